@@ -1,0 +1,136 @@
+use nvd_mcp_arguments::{Kind, Literal};
+
+use super::{
+    params::{Builder, leak},
+    settings,
+};
+use crate::{
+    Mistake, Spec,
+    emit::input_schema,
+    mistake::Origin,
+    model::{BATCH, META, PAGINATION, Params, Returns, Tool},
+    parse::{self, Common},
+};
+
+/// Above this, Codex drops every parameter description.
+const MAX_INPUT_SCHEMA_BYTES: usize = 5000;
+const MAX_NAME_LENGTH: usize = 40;
+const COMMON_NAMES: [&str; 4] = ["fields", "metaOnly", "pageSize", "cursor"];
+
+pub(super) fn check(
+    origin: Origin,
+    written: &parse::Tool,
+    common: Option<(Origin, &Common)>,
+    spec: &Spec,
+    handlers: Option<&[String]>,
+) -> Result<Tool, Mistake> {
+    let name = &written.name;
+    origin.plain_name(name)?;
+    let suits_clients = name.value.len() <= MAX_NAME_LENGTH && name.value == name.value.to_lowercase();
+    origin.require(
+        suits_clients,
+        name,
+        format!("clients need a name in lower case, of at most {MAX_NAME_LENGTH} characters"),
+    )?;
+    origin.require(
+        spec.tools.iter().all(|tool| tool.name != name.value),
+        name,
+        format!("duplicate tool `{}`", name.value),
+    )?;
+    let has_handler = handlers.is_none_or(|handlers| handlers.contains(&name.value));
+    origin.require(
+        has_handler,
+        name,
+        format!("`{}` has no handler; write a function of that name and list it under `handlers`", name.value),
+    )?;
+
+    let endpoint =
+        origin.find(&written.endpoint, "endpoint", spec.endpoints.iter().map(|endpoint| endpoint.name.as_str()))?;
+    let record = &spec.records[origin.find(&written.record, "record", spec.records.keys().map(String::as_str))?];
+    let is_whole_record =
+        record.source.as_ref().is_some_and(|source| source.endpoint == endpoint && source.path.is_empty());
+    origin.require(
+        is_whole_record,
+        &written.record,
+        format!("this record must have `source: {}`", written.endpoint.value),
+    )?;
+    let (returns, envelope) = match (&written.page, written.batch) {
+        (None, false) => (Returns::One, META),
+        (None, true) => (Returns::Batch, BATCH),
+        (Some(page), false) => (Returns::Page { ordering: page.ordering.clone() }, PAGINATION),
+        (Some(_), true) => return Err(origin.mistake(name, "give at most one of `page` and `batch`")),
+    };
+    for needed in [META, envelope] {
+        origin.require(spec.records.contains_key(needed), name, format!("this tool needs the record `{needed}`"))?;
+    }
+    let ttl = match (&written.ttl, &spec.endpoints[endpoint].keep) {
+        (Some(ttl), _) if written.page.is_some() => settings::number(origin, ttl, &ttl.value, spec)?,
+        (None, Some((_, ttl))) if written.page.is_none() => *ttl,
+        _ => {
+            return Err(origin.mistake(name, "a paged tool has a `ttl`; any other takes that of its endpoint's `keep`"));
+        }
+    };
+    written.limits.keys().try_for_each(|limit| origin.plain_name(limit))?;
+
+    let keys: Vec<&str> = record.fields.iter().map(|field| leak(&field.name)).collect();
+    let params = params(origin, written, common, keys.leak(), spec)?;
+    let schema_bytes = input_schema(params.table).to_string().len();
+    let too_long = format!(
+        "the input schema has {schema_bytes} bytes, and clients need under {MAX_INPUT_SCHEMA_BYTES}; shorten the descriptions"
+    );
+    origin.require(schema_bytes < MAX_INPUT_SCHEMA_BYTES, name, too_long)?;
+    origin.require(!written.examples.is_empty(), name, "give at least one example")?;
+    for example in &written.examples {
+        nvd_mcp_arguments::check(params.table, example.value.clone(), &[])
+            .map_err(|rejection| origin.mistake(example, format!("invalid example: {}", rejection.message)))?;
+    }
+    Ok(Tool {
+        name: name.value.clone(),
+        title: written.title.clone(),
+        description: written.description.clone(),
+        endpoint,
+        record: written.record.value.clone(),
+        has_fields: written.fields.unwrap_or(true),
+        returns,
+        ttl,
+        limits: written.limits.iter().map(|(name, value)| (name.value.clone(), *value)).collect(),
+        params,
+        examples: written.examples.iter().map(|example| example.value.clone()).collect(),
+    })
+}
+
+fn params(
+    origin: Origin,
+    written: &parse::Tool,
+    common: Option<(Origin, &Common)>,
+    keys: &'static [&'static str],
+    spec: &Spec,
+) -> Result<Params, Mistake> {
+    if let Some(taken) = written.params.keys().find(|name| COMMON_NAMES.contains(&name.value.as_str())) {
+        return Err(origin.mistake(taken, format!("duplicate parameter `{}`: it comes from `common`", taken.value)));
+    }
+    let [fields, meta_only, page_size, cursor] = COMMON_NAMES;
+    let common = || common.ok_or_else(|| origin.mistake(&written.name, "this tool needs the section `common`"));
+    let mut builder = Builder::new(origin, spec).declared(&written.params)?;
+    if written.fields.unwrap_or(true) {
+        builder.add_common(fields, &common()?.1.fields.description, Kind::Fields(keys), None);
+    }
+    if written.batch || written.page.is_some() {
+        builder.add_common(meta_only, &common()?.1.meta_only.description, Kind::Boolean, None);
+    }
+    if let Some(page) = &written.page {
+        let (common_origin, common) = common()?;
+        let max = settings::bound(origin, &page.max, spec)?;
+        settings::default_within(origin, &page.default, page.default.value, 1, max.ceiling)?;
+        builder.add_common(
+            page_size,
+            &common.page_size.description,
+            Kind::Integer { min: 1, max },
+            Some(Literal::Integer(page.default.value)),
+        );
+        builder.origin = Origin(leak(common_origin.0));
+        builder.add(cursor, &common.cursor, &common.cursor.value)?;
+        builder.origin = origin;
+    }
+    builder.finish(&written.rules)
+}

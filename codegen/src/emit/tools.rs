@@ -1,0 +1,72 @@
+//! The table of tools, and dispatch to their handlers.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use serde_json::Value;
+
+use super::{arguments::struct_name, json_schema, option, settings, tables};
+use crate::{
+    Spec,
+    model::{Returns, Tool},
+};
+
+pub(super) fn emit(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
+    let rows = spec.tools.iter().map(|tool| row(tool, spec));
+    let arms = spec.tools.iter().map(|tool| arm(tool, handlers));
+    quote! {
+        use nvd_mcp_arguments::{self as table, FromArgument};
+
+        pub static TOOLS: &[crate::tools::Tool] = &[#(#rows),*];
+
+        /// Runs the call's handler. `None` would mean that the tables and the structs disagree.
+        pub async fn dispatch(
+            call: &mut crate::tools::Call<'_>,
+            arguments: table::Arguments,
+        ) -> Option<Result<crate::tools::Answer, crate::error::ToolError>> {
+            let arguments = table::Argument::Group(arguments);
+            match call.tool.name {
+                #(#arms)*
+                _ => None,
+            }
+        }
+    }
+}
+
+fn row(tool: &Tool, spec: &Spec) -> TokenStream {
+    let Tool { name, title, description, .. } = tool;
+    let (params, ttl) = (tables::group(tool.params.table), settings::variant(spec, tool.ttl));
+    let input = json_schema::input_schema(tool.params.table).to_string();
+    let output = json_schema::output_schema(tool, spec).to_string();
+    let ordering = option(if let Returns::Page { ordering } = &tool.returns { Some(ordering) } else { None });
+    let examples = tool.examples.iter().map(|example| Value::Object(example.clone()).to_string());
+    quote! {
+        crate::tools::Tool {
+            name: #name,
+            title: #title,
+            description: #description,
+            params: #params,
+            input_schema: #input,
+            output_schema: #output,
+            ordering: #ordering,
+            ttl: #ttl,
+            examples: &[#(#examples),*],
+        }
+    }
+}
+
+fn arm(tool: &Tool, handlers: &[syn::Path]) -> TokenStream {
+    let (name, arguments) = (&tool.name, struct_name(&tool.name));
+    let handler = handlers.iter().find(|path| path.segments.last().is_some_and(|last| last.ident == name));
+    let fields = tool.has_fields.then(|| quote!(call.view.fields = arguments.fields.take();));
+    let meta_only = (!matches!(tool.returns, Returns::One)).then(|| quote!(call.view.meta_only = arguments.meta_only;));
+    let mutable = tool.has_fields.then(|| quote!(mut));
+    quote! {
+        #name => {
+            let #mutable arguments = super::arguments::#arguments::from_argument(arguments)?;
+            #fields
+            #meta_only
+            // Boxed, so that a quick call does not carry the state of the largest handler.
+            Some(Box::pin(#handler(call, arguments)).await)
+        }
+    }
+}

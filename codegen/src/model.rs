@@ -1,0 +1,176 @@
+//! The checked spec: every name in it resolves.
+
+use std::{path::PathBuf, rc::Rc};
+
+use indexmap::IndexMap;
+use nvd_mcp_arguments as arguments;
+use serde_json::{Map, Value};
+
+use crate::schema::{Object, Shape};
+
+/// Records that the server wraps around every tool's own.
+pub(crate) const META: &str = "Meta";
+pub(crate) const PAGINATION: &str = "Pagination";
+pub(crate) const BATCH: &str = "Batch";
+
+#[derive(Default)]
+pub struct Spec {
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) endpoints: Vec<Endpoint>,
+    pub(crate) objects: IndexMap<String, Rc<Params>>,
+    pub(crate) records: IndexMap<String, Record>,
+    pub(crate) tools: Vec<Tool>,
+    /// The schema files that were read.
+    pub schema_files: Vec<PathBuf>,
+}
+
+pub(crate) struct Setting {
+    pub name: String,
+    pub description: String,
+    pub default: Option<u64>,
+    pub unset: String,
+    /// `None` for text.
+    pub range: Option<(u64, u64)>,
+}
+
+pub(crate) struct Endpoint {
+    pub name: String,
+    pub path: String,
+    pub schema_file: String,
+    pub reply: Shape,
+    /// The reply's list, and the key that wraps each record in it.
+    pub items: (String, String),
+    pub record: Rc<Object>,
+    pub id: String,
+    /// The keys under which single records are cached, and the setting for how long.
+    pub keep: Option<(Vec<String>, usize)>,
+    /// What all the tools together can ask of it, by the first NVD name.
+    pub filters: IndexMap<String, Filter>,
+}
+
+pub(crate) struct Filter {
+    /// One name, or those of a window's ends.
+    pub names: Vec<String>,
+    pub held_as: Held,
+    pub if_empty: Option<String>,
+}
+
+/// The Rust type of an argument.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Held {
+    Flag,
+    Integer,
+    Defaulted,
+    Text,
+    /// A type of the arguments crate.
+    Value(&'static str),
+    List(Box<Held>),
+    Object(String),
+}
+
+impl Held {
+    pub const WINDOW: Self = Self::Value("Window");
+}
+
+pub(crate) struct Params {
+    pub table: &'static arguments::Group,
+    pub params: Vec<Param>,
+}
+
+impl Params {
+    pub fn iter(&self) -> impl Iterator<Item = (&'static arguments::Param, &Param)> {
+        self.table.params.iter().zip(&self.params)
+    }
+}
+
+pub(crate) struct Param {
+    pub type_name: String,
+    pub held_as: Held,
+    pub sends: Sends,
+    pub if_empty: Option<String>,
+}
+
+/// How a parameter reaches NVD.
+pub(crate) enum Sends {
+    /// The handler deals with it.
+    Nothing,
+    As(Vec<String>),
+    /// Under a name that depends on the value of the parameter `by`.
+    Chosen {
+        by: String,
+        names: IndexMap<String, String>,
+    },
+    Members(Rc<Params>),
+}
+
+pub(crate) struct Tool {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub endpoint: usize,
+    pub record: String,
+    pub has_fields: bool,
+    pub returns: Returns,
+    pub ttl: usize,
+    pub limits: Vec<(String, u64)>,
+    pub params: Params,
+    pub examples: Vec<Map<String, Value>>,
+}
+
+pub(crate) enum Returns {
+    One,
+    Batch,
+    Page { ordering: String },
+}
+
+pub(crate) struct Record {
+    pub source: Option<Source>,
+    pub fields: Vec<Field>,
+}
+
+pub(crate) struct Source {
+    pub endpoint: usize,
+    /// Keys from the endpoint's record down to the object.
+    pub path: Vec<String>,
+    pub object: Rc<Object>,
+}
+
+pub(crate) struct Field {
+    pub name: String,
+    pub description: String,
+    pub kind: FieldKind,
+    pub is_list: bool,
+    pub presence: Presence,
+    pub cut_at: Option<usize>,
+    pub filled: Filled,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum FieldKind {
+    /// A JSON Schema type.
+    Plain(&'static str),
+    Record(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Presence {
+    Always,
+    Nullable,
+    Optional,
+}
+
+pub(crate) enum Filled {
+    /// Hand-written code makes the whole record.
+    ByHand,
+    Copied {
+        key: String,
+        default: Option<Value>,
+        upper: bool,
+    },
+    Computed {
+        function: String,
+        reads: Vec<String>,
+    },
+    /// The handler adds NVD's own record.
+    Original,
+}

@@ -1,0 +1,214 @@
+//! The YAML as written, with the place of everything that a check may have to point at.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use serde_saphyr::Spanned;
+
+use crate::Mistake;
+
+pub(crate) type Name = Spanned<String>;
+pub(crate) type Named<T> = IndexMap<Name, T>;
+
+/// One parsed file of the spec.
+pub struct SpecFile {
+    pub(crate) label: String,
+    pub(crate) document: Document,
+}
+
+impl SpecFile {
+    /// `label` is how mistakes name the file.
+    pub fn parse(label: &str, text: &str) -> Result<Self, Mistake> {
+        let document = serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            let error = error.without_snippet();
+            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+            match error.location() {
+                Some(location) => Mistake::at(label, location, message),
+                None => Mistake::in_file(label, message),
+            }
+        })?;
+        Ok(Self { label: label.to_owned(), document })
+    }
+
+    pub fn read(label: &str, path: &Path) -> Result<Self, Mistake> {
+        Self::parse(label, &std::fs::read_to_string(path).map_err(|error| Mistake::in_file(label, error))?)
+    }
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Document {
+    pub settings: Named<Setting>,
+    pub endpoints: Named<Endpoint>,
+    pub common: Option<Common>,
+    pub objects: Named<Object>,
+    pub tools: Vec<Tool>,
+    pub records: Named<Record>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Setting {
+    pub description: String,
+    pub default: Option<Spanned<u64>>,
+    pub unset: Option<String>,
+    pub min: Option<u64>,
+    pub max: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Endpoint {
+    pub path: String,
+    pub schema: String,
+    pub items: Name,
+    pub id: Name,
+    pub keep: Option<Keep>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Keep {
+    pub by: Vec<Name>,
+    pub ttl: Name,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Common {
+    pub fields: Described,
+    pub meta_only: Described,
+    pub page_size: Described,
+    pub cursor: Spanned<Param>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Described {
+    pub description: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Object {
+    pub params: Named<Param>,
+    #[serde(default)]
+    pub rules: Vec<Spanned<Rule>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tool {
+    pub name: Name,
+    pub title: String,
+    pub description: String,
+    pub endpoint: Name,
+    pub record: Name,
+    pub fields: Option<bool>,
+    #[serde(default)]
+    pub batch: bool,
+    pub page: Option<Page>,
+    pub ttl: Option<Name>,
+    #[serde(default)]
+    pub limits: Named<u64>,
+    #[serde(default)]
+    pub params: Named<Param>,
+    #[serde(default)]
+    pub rules: Vec<Spanned<Rule>>,
+    pub examples: Vec<Spanned<Map<String, Value>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Page {
+    pub default: Spanned<u64>,
+    pub max: Spanned<Limit>,
+    pub ordering: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a number, or the name of a setting")]
+pub(crate) enum Limit {
+    Number(u64),
+    Setting(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Param {
+    pub description: String,
+    #[serde(rename = "type")]
+    pub kind: Option<Name>,
+    pub list: Option<Name>,
+    #[serde(default)]
+    pub required: bool,
+    pub default: Option<Spanned<Value>>,
+    pub min: Option<u64>,
+    pub max: Option<Spanned<Limit>>,
+    #[serde(default)]
+    pub values: Vec<Name>,
+    #[serde(default)]
+    pub aliases: IndexMap<String, Name>,
+    #[serde(default)]
+    pub open: bool,
+    pub nvd: Option<Spanned<NvdNames>>,
+    pub if_empty: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "an NVD parameter name, a [start, end] pair of them, or {by, names}"
+)]
+pub(crate) enum NvdNames {
+    One(String),
+    Pair(String, String),
+    Chosen { by: String, names: IndexMap<String, String> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Rule {
+    pub param: Option<Name>,
+    pub needs: Option<Vec<Name>>,
+    pub excludes: Option<Vec<Name>>,
+    pub at_least_one: Option<Vec<Name>>,
+    pub exactly_one: Option<Vec<Name>>,
+    pub window: Option<Vec<Name>>,
+    pub max_days: Option<Spanned<Limit>>,
+    pub cvss: Option<Vec<Name>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Record {
+    pub source: Option<Name>,
+    pub fields: Named<Field>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Field {
+    #[serde(rename = "type")]
+    pub kind: Option<Name>,
+    pub list: Option<Name>,
+    #[serde(default)]
+    pub nullable: bool,
+    #[serde(default)]
+    pub optional: bool,
+    pub from: Option<Name>,
+    pub default: Option<Spanned<Value>>,
+    #[serde(default)]
+    pub upper: bool,
+    pub computed: Option<Vec<Name>>,
+    pub by: Option<Name>,
+    #[serde(default)]
+    pub original: bool,
+    pub cut_at: Option<usize>,
+    #[serde(default)]
+    pub description: String,
+}

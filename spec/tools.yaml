@@ -1,0 +1,629 @@
+# The ten NVD tools. The compiler makes their schemas, checks, NVD queries, flags and
+# docs from this file. docs/spec.md explains every key.
+#
+# `&name` labels a value, and `*name` repeats it further down.
+
+settings:
+  MAX_CVE_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of CVEs.}
+  MAX_HISTORY_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of change events.}
+  MAX_CPE_PAGE_SIZE: {default: 100, min: 1, max: 100, description: The largest page of CPE names.}
+  MAX_CPE_MATCH_PAGE_SIZE: {default: 100, min: 1, max: 100, description: The largest page of match criteria.}
+  MAX_DATE_RANGE_DAYS: {default: 120, min: 1, max: 120, description: The longest date window.}
+  MAX_CVE_IDS_PER_REQUEST: {default: 100, min: 1, max: 100, description: The most CVE ids in one call or request.}
+
+  CVE_CACHE_TTL_SECONDS: {default: 86400, min: 1, max: &year 31536000, description: "How long a CVE stays fresh, however it was fetched."}
+  SEARCH_CACHE_TTL_SECONDS: {default: 900, min: 1, max: *year, description: How long a page of a CVE search stays fresh.}
+  RECENT_CACHE_TTL_SECONDS: {default: 300, min: 1, max: *year, description: How long the feed of new CVEs stays fresh.}
+  MODIFIED_CACHE_TTL_SECONDS: {default: 300, min: 1, max: *year, description: How long the feed of changed CVEs stays fresh.}
+  HISTORY_CACHE_TTL_SECONDS: {default: 3600, min: 1, max: *year, description: How long a page of history stays fresh.}
+  CPE_CACHE_TTL_SECONDS: {default: 604800, min: 1, max: *year, description: "How long a CPE name stays fresh, however it was fetched."}
+  CPE_SEARCH_CACHE_TTL_SECONDS: {default: 86400, min: 1, max: *year, description: How long a page of a CPE search stays fresh.}
+  CPE_MATCH_CACHE_TTL_SECONDS: {default: 86400, min: 1, max: *year, description: How long a page of match criteria stays fresh.}
+
+endpoints:
+  cves:
+    path: /cves/2.0
+    schema: cve_api_json_2.0.schema
+    items: vulnerabilities.cve
+    id: id
+    keep: {by: [id], ttl: CVE_CACHE_TTL_SECONDS}
+  history:
+    path: /cvehistory/2.0
+    schema: cve_history_api_json_2.0.schema
+    items: cveChanges.change
+    id: cveChangeId
+  cpes:
+    path: /cpes/2.0
+    schema: cpe_api_json_2.0.schema
+    items: products.cpe
+    id: cpeNameId
+    keep: {by: [cpeNameId, cpeName], ttl: CPE_CACHE_TTL_SECONDS}
+  matches:
+    path: /cpematch/2.0
+    schema: cpematch_api_json_2.0.schema
+    items: matchStrings.matchString
+    id: matchCriteriaId
+
+# Parameters that tools get according to what they return.
+common:
+  fields: {description: Return only these keys of each record.}
+  metaOnly: {description: Return counts and meta without the items.}
+  pageSize: {description: Items per page.}
+  cursor:
+    type: Text
+    min: 8
+    max: 4096
+    description: pagination.nextCursor of the previous page. Keep the filters and pageSize the same.
+
+# Parameters that are objects.
+objects:
+  Window:
+    params:
+      start: {type: Date, required: true, description: "YYYY-MM-DD or ISO time, UTC."}
+      end: {type: Date, required: true, description: Inclusive.}
+    rules:
+      - &window {window: [start, end], maxDays: MAX_DATE_RANGE_DAYS}
+
+  Cvss:
+    params:
+      version:
+        type: Choice
+        required: true
+        values: ["2", "3", "3.1", "4"]
+        aliases: {"2.0": "2", "3.0": "3", "4.0": "4"}
+        description: 3 and 3.1 both cover 3.0 and 3.1.
+      severity:
+        type: Choice
+        values: [LOW, MEDIUM, HIGH, CRITICAL]
+        description: Exactly this band.
+        nvd: {by: version, names: {"2": cvssV2Severity, "3": cvssV3Severity, "3.1": cvssV3Severity, "4": cvssV4Severity}}
+        ifEmpty: &primaryScoresOnly >-
+          No results is not proof of none: NVD's CVSS filters skip CVEs scored only by their assigner,
+          as most new CVEs and nearly all CVSS 4 scores are. Search without cvss and read primaryCvss.
+      metrics:
+        type: CvssVector
+        description: Whole or partial vector, such as AV:N/AC:L.
+        nvd: {by: version, names: {"2": cvssV2Metrics, "3": cvssV3Metrics, "3.1": cvssV3Metrics, "4": cvssV4Metrics}}
+        ifEmpty: *primaryScoresOnly
+    rules:
+      - {atLeastOne: [severity, metrics]}
+      - {cvss: [version, severity, metrics]}
+
+  Kev:
+    params:
+      only: {type: Boolean, nvd: hasKev, description: Only CVEs in the catalog.}
+      addedOn: {type: Day, nvd: &kevDates [kevStartDate, kevEndDate], description: "Added on this day, YYYY-MM-DD."}
+      addedBetween: {type: Window, nvd: *kevDates, description: Added in this window.}
+    rules:
+      - {param: addedOn, excludes: [addedBetween]}
+
+tools:
+  - name: nvd_get_cve
+    title: Get CVE details
+    description: >-
+      The full record of one CVE: descriptions, every CVSS score, SSVC, CWEs, CPE configurations, the
+      assigner's affected versions, references and CISA KEV status. Records can be large: choose keys
+      with fields, or start with nvd_get_cve_summary.
+    endpoint: cves
+    record: CveDetails
+    params:
+      cveId: &cveId {type: CveId, required: true, description: Such as CVE-2021-44228.}
+      includeConfigurations: {type: Boolean, default: true, description: False leaves out configurations.}
+      includeReferences: {type: Boolean, default: true, description: False leaves out references.}
+      includeRaw: {type: Boolean, description: "Add raw, the record exactly as NVD sent it."}
+    examples:
+      - {cveId: CVE-2021-44228, fields: [id, primaryCvss, affected, kev]}
+
+  - name: nvd_get_cve_summary
+    title: Get CVE summary
+    description: >-
+      One CVE in brief: description, primary CVSS score, CWEs, affected products with their version
+      ranges, and whether it is known to be exploited. Empty affectedProducts means that NVD has no CPE
+      data, not that nothing is affected; see assignerProducts then.
+    endpoint: cves
+    record: CveSummary
+    params:
+      cveId: *cveId
+    examples:
+      - {cveId: CVE-2024-3094}
+
+  - name: nvd_get_cves
+    title: Get several CVEs
+    description: >-
+      Summaries of many CVEs in one call, in the order asked. Ids that NVD does not have are listed in
+      missingIds.
+    endpoint: cves
+    record: CveSummary
+    batch: true
+    params:
+      cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, required: true, description: CVE ids.}
+    examples:
+      - {cveIds: [CVE-2021-44228, CVE-2014-0160], fields: [id, primaryCvss, isKnownExploited]}
+
+  - name: nvd_search_cves
+    title: Search CVEs
+    description: >-
+      Search CVEs; filters combine with AND. Results come oldest first; for the newest, use
+      nvd_get_recent_cves. CPE and CVSS filters miss CVEs that NVD has not analysed, which is most new
+      ones, so also search by keyword before concluding that a product is unaffected.
+    endpoint: cves
+    record: CveSummary
+    page: {default: &pageSize 20, max: MAX_CVE_PAGE_SIZE, ordering: nvd_default}
+    ttl: SEARCH_CACHE_TTL_SECONDS
+    limits: {wordyKeyword: 4} # from this many words, an empty result suggests fewer
+    params:
+      keyword: &cveKeyword {type: Text, nvd: keywordSearch, description: Words that must all start a word of the description.}
+      keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: Match keyword as one phrase.}
+      cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, nvd: cveIds, description: Only these CVEs.}
+      cpeName: &cpeName
+        type: VersionedCpe
+        nvd: cpeName
+        description: One product version, such as cpe:2.3:a:apache:log4j:2.14.1.
+        ifEmpty: &cpeDataOnly >-
+          No results does not mean not affected: CPE filters see only CVEs that NVD has given CPE data,
+          which most new ones lack, and only under NVD's spelling of the product. Search by keyword too,
+          and check the name with nvd_search_cpes.
+      virtualMatchString:
+        type: Cpe
+        nvd: virtualMatchString
+        description: Partial CPE, such as cpe:2.3:a:apache:log4j. Not with cpeName.
+        ifEmpty: *cpeDataOnly
+      isVulnerable: {type: Boolean, nvd: isVulnerable, description: Skip CVEs where cpeName is only the platform.}
+      cweId: {type: CweId, nvd: cweId, description: Such as CWE-79.}
+      sourceIdentifier: {type: Text, nvd: sourceIdentifier, description: The assigner's e-mail address or UUID.}
+      vulnStatuses: &statuses
+        list: Choice
+        max: 10
+        values: [Received, AwaitingAnalysis, UndergoingAnalysis, Analyzed, Modified, Deferred, Rejected]
+        open: true
+        nvd: vulnStatuses
+        description: Any of these statuses.
+      cvss: &cvss {type: Cvss, description: "CVSS filter: version, with severity or metrics or both."}
+      published: {type: Window, nvd: [pubStartDate, pubEndDate], description: Published in this window.}
+      lastModified: &lastModified {type: Window, nvd: [lastModStartDate, lastModEndDate], description: Last changed in this window.}
+      kev: {type: Kev, description: CISA Known Exploited Vulnerabilities filter.}
+      noRejected: &noRejected {type: Boolean, nvd: noRejected, description: Leave out rejected CVEs.}
+      hasCertAlerts: {type: Boolean, nvd: hasCertAlerts, description: Has a US-CERT alert.}
+      hasCertNotes: {type: Boolean, nvd: hasCertNotes, description: Has a CERT/CC note.}
+      hasOval: {type: Boolean, nvd: hasOval, description: Has an OVAL query.}
+    rules:
+      - &phraseNeedsKeyword {param: keywordExactMatch, needs: [keyword]}
+      - {param: virtualMatchString, excludes: [cpeName, isVulnerable]}
+      - {param: isVulnerable, needs: [cpeName]}
+    examples:
+      - {keyword: log4j, kev: {only: true}}
+      - {cpeName: "cpe:2.3:a:openssl:openssl:1.0.1f", isVulnerable: true, cvss: {version: "3", severity: HIGH}}
+
+  - name: nvd_get_recent_cves
+    title: Newly published CVEs
+    description: CVEs published in the last days, or between start and end, newest first.
+    endpoint: cves
+    record: CveSummary
+    page: {default: *pageSize, max: MAX_CVE_PAGE_SIZE, ordering: published_desc}
+    ttl: RECENT_CACHE_TTL_SECONDS
+    params:
+      days: &days {type: Integer, min: 1, max: MAX_DATE_RANGE_DAYS, default: 7, description: How far back from now. Not with start and end.}
+      start: &start {type: Date, description: "YYYY-MM-DD or ISO time, UTC. Needs end."}
+      end: &end {type: Date, description: Inclusive. Needs start.}
+      keyword: *cveKeyword
+      cpeName: *cpeName
+      cvss: *cvss
+      kevOnly: &kevOnly {type: Boolean, nvd: hasKev, description: Only CVEs in CISA's Known Exploited Vulnerabilities catalog.}
+      noRejected: *noRejected
+    rules: &feedRules
+      - {param: days, excludes: [start, end]}
+      - {param: start, needs: [end]}
+      - {param: end, needs: [start]}
+      - *window
+    examples:
+      - {days: 3, noRejected: true}
+      - {start: "2021-12-01", end: "2021-12-31", kevOnly: true}
+
+  - name: nvd_get_modified_cves
+    title: Recently changed CVEs
+    description: CVEs last changed in the last days, or between start and end, newest change first across all pages.
+    endpoint: cves
+    record: CveSummary
+    page: {default: *pageSize, max: MAX_CVE_PAGE_SIZE, ordering: last_modified_desc}
+    ttl: MODIFIED_CACHE_TTL_SECONDS
+    limits:
+      firstSample: 200 # records asked for with the count of the whole window
+      slice: 1000 # records in one time slice
+      oneInstant: 10000 # more changes than this at one instant are refused
+    params:
+      days: *days
+      start: *start
+      end: *end
+      keyword: *cveKeyword
+      cpeName: *cpeName
+      cvss: *cvss
+      vulnStatuses: *statuses
+      kevOnly: *kevOnly
+      noRejected: *noRejected
+    rules: *feedRules
+    examples:
+      - {days: 1, vulnStatuses: [Analyzed]}
+
+  - name: nvd_get_cve_history
+    title: CVE change history
+    description: What changed in one CVE's record, when and by whom, oldest first.
+    endpoint: history
+    record: ChangeEvent
+    page: {default: *pageSize, max: MAX_HISTORY_PAGE_SIZE, ordering: change_created_asc}
+    ttl: HISTORY_CACHE_TTL_SECONDS
+    params:
+      cveId: {<<: *cveId, nvd: cveId}
+      eventName:
+        type: Text
+        nvd: eventName
+        description: >-
+          One kind of event, in any case: CVE Received, Initial Analysis, Reanalysis, CVE Modified,
+          Modified Analysis, CVE Translated, Vendor Comment, CVE Source Update, CPE Deprecation Remap,
+          CWE Remap, Reference Tag Update, CVE Rejected, CVE Unrejected or CVE CISA KEV Update.
+      changeBetween: {type: Window, nvd: [changeStartDate, changeEndDate], description: Changes made in this window.}
+    examples:
+      - {cveId: CVE-2019-1010218, eventName: Initial Analysis}
+
+  - name: nvd_search_cpes
+    title: Search CPE names
+    description: >-
+      Find NVD's name for a product in the CPE dictionary. Send at least one of keyword, cpeMatchString,
+      matchCriteriaId and lastModified. Deprecated names are hidden by default, so a page can be short or
+      empty while hasMore is true.
+    endpoint: cpes
+    record: CpeRecord
+    page: {default: *pageSize, max: MAX_CPE_PAGE_SIZE, ordering: nvd_default}
+    ttl: CPE_SEARCH_CACHE_TTL_SECONDS
+    limits: {requestsPerPage: 4} # to refill a page that lost deprecated names
+    params:
+      keyword: {type: Text, nvd: keywordSearch, description: Words in the title or reference links.}
+      keywordExactMatch: *exactMatch
+      cpeMatchString: {type: Cpe, nvd: cpeMatchString, description: "Partial CPE, such as cpe:2.3:a:apache:log4j."}
+      matchCriteriaId: &criteriaId {type: Uuid, nvd: matchCriteriaId, description: A matchCriteriaId from a CVE's configurations.}
+      lastModified: *lastModified
+      includeDeprecated: {type: Boolean, description: Show deprecated names too.}
+    rules:
+      - *phraseNeedsKeyword
+      - {atLeastOne: [keyword, cpeMatchString, matchCriteriaId, lastModified]}
+    examples:
+      - {keyword: log4j, fields: [cpeName, titles]}
+
+  - name: nvd_get_cpe
+    title: Get a CPE name
+    description: One entry of the CPE dictionary, deprecated or not. Send exactly one of cpeNameId and cpeName.
+    endpoint: cpes
+    record: CpeRecord
+    fields: false
+    limits: {scanPages: 3, scanPageSize: 100} # NVD matches names as patterns; this many are searched for the exact one
+    params:
+      cpeNameId: {type: Uuid, nvd: cpeNameId, description: The entry's UUID.}
+      cpeName: {type: Cpe, nvd: cpeMatchString, description: The exact CPE name.}
+    rules:
+      - {exactlyOne: [cpeNameId, cpeName]}
+    examples:
+      - {cpeName: "cpe:2.3:a:apache:log4j:2.14.1:-:*:*:*:*:*:*"}
+
+  - name: nvd_search_cpe_matches
+    title: Search CPE match criteria
+    description: >-
+      The version ranges that link CVEs to CPE names, each with the names inside it. Send at least one
+      filter; cveId and matchStringSearch do not combine. matches can be very long: leave it out with
+      fields if the bounds are enough.
+    endpoint: matches
+    record: MatchRecord
+    page: {default: *pageSize, max: MAX_CPE_MATCH_PAGE_SIZE, ordering: nvd_default}
+    ttl: CPE_MATCH_CACHE_TTL_SECONDS
+    params:
+      cveId:
+        type: CveId
+        nvd: cveId
+        description: The criteria of this CVE.
+        ifEmpty: >-
+          No criteria does not mean that no product is affected: NVD has given most new CVEs no CPE data.
+          Read affected in nvd_get_cve.
+      matchCriteriaId: *criteriaId
+      matchStringSearch:
+        type: Cpe
+        nvd: matchStringSearch
+        description: Partial CPE, such as cpe:2.3:a:apache:log4j.
+        ifEmpty: *cpeDataOnly
+      lastModified: *lastModified
+    rules:
+      - {atLeastOne: [cveId, matchCriteriaId, matchStringSearch, lastModified]}
+      - {param: cveId, excludes: [matchStringSearch]}
+    examples:
+      - {cveId: CVE-2022-32223, fields: [criteria, versionStartIncluding, versionEndExcluding]}
+
+# What the tools return. A field is copied from the key of the same name in the record's `source`,
+# or from the key in `from`. `computed` lists the paths that a field is worked out from instead.
+records:
+  CveSummary:
+    source: cves
+    fields:
+      id: {type: string, upper: true}
+      published: {type: string, description: "NVD's own text: UTC without a zone."}
+      lastModified: {type: string}
+      vulnStatus: {type: string, nullable: true}
+      summary: {type: string, nullable: true, computed: [descriptions], cutAt: 2000, description: The English description.}
+      primaryCvss:
+        type: Score
+        nullable: true
+        computed: &scores [metrics.cvssMetricV40, metrics.cvssMetricV31, metrics.cvssMetricV30, metrics.cvssMetricV2]
+        description: From the newest CVSS version present, the Primary score or else the first. Null is unscored, not harmless.
+      cwes: &cwes {list: string, computed: [weaknesses.description.value], description: Without NVD's placeholders.}
+      affectedProducts:
+        list: AffectedProduct
+        computed: [configurations.nodes.cpeMatch]
+        cutAt: 50
+        description: The distinct CPE patterns of the configurations.
+      assignerProducts:
+        list: AssignerProduct
+        optional: true
+        computed: [affected.affectedData.vendor, affected.affectedData.product, affected.affectedData.packageName]
+        cutAt: 50
+        description: The products in the assigner's list, when NVD names no vulnerable one.
+      isKnownExploited: &exploited {type: boolean, computed: [cisaExploitAdd], description: In CISA's KEV catalog.}
+      kevDateAdded: {type: string, optional: true, from: cisaExploitAdd}
+      referenceCount: {type: integer, computed: [references]}
+
+  Score:
+    fields:
+      version: {type: string}
+      score: {type: number}
+      severity: {type: string}
+      vector: {type: string}
+
+  AffectedProduct:
+    fields:
+      criteria: {type: string}
+      vulnerable: {type: boolean, description: False for a platform that the product runs on.}
+      ranges:
+        list: VersionRange
+        description: Every range given for these criteria. Empty when the criteria alone say which versions; a range without bounds covers all.
+
+  VersionRange:
+    source: cves.configurations.nodes.cpeMatch
+    fields:
+      versionStartIncluding: {type: string, optional: true}
+      versionStartExcluding: {type: string, optional: true}
+      versionEndIncluding: {type: string, optional: true}
+      versionEndExcluding: {type: string, optional: true}
+
+  AssignerProduct:
+    fields:
+      vendor: {type: string, nullable: true}
+      product: {type: string}
+
+  CveDetails:
+    source: cves
+    fields:
+      id: {type: string, upper: true}
+      sourceIdentifier: {type: string}
+      published: {type: string}
+      lastModified: {type: string}
+      vulnStatus: {type: string, nullable: true}
+      description: {type: string, nullable: true, computed: [descriptions], description: "The English one, else the first."}
+      descriptions: {list: Description}
+      metrics: {type: Metrics, computed: [metrics]}
+      primaryCvss: {type: SourcedScore, nullable: true, computed: *scores, by: sourced_primary_cvss}
+      weaknesses: {list: Weakness}
+      cwes: *cwes
+      configurations: {list: Configuration, optional: true, description: NVD's CPE data. Most new CVEs have none.}
+      affected: {list: object, description: "The assigner's products and versions, in NVD's form: source and affectedData."}
+      ssvc: {list: Ssvc, computed: [metrics.ssvcV203]}
+      cveTags: {list: CveTag}
+      vendorComments: {list: VendorComment}
+      references: {list: Reference, optional: true}
+      isKnownExploited: *exploited
+      kev: {type: KevEntry, nullable: true, computed: [cisaExploitAdd, cisaActionDue, cisaRequiredAction, cisaVulnerabilityName]}
+      raw: {type: object, optional: true, original: true, description: Only with includeRaw.}
+
+  Description:
+    source: cves.descriptions
+    fields:
+      lang: {type: string}
+      value: {type: string}
+
+  Metrics:
+    fields:
+      cvssMetricV2: {list: Metric}
+      cvssMetricV30: {list: Metric}
+      cvssMetricV31: {list: Metric}
+      cvssMetricV40: {list: Metric}
+      other: {type: object, description: "Any other family, and any that could not be read, unchanged."}
+
+  Metric:
+    fields:
+      source: {type: string}
+      type: {type: string, nullable: true}
+      cvssData: {type: object}
+      baseSeverity: {type: string, nullable: true}
+      exploitabilityScore: {type: number, nullable: true}
+      impactScore: {type: number, nullable: true}
+
+  SourcedScore:
+    fields:
+      version: {type: string}
+      score: {type: number}
+      severity: {type: string}
+      vector: {type: string}
+      source: {type: string, nullable: true}
+      metricType: {type: string, nullable: true}
+
+  Weakness:
+    source: cves.weaknesses
+    fields:
+      source: {type: string}
+      type: {type: string, nullable: true}
+      cwes: {list: string, computed: [description.value], by: weakness_ids}
+
+  Configuration:
+    source: cves.configurations
+    fields:
+      operator: {type: string, nullable: true, description: "AND needs every node; OR or null, any."}
+      negate: {type: boolean}
+      nodes: {list: Node}
+
+  Node:
+    source: cves.configurations.nodes
+    fields:
+      operator: {type: string, nullable: true}
+      negate: {type: boolean}
+      cpeMatch: {list: Match}
+      children: {list: Node, computed: [], description: NVD's schema has no nested nodes; any that come are kept.}
+
+  Match:
+    source: cves.configurations.nodes.cpeMatch
+    fields:
+      vulnerable: {type: boolean, default: true}
+      criteria: {type: string}
+      matchCriteriaId: {type: string, nullable: true}
+      versionStartIncluding: {type: string, nullable: true}
+      versionStartExcluding: {type: string, nullable: true}
+      versionEndIncluding: {type: string, nullable: true}
+      versionEndExcluding: {type: string, nullable: true}
+
+  Ssvc:
+    fields:
+      source: {type: string}
+      role: {type: string, nullable: true}
+      timestamp: {type: string, nullable: true}
+      exploitation: {type: string, nullable: true, description: "none, poc or active."}
+      automatable: {type: string, nullable: true}
+      technicalImpact: {type: string, nullable: true}
+
+  CveTag:
+    source: cves.cveTags
+    fields:
+      sourceIdentifier: {type: string}
+      tags: {list: string}
+
+  VendorComment:
+    source: cves.vendorComments
+    fields:
+      organization: {type: string}
+      comment: {type: string}
+      lastModified: {type: string}
+
+  Reference:
+    source: cves.references
+    fields:
+      url: {type: string}
+      source: {type: string, nullable: true}
+      tags: {list: string}
+
+  KevEntry:
+    source: cves
+    fields:
+      dateAdded: {type: string, from: cisaExploitAdd}
+      dueDate: {type: string, nullable: true, from: cisaActionDue}
+      requiredAction: {type: string, nullable: true, from: cisaRequiredAction}
+      vulnerabilityName: {type: string, nullable: true, from: cisaVulnerabilityName}
+
+  ChangeEvent:
+    source: history
+    fields:
+      cveId: {type: string, upper: true}
+      eventName: {type: string}
+      changeId: {type: string, from: cveChangeId, upper: true}
+      sourceIdentifier: {type: string}
+      created: {type: string}
+      details: {list: ChangeDetail}
+
+  ChangeDetail:
+    source: history.details
+    fields:
+      action: {type: string, computed: [action], description: "Added, Removed or Changed."}
+      type: {type: string, default: Unknown}
+      oldValue: {type: string, optional: true, computed: [oldValue], description: A list or an object comes as JSON text.}
+      newValue: {type: string, optional: true, computed: [newValue]}
+
+  CpeRecord:
+    source: cpes
+    fields:
+      cpeNameId: {type: string, upper: true}
+      cpeName: {type: string}
+      deprecated: {type: boolean}
+      created: {type: string}
+      lastModified: {type: string}
+      titles: {list: CpeTitle}
+      refs: {list: CpeLink}
+      deprecatedBy: {list: NewerName}
+      deprecates: {list: OlderName}
+
+  CpeTitle:
+    source: cpes.titles
+    fields:
+      title: {type: string}
+      lang: {type: string}
+
+  CpeLink:
+    source: cpes.refs
+    fields:
+      ref: {type: string}
+      type: {type: string, nullable: true}
+
+  NewerName:
+    source: cpes.deprecatedBy
+    fields: &nameAndId
+      cpeName: {type: string}
+      cpeNameId: {type: string, upper: true}
+
+  OlderName: {source: cpes.deprecates, fields: *nameAndId}
+
+  MatchRecord:
+    source: matches
+    fields:
+      matchCriteriaId: {type: string, upper: true}
+      criteria: {type: string}
+      status: {type: string, default: Unknown}
+      created: {type: string}
+      lastModified: {type: string}
+      cpeLastModified: {type: string, nullable: true}
+      versionStartIncluding: {type: string, nullable: true}
+      versionStartExcluding: {type: string, nullable: true}
+      versionEndIncluding: {type: string, nullable: true}
+      versionEndExcluding: {type: string, nullable: true}
+      matches: {list: MatchedName}
+
+  MatchedName: {source: matches.matches, fields: *nameAndId}
+
+  # The envelope around them.
+  Meta:
+    fields:
+      source: {type: string, description: nvd or cache.}
+      cacheStatus: {type: string, description: "hit; miss; refresh, when an expired copy was replaced; stale_fallback, when it had to be served."}
+      fetchedAt: {type: string, description: When the oldest part of the answer came from NVD.}
+      expiresAt: {type: string}
+      ageSeconds: {type: integer}
+      stale: {type: boolean}
+      warnings: {list: string, description: Whatever makes the answer less than complete or current.}
+      ordering: {type: string, optional: true, description: On paged tools.}
+      window: {type: QueriedWindow, optional: true, description: "The date window asked of NVD. Absent when published and lastModified are combined."}
+      fieldsApplied: {list: string, optional: true}
+      filteredOut: {type: integer, optional: true, description: Deprecated CPE names dropped from this page.}
+      filtersAppliedClientSide: {list: string, optional: true, description: "Filters that this server applied, not NVD."}
+      requested: {type: integer, optional: true, description: "With found and missing, the counts of a batch."}
+      found: {type: integer, optional: true}
+      missing: {type: integer, optional: true}
+
+  QueriedWindow:
+    fields:
+      start: {type: string}
+      end: {type: string}
+
+  Pagination:
+    fields:
+      page: {type: integer, description: From 1.}
+      pageCount: {type: integer}
+      pageSize: {type: integer}
+      returned: {type: integer}
+      totalResults: {type: integer, description: "NVD's count, before any local filter."}
+      hasMore: {type: boolean}
+      nextCursor: {type: string, nullable: true}
+
+  Batch:
+    fields:
+      foundIds: {list: string}
+      missingIds: {list: string, description: NVD answered that it has no such CVE.}
+      unreadableIds: {list: string, optional: true, description: NVD sent a record that could not be read. These are neither found nor missing.}
