@@ -1,1 +1,36 @@
-//! x
+//! An MCP server and command line for NIST's National Vulnerability Database.
+//!
+//! ```
+//! use std::process::ExitCode;
+//!
+//! // Prints the tool's flags, as `nvd-mcp call nvd_get_cve --help` does.
+//! assert_eq!(nvd_mcp::run(["nvd-mcp", "call", "nvd_get_cve", "--help"]), ExitCode::SUCCESS);
+//! ```
+//!
+//! The stable interface is the program's: its tools, flags and settings. `docs/architecture.md`
+//! maps the modules.
+
+mod cache;
+mod cli;
+mod config;
+mod cursor;
+mod error;
+mod generated;
+mod limiter;
+mod log;
+mod mcp;
+mod nvd;
+mod records;
+mod signals;
+mod source;
+mod store;
+mod sync;
+mod terminal;
+mod tools;
+
+use std::{ffi::OsString, process::ExitCode};
+
+/// Runs the program with these command-line arguments, the first being its name.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    cli::run(arguments.into_iter().map(Into::into).collect())
+}

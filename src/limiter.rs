@@ -1,0 +1,104 @@
+//! Keeps all the processes that share a data directory within NVD's allowance.
+
+mod ledger;
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use ledger::{Ledger, QUOTA_WINDOW, Rule};
+use nvd_mcp_arguments::Moment;
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    task::spawn_blocking,
+};
+
+use crate::{
+    config::{Config, Setting},
+    error::{Code, ToolError},
+    sync::lock,
+};
+
+const MAX_QUEUED: usize = 200;
+
+pub struct Limiter {
+    rule: Rule,
+    file: Option<PathBuf>,
+    /// The shared ledger as last seen, which serves alone while the file cannot be used.
+    known: Mutex<Ledger>,
+    queued: AtomicUsize,
+    /// Fair, so requests start in the order that they came.
+    front_of_queue: tokio::sync::Mutex<()>,
+    under_way: Semaphore,
+}
+
+struct PlaceInQueue<'a>(&'a AtomicUsize);
+
+impl Drop for PlaceInQueue<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl Limiter {
+    pub fn new(config: &Config) -> Self {
+        let allowance = Rule::allowance(config.api_key.is_some());
+        Self {
+            rule: config.optional(Setting::NvdMinIntervalMs).map_or(allowance, Rule::interval),
+            file: config.places.quota.clone(),
+            known: Mutex::default(),
+            queued: AtomicUsize::new(0),
+            front_of_queue: tokio::sync::Mutex::new(()),
+            under_way: Semaphore::new(config.number(Setting::NvdMaxConcurrency) as usize),
+        }
+    }
+
+    /// Waits until a request may start, telling `expect` how long that looks like taking. Dropping
+    /// the future gives up its place.
+    pub async fn acquire(&self, expect: impl Fn(Duration)) -> Result<SemaphorePermit<'_>, ToolError> {
+        let ahead = self.queued.fetch_add(1, Ordering::Relaxed);
+        let _place = PlaceInQueue(&self.queued);
+        let forecast = lock(&self.known).wait_behind(ahead, self.rule, Moment::now().millis());
+        if ahead >= MAX_QUEUED {
+            let message = format!("{MAX_QUEUED} requests are already waiting for NVD. Send fewer calls at once.");
+            return Err(ToolError::new(Code::UpstreamRateLimited, message).retry_after(forecast));
+        }
+        expect(forecast);
+        let _front = self.front_of_queue.lock().await;
+        let permit = self.under_way.acquire().await.map_err(|_| ToolError::internal())?;
+        let rule = self.rule;
+        loop {
+            let wait = self.update(move |ledger, now| ledger.start(rule, now)).await?;
+            if wait.is_zero() {
+                return Ok(permit);
+            }
+            expect(wait);
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// Holds back every request after NVD has throttled one, and says for how long.
+    pub async fn pause(&self, asked: Option<Duration>) -> Result<Duration, ToolError> {
+        self.update(move |ledger, now| ledger.pause(asked.unwrap_or(QUOTA_WINDOW), now)).await
+    }
+
+    pub fn is_paused(&self) -> bool {
+        lock(&self.known).is_paused(Moment::now().millis())
+    }
+
+    async fn update(
+        &self,
+        change: impl FnOnce(&mut Ledger, i64) -> Duration + Send + 'static,
+    ) -> Result<Duration, ToolError> {
+        let (file, mut ledger) = (self.file.clone(), lock(&self.known).clone());
+        let updated = spawn_blocking(move || (ledger.share(file.as_deref(), change), ledger)).await;
+        let (outcome, ledger) = updated.map_err(|_| ToolError::internal())?;
+        lock(&self.known).merge(ledger, Moment::now().millis());
+        Ok(outcome)
+    }
+}

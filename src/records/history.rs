@@ -1,0 +1,19 @@
+use serde_json::Value;
+
+use crate::generated::models::history::Detail;
+
+pub fn action(detail: &Detail) -> String {
+    detail.action.as_deref().filter(|action| matches!(*action, "Added" | "Removed")).unwrap_or("Changed").to_owned()
+}
+
+pub fn old_value(detail: &Detail) -> Option<String> {
+    detail.old_value.as_ref().map(as_text)
+}
+
+pub fn new_value(detail: &Detail) -> Option<String> {
+    detail.new_value.as_ref().map(as_text)
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,119 @@
+//! Answers typed queries from the cache, or else from NVD.
+
+mod anchor;
+mod lookups;
+mod trace;
+mod upstream;
+mod waiting;
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+pub use lookups::Lookup;
+use lookups::Lookups;
+use nvd_mcp_arguments::Moment;
+pub use trace::{Fallback, Trace};
+use upstream::{Fetched, Upstream};
+
+use crate::{
+    cache::{
+        Cache, Entry,
+        flight::{Flight, Flights},
+    },
+    config::Config,
+    error::ToolError,
+    nvd::{Query, Request, Rows},
+    sync::lock,
+};
+
+pub struct Source {
+    cache: Arc<Cache>,
+    upstream: Arc<Upstream>,
+    pages: Mutex<Flights<Arc<Fetched>>>,
+    lookups: Mutex<Lookups>,
+    anchoring: tokio::sync::Mutex<()>,
+}
+
+/// What the cache had.
+pub enum Stored {
+    Fresh(Arc<Entry>),
+    Expired(Option<Arc<Entry>>),
+}
+
+impl Source {
+    pub fn new(config: &Arc<Config>) -> Self {
+        let cache = Arc::new(Cache::new(config));
+        let upstream = Arc::new(Upstream::new(config.clone(), cache.clone()));
+        Self {
+            cache,
+            upstream,
+            pages: Mutex::default(),
+            lookups: Mutex::default(),
+            anchoring: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// Some rows of a query's result.
+    pub async fn page(&self, trace: &mut Trace, query: &impl Query, rows: Rows) -> Result<Arc<Entry>, ToolError> {
+        let request = Request::new(query, rows);
+        let expired = match self.stored(trace, &request.target).await {
+            Stored::Fresh(entry) => return Ok(entry),
+            Stored::Expired(expired) => expired,
+        };
+        let ttl = trace.ttl;
+        match self.fetch(trace, request, Some(ttl), expired.is_some()).await {
+            Ok(entry) => {
+                trace.replaced_a_copy |= expired.is_some();
+                Ok(entry)
+            }
+            Err(error) => trace.fall_back(expired, error),
+        }
+    }
+
+    /// Like [`Self::page`], but only the records are kept, so that "not found" is never cached.
+    pub async fn scan(
+        &self,
+        trace: &mut Trace,
+        query: &impl Query,
+        rows: Rows,
+        has_copy: bool,
+    ) -> Result<Arc<Entry>, ToolError> {
+        self.fetch(trace, Request::new(query, rows), None, has_copy).await
+    }
+
+    pub async fn stored(&self, trace: &mut Trace, key: &str) -> Stored {
+        match self.cache.get_one(key, trace.ttl, &mut trace.warnings).await {
+            Some(entry) if entry.is_fresh(trace.ttl, Moment::now()) => {
+                trace.rests_on(&entry);
+                Stored::Fresh(entry)
+            }
+            expired => Stored::Expired(expired),
+        }
+    }
+
+    async fn fetch(
+        &self,
+        trace: &mut Trace,
+        request: Request,
+        keep_for: Option<Duration>,
+        has_copy: bool,
+    ) -> Result<Arc<Entry>, ToolError> {
+        if let Fallback::InUse(error) = &trace.fallback {
+            return Err(error.clone());
+        }
+        let flight = {
+            let (mut pages, key) =
+                (lock(&self.pages), format!("{}{}", keep_for.map_or("scan ", |_| ""), request.target));
+            pages.join(&key).unwrap_or_else(|| {
+                let upstream = self.upstream.clone();
+                let flight = Flight::start(|status| async move { upstream.fetch(&status, || request, keep_for).await });
+                pages.announce([key], &flight);
+                flight
+            })
+        };
+        let has_copy = has_copy || matches!(trace.fallback, Fallback::Available);
+        Ok(waiting::follow(&self.upstream, trace, &flight, has_copy).await?.entry.clone())
+    }
+}

@@ -1,0 +1,166 @@
+//! CVEs by id. Lookups that wait at the same time share one request.
+
+use std::{
+    sync::{Arc, Mutex, Weak},
+    time::Duration,
+};
+
+use nvd_mcp_arguments::{CveId, Moment};
+
+use super::{
+    Source, Trace,
+    upstream::Fetched,
+    waiting::{self, follow},
+};
+use crate::{
+    cache::{
+        Entry,
+        flight::{Flight, Flights},
+    },
+    config::Setting,
+    error::{Code, ToolError},
+    generated::queries::CvesQuery,
+    nvd::{Query, Record, Request, record_key},
+    sync::lock,
+};
+
+/// A burst of calls takes a moment to arrive, so a request lingers while more keep coming.
+const FIRST_LINGER: Duration = Duration::from_millis(10);
+const LINGER: Duration = Duration::from_millis(30);
+const MAX_LINGERS: usize = 10;
+
+pub enum Lookup {
+    Found(Arc<Record>),
+    /// NVD answered in full, without it.
+    Missing,
+    /// NVD's reply has a broken record that is, or may be, this one.
+    Unreadable,
+}
+
+#[derive(Default)]
+pub struct Lookups {
+    flights: Flights<Arc<Fetched>>,
+    /// The newest request. Its list is taken when it is sent.
+    gathering: Option<(Ids, Weak<Flight<Arc<Fetched>>>)>,
+}
+
+type Ids = Arc<Mutex<Option<Vec<CveId>>>>;
+
+fn key(id: &CveId) -> String {
+    record_key(CvesQuery::ENDPOINT, id.as_str())
+}
+
+fn found(entry: &Entry) -> Lookup {
+    entry.page.records.first().cloned().map_or(Lookup::Unreadable, Lookup::Found)
+}
+
+impl Source {
+    /// One lookup for each id, which must be distinct. Fails if any id could not be asked about.
+    pub async fn cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
+        let keys: Vec<String> = ids.iter().map(key).collect();
+        let (ttl, stored) = (trace.ttl, self.cache.get(&keys, trace.ttl, &mut trace.warnings).await);
+        let now = Moment::now();
+        let is_fresh = |copy: &Option<Arc<Entry>>| copy.as_ref().is_some_and(|entry| entry.is_fresh(ttl, now));
+        let wanted: Vec<&CveId> =
+            ids.iter().zip(&stored).filter(|(_, copy)| !is_fresh(copy)).map(|(id, _)| id).collect();
+        let flights = self.flights_for(&wanted);
+        let has_copies = stored.iter().all(Option::is_some);
+        trace.replaced_a_copy = stored.iter().any(Option::is_some);
+
+        let mut outcomes: Vec<(&waiting::Request, Result<Arc<Fetched>, ToolError>)> = Vec::new();
+        let (mut lookups, mut flights) = (Vec::new(), flights.iter());
+        for (id, copy) in ids.iter().zip(stored) {
+            let Some(flight) = (!is_fresh(&copy)).then(|| flights.next()).flatten() else {
+                copy.iter().for_each(|entry| trace.rests_on(entry));
+                lookups.extend(copy.as_deref().map(found));
+                continue;
+            };
+            let outcome = match outcomes.iter().find(|(followed, _)| Arc::ptr_eq(followed, flight)) {
+                Some((_, outcome)) => outcome.clone(),
+                None => follow(&self.upstream, trace, flight, has_copies).await,
+            };
+            outcomes.push((flight, outcome.clone()));
+            lookups.push(match outcome.map(|fetched| find(id, &fetched)) {
+                Ok(Lookup::Unreadable) if copy.is_some() => found(&*trace.fall_back(copy, Lookup::unreadable(id))?),
+                Ok(lookup) => lookup,
+                Err(error) => found(&*trace.fall_back(copy, error)?),
+            });
+        }
+        Ok(lookups)
+    }
+
+    /// The request for each id. Those that have none yet go into one together.
+    fn flights_for(&self, ids: &[&CveId]) -> Vec<waiting::Request> {
+        if ids.is_empty() {
+            return Vec::new();
+        }
+        let mut lookups = lock(&self.lookups);
+        let joined: Vec<_> = ids.iter().map(|id| lookups.flights.join(&key(id))).collect();
+        let new: Vec<CveId> =
+            ids.iter().zip(&joined).filter(|(_, flight)| flight.is_none()).map(|(id, _)| (*id).clone()).collect();
+        let shared = (!new.is_empty()).then(|| {
+            let flight =
+                self.add_to_gathering(&lookups, &new).unwrap_or_else(|| self.gather(&mut lookups, new.clone()));
+            lookups.flights.announce(new.iter().map(key), &flight);
+            flight
+        });
+        joined.into_iter().filter_map(|flight| flight.or_else(|| shared.clone())).collect()
+    }
+
+    fn add_to_gathering(&self, lookups: &Lookups, new: &[CveId]) -> Option<waiting::Request> {
+        let (ids, flight) = lookups.gathering.as_ref()?;
+        let flight = flight.upgrade().filter(|flight| flight.status.borrow().outcome.is_none())?;
+        let max = self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize;
+        lock(ids).as_mut().filter(|ids| ids.len() + new.len() <= max)?.extend_from_slice(new);
+        Some(flight)
+    }
+
+    fn gather(&self, lookups: &mut Lookups, first: Vec<CveId>) -> waiting::Request {
+        let mut count = first.len();
+        let ids: Ids = Arc::new(Mutex::new(Some(first)));
+        let (upstream, gathered) = (self.upstream.clone(), ids.clone());
+        let flight = Flight::start(|status| async move {
+            for round in 0..MAX_LINGERS {
+                tokio::time::sleep(if round == 0 { FIRST_LINGER } else { LINGER }).await;
+                if std::mem::replace(&mut count, lock(&gathered).as_ref().map_or(0, Vec::len)) == count {
+                    break;
+                }
+            }
+            let request = || {
+                let ids = lock(&gathered).take().unwrap_or_default();
+                let keys = ids.iter().map(key).collect();
+                Request::lookup(&CvesQuery { cve_ids: Some(ids), ..CvesQuery::default() }, keys)
+            };
+            upstream.fetch(&status, request, None).await
+        });
+        lookups.gathering = Some((ids, Arc::downgrade(&flight)));
+        flight
+    }
+}
+
+/// The reply is whole, so an id that it lacks is missing, unless a broken record may be it.
+fn find(id: &CveId, fetched: &Fetched) -> Lookup {
+    let (records, wanted) = (|| fetched.entry.page.records.iter().zip(&fetched.keys), key(id));
+    if let Some((record, _)) = records().find(|(_, keys)| keys.as_ref().is_some_and(|keys| keys.contains(&wanted))) {
+        return Lookup::Found(record.clone());
+    }
+    let may_be_it = |record: &Record| {
+        record.text(CvesQuery::ENDPOINT.id).and_then(|its| its.parse::<CveId>().ok()).is_none_or(|its| its == *id)
+    };
+    if records().any(|(record, keys)| keys.is_none() && may_be_it(record)) {
+        Lookup::Unreadable
+    } else {
+        Lookup::Missing
+    }
+}
+
+impl Lookup {
+    pub fn unreadable(id: &CveId) -> ToolError {
+        let message = format!(
+            "NVD's record for {id} cannot be read, which does not mean that there is none. See https://nvd.nist.gov/vuln/detail/{id}, or try again later."
+        );
+        ToolError::new(Code::UpstreamBadResponse, message)
+            .with("endpoint", CvesQuery::ENDPOINT.path)
+            .with("cveId", id.as_str())
+    }
+}

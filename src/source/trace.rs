@@ -1,0 +1,113 @@
+//! One call's time limit, and an account of where its answer came from.
+
+use std::{sync::Arc, time::Duration};
+
+use nvd_mcp_arguments::Moment;
+use tokio::{sync::mpsc, time::Instant};
+
+use crate::{
+    cache::Entry,
+    error::{Code, ToolError},
+    generated::records::Meta,
+    nvd::distinct,
+};
+
+/// Kept back from the time limit, for answering from an expired copy.
+const RESERVE: Duration = Duration::from_millis(250);
+
+/// Whether the call as a whole has an older answer, beyond the copies of single pages.
+pub enum Fallback {
+    None,
+    Available,
+    /// NVD has failed like this, so only the cache is read.
+    InUse(ToolError),
+}
+
+pub struct Trace {
+    pub ttl: Duration,
+    pub fallback: Fallback,
+    pub warnings: Vec<String>,
+    pub replaced_a_copy: bool,
+    pub(super) asked_nvd: bool,
+    pub(super) deadline: Instant,
+    time_limit: Duration,
+    progress: Option<mpsc::Sender<String>>,
+    oldest: Option<Moment>,
+    /// Why expired data was served.
+    failure: Option<ToolError>,
+}
+
+impl Trace {
+    pub fn new(ttl: Duration, time_limit: Duration, progress: Option<mpsc::Sender<String>>) -> Self {
+        Self {
+            ttl,
+            fallback: Fallback::None,
+            warnings: Vec::new(),
+            replaced_a_copy: false,
+            asked_nvd: false,
+            deadline: Instant::now() + time_limit - RESERVE.min(time_limit / 10),
+            time_limit,
+            progress,
+            oldest: None,
+            failure: None,
+        }
+    }
+
+    pub(super) fn report(&self, message: impl FnOnce() -> String) {
+        if let Some(progress) = &self.progress {
+            let _ = progress.try_send(message());
+        }
+    }
+
+    pub(super) fn rests_on(&mut self, entry: &Entry) {
+        self.oldest = Some(self.oldest.map_or(entry.fetched_at, |oldest| oldest.min(entry.fetched_at)));
+    }
+
+    /// Serves the expired copy if there is one, and else the error.
+    pub fn fall_back(&mut self, expired: Option<Arc<Entry>>, error: ToolError) -> Result<Arc<Entry>, ToolError> {
+        let Some(entry) = expired else { return Err(error) };
+        self.rests_on(&entry);
+        self.failure = Some(error);
+        Ok(entry)
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    pub fn out_of_time(&self) -> ToolError {
+        let limit = self.time_limit.as_millis() as u64;
+        let message = format!(
+            "NVD did not answer within the call's {limit} ms. Send the call again, which reuses what was fetched, or raise MCP_TOOL_TIMEOUT_MS."
+        );
+        ToolError::new(Code::RequestTimeout, message).with("scope", "tool").with("timeoutMs", limit)
+    }
+
+    /// Fills in the keys that every answer has.
+    pub fn describe(&mut self, meta: Meta) -> Meta {
+        let now = Moment::now();
+        let fetched_at = self.oldest.unwrap_or(now);
+        let (source, status) = match (self.is_stale(), self.asked_nvd, self.replaced_a_copy) {
+            (true, ..) => ("cache", "stale_fallback"),
+            (_, false, _) => ("cache", "hit"),
+            (_, true, false) => ("nvd", "miss"),
+            (_, true, true) => ("nvd", "refresh"),
+        };
+        let stale = self.failure.as_ref().map(|error| {
+            format!(
+                "This is a stale copy from {fetched_at}; anything newer is missing. The refresh failed: {}",
+                error.message
+            )
+        });
+        Meta {
+            source: source.to_owned(),
+            cache_status: status.to_owned(),
+            fetched_at: fetched_at.to_string(),
+            expires_at: fetched_at.plus(self.ttl.as_millis() as i64).to_string(),
+            age_seconds: u64::try_from(now.since(fetched_at) / 1000).unwrap_or(0),
+            stale: self.is_stale(),
+            warnings: distinct(stale.into_iter().chain(self.warnings.drain(..))),
+            ..meta
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! A request's whole life: the queue, the attempts, and the cache.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use nvd_mcp_arguments::Moment;
+use serde_json::json;
+use tokio::{sync::watch, time::Instant};
+
+use crate::{
+    cache::{
+        Cache, Entry, Put,
+        flight::{Stage, Status},
+    },
+    config::{Config, Setting},
+    error::ToolError,
+    limiter::Limiter,
+    log::{Level, log},
+    nvd::{Client, Failure, Page, Reply, Request, Retry},
+};
+
+const MAX_BACK_OFF: Duration = Duration::from_secs(30);
+
+pub struct Upstream {
+    pub config: Arc<Config>,
+    pub limiter: Limiter,
+    cache: Arc<Cache>,
+    client: Client,
+    last_attempt_failed: AtomicBool,
+}
+
+pub struct Fetched {
+    pub entry: Arc<Entry>,
+    /// For each record, its keys in the cache; `None` if it cannot be read.
+    pub keys: Vec<Option<Vec<String>>>,
+    pub warnings: Vec<String>,
+}
+
+type Progress = watch::Sender<Status<Arc<Fetched>>>;
+
+impl Upstream {
+    pub fn new(config: Arc<Config>, cache: Arc<Cache>) -> Self {
+        Self {
+            limiter: Limiter::new(&config),
+            client: Client::new(&config),
+            last_attempt_failed: AtomicBool::new(false),
+            cache,
+            config,
+        }
+    }
+
+    pub fn is_in_trouble(&self) -> bool {
+        self.last_attempt_failed.load(Ordering::Relaxed) || self.limiter.is_paused()
+    }
+
+    /// `request` is called when the turn has come, so that lookups can join until then. The page
+    /// itself is cached only given `keep_for`.
+    pub async fn fetch(
+        &self,
+        progress: &Progress,
+        request: impl FnOnce() -> Request,
+        keep_for: Option<Duration>,
+    ) -> Result<Arc<Fetched>, ToolError> {
+        let expect = |wait| progress.send_modify(|status| status.stage = Stage::Waiting(Instant::now() + wait));
+        let connection = self.client.connection().await?;
+        let mut permit = self.limiter.acquire(expect).await?;
+        let (request, mut retries) = (request(), 0);
+        loop {
+            progress.send_modify(|status| status.stage = Stage::Sending);
+            log(Level::Debug, "nvd_request", json!({"target": request.target, "attempt": retries + 1}));
+            let Failure { mut error, retry } = match connection.get(&request).await {
+                Ok(reply) => {
+                    drop(permit);
+                    self.last_attempt_failed.store(false, Ordering::Relaxed);
+                    return Ok(self.keep(&request, reply, keep_for).await);
+                }
+                Err(failure) => failure,
+            };
+            log(
+                Level::Warn,
+                "nvd_request_failed",
+                json!({"endpoint": request.endpoint.path, "attempt": retries + 1, "message": error.message}),
+            );
+            self.last_attempt_failed.store(retry != Retry::Never, Ordering::Relaxed);
+            error.retry_after = match retry {
+                Retry::Never => return Err(error),
+                // Before the permit goes, or the next request would slip out.
+                Retry::Throttled(asked) => Some(self.limiter.pause(asked).await?),
+                Retry::Later(asked) => asked,
+            };
+            drop(permit);
+            if retries == self.config.number(Setting::NvdMaxRetries) {
+                return Err(error);
+            }
+            let wait = error.retry_after.unwrap_or_else(|| {
+                back_off(self.config.millis(Setting::NvdRetryBaseDelayMs), retries, fastrand::f64())
+            });
+            progress.send_modify(|status| {
+                (status.stage, status.failure) = (Stage::Waiting(Instant::now() + wait), Some(error))
+            });
+            tokio::time::sleep(wait).await;
+            permit = self.limiter.acquire(expect).await?;
+            retries += 1;
+        }
+    }
+
+    async fn keep(&self, request: &Request, Reply { page, keys }: Reply, keep_for: Option<Duration>) -> Arc<Fetched> {
+        let entry = Arc::new(Entry { page, fetched_at: Moment::now() });
+        let mut puts = Vec::new();
+        if let Some(ttl) = request.endpoint.kept_for.map(|setting| self.config.seconds(setting)) {
+            for (record, keys) in entry.page.records.iter().zip(&keys) {
+                let alone = Arc::new(Entry {
+                    page: Page { total: 1, records: vec![record.clone()] },
+                    fetched_at: entry.fetched_at,
+                });
+                puts.extend(keys.iter().flatten().map(|key| Put {
+                    key: key.clone(),
+                    entry: alone.clone(),
+                    ttl,
+                    was_asked_for: keep_for.is_none(),
+                }));
+            }
+        }
+        // A page that has nothing but an unreadable record must not replace a good copy.
+        let is_worth_keeping = keys.is_empty() || keys.iter().any(Option::is_some);
+        puts.extend(keep_for.filter(|_| is_worth_keeping).map(|ttl| Put {
+            key: request.target.clone(),
+            entry: entry.clone(),
+            ttl,
+            was_asked_for: true,
+        }));
+        let mut warnings = Vec::new();
+        self.cache.put(puts, &mut warnings).await;
+        Arc::new(Fetched { entry, keys, warnings })
+    }
+}
+
+/// `jitter` is from 0 to 1.
+fn back_off(base: Duration, earlier_retries: u64, jitter: f64) -> Duration {
+    base.mul_f64(2f64.powi(earlier_retries as i32) + jitter).min(MAX_BACK_OFF)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_back_off_doubles_adds_up_to_one_base_and_stops_at_30_s() {
+        let waits = [(0, 0.0), (1, 0.0), (3, 0.0), (3, 1.0), (20, 0.5)]
+            .map(|(retries, jitter)| back_off(Duration::from_secs(1), retries, jitter).as_secs());
+        assert_eq!(waits, [1, 2, 8, 9, 30]);
+    }
+}

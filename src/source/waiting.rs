@@ -1,0 +1,94 @@
+//! How long one call stays with a request that others may share.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Trace,
+    upstream::{Fetched, Upstream},
+};
+use crate::{
+    cache::flight::{Flight, Stage, Status},
+    error::{Code, ToolError, whole_seconds},
+};
+
+/// How long a call that holds an expired copy waits for NVD to reply.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+pub type Request = Arc<Flight<Arc<Fetched>>>;
+
+pub async fn follow(
+    upstream: &Upstream,
+    trace: &mut Trace,
+    flight: &Request,
+    has_copy: bool,
+) -> Result<Arc<Fetched>, ToolError> {
+    let mut changes = flight.status.clone();
+    let mut due = Instant::now();
+    loop {
+        let Status { stage, failure, outcome } = changes.borrow_and_update().clone();
+        if let Some(outcome) = outcome {
+            let fetched = outcome?;
+            trace.asked_nvd = true;
+            trace.rests_on(&fetched.entry);
+            trace.warnings.extend_from_slice(&fetched.warnings);
+            return Ok(fetched);
+        }
+        if let Stage::Waiting(until) = stage {
+            due = due.max(until);
+        }
+        let now = Instant::now();
+        let wait = if let Stage::Waiting(until) = stage { until - now } else { Duration::ZERO };
+        let is_hopeless = !wait.is_zero() && now + wait >= trace.deadline;
+        let copy_is_better = has_copy && (failure.is_some() || wait > PATIENCE && upstream.is_in_trouble());
+        if is_hopeless || copy_is_better {
+            return Err(failure.unwrap_or_else(|| no_quota(wait)).retry_after(wait));
+        }
+        let gives_up = if has_copy { trace.deadline.min(due + PATIENCE) } else { trace.deadline };
+        if now >= gives_up {
+            if has_copy {
+                finish_attempt(flight.clone());
+            }
+            return Err(if now >= trace.deadline { trace.out_of_time() } else { slow() });
+        }
+        trace.report(|| progress_message(stage, wait, failure.is_some()));
+        if let Ok(Err(_)) = timeout_at(gives_up.min(now + PROGRESS_INTERVAL), changes.changed()).await {
+            // The request's task has panicked.
+            return Err(ToolError::internal());
+        }
+    }
+}
+
+/// Lets an attempt that is under way end, or a slow NVD would never refresh anything.
+fn finish_attempt(flight: Request) {
+    tokio::spawn(async move {
+        let _ =
+            flight.status.clone().wait_for(|status| status.stage != Stage::Sending || status.outcome.is_some()).await;
+    });
+}
+
+fn progress_message(stage: Stage, wait: Duration, has_failed: bool) -> String {
+    match (stage, has_failed) {
+        (Stage::Sending, _) => "Waiting for NVD's reply".to_owned(),
+        (_, true) => format!("NVD failed; trying again in about {} s", whole_seconds(wait)),
+        (_, false) if wait.is_zero() => "Queued for NVD".to_owned(),
+        (_, false) => format!("Waiting about {} s for NVD's rate limit", whole_seconds(wait)),
+    }
+}
+
+fn no_quota(wait: Duration) -> ToolError {
+    let message = format!(
+        "NVD's rate limit leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and nvd_get_cves asks for many ids at once.",
+        whole_seconds(wait)
+    );
+    ToolError::new(Code::UpstreamRateLimited, message)
+}
+
+fn slow() -> ToolError {
+    ToolError::new(
+        Code::RequestTimeout,
+        format!("NVD did not answer within {} s. Try again later.", PATIENCE.as_secs()),
+    )
+}

@@ -1,0 +1,208 @@
+//! Opens a SQLite file and migrates it, without ever altering one that is not ours. All of it blocks.
+
+use std::{
+    fmt,
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use nvd_mcp_arguments::Moment;
+use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
+
+use crate::sync::locked_file;
+
+/// "NVDc", in the header of every file that we create.
+const APPLICATION_ID: u32 = 0x4e56_4463;
+const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
+/// Append only: a file's `user_version` counts how many it has had.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/cache/001_entries.sql")];
+const FILES_TO_TRY: usize = 4;
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub enum StoreError {
+    Io(io::Error),
+    Sqlite(rusqlite::Error),
+}
+
+impl StoreError {
+    pub fn is_corruption(&self) -> bool {
+        let Self::Sqlite(error) = self else { return false };
+        let has_wrong_type =
+            matches!(error, rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::QueryReturnedNoRows);
+        // Our statements are fixed, so a plain SQL error means that a table is gone.
+        let lacks_table = matches!(error, rusqlite::Error::SqlInputError { .. })
+            || error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_ERROR);
+        has_wrong_type
+            || lacks_table
+            || matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    }
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Io(error) => error.fmt(f),
+            Self::Sqlite(error) => error.fmt(f),
+        }
+    }
+}
+
+pub struct Store {
+    pub path: PathBuf,
+    /// Whether the user chose the path, so that a file there may be anything.
+    pub was_named: bool,
+    /// Empty for the user's own store; else the untrusted URL whose data this holds.
+    pub origin: String,
+    pub busy_timeout: Duration,
+}
+
+enum Found {
+    Ours(Connection),
+    /// Completes "the file ...".
+    Theirs(&'static str),
+}
+
+impl Store {
+    /// `probe` fails on a connection whose file is corrupt; such a file is set aside.
+    pub fn open(
+        &self,
+        probe: impl Fn(&Connection) -> Result<(), StoreError>,
+        notices: &mut Vec<String>,
+    ) -> Result<Connection, StoreError> {
+        let mut reason = "";
+        for attempt in 0..FILES_TO_TRY {
+            let path = match attempt {
+                0 => self.path.clone(),
+                1 => with_suffix(&self.path, ".nvd-mcp"),
+                _ => with_suffix(&self.path, &format!(".nvd-mcp-{attempt}")),
+            };
+            match self.open_at(&path, self.was_named && attempt == 0, &probe, notices)? {
+                Found::Ours(connection) => {
+                    let notice = || {
+                        format!(
+                            "{} {reason}, so it was left as it is; the cache is in {}.",
+                            self.path.display(),
+                            path.display()
+                        )
+                    };
+                    notices.extend((attempt > 0).then(notice));
+                    return Ok(connection);
+                }
+                Found::Theirs(why) if attempt == 0 => reason = why,
+                Found::Theirs(_) => {}
+            }
+        }
+        Err(io::Error::other(format!("it {reason}, and the names beside it are taken")).into())
+    }
+
+    fn open_at(
+        &self,
+        path: &Path,
+        may_be_anything: bool,
+        probe: impl Fn(&Connection) -> Result<(), StoreError>,
+        notices: &mut Vec<String>,
+    ) -> Result<Found, StoreError> {
+        // The lock file also shows that a file with a ruined header was once ours.
+        let lock_path = with_suffix(path, ".lock");
+        if let Some(reason) = foreign_header(path, may_be_anything && !lock_path.exists())? {
+            return Ok(Found::Theirs(reason));
+        }
+        let _lock = locked_file(&lock_path, LOCK_PATIENCE)?;
+        let probed = self.connect(path).and_then(|found| match &found {
+            Found::Ours(connection) => probe(connection).map(|()| found),
+            Found::Theirs(_) => Ok(found),
+        });
+        match probed {
+            Err(error) if error.is_corruption() => {
+                let aside = with_suffix(path, &format!(".corrupt-{}", Moment::now().millis()));
+                for journal in ["-wal", "-shm", "-journal"] {
+                    let _ = fs::rename(with_suffix(path, journal), with_suffix(&aside, journal));
+                }
+                fs::rename(path, &aside)?;
+                notices.push(format!("The cache was corrupt ({error}). It was set aside as {}, which can be deleted, and a new one was started.", aside.display()));
+                self.connect(path)
+            }
+            other => other,
+        }
+    }
+
+    fn connect(&self, path: &Path) -> Result<Found, StoreError> {
+        let mut connection = Connection::open(path)?;
+        connection.busy_timeout(self.busy_timeout)?;
+        // Until the file is known to be ours, closing must not write its log into it.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+        if version > MIGRATIONS.len() {
+            return Ok(Found::Theirs(NEWER));
+        }
+        if version > 0
+            && connection.query_row("SELECT url FROM origin", [], |row| row.get::<_, String>(0))? != self.origin
+        {
+            return Ok(Found::Theirs("holds data from another NVD_BASE_URL"));
+        }
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        if version < MIGRATIONS.len() {
+            self.migrate(&mut connection, version)?;
+        }
+        // After the first commit, so that the application id is in the file itself and not in its log.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
+        )?;
+        Ok(Found::Ours(connection))
+    }
+
+    fn migrate(&self, connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
+        if version == 0 {
+            connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+            connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM;")?;
+        }
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if version == 0 {
+            transaction.execute("CREATE TABLE origin AS SELECT ?1 AS url", [&self.origin])?;
+        }
+        MIGRATIONS[version..].iter().try_for_each(|sql| transaction.execute_batch(sql))?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.commit()
+    }
+}
+
+const NEWER: &str = "is from a newer release of nvd-mcp";
+
+/// Reads the header itself, because SQLite may write to a file just by opening it.
+fn foreign_header(path: &Path, may_be_anything: bool) -> io::Result<Option<&'static str>> {
+    const NOT_OURS: &str = "is not a cache of nvd-mcp";
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Ok(metadata) if !metadata.is_file() => return Ok(Some(NOT_OURS)),
+        other => other?,
+    };
+    let mut header = Vec::new();
+    File::open(path)?.take(100).read_to_end(&mut header)?;
+    let word = |offset: usize| Some(u32::from_be_bytes(header.get(offset..offset + 4)?.try_into().ok()?));
+    Ok(match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
+        (true, Some(APPLICATION_ID), Some(version)) => (version as usize > MIGRATIONS.len()).then_some(NEWER),
+        (true, Some(_), _) => Some(NOT_OURS),
+        _ => (may_be_anything && !header.is_empty()).then_some(NOT_OURS),
+    })
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}

@@ -1,0 +1,16 @@
+//! Keeps outside text from steering a terminal.
+
+/// Escapes, inside JSON text, the control characters that JSON itself allows: DEL, the C1 range, and
+/// those that reorder a line. The JSON value stays the same.
+pub fn escape_controls(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                escaped += &format!("\\u{:04x}", u32::from(c))
+            }
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}

@@ -1,0 +1,121 @@
+//! A tool call from end to end: arguments, handler, envelope. Nothing here knows MCP.
+
+mod answer;
+mod budget;
+pub mod cpe;
+pub mod feeds;
+pub mod lookup;
+mod paging;
+pub mod search;
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+pub use answer::{Answer, Payload, Projection};
+use futures_util::FutureExt;
+use nvd_mcp_arguments::{Checked, Group, check, nearest, quoted};
+pub use paging::Paging;
+use serde_json::{Map, Value};
+use tokio::sync::mpsc;
+
+pub use crate::generated::tools::TOOLS;
+use crate::{
+    config::{Config, Setting},
+    cursor::Secret,
+    error::ToolError,
+    generated::tools::dispatch,
+    source::{Source, Trace},
+};
+
+/// A tool as the spec declares it. Schemas and examples are JSON text.
+pub struct Tool {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
+    pub params: &'static Group,
+    pub input_schema: &'static str,
+    pub output_schema: &'static str,
+    pub ordering: Option<&'static str>,
+    pub ttl: Setting,
+    pub examples: &'static [&'static str],
+}
+
+impl Tool {
+    pub fn named(name: &str) -> Result<&'static Self, String> {
+        TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
+            let hint = nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
+            format!("Unknown tool {}. Did you mean {hint}?", quoted(name))
+        })
+    }
+}
+
+/// What all calls share.
+pub struct Service {
+    config: Arc<Config>,
+    source: Source,
+    secret: Secret,
+}
+
+/// What a handler works with.
+pub struct Call<'a> {
+    pub tool: &'static Tool,
+    pub view: Projection,
+    service: &'a Service,
+    trace: Trace,
+}
+
+impl Service {
+    pub fn new(config: Config) -> Self {
+        let config = Arc::new(config);
+        Self { source: Source::new(&config), secret: Secret::new(&config), config }
+    }
+
+    /// Always ends within the time limit, and never panics. Dropping the future cancels the call.
+    pub async fn call(
+        &self,
+        tool: &'static Tool,
+        arguments: Map<String, Value>,
+        progress: Option<mpsc::Sender<String>>,
+    ) -> Result<Payload, ToolError> {
+        AssertUnwindSafe(self.answer(tool, arguments, progress))
+            .catch_unwind()
+            .await
+            .unwrap_or_else(|_| Err(ToolError::internal()))
+    }
+
+    async fn answer(
+        &self,
+        tool: &'static Tool,
+        arguments: Map<String, Value>,
+        progress: Option<mpsc::Sender<String>>,
+    ) -> Result<Payload, ToolError> {
+        let Checked { arguments, warnings } = check(tool.params, arguments, &self.config.numbers)?;
+        // The tests need a handler that panics. Release builds have no such switch.
+        debug_assert!(std::env::var_os("NVD_MCP_PANIC_IN").is_none_or(|name| name != tool.name));
+        let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
+        let mut call = Call {
+            tool,
+            view: Projection::default(),
+            service: self,
+            trace: Trace::new(self.config.seconds(tool.ttl), time_limit, progress),
+        };
+        call.trace.warnings = warnings;
+        if let Some(url) = self.config.untrusted_url.as_ref().filter(|_| !self.config.base_url.is_loopback) {
+            call.warn(format!(
+                "This answer is from {url}, which the working directory's .env names, not from NVD itself."
+            ));
+        }
+        let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
+            return Err(call.trace.out_of_time());
+        };
+        let mut answer = outcome.ok_or_else(ToolError::internal)??;
+        answer.meta = call.trace.describe(answer.meta);
+        answer.meta.ordering = tool.ordering.map(str::to_owned);
+        budget::render(answer, &call.view, tool, self.config.number(Setting::McpMaxOutputBytes) as usize)
+    }
+}
+
+impl Call<'_> {
+    fn warn(&mut self, warning: impl Into<String>) {
+        self.trace.warnings.push(warning.into());
+    }
+}

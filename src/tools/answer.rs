@@ -1,0 +1,84 @@
+//! What a handler returns, and the envelope that it goes out in.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    generated::records::{Batch, Meta, Pagination, QueriedWindow},
+    nvd::View,
+    records::object,
+};
+
+pub struct Answer {
+    pub items: Vec<Arc<View>>,
+    pub form: Form,
+    pub meta: Meta,
+}
+
+pub enum Form {
+    One,
+    Batch(Batch),
+    Page(Pagination),
+}
+
+/// What the caller wants to see. It has no effect on the query, the cache or the cursor.
+#[derive(Default)]
+pub struct Projection {
+    pub fields: Option<Vec<String>>,
+    pub meta_only: bool,
+}
+
+/// The same answer as a value and as compact JSON.
+pub struct Payload {
+    pub value: Value,
+    pub text: String,
+}
+
+impl Projection {
+    pub fn shows(&self, field: &str) -> bool {
+        self.fields.as_ref().is_none_or(|fields| fields.iter().any(|name| name == field))
+    }
+
+    fn apply(&self, view: &View) -> Value {
+        let chosen = |fields: &Vec<String>| {
+            fields.iter().filter_map(|name| Some((name.clone(), view.fields.get(name)?.clone()))).collect()
+        };
+        Value::Object(self.fields.as_ref().map_or_else(|| view.fields.clone(), chosen))
+    }
+}
+
+impl Answer {
+    pub fn one(view: Arc<View>) -> Self {
+        Self { items: vec![view], form: Form::One, meta: Meta::default() }
+    }
+
+    pub fn over(mut self, window: Option<nvd_mcp_arguments::Window>) -> Self {
+        self.meta.window =
+            window.map(|window| QueriedWindow { start: window.start.to_string(), end: window.end.to_string() });
+        self
+    }
+
+    /// The payload with the first `count` items.
+    pub fn render(&self, projection: &Projection, count: usize) -> Payload {
+        let shown = &self.items[..if projection.meta_only { 0 } else { count }];
+        let mut items = shown.iter().map(|view| projection.apply(view));
+        let mut payload = Map::new();
+        match &self.form {
+            Form::One => payload.extend(items.next().map(|data| ("data".to_owned(), data))),
+            Form::Batch(batch) => {
+                payload.extend([("items".to_owned(), items.collect())].into_iter().chain(object(batch)))
+            }
+            Form::Page(pagination) => {
+                let pagination = object(&Pagination { returned: shown.len() as u64, ..pagination.clone() });
+                payload.extend([("items".to_owned(), items.collect()), ("pagination".to_owned(), pagination.into())]);
+            }
+        }
+        let mut meta = Meta { fields_applied: projection.fields.clone(), ..self.meta.clone() };
+        let notes = shown.iter().flat_map(|view| &view.notes).filter(|(field, _)| projection.shows(field));
+        meta.warnings.extend(notes.map(|(_, note)| note.clone()));
+        payload.insert("meta".to_owned(), object(&meta).into());
+        let value = Value::Object(payload);
+        Payload { text: serde_json::to_string(&value).unwrap_or_default(), value }
+    }
+}
