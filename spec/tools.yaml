@@ -194,6 +194,26 @@ tools:
       - {keyword: log4j, kev: {only: true}}
       - {cpeName: "cpe:2.3:a:openssl:openssl:1.0.1f", isVulnerable: true, cvss: {version: "3", severity: HIGH}}
 
+  - name: nvd_get_cve_history
+    title: CVE change history
+    description: What changed in one CVE's record, when and by whom, oldest first.
+    endpoint: history
+    record: ChangeEvent
+    page: {default: *pageSize, max: MAX_HISTORY_PAGE_SIZE, ordering: change_created_asc}
+    ttl: HISTORY_CACHE_TTL_SECONDS
+    params:
+      cveId: {<<: *cveId, nvd: cveId}
+      eventName:
+        type: Text
+        nvd: eventName
+        description: >-
+          One kind of event, in any case: CVE Received, Initial Analysis, Reanalysis, CVE Modified,
+          Modified Analysis, CVE Translated, Vendor Comment, CVE Source Update, CPE Deprecation Remap,
+          CWE Remap, Reference Tag Update, CVE Rejected, CVE Unrejected or CVE CISA KEV Update.
+      changeBetween: {type: Window, nvd: [changeStartDate, changeEndDate], description: Changes made in this window.}
+    examples:
+      - {cveId: CVE-2019-1010218, eventName: Initial Analysis}
+
   - name: nvd_get_recent_cves
     title: Newly published CVEs
     description: CVEs published in the last days, or between start and end, newest first.
@@ -243,26 +263,6 @@ tools:
     rules: *feedRules
     examples:
       - {days: 1, vulnStatuses: [Analyzed]}
-
-  - name: nvd_get_cve_history
-    title: CVE change history
-    description: What changed in one CVE's record, when and by whom, oldest first.
-    endpoint: history
-    record: ChangeEvent
-    page: {default: *pageSize, max: MAX_HISTORY_PAGE_SIZE, ordering: change_created_asc}
-    ttl: HISTORY_CACHE_TTL_SECONDS
-    params:
-      cveId: {<<: *cveId, nvd: cveId}
-      eventName:
-        type: Text
-        nvd: eventName
-        description: >-
-          One kind of event, in any case: CVE Received, Initial Analysis, Reanalysis, CVE Modified,
-          Modified Analysis, CVE Translated, Vendor Comment, CVE Source Update, CPE Deprecation Remap,
-          CWE Remap, Reference Tag Update, CVE Rejected, CVE Unrejected or CVE CISA KEV Update.
-      changeBetween: {type: Window, nvd: [changeStartDate, changeEndDate], description: Changes made in this window.}
-    examples:
-      - {cveId: CVE-2019-1010218, eventName: Initial Analysis}
 
   - name: nvd_search_cpes
     title: Search CPE names

@@ -24,6 +24,8 @@ struct Crowd {
     count: u64,
     /// Newest first.
     sample: Vec<Moment>,
+    /// How many records each one in the sample seems to stand for.
+    weight: f64,
 }
 
 impl Slicer {
@@ -53,26 +55,27 @@ impl Slicer {
         let by_time = end.plus(-(end.since(crowd.start) as f64 * share) as i64);
         let (sample, size) = (&crowd.sample, crowd.sample.len() as f64);
         let (Some(&newest), Some(&oldest)) = (sample.first(), sample.last()) else { return by_time };
-        let pivot = sample[((size * target / count) as usize).min(sample.len() - 1)];
+        let pivot = sample[((target / crowd.weight) as usize).min(sample.len() - 1)];
         let ties = sample.iter().filter(|&&time| time == pivot).count() as f64;
-        let is_a_pile = ties > 1.0 && ties / size * count > target;
-        // Otherwise a millisecond early, so that no record lies on the border.
-        let by_sample = pivot.plus(if is_a_pile { 1 } else { -1 });
-        match self.misled {
-            _ if is_a_pile && (pivot == end || self.misled < 2) => by_sample,
-            0 => by_sample,
-            // The sample is the oldest CVEs, and a bulk update takes them in that order too.
-            1 | 2 => {
-                oldest.plus((newest.since(oldest) as f64 * (count - target) / size) as i64).min(by_time).max(by_sample)
-            }
-            _ => by_time.max(by_sample),
+        if ties > 1.0 && ties * crowd.weight > target && (pivot == end || self.misled < 2) {
+            // A pile at one instant: first what is newer, then the instant alone.
+            return pivot.plus(1);
+        }
+        // The sample is the oldest CVEs, and a bulk update takes them in that order too.
+        let by_pace = oldest.plus((newest.since(oldest) as f64 * (count - target) / size) as i64);
+        match (self.misled, self.sparse) {
+            // A millisecond early, so that no record lies on the border.
+            (0, _) => pivot.plus(-1),
+            (1 | 2, 1..) => by_pace.min(by_time).max(newest.plus(1)),
+            _ => by_time.max(newest.plus(1)),
         }
     }
 
     pub fn overshot(&mut self, slice: Window, count: u64, sample: Vec<Moment>) {
         let barely_shrank = self.crowd.as_ref().is_some_and(|crowd| count * 2 > crowd.count);
         self.misled = if barely_shrank { self.misled + 1 } else { 0 };
-        self.crowd = Some(Crowd { start: slice.start, count, sample });
+        let weight = count as f64 / sample.len().max(1) as f64;
+        self.crowd = Some(Crowd { start: slice.start, count, sample, weight });
     }
 
     pub fn loaded(&mut self, slice: Window, count: u64) {
@@ -84,13 +87,15 @@ impl Slicer {
         self.rest.end = slice.start.plus(-1);
         let is_sparse = count * 8 < self.target();
         self.sparse = if is_sparse { self.sparse + 1 } else { 0 };
-        self.reach_ms =
-            (!is_sparse && slice.span_ms() > 0).then(|| slice.span_ms() * self.target() as i64 / count as i64);
-        self.crowd.take_if(|crowd| crowd.start > self.rest.end);
+        self.reach_ms = (!is_sparse && slice.span_ms() > 0).then(|| slice.span_ms() * self.target() as i64 / count as i64);
         if let Some(crowd) = &mut self.crowd {
+            let inside = crowd.sample.drain(..crowd.sample.partition_point(|&time| time >= slice.start)).count();
             crowd.count = crowd.count.saturating_sub(count);
-            crowd.sample.retain(|&time| time <= self.rest.end);
+            if inside > 0 {
+                (crowd.weight, self.misled) = ((count as f64 / inside as f64).max(1.0), 0);
+            }
         }
+        self.crowd.take_if(|crowd| crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity);
     }
 
     /// With few records left, the rest is tried as one slice.

@@ -1,0 +1,78 @@
+//! `nvd-mcp call`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn call(setup: &Setup, words: &str) -> (i32, Value) {
+    let output = setup.run(&["call"].into_iter().chain(words.split(' ')).collect::<Vec<_>>());
+    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
+}
+
+#[test]
+fn flags_and_json_make_the_same_request() {
+    let nvd = Mock::start(cves(2));
+    let arguments = json!({"cveIds": [id(1), id(2)], "noRejected": true, "cvss": {"version": "3", "severity": "HIGH"}, "pageSize": 5, "fields": ["id", "cwes"]});
+    let spellings = [
+        format!("--json {arguments}"),
+        "--cveIds CVE-2024-0001,CVE-2024-0002 --noRejected --cvss.version 3 --cvss.severity high --pageSize 5 --fields id cwes".to_owned(),
+        r#"--cveIds CVE-2024-0001 --cveIds=CVE-2024-0002 --noRejected true --hasOval false --cvss {"version":3} --cvss.severity HIGH --json {"pageSize":5} --fields ["id","cwes"]"#.to_owned(),
+    ];
+    for flags in spellings {
+        let (code, page) = call(&Setup::new(&nvd.url), &format!("nvd_search_cves {flags}"));
+        assert_eq!((code, &page["items"]), (0, &json!([{"id": id(1), "cwes": []}, {"id": id(2), "cwes": []}])));
+    }
+    assert!(nvd.seen().iter().all(|seen| seen.target == "/cves/2.0?cveIds=CVE-2024-0001,CVE-2024-0002&cvssV3Severity=HIGH&noRejected&resultsPerPage=5&startIndex=0"));
+}
+
+#[test]
+fn the_exit_code_tells_a_failed_answer_from_wrong_usage() {
+    let nvd = Mock::start(Vec::new());
+    let setup = Setup::new(&nvd.url);
+    for (words, expected) in
+        [("nvd_get_cve --cveId CVE-2024-0001", "CVE_NOT_FOUND"), ("nvd_get_cve --cveId nonsense", "INVALID_INPUT")]
+    {
+        let (code, error) = call(&setup, words);
+        assert_eq!((code, text(&error["code"])), (1, expected));
+    }
+    for words in [
+        "nvd_get_cev",
+        "nvd_get_cve --json [1]",
+        "nvd_get_cve --cveid x",
+        "nvd_search_cves --cvss 3 --cvss.severity LOW",
+    ] {
+        assert_eq!(call(&setup, words), (2, Value::Null));
+    }
+    assert_mentions(String::from_utf8_lossy(&setup.run(&["call", "nvd_get_cve", "--cveid", "x"]).stderr), "--cveId");
+}
+
+#[test]
+fn one_process_can_follow_anothers_cursor() {
+    let nvd = Mock::start(cves(2));
+    let setup = Setup::new(&nvd.url);
+    let (_, first) = call(&setup, "nvd_search_cves --pageSize 1");
+    let (_, second) =
+        call(&setup, &format!("nvd_search_cves --pageSize 1 --cursor {}", text(&first["pagination"]["nextCursor"])));
+    assert_eq!(second["items"][0]["id"], id(2));
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&setup.path("data/cursor.secret").metadata().unwrap()) & 0o777,
+        0o600
+    );
+}
+
+#[test]
+fn outside_text_cannot_steer_the_terminal_or_forge_a_log_line() {
+    let hostile = "\u{1b}[2J\u{9b}31m\u{202e}\n{\"level\":\"error\"}'); DROP TABLE entries; --";
+    let nvd = Mock::start(vec![with(&cve(1), json!({"descriptions": [{"lang": "en", "value": hostile}]}))]);
+    let setup = Setup::new(&nvd.url).set("LOG_LEVEL", "debug");
+    nvd.fail_next([Fault::header(503, "message", "\u{9b}31m")]);
+    for status in ["miss", "hit"] {
+        let output = setup.run(&["call", "nvd_search_cves", "--sourceIdentifier", hostile]);
+        let (stdout, stderr) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+        let page: Value = serde_json::from_str(&stdout).unwrap();
+        assert_eq!((text(&page["items"][0]["summary"]), text(&page["meta"]["cacheStatus"])), (hostile, status));
+        assert!(!(stdout + &stderr).contains(['\u{1b}', '\u{9b}', '\u{202e}']));
+        assert!(stderr.lines().all(|line| line.starts_with("{\"time\"")));
+    }
+}

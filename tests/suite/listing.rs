@@ -1,0 +1,72 @@
+//! What `tools/list` shows.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn tools() -> Vec<Value> {
+    list(&Setup::new("http://127.0.0.1:1").start().request("tools/list", json!({}))["result"]["tools"]).to_vec()
+}
+
+#[test]
+fn the_ten_tools_come_in_the_node_servers_order_and_are_read_only() {
+    let tools = tools();
+    let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches";
+    assert_eq!(column(&tools, "name"), names.split(' ').map(|name| format!("nvd_{name}")).collect::<Vec<_>>());
+    for tool in &tools {
+        assert_eq!(
+            tool["annotations"],
+            json!({"readOnlyHint": true, "destructiveHint": false, "idempotentHint": true, "openWorldHint": true})
+        );
+        assert!(tool["title"].is_string() && text(&tool["description"]).len() < 2048);
+        assert_eq!(tool["outputSchema"]["type"], "object");
+    }
+}
+
+fn assert_safe(schema: &Value) {
+    assert!(schema["type"].is_string(), "{schema}");
+    assert_eq!(schema["type"] == "array", schema.get("items").is_some(), "{schema}");
+    for (keyword, value) in schema.as_object().unwrap() {
+        match keyword.as_str() {
+            "properties" => value.as_object().unwrap().values().for_each(assert_safe),
+            "items" => assert_safe(value),
+            "enum" => assert!(list(value).iter().all(Value::is_string)),
+            "type" | "description" | "required" | "minimum" | "maximum" | "maxItems" => {}
+            other => panic!("some clients refuse {other}"),
+        }
+    }
+}
+
+#[test]
+fn input_schemas_keep_to_what_every_client_accepts() {
+    for tool in tools() {
+        assert_safe(&tool["inputSchema"]);
+        assert!(tool["inputSchema"].to_string().len() < 5000);
+    }
+}
+
+#[test]
+fn a_change_to_what_clients_see_shows_in_review() {
+    // One line for each parameter or result key keeps the snapshots short and their diffs readable.
+    let lines = |schema: &Value| {
+        schema["properties"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, member)| format!("  {name}: {member}\n"))
+            .collect::<String>()
+    };
+    for tool in tools() {
+        let (input, output) = (&tool["inputSchema"], &tool["outputSchema"]);
+        let shown = format!(
+            "{}\n{}\n\ninput, requires {}\n{}\noutput, requires {}\n{}",
+            tool["title"],
+            tool["description"],
+            input["required"],
+            lines(input),
+            output["required"],
+            lines(output)
+        );
+        insta::assert_snapshot!(text(&tool["name"]), shown, "tools/list");
+    }
+}

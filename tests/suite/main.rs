@@ -1,0 +1,15 @@
+//! Tests through the real binary. Those in `real_data` are opt-in: see docs/development.md.
+
+mod arguments;
+mod caching;
+mod command_line;
+mod faults;
+mod listing;
+mod paging;
+mod protocol;
+mod quota;
+mod real_data;
+mod records;
+mod settings;
+mod storage;
+mod support;

@@ -1,0 +1,97 @@
+//! Real NVD records, served by a second implementation of the API.
+//!
+//! `NVD_MCP_SHARED` names the folder that holds them; docs/development.md lists its files.
+
+mod corpus;
+mod filters;
+mod load;
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn shared(path: &str) -> PathBuf {
+    let file =
+        PathBuf::from(std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED to the folder of real data"))
+            .join(path);
+    assert!(file.exists(), "{} is missing", file.display());
+    file
+}
+
+fn open(path: &str) -> Box<dyn BufRead> {
+    let file = File::open(shared(path)).unwrap();
+    if path.ends_with(".gz") {
+        Box::new(BufReader::new(flate2::read::GzDecoder::new(file)))
+    } else {
+        Box::new(BufReader::new(file))
+    }
+}
+
+fn table(name: &str) -> impl Iterator<Item = Value> + use<> {
+    open(&format!("nvd/corpus/{name}.jsonl.gz")).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+}
+
+struct StandIn {
+    process: Child,
+    address: String,
+}
+
+impl StandIn {
+    fn start(options: &[&str]) -> Self {
+        let mut process = Command::new("python3")
+            .arg("-B")
+            .arg(shared("tools/nvd_standin.py"))
+            .args(options)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let announced = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self { address: announced.split('/').nth(2).unwrap().to_owned(), process }
+    }
+
+    fn setup(&self) -> Setup {
+        Setup::new(&format!("http://{}/rest/json", self.address))
+            .set("MCP_MAX_OUTPUT_BYTES", "16000000")
+            .set("MCP_TOOL_TIMEOUT_MS", "110000")
+    }
+
+    fn get(&self, target: &str) -> Value {
+        let (mut stream, mut reply) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        write!(stream, "GET {target} HTTP/1.0\r\n\r\n").unwrap();
+        stream.read_to_string(&mut reply).unwrap();
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        serde_json::from_str(body).unwrap_or_else(|_| panic!("{target}: {head}"))
+    }
+
+    fn requests(&self) -> Vec<Value> {
+        list(&self.get("/_requests")).to_vec()
+    }
+
+    /// Every record that a query matches, asked without the product.
+    fn records(&self, query: &str) -> Vec<Value> {
+        let mut records = Vec::new();
+        loop {
+            let reply = self.get(&format!("/rest/json/{query}&startIndex={}", records.len()));
+            let items = reply.as_object().unwrap().values().find_map(Value::as_array).unwrap();
+            records.extend(items.iter().flat_map(|wrapper| wrapper.as_object().unwrap().values().cloned()));
+            if reply["totalResults"] == records.len() {
+                return records;
+            }
+        }
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

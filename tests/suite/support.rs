@@ -1,0 +1,68 @@
+//! A mock NVD, a client for the binary, and made-up records.
+
+mod fixtures;
+mod mock;
+mod server;
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+pub use fixtures::*;
+pub use mock::{Fault, Mock, Seen};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+pub use server::{Reply, Server, Setup};
+
+/// Only ends a test that would hang; nothing is timed against it.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Outlasts a TTL of 1 s. The binary reads the real clock.
+pub fn let_the_cache_expire() {
+    thread::sleep(Duration::from_millis(1100));
+}
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 20, ..Config::default() }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("not a string: {value}"))
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+}
+
+pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, key: &str) -> Vec<String> {
+    items.into_iter().map(|item| text(&item[key]).to_owned()).collect()
+}
+
+/// `base` with the keys of `changes` added or replaced.
+pub fn with(base: &Value, changes: Value) -> Value {
+    let mut merged = base.clone();
+    merged.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    merged
+}
+
+/// The feeds' order, as the contract words it.
+pub fn newest_first<'a>(records: impl IntoIterator<Item = &'a Value>, date_key: &str) -> Vec<String> {
+    let mut keys: Vec<_> = records.into_iter().map(|record| (text(&record[date_key]), text(&record["id"]))).collect();
+    keys.sort();
+    keys.iter().rev().map(|(_, id)| (*id).to_owned()).collect()
+}
+
+#[track_caller]
+pub fn assert_mentions(haystack: impl ToString, needle: &str) {
+    let haystack = haystack.to_string();
+    assert!(haystack.contains(needle), "{needle:?} is not in {haystack}");
+}
