@@ -3,7 +3,7 @@
 //! That file may belong to an untrusted project. It is never copied into the environment, so it
 //! cannot set proxies or CAs, and a URL that only it names gets neither the user's key nor store.
 
-mod dotenv;
+pub mod dotenv;
 mod upstream;
 
 use std::{

@@ -15,6 +15,9 @@ mod cli;
 mod config;
 mod cursor;
 mod error;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod generated;
 mod limiter;
 mod log;

@@ -1,6 +1,6 @@
 //! The tools as an MCP server.
 
-mod frame;
+pub mod frame;
 mod stdio;
 
 use std::{sync::Arc, time::Duration};

@@ -2,6 +2,7 @@
 //!
 //! `NVD_MCP_SHARED` names the folder that holds them; docs/development.md lists its files.
 
+mod clients;
 mod corpus;
 mod filters;
 mod load;

@@ -87,7 +87,8 @@ impl Slicer {
         self.rest.end = slice.start.plus(-1);
         let is_sparse = count * 8 < self.target();
         self.sparse = if is_sparse { self.sparse + 1 } else { 0 };
-        self.reach_ms = (!is_sparse && slice.span_ms() > 0).then(|| slice.span_ms() * self.target() as i64 / count as i64);
+        self.reach_ms =
+            (!is_sparse && slice.span_ms() > 0).then(|| slice.span_ms() * self.target() as i64 / count as i64);
         if let Some(crowd) = &mut self.crowd {
             let inside = crowd.sample.drain(..crowd.sample.partition_point(|&time| time >= slice.start)).count();
             crowd.count = crowd.count.saturating_sub(count);
@@ -95,7 +96,8 @@ impl Slicer {
                 (crowd.weight, self.misled) = ((count as f64 / inside as f64).max(1.0), 0);
             }
         }
-        self.crowd.take_if(|crowd| crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity);
+        self.crowd
+            .take_if(|crowd| crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity);
     }
 
     /// With few records left, the rest is tried as one slice.

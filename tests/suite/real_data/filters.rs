@@ -66,8 +66,8 @@ fn search_filters_give_the_stand_ins_ids() {
             (json!({"keyword": "log4j remote"}), "keywordSearch=log4j%20remote"),
             (json!({"keyword": "c++"}), "keywordSearch=c%2B%2B"),
             (
-                json!({"keyword": "heap spray", "keywordExactMatch": true}),
-                "keywordSearch=heap%20spray&keywordExactMatch",
+                json!({"keyword": "race window", "keywordExactMatch": true}),
+                "keywordSearch=race%20window&keywordExactMatch",
             ),
             (
                 json!({"cveIds": ["CVE-2024-3094", "cve-2014-0160", "CVE-2099-0001"]}),
@@ -208,8 +208,8 @@ fn history_cpe_and_criteria_filters_give_the_stand_ins_ids() {
         &[
             (json!({"cpeMatchString": "cpe:/o:cisco", "includeDeprecated": false}), "cpeMatchString=cpe:2.3:o:cisco"),
             (
-                json!({"keyword": "Internet Explorer", "keywordExactMatch": true, "pageSize": 7}),
-                "keywordSearch=Internet%20Explorer&keywordExactMatch",
+                json!({"keyword": "Cisco IOS 12.1", "keywordExactMatch": true, "pageSize": 7}),
+                "keywordSearch=Cisco%20IOS%2012.1&keywordExactMatch",
             ),
             (json!({"matchCriteriaId": criteria}), &by_criteria),
             (

@@ -1,0 +1,189 @@
+//! Start-up, memory and cached calls, each beside a peer or floor in the same run. Linux only.
+//!
+//! docs/performance.md has the method and the figures.
+
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../tests/suite"]
+mod suite {
+    pub mod support;
+}
+
+use std::{
+    env, fs,
+    io::{BufRead, BufReader, Write},
+    process::{Child, ChildStdout, Command, Stdio},
+    time::Instant,
+};
+
+use serde_json::{Value, json};
+use suite::support::*;
+
+const ROUNDS: usize = 15;
+const CALLS_PER_ROUND: usize = 2000;
+const DISTINCT_CVES: usize = 10_000;
+
+/// A client that does as little as it can: it writes a line and reads one.
+struct Pipe {
+    child: Child,
+    output: BufReader<ChildStdout>,
+    reply: String,
+    calls: usize,
+}
+
+impl Pipe {
+    fn open(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        Self {
+            output: BufReader::with_capacity(1 << 17, child.stdout.take().unwrap()),
+            child,
+            reply: String::new(),
+            calls: 0,
+        }
+    }
+
+    fn send(&mut self, line: &str) {
+        self.child.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: &str, expected: &str) {
+        self.calls += 1;
+        self.send(&format!(
+            "{{\"jsonrpc\":\"2.0\",\"id\":{},\"method\":\"{method}\",\"params\":{params}}}\n",
+            self.calls
+        ));
+        self.reply.clear();
+        self.output.read_line(&mut self.reply).unwrap();
+        assert!(self.reply.contains(expected), "{}", self.reply);
+    }
+
+    /// Also gives the milliseconds from the start of the process to its list of tools.
+    fn ready(command: &mut Command) -> (Self, f64) {
+        let start = Instant::now();
+        let mut pipe = Self::open(command);
+        pipe.ask(
+            "initialize",
+            r#"{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}"#,
+            "serverInfo",
+        );
+        pipe.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n");
+        pipe.ask("tools/list", "{}", "nvd_get_cve_summary");
+        (pipe, start.elapsed().as_secs_f64() * 1e3)
+    }
+
+    /// The mean microseconds of a cached summary of each.
+    fn summaries(&mut self, numbers: impl Iterator<Item = usize>) -> f64 {
+        let params: Vec<_> = numbers
+            .map(|number| json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(number)}}).to_string())
+            .collect();
+        let start = Instant::now();
+        params.iter().for_each(|params| self.ask("tools/call", params, r#""cacheStatus":"hit""#));
+        start.elapsed().as_secs_f64() * 1e6 / params.len() as f64
+    }
+
+    fn megabytes(&self) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok())
+            .unwrap()
+            / 1024.0
+    }
+}
+
+impl Drop for Pipe {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Reads a line and writes a prepared reply.
+fn be_the_floor(reply: &str) {
+    let mut stdout = std::io::stdout().lock();
+    for _ in std::io::stdin().lock().lines() {
+        stdout.write_all(reply.as_bytes()).unwrap();
+    }
+}
+
+/// About 3 kB, with a reply of about 2 kB.
+fn record(number: usize) -> Value {
+    let range = json!({"vulnerable": true, "criteria": WIDGET, "versionStartIncluding": "2.0", "versionEndExcluding": "2.4.1", "matchCriteriaId": uuid(number)});
+    let links: Vec<_> = (0..16).map(|link| json!({"url": format!("https://example.org/advisories/{number}/{link}"), "source": "psirt@example.org", "tags": ["Third Party Advisory"]})).collect();
+    with(
+        &configured(number, vec![range]),
+        json!({
+            "vulnStatus": "Analyzed", "references": links,
+            "descriptions": [{"lang": "en", "value": "A crafted request makes Widget read past the end of a buffer. ".repeat(4)}],
+            "metrics": {"cvssMetricV31": [score("nvd@nist.gov", "Primary", "3.1", 7.5, Some("HIGH"))]},
+            "weaknesses": [{"source": "nvd@nist.gov", "type": "Primary", "description": [{"lang": "en", "value": "CWE-125"}]}],
+        }),
+    )
+}
+
+/// The median of each measure, taken in turns so that a busy moment hits all alike.
+fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
+    std::array::from_fn(|measure| {
+        let mut values: Vec<_> = rounds.iter().map(|round| round[measure]).collect();
+        values.sort_by(f64::total_cmp);
+        values[ROUNDS / 2]
+    })
+}
+
+fn row(measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64)) {
+    println!("| {measure} | {ours:.1} {unit} | {name}: {theirs:.1} {unit} | {:.3} |", ours / theirs);
+}
+
+fn main() {
+    if let Ok(reply) = env::var("FLOOR_REPLY") {
+        return be_the_floor(&reply);
+    }
+    let nvd = Mock::start((0..DISTINCT_CVES).map(record).collect());
+    let setup = Setup::new(&nvd.url);
+    let mut filler = setup.start();
+    filler.walk("nvd_search_cves", &json!({"pageSize": 50, "metaOnly": true}));
+    let payload = filler.summary(&id(1)).ok().to_string();
+    filler.stop();
+    let ours = || Pipe::ready(&mut setup.command(Setup::binary()));
+    let node = || {
+        Pipe::ready(
+            setup.command("node").args([concat!(env!("CARGO_MANIFEST_DIR"), "/interop/minimal-server.mjs"), &payload]),
+        )
+    };
+    let repeated = |pipe: &mut Pipe| pipe.summaries(std::iter::repeat_n(1, CALLS_PER_ROUND));
+
+    println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
+    let [our_start, node_start, our_idle, node_idle] = medians(|| {
+        let ((ours, our_start), (node, node_start)) = (ours(), node());
+        [our_start, node_start, ours.megabytes(), node.megabytes()]
+    });
+    row("Start to `tools/list`", "ms", our_start, ("Node", node_start));
+    row("Memory after `tools/list`", "MB", our_idle, ("Node", node_idle));
+
+    let (mut server, mut peer) = (ours().0, node().0);
+    [&mut server, &mut peer].into_iter().for_each(|pipe| _ = repeated(pipe));
+    row(
+        &format!("Memory after {CALLS_PER_ROUND} cached summaries"),
+        "MB",
+        server.megabytes(),
+        ("Node", peer.megabytes()),
+    );
+    let (size, mut floor) =
+        (server.reply.len(), Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)));
+    let [in_memory, on_disk, at_least, in_node] = medians(|| {
+        [repeated(&mut server), ours().0.summaries(0..CALLS_PER_ROUND), repeated(&mut floor), repeated(&mut peer)]
+    });
+    row(&format!("Cached summary of {size} bytes"), "µs", in_memory, ("floor", at_least));
+    row("The same, first read from disk", "µs", on_disk, ("floor", at_least));
+    row("Cached summary", "µs", in_memory, ("Node", in_node));
+
+    let mut server = ours().0;
+    let mut sizes = (0..10).map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1);
+    let early = sizes.next().unwrap();
+    row(
+        &format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"),
+        "MB",
+        sizes.last().unwrap(),
+        ("after 10,000", early),
+    );
+}

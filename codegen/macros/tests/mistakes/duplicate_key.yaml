@@ -1,0 +1,10 @@
+tools:
+  - name: get
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    params:
+      word: {type: Text, description: A word.}
+      word: {type: Text, description: A word.}
+    examples: [{}]

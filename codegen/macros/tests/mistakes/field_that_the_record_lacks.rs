@@ -1,0 +1,8 @@
+nvd_mcp_macros::generate! {
+    root: ".",
+    spec: ["base.yaml", "field_that_the_record_lacks.yaml"],
+    schemas: "../../../../spec/nvd",
+    handlers: [get],
+}
+
+fn main() {}

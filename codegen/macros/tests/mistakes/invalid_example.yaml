@@ -1,0 +1,9 @@
+tools:
+  - name: get
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    params:
+      since: {type: Date, description: A day.}
+    examples: [{since: "2024-02-31"}]

@@ -1,0 +1,5 @@
+records:
+  Other:
+    source: cves
+    fields:
+      status: {type: string, from: vulnStatuss}

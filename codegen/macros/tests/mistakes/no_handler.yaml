@@ -1,0 +1,7 @@
+tools:
+  - name: put
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    examples: [{}]

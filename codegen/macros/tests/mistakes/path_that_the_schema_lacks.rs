@@ -1,0 +1,8 @@
+nvd_mcp_macros::generate! {
+    root: ".",
+    spec: ["base.yaml", "path_that_the_schema_lacks.yaml"],
+    schemas: "../../../../spec/nvd",
+    handlers: [get],
+}
+
+fn main() {}

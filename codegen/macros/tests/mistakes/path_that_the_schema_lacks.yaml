@@ -1,0 +1,5 @@
+records:
+  Other:
+    source: cves
+    fields:
+      links: {list: string, computed: [references.uri]}

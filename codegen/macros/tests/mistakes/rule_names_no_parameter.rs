@@ -1,0 +1,8 @@
+nvd_mcp_macros::generate! {
+    root: ".",
+    spec: ["base.yaml", "rule_names_no_parameter.yaml"],
+    schemas: "../../../../spec/nvd",
+    handlers: [get],
+}
+
+fn main() {}

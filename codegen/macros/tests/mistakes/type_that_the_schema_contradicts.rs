@@ -1,0 +1,8 @@
+nvd_mcp_macros::generate! {
+    root: ".",
+    spec: ["base.yaml", "type_that_the_schema_contradicts.yaml"],
+    schemas: "../../../../spec/nvd",
+    handlers: [get],
+}
+
+fn main() {}

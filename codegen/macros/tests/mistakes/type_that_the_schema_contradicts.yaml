@@ -1,0 +1,5 @@
+records:
+  Other:
+    source: cves
+    fields:
+      published: {type: integer}

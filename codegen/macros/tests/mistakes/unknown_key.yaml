@@ -1,0 +1,9 @@
+tools:
+  - name: get
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    params:
+      word: {type: Text, description: A word., requierd: true}
+    examples: [{}]

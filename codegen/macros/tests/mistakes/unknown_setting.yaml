@@ -1,0 +1,9 @@
+tools:
+  - name: get
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    params:
+      ids: {list: CveId, max: MAX_IDS, description: Ids.}
+    examples: [{}]

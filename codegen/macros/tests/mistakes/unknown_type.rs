@@ -1,0 +1,8 @@
+nvd_mcp_macros::generate! {
+    root: ".",
+    spec: ["base.yaml", "unknown_type.yaml"],
+    schemas: "../../../../spec/nvd",
+    handlers: [get],
+}
+
+fn main() {}

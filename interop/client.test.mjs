@@ -1,0 +1,36 @@
+// The official TypeScript clients list and call every tool. They check each result against its
+// outputSchema themselves. Run by the real-data suite, which sets the variables.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport as StdioClientTransportV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+const calls = JSON.parse(readFileSync(new URL("calls.json", import.meta.url), "utf8"));
+const identity = { name: "interop", version: "1" };
+const server = { command: process.argv[2], env: process.env };
+
+const clients = [
+  [new ClientV1(identity), new StdioClientTransportV1(server)],
+  [new Client(identity), new StdioClientTransport(server)],
+  [new Client(identity, { versionNegotiation: { mode: "auto" } }), new StdioClientTransport(server)],
+];
+
+for (const [client, transport] of clients) {
+  await client.connect(transport);
+  const { tools } = await client.listTools();
+  assert.deepEqual(
+    tools.map((tool) => tool.name),
+    calls.map((call) => call.tool),
+  );
+  for (const call of calls) {
+    const result = await client.callTool({ name: call.tool, arguments: call.arguments });
+    assert.ok(JSON.stringify(result.structuredContent).includes(call.expect), call.tool);
+  }
+  const failure = await client.callTool({ name: "nvd_get_cve", arguments: { cveId: "CVE-2099-0001" } });
+  assert.deepEqual([failure.isError, JSON.parse(failure.content[0].text).code], [true, "CVE_NOT_FOUND"]);
+  console.log(client.getNegotiatedProtocolVersion?.() ?? "sdk 1");
+  await client.close();
+}

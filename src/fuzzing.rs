@@ -1,0 +1,96 @@
+//! What the targets in `fuzz/` run: each parser of outside input, with what must hold of its result.
+#![allow(missing_docs)]
+
+use std::{fmt::Debug, str::FromStr, time::Duration};
+
+use nvd_mcp_arguments::{Cpe, CveId, CvssVector, CweId, Date, Moment, Uuid, check};
+
+use crate::{
+    config::dotenv,
+    cursor::Cursor,
+    generated::queries::CvesQuery,
+    mcp::frame,
+    nvd::{Reply, Request, Rows},
+    records::cves,
+    tools::TOOLS,
+};
+
+pub fn arguments(bytes: &[u8]) {
+    let Ok(given) = serde_json::from_slice::<serde_json::Map<_, _>>(bytes) else { return };
+    for tool in TOOLS {
+        let known =
+            given.clone().into_iter().filter(|(name, _)| tool.params.params.iter().any(|param| param.name == name));
+        for rejection in
+            [given.clone(), known.collect()].into_iter().filter_map(|given| check(tool.params, given, &[]).err())
+        {
+            assert!(rejection.message.len() < 4000, "a message grows with its input");
+        }
+    }
+}
+
+pub fn values(bytes: &[u8]) {
+    fn reads_back<T: FromStr<Err: Debug> + ToString>(text: &str) {
+        // Escapes can take a name over the limit on length.
+        if let Some(spelt) = text.parse::<T>().ok().map(|value| value.to_string()).filter(|spelt| spelt.len() < 2000) {
+            assert_eq!(spelt.parse::<T>().unwrap().to_string(), spelt);
+        }
+    }
+    for text in String::from_utf8_lossy(bytes).lines() {
+        let checks =
+            [reads_back::<Cpe>, reads_back::<CveId>, reads_back::<CweId>, reads_back::<Uuid>, reads_back::<CvssVector>];
+        checks.iter().for_each(|check| check(text));
+        if let Ok(date) = text.parse::<Date>() {
+            assert_eq!(date.last().to_string().parse().map(Date::first), Ok(date.last()));
+        }
+    }
+}
+
+pub fn dotenv(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    assert!(dotenv::parse(&text).values().all(|value| text.contains(value)), "a value was expanded");
+}
+
+pub fn cursor(bytes: &[u8]) {
+    assert!(
+        Cursor::open(&String::from_utf8_lossy(bytes), b"unknown to the fuzzer", Duration::from_secs(1), Moment::MIN)
+            .is_err()
+    );
+}
+
+pub fn frame(bytes: &[u8]) {
+    for outcome in [frame::parse(bytes), frame::oversized(bytes)] {
+        if let frame::Frame::Refused(reply) = outcome {
+            assert!(
+                reply["error"]["code"].is_i64()
+                    && (reply["id"].is_null() || reply["id"].is_string() || reply["id"].is_i64())
+            );
+        }
+    }
+}
+
+pub fn reply(bytes: &[u8]) {
+    let Ok(reply) = Reply::parse(bytes, &Request::new(&CvesQuery::default(), Rows { start: 0, count: 20 })) else {
+        return;
+    };
+    assert_eq!(reply.page.records.is_empty(), reply.page.total == 0);
+    for (json, keys) in reply.page.records.iter().map(|record| record.json()).zip(&reply.keys) {
+        assert_eq!([cves::summary_view(json).is_some(), cves::details(json).is_some()], [keys.is_some(); 2]);
+        assert!(!json.contains('\n'));
+    }
+}
+
+#[test]
+fn every_prefix_of_each_seed_passes() {
+    let targets = [
+        ("arguments", arguments as fn(&[u8])),
+        ("values", values),
+        ("dotenv", dotenv),
+        ("cursor", cursor),
+        ("frame", frame),
+        ("reply", reply),
+    ];
+    for (name, target) in targets {
+        let seed = std::fs::read(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        (0..=seed.len()).for_each(|length| target(&seed[..length]));
+    }
+}
