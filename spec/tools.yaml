@@ -170,6 +170,7 @@ tools:
         ifEmpty: *cpeDataOnly
       isVulnerable: {type: Boolean, nvd: isVulnerable, description: Skip CVEs where cpeName is only the platform.}
       cweId: {type: CweId, nvd: cweId, description: Such as CWE-79.}
+      cveTag: {type: Choice, values: [disputed, unsupported-when-assigned, exclusively-hosted-service], nvd: cveTag, description: Has this tag.}
       sourceIdentifier: {type: Text, nvd: sourceIdentifier, description: The assigner's e-mail address or UUID.}
       vulnStatuses: &statuses
         list: Choice
