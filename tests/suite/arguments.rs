@@ -42,6 +42,7 @@ fn each_search_filter_reaches_nvd_under_its_name() {
         "/cves/2.0",
         &[
             (json!({}), ""),
+            (json!({"cveTag": "Unsupported when assigned"}), "cveTag=unsupported-when-assigned"),
             (
                 json!({"keyword": " a b&c=d#e+% ", "keywordExactMatch": true}),
                 "keywordSearch=a%20b%26c%3Dd%23e%2B%25&keywordExactMatch",

@@ -84,6 +84,7 @@ fn search_filters_give_the_stand_ins_ids() {
             ),
             (json!({"virtualMatchString": "cpe:2.3:a:haxx:curl"}), "virtualMatchString=cpe:2.3:a:haxx:curl"),
             (json!({"cweId": "502"}), "cweId=CWE-502"),
+            (json!({"cveTag": "disputed"}), "cveTag=disputed"),
             (json!({"sourceIdentifier": "security@apache.org"}), "sourceIdentifier=security@apache.org"),
             (json!({"vulnStatuses": ["undergoing analysis", "Deferred"]}), "vulnStatuses=UndergoingAnalysis,Deferred"),
             (
