@@ -1,14 +1,14 @@
 //! The cache's SQLite file. All of it blocks.
 
 use std::{
-    io::{self, Read},
+    io,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
-use zstd::bulk::Compressor;
+use zstd::bulk::{Compressor, Decompressor};
 
 use super::{Entry, Put};
 use crate::{
@@ -26,6 +26,7 @@ const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 pub struct Disk {
     store: Store,
     connection: Option<Connection>,
+    decompressor: Decompressor<'static>,
     limits: Limits,
     /// Reads go on while writes rest, so a full disk still serves what it has.
     reads: Option<Fault>,
@@ -61,7 +62,7 @@ impl Disk {
             sweep_every_ms: config.number(Setting::CacheCleanupIntervalSeconds) as i64 * 1000,
             keep_expired_ms: config.optional(Setting::CacheStaleRetentionSeconds).map(|seconds| seconds as i64 * 1000),
         };
-        Some(Self { store, connection: None, limits, reads: None, writes: None })
+        Some(Self { store, connection: None, decompressor: Decompressor::default(), limits, reads: None, writes: None })
     }
 
     pub fn read(&mut self, keys: &[String], warnings: &mut Vec<String>) -> Vec<Option<Arc<Entry>>> {
@@ -72,7 +73,7 @@ impl Disk {
         );
         let entry = |row: Option<(i64, Vec<u8>)>| {
             let (fetched_at, body) = row?;
-            let page = unpack(&body);
+            let page = unpack(&body, &mut self.decompressor);
             warnings.extend(page.is_none().then(|| "A corrupt entry in the cache was ignored.".to_owned()));
             Some(Arc::new(Entry { page: page?, fetched_at: Moment::from_millis(fetched_at) }))
         };
@@ -210,9 +211,9 @@ fn pack(page: &Page, compressor: &mut Compressor) -> io::Result<Vec<u8>> {
     Ok(body)
 }
 
-fn unpack(body: &[u8]) -> Option<Page> {
-    let mut text = String::new();
-    zstd::Decoder::with_buffer(body).ok()?.take(MAX_UNPACKED_BYTES).read_to_string(&mut text).ok()?;
+fn unpack(body: &[u8], decompressor: &mut Decompressor) -> Option<Page> {
+    let size = zstd::zstd_safe::get_frame_content_size(body).ok()?.filter(|&size| size <= MAX_UNPACKED_BYTES)?;
+    let text = String::from_utf8(decompressor.decompress(body, size as usize).ok()?).ok()?;
     let mut lines = text.split('\n');
     Some(Page { total: lines.next()?.parse().ok()?, records: lines.map(Record::new).collect() })
 }

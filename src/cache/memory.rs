@@ -6,7 +6,9 @@ use hashlink::LinkedHashMap;
 
 use super::Entry;
 
-const CAPACITY_BYTES: usize = 32 << 20;
+const CAPACITY_BYTES: usize = 24 << 20;
+/// What the view of even a small record takes, measured.
+const VIEW_BYTES: usize = 6000;
 
 #[derive(Default)]
 pub struct Memory {
@@ -17,7 +19,7 @@ pub struct Memory {
 
 /// An estimate that includes the view which each record keeps once it has been shown.
 fn weight(key: &str, entry: &Entry) -> usize {
-    256 + key.len() + entry.page.records.iter().map(|record| 2048 + 2 * record.json().len()).sum::<usize>()
+    256 + key.len() + entry.page.records.iter().map(|record| VIEW_BYTES + 2 * record.json().len()).sum::<usize>()
 }
 
 impl Memory {

@@ -35,10 +35,10 @@ fn a_burst_gets_the_allowance_and_the_rest_are_told_when_to_come_back() {
         let ids: Vec<_> = (0..allowed + 3).map(|word| begin_search(&mut server, word)).collect();
         let refused: Vec<_> = ids.into_iter().filter_map(|id| server.finish(id).0.err()).collect();
         assert_eq!((nvd.count(), refused.len()), (allowed, 3));
-        refused
-            .iter()
-            .inspect(|error| assert_eq!(error["code"], LIMITED))
-            .for_each(|error| assert_retry_after(error, 30));
+        for error in &refused {
+            assert_eq!(error["code"], LIMITED);
+            assert_retry_after(error, 30);
+        }
     }
 }
 

@@ -208,3 +208,37 @@ fn data_goes_to_the_users_folder_and_never_the_working_directory() {
         assert!(setup.path(expected).is_file() && fs::read_dir(setup.folder.path()).unwrap().count() == 1);
     }
 }
+
+/// Any reply at all shows that the certificate was trusted.
+#[test]
+#[ignore = "needs the openssl program"]
+fn a_ca_is_trusted_if_the_environment_names_it_and_not_if_dotenv_does() {
+    use std::{
+        io::{BufRead, BufReader},
+        process::Stdio,
+    };
+
+    let host = Setup::new("");
+    let openssl = |words: &str| {
+        host.command("openssl").args(words.split(' ')).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    assert!(
+        openssl(&format!("req -x509 -newkey rsa:2048 -nodes -subj /CN=test {extensions} -keyout key.pem -out ca.pem"))
+            .wait()
+            .unwrap()
+            .success()
+    );
+    let mut server = openssl("s_server -www -cert ca.pem -key key.pem -accept 127.0.0.1:0");
+    let address = BufReader::new(server.stdout.as_mut().unwrap())
+        .lines()
+        .find_map(|line| Some(line.ok()?.strip_prefix("ACCEPT ")?.to_owned()));
+    let (url, ca) = (format!("https://{}", address.unwrap()), host.path("ca.pem").display().to_string());
+    let codes = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "UNRELATED"].map(|variable| {
+        let setup = Setup::new(&url).set("NVD_MAX_RETRIES", "0").set(variable, &ca);
+        fs::write(setup.path(".env"), format!("SSL_CERT_FILE={ca}\nNODE_EXTRA_CA_CERTS={ca}")).unwrap();
+        setup.start().summary(&id(1)).0.unwrap_err()["code"].clone()
+    });
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_eq!(codes, ["UPSTREAM_BAD_RESPONSE", "UPSTREAM_BAD_RESPONSE", "UPSTREAM_UNAVAILABLE"]);
+}
