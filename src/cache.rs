@@ -5,6 +5,7 @@
 mod disk;
 pub mod flight;
 mod memory;
+mod worker;
 
 use std::{
     sync::{Arc, Mutex},
@@ -14,7 +15,7 @@ use std::{
 use disk::Disk;
 use memory::Memory;
 use nvd_mcp_arguments::Moment;
-use tokio::{task::spawn_blocking, time::timeout};
+use worker::Worker;
 
 use crate::{
     config::{Config, Setting},
@@ -22,10 +23,12 @@ use crate::{
     sync::lock,
 };
 
-/// A hung disk may take this much of a call, or a quarter of it if that is less.
+/// A stuck cache file may take this much of a call, or a quarter of it if that is less.
 const MAX_DISK_WAIT: Duration = Duration::from_secs(5);
 /// Clocks get corrected by a little; an entry from further in the future has an unknown age.
 const CLOCK_SLACK_MS: i64 = 60_000;
+const NO_RESPONSE: &str = "The cache on disk did not respond, so this call went on without it. \
+    Check the disk, and what else has the file open.";
 
 /// A single record is a page of one.
 pub struct Entry {
@@ -53,17 +56,13 @@ pub struct Put {
 
 pub struct Cache {
     memory: Mutex<Memory>,
-    disk: Option<Arc<Mutex<Disk>>>,
-    disk_wait: Duration,
+    disk: Option<Worker>,
 }
 
 impl Cache {
     pub fn new(config: &Config) -> Self {
-        Self {
-            memory: Mutex::default(),
-            disk: Disk::new(config).map(|disk| Arc::new(Mutex::new(disk))),
-            disk_wait: MAX_DISK_WAIT.min(config.millis(Setting::McpToolTimeoutMs) / 4),
-        }
+        let patience = MAX_DISK_WAIT.min(config.millis(Setting::McpToolTimeoutMs) / 4);
+        Self { memory: Mutex::default(), disk: Disk::new(config).map(|disk| Worker::start(disk, patience)) }
     }
 
     /// The newest copy of each key, fresh or not.
@@ -111,16 +110,13 @@ impl Cache {
         job: impl FnOnce(&mut Disk, &mut Vec<String>) -> T + Send + 'static,
         warnings: &mut Vec<String>,
     ) -> T {
-        let Some(disk) = self.disk.clone() else { return T::default() };
-        let task = spawn_blocking(move || {
+        let Some(worker) = &self.disk else { return T::default() };
+        let with_warnings = move |disk: &mut Disk| {
             let mut warnings = Vec::new();
-            (job(&mut lock(&disk), &mut warnings), warnings)
-        });
-        let unanswered = || {
-            (T::default(), vec!["The cache on disk did not respond, so this call went on without it. Check the disk, and what else has the file open.".to_owned()])
+            (job(disk, &mut warnings), warnings)
         };
-        let (outcome, new_warnings) =
-            timeout(self.disk_wait, task).await.ok().and_then(Result::ok).unwrap_or_else(unanswered);
+        let unanswered = || (T::default(), vec![NO_RESPONSE.to_owned()]);
+        let (outcome, new_warnings) = worker.run(with_warnings).await.unwrap_or_else(unanswered);
         warnings.extend(new_warnings);
         outcome
     }

@@ -95,6 +95,9 @@ fn a_long_busy_timeout_does_not_outlast_the_call() {
     server.summary(&id(1)).ok();
     let _lock = run_sql(&setup.path(CACHE), "BEGIN IMMEDIATE");
     assert_mentions(&server.summary(&id(2)).ok()["meta"]["warnings"], "did not respond");
+    // More calls than there are threads to get stuck.
+    let calls: Vec<_> = (0..30).map(|word| server.begin("nvd_search_cves", json!({"keyword": word}))).collect();
+    calls.into_iter().for_each(|call| _ = server.finish(call).ok());
     server.stop();
 }
 
