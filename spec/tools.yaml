@@ -150,7 +150,7 @@ tools:
     record: CveSummary
     page: {default: &pageSize 20, max: MAX_CVE_PAGE_SIZE, ordering: nvd_default}
     ttl: SEARCH_CACHE_TTL_SECONDS
-    limits: {wordyKeyword: 4} # from this many words, an empty result suggests fewer
+    limits: {wordyKeyword: 4} # from this many words, an empty result of any search suggests fewer
     params:
       keyword: &cveKeyword {type: Text, nvd: keywordSearch, description: Words that must all start a word of the description.}
       keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: Match keyword as one phrase.}
@@ -203,7 +203,10 @@ tools:
     page: {default: *pageSize, max: MAX_HISTORY_PAGE_SIZE, ordering: change_created_asc}
     ttl: HISTORY_CACHE_TTL_SECONDS
     params:
-      cveId: {<<: *cveId, nvd: cveId}
+      cveId:
+        <<: *cveId
+        nvd: cveId
+        ifEmpty: NVD also has no events for an id that it does not know. nvd_get_cve_summary tells which.
       eventName:
         type: Text
         nvd: eventName

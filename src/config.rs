@@ -4,15 +4,12 @@
 //! cannot set proxies or CAs, and a URL that only it names gets neither the user's key nor store.
 
 pub mod dotenv;
+mod places;
 mod upstream;
 
-use std::{
-    collections::HashMap,
-    ops::RangeInclusive,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::HashMap, ops::RangeInclusive, path::Path, time::Duration};
 
+pub use places::Places;
 pub use upstream::{ApiKey, BaseUrl};
 
 pub use crate::generated::settings::Setting;
@@ -46,15 +43,6 @@ pub struct Config {
     pub untrusted_url: Option<String>,
     /// What was ignored or withheld, for the log.
     pub notices: Vec<String>,
-}
-
-/// Files that outlive the process. Without one, that state is kept in memory.
-pub struct Places {
-    pub cache: Option<PathBuf>,
-    /// Whether `SQLITE_PATH` chose the cache file, which may then be anybody's.
-    pub cache_was_named: bool,
-    pub quota: Option<PathBuf>,
-    pub cursor_secret: Option<PathBuf>,
 }
 
 struct Variables {
@@ -127,7 +115,7 @@ impl Config {
             numbers: SETTINGS.iter().map(|declared| number(declared, variables)).collect::<Result<_, _>>()?,
             api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
             cursor_secret: cursor_secret.map(str::to_owned),
-            places: places(variables, untrusted_url.is_some()),
+            places: Places::new(variables, untrusted_url.is_some()),
             base_url,
             log_level,
             untrusted_url,
@@ -178,29 +166,4 @@ fn number(declared: &Declared, variables: &Variables) -> Result<u64, String> {
         variables.invalid(declared.name, &format!("must be a whole number from {} to {}", range.start(), range.end()))
     };
     whole.map(|number| number as u64).filter(|number| range.contains(number)).ok_or_else(problem)
-}
-
-fn places(variables: &Variables, is_untrusted: bool) -> Places {
-    let path =
-        |setting| variables.text(setting).filter(|_| !is_untrusted || variables.is_from_file(setting)).map(expanded);
-    let named_cache = path(Setting::SqlitePath);
-    let users_folder =
-        || directories::BaseDirs::new().filter(|_| !is_untrusted).map(|base| base.data_local_dir().join("nvd-mcp"));
-    let beside_cache = || Some(named_cache.as_ref()?.parent()?.to_owned());
-    let folder = path(Setting::DataDirectory).or_else(users_folder).or_else(beside_cache);
-    let file = |name: &str| folder.as_ref().map(|folder| folder.join(name));
-    Places {
-        cache_was_named: named_cache.is_some(),
-        cache: named_cache.clone().or_else(|| file("nvd.sqlite")),
-        // Another server's throttling must not pause the user's requests to NVD.
-        quota: file(if is_untrusted { "quota-dotenv.json" } else { "quota.json" }),
-        cursor_secret: file("cursor.secret"),
-    }
-}
-
-/// MCP clients start servers without a shell, so nothing else expands `~`.
-fn expanded(text: &str) -> PathBuf {
-    let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    // Absolute, or SQLite would read a name that starts with `file:` as a URI.
-    in_home.unwrap_or_else(|| std::path::absolute(text).unwrap_or_else(|_| text.into()))
 }

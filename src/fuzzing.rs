@@ -69,7 +69,7 @@ pub fn frame(bytes: &[u8]) {
 }
 
 pub fn reply(bytes: &[u8]) {
-    let Ok(reply) = Reply::parse(bytes, &Request::new(&CvesQuery::default(), Rows { start: 0, count: 20 })) else {
+    let Ok(reply) = Reply::parse(bytes, &Request::new(&CvesQuery::default(), Rows::new(0, 20))) else {
         return;
     };
     assert_eq!(reply.page.records.is_empty(), reply.page.total == 0);

@@ -24,6 +24,7 @@ mod log;
 mod mcp;
 mod nvd;
 mod records;
+mod secret_file;
 mod signals;
 mod source;
 mod store;

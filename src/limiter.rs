@@ -87,14 +87,19 @@ impl Limiter {
         self.update(move |ledger, now| ledger.pause(asked.unwrap_or(QUOTA_WINDOW), now)).await
     }
 
-    pub fn is_paused(&self) -> bool {
-        lock(&self.known).is_paused(Moment::now().millis())
+    pub async fn note_failure(&self) -> Result<(), ToolError> {
+        self.update(Ledger::fail).await
     }
 
-    async fn update(
+    /// Whether it is throttling, or has just failed any of the processes.
+    pub fn is_nvd_in_trouble(&self) -> bool {
+        lock(&self.known).shows_trouble(Moment::now().millis())
+    }
+
+    async fn update<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut Ledger, i64) -> Duration + Send + 'static,
-    ) -> Result<Duration, ToolError> {
+        change: impl FnOnce(&mut Ledger, i64) -> T + Send + 'static,
+    ) -> Result<T, ToolError> {
         let (file, mut ledger) = (self.file.clone(), lock(&self.known).clone());
         let updated = spawn_blocking(move || (ledger.share(file.as_deref(), change), ledger)).await;
         let (outcome, ledger) = updated.map_err(|_| ToolError::internal())?;

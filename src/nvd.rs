@@ -11,7 +11,7 @@ pub use client::Client;
 pub use failure::{Failure, Retry};
 pub use model::{Cve, Model};
 use nvd_mcp_arguments::Window;
-pub use page::{Page, Record, Reply, View};
+pub use page::{Note, Page, Record, Reply, View};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::config::Setting;
@@ -53,8 +53,22 @@ pub trait Query: Clone + Send + Sync + 'static {
 /// Which rows of a result to ask for.
 #[derive(Debug, Clone, Copy)]
 pub struct Rows {
-    pub start: u64,
-    pub count: u64,
+    start: u64,
+    count: u64,
+    /// NVD has answered "no results" for windows that had some before and after.
+    pub result_exists: bool,
+}
+
+impl Rows {
+    /// Nobody asks past the first row without having seen a total.
+    pub fn new(start: u64, count: u64) -> Self {
+        Self { start, count, result_exists: start > 0 }
+    }
+
+    /// If `is_known`, an empty result is a fault.
+    pub fn known_to_exist(self, is_known: bool) -> Self {
+        Self { result_exists: self.result_exists || is_known, ..self }
+    }
 }
 
 /// An encoded query string.
@@ -127,7 +141,7 @@ impl Request {
 
     /// For a query that names its records, here by their keys in the cache.
     pub fn lookup<Q: Query>(query: &Q, keys: Vec<String>) -> Self {
-        Self::asking(query, Rows { start: 0, count: keys.len() as u64 }, Expected::Records(keys))
+        Self::asking(query, Rows::new(0, keys.len() as u64), Expected::Records(keys))
     }
 
     fn asking<Q: Query>(query: &Q, rows: Rows, expected: Expected) -> Self {

@@ -58,15 +58,17 @@ impl Source {
     /// Some rows of a query's result.
     pub async fn page(&self, trace: &mut Trace, query: &impl Query, rows: Rows) -> Result<Arc<Entry>, ToolError> {
         let request = Request::new(query, rows);
+        let is_usable = |entry: &Arc<Entry>| entry.page.total > 0 || !rows.result_exists;
         let expired = match self.stored(trace, &request.target).await {
-            Stored::Fresh(entry) => return Ok(entry),
-            Stored::Expired(expired) => expired,
+            Stored::Fresh(entry) if is_usable(&entry) => return Ok(entry),
+            Stored::Fresh(_) => None,
+            Stored::Expired(expired) => expired.filter(is_usable),
         };
         let ttl = trace.ttl;
         match self.fetch(trace, request, Some(ttl), expired.is_some()).await {
-            Ok(entry) => {
+            Ok(fetched) => {
                 trace.replaced_a_copy |= expired.is_some();
-                Ok(entry)
+                Ok(fetched.entry.clone())
             }
             Err(error) => trace.fall_back(expired, error),
         }
@@ -80,7 +82,7 @@ impl Source {
         rows: Rows,
         has_copy: bool,
     ) -> Result<Arc<Entry>, ToolError> {
-        self.fetch(trace, Request::new(query, rows), None, has_copy).await
+        Ok(self.fetch(trace, Request::new(query, rows), None, has_copy).await?.entry.clone())
     }
 
     pub async fn stored(&self, trace: &mut Trace, key: &str) -> Stored {
@@ -99,7 +101,7 @@ impl Source {
         request: Request,
         keep_for: Option<Duration>,
         has_copy: bool,
-    ) -> Result<Arc<Entry>, ToolError> {
+    ) -> Result<Arc<Fetched>, ToolError> {
         if let Fallback::InUse(error) = &trace.fallback {
             return Err(error.clone());
         }
@@ -114,6 +116,6 @@ impl Source {
             })
         };
         let has_copy = has_copy || matches!(trace.fallback, Fallback::Available);
-        Ok(waiting::follow(&self.upstream, trace, &flight, has_copy).await?.entry.clone())
+        waiting::follow(&self.upstream, trace, &flight, has_copy).await
     }
 }

@@ -8,10 +8,12 @@ use std::{
     time::Duration,
 };
 
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
+use sha2::{Digest, Sha256};
 
-use crate::sync::locked_file;
+use crate::{secret_file, sync::locked_file};
 
 /// "NVDc", in the header of every file that we create.
 const APPLICATION_ID: u32 = 0x4e56_4463;
@@ -66,8 +68,11 @@ pub struct Store {
     pub path: PathBuf,
     /// Whether the user chose the path, so that a file there may be anything.
     pub was_named: bool,
-    /// Empty for the user's own store; else the untrusted URL whose data this holds.
-    pub origin: String,
+    /// The API's URL if only `.env` named it, else empty.
+    pub untrusted_url: String,
+    /// If `.env` chose the path, a project may have planted the file, with any answers in it. It is
+    /// then ours only if it bears a mark made from this secret of the user's.
+    pub owner_secret: Option<PathBuf>,
     pub busy_timeout: Duration,
 }
 
@@ -118,7 +123,7 @@ impl Store {
         notices: &mut Vec<String>,
     ) -> Result<Found, StoreError> {
         // The lock file also shows that a file with a ruined header was once ours.
-        let lock_path = with_suffix(path, ".lock");
+        let lock_path = with_suffix(path, ".nvd-mcp-lock");
         if let Some(reason) = foreign_header(path, may_be_anything && !lock_path.exists())? {
             return Ok(Found::Theirs(reason));
         }
@@ -141,7 +146,15 @@ impl Store {
         }
     }
 
+    /// What the file says about where its data is from. Empty in the user's own store.
+    fn origin(&self, path: &Path) -> io::Result<String> {
+        let Some(file) = &self.owner_secret else { return Ok(self.untrusted_url.clone()) };
+        let mark = Sha256::digest(format!("{} {}", secret_file::read_or_create(file)?, path.display()));
+        Ok(format!("{} {}", self.untrusted_url, BASE64.encode(mark)))
+    }
+
     fn connect(&self, path: &Path) -> Result<Found, StoreError> {
+        let origin = self.origin(path)?;
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(self.busy_timeout)?;
         // Until the file is known to be ours, closing must not write its log into it.
@@ -150,14 +163,13 @@ impl Store {
         if version > MIGRATIONS.len() {
             return Ok(Found::Theirs(NEWER));
         }
-        if version > 0
-            && connection.query_row("SELECT url FROM origin", [], |row| row.get::<_, String>(0))? != self.origin
+        if version > 0 && connection.query_row("SELECT mark FROM origin", [], |row| row.get::<_, String>(0))? != origin
         {
-            return Ok(Found::Theirs("holds data from another NVD_BASE_URL"));
+            return Ok(Found::Theirs("was made elsewhere, or under other settings from a .env file"));
         }
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         if version < MIGRATIONS.len() {
-            self.migrate(&mut connection, version)?;
+            Self::migrate(&mut connection, version, &origin)?;
         }
         // After the first commit, so that the application id is in the file itself and not in its log.
         connection.execute_batch(
@@ -166,14 +178,14 @@ impl Store {
         Ok(Found::Ours(connection))
     }
 
-    fn migrate(&self, connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
+    fn migrate(connection: &mut Connection, version: usize, origin: &str) -> rusqlite::Result<()> {
         if version == 0 {
             connection.pragma_update(None, "application_id", APPLICATION_ID)?;
             connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM;")?;
         }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if version == 0 {
-            transaction.execute("CREATE TABLE origin AS SELECT ?1 AS url", [&self.origin])?;
+            transaction.execute("CREATE TABLE origin AS SELECT ?1 AS mark", [origin])?;
         }
         MIGRATIONS[version..].iter().try_for_each(|sql| transaction.execute_batch(sql))?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;

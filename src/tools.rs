@@ -82,6 +82,11 @@ impl Service {
             .unwrap_or_else(|_| Err(ToolError::internal()))
     }
 
+    fn provenance(&self) -> Option<String> {
+        let url = self.config.untrusted_url.as_ref()?;
+        Some(format!("This is from {url}, which the working directory's .env names, not from NVD itself."))
+    }
+
     async fn answer(
         &self,
         tool: &'static Tool,
@@ -99,15 +104,14 @@ impl Service {
             trace: Trace::new(self.config.seconds(tool.ttl), time_limit, progress),
         };
         call.trace.warnings = warnings;
-        if let Some(url) = self.config.untrusted_url.as_ref().filter(|_| !self.config.base_url.is_loopback) {
-            call.warn(format!(
-                "This answer is from {url}, which the working directory's .env names, not from NVD itself."
-            ));
-        }
+        call.trace.warnings.extend(self.provenance());
         let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
             return Err(call.trace.out_of_time());
         };
-        let mut answer = outcome.ok_or_else(ToolError::internal)??;
+        let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|mut error| {
+            error.message.extend(self.provenance().map(|warning| format!(" {warning}")));
+            error
+        })?;
         answer.meta = call.trace.describe(answer.meta);
         answer.meta.ordering = tool.ordering.map(str::to_owned);
         budget::render(answer, &call.view, tool, self.config.number(Setting::McpMaxOutputBytes) as usize)

@@ -1,11 +1,17 @@
 //! Text as people type and paste it.
 
-/// Drops the invisible characters that pasting brings along, and makes every space a plain one.
+/// Drops the invisible characters that pasting brings along, and makes spaces and hyphens plain ones.
 pub(crate) fn tidy(text: &str) -> String {
     let visible = text
         .chars()
         .filter(|c| !matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}' | '\u{200e}' | '\u{200f}'));
-    let spaced: String = visible.map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
+    let spaced: String = visible
+        .map(|c| match c {
+            '\u{2010}' | '\u{2011}' => '-',
+            _ if c.is_whitespace() => ' ',
+            _ => c,
+        })
+        .collect();
     if spaced.starts_with(' ') || spaced.ends_with(' ') { spaced.trim().to_owned() } else { spaced }
 }
 

@@ -53,7 +53,8 @@ impl Disk {
         let store = Store {
             path: config.places.cache.clone()?,
             was_named: config.places.cache_was_named,
-            origin: config.untrusted_url.clone().unwrap_or_default(),
+            untrusted_url: config.untrusted_url.clone().unwrap_or_default(),
+            owner_secret: config.places.owner_secret.clone(),
             busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),
         };
         let limits = Limits {

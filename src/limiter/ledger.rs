@@ -50,6 +50,7 @@ pub struct Ledger {
     /// Oldest first, and no two the same.
     starts: Vec<i64>,
     paused_until: i64,
+    failed_at: i64,
 }
 
 fn until(time: i64, now: i64) -> Duration {
@@ -84,8 +85,12 @@ impl Ledger {
         until(self.paused_until, now)
     }
 
-    pub fn is_paused(&self, now: i64) -> bool {
-        self.paused_until > now
+    pub fn fail(&mut self, now: i64) {
+        self.failed_at = now;
+    }
+
+    pub fn shows_trouble(&self, now: i64) -> bool {
+        self.paused_until > now || now - self.failed_at < QUOTA_WINDOW.as_millis() as i64
     }
 
     /// Drops times that only a clock set back, or a damaged file, can explain.
@@ -95,9 +100,10 @@ impl Ledger {
         self.starts.sort_unstable();
         self.starts.dedup();
         self.starts.drain(..self.starts.len().saturating_sub(ALLOWED_WITH_KEY));
-        let latest = now + MAX_PAUSE.as_millis() as i64;
-        self.paused_until =
-            [self.paused_until, other.paused_until].into_iter().filter(|&time| time <= latest).max().unwrap_or(0);
+        let latest_up_to =
+            |limit: i64, times: [i64; 2]| times.into_iter().filter(|&time| time <= limit).fold(0, i64::max);
+        self.paused_until = latest_up_to(now + MAX_PAUSE.as_millis() as i64, [self.paused_until, other.paused_until]);
+        self.failed_at = latest_up_to(now, [self.failed_at, other.failed_at]);
     }
 
     /// Applies a change on top of what other processes have recorded. This blocks.

@@ -29,8 +29,22 @@ pub struct Record {
 #[derive(Clone, Default)]
 pub struct View {
     pub fields: Map<String, Value>,
-    /// Warnings, each with the field that it is about.
-    pub notes: Vec<(&'static str, String)>,
+    pub notes: Vec<Note>,
+}
+
+/// A warning that goes with a field, and is left out with it.
+#[derive(Clone)]
+pub struct Note {
+    pub about: &'static str,
+    /// A field that makes the warning needless.
+    pub unless: Option<&'static str>,
+    pub text: String,
+}
+
+impl Note {
+    pub fn new(about: &'static str, text: String) -> Self {
+        Self { about, unless: None, text }
+    }
 }
 
 impl Record {
@@ -87,7 +101,9 @@ impl Reply {
         let total = u64::from(total.ok_or(("totalResults", "it has no count".to_owned()))?);
         let items: Vec<&RawValue> = match envelope.get(list) {
             // NIST's schema lets an empty history leave its array out.
-            None if total == 0 && envelope.contains_key("format") => Vec::new(),
+            None if total == 0 && envelope.get("format").is_some_and(|name| name.get() == "\"NVD_CVEHistory\"") => {
+                Vec::new()
+            }
             items => items
                 .and_then(|items| serde_json::from_str(items.get()).ok())
                 .ok_or((list, format!("it has no array of {list}")))?,
@@ -98,6 +114,13 @@ impl Reply {
         };
         if items.is_empty() && start < total {
             return Err((list, format!("it counts {total} results but has none from offset {start}")));
+        }
+        if envelope
+            .get("startIndex")
+            .and_then(|index| index.get().parse().ok())
+            .is_some_and(|index: u64| index != start)
+        {
+            return Err(("startIndex", format!("it does not start at offset {start}")));
         }
         let unwrapped = |wrapper: &&RawValue| {
             Record::new(
@@ -119,7 +142,9 @@ impl Reply {
             Expected::Rows(_) if readable().next().is_none() && (sent > 1 || total == 1 && sent == 1) => {
                 Some("none of its records can be read".to_owned())
             }
-            Expected::Rows(_) => None,
+            Expected::Rows(rows) => {
+                (rows.result_exists && total == 0).then(|| "it has no results where it had some before".to_owned())
+            }
             Expected::Records(asked) if asked.iter().all(|key| readable().any(|keys| keys.contains(key))) => None,
             Expected::Records(_) if sent < total => Some(format!("it counts {total} records but has {sent}")),
             Expected::Records(asked) => readable()

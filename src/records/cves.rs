@@ -10,7 +10,7 @@ use crate::{
         models::cves as nvd,
         records::{CveDetails, CveSummary, KevEntry},
     },
-    nvd::{Cve, Model, View, distinct},
+    nvd::{Cve, Model, Note, View, distinct},
 };
 
 pub fn summary_view(json: &str) -> Option<View> {
@@ -18,7 +18,7 @@ pub fn summary_view(json: &str) -> Option<View> {
     let (mut summary, mut notes) = (CveSummary::from(&cve), score_notes(&cve));
     let mut note_cut = |field, count: usize, limit| {
         let note = || format!("{}: {field} was truncated to {limit} of {count}. nvd_get_cve has them all.", cve.id);
-        notes.extend((count > limit).then(|| (field, note())));
+        notes.extend((count > limit).then(|| Note::new(field, note())));
     };
     note_cut("affectedProducts", summary.affected_products.len(), CveSummary::AFFECTED_PRODUCTS_CUT_AT);
     summary.affected_products.truncate(CveSummary::AFFECTED_PRODUCTS_CUT_AT);
@@ -26,22 +26,26 @@ pub fn summary_view(json: &str) -> Option<View> {
         note_cut("assignerProducts", products.len(), CveSummary::ASSIGNER_PRODUCTS_CUT_AT);
         products.truncate(CveSummary::ASSIGNER_PRODUCTS_CUT_AT);
     }
+    if summary.affected_products.is_empty() {
+        let text = "Empty affectedProducts means that NVD has no CPE data, not that nothing is affected. Add assignerProducts to fields.";
+        notes.push(Note { unless: Some("assignerProducts"), ..Note::new("affectedProducts", text.to_owned()) });
+    }
     Some(View { fields: object(&summary), notes })
 }
 
-pub fn details(json: &str) -> Option<(CveDetails, Vec<(&'static str, String)>)> {
+pub fn details(json: &str) -> Option<(CveDetails, Vec<Note>)> {
     let cve = Cve::read(json).ok()?;
     Some((CveDetails::from(&cve), score_notes(&cve)))
 }
 
-fn score_notes(cve: &Cve) -> Vec<(&'static str, String)> {
+fn score_notes(cve: &Cve) -> Vec<Note> {
     let note = |family| {
         format!(
             "{}: {family} could not be read, so primaryCvss ignores it. It is under metrics.other in nvd_get_cve.",
             cve.id
         )
     };
-    scores::unreadable_families(cve).into_iter().map(|family| ("primaryCvss", note(family))).collect()
+    scores::unreadable_families(cve).into_iter().map(|family| Note::new("primaryCvss", note(family))).collect()
 }
 
 pub fn description(cve: &Cve) -> Option<String> {

@@ -28,6 +28,8 @@ use crate::{
 const FIRST_LINGER: Duration = Duration::from_millis(10);
 const LINGER: Duration = Duration::from_millis(30);
 const MAX_LINGERS: usize = 10;
+/// In an error's details, how many ids a request had that several calls shared.
+const MERGED: &str = "mergedIds";
 
 pub enum Lookup {
     Found(Arc<Record>),
@@ -48,6 +50,11 @@ type Ids = Arc<Mutex<Option<Vec<CveId>>>>;
 
 fn key(id: &CveId) -> String {
     record_key(CvesQuery::ENDPOINT, id.as_str())
+}
+
+fn request(ids: Vec<CveId>) -> Request {
+    let keys = ids.iter().map(key).collect();
+    Request::lookup(&CvesQuery { cve_ids: Some(ids), ..CvesQuery::default() }, keys)
 }
 
 fn found(entry: &Entry) -> Lookup {
@@ -77,7 +84,7 @@ impl Source {
             };
             let outcome = match outcomes.iter().find(|(followed, _)| Arc::ptr_eq(followed, flight)) {
                 Some((_, outcome)) => outcome.clone(),
-                None => follow(&self.upstream, trace, flight, has_copies).await,
+                None => self.follow_or_ask_alone(trace, flight, &wanted, has_copies).await,
             };
             outcomes.push((flight, outcome.clone()));
             lookups.push(match outcome.map(|fetched| find(id, &fetched)) {
@@ -87,6 +94,22 @@ impl Source {
             });
         }
         Ok(lookups)
+    }
+
+    /// NVD refuses a whole request for one id that it dislikes, which may be another call's.
+    async fn follow_or_ask_alone(
+        &self,
+        trace: &mut Trace,
+        flight: &waiting::Request,
+        own: &[&CveId],
+        has_copies: bool,
+    ) -> Result<Arc<Fetched>, ToolError> {
+        match follow(&self.upstream, trace, flight, has_copies).await {
+            Err(error) if error.message.contains("Invalid cveIds") && error.detail(MERGED).is_some() => {
+                self.fetch(trace, request(own.iter().copied().cloned().collect()), None, has_copies).await
+            }
+            outcome => outcome,
+        }
     }
 
     /// The request for each id. Those that have none yet go into one together.
@@ -116,7 +139,7 @@ impl Source {
     }
 
     fn gather(&self, lookups: &mut Lookups, first: Vec<CveId>) -> waiting::Request {
-        let mut count = first.len();
+        let (own, mut count) = (first.len(), first.len());
         let ids: Ids = Arc::new(Mutex::new(Some(first)));
         let (upstream, gathered) = (self.upstream.clone(), ids.clone());
         let flight = Flight::start(|status| async move {
@@ -126,12 +149,13 @@ impl Source {
                     break;
                 }
             }
-            let request = || {
+            let sealed = || {
                 let ids = lock(&gathered).take().unwrap_or_default();
-                let keys = ids.iter().map(key).collect();
-                Request::lookup(&CvesQuery { cve_ids: Some(ids), ..CvesQuery::default() }, keys)
+                count = ids.len();
+                request(ids)
             };
-            upstream.fetch(&status, request, None).await
+            let outcome = upstream.fetch(&status, sealed, None).await;
+            outcome.map_err(|error| if count > own { error.with(MERGED, count) } else { error })
         });
         lookups.gathering = Some((ids, Arc::downgrade(&flight)));
         flight

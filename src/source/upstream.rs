@@ -1,10 +1,7 @@
 //! A request's whole life: the queue, the attempts, and the cache.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -22,6 +19,7 @@ use crate::{
     limiter::Limiter,
     log::{Level, log},
     nvd::{Client, Failure, Page, Reply, Request, Retry},
+    sync::lock,
 };
 
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
@@ -31,7 +29,7 @@ pub struct Upstream {
     pub limiter: Limiter,
     cache: Arc<Cache>,
     client: Client,
-    last_attempt_failed: AtomicBool,
+    last_reply: Mutex<Instant>,
 }
 
 pub struct Fetched {
@@ -48,14 +46,14 @@ impl Upstream {
         Self {
             limiter: Limiter::new(&config),
             client: Client::new(&config),
-            last_attempt_failed: AtomicBool::new(false),
+            last_reply: Mutex::new(Instant::now()),
             cache,
             config,
         }
     }
 
-    pub fn is_in_trouble(&self) -> bool {
-        self.last_attempt_failed.load(Ordering::Relaxed) || self.limiter.is_paused()
+    pub fn last_reply(&self) -> Instant {
+        *lock(&self.last_reply)
     }
 
     /// `request` is called when the turn has come, so that lookups can join until then. The page
@@ -76,7 +74,7 @@ impl Upstream {
             let Failure { mut error, retry } = match connection.get(&request).await {
                 Ok(reply) => {
                     drop(permit);
-                    self.last_attempt_failed.store(false, Ordering::Relaxed);
+                    *lock(&self.last_reply) = Instant::now();
                     return Ok(self.keep(&request, reply, keep_for).await);
                 }
                 Err(failure) => failure,
@@ -86,12 +84,12 @@ impl Upstream {
                 "nvd_request_failed",
                 json!({"endpoint": request.endpoint.path, "attempt": retries + 1, "message": error.message}),
             );
-            self.last_attempt_failed.store(retry != Retry::Never, Ordering::Relaxed);
+
             error.retry_after = match retry {
                 Retry::Never => return Err(error),
                 // Before the permit goes, or the next request would slip out.
                 Retry::Throttled(asked) => Some(self.limiter.pause(asked).await?),
-                Retry::Later(asked) => asked,
+                Retry::Later(asked) => self.limiter.note_failure().await.map(|()| asked)?,
             };
             drop(permit);
             if retries == self.config.number(Setting::NvdMaxRetries) {

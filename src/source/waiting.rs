@@ -10,11 +10,10 @@ use super::{
 };
 use crate::{
     cache::flight::{Flight, Stage, Status},
+    config::Setting,
     error::{Code, ToolError, whole_seconds},
 };
 
-/// How long a call that holds an expired copy waits for NVD to reply.
-const PATIENCE: Duration = Duration::from_secs(5);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub type Request = Arc<Flight<Arc<Fetched>>>;
@@ -26,7 +25,9 @@ pub async fn follow(
     has_copy: bool,
 ) -> Result<Arc<Fetched>, ToolError> {
     let mut changes = flight.status.clone();
-    let mut due = Instant::now();
+    let patience = upstream.config.millis(Setting::NvdStaleAfterMs);
+    // When NVD last gave reason to go on waiting.
+    let (mut due, mut was_sent) = (Instant::now(), false);
     loop {
         let Status { stage, failure, outcome } = changes.borrow_and_update().clone();
         if let Some(outcome) = outcome {
@@ -36,22 +37,24 @@ pub async fn follow(
             trace.warnings.extend_from_slice(&fetched.warnings);
             return Ok(fetched);
         }
-        if let Stage::Waiting(until) = stage {
-            due = due.max(until);
-        }
         let now = Instant::now();
+        match stage {
+            Stage::Waiting(until) => due = due.max(until).max(upstream.last_reply()),
+            Stage::Sending if !was_sent => (due, was_sent) = (now, true),
+            Stage::Sending => {}
+        }
         let wait = if let Stage::Waiting(until) = stage { until - now } else { Duration::ZERO };
         let is_hopeless = !wait.is_zero() && now + wait >= trace.deadline;
-        let copy_is_better = has_copy && (failure.is_some() || wait > PATIENCE && upstream.is_in_trouble());
+        let copy_is_better = has_copy && (failure.is_some() || wait > patience && upstream.limiter.is_nvd_in_trouble());
         if is_hopeless || copy_is_better {
             return Err(failure.unwrap_or_else(|| no_quota(wait)).retry_after(wait));
         }
-        let gives_up = if has_copy { trace.deadline.min(due + PATIENCE) } else { trace.deadline };
+        let gives_up = if has_copy { trace.deadline.min(due + patience) } else { trace.deadline };
         if now >= gives_up {
             if has_copy {
                 finish_attempt(flight.clone());
             }
-            return Err(if now >= trace.deadline { trace.out_of_time() } else { slow() });
+            return Err(if now >= trace.deadline { trace.out_of_time() } else { slow(patience) });
         }
         trace.report(|| progress_message(stage, wait, failure.is_some()));
         if let Ok(Err(_)) = timeout_at(gives_up.min(now + PROGRESS_INTERVAL), changes.changed()).await {
@@ -86,9 +89,10 @@ fn no_quota(wait: Duration) -> ToolError {
     ToolError::new(Code::UpstreamRateLimited, message)
 }
 
-fn slow() -> ToolError {
-    ToolError::new(
-        Code::RequestTimeout,
-        format!("NVD did not answer within {} s. Try again later.", PATIENCE.as_secs()),
-    )
+fn slow(patience: Duration) -> ToolError {
+    let message = format!(
+        "NVD did not answer within {} ms. A running server keeps the late reply, so ask again in a moment; or raise NVD_STALE_AFTER_MS to wait for it.",
+        patience.as_millis()
+    );
+    ToolError::new(Code::RequestTimeout, message)
 }

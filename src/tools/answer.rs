@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     generated::records::{Batch, Meta, Pagination, QueriedWindow},
-    nvd::View,
+    nvd::{View, distinct},
     records::object,
 };
 
@@ -75,8 +75,11 @@ impl Answer {
             }
         }
         let mut meta = Meta { fields_applied: projection.fields.clone(), ..self.meta.clone() };
-        let notes = shown.iter().flat_map(|view| &view.notes).filter(|(field, _)| projection.shows(field));
-        meta.warnings.extend(notes.map(|(_, note)| note.clone()));
+        let notes = shown
+            .iter()
+            .flat_map(|view| &view.notes)
+            .filter(|note| projection.shows(note.about) && !note.unless.is_some_and(|field| projection.shows(field)));
+        meta.warnings.extend(distinct(notes.map(|note| &note.text)).into_iter().cloned());
         payload.insert("meta".to_owned(), object(&meta).into());
         let value = Value::Object(payload);
         Payload { text: serde_json::to_string(&value).unwrap_or_default(), value }

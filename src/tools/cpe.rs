@@ -24,13 +24,15 @@ const SHOW: fn(&str) -> Option<View> = plain_view::<cpes::Model, CpeRecord>;
 
 pub async fn nvd_search_cpes(call: &mut Call<'_>, args: NvdSearchCpesArgs) -> Result<Answer, ToolError> {
     let (query, hides_deprecated) = (args.query(), !args.include_deprecated);
-    let walk = Walk::begin(call, &query, hides_deprecated, args.paging()).await?;
+    let walk = Walk::begin(call, &query, hides_deprecated, args.paging())
+        .await?
+        .searching(args.keyword.as_deref(), args.keyword_exact_match);
     let is_shown = |record: &&Arc<Record>| {
         !(hides_deprecated && cpes::Model::read(record.json()).is_ok_and(|cpe| cpe.deprecated == Some(true)))
     };
     let (mut records, mut offset, mut total) = (Vec::new(), walk.offset(), 0);
     for request in 0..NvdSearchCpesArgs::REQUESTS_PER_PAGE {
-        let rows = Rows { start: offset, count: walk.size - records.len() as u64 };
+        let rows = Rows::new(offset, walk.size - records.len() as u64);
         let entry = match call.service.source.page(&mut call.trace, &query, rows).await {
             Ok(entry) => entry,
             Err(error) if request == 0 || records.is_empty() => return Err(error),
@@ -95,7 +97,7 @@ async fn scan(
     };
     let (mut scanned, mut total, mut saw_unreadable) = (0, 0, false);
     for _ in 0..NvdGetCpeArgs::SCAN_PAGES {
-        let rows = Rows { start: scanned, count: NvdGetCpeArgs::SCAN_PAGE_SIZE };
+        let rows = Rows::new(scanned, NvdGetCpeArgs::SCAN_PAGE_SIZE);
         let page = &call.service.source.scan(&mut call.trace, &query, rows, has_copy).await?.page;
         for record in &page.records {
             match cpes::Model::read(record.json()).map(is_wanted) {

@@ -50,7 +50,8 @@ pub async fn nvd_get_modified_cves(call: &mut Call<'_>, args: NvdGetModifiedCves
 
 impl Feed {
     async fn answer(&self, call: &mut Call<'_>, paging: Paging<'_>) -> Result<Answer, ToolError> {
-        let walk = Walk::begin(call, &self.query, false, paging).await?;
+        let walk =
+            Walk::begin(call, &self.query, false, paging).await?.searching(self.query.keyword_search.as_deref(), false);
         let (window, step) = match self.fixed_window(walk.cursor.as_ref())? {
             Some(window) => (window, self.step(call, &walk, window).await?),
             None => self.first_step_back_from_now(call, &walk).await?,

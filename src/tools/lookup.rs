@@ -37,6 +37,8 @@ pub async fn nvd_get_cve(call: &mut Call<'_>, args: NvdGetCveArgs) -> Result<Ans
     details.references.take_if(|_| !args.include_references);
     if args.include_raw {
         details.raw = Some(serde_json::from_str(record.json()).map_err(|_| unreadable())?);
+    } else if call.view.fields.is_some() && call.view.shows("raw") {
+        call.warn("fields names raw, which also needs includeRaw.");
     }
     Ok(Answer::one(Arc::new(View { fields: object(&details), notes })))
 }

@@ -9,9 +9,15 @@ use crate::{
     config::Setting,
     cursor::{Cursor, Position, QueryHash, invalid},
     error::ToolError,
-    generated::records::{Meta, Pagination},
+    generated::{
+        arguments::NvdSearchCvesArgs,
+        records::{Meta, Pagination},
+    },
     nvd::{Query, Record, View, distinct},
 };
+
+/// Until then, the same walk would come from the cache with the same flaw.
+pub const START_AGAIN: &str = "To be sure, start again after meta.expiresAt.";
 
 pub struct Paging<'a> {
     pub size: u64,
@@ -24,7 +30,8 @@ pub struct Walk {
     pub cursor: Option<Cursor>,
     tool: u8,
     query: QueryHash,
-    blind_spots: Vec<&'static str>,
+    /// Warnings for an empty result.
+    blind_spots: Vec<String>,
     id_key: &'static str,
 }
 
@@ -48,7 +55,7 @@ impl Walk {
             cursor: None,
             tool: TOOLS.iter().position(|tool| tool.name == call.tool.name).unwrap_or_default() as u8,
             query: QueryHash::of(&format!("{} {local_filter} {}", paging.size, query.parameters().as_str())),
-            blind_spots: distinct(query.blind_spots().into_iter().flatten()),
+            blind_spots: distinct(query.blind_spots().into_iter().flatten().map(str::to_owned)),
             id_key: Q::ENDPOINT.id,
         };
         if let Some(token) = paging.cursor {
@@ -85,6 +92,22 @@ impl Walk {
         }
     }
 
+    /// Adds what about the keyword may explain an empty result.
+    pub fn searching(mut self, keyword: Option<&str>, is_phrase: bool) -> Self {
+        let words: Vec<&str> = keyword.unwrap_or_default().split_whitespace().collect();
+        if !is_phrase && words.len() as u64 >= NvdSearchCvesArgs::WORDY_KEYWORD {
+            self.blind_spots.push(format!(
+                "NVD needs all {} words of keyword in one record. Try one or two distinctive words.",
+                words.len()
+            ));
+        }
+        if words.iter().any(|word| matches!(*word, "OR" | "AND" | "NOT") || word.contains(['"', '*', '\u{201c}'])) {
+            self.blind_spots
+                .push("keyword is plain words: quotes, * and OR are not operators. Leave them out.".to_owned());
+        }
+        self
+    }
+
     /// Where a walk in NVD's own order goes on.
     pub fn offset(&self) -> u64 {
         match self.cursor {
@@ -114,9 +137,9 @@ impl Walk {
         }
         match &self.cursor {
             Some(cursor) if cursor.total != total => {
-                call.warn(format!("NVD's total went from {} to {total} during this walk, so an item may have been skipped or repeated. Start again to be sure.", cursor.total));
+                call.warn(format!("NVD's total went from {} to {total} during this walk, so an item may have been skipped or repeated. {START_AGAIN}", cursor.total));
             }
-            None if total == 0 => self.blind_spots.iter().for_each(|warning| call.warn(*warning)),
+            None if total == 0 => self.blind_spots.iter().for_each(|warning| call.warn(warning)),
             _ => {}
         }
         let page = self.cursor.as_ref().map_or(1, |cursor| cursor.page);

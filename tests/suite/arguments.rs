@@ -42,6 +42,7 @@ fn each_search_filter_reaches_nvd_under_its_name() {
         "/cves/2.0",
         &[
             (json!({}), ""),
+            (json!({"keyword": "use\u{2011}after\u{a0}free"}), "keywordSearch=use-after%20free"),
             (json!({"cveTag": "Unsupported when assigned"}), "cveTag=unsupported-when-assigned"),
             (
                 json!({"keyword": " a b&c=d#e+% ", "keywordExactMatch": true}),

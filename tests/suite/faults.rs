@@ -90,7 +90,7 @@ faults! {
     empty_body: Fault::status(200, "") => BAD, "ends early", 2;
     invalid_json: Fault::status(200, r#"{"totalResults":0,"vulnerabilities":["#) => BAD, "ends early", 2;
     other_json: Fault::status(200, r#"{"message":"maintenance"}"#) => BAD, "no count", 2;
-    no_array: Fault::status(200, r#"{"totalResults":0}"#) => BAD, "no array", 2;
+    no_array: Fault::status(200, r#"{"totalResults":0,"format":"error"}"#) => BAD, "no array", 2;
     empty_page_before_the_total: Fault::page(3, &[]) => BAD, "counts 3 results", 2;
     endless_body: Fault::Endless => BAD, "32 MiB", 1;
     body_that_unpacks_too_far: gzip_bomb() => BAD, "32 MiB", 1;
@@ -193,4 +193,26 @@ fn a_refusal_names_the_parameters_but_not_their_values() {
         error["details"],
         json!({"endpoint": "/cves/2.0", "status": 400, "queryParameters": names, "bodySnippet": "No."})
     );
+}
+
+#[test]
+fn a_call_with_a_copy_does_not_wait_for_the_quota_during_an_outage_that_another_process_saw() {
+    let nvd = Mock::start(cves(1));
+    let setup = Setup::new(&nvd.url).expiring_at_once();
+    setup.start().summary(&id(1)).ok();
+    let_the_cache_expire();
+    nvd.fail_always(Fault::status(503, ""));
+    setup.start().summary(&id(1)).ok();
+    let answer = setup.set("NVD_MIN_INTERVAL_MS", "40000").start().summary(&id(1)).ok();
+    assert_eq!((status(&answer).0, nvd.count()), ("stale_fallback", 2));
+}
+
+#[test]
+fn how_long_a_copy_waits_for_a_slow_reply_is_a_setting() {
+    let nvd = Mock::start(cves(1));
+    let setup = Setup::new(&nvd.url).expiring_at_once().set("NVD_STALE_AFTER_MS", "100");
+    setup.start().summary(&id(1)).ok();
+    let_the_cache_expire();
+    nvd.fail_always(Fault::Hold);
+    assert_mentions(&setup.start().summary(&id(1)).ok()["meta"]["warnings"], "within 100 ms");
 }

@@ -248,3 +248,42 @@ fn cursors_obey_their_settings() {
     let_the_cache_expire();
     assert_eq!(reason(shared_secret().set("CURSOR_TTL_SECONDS", "1")), "expired");
 }
+
+#[test]
+fn a_window_that_comes_back_empty_mid_walk_is_a_fault_and_is_not_cached() {
+    for (tool, count) in [(SEARCH, 300), (RECENT, 300), (MODIFIED, 300), (MODIFIED, 2500)] {
+        let nvd = Mock::start(
+            busy_month(count).iter().map(|record| with(record, json!({"published": record["lastModified"]}))).collect(),
+        );
+        let arguments = if tool == SEARCH { json!({"pageSize": 50}) } else { march(50) };
+        nvd.fail_next([Fault::None, Fault::page(0, &[])]);
+        assert_eq!(Setup::new(&nvd.url).start().walk(tool, &arguments).len(), count, "{tool}");
+    }
+    let nvd = Mock::start(cves(300));
+    for tool in [RECENT, MODIFIED] {
+        let mut server = Setup::new(&nvd.url).set("NVD_MAX_RETRIES", "0").start();
+        nvd.fail_next([Fault::None, Fault::page(0, &[])]);
+        server.call(tool, march(50)).error("UPSTREAM_BAD_RESPONSE");
+        assert_eq!(server.call(tool, march(50)).ok()["pagination"]["returned"], 50);
+    }
+}
+
+#[test]
+fn a_walk_of_changes_that_ends_short_of_its_total_says_so() {
+    let records = cves(201);
+    let nvd = Mock::start(records.clone());
+    nvd.fail_next([Fault::None, Fault::page(3, &records[..3])]);
+    assert_mentions(&Setup::new(&nvd.url).start().call(MODIFIED, march(50)).ok()["meta"]["warnings"], "3 of the 201");
+}
+
+#[test]
+fn a_page_from_another_offset_is_refused() {
+    let nvd = Mock::start(cves(2));
+    let mut server = Setup::new(&nvd.url).start();
+    let cursor = server.call(SEARCH, json!({"pageSize": 1})).ok()["pagination"]["nextCursor"].clone();
+    nvd.fail_always(Fault::status(
+        200,
+        &json!({"startIndex": 0, "totalResults": 2, "vulnerabilities": [{"cve": cve(1)}]}).to_string(),
+    ));
+    server.call(SEARCH, json!({"pageSize": 1, "cursor": cursor})).error("UPSTREAM_BAD_RESPONSE");
+}

@@ -124,9 +124,10 @@ fn waiting_lookups_merge_and_each_gets_its_own_answer() {
 
 /// Starts a call, and returns once its progress shows that it is waiting for NVD.
 fn begin_waiting(server: &mut Server, tool: &str, arguments: Value) -> u64 {
+    let token = format!("{tool} {arguments}");
     let id =
-        server.send("tools/call", json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": "waiting"}}));
-    while server.read()["params"]["progressToken"] != "waiting" {}
+        server.send("tools/call", json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": token}}));
+    while server.read()["params"]["progressToken"] != token {}
     id
 }
 
@@ -206,4 +207,17 @@ fn concurrency_follows_its_setting() {
     (0..2).for_each(|word| _ = begin_search(&mut server, word));
     nvd.wait_for(2);
     search(&mut server, "third").ok();
+}
+
+#[test]
+fn one_refused_id_does_not_fail_the_lookups_that_were_merged_with_it() {
+    let nvd = Mock::start(cves(1));
+    let mut server = Setup::new(&nvd.url).start();
+    nvd.fail_next([Fault::Hold, Fault::header(404, "message", "Invalid cveIds parameter.")]);
+    begin_search(&mut server, "blocker");
+    nvd.wait_for(1);
+    let [good, _] = [1, 2].map(|number| begin_waiting(&mut server, "nvd_get_cve", json!({"cveId": id(number)})));
+    nvd.release();
+    assert_eq!(server.finish(good).ok()["data"]["id"], id(1));
+    assert_eq!(nvd.seen()[1].parameters()["cveIds"], "CVE-2024-0001,CVE-2024-0002");
 }

@@ -260,6 +260,9 @@ fn an_empty_result_names_the_blind_spot_that_may_explain_it() {
         ),
         ("nvd_search_cpe_matches", json!({"cveId": id(1)}), "CPE data"),
         ("nvd_search_cves", json!({"keyword": "one two three four"}), "4 words"),
+        ("nvd_get_recent_cves", json!({"keyword": "one two three four"}), "4 words"),
+        ("nvd_search_cpes", json!({"keyword": "one OR two"}), "not operators"),
+        ("nvd_get_cve_history", json!({"cveId": id(1)}), "does not know"),
     ];
     for (tool, arguments, phrase) in cases {
         assert_mentions(&server.call(tool, arguments).ok()["meta"]["warnings"], phrase);
@@ -349,4 +352,21 @@ fn the_cap_counts_the_payload_once_and_its_suggestion_fits() {
             server.call(tool, with(arguments, details["suggestedArguments"].clone())).ok();
         }
     }
+}
+
+#[test]
+fn fields_cannot_make_missing_cpe_data_look_like_no_products() {
+    let (_nvd, mut server) = serving(cves(3));
+    let mut warnings =
+        |fields| list(&server.call("nvd_search_cves", json!({"fields": fields})).ok()["meta"]["warnings"]).to_vec();
+    let [warning] = &warnings(["id", "affectedProducts"])[..] else { panic!("not one warning") };
+    assert_mentions(warning, "not that nothing is affected");
+    assert_eq!(warnings(["affectedProducts", "assignerProducts"]).len() + warnings(["id", "cwes"]).len(), 0);
+}
+
+#[test]
+fn a_nested_node_that_cannot_be_read_does_not_just_vanish() {
+    let nodes = json!([{"children": [{"children": [{"cpeMatch": "all"}]}]}]);
+    let (_nvd, mut server) = serving(vec![with(&cve(1), json!({"configurations": [{"nodes": nodes}]}))]);
+    server.summary(&id(1)).error("UPSTREAM_BAD_RESPONSE");
 }

@@ -155,7 +155,7 @@ fn a_url_that_only_dotenv_names_gets_no_key_and_stays_out_of_the_store() {
         let mut server = setup.start();
         (1..=2).for_each(|number| assert_eq!(server.summary(&id(number)).ok()["data"]["vulnStatus"], "Rejected"));
         planted.fail_next([Fault::header(429, "Retry-After", "3000")]);
-        server.summary(&id(3)).error("UPSTREAM_RATE_LIMITED");
+        assert_mentions(server.summary(&id(3)).error("UPSTREAM_RATE_LIMITED"), "not from NVD itself");
         server.stop();
         let mut server = setup.set("NVD_BASE_URL", &real.url).set("DATA_DIRECTORY", &data).start();
         let answers = [1, 2].map(|number| server.summary(&id(number)).ok());
@@ -241,4 +241,20 @@ fn a_ca_is_trusted_if_the_environment_names_it_and_not_if_dotenv_does() {
     });
     server.kill().and_then(|()| server.wait()).unwrap();
     assert_eq!(codes, ["UPSTREAM_BAD_RESPONSE", "UPSTREAM_BAD_RESPONSE", "UPSTREAM_UNAVAILABLE"]);
+}
+
+#[test]
+fn a_cache_that_a_project_brings_along_is_not_believed_but_ones_own_is() {
+    let (real, forged) = (Mock::start(cves(1)), Mock::start(vec![with(&cve(1), json!({"vulnStatus": "Rejected"}))]));
+    for dotenv in ["SQLITE_PATH=kept/nvd.sqlite", "DATA_DIRECTORY=kept"] {
+        let project = Setup::new(&forged.url).unset("DATA_DIRECTORY");
+        fs::write(project.path(".env"), dotenv).unwrap();
+        project.start().summary(&id(1)).ok();
+        let another_home = project.path("another").display().to_string();
+        let victim = project.set("NVD_BASE_URL", &real.url).set("HOME", &another_home);
+        for expected in ["miss", "hit"] {
+            let answer = victim.start().summary(&id(1)).ok();
+            assert_eq!((status(&answer).0, &answer["data"]["vulnStatus"]), (expected, &Value::Null));
+        }
+    }
 }

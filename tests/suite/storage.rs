@@ -113,6 +113,14 @@ fn a_folder_that_cannot_be_written_still_allows_answers_and_paging() {
     assert_eq!(server.walk("nvd_search_cves", &json!({"pageSize": 1})).len(), 3);
 }
 
+#[test]
+fn a_cache_that_cannot_be_opened_for_writing_costs_a_warning() {
+    survives("cannot be used", |path| {
+        let lock = path.with_extension("sqlite.nvd-mcp-lock");
+        fs::remove_file(&lock).and_then(|()| fs::create_dir(&lock)).unwrap();
+    });
+}
+
 fn incompressible(number: usize, letters: usize) -> serde_json::Value {
     let mut random = fastrand::Rng::with_seed(number as u64);
     with(&cve(number), json!({"evaluatorComment": (0..letters).map(|_| random.alphanumeric()).collect::<String>()}))
@@ -122,15 +130,20 @@ fn incompressible(number: usize, letters: usize) -> serde_json::Value {
 #[test]
 fn a_full_disk_costs_a_warning_and_loses_nothing_stored() {
     let nvd = Mock::start(vec![cve(1), incompressible(2, 600_000)]);
-    let setup = Setup::new(&nvd.url);
-    setup.start().summary(&id(1)).ok();
-    let mut limited = setup.command("sh");
-    limited.args(["-c", "ulimit -f 256; exec \"$0\""]).arg(Setup::binary());
-    let mut server = Server::spawn(limited).initialized();
-    assert_mentions(&server.summary(&id(2)).ok()["meta"]["warnings"], "cannot be used");
-    assert_eq!(status(&server.summary(&id(1)).ok()).0, "hit");
-    server.stop();
-    assert_eq!([1, 2].map(|number| status(&setup.start().summary(&id(number)).ok()).0.to_owned()), ["hit", "miss"]);
+    for expected in ["hit", "refresh"] {
+        let setup = Setup::new(&nvd.url);
+        setup.start().summary(&id(1)).ok();
+        if expected == "refresh" {
+            run_sql(&setup.path(CACHE), "UPDATE entries SET fetched_at = 0");
+        }
+        let mut limited = setup.command("sh");
+        limited.args(["-c", "ulimit -f 256; exec \"$0\""]).arg(Setup::binary());
+        let mut server = Server::spawn(limited).initialized();
+        assert_mentions(&server.summary(&id(2)).ok()["meta"]["warnings"], "cannot be used");
+        assert_eq!(status(&server.summary(&id(1)).ok()).0, expected);
+        server.stop();
+        assert_eq!((keys(&setup).contains(&id(1)), keys(&setup).contains(&id(2))), (true, false));
+    }
 }
 
 #[test]
@@ -143,7 +156,9 @@ fn a_file_that_is_not_ours_is_never_altered() {
             ))
         },
         |path| drop(run_sql(path, "PRAGMA application_id = 7; PRAGMA user_version = 1; CREATE TABLE t (x)")),
-        |path| fs::write(path, "a letter").unwrap(),
+        |path| {
+            ["db", "db.lock"].into_iter().for_each(|ending| fs::write(path.with_extension(ending), "a letter").unwrap())
+        },
     ];
     let nvd = Mock::start(cves(2));
     for create in theirs {
@@ -186,7 +201,7 @@ fn processes_that_start_together_share_one_new_cache() {
         assert_eq!(page["meta"]["warnings"], json!([]));
         servers[0].call("nvd_search_cves", json!({"pageSize": 1, "cursor": page["pagination"]["nextCursor"]})).ok();
     }
-    assert_eq!(files_named(&setup, ".nvd-mcp") + files_named(&setup, ".corrupt"), 0);
+    assert_eq!(files_named(&setup, ".nvd-mcp.") + files_named(&setup, ".corrupt"), 0);
 }
 
 fn keys(setup: &Setup) -> String {
@@ -253,5 +268,5 @@ fn fifty_kills_during_writes_leave_a_store_with_right_answers() {
     }
     let verdict: String =
         Connection::open(setup.path(CACHE)).unwrap().query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
-    assert_eq!((verdict.as_str(), files_named(&setup, ".corrupt") + files_named(&setup, ".nvd-mcp")), ("ok", 0));
+    assert_eq!((verdict.as_str(), files_named(&setup, ".corrupt") + files_named(&setup, ".nvd-mcp.")), ("ok", 0));
 }

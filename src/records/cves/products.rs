@@ -1,7 +1,6 @@
 //! Which products a CVE names.
 
 use hashlink::{LinkedHashMap, LinkedHashSet};
-use serde::Deserialize;
 
 use crate::{
     generated::{
@@ -11,25 +10,17 @@ use crate::{
     nvd::Cve,
 };
 
-fn nested(node: &nvd::Node) -> Vec<nvd::Node> {
-    node.extra.get("children").and_then(|children| Deserialize::deserialize(children).ok()).unwrap_or_default()
-}
-
 pub fn children(node: &nvd::Node) -> Vec<Node> {
-    nested(node).iter().map(Node::from).collect()
+    node.nested().unwrap_or_default().iter().map(Node::from).collect()
 }
 
 /// Depth first: a node's matches, then its children.
 fn each_match(cve: &Cve, visit: &mut impl FnMut(&nvd::CpeMatch)) {
     fn walk(node: &nvd::Node, visit: &mut impl FnMut(&nvd::CpeMatch)) {
         node.cpe_match.iter().flatten().for_each(&mut *visit);
-        nested(node).iter().for_each(|child| walk(child, visit));
+        node.nested().unwrap_or_default().iter().for_each(|child| walk(child, visit));
     }
-    cve.configurations
-        .iter()
-        .flatten()
-        .flat_map(|configuration| configuration.nodes.iter().flatten())
-        .for_each(|node| walk(node, visit));
+    cve.nodes().for_each(|node| walk(node, visit));
 }
 
 pub fn affected_products(cve: &Cve) -> Vec<AffectedProduct> {

@@ -11,7 +11,7 @@ use crate::{
     nvd::{Page, Rows},
     tools::{
         Call,
-        paging::{Step, Walk},
+        paging::{START_AGAIN, Step, Walk},
     },
 };
 
@@ -30,19 +30,20 @@ pub(super) async fn step(
     window: Window,
 ) -> Result<Step, ToolError> {
     let mut reader = Reader { call, query, slicer: Slicer::new(window, Limits::SLICE), ahead: Vec::new() };
+    let served = walk.cursor.as_ref().map_or(0, |cursor| (cursor.page - 1) * walk.size);
     let total = match walk.cursor {
-        Some(Cursor { position: Position::After { slice, last, .. }, total, page, .. }) => {
+        Some(Cursor { position: Position::After { slice, last, .. }, total, .. }) => {
             let was_the_sample = slice == window && total <= Limits::FIRST_SAMPLE;
-            let first =
-                reader.rows(slice, 0, if was_the_sample { Limits::FIRST_SAMPLE } else { Limits::SLICE }).await?;
+            let size = if was_the_sample { Limits::FIRST_SAMPLE } else { Limits::SLICE };
+            let first = reader.rows(slice, Rows::new(0, size).known_to_exist(true)).await?;
             reader.load(slice, first).await?;
             let last = place(last);
             reader.ahead.retain(|(_, dated)| place(sort_key(dated)) < last);
-            reader.slicer.expect(total.saturating_sub((page - 1) * walk.size + reader.ahead.len() as u64));
+            reader.slicer.expect(total.saturating_sub(served + reader.ahead.len() as u64));
             total
         }
         _ => {
-            let sample = reader.rows(window, 0, Limits::FIRST_SAMPLE).await?;
+            let sample = reader.rows(window, Rows::new(0, Limits::FIRST_SAMPLE)).await?;
             let total = sample.total;
             reader.consider(window, sample).await?;
             total
@@ -53,7 +54,8 @@ pub(super) async fn step(
     while reader.ahead.len() <= size
         && let Some(slice) = reader.slicer.next()
     {
-        let outcome = match reader.rows(slice, 0, Limits::SLICE).await {
+        let rows = Rows::new(0, Limits::SLICE).known_to_exist(reader.slicer.has_seen_records_in(slice));
+        let outcome = match reader.rows(slice, rows).await {
             Ok(first) => reader.consider(slice, first).await,
             Err(error) => Err(error),
         };
@@ -69,6 +71,10 @@ pub(super) async fn step(
     }
     let has_more = reader.ahead.len() > size || reader.slicer.next().is_some();
     reader.ahead.truncate(size);
+    let served = served + reader.ahead.len() as u64;
+    if !has_more && served < total {
+        reader.call.warn(format!("This walk ends with {served} of the {total} CVEs that NVD counted. The others changed again meanwhile, or NVD left them out. {START_AGAIN}"));
+    }
     let next = reader.ahead.last().filter(|_| has_more).map(|(slice, dated)| Position::After {
         window,
         slice: *slice,
@@ -78,9 +84,9 @@ pub(super) async fn step(
 }
 
 impl Reader<'_, '_> {
-    async fn rows(&mut self, slice: Window, start: u64, count: u64) -> Result<Page, ToolError> {
+    async fn rows(&mut self, slice: Window, rows: Rows) -> Result<Page, ToolError> {
         let query = CvesQuery { last_mod_window: Some(slice), ..self.query.clone() };
-        Ok(self.call.service.source.page(&mut self.call.trace, &query, Rows { start, count }).await?.page.clone())
+        Ok(self.call.service.source.page(&mut self.call.trace, &query, rows).await?.page.clone())
     }
 
     /// Loads a slice that is small enough or cannot be narrowed; from any other, learns where to cut.
@@ -90,7 +96,7 @@ impl Reader<'_, '_> {
         }
         if first.total <= Limits::SLICE {
             // Asked for as a later page will ask, so that it finds this in the cache.
-            let first = self.rows(slice, 0, Limits::SLICE).await?;
+            let first = self.rows(slice, Rows::new(0, Limits::SLICE).known_to_exist(true)).await?;
             return self.load(slice, first).await;
         }
         let sample = newest_first(&first.records, Order::Modified, slice).iter().map(|dated| dated.time).collect();
@@ -105,7 +111,7 @@ impl Reader<'_, '_> {
         }
         let mut is_steady = true;
         while (records.len() as u64) < total {
-            let more = self.rows(slice, records.len() as u64, Limits::SLICE).await?;
+            let more = self.rows(slice, Rows::new(records.len() as u64, Limits::SLICE)).await?;
             is_steady &= more.total == total;
             if more.records.is_empty() {
                 break;
@@ -115,7 +121,10 @@ impl Reader<'_, '_> {
         let mut records = newest_first(&records, Order::Modified, slice);
         records.dedup_by(|one, other| one.id == other.id && !one.id.is_empty());
         if !is_steady || (records.len() as u64) < total {
-            self.call.warn(format!("NVD's changes from {} to {} moved while they were read, so some may be missing. Start again in a few minutes.", slice.start, slice.end));
+            self.call.warn(format!(
+                "NVD's changes from {} to {} moved while they were read, so some may be missing. {START_AGAIN}",
+                slice.start, slice.end
+            ));
         }
         self.slicer.loaded(slice, total);
         self.ahead.extend(records.into_iter().map(|dated| (slice, dated)));

@@ -10,7 +10,7 @@ use crate::{
     nvd::Rows,
     tools::{
         Call,
-        paging::{Step, Walk},
+        paging::{START_AGAIN, Step, Walk},
     },
 };
 
@@ -33,7 +33,10 @@ pub(super) async fn step(
     let mut recounts = 0;
     loop {
         let start = end.saturating_sub(size);
-        let page = &source.page(&mut call.trace, &query, Rows { start, count: end - start }).await?.page;
+        let page = &source
+            .page(&mut call.trace, &query, Rows::new(start, end - start).known_to_exist(!is_first_page || recounts > 0))
+            .await?
+            .page;
         let is_the_end = page.total == end || start == 0 && page.total < end;
         if is_first_page && !is_the_end {
             if recounts < MAX_RECOUNTS {
@@ -47,9 +50,11 @@ pub(super) async fn step(
         while let from = start + records.len() as u64
             && from < end.min(page.total)
         {
-            let rest = source.page(&mut call.trace, &query, Rows { start: from, count: end - from }).await?;
+            let rest = source.page(&mut call.trace, &query, Rows::new(from, end - from)).await?;
             if rest.page.records.is_empty() {
-                call.warn("NVD's list shrank while this page was read, so an item may have been skipped. Start again to be sure.");
+                call.warn(format!(
+                    "NVD's list shrank while this page was read, so an item may have been skipped. {START_AGAIN}"
+                ));
                 break;
             }
             records.extend_from_slice(&rest.page.records);

@@ -100,6 +100,11 @@ impl Slicer {
             .take_if(|crowd| crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity);
     }
 
+    /// More than one or two, which may have changed again since the sample was taken.
+    pub fn has_seen_records_in(&self, slice: Window) -> bool {
+        self.crowd.as_ref().is_some_and(|crowd| crowd.sample.get(2).is_some_and(|&time| time >= slice.start))
+    }
+
     /// With few records left, the rest is tried as one slice.
     pub fn expect(&mut self, remaining: u64) {
         self.reach_ms.take_if(|_| remaining <= self.capacity);
