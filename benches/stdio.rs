@@ -178,12 +178,7 @@ fn main() {
     row("Cached summary", "µs", in_memory, ("Node", in_node));
 
     let mut server = ours().0;
-    let mut sizes = (0..10).map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1);
-    let early = sizes.next().unwrap();
-    row(
-        &format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"),
-        "MB",
-        sizes.last().unwrap(),
-        ("after 10,000", early),
-    );
+    let sizes: Vec<_> = (0..10).map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1).collect();
+    row(&format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"), "MB", sizes[9], ("after 10,000", sizes[0]));
+    println!("\nMB after each 10,000 calls: {sizes:.1?}");
 }
