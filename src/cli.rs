@@ -68,7 +68,11 @@ fn start(call: Option<ToolCall>) -> Result<ExitCode, String> {
         let service = Service::new(config);
         let Some((tool, arguments)) = call else {
             if io::stdin().is_terminal() {
-                log::warn("waiting_for_client", "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp call --help.");
+                log::warn(
+                    "waiting_for_client",
+                    "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp \
+                     call --help.",
+                );
             }
             mcp::serve_stdio(service).await;
             return ExitCode::SUCCESS;

@@ -66,7 +66,8 @@ impl Variables {
     fn invalid(&self, name: &str, problem: &str) -> String {
         let place = if self.real.contains_key(name) { "" } else { " (in .env)" };
         format!(
-            "Invalid environment configuration: {name}{place} {problem}. Correct it or unset it; every setting is optional."
+            "Invalid environment configuration: {name}{place} {problem}. Correct it or unset it; every setting \
+             is optional."
         )
     }
 }
@@ -95,7 +96,10 @@ impl Config {
         let mut api_key = variables.text(Setting::NvdApiKey);
         if let Some(url) = &untrusted_url {
             api_key = variables.file.get(Setting::NvdApiKey.name()).map(String::as_str);
-            notices.push(format!("Only .env names {url}, so it gets neither the environment's API key nor your cache. Set NVD_BASE_URL in the environment to trust it."));
+            notices.push(format!(
+                "Only .env names {url}, so it gets neither the environment's API key nor your cache. Set \
+                 NVD_BASE_URL in the environment to trust it."
+            ));
         }
         let cursor_secret = variables.text(Setting::CursorSecret);
         if cursor_secret.is_some_and(|secret| secret.chars().count() < MIN_CURSOR_SECRET_LENGTH) {

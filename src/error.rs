@@ -40,7 +40,8 @@ impl ToolError {
     pub fn internal() -> Self {
         Self::new(
             Code::InternalError,
-            "nvd-mcp hit a bug, so this call has no answer. Try other arguments, and report it with the log from stderr.",
+            "nvd-mcp hit a bug, so this call has no answer. Try other arguments, and report it with the log \
+             from stderr.",
         )
     }
 

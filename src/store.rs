@@ -139,7 +139,11 @@ impl Store {
                     let _ = fs::rename(with_suffix(path, journal), with_suffix(&aside, journal));
                 }
                 fs::rename(path, &aside)?;
-                notices.push(format!("The cache was corrupt ({error}). It was set aside as {}, which can be deleted, and a new one was started.", aside.display()));
+                notices.push(format!(
+                    "The cache was corrupt ({error}). It was set aside as {}, which can be deleted, and a new \
+                     one was started.",
+                    aside.display()
+                ));
                 self.connect(path)
             }
             other => other,

@@ -53,7 +53,7 @@ impl Reader<'_> {
             group.params.iter().zip(&values).find(|(param, value)| param.required && value.is_none())
         {
             let field = path(place, param.name);
-            return Err(Rejection::schema(&field, format!("{field} is required. Add it. {}", param.description)));
+            return Err(Rejection::schema(&field, format!("{field} is required, so add it: {}", param.description)));
         }
         let mut given = Given { group, place, values: &mut values };
         group.rules.iter().try_for_each(|rule| given.obeys(rule, self.settings))?;

@@ -72,7 +72,8 @@ impl FromStr for Date {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const PROBLEM: &str = "is not a possible date in year-month-day order. Use YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ, such as 2024-03-04.";
+        const PROBLEM: &str = "is not a possible date in year-month-day order. Use YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ, such as \
+             2024-03-04.";
         let text = iso_spelling(text).ok_or(PROBLEM)?;
         let pieces = Pieces::parse(&text).map_err(|_| PROBLEM)?;
         let offset = pieces.to_numeric_offset();

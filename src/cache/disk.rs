@@ -112,7 +112,8 @@ impl Disk {
             Err(error) => error,
         };
         let warning = format!(
-            "The cache at {} cannot be used ({error}), so answers are not being kept. Check its space, permissions and locks.",
+            "The cache at {} cannot be used ({error}), so answers are not being kept. Check its space, \
+             permissions and locks.",
             self.store.path.display()
         );
         let earlier = fault(self).replace(Fault { until: Instant::now() + REST, warning: warning.clone() });
@@ -187,7 +188,10 @@ fn clean_up(connection: &Connection, limits: Limits, now: i64) -> rusqlite::Resu
     {
         dropped += connection.execute("DELETE FROM entries WHERE expires_at < ?1", [now - keep_ms])?;
     }
-    let mut used = connection.prepare_cached("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size")?;
+    let mut used = connection.prepare_cached(
+        "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, \
+         pragma_page_size",
+    )?;
     let mut evict = connection
         .prepare_cached("DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY expires_at LIMIT 8)")?;
     while limits.file_bytes > 0 && used.query_row([], |row| row.get::<_, i64>(0))? as u64 > limits.file_bytes {

@@ -3,7 +3,7 @@
 //! Values stay text here. The checks that serve MCP clients read them by their declared type.
 
 use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind};
-use nvd_mcp_arguments::{Group, Kind, Param};
+use nvd_mcp_arguments::{Format, Group, Kind, Literal, Param};
 use serde_json::{Map, Value};
 
 use super::ToolCall;
@@ -56,13 +56,20 @@ fn flag(name: String, param: &Param) -> Arg {
         Kind::Fields(keys) => format!(" [{}]", keys.join(", ")),
         _ => String::new(),
     };
-    let required = if param.required { " Required." } else { "" };
-    let flag = Arg::new(name.clone()).long(name).help(format!("{}{required}{choices}", param.description));
+    let need = match (param.default, name.rsplit_once('.')) {
+        (Some(Literal::Boolean(value)), _) => format!(" Default {value}."),
+        (Some(Literal::Integer(value)), _) => format!(" Default {value}."),
+        (None, Some((object, _))) if param.required => format!(" Needed to filter by {object}."),
+        (None, None) if param.required => " Required.".to_owned(),
+        (None, _) => String::new(),
+    };
+    let flag = Arg::new(name.clone()).long(name).help(format!("{}{need}{choices}", param.description));
     match param.kind {
         Kind::Boolean => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
         Kind::List { .. } | Kind::Fields(_) => flag.value_name("A,B").num_args(1..).action(ArgAction::Append),
         Kind::Group(_) => flag.value_name("OBJECT"),
         Kind::Integer { .. } => flag.value_name("N").allow_negative_numbers(true),
+        Kind::Format(Format::Date | Format::Day) => flag.value_name("DATE"),
         _ => flag.value_name("TEXT"),
     }
 }

@@ -35,7 +35,8 @@ fn load(file: Option<&Path>) -> Option<(String, Option<String>)> {
     let warning = match file.map(secret_file::read_or_create) {
         Some(Ok(secret)) => return Some((secret, None)),
         Some(Err(error)) => Some(format!(
-            "The cursor secret cannot be saved ({error}), so cursors last only as long as this process. Check DATA_DIRECTORY, or set CURSOR_SECRET."
+            "The cursor secret cannot be saved ({error}), so cursors last only as long as this process. Check \
+             DATA_DIRECTORY, or set CURSOR_SECRET."
         )),
         None => None,
     };

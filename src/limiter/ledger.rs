@@ -130,7 +130,15 @@ impl Ledger {
 
 fn report(error: &io::Error) {
     static REPORTED: Once = Once::new();
-    REPORTED.call_once(|| log::warn("quota_not_shared", &format!("The quota file cannot be used ({error}), so this process counts only its own requests. Check DATA_DIRECTORY.")));
+    REPORTED.call_once(|| {
+        log::warn(
+            "quota_not_shared",
+            &format!(
+                "The quota file cannot be used ({error}), so this process counts only its own requests. Check \
+         DATA_DIRECTORY."
+            ),
+        )
+    });
 }
 
 #[cfg(test)]

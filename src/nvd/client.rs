@@ -109,7 +109,11 @@ fn build(base_url: &BaseUrl, timeout: Duration) -> Result<reqwest::Client, ToolE
     }
     builder = if base_url.is_https { builder.tls_certs_merge(extra_authorities()) } else { builder.tls_certs_only([]) };
     builder.build().map_err(|error| {
-        let message = format!("HTTPS could not be set up ({}). Install the system's CA certificates, or name a file of them in SSL_CERT_FILE.", root_cause(error));
+        let message = format!(
+            "HTTPS could not be set up ({}). Install the system's CA certificates, or name a file of them in \
+             SSL_CERT_FILE.",
+            root_cause(error)
+        );
         ToolError::new(Code::UpstreamUnavailable, message)
     })
 }

@@ -62,28 +62,45 @@ impl Failure {
         let said = message.as_deref().map(|message| format!(": {:?}", snippet(message))).unwrap_or_default();
         let is_bad_key = message.as_deref().is_some_and(|message| message.to_lowercase().contains("invalid apikey"));
         let problem = match status {
-            _ if is_bad_key => format!("NVD refused the API key{said}. Correct NVD_API_KEY, activate or renew the key, or unset it to go on more slowly."),
+            _ if is_bad_key => format!(
+                "NVD refused the API key{said}. Correct NVD_API_KEY, activate or renew the key, or unset it to \
+                 go on more slowly."
+            ),
             403 if body.to_lowercase().contains("you have been blocked") => {
-                "NVD's firewall blocked this request (HTTP 403). Reword text that looks like code or a path; if every request is blocked, try another network.".to_owned()
+                "NVD's firewall blocked this request (HTTP 403). Reword text that looks like code or a path; if \
+                 every request is blocked, try another network."
+                    .to_owned()
             }
             403 | 429 => {
-                let message = format!("NVD is throttling requests (HTTP {status}{said}). Try again later; an NVD_API_KEY raises the allowance.");
-                return Self { error: ToolError::new(Code::UpstreamRateLimited, message), retry: Retry::Throttled(wait) };
+                let message = format!(
+                    "NVD is throttling requests (HTTP {status}{said}). Try again later; an NVD_API_KEY raises \
+                     the allowance."
+                );
+                return Self {
+                    error: ToolError::new(Code::UpstreamRateLimited, message),
+                    retry: Retry::Throttled(wait),
+                };
             }
             408 | 500.. => {
                 let message = format!("NVD is unavailable (HTTP {status}{said}). Try again later.");
                 return Self { error: ToolError::new(Code::UpstreamUnavailable, message), retry: Retry::Later(wait) };
             }
-            300..400 => format!("NVD answered with a redirect (HTTP {status}), which is never followed. Check NVD_BASE_URL."),
+            300..400 => {
+                format!("NVD answered with a redirect (HTTP {status}), which is never followed. Check NVD_BASE_URL.")
+            }
             _ if message.is_some() => format!("NVD refused the request (HTTP {status}{said}). Correct that argument."),
-            _ => format!("NVD answered HTTP {status} without a reason, which says nothing about the data. Check NVD_BASE_URL, or try again later."),
+            _ => format!(
+                "NVD answered HTTP {status} without a reason, which says nothing about the data. Check \
+                 NVD_BASE_URL, or try again later."
+            ),
         };
         Self { error: bad_response(request, problem, status, &body), retry: Retry::Never }
     }
 
     pub(super) fn flawed(request: &Request, (path, problem): Flaw, body: &str) -> Self {
         let message = format!(
-            "NVD's reply cannot be used: {problem}. This says nothing about the data. Try again later; if it lasts, check NVD_BASE_URL and any proxy."
+            "NVD's reply cannot be used: {problem}. This says nothing about the data. Try again later; if it \
+             lasts, check NVD_BASE_URL and any proxy."
         );
         let issues = serde_json::json!([{"path": path, "message": problem}]);
         Self { error: bad_response(request, message, 200, body).with("issues", issues), retry: Retry::Later(None) }

@@ -27,7 +27,8 @@ pub fn summary_view(json: &str) -> Option<View> {
         products.truncate(CveSummary::ASSIGNER_PRODUCTS_CUT_AT);
     }
     if summary.affected_products.is_empty() {
-        let text = "Empty affectedProducts means that NVD has no CPE data, not that nothing is affected. Add assignerProducts to fields.";
+        let text = "Empty affectedProducts means that NVD has no CPE data, not that nothing is affected. Add \
+             assignerProducts to fields.";
         notes.push(Note { unless: Some("assignerProducts"), ..Note::new("affectedProducts", text.to_owned()) });
     }
     Some(View { fields: object(&summary), notes })

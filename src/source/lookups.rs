@@ -181,7 +181,8 @@ fn find(id: &CveId, fetched: &Fetched) -> Lookup {
 impl Lookup {
     pub fn unreadable(id: &CveId) -> ToolError {
         let message = format!(
-            "NVD's record for {id} cannot be read, which does not mean that there is none. See https://nvd.nist.gov/vuln/detail/{id}, or try again later."
+            "NVD's record for {id} cannot be read, which does not mean that there is none. See \
+             https://nvd.nist.gov/vuln/detail/{id}, or try again later."
         );
         ToolError::new(Code::UpstreamBadResponse, message)
             .with("endpoint", CvesQuery::ENDPOINT.path)

@@ -78,7 +78,8 @@ impl Trace {
     pub fn out_of_time(&self) -> ToolError {
         let limit = self.time_limit.as_millis() as u64;
         let message = format!(
-            "NVD did not answer within the call's {limit} ms. Send the call again, which reuses what was fetched, or raise MCP_TOOL_TIMEOUT_MS."
+            "NVD did not answer within the call's {limit} ms. Send the call again, which reuses what was \
+             fetched, or raise MCP_TOOL_TIMEOUT_MS."
         );
         ToolError::new(Code::RequestTimeout, message).with("scope", "tool").with("timeoutMs", limit)
     }

@@ -83,7 +83,8 @@ fn progress_message(stage: Stage, wait: Duration, has_failed: bool) -> String {
 
 fn no_quota(wait: Duration) -> ToolError {
     let message = format!(
-        "NVD's rate limit leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and nvd_get_cves asks for many ids at once.",
+        "NVD's rate limit leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and \
+         nvd_get_cves asks for many ids at once.",
         whole_seconds(wait)
     );
     ToolError::new(Code::UpstreamRateLimited, message)
@@ -91,7 +92,8 @@ fn no_quota(wait: Duration) -> ToolError {
 
 fn slow(patience: Duration) -> ToolError {
     let message = format!(
-        "NVD did not answer within {} ms. A running server keeps the late reply, so ask again in a moment; or raise NVD_STALE_AFTER_MS to wait for it.",
+        "NVD did not answer within {} ms. A running server keeps the late reply, so ask again in a moment; or \
+         raise NVD_STALE_AFTER_MS to wait for it.",
         patience.as_millis()
     );
     ToolError::new(Code::RequestTimeout, message)

@@ -125,7 +125,8 @@ async fn scan(
         (Some(_), is_cut_short) => {
             let problem = if is_cut_short {
                 format!(
-                    "{wanted} is not among the first {scanned} of the {total} names that match it as a pattern; it may be among the rest."
+                    "{wanted} is not among the first {scanned} of the {total} names that match it as a pattern; \
+                     it may be among the rest."
                 )
             } else {
                 format!("The CPE dictionary has no entry named exactly {wanted}; {total} match it as a pattern.")

@@ -21,7 +21,8 @@ async fn record(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolErro
         Some(Lookup::Found(record)) => Ok(record),
         Some(Lookup::Missing) => {
             let message = format!(
-                "NVD has no {id}. Check the id; a reserved or very new one may not have reached NVD yet, so this does not show that it is harmless."
+                "NVD has no {id}. Check the id; a reserved or very new one may not have reached NVD yet, so \
+                 this does not show that it is harmless."
             );
             Err(ToolError::new(Code::CveNotFound, message).with("cveId", id.as_str()))
         }

@@ -137,7 +137,11 @@ impl Walk {
         }
         match &self.cursor {
             Some(cursor) if cursor.total != total => {
-                call.warn(format!("NVD's total went from {} to {total} during this walk, so an item may have been skipped or repeated. {START_AGAIN}", cursor.total));
+                call.warn(format!(
+                    "NVD's total went from {} to {total} during this walk, so an item may have been skipped or \
+                     repeated. {START_AGAIN}",
+                    cursor.total
+                ));
             }
             None if total == 0 => self.blind_spots.iter().for_each(|warning| call.warn(warning)),
             _ => {}

@@ -76,7 +76,8 @@ pub(super) fn check(
     let params = params(origin, written, common, keys.leak(), spec)?;
     let schema_bytes = input_schema(params.table).to_string().len();
     let too_long = format!(
-        "the input schema has {schema_bytes} bytes, and clients need under {MAX_INPUT_SCHEMA_BYTES}; shorten the descriptions"
+        "the input schema has {schema_bytes} bytes, and clients need under {MAX_INPUT_SCHEMA_BYTES}; shorten \
+         the descriptions"
     );
     origin.require(schema_bytes < MAX_INPUT_SCHEMA_BYTES, name, too_long)?;
     origin.require(!written.examples.is_empty(), name, "give at least one example")?;

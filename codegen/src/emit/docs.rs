@@ -55,7 +55,8 @@ fn tool_section(tool: &Tool, spec: &Spec) -> String {
     let examples: String =
         tool.examples.iter().map(|example| format!("{}\n", Value::Object(example.clone()))).collect();
     format!(
-        "## {}\n\n{}\n\nReturns {returns} and `meta`, from `{path}`. Fresh for {} s (`{}`).\n\n{}\n```json\n{examples}```\n",
+        "## {}\n\n{}\n\nReturns {returns} and `meta`, from `{path}`. Fresh for {} s \
+         (`{}`).\n\n{}\n```json\n{examples}```\n",
         tool.name,
         tool.description,
         ttl.unset,
@@ -147,7 +148,8 @@ fn settings_page(spec: &Spec) -> String {
     });
     let table = table(["Variable", "Default", "Range", "Meaning"], rows);
     format!(
-        "# Settings\n\n{NOTICE}\nAll are optional. [Configuration](configuration.md) says where they are read from.\n\n{table}"
+        "# Settings\n\n{NOTICE}\nAll are optional. [Configuration](configuration.md) says where they are read \
+         from.\n\n{table}"
     )
 }
 

@@ -73,7 +73,10 @@ pub(super) async fn step(
     reader.ahead.truncate(size);
     let served = served + reader.ahead.len() as u64;
     if !has_more && served < total {
-        reader.call.warn(format!("This walk ends with {served} of the {total} CVEs that NVD counted. The others changed again meanwhile, or NVD left them out. {START_AGAIN}"));
+        reader.call.warn(format!(
+            "This walk ends with {served} of the {total} CVEs that NVD counted. The others changed again \
+             meanwhile, or NVD left them out. {START_AGAIN}"
+        ));
     }
     let next = reader.ahead.last().filter(|_| has_more).map(|(slice, dated)| Position::After {
         window,
