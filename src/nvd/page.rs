@@ -80,6 +80,8 @@ pub struct Reply {
     pub page: Page,
     /// For each record, its keys in the cache; `None` if it cannot be read.
     pub keys: Vec<Option<Vec<String>>>,
+    /// It starts at another offset than was asked for.
+    pub is_misplaced: bool,
 }
 
 /// Why a body is no reply: where, and what is wrong there.
@@ -115,13 +117,7 @@ impl Reply {
         if items.is_empty() && start < total {
             return Err((list, format!("it counts {total} results but has none from offset {start}")));
         }
-        if envelope
-            .get("startIndex")
-            .and_then(|index| index.get().parse().ok())
-            .is_some_and(|index: u64| index != start)
-        {
-            return Err(("startIndex", format!("it does not start at offset {start}")));
-        }
+        let its_start = envelope.get("startIndex").and_then(|index| index.get().parse::<u64>().ok());
         let unwrapped = |wrapper: &&RawValue| {
             Record::new(
                 members(wrapper.get()).ok().and_then(|mut wrapper| wrapper.remove(item)).map_or("null", RawValue::get),
@@ -130,7 +126,8 @@ impl Reply {
         let records: Vec<_> = items.iter().take(count).map(unwrapped).collect();
         let keys: Vec<_> = records.iter().map(|record| (request.keys_of)(record.json())).collect();
         let total = if records.is_empty() { total } else { total.max(start + records.len() as u64) };
-        let reply = Self { page: Page { total, records }, keys };
+        let reply =
+            Self { page: Page { total, records }, keys, is_misplaced: its_start.is_some_and(|index| index != start) };
         reply.flaw(&request.expected).map_or(Ok(reply), |problem| Err((list, problem)))
     }
 

@@ -23,6 +23,7 @@ use crate::{
 };
 
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
+const MISPLACED: &str = "NVD sent rows from another offset, so items are missing or repeated. Send the call again.";
 
 pub struct Upstream {
     pub config: Arc<Config>,
@@ -107,7 +108,12 @@ impl Upstream {
         }
     }
 
-    async fn keep(&self, request: &Request, Reply { page, keys }: Reply, keep_for: Option<Duration>) -> Arc<Fetched> {
+    async fn keep(
+        &self,
+        request: &Request,
+        Reply { page, keys, is_misplaced }: Reply,
+        keep_for: Option<Duration>,
+    ) -> Arc<Fetched> {
         let entry = Arc::new(Entry { page, fetched_at: Moment::now() });
         let mut puts = Vec::new();
         if let Some(ttl) = request.endpoint.kept_for.map(|setting| self.config.seconds(setting)) {
@@ -125,14 +131,14 @@ impl Upstream {
             }
         }
         // A page that has nothing but an unreadable record must not replace a good copy.
-        let is_worth_keeping = keys.is_empty() || keys.iter().any(Option::is_some);
+        let is_worth_keeping = !is_misplaced && (keys.is_empty() || keys.iter().any(Option::is_some));
         puts.extend(keep_for.filter(|_| is_worth_keeping).map(|ttl| Put {
             key: request.target.clone(),
             entry: entry.clone(),
             ttl,
             was_asked_for: true,
         }));
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(is_misplaced.then(|| MISPLACED.to_owned()));
         self.cache.put(puts, &mut warnings).await;
         Arc::new(Fetched { entry, keys, warnings })
     }

@@ -277,13 +277,13 @@ fn a_walk_of_changes_that_ends_short_of_its_total_says_so() {
 }
 
 #[test]
-fn a_page_from_another_offset_is_refused() {
+fn a_page_from_another_offset_is_reported_and_not_cached() {
     let nvd = Mock::start(cves(2));
     let mut server = Setup::new(&nvd.url).start();
     let cursor = server.call(SEARCH, json!({"pageSize": 1})).ok()["pagination"]["nextCursor"].clone();
-    nvd.fail_always(Fault::status(
-        200,
-        &json!({"startIndex": 0, "totalResults": 2, "vulnerabilities": [{"cve": cve(1)}]}).to_string(),
-    ));
-    server.call(SEARCH, json!({"pageSize": 1, "cursor": cursor})).error("UPSTREAM_BAD_RESPONSE");
+    let first_again = json!({"startIndex": 0, "totalResults": 2, "vulnerabilities": [{"cve": cve(1)}]});
+    nvd.fail_next([Fault::status(200, &first_again.to_string())]);
+    let mut second = || server.call(SEARCH, json!({"pageSize": 1, "cursor": cursor})).ok();
+    assert_mentions(&second()["meta"]["warnings"], "another offset");
+    assert_eq!(second()["items"][0]["id"], id(2));
 }
