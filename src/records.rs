@@ -16,6 +16,11 @@ pub fn object(value: &impl Serialize) -> Map<String, Value> {
     }
 }
 
+/// A string itself, or any other value as JSON.
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// The view of a record that needs no warnings.
 pub fn plain_view<M: Model, R: for<'a> From<&'a M> + Serialize>(json: &str) -> Option<View> {
     Some(View { fields: object(&R::from(&M::read(json).ok()?)), notes: Vec::new() })

@@ -29,6 +29,12 @@ pub struct Flight<T> {
     task: AbortHandle,
 }
 
+impl<T> Flight<T> {
+    pub fn is_under_way(&self) -> bool {
+        self.status.borrow().outcome.is_none()
+    }
+}
+
 impl<T> Drop for Flight<T> {
     fn drop(&mut self) {
         self.task.abort();
@@ -62,7 +68,7 @@ impl<T> Default for Flights<T> {
 
 impl<T> Flights<T> {
     pub fn join(&self, key: &str) -> Option<Arc<Flight<T>>> {
-        self.0.get(key)?.upgrade().filter(|flight| flight.status.borrow().outcome.is_none())
+        self.0.get(key)?.upgrade().filter(|flight| flight.is_under_way())
     }
 
     pub fn announce(&mut self, keys: impl IntoIterator<Item = String>, flight: &Arc<Flight<T>>) {

@@ -1,5 +1,4 @@
-use serde_json::Value;
-
+use super::as_text;
 use crate::generated::models::history::Detail;
 
 pub fn action(detail: &Detail) -> String {
@@ -12,8 +11,4 @@ pub fn old_value(detail: &Detail) -> Option<String> {
 
 pub fn new_value(detail: &Detail) -> Option<String> {
     detail.new_value.as_ref().map(as_text)
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

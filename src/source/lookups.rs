@@ -132,7 +132,7 @@ impl Source {
 
     fn add_to_gathering(&self, lookups: &Lookups, new: &[CveId]) -> Option<waiting::Request> {
         let (ids, flight) = lookups.gathering.as_ref()?;
-        let flight = flight.upgrade().filter(|flight| flight.status.borrow().outcome.is_none())?;
+        let flight = flight.upgrade().filter(|flight| flight.is_under_way())?;
         let max = self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize;
         lock(ids).as_mut().filter(|ids| ids.len() + new.len() <= max)?.extend_from_slice(new);
         Some(flight)

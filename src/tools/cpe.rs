@@ -31,11 +31,11 @@ pub async fn nvd_search_cpes(call: &mut Call<'_>, args: NvdSearchCpesArgs) -> Re
         !(hides_deprecated && cpes::Model::read(record.json()).is_ok_and(|cpe| cpe.deprecated == Some(true)))
     };
     let (mut records, mut offset, mut total) = (Vec::new(), walk.offset(), 0);
-    for request in 0..NvdSearchCpesArgs::REQUESTS_PER_PAGE {
+    for _ in 0..NvdSearchCpesArgs::REQUESTS_PER_PAGE {
         let rows = Rows::new(offset, walk.size - records.len() as u64);
         let entry = match call.service.source.page(&mut call.trace, &query, rows).await {
             Ok(entry) => entry,
-            Err(error) if request == 0 || records.is_empty() => return Err(error),
+            Err(error) if records.is_empty() => return Err(error),
             Err(error) => {
                 call.warn(format!("This page is short; go on with nextCursor. Refilling it failed: {}", error.message));
                 break;

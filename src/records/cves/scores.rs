@@ -8,7 +8,7 @@ use crate::{
         records::{Metric, Metrics, Score, SourcedScore, Ssvc},
     },
     nvd::Cve,
-    records::object,
+    records::{as_text, object},
 };
 
 /// One scorer's result. Each CVSS version has a model of its own.
@@ -122,8 +122,9 @@ fn band(score: f64) -> &'static str {
 pub fn metrics(cve: &Cve) -> Metrics {
     // SSVC stays here too, where the Node server put it as an unknown family.
     let mut other = object(&cve.metrics);
+    let unreadable = unreadable_families(cve);
     let [cvss_metric_v40, cvss_metric_v31, cvss_metric_v30, cvss_metric_v2] = families(cve).map(|family| {
-        if unreadable_families(cve).contains(&family.key) {
+        if unreadable.contains(&family.key) {
             return Vec::new();
         }
         other.shift_remove(family.key);
@@ -154,7 +155,7 @@ pub fn ssvc(cve: &Cve) -> Vec<Ssvc> {
         let option = |name: &str| {
             let mut options = data.options.iter().flatten().filter_map(Value::as_object).flatten();
             let (_, value) = options.find(|(key, _)| key.replace(' ', "").eq_ignore_ascii_case(name))?;
-            Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+            Some(as_text(value))
         };
         Some(Ssvc {
             source: entry.source.clone().unwrap_or_default(),
