@@ -2,6 +2,7 @@
 //!
 //! docs/performance.md has the method and the figures.
 
+mod measuring;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/suite"]
 mod suite {
@@ -9,12 +10,12 @@ mod suite {
 }
 
 use std::{
-    env, fs,
-    io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdout, Command, Stdio},
-    time::Instant,
+    env,
+    io::{BufRead, Write},
+    process::Command,
 };
 
+use measuring::{Pipe, medians, row};
 use serde_json::{Value, json};
 use suite::support::*;
 
@@ -22,78 +23,9 @@ const ROUNDS: usize = 15;
 const CALLS_PER_ROUND: usize = 2000;
 const DISTINCT_CVES: usize = 10_000;
 
-/// A client that does as little as it can: it writes a line and reads one.
-struct Pipe {
-    child: Child,
-    output: BufReader<ChildStdout>,
-    reply: String,
-    calls: usize,
-}
-
 impl Pipe {
-    fn open(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        Self {
-            output: BufReader::with_capacity(1 << 17, child.stdout.take().unwrap()),
-            child,
-            reply: String::new(),
-            calls: 0,
-        }
-    }
-
-    fn send(&mut self, line: &str) {
-        self.child.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
-    }
-
-    fn ask(&mut self, method: &str, params: &str, expected: &str) {
-        self.calls += 1;
-        self.send(&format!(
-            "{{\"jsonrpc\":\"2.0\",\"id\":{},\"method\":\"{method}\",\"params\":{params}}}\n",
-            self.calls
-        ));
-        self.reply.clear();
-        self.output.read_line(&mut self.reply).unwrap();
-        assert!(self.reply.contains(expected), "{}", self.reply);
-    }
-
-    /// Also gives the milliseconds from the start of the process to its list of tools.
-    fn ready(command: &mut Command) -> (Self, f64) {
-        let start = Instant::now();
-        let mut pipe = Self::open(command);
-        pipe.ask(
-            "initialize",
-            r#"{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}"#,
-            "serverInfo",
-        );
-        pipe.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n");
-        pipe.ask("tools/list", "{}", "nvd_get_cve_summary");
-        (pipe, start.elapsed().as_secs_f64() * 1e3)
-    }
-
-    /// The mean microseconds of a cached summary of each.
     fn summaries(&mut self, numbers: impl Iterator<Item = usize>) -> f64 {
-        let params: Vec<_> = numbers
-            .map(|number| json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(number)}}).to_string())
-            .collect();
-        let start = Instant::now();
-        params.iter().for_each(|params| self.ask("tools/call", params, r#""cacheStatus":"hit""#));
-        start.elapsed().as_secs_f64() * 1e6 / params.len() as f64
-    }
-
-    fn megabytes(&self) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok())
-            .unwrap()
-            / 1024.0
-    }
-}
-
-impl Drop for Pipe {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.calls("nvd_get_cve_summary", numbers.map(|number| json!({"cveId": id(number)})), r#""cacheStatus":"hit""#)
     }
 }
 
@@ -120,20 +52,6 @@ fn record(number: usize) -> Value {
     )
 }
 
-/// The median of each measure, taken in turns so that a busy moment hits all alike.
-fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
-    std::array::from_fn(|measure| {
-        let mut values: Vec<_> = rounds.iter().map(|round| round[measure]).collect();
-        values.sort_by(f64::total_cmp);
-        values[ROUNDS / 2]
-    })
-}
-
-fn row(measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64)) {
-    println!("| {measure} | {ours:.1} {unit} | {name}: {theirs:.1} {unit} | {:.3} |", ours / theirs);
-}
-
 fn main() {
     if let Ok(reply) = env::var("FLOOR_REPLY") {
         return be_the_floor(&reply);
@@ -153,7 +71,7 @@ fn main() {
     let repeated = |pipe: &mut Pipe| pipe.summaries(std::iter::repeat_n(1, CALLS_PER_ROUND));
 
     println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
-    let [our_start, node_start, our_idle, node_idle] = medians(|| {
+    let [our_start, node_start, our_idle, node_idle] = medians(ROUNDS, || {
         let ((ours, our_start), (node, node_start)) = (ours(), node());
         [our_start, node_start, ours.megabytes(), node.megabytes()]
     });
@@ -170,7 +88,7 @@ fn main() {
     );
     let (size, mut floor) =
         (server.reply.len(), Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)));
-    let [in_memory, on_disk, at_least, in_node] = medians(|| {
+    let [in_memory, on_disk, at_least, in_node] = medians(ROUNDS, || {
         [repeated(&mut server), ours().0.summaries(0..CALLS_PER_ROUND), repeated(&mut floor), repeated(&mut peer)]
     });
     row(&format!("Cached summary of {size} bytes"), "µs", in_memory, ("floor", at_least));

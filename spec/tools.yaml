@@ -8,7 +8,7 @@ settings:
   MAX_HISTORY_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of change events.}
   MAX_CPE_PAGE_SIZE: {default: 100, min: 1, max: 100, description: The largest page of CPE names.}
   MAX_CPE_MATCH_PAGE_SIZE: {default: 100, min: 1, max: 100, description: The largest page of match criteria.}
-  MAX_DATE_RANGE_DAYS: {default: 120, min: 1, max: 120, description: The longest date window.}
+  MAX_DATE_RANGE_DAYS: {default: 120, min: 1, max: 120, description: "The longest date window asked of NVD."}
   MAX_CVE_IDS_PER_REQUEST: {default: 100, min: 1, max: 100, description: The most CVE ids in one call or request.}
 
   CVE_CACHE_TTL_SECONDS: {default: 86400, min: 1, max: &year 31536000, description: "How long a CVE stays fresh, however it was fetched."}
@@ -144,15 +144,16 @@ tools:
     title: Search CVEs
     description: >-
       Search CVEs; filters combine with AND. Results come oldest first; for the newest, use
-      nvd_get_recent_cves. CPE and CVSS filters miss CVEs that NVD has not analysed, which is most new
-      ones, so also search by keyword before concluding that a product is unaffected.
+      nvd_get_recent_cves or sort. CPE and CVSS filters miss CVEs that NVD has not analysed, which is most
+      new ones, so also search by keyword before concluding that a product is unaffected. nvd_status tells
+      whether there is a local mirror, which some parameters need.
     endpoint: cves
     record: CveSummary
     page: {default: &pageSize 20, max: MAX_CVE_PAGE_SIZE, ordering: nvd_default}
     ttl: SEARCH_CACHE_TTL_SECONDS
     limits: {wordyKeyword: 4} # from this many words, an empty result of any search suggests fewer
     params:
-      keyword: &cveKeyword {type: Text, nvd: keywordSearch, description: Words that must all start a word of the description.}
+      keyword: &cveKeyword {type: Keyword, nvd: keywordSearch, description: Words that must all start a word of the description.}
       keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: Match keyword as one phrase.}
       cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, nvd: cveIds, description: Only these CVEs.}
       cpeName: &cpeName
@@ -187,12 +188,24 @@ tools:
       hasCertAlerts: {type: Boolean, nvd: hasCertAlerts, description: Has a US-CERT alert.}
       hasCertNotes: {type: Boolean, nvd: hasCertNotes, description: Has a CERT/CC note.}
       hasOval: {type: Boolean, nvd: hasOval, description: Has an OVAL query.}
+      vendor:
+        type: Keyword
+        mirror: vendor
+        description: Whole name, as NVD or the assigner has it, such as apache.
+        ifEmpty: &wholeNames >-
+          No results does not mean not affected: vendor and product match whole names, in the spelling of NVD
+          or of the CVE's assigner, and some CVEs name no product. Search by keyword too.
+      product: {type: Keyword, mirror: product, description: "Whole name, such as http_server.", ifEmpty: *wholeNames}
+      minScore: {type: Number, max: 10, mirror: minScore, description: "Lowest primaryCvss score, whoever gave it."}
+      minEpss: {type: Number, max: 1, mirror: minEpss, description: Lowest EPSS probability.}
+      sort: {type: Choice, values: [published, modified, score, epss, relevance], mirror: sort, description: Newest or highest first.}
     rules:
       - &phraseNeedsKeyword {param: keywordExactMatch, needs: [keyword]}
       - {param: virtualMatchString, excludes: [cpeName, isVulnerable]}
       - {param: isVulnerable, needs: [cpeName]}
     examples:
       - {keyword: log4j, kev: {only: true}}
+      - {vendor: apache, minScore: 9, sort: epss}
       - {cpeName: "cpe:2.3:a:openssl:openssl:1.0.1f", isVulnerable: true, cvss: {version: "3", severity: HIGH}}
 
   - name: nvd_get_cve_history
@@ -226,7 +239,7 @@ tools:
     page: {default: *pageSize, max: MAX_CVE_PAGE_SIZE, ordering: published_desc}
     ttl: RECENT_CACHE_TTL_SECONDS
     params:
-      days: &days {type: Integer, min: 1, max: MAX_DATE_RANGE_DAYS, default: 7, description: How far back from now. Not with start and end.}
+      days: &days {type: Integer, min: 1, max: MAX_DATE_RANGE_DAYS, mirror: {max: 36500}, default: 7, description: How far back from now. Not with start and end.}
       start: &start {type: Date, description: "YYYY-MM-DD or ISO time, UTC. Needs end."}
       end: &end {type: Date, description: Inclusive. Needs start.}
       keyword: *cveKeyword
@@ -280,7 +293,7 @@ tools:
     ttl: CPE_SEARCH_CACHE_TTL_SECONDS
     limits: {requestsPerPage: 4} # to refill a page that lost deprecated names
     params:
-      keyword: {type: Text, nvd: keywordSearch, description: Words in the title or reference links.}
+      keyword: {type: Keyword, nvd: keywordSearch, description: Words in the title or reference links.}
       keywordExactMatch: *exactMatch
       cpeMatchString: {type: Cpe, nvd: cpeMatchString, description: "Partial CPE, such as cpe:2.3:a:apache:log4j."}
       matchCriteriaId: &criteriaId {type: Uuid, nvd: matchCriteriaId, description: A matchCriteriaId from a CVE's configurations.}
@@ -368,6 +381,8 @@ records:
         description: The products in the assigner's list, when NVD names no vulnerable one.
       isKnownExploited: &exploited {type: boolean, computed: [cisaExploitAdd], description: In CISA's KEV catalog.}
       kevDateAdded: {type: string, optional: true, from: cisaExploitAdd}
+      kevDueDate: {type: string, optional: true, from: cisaActionDue, description: CISA's deadline for US federal agencies.}
+      epss: &epss {type: Epss, optional: true, mirror: true, description: "Only with a mirror. Absent is unscored, not unlikely."}
       referenceCount: {type: integer, computed: [references]}
 
   Score:
@@ -376,6 +391,12 @@ records:
       score: {type: number}
       severity: {type: string}
       vector: {type: string}
+
+  Epss:
+    fields:
+      score: {type: number, description: "FIRST's probability of exploitation within 30 days, from 0 to 1."}
+      percentile: {type: number}
+      date: {type: string, description: The day that it was scored.}
 
   AffectedProduct:
     fields:
@@ -420,6 +441,7 @@ records:
       references: {list: Reference, optional: true}
       isKnownExploited: *exploited
       kev: {type: KevEntry, nullable: true, computed: [cisaExploitAdd, cisaActionDue, cisaRequiredAction, cisaVulnerabilityName]}
+      epss: *epss
       raw: {type: object, optional: true, original: true, description: Only with includeRaw.}
 
   Description:
@@ -595,21 +617,29 @@ records:
   # The envelope around them.
   Meta:
     fields:
-      source: {type: string, description: nvd or cache.}
+      source: {type: string, description: "nvd, or cache, which includes the mirror."}
       cacheStatus: {type: string, description: "hit; miss; refresh, when an expired copy was replaced; stale_fallback, when it had to be served."}
       fetchedAt: {type: string, description: When the oldest part of the answer came from NVD.}
       expiresAt: {type: string}
       ageSeconds: {type: integer}
       stale: {type: boolean}
       warnings: {list: string, description: Whatever makes the answer less than complete or current.}
+      mirror: {type: MirrorState, optional: true, description: When the mirror answered.}
       ordering: {type: string, optional: true, description: On paged tools.}
-      window: {type: QueriedWindow, optional: true, description: "The date window asked of NVD. Absent when published and lastModified are combined."}
+      window: {type: QueriedWindow, optional: true, description: "The date window searched. Absent when published and lastModified are combined."}
       fieldsApplied: {list: string, optional: true}
       filteredOut: {type: integer, optional: true, description: Deprecated CPE names dropped from this page.}
       filtersAppliedClientSide: {list: string, optional: true, description: "Filters that this server applied, not NVD."}
       requested: {type: integer, optional: true, description: "With found and missing, the counts of a batch."}
       found: {type: integer, optional: true}
       missing: {type: integer, optional: true}
+
+  MirrorState:
+    fields:
+      asOf: {type: string, description: Later changes at NVD are missing.}
+      complete: {type: boolean, description: False if only some records have been loaded.}
+      records: {type: integer, description: How many of this kind it holds.}
+      sample: {type: boolean, optional: true, description: True under --demo.}
 
   QueriedWindow:
     fields:
@@ -631,3 +661,4 @@ records:
       foundIds: {list: string}
       missingIds: {list: string, description: NVD answered that it has no such CVE.}
       unreadableIds: {list: string, optional: true, description: NVD sent a record that could not be read. These are neither found nor missing.}
+      uncheckedIds: {list: string, optional: true, description: "Not in the mirror, and NVD could not be asked. These are neither found nor missing."}

@@ -19,8 +19,8 @@ use worker::Worker;
 
 use crate::{
     config::{Config, Setting},
+    locks::lock,
     nvd::Page,
-    sync::lock,
 };
 
 /// A stuck cache file may take this much of a call, or a quarter of it if that is less.

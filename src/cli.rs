@@ -1,6 +1,8 @@
 //! The command line.
 
 mod flags;
+mod mirror;
+mod status;
 
 use std::{
     ffi::OsString,
@@ -8,38 +10,44 @@ use std::{
     process::ExitCode,
 };
 
-use clap::Command;
+use clap::{Arg, ArgAction, Command, error::ErrorKind};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    config::Config,
+    config::{Config, Mode},
+    error::ToolError,
     log::{self, Level, log},
-    mcp, signals,
+    mcp, signals, sync,
     terminal::escape_controls,
-    tools::{Service, Tool},
+    tools::{Payload, Service, Tool},
 };
 
 const NOTICE: &str = "This product uses the NVD API but is not endorsed or certified by the NVD.";
 const WRONG_USAGE: u8 = 2;
 
 fn command() -> Command {
+    let switch =
+        |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
     Command::new("nvd-mcp")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Ask NIST's National Vulnerability Database. Without a command, serves MCP on stdin and stdout.")
-        .after_help(format!("Example:\n  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
-        .subcommand(flags::call_command())
+        .after_help(format!("Examples:\n  nvd-mcp --demo call nvd_search_cves --keyword log4j\n  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
+        .arg(switch("demo", "Answer from a small built-in sample, without the network or your data").global(true))
+.arg(switch("offline", "Open no connection; answer from the mirror and the cache").global(true))
+.subcommand(flags::call_command()).subcommands(mirror::commands())
+.subcommand(Command::new("status").about("Show what the mirror holds, how old it is, and the quota").arg(switch("json", "As nvd_status gives it")))
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // A plain start builds no flags, so that the server is up sooner.
-    let call = match (arguments.len() > 1).then(|| requested_call(arguments)).transpose() {
-        Ok(call) => call.flatten(),
+    let (mode, task) = match (arguments.len() > 1).then(|| requested(arguments)).transpose() {
+        Ok(requested) => requested.unwrap_or((Mode::Online, Task::Serve)),
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { WRONG_USAGE } else { 0 });
         }
     };
-    let code = start(call).unwrap_or_else(|message| {
+    let code = start(mode, task).unwrap_or_else(|message| {
         log(Level::Error, "startup_failed", json!({"message": message}));
         ExitCode::FAILURE
     });
@@ -49,12 +57,36 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 
 type ToolCall = (&'static Tool, Map<String, Value>);
 
-fn requested_call(arguments: Vec<OsString>) -> Result<Option<ToolCall>, clap::Error> {
-    command().try_get_matches_from(arguments)?.subcommand().map(|(_, matches)| flags::tool_call(matches)).transpose()
+enum Task {
+    Serve,
+    Call(ToolCall),
+    Status,
+    Mirror(mirror::Job),
 }
 
-fn start(call: Option<ToolCall>) -> Result<ExitCode, String> {
-    let config = Config::load()?;
+fn requested(arguments: Vec<OsString>) -> Result<(Mode, Task), clap::Error> {
+    let given = command().try_get_matches_from(arguments)?;
+    let mode = match (given.get_flag("demo"), given.get_flag("offline")) {
+        (true, _) => Mode::Demo,
+        (_, true) => Mode::Offline,
+        _ => Mode::Online,
+    };
+    let task = match given.subcommand() {
+        None => Task::Serve,
+        Some(("call", call)) => Task::Call(flags::tool_call(call)?),
+        Some(("status", status)) if status.get_flag("json") => {
+            let tool =
+                Tool::named(status::TOOL).map_err(|message| clap::Error::raw(ErrorKind::InvalidValue, message))?;
+            Task::Call((tool, Map::new()))
+        }
+        Some(("status", _)) => Task::Status,
+        Some((name, job)) => Task::Mirror(mirror::Job::requested(name, job)),
+    };
+    Ok((mode, task))
+}
+
+fn start(mode: Mode, task: Task) -> Result<ExitCode, String> {
+    let config = Config::load(mode)?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .max_blocking_threads(8)
         .enable_all()
@@ -66,22 +98,31 @@ fn start(call: Option<ToolCall>) -> Result<ExitCode, String> {
     let code = runtime.block_on(async {
         signals::survive_file_size_limit();
         let service = Service::new(config);
-        let Some((tool, arguments)) = call else {
-            if io::stdin().is_terminal() {
-                log::warn(
-                    "waiting_for_client",
-                    "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp \
-                     call --help.",
-                );
-            }
-            mcp::serve_stdio(service).await;
-            return ExitCode::SUCCESS;
-        };
-        call_and_print(&service, tool, arguments).await
+        match task {
+            Task::Serve => serve(service).await,
+            Task::Call((tool, arguments)) => call_and_print(&service, tool, arguments).await,
+            Task::Status => status::print(&service).await,
+            Task::Mirror(job) => job.run(&service).await,
+        }
     });
     // Work that nobody waits for any more, such as a write to a hung disk, must not delay the exit.
     runtime.shutdown_background();
     Ok(code)
+}
+
+async fn serve(service: Service) -> ExitCode {
+    if io::stdin().is_terminal() {
+        log::warn(
+            "waiting_for_client",
+            "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp call --help.",
+        );
+    }
+    let upkeep = sync::keep_fresh(service.source.mirror.clone(), service.source.upstream.clone());
+    tokio::select! {
+        () = mcp::serve_stdio(service) => {}
+        () = upkeep => {}
+    }
+    ExitCode::SUCCESS
 }
 
 async fn call_and_print(service: &Service, tool: &'static Tool, arguments: Map<String, Value>) -> ExitCode {
@@ -94,17 +135,24 @@ async fn call_and_print(service: &Service, tool: &'static Tool, arguments: Map<S
             }
         }
     };
-    let (answer, code) = match tokio::join!(service.call(tool, arguments, Some(sender)), report).0 {
-        Ok(payload) => (payload.value, ExitCode::SUCCESS),
-        Err(error) => (error.to_json(), ExitCode::FAILURE),
-    };
+    print_outcome(tokio::join!(service.call(tool, arguments, Some(sender)), report).0)
+}
+
+fn print_outcome(outcome: Result<Payload, ToolError>) -> ExitCode {
+    let is_error = outcome.is_err();
+    let answer = outcome.map_or_else(|error| error.to_json(), |payload| payload.value);
+    let json = if io::stdout().is_terminal() { format!("{answer:#}") } else { answer.to_string() };
+    let printed = print_line(&escape_controls(&json));
+    if is_error { ExitCode::FAILURE } else { printed }
+}
+
+fn print_line(text: &str) -> ExitCode {
     let mut stdout = io::stdout().lock();
-    let json = if stdout.is_terminal() { format!("{answer:#}") } else { answer.to_string() };
-    match writeln!(stdout, "{}", escape_controls(&json)).and_then(|()| stdout.flush()) {
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             log(Level::Error, "output_failed", json!({"message": error.to_string()}));
             ExitCode::FAILURE
         }
-        _ => code,
+        _ => ExitCode::SUCCESS,
     }
 }

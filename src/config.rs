@@ -16,6 +16,8 @@ pub use crate::generated::settings::Setting;
 use crate::{generated::settings::SETTINGS, log::Level};
 
 const MIN_CURSOR_SECRET_LENGTH: usize = 16;
+/// The demo keeps no file, yet a cursor has to pass from one `nvd-mcp call` to the next.
+const DEMO_CURSOR_SECRET: &str = "the sample is public";
 
 /// A setting as the spec declares it.
 pub struct Declared {
@@ -31,15 +33,27 @@ impl Setting {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Online,
+    Offline,
+    /// Offline, on the embedded sample, and with no file of the user's.
+    Demo,
+}
+
 pub struct Config {
+    pub mode: Mode,
     /// By [`Setting`]; `u64::MAX` where there is no number.
     pub numbers: Vec<u64>,
     pub base_url: BaseUrl,
+    pub feeds_url: BaseUrl,
+    pub kev_url: BaseUrl,
+    pub epss_url: BaseUrl,
     pub api_key: Option<ApiKey>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
     pub places: Places,
-    /// The API's URL, if only `.env` named it.
+    /// The URLs that only `.env` named.
     pub untrusted_url: Option<String>,
     /// What was ignored or withheld, for the log.
     pub notices: Vec<String>,
@@ -73,9 +87,11 @@ impl Variables {
 }
 
 impl Config {
-    pub fn load() -> Result<Self, String> {
+    /// `mode` is the command line's.
+    pub fn load(mode: Mode) -> Result<Self, String> {
         let mut notices = Vec::new();
-        let file = dotenv::read(Path::new(".env")).unwrap_or_else(|error| {
+        let file = if mode == Mode::Demo { Ok(HashMap::new()) } else { dotenv::read(Path::new(".env")) };
+        let file = file.unwrap_or_else(|error| {
             notices.push(format!(".env was ignored: {error}"));
             HashMap::new()
         });
@@ -83,24 +99,38 @@ impl Config {
             real: usable(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()), &mut notices),
             file: usable(|name| file.get(name).cloned(), &mut notices),
         };
-        Self::from_variables(&variables, notices)
+        Self::from_variables(mode, &variables, notices)
     }
 
-    fn from_variables(variables: &Variables, mut notices: Vec<String>) -> Result<Self, String> {
+    fn from_variables(mode: Mode, variables: &Variables, mut notices: Vec<String>) -> Result<Self, String> {
         let invalid = |setting: Setting, problem: &str| variables.invalid(setting.name(), problem);
-        let nvd_url = SETTINGS[Setting::NvdBaseUrl as usize].unset;
-        let base_url = BaseUrl::parse(variables.text(Setting::NvdBaseUrl).unwrap_or(nvd_url))
-            .map_err(|problem| invalid(Setting::NvdBaseUrl, problem))?;
-        let untrusted_url = (variables.is_from_file(Setting::NvdBaseUrl) && base_url.as_str() != nvd_url)
-            .then(|| base_url.as_str().to_owned());
+        let mut untrusted: Vec<(&str, String)> = Vec::new();
+        let mut url = |setting: Setting| {
+            let official = SETTINGS[setting as usize].unset;
+            let url = BaseUrl::parse(variables.text(setting).unwrap_or(official))
+                .map_err(|problem| invalid(setting, problem))?;
+            if variables.is_from_file(setting) && url.as_str() != official {
+                untrusted.push((setting.name(), url.as_str().to_owned()));
+            }
+            Ok::<_, String>(url)
+        };
+        let (base_url, feeds_url) = (url(Setting::NvdBaseUrl)?, url(Setting::NvdFeedsUrl)?);
+        let (kev_url, epss_url) = (url(Setting::KevUrl)?, url(Setting::EpssUrl)?);
         let mut api_key = variables.text(Setting::NvdApiKey);
-        if let Some(url) = &untrusted_url {
+        for (name, url) in &untrusted {
             api_key = variables.file.get(Setting::NvdApiKey.name()).map(String::as_str);
             notices.push(format!(
-                "Only .env names {url}, so it gets neither the environment's API key nor your cache. Set \
-                 NVD_BASE_URL in the environment to trust it."
+                "Only .env names {url}, so it gets neither the environment's API key nor your cache and mirror. Set \
+                 {name} in the environment to trust it."
             ));
         }
+        let untrusted_url = untrusted.into_iter().map(|(_, url)| url).reduce(|all, url| format!("{all} and {url}"));
+        let mode = match (mode, variables.text(Setting::NvdMcpOffline).map(str::to_ascii_lowercase).as_deref()) {
+            (Mode::Online, Some("1" | "true" | "yes" | "on")) => Mode::Offline,
+            (_, None | Some("1" | "true" | "yes" | "on" | "0" | "false" | "no" | "off")) => mode,
+            _ => return Err(invalid(Setting::NvdMcpOffline, "must be true or false")),
+        };
+        let is_demo = mode == Mode::Demo;
         let cursor_secret = variables.text(Setting::CursorSecret);
         if cursor_secret.is_some_and(|secret| secret.chars().count() < MIN_CURSOR_SECRET_LENGTH) {
             return Err(invalid(
@@ -118,9 +148,13 @@ impl Config {
         Ok(Self {
             numbers: SETTINGS.iter().map(|declared| number(declared, variables)).collect::<Result<_, _>>()?,
             api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
-            cursor_secret: cursor_secret.map(str::to_owned),
-            places: Places::new(variables, untrusted_url.is_some()),
+            cursor_secret: cursor_secret.or(is_demo.then_some(DEMO_CURSOR_SECRET)).map(str::to_owned),
+            places: if is_demo { Places::default() } else { Places::new(variables, untrusted_url.is_some()) },
+            mode,
             base_url,
+            feeds_url,
+            kev_url,
+            epss_url,
             log_level,
             untrusted_url,
             notices,

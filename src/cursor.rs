@@ -41,6 +41,15 @@ pub enum Position {
     Before { window: Window, offset: u64 },
     /// In a walk by time slices, the slice and the last record served from it.
     After { window: Window, slice: Window, last: SortKey },
+    /// In the mirror: the last record served, and the mirror's generation then.
+    Past { window: Option<Window>, last: Place, generation: u32 },
+}
+
+/// A record's place in one of the mirror's orders. Lower comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub value: i64,
+    pub tie: i64,
 }
 
 /// A CVE's place in a feed.
@@ -94,6 +103,10 @@ impl Cursor {
                 numbers.extend([window.start, window.end, slice.start, slice.end, last.time].map(time));
                 numbers.extend([(last.year.into(), 2), (last.number, 5)]);
             }
+            Position::Past { window, last, generation } => {
+                numbers.extend(window.into_iter().flat_map(|window| [time(window.start), time(window.end)]));
+                numbers.extend([(last.value as u64, 8), (last.tie as u64, 8), (generation.into(), 4)]);
+            }
         }
         let bytes: Vec<u8> =
             numbers.into_iter().flat_map(|(number, width)| number.to_be_bytes().into_iter().skip(8 - width)).collect();
@@ -140,6 +153,11 @@ impl Cursor {
             position: match fields.0.len() {
                 4 => Position::From(fields.number(4)?),
                 16 => Position::Before { window: fields.window()?, offset: fields.number(4)? },
+                length @ (20 | 32) => Position::Past {
+                    window: if length == 32 { Some(fields.window()?) } else { None },
+                    last: Place { value: fields.number(8)? as i64, tie: fields.number(8)? as i64 },
+                    generation: fields.number(4)? as u32,
+                },
                 _ => Position::After {
                     window: fields.window()?,
                     slice: fields.window()?,

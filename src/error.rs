@@ -14,6 +14,7 @@ pub enum Code {
     InvalidCursor,
     CveNotFound,
     CpeNotFound,
+    NotAvailableOffline,
     UpstreamRateLimited,
     UpstreamUnavailable,
     UpstreamBadResponse,

@@ -9,7 +9,9 @@ use crate::{
     config::dotenv,
     cursor::Cursor,
     generated::queries::CvesQuery,
+    import::Unpacker,
     mcp::frame,
+    mirror::{Problem, Writer},
     nvd::{Reply, Request, Rows},
     records::cves,
     tools::TOOLS,
@@ -73,10 +75,17 @@ pub fn reply(bytes: &[u8]) {
         return;
     };
     assert_eq!(reply.page.records.is_empty(), reply.page.total == 0);
-    for (json, keys) in reply.page.records.iter().map(|record| record.json()).zip(&reply.keys) {
-        assert_eq!([cves::summary_view(json).is_some(), cves::details(json).is_some()], [keys.is_some(); 2]);
-        assert!(!json.contains('\n'));
+    for (record, keys) in reply.page.records.iter().zip(&reply.keys) {
+        assert_eq!([cves::summary_view(record).is_some(), cves::details(record).is_some()], [keys.is_some(); 2]);
+        assert!(!record.json().contains('\n'));
     }
+}
+
+/// A file is loaded or refused, and never breaks the store.
+pub fn import(bytes: &[u8]) {
+    let mut writer = Writer::in_memory(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
+    let loaded = writer.load(|intake| Unpacker::new(intake, true).read("", bytes), |_, _| Ok(()));
+    assert!(matches!(loaded, Ok(_) | Err(Problem::Input(_))), "{}", loaded.err().unwrap());
 }
 
 #[test]
@@ -88,6 +97,7 @@ fn every_prefix_of_each_seed_passes() {
         ("cursor", cursor),
         ("frame", frame),
         ("reply", reply),
+        ("import", import),
     ];
     for (name, target) in targets {
         let seed = std::fs::read(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();

@@ -2,7 +2,7 @@
 
 nvd_mcp_macros::generate! {
     root: "..",
-    spec: ["spec/settings.yaml", "spec/tools.yaml"],
+    spec: ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml"],
     schemas: "spec/nvd",
     handlers: [
         crate::tools::lookup::nvd_get_cve,
@@ -15,5 +15,6 @@ nvd_mcp_macros::generate! {
         crate::tools::cpe::nvd_search_cpes,
         crate::tools::cpe::nvd_get_cpe,
         crate::tools::search::nvd_search_cpe_matches,
+        crate::tools::status::nvd_status,
     ],
 }

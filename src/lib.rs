@@ -14,15 +14,23 @@ mod cache;
 mod cli;
 mod config;
 mod cursor;
+mod demo;
 mod error;
+mod export;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod generated;
+mod http;
+mod import;
 mod limiter;
+mod locks;
 mod log;
+mod matching;
 mod mcp;
+mod mirror;
 mod nvd;
+mod progress;
 mod records;
 mod secret_file;
 mod signals;

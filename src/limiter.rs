@@ -20,14 +20,23 @@ use tokio::{
 
 use crate::{
     config::{Config, Setting},
-    error::{Code, ToolError},
-    sync::lock,
+    error::{Code, ToolError, whole_seconds},
+    generated::records::Quota,
+    locks::lock,
 };
 
 const MAX_QUEUED: usize = 200;
+const BACKGROUND_POLL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Priority {
+    Call,
+    Background,
+}
 
 pub struct Limiter {
     rule: Rule,
+    has_key: bool,
     file: Option<PathBuf>,
     /// The shared ledger as last seen, which serves alone while the file cannot be used.
     known: Mutex<Ledger>,
@@ -50,6 +59,7 @@ impl Limiter {
         let allowance = Rule::allowance(config.api_key.is_some());
         Self {
             rule: config.optional(Setting::NvdMinIntervalMs).map_or(allowance, Rule::interval),
+            has_key: config.api_key.is_some(),
             file: config.places.quota.clone(),
             known: Mutex::default(),
             queued: AtomicUsize::new(0),
@@ -60,7 +70,15 @@ impl Limiter {
 
     /// Waits until a request may start, telling `expect` how long that looks like taking. Dropping
     /// the future gives up its place.
-    pub async fn acquire(&self, expect: impl Fn(Duration)) -> Result<SemaphorePermit<'_>, ToolError> {
+    pub async fn acquire(
+        &self,
+        priority: Priority,
+        expect: impl Fn(Duration),
+    ) -> Result<Option<SemaphorePermit<'_>>, ToolError> {
+        if priority == Priority::Background {
+            // No permit: a slow page of a sync must not hold up a call.
+            return self.spare_turn().await.map(|()| None);
+        }
         let ahead = self.queued.fetch_add(1, Ordering::Relaxed);
         let _place = PlaceInQueue(&self.queued);
         let forecast = lock(&self.known).wait_behind(ahead, self.rule, Moment::now().millis());
@@ -75,11 +93,43 @@ impl Limiter {
         loop {
             let wait = self.update(move |ledger, now| ledger.start(rule, now)).await?;
             if wait.is_zero() {
-                return Ok(permit);
+                return Ok(Some(permit));
             }
             expect(wait);
             tokio::time::sleep(wait).await;
         }
+    }
+
+    async fn spare_turn(&self) -> Result<(), ToolError> {
+        let rule = self.rule.for_background();
+        loop {
+            let wait = match self.queued.load(Ordering::Relaxed) {
+                0 => self.update(move |ledger, now| ledger.start(rule, now)).await?,
+                _ => BACKGROUND_POLL,
+            };
+            if wait.is_zero() {
+                return Ok(());
+            }
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    pub async fn quota(&self) -> Result<Quota, ToolError> {
+        let (rule, has_api_key) = (self.rule, self.has_key);
+        let describe = move |ledger: &mut Ledger, now| Quota {
+            limit: rule.count as u64,
+            window_seconds: rule.period_ms as f64 / 1000.0,
+            used: ledger.used(rule, now) as u64,
+            wait_seconds: Some(ledger.wait_behind(0, rule, now))
+                .filter(|wait| !wait.is_zero())
+                .map_or(0, whole_seconds),
+            has_api_key,
+        };
+        // Only looking must not create the data directory.
+        if self.file.as_ref().is_some_and(|file| file.exists()) {
+            return self.update(describe).await;
+        }
+        Ok(describe(&mut lock(&self.known), Moment::now().millis()))
     }
 
     /// Holds back every request after NVD has throttled one, and says for how long.

@@ -1,6 +1,7 @@
 //! The NVD's API: typed queries out, pages of records in.
 
 mod client;
+mod enrichment;
 mod failure;
 mod model;
 mod page;
@@ -8,6 +9,7 @@ mod page;
 use std::fmt::{Display, Write};
 
 pub use client::Client;
+pub use enrichment::{Enrichment, Listing, kev_in_force};
 pub use failure::{Failure, Retry};
 pub use model::{Cve, Model};
 use nvd_mcp_arguments::Window;

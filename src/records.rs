@@ -7,7 +7,7 @@ pub mod history;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::nvd::{Model, View};
+use crate::nvd::{Model, Record, View};
 
 pub fn object(value: &impl Serialize) -> Map<String, Value> {
     match serde_json::to_value(value) {
@@ -22,6 +22,6 @@ fn as_text(value: &Value) -> String {
 }
 
 /// The view of a record that needs no warnings.
-pub fn plain_view<M: Model, R: for<'a> From<&'a M> + Serialize>(json: &str) -> Option<View> {
-    Some(View { fields: object(&R::from(&M::read(json).ok()?)), notes: Vec::new() })
+pub fn plain_view<M: Model, R: for<'a> From<&'a M> + Serialize>(record: &Record) -> Option<View> {
+    Some(View { fields: object(&R::from(&M::read(record.json()).ok()?)), notes: Vec::new() })
 }

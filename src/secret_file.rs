@@ -9,7 +9,7 @@ use std::{
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 
-use crate::sync::locked_file;
+use crate::locks::locked_file;
 
 const RANDOM_BYTES: usize = 32;
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);

@@ -1,7 +1,9 @@
-//! Answers typed queries from the cache, or else from NVD.
+//! Answers typed queries from the mirror, or else the cache, or else NVD.
 
 mod anchor;
+mod coverage;
 mod lookups;
+mod mirrored;
 mod trace;
 mod upstream;
 mod waiting;
@@ -15,7 +17,8 @@ pub use lookups::Lookup;
 use lookups::Lookups;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, Trace};
-use upstream::{Fetched, Upstream};
+use upstream::Fetched;
+pub use upstream::Upstream;
 
 use crate::{
     cache::{
@@ -24,13 +27,15 @@ use crate::{
     },
     config::Config,
     error::ToolError,
+    locks::lock,
+    mirror::Mirror,
     nvd::{Query, Request, Rows},
-    sync::lock,
 };
 
 pub struct Source {
+    pub mirror: Arc<Mirror>,
     cache: Arc<Cache>,
-    upstream: Arc<Upstream>,
+    pub upstream: Arc<Upstream>,
     pages: Mutex<Flights<Arc<Fetched>>>,
     lookups: Mutex<Lookups>,
     anchoring: tokio::sync::Mutex<()>,
@@ -47,6 +52,7 @@ impl Source {
         let cache = Arc::new(Cache::new(config));
         let upstream = Arc::new(Upstream::new(config.clone(), cache.clone()));
         Self {
+            mirror: Arc::new(Mirror::new(config)),
             cache,
             upstream,
             pages: Mutex::default(),
@@ -102,6 +108,7 @@ impl Source {
         keep_for: Option<Duration>,
         has_copy: bool,
     ) -> Result<Arc<Fetched>, ToolError> {
+        trace.admit_live()?;
         if let Fallback::InUse(error) = &trace.fallback {
             return Err(error.clone());
         }

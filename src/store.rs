@@ -13,13 +13,11 @@ use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
 use sha2::{Digest, Sha256};
 
-use crate::{secret_file, sync::locked_file};
+use crate::{locks::locked_file, secret_file};
 
-/// "NVDc", in the header of every file that we create.
-const APPLICATION_ID: u32 = 0x4e56_4463;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
-/// Append only: a file's `user_version` counts how many it has had.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/cache/001_entries.sql")];
+const LOCK_SUFFIX: &str = ".nvd-mcp-lock";
+const JOURNALS: [&str; 3] = ["-wal", "-shm", "-journal"];
 const FILES_TO_TRY: usize = 4;
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -40,6 +38,12 @@ impl StoreError {
         has_wrong_type
             || lacks_table
             || matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    }
+
+    /// For damage that SQLite itself does not notice.
+    pub fn corrupt(problem: impl ToString) -> Self {
+        let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
+        Self::Sqlite(rusqlite::Error::SqliteFailure(code, Some(problem.to_string())))
     }
 }
 
@@ -64,11 +68,24 @@ impl fmt::Display for StoreError {
     }
 }
 
+/// A kind of file.
+pub struct Format {
+    pub noun: &'static str,
+    /// In the header of every such file.
+    pub application_id: u32,
+    /// Pragmas that must come before the first table.
+    pub layout: &'static str,
+    /// Append only: a file's `user_version` counts how many it has had.
+    pub migrations: &'static [&'static str],
+}
+
+#[derive(Clone)]
 pub struct Store {
+    pub format: &'static Format,
     pub path: PathBuf,
     /// Whether the user chose the path, so that a file there may be anything.
     pub was_named: bool,
-    /// The API's URL if only `.env` named it, else empty.
+    /// The URLs that only `.env` named.
     pub untrusted_url: String,
     /// If `.env` chose the path, a project may have planted the file, with any answers in it. It is
     /// then ours only if it bears a mark made from this secret of the user's.
@@ -79,7 +96,7 @@ pub struct Store {
 enum Found {
     Ours(Connection),
     /// Completes "the file ...".
-    Theirs(&'static str),
+    Theirs(String),
 }
 
 impl Store {
@@ -89,18 +106,13 @@ impl Store {
         probe: impl Fn(&Connection) -> Result<(), StoreError>,
         notices: &mut Vec<String>,
     ) -> Result<Connection, StoreError> {
-        let mut reason = "";
-        for attempt in 0..FILES_TO_TRY {
-            let path = match attempt {
-                0 => self.path.clone(),
-                1 => with_suffix(&self.path, ".nvd-mcp"),
-                _ => with_suffix(&self.path, &format!(".nvd-mcp-{attempt}")),
-            };
+        let (noun, mut reason) = (self.format.noun, String::new());
+        for (attempt, path) in self.names().enumerate() {
             match self.open_at(&path, self.was_named && attempt == 0, &probe, notices)? {
                 Found::Ours(connection) => {
                     let notice = || {
                         format!(
-                            "{} {reason}, so it was left as it is; the cache is in {}.",
+                            "{} {reason}, so it was left as it is; the {noun} is in {}.",
                             self.path.display(),
                             path.display()
                         )
@@ -115,6 +127,35 @@ impl Store {
         Err(io::Error::other(format!("it {reason}, and the names beside it are taken")).into())
     }
 
+    /// Never makes a file, and never sets one aside.
+    pub fn open_existing(&self) -> Result<Option<Connection>, StoreError> {
+        let mut refusal = None;
+        for path in self.names().take_while(|path| path.exists()) {
+            let found = match self.foreign_header(&path, false)? {
+                Some(reason) => Found::Theirs(reason),
+                None => {
+                    // Best effort, as the folder may be read-only.
+                    let _lock = locked_file(&with_suffix(&path, LOCK_SUFFIX), LOCK_PATIENCE);
+                    self.connect(&path)?
+                }
+            };
+            match found {
+                Found::Ours(connection) => return Ok(Some(connection)),
+                Found::Theirs(reason) => refusal = refusal.or(Some(reason)),
+            }
+        }
+        refusal.map_or(Ok(None), |reason| Err(io::Error::other(format!("its file {reason}")).into()))
+    }
+
+    /// The path, then those to use if another's file is there.
+    fn names(&self) -> impl Iterator<Item = PathBuf> {
+        (0..FILES_TO_TRY).map(|attempt| match attempt {
+            0 => self.path.clone(),
+            1 => with_suffix(&self.path, ".nvd-mcp"),
+            _ => with_suffix(&self.path, &format!(".nvd-mcp-{attempt}")),
+        })
+    }
+
     fn open_at(
         &self,
         path: &Path,
@@ -123,11 +164,15 @@ impl Store {
         notices: &mut Vec<String>,
     ) -> Result<Found, StoreError> {
         // The lock file also shows that a file with a ruined header was once ours.
-        let lock_path = with_suffix(path, ".nvd-mcp-lock");
-        if let Some(reason) = foreign_header(path, may_be_anything && !lock_path.exists())? {
+        let lock_path = with_suffix(path, LOCK_SUFFIX);
+        if let Some(reason) = self.foreign_header(path, may_be_anything && !lock_path.exists())? {
             return Ok(Found::Theirs(reason));
         }
         let _lock = locked_file(&lock_path, LOCK_PATIENCE)?;
+        if !path.exists() {
+            // A server may still have those of a deleted file open.
+            JOURNALS.iter().for_each(|journal| drop(fs::remove_file(with_suffix(path, journal))));
+        }
         let probed = self.connect(path).and_then(|found| match &found {
             Found::Ours(connection) => probe(connection).map(|()| found),
             Found::Theirs(_) => Ok(found),
@@ -135,13 +180,14 @@ impl Store {
         match probed {
             Err(error) if error.is_corruption() => {
                 let aside = with_suffix(path, &format!(".corrupt-{}", Moment::now().millis()));
-                for journal in ["-wal", "-shm", "-journal"] {
+                for journal in JOURNALS {
                     let _ = fs::rename(with_suffix(path, journal), with_suffix(&aside, journal));
                 }
                 fs::rename(path, &aside)?;
                 notices.push(format!(
-                    "The cache was corrupt ({error}). It was set aside as {}, which can be deleted, and a new \
+                    "The {} was corrupt ({error}). It was set aside as {}, which can be deleted, and a new \
                      one was started.",
+                    self.format.noun,
                     aside.display()
                 ));
                 self.connect(path)
@@ -164,16 +210,16 @@ impl Store {
         // Until the file is known to be ours, closing must not write its log into it.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-        if version > MIGRATIONS.len() {
-            return Ok(Found::Theirs(NEWER));
+        if version > self.format.migrations.len() {
+            return Ok(Found::Theirs(NEWER.into()));
         }
         if version > 0 && connection.query_row("SELECT mark FROM origin", [], |row| row.get::<_, String>(0))? != origin
         {
-            return Ok(Found::Theirs("was made elsewhere, or under other settings from a .env file"));
+            return Ok(Found::Theirs("was made elsewhere, or under other settings from a .env file".into()));
         }
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        if version < MIGRATIONS.len() {
-            Self::migrate(&mut connection, version, &origin)?;
+        if version < self.format.migrations.len() {
+            self.migrate(&mut connection, version, &origin)?;
         }
         // After the first commit, so that the application id is in the file itself and not in its log.
         connection.execute_batch(
@@ -182,42 +228,44 @@ impl Store {
         Ok(Found::Ours(connection))
     }
 
-    fn migrate(connection: &mut Connection, version: usize, origin: &str) -> rusqlite::Result<()> {
+    fn migrate(&self, connection: &mut Connection, version: usize, origin: &str) -> rusqlite::Result<()> {
         if version == 0 {
-            connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-            connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM;")?;
+            connection.pragma_update(None, "application_id", self.format.application_id)?;
+            connection.execute_batch(&format!("{} VACUUM;", self.format.layout))?;
         }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if version == 0 {
             transaction.execute("CREATE TABLE origin AS SELECT ?1 AS mark", [origin])?;
         }
-        MIGRATIONS[version..].iter().try_for_each(|sql| transaction.execute_batch(sql))?;
-        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        self.format.migrations[version..].iter().try_for_each(|sql| transaction.execute_batch(sql))?;
+        transaction.pragma_update(None, "user_version", self.format.migrations.len() as u32)?;
         transaction.commit()
+    }
+
+    /// Reads the header itself, because SQLite may write to a file just by opening it.
+    fn foreign_header(&self, path: &Path, may_be_anything: bool) -> io::Result<Option<String>> {
+        let not_ours = || format!("is not a {} of nvd-mcp", self.format.noun);
+        match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Ok(metadata) if !metadata.is_file() => return Ok(Some(not_ours())),
+            other => other?,
+        };
+        let mut header = Vec::new();
+        File::open(path)?.take(100).read_to_end(&mut header)?;
+        let word = |offset: usize| Some(u32::from_be_bytes(header.get(offset..offset + 4)?.try_into().ok()?));
+        Ok(match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
+            (true, Some(id), Some(version)) if id == self.format.application_id => {
+                (version as usize > self.format.migrations.len()).then(|| NEWER.into())
+            }
+            (true, Some(_), _) => Some(not_ours()),
+            _ => (may_be_anything && !header.is_empty()).then(not_ours),
+        })
     }
 }
 
 const NEWER: &str = "is from a newer release of nvd-mcp";
 
-/// Reads the header itself, because SQLite may write to a file just by opening it.
-fn foreign_header(path: &Path, may_be_anything: bool) -> io::Result<Option<&'static str>> {
-    const NOT_OURS: &str = "is not a cache of nvd-mcp";
-    match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Ok(metadata) if !metadata.is_file() => return Ok(Some(NOT_OURS)),
-        other => other?,
-    };
-    let mut header = Vec::new();
-    File::open(path)?.take(100).read_to_end(&mut header)?;
-    let word = |offset: usize| Some(u32::from_be_bytes(header.get(offset..offset + 4)?.try_into().ok()?));
-    Ok(match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
-        (true, Some(APPLICATION_ID), Some(version)) => (version as usize > MIGRATIONS.len()).then_some(NEWER),
-        (true, Some(_), _) => Some(NOT_OURS),
-        _ => (may_be_anything && !header.is_empty()).then_some(NOT_OURS),
-    })
-}
-
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

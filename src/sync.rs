@@ -1,32 +1,172 @@
-//! Locks, within the process and between processes.
+//! Brings the mirror up to date: from the feeds at first, and from windows of changes after that.
+//!
+//! It runs on a blocking thread, and lends its requests to the runtime. One source's failure does not
+//! stop the others.
 
-use std::{
-    fs::{self, File, TryLockError},
-    io,
-    path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
-    thread,
-    time::{Duration, Instant},
+mod background;
+mod download;
+mod feeds;
+mod window;
+
+use std::{io::Seek, sync::Arc};
+
+pub use background::keep_fresh;
+use download::{Downloader, Target, Trouble};
+use nvd_mcp_arguments::Moment;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+use window::Walked;
+
+use crate::{
+    config::{BaseUrl, Config, Setting},
+    import::Unpacker,
+    limiter::Priority,
+    mirror::{Edition, LastSync, Problem, State, Table, Writer},
+    progress::Progress,
+    source::Upstream,
 };
 
-/// A panic in one call must not fail all later ones, so poisoning is ignored.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+const MAX_ENRICHMENT_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub priority: Priority,
+    pub adds_matches: bool,
+    /// Loads every feed again, whatever its checksum.
+    pub is_full: bool,
 }
 
-/// Opens or creates a file, locked until it is dropped or the process dies. This blocks.
-pub fn locked_file(path: &Path, patience: Duration) -> io::Result<File> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
+/// Lets a blocking thread wait for the runtime's work.
+#[derive(Clone)]
+pub struct Bridge {
+    runtime: Handle,
+    stop: CancellationToken,
+}
+
+impl Bridge {
+    /// `stop` must be cancelled before the runtime ends.
+    pub fn new(stop: CancellationToken) -> Self {
+        Self { runtime: Handle::current(), stop }
     }
-    let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-    // Polled, because a suspended process would hold a blocking lock for ever.
-    let deadline = Instant::now() + patience;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) if Instant::now() < deadline => thread::sleep(Duration::from_millis(2)),
-            Err(error) => return Err(error.into()),
+
+    fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
+        self.runtime.block_on(self.stop.run_until_cancelled(work)).ok_or(Problem::Stopped)
+    }
+}
+
+pub struct Sync<'a> {
+    writer: &'a mut Writer,
+    config: &'a Config,
+    upstream: &'a Upstream,
+    bridge: &'a Bridge,
+    downloader: Downloader<'a>,
+    options: Options,
+    progress: Progress,
+    problems: Vec<String>,
+}
+
+/// Gives what failed, as sentences.
+pub fn run(
+    writer: &mut Writer,
+    upstream: &Arc<Upstream>,
+    bridge: &Bridge,
+    options: Options,
+) -> Result<Vec<String>, Problem> {
+    let config = &*upstream.config;
+    let progress = if options.priority == Priority::Background { Progress::Log } else { Progress::Terminal };
+    let mut last = LastSync { started_at: Moment::now(), finished: false, problems: Vec::new() };
+    writer.amend(|state| state.last_sync = Some(last.clone()))?;
+    let downloader = Downloader::new(config, bridge);
+    let mut sync = Sync { writer, config, upstream, bridge, downloader, options, progress, problems: Vec::new() };
+    for table in [Table::Cves, Table::Cpes, Table::Matches] {
+        let is_asked_for = options.priority == Priority::Call && (table != Table::Matches || options.adds_matches);
+        if is_asked_for || sync.writer.state.holding(table).whole.is_some() {
+            let outcome = sync.table(table);
+            sync.note(table.noun(), outcome)?;
         }
+    }
+    let outcome = sync.enrichment("KEV", &config.kev_url, |state| &mut state.kev);
+    sync.note("KEV", outcome)?;
+    let outcome = sync.enrichment("EPSS", &config.epss_url, |state| &mut state.epss);
+    sync.note("EPSS", outcome)?;
+    (last.finished, last.problems) = (true, sync.problems);
+    writer.amend(|state| state.last_sync = Some(last.clone()))?;
+    Ok(last.problems)
+}
+
+impl Sync<'_> {
+    /// Records a source's failure and goes on, unless nothing else could succeed either.
+    fn note(&mut self, what: &str, outcome: Result<(), Problem>) -> Result<(), Problem> {
+        let Err(Problem::Input(problem)) = outcome else { return outcome };
+        let sentence = format!("{what} not updated: {}.", problem.trim_end_matches('.'));
+        self.progress.fail(&sentence);
+        self.problems.push(sentence);
+        Ok(())
+    }
+
+    fn table(&mut self, table: Table) -> Result<(), Problem> {
+        let every = self.config.seconds(Setting::MirrorReconcileSeconds).as_millis() as i64;
+        let whole = self.writer.state.holding(table).whole;
+        let mut has_read_feeds = self.options.is_full
+            || whole.is_none_or(|whole| !(0..every).contains(&Moment::now().since(whole.reconciled_at)));
+        if has_read_feeds {
+            let outcome = self.feeds(table);
+            self.note(table.noun(), outcome)?;
+        }
+        while let Some(whole) = self.writer.state.holding(table).whole {
+            let reason = match self.window(table, whole.watermark)? {
+                Walked::Done => break,
+                Walked::TooMany(count) => format!("NVD has changed {count} {} since the last update", table.noun()),
+                Walked::TooLong => {
+                    format!("the {} are as of {}, longer ago than NVD's API looks back", table.noun(), whole.as_of)
+                }
+            };
+            if has_read_feeds {
+                let behind =
+                    Moment::now().since(whole.as_of) / 1000 > self.config.number(Setting::MirrorMaxAgeSeconds) as i64;
+                if behind {
+                    return Err(Problem::Input(format!("{reason}, and its feeds are no newer. Sync again later")));
+                }
+                self.progress.say(&format!("As {reason}, the mirror stays as of its feeds for now."));
+                break;
+            }
+            self.progress.say(&format!("Turning to the feeds, as {reason}."));
+            self.feeds(table)?;
+            has_read_feeds = true;
+        }
+        Ok(())
+    }
+
+    fn enrichment(
+        &mut self,
+        name: &str,
+        url: &BaseUrl,
+        edition: fn(&mut State) -> &mut Option<Edition>,
+    ) -> Result<(), Problem> {
+        let known = edition(&mut self.writer.state)
+            .as_ref()
+            .and_then(|held| held.etag.clone())
+            .filter(|_| !self.options.is_full);
+        let (mut file, bar) = (self.scratch()?, self.progress.bar(name));
+        let target = Target { file: &mut file, max_bytes: MAX_ENRICHMENT_BYTES, resumes: false, etag: known };
+        let Some(fetched) = self.downloader.fetch(url.as_str(), target, &bar).map_err(Trouble::into_problem)? else {
+            drop(bar);
+            self.progress.say(&format!("{name}: unchanged"));
+            return Ok(());
+        };
+        file.rewind()?;
+        let changes = self.writer.load(
+            |intake| Unpacker::new(intake, false).read(&fetched.name, file),
+            |state, contents| match edition(state).as_mut().filter(|_| contents.enrichments == [name]) {
+                Some(edition) => {
+                    edition.etag = fetched.etag.clone();
+                    Ok(())
+                }
+                None => Err(Problem::Input(format!("{} has something else. Check {name}_URL", url.as_str()))),
+            },
+        )?;
+        bar.finish_and_clear();
+        self.progress.say(&format!("{name}: {changes}"));
+        Ok(())
     }
 }

@@ -14,3 +14,9 @@ pub fn escape_controls(json: &str) -> String {
     }
     escaped
 }
+
+/// The same for one line of plain text, where every control character is escaped.
+pub fn plain_text(line: &str) -> String {
+    let escaped = |c: char| if c.is_ascii_control() { c.escape_default().to_string() } else { c.to_string() };
+    escape_controls(&line.chars().map(escaped).collect::<String>())
+}

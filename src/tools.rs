@@ -5,8 +5,10 @@ mod budget;
 pub mod cpe;
 pub mod feeds;
 pub mod lookup;
+mod mirrored;
 mod paging;
 pub mod search;
+pub mod status;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
@@ -19,9 +21,10 @@ use tokio::sync::mpsc;
 
 pub use crate::generated::tools::TOOLS;
 use crate::{
-    config::{Config, Setting},
+    config::{Config, Mode, Setting},
     cursor::Secret,
-    error::ToolError,
+    demo,
+    error::{Code, ToolError},
     generated::tools::dispatch,
     source::{Source, Trace},
 };
@@ -35,7 +38,7 @@ pub struct Tool {
     pub input_schema: &'static str,
     pub output_schema: &'static str,
     pub ordering: Option<&'static str>,
-    pub ttl: Setting,
+    pub ttl: Option<Setting>,
     pub examples: &'static [&'static str],
 }
 
@@ -50,8 +53,8 @@ impl Tool {
 
 /// What all calls share.
 pub struct Service {
-    config: Arc<Config>,
-    source: Source,
+    pub config: Arc<Config>,
+    pub source: Source,
     secret: Secret,
 }
 
@@ -83,6 +86,9 @@ impl Service {
     }
 
     fn provenance(&self) -> Option<String> {
+        if self.config.mode == Mode::Demo {
+            return Some(demo::NOTICE.to_owned());
+        }
         let url = self.config.untrusted_url.as_ref()?;
         Some(format!("This is from {url}, which the working directory's .env names, not from NVD itself."))
     }
@@ -93,7 +99,7 @@ impl Service {
         arguments: Map<String, Value>,
         progress: Option<mpsc::Sender<String>>,
     ) -> Result<Payload, ToolError> {
-        let Checked { arguments, warnings } = check(tool.params, arguments, &self.config.numbers)?;
+        let Checked { arguments, warnings, needs_mirror } = check(tool.params, arguments, &self.config.numbers)?;
         // The tests need a handler that panics. Release builds have no such switch.
         debug_assert!(std::env::var_os("NVD_MCP_PANIC_IN").is_none_or(|name| name != tool.name));
         let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
@@ -101,19 +107,20 @@ impl Service {
             tool,
             view: Projection::default(),
             service: self,
-            trace: Trace::new(self.config.seconds(tool.ttl), time_limit, progress),
+            trace: Trace::new(tool.ttl.map(|ttl| self.config.seconds(ttl)).unwrap_or_default(), time_limit, progress),
         };
-        call.trace.warnings = warnings;
+        (call.trace.warnings, call.trace.needs_mirror) = (warnings, needs_mirror.map(ToolError::from));
         call.trace.warnings.extend(self.provenance());
         let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
             return Err(call.trace.out_of_time());
         };
         let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|mut error| {
-            error.message.extend(self.provenance().map(|warning| format!(" {warning}")));
+            let advice = call.trace.mirror_advice.take().filter(|_| error.code == Code::NotAvailableOffline);
+            error.message.extend(advice.into_iter().chain(self.provenance()).map(|warning| format!(" {warning}")));
             error
         })?;
         answer.meta = call.trace.describe(answer.meta);
-        answer.meta.ordering = tool.ordering.map(str::to_owned);
+        answer.meta.ordering = answer.meta.ordering.or(tool.ordering.map(str::to_owned));
         budget::render(answer, &call.view, tool, self.config.number(Setting::McpMaxOutputBytes) as usize)
     }
 }

@@ -6,6 +6,7 @@ use crate::{Cpe, CveId, CvssVector, CweId, Date, Uuid, Window};
 pub enum Argument {
     Boolean(bool),
     Integer(Defaulted),
+    Number(f64),
     Text(String),
     CveId(CveId),
     CweId(CweId),
@@ -55,6 +56,7 @@ macro_rules! held_as {
 held_as!(
     Boolean(bool),
     Integer(Defaulted),
+    Number(f64),
     Text(String),
     CveId(CveId),
     CweId(CweId),

@@ -4,7 +4,8 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    Argument, Arguments, Choices, Cpe, Date, Defaulted, Format, Group, Kind, Literal, Param, Rejection,
+    Argument, Arguments, Bound, Choices, Cpe, Date, Defaulted, Format, Group, Kind, Literal, OnMirror, Param,
+    Rejection, RejectionCode,
     cpe::CpeProblem,
     rules::{Given, path},
     text::{folded, nearest, quoted, shortened, tidy},
@@ -14,19 +15,22 @@ pub struct Checked {
     pub arguments: Arguments,
     /// Readings that the caller may not have meant.
     pub warnings: Vec<String>,
+    /// Why the call must be refused unless the mirror answers it.
+    pub needs_mirror: Option<Rejection>,
 }
 
 /// Checks a call's arguments. `settings` holds the values that [`crate::Bound`]s refer to.
 pub fn check(group: &Group, given: Map<String, Value>, settings: &[u64]) -> Result<Checked, Rejection> {
-    let mut reader = Reader { settings, warnings: Vec::new() };
+    let mut reader = Reader { settings, warnings: Vec::new(), needs_mirror: None };
     let values = reader.members(group, "", given)?;
     let arguments = reader.complete(group, "", values)?;
-    Ok(Checked { arguments, warnings: reader.warnings })
+    Ok(Checked { arguments, warnings: reader.warnings, needs_mirror: reader.needs_mirror })
 }
 
 struct Reader<'a> {
     settings: &'a [u64],
     warnings: Vec<String>,
+    needs_mirror: Option<Rejection>,
 }
 
 type Read = Result<Option<Argument>, Rejection>;
@@ -43,12 +47,33 @@ impl Reader<'_> {
             let Some(index) = group.params.iter().position(|param| param.name == name) else {
                 return Err(unknown_parameter(group, place, &name));
             };
-            values[index] = self.value(&group.params[index].kind, &path(place, &name), value)?;
+            values[index] = self.member(&group.params[index], &path(place, &name), value)?;
         }
         Ok(values)
     }
 
-    fn complete(&self, group: &Group, place: &str, mut values: Vec<Option<Argument>>) -> Result<Arguments, Rejection> {
+    fn member(&mut self, param: &Param, field: &str, value: Value) -> Read {
+        let (read, refusal) = match (param.on_mirror, param.kind) {
+            (OnMirror::UpTo(ceiling), Kind::Integer { min, .. }) => {
+                let on_api = self.value(&param.kind, field, value.clone());
+                (self.value(&Kind::Integer { min, max: Bound { ceiling, setting: None } }, field, value)?, on_api.err())
+            }
+            (on_mirror, _) => {
+                let read = self.value(&param.kind, field, value)?;
+                let is_refused = on_mirror == OnMirror::Only && !matches!(read, None | Some(Argument::Boolean(false)));
+                (read, is_refused.then(|| Rejection::invalid(field, format!("NVD's API has nothing like {field}."))))
+            }
+        };
+        self.needs_mirror = self.needs_mirror.take().or(refusal);
+        Ok(read)
+    }
+
+    fn complete(
+        &mut self,
+        group: &Group,
+        place: &str,
+        mut values: Vec<Option<Argument>>,
+    ) -> Result<Arguments, Rejection> {
         if let Some((param, _)) =
             group.params.iter().zip(&values).find(|(param, value)| param.required && value.is_none())
         {
@@ -56,7 +81,14 @@ impl Reader<'_> {
             return Err(Rejection::schema(&field, format!("{field} is required, so add it: {}", param.description)));
         }
         let mut given = Given { group, place, values: &mut values };
-        group.rules.iter().try_for_each(|rule| given.obeys(rule, self.settings))?;
+        for rule in group.rules {
+            match given.obeys(rule, self.settings) {
+                Err(rejection) if rejection.code == RejectionCode::RangeTooLarge => {
+                    self.needs_mirror.get_or_insert(rejection);
+                }
+                outcome => outcome?,
+            }
+        }
         let filled = group.params.iter().zip(values).map(|(param, value)| value.or_else(|| self.default(param)));
         Ok(Arguments(filled.collect()))
     }
@@ -148,7 +180,17 @@ impl Reader<'_> {
                     .with("max", max)),
                 }
             }
-            Kind::Text { min, max } => {
+            Kind::Number { min, max } => {
+                let number = text.parse().ok().filter(|number| (min as f64..=max as f64).contains(number));
+                number.map(Argument::Number).ok_or_else(|| {
+                    let problem = format!("is not allowed. Use a number from {min} to {max}, with a decimal point.");
+                    Rejection::malformed(field, &text, &problem)
+                })
+            }
+            Kind::Text { is_keyword: true, .. } if !text.contains(char::is_alphanumeric) => {
+                Err(Rejection::malformed(field, &text, "has no letter or digit. Send words; there are no operators."))
+            }
+            Kind::Text { min, max, .. } => {
                 let max = max.under(self.settings);
                 if (min..=max).contains(&(text.chars().count() as u64)) {
                     return Ok(Argument::Text(text));
@@ -252,6 +294,7 @@ fn wrong_type(kind: &Kind, field: &str, text: &str) -> Rejection {
     let expected = match kind {
         Kind::Boolean => "true or false".into(),
         Kind::Integer { .. } => "a whole number".into(),
+        Kind::Number { .. } => "a number".into(),
         Kind::Group(group) => format!("an object with the keys {}", names(group)),
         _ => "one string".into(),
     };

@@ -51,6 +51,11 @@ impl Cpe {
         self
     }
 
+    /// Part, vendor, product and so on, as far as they were given.
+    pub fn attributes(&self) -> &[String] {
+        &self.attributes
+    }
+
     /// Whether part, vendor, product and version are all given.
     pub(crate) fn names_a_version(&self) -> bool {
         self.attributes.get(..4).is_some_and(|first| first.iter().all(|value| value != ANY))

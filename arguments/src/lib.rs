@@ -21,6 +21,6 @@ pub use cpe::Cpe;
 pub use cvss::CvssVector;
 pub use identifier::{CveId, CweId, Uuid};
 pub use rejection::{Rejection, RejectionCode};
-pub use table::{Bound, Choices, Format, Group, Kind, Literal, Param, Rule};
+pub use table::{Bound, Choices, Format, Group, Kind, Literal, OnMirror, Param, Rule};
 pub use text::{nearest, quoted};
 pub use time::{DAY_MS, Date, Moment, Window};

@@ -14,6 +14,17 @@ pub struct Param {
     pub kind: Kind,
     pub required: bool,
     pub default: Option<Literal>,
+    pub on_mirror: OnMirror,
+}
+
+/// What the mirror allows that NVD's API does not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnMirror {
+    Same,
+    /// The API has no such parameter.
+    Only,
+    /// A higher maximum for an integer.
+    UpTo(u64),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -29,9 +40,15 @@ pub enum Kind {
         min: u64,
         max: Bound,
     },
+    Number {
+        min: u64,
+        max: u64,
+    },
     Text {
         min: u64,
         max: Bound,
+        /// Whether it is searched for, and so needs a letter or a digit.
+        is_keyword: bool,
     },
     Choice(Choices),
     Format(Format),

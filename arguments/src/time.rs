@@ -3,14 +3,22 @@
 use std::{fmt, str::FromStr};
 
 use jiff::{Timestamp, civil, fmt::temporal::Pieces, tz::Offset};
+use serde::{Deserialize, Serialize};
 
 use crate::text::{plain_hyphen, tidy};
 
 pub const DAY_MS: i64 = 86_400_000;
 
 /// An instant. It displays as `2021-12-10T10:15:09.143Z`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "i64")]
 pub struct Moment(i64);
+
+impl From<i64> for Moment {
+    fn from(millis: i64) -> Self {
+        Self::from_millis(millis)
+    }
+}
 
 impl Moment {
     /// The start of 1900.
@@ -25,6 +33,20 @@ impl Moment {
     /// From Unix time, held between [`Self::MIN`] and [`Self::MAX`].
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(Self::MIN.0, Self::MAX.0))
+    }
+
+    /// The first instant of a date or time, in any spelling that [`Date`] takes.
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().map(Date::first)
+    }
+
+    pub fn year(self) -> u16 {
+        Timestamp::from_millisecond(self.0).map_or(0, |instant| Offset::UTC.to_datetime(instant).year() as u16)
+    }
+
+    /// As `2021-12-10`.
+    pub fn day(self) -> String {
+        self.to_string().chars().take("YYYY-MM-DD".len()).collect()
     }
 
     pub fn millis(self) -> i64 {

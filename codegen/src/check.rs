@@ -38,7 +38,9 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
         for written in &file.document.tools {
             let origin = Origin(&file.label);
             let tool = tools::check(origin, written, common, &spec, handlers)?;
-            filters::add(origin, written, &tool, &mut spec.endpoints[tool.endpoint])?;
+            if let Some((endpoint, _)) = tool.endpoint {
+                filters::add(origin, written, &tool, &mut spec.endpoints[endpoint])?;
+            }
             spec.tools.push(tool);
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{
     Mistake, Spec,
-    model::{FieldKind, Filled, Tool},
+    model::{Endpoint, FieldKind, Filled, Tool},
     schema::{Reader, SchemaFile, Schemas, Shape},
 };
 
@@ -30,7 +30,9 @@ pub fn compare(spec: &Spec, other: &mut dyn Schemas) -> Result<Drift, Mistake> {
         let mut found = Vec::new();
         differences(Some(&endpoint.reply), Some(&reader.reply(&endpoint.schema_file)?), Vec::new(), &mut found);
         changes.extend(found.into_iter().map(|(path, before, after)| {
-            let touched = spec.tools.iter().filter(|tool| tool.endpoint == index && touches(tool, &path, spec));
+            let touched = spec.tools.iter().filter(|tool| {
+                tool.endpoint.is_some_and(|(its, _)| its == index) && touches(tool, endpoint, &path, spec)
+            });
             Change {
                 endpoint: endpoint.path.clone(),
                 tools: touched.map(|tool| tool.name.clone()).collect(),
@@ -58,8 +60,8 @@ fn differences(before: Option<&Shape>, after: Option<&Shape>, path: Vec<String>,
     }
 }
 
-fn touches(tool: &Tool, changed: &[String], spec: &Spec) -> bool {
-    let (list, item) = &spec.endpoints[tool.endpoint].items;
+fn touches(tool: &Tool, endpoint: &Endpoint, changed: &[String], spec: &Spec) -> bool {
+    let (list, item) = &endpoint.items;
     match changed {
         [first, second, inside @ ..] if first == list && second == item => reads(&tool.record, inside, spec, &[]),
         _ => true,

@@ -60,6 +60,7 @@ pub(crate) struct Filter {
 pub(crate) enum Held {
     Flag,
     Integer,
+    Number,
     Defaulted,
     Text,
     /// A type of the arguments crate.
@@ -90,7 +91,7 @@ pub(crate) struct Param {
     pub if_empty: Option<String>,
 }
 
-/// How a parameter reaches NVD.
+/// How a parameter reaches its endpoint's query.
 pub(crate) enum Sends {
     /// The handler deals with it.
     Nothing,
@@ -107,11 +108,11 @@ pub(crate) struct Tool {
     pub name: String,
     pub title: String,
     pub description: String,
-    pub endpoint: usize,
+    /// With the setting for how long its answers stay fresh. `None` for a tool that asks NVD nothing.
+    pub endpoint: Option<(usize, usize)>,
     pub record: String,
     pub has_fields: bool,
     pub returns: Returns,
-    pub ttl: usize,
     pub limits: Vec<(String, u64)>,
     pub params: Params,
     pub examples: Vec<Map<String, Value>>,
@@ -160,7 +161,7 @@ pub(crate) enum Presence {
 }
 
 pub(crate) enum Filled {
-    /// Hand-written code makes the whole record.
+    /// Hand-written code makes the whole record, or adds this from the mirror.
     ByHand,
     Copied {
         key: String,

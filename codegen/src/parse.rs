@@ -105,7 +105,7 @@ pub(crate) struct Tool {
     pub name: Name,
     pub title: String,
     pub description: String,
-    pub endpoint: Name,
+    pub endpoint: Option<Name>,
     pub record: Name,
     pub fields: Option<bool>,
     #[serde(default)]
@@ -155,7 +155,15 @@ pub(crate) struct Param {
     #[serde(default)]
     pub open: bool,
     pub nvd: Option<Spanned<NvdNames>>,
+    pub mirror: Option<Spanned<OnMirror>>,
     pub if_empty: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a name for the mirror's filter, or {max}")]
+pub(crate) enum OnMirror {
+    Filter(String),
+    UpTo { max: u64 },
 }
 
 #[derive(Deserialize)]
@@ -208,6 +216,8 @@ pub(crate) struct Field {
     pub by: Option<Name>,
     #[serde(default)]
     pub original: bool,
+    #[serde(default)]
+    pub mirror: bool,
     pub cut_at: Option<usize>,
     #[serde(default)]
     pub description: String,

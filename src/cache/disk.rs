@@ -15,9 +15,15 @@ use crate::{
     config::{Config, Setting},
     log,
     nvd::{Page, Record},
-    store::{Store, StoreError},
+    store::{Format, Store, StoreError},
 };
 
+const FORMAT: Format = Format {
+    noun: "cache",
+    application_id: u32::from_be_bytes(*b"NVDc"),
+    layout: "PRAGMA auto_vacuum = INCREMENTAL;",
+    migrations: &[include_str!("../../migrations/cache/001_entries.sql")],
+};
 /// After a fault the disk is left alone this long, so that waiting calls do not each sit it out.
 const REST: Duration = Duration::from_secs(2);
 const COMPRESSION_LEVEL: i32 = 1;
@@ -51,10 +57,11 @@ struct Limits {
 impl Disk {
     pub fn new(config: &Config) -> Option<Self> {
         let store = Store {
+            format: &FORMAT,
             path: config.places.cache.clone()?,
             was_named: config.places.cache_was_named,
             untrusted_url: config.untrusted_url.clone().unwrap_or_default(),
-            owner_secret: config.places.owner_secret.clone(),
+            owner_secret: config.places.cache_owner.clone(),
             busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),
         };
         let limits = Limits {
@@ -145,11 +152,8 @@ fn verify(connection: &Connection) -> Result<(), StoreError> {
     connection
         .query_row("SELECT 1 FROM pragma_integrity_check(1), sweep WHERE integrity_check = 'ok'", [], |_| Ok(()))
         .map_err(|error| match error {
-            rusqlite::Error::QueryReturnedNoRows => rusqlite::Error::SqliteFailure(
-                rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT),
-                Some("it fails its integrity check".into()),
-            ),
-            other => other,
+            rusqlite::Error::QueryReturnedNoRows => StoreError::corrupt("it fails its integrity check"),
+            other => other.into(),
         })?;
     select(connection, "").map(drop)
 }

@@ -17,6 +17,12 @@ pub struct Status<T> {
     pub outcome: Option<Result<T, ToolError>>,
 }
 
+impl<T> Default for Status<T> {
+    fn default() -> Self {
+        Self { stage: Stage::Waiting(Instant::now()), failure: None, outcome: None }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
     /// For the quota or a back-off, until about this time.
@@ -46,8 +52,7 @@ impl<T: Send + Sync + 'static> Flight<T> {
     where
         Work: Future<Output = Result<T, ToolError>> + Send + 'static,
     {
-        let (sender, status) =
-            watch::channel(Status { stage: Stage::Waiting(Instant::now()), failure: None, outcome: None });
+        let (sender, status) = watch::channel(Status::default());
         let work = work(sender.clone());
         let task = tokio::spawn(async move {
             let outcome = work.await;

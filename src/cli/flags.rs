@@ -68,7 +68,7 @@ fn flag(name: String, param: &Param) -> Arg {
         Kind::Boolean => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
         Kind::List { .. } | Kind::Fields(_) => flag.value_name("A,B").num_args(1..).action(ArgAction::Append),
         Kind::Group(_) => flag.value_name("OBJECT"),
-        Kind::Integer { .. } => flag.value_name("N").allow_negative_numbers(true),
+        Kind::Integer { .. } | Kind::Number { .. } => flag.value_name("N").allow_negative_numbers(true),
         Kind::Format(Format::Date | Format::Day) => flag.value_name("DATE"),
         _ => flag.value_name("TEXT"),
     }

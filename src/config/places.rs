@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use super::{Setting, Variables};
 
 /// Files that outlive the process. Without one, that state is kept in memory.
+#[derive(Default)]
 pub struct Places {
     pub cache: Option<PathBuf>,
     /// Whether `SQLITE_PATH` chose the cache file, which may then be anybody's.
     pub cache_was_named: bool,
     /// Set if `.env` chose the cache file. It is in a folder that `.env` did not choose.
-    pub owner_secret: Option<PathBuf>,
+    pub cache_owner: Option<PathBuf>,
+    pub mirror: Option<PathBuf>,
+    /// Likewise, if `.env` chose the data directory.
+    pub mirror_owner: Option<PathBuf>,
     pub quota: Option<PathBuf>,
     pub cursor_secret: Option<PathBuf>,
 }
@@ -29,18 +33,30 @@ impl Places {
             .or_else(beside_cache);
         let file = |name: &str| folder.as_ref().map(|folder| folder.join(name));
 
-        let chosen_by = [Setting::SqlitePath, Setting::DataDirectory].into_iter().find(is_usable);
-        let may_be_planted = chosen_by.is_some_and(|setting| variables.is_from_file(setting));
+        let may_be_planted = |choosers: &[Setting]| {
+            choosers.iter().copied().find(is_usable).is_some_and(|setting| variables.is_from_file(setting))
+        };
         let users_folder =
             || variables.real.get(Setting::DataDirectory.name()).map(|text| expanded(text)).or_else(default_folder);
-        let owner_secret = may_be_planted.then(users_folder).flatten().map(|folder| folder.join("owner.secret"));
+        let guarded = |file: Option<PathBuf>, may_be_planted: bool| {
+            let secret = may_be_planted.then(users_folder).flatten().map(|folder| folder.join("owner.secret"));
+            (file.filter(|_| !may_be_planted || secret.is_some()), secret)
+        };
+        let (cache, cache_owner) = guarded(
+            named_cache.clone().or_else(|| file("nvd.sqlite")),
+            may_be_planted(&[Setting::SqlitePath, Setting::DataDirectory]),
+        );
+        let is_in_default_folder = !is_usable(&Setting::DataDirectory) && folder == default_folder();
+        let (mirror, mirror_owner) = guarded(
+            file("mirror.sqlite"),
+            !is_in_default_folder && may_be_planted(&[Setting::DataDirectory, Setting::SqlitePath]),
+        );
         Self {
             cache_was_named: named_cache.is_some(),
-            cache: named_cache
-                .clone()
-                .or_else(|| file("nvd.sqlite"))
-                .filter(|_| !may_be_planted || owner_secret.is_some()),
-            owner_secret,
+            cache,
+            cache_owner,
+            mirror,
+            mirror_owner,
             // Another server's throttling must not pause the user's requests to NVD.
             quota: file(if has_untrusted_url { "nvd-quota-dotenv.json" } else { "nvd-quota.json" }),
             cursor_secret: file("cursor.secret"),

@@ -1,4 +1,4 @@
-//! The address of the API, and the key that goes only there.
+//! Where data comes from, and the key that goes only to the API.
 
 use reqwest::header::HeaderValue;
 use url::{Host, Url};

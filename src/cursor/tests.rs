@@ -15,6 +15,9 @@ fn cursor() -> impl Strategy<Value = Cursor> {
     let last = (moment(), any::<u16>(), 0..1u64 << 40).prop_map(|(time, year, number)| SortKey { time, year, number });
     let position = prop_oneof![
         count().prop_map(Position::From),
+        (proptest::option::of(window()), any::<(i64, i64, u32)>()).prop_map(|(window, (value, tie, generation))| {
+            Position::Past { window, last: Place { value, tie }, generation }
+        }),
         (window(), count()).prop_map(|(window, offset)| Position::Before { window, offset }),
         (window(), window(), last).prop_map(|(window, slice, last)| Position::After { window, slice, last }),
     ];

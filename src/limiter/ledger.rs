@@ -12,7 +12,7 @@ use std::{
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::{log, sync::locked_file};
+use crate::{locks::locked_file, log};
 
 pub const QUOTA_WINDOW: Duration = Duration::from_secs(30);
 const ALLOWED_WITHOUT_KEY: usize = 5;
@@ -26,8 +26,8 @@ const MAX_FILE_BYTES: u64 = 64 << 10;
 /// At most `count` starts in any `period_ms`.
 #[derive(Debug, Clone, Copy)]
 pub struct Rule {
-    count: usize,
-    period_ms: i64,
+    pub count: usize,
+    pub period_ms: i64,
 }
 
 impl Rule {
@@ -40,6 +40,14 @@ impl Rule {
 
     pub fn interval(millis: u64) -> Self {
         Self { count: 1, period_ms: millis as i64 }
+    }
+
+    /// Stricter, so that work which keeps to it leaves more than half of the allowance to calls.
+    pub fn for_background(self) -> Self {
+        match self.count * 2 / 5 {
+            0 => Self { period_ms: self.period_ms * 3, ..self },
+            count => Self { count, ..self },
+        }
     }
 }
 
@@ -70,6 +78,10 @@ impl Ledger {
             self.starts.push(self.starts.last().map_or(now, |last| now.max(last + 1)));
         }
         wait
+    }
+
+    pub fn used(&self, rule: Rule, now: i64) -> usize {
+        self.starts.iter().filter(|&&start| start + rule.period_ms > now).count()
     }
 
     pub fn wait_behind(&self, ahead: usize, rule: Rule, now: i64) -> Duration {
@@ -163,6 +175,14 @@ mod tests {
             assert_eq!(ledger.start(rule, NOW + 10_000), Duration::from_secs(21));
             assert_eq!(ledger.start(rule, NOW + 31_000), Duration::ZERO);
         }
+    }
+
+    #[test]
+    fn background_work_leaves_three_of_five_requests_to_calls() {
+        let rule = Rule::allowance(false);
+        let mut ledger = after_starts(2, rule.for_background());
+        assert_eq!(ledger.start(rule.for_background(), NOW), Duration::from_secs(31));
+        assert_eq!([(); 4].map(|()| ledger.start(rule, NOW).is_zero()), [true, true, true, false]);
     }
 
     #[test]

@@ -19,7 +19,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, mpsc};
 
 use super::frame::{self, Frame};
-use crate::sync::lock;
+use crate::locks::lock;
 
 /// Beyond either of these, reading waits: a client cannot make the server hold more.
 const MAX_UNANSWERED: usize = 512;

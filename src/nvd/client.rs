@@ -2,26 +2,24 @@
 
 use std::time::Duration;
 
-use reqwest::{Certificate, Response, StatusCode, redirect};
+use reqwest::{Response, StatusCode};
 use tokio::{sync::OnceCell, task::spawn_blocking};
 
-use super::{
-    Failure, Reply, Request,
-    failure::{Refusal, root_cause},
-};
+use super::{Failure, Reply, Request, failure::Refusal};
 use crate::{
-    config::{ApiKey, BaseUrl, Config, Setting},
+    config::{ApiKey, BaseUrl, Config, Mode, Setting},
     error::{Code, ToolError},
-    log,
+    http,
 };
 
+const OFFLINE: &str = "This is not in the local data, and NVD cannot be asked offline, so nothing is known about it.";
 /// After decompression.
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// Enough of an error page to recognise it.
 const MAX_REFUSAL_BYTES: usize = 64 << 10;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Client {
+    is_online: bool,
     base_url: BaseUrl,
     api_key: Option<ApiKey>,
     timeout: Duration,
@@ -32,13 +30,27 @@ pub struct Client {
 impl Client {
     pub fn new(config: &Config) -> Self {
         let timeout = config.millis(Setting::NvdRequestTimeoutMs);
-        Self { base_url: config.base_url.clone(), api_key: config.api_key.clone(), timeout, http: OnceCell::new() }
+        Self {
+            is_online: config.mode == Mode::Online,
+            base_url: config.base_url.clone(),
+            api_key: config.api_key.clone(),
+            timeout,
+            http: OnceCell::new(),
+        }
     }
 
     pub async fn connection(&self) -> Result<Connection<'_>, ToolError> {
+        if !self.is_online {
+            return Err(ToolError::new(Code::NotAvailableOffline, OFFLINE));
+        }
         let build = || {
             let (base_url, timeout) = (self.base_url.clone(), self.timeout);
-            async move { spawn_blocking(move || build(&base_url, timeout)).await.map_err(|_| ToolError::internal())? }
+            async move {
+                let built = spawn_blocking(move || http::client(&base_url, |builder| builder.timeout(timeout))).await;
+                built
+                    .map_err(|_| ToolError::internal())?
+                    .map_err(|message| ToolError::new(Code::UpstreamUnavailable, message))
+            }
         };
         Ok(Connection { client: self, http: self.http.get_or_try_init(build).await? })
     }
@@ -95,43 +107,4 @@ async fn read_up_to(response: &mut Response, body: &mut Vec<u8>, max_bytes: usiz
         }
     }
     Ok(true)
-}
-
-fn build(base_url: &BaseUrl, timeout: Duration) -> Result<reqwest::Client, ToolError> {
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("nvd-mcp/", env!("CARGO_PKG_VERSION")))
-        // reqwest would carry the key along to another host.
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(timeout);
-    if base_url.is_loopback {
-        builder = builder.no_proxy();
-    }
-    builder = if base_url.is_https { builder.tls_certs_merge(extra_authorities()) } else { builder.tls_certs_only([]) };
-    builder.build().map_err(|error| {
-        let message = format!(
-            "HTTPS could not be set up ({}). Install the system's CA certificates, or name a file of them in \
-             SSL_CERT_FILE.",
-            root_cause(error)
-        );
-        ToolError::new(Code::UpstreamUnavailable, message)
-    })
-}
-
-/// Users of the Node server have the first variable set. On Linux the TLS library reads the second
-/// itself, but not on macOS or Windows.
-fn extra_authorities() -> Vec<Certificate> {
-    let variables = ["NODE_EXTRA_CA_CERTS"].into_iter().chain((!cfg!(target_os = "linux")).then_some("SSL_CERT_FILE"));
-    let load = |variable| {
-        let path = std::env::var_os(variable).filter(|path| !path.is_empty())?;
-        let bundle = std::fs::read(path)
-            .ok()
-            .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
-            .filter(|found| !found.is_empty());
-        if bundle.is_none() {
-            log::warn("ca_file_ignored", &format!("{variable} does not name a readable file of PEM certificates."));
-        }
-        bundle
-    };
-    variables.filter_map(load).flatten().collect()
 }

@@ -3,7 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use super::{Request, page::Flaw};
-use crate::error::{Code, ToolError};
+use crate::{
+    error::{Code, ToolError},
+    http::root_cause,
+};
 
 const SNIPPET_CHARACTERS: usize = 200;
 
@@ -56,6 +59,9 @@ fn asked_wait(header: &str) -> Option<Duration> {
 }
 
 impl Failure {
+    /// In the details of an error that a smaller page would avoid.
+    pub const TOO_LARGE: &str = "maxBytes";
+
     pub(super) fn refused(request: &Request, refusal: Refusal) -> Self {
         let Refusal { status, message, retry_after, body } = refusal;
         let wait = retry_after.as_deref().and_then(asked_wait);
@@ -111,7 +117,7 @@ impl Failure {
             "NVD's reply is over {} MiB. Ask for less: a smaller pageSize, fewer ids or a narrower filter.",
             max_bytes >> 20
         );
-        Self { error: bad_response(request, message, 200, ""), retry: Retry::Never }
+        Self { error: bad_response(request, message, 200, "").with(Self::TOO_LARGE, max_bytes), retry: Retry::Never }
     }
 
     pub(super) fn network(error: reqwest::Error) -> Self {
@@ -126,16 +132,10 @@ impl Failure {
                 Code::UpstreamUnavailable,
                 format!(
                     "{what} ({}). Try again later; if it lasts, check the network, proxy and CA settings.",
-                    root_cause(error)
+                    snippet(&root_cause(error))
                 ),
             )
         };
         Self { error, retry: Retry::Later(None) }
     }
-}
-
-pub(super) fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    snippet(&causes.last().map(ToString::to_string).unwrap_or_default())
 }

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{Expected, Request};
+use super::{Enrichment, Expected, Request};
 
 /// NVD's largest page.
 const MAX_LOOKUP_RECORDS: usize = 2000;
@@ -22,6 +22,7 @@ pub struct Page {
 pub struct Record {
     /// On one line.
     json: Box<str>,
+    pub enrichment: Enrichment,
     listed: OnceLock<Option<Arc<View>>>,
 }
 
@@ -49,9 +50,13 @@ impl Note {
 
 impl Record {
     pub fn new(json: &str) -> Arc<Self> {
+        Self::enriched(json, Enrichment::default())
+    }
+
+    pub fn enriched(json: &str, enrichment: Enrichment) -> Arc<Self> {
         // JSON has raw line breaks only between tokens.
         let json = if json.contains('\n') { json.replace('\n', " ").into() } else { json.into() };
-        Arc::new(Self { json, listed: OnceLock::new() })
+        Arc::new(Self { json, enrichment, listed: OnceLock::new() })
     }
 
     pub fn json(&self) -> &str {
@@ -59,8 +64,8 @@ impl Record {
     }
 
     /// How lists show it, worked out once. `None` if it cannot be read.
-    pub fn listed(&self, show: impl FnOnce(&str) -> Option<View>) -> Option<Arc<View>> {
-        self.listed.get_or_init(|| show(&self.json).map(Arc::new)).clone()
+    pub fn listed(&self, show: impl FnOnce(&Self) -> Option<View>) -> Option<Arc<View>> {
+        self.listed.get_or_init(|| show(self).map(Arc::new)).clone()
     }
 
     /// Some strings of the record, even if the rest does not fit its model.

@@ -10,12 +10,19 @@ use crate::{
         models::cves as nvd,
         records::{CveDetails, CveSummary, KevEntry},
     },
-    nvd::{Cve, Model, Note, View, distinct},
+    nvd::{Cve, Model, Note, Record, View, distinct},
 };
 
-pub fn summary_view(json: &str) -> Option<View> {
-    let cve = Cve::read(json).ok()?;
-    let (mut summary, mut notes) = (CveSummary::from(&cve), score_notes(&cve));
+fn read(record: &Record) -> Option<Cve> {
+    let mut cve = Cve::read(record.json()).ok()?;
+    record.enrichment.apply_kev(&mut cve);
+    Some(cve)
+}
+
+pub fn summary_view(record: &Record) -> Option<View> {
+    let cve = read(record)?;
+    let mut summary = CveSummary { epss: record.enrichment.epss.clone(), ..CveSummary::from(&cve) };
+    let mut notes = score_notes(&cve);
     let mut note_cut = |field, count: usize, limit| {
         let note = || format!("{}: {field} was truncated to {limit} of {count}. nvd_get_cve has them all.", cve.id);
         notes.extend((count > limit).then(|| Note::new(field, note())));
@@ -34,9 +41,9 @@ pub fn summary_view(json: &str) -> Option<View> {
     Some(View { fields: object(&summary), notes })
 }
 
-pub fn details(json: &str) -> Option<(CveDetails, Vec<Note>)> {
-    let cve = Cve::read(json).ok()?;
-    Some((CveDetails::from(&cve), score_notes(&cve)))
+pub fn details(record: &Record) -> Option<(CveDetails, Vec<Note>)> {
+    let cve = read(record)?;
+    Some((CveDetails { epss: record.enrichment.epss.clone(), ..CveDetails::from(&cve) }, score_notes(&cve)))
 }
 
 fn score_notes(cve: &Cve) -> Vec<Note> {

@@ -20,8 +20,8 @@ use crate::{
     config::Setting,
     error::{Code, ToolError},
     generated::queries::CvesQuery,
+    locks::lock,
     nvd::{Query, Record, Request, record_key},
-    sync::lock,
 };
 
 /// A burst of calls takes a moment to arrive, so a request lingers while more keep coming.
@@ -37,6 +37,8 @@ pub enum Lookup {
     Missing,
     /// NVD's reply has a broken record that is, or may be, this one.
     Unreadable,
+    /// The mirror lacks it, and NVD could not be asked.
+    Unchecked,
 }
 
 #[derive(Default)]
@@ -63,7 +65,7 @@ fn found(entry: &Entry) -> Lookup {
 
 impl Source {
     /// One lookup for each id, which must be distinct. Fails if any id could not be asked about.
-    pub async fn cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
+    pub(super) async fn live_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
         let keys: Vec<String> = ids.iter().map(key).collect();
         let (ttl, stored) = (trace.ttl, self.cache.get(&keys, trace.ttl, &mut trace.warnings).await);
         let now = Moment::now();

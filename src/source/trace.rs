@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use nvd_mcp_arguments::Moment;
 use tokio::{sync::mpsc, time::Instant};
 
+use super::coverage::Coverage;
 use crate::{
     cache::Entry,
     error::{Code, ToolError},
@@ -28,6 +29,11 @@ pub struct Trace {
     pub fallback: Fallback,
     pub warnings: Vec<String>,
     pub replaced_a_copy: bool,
+    /// Why the arguments are more than NVD's API can answer.
+    pub needs_mirror: Option<ToolError>,
+    /// Why the mirror did not answer, and what would change that. For errors, which have no warnings.
+    pub mirror_advice: Option<String>,
+    pub(super) mirror: Option<Coverage>,
     pub(super) asked_nvd: bool,
     pub(super) deadline: Instant,
     time_limit: Duration,
@@ -44,6 +50,9 @@ impl Trace {
             fallback: Fallback::None,
             warnings: Vec::new(),
             replaced_a_copy: false,
+            needs_mirror: None,
+            mirror_advice: None,
+            mirror: None,
             asked_nvd: false,
             deadline: Instant::now() + time_limit - RESERVE.min(time_limit / 10),
             time_limit,
@@ -71,8 +80,11 @@ impl Trace {
         Ok(entry)
     }
 
-    pub fn is_stale(&self) -> bool {
-        self.failure.is_some()
+    /// Refuses a call that only the mirror could have answered.
+    pub fn admit_live(&self) -> Result<(), ToolError> {
+        let Some(mut error) = self.needs_mirror.clone() else { return Ok(()) };
+        error.message.extend(self.mirror_advice.iter().map(|advice| format!(" {advice}")));
+        Err(error)
     }
 
     pub fn out_of_time(&self) -> ToolError {
@@ -87,8 +99,14 @@ impl Trace {
     /// Fills in the keys that every answer has.
     pub fn describe(&mut self, meta: Meta) -> Meta {
         let now = Moment::now();
-        let fetched_at = self.oldest.unwrap_or(now);
-        let (source, status) = match (self.is_stale(), self.asked_nvd, self.replaced_a_copy) {
+        let mirror = self.mirror.as_ref();
+        let fetched_at =
+            self.oldest.into_iter().chain(mirror.map(|mirror| mirror.holding.as_of())).min().unwrap_or(now);
+        let expiry = |fetched_at: Moment| fetched_at.plus(self.ttl.as_millis() as i64);
+        let expires_at =
+            self.oldest.map(expiry).into_iter().chain(mirror.map(Coverage::expires_at)).min().unwrap_or(expiry(now));
+        let is_stale = self.failure.is_some() || mirror.is_some_and(|mirror| mirror.is_old(now));
+        let (source, status) = match (is_stale, self.asked_nvd, self.replaced_a_copy) {
             (true, ..) => ("cache", "stale_fallback"),
             (_, false, _) => ("cache", "hit"),
             (_, true, false) => ("nvd", "miss"),
@@ -104,10 +122,16 @@ impl Trace {
             source: source.to_owned(),
             cache_status: status.to_owned(),
             fetched_at: fetched_at.to_string(),
-            expires_at: fetched_at.plus(self.ttl.as_millis() as i64).to_string(),
+            expires_at: expires_at.to_string(),
             age_seconds: u64::try_from(now.since(fetched_at) / 1000).unwrap_or(0),
-            stale: self.is_stale(),
-            warnings: distinct(stale.into_iter().chain(self.warnings.drain(..))),
+            stale: is_stale,
+            mirror: mirror.map(Coverage::state),
+            warnings: distinct(
+                stale
+                    .into_iter()
+                    .chain(mirror.iter().flat_map(|mirror| mirror.warnings(now)))
+                    .chain(self.warnings.drain(..)),
+            ),
             ..meta
         }
     }

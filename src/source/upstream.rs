@@ -16,13 +16,13 @@ use crate::{
     },
     config::{Config, Setting},
     error::ToolError,
-    limiter::Limiter,
+    http::back_off,
+    limiter::{Limiter, Priority},
+    locks::lock,
     log::{Level, log},
     nvd::{Client, Failure, Page, Reply, Request, Retry},
-    sync::lock,
 };
 
-const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 const MISPLACED: &str = "NVD sent rows from another offset, so items are missing or repeated. Send the call again.";
 
 pub struct Upstream {
@@ -65,18 +65,33 @@ impl Upstream {
         request: impl FnOnce() -> Request,
         keep_for: Option<Duration>,
     ) -> Result<Arc<Fetched>, ToolError> {
+        let (request, reply) = self.attempts(progress, request, Priority::Call).await?;
+        Ok(self.keep(&request, reply, keep_for).await)
+    }
+
+    /// A reply that the cache neither gives nor gets.
+    pub async fn uncached(&self, request: Request, priority: Priority) -> Result<Reply, ToolError> {
+        let unwatched = Progress::new(Status::default());
+        Ok(self.attempts(&unwatched, || request, priority).await?.1)
+    }
+
+    async fn attempts(
+        &self,
+        progress: &Progress,
+        request: impl FnOnce() -> Request,
+        priority: Priority,
+    ) -> Result<(Request, Reply), ToolError> {
         let expect = |wait| progress.send_modify(|status| status.stage = Stage::Waiting(Instant::now() + wait));
         let connection = self.client.connection().await?;
-        let mut permit = self.limiter.acquire(expect).await?;
+        let mut permit = self.limiter.acquire(priority, expect).await?;
         let (request, mut retries) = (request(), 0);
         loop {
             progress.send_modify(|status| status.stage = Stage::Sending);
             log(Level::Debug, "nvd_request", json!({"target": request.target, "attempt": retries + 1}));
             let Failure { mut error, retry } = match connection.get(&request).await {
                 Ok(reply) => {
-                    drop(permit);
                     *lock(&self.last_reply) = Instant::now();
-                    return Ok(self.keep(&request, reply, keep_for).await);
+                    return Ok((request, reply));
                 }
                 Err(failure) => failure,
             };
@@ -103,7 +118,7 @@ impl Upstream {
                 (status.stage, status.failure) = (Stage::Waiting(Instant::now() + wait), Some(error))
             });
             tokio::time::sleep(wait).await;
-            permit = self.limiter.acquire(expect).await?;
+            permit = self.limiter.acquire(priority, expect).await?;
             retries += 1;
         }
     }
@@ -141,22 +156,5 @@ impl Upstream {
         let mut warnings = Vec::from_iter(is_misplaced.then(|| MISPLACED.to_owned()));
         self.cache.put(puts, &mut warnings).await;
         Arc::new(Fetched { entry, keys, warnings })
-    }
-}
-
-/// `jitter` is from 0 to 1.
-fn back_off(base: Duration, earlier_retries: u64, jitter: f64) -> Duration {
-    base.mul_f64(2f64.powi(earlier_retries as i32) + jitter).min(MAX_BACK_OFF)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_back_off_doubles_adds_up_to_one_base_and_stops_at_30_s() {
-        let waits = [(0, 0.0), (1, 0.0), (3, 0.0), (3, 1.0), (20, 0.5)]
-            .map(|(retries, jitter)| back_off(Duration::from_secs(1), retries, jitter).as_secs());
-        assert_eq!(waits, [1, 2, 8, 9, 30]);
     }
 }

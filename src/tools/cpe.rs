@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Answer, Call,
+    mirrored::Ask,
     paging::{Step, Walk},
 };
 use crate::{
@@ -15,25 +16,47 @@ use crate::{
         queries::CpesQuery,
         records::CpeRecord,
     },
+    mirror::Order,
     nvd::{Model, Query, Record, Rows, View, record_key},
     records::plain_view,
     source::Stored,
 };
 
-const SHOW: fn(&str) -> Option<View> = plain_view::<cpes::Model, CpeRecord>;
+const SHOW: fn(&Record) -> Option<View> = plain_view::<cpes::Model, CpeRecord>;
 
 pub async fn nvd_search_cpes(call: &mut Call<'_>, args: NvdSearchCpesArgs) -> Result<Answer, ToolError> {
     let (query, hides_deprecated) = (args.query(), !args.include_deprecated);
     let walk = Walk::begin(call, &query, hides_deprecated, args.paging())
         .await?
         .searching(args.keyword.as_deref(), args.keyword_exact_match);
+    let ask = Ask { skips_deprecated: hides_deprecated, ..Ask::by(Order::Api) };
+    let (step, filtered_out) = match ask.step(call, &query, &walk).await? {
+        Some(found) => found,
+        None => live_step(call, &query, &walk, hides_deprecated).await?,
+    };
+    if step.records.is_empty() && filtered_out > 0 {
+        call.warn("Every name on this page is deprecated. Set includeDeprecated to see them and what replaced them.");
+    }
+    let mut answer = walk.finish(call, step, SHOW).await?;
+    answer.meta.filtered_out = Some(filtered_out).filter(|&count| count > 0);
+    answer.meta.filters_applied_client_side = hides_deprecated.then(|| vec!["includeDeprecated".to_owned()]);
+    Ok(answer.over(args.last_modified))
+}
+
+/// Also gives the number of names that were hidden.
+async fn live_step(
+    call: &mut Call<'_>,
+    query: &CpesQuery,
+    walk: &Walk,
+    hides_deprecated: bool,
+) -> Result<(Step, u64), ToolError> {
     let is_shown = |record: &&Arc<Record>| {
         !(hides_deprecated && cpes::Model::read(record.json()).is_ok_and(|cpe| cpe.deprecated == Some(true)))
     };
     let (mut records, mut offset, mut total) = (Vec::new(), walk.offset(), 0);
     for _ in 0..NvdSearchCpesArgs::REQUESTS_PER_PAGE {
         let rows = Rows::new(offset, walk.size - records.len() as u64);
-        let entry = match call.service.source.page(&mut call.trace, &query, rows).await {
+        let entry = match call.service.source.page(&mut call.trace, query, rows).await {
             Ok(entry) => entry,
             Err(error) if records.is_empty() => return Err(error),
             Err(error) => {
@@ -48,20 +71,21 @@ pub async fn nvd_search_cpes(call: &mut Call<'_>, args: NvdSearchCpesArgs) -> Re
         }
     }
     let filtered_out = offset - walk.offset() - records.len() as u64;
-    if records.is_empty() && filtered_out > 0 {
-        call.warn("Every name on this page is deprecated. Set includeDeprecated to see them and what replaced them.");
-    }
     let step = Step { records, total, next: (offset < total).then_some(Position::From(offset)) };
-    let mut answer = walk.finish(call, step, SHOW).await?;
-    answer.meta.filtered_out = Some(filtered_out).filter(|&count| count > 0);
-    answer.meta.filters_applied_client_side = hides_deprecated.then(|| vec!["includeDeprecated".to_owned()]);
-    Ok(answer.over(args.last_modified))
+    Ok((step, filtered_out))
 }
 
 pub async fn nvd_get_cpe(call: &mut Call<'_>, args: NvdGetCpeArgs) -> Result<Answer, ToolError> {
-    let name = args.cpe_name.clone().map(|name| name.completed().to_string());
-    let wanted = name.or(args.cpe_name_id.as_ref().map(ToString::to_string)).unwrap_or_default();
+    let name = args.cpe_name.clone().map(|name| name.completed());
+    let wanted = name
+        .as_ref()
+        .map(ToString::to_string)
+        .or(args.cpe_name_id.as_ref().map(ToString::to_string))
+        .unwrap_or_default();
     let source = &call.service.source;
+    if let Some(record) = source.mirrored_cpe(&mut call.trace, name, wanted.clone()).await {
+        return record.listed(SHOW).map(Answer::one).ok_or_else(unreadable);
+    }
     let record = match source.stored(&mut call.trace, &record_key(CpesQuery::ENDPOINT, &wanted)).await {
         Stored::Fresh(entry) => entry.page.records.first().cloned(),
         Stored::Expired(expired) => {

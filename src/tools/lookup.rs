@@ -33,7 +33,7 @@ async fn record(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolErro
 pub async fn nvd_get_cve(call: &mut Call<'_>, args: NvdGetCveArgs) -> Result<Answer, ToolError> {
     let record = record(call, &args.cve_id).await?;
     let unreadable = || Lookup::unreadable(&args.cve_id);
-    let (mut details, notes) = cves::details(record.json()).ok_or_else(unreadable)?;
+    let (mut details, notes) = cves::details(&record).ok_or_else(unreadable)?;
     details.configurations.take_if(|_| !args.include_configurations);
     details.references.take_if(|_| !args.include_references);
     if args.include_raw {
@@ -61,6 +61,7 @@ pub async fn nvd_get_cves(call: &mut Call<'_>, args: NvdGetCvesArgs) -> Result<A
         let list = match (&summary, lookup) {
             (Some(_), _) => &mut batch.found_ids,
             (_, Lookup::Missing) => &mut batch.missing_ids,
+            (_, Lookup::Unchecked) => batch.unchecked_ids.get_or_insert_default(),
             _ => batch.unreadable_ids.get_or_insert_default(),
         };
         list.push(id.to_string());

@@ -120,7 +120,7 @@ impl Walk {
         self,
         call: &mut Call<'_>,
         step: Step,
-        show: fn(&str) -> Option<View>,
+        show: fn(&Record) -> Option<View>,
     ) -> Result<Answer, ToolError> {
         let Step { records, total, next } = step;
         let mut items = Vec::new();
@@ -136,6 +136,7 @@ impl Walk {
             }
         }
         match &self.cursor {
+            Some(Cursor { position: Position::Past { .. }, .. }) => {}
             Some(cursor) if cursor.total != total => {
                 call.warn(format!(
                     "NVD's total went from {} to {total} during this walk, so an item may have been skipped or \

@@ -9,9 +9,9 @@ fn tools() -> Vec<Value> {
 }
 
 #[test]
-fn the_ten_tools_come_in_the_node_servers_order_and_are_read_only() {
+fn the_ten_tools_come_first_in_the_node_servers_order_and_all_are_read_only() {
     let tools = tools();
-    let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches";
+    let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches status";
     assert_eq!(column(&tools, "name"), names.split(' ').map(|name| format!("nvd_{name}")).collect::<Vec<_>>());
     for tool in &tools {
         assert_eq!(

@@ -5,6 +5,7 @@ mod caching;
 mod command_line;
 mod faults;
 mod listing;
+mod mirror;
 mod paging;
 mod protocol;
 mod quota;

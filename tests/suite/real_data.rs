@@ -6,6 +6,8 @@ mod clients;
 mod corpus;
 mod filters;
 mod load;
+mod mirror;
+mod queries;
 
 use std::{
     fs::File,
@@ -70,6 +72,12 @@ impl StandIn {
         stream.read_to_string(&mut reply).unwrap();
         let (head, body) = reply.split_once("\r\n\r\n").unwrap();
         serde_json::from_str(body).unwrap_or_else(|_| panic!("{target}: {head}"))
+    }
+
+    fn post(&self, target: &str, body: &Value) {
+        let (mut stream, body) = (TcpStream::connect(&self.address).unwrap(), body.to_string());
+        write!(stream, "POST {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+        stream.read_to_end(&mut Vec::new()).unwrap();
     }
 
     fn requests(&self) -> Vec<Value> {

@@ -58,7 +58,7 @@ fn a_summary_has_the_contracts_keys_and_every_range() {
                 {"criteria": WIDGET, "vulnerable": true, "ranges": [{"versionEndExcluding": "1.5"}, {"versionStartIncluding": "2.0", "versionEndIncluding": "2.2"}]},
                 {"criteria": "cpe:2.3:o:example:os:-:*:*:*:*:*:*:*", "vulnerable": false, "ranges": []},
             ],
-            "isKnownExploited": true, "kevDateAdded": "2024-03-05", "referenceCount": 2,
+            "isKnownExploited": true, "kevDateAdded": "2024-03-05", "kevDueDate": "2024-03-26", "referenceCount": 2,
         })
     );
 }

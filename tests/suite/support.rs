@@ -1,5 +1,6 @@
 //! A mock NVD, a client for the binary, and made-up records.
 
+mod feeds;
 mod fixtures;
 mod mock;
 mod server;
@@ -9,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use feeds::*;
 pub use fixtures::*;
 pub use mock::{Fault, Mock, Seen};
 use proptest::test_runner::{Config, RngSeed};

@@ -16,7 +16,7 @@ use nvd_mcp_codegen::{
     schema::{Folder, NIST_URL, Schemas, file_name},
 };
 
-const SPEC_FILES: [&str; 2] = ["spec/settings.yaml", "spec/tools.yaml"];
+const SPEC_FILES: [&str; 3] = ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml"];
 const SCHEMAS: &str = "spec/nvd";
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;

@@ -3,7 +3,7 @@
 //! The tables are `'static` for the server's sake, so their few kilobytes are leaked here.
 
 use heck::ToSnakeCase;
-use nvd_mcp_arguments::{self as arguments, Bound, Choices, Format, Kind, Literal};
+use nvd_mcp_arguments::{self as arguments, Bound, Choices, Format, Kind, Literal, OnMirror};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
@@ -62,7 +62,14 @@ impl<'a> Builder<'a> {
             Kind::Fields(_) => ("list of keys", Held::List(Box::new(Held::Text))),
             _ => ("Integer", Held::Defaulted),
         };
-        self.table.push(arguments::Param { name, description: leak(description), kind, required: false, default });
+        self.table.push(arguments::Param {
+            name,
+            description: leak(description),
+            kind,
+            required: false,
+            default,
+            on_mirror: OnMirror::Same,
+        });
         self.params.push(Param { type_name: type_name.to_owned(), held_as, sends: Sends::Nothing, if_empty: None });
     }
 
@@ -78,7 +85,7 @@ impl<'a> Builder<'a> {
             place,
             "`aliases` and `open` are for a `Choice`",
         )?;
-        let is_sized = matches!(kind, Kind::Integer { .. } | Kind::Text { .. });
+        let is_sized = matches!(kind, Kind::Integer { .. } | Kind::Number { .. } | Kind::Text { .. });
         origin.require(
             is_sized || written.min.is_none() && (is_list || max.is_none()),
             place,
@@ -93,13 +100,15 @@ impl<'a> Builder<'a> {
         let default = written.default.as_ref().map(|default| literal(origin, default, kind)).transpose()?;
         origin.require(!written.required || default.is_none(), place, "a required parameter has no default")?;
         let sends = self.sends(written, &held_as)?;
-        origin.require(written.if_empty.is_none() || written.nvd.is_some(), place, "`ifEmpty` needs `nvd`")?;
+        let is_filter = matches!(sends, Sends::As(_) | Sends::Chosen { .. });
+        origin.require(written.if_empty.is_none() || is_filter, place, "`ifEmpty` needs `nvd` or `mirror`")?;
         self.table.push(arguments::Param {
             name: leak(name),
             description: leak(&written.description),
             kind,
             required: written.required,
             default,
+            on_mirror: on_mirror(origin, written, kind)?,
         });
         let type_name = if is_list { format!("list of {}", type_name.value) } else { type_name.value.clone() };
         self.params.push(Param { type_name, held_as, sends, if_empty: written.if_empty.clone() });
@@ -122,8 +131,13 @@ impl<'a> Builder<'a> {
         }
         Ok(match name {
             "Boolean" => (Kind::Boolean, Held::Flag),
-            "Text" => {
-                (Kind::Text { min: written.min.unwrap_or(1), max: max.unwrap_or(DEFAULT_TEXT_LENGTH) }, Held::Text)
+            "Text" | "Keyword" => {
+                let (min, max) = (written.min.unwrap_or(1), max.unwrap_or(DEFAULT_TEXT_LENGTH));
+                (Kind::Text { min, max, is_keyword: name == "Keyword" }, Held::Text)
+            }
+            "Number" => {
+                let max = max.ok_or_else(|| self.origin.mistake(type_name, "a `Number` needs `max`"))?;
+                (Kind::Number { min: written.min.unwrap_or(0), max: max.ceiling }, Held::Number)
             }
             "Choice" => (Kind::Choice(self.choices(written)?), Held::Text),
             "Integer" => {
@@ -134,8 +148,9 @@ impl<'a> Builder<'a> {
                 )
             }
             _ => {
-                let built_in =
-                    ["Boolean", "Text", "Choice", "Integer"].into_iter().chain(FORMATS.map(|(known, ..)| known));
+                let built_in = ["Boolean", "Text", "Keyword", "Choice", "Integer", "Number"]
+                    .into_iter()
+                    .chain(FORMATS.map(|(known, ..)| known));
                 return Err(self.origin.unknown(
                     type_name,
                     "type",
@@ -164,6 +179,10 @@ impl<'a> Builder<'a> {
     }
 
     fn sends(&self, written: &parse::Param, held_as: &Held) -> Result<Sends, Mistake> {
+        if let Some(mirror @ Spanned { value: parse::OnMirror::Filter(name), .. }) = &written.mirror {
+            self.origin.plain_name(&Spanned::new(name.clone(), mirror.referenced, mirror.defined))?;
+            return Ok(Sends::As(vec![name.clone()]));
+        }
         let Some(nvd) = &written.nvd else {
             return Ok(if let Held::Object(name) = held_as {
                 Sends::Members(self.spec.objects[name].clone())
@@ -204,6 +223,19 @@ impl<'a> Builder<'a> {
         let rules = rules::check(self.origin, written, &self.table, self.spec)?;
         let table = Box::leak(Box::new(arguments::Group { params: self.table.leak(), rules: rules.leak() }));
         Ok(Params { table, params: self.params })
+    }
+}
+
+fn on_mirror(origin: Origin, written: &parse::Param, kind: Kind) -> Result<OnMirror, Mistake> {
+    let Some(mirror) = &written.mirror else { return Ok(OnMirror::Same) };
+    match (&mirror.value, kind) {
+        (parse::OnMirror::UpTo { max: higher }, Kind::Integer { max, .. }) if *higher > max.ceiling => {
+            Ok(OnMirror::UpTo(*higher))
+        }
+        (parse::OnMirror::UpTo { .. }, _) => Err(origin.mistake(mirror, "this must raise the `max` of an `Integer`")),
+        (_, Kind::Group(_)) => Err(origin.mistake(mirror, "put `mirror` on the members of an object")),
+        _ if written.nvd.is_some() => Err(origin.mistake(mirror, "a filter with `nvd` is the mirror's too")),
+        _ => Ok(OnMirror::Only),
     }
 }
 

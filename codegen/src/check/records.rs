@@ -69,8 +69,9 @@ fn field(
         filled: Filled::ByHand,
     };
     let is_copy = written.from.is_some() || written.default.is_some() || written.upper;
-    let ways = [is_copy, written.computed.is_some(), written.original].into_iter().filter(|&way| way).count();
-    origin.require(ways <= 1, name, "a field is copied, `computed` or `original`, not several of them")?;
+    let ways =
+        [is_copy, written.computed.is_some(), written.original, written.mirror].into_iter().filter(|&way| way).count();
+    origin.require(ways <= 1, name, "a field is copied, `computed`, `original` or `mirror`, not several of them")?;
     origin.require(
         written.computed.is_some() || written.by.is_none() && written.cut_at.is_none(),
         name,
@@ -92,9 +93,13 @@ fn filling(
     sources: &Sources,
 ) -> Result<Filled, Mistake> {
     let object = Shape::Object(source.object.clone());
-    if written.original {
-        origin.require(field.presence == Presence::Optional, name, "an `original` field must be `optional`")?;
-        return Ok(Filled::Original);
+    if written.original || written.mirror {
+        origin.require(
+            field.presence == Presence::Optional,
+            name,
+            "an `original` or `mirror` field must be `optional`",
+        )?;
+        return Ok(if written.original { Filled::Original } else { Filled::ByHand });
     }
     if let Some(paths) = &written.computed {
         let function = written.by.as_ref().unwrap_or(name);

@@ -8,8 +8,8 @@ use crate::{
     Mistake, Spec,
     emit::input_schema,
     mistake::Origin,
-    model::{BATCH, META, PAGINATION, Params, Returns, Tool},
-    parse::{self, Common},
+    model::{BATCH, META, PAGINATION, Params, Record, Returns, Sends, Tool},
+    parse::{self, Common, Name},
 };
 
 /// Above this, Codex drops every parameter description.
@@ -44,16 +44,8 @@ pub(super) fn check(
         format!("`{}` has no handler; write a function of that name and list it under `handlers`", name.value),
     )?;
 
-    let endpoint =
-        origin.find(&written.endpoint, "endpoint", spec.endpoints.iter().map(|endpoint| endpoint.name.as_str()))?;
     let record = &spec.records[origin.find(&written.record, "record", spec.records.keys().map(String::as_str))?];
-    let is_whole_record =
-        record.source.as_ref().is_some_and(|source| source.endpoint == endpoint && source.path.is_empty());
-    origin.require(
-        is_whole_record,
-        &written.record,
-        format!("this record must have `source: {}`", written.endpoint.value),
-    )?;
+    let endpoint = written.endpoint.as_ref().map(|name| endpoint(origin, name, written, record, spec)).transpose()?;
     let (returns, envelope) = match (&written.page, written.batch) {
         (None, false) => (Returns::One, META),
         (None, true) => (Returns::Batch, BATCH),
@@ -63,17 +55,16 @@ pub(super) fn check(
     for needed in [META, envelope] {
         origin.require(spec.records.contains_key(needed), name, format!("this tool needs the record `{needed}`"))?;
     }
-    let ttl = match (&written.ttl, &spec.endpoints[endpoint].keep) {
-        (Some(ttl), _) if written.page.is_some() => settings::number(origin, ttl, &ttl.value, spec)?,
-        (None, Some((_, ttl))) if written.page.is_none() => *ttl,
-        _ => {
-            return Err(origin.mistake(name, "a paged tool has a `ttl`; any other takes that of its endpoint's `keep`"));
-        }
-    };
     written.limits.keys().try_for_each(|limit| origin.plain_name(limit))?;
 
     let keys: Vec<&str> = record.fields.iter().map(|field| leak(&field.name)).collect();
     let params = params(origin, written, common, keys.leak(), spec)?;
+    let sends_nothing = params.params.iter().all(|param| matches!(param.sends, Sends::Nothing));
+    origin.require(
+        endpoint.is_some() || sends_nothing && written.ttl.is_none(),
+        name,
+        "a tool with filters or a `ttl` needs an `endpoint`",
+    )?;
     let schema_bytes = input_schema(params.table).to_string().len();
     let too_long = format!(
         "the input schema has {schema_bytes} bytes, and clients need under {MAX_INPUT_SCHEMA_BYTES}; shorten \
@@ -93,11 +84,29 @@ pub(super) fn check(
         record: written.record.value.clone(),
         has_fields: written.fields.unwrap_or(true),
         returns,
-        ttl,
         limits: written.limits.iter().map(|(name, value)| (name.value.clone(), *value)).collect(),
         params,
         examples: written.examples.iter().map(|example| example.value.clone()).collect(),
     })
+}
+
+/// The indexes of the endpoint and of the TTL's setting.
+fn endpoint(
+    origin: Origin,
+    name: &Name,
+    tool: &parse::Tool,
+    record: &Record,
+    spec: &Spec,
+) -> Result<(usize, usize), Mistake> {
+    let endpoint = origin.find(name, "endpoint", spec.endpoints.iter().map(|endpoint| endpoint.name.as_str()))?;
+    let is_whole_record =
+        record.source.as_ref().is_some_and(|source| source.endpoint == endpoint && source.path.is_empty());
+    origin.require(is_whole_record, &tool.record, format!("this record must have `source: {}`", name.value))?;
+    match (&tool.ttl, &spec.endpoints[endpoint].keep) {
+        (Some(ttl), _) if tool.page.is_some() => Ok((endpoint, settings::number(origin, ttl, &ttl.value, spec)?)),
+        (None, Some((_, ttl))) if tool.page.is_none() => Ok((endpoint, *ttl)),
+        _ => Err(origin.mistake(&tool.name, "a paged tool has a `ttl`; any other takes that of its endpoint's `keep`")),
+    }
 }
 
 fn params(

@@ -31,6 +31,7 @@ pub(super) fn rust_type(held: &Held) -> TokenStream {
     match held {
         Held::Flag => quote!(bool),
         Held::Integer => quote!(u64),
+        Held::Number => quote!(f64),
         Held::Text => quote!(String),
         Held::Defaulted => quote!(nvd_mcp_arguments::Defaulted),
         Held::Value(name) => {
@@ -86,8 +87,8 @@ fn tool_arguments(tool: &Tool, spec: &Spec) -> TokenStream {
         quote!(pub const #limit: u64 = #value;)
     });
     let assignments = assignments(&quote!(self), &tool.params);
-    let query = (!assignments.is_empty()).then(|| {
-        let query = pascal(&spec.endpoints[tool.endpoint].name, "Query");
+    let query = tool.endpoint.filter(|_| !assignments.is_empty()).map(|(endpoint, _)| {
+        let query = pascal(&spec.endpoints[endpoint].name, "Query");
         quote! {
             pub fn query(&self) -> super::queries::#query {
                 let mut query = super::queries::#query::default();

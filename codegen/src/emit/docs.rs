@@ -1,6 +1,6 @@
 //! The generated pages of the manual.
 
-use nvd_mcp_arguments::{Bound, Group, Kind, Rule};
+use nvd_mcp_arguments::{Bound, Group, Kind, OnMirror, Rule};
 use serde_json::Value;
 
 use super::json_schema::description;
@@ -51,16 +51,16 @@ fn tool_section(tool: &Tool, spec: &Spec) -> String {
         Returns::Batch => format!("`items` ({record}), the keys of {}", link("Batch")),
         Returns::Page { ordering } => format!("`items` ({record}, ordering `{ordering}`), `pagination`"),
     };
-    let (ttl, path) = (&spec.settings[tool.ttl], &spec.endpoints[tool.endpoint].path);
+    let origin = tool.endpoint.map_or(String::new(), |(endpoint, ttl)| {
+        let (path, ttl) = (&spec.endpoints[endpoint].path, &spec.settings[ttl]);
+        format!(", from `{path}`. Fresh for {} s (`{}`)", ttl.unset, ttl.name)
+    });
     let examples: String =
         tool.examples.iter().map(|example| format!("{}\n", Value::Object(example.clone()))).collect();
     format!(
-        "## {}\n\n{}\n\nReturns {returns} and `meta`, from `{path}`. Fresh for {} s \
-         (`{}`).\n\n{}\n```json\n{examples}```\n",
+        "## {}\n\n{}\n\nReturns {returns} and `meta`{origin}.\n\n{}\n```json\n{examples}```\n",
         tool.name,
         tool.description,
-        ttl.unset,
-        ttl.name,
         params_section(&tool.params, spec),
     )
 }
@@ -71,17 +71,22 @@ fn limit(bound: Bound, spec: &Spec) -> String {
 }
 
 fn params_section(params: &Params, spec: &Spec) -> String {
+    if params.params.is_empty() {
+        return "It has no parameters.\n".to_owned();
+    }
     let rows = params.iter().map(|(table, param)| {
         let type_name =
             if spec.objects.contains_key(&param.type_name) { link(&param.type_name) } else { param.type_name.clone() };
         let bounds = match table.kind {
             Kind::Integer { min, max } => format!(", {min} to {}", limit(max, spec)),
-            Kind::Text { min, max } => format!(", {min} to {} characters", limit(max, spec)),
+            Kind::Number { min, max } => format!(", {min} to {max}"),
+            Kind::Text { min, max, .. } => format!(", {min} to {} characters", limit(max, spec)),
             Kind::List { max, .. } => format!(", up to {}", limit(max, spec)),
             Kind::Choice(choices) => format!(": {}", choices.values.join(", ")),
             _ => String::new(),
         };
         let mut sent: Vec<String> = match &param.sends {
+            _ if table.on_mirror == OnMirror::Only => Vec::new(),
             Sends::As(names) => names.iter().map(|name| format!("`{name}`")).collect(),
             Sends::Chosen { names, .. } => names.values().map(|name| format!("`{name}`")).collect(),
             Sends::Nothing | Sends::Members(_) => Vec::new(),
@@ -105,7 +110,12 @@ fn rule_sentence(rule: &Rule, group: &Group, spec: &Spec) -> String {
         Rule::AtLeastOne(params) => format!("At least one of {}.", names(params)),
         Rule::ExactlyOne(params) => format!("Exactly one of {}.", names(params)),
         Rule::Window { start, end, max_days } => {
-            format!("Days from {} to {}: at most {}.", name(start), name(end), limit(max_days, spec))
+            format!(
+                "Days from {} to {}: at most {}, except on the mirror.",
+                name(start),
+                name(end),
+                limit(max_days, spec)
+            )
         }
         Rule::Cvss { version, severity, vector } => {
             format!("{} and {} must exist in that {}.", name(severity), name(vector), name(version))

@@ -3,7 +3,7 @@
 //! Input schemas keep to what every client accepts: one `type`, descriptions, string enums, `items`,
 //! `required` and plain bounds. Neither kind uses `$ref`.
 
-use nvd_mcp_arguments::{Group, Kind, Literal, Param, Rule};
+use nvd_mcp_arguments::{Group, Kind, Literal, OnMirror, Param, Rule};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -14,6 +14,9 @@ use crate::{
 pub(crate) fn input_schema(group: &Group) -> Value {
     let properties = group.params.iter().map(|param| {
         let mut schema = kind_schema(&param.kind);
+        if let OnMirror::UpTo(max) = param.on_mirror {
+            schema["maximum"] = max.into();
+        }
         schema["description"] = description(param).into();
         (param.name, schema, param.required)
     });
@@ -37,6 +40,7 @@ fn kind_schema(kind: &Kind) -> Value {
     match kind {
         Kind::Boolean => json!({"type": "boolean"}),
         Kind::Integer { min, max } => json!({"type": "integer", "minimum": min, "maximum": max.ceiling}),
+        Kind::Number { min, max } => json!({"type": "number", "minimum": min, "maximum": max}),
         Kind::Choice(choices) if !choices.open => json!({"type": "string", "enum": choices.values}),
         Kind::Text { .. } | Kind::Choice(_) | Kind::Format(_) => json!({"type": "string"}),
         Kind::List { item, max } => json!({"type": "array", "items": kind_schema(item), "maxItems": max.ceiling}),
@@ -54,11 +58,16 @@ pub(super) fn description(param: &Param) -> String {
             format!(" Known: {}.", choices.values.join(", "))
         }
         (_, Kind::Group(Group { rules: [Rule::Window { max_days, .. }], .. })) => {
-            format!(" At most {} days.", max_days.ceiling)
+            format!(" Over {} days needs the mirror.", max_days.ceiling)
         }
         _ => String::new(),
     };
-    format!("{}{fact}", param.description)
+    let mirror = match (param.on_mirror, param.kind) {
+        (OnMirror::Only, _) => " Needs the mirror.".to_owned(),
+        (OnMirror::UpTo(_), Kind::Integer { max, .. }) => format!(" Over {} needs the mirror.", max.ceiling),
+        _ => String::new(),
+    };
+    format!("{}{fact}{mirror}", param.description)
 }
 
 pub(super) fn output_schema(tool: &Tool, spec: &Spec) -> Value {

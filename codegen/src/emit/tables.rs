@@ -1,6 +1,6 @@
 //! The parameter tables as constants. Checks and command-line flags both read them.
 
-use nvd_mcp_arguments::{Bound, Choices, Group, Kind, Literal, Param, Rule};
+use nvd_mcp_arguments::{Bound, Choices, Group, Kind, Literal, OnMirror, Param, Rule};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -11,13 +11,27 @@ pub(super) fn group(group: &Group) -> TokenStream {
     quote!(&table::Group { params: &[#(#params),*], rules: &[#(#rules),*] })
 }
 
-fn param(Param { name, description, kind: its_kind, required, default }: &Param) -> TokenStream {
+fn param(Param { name, description, kind: its_kind, required, default, on_mirror }: &Param) -> TokenStream {
     let kind = kind(its_kind);
     let default = option(default.map(|literal| match literal {
         Literal::Boolean(value) => quote!(table::Literal::Boolean(#value)),
         Literal::Integer(value) => quote!(table::Literal::Integer(#value)),
     }));
-    quote!(table::Param { name: #name, description: #description, kind: #kind, required: #required, default: #default })
+    let on_mirror = match on_mirror {
+        OnMirror::Same => quote!(Same),
+        OnMirror::Only => quote!(Only),
+        OnMirror::UpTo(max) => quote!(UpTo(#max)),
+    };
+    quote! {
+        table::Param {
+            name: #name,
+            description: #description,
+            kind: #kind,
+            required: #required,
+            default: #default,
+            on_mirror: table::OnMirror::#on_mirror,
+        }
+    }
 }
 
 fn bound(Bound { ceiling, setting }: Bound) -> TokenStream {
@@ -32,9 +46,10 @@ fn kind(its_kind: &Kind) -> TokenStream {
             let max = bound(max);
             quote!(Integer { min: #min, max: #max })
         }
-        Kind::Text { min, max } => {
+        Kind::Number { min, max } => quote!(Number { min: #min, max: #max }),
+        Kind::Text { min, max, is_keyword } => {
             let max = bound(max);
-            quote!(Text { min: #min, max: #max })
+            quote!(Text { min: #min, max: #max, is_keyword: #is_keyword })
         }
         Kind::Choice(Choices { values, aliases, open }) => {
             let aliases = aliases.iter().map(|(spelling, value)| quote!((#spelling, #value)));

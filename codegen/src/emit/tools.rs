@@ -34,7 +34,8 @@ pub(super) fn emit(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
 
 fn row(tool: &Tool, spec: &Spec) -> TokenStream {
     let Tool { name, title, description, .. } = tool;
-    let (params, ttl) = (tables::group(tool.params.table), settings::variant(spec, tool.ttl));
+    let params = tables::group(tool.params.table);
+    let ttl = option(tool.endpoint.map(|(_, ttl)| settings::variant(spec, ttl)));
     let input = json_schema::input_schema(tool.params.table).to_string();
     let output = json_schema::output_schema(tool, spec).to_string();
     let ordering = option(if let Returns::Page { ordering } = &tool.returns { Some(ordering) } else { None });

@@ -1,4 +1,4 @@
-//! Each filter, walked to its end, against the same question put to the stand-in by hand.
+//! Each filter, walked to its end through the API and on a mirror, against the same question put to the stand-in by hand.
 
 use serde_json::{Value, json};
 
@@ -22,27 +22,40 @@ fn assert_same(
     expected: fn(&[Value], &str) -> Vec<String>,
     cases: &[(Value, &str)],
 ) {
-    let mut server = nvd.setup().start();
+    let mirrored = nvd.setup().set("MIRROR_REFRESH_SECONDS", "0");
+    mirrored.run_to(0, &["sync", "--matches"]);
+    let [mut server, mut on_mirror] = [nvd.setup().start(), mirrored.start()];
     for (arguments, query) in cases {
         let expected = expected(&nvd.records(&format!("{path}/2.0?{query}")), keys[1]);
         assert!(!expected.is_empty(), "{query} proves nothing");
-        let walked = server.walk(tool, &with(&json!({"pageSize": 50, "fields": [keys[0]]}), arguments.clone()));
-        assert!(
-            column(&walked, keys[0]) == expected,
-            "{tool} {arguments}: {} against {}",
-            walked.len(),
-            expected.len()
-        );
+        let arguments = with(&json!({"pageSize": 50, "fields": [keys[0]]}), arguments.clone());
+        // The mirror follows CISA's catalog, which is newer than many of these records.
+        let is_by_kev = query.to_lowercase().contains("kev");
+        for (source, server) in
+            [("API", &mut server), ("mirror", &mut on_mirror)].into_iter().take(2 - usize::from(is_by_kev))
+        {
+            let walked = column(&server.walk(tool, &arguments), keys[0]);
+            assert!(
+                walked == expected,
+                "{tool} {arguments} from the {source}: {} against {}",
+                walked.len(),
+                expected.len()
+            );
+        }
     }
     let listing = server.request("tools/list", json!({}));
-    let listed = list(&listing["result"]["tools"]).iter().find(|listed| listed["name"] == tool).unwrap();
-    for name in listed["inputSchema"]["properties"].as_object().unwrap().keys() {
-        let is_filter = !["fields", "metaOnly", "pageSize", "cursor", "days"].contains(&name.as_str());
-        assert!(
-            !is_filter || cases.iter().any(|(arguments, _)| arguments.get(name).is_some()),
-            "no case for {name} of {tool}"
-        );
+    for name in api_filters(list(&listing["result"]["tools"]).iter().find(|listed| listed["name"] == tool).unwrap()) {
+        assert!(cases.iter().any(|(arguments, _)| arguments.get(name).is_some()), "no case for {name} of {tool}");
     }
+}
+
+/// The parameters of a listed tool that NVD has too.
+pub fn api_filters(tool: &Value) -> impl Iterator<Item = &String> {
+    let is_filter = |(name, schema): &(&String, &Value)| {
+        !["fields", "metaOnly", "pageSize", "cursor", "days"].contains(&name.as_str())
+            && !text(&schema["description"]).contains("Needs the mirror")
+    };
+    tool["inputSchema"]["properties"].as_object().unwrap().iter().filter(is_filter).map(|(name, _)| name)
 }
 
 fn in_order(records: &[Value], key: &str) -> Vec<String> {

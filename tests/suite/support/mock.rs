@@ -1,4 +1,4 @@
-//! NVD on a loopback port. It applies id and date filters, and records all the others.
+//! NVD on a loopback port. It applies id and date filters, records all the others, and serves files.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -60,7 +60,9 @@ impl Seen {
 #[derive(Default)]
 struct State {
     tables: HashMap<&'static str, Vec<Value>>,
-    faults: VecDeque<Fault>,
+    files: HashMap<String, Vec<u8>>,
+    /// Each with the text that a request must have to meet it.
+    faults: VecDeque<(&'static str, Fault)>,
     standing_fault: Option<Fault>,
     seen: Vec<Seen>,
     is_released: bool,
@@ -97,7 +99,21 @@ impl Mock {
     }
 
     pub fn fail_next(&self, faults: impl IntoIterator<Item = Fault>) {
-        self.state().faults.extend(faults);
+        self.fail_next_for("", faults);
+    }
+
+    pub fn fail_next_for(&self, part_of_target: &'static str, faults: impl IntoIterator<Item = Fault>) {
+        self.state().faults.extend(faults.into_iter().map(|fault| (part_of_target, fault)));
+    }
+
+    /// With an ETag, and resumable.
+    pub fn serve(&self, path: &str, body: Vec<u8>) {
+        self.state().files.insert(path.to_owned(), body);
+    }
+
+    /// The requests since this was last called.
+    pub fn take_seen(&self) -> Vec<Seen> {
+        std::mem::take(&mut self.state().seen)
     }
 
     pub fn fail_always(&self, fault: Fault) {
@@ -132,11 +148,17 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
     let seen = Seen { target, headers, at: Instant::now() };
     let mut state = state.lock().unwrap();
     state.seen.push(seen.clone());
-    let fault = state.faults.pop_front().or_else(|| state.standing_fault.clone()).unwrap_or(Fault::None);
+    let due = state.faults.iter().position(|(part, _)| seen.target.contains(part));
+    let fault = due
+        .and_then(|index| state.faults.remove(index))
+        .map(|(_, fault)| fault)
+        .or_else(|| state.standing_fault.clone())
+        .unwrap_or(Fault::None);
     let state = released.wait_while(state, |state| matches!(fault, Fault::Hold) && !state.is_released).unwrap();
     let (status, headers, body) = match &fault {
         Fault::Reply(status, headers, body) => (*status, headers.clone(), body.clone()),
         Fault::HangUp => return None,
+        _ if state.files.contains_key(&seen.target) => file(&state.files[&seen.target], &seen),
         _ => answer(&state, &seen).map_or((404, Vec::new(), Vec::new()), |body| (200, Vec::new(), body.into())),
     };
     drop(state);
@@ -150,6 +172,22 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
     let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
     let sent = if let Fault::Cut = fault { body.len() / 2 } else { body.len() };
     stream.write_all(&[head.as_bytes(), &body[..sent]].concat()).ok()
+}
+
+fn file(body: &[u8], seen: &Seen) -> (u16, Vec<(&'static str, String)>, Vec<u8>) {
+    let tag = format!("\"{}\"", super::sha256(body));
+    let from =
+        seen.headers.get("range").and_then(|range| range.strip_prefix("bytes=")?.strip_suffix('-')?.parse().ok());
+    match from {
+        _ if seen.headers.get("if-none-match") == Some(&tag) => (304, Vec::new(), Vec::new()),
+        Some(from) if from >= body.len() => (416, Vec::new(), Vec::new()),
+        Some(from) => (
+            206,
+            vec![("Content-Range", format!("bytes {from}-{}/{}", body.len() - 1, body.len()))],
+            body[from..].into(),
+        ),
+        None => (200, vec![("ETag", tag)], body.into()),
+    }
 }
 
 fn answer(state: &State, seen: &Seen) -> Option<String> {

@@ -28,6 +28,10 @@ impl Setup {
         let folder = Arc::new(tempfile::tempdir().unwrap());
         let (home, data) = (folder.path().display().to_string(), folder.path().join("data").display().to_string());
         let setup = Self { folder, variables: HashMap::new() }.set("HOME", &home).set("DATA_DIRECTORY", &data);
+        let origin = url.trim_end_matches("/rest/json");
+        let files =
+            [("NVD_FEEDS_URL", "feeds/json"), ("KEV_URL", "kev.json"), ("EPSS_URL", "epss_scores-current.csv.gz")];
+        let setup = files.iter().fold(setup, |setup, (name, path)| setup.set(name, &format!("{origin}/{path}")));
         setup.set("NVD_BASE_URL", url).set("NVD_MIN_INTERVAL_MS", "0").set("NVD_RETRY_BASE_DELAY_MS", "0")
     }
 
@@ -68,6 +72,23 @@ impl Setup {
 
     pub fn run(&self, arguments: &[&str]) -> Output {
         self.command(Self::binary()).args(arguments).output().unwrap()
+    }
+
+    /// What it wrote to stderr.
+    #[track_caller]
+    pub fn run_to(&self, code: i32, arguments: &[&str]) -> String {
+        let output = self.run(arguments);
+        let log = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{log}");
+        log
+    }
+
+    pub fn start_with(&self, flag: &str) -> Server {
+        let mut command = self.command(Self::binary());
+        command.arg(flag);
+        let mut server = Server::spawn(command);
+        server.folder = Some(self.folder.clone());
+        server.initialized()
     }
 
     /// Before the handshake.

@@ -1,0 +1,9 @@
+tools:
+  - name: get
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    params:
+      id: {type: CveId, nvd: cveId, mirror: id, description: An id.}
+    examples: [{}]

@@ -1,0 +1,61 @@
+# The mirror's settings, and the tool that reports on it. Its filters are in tools.yaml.
+
+settings:
+  NVD_MCP_OFFLINE:
+    description: 1 or true opens no connection, like --offline.
+    unset: "false"
+  NVD_FEEDS_URL:
+    description: Where NVD's bulk feeds are. Must be https, or http to loopback.
+    unset: https://nvd.nist.gov/feeds/json
+  KEV_URL:
+    description: CISA's catalog of Known Exploited Vulnerabilities. Must be https, or http to loopback.
+    unset: https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json
+  EPSS_URL:
+    description: FIRST's daily EPSS scores. Must be https, or http to loopback.
+    unset: https://epss.empiricalsecurity.com/epss_scores-current.csv.gz
+  MIRROR_REFRESH_SECONDS: {default: 7200, min: 0, max: 31536000, description: How often a running server updates the mirror. 0 is never.}
+  MIRROR_RECONCILE_SECONDS: {default: 1209600, min: 1, max: 31536000, description: "How often an update also reloads the feeds that have changed."}
+  MIRROR_MAX_AGE_SECONDS: {default: 86400, min: 1, max: 31536000, description: "Over this age, the mirror's answers are marked stale."}
+
+tools:
+  - name: nvd_status
+    title: Data status
+    description: >-
+      What the local mirror holds and how old each of its sources is, and how much of NVD's request
+      allowance is in use. Asks NVD nothing.
+    record: Status
+    fields: false
+    examples:
+      - {}
+
+records:
+  Status:
+    fields:
+      mode: {type: string, description: "live; mirror, when it holds every CVE; offline; or demo."}
+      sources: {list: SourceStatus}
+      sizeBytes: {type: integer, description: Of the mirror.}
+      lastSync: {type: LastSync, nullable: true}
+      quota: {type: Quota}
+
+  SourceStatus:
+    fields:
+      name: {type: string, description: "cves, cpes, matches, history, kev or epss."}
+      records: {type: integer}
+      complete: {type: boolean}
+      asOf: {type: string, nullable: true, description: Null when nothing is loaded.}
+      ageSeconds: {type: integer, nullable: true}
+      missingYears: {list: integer, optional: true, description: The yearly feeds that a partial mirror of CVEs lacks.}
+
+  LastSync:
+    fields:
+      startedAt: {type: string}
+      finished: {type: boolean, description: "False while it runs, or if it was interrupted."}
+      problems: {list: string}
+
+  Quota:
+    fields:
+      limit: {type: integer, description: Requests allowed in one window.}
+      windowSeconds: {type: number}
+      used: {type: integer, description: By all the processes that share the data directory.}
+      waitSeconds: {type: integer, description: Until the next request may start.}
+      hasApiKey: {type: boolean}

@@ -1,0 +1,160 @@
+//! `sync`, `import` and `export`.
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    config::{Config, Mode},
+    export, import,
+    limiter::Priority,
+    mirror::{Mirror, Problem, Writer},
+    progress::Progress::Terminal,
+    source::Upstream,
+    store::StoreError,
+    sync::{self, Bridge, Options},
+    tools::Service,
+};
+
+const LOCK_POLL: Duration = Duration::from_millis(200);
+
+pub enum Job {
+    Sync(Options),
+    Import(Vec<PathBuf>),
+    Export(PathBuf),
+}
+
+pub fn commands() -> [Command; 3] {
+    let switch =
+        |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
+    let path =
+        |name: &'static str| Arg::new("path").value_name(name).required(true).value_parser(value_parser!(PathBuf));
+    [
+        Command::new("sync")
+            .about("Download all CVEs, the CPE dictionary, KEV and EPSS into a local mirror, or update it")
+            .arg(switch("matches", "Also mirror the CPE match criteria (a download of about 900 MB), from now on"))
+            .arg(switch("full", "Check the mirror for damage, and load every feed again")),
+        Command::new("import")
+            .about("Load files into the mirror, without a network")
+            .arg(path("FILE").num_args(1..).help(
+                "NVD feeds or API replies, JSON Lines of records, KEV or EPSS; plain, gz, zip or tar.gz; or a folder of them",
+            )),
+        Command::new("export").about("Write the mirror as files for import").arg(path("DIR").help("Made if it does not exist")),
+    ]
+}
+
+impl Job {
+    pub fn requested(name: &str, given: &ArgMatches) -> Self {
+        let paths = || given.get_many::<PathBuf>("path").into_iter().flatten().cloned();
+        match name {
+            "import" => Self::Import(paths().collect()),
+            "export" => Self::Export(paths().collect()),
+            _ => Self::Sync(Options {
+                priority: Priority::Call,
+                adds_matches: given.get_flag("matches"),
+                is_full: given.get_flag("full"),
+            }),
+        }
+    }
+
+    pub async fn run(self, service: &Service) -> ExitCode {
+        let refusal = match (&self, service.config.mode) {
+            (Self::Sync(_) | Self::Import(_), Mode::Demo) => Some("The sample cannot be changed. Leave out --demo."),
+            (Self::Sync(_), Mode::Offline) => {
+                Some("sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import.")
+            }
+            _ => None,
+        };
+        if let Some(refusal) = refusal {
+            Terminal.fail(refusal);
+            return ExitCode::from(super::WRONG_USAGE);
+        }
+        let shows_status = !matches!(self, Self::Export(_));
+        let (mirror, upstream) = (service.source.mirror.clone(), service.source.upstream.clone());
+        let bridge = Bridge::new(CancellationToken::new());
+        let work = move || match self {
+            Self::Sync(options) => sync_now(&upstream, &bridge, options),
+            Self::Import(paths) => import_all(&upstream.config, &paths),
+            Self::Export(folder) => Ok(export_to(&mirror, &folder)),
+        };
+        let is_done = match spawn_blocking(work).await.unwrap_or(Err(Problem::Stopped)) {
+            Ok(is_done) => is_done,
+            Err(problem) => {
+                Terminal.fail(&format!("Stopped: {problem}. What was loaded before is kept."));
+                return ExitCode::FAILURE;
+            }
+        };
+        let shown = if shows_status { super::status::print(service).await } else { ExitCode::SUCCESS };
+        if is_done { shown } else { ExitCode::FAILURE }
+    }
+}
+
+fn writer(config: &Config, verify: bool) -> Result<Writer, Problem> {
+    let (mut notices, mut has_waited) = (Vec::new(), false);
+    loop {
+        if let Some(writer) = Writer::open(config, verify, &mut notices)? {
+            notices.iter().for_each(|notice| Terminal.say(notice));
+            return Ok(writer);
+        }
+        if !std::mem::replace(&mut has_waited, true) {
+            Terminal.say("Waiting for another process that is updating the mirror.");
+        }
+        thread::sleep(LOCK_POLL);
+    }
+}
+
+fn sync_now(upstream: &Arc<Upstream>, bridge: &Bridge, options: Options) -> Result<bool, Problem> {
+    let problems = sync::run(&mut writer(&upstream.config, options.is_full)?, upstream, bridge, options)?;
+    Ok(problems.is_empty())
+}
+
+/// A bad file does not stop the others.
+fn import_all(config: &Config, paths: &[PathBuf]) -> Result<bool, Problem> {
+    let (mut writer, mut is_done) = (writer(config, false)?, true);
+    let mut refuse = |path: &Path, problem: &str| {
+        Terminal.fail(&format!("{} was not loaded: {problem}.", path.display()));
+        is_done = false;
+    };
+    for path in paths {
+        let files =
+            import::files_at(path).inspect_err(|error| refuse(path, &format!("the folder cannot be read ({error})")));
+        if files.as_ref().is_ok_and(Vec::is_empty) {
+            refuse(path, "the folder has no files");
+        }
+        for file in files.unwrap_or_default() {
+            let name = file.display().to_string();
+            let outcome = import::file(&mut writer, &file, &Terminal.bar(&name));
+            match outcome {
+                Ok(account) => Terminal.say(&format!("{name}: {account}")),
+                Err(Problem::Input(problem)) => refuse(&file, &problem),
+                Err(other) => return Err(other),
+            }
+        }
+    }
+    Ok(is_done)
+}
+
+fn export_to(mirror: &Mirror, folder: &Path) -> bool {
+    let written = |name: &str, count| Terminal.say(&format!("{}: {count} records", folder.join(name).display()));
+    let exported = mirror.read(|snapshot| match snapshot.state.generation {
+        0 => Ok(None),
+        _ => export::run(snapshot, folder, &written).map(Some),
+    });
+    Terminal.fail(&match exported.map(Option::flatten) {
+        Ok(Some(())) => return true,
+        Ok(None) => "There is no mirror to export. Run `nvd-mcp sync` first.".to_owned(),
+        Err(StoreError::Io(error)) => {
+            format!("The export to {} failed: {error}. Check the folder and its disk.", folder.display())
+        }
+        Err(error) => format!("The export failed: {}.", Problem::Store(error)),
+    });
+    false
+}

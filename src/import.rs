@@ -1,0 +1,152 @@
+//! Loads files into the mirror. What a file holds is recognised by its content; its name only says
+//! whether it is one of NVD's feeds, and so a whole year or the whole dictionary.
+
+mod epss;
+mod json;
+mod meta;
+mod stream;
+mod unpack;
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use indicatif::ProgressBar;
+pub use meta::Meta;
+use nvd_mcp_arguments::Moment;
+pub use unpack::Unpacker;
+
+use crate::mirror::{FIRST_YEAR, Feed, Problem, State, Table, Writer};
+
+/// One JSON text of NVD's: an envelope, or loose records.
+#[derive(Default)]
+pub struct Document {
+    /// The feed that its name, or that of its archive, says it belongs to.
+    feed: Option<Feed>,
+    /// A piece of a feed, without the archive that would have the others.
+    is_lone_chunk: bool,
+    table: Option<Table>,
+    first_id: Option<String>,
+    records: u64,
+    /// From the envelope.
+    total: Option<u64>,
+    timestamp: Option<Moment>,
+}
+
+/// What one file turned out to hold.
+pub struct Contents {
+    pub documents: Vec<Document>,
+    /// "KEV" or "EPSS" for each such text.
+    pub enrichments: Vec<&'static str>,
+    /// Of everything in it, unpacked, as NVD's `.meta` files give it.
+    pub sha256: Option<String>,
+}
+
+fn unreadable(error: io::Error) -> Problem {
+    Problem::Input(format!("it is cut short or damaged ({error}). Copy or download it again"))
+}
+
+/// Also takes the names that browsers give, such as `nvdcve-2.0-2024 (1).json.gz`.
+fn feed_named(name: &str) -> Option<Feed> {
+    let name = name.to_ascii_lowercase();
+    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    let year = || words.iter().find_map(|word| word.parse().ok().filter(|year| (FIRST_YEAR..=9999).contains(year)));
+    match *words.iter().find(|word| word.starts_with("nvd"))? {
+        "nvdcve" if words.contains(&"modified") => Some(Feed::Modified),
+        "nvdcve" if !words.contains(&"recent") => year().map(Feed::Year),
+        "nvdcpe" => Some(Feed::Cpes),
+        "nvdcpematch" => Some(Feed::Matches),
+        _ => None,
+    }
+}
+
+/// Why these documents are not all of a feed, if they are not.
+pub fn shortfall(feed: Feed, documents: &[&Document]) -> Option<String> {
+    let is_of_feed = |document: &&Document| match (feed, document.first_id.as_ref()) {
+        _ if document.table != Some(feed.table()) => false,
+        (Feed::Year(year), Some(id)) => {
+            id.get(4..8).and_then(|its| its.parse().ok()).map(|its| FIRST_YEAR.max(its)) == Some(year)
+        }
+        _ => true,
+    };
+    let records: u64 = documents.iter().map(|document| document.records).sum();
+    match documents.iter().map(|document| document.total).max().flatten() {
+        _ if !documents.iter().all(is_of_feed) => Some(format!("its records are not those of {feed}")),
+        _ if documents.iter().any(|document| document.is_lone_chunk) => {
+            Some("it is one chunk; import the archive".into())
+        }
+        None => Some("it has no totalResults".into()),
+        Some(total) => (records < total).then(|| format!("it has {records} of {total} records")),
+    }
+}
+
+impl Contents {
+    /// Marks the feeds that are whole, and gives a note on each that is not.
+    fn mark_feeds(&self, state: &mut State) -> Vec<String> {
+        let mut feeds: BTreeMap<Feed, Vec<&Document>> = BTreeMap::new();
+        for document in &self.documents {
+            document.feed.iter().for_each(|&feed| feeds.entry(feed).or_default().push(document));
+        }
+        let mark = |(feed, documents): (Feed, Vec<&Document>)| {
+            let made_at = documents.iter().map(|document| document.timestamp).min().flatten();
+            let problem = match (shortfall(feed, &documents), made_at) {
+                (None, Some(made_at)) => {
+                    state.loaded(feed, made_at, self.sha256.clone());
+                    return None;
+                }
+                (problem, _) => problem.unwrap_or("it has no timestamp".into()),
+            };
+            Some(format!("It does not count as all of {feed}: {problem}"))
+        };
+        feeds.into_iter().filter_map(mark).collect()
+    }
+}
+
+/// The path itself, or the files in a folder and below.
+pub fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        // A link to a folder could lead in a circle.
+        let is_linked_folder = entry.file_type()?.is_symlink() && entry.path().is_dir();
+        if !is_linked_folder && !unpack::is_clutter(&entry.file_name().to_string_lossy()) {
+            files.extend(files_at(&entry.path())?);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Loads all of a file or none of it, and gives an account of that. A `.meta` file
+/// beside it is checked.
+pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<String, Problem> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let file =
+        File::open(path).map_err(|error| Problem::Input(format!("it cannot be opened ({error}). Check the path")))?;
+    bar.set_length(file.metadata()?.len());
+    if name.ends_with(".meta") && Meta::read(&file).is_some() {
+        return Ok("a checksum, which is read with its feed".to_owned());
+    }
+    let meta = Meta::beside(path);
+    let mut notes = Vec::new();
+    let changes = writer.load(
+        |intake| Unpacker::new(intake, meta.is_some()).read(&name, bar.wrap_read(file)),
+        |state, contents| {
+            if let Some((meta_path, _)) =
+                meta.as_ref().filter(|(_, meta)| contents.sha256.as_ref() != Some(&meta.sha256))
+            {
+                let meta_path = meta_path.display();
+                return Err(Problem::Input(format!("its checksum is not that in {meta_path}. Download both again")));
+            }
+            notes = contents.mark_feeds(state);
+            Ok(())
+        },
+    )?;
+    Ok(notes.iter().fold(changes.to_string(), |account, note| format!("{account}. {note}")))
+}

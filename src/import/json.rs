@@ -1,0 +1,127 @@
+//! Finds NVD's records and CISA's entries in JSON: in envelopes, in arrays, or one after another.
+
+use std::io::Read;
+
+use nvd_mcp_arguments::{Moment, quoted};
+use serde::Deserialize;
+
+use super::{Document, stream::Stream, unpack::ACCEPTED};
+use crate::mirror::{Intake, MAX_RECORD_BYTES, Problem, Table, kev::Catalog};
+
+const ARRAY: [u8; 2] = *b"[]";
+const OBJECT: [u8; 2] = *b"{}";
+const KEV_ID: &str = "cveID";
+const MAX_KEV_ENTRIES: usize = 200_000;
+
+/// The keys of NVD's envelope and of CISA's.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Envelope {
+    total_results: Option<u64>,
+    format: Option<String>,
+    timestamp: Option<String>,
+    date_released: Option<String>,
+    count: Option<u64>,
+}
+
+struct Finder<'a> {
+    intake: &'a mut Intake,
+    document: Document,
+    kev_entries: Vec<String>,
+    objects: usize,
+    has_catalog: bool,
+}
+
+/// `None` if it was the KEV catalog and nothing else.
+pub fn read(input: impl Read, intake: &mut Intake) -> Result<Option<Document>, Problem> {
+    let mut stream = Stream::new(input);
+    let mut finder =
+        Finder { intake, document: Document::default(), kev_entries: Vec::new(), objects: 0, has_catalog: false };
+    while let Some(next) = stream.peek()? {
+        match next {
+            b'[' => stream.each(ARRAY, |stream| finder.object(stream, true))?,
+            _ => finder.object(&mut stream, true)?,
+        }
+    }
+    if !finder.kev_entries.is_empty() {
+        return Err(Problem::Input("it has KEV entries without their catalog. Use CISA's whole file".into()));
+    }
+    if finder.objects == 0 {
+        return Err(Problem::Input(format!("it has no records. {ACCEPTED}")));
+    }
+    Ok(Some(finder.document).filter(|document| document.table.is_some() || !finder.has_catalog))
+}
+
+fn table_where(is_it: impl Fn(Table) -> bool) -> Option<Table> {
+    Table::ALL.into_iter().find(|&table| is_it(table))
+}
+
+impl Finder<'_> {
+    /// An envelope, a record in its wrapper, a bare record, or an entry of CISA's.
+    fn object(&mut self, stream: &mut Stream<impl Read>, may_be_envelope: bool) -> Result<(), Problem> {
+        let (mut is_envelope, mut is_wrapper, mut is_kev_entry, mut bare) = (false, false, false, None);
+        let (mut members, mut key) = (String::new(), String::new());
+        self.objects += 1;
+        stream.each(OBJECT, |stream| {
+            stream.value()?.clone_into(&mut key);
+            stream.take(b':')?;
+            let (name, next) = (key.trim_matches('"'), stream.peek()?);
+            if may_be_envelope && next == Some(b'[') && table_where(|table| table.endpoint().list == name).is_some() {
+                is_envelope = true;
+                return stream.each(ARRAY, |stream| self.object(stream, false));
+            }
+            if let Some(table) = table_where(|table| next == Some(b'{') && table.endpoint().item == name) {
+                is_wrapper = true;
+                return self.record(table, stream.value()?);
+            }
+            if name == "CVE_Items" || members.len() > MAX_RECORD_BYTES / 2 {
+                return Err(Problem::Input(format!("it is not in NVD's 2.0 format. {ACCEPTED}")));
+            }
+            is_kev_entry |= name == KEV_ID;
+            bare = bare.or(table_where(|table| table.endpoint().id == name));
+            members.extend([if members.is_empty() { "{" } else { "," }, &key, ":", stream.value()?]);
+            Ok(())
+        })?;
+        members.push_str(if members.is_empty() { "{}" } else { "}" });
+        match bare {
+            _ if is_envelope => self.envelope(serde_json::from_str(&members).unwrap_or_default()),
+            _ if is_wrapper => Ok(()),
+            Some(table) => self.record(table, &members),
+            None if is_kev_entry && self.kev_entries.len() < MAX_KEV_ENTRIES => {
+                self.kev_entries.push(members);
+                Ok(())
+            }
+            None => {
+                let (line, object) = (stream.line(), quoted(&members));
+                Err(Problem::Input(format!(
+                    "the object that ends at line {line} is no record of NVD's: {object}. {ACCEPTED}"
+                )))
+            }
+        }
+    }
+
+    fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
+        if self.document.records == 0 {
+            self.document.table = Some(table);
+            self.document.first_id = crate::nvd::Record::new(json).text(table.endpoint().id);
+        }
+        self.document.records += 1;
+        self.intake.record(table, json)
+    }
+
+    fn envelope(&mut self, envelope: Envelope) -> Result<(), Problem> {
+        if !self.kev_entries.is_empty() || envelope.date_released.is_some() {
+            self.has_catalog = true;
+            let entries = std::mem::take(&mut self.kev_entries);
+            let catalog = Catalog::new(envelope.date_released.as_deref(), envelope.count, entries);
+            return self
+                .intake
+                .kev(catalog.map_err(|problem| Problem::Input(format!("{problem}. Use CISA's whole file")))?);
+        }
+        let Document { table, total, timestamp, .. } = &mut self.document;
+        *table = table.or(table_where(|table| envelope.format.as_deref() == Some(table.format())));
+        *total = envelope.total_results.max(*total);
+        *timestamp = timestamp.or(envelope.timestamp.as_deref().and_then(Moment::parse));
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! NVD's records in a SQLite file of their own, with CISA's KEV catalog and FIRST's EPSS scores.
+//!
+//! One [`Writer`] at a time changes it, a whole file or page in one transaction. Readers each see
+//! one [`Snapshot`], and never wait for the writer.
+
+pub mod epss;
+mod filters;
+mod frame;
+mod index;
+mod intake;
+pub mod kev;
+mod search;
+mod snapshot;
+mod state;
+mod table;
+mod words;
+mod writer;
+
+use std::sync::{Arc, Mutex};
+
+pub use filters::Mirrored;
+pub use frame::MAX_RECORD_BYTES;
+pub use intake::Intake;
+use rusqlite::{Connection, OpenFlags};
+pub use search::{Found, Order, Slice};
+pub use snapshot::Snapshot;
+use snapshot::{Reader, Shared};
+pub use state::{Edition, FIRST_YEAR, Feed, Holding, LastSync, State};
+pub use table::Table;
+pub use writer::{Changes, Problem, Writer};
+
+use crate::{
+    config::{Config, Mode, Setting},
+    locks::lock,
+    store::{Format, Store, StoreError},
+};
+
+const FORMAT: Format = Format {
+    noun: "mirror",
+    application_id: u32::from_be_bytes(*b"NVDm"),
+    layout: "PRAGMA page_size = 16384;",
+    migrations: &[include_str!("../migrations/mirror/001_records.sql")],
+};
+
+pub struct Mirror {
+    place: Place,
+    idle: Mutex<Vec<Reader>>,
+    shared: Arc<Shared>,
+}
+
+enum Place {
+    Nowhere,
+    File(Store),
+    /// Filled at the first read. It lasts as long as its writer.
+    Sample(Mutex<Option<Box<Writer>>>),
+}
+
+fn store(config: &Config) -> Option<Store> {
+    Some(Store {
+        format: &FORMAT,
+        path: config.places.mirror.clone()?,
+        was_named: false,
+        untrusted_url: config.untrusted_url.clone().unwrap_or_default(),
+        owner_secret: config.places.mirror_owner.clone(),
+        busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),
+    })
+}
+
+/// One database for all the connections of this process.
+fn sample_connection() -> rusqlite::Result<Connection> {
+    Connection::open_with_flags("file:/nvd-mcp-sample?vfs=memdb", OpenFlags::default())
+}
+
+impl Mirror {
+    pub fn new(config: &Config) -> Self {
+        let place = match config.mode {
+            Mode::Demo => Place::Sample(Mutex::default()),
+            _ => store(config).map_or(Place::Nowhere, Place::File),
+        };
+        Self { place, idle: Mutex::default(), shared: Arc::default() }
+    }
+
+    /// Cheap enough to ask on every call, so that a server notices a first sync.
+    pub fn may_exist(&self) -> bool {
+        match &self.place {
+            Place::Nowhere => false,
+            Place::File(store) => store.path.exists(),
+            Place::Sample(_) => true,
+        }
+    }
+
+    /// `None` if there is no mirror. This blocks.
+    pub fn read<T, E: From<StoreError>>(&self, job: impl FnOnce(&Snapshot) -> Result<T, E>) -> Result<Option<T>, E> {
+        let idle = lock(&self.idle).pop().filter(Reader::is_current);
+        let Some(mut reader) = idle.map_or_else(|| self.connect(), |reader| Ok(Some(reader)))? else { return Ok(None) };
+        let outcome = job(&reader.snapshot()?)?;
+        lock(&self.idle).push(reader);
+        Ok(Some(outcome))
+    }
+
+    fn connect(&self) -> Result<Option<Reader>, StoreError> {
+        let connection = match &self.place {
+            Place::Nowhere => None,
+            Place::File(store) => store.open_existing()?,
+            Place::Sample(writer) => {
+                let mut writer = lock(writer);
+                if writer.is_none() {
+                    let mut empty = Writer::in_memory(sample_connection()?)?;
+                    crate::demo::fill(&mut empty).map_err(StoreError::corrupt)?;
+                    *writer = Some(Box::new(empty));
+                }
+                Some(sample_connection()?)
+            }
+        };
+        connection.map(|connection| Reader::new(connection, self.shared.clone())).transpose()
+    }
+}

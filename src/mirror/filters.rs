@@ -1,0 +1,242 @@
+//! How the mirror answers each filter of the spec.
+//!
+//! Every query is taken apart without `..`, and no part may stay unused. So a filter that is added to
+//! the spec does not compile until it is answered here.
+#![deny(unused_variables)]
+
+use nvd_mcp_arguments::{Cpe, CveId, CvssVector, CweId, Uuid};
+use serde::Deserialize;
+
+use super::{
+    Found, Order, Slice, Snapshot, Table,
+    index::{Configured, CpeName, Described, MatchString, flag, kind},
+    search::{Narrowed, Search},
+};
+use crate::{
+    generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
+    matching::{cpe, name_key},
+    nvd::{Query, Record},
+    store::StoreError,
+};
+
+pub trait Mirrored: Query {
+    const TABLE: Table;
+
+    /// Another table that a filter looks something up in, and the id that it looks up.
+    fn also_reads(&self) -> Option<(Table, &str)> {
+        None
+    }
+
+    fn filters_by_epss(&self) -> bool {
+        false
+    }
+
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed;
+}
+
+fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
+    serde_json::from_str(json).ok()
+}
+
+impl Snapshot<'_> {
+    pub fn page<Q: Mirrored>(&self, query: &Q, slice: Slice) -> Result<Found, StoreError> {
+        let mut search = Search::new(self, Q::TABLE);
+        query.narrow(&mut search)?;
+        search.page(slice)
+    }
+
+    /// The entry with exactly this name.
+    pub fn cpe_named(&self, name: &Cpe) -> Result<Option<std::sync::Arc<Record>>, StoreError> {
+        let text = name.to_string();
+        let mut search = Search::new(self, Table::Cpes);
+        products(&mut search, name, cpe::covers)?;
+        search.record(|json| Some(read::<CpeName>(json)?.cpe_name.eq_ignore_ascii_case(&text)));
+        Ok(search.page(Slice { order: Order::Api, after: None, size: 1, skips_deprecated: false })?.records.pop())
+    }
+}
+
+/// Narrows by part, vendor and product, and says whether the pattern asks for more than those.
+fn products(search: &mut Search, pattern: &Cpe, fits: fn(&str, &str) -> bool) -> Result<bool, StoreError> {
+    let given = |index: usize| pattern.attributes().get(index).map_or(cpe::ANY, String::as_str);
+    let [part, vendor, product] = [0, 1, 2].map(given);
+    // The last ones are for criteria that have a wildcard of their own.
+    let starts = match (cpe::stem(vendor), cpe::stem(product)) {
+        (Some(stem), _) => vec![stem.to_owned(), "*:".to_owned()],
+        (None, Some(stem)) => vec![format!("{vendor}:{stem}"), format!("{vendor}:*:"), "*:".to_owned()],
+        (None, None) => vec![format!("{vendor}:{product}:"), format!("{vendor}:*:"), "*:".to_owned()],
+    };
+    let wanted = [vendor, product, part].map(|value| super::index::term("", value).split_off(1));
+    search.term_where(kind::CPE, &starts, |value| {
+        wanted.iter().zip(cpe::attributes(&["::", value].concat())).all(|(pattern, value)| fits(pattern, value))
+    })?;
+    Ok(pattern.attributes().iter().skip(3).any(|value| value != cpe::ANY))
+}
+
+fn primary_score(search: &mut Search, version: &str, band: &Option<String>, vector: &Option<CvssVector>) -> Narrowed {
+    search.term(kind::SEVERITY, band.iter().map(|band| format!("{version}:{band}")))?;
+    let Some(wanted) = vector.as_ref().map(|vector| vector.to_string().to_lowercase()) else { return Ok(()) };
+    let start = format!("{version}:");
+    search.term_where(kind::VECTOR, std::slice::from_ref(&start), |value| {
+        wanted.split('/').all(|metric| value[start.len()..].split('/').any(|its| its == metric))
+    })
+}
+
+impl Mirrored for CvesQuery {
+    const TABLE: Table = Table::Cves;
+
+    fn filters_by_epss(&self) -> bool {
+        self.min_epss.is_some()
+    }
+
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+        let Self {
+            keyword_search,
+            keyword_exact_match,
+            cve_ids,
+            cpe_name,
+            virtual_match_string,
+            is_vulnerable,
+            cwe_id,
+            cve_tag,
+            source_identifier,
+            vuln_statuses,
+            cvss_v2_severity,
+            cvss_v3_severity,
+            cvss_v4_severity,
+            cvss_v2_metrics,
+            cvss_v3_metrics,
+            cvss_v4_metrics,
+            pub_window,
+            last_mod_window,
+            has_kev,
+            kev_window,
+            no_rejected,
+            has_cert_alerts,
+            has_cert_notes,
+            has_oval,
+            vendor,
+            product,
+            min_score,
+            min_epss,
+            // It comes back as the order of the slice.
+            sort: _,
+        } = self;
+        search
+            .keywords(keyword_search.as_deref(), *keyword_exact_match, |json| Some(read::<Described>(json)?.text()))?;
+        if let Some(ids) = cve_ids {
+            search.ids(ids.iter().map(CveId::as_str))?;
+        }
+        if let Some(pattern) = cpe_name.as_ref().or(virtual_match_string.as_ref())
+            && products(search, pattern, cpe::meets)?
+        {
+            search.record(move |json| {
+                let cve = read::<Configured>(json)?;
+                let mut counted = cve.matches().into_iter().filter(|entry| entry.is_vulnerable() || !is_vulnerable);
+                Some(counted.any(|entry| entry.criteria().apply_to(pattern.attributes())))
+            });
+        }
+        search.term(kind::CWE, cwe_id.iter().map(CweId::as_str))?;
+        search.term(kind::TAG, cve_tag)?;
+        search.term(kind::SOURCE, source_identifier)?;
+        search.term(kind::STATUS, vuln_statuses.iter().flatten())?;
+        primary_score(search, "2", cvss_v2_severity, cvss_v2_metrics)?;
+        primary_score(search, "3", cvss_v3_severity, cvss_v3_metrics)?;
+        primary_score(search, "4", cvss_v4_severity, cvss_v4_metrics)?;
+        for (is_set, flag) in
+            [(has_cert_alerts, flag::CERT_ALERT), (has_cert_notes, flag::CERT_NOTE), (has_oval, flag::OVAL)]
+        {
+            search.term(kind::IS, is_set.then_some(flag))?;
+        }
+        if *has_kev || kev_window.is_some() {
+            let mut exploited = search.snapshot.exploited()?;
+            exploited.retain(|(_, added)| kev_window.is_none_or(|window| (window.start..=window.end).contains(added)));
+            search.among(exploited.into_iter().map(|(n, _)| n).collect());
+        }
+        match (product.as_deref().map(name_key), vendor.as_deref().map(name_key)) {
+            (Some(product), Some(vendor)) => search.term(kind::PRODUCT, [format!("{product}:{vendor}")])?,
+            (Some(product), None) => search.term_where(kind::PRODUCT, &[product + ":"], |_| true)?,
+            (None, vendor) => search.term(kind::VENDOR, vendor)?,
+        }
+        if *no_rejected {
+            search.without_term(kind::STATUS, "Rejected")?;
+        }
+        search.created(*pub_window);
+        search.modified(*last_mod_window);
+        (search.min_score, search.min_epss) = (*min_score, *min_epss);
+        Ok(())
+    }
+}
+
+impl Mirrored for CpesQuery {
+    const TABLE: Table = Table::Cpes;
+
+    fn also_reads(&self) -> Option<(Table, &str)> {
+        self.match_criteria_id.as_ref().map(|id| (Table::Matches, id.as_str()))
+    }
+
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+        let Self {
+            keyword_search,
+            keyword_exact_match,
+            cpe_match_string,
+            match_criteria_id,
+            last_mod_window,
+            cpe_name_id,
+        } = self;
+        search.keywords(keyword_search.as_deref(), *keyword_exact_match, |json| Some(read::<CpeName>(json)?.text()))?;
+        if let Some(pattern) = cpe_match_string
+            && products(search, pattern, cpe::covers)?
+        {
+            search.record(|json| Some(cpe::covers_name(pattern.attributes(), &read::<CpeName>(json)?.cpe_name)));
+        }
+        if let Some(id) = match_criteria_id {
+            let json = search.snapshot.json(Table::Matches, id.as_str())?.unwrap_or_default();
+            let criteria: MatchString = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
+            search.ids(criteria.matches.iter().map(|name| &*name.cpe_name_id))?;
+        }
+        if let Some(id) = cpe_name_id {
+            search.ids([id.as_str()])?;
+        }
+        search.modified(*last_mod_window);
+        Ok(())
+    }
+}
+
+impl Mirrored for MatchesQuery {
+    const TABLE: Table = Table::Matches;
+
+    fn also_reads(&self) -> Option<(Table, &str)> {
+        self.cve_id.as_ref().map(|id| (Table::Cves, id.as_str()))
+    }
+
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+        let Self { cve_id, match_criteria_id, match_string_search, last_mod_window } = self;
+        if let Some(id) = cve_id {
+            let json = search.snapshot.json(Table::Cves, id.as_str())?.unwrap_or_default();
+            let cve: Configured = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
+            search.ids(cve.matches().iter().map(|entry| &*entry.match_criteria_id))?;
+        }
+        if let Some(id) = match_criteria_id {
+            search.ids([Uuid::as_str(id)])?;
+        }
+        if let Some(pattern) = match_string_search
+            && products(search, pattern, cpe::covers)?
+        {
+            search.record(|json| Some(cpe::covers_name(pattern.attributes(), &read::<MatchString>(json)?.criteria)));
+        }
+        search.modified(*last_mod_window);
+        Ok(())
+    }
+}
+
+impl Mirrored for HistoryQuery {
+    const TABLE: Table = Table::History;
+
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+        let Self { cve_id, event_name, change_window } = self;
+        search.term(kind::CVE, cve_id.iter().map(CveId::as_str))?;
+        search.term(kind::EVENT, event_name)?;
+        search.created(*change_window);
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! What a record is found and sorted by.
+//!
+//! The shapes here borrow from the JSON and skip what no filter reads, which makes them several times
+//! as fast as the generated models.
+
+mod cve;
+mod others;
+
+use std::{borrow::Cow, ops::Deref};
+
+use cve::Cve;
+pub use cve::{Configured, Described, id_of_tie, tie_of_id};
+use nvd_mcp_arguments::Moment;
+use others::Change;
+pub use others::{CpeName, MatchString};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Table, words};
+
+/// The kinds of term.
+pub mod kind {
+    pub const STATUS: &str = "status";
+    pub const SOURCE: &str = "source";
+    pub const TAG: &str = "tag";
+    pub const CWE: &str = "cwe";
+    /// The day that NVD says it entered the catalog.
+    pub const KEV: &str = "kev";
+    /// The major version, a colon, and the band or vector of a Primary score.
+    pub const SEVERITY: &str = "severity";
+    pub const VECTOR: &str = "vector";
+    /// `vendor:product:part`.
+    pub const CPE: &str = "cpe";
+    pub const VENDOR: &str = "vendor";
+    /// `product:vendor`.
+    pub const PRODUCT: &str = "product";
+    pub const CVE: &str = "cve";
+    pub const EVENT: &str = "event";
+    /// One of [`super::flag`].
+    pub const IS: &str = "is";
+}
+
+pub mod flag {
+    pub const CERT_ALERT: &str = "cert-alert";
+    pub const CERT_NOTE: &str = "cert-note";
+    pub const OVAL: &str = "oval";
+    pub const DEPRECATED: &str = "deprecated";
+    /// Some key did not have the shape that NVD's schema gives it.
+    pub const PARTLY_READ: &str = "partly-read";
+}
+
+pub fn term(kind: &str, value: &str) -> String {
+    let mut term = String::with_capacity(kind.len() + 1 + value.len());
+    term.extend([kind, "="]);
+    words::push_safe(&mut term, value);
+    term
+}
+
+#[derive(Default)]
+pub struct Entry {
+    pub id: String,
+    pub created: Moment,
+    pub modified: Moment,
+    /// Without one, records of the same time stay in the order in which they first came.
+    pub tie: Option<i64>,
+    /// In tenths.
+    pub score: Option<u8>,
+    pub words: String,
+    pub terms: String,
+}
+
+#[derive(Default)]
+struct Terms(Vec<String>);
+
+impl Terms {
+    fn add(&mut self, kind: &str, value: &str) {
+        if !value.is_empty() {
+            self.0.push(term(kind, value));
+        }
+    }
+
+    fn add_cpe(&mut self, name: &str) {
+        let [part, vendor, product] = first_attributes(name);
+        self.add(kind::CPE, &[vendor, product, part].join(":"));
+    }
+}
+
+fn first_attributes(name: &str) -> [&str; 3] {
+    let mut attributes = crate::matching::cpe::attributes(name);
+    [(); 3].map(|()| attributes.next().unwrap_or(crate::matching::cpe::ANY))
+}
+
+#[derive(Deserialize)]
+pub struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// A string that is empty if it is absent or null.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
+
+impl Text<'_> {
+    pub fn given(&self) -> Option<&str> {
+        self.0.as_ref().map(|text| &*text.0)
+    }
+}
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.given().unwrap_or_default()
+    }
+}
+
+/// A list that is empty if it is absent or null.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct List<T>(Option<Vec<T>>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
+/// A kind of record, as far as filters read it.
+trait Shape {
+    type Of<'a>: Deserialize<'a> + Indexed;
+}
+
+trait Indexed {
+    /// `None` without a usable id.
+    fn id(&self) -> Option<String>;
+    /// When it was made, and last changed.
+    fn dates(&self) -> [&str; 2];
+    fn describe(&self, entry: &mut Entry, terms: &mut Terms);
+}
+
+macro_rules! shapes {
+    ($($name:ident),*) => {$(impl Shape for $name<'static> { type Of<'a> = $name<'a>; })*};
+}
+
+shapes!(Cve, CpeName, MatchString, Change);
+
+/// `None` if the record has no usable id.
+pub fn entry(table: Table, json: &str) -> Option<Entry> {
+    match table {
+        Table::Cves => entry_as::<Cve>(json),
+        Table::Cpes => entry_as::<CpeName>(json),
+        Table::Matches => entry_as::<MatchString>(json),
+        Table::History => entry_as::<Change>(json),
+    }
+}
+
+fn entry_as<S: Shape>(json: &str) -> Option<Entry> {
+    if let Ok(record) = serde_json::from_str::<S::Of<'_>>(json) {
+        return describe(&record, true);
+    }
+    // A key of another shape costs that key alone.
+    let members: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
+    let members = members.iter().map(|(key, value)| format!("{}:{value}", serde_json::Value::from(key.as_str())));
+    let readable: Vec<_> =
+        members.filter(|member| serde_json::from_str::<S::Of<'_>>(&format!("{{{member}}}")).is_ok()).collect();
+    describe(&serde_json::from_str::<S::Of<'_>>(&format!("{{{}}}", readable.join(","))).ok()?, false)
+}
+
+fn describe(record: &impl Indexed, is_whole: bool) -> Option<Entry> {
+    let [created, modified] = record.dates().map(Moment::parse);
+    let mut entry = Entry {
+        id: record.id()?,
+        created: created.or(modified).unwrap_or_default(),
+        modified: modified.or(created).unwrap_or_default(),
+        ..Entry::default()
+    };
+    let mut terms = Terms::default();
+    record.describe(&mut entry, &mut terms);
+    if !is_whole || created.is_none() || modified.is_none() {
+        terms.add(kind::IS, flag::PARTLY_READ);
+    }
+    terms.0.sort_unstable();
+    terms.0.dedup();
+    Some(Entry { terms: terms.0.join(" "), ..entry })
+}

@@ -1,0 +1,102 @@
+//! CPE names, match criteria and change events.
+
+use serde::Deserialize;
+
+use super::{Entry, Indexed, List, Terms, Text, flag, kind};
+use crate::mirror::words::push_tokens;
+
+fn upper(id: &Text) -> Option<String> {
+    Some(id.trim().to_uppercase()).filter(|id| !id.is_empty())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct CpeName<'a> {
+    pub cpe_name_id: Text<'a>,
+    pub cpe_name: Text<'a>,
+    created: Text<'a>,
+    last_modified: Text<'a>,
+    deprecated: Option<bool>,
+    titles: List<TitleOrLink<'a>>,
+    refs: List<TitleOrLink<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct TitleOrLink<'a> {
+    #[serde(alias = "ref")]
+    title: Text<'a>,
+}
+
+impl CpeName<'_> {
+    /// What keywords are looked for in.
+    pub fn text(&self) -> String {
+        self.titles.iter().chain(self.refs.iter()).map(|text| &*text.title).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Indexed for CpeName<'_> {
+    fn id(&self) -> Option<String> {
+        upper(&self.cpe_name_id)
+    }
+
+    fn dates(&self) -> [&str; 2] {
+        [&self.created, &self.last_modified]
+    }
+
+    fn describe(&self, entry: &mut Entry, terms: &mut Terms) {
+        push_tokens(&mut entry.words, &self.text());
+        terms.add_cpe(&self.cpe_name);
+        if self.deprecated == Some(true) {
+            terms.add(kind::IS, flag::DEPRECATED);
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct MatchString<'a> {
+    match_criteria_id: Text<'a>,
+    pub criteria: Text<'a>,
+    created: Text<'a>,
+    last_modified: Text<'a>,
+    pub matches: List<CpeName<'a>>,
+}
+
+impl Indexed for MatchString<'_> {
+    fn id(&self) -> Option<String> {
+        upper(&self.match_criteria_id)
+    }
+
+    fn dates(&self) -> [&str; 2] {
+        [&self.created, &self.last_modified]
+    }
+
+    fn describe(&self, _: &mut Entry, terms: &mut Terms) {
+        terms.add_cpe(&self.criteria);
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Change<'a> {
+    cve_change_id: Text<'a>,
+    cve_id: Text<'a>,
+    event_name: Text<'a>,
+    created: Text<'a>,
+}
+
+impl Indexed for Change<'_> {
+    fn id(&self) -> Option<String> {
+        upper(&self.cve_change_id)
+    }
+
+    fn dates(&self) -> [&str; 2] {
+        [&self.created, &self.created]
+    }
+
+    fn describe(&self, _: &mut Entry, terms: &mut Terms) {
+        terms.add(kind::CVE, &self.cve_id);
+        terms.add(kind::EVENT, &self.event_name);
+    }
+}

@@ -1,0 +1,116 @@
+//! The way into the writer. One thread reads the input, others index and compress its records in
+//! batches, and the writer takes the batches in their first order.
+
+use std::{
+    ops::Range,
+    sync::{
+        Mutex,
+        mpsc::{Receiver, SyncSender, sync_channel},
+    },
+    thread::{self, Scope},
+};
+
+use nvd_mcp_arguments::quoted;
+
+use super::{
+    Problem, Table,
+    epss::Scores,
+    frame::Packer,
+    index::{self, Entry},
+    kev::Catalog,
+};
+use crate::locks::lock;
+
+const BATCH_BYTES: usize = 1 << 20;
+/// With the batch size, this bounds the memory that a load takes.
+const BATCHES_AHEAD: usize = 16;
+/// More cannot be kept busy by one reader.
+const MAX_WORKERS: usize = 3;
+
+pub(super) enum Parcel {
+    Records(Table, Vec<(Entry, Vec<u8>)>),
+    Kev(Catalog),
+    Epss(Scores),
+}
+
+pub(super) type Delivery = Receiver<Result<Parcel, Problem>>;
+
+pub(super) struct Batch {
+    table: Table,
+    json: String,
+    records: Vec<Range<usize>>,
+}
+
+pub(super) type Job = (Batch, SyncSender<Result<Parcel, Problem>>);
+
+pub struct Intake {
+    batch: Option<Batch>,
+    jobs: SyncSender<Job>,
+    deliveries: SyncSender<Delivery>,
+}
+
+/// The intake, the queue for [`start_workers`], and what the writer reads.
+pub(super) fn open() -> (Intake, Mutex<Receiver<Job>>, Receiver<Delivery>) {
+    let ((jobs, queue), (deliveries, delivered)) = (sync_channel(BATCHES_AHEAD + 2), sync_channel(BATCHES_AHEAD));
+    (Intake { batch: None, jobs, deliveries }, Mutex::new(queue), delivered)
+}
+
+/// They end when the intake is dropped.
+pub(super) fn start_workers<'scope>(scope: &'scope Scope<'scope, '_>, queue: &'scope Mutex<Receiver<Job>>) {
+    for _ in 0..thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS)) {
+        scope.spawn(move || {
+            for (batch, done) in std::iter::from_fn(|| lock(queue).recv().ok()) {
+                let _ = done.send(batch.prepare());
+            }
+        });
+    }
+}
+
+impl Batch {
+    fn prepare(&self) -> Result<Parcel, Problem> {
+        let mut packer = Packer::new()?;
+        let prepared = self.records.iter().map(|range| {
+            let json = &self.json[range.clone()];
+            let entry = index::entry(self.table, json).ok_or_else(|| {
+                let (noun, id) = (self.table.noun(), self.table.endpoint().id);
+                Problem::Input(format!("one of its {noun} has no valid {id}: {}", quoted(json)))
+            })?;
+            Ok((entry, packer.pack(json)?))
+        });
+        Ok(Parcel::Records(self.table, prepared.collect::<Result<_, Problem>>()?))
+    }
+}
+
+impl Intake {
+    /// `json` must be valid.
+    pub fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
+        if self.batch.as_ref().is_some_and(|batch| batch.table != table || batch.json.len() + json.len() > BATCH_BYTES)
+        {
+            self.flush()?;
+        }
+        let empty = || Batch { table, json: String::with_capacity(BATCH_BYTES), records: Vec::new() };
+        let batch = self.batch.get_or_insert_with(empty);
+        batch.records.push(batch.json.len()..batch.json.len() + json.len());
+        batch.json.push_str(json);
+        Ok(())
+    }
+
+    pub fn kev(&mut self, catalog: Catalog) -> Result<(), Problem> {
+        self.reserve()?.send(Ok(Parcel::Kev(catalog))).map_err(|_| Problem::Stopped)
+    }
+
+    pub fn epss(&mut self, scores: Scores) -> Result<(), Problem> {
+        self.reserve()?.send(Ok(Parcel::Epss(scores))).map_err(|_| Problem::Stopped)
+    }
+
+    pub(super) fn flush(&mut self) -> Result<(), Problem> {
+        let Some(batch) = self.batch.take() else { return Ok(()) };
+        self.jobs.send((batch, self.reserve()?)).map_err(|_| Problem::Stopped)
+    }
+
+    /// The next place in the writer's order.
+    fn reserve(&self) -> Result<SyncSender<Result<Parcel, Problem>>, Problem> {
+        let (done, delivery) = sync_channel(1);
+        self.deliveries.send(delivery).map(|()| done).map_err(|_| Problem::Stopped)
+    }
+}

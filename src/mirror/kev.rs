@@ -1,0 +1,122 @@
+//! CISA's catalog of Known Exploited Vulnerabilities.
+
+use std::collections::HashMap;
+
+use nvd_mcp_arguments::{CveId, Moment, quoted};
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::Deserialize;
+
+use super::{Changes, Edition, Snapshot, State, Table, index::kind};
+use crate::{
+    generated::records::KevEntry,
+    nvd::{Listing, kev_in_force},
+    store::StoreError,
+};
+
+pub struct Catalog {
+    released: Moment,
+    /// Id, day added, and CISA's JSON.
+    entries: Vec<(CveId, Moment, String)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Written {
+    #[serde(rename = "cveID")]
+    id: String,
+    date_added: String,
+    due_date: Option<String>,
+    required_action: Option<String>,
+    vulnerability_name: Option<String>,
+}
+
+impl Catalog {
+    /// A catalog replaces the last one, so a doubtful one is refused.
+    pub fn new(released: Option<&str>, count: Option<u64>, entries: Vec<String>) -> Result<Self, String> {
+        // CISA has written "..123Z".
+        let released = released.and_then(|text| Moment::parse(&text.replace("..", ".")));
+        let released = released.ok_or("the KEV catalog has no readable dateReleased")?;
+        let counted = count.unwrap_or(1).max(1);
+        if (entries.len() as u64) < counted {
+            return Err(format!(
+                "the KEV catalog has {} of its {counted} entries, and a part would hide the others",
+                entries.len()
+            ));
+        }
+        let entry = |json: String| {
+            let written = serde_json::from_str::<Written>(&json).ok();
+            match written.and_then(|written| written.id.parse().ok().zip(Moment::parse(&written.date_added))) {
+                Some((id, added)) => Ok((id, added, json)),
+                None => Err(format!("an entry of the KEV catalog has no valid cveID or dateAdded: {}", quoted(&json))),
+            }
+        };
+        Ok(Self {
+            released: released.min(Moment::now()),
+            entries: entries.into_iter().map(entry).collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub(super) fn store(self, connection: &Connection, state: &mut State) -> rusqlite::Result<Changes> {
+        if state.kev.as_ref().is_some_and(|held| held.released > self.released) {
+            return Ok(Changes { kept: self.entries.len() as u64, ..Changes::default() });
+        }
+        let mut select = connection.prepare("DELETE FROM kev RETURNING id, entry")?;
+        let mut old: HashMap<String, String> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let (mut insert, mut changes) =
+            (connection.prepare("INSERT OR REPLACE INTO kev VALUES (?1, ?2, ?3)")?, Changes::default());
+        for (id, added, json) in &self.entries {
+            insert.execute(params![id.as_str(), added.millis(), json])?;
+            match old.remove(id.as_str()) {
+                None => changes.added += 1,
+                Some(old) if old == *json => changes.kept += 1,
+                Some(_) => changes.replaced += 1,
+            }
+        }
+        changes.replaced += old.len() as u64;
+        state.kev = Some(Edition { records: self.entries.len() as u64, released: self.released, etag: None });
+        Ok(changes)
+    }
+}
+
+impl Snapshot<'_> {
+    pub(super) fn listing(&self, id: &str) -> Result<Option<Listing>, StoreError> {
+        let Some(edition) = &self.state.kev else { return Ok(None) };
+        let mut select = self.connection.prepare_cached("SELECT entry FROM kev WHERE id = ?1")?;
+        let json: Option<String> = select.query_row([id], |row| row.get(0)).optional()?;
+        let written = json.as_deref().map(serde_json::from_str::<Written>).transpose().map_err(StoreError::corrupt)?;
+        let day = |text: String| Moment::parse(&text).map_or(text, Moment::day);
+        let entry = written.map(|Written { date_added, due_date, required_action, vulnerability_name, .. }| KevEntry {
+            date_added: day(date_added),
+            due_date: due_date.map(day),
+            required_action,
+            vulnerability_name,
+        });
+        Ok(Some(Listing { released: edition.released, entry }))
+    }
+
+    /// CISA's own JSON, in its order.
+    pub fn kev_entries(&self) -> Result<Vec<String>, StoreError> {
+        self.column("SELECT entry FROM kev ORDER BY rowid", [])
+    }
+
+    /// Each CVE that counts as exploited, with the day that it was added.
+    pub(super) fn exploited(&self) -> Result<Vec<(i64, Moment)>, StoreError> {
+        let mut days: HashMap<i64, [Option<Moment>; 2]> = HashMap::new();
+        self.each_posting(Table::Cves, kind::KEV, "", |day, n| {
+            days.entry(n).or_default()[0] = Some(Moment::parse(day).unwrap_or_default());
+        })?;
+        let mut listed = self.connection.prepare_cached("SELECT n, added FROM kev CROSS JOIN cves USING (id)")?;
+        for row in listed.query_map([], |row| <(i64, i64)>::try_from(row))? {
+            let (n, added) = row?;
+            days.entry(n).or_default()[1] = Some(added.into());
+        }
+        let released = self.state.kev.as_ref().map_or(Moment::MIN, |edition| edition.released);
+        let mut numbers: Vec<i64> = days.keys().copied().collect();
+        numbers.sort_unstable();
+        let in_force = |row: super::snapshot::Row| {
+            let [own, listed] = days[&row.n()];
+            Some((row.n(), kev_in_force(own, row.modified, listed, released)?))
+        };
+        Ok(self.rows_of(Table::Cves, &numbers)?.into_iter().filter_map(in_force).collect())
+    }
+}

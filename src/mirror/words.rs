@@ -1,0 +1,154 @@
+//! Text as tokens for FTS5, and keywords as queries for them. No outside text reaches FTS5's syntax:
+//! a token has no quote, and a query has tokens only inside quotes.
+//!
+//! A word's token carries the punctuation after it, so that `c++` and `use-after-free` are found in
+//! the index alone: `log4j-core, or` becomes `log4j|-`, `core|,␣` and `or|`.
+
+const WORD_END: char = '|';
+/// After punctuation that does not lead straight into the next word.
+const GAP: char = '␣';
+
+fn is_space(c: char) -> bool {
+    c.is_whitespace() || c.is_control()
+}
+
+/// Appends text in lower case, with stand-ins for what would end a token or a quoted string.
+pub fn push_safe(tokens: &mut String, text: &str) {
+    if text.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\'')) {
+        let start = tokens.len();
+        tokens.push_str(text);
+        return tokens[start..].make_ascii_lowercase();
+    }
+    for c in text.chars() {
+        match c {
+            '"' => tokens.push('”'),
+            '\'' => tokens.push('’'),
+
+            _ if is_space(c) => tokens.push('_'),
+            _ => tokens.extend(c.to_lowercase()),
+        }
+    }
+}
+
+/// Each word with the punctuation that touches its end, and whether another word touches that.
+fn words(text: &str) -> impl Iterator<Item = (&str, &str, bool)> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = &rest[rest.find(char::is_alphanumeric)?..];
+        let (word, after) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
+        let punctuation;
+        (punctuation, rest) =
+            after.split_at(after.find(|c: char| c.is_alphanumeric() || is_space(c)).unwrap_or(after.len()));
+        Some((word, punctuation, rest.starts_with(char::is_alphanumeric)))
+    })
+}
+
+pub fn push_tokens(tokens: &mut String, text: &str) {
+    tokens.reserve(text.len() * 3 / 2);
+    for (word, punctuation, is_joined) in words(text) {
+        push_safe(tokens, word);
+        tokens.push(WORD_END);
+        push_safe(tokens, punctuation);
+        tokens.extend((!punctuation.is_empty() && !is_joined).then_some(GAP));
+        tokens.push(' ');
+    }
+}
+
+/// NVD's keyword search: each piece between spaces starts a word of the text or, as a phrase, they
+/// are whole words in a row.
+pub struct Keywords {
+    pieces: Vec<String>,
+    is_phrase: bool,
+}
+
+impl Keywords {
+    pub fn new(keyword: &str, is_phrase: bool) -> Self {
+        let pieces = keyword.split(is_space).filter(|piece| !piece.is_empty());
+        Self { pieces: pieces.map(str::to_lowercase).collect(), is_phrase }
+    }
+
+    /// An FTS5 query for every text that matches, and for others too unless [`Self::is_exact`].
+    pub fn query(&self) -> String {
+        let token = |(word, punctuation, is_joined): (&str, &str, bool)| {
+            let mut token = String::from('"');
+            push_safe(&mut token, word);
+            token.extend((self.is_phrase || !punctuation.is_empty()).then_some(WORD_END));
+            push_safe(&mut token, punctuation);
+            token + if is_joined { "\"" } else { "\"*" }
+        };
+        let phrases = self.pieces.iter().map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
+        let phrases: Vec<_> = phrases.filter(|phrase| !phrase.is_empty()).collect();
+        if self.is_phrase { phrases.join(" + ") } else { crate::nvd::distinct(phrases).join(" AND ") }
+    }
+
+    /// The index does not know what stands before a word, or past the punctuation after it.
+    pub fn is_exact(&self) -> bool {
+        self.pieces.iter().all(|piece| {
+            piece.starts_with(char::is_alphanumeric) && (!self.is_phrase || piece.ends_with(char::is_alphanumeric))
+        })
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let starts = || {
+            let before = [' '].into_iter().chain(text.chars());
+            text.char_indices()
+                .zip(before)
+                .filter(|(_, before)| !before.is_alphanumeric())
+                .map(|((at, _), _)| &text[at..])
+        };
+        match self.is_phrase {
+            true => starts().any(|rest| opens_with(rest, &self.pieces)),
+            false => self.pieces.iter().all(|piece| starts().any(|rest| rest.starts_with(piece))),
+        }
+    }
+}
+
+/// Between the pieces of a phrase may stand anything but letters and digits.
+fn opens_with(text: &str, pieces: &[String]) -> bool {
+    let mut places = vec![0];
+    for (index, piece) in pieces.iter().enumerate() {
+        let ends = places.iter().filter(|&&at| text[at..].starts_with(piece)).map(|at| at + piece.len());
+        let mut ends = ends.filter(|&end| !text[end..].starts_with(char::is_alphanumeric));
+        if index + 1 == pieces.len() {
+            return ends.next().is_some();
+        }
+        let past_gap = |end: usize| {
+            let gap = text[end..].char_indices().take_while(|(_, c)| !c.is_alphanumeric());
+            gap.map(move |(at, c)| end + at + c.len_utf8())
+        };
+        places = ends.flat_map(past_gap).collect();
+        places.sort_unstable();
+        places.dedup();
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_index_finds_what_a_scan_of_the_text_finds(text in r#"([abÉ]{1,2}[ "*|_-]{0,2}){1,8}"#) {
+            let connection = rusqlite::Connection::open_in_memory().unwrap();
+            connection.execute_batch(crate::mirror::FORMAT.migrations[0]).unwrap();
+            let (mut tokens, characters) = (String::new(), text.chars().collect::<Vec<_>>());
+            push_tokens(&mut tokens, &text);
+            connection.execute("INSERT INTO cves_words (rowid, text) VALUES (1, ?1)", [tokens]).unwrap();
+            let mut select = connection.prepare("SELECT 1 FROM cves_words(?1)").unwrap();
+            let parts = (1..7).flat_map(|length| characters.windows(length)).map(String::from_iter);
+            for part in parts.flat_map(|part| [part.replace(' ', ""), part.replace('-', " "), part]) {
+                for is_phrase in [false, true].into_iter().filter(|_| part.contains(char::is_alphanumeric)) {
+                    let keywords = Keywords::new(&part, is_phrase);
+                    let (is_indexed, is_in) = (select.exists([keywords.query()]).unwrap(), keywords.are_in(&text));
+                    prop_assert!(is_indexed == is_in || is_indexed && !keywords.is_exact(), "{part:?} {is_phrase}");
+                }
+            }
+        }
+    }
+}

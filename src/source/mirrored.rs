@@ -1,0 +1,144 @@
+//! When the mirror answers. A whole table always does; a partial one only offline, where nothing
+//! better can be had. If the mirror cannot be read, the call goes on without it and says so.
+
+use std::sync::Arc;
+
+use nvd_mcp_arguments::{Cpe, CveId};
+use tokio::task::spawn_blocking;
+
+use super::{Lookup, Source, Trace, coverage::Coverage};
+use crate::{
+    config::{Mode, Setting},
+    error::{Code, ToolError},
+    mirror::{Found, Holding, Mirrored, Order, Problem, Slice, Snapshot, Table},
+    nvd::Record,
+    store::StoreError,
+};
+
+fn advice(table: Table, holding: Holding, mode: Mode) -> Option<String> {
+    let (noun, records) = (table.noun(), holding.records);
+    let command = table.sync_command().filter(|_| mode != Mode::Demo)?;
+    let remedy = match mode {
+        Mode::Online => format!("Run `{command}`"),
+        _ => format!("Run `nvd-mcp import`, or `{command}` with a network,"),
+    };
+    Some(match holding.whole {
+        Some(whole) => {
+            format!("The mirror has the {records} {noun} that NVD had at {}; this may be newer.", whole.as_of)
+        }
+        None if records == 0 => format!("{remedy} to answer this from a local mirror of all {noun}."),
+        None => format!("The mirror is incomplete, with only {records} {noun}. {remedy} to complete it."),
+    })
+}
+
+impl Source {
+    /// `None` if the mirror is not to be used for this table.
+    async fn on_mirror<T: Send + 'static>(
+        &self,
+        trace: &mut Trace,
+        table: Table,
+        job: impl FnOnce(&Snapshot) -> Result<Option<T>, StoreError> + Send + 'static,
+    ) -> Option<(T, Coverage)> {
+        let config = &self.upstream.config;
+        let is_online = config.mode == Mode::Online;
+        let gated = move |snapshot: &Snapshot| {
+            let holding = snapshot.state.holding(table);
+            let is_usable = holding.whole.is_some() || !is_online && holding.records > 0;
+            Ok((holding, if is_usable { job(snapshot)? } else { None }))
+        };
+        let read = match self.read_mirror(gated).await {
+            Ok(read) => read,
+            Err(warning) => {
+                trace.warnings.push(warning.clone());
+                trace.mirror_advice = Some(warning);
+                return None;
+            }
+        };
+        let (holding, outcome) = read.unwrap_or_default();
+        trace.mirror_advice = advice(table, holding, config.mode);
+        let (max_age, is_sample) = (config.seconds(Setting::MirrorMaxAgeSeconds), config.mode == Mode::Demo);
+        Some((outcome?, Coverage { table, holding, max_age, is_sample }))
+    }
+
+    /// `None` if there is no mirror. The error is a warning for the answer.
+    pub async fn read_mirror<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<Option<T>, String> {
+        if !self.mirror.may_exist() {
+            return Ok(None);
+        }
+        let mirror = self.mirror.clone();
+        let read = spawn_blocking(move || mirror.read(job))
+            .await
+            .unwrap_or_else(|panic| Err(std::io::Error::other(panic).into()));
+        read.map_err(|error| match error {
+            error if error.is_corruption() => format!("The mirror was not used: {}.", Problem::Store(error)),
+            error => format!("The mirror was not used: {error}. Check DATA_DIRECTORY, or run `nvd-mcp sync`."),
+        })
+    }
+
+    pub async fn mirrored_page<Q: Mirrored>(
+        &self,
+        trace: &mut Trace,
+        query: &Q,
+        slice: Slice,
+    ) -> Result<Option<Found>, ToolError> {
+        let query = query.clone();
+        let search = move |snapshot: &Snapshot| {
+            if let Some((table, id)) = query.also_reads()
+                && snapshot.json(table, id)?.is_none()
+            {
+                return Ok(None);
+            }
+            let lacks_epss = (query.filters_by_epss() || slice.order == Order::Epss) && snapshot.state.epss.is_none();
+            (!lacks_epss).then(|| snapshot.page(&query, slice)).transpose().map(Some)
+        };
+        let Some((found, coverage)) = self.on_mirror(trace, Q::TABLE, search).await else { return Ok(None) };
+        trace.mirror = Some(coverage);
+        let message = "The mirror has no EPSS scores. Run `nvd-mcp sync`, or `nvd-mcp import` with FIRST's file.";
+        found.map(Some).ok_or_else(|| ToolError::new(Code::InvalidInput, message))
+    }
+
+    /// By its name if there is one, and else by `id`.
+    pub async fn mirrored_cpe(&self, trace: &mut Trace, name: Option<Cpe>, id: String) -> Option<Arc<Record>> {
+        let find = move |snapshot: &Snapshot| match &name {
+            Some(name) => snapshot.cpe_named(name),
+            None => Ok(snapshot.json(Table::Cpes, &id)?.as_deref().map(Record::new)),
+        };
+        let (record, coverage) = self.on_mirror(trace, Table::Cpes, find).await?;
+        trace.mirror = Some(coverage);
+        Some(record)
+    }
+
+    /// One lookup for each id, which must be distinct. Fails if nothing is known about any of them.
+    pub async fn cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
+        let wanted = ids.to_vec();
+        let find = move |snapshot: &Snapshot| {
+            let one = |id: &CveId| Ok((snapshot.json(Table::Cves, id.as_str())?, snapshot.enrichment(id.as_str())?));
+            wanted.iter().map(one).collect::<Result<Vec<_>, _>>().map(Some)
+        };
+        let Some((held, coverage)) = self.on_mirror(trace, Table::Cves, find).await else {
+            return self.live_cves(trace, ids).await;
+        };
+        let lacking: Vec<CveId> =
+            ids.iter().zip(&held).filter(|(_, (json, _))| json.is_none()).map(|(id, _)| id.clone()).collect();
+        trace.mirror = (lacking.len() < ids.len()).then_some(coverage);
+        let asked = if lacking.is_empty() { Ok(Vec::new()) } else { self.live_cves(trace, &lacking).await };
+        let mut asked = match asked {
+            Ok(asked) => asked.into_iter(),
+            Err(error) if trace.mirror.is_none() => return Err(error),
+            Err(error) => {
+                let (count, why) = (lacking.len(), error.message);
+                trace.warnings.push(format!("The {count} in uncheckedIds are neither found nor missing. {why}"));
+                Vec::new().into_iter()
+            }
+        };
+        let lookup = |(json, enrichment): (Option<String>, _)| match json.ok_or_else(|| asked.next()) {
+            Ok(json) => Lookup::Found(Record::enriched(&json, enrichment)),
+            Err(Some(Lookup::Found(record))) => Lookup::Found(Record::enriched(record.json(), enrichment)),
+            Err(other) => other.unwrap_or(Lookup::Unchecked),
+        };
+        Ok(held.into_iter().map(lookup).collect())
+    }
+}

@@ -1,0 +1,74 @@
+//! The mirror: filling it, keeping it fresh, and answering from it.
+
+mod answers;
+mod background;
+mod demo;
+mod files;
+mod formats;
+mod syncing;
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const NOWHERE: &str = "http://127.0.0.1:1";
+
+fn dated(record: Value) -> Value {
+    with(&record, json!({"created": stamp(MARCH), "lastModified": stamp(MARCH)}))
+}
+
+/// An NVD with these CVEs in its API and in feeds of an hour ago, three CPE names, KEV and EPSS.
+fn publisher(cves: &[Value]) -> Mock {
+    let nvd = Mock::start(cves.to_vec());
+    nvd.publish(cves, hours_ago(1));
+    nvd.publish_chunked("cpe", "cpe", &[cpe(1, false), cpe(2, true), cpe(3, false)].map(dated));
+    nvd.serve("/kev.json", kev_catalog(hours_ago(2), &[id(1)]));
+    nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])));
+    nvd
+}
+
+fn synced(cves: &[Value]) -> (Mock, Setup) {
+    let nvd = publisher(cves);
+    let setup = Setup::new(&nvd.url).set("MIRROR_REFRESH_SECONDS", "0");
+    setup.run_to(0, &["sync"]);
+    nvd.take_seen();
+    (nvd, setup)
+}
+
+/// What it wrote to stderr.
+#[track_caller]
+fn import(setup: &Setup, code: i32, name: &str, bytes: impl AsRef<[u8]>) -> String {
+    fs::write(setup.path(name), bytes).unwrap();
+    setup.run_to(code, &["import", name])
+}
+
+fn json_lines(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
+fn source_status(setup: &Setup, name: &str) -> Value {
+    let status: Value = serde_json::from_slice(&setup.run(&["status", "--json"]).stdout).unwrap();
+    list(&status["data"]["sources"]).iter().find(|source| source["name"] == name).unwrap().clone()
+}
+
+fn search(server: &mut Server, arguments: Value) -> Vec<String> {
+    column(&server.walk("nvd_search_cves", &arguments), "id")
+}
+
+fn ids(numbers: impl IntoIterator<Item = usize>) -> Vec<String> {
+    numbers.into_iter().map(id).collect()
+}
+
+fn described(number: usize, description: &str) -> Value {
+    with(&cve(number), json!({"descriptions": [{"lang": "en", "value": description}]}))
+}
+
+fn changed(number: usize, hours: i64, description: &str) -> Value {
+    with(&described(number, description), json!({"lastModified": stamp(hours_ago(hours))}))
+}
+
+fn summary_offline(setup: &Setup, number: usize) -> Value {
+    setup.start_with("--offline").summary(&id(number)).ok()["data"]["summary"].clone()
+}

@@ -1,0 +1,31 @@
+//! Files that earlier builds wrote. They are never regenerated: a new format adds a file.
+
+use std::io::Read;
+
+use super::*;
+
+fn with_saved(saved: &[u8], name: &str) -> Server {
+    let (setup, mut file) = (Setup::new(NOWHERE), Vec::new());
+    flate2::read::GzDecoder::new(saved).read_to_end(&mut file).unwrap();
+    fs::write(setup.path(name), file).unwrap();
+    setup.start_with("--offline")
+}
+
+#[test]
+fn a_cache_of_format_1_opens_with_its_records_and_pages() {
+    let mut server = with_saved(include_bytes!("../../formats/cache-1.sqlite.gz"), "data/nvd.sqlite");
+    assert_eq!(server.summary(&id(1)).ok()["data"]["summary"], "Flaw number 1 in Widget.");
+    assert_eq!(search(&mut server, json!({"keyword": "widget"})), ids([1, 2]));
+}
+
+#[test]
+fn a_mirror_of_format_1_opens_with_its_records_and_indexes() {
+    let mut server = with_saved(include_bytes!("../../formats/mirror-1.sqlite.gz"), "data/mirror.sqlite");
+    let answer =
+        server.call("nvd_search_cves", json!({"keyword": "widget", "vendor": "example", "kev": {"only": true}})).ok();
+    assert_eq!(column(list(&answer["items"]), "summary"), ["Flaw number 1 in Widget."]);
+    assert_eq!(
+        (&answer["items"][0]["epss"]["score"], &answer["meta"]["mirror"]["complete"]),
+        (&json!(0.25), &json!(true))
+    );
+}

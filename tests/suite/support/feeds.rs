@@ -1,0 +1,95 @@
+//! Feeds, a KEV catalog and EPSS scores in their publishers' forms.
+
+use std::io::{Cursor, Write};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{Mock, hours_ago, stamp, text};
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02X}")).collect()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(bytes).unwrap();
+    packed.finish().unwrap()
+}
+
+pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+pub fn tarred(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        archive.append_data(&mut header, name, *bytes).unwrap();
+    }
+    gzip(&archive.into_inner().unwrap())
+}
+
+/// `item` is `cve`, `cpe`, `matchString` or `change`. Indented, as the feeds are.
+pub fn envelope(item: &str, records: &[Value], made_at: i64) -> Vec<u8> {
+    let (format, list) = match item {
+        "cve" => ("NVD_CVE", "vulnerabilities"),
+        "cpe" => ("NVD_CPE", "products"),
+        "change" => ("NVD_CVEHistory", "cveChanges"),
+        _ => ("NVD_CPEMatchString", "matchStrings"),
+    };
+    let items: Vec<_> = records.iter().map(|record| json!({item: record})).collect();
+    let whole = json!({"startIndex": 0, "totalResults": items.len(), "format": format, "timestamp": stamp(made_at), list: items});
+    serde_json::to_vec_pretty(&whole).unwrap()
+}
+
+pub fn meta(json: &[u8], made_at: i64) -> Vec<u8> {
+    format!("lastModifiedDate:{}+00:00\r\nsize:{}\r\nsha256:{}\r\n", stamp(made_at), json.len(), sha256(json)).into()
+}
+
+/// The stem and JSON of each year's feed.
+pub fn yearly_feeds(cves: &[Value], made_at: i64) -> Vec<(String, Vec<u8>)> {
+    let feed = |year: u16| {
+        let its: Vec<_> = cves
+            .iter()
+            .filter(|cve| text(&cve["id"])[4..8].parse::<u16>().unwrap().max(2002) == year)
+            .cloned()
+            .collect();
+        (format!("nvdcve-2.0-{year}"), envelope("cve", &its, made_at))
+    };
+    (2002..=stamp(made_at)[..4].parse().unwrap()).map(feed).collect()
+}
+
+pub fn kev_catalog(released: i64, ids: &[String]) -> Vec<u8> {
+    let entry = |id| json!({"cveID": id, "dateAdded": "2024-04-01", "dueDate": "2024-04-22", "vulnerabilityName": "Widget flaw"});
+    let entries: Vec<_> = ids.iter().map(entry).collect();
+    json!({"dateReleased": stamp(released) + "Z", "count": ids.len(), "vulnerabilities": entries}).to_string().into()
+}
+
+pub fn epss_csv(day: &str, scores: &[(String, f64)]) -> Vec<u8> {
+    let rows: String = scores.iter().map(|(id, score)| format!("{id},{score},0.5\n")).collect();
+    format!("#model_version:v1,score_date:{day}T00:00:00+0000\ncve,epss,percentile\n{rows}").into()
+}
+
+impl Mock {
+    /// Feeds of these CVEs, made at that time.
+    pub fn publish(&self, cves: &[Value], made_at: i64) {
+        for (stem, json) in yearly_feeds(cves, made_at) {
+            self.serve(&format!("/feeds/json/cve/2.0/{stem}.meta"), meta(&json, made_at));
+            self.serve(&format!("/feeds/json/cve/2.0/{stem}.json.gz"), gzip(&json));
+        }
+    }
+
+    /// `kind` is `cpe` or `cpematch`.
+    pub fn publish_chunked(&self, kind: &str, item: &str, records: &[Value]) {
+        let (stem, json) = (format!("/feeds/json/{kind}/2.0/nvd{kind}-2.0"), envelope(item, records, hours_ago(1)));
+        self.serve(&format!("{stem}.meta"), meta(&json, hours_ago(1)));
+        self.serve(&format!("{stem}.tar.gz"), tarred(&[(&format!("chunks/nvd{kind}-2.0-chunk-00001.json"), &json)]));
+    }
+}
