@@ -49,18 +49,16 @@ fn unreadable(error: io::Error) -> Problem {
     Problem::Input(format!("it is cut short or damaged ({error}). Copy or download it again"))
 }
 
-/// Also takes the names that browsers give, such as `nvdcve-2.0-2024 (1).json.gz`.
+/// Only by NVD's own stem, as anything else may be an extract. A browser's ` (1)` may follow it.
 fn feed_named(name: &str) -> Option<Feed> {
     let name = name.to_ascii_lowercase();
-    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    let year = || words.iter().find_map(|word| word.parse().ok().filter(|year| (FIRST_YEAR..=9999).contains(year)));
-    match *words.iter().find(|word| word.starts_with("nvd"))? {
-        "nvdcve" if words.contains(&"modified") => Some(Feed::Modified),
-        "nvdcve" if !words.contains(&"recent") => year().map(Feed::Year),
-        "nvdcpe" => Some(Feed::Cpes),
-        "nvdcpematch" => Some(Feed::Matches),
-        _ => None,
-    }
+    let is_named = |feed: &Feed| {
+        let rest = name.strip_prefix(&feed.to_string());
+        rest.is_some_and(|rest| {
+            rest.is_empty() || [".", " (", "(", "-chunk-"].iter().any(|next| rest.starts_with(next))
+        })
+    };
+    Feed::all(Table::Cves, Moment::now()).into_iter().chain([Feed::Modified, Feed::Cpes, Feed::Matches]).find(is_named)
 }
 
 /// Why these documents are not all of a feed, if they are not.
@@ -84,7 +82,7 @@ pub fn shortfall(feed: Feed, documents: &[&Document]) -> Option<String> {
 }
 
 impl Contents {
-    /// Marks the feeds that are whole, and gives a note on each that is not.
+    /// Marks the feeds that are whole, and gives a note on each.
     fn mark_feeds(&self, state: &mut State) -> Vec<String> {
         let mut feeds: BTreeMap<Feed, Vec<&Document>> = BTreeMap::new();
         for document in &self.documents {
@@ -95,13 +93,13 @@ impl Contents {
             let problem = match (shortfall(feed, &documents), made_at) {
                 (None, Some(made_at)) => {
                     state.loaded(feed, made_at, self.sha256.clone());
-                    return None;
+                    return format!("It counts as all of {feed}");
                 }
                 (problem, _) => problem.unwrap_or("it has no timestamp".into()),
             };
-            Some(format!("It does not count as all of {feed}: {problem}"))
+            format!("It does not count as all of {feed}: {problem}")
         };
-        feeds.into_iter().filter_map(mark).collect()
+        feeds.into_iter().map(mark).collect()
     }
 }
 

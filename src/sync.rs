@@ -75,11 +75,15 @@ pub fn run(
     let config = &*upstream.config;
     let progress = if options.priority == Priority::Background { Progress::Log } else { Progress::Terminal };
     let mut last = LastSync { started_at: Moment::now(), finished: false, problems: Vec::new() };
-    writer.amend(|state| state.last_sync = Some(last.clone()))?;
+    writer.amend(|state| {
+        state.last_sync = Some(last.clone());
+        state.wants_matches |= options.adds_matches;
+    })?;
     let downloader = Downloader::new(config, bridge);
     let mut sync = Sync { writer, config, upstream, bridge, downloader, options, progress, problems: Vec::new() };
     for table in [Table::Cves, Table::Cpes, Table::Matches] {
-        let is_asked_for = options.priority == Priority::Call && (table != Table::Matches || options.adds_matches);
+        let is_asked_for =
+            options.priority == Priority::Call && (table != Table::Matches || sync.writer.state.wants_matches);
         if is_asked_for || sync.writer.state.holding(table).whole.is_some() {
             let outcome = sync.table(table);
             sync.note(table.noun(), outcome)?;
@@ -114,24 +118,26 @@ impl Sync<'_> {
             self.note(table.noun(), outcome)?;
         }
         while let Some(whole) = self.writer.state.holding(table).whole {
-            let reason = match self.window(table, whole.watermark)? {
+            let (noun, age) = (table.noun(), Moment::now().since(whole.as_of) / 1000);
+            // If the feeds leave the mirror old, only the API can help, however much it has to send.
+            let is_last_resort = has_read_feeds && age > self.config.number(Setting::MirrorMaxAgeSeconds) as i64;
+            let reason = match self.window(table, whole.watermark, is_last_resort)? {
                 Walked::Done => break,
-                Walked::TooMany(count) => format!("NVD has changed {count} {} since the last update", table.noun()),
+                Walked::TooMany(count) => format!("NVD has changed {count} {noun} since the last update"),
                 Walked::TooLong => {
-                    format!("the {} are as of {}, longer ago than NVD's API looks back", table.noun(), whole.as_of)
+                    format!("the {noun} are as of {}, longer ago than NVD's API looks back", whole.as_of)
                 }
             };
+            if is_last_resort {
+                return Err(Problem::Input(format!("{reason}, and its feeds are no newer. Sync again later")));
+            }
             if has_read_feeds {
-                let behind =
-                    Moment::now().since(whole.as_of) / 1000 > self.config.number(Setting::MirrorMaxAgeSeconds) as i64;
-                if behind {
-                    return Err(Problem::Input(format!("{reason}, and its feeds are no newer. Sync again later")));
-                }
                 self.progress.say(&format!("As {reason}, the mirror stays as of its feeds for now."));
                 break;
             }
             self.progress.say(&format!("Turning to the feeds, as {reason}."));
-            self.feeds(table)?;
+            let outcome = self.feeds(table);
+            self.note(noun, outcome)?;
             has_read_feeds = true;
         }
         Ok(())

@@ -37,10 +37,16 @@ impl Scores {
             written += upsert.execute(params![tie, score, percentile, self.scored_at.millis()])? as u64;
         }
         let records = connection.query_row("SELECT count(*) FROM epss", [], |row| row.get::<_, i64>(0))? as u64;
-        let held = state.epss.get_or_insert(Edition { records: 0, released: self.scored_at, etag: None });
+        let held =
+            state.epss.get_or_insert(Edition { records: 0, released: self.scored_at, etag: None, is_extract: false });
         let added = records.saturating_sub(held.records);
         (held.records, held.released) = (records, held.released.max(self.scored_at));
-        Ok(Changes { added, replaced: written.saturating_sub(added), kept: self.rows.len() as u64 - written })
+        Ok(Changes {
+            added,
+            replaced: written.saturating_sub(added),
+            removed: 0,
+            kept: self.rows.len() as u64 - written,
+        })
     }
 }
 

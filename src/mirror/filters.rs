@@ -148,6 +148,7 @@ impl Mirrored for CvesQuery {
             search.term(kind::IS, is_set.then_some(flag))?;
         }
         if *has_kev || kev_window.is_some() {
+            search.rests_on("KEV", search.snapshot.state.kev.as_ref());
             let mut exploited = search.snapshot.exploited()?;
             exploited.retain(|(_, added)| kev_window.is_none_or(|window| (window.start..=window.end).contains(added)));
             search.among(exploited.into_iter().map(|(n, _)| n).collect());

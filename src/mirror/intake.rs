@@ -73,7 +73,10 @@ impl Batch {
             let json = &self.json[range.clone()];
             let entry = index::entry(self.table, json).ok_or_else(|| {
                 let (noun, id) = (self.table.noun(), self.table.endpoint().id);
-                Problem::Input(format!("one of its {noun} has no valid {id}: {}", quoted(json)))
+                Problem::Input(format!(
+                    "one of the {noun} has no valid {id}: {}. Correct or remove it, or wait until NVD has",
+                    quoted(json)
+                ))
             })?;
             Ok((entry, packer.pack(json)?))
         });

@@ -2,16 +2,43 @@
 
 use std::collections::HashMap;
 
-use nvd_mcp_arguments::{CveId, Moment, quoted};
+use nvd_mcp_arguments::{CveId, DAY_MS, Moment, quoted};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Deserialize;
 
-use super::{Changes, Edition, Snapshot, State, Table, index::kind};
+use super::{
+    Changes, Edition, Snapshot, State, Table,
+    index::{kind, term},
+};
 use crate::{
     generated::records::KevEntry,
     nvd::{Listing, kev_in_force},
     store::StoreError,
 };
+
+/// CISA removes an entry now and then. A catalog that lacks more than these, and more than a tenth,
+/// is an extract: it adds entries, but its silence removes none.
+const FEW_REMOVALS: usize = 20;
+
+fn is_extract(entries: usize, expected: usize) -> bool {
+    expected.saturating_sub(entries) > FEW_REMOVALS.max(expected / 10)
+}
+
+/// Compares the catalog with NVD's own marks, after either has changed.
+pub(super) fn judge(connection: &Connection, state: &mut State) -> rusqlite::Result<()> {
+    let Some(edition) = &mut state.kev else { return Ok(()) };
+    let sql = "SELECT count(*) FROM cves_terms(?1)";
+    let marked: u32 = connection.query_row(sql, [format!("\"{}\"*", term(kind::KEV, ""))], |row| row.get(0))?;
+    edition.is_extract = is_extract(edition.records as usize, marked as usize);
+    Ok(())
+}
+
+impl Edition {
+    /// The time up to which the catalog outranks a record.
+    fn decides_until(&self) -> Moment {
+        if self.is_extract { Moment::MIN } else { self.released }
+    }
+}
 
 pub struct Catalog {
     released: Moment,
@@ -35,7 +62,8 @@ impl Catalog {
     pub fn new(released: Option<&str>, count: Option<u64>, entries: Vec<String>) -> Result<Self, String> {
         // CISA has written "..123Z".
         let released = released.and_then(|text| Moment::parse(&text.replace("..", ".")));
-        let released = released.ok_or("the KEV catalog has no readable dateReleased")?;
+        let released = released.filter(|released| released.since(Moment::now()) < DAY_MS);
+        let released = released.ok_or("the KEV catalog's dateReleased is unreadable or in the future")?;
         let counted = count.unwrap_or(1).max(1);
         if (entries.len() as u64) < counted {
             return Err(format!(
@@ -60,7 +88,9 @@ impl Catalog {
         if state.kev.as_ref().is_some_and(|held| held.released > self.released) {
             return Ok(Changes { kept: self.entries.len() as u64, ..Changes::default() });
         }
-        let mut select = connection.prepare("DELETE FROM kev RETURNING id, entry")?;
+        let held = state.kev.take().filter(|held| is_extract(self.entries.len(), held.records as usize));
+        let sql = if held.is_some() { "SELECT id, entry FROM kev" } else { "DELETE FROM kev RETURNING id, entry" };
+        let mut select = connection.prepare(sql)?;
         let mut old: HashMap<String, String> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
         let (mut insert, mut changes) =
             (connection.prepare("INSERT OR REPLACE INTO kev VALUES (?1, ?2, ?3)")?, Changes::default());
@@ -72,8 +102,14 @@ impl Catalog {
                 Some(_) => changes.replaced += 1,
             }
         }
-        changes.replaced += old.len() as u64;
-        state.kev = Some(Edition { records: self.entries.len() as u64, released: self.released, etag: None });
+        let edition = match held {
+            Some(held) => Edition { records: held.records + changes.added, ..held },
+            None => {
+                changes.removed = old.len() as u64;
+                Edition { records: self.entries.len() as u64, released: self.released, etag: None, is_extract: false }
+            }
+        };
+        state.kev = Some(edition);
         Ok(changes)
     }
 }
@@ -91,7 +127,7 @@ impl Snapshot<'_> {
             required_action,
             vulnerability_name,
         });
-        Ok(Some(Listing { released: edition.released, entry }))
+        Ok(Some(Listing { released: edition.decides_until(), entry }))
     }
 
     /// CISA's own JSON, in its order.
@@ -110,7 +146,7 @@ impl Snapshot<'_> {
             let (n, added) = row?;
             days.entry(n).or_default()[1] = Some(added.into());
         }
-        let released = self.state.kev.as_ref().map_or(Moment::MIN, |edition| edition.released);
+        let released = self.state.kev.as_ref().map_or(Moment::MIN, Edition::decides_until);
         let mut numbers: Vec<i64> = days.keys().copied().collect();
         numbers.sort_unstable();
         let in_force = |row: super::snapshot::Row| {

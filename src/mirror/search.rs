@@ -8,10 +8,10 @@ use std::{
     sync::Arc,
 };
 
-use nvd_mcp_arguments::{Moment, Window};
+use nvd_mcp_arguments::{DAY_MS, Moment, Window};
 
 use super::{
-    Snapshot, Table,
+    Edition, Snapshot, Table,
     index::{flag, kind},
     snapshot::Row,
     words::Keywords,
@@ -20,6 +20,8 @@ use crate::{cursor::Place, nvd::Record, store::StoreError};
 
 /// Scores have five decimals, and ranks need no more to be told apart.
 const PRECISION: f64 = 1e9;
+/// EPSS comes daily, and KEV most weeks.
+const OLD_EDITION_MS: i64 = 14 * DAY_MS;
 
 /// All but the first are newest or highest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,7 +116,7 @@ impl<'a> Search<'a> {
         if let Some(first) = lacking.first() {
             let (count, noun) = (lacking.len(), self.table.noun());
             self.warnings.push(format!(
-                "The mirror lacks {count} of the {noun} that this names, such as {first}. NVD was not asked."
+                "The mirror lacks {count} of the {noun} that this names, such as {first}. A search does not ask NVD for them; a lookup by id does."
             ));
         }
         self.among(numbers);
@@ -191,6 +193,16 @@ impl<'a> Search<'a> {
         self.windows.push((time, window));
     }
 
+    /// Warns if an answer rests on a KEV catalog or on EPSS scores that have stopped coming.
+    pub fn rests_on(&mut self, what: &str, edition: Option<&Edition>) {
+        if let Some(edition) = edition.filter(|edition| Moment::now().since(edition.released) > OLD_EDITION_MS) {
+            let day = edition.released.day();
+            self.warnings.push(format!(
+                "The mirror's {what} data is from {day}, so later changes may be missing. Sync or import it again."
+            ));
+        }
+    }
+
     fn matches(&mut self) -> Result<Vec<Row>, StoreError> {
         let is_in_time =
             |row: &Row| self.windows.iter().all(|(time, window)| (window.start..=window.end).contains(&time(row)));
@@ -265,6 +277,9 @@ impl<'a> Search<'a> {
     }
 
     pub fn page(mut self, slice: Slice) -> Result<Found, StoreError> {
+        if self.min_epss.is_some() || slice.order == Order::Epss {
+            self.rests_on("EPSS", self.snapshot.state.epss.as_ref());
+        }
         let (mut rows, value) = (self.matches()?, self.sort_value(slice.order)?);
         let (total, sign) = (rows.len() as u64, if slice.order == Order::Api { 1 } else { -1 });
         let place = |row: &Row| Place { value: sign * value(row), tie: sign * row.tie };

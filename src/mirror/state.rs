@@ -27,6 +27,8 @@ pub struct State {
     pub kev: Option<Edition>,
     pub epss: Option<Edition>,
     pub last_sync: Option<LastSync>,
+    /// Set by `sync --matches`, so that a later `sync` finishes what it began.
+    pub wants_matches: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -59,6 +61,9 @@ pub struct Edition {
     pub records: u64,
     pub released: Moment,
     pub etag: Option<String>,
+    /// It lacks so many of the CVEs that NVD marks as exploited that it must be an extract.
+    #[serde(default)]
+    pub is_extract: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -131,11 +136,12 @@ impl State {
         self.feeds.get(&feed.to_string())
     }
 
-    /// Records that all of a feed, as it was at `as_of`, is in the mirror.
+    /// Records that all of a feed, as it was at `as_of`, is in the mirror. Without a checksum, the
+    /// next reconciliation loads it again.
     pub fn loaded(&mut self, feed: Feed, as_of: Moment, sha256: Option<String>) {
         let as_of = as_of.min(Moment::now());
         let mark = self.feeds.entry(feed.to_string()).or_insert(Mark { as_of, sha256: None });
-        (mark.as_of, mark.sha256) = (mark.as_of.max(as_of), sha256.or(mark.sha256.take()));
+        (mark.as_of, mark.sha256) = (mark.as_of.max(as_of), sha256);
         if let Some(as_of) = self.covered_by_feeds(feed.table()) {
             self.advance(feed.table(), as_of);
         }

@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use nvd_mcp_arguments::{DAY_MS, Moment};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use super::{
@@ -57,6 +58,7 @@ impl fmt::Display for Problem {
 pub struct Changes {
     pub added: u64,
     pub replaced: u64,
+    pub removed: u64,
     /// The mirror had the same, or something newer.
     pub kept: u64,
 }
@@ -65,13 +67,15 @@ impl std::ops::AddAssign for Changes {
     fn add_assign(&mut self, more: Self) {
         self.added += more.added;
         self.replaced += more.replaced;
+        self.removed += more.removed;
         self.kept += more.kept;
     }
 }
 
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} new, {} updated, {} unchanged", self.added, self.replaced, self.kept)
+        write!(f, "{} new, {} updated, {} unchanged", self.added, self.replaced, self.kept)?;
+        if self.removed > 0 { write!(f, ", {} removed", self.removed) } else { Ok(()) }
     }
 }
 
@@ -140,8 +144,9 @@ impl Writer {
                 }
                 Ok::<_, Problem>((changes, producer.join().map_err(|_| Problem::Stopped)??))
             })?;
-            if changes.added + changes.replaced > 0 {
+            if changes.added + changes.replaced + changes.removed > 0 {
                 state.generation = fastrand::u32(1..);
+                super::kev::judge(connection, state)?;
             }
             settle(state, produced).map(|()| changes)
         })
@@ -189,13 +194,19 @@ fn store_records(
     }
     let mut n: i64 = statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
     let mut held = statement("SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1")?;
+    // A time in the future is a mistake, and must not block every update until then.
+    let tomorrow = Moment::now().millis() + DAY_MS;
     let (mut changes, mut fresh) = (Changes::default(), Vec::new());
     // FTS5 writes a segment whenever a rowid goes down, so all deletions come first, and a replaced
     // record gets a new, higher one.
     for (entry, frame) in records.iter().filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry)) {
         let old = held.query_row(params![entry.id, frame], |row| <(i64, i64, i64, bool)>::try_from(row)).optional()?;
         match old {
-            Some((_, modified, _, is_same)) if is_same || modified > entry.modified.millis() => continue,
+            Some((_, modified, _, is_same))
+                if is_same || (entry.modified.millis() + 1..=tomorrow).contains(&modified) =>
+            {
+                continue;
+            }
             Some((old, ..)) => {
                 for delete in DELETE {
                     statement(delete)?.execute([old])?;

@@ -92,7 +92,10 @@ impl Source {
                 return Ok(None);
             }
             let lacks_epss = (query.filters_by_epss() || slice.order == Order::Epss) && snapshot.state.epss.is_none();
-            (!lacks_epss).then(|| snapshot.page(&query, slice)).transpose().map(Some)
+            let found = (!lacks_epss).then(|| snapshot.page(&query, slice)).transpose()?;
+            // Other CVEs' events say nothing about this one's, which the cache may have.
+            let is_unknown = Q::TABLE == Table::History && found.as_ref().is_some_and(|found| found.total == 0);
+            Ok((!is_unknown).then_some(found))
         };
         let Some((found, coverage)) = self.on_mirror(trace, Q::TABLE, search).await else { return Ok(None) };
         trace.mirror = Some(coverage);

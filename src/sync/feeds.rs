@@ -18,9 +18,9 @@ use crate::{
     mirror::{Changes, Feed, Problem, Table},
 };
 
-/// NVD remakes a feed only when it has changed, so an older date may mean either "unchanged" or
-/// "late". Up to this much older than the newest feed, it is taken as late.
-const MAX_LAG_MS: i64 = 7 * DAY_MS;
+/// NVD remakes a feed only when it has changed, so an older date means "late" or "unchanged". Feeds
+/// have been two weeks late; one that is this much older than the newest is taken as unchanged.
+const MAX_LAG_MS: i64 = 30 * DAY_MS;
 const PACKING_OVERHEAD_BYTES: u64 = 1 << 20;
 const MAX_FEED_BYTES: u64 = 16 << 30;
 
@@ -37,12 +37,15 @@ impl Sync<'_> {
             }
         }
         let newest = metas.iter().map(|(_, meta)| meta.made_at).max().unwrap_or_default();
-        let (floor, mut unchanged) = (newest.min(started_at).plus(-MAX_LAG_MS), 0);
+        let mut unchanged = 0;
         for (feed, meta) in metas {
+            // The last two years change every day.
+            let may_be_quiet = matches!(feed, Feed::Year(year) if year + 1 < started_at.year());
+            let floor = if may_be_quiet { newest.min(started_at).plus(-MAX_LAG_MS) } else { Moment::MIN };
             let held = self.writer.state.mark(feed).and_then(|mark| mark.sha256.as_ref());
             if held == Some(&meta.sha256) && !self.options.is_full {
                 unchanged += 1;
-                self.writer.amend(|state| state.loaded(feed, meta.made_at.max(floor), None))?;
+                self.writer.amend(|state| state.loaded(feed, meta.made_at.max(floor), Some(meta.sha256)))?;
                 continue;
             }
             // NVD's file and its checksum are at times out of step, so both are fetched once more.

@@ -56,7 +56,7 @@ struct Tally {
 }
 
 impl Sync<'_> {
-    pub(super) fn window(&mut self, table: Table, watermark: Moment) -> Result<Walked, Problem> {
+    pub(super) fn window(&mut self, table: Table, watermark: Moment, takes_any_size: bool) -> Result<Walked, Problem> {
         let mut changes = Changes::default();
         let most = (self.writer.state.holding(table).records / 10).max(FEW_PAGES * page_size(table));
         for _ in 0..MAX_WALKS {
@@ -70,7 +70,7 @@ impl Sync<'_> {
             let mut expected = None;
             while expected.is_none() || offset < tally.total && !tally.has_slipped {
                 let reply = self.page(table, window, offset, &mut size)?;
-                if *expected.get_or_insert(reply.page.total) > most {
+                if *expected.get_or_insert(reply.page.total) > most && !takes_any_size {
                     return Ok(Walked::TooMany(reply.page.total));
                 }
                 tally.count(table, &reply);

@@ -74,7 +74,7 @@ fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
         source(
             name,
             edition.map_or(0, |edition| edition.records),
-            edition.is_some(),
+            edition.is_some_and(|edition| !edition.is_extract),
             edition.map(|edition| edition.released),
         )
     };

@@ -101,6 +101,7 @@ fn only_all_the_yearly_feeds_make_a_whole_mirror() {
 
     let chunk = envelope("cpe", &[dated(cpe(1, false))], made_at);
     import(&setup, 0, "nvdcpe-2.0-chunk-00001.json", &chunk);
+    import(&setup, 0, "nvdcpe-2.0-apache.json", &chunk);
     assert_eq!(source_status(&setup, "cpes")["complete"], false);
     import(&setup, 0, "names.tgz", tarred(&[("nvdcpe-2.0-chunk-00001.json", &chunk)]));
     assert_eq!(source_status(&setup, "cpes")["complete"], true);
@@ -150,4 +151,37 @@ fn export_then_import_gives_the_same_answers_and_the_same_completeness() {
         assert!(answers(&original)[0].is_some());
         assert_eq!(answers(&copy), answers(&original));
     }
+}
+
+#[test]
+fn an_extract_of_the_kev_catalog_adds_entries_and_removes_none() {
+    let marked: Vec<_> = (1..=30).map(|number| with(&cve(number), json!({"cisaExploitAdd": "2024-03-05"}))).collect();
+    for (records, earlier) in [(marked, None), (cves(30), Some(kev_catalog(hours_ago(9), &ids(1..=30))))] {
+        let setup = Setup::new(NOWHERE);
+        earlier.into_iter().for_each(|catalog| drop(import(&setup, 0, "kev", catalog)));
+        import(&setup, 0, "extract", kev_catalog(hours_ago(1), &ids([31])));
+        import(&setup, 0, "cves", json_lines(&[records, vec![cve(31)]].concat()));
+        let mut server = setup.start_with("--offline");
+        assert_eq!(search(&mut server, json!({"kev": {"only": true}})), ids(1..=31));
+        assert_eq!(server.summary(&id(1)).ok()["data"]["isKnownExploited"], true);
+        assert_mentions(import(&setup, 1, "future", kev_catalog(hours_ago(-900), &ids(1..=30))), "in the future");
+    }
+}
+
+#[test]
+fn old_kev_and_epss_data_say_so_and_imported_history_speaks_only_for_its_cves() {
+    let setup = Setup::new(NOWHERE);
+    let files = [
+        cve(1).to_string().into(),
+        kev_catalog(MARCH, &ids([1])),
+        epss_csv("2024-05-01", &[(id(1), 0.5)]),
+        change(1).to_string().into(),
+    ];
+    files.iter().for_each(|file: &Vec<u8>| drop(import(&setup, 0, "file", file)));
+    let mut server = setup.start_with("--offline");
+    let answer = server.call("nvd_search_cves", json!({"kev": {"only": true}, "sort": "epss"})).ok();
+    assert_mentions(&answer["meta"]["warnings"], "KEV data is from 2024-03-01");
+    assert_mentions(&answer["meta"]["warnings"], "EPSS data is from 2024-05-01");
+    assert_eq!(server.walk("nvd_get_cve_history", &json!({"cveId": id(1)})).len(), 1);
+    server.call("nvd_get_cve_history", json!({"cveId": id(2)})).error("NOT_AVAILABLE_OFFLINE");
 }

@@ -171,7 +171,7 @@ fn a_transfer_that_keeps_breaking_off_still_ends() {
 #[test]
 fn a_bad_catalog_or_score_file_replaces_nothing() {
     let (nvd, setup) = synced(&cves(2));
-    let short = json!({"dateReleased": "2099-01-01", "count": 9, "vulnerabilities": [{"cveID": id(2), "dateAdded": "2024-04-01"}]});
+    let short = json!({"dateReleased": stamp(hours_ago(0)), "count": 9, "vulnerabilities": [{"cveID": id(2), "dateAdded": "2024-04-01"}]});
     for body in [short.to_string().into(), envelope("cve", &[], MARCH), b"{}".into(), Vec::new()] {
         nvd.serve("/kev.json", body.clone());
         nvd.serve("/epss_scores-current.csv.gz", body);
@@ -233,4 +233,39 @@ fn a_mirror_that_came_with_a_project_is_not_believed() {
     fs::copy(planted.path("data/mirror.sqlite"), setup.path("planted/mirror.sqlite")).unwrap();
     fs::write(setup.path(".env"), "DATA_DIRECTORY=planted\n").unwrap();
     assert_eq!(setup.start().summary(&id(1)).ok()["data"]["summary"], "Flaw number 1 in Widget.");
+}
+
+#[test]
+fn what_a_late_feed_lacks_comes_from_the_api_however_much_it_is() {
+    let nvd = publisher(&cves(1));
+    let (late, json) = (hours_ago(14 * 24), envelope("cve", &cves(1), hours_ago(14 * 24)));
+    nvd.serve("/feeds/json/cve/2.0/nvdcve-2.0-2024.meta", meta(&json, late));
+    nvd.serve("/feeds/json/cve/2.0/nvdcve-2.0-2024.json.gz", gzip(&json));
+    nvd.set("cves", (1..=4001).map(|number| changed(number, 13 * 24, "Since the feed.")).collect());
+    let setup = Setup::new(&nvd.url);
+    setup.run_to(0, &["sync"]);
+    assert_eq!([1, 4001].map(|number| summary_offline(&setup, number)), ["Since the feed."; 2]);
+}
+
+#[test]
+fn a_later_sync_finishes_the_criteria_that_an_earlier_one_was_asked_for() {
+    let (nvd, setup) = synced(&cves(1));
+    setup.run_to(1, &["sync", "--matches"]);
+    nvd.publish_chunked("cpematch", "matchString", &[dated(criteria(1))]);
+    setup.run_to(0, &["sync"]);
+    assert_eq!(source_status(&setup, "matches")["records"], 1);
+}
+
+#[test]
+fn reconciling_undoes_an_import_of_an_older_copy_and_of_one_dated_in_the_future() {
+    let (_nvd, setup) = synced(&cves(2));
+    let wrong = [described(1, "Older."), changed(2, -90_000, "Misdated.")];
+    import(&setup, 0, "nvdcve-2.0-2024.json", envelope("cve", &wrong, MARCH));
+    let_the_cache_expire();
+    let setup = setup.set("MIRROR_RECONCILE_SECONDS", "1");
+    setup.run_to(0, &["sync"]);
+    assert_eq!(
+        [1, 2].map(|number| summary_offline(&setup, number)),
+        ["Flaw number 1 in Widget.", "Flaw number 2 in Widget."]
+    );
 }

@@ -86,6 +86,9 @@ fn the_publishers_own_files_are_imported() {
     ];
     for (path, count) in files {
         let log = Setup::new("http://127.0.0.1:1").run_to(0, &["import", shared(path).to_str().unwrap()]);
-        assert!(log.trim_end().ends_with(&format!(": {count} new, 0 updated, 0 unchanged")), "{log}");
+        assert!(
+            log.contains(&format!(": {count} new, 0 updated, 0 unchanged")) && !log.contains("does not count"),
+            "{log}"
+        );
     }
 }
