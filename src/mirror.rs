@@ -13,6 +13,7 @@ mod search;
 mod snapshot;
 mod state;
 mod table;
+mod terms;
 mod words;
 mod writer;
 

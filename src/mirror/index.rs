@@ -20,6 +20,7 @@ use super::{Table, words};
 
 /// The kinds of term.
 pub mod kind {
+    pub const WORD: &str = "";
     pub const STATUS: &str = "status";
     pub const SOURCE: &str = "source";
     pub const TAG: &str = "tag";
@@ -187,5 +188,6 @@ fn describe(record: &impl Indexed, is_whole: bool) -> Option<Entry> {
     }
     terms.0.sort_unstable();
     terms.0.dedup();
-    Some(Entry { terms: terms.0.join(" "), ..entry })
+    entry.terms.extend(terms.0.iter().flat_map(|term| [term, " "]));
+    Some(entry)
 }

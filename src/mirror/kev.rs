@@ -6,10 +6,7 @@ use nvd_mcp_arguments::{CveId, DAY_MS, Moment, quoted};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Deserialize;
 
-use super::{
-    Changes, Edition, Snapshot, State, Table,
-    index::{kind, term},
-};
+use super::{Changes, Edition, Snapshot, State, Table, index::kind, terms};
 use crate::{
     generated::records::KevEntry,
     nvd::{Listing, kev_in_force},
@@ -25,10 +22,10 @@ fn is_extract(entries: usize, expected: usize) -> bool {
 }
 
 /// Compares the catalog with NVD's own marks, after either has changed.
-pub(super) fn judge(connection: &Connection, state: &mut State) -> rusqlite::Result<()> {
+pub(super) fn judge(connection: &Connection, state: &mut State) -> Result<(), StoreError> {
     let Some(edition) = &mut state.kev else { return Ok(()) };
-    let sql = "SELECT count(*) FROM cves_terms(?1)";
-    let marked: u32 = connection.query_row(sql, [format!("\"{}\"*", term(kind::KEV, ""))], |row| row.get(0))?;
+    let (all, mut marked) = (terms::current(connection, Table::Cves)?, 0);
+    terms::scan(connection, Table::Cves, [kind::KEV, ""], &all, |_, records| marked += records.len())?;
     edition.is_extract = is_extract(edition.records as usize, marked as usize);
     Ok(())
 }
@@ -136,22 +133,22 @@ impl Snapshot<'_> {
     }
 
     /// Each CVE that counts as exploited, with the day that it was added.
-    pub(super) fn exploited(&self) -> Result<Vec<(i64, Moment)>, StoreError> {
-        let mut days: HashMap<i64, [Option<Moment>; 2]> = HashMap::new();
-        self.each_posting(Table::Cves, kind::KEV, "", |day, n| {
-            days.entry(n).or_default()[0] = Some(Moment::parse(day).unwrap_or_default());
+    pub(super) fn exploited(&self) -> Result<Vec<(u32, Moment)>, StoreError> {
+        let mut days: HashMap<u32, [Option<Moment>; 2]> = HashMap::new();
+        self.each_value(Table::Cves, kind::KEV, "", |day, records| {
+            let day = Moment::parse(day).unwrap_or_default();
+            days.extend(records.iter().map(|n| (n, [Some(day), None])));
         })?;
         let mut listed = self.connection.prepare_cached("SELECT n, added FROM kev CROSS JOIN cves USING (id)")?;
-        for row in listed.query_map([], |row| <(i64, i64)>::try_from(row))? {
+        for row in listed.query_map([], |row| <(u32, i64)>::try_from(row))? {
             let (n, added) = row?;
             days.entry(n).or_default()[1] = Some(added.into());
         }
         let released = self.state.kev.as_ref().map_or(Moment::MIN, Edition::decides_until);
-        let mut numbers: Vec<i64> = days.keys().copied().collect();
-        numbers.sort_unstable();
+        let numbers = days.keys().copied().collect();
         let in_force = |row: super::snapshot::Row| {
-            let [own, listed] = days[&row.n()];
-            Some((row.n(), kev_in_force(own, row.modified, listed, released)?))
+            let [own, listed] = days[&row.n];
+            Some((row.n, kev_in_force(own, row.modified, listed, released)?))
         };
         Ok(self.rows_of(Table::Cves, &numbers)?.into_iter().filter_map(in_force).collect())
     }

@@ -10,10 +10,13 @@ use std::{
 
 use nvd_mcp_arguments::{DAY_MS, Moment, Window};
 
+use roaring::MultiOps;
+
 use super::{
     Edition, Snapshot, Table,
     index::{flag, kind},
     snapshot::Row,
+    terms::Set,
     words::Keywords,
 };
 use crate::{cursor::Place, nvd::Record, store::StoreError};
@@ -69,8 +72,8 @@ type SortValue = Box<dyn Fn(&Row) -> i64>;
 pub struct Search<'a> {
     pub snapshot: &'a Snapshot<'a>,
     table: Table,
-    /// Ascending. `None` is all of them.
-    candidates: Option<Vec<i64>>,
+    /// `None` is all of them.
+    candidates: Option<Set>,
     windows: Vec<(TimeOf, Window)>,
     /// Each is true for a record that cannot be read: it may match.
     record_tests: Vec<RecordTest<'a>>,
@@ -95,21 +98,19 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn among(&mut self, mut numbers: Vec<i64>) {
-        numbers.sort();
-        numbers.dedup();
-        if let Some(earlier) = &self.candidates {
-            numbers.retain(member_of(earlier));
-        }
-        self.candidates = Some(numbers);
+    pub fn among(&mut self, records: Set) {
+        self.candidates = Some(match self.candidates.take() {
+            Some(earlier) => earlier & records,
+            None => records,
+        });
     }
 
     pub fn ids(&mut self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Narrowed {
         let (sql, mut numbers, mut lacking) =
-            (self.table.sql("SELECT n FROM $ WHERE id = ?1"), Vec::new(), BTreeSet::new());
+            (self.table.sql("SELECT n FROM $ WHERE id = ?1"), Set::new(), BTreeSet::new());
         for id in ids.into_iter().map(|id| id.as_ref().to_uppercase()) {
-            match self.snapshot.column::<i64>(&sql, [&id])?.first() {
-                Some(&n) => numbers.push(n),
+            match self.snapshot.column::<u32>(&sql, [&id])?.first() {
+                Some(&n) => drop(numbers.insert(n)),
                 None => drop(lacking.insert(id)),
             }
         }
@@ -128,41 +129,42 @@ impl<'a> Search<'a> {
         let sets = values.into_iter().map(|value| self.snapshot.having(self.table, kind, value.as_ref()));
         let sets = sets.collect::<Result<Vec<_>, _>>()?;
         if !sets.is_empty() {
-            self.among(sets.concat());
+            self.among(sets.union());
         }
         Ok(())
     }
 
     pub fn without_term(&mut self, kind: &str, value: &str) -> Narrowed {
-        let all = || self.snapshot.rows(self.table).map(|rows| rows.iter().map(Row::n).collect());
-        let mut numbers = self.candidates.take().map_or_else(all, Ok)?;
-        let excluded = self.snapshot.having(self.table, kind, value)?;
-        let mut is_excluded = member_of(&excluded);
-        numbers.retain(|n| !is_excluded(n));
-        self.candidates = Some(numbers);
+        self.among(&*self.snapshot.all(self.table)? - self.snapshot.having(self.table, kind, value)?);
         Ok(())
     }
 
     /// Any value that has one of these starts and passes the test.
     pub fn term_where(&mut self, kind: &str, starts: &[String], test: impl Fn(&str) -> bool) -> Narrowed {
-        let (mut numbers, mut last, mut passes) = (Vec::new(), None::<String>, false);
+        let mut sets = Vec::new();
         for start in starts {
-            self.snapshot.each_posting(self.table, kind, start, |value, n| {
-                if last.as_deref() != Some(value) {
-                    (last, passes) = (Some(value.to_owned()), test(value));
-                }
-                numbers.extend(passes.then_some(n));
-            })?;
+            self.snapshot
+                .each_value(self.table, kind, start, |value, records| sets.extend(test(value).then_some(records)))?;
         }
-        self.among(numbers);
+        self.among(sets.union());
         Ok(())
     }
 
     pub fn keywords(&mut self, keyword: Option<&str>, is_phrase: bool, text: fn(&str) -> Option<String>) -> Narrowed {
         let Some(keywords) = keyword.map(|keyword| Keywords::new(keyword, is_phrase)) else { return Ok(()) };
-        let query = keywords.query();
-        self.among(self.snapshot.column(&self.table.sql("SELECT rowid FROM $_words(?1)"), [&query])?);
-        self.words = Some(query);
+        let (bare, query) = keywords.lookups();
+        for word in bare {
+            match is_phrase {
+                true => self.term(kind::WORD, [word])?,
+                false => self.term_where(kind::WORD, std::slice::from_ref(word), |_| true)?,
+            }
+        }
+        if let Some(query) = query {
+            self.among(Set::from_iter(
+                self.snapshot.column::<u32>(&self.table.sql("SELECT rowid FROM $_words(?1)"), [query])?,
+            ));
+        }
+        self.words = Some(keywords.ranking_query());
         if !keywords.is_exact() {
             self.record(move |json| text(json).map(|text| keywords.are_in(&text)));
         }
@@ -212,7 +214,7 @@ impl<'a> Search<'a> {
         };
         if !self.record_tests.is_empty() {
             for row in std::mem::take(&mut rows) {
-                let (_, json) = self.snapshot.numbered(self.table, row.n())?;
+                let (_, json) = self.snapshot.numbered(self.table, row.n)?;
                 rows.extend(self.record_tests.iter().all(|test| test(&json)).then_some(row));
             }
         }
@@ -224,7 +226,7 @@ impl<'a> Search<'a> {
             self.at_least(&mut rows, min, ["minEpss", "EPSS"], |row| epss(row.tie));
         }
         let unreadable = self.snapshot.having(self.table, kind::IS, flag::PARTLY_READ)?;
-        if let Some(&first) = unreadable.first() {
+        if let Some(first) = unreadable.min() {
             self.warnings.push(format!(
                 "Filters may miss {} of the mirror's {}, such as {}, which could not be read in full.",
                 unreadable.len(),
@@ -268,9 +270,9 @@ impl<'a> Search<'a> {
             (Order::Relevance, Some(query)) => {
                 let mut select =
                     self.snapshot.connection.prepare_cached(&self.table.sql("SELECT rowid, -rank FROM $_words(?1)"))?;
-                let ranks: HashMap<i64, f64> =
+                let ranks: HashMap<u32, f64> =
                     select.query_map([query], |row| row.try_into())?.collect::<Result<_, _>>()?;
-                Box::new(move |row| scaled(ranks.get(&row.n()).copied()))
+                Box::new(move |row| scaled(ranks.get(&row.n).copied()))
             }
             _ => Box::new(|row| row.created.millis()),
         })
@@ -286,15 +288,15 @@ impl<'a> Search<'a> {
         let mut skipped = Vec::new();
         if slice.skips_deprecated {
             let deprecated = self.snapshot.having(self.table, kind::IS, flag::DEPRECATED)?;
-            let mut is_deprecated = member_of(&deprecated);
-            skipped.extend(rows.extract_if(.., |row| is_deprecated(&row.n())).map(|row| place(&row)));
+
+            skipped.extend(rows.extract_if(.., |row| deprecated.contains(row.n)).map(|row| place(&row)));
         }
         // Rows are roughly oldest first, and the heap has least to do if the best come early.
         if sign < 0 {
             rows.reverse();
         }
         let mut best = BinaryHeap::new();
-        for entry in rows.iter().map(|row| (place(row), row.n())).filter(|(place, _)| Some(*place) > slice.after) {
+        for entry in rows.iter().map(|row| (place(row), row.n)).filter(|(place, _)| Some(*place) > slice.after) {
             if best.len() <= slice.size {
                 best.push(entry);
             } else if let Some(mut worst) = best.peek_mut().filter(|worst| entry < **worst) {
@@ -312,14 +314,5 @@ impl<'a> Search<'a> {
             generation: self.snapshot.state.generation,
             warnings: self.warnings,
         })
-    }
-}
-
-/// Tests numbers against an ascending set. They must come in ascending order too.
-fn member_of(set: &[i64]) -> impl FnMut(&i64) -> bool {
-    let mut rest = set.iter().peekable();
-    move |n| {
-        while rest.next_if(|member| *member < n).is_some() {}
-        rest.peek() == Some(&n)
     }
 }

@@ -9,7 +9,11 @@ use std::{
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, OptionalExtension, Params, config::DbConfig, types::FromSql};
 
-use super::{State, Table, frame::Unpacker, index::term};
+use super::{
+    State, Table,
+    frame::Unpacker,
+    terms::{self, Set},
+};
 use crate::{
     locks::lock,
     nvd::{Enrichment, Record},
@@ -17,12 +21,12 @@ use crate::{
 };
 
 /// For more rows than this, loading the whole table once is worth its time and memory.
-const FEW_ROWS: usize = 3000;
+const FEW_ROWS: u64 = 3000;
 
 /// What a record is sorted by, in 32 bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
-    n: u32,
+    pub n: u32,
     /// In tenths.
     pub score: Option<u8>,
     pub created: Moment,
@@ -31,10 +35,6 @@ pub(super) struct Row {
 }
 
 impl Row {
-    pub fn n(&self) -> i64 {
-        self.n.into()
-    }
-
     fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         let (n, created, modified, tie, score) = <(u32, i64, i64, i64, Option<u8>)>::try_from(row)?;
         Ok(Self { n, score, created: created.into(), modified: modified.into(), tie })
@@ -70,6 +70,7 @@ impl<T> Kept<T> {
 #[derive(Default)]
 pub(super) struct Shared {
     state: Kept<State>,
+    all: [Kept<Set>; Table::ALL.len()],
     rows: [Kept<Vec<Row>>; Table::ALL.len()],
     /// By tie, ascending.
     epss: Kept<Vec<(i64, f64)>>,
@@ -152,13 +153,13 @@ impl Snapshot<'_> {
     }
 
     /// The id and JSON of a record that an index has named.
-    pub(super) fn numbered(&self, table: Table, n: i64) -> Result<(String, String), StoreError> {
+    pub(super) fn numbered(&self, table: Table, n: u32) -> Result<(String, String), StoreError> {
         let mut select = self.connection.prepare_cached(&table.sql("SELECT id, frame FROM $ WHERE n = ?1"))?;
         let (id, json) = select.query_row([n], |row| Ok((row.get(0)?, self.unpack(row, 1))))?;
         Ok((id, json?))
     }
 
-    pub(super) fn record(&self, table: Table, n: i64) -> Result<Arc<Record>, StoreError> {
+    pub(super) fn record(&self, table: Table, n: u32) -> Result<Arc<Record>, StoreError> {
         let (id, json) = self.numbered(table, n)?;
         Ok(Record::enriched(&json, if table == Table::Cves { self.enrichment(&id)? } else { Enrichment::default() }))
     }
@@ -182,27 +183,8 @@ impl Snapshot<'_> {
         Ok(self.connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
-    /// The records that have this term, ascending.
-    pub(super) fn having(&self, table: Table, kind: &str, value: &str) -> Result<Vec<i64>, StoreError> {
-        self.column(&table.sql("SELECT rowid FROM $_terms(?1)"), [format!("\"{}\"", term(kind, value))])
-    }
-
-    /// Each term of this kind whose value starts so, in lower case, once for each record that has it.
-    pub(super) fn each_posting(
-        &self,
-        table: Table,
-        kind: &str,
-        start: &str,
-        mut visit: impl FnMut(&str, i64),
-    ) -> Result<(), StoreError> {
-        let sql = table.sql("SELECT term, doc FROM $_postings WHERE term >= ?1 AND term <= ?2");
-        let (mut select, first) = (self.connection.prepare_cached(&sql)?, term(kind, start));
-        let mut rows = select.query([&first, &format!("{first}{}", char::MAX)])?;
-        while let Some(row) = rows.next()? {
-            let term = row.get_ref(0)?.as_bytes().map_err(StoreError::corrupt)?;
-            visit(&String::from_utf8_lossy(term.get(kind.len() + 1..).unwrap_or_default()), row.get(1)?);
-        }
-        Ok(())
+    pub(super) fn all(&self, table: Table) -> Result<Arc<Set>, StoreError> {
+        self.shared.all[table as usize].get(self.generation(), || terms::current(self.connection, table))
     }
 
     /// Ascending by number.
@@ -216,18 +198,18 @@ impl Snapshot<'_> {
         })
     }
 
-    /// `numbers` is ascending.
-    pub(super) fn rows_of(&self, table: Table, numbers: &[i64]) -> Result<Vec<Row>, StoreError> {
+    pub(super) fn rows_of(&self, table: Table, numbers: &Set) -> Result<Vec<Row>, StoreError> {
         if numbers.len() <= FEW_ROWS && self.shared.rows[table as usize].held(self.generation()).is_none() {
             let mut select = self.connection.prepare_cached(&table.sql("SELECT * FROM $_rows WHERE n = ?1"))?;
             return Ok(numbers.iter().map(|n| select.query_row([n], Row::read)).collect::<Result<_, _>>()?);
         }
         let all = self.rows(table)?;
         let mut rest = &all[..];
-        let find = |&n: &i64| {
+        let find = |n: u32| {
             // Numbers ascend by at least one a row, which bounds how far ahead this one can be.
-            let near = &rest[..rest.len().min((n - rest.first()?.n()).max(0) as usize + 1)];
-            let at = if near.last()?.n() == n { near.len() - 1 } else { near.binary_search_by_key(&n, Row::n).ok()? };
+            let near = &rest[..rest.len().min(n.saturating_sub(rest.first()?.n) as usize + 1)];
+            let at =
+                if near.last()?.n == n { near.len() - 1 } else { near.binary_search_by_key(&n, |row| row.n).ok()? };
             rest = &rest[at..];
             Some(rest[0])
         };

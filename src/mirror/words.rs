@@ -3,13 +3,27 @@
 //!
 //! A word's token carries the punctuation after it, so that `c++` and `use-after-free` are found in
 //! the index alone: `log4j-core, or` becomes `log4j|-`, `core|,␣` and `or|`.
+//! Each bare word is also a term, `=log4j`. That index has no positions and is much faster to search.
+
+use super::index::kind;
 
 const WORD_END: char = '|';
+
 /// After punctuation that does not lead straight into the next word.
 const GAP: char = '␣';
 
 fn is_space(c: char) -> bool {
     c.is_whitespace() || c.is_control()
+}
+
+/// Letter by letter, as the tokens are.
+fn lower(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().map(lower_letter).collect() }
+}
+
+/// `İ` would otherwise gain a mark that is no letter.
+fn lower_letter(c: char) -> char {
+    c.to_lowercase().next().unwrap_or(c)
 }
 
 /// Appends text in lower case, with stand-ins for what would end a token or a quoted string.
@@ -25,7 +39,7 @@ pub fn push_safe(tokens: &mut String, text: &str) {
             '\'' => tokens.push('’'),
 
             _ if is_space(c) => tokens.push('_'),
-            _ => tokens.extend(c.to_lowercase()),
+            _ => tokens.push(lower_letter(c)),
         }
     }
 }
@@ -43,10 +57,13 @@ fn words(text: &str) -> impl Iterator<Item = (&str, &str, bool)> {
     })
 }
 
-pub fn push_tokens(tokens: &mut String, text: &str) {
+pub fn push_tokens(tokens: &mut String, terms: &mut String, text: &str) {
     tokens.reserve(text.len() * 3 / 2);
+    terms.reserve(text.len() * 2);
     for (word, punctuation, is_joined) in words(text) {
+        let start = tokens.len();
         push_safe(tokens, word);
+        terms.extend([kind::WORD, "=", &tokens[start..], " "]);
         tokens.push(WORD_END);
         push_safe(tokens, punctuation);
         tokens.extend((!punctuation.is_empty() && !is_joined).then_some(GAP));
@@ -64,11 +81,24 @@ pub struct Keywords {
 impl Keywords {
     pub fn new(keyword: &str, is_phrase: bool) -> Self {
         let pieces = keyword.split(is_space).filter(|piece| !piece.is_empty());
-        Self { pieces: pieces.map(str::to_lowercase).collect(), is_phrase }
+        Self { pieces: pieces.map(lower).collect(), is_phrase }
     }
 
-    /// An FTS5 query for every text that matches, and for others too unless [`Self::is_exact`].
-    pub fn query(&self) -> String {
+    /// The words to look up as terms, and an FTS5 query for the rest, if any. Together they find every
+    /// text that matches, and others too unless [`Self::is_exact`].
+    pub fn lookups(&self) -> (Vec<&String>, Option<String>) {
+        let is_bare =
+            |piece: &&String| piece.chars().all(char::is_alphanumeric) && !(self.is_phrase && self.pieces.len() > 1);
+        let (bare, others): (Vec<_>, Vec<_>) = self.pieces.iter().partition(is_bare);
+        (crate::nvd::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
+    }
+
+    /// The same in the tokens alone, which know how often a word occurs.
+    pub fn ranking_query(&self) -> String {
+        self.token_query(self.pieces.iter().collect())
+    }
+
+    fn token_query(&self, pieces: Vec<&String>) -> String {
         let token = |(word, punctuation, is_joined): (&str, &str, bool)| {
             let mut token = String::from('"');
             push_safe(&mut token, word);
@@ -76,7 +106,7 @@ impl Keywords {
             push_safe(&mut token, punctuation);
             token + if is_joined { "\"" } else { "\"*" }
         };
-        let phrases = self.pieces.iter().map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
+        let phrases = pieces.iter().map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
         let phrases: Vec<_> = phrases.filter(|phrase| !phrase.is_empty()).collect();
         if self.is_phrase { phrases.join(" + ") } else { crate::nvd::distinct(phrases).join(" AND ") }
     }
@@ -89,7 +119,7 @@ impl Keywords {
     }
 
     pub fn are_in(&self, text: &str) -> bool {
-        let text = text.to_lowercase();
+        let text = lower(text);
         let starts = || {
             let before = [' '].into_iter().chain(text.chars());
             text.char_indices()
@@ -134,19 +164,23 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn the_index_finds_what_a_scan_of_the_text_finds(text in r#"([abÉ]{1,2}[ "*|_-]{0,2}){1,8}"#) {
+        fn the_index_finds_what_a_scan_of_the_text_finds(text in r#"([abİ]{1,2}[ "*|_-]{0,2}){1,8}"#) {
             let connection = rusqlite::Connection::open_in_memory().unwrap();
             connection.execute_batch(crate::mirror::FORMAT.migrations[0]).unwrap();
             let (mut tokens, characters) = (String::new(), text.chars().collect::<Vec<_>>());
-            push_tokens(&mut tokens, &text);
+            let mut terms = String::new(); push_tokens(&mut tokens, &mut terms, &text);
+
             connection.execute("INSERT INTO cves_words (rowid, text) VALUES (1, ?1)", [tokens]).unwrap();
             let mut select = connection.prepare("SELECT 1 FROM cves_words(?1)").unwrap();
-            let parts = (1..7).flat_map(|length| characters.windows(length)).map(String::from_iter);
+        let parts = (1..7).flat_map(|length| characters.windows(length)).map(String::from_iter);
             for part in parts.flat_map(|part| [part.replace(' ', ""), part.replace('-', " "), part]) {
                 for is_phrase in [false, true].into_iter().filter(|_| part.contains(char::is_alphanumeric)) {
                     let keywords = Keywords::new(&part, is_phrase);
-                    let (is_indexed, is_in) = (select.exists([keywords.query()]).unwrap(), keywords.are_in(&text));
-                    prop_assert!(is_indexed == is_in || is_indexed && !keywords.is_exact(), "{part:?} {is_phrase}");
+                    let (bare, query) = keywords.lookups();
+                let has_term = |word| terms.contains(&format!("={word}{}", if is_phrase { " " } else { "" }));
+                let is_indexed = bare.iter().all(has_term) && query.is_none_or(|query| select.exists([query]).unwrap());
+                let is_in = keywords.are_in(&text);
+                prop_assert!(is_indexed == is_in || is_indexed && !keywords.is_exact(), "{part:?} {is_phrase}");
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The one connection that changes the mirror. All of it blocks.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     fmt,
     fs::File,
     io,
@@ -18,6 +18,7 @@ use super::{
     index::Entry,
     intake::{self, Parcel},
     snapshot::read_state,
+    terms::Pending,
 };
 use crate::{
     config::Config,
@@ -134,14 +135,17 @@ impl Writer {
                 intake::start_workers(scope, &queue);
                 let producer =
                     scope.spawn(move || produce(&mut intake).and_then(|produced| intake.flush().map(|()| produced)));
-                let mut changes = Changes::default();
+                let (mut changes, mut pending) = (Changes::default(), BTreeMap::<Table, Pending>::new());
                 for delivery in deliveries {
                     changes += match delivery.recv().map_err(|_| Problem::Stopped)?? {
-                        Parcel::Records(table, records) => store_records(connection, state, table, &records)?,
+                        Parcel::Records(table, records) => {
+                            store_records(connection, state, table, &records, pending.entry(table).or_default())?
+                        }
                         Parcel::Kev(catalog) => catalog.store(connection, state)?,
                         Parcel::Epss(scores) => scores.store(connection, state)?,
                     };
                 }
+                pending.iter_mut().try_for_each(|(&table, terms)| terms.write(connection, table))?;
                 Ok::<_, Problem>((changes, producer.join().map_err(|_| Problem::Stopped)??))
             })?;
             if changes.added + changes.replaced + changes.removed > 0 {
@@ -185,14 +189,15 @@ fn store_records(
     state: &mut State,
     table: Table,
     records: &[(Entry, Vec<u8>)],
-) -> rusqlite::Result<Changes> {
+    terms: &mut Pending,
+) -> Result<Changes, StoreError> {
     let statement = |template| connection.prepare_cached(&table.sql(template));
     let mut winners: HashMap<&str, &Entry> = HashMap::new();
     for (entry, _) in records {
         let winner = winners.entry(&entry.id).or_insert(entry);
         *winner = if entry.modified >= winner.modified { entry } else { winner };
     }
-    let mut n: i64 = statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
+    let mut n: u32 = statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
     let mut held = statement("SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1")?;
     // A time in the future is a mistake, and must not block every update until then.
     let tomorrow = Moment::now().millis() + DAY_MS;
@@ -200,7 +205,7 @@ fn store_records(
     // FTS5 writes a segment whenever a rowid goes down, so all deletions come first, and a replaced
     // record gets a new, higher one.
     for (entry, frame) in records.iter().filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry)) {
-        let old = held.query_row(params![entry.id, frame], |row| <(i64, i64, i64, bool)>::try_from(row)).optional()?;
+        let old = held.query_row(params![entry.id, frame], |row| <(u32, i64, i64, bool)>::try_from(row)).optional()?;
         match old {
             Some((_, modified, _, is_same))
                 if is_same || (entry.modified.millis() + 1..=tomorrow).contains(&modified) =>
@@ -211,34 +216,33 @@ fn store_records(
                 for delete in DELETE {
                     statement(delete)?.execute([old])?;
                 }
+                terms.remove(old);
                 changes.replaced += 1;
             }
             None => changes.added += 1,
         }
         fresh.push((entry, frame, entry.tie.or(old.map(|(_, _, tie, _)| tie))));
     }
-    let [mut record, mut row, mut words, mut terms] = [
+    let [mut record, mut row, mut words] = [
         statement("INSERT OR FAIL INTO $ VALUES (?1, ?2, ?3)")?,
         statement("INSERT OR FAIL INTO $_rows VALUES (?1, ?2, ?3, ?4, ?5)")?,
         statement("INSERT INTO $_words (rowid, text) VALUES (?1, ?2)")?,
-        statement("INSERT INTO $_terms (rowid, text) VALUES (?1, ?2)")?,
     ];
     let holding = state.tables.entry(table).or_default();
     for (entry, frame, tie) in &fresh {
         n += 1;
         record.execute(params![n, entry.id, frame])?;
-        row.execute(params![n, entry.created.millis(), entry.modified.millis(), tie.unwrap_or(n), entry.score])?;
+        row.execute(params![n, entry.created.millis(), entry.modified.millis(), tie.unwrap_or(n.into()), entry.score])?;
         words.execute(params![n, entry.words])?;
-        terms.execute(params![n, entry.terms])?;
+        terms.add(n, &entry.terms);
         holding.newest = holding.newest.max(entry.modified);
     }
     holding.records += changes.added;
+    if terms.is_full() {
+        terms.write(connection, table)?;
+    }
     Ok(Changes { kept: (records.len() - fresh.len()) as u64, ..changes })
 }
 
-const DELETE: [&str; 4] = [
-    "DELETE FROM $ WHERE n = ?1",
-    "DELETE FROM $_rows WHERE n = ?1",
-    "DELETE FROM $_words WHERE rowid = ?1",
-    "DELETE FROM $_terms WHERE rowid = ?1",
-];
+const DELETE: [&str; 3] =
+    ["DELETE FROM $ WHERE n = ?1", "DELETE FROM $_rows WHERE n = ?1", "DELETE FROM $_words WHERE rowid = ?1"];

@@ -223,7 +223,7 @@ impl Indexed for Cve<'_> {
     fn describe(&self, entry: &mut Entry, terms: &mut Terms) {
         entry.tie = Some(tie_of_id(&entry.id));
         entry.score = self.score().map(|score| (score * 10.0).round() as u8);
-        push_tokens(&mut entry.words, &english(&self.descriptions));
+        push_tokens(&mut entry.words, &mut entry.terms, &english(&self.descriptions));
         terms.add(kind::STATUS, &self.vuln_status.replace(' ', ""));
         terms.add(kind::SOURCE, &self.source_identifier);
         terms.add(kind::KEV, &self.cisa_exploit_add);

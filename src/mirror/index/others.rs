@@ -45,7 +45,7 @@ impl Indexed for CpeName<'_> {
     }
 
     fn describe(&self, entry: &mut Entry, terms: &mut Terms) {
-        push_tokens(&mut entry.words, &self.text());
+        push_tokens(&mut entry.words, &mut entry.terms, &self.text());
         terms.add_cpe(&self.cpe_name);
         if self.deprecated == Some(true) {
             terms.add(kind::IS, flag::DEPRECATED);
