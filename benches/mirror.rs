@@ -45,6 +45,20 @@ const KEYWORDS: [&str; 16] = [
     "authentication bypass",
 ];
 
+const PRODUCTS: [(&str, &str); 11] = [
+    ("log4j", "2.14.1"),
+    ("openssl", "1.0.1f"),
+    ("nginx", "1.18.0"),
+    ("openssh", "7.9p1"),
+    ("tomcat", "9.0.30"),
+    ("curl", "7.80.0"),
+    ("django", "3.2"),
+    ("spring_framework", "5.3.17"),
+    ("busybox", "1.30.0"),
+    ("php", "7.4.3"),
+    ("firefox", "100.0"),
+];
+
 fn folder_in(variable: &str) -> PathBuf {
     env::var_os(variable).unwrap_or_else(|| panic!("set {variable}: see docs/performance.md")).into()
 }
@@ -189,5 +203,25 @@ fn main() {
         [search(&mut Pipe::ready(&mut large.ours()).0, None, &["overflow"]), their_search("oldest", &["overflow"])]
     });
     row("A process's first broad search", "ms", first, ("crowbar", theirs));
-    row("Memory after the searches", "MB", server.megabytes(), ("crowbar", peer.megabytes()));
+    let mut check = |products: &[(&str, &str)]| {
+        let asked = |key: &str| {
+            products.iter().map(|(name, version)| json!({key: name, "version": version})).collect::<Vec<_>>()
+        };
+        medians(3, || {
+            [
+                server.calls("nvd_check_product", asked("product"), "upgradeTo") / 1e3,
+                peer.calls("cb_product", asked("name"), "CVE-") / 1e3,
+            ]
+        })
+    };
+    let cases = [
+        ("Product check", &PRODUCTS[..]),
+        ("The smallest product alone", &PRODUCTS[..1]),
+        ("The Linux kernel", &[("linux_kernel", "5.10")]),
+    ];
+    for (measure, products) in cases {
+        let [ours, theirs] = check(products);
+        row(measure, "ms", ours, ("crowbar", theirs));
+    }
+    row("Memory after all of these", "MB", server.megabytes(), ("crowbar", peer.megabytes()));
 }

@@ -1,5 +1,7 @@
 # The mirror's settings, and the tool that reports on it. Its filters are in tools.yaml.
 
+toolset: triage
+
 settings:
   NVD_MCP_OFFLINE:
     description: 1 or true opens no connection, like --offline.

@@ -51,3 +51,6 @@ settings:
   LOG_LEVEL:
     description: One of debug, info, warn, error and silent. Logs are JSON lines on stderr.
     unset: info
+  NVD_MCP_TOOLSETS:
+    description: "The toolsets to offer, like --toolsets: nvd, triage, or both with a comma."
+    unset: all

@@ -3,6 +3,8 @@
 #
 # `&name` labels a value, and `*name` repeats it further down.
 
+toolset: nvd
+
 settings:
   MAX_CVE_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of CVEs.}
   MAX_HISTORY_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of change events.}

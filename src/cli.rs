@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod flags;
 mod mirror;
 mod status;
@@ -18,8 +19,8 @@ use crate::{
     error::ToolError,
     log::{self, Level, log},
     mcp, signals, sync,
-    terminal::escape_controls,
-    tools::{Payload, Service, Tool},
+    terminal::{escape_controls, plain_text},
+    tools::{self, Payload, Service, Tool},
 };
 
 const NOTICE: &str = "This product uses the NVD API but is not endorsed or certified by the NVD.";
@@ -34,20 +35,22 @@ fn command() -> Command {
         .after_help(format!("Examples:\n  nvd-mcp --demo call nvd_search_cves --keyword log4j\n  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
         .arg(switch("demo", "Answer from a small built-in sample, without the network or your data").global(true))
 .arg(switch("offline", "Open no connection; answer from the mirror and the cache").global(true))
-.subcommand(flags::call_command()).subcommands(mirror::commands())
+.arg(Arg::new("toolsets").long("toolsets").value_name("A,B").global(true).help("Offer only these: nvd (the ten NVD tools), triage")
+.value_parser(|list: &str| tools::toolsets(Some(list))))
+.subcommand(flags::call_command()).subcommand(check::command()).subcommands(mirror::commands())
 .subcommand(Command::new("status").about("Show what the mirror holds, how old it is, and the quota").arg(switch("json", "As nvd_status gives it")))
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // A plain start builds no flags, so that the server is up sooner.
-    let (mode, task) = match (arguments.len() > 1).then(|| requested(arguments)).transpose() {
-        Ok(requested) => requested.unwrap_or((Mode::Online, Task::Serve)),
+    let request = match (arguments.len() > 1).then(|| requested(arguments)).transpose() {
+        Ok(requested) => requested.unwrap_or(Request { mode: Mode::Online, toolsets: None, task: Task::Serve }),
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { WRONG_USAGE } else { 0 });
         }
     };
-    let code = start(mode, task).unwrap_or_else(|message| {
+    let code = start(request).unwrap_or_else(|message| {
         log(Level::Error, "startup_failed", json!({"message": message}));
         ExitCode::FAILURE
     });
@@ -57,36 +60,45 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 
 type ToolCall = (&'static Tool, Map<String, Value>);
 
+struct Request {
+    mode: Mode,
+    toolsets: Option<Vec<&'static str>>,
+    task: Task,
+}
+
 enum Task {
     Serve,
+    Check(ToolCall),
     Call(ToolCall),
     Status,
     Mirror(mirror::Job),
 }
 
-fn requested(arguments: Vec<OsString>) -> Result<(Mode, Task), clap::Error> {
+fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
     let given = command().try_get_matches_from(arguments)?;
     let mode = match (given.get_flag("demo"), given.get_flag("offline")) {
         (true, _) => Mode::Demo,
         (_, true) => Mode::Offline,
         _ => Mode::Online,
     };
+    let named = |name| Tool::named(name).map_err(|message| clap::Error::raw(ErrorKind::InvalidValue, message));
     let task = match given.subcommand() {
         None => Task::Serve,
         Some(("call", call)) => Task::Call(flags::tool_call(call)?),
-        Some(("status", status)) if status.get_flag("json") => {
-            let tool =
-                Tool::named(status::TOOL).map_err(|message| clap::Error::raw(ErrorKind::InvalidValue, message))?;
-            Task::Call((tool, Map::new()))
+        Some(("check", given)) => {
+            let call = (named(check::TOOL)?, check::arguments(given));
+            if given.get_flag("json") { Task::Call(call) } else { Task::Check(call) }
         }
+        Some(("status", given)) if given.get_flag("json") => Task::Call((named(status::TOOL)?, Map::new())),
         Some(("status", _)) => Task::Status,
         Some((name, job)) => Task::Mirror(mirror::Job::requested(name, job)),
     };
-    Ok((mode, task))
+    Ok(Request { mode, toolsets: given.get_one("toolsets").cloned(), task })
 }
 
-fn start(mode: Mode, task: Task) -> Result<ExitCode, String> {
-    let config = Config::load(mode)?;
+fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> {
+    let mut config = Config::load(mode)?;
+    config.toolsets = toolsets.unwrap_or(config.toolsets);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .max_blocking_threads(8)
         .enable_all()
@@ -100,6 +112,11 @@ fn start(mode: Mode, task: Task) -> Result<ExitCode, String> {
         let service = Service::new(config);
         match task {
             Task::Serve => serve(service).await,
+            Task::Call((tool, _)) | Task::Check((tool, _)) if let Err(problem) = service.admit(tool) => {
+                crate::progress::Progress::Terminal.fail(&problem);
+                ExitCode::from(WRONG_USAGE)
+            }
+            Task::Check((tool, arguments)) => check::print(&service, tool, arguments).await,
             Task::Call((tool, arguments)) => call_and_print(&service, tool, arguments).await,
             Task::Status => status::print(&service).await,
             Task::Mirror(job) => job.run(&service).await,
@@ -155,4 +172,16 @@ fn print_line(text: &str) -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+fn print_lines(lines: &[String]) -> ExitCode {
+    print_line(&lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n"))
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }

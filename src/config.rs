@@ -43,6 +43,7 @@ pub enum Mode {
 
 pub struct Config {
     pub mode: Mode,
+    pub toolsets: Vec<&'static str>,
     /// By [`Setting`]; `u64::MAX` where there is no number.
     pub numbers: Vec<u64>,
     pub base_url: BaseUrl,
@@ -150,6 +151,8 @@ impl Config {
             api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
             cursor_secret: cursor_secret.or(is_demo.then_some(DEMO_CURSOR_SECRET)).map(str::to_owned),
             places: if is_demo { Places::default() } else { Places::new(variables, untrusted_url.is_some()) },
+            toolsets: crate::tools::toolsets(variables.text(Setting::NvdMcpToolsets))
+                .map_err(|problem| invalid(Setting::NvdMcpToolsets, &problem))?,
             mode,
             base_url,
             feeds_url,

@@ -14,6 +14,8 @@ pub enum Code {
     InvalidCursor,
     CveNotFound,
     CpeNotFound,
+    ProductNotFound,
+    ProductAmbiguous,
     NotAvailableOffline,
     UpstreamRateLimited,
     UpstreamUnavailable,

@@ -2,7 +2,7 @@
 
 nvd_mcp_macros::generate! {
     root: "..",
-    spec: ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml"],
+    spec: ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml", "spec/triage.yaml"],
     schemas: "spec/nvd",
     handlers: [
         crate::tools::lookup::nvd_get_cve,
@@ -16,5 +16,8 @@ nvd_mcp_macros::generate! {
         crate::tools::cpe::nvd_get_cpe,
         crate::tools::search::nvd_search_cpe_matches,
         crate::tools::status::nvd_status,
+        crate::tools::check::nvd_check_product,
+        crate::tools::triage::nvd_triage_cves,
+        crate::tools::count::nvd_count_cves,
     ],
 }

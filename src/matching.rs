@@ -1,8 +1,21 @@
-//! Compares product names and versions. No I/O.
+//! Whether a CVE affects a version of a product, and how much that matters. No I/O.
 
+mod affected;
+mod configurations;
 pub mod cpe;
+mod installed;
+mod platform;
 mod product;
+mod range;
+mod risk;
+#[cfg(test)]
+mod sweep;
+mod verdict;
 mod version;
 
-pub use product::{name_key, product_keys, vendor_keys};
+pub use installed::Installed;
+pub use platform::Platforms;
+pub use product::{Name, Target, name_key, names_of, short_vendor, spellings_of, squashed};
+pub use risk::{Priority, Risk};
+pub use verdict::{Claims, Finding, Verdict, named_fixes, upgrade_to};
 pub use version::Version;

@@ -120,7 +120,12 @@ impl ServerHandler for Server {
                 .with_raw_output_schema(schema(tool.output_schema)?)
                 .with_annotations(annotations))
         };
-        TOOLS.iter().map(listing).collect::<Result<_, _>>().map(ListToolsResult::with_all_items)
+        TOOLS
+            .iter()
+            .filter(|tool| self.service.offers(tool))
+            .map(listing)
+            .collect::<Result<_, _>>()
+            .map(ListToolsResult::with_all_items)
     }
 
     async fn call_tool(
@@ -128,7 +133,9 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = Tool::named(&request.name).map_err(|message| ErrorData::invalid_params(message, None))?;
+        let tool = Tool::named(&request.name)
+            .and_then(|tool| self.service.admit(tool).map(|()| tool))
+            .map_err(|message| ErrorData::invalid_params(message, None))?;
         let cancelled = |why| {
             Err(ToolError::new(
                 Code::RequestCancelled,

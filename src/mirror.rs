@@ -3,12 +3,15 @@
 //! One [`Writer`] at a time changes it, a whole file or page in one transaction. Readers each see
 //! one [`Snapshot`], and never wait for the writer.
 
+mod check;
+mod counts;
 pub mod epss;
 mod filters;
 mod frame;
 mod index;
 mod intake;
 pub mod kev;
+mod resolve;
 mod search;
 mod snapshot;
 mod state;
@@ -19,6 +22,7 @@ mod writer;
 
 use std::sync::{Arc, Mutex};
 
+pub use check::{Checked, Judged, Question};
 pub use filters::Mirrored;
 pub use frame::MAX_RECORD_BYTES;
 pub use intake::Intake;
@@ -33,6 +37,7 @@ pub use writer::{Changes, Problem, Writer};
 use crate::{
     config::{Config, Mode, Setting},
     locks::lock,
+    nvd::Record,
     store::{Format, Store, StoreError},
 };
 
@@ -67,9 +72,23 @@ fn store(config: &Config) -> Option<Store> {
     })
 }
 
-/// One database for all the connections of this process.
-fn sample_connection() -> rusqlite::Result<Connection> {
-    Connection::open_with_flags("file:/nvd-mcp-sample?vfs=memdb", OpenFlags::default())
+/// One database for all the connections of this process that have the same name.
+fn in_memory(name: &str) -> rusqlite::Result<Connection> {
+    Connection::open_with_flags(format!("file:/nvd-mcp-{name}?vfs=memdb"), OpenFlags::default())
+}
+
+/// Runs a job on a mirror that has just these CVEs. This blocks.
+pub fn of_records<T>(
+    records: &[Arc<Record>],
+    job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
+) -> Result<T, Problem> {
+    let name = fastrand::u128(..).to_string();
+    let mut writer = Writer::in_memory(in_memory(&name)?)?;
+    writer.load(
+        |intake| records.iter().try_for_each(|record| intake.record(Table::Cves, record.json())),
+        |_, ()| Ok(()),
+    )?;
+    Ok(job(&Reader::new(in_memory(&name)?, Arc::default())?.snapshot()?)?)
 }
 
 impl Mirror {
@@ -106,11 +125,11 @@ impl Mirror {
             Place::Sample(writer) => {
                 let mut writer = lock(writer);
                 if writer.is_none() {
-                    let mut empty = Writer::in_memory(sample_connection()?)?;
+                    let mut empty = Writer::in_memory(in_memory("sample")?)?;
                     crate::demo::fill(&mut empty).map_err(StoreError::corrupt)?;
                     *writer = Some(Box::new(empty));
                 }
-                Some(sample_connection()?)
+                Some(in_memory("sample")?)
             }
         };
         connection.map(|connection| Reader::new(connection, self.shared.clone())).transpose()

@@ -3,6 +3,7 @@
 mod client;
 mod enrichment;
 mod failure;
+pub mod lean;
 mod model;
 mod page;
 

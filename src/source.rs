@@ -15,6 +15,7 @@ use std::{
 
 pub use lookups::Lookup;
 use lookups::Lookups;
+pub use mirrored::no_epss;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, Trace};
 use upstream::Fetched;

@@ -2,6 +2,8 @@
 
 mod answer;
 mod budget;
+pub mod check;
+pub mod count;
 pub mod cpe;
 pub mod feeds;
 pub mod lookup;
@@ -9,6 +11,7 @@ mod mirrored;
 mod paging;
 pub mod search;
 pub mod status;
+pub mod triage;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
@@ -32,6 +35,7 @@ use crate::{
 /// A tool as the spec declares it. Schemas and examples are JSON text.
 pub struct Tool {
     pub name: &'static str,
+    pub toolset: &'static str,
     pub title: &'static str,
     pub description: &'static str,
     pub params: &'static Group,
@@ -49,6 +53,15 @@ impl Tool {
             format!("Unknown tool {}. Did you mean {hint}?", quoted(name))
         })
     }
+}
+
+/// Those in a list with commas, or all if there is none.
+pub fn toolsets(list: Option<&str>) -> Result<Vec<&'static str>, String> {
+    let known = crate::nvd::distinct(TOOLS.iter().map(|tool| tool.toolset));
+    let Some(list) = list.filter(|list| !list.eq_ignore_ascii_case("all")) else { return Ok(known) };
+    let find = |name: &str| known.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
+    let found: Option<Vec<_>> = list.split([',', ' ']).filter(|name| !name.is_empty()).map(find).collect();
+    found.filter(|found| !found.is_empty()).ok_or_else(|| format!("must list some of {}", known.join(", ")))
 }
 
 /// What all calls share.
@@ -70,6 +83,20 @@ impl Service {
     pub fn new(config: Config) -> Self {
         let config = Arc::new(config);
         Self { source: Source::new(&config), secret: Secret::new(&config), config }
+    }
+
+    pub fn offers(&self, tool: &Tool) -> bool {
+        self.config.toolsets.contains(&tool.toolset)
+    }
+
+    pub fn admit(&self, tool: &Tool) -> Result<(), String> {
+        let problem = || {
+            format!(
+                "{} is in the toolset {}, which --toolsets or NVD_MCP_TOOLSETS leaves out.",
+                tool.name, tool.toolset
+            )
+        };
+        self.offers(tool).then_some(()).ok_or_else(problem)
     }
 
     /// Always ends within the time limit, and never panics. Dropping the future cancels the call.

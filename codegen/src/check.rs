@@ -34,14 +34,18 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
         spec.objects.insert(name.value.clone(), Rc::new(params));
     }
     let common = files.iter().find_map(|file| Some((Origin(&file.label), file.document.common.as_ref()?)));
+    let mut earlier = Vec::new();
     for file in files {
         for written in &file.document.tools {
             let origin = Origin(&file.label);
-            let tool = tools::check(origin, written, common, &spec, handlers)?;
+            let toolset = file.document.toolset.clone().unwrap_or_default();
+            let tool =
+                crate::model::Tool { toolset, ..tools::check(origin, written, common, &earlier, &spec, handlers)? };
             if let Some((endpoint, _)) = tool.endpoint {
                 filters::add(origin, written, &tool, &mut spec.endpoints[endpoint])?;
             }
             spec.tools.push(tool);
+            earlier.push(written);
         }
     }
     Ok(spec)

@@ -110,7 +110,10 @@ pub(crate) struct Tool {
     pub description: String,
     /// With the setting for how long its answers stay fresh. `None` for a tool that asks NVD nothing.
     pub endpoint: Option<(usize, usize)>,
+    pub toolset: String,
     pub record: String,
+    /// The record that sums up its items.
+    pub data: Option<String>,
     pub has_fields: bool,
     pub returns: Returns,
     pub limits: Vec<(String, u64)>,

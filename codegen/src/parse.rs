@@ -41,6 +41,7 @@ impl SpecFile {
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Document {
+    pub toolset: Option<String>,
     pub settings: Named<Setting>,
     pub endpoints: Named<Endpoint>,
     pub common: Option<Common>,
@@ -107,6 +108,9 @@ pub(crate) struct Tool {
     pub description: String,
     pub endpoint: Option<Name>,
     pub record: Name,
+    pub data: Option<Name>,
+    #[serde(rename = "filtersOf")]
+    pub filters_of: Option<FiltersOf>,
     pub fields: Option<bool>,
     #[serde(default)]
     pub batch: bool,
@@ -119,6 +123,14 @@ pub(crate) struct Tool {
     #[serde(default)]
     pub rules: Vec<Spanned<Rule>>,
     pub examples: Vec<Spanned<Map<String, Value>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FiltersOf {
+    pub tool: Name,
+    #[serde(default)]
+    pub without: Vec<Name>,
 }
 
 #[derive(Deserialize)]

@@ -5,31 +5,17 @@ use std::{process::ExitCode, time::Duration};
 use indicatif::{DecimalBytes, HumanCount, HumanDuration};
 use serde_json::{Map, Value};
 
-use super::{print_line, print_outcome};
-use crate::{
-    terminal::plain_text,
-    tools::{Service, Tool},
-};
+use super::{items, print_lines, print_outcome, text};
+use crate::tools::{Service, Tool};
 
 pub const TOOL: &str = "nvd_status";
 
 pub async fn print(service: &Service) -> ExitCode {
     let Ok(tool) = Tool::named(TOOL) else { return ExitCode::FAILURE };
     match service.call(tool, Map::new(), None).await {
-        Ok(payload) => {
-            let lines = lines(&payload.value, service);
-            print_line(&lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n"))
-        }
+        Ok(payload) => print_lines(&lines(&payload.value, service)),
         failure => print_outcome(failure),
     }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn lines(payload: &Value, service: &Service) -> Vec<String> {

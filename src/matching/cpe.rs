@@ -1,6 +1,7 @@
 //! CPE names against patterns and against the criteria of a CVE.
 
-use super::Version;
+use super::{Name, Version};
+use crate::nvd::lean::Match;
 
 pub const ANY: &str = "*";
 const VERSION: usize = 3;
@@ -14,6 +15,17 @@ pub fn attributes(name: &str) -> impl Iterator<Item = &str> {
         c == ':' && !was_escaped
     };
     name.split(is_separator).skip(2)
+}
+
+/// Part, vendor and product.
+pub fn first_attributes(name: &str) -> [&str; 3] {
+    let mut attributes = attributes(name);
+    [(); 3].map(|()| attributes.next().unwrap_or(ANY))
+}
+
+pub fn name_of(name: &str) -> Name {
+    let [_, vendor, product] = first_attributes(name);
+    Name::of_cpe(vendor, product)
 }
 
 /// What a pattern's values start with, if it ends in a wildcard.
@@ -38,29 +50,18 @@ pub fn covers_name(pattern: &[String], name: &str) -> bool {
     pattern.iter().zip(attributes(name)).all(|(pattern, value)| covers(pattern, value))
 }
 
-/// A CPE pattern with a range of versions.
-pub struct Criteria<'a> {
-    pub name: &'a str,
-    pub start_including: Option<&'a str>,
-    pub start_excluding: Option<&'a str>,
-    pub end_including: Option<&'a str>,
-    pub end_excluding: Option<&'a str>,
-}
-
-impl Criteria<'_> {
-    /// As NVD's own filter decides it: the bounds see the version alone, not its update.
-    pub fn apply_to(&self, pattern: &[String]) -> bool {
-        if !pattern.iter().zip(attributes(self.name)).all(|(pattern, criterion)| meets(pattern, criterion)) {
-            return false;
-        }
-        let Some(version) = pattern.get(VERSION).filter(|version| stem(version).is_none()) else { return true };
-        let version = std::cell::LazyCell::new(|| Version::new(version));
-        let holds = |bound: Option<&str>, test: fn(&Version, &Version) -> bool| {
-            bound.is_none_or(|bound| test(&version, &Version::new(bound)))
-        };
-        holds(self.start_including, Version::ge)
-            && holds(self.start_excluding, Version::gt)
-            && holds(self.end_including, Version::le)
-            && holds(self.end_excluding, Version::lt)
+/// As NVD's own filter decides it: the bounds see the version alone, not its update.
+pub fn applies_to(entry: &Match, pattern: &[String]) -> bool {
+    if !pattern.iter().zip(attributes(&entry.criteria)).all(|(pattern, criterion)| meets(pattern, criterion)) {
+        return false;
     }
+    let Some(version) = pattern.get(VERSION).filter(|version| stem(version).is_none()) else { return true };
+    let version = std::cell::LazyCell::new(|| Version::new(version));
+    let holds = |bound: Option<&str>, test: fn(&Version, &Version) -> bool| {
+        bound.is_none_or(|bound| test(&version, &Version::new(bound)))
+    };
+    holds(entry.version_start_including.given(), Version::ge)
+        && holds(entry.version_start_excluding.given(), Version::gt)
+        && holds(entry.version_end_including.given(), Version::le)
+        && holds(entry.version_end_excluding.given(), Version::lt)
 }

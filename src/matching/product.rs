@@ -1,5 +1,9 @@
 //! The keys under which vendors' and products' names are compared, however they are spelt.
 
+use std::{collections::BTreeSet, fmt};
+
+use crate::nvd::lean::Product;
+
 /// What assigners add to a vendor's name, and NVD leaves off.
 const COMPANY_WORDS: [&str; 17] = [
     "ag",
@@ -20,26 +24,97 @@ const COMPANY_WORDS: [&str; 17] = [
     "technologies",
     "technology",
 ];
+/// Their `packageName` is their own build of somebody else's product, with versions of their own.
+const DISTRIBUTORS: [&str; 8] = ["red_hat", "redhat", "fedora", "canonical", "ubuntu", "debian", "suse", "opensuse"];
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    pub vendor: String,
+    pub product: String,
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.vendor.is_empty() { f.write_str(&self.product) } else { write!(f, "{}:{}", self.vendor, self.product) }
+    }
+}
+
+fn is_kept(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '+' | '#')
+}
 
 /// `Apache HTTP Server` becomes `apache_http_server`, and NVD's `notepad\+\+` `notepad++`.
 pub fn name_key(name: &str) -> String {
-    let name = name.to_lowercase().replace('\\', "");
-    let words = name.split(|c: char| !(c.is_alphanumeric() || matches!(c, '+' | '#'))).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_")
+    let (mut key, mut has_gap) = (String::with_capacity(name.len()), false);
+    for c in name.chars().filter(|&c| c != '\\') {
+        if is_kept(c) {
+            key.extend((has_gap && !key.is_empty()).then_some('_'));
+            key.extend(c.to_lowercase().take(1));
+        }
+        has_gap = !is_kept(c);
+    }
+    key
 }
 
-/// An assigner's name for a vendor, and its short form: `Apache Software Foundation` is also `apache`.
-pub fn vendor_keys(name: &str) -> [String; 2] {
-    let whole = name_key(name);
-    let mut short = whole.as_str();
+/// A name without its separators, so that `node.js` equals `nodejs`.
+pub fn squashed(name: &str) -> impl Iterator<Item = char> {
+    name.chars()
+        .filter(|&c| is_kept(c))
+        .map(|c| if c.is_ascii() { c.to_ascii_lowercase() } else { c.to_lowercase().next().unwrap_or(c) })
+}
+
+/// `apache` of `the_apache_software_foundation`.
+pub fn short_vendor(key: &str) -> &str {
+    let mut short = key.strip_prefix("the_").unwrap_or(key);
     while let Some((rest, _)) = short.rsplit_once('_').filter(|(_, last)| COMPANY_WORDS.contains(last)) {
         short = rest;
     }
-    [short.strip_prefix("the_").unwrap_or(short).to_owned(), whole]
+    short
 }
 
-/// An assigner's name for a product, also without its vendor: `Apache Tomcat` is also `tomcat`.
-pub fn product_keys(name: &str, short_vendor: &str) -> [String; 2] {
-    let whole = name_key(name);
-    [whole.strip_prefix(short_vendor).and_then(|rest| rest.strip_prefix('_')).unwrap_or(&whole).to_owned(), whole]
+impl Name {
+    pub fn of_cpe(vendor: &str, product: &str) -> Self {
+        Self { vendor: name_key(vendor), product: name_key(product) }
+    }
+
+    /// As NVD would write it: `Apache Tomcat` of the `Apache Software Foundation` is `apache:tomcat`.
+    pub fn shortened(&self) -> Self {
+        let vendor = short_vendor(&self.vendor);
+        let product =
+            self.product.strip_prefix(vendor).and_then(|rest| rest.strip_prefix('_')).unwrap_or(&self.product);
+        Self { vendor: vendor.to_owned(), product: product.to_owned() }
+    }
+}
+
+/// An assigner's product and package, as it wrote them. Either name may be empty.
+pub fn spellings_of(entry: &Product) -> [Name; 2] {
+    let key = |name: &str| {
+        Some(name_key(name))
+            .filter(|key| !matches!(key.as_str(), "n_a" | "unknown" | "unspecified"))
+            .unwrap_or_default()
+    };
+    [&entry.product, &entry.package_name].map(|name| Name { vendor: key(&entry.vendor), product: key(name) })
+}
+
+/// The same, shortened, each with whether it is only a distribution's package of that name.
+pub fn names_of(entry: &Product) -> impl Iterator<Item = (Name, bool)> + use<> {
+    let [product, package] = spellings_of(entry).map(|name| name.shortened());
+    let is_repackaged =
+        DISTRIBUTORS.contains(&package.vendor.as_str()) && !product.product.is_empty() && product != package;
+    [(product, false), (package, is_repackaged)].into_iter().filter(|(name, _)| !name.product.is_empty())
+}
+
+/// Every name under which one product appears.
+#[derive(Default)]
+pub struct Target {
+    pub names: BTreeSet<Name>,
+}
+
+impl Target {
+    /// By the vendor and product of a CPE name, as NVD wrote them.
+    pub fn is_cpe(&self, vendor: &str, product: &str) -> bool {
+        self.names
+            .iter()
+            .any(|name| squashed(product).eq(squashed(&name.product)) && squashed(vendor).eq(squashed(&name.vendor)))
+    }
 }

@@ -9,13 +9,16 @@ use serde::Deserialize;
 
 use super::{
     Found, Order, Slice, Snapshot, Table,
-    index::{Configured, CpeName, Described, MatchString, flag, kind},
+    index::{CpeName, MatchString, flag, kind},
     search::{Narrowed, Search},
 };
 use crate::{
     generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
     matching::{cpe, name_key},
-    nvd::{Query, Record},
+    nvd::{
+        Query, Record,
+        lean::{Configured, Described, english, matches},
+    },
     store::StoreError,
 };
 
@@ -121,8 +124,9 @@ impl Mirrored for CvesQuery {
             // It comes back as the order of the slice.
             sort: _,
         } = self;
-        search
-            .keywords(keyword_search.as_deref(), *keyword_exact_match, |json| Some(read::<Described>(json)?.text()))?;
+        search.keywords(keyword_search.as_deref(), *keyword_exact_match, |json| {
+            Some(english(&read::<Described>(json)?.descriptions))
+        })?;
         if let Some(ids) = cve_ids {
             search.ids(ids.iter().map(CveId::as_str))?;
         }
@@ -131,8 +135,8 @@ impl Mirrored for CvesQuery {
         {
             search.record(move |json| {
                 let cve = read::<Configured>(json)?;
-                let mut counted = cve.matches().into_iter().filter(|entry| entry.is_vulnerable() || !is_vulnerable);
-                Some(counted.any(|entry| entry.criteria().apply_to(pattern.attributes())))
+                let mut counted = matches(&cve.configurations).filter(|entry| entry.is_vulnerable() || !is_vulnerable);
+                Some(counted.any(|entry| cpe::applies_to(entry, pattern.attributes())))
             });
         }
         search.term(kind::CWE, cwe_id.iter().map(CweId::as_str))?;
@@ -154,7 +158,9 @@ impl Mirrored for CvesQuery {
             search.among(exploited.into_iter().map(|(n, _)| n).collect());
         }
         match (product.as_deref().map(name_key), vendor.as_deref().map(name_key)) {
-            (Some(product), Some(vendor)) => search.term(kind::PRODUCT, [format!("{product}:{vendor}")])?,
+            (Some(product), Some(vendor)) => {
+                search.term_where(kind::PRODUCT, &[format!("{product}:{vendor}:")], |_| true)?
+            }
             (Some(product), None) => search.term_where(kind::PRODUCT, &[product + ":"], |_| true)?,
             (None, vendor) => search.term(kind::VENDOR, vendor)?,
         }
@@ -215,7 +221,7 @@ impl Mirrored for MatchesQuery {
         if let Some(id) = cve_id {
             let json = search.snapshot.json(Table::Cves, id.as_str())?.unwrap_or_default();
             let cve: Configured = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
-            search.ids(cve.matches().iter().map(|entry| &*entry.match_criteria_id))?;
+            search.ids(matches(&cve.configurations).map(|entry| &*entry.match_criteria_id))?;
         }
         if let Some(id) = match_criteria_id {
             search.ids([Uuid::as_str(id)])?;

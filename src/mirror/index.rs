@@ -1,15 +1,9 @@
 //! What a record is found and sorted by.
-//!
-//! The shapes here borrow from the JSON and skip what no filter reads, which makes them several times
-//! as fast as the generated models.
 
 mod cve;
 mod others;
 
-use std::{borrow::Cow, ops::Deref};
-
-use cve::Cve;
-pub use cve::{Configured, Described, id_of_tie, tie_of_id};
+pub use cve::{id_of_tie, tie_of_id};
 use nvd_mcp_arguments::Moment;
 use others::Change;
 pub use others::{CpeName, MatchString};
@@ -17,6 +11,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Table, words};
+use crate::{
+    matching::{Name, cpe::first_attributes},
+    nvd::lean::Cve,
+};
 
 /// The kinds of term.
 pub mod kind {
@@ -33,15 +31,34 @@ pub mod kind {
     /// `vendor:product:part`.
     pub const CPE: &str = "cpe";
     pub const VENDOR: &str = "vendor";
-    /// `product:vendor`.
+    /// `product:vendor:origin`, the last being one of [`super::origin`].
     pub const PRODUCT: &str = "product";
+    /// Two `product:vendor` of the dictionary: the old and the new, and the other way round.
+    pub const RENAMED_TO: &str = "renamed-to";
+    pub const RENAMED_FROM: &str = "renamed-from";
+    /// The severity of `primaryCvss`.
+    pub const BAND: &str = "band";
     pub const CVE: &str = "cve";
     pub const EVENT: &str = "event";
     /// One of [`super::flag`].
     pub const IS: &str = "is";
 }
 
+/// Who names a product in a record.
+pub mod origin {
+    pub const NVD: &str = "n";
+    /// An assigner, in a record that has CPE data, or in one that has none.
+    pub const BESIDE_NVD: &str = "b";
+    pub const ALONE: &str = "a";
+    /// A distribution, for its package; likewise.
+    pub const REPACKAGED: &str = "r";
+    pub const REPACKAGED_ALONE: &str = "q";
+    /// An assigner's longer spelling of one of those.
+    pub const SPELLING: &str = "s";
+}
+
 pub mod flag {
+    pub const NO_PRODUCT: &str = "no-product";
     pub const CERT_ALERT: &str = "cert-alert";
     pub const CERT_NOTE: &str = "cert-note";
     pub const OVAL: &str = "oval";
@@ -80,55 +97,15 @@ impl Terms {
         }
     }
 
+    fn add_product(&mut self, name: &Name, origin: &str) {
+        if !name.product.is_empty() {
+            self.add(kind::PRODUCT, &[&name.product, &name.vendor, origin].join(":"));
+        }
+    }
+
     fn add_cpe(&mut self, name: &str) {
         let [part, vendor, product] = first_attributes(name);
         self.add(kind::CPE, &[vendor, product, part].join(":"));
-    }
-}
-
-fn first_attributes(name: &str) -> [&str; 3] {
-    let mut attributes = crate::matching::cpe::attributes(name);
-    [(); 3].map(|()| attributes.next().unwrap_or(crate::matching::cpe::ANY))
-}
-
-#[derive(Deserialize)]
-pub struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
-
-/// A string that is empty if it is absent or null.
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
-
-impl Text<'_> {
-    pub fn given(&self) -> Option<&str> {
-        self.0.as_ref().map(|text| &*text.0)
-    }
-}
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        self.given().unwrap_or_default()
-    }
-}
-
-/// A list that is empty if it is absent or null.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub struct List<T>(Option<Vec<T>>);
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        self.0.as_deref().unwrap_or_default()
     }
 }
 

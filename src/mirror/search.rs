@@ -80,7 +80,7 @@ pub struct Search<'a> {
     words: Option<String>,
     pub min_score: Option<f64>,
     pub min_epss: Option<f64>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl<'a> Search<'a> {
@@ -205,7 +205,12 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn matches(&mut self) -> Result<Vec<Row>, StoreError> {
+    /// What the indexes leave, before any other test.
+    pub fn candidates(self) -> Result<Set, StoreError> {
+        self.candidates.map_or_else(|| Ok(Set::clone(&*self.snapshot.all(self.table)?)), Ok)
+    }
+
+    pub(super) fn matches(&mut self) -> Result<Vec<Row>, StoreError> {
         let is_in_time =
             |row: &Row| self.windows.iter().all(|(time, window)| (window.start..=window.end).contains(&time(row)));
         let mut rows: Vec<Row> = match &self.candidates {
@@ -222,6 +227,7 @@ impl<'a> Search<'a> {
             self.at_least(&mut rows, min, ["minScore", "CVSS"], |row| Some(f64::from(row.score?) / 10.0));
         }
         if let Some(min) = self.min_epss {
+            self.rests_on("EPSS", self.snapshot.state.epss.as_ref());
             let epss = self.snapshot.epss_scores()?;
             self.at_least(&mut rows, min, ["minEpss", "EPSS"], |row| epss(row.tie));
         }
@@ -279,7 +285,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn page(mut self, slice: Slice) -> Result<Found, StoreError> {
-        if self.min_epss.is_some() || slice.order == Order::Epss {
+        if slice.order == Order::Epss {
             self.rests_on("EPSS", self.snapshot.state.epss.as_ref());
         }
         let (mut rows, value) = (self.matches()?, self.sort_value(slice.order)?);

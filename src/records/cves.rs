@@ -2,7 +2,7 @@ mod products;
 mod scores;
 
 pub use products::{affected_products, assigner_products, children};
-pub use scores::{metrics, primary_cvss, sourced_primary_cvss, ssvc};
+pub use scores::{band, metrics, primary_cvss, sourced_primary_cvss, ssvc};
 
 use super::object;
 use crate::{
@@ -69,6 +69,17 @@ pub fn summary(cve: &Cve) -> Option<String> {
         text.replace_range(cut.., "... (truncated)");
     }
     Some(text)
+}
+
+/// Its start, on one line.
+pub fn excerpt(text: &str, characters: usize) -> String {
+    // Every description of the kernel's opens with this.
+    let text = text.strip_prefix("In the Linux kernel, the following vulnerability has been resolved:").unwrap_or(text);
+    let mut line = text.split_whitespace().take(characters).collect::<Vec<_>>().join(" ");
+    if let Some((cut, _)) = line.char_indices().nth(characters) {
+        line.replace_range(cut.., "...");
+    }
+    line
 }
 
 pub fn weakness_ids(weakness: &nvd::Weakness) -> Vec<String> {

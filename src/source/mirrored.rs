@@ -31,6 +31,13 @@ fn advice(table: Table, holding: Holding, mode: Mode) -> Option<String> {
     })
 }
 
+pub fn no_epss() -> ToolError {
+    ToolError::new(
+        Code::InvalidInput,
+        "The mirror has no EPSS scores. Run `nvd-mcp sync`, or `nvd-mcp import` with FIRST's file.",
+    )
+}
+
 impl Source {
     /// `None` if the mirror is not to be used for this table.
     async fn on_mirror<T: Send + 'static>(
@@ -78,6 +85,18 @@ impl Source {
         })
     }
 
+    /// Any read that answers the call. `None` if the mirror is not to be used for this table.
+    pub async fn mirrored<T: Send + 'static>(
+        &self,
+        trace: &mut Trace,
+        table: Table,
+        job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
+    ) -> Option<T> {
+        let (outcome, coverage) = self.on_mirror(trace, table, |snapshot| job(snapshot).map(Some)).await?;
+        trace.mirror = Some(coverage);
+        Some(outcome)
+    }
+
     pub async fn mirrored_page<Q: Mirrored>(
         &self,
         trace: &mut Trace,
@@ -99,8 +118,7 @@ impl Source {
         };
         let Some((found, coverage)) = self.on_mirror(trace, Q::TABLE, search).await else { return Ok(None) };
         trace.mirror = Some(coverage);
-        let message = "The mirror has no EPSS scores. Run `nvd-mcp sync`, or `nvd-mcp import` with FIRST's file.";
-        found.map(Some).ok_or_else(|| ToolError::new(Code::InvalidInput, message))
+        found.map(Some).ok_or_else(no_epss)
     }
 
     /// By its name if there is one, and else by `id`.
@@ -112,6 +130,20 @@ impl Source {
         let (record, coverage) = self.on_mirror(trace, Table::Cpes, find).await?;
         trace.mirror = Some(coverage);
         Some(record)
+    }
+
+    /// Like [`Self::cves`], for more ids than one request takes.
+    pub async fn many_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
+        let (mut lookups, mut failure) = (Vec::new(), None);
+        for some in ids.chunks(self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize) {
+            let found = self.cves(trace, some).await.map_err(|error| failure = Some(error));
+            lookups.extend(found.unwrap_or_else(|()| some.iter().map(|_| Lookup::Unchecked).collect()));
+        }
+        match failure {
+            Some(error) if lookups.iter().all(|lookup| matches!(lookup, Lookup::Unchecked)) => return Err(error),
+            failure => trace.warnings.extend(failure.map(|error| format!("Some ids are unchecked. {}", error.message))),
+        }
+        Ok(lookups)
     }
 
     /// One lookup for each id, which must be distinct. Fails if nothing is known about any of them.
@@ -126,14 +158,15 @@ impl Source {
         };
         let lacking: Vec<CveId> =
             ids.iter().zip(&held).filter(|(_, (json, _))| json.is_none()).map(|(id, _)| id.clone()).collect();
-        trace.mirror = (lacking.len() < ids.len()).then_some(coverage);
+        let has_some = lacking.len() < ids.len();
+        trace.mirror = has_some.then_some(coverage).or(trace.mirror.take());
         let asked = if lacking.is_empty() { Ok(Vec::new()) } else { self.live_cves(trace, &lacking).await };
         let mut asked = match asked {
             Ok(asked) => asked.into_iter(),
-            Err(error) if trace.mirror.is_none() => return Err(error),
+            Err(error) if !has_some => return Err(error),
             Err(error) => {
-                let (count, why) = (lacking.len(), error.message);
-                trace.warnings.push(format!("The {count} in uncheckedIds are neither found nor missing. {why}"));
+                let why = error.message;
+                trace.warnings.push(format!("Those in uncheckedIds are neither found nor missing. {why}"));
                 Vec::new().into_iter()
             }
         };

@@ -80,6 +80,12 @@ impl Trace {
         Ok(entry)
     }
 
+    /// What the mirror's state and the call so far leave uncovered.
+    pub fn gaps(&self) -> Vec<String> {
+        let of_mirror = self.mirror.iter().flat_map(|mirror| mirror.warnings(Moment::now()));
+        distinct(of_mirror.chain(self.warnings.iter().cloned()))
+    }
+
     /// Refuses a call that only the mirror could have answered.
     pub fn admit_live(&self) -> Result<(), ToolError> {
         let Some(mut error) = self.needs_mirror.clone() else { return Ok(()) };
@@ -97,7 +103,7 @@ impl Trace {
     }
 
     /// Fills in the keys that every answer has.
-    pub fn describe(&mut self, meta: Meta) -> Meta {
+    pub fn describe(&self, meta: Meta) -> Meta {
         let now = Moment::now();
         let mirror = self.mirror.as_ref();
         let fetched_at =
@@ -126,12 +132,7 @@ impl Trace {
             age_seconds: u64::try_from(now.since(fetched_at) / 1000).unwrap_or(0),
             stale: is_stale,
             mirror: mirror.map(Coverage::state),
-            warnings: distinct(
-                stale
-                    .into_iter()
-                    .chain(mirror.iter().flat_map(|mirror| mirror.warnings(now)))
-                    .chain(self.warnings.drain(..)),
-            ),
+            warnings: stale.into_iter().chain(self.gaps()).collect(),
             ..meta
         }
     }

@@ -20,6 +20,8 @@ pub enum Form {
     One,
     Batch(Batch),
     Page(Pagination),
+    /// With `data`, which sums up all the pages.
+    Summed(Map<String, Value>, Pagination),
 }
 
 /// What the caller wants to see. It has no effect on the query, the cache or the cursor.
@@ -40,7 +42,7 @@ impl Projection {
         self.fields.as_ref().is_none_or(|fields| fields.iter().any(|name| name == field))
     }
 
-    fn apply(&self, view: &View) -> Value {
+    pub(super) fn apply(&self, view: &View) -> Value {
         let chosen = |fields: &Vec<String>| {
             fields.iter().filter_map(|name| Some((name.clone(), view.fields.get(name)?.clone()))).collect()
         };
@@ -69,7 +71,10 @@ impl Answer {
             Form::Batch(batch) => {
                 payload.extend([("items".to_owned(), items.collect())].into_iter().chain(object(batch)))
             }
-            Form::Page(pagination) => {
+            Form::Page(pagination) | Form::Summed(_, pagination) => {
+                if let Form::Summed(data, _) = &self.form {
+                    payload.insert("data".to_owned(), data.clone().into());
+                }
                 let pagination = object(&Pagination { returned: shown.len() as u64, ..pagination.clone() });
                 payload.extend([("items".to_owned(), items.collect()), ("pagination".to_owned(), pagination.into())]);
             }

@@ -84,7 +84,9 @@ fn fewer_items(answer: &Answer, count: usize) -> Option<(&'static str, Value)> {
     match &answer.form {
         _ if count == 0 => None,
         // A cursor is bound to its page size.
-        Form::Page(pagination) if pagination.page == 1 => Some(("pageSize", count.into())),
+        Form::Page(pagination) | Form::Summed(_, pagination) if pagination.page == 1 => {
+            Some(("pageSize", count.into()))
+        }
         Form::Batch(batch) => Some(("cveIds", batch.found_ids[..count].into())),
         _ => None,
     }

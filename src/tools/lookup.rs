@@ -16,7 +16,7 @@ use crate::{
     source::Lookup,
 };
 
-async fn record(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolError> {
+pub(super) async fn record(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolError> {
     match call.service.source.cves(&mut call.trace, std::slice::from_ref(id)).await?.pop() {
         Some(Lookup::Found(record)) => Ok(record),
         Some(Lookup::Missing) => {

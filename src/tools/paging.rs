@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use nvd_mcp_arguments::{Moment, quoted};
 
+use serde_json::{Map, Value};
+
 use super::{Answer, Call, TOOLS, answer::Form};
 use crate::{
     config::Setting,
@@ -18,6 +20,11 @@ use crate::{
 
 /// Until then, the same walk would come from the cache with the same flaw.
 pub const START_AGAIN: &str = "To be sure, start again after meta.expiresAt.";
+
+/// VS Code moves a longer answer into a file.
+const INLINE_BYTES: usize = 8000;
+/// Room for `pagination`, and for `meta` without its warnings.
+const ENVELOPE_BYTES: usize = 700;
 
 pub struct Paging<'a> {
     pub size: u64,
@@ -50,13 +57,20 @@ impl Walk {
         local_filter: bool,
         paging: Paging<'_>,
     ) -> Result<Self, ToolError> {
+        let walk = Self::over(call, &format!("{local_filter} {}", query.parameters().as_str()), paging).await?;
+        let blind_spots = distinct(query.blind_spots().into_iter().flatten().map(str::to_owned));
+        Ok(Self { blind_spots, id_key: Q::ENDPOINT.id, ..walk })
+    }
+
+    /// `question` is what the cursor is bound to.
+    pub async fn over(call: &mut Call<'_>, question: &str, paging: Paging<'_>) -> Result<Self, ToolError> {
         let mut walk = Self {
             size: paging.size,
             cursor: None,
             tool: TOOLS.iter().position(|tool| tool.name == call.tool.name).unwrap_or_default() as u8,
-            query: QueryHash::of(&format!("{} {local_filter} {}", paging.size, query.parameters().as_str())),
-            blind_spots: distinct(query.blind_spots().into_iter().flatten().map(str::to_owned)),
-            id_key: Q::ENDPOINT.id,
+            query: QueryHash::of(&format!("{} {question}", paging.size)),
+            blind_spots: Vec::new(),
+            id_key: "",
         };
         if let Some(token) = paging.cursor {
             let secret = call.service.secret.get(&mut call.trace.warnings).await?;
@@ -147,6 +161,46 @@ impl Walk {
             None if total == 0 => self.blind_spots.iter().for_each(|warning| call.warn(warning)),
             _ => {}
         }
+        Ok(Answer { form: Form::Page(self.pagination(call, total, next).await?), items, meta: Meta::default() })
+    }
+
+    /// A page of a list that was worked out whole. Unless the caller chose its size, it ends early to
+    /// stay within what every client shows inline.
+    pub async fn cut<T: Sync>(
+        self,
+        call: &mut Call<'_>,
+        data: Map<String, Value>,
+        all: &[T],
+        has_chosen_size: bool,
+        show: impl Fn(&T) -> Map<String, Value>,
+    ) -> Result<Answer, ToolError> {
+        let (total, mut items) = (all.len() as u64, Vec::new());
+        if self.cursor.as_ref().is_some_and(|cursor| cursor.total != total) {
+            call.warn("The data has changed during this walk, so an item may have been skipped or repeated. Start again to be sure.");
+        }
+        let bytes = |value: Value| value.to_string().len() + 1;
+        let mut used = ENVELOPE_BYTES + bytes(data.clone().into()) + bytes(call.trace.gaps().into());
+        for item in all.iter().skip(self.offset() as usize).take(self.size as usize) {
+            let view = View { fields: show(item), notes: Vec::new() };
+            used += if has_chosen_size { 0 } else { bytes(call.view.apply(&view)) };
+            if used > INLINE_BYTES && !items.is_empty() && !has_chosen_size {
+                break;
+            }
+            items.push(Arc::new(view));
+        }
+        let next = Some(self.offset() + items.len() as u64).filter(|&next| next < total);
+        let mut pagination = self.pagination(call, total, next.map(Position::From)).await?;
+        pagination.page_count =
+            pagination.page + next.map_or(0, |next| (total - next).div_ceil(items.len().max(1) as u64));
+        Ok(Answer { items, form: Form::Summed(data, pagination), meta: Meta::default() })
+    }
+
+    async fn pagination(
+        &self,
+        call: &mut Call<'_>,
+        total: u64,
+        next: Option<Position>,
+    ) -> Result<Pagination, ToolError> {
         let page = self.cursor.as_ref().map_or(1, |cursor| cursor.page);
         let mut next_cursor = None;
         if let Some(position) = next {
@@ -160,15 +214,15 @@ impl Walk {
             };
             next_cursor = Some(cursor.seal(call.service.secret.get(&mut call.trace.warnings).await?));
         }
-        let pagination = Pagination {
+        Ok(Pagination {
             page,
             page_count: total.div_ceil(self.size).max(1),
             page_size: self.size,
-            returned: items.len() as u64,
+            // Set when the answer is rendered.
+            returned: 0,
             total_results: total,
             has_more: next_cursor.is_some(),
             next_cursor,
-        };
-        Ok(Answer { items, form: Form::Page(pagination), meta: Meta::default() })
+        })
     }
 }

@@ -11,7 +11,8 @@ fn tools() -> Vec<Value> {
 #[test]
 fn the_ten_tools_come_first_in_the_node_servers_order_and_all_are_read_only() {
     let tools = tools();
-    let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches status";
+    let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches \
+        status check_product triage_cves count_cves";
     assert_eq!(column(&tools, "name"), names.split(' ').map(|name| format!("nvd_{name}")).collect::<Vec<_>>());
     for tool in &tools {
         assert_eq!(
@@ -69,4 +70,17 @@ fn a_change_to_what_clients_see_shows_in_review() {
         );
         insta::assert_snapshot!(text(&tool["name"]), shown, "tools/list");
     }
+}
+
+#[test]
+fn a_toolset_that_is_left_out_is_neither_listed_nor_callable() {
+    let setup = || Setup::new("http://127.0.0.1:1");
+    for mut server in [setup().start_with("--toolsets=nvd"), setup().set("NVD_MCP_TOOLSETS", " NVD, ").start()] {
+        assert_eq!(list(&server.request("tools/list", json!({}))["result"]["tools"]), &tools()[..10]);
+        let refusal = server.request("tools/call", json!({"name": "nvd_status"}))["error"].clone();
+        assert_eq!(refusal["code"], -32602);
+        assert_mentions(&refusal["message"], "toolset triage");
+    }
+    assert_mentions(setup().run_to(2, &["--toolsets", "nvd,triag"]), "some of nvd, triage");
+    assert_mentions(setup().run_to(2, &["--toolsets", "nvd", "check", "nginx"]), "toolset triage");
 }

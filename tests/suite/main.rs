@@ -14,3 +14,4 @@ mod records;
 mod settings;
 mod storage;
 mod support;
+mod triage;

@@ -37,17 +37,6 @@ fn synced(cves: &[Value]) -> (Mock, Setup) {
     (nvd, setup)
 }
 
-/// What it wrote to stderr.
-#[track_caller]
-fn import(setup: &Setup, code: i32, name: &str, bytes: impl AsRef<[u8]>) -> String {
-    fs::write(setup.path(name), bytes).unwrap();
-    setup.run_to(code, &["import", name])
-}
-
-fn json_lines(records: &[Value]) -> String {
-    records.iter().map(|record| format!("{record}\n")).collect()
-}
-
 fn source_status(setup: &Setup, name: &str) -> Value {
     let status: Value = serde_json::from_slice(&setup.run(&["status", "--json"]).stdout).unwrap();
     list(&status["data"]["sources"]).iter().find(|source| source["name"] == name).unwrap().clone()
@@ -55,14 +44,6 @@ fn source_status(setup: &Setup, name: &str) -> Value {
 
 fn search(server: &mut Server, arguments: Value) -> Vec<String> {
     column(&server.walk("nvd_search_cves", &arguments), "id")
-}
-
-fn ids(numbers: impl IntoIterator<Item = usize>) -> Vec<String> {
-    numbers.into_iter().map(id).collect()
-}
-
-fn described(number: usize, description: &str) -> Value {
-    with(&cve(number), json!({"descriptions": [{"lang": "en", "value": description}]}))
 }
 
 fn changed(number: usize, hours: i64, description: &str) -> Value {

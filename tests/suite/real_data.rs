@@ -8,8 +8,10 @@ mod filters;
 mod load;
 mod mirror;
 mod queries;
+mod triage;
 
 use std::{
+    cell::OnceCell,
     fs::File,
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
@@ -45,6 +47,7 @@ fn table(name: &str) -> impl Iterator<Item = Value> + use<> {
 struct StandIn {
     process: Child,
     address: String,
+    mirror: OnceCell<Setup>,
 }
 
 impl StandIn {
@@ -57,13 +60,22 @@ impl StandIn {
             .spawn()
             .unwrap();
         let announced = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { address: announced.split('/').nth(2).unwrap().to_owned(), process }
+        Self { address: announced.split('/').nth(2).unwrap().to_owned(), process, mirror: OnceCell::new() }
     }
 
     fn setup(&self) -> Setup {
         Setup::new(&format!("http://{}/rest/json", self.address))
             .set("MCP_MAX_OUTPUT_BYTES", "16000000")
             .set("MCP_TOOL_TIMEOUT_MS", "110000")
+    }
+
+    /// Synced once, with the match criteria.
+    fn mirrored(&self) -> &Setup {
+        self.mirror.get_or_init(|| {
+            let setup = self.setup().set("MIRROR_REFRESH_SECONDS", "0");
+            setup.run_to(0, &["sync", "--matches"]);
+            setup
+        })
     }
 
     fn get(&self, target: &str) -> Value {

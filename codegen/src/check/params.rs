@@ -12,7 +12,7 @@ use crate::{
     Mistake, Spec,
     mistake::Origin,
     model::{Held, Param, Params, Sends},
-    parse::{self, Name, Named, NvdNames},
+    parse::{self, Name, NvdNames},
 };
 
 /// Keeps request URLs well under what NVD's front end accepts.
@@ -45,7 +45,10 @@ impl<'a> Builder<'a> {
         Self { origin, spec, table: Vec::new(), params: Vec::new() }
     }
 
-    pub fn declared(mut self, params: &Named<parse::Param>) -> Result<Self, Mistake> {
+    pub fn declared<'p>(
+        mut self,
+        params: impl IntoIterator<Item = (&'p Name, &'p parse::Param)>,
+    ) -> Result<Self, Mistake> {
         for (name, written) in params {
             self.origin.plain_name(name)?;
             let is_new = self.table.iter().all(|param| param.name.to_snake_case() != name.value.to_snake_case());
@@ -219,7 +222,7 @@ impl<'a> Builder<'a> {
         Ok(sends)
     }
 
-    pub fn finish(self, written: &[Spanned<parse::Rule>]) -> Result<Params, Mistake> {
+    pub fn finish<'r>(self, written: impl IntoIterator<Item = &'r Spanned<parse::Rule>>) -> Result<Params, Mistake> {
         let rules = rules::check(self.origin, written, &self.table, self.spec)?;
         let table = Box::leak(Box::new(arguments::Group { params: self.table.leak(), rules: rules.leak() }));
         Ok(Params { table, params: self.params })

@@ -11,9 +11,9 @@ use crate::{
 const FORMS: &str = "a rule is one of {param, needs}, {param, excludes}, {atLeastOne}, {exactlyOne}, \
     {window: [Date, Date], maxDays} and {cvss: [Choice, Choice, CvssVector]}";
 
-pub(super) fn check(
+pub(super) fn check<'r>(
     origin: Origin,
-    written: &[Spanned<parse::Rule>],
+    written: impl IntoIterator<Item = &'r Spanned<parse::Rule>>,
     params: &[Param],
     spec: &Spec,
 ) -> Result<Vec<Rule>, Mistake> {

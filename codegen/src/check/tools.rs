@@ -21,6 +21,7 @@ pub(super) fn check(
     origin: Origin,
     written: &parse::Tool,
     common: Option<(Origin, &Common)>,
+    earlier: &[&parse::Tool],
     spec: &Spec,
     handlers: Option<&[String]>,
 ) -> Result<Tool, Mistake> {
@@ -55,10 +56,14 @@ pub(super) fn check(
     for needed in [META, envelope] {
         origin.require(spec.records.contains_key(needed), name, format!("this tool needs the record `{needed}`"))?;
     }
+    if let Some(data) = &written.data {
+        origin.find(data, "record", spec.records.keys().map(String::as_str))?;
+        origin.require(written.page.is_some(), data, "`data` is for a paged tool")?;
+    }
     written.limits.keys().try_for_each(|limit| origin.plain_name(limit))?;
 
     let keys: Vec<&str> = record.fields.iter().map(|field| leak(&field.name)).collect();
-    let params = params(origin, written, common, keys.leak(), spec)?;
+    let params = params(origin, written, common, earlier, keys.leak(), spec)?;
     let sends_nothing = params.params.iter().all(|param| matches!(param.sends, Sends::Nothing));
     origin.require(
         endpoint.is_some() || sends_nothing && written.ttl.is_none(),
@@ -81,7 +86,9 @@ pub(super) fn check(
         title: written.title.clone(),
         description: written.description.clone(),
         endpoint,
+        toolset: String::new(),
         record: written.record.value.clone(),
+        data: written.data.as_ref().map(|data| data.value.clone()),
         has_fields: written.fields.unwrap_or(true),
         returns,
         limits: written.limits.iter().map(|(name, value)| (name.value.clone(), *value)).collect(),
@@ -100,7 +107,7 @@ fn endpoint(
 ) -> Result<(usize, usize), Mistake> {
     let endpoint = origin.find(name, "endpoint", spec.endpoints.iter().map(|endpoint| endpoint.name.as_str()))?;
     let is_whole_record =
-        record.source.as_ref().is_some_and(|source| source.endpoint == endpoint && source.path.is_empty());
+        record.source.as_ref().is_none_or(|source| source.endpoint == endpoint && source.path.is_empty());
     origin.require(is_whole_record, &tool.record, format!("this record must have `source: {}`", name.value))?;
     match (&tool.ttl, &spec.endpoints[endpoint].keep) {
         (Some(ttl), _) if tool.page.is_some() => Ok((endpoint, settings::number(origin, ttl, &ttl.value, spec)?)),
@@ -113,6 +120,7 @@ fn params(
     origin: Origin,
     written: &parse::Tool,
     common: Option<(Origin, &Common)>,
+    earlier: &[&parse::Tool],
     keys: &'static [&'static str],
     spec: &Spec,
 ) -> Result<Params, Mistake> {
@@ -122,6 +130,15 @@ fn params(
     let [fields, meta_only, page_size, cursor] = COMMON_NAMES;
     let common = || common.ok_or_else(|| origin.mistake(&written.name, "this tool needs the section `common`"));
     let mut builder = Builder::new(origin, spec).declared(&written.params)?;
+    let mut rules: Vec<_> = written.rules.iter().collect();
+    if let Some(parse::FiltersOf { tool, without }) = &written.filters_of {
+        let other = earlier[origin.find(tool, "tool", earlier.iter().map(|other| other.name.value.as_str()))?];
+        let names = || other.params.keys().map(|name| name.value.as_str());
+        without.iter().try_for_each(|name| origin.find(name, "parameter", names()).map(drop))?;
+        builder = builder
+            .declared(other.params.iter().filter(|(name, _)| without.iter().all(|left| left.value != name.value)))?;
+        rules.extend(&other.rules);
+    }
     if written.fields.unwrap_or(true) {
         builder.add_common(fields, &common()?.1.fields.description, Kind::Fields(keys), None);
     }
@@ -142,5 +159,5 @@ fn params(
         builder.add(cursor, &common.cursor, &common.cursor.value)?;
         builder.origin = origin;
     }
-    builder.finish(&written.rules)
+    builder.finish(rules)
 }

@@ -31,7 +31,10 @@ fn link(name: &str) -> String {
 }
 
 fn tools_page(spec: &Spec) -> String {
-    let overview = table(["Tool", "For"], spec.tools.iter().map(|tool| [link(&tool.name), tool.title.clone()]));
+    let overview = table(
+        ["Tool", "Toolset", "For"],
+        spec.tools.iter().map(|tool| [link(&tool.name), tool.toolset.clone(), tool.title.clone()]),
+    );
     let mut parts = vec![format!(
         "# Tools\n\n{NOTICE}\n[Calls and answers](calls.md) covers value formats, paging and errors.\n\n{overview}"
     )];
@@ -51,6 +54,7 @@ fn tool_section(tool: &Tool, spec: &Spec) -> String {
         Returns::Batch => format!("`items` ({record}), the keys of {}", link("Batch")),
         Returns::Page { ordering } => format!("`items` ({record}, ordering `{ordering}`), `pagination`"),
     };
+    let returns = tool.data.iter().fold(returns, |rest, data| format!("`data` ({}), {rest}", link(data)));
     let origin = tool.endpoint.map_or(String::new(), |(endpoint, ttl)| {
         let (path, ttl) = (&spec.endpoints[endpoint].path, &spec.settings[ttl]);
         format!(", from `{path}`. Fresh for {} s (`{}`)", ttl.unset, ttl.name)

@@ -83,6 +83,7 @@ pub(super) fn output_schema(tool: &Tool, spec: &Spec) -> Value {
             [items].into_iter().chain(spec.records[BATCH].fields.iter().map(|field| member(field, spec, &[]))).collect()
         }
     };
+    members.splice(..0, tool.data.iter().map(|data| ("data", record_schema(data, spec, &[]), true)));
     members.push(("meta", record_schema(META, spec, &[]), true));
     object(members.into_iter())
 }

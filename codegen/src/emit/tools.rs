@@ -33,7 +33,7 @@ pub(super) fn emit(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
 }
 
 fn row(tool: &Tool, spec: &Spec) -> TokenStream {
-    let Tool { name, title, description, .. } = tool;
+    let Tool { name, title, description, toolset, .. } = tool;
     let params = tables::group(tool.params.table);
     let ttl = option(tool.endpoint.map(|(_, ttl)| settings::variant(spec, ttl)));
     let input = json_schema::input_schema(tool.params.table).to_string();
@@ -43,6 +43,7 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
     quote! {
         crate::tools::Tool {
             name: #name,
+            toolset: #toolset,
             title: #title,
             description: #description,
             params: #params,

@@ -2,8 +2,12 @@
 
 use serde::Deserialize;
 
-use super::{Entry, Indexed, List, Terms, Text, flag, kind};
-use crate::mirror::words::push_tokens;
+use super::{Entry, Indexed, Terms, flag, kind, origin};
+use crate::{
+    matching::cpe::name_of,
+    mirror::words::push_tokens,
+    nvd::lean::{List, Text},
+};
 
 fn upper(id: &Text) -> Option<String> {
     Some(id.trim().to_uppercase()).filter(|id| !id.is_empty())
@@ -17,6 +21,8 @@ pub struct CpeName<'a> {
     created: Text<'a>,
     last_modified: Text<'a>,
     deprecated: Option<bool>,
+    deprecated_by: List<CpeName<'a>>,
+    deprecates: List<CpeName<'a>>,
     titles: List<TitleOrLink<'a>>,
     refs: List<TitleOrLink<'a>>,
 }
@@ -29,6 +35,10 @@ struct TitleOrLink<'a> {
 }
 
 impl CpeName<'_> {
+    pub fn title(&self) -> &str {
+        self.titles.first().map_or("", |first| &first.title)
+    }
+
     /// What keywords are looked for in.
     pub fn text(&self) -> String {
         self.titles.iter().chain(self.refs.iter()).map(|text| &*text.title).collect::<Vec<_>>().join(" ")
@@ -47,6 +57,15 @@ impl Indexed for CpeName<'_> {
     fn describe(&self, entry: &mut Entry, terms: &mut Terms) {
         push_tokens(&mut entry.words, &mut entry.terms, &self.text());
         terms.add_cpe(&self.cpe_name);
+        let name = name_of(&self.cpe_name);
+        terms.add_product(&name, origin::NVD);
+        let newer = self.deprecated_by.iter().map(|newer| (name.clone(), name_of(&newer.cpe_name)));
+        let older = self.deprecates.iter().map(|older| (name_of(&older.cpe_name), name.clone()));
+        for (old, new) in newer.chain(older).filter(|(old, new)| old != new) {
+            let [old, new] = [old, new].map(|name| format!("{}:{}", name.product, name.vendor));
+            terms.add(kind::RENAMED_TO, &format!("{old}:{new}"));
+            terms.add(kind::RENAMED_FROM, &format!("{new}:{old}"));
+        }
         if self.deprecated == Some(true) {
             terms.add(kind::IS, flag::DEPRECATED);
         }

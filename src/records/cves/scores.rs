@@ -109,7 +109,7 @@ pub fn primary_cvss(cve: &Cve) -> Option<Score> {
     })
 }
 
-fn band(score: f64) -> &'static str {
+pub fn band(score: f64) -> &'static str {
     match score {
         9.0.. => "CRITICAL",
         7.0.. => "HIGH",

@@ -20,6 +20,9 @@ fn every_tool_answers_from_the_sample_says_so_and_touches_nothing() {
         ("nvd_get_cpe", json!({"cpeName": "cpe:2.3:a:igor_sysoev:nginx:1.18.0"}), "f5:nginx"),
         ("nvd_search_cpe_matches", log4shell, "log4j:2.14.1"),
         ("nvd_status", json!({}), "\"mode\":\"demo\""),
+        ("nvd_check_product", json!({"product": "log4j", "version": "2.14.1"}), "\"upgradeTo\":\"2.17.1\""),
+        ("nvd_triage_cves", json!({"text": "cve-2014-0160"}), "urgent"),
+        ("nvd_count_cves", json!({"groupBy": "vendor"}), "{\"key\":\"apache\",\"count\":5}"),
     ];
     let listed = column(list(&server.request("tools/list", json!({}))["result"]["tools"]), "name");
     assert_eq!(listed, calls.each_ref().map(|(tool, ..)| *tool));

@@ -22,9 +22,7 @@ fn assert_same(
     expected: fn(&[Value], &str) -> Vec<String>,
     cases: &[(Value, &str)],
 ) {
-    let mirrored = nvd.setup().set("MIRROR_REFRESH_SECONDS", "0");
-    mirrored.run_to(0, &["sync", "--matches"]);
-    let [mut server, mut on_mirror] = [nvd.setup().start(), mirrored.start()];
+    let [mut server, mut on_mirror] = [nvd.setup().start(), nvd.mirrored().start()];
     for (arguments, query) in cases {
         let expected = expected(&nvd.records(&format!("{path}/2.0?{query}")), keys[1]);
         assert!(!expected.is_empty(), "{query} proves nothing");

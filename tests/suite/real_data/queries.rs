@@ -125,8 +125,7 @@ fn filter(rng: &mut Rng, cve: &Value, all: &[Value]) -> Option<Filter> {
 #[ignore = "needs real data"]
 fn random_queries_give_the_stand_ins_ids_order_and_totals_without_a_request() {
     let (nvd, mut rng) = (StandIn::start(&[]), Rng::with_seed(4));
-    let setup = nvd.setup().set("MIRROR_REFRESH_SECONDS", "0");
-    setup.run_to(0, &["sync"]);
+    let setup = nvd.mirrored();
     let all: Vec<Value> = table("cves").collect();
     let catalog: Value = serde_json::from_reader(open("enrichment/known_exploited_vulnerabilities.json")).unwrap();
     let added: HashMap<&str, &str> = list(&catalog["vulnerabilities"])

@@ -1,11 +1,14 @@
 //! Feeds, a KEV catalog and EPSS scores in their publishers' forms.
 
-use std::io::{Cursor, Write};
+use std::{
+    fs,
+    io::{Cursor, Write},
+};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Mock, hours_ago, stamp, text};
+use super::{Mock, Setup, hours_ago, stamp, text};
 
 pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02X}")).collect()
@@ -92,4 +95,15 @@ impl Mock {
         self.serve(&format!("{stem}.meta"), meta(&json, hours_ago(1)));
         self.serve(&format!("{stem}.tar.gz"), tarred(&[(&format!("chunks/nvd{kind}-2.0-chunk-00001.json"), &json)]));
     }
+}
+
+/// What it wrote to stderr.
+#[track_caller]
+pub fn import(setup: &Setup, code: i32, name: &str, bytes: impl AsRef<[u8]>) -> String {
+    fs::write(setup.path(name), bytes).unwrap();
+    setup.run_to(code, &["import", name])
+}
+
+pub fn json_lines(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
 }

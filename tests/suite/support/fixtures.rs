@@ -61,3 +61,11 @@ pub fn change(number: usize) -> Value {
 pub fn criteria(number: usize) -> Value {
     json!({"matchCriteriaId": uuid(number), "criteria": WIDGET})
 }
+
+pub fn ids(numbers: impl IntoIterator<Item = usize>) -> Vec<String> {
+    numbers.into_iter().map(id).collect()
+}
+
+pub fn described(number: usize, description: &str) -> Value {
+    with(&cve(number), json!({"descriptions": [{"lang": "en", "value": description}]}))
+}

@@ -1,0 +1,143 @@
+# "Am I affected?" and "What first?". docs/triage.md has the rules behind the answers.
+
+toolset: triage
+
+tools:
+  - name: nvd_check_product
+    title: Check a product version
+    description: >-
+      Is this version of this product affected? Resolves the name, compares the version with NVD's ranges
+      and the assigners' own, and lists the CVEs riskiest first, with the fix for each and one version to
+      upgrade to. Use it instead of comparing versions yourself. A verdict of unknown is not safe: read
+      its reason.
+    endpoint: cves
+    record: ProductFinding
+    data: ProductCheck
+    page: {default: 20, max: 1000, ordering: risk_desc}
+    ttl: SEARCH_CACHE_TTL_SECONDS
+    limits:
+      namesShown: 8
+      livePage: 1000 # without a mirror, the first and last page of this size are read for each spelling
+    params:
+      product: {type: Keyword, required: true, description: "Such as nginx, Apache HTTP Server, apache:log4j or a CPE name."}
+      version: {type: Text, max: 64, description: "Such as 1.18.0. Without it, ranges cannot be decided."}
+      vendor: {type: Keyword, description: Needed when several vendors have a product of that name.}
+      platform: {type: Keyword, description: "What it runs on, such as windows, or ubuntu, jdk 17. Settles conditional verdicts."}
+      cveId: {type: CveId, description: "Judge only this CVE, and return it even if it does not apply."}
+    examples:
+      - {product: log4j, version: 2.14.1}
+      - {product: Spring Framework, version: 5.3.17, platform: jdk 17, cveId: CVE-2022-22965}
+
+  - name: nvd_triage_cves
+    title: Rank CVEs by urgency
+    description: >-
+      Which to fix first? Ranks up to 1,000 CVEs by known exploitation (CISA KEV), SSVC, EPSS and CVSS, with
+      the reasons, due dates, exploit links and fixed versions. Send exactly one of cveIds and text.
+    endpoint: cves
+    record: TriagedCve
+    data: Triage
+    page: {default: 20, max: 1000, ordering: risk_desc}
+    ttl: CVE_CACHE_TTL_SECONDS
+    limits: {mostIds: &mostIds 1000, idsShown: 20, fixesShown: 4, exploitsShown: 2, summaryCharacters: 110}
+    params:
+      cveIds: {list: CveId, max: *mostIds, description: CVE ids.}
+      text: {type: Text, max: 900000, description: "Any text to pick the ids from, such as a scanner's output."}
+    rules:
+      - {exactlyOne: [cveIds, text]}
+    examples:
+      - {cveIds: [CVE-2021-45105, CVE-2021-44228]}
+      - {text: "openssl 1.0.1f  CVE-2014-0160  HIGH"}
+
+  - name: nvd_count_cves
+    title: Count CVEs by group
+    description: >-
+      How many CVEs match, per year, month, severity, CWE, vendor, product, assigner or status. Takes the
+      filters of nvd_search_cves, and needs the local mirror. For severity, filter with minScore rather
+      than cvss. Rejected CVEs count unless noRejected is set.
+    endpoint: cves
+    record: CveCount
+    data: CountTotals
+    fields: false
+    page: {default: 100, max: 1000, ordering: time_asc_or_count_desc}
+    ttl: SEARCH_CACHE_TTL_SECONDS
+    filtersOf: {tool: nvd_search_cves, without: [sort]}
+    params:
+      groupBy:
+        type: Choice
+        required: true
+        values: [year, month, severity, cwe, vendor, product, source, status]
+        description: Years and months are those of publication.
+    examples:
+      - {vendor: fortinet, minScore: 9, published: {start: "2020-01-01", end: "2026-12-31"}, groupBy: year}
+
+records:
+  ProductCheck:
+    fields:
+      resolved: {list: string, description: "The names that were checked, as vendor:product, the main one first. Empty if the product is only mentioned."}
+      version: {type: string, nullable: true, description: As it was compared.}
+      affected: {type: integer}
+      conditional: {type: integer}
+      unknown: {type: integer}
+      notAffected: {type: integer}
+      upgradeTo: {type: string, nullable: true, description: "The lowest named fix that lies in no decidable range. Null if there is none, or nothing to fix."}
+      candidates: {list: Candidate, optional: true, description: "Products with a like name, which were not checked."}
+
+  Candidate:
+    fields:
+      product: {type: string}
+      cves: {type: integer}
+
+  ProductFinding:
+    fields:
+      id: {type: string}
+      verdict: {type: string, description: "affected, conditional or unknown; with cveId, also not_affected."}
+      platform: {type: string, optional: true, description: What it needs besides.}
+      reason: {type: string, optional: true, description: Why it is unknown.}
+      matches: {list: Evidence, description: "NVD's word and the assigner's, where they name the product."}
+      fixedIn: {type: string, nullable: true}
+      priority: {type: string, description: "urgent, high, medium, unscored or low."}
+      score: {type: number, nullable: true}
+      isKnownExploited: {type: boolean}
+      summary: {type: string, description: The start of the description.}
+
+  Evidence:
+    fields:
+      source: {type: string, description: "nvd, or the assigner's identifier."}
+      verdict: {type: string}
+      range: {type: string, optional: true, description: "The range that has the version, or that could not be decided."}
+
+  Triage:
+    fields:
+      urgent: {type: integer}
+      high: {type: integer}
+      medium: {type: integer}
+      unscored: {type: integer}
+      low: {type: integer}
+      unchecked: {type: integer}
+      missing: {type: integer}
+      rejected: {type: integer}
+      unscoredIds: {list: string, description: "The first 20, as for the three below. All are among the items."}
+      uncheckedIds: {list: string}
+      missingIds: {list: string}
+      rejectedIds: {list: string}
+
+  TriagedCve:
+    fields:
+      id: {type: string}
+      priority: {type: string, description: "urgent, high, medium, unscored or low; or unchecked, missing or rejected."}
+      reasons: {list: string}
+      score: {type: number, nullable: true}
+      epss: {type: number, nullable: true}
+      kevDueDate: {type: string, nullable: true}
+      exploits: {list: string, description: Up to two links.}
+      fixes: {list: string, description: "Product and version, up to four."}
+      summary: {type: string, nullable: true, description: The start of the description.}
+
+  CountTotals:
+    fields:
+      total: {type: integer, description: "The CVEs that match. One can be in several groups of cwe, vendor or product."}
+
+  CveCount:
+    fields:
+      key: {type: string, description: (none) for the CVEs that have no such value.}
+      count: {type: integer}

@@ -1,0 +1,110 @@
+//! `nvd_check_product`, as a table.
+
+use std::process::ExitCode;
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use serde_json::{Map, Value};
+
+use super::{items, print_lines, text};
+use crate::{
+    progress::Progress,
+    tools::{Service, Tool},
+};
+
+pub const TOOL: &str = "nvd_check_product";
+const PAGE_SIZE: u64 = 1000;
+const COLUMNS: [&str; 7] = ["CVE", "Verdict", "Priority", "CVSS", "Fixed in", "Range", "Note"];
+
+pub fn command() -> Command {
+    Command::new("check")
+        .about("List the CVEs that affect a version of a product")
+        .arg(
+            Arg::new("product")
+                .value_name("PRODUCT")
+                .required(true)
+                .help("Such as nginx, \"Apache HTTP Server\", apache:log4j or a CPE name"),
+        )
+        .arg(Arg::new("version").value_name("VERSION"))
+        .arg(Arg::new("vendor").long("vendor").value_name("NAME"))
+        .arg(
+            Arg::new("platform").long("platform").value_name("A,B").help("What it runs on, such as \"ubuntu, jdk 17\""),
+        )
+        .arg(Arg::new("cveId").long("cveId").alias("cve").value_name("ID").help("Judge only this CVE"))
+        .arg(
+            Arg::new("json")
+                .long("json")
+                .action(ArgAction::SetTrue)
+                .help("The first page, as nvd_check_product gives it"),
+        )
+}
+
+pub fn arguments(given: &ArgMatches) -> Map<String, Value> {
+    let value = |name: &str| Some((name.to_owned(), given.get_one::<String>(name)?.as_str().into()));
+    ["product", "version", "vendor", "platform", "cveId"].into_iter().filter_map(value).collect()
+}
+
+pub async fn print(service: &Service, tool: &'static Tool, mut arguments: Map<String, Value>) -> ExitCode {
+    arguments.insert("pageSize".into(), PAGE_SIZE.into());
+    let (mut rows, mut warnings) = (vec![COLUMNS.map(str::to_owned)], Vec::new());
+    let data = loop {
+        let page = match service.call(tool, arguments.clone(), None).await {
+            Ok(payload) => payload.value,
+            Err(error) => {
+                Progress::Terminal.fail(&error.message);
+                return ExitCode::FAILURE;
+            }
+        };
+        rows.extend(items(&page["items"]).iter().map(row));
+        warnings.extend(items(&page["meta"]["warnings"]).iter().map(|warning| text(warning).to_owned()));
+        match &page["pagination"]["nextCursor"] {
+            Value::Null => break page["data"].clone(),
+            cursor => arguments.insert("cursor".into(), cursor.clone()),
+        };
+    };
+    let names: Vec<&str> = items(&data["resolved"]).iter().map(text).collect();
+    let mut lines = vec![format!("{} {}", names.first().unwrap_or(&"An unknown product"), text(&data["version"]))];
+    lines.extend(
+        names.get(1..).filter(|others| !others.is_empty()).map(|others| format!("Also named {}", others.join(", "))),
+    );
+    if rows.len() > 1 {
+        let widths: [usize; COLUMNS.len()] =
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        let line = |row: &[String; COLUMNS.len()]| {
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect::<String>()
+        };
+        lines.extend([String::new()].into_iter().chain(rows.iter().map(line)));
+    }
+    let [affected, conditional, unknown, clear] =
+        ["affected", "conditional", "unknown", "notAffected"].map(|key| &data[key]);
+    lines.extend([
+        String::new(),
+        format!("{affected} affected, {conditional} conditional, {unknown} unknown, {clear} not affected"),
+    ]);
+    lines.extend(data["upgradeTo"].as_str().map(|version| format!("Upgrade to {version}")));
+    let candidates: Vec<&str> =
+        items(&data["candidates"]).iter().map(|candidate| text(&candidate["product"])).collect();
+    lines.extend((!candidates.is_empty()).then(|| format!("Not checked: {}", candidates.join(", "))));
+    // The size of a page is no concern of a table's.
+    lines.extend(crate::nvd::distinct(warnings).into_iter().filter(|warning| !warning.contains("Pass fields")));
+    print_lines(&lines)
+}
+
+fn row(item: &Value) -> [String; COLUMNS.len()] {
+    let evidence = items(&item["matches"]);
+    let deciding = evidence.iter().find(|word| word["verdict"] == item["verdict"]).unwrap_or(&Value::Null);
+    let range = deciding["range"].as_str().map_or(String::new(), |range| {
+        format!("{range:.40} ({})", if deciding["source"] == "nvd" { "NVD" } else { "assigner" })
+    });
+    let is_disputed =
+        item["verdict"] != "not_affected" && evidence.iter().any(|word| word["verdict"] == "not_affected");
+    let notes = [
+        (item["isKnownExploited"] == true).then(|| "Exploited (KEV).".to_owned()),
+        item["platform"].as_str().map(|platform| format!("Needs {platform}.")),
+        item["reason"].as_str().map(str::to_owned),
+        is_disputed.then(|| "NVD and the assigner disagree.".to_owned()),
+    ];
+    let [id, verdict, priority, fixed_in] =
+        ["id", "verdict", "priority", "fixedIn"].map(|key| text(&item[key]).to_owned());
+    let score = item["score"].as_f64().map_or(String::new(), |score| format!("{score:.1}"));
+    [id, verdict, priority, score, fixed_in, range, notes.into_iter().flatten().collect::<Vec<_>>().join(" ")]
+}

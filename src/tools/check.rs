@@ -1,0 +1,205 @@
+//! `nvd_check_product`: is this version of this product affected?
+
+mod live;
+
+use std::sync::Arc;
+
+use nvd_mcp_arguments::{Cpe, quoted};
+use serde_json::json;
+
+use super::{Answer, Call, paging::Walk};
+use crate::{
+    error::{Code, ToolError},
+    generated::{
+        arguments::NvdCheckProductArgs,
+        records::{Candidate, Evidence, ProductCheck, ProductFinding},
+    },
+    matching::{Installed, Name, Platforms, Verdict, cpe, name_key},
+    mirror::{Checked, Judged, Question, Table},
+    records::object,
+};
+
+/// What was typed, taken apart.
+struct Typed {
+    vendor: String,
+    product: String,
+    version: Option<String>,
+    platform: String,
+}
+
+fn invalid(field: &str, message: String) -> ToolError {
+    ToolError::new(Code::InvalidInput, message).with("field", field)
+}
+
+impl Typed {
+    fn new(args: &NvdCheckProductArgs) -> Result<Self, ToolError> {
+        let (vendor, product) = args.product.split_once(':').unwrap_or(("", &args.product));
+        let mut typed = Self {
+            vendor: args.vendor.clone().unwrap_or(vendor.to_owned()),
+            product: product.to_owned(),
+            version: args.version.clone(),
+            platform: args.platform.clone().unwrap_or_default(),
+        };
+        if vendor.eq_ignore_ascii_case("cpe") {
+            let no_product = || {
+                invalid("product", "product is no CPE name of a product. Use the form cpe:2.3:a:vendor:product.".into())
+            };
+            let name: Cpe = args.product.parse().map_err(|_| no_product())?;
+            let given = |index: usize| {
+                name.attributes()
+                    .get(index)
+                    .filter(|value| !matches!(value.as_str(), cpe::ANY | "-"))
+                    .map(|value| value.replace('\\', ""))
+            };
+            (typed.vendor, typed.product) = (given(1).unwrap_or_default(), given(2).ok_or_else(no_product)?);
+            typed.version = typed
+                .version
+                .or(given(3).map(|version| given(4).map_or(version.clone(), |update| format!("{version}-{update}"))));
+            typed.platform.extend(given(8).map(|software| format!(",{software}")));
+        } else if vendor.eq_ignore_ascii_case("pkg") {
+            return Err(invalid(
+                "product",
+                "product is a package URL, which NVD does not know. Send the product's name.".into(),
+            ));
+        } else if let (None, Some((name, version))) = (&typed.version, product.rsplit_once([' ', '@', '/', ':'])) {
+            // "nginx 1.18.0", but not "Windows 10".
+            if version.contains('.') && version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) {
+                (typed.product, typed.version) = (name.to_owned(), Some(version.to_owned()));
+            }
+        }
+        match name_key(&typed.product).is_empty() {
+            true => {
+                Err(invalid("product", "product has no name after its vendor. Send one such as apache:log4j.".into()))
+            }
+            false => Ok(typed),
+        }
+    }
+
+    fn installed(&self) -> Result<Option<Installed>, ToolError> {
+        let parse = |text: &str| {
+            let problem = || {
+                format!(
+                    "version {} cannot be compared. Send one release, such as 1.18.0, or leave it out.",
+                    quoted(text)
+                )
+            };
+            Installed::parse(text.trim_start_matches('=')).ok_or_else(|| invalid("version", problem()))
+        };
+        self.version.as_deref().map(parse).transpose()
+    }
+}
+
+pub async fn nvd_check_product(call: &mut Call<'_>, args: NvdCheckProductArgs) -> Result<Answer, ToolError> {
+    let typed = Typed::new(&args)?;
+    let asked = json!([
+        typed.vendor,
+        typed.product,
+        typed.version,
+        typed.platform,
+        args.cve_id.as_ref().map(ToString::to_string)
+    ]);
+    let walk = Walk::over(call, &asked.to_string(), args.paging()).await?;
+    let only = match &args.cve_id {
+        Some(id) => Some(super::lookup::record(call, id).await?),
+        None => None,
+    };
+    let name = Name::of_cpe(&typed.vendor, &typed.product);
+    let question =
+        Arc::new(Question { name, installed: typed.installed()?, platforms: Platforms::new(&typed.platform), only });
+    let asking = question.clone();
+    let checked =
+        match call.service.source.mirrored(&mut call.trace, Table::Cves, move |snapshot| snapshot.check(&asking)).await
+        {
+            Some(checked) => checked,
+            None => live::check(call, &typed.vendor, &typed.product, question.clone()).await?,
+        };
+    if checked.names.is_empty() && checked.judged.is_empty() {
+        return Err(unresolved(&args.product, &checked, call));
+    }
+    warn(call, &question, &checked);
+    let count = |verdict| checked.judged.iter().filter(|cve| cve.verdict == verdict).count() as u64;
+    let data = ProductCheck {
+        resolved: checked
+            .names
+            .iter()
+            .take(NvdCheckProductArgs::NAMES_SHOWN as usize)
+            .map(ToString::to_string)
+            .collect(),
+        version: question.installed.as_ref().map(|installed| installed.text.clone()),
+        affected: count(Verdict::Affected),
+        conditional: count(Verdict::Conditional),
+        unknown: count(Verdict::Unknown),
+        not_affected: count(Verdict::NotAffected),
+        upgrade_to: checked.upgrade_to.clone(),
+        candidates: Some(candidates(&checked)).filter(|candidates| !candidates.is_empty()),
+    };
+    let listed =
+        if question.only.is_some() { checked.judged.len() } else { checked.judged.len() - data.not_affected as usize };
+    let items = &checked.judged[..listed];
+    walk.cut(call, object(&data), items, args.page_size.given, |cve| object(&item(cve, &question))).await
+}
+
+fn item(cve: &Judged, question: &Question) -> ProductFinding {
+    let finding = cve.finding(question.installed.as_ref());
+    let evidence =
+        |(source, verdict, range): (String, Verdict, _)| Evidence { source, verdict: verdict.name().to_owned(), range };
+    ProductFinding {
+        id: cve.id.clone(),
+        verdict: finding.verdict.name().to_owned(),
+        platform: finding.platform,
+        reason: finding.reason,
+        matches: finding.evidence.into_iter().map(evidence).collect(),
+        fixed_in: finding.fixed_in,
+        priority: cve.risk.priority().name().to_owned(),
+        score: cve.risk.score,
+        is_known_exploited: cve.risk.kev_due.is_some(),
+        summary: cve.excerpt.clone(),
+    }
+}
+
+fn candidates(checked: &Checked) -> Vec<Candidate> {
+    checked.candidates.iter().map(|(name, cves)| Candidate { product: name.to_string(), cves: *cves }).collect()
+}
+
+fn unresolved(typed: &str, checked: &Checked, call: &Call) -> ToolError {
+    let names: Vec<String> = checked.candidates.iter().map(|(name, _)| name.to_string()).collect();
+    let (code, problem) = match checked.is_ambiguous {
+        true => (Code::ProductAmbiguous, "could be several products, so nothing was checked"),
+        false => (
+            Code::ProductNotFound,
+            "is no product that the data names, which does not mean that it has no vulnerabilities",
+        ),
+    };
+    let remedy = match names.is_empty() {
+        true => "Try another spelling, or nvd_search_cves with a keyword.".to_owned(),
+        false => format!("Send one of these as product, if it is yours: {}.", names.join(", ")),
+    };
+    let gaps: String = call.trace.gaps().iter().map(|gap| format!(" {gap}")).collect();
+    ToolError::new(code, format!("{} {problem}. {remedy}{gaps}", quoted(typed)))
+        .with("candidates", json!(candidates(checked)))
+}
+
+fn warn(call: &mut Call, question: &Question, checked: &Checked) {
+    if let Some(installed) = question.installed.as_ref().filter(|installed| installed.is_packaged) {
+        call.warn(format!(
+            "This is a distribution's version, compared as {}. Distributions backport fixes, which NVD does not know of, \
+             so some of these may be fixed already: ask its security tracker.",
+            installed.text
+        ));
+    }
+    match (checked.names.first(), &question.only) {
+        (None, _) => {
+            call.warn("No product of this name is known, so no version was checked. These CVEs only mention it.")
+        }
+        (Some(_), Some(_)) if checked.judged.is_empty() => call.warn("That CVE was rejected."),
+        (Some(name), None) if checked.judged.is_empty() => {
+            call.warn(format!("No CVE names {name}. That is no proof of safety: it may be filed under another name."));
+        }
+        (Some(name), _) if checked.candidates.iter().any(|(other, _)| other.product == name.product) => {
+            call.warn(format!(
+                "Taken as {name}. Other vendors have a product of that name, which was not checked: see candidates."
+            ));
+        }
+        _ => {}
+    }
+}

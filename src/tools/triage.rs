@@ -1,0 +1,167 @@
+//! `nvd_triage_cves`: which of these comes first?
+
+use std::collections::BTreeSet;
+
+use hashlink::LinkedHashSet;
+use nvd_mcp_arguments::CveId;
+
+use super::{Answer, Call, paging::Walk};
+use crate::{
+    error::{Code, ToolError},
+    generated::{
+        arguments::NvdTriageCvesArgs as Args,
+        records::{Triage, TriagedCve},
+    },
+    matching::{Priority, Risk, named_fixes},
+    nvd::lean::{Cve, Reference, english},
+    records::{cves::excerpt, object},
+    source::Lookup,
+};
+
+const EXPLOIT_HOSTS: [&str; 3] = ["exploit-db.com/exploits", "packetstormsecurity.com/files", "/metasploit-framework/"];
+/// Ids of other databases, which scanners print beside or instead of a CVE's.
+const OTHER_IDS: [&str; 5] = ["GHSA-", "RUSTSEC-", "PYSEC-", "GO-20", "SNYK-"];
+
+/// Why an id has no rank. Those that are no news come last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Unranked {
+    Unchecked,
+    Missing,
+    Rejected,
+}
+
+impl Unranked {
+    fn name_and_reason(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Unchecked => ("unchecked", "its record could not be fetched or read"),
+            Self::Missing => ("missing", "NVD has no such CVE; it may be reserved or very new"),
+            Self::Rejected => ("rejected", "it was withdrawn, often as a duplicate of another id"),
+        }
+    }
+}
+
+/// In their first order, in any case and with any kind of hyphen.
+fn ids_in(text: &str) -> Vec<CveId> {
+    let upper = text.to_ascii_uppercase();
+    let id_at = |(at, _): (usize, &str)| {
+        let mut rest = upper[at + "CVE".len()..].chars().peekable();
+        let mut number = || {
+            let mark = rest.next_if(|c| !c.is_alphanumeric())?;
+            Some(
+                [mark].into_iter().chain(std::iter::from_fn(|| rest.next_if(char::is_ascii_digit))).collect::<String>(),
+            )
+        };
+        format!("CVE{}{}", number()?, number()?).parse().ok()
+    };
+    upper.match_indices("CVE").filter_map(id_at).collect()
+}
+
+fn wanted(call: &mut Call, args: &Args) -> Result<Vec<CveId>, ToolError> {
+    let text = args.text.as_deref().unwrap_or_default();
+    let ids: LinkedHashSet<CveId> = args.cve_ids.clone().unwrap_or_else(|| ids_in(text)).into_iter().collect();
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    let others: BTreeSet<&str> = words.filter(|word| OTHER_IDS.iter().any(|start| word.starts_with(start))).collect();
+    if let Some(first) = others.first() {
+        call.warn(format!(
+            "Only CVE ids are ranked. The text also has {} others, such as {}.",
+            others.len(),
+            nvd_mcp_arguments::quoted(first)
+        ));
+    }
+    let problem = match ids.len() as u64 {
+        0 => "text has no CVE id. Paste output that has ids such as CVE-2021-44228.".to_owned(),
+        count if count > Args::MOST_IDS => {
+            format!("text has {count} CVE ids; the limit is {}. Split it over several calls.", Args::MOST_IDS)
+        }
+        _ => return Ok(ids.into_iter().collect()),
+    };
+    Err(ToolError::new(Code::InvalidInput, problem).with("field", "text"))
+}
+
+fn read(lookup: &Lookup) -> Result<(Cve<'_>, Risk), Unranked> {
+    let Lookup::Found(record) = lookup else {
+        return Err(if matches!(lookup, Lookup::Missing) { Unranked::Missing } else { Unranked::Unchecked });
+    };
+    let cve: Cve = serde_json::from_str(record.json()).map_err(|_| Unranked::Unchecked)?;
+    let risk = Risk::new(&cve, &record.enrichment);
+    // CISA's word outweighs a rejection.
+    if cve.is_rejected() && risk.kev_due.is_none() { Err(Unranked::Rejected) } else { Ok((cve, risk)) }
+}
+
+pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, ToolError> {
+    let ids = wanted(call, &args)?;
+    let walk = Walk::over(call, &ids.iter().map(CveId::as_str).collect::<String>(), args.paging()).await?;
+    let lookups = call.service.source.many_cves(&mut call.trace, &ids).await?;
+    let mut ranked: Vec<_> =
+        ids.iter().zip(&lookups).map(|(id, lookup)| (id, lookup, read(lookup).map(|(_, risk)| risk))).collect();
+    ranked.sort_by_cached_key(|(id, _, risk)| {
+        (risk.as_ref().map(Risk::rank).map_err(|why| *why), std::cmp::Reverse(*id))
+    });
+    let having = |wanted: Result<Priority, Unranked>| {
+        ranked
+            .iter()
+            .filter(move |(.., risk)| risk.as_ref().map(Risk::priority).map_err(|why| *why) == wanted)
+            .map(|(id, ..)| id.to_string())
+    };
+    let (count, listed) =
+        (|wanted| having(wanted).count() as u64, |wanted| having(wanted).take(Args::IDS_SHOWN as usize).collect());
+    let data = Triage {
+        urgent: count(Ok(Priority::Urgent)),
+        high: count(Ok(Priority::High)),
+        medium: count(Ok(Priority::Medium)),
+        unscored: count(Ok(Priority::Unscored)),
+        low: count(Ok(Priority::Low)),
+        unchecked: count(Err(Unranked::Unchecked)),
+        missing: count(Err(Unranked::Missing)),
+        rejected: count(Err(Unranked::Rejected)),
+        unscored_ids: listed(Ok(Priority::Unscored)),
+        unchecked_ids: listed(Err(Unranked::Unchecked)),
+        missing_ids: listed(Err(Unranked::Missing)),
+        rejected_ids: listed(Err(Unranked::Rejected)),
+    };
+    if data.unchecked + data.missing > 0 {
+        call.warn(format!(
+            "{} ids could not be ranked and come last, which does not make them low risks.",
+            data.unchecked + data.missing
+        ));
+    }
+    let without_epss = ranked.iter().filter(|(.., risk)| risk.as_ref().is_ok_and(|risk| risk.epss.is_none())).count();
+    if without_epss > 0 {
+        call.warn(format!("{without_epss} CVEs were ranked without EPSS: they are too new for it, or `nvd-mcp sync` has not loaded it."));
+    }
+    walk.cut(call, object(&data), &ranked, args.page_size.given, |(id, lookup, _)| object(&item(id, lookup))).await
+}
+
+fn item(id: &CveId, lookup: &Lookup) -> TriagedCve {
+    let (cve, risk) = match read(lookup) {
+        Ok(read) => read,
+        Err(why) => {
+            let (name, reason) = why.name_and_reason();
+            return TriagedCve {
+                id: id.to_string(),
+                priority: name.to_owned(),
+                reasons: vec![reason.to_owned()],
+                ..TriagedCve::default()
+            };
+        }
+    };
+    let is_exploit =
+        |link: &&Reference| link.has_tag("Exploit") || EXPLOIT_HOSTS.iter().any(|host| link.url.contains(host));
+    let exploits: LinkedHashSet<&str> = cve.references.iter().filter(is_exploit).map(|link| &*link.url).collect();
+    let (mut fixes, shown) = (named_fixes(&cve), Args::FIXES_SHOWN as usize);
+    if fixes.len() > shown {
+        let more = format!("and {} more", fixes.split_off(shown).len());
+        fixes.push(more);
+    }
+    TriagedCve {
+        id: id.to_string(),
+        priority: risk.priority().name().to_owned(),
+        reasons: risk.reasons(),
+        score: risk.score,
+        epss: risk.epss,
+        kev_due_date: risk.kev_due.filter(|day| !day.is_empty()),
+        exploits: exploits.into_iter().take(Args::EXPLOITS_SHOWN as usize).map(str::to_owned).collect(),
+        fixes,
+        summary: Some(excerpt(&english(&cve.descriptions), Args::SUMMARY_CHARACTERS as usize)),
+    }
+}
