@@ -49,7 +49,10 @@ fn parts<'a>(entry: &'a Match) -> [&'a str; TARGET_SOFTWARE + 1] {
 }
 
 pub fn range_of(entry: &Match) -> Range {
-    let [_, _, _, version, update, ..] = parts(entry);
+    range_in(entry, parts(entry))
+}
+
+fn range_in(entry: &Match, [_, _, _, version, update, ..]: [&str; TARGET_SOFTWARE + 1]) -> Range {
     let bound = |[included, excluded]: [Option<&str>; 2], end: fn(&str, bool) -> Result<End, Doubt>| {
         let given = included.map(|text| (text, true)).or(excluded.map(|text| (text, false)));
         given.filter(|(text, _)| *text != ANY).map(|(text, is_included)| end(text, is_included)).transpose()
@@ -95,9 +98,9 @@ impl Reader<'_> {
             members.take(if needs_all { usize::MAX } else { 0 }).fold(Condition::Met, Condition::and)
         };
         if !own.is_empty() {
-            let with_software = |entry: &&Match| match parts(entry)[TARGET_SOFTWARE] {
-                ANY | NOT_APPLICABLE => (range_of(entry), Condition::Met),
-                software => (range_of(entry), self.platforms.against("", software, &Range::ALL)),
+            let with_software = |entry: &&Match| match parts(entry) {
+                parts @ [.., ANY | NOT_APPLICABLE] => (range_in(entry, parts), Condition::Met),
+                parts @ [.., software] => (range_in(entry, parts), self.platforms.against("", software, &Range::ALL)),
             };
             let condition = outer.clone().and(beside(self, None));
             self.clauses.push(Clause {

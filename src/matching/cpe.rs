@@ -8,13 +8,19 @@ const VERSION: usize = 3;
 
 /// Part, vendor, product, version and so on, of a name as NVD writes it. Escapes stay.
 pub fn attributes(name: &str) -> impl Iterator<Item = &str> {
-    let mut is_escaped = false;
-    let is_separator = move |c| {
-        let was_escaped = is_escaped;
-        is_escaped = c == '\\' && !was_escaped;
-        c == ':' && !was_escaped
+    let mut rest = Some(name);
+    let next = move || {
+        let (text, mut at) = (rest.take()?, 0);
+        while let Some(byte) = text.as_bytes().get(at) {
+            if *byte == b':' {
+                rest = Some(&text[at + 1..]);
+                return Some(&text[..at]);
+            }
+            at += if *byte == b'\\' { 2 } else { 1 };
+        }
+        Some(text)
     };
-    name.split(is_separator).skip(2)
+    std::iter::from_fn(next).skip(2)
 }
 
 /// Part, vendor and product.

@@ -113,8 +113,7 @@ pub struct Target {
 impl Target {
     /// By the vendor and product of a CPE name, as NVD wrote them.
     pub fn is_cpe(&self, vendor: &str, product: &str) -> bool {
-        self.names
-            .iter()
-            .any(|name| squashed(product).eq(squashed(&name.product)) && squashed(vendor).eq(squashed(&name.vendor)))
+        let is_same = |written: &str, key: &str| written == key || squashed(written).eq(squashed(key));
+        self.names.iter().any(|name| is_same(product, &name.product) && is_same(vendor, &name.vendor))
     }
 }

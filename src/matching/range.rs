@@ -46,7 +46,12 @@ pub struct End {
 impl End {
     pub fn new(text: &str, is_included: bool) -> Result<Self, Doubt> {
         let version = Version::parse(text).ok_or_else(|| Doubt::about(text))?;
-        Ok(Self { text: text.replace('\\', ""), version, is_included, is_branch: false })
+        Ok(Self {
+            text: if text.contains('\\') { text.replace('\\', "") } else { text.to_owned() },
+            version,
+            is_included,
+            is_branch: false,
+        })
     }
 
     pub fn excluded(self) -> Self {

@@ -39,7 +39,7 @@ pub struct Risk {
 }
 
 impl Risk {
-    pub fn new(cve: &Cve, enrichment: &Enrichment) -> Self {
+    pub fn new<Links>(cve: &Cve<Links>, enrichment: &Enrichment) -> Self {
         let own = (!cve.cisa_exploit_add.is_empty()).then(|| cve.cisa_action_due.to_owned());
         let kev_due = match enrichment.kev.as_ref().filter(|listing| own.is_some() || listing.entry.is_some()) {
             Some(listing) => {

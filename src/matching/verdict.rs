@@ -114,7 +114,7 @@ pub struct Finding {
 
 impl Claims {
     /// `None` if it does not name the product.
-    pub fn new(cve: &Cve, target: &Target, platforms: &Platforms) -> Option<Self> {
+    pub fn new<Links>(cve: &Cve<Links>, target: &Target, platforms: &Platforms) -> Option<Self> {
         let entries =
             cve.affected.iter().flat_map(|list| list.affected_data.iter().map(move |entry| (&*list.source, entry)));
         let entries = entries.filter(|(_, entry)| {

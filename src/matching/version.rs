@@ -92,6 +92,12 @@ impl Version {
 
     /// `None` for a commit, a range or prose.
     pub fn parse(text: &str) -> Option<Self> {
+        if text.starts_with(|c: char| c.is_ascii_digit())
+            && text.len() < 32
+            && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'))
+        {
+            return Some(Self::new(text));
+        }
         let is_part = |(index, piece): (usize, &str)| {
             let word = || piece.trim_end_matches('.').to_ascii_lowercase();
             match piece.contains(|c: char| c.is_ascii_digit()) {

@@ -1,19 +1,39 @@
 //! Every CVE that concerns a product, judged for one version of it.
 
+use std::{
+    cmp::Reverse,
+    sync::{
+        Arc, Mutex,
+        mpsc::{Receiver, sync_channel},
+    },
+    thread,
+};
+
+use serde::de::IgnoredAny;
+
 use super::{
     Snapshot, Table,
+    frame::Unpacker,
     index::{flag, kind},
     resolve::{Candidates, Resolution, extends},
     search::Search,
     terms::Set,
 };
 use crate::{
+    locks::lock,
     matching::{Claims, Finding, Installed, Name, Platforms, Risk, Target, Verdict, short_vendor, upgrade_to},
-    nvd::lean::{Cve, english},
+    nvd::{
+        Enrichment, Record,
+        lean::{Cve, english},
+    },
+    records::cves::excerpt,
     store::StoreError,
 };
 
 const EXCERPT_CHARACTERS: usize = 110;
+const BATCH: usize = 16;
+const BATCHES_AHEAD: usize = 32;
+const MAX_WORKERS: usize = 4;
 
 pub struct Question {
     /// An empty vendor is any.
@@ -21,7 +41,7 @@ pub struct Question {
     pub installed: Option<Installed>,
     pub platforms: Platforms,
     /// The one CVE to judge.
-    pub only: Option<std::sync::Arc<crate::nvd::Record>>,
+    pub only: Option<Arc<Record>>,
 }
 
 pub struct Judged {
@@ -59,35 +79,21 @@ impl Judged {
 impl Snapshot<'_> {
     pub fn check(&self, question: &Question) -> Result<Checked, StoreError> {
         let resolution = self.resolve(&question.name)?;
-        let (target, mut judged) = (Target { names: resolution.names.iter().cloned().collect() }, Vec::new());
-        let mut judge = |id: &str, json: &str, otherwise| {
-            judged.extend(self.judge(id, json, question, &target, otherwise)?);
-            Ok::<_, StoreError>(())
-        };
-        match &question.only {
-            _ if resolution.is_ambiguous => {}
-            Some(_) if resolution.names.is_empty() => {}
+        let judge = Judge { question, target: Target { names: resolution.names.iter().cloned().collect() } };
+        let mut judged = match &question.only {
+            _ if resolution.is_ambiguous => Vec::new(),
+            Some(_) if resolution.names.is_empty() => Vec::new(),
             Some(record) => {
-                let why = "It does not name this product. That may still include or be what it names.";
-                judge(&record.text("id").unwrap_or_default(), record.json(), why)?;
+                let (id, why) = (
+                    record.text("id").unwrap_or_default(),
+                    "It does not name this product, which may still include what it names.",
+                );
+                Vec::from_iter(judge.one(&id, record.json(), &self.enrichment(&id)?, why))
             }
-            None => {
-                let mut seen = Set::new();
-                for (records, otherwise) in self.concerning(&question.name, &resolution)? {
-                    for n in &(records - &seen) {
-                        let (id, json) = self.numbered(Table::Cves, n)?;
-                        judge(&id, &json, otherwise)?;
-                        seen.insert(n);
-                    }
-                }
-            }
-        }
+            None => self.judge_all(&judge, self.concerning(&question.name, &resolution)?)?,
+        };
         judged.sort_by_cached_key(|cve| {
-            (
-                std::cmp::Reverse(cve.verdict.min(Verdict::Conditional)),
-                cve.risk.rank(),
-                std::cmp::Reverse(cve.id.clone()),
-            )
+            (Reverse(cve.verdict.min(Verdict::Conditional)), cve.risk.rank(), Reverse(cve.id.clone()))
         });
         let claims: Vec<&Claims> = judged.iter().filter_map(|cve| cve.claims.as_ref().ok()).collect();
         let needs_fix = judged.first().is_some_and(|cve| cve.verdict.is_in_range());
@@ -135,27 +141,74 @@ impl Snapshot<'_> {
         ])
     }
 
-    fn judge(
-        &self,
-        id: &str,
-        json: &str,
-        question: &Question,
-        target: &Target,
-        otherwise: &'static str,
-    ) -> Result<Option<Judged>, StoreError> {
-        let read = serde_json::from_str::<Cve>(json);
+    /// This thread reads the records, and others unpack and judge them.
+    fn judge_all(&self, judge: &Judge, sets: [(Set, &'static str); 4]) -> Result<Vec<Judged>, StoreError> {
+        let (mut seen, mut cases) = (Set::new(), Vec::new());
+        for (records, otherwise) in sets {
+            cases.extend((&records - &seen).iter().map(|n| (n, otherwise)));
+            seen |= records;
+        }
+        let (sender, batches) = sync_channel::<Vec<Case>>(BATCHES_AHEAD);
+        // Shared, so that the queue closes if every worker has failed.
+        let batches = Arc::new(Mutex::new(batches));
+        thread::scope(|scope| {
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            let start = |batches: Arc<Mutex<_>>| scope.spawn(move || judge.all(&batches));
+            let workers: Vec<_> = vec![batches; cores.min(MAX_WORKERS)].into_iter().map(start).collect();
+            for batch in cases.chunks(BATCH) {
+                let read = |&(n, otherwise): &(u32, _)| {
+                    let (id, frame) = self.packed(n)?;
+                    Ok(Case { enrichment: self.enrichment(&id)?, id, frame, otherwise })
+                };
+                let _ = sender.send(batch.iter().map(read).collect::<Result<_, StoreError>>()?);
+            }
+            drop(sender);
+            let mut judged = Vec::new();
+            for worker in workers {
+                judged.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(judged)
+        })
+    }
+}
+
+struct Case {
+    id: String,
+    frame: Vec<u8>,
+    enrichment: Enrichment,
+    /// The reason, should it have no range for the product.
+    otherwise: &'static str,
+}
+
+struct Judge<'a> {
+    question: &'a Question,
+    target: Target,
+}
+
+impl Judge<'_> {
+    fn all(&self, batches: &Mutex<Receiver<Vec<Case>>>) -> Result<Vec<Judged>, StoreError> {
+        let (mut unpacker, mut judged) = (Unpacker::new()?, Vec::new());
+        for case in std::iter::from_fn(|| lock(batches).recv().ok()).flatten() {
+            judged.extend(self.one(&case.id, &unpacker.unpack(&case.frame)?, &case.enrichment, case.otherwise));
+        }
+        Ok(judged)
+    }
+
+    /// `None` if it is rejected.
+    fn one(&self, id: &str, json: &str, enrichment: &Enrichment, otherwise: &'static str) -> Option<Judged> {
+        let read = serde_json::from_str::<Cve<IgnoredAny>>(json);
         let (otherwise, cve) =
             (if read.is_ok() { otherwise } else { "Its record cannot be read." }, read.unwrap_or_default());
         if cve.is_rejected() {
-            return Ok(None);
+            return None;
         }
-        let claims = Claims::new(&cve, target, &question.platforms).ok_or(otherwise);
-        let verdict = claims.as_ref().map_or(Verdict::Unknown, |claims| claims.verdict(question.installed.as_ref()));
-        let (mut risk, mut excerpt) = (Risk::default(), String::new());
-        if verdict != Verdict::NotAffected || question.only.is_some() {
-            risk = Risk::new(&cve, &self.enrichment(id)?);
-            excerpt = crate::records::cves::excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS);
+        let Question { installed, platforms, only, .. } = self.question;
+        let claims = Claims::new(&cve, &self.target, platforms).ok_or(otherwise);
+        let verdict = claims.as_ref().map_or(Verdict::Unknown, |claims| claims.verdict(installed.as_ref()));
+        let (mut risk, mut summary) = (Risk::default(), String::new());
+        if verdict != Verdict::NotAffected || only.is_some() {
+            (risk, summary) = (Risk::new(&cve, enrichment), excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS));
         }
-        Ok(Some(Judged { id: id.to_owned(), verdict, risk, excerpt, claims }))
+        Some(Judged { id: id.to_owned(), verdict, risk, excerpt: summary, claims })
     }
 }

@@ -159,6 +159,14 @@ impl Snapshot<'_> {
         Ok((id, json?))
     }
 
+    /// The same with the record still packed, for another thread to read.
+    pub(super) fn packed(&self, n: u32) -> Result<(String, Vec<u8>), StoreError> {
+        Ok(self
+            .connection
+            .prepare_cached("SELECT id, frame FROM cves WHERE n = ?1")?
+            .query_row([n], |row| row.try_into())?)
+    }
+
     pub(super) fn record(&self, table: Table, n: u32) -> Result<Arc<Record>, StoreError> {
         let (id, json) = self.numbered(table, n)?;
         Ok(Record::enriched(&json, if table == Table::Cves { self.enrichment(&id)? } else { Enrichment::default() }))

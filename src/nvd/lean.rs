@@ -55,23 +55,27 @@ macro_rules! borrowing {
     )*};
 }
 
+/// References are a third of a record, and can be skipped.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, Links: Deserialize<'de> + Default"))]
+pub struct Cve<'a, Links = List<Reference<'a>>> {
+    pub id: Text<'a>,
+    pub source_identifier: Text<'a>,
+    pub published: Text<'a>,
+    pub last_modified: Text<'a>,
+    pub vuln_status: Text<'a>,
+    pub cisa_exploit_add: Text<'a>,
+    pub cisa_action_due: Text<'a>,
+    pub cve_tags: List<Tags<'a>>,
+    pub descriptions: List<Worded<'a>>,
+    pub metrics: Option<Metrics<'a>>,
+    pub weaknesses: List<Weakness<'a>>,
+    pub configurations: List<Configuration<'a>>,
+    pub affected: List<Affected<'a>>,
+    pub references: Links,
+}
+
 borrowing! {
-    struct Cve {
-        id: Text<'a>,
-        source_identifier: Text<'a>,
-        published: Text<'a>,
-        last_modified: Text<'a>,
-        vuln_status: Text<'a>,
-        cisa_exploit_add: Text<'a>,
-        cisa_action_due: Text<'a>,
-        cve_tags: List<Tags<'a>>,
-        descriptions: List<Worded<'a>>,
-        metrics: Option<Metrics<'a>>,
-        weaknesses: List<Weakness<'a>>,
-        configurations: List<Configuration<'a>>,
-        affected: List<Affected<'a>>,
-        references: List<Reference<'a>>,
-    }
     struct Described { descriptions: List<Worded<'a>> }
     struct Configured { configurations: List<Configuration<'a>> }
     struct Tags { tags: List<Text<'a>> }
@@ -167,7 +171,7 @@ impl Reference<'_> {
     }
 }
 
-impl<'a> Cve<'a> {
+impl<'a, Links> Cve<'a, Links> {
     pub fn is_rejected(&self) -> bool {
         &*self.vuln_status == "Rejected"
     }

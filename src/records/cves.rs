@@ -75,7 +75,7 @@ pub fn summary(cve: &Cve) -> Option<String> {
 pub fn excerpt(text: &str, characters: usize) -> String {
     // Every description of the kernel's opens with this.
     let text = text.strip_prefix("In the Linux kernel, the following vulnerability has been resolved:").unwrap_or(text);
-    let mut line = text.split_whitespace().take(characters).collect::<Vec<_>>().join(" ");
+    let mut line = text[..text.floor_char_boundary(characters * 5)].split_whitespace().collect::<Vec<_>>().join(" ");
     if let Some((cut, _)) = line.char_indices().nth(characters) {
         line.replace_range(cut.., "...");
     }
