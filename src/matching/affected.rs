@@ -2,7 +2,7 @@
 //! entry that has the version gives its status, and otherwise `defaultStatus` does.
 
 use super::{
-    Installed, Platforms, name_key,
+    Installed, Platforms, Version, name_key,
     platform::{Condition, system_of},
     range::{Doubt, End, Range, branch_of},
     verdict::Outcome,
@@ -60,6 +60,13 @@ fn comparisons(text: &str) -> Result<Range, Doubt> {
     Range::between(lower, upper)
 }
 
+/// `1.0.0-4.7.1`.
+fn hyphenated(text: &str) -> Option<(&str, &str)> {
+    let is_dotted = |text: &str| text.contains('.') && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
+    let ends = text.split_once('-').map(|(first, last)| (first.trim(), last.trim()));
+    ends.filter(|(first, last)| is_dotted(first) && is_dotted(last) && Version::new(first) < Version::new(last))
+}
+
 fn ranges(entry: &Versions, product: &str) -> Result<Vec<(Range, Status)>, Doubt> {
     let (version, mut current) = (without_name(&entry.version, product), status(&entry.status));
     let limit = entry
@@ -80,11 +87,18 @@ fn ranges(entry: &Versions, product: &str) -> Result<Vec<(Range, Status)>, Doubt
             "*" | "all" | "all versions" => Range::ALL,
             "0" => return Err(Doubt::Prose),
             _ if version.starts_with(['<', '>', '=']) => comparisons(version)?,
-            _ => Range::single(version, false)?,
+            _ => match hyphenated(version) {
+                // It could be a version and its revision, which must not clear the versions between.
+                Some(_) if current != Some(true) => return Err(Doubt::Prose),
+                Some((first, last)) => Range::between(Some(End::new(first, true)?), Some(End::new(last, true)?))?,
+                None => Range::single(version, false)?,
+            },
         };
         return Ok(vec![(range, current)]);
     };
     let has_no_start = matches!(word.as_str(), "" | "0" | "0.0" | "0.0.0" | "*" | "-" | "n/a" | "unspecified" | "all");
+    // Google and others write "before X" as "from X, less than X".
+    let has_no_start = has_no_start || version == limit && !is_included && current == Some(true);
     let mut lower = (!has_no_start).then(|| End::lower(version, true)).transpose()?;
     // Editors write "no end" as the package's name and a star.
     let has_no_end = limit.ends_with('*') && branch_of(limit).is_none();

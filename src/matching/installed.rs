@@ -1,6 +1,10 @@
 //! The version that a user asks about.
 
-use super::{Version, version::stage};
+use super::{
+    Version,
+    range::branch_of,
+    version::{long_java, stage},
+};
 
 /// What distributions put into a package's revision.
 const PACKAGERS: [&str; 20] = [
@@ -16,16 +20,23 @@ pub struct Installed {
     /// Without its update, which CPE keeps apart: `7.9` of `7.9p1`, and `2.0` of `2.0-beta9`.
     pub(super) base: Version,
     pub is_packaged: bool,
+    /// A later build of its base, as `1.2.3-1`, `1.2.3+5` or `1.2.3-alpine`.
+    pub is_build: bool,
 }
 
 impl Installed {
     pub fn parse(typed: &str) -> Option<Self> {
         let upstream = upstream_of(typed);
         let text = upstream.unwrap_or(typed);
-        let version = Version::parse(text)?;
+        // `2.4.x` is many releases.
+        let version = Version::parse(text).filter(|_| branch_of(text).is_none())?;
+        let java = long_java(text);
+        let (whole, base) = java.as_deref().map_or((text, base_of(text)), |java| (java, base_of(java)));
+        let (is_suffixed, base) = (whole[base.len()..].starts_with(['-', '+']), Version::new(base));
         Some(Self {
             text: text.to_owned(),
-            base: Version::new(base_of(text)),
+            is_build: is_suffixed && version > base,
+            base,
             version,
             is_packaged: upstream.is_some(),
         })

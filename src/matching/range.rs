@@ -133,7 +133,7 @@ impl Range {
             Self::Between { lower, upper } => [lower.as_ref(), upper.as_ref()],
             Self::Exact { version, .. } => [Some(version), None],
         };
-        let Installed { version, base, .. } = installed.ok_or(Doubt::NoVersionAsked)?;
+        let Installed { version, base, is_build, .. } = installed.ok_or(Doubt::NoVersionAsked)?;
         if !ends.iter().flatten().all(|end| end.version.is_comparable_to(version)) {
             return Err(Doubt::OtherScheme);
         }
@@ -141,7 +141,7 @@ impl Range {
             end.is_included && (*version == end.version || is_generous && *base == end.version)
         };
         Ok(match self {
-            Self::Exact { version, has_updates } => is_at(version, *has_updates),
+            Self::Exact { version, has_updates } => is_at(version, *has_updates || is_generous && *is_build),
             _ => {
                 let is_below = |end: &End| {
                     if end.is_branch { *base < end.version } else { *version < end.version || is_at(end, is_generous) }

@@ -69,7 +69,7 @@ fn included_bounds_match_and_excluded_ones_do_not() {
                     continue;
                 }
                 assigners.decidable += 1;
-                let start = start.filter(|start| !start.trim_matches(['0', '.']).is_empty());
+                let start = start.filter(|start| !start.trim_matches(['0', '.']).is_empty() && below != Some(start));
                 for (bound, expected) in
                     [(start, Verdict::Affected), (below, Verdict::NotAffected), (through, Verdict::Affected)]
                 {

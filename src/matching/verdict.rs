@@ -157,6 +157,13 @@ impl Claims {
         Self::deciding(&self.outcomes(installed)).map_or(Verdict::Unknown, |outcome| outcome.verdict)
     }
 
+    /// Some vendors name only the releases that they still support, which says nothing of older ones.
+    pub fn lists_only_newer(&self, installed: &Installed) -> bool {
+        let mut ranges = self.clauses.iter().flat_map(|clause| &clause.ranges).map(|(range, _)| range);
+        let is_newer = |range: &Range| range.start().is_some_and(|listed| listed.version > installed.version);
+        ranges.clone().all(|range| matches!(range, Range::Exact { .. })) && ranges.any(is_newer)
+    }
+
     fn fixes(&self) -> impl Iterator<Item = &End> {
         self.clauses.iter().flat_map(Clause::fixes).chain(self.listings.iter().flat_map(Listing::fixes))
     }

@@ -52,9 +52,24 @@ pub(super) fn is_commit(text: &str) -> bool {
     is_hex && (text.len() >= 32 || text.len() >= 7 && text.contains(char::is_alphabetic))
 }
 
+/// Java 8's `8u471`, `8-update471` and `1.8.0_471-b10` are all `1.8.0_471`.
+pub(super) fn long_java(text: &str) -> Option<String> {
+    let (major, rest) = match text.as_bytes() {
+        [b'1', b'.', major, b'.', b'0', b'_', ..] => (*major, &text[6..]),
+        [major @ b'5'..=b'8', b'u' | b'-', ..] => {
+            (*major, text[1..].strip_prefix('u').or(text[1..].strip_prefix("-update"))?)
+        }
+        _ => return None,
+    };
+    let update = rest.trim_start_matches('_').split("-b").next()?.parse::<u32>().ok()?;
+    major.is_ascii_digit().then(|| format!("1.{}.0_{update}", char::from(major)))
+}
+
 impl Version {
     /// Orders any text; see [`Self::parse`] for whether that means anything.
     pub fn new(text: &str) -> Self {
+        let java = long_java(text);
+        let text = java.as_deref().unwrap_or(text);
         let (mut key, mut without_zeros, mut at) = (Vec::with_capacity(text.len() * 3 + 1), 0, 0);
         for run in text.as_bytes().chunk_by(|one, other| class(*one) == class(*other)) {
             let (before, after) = (&text[..at], &text[at + run.len()..]);
@@ -145,7 +160,9 @@ mod tests {
             ("2.0-RC1", "2.0.0.rc.1"),
             ("é1", "1"),
             ("5.3.0.RELEASE", "5.3"),
-            ("8u281", "8-update281"),
+            ("8u281", "8-update_281"),
+            ("8u281", "1.8.0-update281"),
+            ("8u281", "1.8.0_281-b09"),
         ];
         for (one, same) in same {
             assert_eq!(Version::new(one), Version::new(same));

@@ -61,6 +61,8 @@ pub struct Checked {
     /// Without the rejected. Those in range come first, then the unknown, each riskiest first.
     pub judged: Vec<Judged>,
     pub upgrade_to: Option<String>,
+    /// How many count as not affected although NVD lists just single versions, some of them newer.
+    pub only_newer_listed: usize,
 }
 
 impl Judged {
@@ -99,8 +101,13 @@ impl Snapshot<'_> {
         let needs_fix = judged.first().is_some_and(|cve| cve.verdict.is_in_range());
         let upgrade_to =
             question.installed.as_ref().filter(|_| needs_fix).and_then(|installed| upgrade_to(&claims, installed));
+        let cleared =
+            judged.iter().filter(|cve| cve.verdict == Verdict::NotAffected).filter_map(|cve| cve.claims.as_ref().ok());
+        let only_newer_listed = cleared
+            .filter(|claims| question.installed.as_ref().is_some_and(|installed| claims.lists_only_newer(installed)))
+            .count();
         let Resolution { names, is_ambiguous, candidates, .. } = resolution;
-        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to })
+        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to, only_newer_listed })
     }
 
     /// Sets of records, each with the reason for those in it that turn out to have no range.
@@ -122,6 +129,11 @@ impl Snapshot<'_> {
                 has_namesakes |= name.product == main.product && usage.by_nvd.len() > 1 && name.vendor != main.vendor;
             }
         }
+        // A vendor that is named after its product has few others: Python's is "CPython".
+        if short_vendor(&main.vendor) == main.product {
+            similar |= self.having(Table::Cves, kind::VENDOR, &main.product)?
+                & self.having(Table::Cves, kind::IS, flag::NO_CPE_DATA)?;
+        }
         let mut mentioned = Set::new();
         let vendor = Some(short_vendor(&main.vendor))
             .filter(|vendor| has_namesakes && !vendor.is_empty() && typed.product != main.product);
@@ -136,7 +148,7 @@ impl Snapshot<'_> {
         Ok([
             (named, "Its list of products cannot be read."),
             (repackaged, "It names only a distribution's package of this product."),
-            (similar, "It has no CPE data, and its assigner names a product of this vendor's with a similar name."),
+            (similar, "It has no CPE data, and its assigner names a product of this vendor's that may be this one."),
             (mentioned, "It names no product, but its description mentions this one."),
         ])
     }

@@ -58,6 +58,8 @@ pub mod origin {
 }
 
 pub mod flag {
+    /// Only an assigner names a product, or nobody does.
+    pub const NO_CPE_DATA: &str = "no-cpe-data";
     pub const NO_PRODUCT: &str = "no-product";
     pub const CERT_ALERT: &str = "cert-alert";
     pub const CERT_NOTE: &str = "cert-note";

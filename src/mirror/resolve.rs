@@ -113,8 +113,10 @@ fn is_same_vendor(one: &str, other: &str) -> bool {
     squashed(short_vendor(one)).eq(squashed(short_vendor(other)))
 }
 
+/// `git`, `git-scm` and `git_project` for the product `git`.
 fn is_self_named(name: &Name) -> bool {
-    squashed(&name.vendor).take(squashed(&name.product).count()).eq(squashed(&name.product))
+    let [vendor, product] = [short_vendor(&name.vendor), &name.product].map(|name| squashed(name).collect::<String>());
+    matches!(vendor.strip_prefix(&product), Some("" | "project" | "scm" | "team" | "org" | "dev"))
 }
 
 /// `apache_http_server` may be the product `http_server` of `apache`.
@@ -193,7 +195,11 @@ impl Snapshot<'_> {
             groups
                 .keys()
                 .filter(is_related)
-                .filter(|name| !meant.is_empty() || name.product.starts_with(&typed.product))
+                .filter(|name| {
+                    !meant.is_empty()
+                        || name.product.starts_with(&typed.product)
+                        || extends(&typed.product, &name.product)
+                })
                 .collect(),
         );
         let others = meant.iter().cloned().chain(related).chain(look_alikes).filter(|(name, _)| Some(name) != chosen);

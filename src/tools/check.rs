@@ -187,6 +187,16 @@ fn warn(call: &mut Call, question: &Question, checked: &Checked) {
             installed.text
         ));
     }
+    if question.installed.as_ref().is_some_and(|installed| installed.is_build && !installed.is_packaged) {
+        call.warn("If this version is a distribution's, it may have backported fixes that NVD does not know of.");
+    }
+    if checked.only_newer_listed > 0 {
+        call.warn(format!(
+            "{} of those not affected list only single versions, some newer than this one. Vendors such as Oracle list \
+             only what they still support, so an older release may be affected too.",
+            checked.only_newer_listed
+        ));
+    }
     match (checked.names.first(), &question.only) {
         (None, _) => {
             call.warn("No product of this name is known, so no version was checked. These CVEs only mention it.")
@@ -195,9 +205,9 @@ fn warn(call: &mut Call, question: &Question, checked: &Checked) {
         (Some(name), None) if checked.judged.is_empty() => {
             call.warn(format!("No CVE names {name}. That is no proof of safety: it may be filed under another name."));
         }
-        (Some(name), _) if checked.candidates.iter().any(|(other, _)| other.product == name.product) => {
+        (Some(name), _) if !checked.candidates.is_empty() => {
             call.warn(format!(
-                "Taken as {name}. Other vendors have a product of that name, which was not checked: see candidates."
+                "Taken as {name}. The products in candidates were not checked, and NVD may file some of its CVEs there."
             ));
         }
         _ => {}

@@ -76,8 +76,8 @@ fn add_products(cve: &Cve, terms: &mut Terms) {
             }
         }
     }
-    if !has_cpe_data && !has_names {
-        terms.add(kind::IS, flag::NO_PRODUCT);
+    if !has_cpe_data {
+        terms.add(kind::IS, if has_names { flag::NO_CPE_DATA } else { flag::NO_PRODUCT });
     }
 }
 

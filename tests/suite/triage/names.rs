@@ -136,3 +136,19 @@ fn default_pages_stay_under_8_kb_and_the_table_has_every_row() {
     assert_mentions(table, "Upgrade to 2");
     assert_mentions(setup.run_to(1, &["--offline", "check", "absent"]), "no product");
 }
+
+#[test]
+fn an_answer_says_what_it_may_have_passed_over() {
+    let assigned =
+        listing(&cve(3), json!({"vendor": "Widget Foundation", "product": "CWidget", "defaultStatus": "affected"}));
+    let mut server = serving(&[
+        configured(1, vec![entry("widget:widget:17.0.9", json!({}))]),
+        configured(2, vec![below("widget:widget_server", "99")]),
+        assigned,
+    ]);
+    let answer = server.call(CHECK, json!({"product": "widget", "version": "17.0.1-6"})).ok();
+    assert_eq!(json!([answer["items"][0]["id"], answer["items"][0]["verdict"]]), json!([id(3), "unknown"]));
+    for phrase in ["1 of those not affected list only single versions", "candidates were not checked", "backported"] {
+        assert_mentions(&answer["meta"]["warnings"], phrase);
+    }
+}

@@ -47,6 +47,7 @@ fn nvds_ranges_and_single_versions() {
         (nvd(":2.0:beta9", json!({})), "2.0-beta9 a, 2.0.0.BETA9 a, 2.0 n, 2.0-beta8 n"),
         (nvd(":7.9:p1", json!({})), "7.9p1 a, 7.9p2 n"),
         (nvd(":1.0.1", json!({})), "1.0.1 a, 1.0.1-rc2 a, 1.0.1g n"),
+        (nvd(":1.8.0:update471", json!({})), "8u471 a, 1.8.0_471-b10 a, 8u481 n"),
         (nvd(":2.0:-", json!({})), "2.0 a, 2.0-rc1 n"),
         (nvd("", json!({})), "0.1 a, 2019 a"),
         (nvd(":-", json!({})), "1.0 u"),
@@ -106,7 +107,9 @@ fn an_assigners_lists() {
         ),
         (only(json!({"version": ">= 4.1.3, < 4.5.4"})), "4.1.2 n, 4.1.3 a, 4.5.4 n"),
         (only(json!({"version": "1.2.x"})), "1.1 n, 1.2.99 a, 1.3-rc1 n"),
-        (only(json!({"version": "1.5", "lessThan": "1.5"})), "1.4 u"),
+        (only(json!({"version": "1.5", "lessThan": "1.5"})), "1.4 a, 1.5 n"),
+        (only(json!({"version": "1.0.0-4.7.1"})), "0.9 n, 4.0 a, 4.7.1 a, 4.7.2 n"),
+        (only(json!({"version": "1.2.3"})), "1.2.3-1 a, 1.2.3+build5 a, 1.2.3-rc1 n"),
         (only(json!({"version": "2.2.6 and earlier"})), "2.2.6 u, 3 u"),
         (only(commits.clone()), "1 u"),
         (
@@ -165,5 +168,7 @@ fn the_upgrade_is_the_lowest_named_fix_outside_every_range() {
         &server.call(CHECK, json!({"product": "widget", "cveId": id(5)})).ok()["meta"]["warnings"],
         "rejected",
     );
-    server.call(CHECK, json!({"product": "widget", "version": "latest"})).error("INVALID_INPUT");
+    for version in ["latest", "2.x", "2.4.*"] {
+        server.call(CHECK, json!({"product": "widget", "version": version})).error("INVALID_INPUT");
+    }
 }
