@@ -10,6 +10,7 @@ use crate::{
     cursor::Cursor,
     generated::queries::CvesQuery,
     import::Unpacker,
+    matching::{Installed, Platforms, Version},
     mcp::frame,
     mirror::{Problem, Writer},
     nvd::{Reply, Request, Rows},
@@ -41,6 +42,7 @@ pub fn values(bytes: &[u8]) {
         let checks =
             [reads_back::<Cpe>, reads_back::<CveId>, reads_back::<CweId>, reads_back::<Uuid>, reads_back::<CvssVector>];
         checks.iter().for_each(|check| check(text));
+        drop((Installed::parse(text), Platforms::new(text), Version::new(text)));
         if let Ok(date) = text.parse::<Date>() {
             assert_eq!(date.last().to_string().parse().map(Date::first), Ok(date.last()));
         }

@@ -1,20 +1,20 @@
 //! From a product's name as someone typed it to all the names that NVD and the assigners use for it.
 
+mod guesses;
+mod homes;
+
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
 };
 
-use nvd_mcp_arguments::nearest;
-
 use super::{
     Snapshot, Table,
-    index::{CpeName, kind, origin},
-    search::Search,
+    index::{kind, origin},
     terms::Set,
 };
 use crate::{
-    matching::{Name, cpe, name_key, short_vendor, squashed},
+    matching::{Name, short_vendor, squashed},
     store::StoreError,
 };
 
@@ -23,37 +23,6 @@ const DOMINANCE: u64 = 4;
 const MAX_CANDIDATES: usize = 6;
 const MAX_WORDS: usize = 8;
 const MAX_WORD_BYTES: usize = 24;
-const TITLES_READ: usize = 200;
-/// The same product, where a paid edition exists beside it.
-const FREE_EDITION: &str = "_open_source";
-
-/// Vendors that share a product name made of these, and a CVE, still have different products.
-const GENERIC_WORDS: [&str; 24] = [
-    "agent",
-    "api",
-    "application",
-    "client",
-    "cms",
-    "core",
-    "database",
-    "desktop",
-    "directory",
-    "enterprise",
-    "firmware",
-    "framework",
-    "ftp",
-    "gateway",
-    "http",
-    "linux",
-    "mail",
-    "manager",
-    "office",
-    "os",
-    "portal",
-    "router",
-    "server",
-    "web",
-];
 
 /// The CVEs that use one name.
 #[derive(Default)]
@@ -111,12 +80,6 @@ fn name_in<'a>(parts: &mut impl Iterator<Item = &'a str>) -> Name {
 
 fn is_same_vendor(one: &str, other: &str) -> bool {
     squashed(short_vendor(one)).eq(squashed(short_vendor(other)))
-}
-
-/// `git`, `git-scm` and `git_project` for the product `git`.
-fn is_self_named(name: &Name) -> bool {
-    let [vendor, product] = [short_vendor(&name.vendor), &name.product].map(|name| squashed(name).collect::<String>());
-    matches!(vendor.strip_prefix(&product), Some("" | "project" | "scm" | "team" | "org" | "dev"))
 }
 
 /// `apache_http_server` may be the product `http_server` of `apache`.
@@ -267,51 +230,6 @@ impl Resolver<'_> {
             .collect())
     }
 
-    /// For a name that nothing has: those that it can only mean, and those to suggest.
-    fn guesses(&self, typed: &Name) -> Result<(Vec<Name>, Candidates), StoreError> {
-        let (mut meant, mut suggested, mut alike) = (Vec::new(), Candidates::new(), Candidates::new());
-        let is_of_vendor = |name: &Name| typed.vendor.is_empty() || is_same_vendor(&name.vendor, &typed.vendor);
-        self.snapshot.each_value(
-            Table::Cves,
-            kind::PRODUCT,
-            &typed.product.chars().take(2).collect::<String>(),
-            |value, records| {
-                let name = name_in(&mut value.split(':'));
-                if value.ends_with(origin::NVD) && name.product.len().abs_diff(typed.product.len()) <= 2 {
-                    alike.push((name, records.len()));
-                }
-            },
-        )?;
-        let closest = nearest(&typed.product, alike.iter().map(|(name, _)| name.product.as_str())).map(str::to_owned);
-        suggested.extend(alike.into_iter().filter(|(name, _)| Some(&name.product) == closest.as_ref()));
-        suggested.extend(self.products_of(&typed.product)?);
-        let mut titled = Search::new(self.snapshot, Table::Cpes);
-        titled.keywords(Some(&typed.product.replace('_', " ")), true, |_| None)?;
-        for n in titled.candidates()?.iter().take(TITLES_READ) {
-            let (_, json) = self.snapshot.numbered(Table::Cpes, n)?;
-            let Ok(entry) = serde_json::from_str::<CpeName>(&json) else { continue };
-            let (name, title) = (cpe::name_of(&entry.cpe_name), name_key(entry.title()));
-            let rest = title.strip_prefix(&typed.product).map(|rest| rest.trim_start_matches('_'));
-            match rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(|c: char| c.is_ascii_digit()))
-                && is_of_vendor(&name)
-            {
-                true => meant.push(name),
-                false => suggested.push((name, 0)),
-            }
-        }
-        suggested.sort_by_key(|(_, count)| Reverse(*count));
-        Ok((crate::nvd::distinct(meant), suggested))
-    }
-
-    fn products_of(&self, vendor: &str) -> Result<Candidates, StoreError> {
-        let mut products = Candidates::new();
-        self.snapshot.each_value(Table::Cves, kind::CPE, &format!("{vendor}:"), |value, records| {
-            products.push((cpe::name_of(&format!("cpe:2.3:*:{value}")), records.len()));
-        })?;
-        products.sort_by_key(|(_, count)| Reverse(*count));
-        Ok(products)
-    }
-
     /// In both directions. One misfiled entry does not rename a product: most of them must have moved.
     fn follow_renames(&mut self, name: &Name, steps: usize) -> Result<(), StoreError> {
         let mut moves = Vec::new();
@@ -339,61 +257,5 @@ impl Resolver<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The name of NVD's that this one stands for, or else itself.
-    fn home(&self, name: &Name, nvds: &[(&Name, &Usage)]) -> Name {
-        let mut home = name;
-        for _ in 0..MAX_WORDS {
-            match self.renamed.get(home).or_else(|| self.stands_for(home, nvds)) {
-                Some(next) => home = next,
-                None => break,
-            }
-        }
-        home.clone()
-    }
-
-    fn stands_for<'a>(&'a self, name: &Name, nvds: &[(&'a Name, &'a Usage)]) -> Option<&'a Name> {
-        let usage = self.family.get(name)?;
-        let others =
-            || nvds.iter().copied().filter(|(other, _)| *other != name && self.renamed.get(other) != Some(name));
-        let product = name.product.strip_suffix(FREE_EDITION).unwrap_or(&name.product);
-        let is_twin = |other: &Name| {
-            squashed(&other.product).eq(squashed(product)) && is_same_vendor(&other.vendor, &name.vendor)
-        };
-        let size = |(other, its): &(&'a Name, &Usage)| (its.by_nvd.len(), Reverse(*other));
-        if usage.is_nvds() {
-            // NVD keeps some products under several vendors, as they change hands.
-            let is_distinctive = !product.split('_').all(|word| GENERIC_WORDS.contains(&word));
-            let is_double = |(other, its): &(&Name, &Usage)| {
-                let is_linked = is_self_named(name) && is_self_named(other)
-                    || is_distinctive && !its.by_nvd.is_disjoint(&usage.by_nvd);
-                let is_larger = (its.by_nvd.len(), Reverse(*other)) > (usage.by_nvd.len(), Reverse(name));
-                (is_twin(other) || other.product == product && is_linked) && (product != name.product || is_larger)
-            };
-            return others().filter(is_double).max_by_key(size).map(|(other, _)| other);
-        }
-        // An assigner's name means what NVD has mostly made of it, if the two are alike.
-        let spelt_out = format!("{}_{}", name.vendor, name.product);
-        let is_alike = |other: &Name| {
-            extends(&other.product, product) || extends(product, &other.product) || other.product == spelt_out
-        };
-        let shared = |its: &Usage| its.by_nvd.intersection_len(&usage.beside_nvd);
-        let mapped = others().filter(|(other, its)| is_alike(other) && shared(its) * 2 > usage.beside_nvd.len());
-        let has_no_vendor = name.vendor.is_empty() || is_self_named(name);
-        let same = || {
-            others().filter(|(other, _)| {
-                is_twin(other) || other.product == spelt_out || other.product == product && has_no_vendor
-            })
-        };
-        let best = mapped.max_by_key(|(other, its)| (other.product == product, shared(its)));
-        let found = best
-            .or_else(|| same().max_by_key(|candidate| (is_twin(candidate.0), size(candidate))))
-            .map(|(other, _)| other);
-        // Without NVD, an entry that names no vendor goes with the one that does.
-        let vendors = self.family.iter().filter(|(other, its)| {
-            name.vendor.is_empty() && other.product == product && *other != name && !its.alone.is_empty()
-        });
-        found.or_else(|| vendors.max_by_key(|(_, its)| its.alone.len()).map(|(other, _)| other))
     }
 }
