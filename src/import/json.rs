@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use nvd_mcp_arguments::{Moment, quoted};
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Document, stream::Stream, unpack::ACCEPTED};
 use crate::mirror::{Intake, MAX_RECORD_BYTES, Problem, Table, kev::Catalog};
@@ -12,17 +12,6 @@ const ARRAY: [u8; 2] = *b"[]";
 const OBJECT: [u8; 2] = *b"{}";
 const KEV_ID: &str = "cveID";
 const MAX_KEV_ENTRIES: usize = 200_000;
-
-/// The keys of NVD's envelope and of CISA's.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Envelope {
-    total_results: Option<u64>,
-    format: Option<String>,
-    timestamp: Option<String>,
-    date_released: Option<String>,
-    count: Option<u64>,
-}
 
 struct Finder<'a> {
     intake: &'a mut Intake,
@@ -109,19 +98,23 @@ impl Finder<'_> {
         self.intake.record(table, json)
     }
 
-    fn envelope(&mut self, envelope: Envelope) -> Result<(), Problem> {
-        if !self.kev_entries.is_empty() || envelope.date_released.is_some() {
+    /// NVD's or CISA's, without its list.
+    fn envelope(&mut self, envelope: Value) -> Result<(), Problem> {
+        let text = |key: &str| envelope[key].as_str();
+        let count =
+            |key: &str| envelope[key].as_f64().or_else(|| text(key)?.trim().parse().ok()).map(|count| count as u64);
+        if !self.kev_entries.is_empty() || text("dateReleased").is_some() {
             self.has_catalog = true;
             let entries = std::mem::take(&mut self.kev_entries);
-            let catalog = Catalog::new(envelope.date_released.as_deref(), envelope.count, entries);
+            let catalog = Catalog::new(text("dateReleased"), count("count"), entries);
             return self
                 .intake
                 .kev(catalog.map_err(|problem| Problem::Input(format!("{problem}. Use CISA's whole file")))?);
         }
         let Document { table, total, timestamp, .. } = &mut self.document;
-        *table = table.or(table_where(|table| envelope.format.as_deref() == Some(table.format())));
-        *total = envelope.total_results.max(*total);
-        *timestamp = timestamp.or(envelope.timestamp.as_deref().and_then(Moment::parse));
+        *table = table.or(table_where(|table| text("format") == Some(table.format())));
+        *total = count("totalResults").max(*total);
+        *timestamp = timestamp.or(text("timestamp").and_then(Moment::parse));
         Ok(())
     }
 }

@@ -156,7 +156,10 @@ fn export_then_import_gives_the_same_answers_and_the_same_completeness() {
 #[test]
 fn an_extract_of_the_kev_catalog_adds_entries_and_removes_none() {
     let marked: Vec<_> = (1..=30).map(|number| with(&cve(number), json!({"cisaExploitAdd": "2024-03-05"}))).collect();
-    for (records, earlier) in [(marked, None), (cves(30), Some(kev_catalog(hours_ago(9), &ids(1..=30))))] {
+    for (records, earlier) in [
+        (marked, None),
+        (cves(30), Some(String::from_utf8(kev_catalog(hours_ago(9), &ids(1..=30))).unwrap().replace(":30,", ":30.0,"))),
+    ] {
         let setup = Setup::new(NOWHERE);
         earlier.into_iter().for_each(|catalog| drop(import(&setup, 0, "kev", catalog)));
         import(&setup, 0, "extract", kev_catalog(hours_ago(1), &ids([31])));

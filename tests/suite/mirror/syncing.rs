@@ -171,7 +171,7 @@ fn a_transfer_that_keeps_breaking_off_still_ends() {
 #[test]
 fn a_bad_catalog_or_score_file_replaces_nothing() {
     let (nvd, setup) = synced(&cves(2));
-    let short = json!({"dateReleased": stamp(hours_ago(0)), "count": 9, "vulnerabilities": [{"cveID": id(2), "dateAdded": "2024-04-01"}]});
+    let short = json!({"dateReleased": stamp(hours_ago(0)), "count": "9", "vulnerabilities": [{"cveID": id(2), "dateAdded": "2024-04-01"}]});
     for body in [short.to_string().into(), envelope("cve", &[], MARCH), b"{}".into(), Vec::new()] {
         nvd.serve("/kev.json", body.clone());
         nvd.serve("/epss_scores-current.csv.gz", body);
