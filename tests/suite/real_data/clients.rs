@@ -14,7 +14,7 @@ fn the_official_clients_use_every_tool_on_an_old_version_and_the_newest() {
         (Path::new("node"), "client.test.mjs", "sdk 1\n2025-11-25\n2026-07-28\n"),
         (&python, "client_test.py", "2025-11-25\n2026-07-28\n"),
     ] {
-        let setup = nvd.setup();
+        let setup = nvd.mirrored();
         let output =
             setup.command(program).arg(root.join("interop").join(script)).arg(Setup::binary()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
