@@ -107,6 +107,7 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
     log::set_threshold(config.log_level);
     config.notices.iter().for_each(|notice| log::warn("setting_ignored", notice));
     std::panic::set_hook(Box::new(|panic| log(Level::Error, "panic", json!({"message": panic.to_string()}))));
+    let may_be_syncing = matches!(task, Task::Serve);
     let code = runtime.block_on(async {
         signals::survive_file_size_limit();
         let service = Service::new(config);
@@ -123,7 +124,12 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
         }
     });
     // Work that nobody waits for any more, such as a write to a hung disk, must not delay the exit.
-    runtime.shutdown_background();
+    if may_be_syncing {
+        // A sync's thread may be in the middle of a timer, which panics if the runtime shuts down under it.
+        std::mem::forget(runtime);
+    } else {
+        runtime.shutdown_background();
+    }
     Ok(code)
 }
 
