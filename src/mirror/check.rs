@@ -63,6 +63,7 @@ pub struct Checked {
     pub upgrade_to: Option<String>,
     /// How many count as not affected although NVD lists just single versions, some of them newer.
     pub only_newer_listed: usize,
+    pub warning: Option<String>,
 }
 
 impl Judged {
@@ -107,7 +108,8 @@ impl Snapshot<'_> {
             .filter(|claims| question.installed.as_ref().is_some_and(|installed| claims.lists_only_newer(installed)))
             .count();
         let Resolution { names, is_ambiguous, candidates, .. } = resolution;
-        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to, only_newer_listed })
+        let warning = self.partly_read(Table::Cves)?;
+        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to, only_newer_listed, warning })
     }
 
     /// Sets of records, each with the reason for those in it that turn out to have no range.

@@ -83,6 +83,18 @@ pub struct Search<'a> {
     pub warnings: Vec<String>,
 }
 
+impl Snapshot<'_> {
+    /// The warning for any answer that rests on the index, if some records are not fully in it.
+    pub(super) fn partly_read(&self, table: Table) -> Result<Option<String>, StoreError> {
+        let unreadable = self.having(table, kind::IS, flag::PARTLY_READ)?;
+        let Some(first) = unreadable.min() else { return Ok(None) };
+        let (count, noun, id) = (unreadable.len(), table.noun(), self.numbered(table, first)?.0);
+        Ok(Some(format!(
+            "Filters may miss {count} of the mirror's {noun}, such as {id}, which could not be read in full."
+        )))
+    }
+}
+
 impl<'a> Search<'a> {
     pub fn new(snapshot: &'a Snapshot<'a>, table: Table) -> Self {
         Self {
@@ -231,15 +243,7 @@ impl<'a> Search<'a> {
             let epss = self.snapshot.epss_scores()?;
             self.at_least(&mut rows, min, ["minEpss", "EPSS"], |row| epss(row.tie));
         }
-        let unreadable = self.snapshot.having(self.table, kind::IS, flag::PARTLY_READ)?;
-        if let Some(first) = unreadable.min() {
-            self.warnings.push(format!(
-                "Filters may miss {} of the mirror's {}, such as {}, which could not be read in full.",
-                unreadable.len(),
-                self.table.noun(),
-                self.snapshot.numbered(self.table, first)?.0
-            ));
-        }
+        self.warnings.extend(self.snapshot.partly_read(self.table)?);
         Ok(rows)
     }
 

@@ -113,6 +113,7 @@ pub async fn nvd_check_product(call: &mut Call<'_>, args: NvdCheckProductArgs) -
             Some(checked) => checked,
             None => live::check(call, &typed.vendor, &typed.product, question.clone()).await?,
         };
+    call.trace.warnings.extend(checked.warning.clone());
     if checked.names.is_empty() && checked.judged.is_empty() {
         return Err(unresolved(&args.product, &checked, call));
     }

@@ -152,3 +152,11 @@ fn an_answer_says_what_it_may_have_passed_over() {
         assert_mentions(&answer["meta"]["warnings"], phrase);
     }
 }
+
+#[test]
+fn a_check_says_that_it_may_miss_a_record_whose_products_cannot_be_read() {
+    let misshapen = with(&described(2, "A flaw."), json!({"configurations": "widget"}));
+    let mut server = serving(&[configured(1, vec![below("example:widget", "1")]), misshapen]);
+    let answer = server.call(CHECK, json!({"product": "widget", "version": "2"})).ok();
+    assert_mentions(&answer["meta"]["warnings"], &format!("such as {}", id(2)));
+}
