@@ -15,8 +15,8 @@ use std::{
     process::Command,
 };
 
-use measuring::{Pipe, medians, row};
-use serde_json::{Value, json};
+use measuring::{Pipe, medians, record, row};
+use serde_json::json;
 use suite::support::*;
 
 const ROUNDS: usize = 15;
@@ -35,21 +35,6 @@ fn be_the_floor(reply: &str) {
     for _ in std::io::stdin().lock().lines() {
         stdout.write_all(reply.as_bytes()).unwrap();
     }
-}
-
-/// About 3 kB, with a reply of about 2 kB.
-fn record(number: usize) -> Value {
-    let range = json!({"vulnerable": true, "criteria": WIDGET, "versionStartIncluding": "2.0", "versionEndExcluding": "2.4.1", "matchCriteriaId": uuid(number)});
-    let links: Vec<_> = (0..16).map(|link| json!({"url": format!("https://example.org/advisories/{number}/{link}"), "source": "psirt@example.org", "tags": ["Third Party Advisory"]})).collect();
-    with(
-        &configured(number, vec![range]),
-        json!({
-            "vulnStatus": "Analyzed", "references": links,
-            "descriptions": [{"lang": "en", "value": "A crafted request makes Widget read past the end of a buffer. ".repeat(4)}],
-            "metrics": {"cvssMetricV31": [score("nvd@nist.gov", "Primary", "3.1", 7.5, Some("HIGH"))]},
-            "weaknesses": [{"source": "nvd@nist.gov", "type": "Primary", "description": [{"lang": "en", "value": "CWE-125"}]}],
-        }),
-    )
 }
 
 fn main() {

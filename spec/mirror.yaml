@@ -21,6 +21,7 @@ settings:
 
 tools:
   - name: nvd_status
+    scope: nvd:read
     title: Data status
     description: >-
       What the local mirror holds and how old each of its sources is, and how much of NVD's request

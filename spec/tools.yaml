@@ -101,6 +101,7 @@ objects:
 
 tools:
   - name: nvd_get_cve
+    scope: nvd:read
     title: Get CVE details
     description: >-
       The full record of one CVE: descriptions, every CVSS score, SSVC, CWEs, CPE configurations, the
@@ -117,6 +118,7 @@ tools:
       - {cveId: CVE-2021-44228, fields: [id, primaryCvss, affected, kev]}
 
   - name: nvd_get_cve_summary
+    scope: nvd:read
     title: Get CVE summary
     description: >-
       One CVE in brief: description, primary CVSS score, CWEs, affected products with their version
@@ -130,6 +132,7 @@ tools:
       - {cveId: CVE-2024-3094}
 
   - name: nvd_get_cves
+    scope: nvd:read
     title: Get several CVEs
     description: >-
       Summaries of many CVEs in one call, in the order asked. Ids that NVD does not have are listed in
@@ -143,6 +146,7 @@ tools:
       - {cveIds: [CVE-2021-44228, CVE-2014-0160], fields: [id, primaryCvss, isKnownExploited]}
 
   - name: nvd_search_cves
+    scope: nvd:read
     title: Search CVEs
     description: >-
       Search CVEs; filters combine with AND. Results come oldest first; for the newest, use
@@ -211,6 +215,7 @@ tools:
       - {cpeName: "cpe:2.3:a:openssl:openssl:1.0.1f", isVulnerable: true, cvss: {version: "3", severity: HIGH}}
 
   - name: nvd_get_cve_history
+    scope: nvd:read
     title: CVE change history
     description: What changed in one CVE's record, when and by whom, oldest first.
     endpoint: history
@@ -234,6 +239,7 @@ tools:
       - {cveId: CVE-2019-1010218, eventName: Initial Analysis}
 
   - name: nvd_get_recent_cves
+    scope: nvd:read
     title: Newly published CVEs
     description: CVEs published in the last days, or between start and end, newest first.
     endpoint: cves
@@ -259,6 +265,7 @@ tools:
       - {start: "2021-12-01", end: "2021-12-31", kevOnly: true}
 
   - name: nvd_get_modified_cves
+    scope: nvd:read
     title: Recently changed CVEs
     description: CVEs last changed in the last days, or between start and end, newest change first across all pages.
     endpoint: cves
@@ -284,6 +291,7 @@ tools:
       - {days: 1, vulnStatuses: [Analyzed]}
 
   - name: nvd_search_cpes
+    scope: nvd:read
     title: Search CPE names
     description: >-
       Find NVD's name for a product in the CPE dictionary. Send at least one of keyword, cpeMatchString,
@@ -308,6 +316,7 @@ tools:
       - {keyword: log4j, fields: [cpeName, titles]}
 
   - name: nvd_get_cpe
+    scope: nvd:read
     title: Get a CPE name
     description: One entry of the CPE dictionary, deprecated or not. Send exactly one of cpeNameId and cpeName.
     endpoint: cpes
@@ -323,6 +332,7 @@ tools:
       - {cpeName: "cpe:2.3:a:apache:log4j:2.14.1:-:*:*:*:*:*:*"}
 
   - name: nvd_search_cpe_matches
+    scope: nvd:read
     title: Search CPE match criteria
     description: >-
       The version ranges that link CVEs to CPE names, each with the names inside it. Send at least one

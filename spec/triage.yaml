@@ -4,6 +4,7 @@ toolset: triage
 
 tools:
   - name: nvd_check_product
+    scope: nvd:read
     title: Check a product version
     description: >-
       Is this version of this product affected? Resolves the name, compares the version with NVD's ranges
@@ -29,6 +30,7 @@ tools:
       - {product: Spring Framework, version: 5.3.17, platform: jdk 17, cveId: CVE-2022-22965}
 
   - name: nvd_triage_cves
+    scope: nvd:read
     title: Rank CVEs by urgency
     description: >-
       Which to fix first? Ranks up to 1,000 CVEs by known exploitation (CISA KEV), SSVC, EPSS and CVSS, with
@@ -49,6 +51,7 @@ tools:
       - {text: "openssl 1.0.1f  CVE-2014-0160  HIGH"}
 
   - name: nvd_count_cves
+    scope: nvd:read
     title: Count CVEs by group
     description: >-
       How many CVEs match, per year, month, severity, CWE, vendor, product, assigner or status. Takes the

@@ -2,43 +2,62 @@
 
 mod check;
 mod flags;
+mod keys;
 mod mirror;
+mod output;
+mod serve;
 mod status;
 
 use std::{
     ffi::OsString,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     process::ExitCode,
+    sync::Arc,
 };
 
-use clap::{Arg, ArgAction, Command, error::ErrorKind};
+use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind};
+use output::print_outcome;
 use serde_json::{Map, Value, json};
 
 use crate::{
     config::{Config, Mode},
-    error::ToolError,
+    http,
     log::{self, Level, log},
-    mcp, signals, sync,
-    terminal::{escape_controls, plain_text},
-    tools::{self, Payload, Service, Tool},
+    mcp,
+    nvd::NOTICE,
+    progress::Progress::Terminal,
+    signals,
+    state::StateFile,
+    sync,
+    tools::{self, Caller, Service, Tool},
 };
 
-const NOTICE: &str = "This product uses the NVD API but is not endorsed or certified by the NVD.";
+const EXAMPLES: &str = "Examples:
+  nvd-mcp --demo call nvd_search_cves --keyword log4j
+  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228";
 const WRONG_USAGE: u8 = 2;
 
+fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+}
+
 fn command() -> Command {
-    let switch =
-        |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
+    let toolsets =
+        Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(|list: &str| tools::toolsets(Some(list)));
+    let everywhere = [
+        switch("demo", "Answer from a small built-in sample, without the network or your mirror"),
+        switch("offline", "Open no connection; answer from the mirror and the cache"),
+        toolsets.help("Offer only these: nvd (the ten NVD tools), triage"),
+    ];
+    let status = Command::new("status").about("Show what the mirror holds, how old it is, and the quota");
     Command::new("nvd-mcp")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Ask NIST's National Vulnerability Database. Without a command, serves MCP on stdin and stdout.")
-        .after_help(format!("Examples:\n  nvd-mcp --demo call nvd_search_cves --keyword log4j\n  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
-        .arg(switch("demo", "Answer from a small built-in sample, without the network or your data").global(true))
-.arg(switch("offline", "Open no connection; answer from the mirror and the cache").global(true))
-.arg(Arg::new("toolsets").long("toolsets").value_name("A,B").global(true).help("Offer only these: nvd (the ten NVD tools), triage")
-.value_parser(|list: &str| tools::toolsets(Some(list))))
-.subcommand(flags::call_command()).subcommand(check::command()).subcommands(mirror::commands())
-.subcommand(Command::new("status").about("Show what the mirror holds, how old it is, and the quota").arg(switch("json", "As nvd_status gives it")))
+        .after_help(format!("{EXAMPLES}\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
+        .args(everywhere.map(|flag| flag.global(true)))
+        .subcommands([flags::call_command(), check::command()])
+        .subcommands(mirror::commands())
+        .subcommands([status.arg(switch("json", "As nvd_status gives it")), serve::command(), keys::command()])
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -68,6 +87,8 @@ struct Request {
 
 enum Task {
     Serve,
+    ServeHttp(http::Options),
+    Keys(ArgMatches),
     Check(ToolCall),
     Call(ToolCall),
     Status,
@@ -81,15 +102,17 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
         (_, true) => Mode::Offline,
         _ => Mode::Online,
     };
-    let named = |name| Tool::named(name).map_err(|message| clap::Error::raw(ErrorKind::InvalidValue, message));
+    let named = |name| Tool::named(name).map_err(|error| clap::Error::raw(ErrorKind::InvalidValue, error.message));
     let task = match given.subcommand() {
         None => Task::Serve,
+        Some(("serve", given)) => Task::ServeHttp(serve::options(given)?),
+        Some(("keys", given)) => Task::Keys(given.clone()),
         Some(("call", call)) => Task::Call(flags::tool_call(call)?),
         Some(("check", given)) => {
             let call = (named(check::TOOL)?, check::arguments(given));
             if given.get_flag("json") { Task::Call(call) } else { Task::Check(call) }
         }
-        Some(("status", given)) if given.get_flag("json") => Task::Call((named(status::TOOL)?, Map::new())),
+        Some(("status", given)) if given.get_flag("json") => Task::Call((named(tools::status::TOOL)?, Map::new())),
         Some(("status", _)) => Task::Status,
         Some((name, job)) => Task::Mirror(mirror::Job::requested(name, job)),
     };
@@ -99,29 +122,34 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
 fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> {
     let mut config = Config::load(mode)?;
     config.toolsets = toolsets.unwrap_or(config.toolsets);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .max_blocking_threads(8)
-        .enable_all()
-        .build()
-        .map_err(|error| error.to_string())?;
+    let mut runtime = match task {
+        Task::ServeHttp(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = runtime.max_blocking_threads(8).enable_all().build().map_err(|error| error.to_string())?;
     log::set_threshold(config.log_level);
     config.notices.iter().for_each(|notice| log::warn("setting_ignored", notice));
     std::panic::set_hook(Box::new(|panic| log(Level::Error, "panic", json!({"message": panic.to_string()}))));
-    let may_be_syncing = matches!(task, Task::Serve);
+    let may_be_syncing = matches!(task, Task::Serve | Task::ServeHttp(_));
     let code = runtime.block_on(async {
         signals::survive_file_size_limit();
-        let service = Service::new(config);
-        match task {
-            Task::Serve => serve(service).await,
-            Task::Call((tool, _)) | Task::Check((tool, _)) if let Err(problem) = service.admit(tool) => {
-                crate::progress::Progress::Terminal.fail(&problem);
+        let service = Arc::new(Service::new(config));
+        Ok(match task {
+            Task::Serve => while_keeping_fresh(&service, serve_stdio(service.clone())).await?,
+            Task::ServeHttp(options) => while_keeping_fresh(&service, http::serve(service.clone(), options)).await?,
+            Task::Keys(given) => keys::run(&mut StateFile::new(&service.config), &given).unwrap_or_else(|problem| {
+                Terminal.fail(&problem);
+                ExitCode::FAILURE
+            }),
+            Task::Call((tool, _)) | Task::Check((tool, _)) if let Err(error) = service.tool(tool.name) => {
+                Terminal.fail(&error.message);
                 ExitCode::from(WRONG_USAGE)
             }
             Task::Check((tool, arguments)) => check::print(&service, tool, arguments).await,
             Task::Call((tool, arguments)) => call_and_print(&service, tool, arguments).await,
             Task::Status => status::print(&service).await,
             Task::Mirror(job) => job.run(&service).await,
-        }
+        })
     });
     // Work that nobody waits for any more, such as a write to a hung disk, must not delay the exit.
     if may_be_syncing {
@@ -130,22 +158,30 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
     } else {
         runtime.shutdown_background();
     }
-    Ok(code)
+    code
 }
 
-async fn serve(service: Service) -> ExitCode {
+async fn serve_stdio(service: Arc<Service>) -> Result<(), String> {
     if io::stdin().is_terminal() {
         log::warn(
             "waiting_for_client",
             "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp call --help.",
         );
     }
+    mcp::serve_stdio(service).await;
+    Ok(())
+}
+
+async fn while_keeping_fresh(
+    service: &Service,
+    server: impl Future<Output = Result<(), String>>,
+) -> Result<ExitCode, String> {
     let upkeep = sync::keep_fresh(service.source.mirror.clone(), service.source.upstream.clone());
     tokio::select! {
-        () = mcp::serve_stdio(service) => {}
+        served = server => served?,
         () = upkeep => {}
     }
-    ExitCode::SUCCESS
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn call_and_print(service: &Service, tool: &'static Tool, arguments: Map<String, Value>) -> ExitCode {
@@ -158,36 +194,7 @@ async fn call_and_print(service: &Service, tool: &'static Tool, arguments: Map<S
             }
         }
     };
-    print_outcome(tokio::join!(service.call(tool, arguments, Some(sender)), report).0)
-}
-
-fn print_outcome(outcome: Result<Payload, ToolError>) -> ExitCode {
-    let is_error = outcome.is_err();
-    let answer = outcome.map_or_else(|error| error.to_json(), |payload| payload.value);
-    let json = if io::stdout().is_terminal() { format!("{answer:#}") } else { answer.to_string() };
-    let printed = print_line(&escape_controls(&json));
-    if is_error { ExitCode::FAILURE } else { printed }
-}
-
-fn print_line(text: &str) -> ExitCode {
-    let mut stdout = io::stdout().lock();
-    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            log(Level::Error, "output_failed", json!({"message": error.to_string()}));
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
-}
-
-fn print_lines(lines: &[String]) -> ExitCode {
-    print_line(&lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n"))
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+    print_outcome(
+        tokio::join!(service.call(tool, arguments, Caller { progress: Some(sender), ..Caller::default() }), report).0,
+    )
 }

@@ -37,7 +37,7 @@ impl Setting {
 pub enum Mode {
     Online,
     Offline,
-    /// Offline, on the embedded sample, and with no file of the user's.
+    /// Offline, on the embedded sample, and without the user's cache or mirror.
     Demo,
 }
 
@@ -150,7 +150,7 @@ impl Config {
             numbers: SETTINGS.iter().map(|declared| number(declared, variables)).collect::<Result<_, _>>()?,
             api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
             cursor_secret: cursor_secret.or(is_demo.then_some(DEMO_CURSOR_SECRET)).map(str::to_owned),
-            places: if is_demo { Places::default() } else { Places::new(variables, untrusted_url.is_some()) },
+            places: if is_demo { Places::for_demo(variables) } else { Places::new(variables, untrusted_url.is_some()) },
             toolsets: crate::tools::toolsets(variables.text(Setting::NvdMcpToolsets))
                 .map_err(|problem| invalid(Setting::NvdMcpToolsets, &problem))?,
             mode,

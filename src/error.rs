@@ -24,6 +24,23 @@ pub enum Code {
     RequestCancelled,
     ResponseTooLarge,
     InternalError,
+    UnknownTool,
+    // The team server's own.
+    Unauthorized,
+    Forbidden,
+    MissingScope,
+    RateLimited,
+    UnknownRoute,
+    MethodNotAllowed,
+    BodyTooLarge,
+    BodyTimeout,
+    ServerUnavailable,
+}
+
+impl Code {
+    pub fn name(self) -> String {
+        json!(self).as_str().unwrap_or_default().to_owned()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -48,6 +65,10 @@ impl ToolError {
         )
     }
 
+    pub fn cancelled(why: &str) -> Self {
+        Self::new(Code::RequestCancelled, format!("The call was cancelled because {why}. Send it again for an answer."))
+    }
+
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.details.insert(key.to_owned(), value.into());
         self
@@ -62,7 +83,15 @@ impl ToolError {
     }
 
     pub fn is_retryable(&self) -> bool {
-        matches!(self.code, Code::UpstreamRateLimited | Code::UpstreamUnavailable | Code::RequestTimeout)
+        matches!(
+            self.code,
+            Code::UpstreamRateLimited
+                | Code::UpstreamUnavailable
+                | Code::RequestTimeout
+                | Code::RateLimited
+                | Code::BodyTimeout
+                | Code::ServerUnavailable
+        )
     }
 
     pub fn to_json(&self) -> Value {

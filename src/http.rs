@@ -1,71 +1,75 @@
-//! HTTP clients, with the rules for proxies, certificates and redirects that all of them follow.
+//! The team server: MCP and REST over HTTP/1.1.
 
-use std::time::Duration;
+mod connections;
+mod guard;
+mod mcp;
+mod openapi;
+mod reply;
+mod rest;
+mod routes;
 
-use reqwest::{Certificate, Client, ClientBuilder, redirect};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use crate::{config::BaseUrl, log};
+pub use guard::{Guard, host_name, origin};
+use serde_json::json;
+use tokio::{net::TcpListener, task::spawn_blocking, time::timeout};
+use tokio_util::sync::CancellationToken;
 
-const MAX_BACK_OFF: Duration = Duration::from_secs(30);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::{
+    access::Access,
+    config::Setting,
+    log::{self, Level, log},
+    metrics::Metrics,
+    signals,
+    tools::Service,
+};
 
-/// A client for requests under `url`. This blocks while it loads the CA certificates.
-pub fn client(url: &BaseUrl, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client, String> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("nvd-mcp/", env!("CARGO_PKG_VERSION")))
-        // reqwest would carry the API key along to another host.
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT);
-    if url.is_loopback {
-        builder = builder.no_proxy();
-    }
-    builder = if url.is_https { builder.tls_certs_merge(extra_authorities()) } else { builder.tls_certs_only([]) };
-    adjust(builder).build().map_err(|error| {
-        format!(
-            "HTTPS could not be set up ({}). Install the system's CA certificates, or name a file of them in \
-             SSL_CERT_FILE.",
-            root_cause(error)
-        )
-    })
+pub const MCP_PATH: &str = "/v1/mcp";
+/// For cancelled calls to be answered, and again for the activity to be written.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub struct Options {
+    pub address: SocketAddr,
+    pub needs_keys: bool,
+    pub guard: Guard,
 }
 
-pub fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+/// What all requests share.
+struct Site {
+    service: Arc<Service>,
+    access: Arc<Access>,
+    guard: Guard,
+    /// Cancelled when the calls that are still running have had their time.
+    shutting_down: CancellationToken,
 }
 
-/// Users of the Node server have the first variable set. On Linux the TLS library reads the second
-/// itself, but not on macOS or Windows.
-fn extra_authorities() -> Vec<Certificate> {
-    let variables = ["NODE_EXTRA_CA_CERTS"].into_iter().chain((!cfg!(target_os = "linux")).then_some("SSL_CERT_FILE"));
-    let load = |variable| {
-        let path = std::env::var_os(variable).filter(|path| !path.is_empty())?;
-        let bundle = std::fs::read(path)
-            .ok()
-            .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
-            .filter(|found| !found.is_empty());
-        if bundle.is_none() {
-            log::warn("ca_file_ignored", &format!("{variable} does not name a readable file of PEM certificates."));
-        }
-        bundle
+/// Serves until a signal comes. Fails only at the start.
+pub async fn serve(service: Arc<Service>, Options { address, needs_keys, guard }: Options) -> Result<(), String> {
+    let stop_requested = signals::stop_requested();
+    let cannot_listen = |error| format!("Cannot listen on {address}: {error}. Choose another address with --listen.");
+    let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+    let address = listener.local_addr().map_err(cannot_listen)?;
+    let (config, metrics) = (service.config.clone(), Arc::new(Metrics::new().map_err(|error| error.to_string())?));
+    let access = match needs_keys {
+        true => spawn_blocking(move || Access::by_key(&config, metrics)).await.map_err(|error| error.to_string())??,
+        false => Access::for_anyone(metrics),
     };
-    variables.filter_map(load).flatten().collect()
-}
-
-/// `jitter` is from 0 to 1.
-pub fn back_off(base: Duration, earlier_retries: u64, jitter: f64) -> Duration {
-    base.mul_f64(2f64.powi(earlier_retries as i32) + jitter).min(MAX_BACK_OFF)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_back_off_doubles_adds_up_to_one_base_and_stops_at_30_s() {
-        let waits = [(0, 0.0), (1, 0.0), (3, 0.0), (3, 1.0), (20, 0.5)]
-            .map(|(retries, jitter)| back_off(Duration::from_secs(1), retries, jitter).as_secs());
-        assert_eq!(waits, [1, 2, 8, 9, 30]);
+    if !address.ip().is_loopback() {
+        log::warn("plain_http", "Keys cross the network unencrypted unless a TLS proxy is in front of this address.");
     }
+    let site = Arc::new(Site { service, access: Arc::new(access), guard, shutting_down: CancellationToken::new() });
+    let url = format!("http://{address}{MCP_PATH}");
+    log(
+        Level::Info,
+        "server_started",
+        json!({"version": env!("CARGO_PKG_VERSION"), "url": url, "needsKeys": needs_keys}),
+    );
+
+    let open = connections::accept_until(listener, &site, stop_requested).await;
+    log(Level::Info, "server_stopping", json!({"connections": open.len()}));
+    let _ = timeout(site.service.config.millis(Setting::HttpShutdownGraceMs), open.wait()).await;
+    site.shutting_down.cancel();
+    let _ = timeout(LAST_WORDS, open.wait()).await;
+    let _ = timeout(LAST_WORDS, site.access.flush()).await;
+    Ok(())
 }

@@ -10,11 +10,13 @@
 //! The stable interface is the program's: its tools, flags and settings. `docs/architecture.md`
 //! maps the modules.
 
+mod access;
 mod cache;
 mod cli;
 mod config;
 mod cursor;
 mod demo;
+mod encoding;
 mod error;
 mod export;
 #[cfg(any(test, feature = "fuzzing"))]
@@ -23,18 +25,22 @@ pub mod fuzzing;
 mod generated;
 mod http;
 mod import;
+mod keys;
 mod limiter;
 mod locks;
 mod log;
 mod matching;
 mod mcp;
+mod metrics;
 mod mirror;
 mod nvd;
+mod outbound;
 mod progress;
 mod records;
 mod secret_file;
 mod signals;
 mod source;
+mod state;
 mod store;
 mod sync;
 mod terminal;

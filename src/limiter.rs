@@ -1,6 +1,7 @@
 //! Keeps all the processes that share a data directory within NVD's allowance.
 
 mod ledger;
+mod share;
 
 use std::{
     path::PathBuf,
@@ -13,6 +14,8 @@ use std::{
 
 use ledger::{Ledger, QUOTA_WINDOW, Rule};
 use nvd_mcp_arguments::Moment;
+pub use share::ShareId;
+use share::Shares;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     task::spawn_blocking,
@@ -31,6 +34,8 @@ const BACKGROUND_POLL: Duration = Duration::from_millis(100);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Priority {
     Call,
+    /// A call by one of several keys.
+    Shared(ShareId),
     Background,
 }
 
@@ -44,6 +49,14 @@ pub struct Limiter {
     /// Fair, so requests start in the order that they came.
     front_of_queue: tokio::sync::Mutex<()>,
     under_way: Semaphore,
+    shares: Shares,
+}
+
+/// How long a request looks like waiting.
+pub struct Forecast {
+    pub wait: Duration,
+    /// Set while it waits for its own key's earlier requests, which other keys need not do.
+    pub held_by: Option<ShareId>,
 }
 
 struct PlaceInQueue<'a>(&'a AtomicUsize);
@@ -63,6 +76,7 @@ impl Limiter {
             file: config.places.quota.clone(),
             known: Mutex::default(),
             queued: AtomicUsize::new(0),
+            shares: Shares::default(),
             front_of_queue: tokio::sync::Mutex::new(()),
             under_way: Semaphore::new(config.number(Setting::NvdMaxConcurrency) as usize),
         }
@@ -73,12 +87,21 @@ impl Limiter {
     pub async fn acquire(
         &self,
         priority: Priority,
-        expect: impl Fn(Duration),
+        expect: impl Fn(Forecast),
     ) -> Result<Option<SemaphorePermit<'_>>, ToolError> {
-        if priority == Priority::Background {
+        let in_common_queue = self.turn(|wait| expect(Forecast { wait, held_by: None }));
+        match priority {
+            Priority::Call => in_common_queue.await.map(Some),
+            Priority::Shared(id) => {
+                let held = |wait| expect(Forecast { wait, held_by: Some(id) });
+                self.shares.within(id, self.rule.for_one_key(), held, in_common_queue).await.map(Some)
+            }
             // No permit: a slow page of a sync must not hold up a call.
-            return self.spare_turn().await.map(|()| None);
+            Priority::Background => self.spare_turn().await.map(|()| None),
         }
+    }
+
+    async fn turn(&self, expect: impl Fn(Duration)) -> Result<SemaphorePermit<'_>, ToolError> {
         let ahead = self.queued.fetch_add(1, Ordering::Relaxed);
         let _place = PlaceInQueue(&self.queued);
         let forecast = lock(&self.known).wait_behind(ahead, self.rule, Moment::now().millis());
@@ -93,7 +116,7 @@ impl Limiter {
         loop {
             let wait = self.update(move |ledger, now| ledger.start(rule, now)).await?;
             if wait.is_zero() {
-                return Ok(Some(permit));
+                return Ok(permit);
             }
             expect(wait);
             tokio::time::sleep(wait).await;

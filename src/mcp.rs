@@ -9,8 +9,8 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
-        Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
-        ServerConfig, ToolAnnotations,
+        Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
+        ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
 };
@@ -20,10 +20,11 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    access::Visitor,
     error::{Code, ToolError},
     log::{Level, log},
     signals,
-    tools::{Payload, Service, TOOLS, Tool},
+    tools::{Caller, Effect, Payload, Service, TOOLS, Tool},
 };
 
 /// The Node server's, which clients may have stored.
@@ -33,14 +34,16 @@ const GRACE: Duration = Duration::from_secs(1);
 const PROGRESS_BACKLOG: usize = 8;
 
 #[derive(Clone)]
-struct Server {
-    service: Arc<Service>,
-    shutting_down: CancellationToken,
+pub struct Server {
+    pub service: Arc<Service>,
+    pub shutting_down: CancellationToken,
+    /// Who sent the request, over HTTP.
+    pub visitor: Option<Visitor>,
 }
 
 /// Serves until stdin ends and every call is answered, stdout closes, or a signal comes.
-pub async fn serve_stdio(service: Service) {
-    let server = Server { service: Arc::new(service), shutting_down: CancellationToken::new() };
+pub async fn serve_stdio(service: Arc<Service>) {
+    let server = Server { service, shutting_down: CancellationToken::new(), visitor: None };
     let stop_requested = signals::stop_requested();
     let stdio = Stdio::start();
     let session = async {
@@ -72,13 +75,17 @@ pub async fn serve_stdio(service: Service) {
 impl Server {
     async fn call(
         &self,
-        tool: &'static Tool,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<Payload, ToolError> {
         let arguments = request.arguments.unwrap_or_default();
+        if let Some(visitor) = &self.visitor {
+            // No progress, which would turn the answer into a stream.
+            return visitor.call(&self.service, &request.name, Ok(arguments)).await;
+        }
+        let tool = self.service.tool(&request.name)?;
         let Some(token) = context.meta.get_progress_token() else {
-            return self.service.call(tool, arguments, None).await;
+            return self.service.call(tool, arguments, Caller::default()).await;
         };
         let (sender, mut messages) = mpsc::channel(PROGRESS_BACKLOG);
         let report = async {
@@ -91,7 +98,8 @@ impl Server {
                     .await;
             }
         };
-        tokio::join!(self.service.call(tool, arguments, Some(sender)), report).0
+        tokio::join!(self.service.call(tool, arguments, Caller { progress: Some(sender), ..Caller::default() }), report)
+            .0
     }
 }
 
@@ -112,8 +120,11 @@ impl ServerHandler for Server {
                     .map(Arc::new)
                     .map_err(|error| ErrorData::internal_error(error.to_string(), None))
             };
-            let annotations =
-                ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(true);
+            let annotations = ToolAnnotations::new()
+                .read_only(tool.effect == Effect::Read)
+                .destructive(false)
+                .idempotent(tool.effect != Effect::Run)
+                .open_world(true);
             let listed = rmcp::model::Tool::new(tool.name, tool.description, schema(tool.input_schema)?);
             Ok(listed
                 .with_title(tool.title)
@@ -122,7 +133,9 @@ impl ServerHandler for Server {
         };
         TOOLS
             .iter()
-            .filter(|tool| self.service.offers(tool))
+            .filter(|tool| {
+                self.service.offers(tool) && self.visitor.as_ref().is_none_or(|visitor| visitor.has(tool.scope))
+            })
             .map(listing)
             .collect::<Result<_, _>>()
             .map(ListToolsResult::with_all_items)
@@ -133,18 +146,10 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = Tool::named(&request.name)
-            .and_then(|tool| self.service.admit(tool).map(|()| tool))
-            .map_err(|message| ErrorData::invalid_params(message, None))?;
-        let cancelled = |why| {
-            Err(ToolError::new(
-                Code::RequestCancelled,
-                format!("The call was cancelled because {why}. Send it again for an answer."),
-            ))
-        };
+        let cancelled = |why| Err(ToolError::cancelled(why));
         let outcome = tokio::select! {
             biased;
-            outcome = self.call(tool, request, &context) => outcome,
+            outcome = self.call(request, &context) => outcome,
             () = context.ct.cancelled() => cancelled("the client asked for that"),
             () = self.shutting_down.cancelled() => cancelled("the server is shutting down"),
         };
@@ -153,6 +158,9 @@ impl ServerHandler for Server {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
                 result.structured_content = Some(value);
                 result
+            }
+            Err(error) if matches!(error.code, Code::UnknownTool | Code::MissingScope) => {
+                return Err(ErrorData::invalid_params(error.message, None));
             }
             // No structured content: clients would check it against the output schema.
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())]),
@@ -164,10 +172,16 @@ impl ServerHandler for Server {
     async fn on_custom_request(
         &self,
         request: CustomRequest,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         let method = nvd_mcp_arguments::quoted(&request.method);
+        let is_newest = context.protocol_version().is_some_and(|version| version == ProtocolVersion::V_2026_07_28);
         Err(match request.method.as_str() {
+            "initialize" | "ping" if is_newest => ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("Protocol 2026-07-28 has no {method}. Use server/discover."),
+                None,
+            ),
             "initialize" | "ping" | "server/discover" | "tools/list" | "tools/call" => {
                 ErrorData::invalid_params(format!("The params of {method} are not valid."), None)
             }

@@ -19,6 +19,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::config::Setting;
 
+/// NVD's terms of use ask for it.
+pub const NOTICE: &str = "This product uses the NVD API but is not endorsed or certified by the NVD.";
+
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':').remove(b'*').remove(b',');
 

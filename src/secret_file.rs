@@ -38,3 +38,11 @@ pub fn read_or_create(file: &Path) -> io::Result<String> {
     draft.persist(file)?;
     Ok(secret)
 }
+
+/// Fails if there is one already.
+pub fn create_private(file: &Path) -> io::Result<fs::File> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(file)
+}

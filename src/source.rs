@@ -113,17 +113,26 @@ impl Source {
         if let Fallback::InUse(error) = &trace.fallback {
             return Err(error.clone());
         }
-        let flight = {
-            let (mut pages, key) =
-                (lock(&self.pages), format!("{}{}", keep_for.map_or("scan ", |_| ""), request.target));
-            pages.join(&key).unwrap_or_else(|| {
-                let upstream = self.upstream.clone();
-                let flight = Flight::start(|status| async move { upstream.fetch(&status, || request, keep_for).await });
-                pages.announce([key], &flight);
-                flight
-            })
-        };
         let has_copy = has_copy || matches!(trace.fallback, Fallback::Available);
-        waiting::follow(&self.upstream, trace, &flight, has_copy).await
+        let (share, common) = (trace.share, format!("{}{}", keep_for.map_or("scan ", |_| ""), request.target));
+        let own = format!("{share:?} {common}");
+        for key in [common, own] {
+            let flight = {
+                let mut pages = lock(&self.pages);
+                pages.join(&key).unwrap_or_else(|| {
+                    let (upstream, request) = (self.upstream.clone(), request.clone());
+                    let flight =
+                        Flight::start(
+                            |status| async move { upstream.fetch(&status, || request, keep_for, share).await },
+                        );
+                    pages.announce([key], &flight);
+                    flight
+                })
+            };
+            if let Some(fetched) = waiting::follow(&self.upstream, trace, &flight, has_copy).await? {
+                return Ok(fetched);
+            }
+        }
+        Err(ToolError::internal())
     }
 }

@@ -1,14 +1,15 @@
 //! Opens a SQLite file and migrates it, without ever altering one that is not ours. All of it blocks.
 
+mod header;
+
 use std::{
-    fmt,
-    fs::{self, File},
-    io::{self, Read},
+    fmt, fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
+pub use header::identity;
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
 use sha2::{Digest, Sha256};
@@ -147,6 +148,29 @@ impl Store {
         refusal.map_or(Ok(None), |reason| Err(io::Error::other(format!("its file {reason}")).into()))
     }
 
+    /// For what cannot be downloaded again: only its own name is tried, and nothing is set aside.
+    pub fn open_irreplaceable(&self) -> Result<Connection, StoreError> {
+        let refused = |reason| io::Error::other(format!("it {reason}")).into();
+        if let Some(reason) = self.foreign_header(&self.path, true)? {
+            return Err(refused(reason));
+        }
+        let _lock = locked_file(&with_suffix(&self.path, LOCK_SUFFIX), self.busy_timeout)?;
+        if !self.path.exists() {
+            remove_journals(&self.path);
+            secret_file::create_private(&self.path)?;
+        }
+        // Where the user's own settings point, the file is theirs however it was made.
+        match self.connect_checking(&self.path, self.owner_secret.is_some())? {
+            Found::Ours(connection) => {
+                Ok(connection.pragma_update(None, "synchronous", "FULL").map(|()| connection)?)
+            }
+            Found::Theirs(reason) if reason == ELSEWHERE => {
+                Err(refused(format!("{reason}. If it is yours, set DATA_DIRECTORY in the environment, not in .env")))
+            }
+            Found::Theirs(reason) => Err(refused(reason)),
+        }
+    }
+
     /// The path, then those to use if another's file is there.
     fn names(&self) -> impl Iterator<Item = PathBuf> {
         (0..FILES_TO_TRY).map(|attempt| match attempt {
@@ -170,8 +194,7 @@ impl Store {
         }
         let _lock = locked_file(&lock_path, LOCK_PATIENCE)?;
         if !path.exists() {
-            // A server may still have those of a deleted file open.
-            JOURNALS.iter().for_each(|journal| drop(fs::remove_file(with_suffix(path, journal))));
+            remove_journals(path);
         }
         let probed = self.connect(path).and_then(|found| match &found {
             Found::Ours(connection) => probe(connection).map(|()| found),
@@ -204,6 +227,10 @@ impl Store {
     }
 
     fn connect(&self, path: &Path) -> Result<Found, StoreError> {
+        self.connect_checking(path, true)
+    }
+
+    fn connect_checking(&self, path: &Path, checks_origin: bool) -> Result<Found, StoreError> {
         let origin = self.origin(path)?;
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(self.busy_timeout)?;
@@ -213,9 +240,11 @@ impl Store {
         if version > self.format.migrations.len() {
             return Ok(Found::Theirs(NEWER.into()));
         }
-        if version > 0 && connection.query_row("SELECT mark FROM origin", [], |row| row.get::<_, String>(0))? != origin
+        if checks_origin
+            && version > 0
+            && connection.query_row("SELECT mark FROM origin", [], |row| row.get::<_, String>(0))? != origin
         {
-            return Ok(Found::Theirs("was made elsewhere, or under other settings from a .env file".into()));
+            return Ok(Found::Theirs(ELSEWHERE.into()));
         }
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         if version < self.format.migrations.len() {
@@ -250,8 +279,7 @@ impl Store {
             Ok(metadata) if !metadata.is_file() => return Ok(Some(not_ours())),
             other => other?,
         };
-        let mut header = Vec::new();
-        File::open(path)?.take(100).read_to_end(&mut header)?;
+        let header = header::read(path)?;
         let word = |offset: usize| Some(u32::from_be_bytes(header.get(offset..offset + 4)?.try_into().ok()?));
         Ok(match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
             (true, Some(id), Some(version)) if id == self.format.application_id => {
@@ -264,6 +292,12 @@ impl Store {
 }
 
 const NEWER: &str = "is from a newer release of nvd-mcp";
+const ELSEWHERE: &str = "was made elsewhere, or under other settings from a .env file";
+
+/// A server may still have those of a deleted file open.
+fn remove_journals(path: &Path) {
+    JOURNALS.iter().for_each(|journal| drop(fs::remove_file(with_suffix(path, journal))));
+}
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();

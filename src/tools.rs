@@ -29,6 +29,7 @@ use crate::{
     demo,
     error::{Code, ToolError},
     generated::tools::dispatch,
+    limiter::ShareId,
     source::{Source, Trace},
 };
 
@@ -36,6 +37,8 @@ use crate::{
 pub struct Tool {
     pub name: &'static str,
     pub toolset: &'static str,
+    pub scope: &'static str,
+    pub effect: Effect,
     pub title: &'static str,
     pub description: &'static str,
     pub params: &'static Group,
@@ -46,11 +49,36 @@ pub struct Tool {
     pub examples: &'static [&'static str],
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    /// Records something, and doing it twice is the same as once.
+    Write,
+    /// Starts a job.
+    Run,
+}
+
+impl Effect {
+    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Run];
+
+    pub fn plural(self) -> &'static str {
+        ["reads", "writes", "runs"][self as usize]
+    }
+}
+
+/// Who makes a call. The default is the local user.
+#[derive(Default)]
+pub struct Caller {
+    /// Set if others are owed a part of NVD's allowance.
+    pub share: Option<ShareId>,
+    pub progress: Option<mpsc::Sender<String>>,
+}
+
 impl Tool {
-    pub fn named(name: &str) -> Result<&'static Self, String> {
+    pub fn named(name: &str) -> Result<&'static Self, ToolError> {
         TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let hint = nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
-            format!("Unknown tool {}. Did you mean {hint}?", quoted(name))
+            ToolError::new(Code::UnknownTool, format!("Unknown tool {}. Did you mean {hint}?", quoted(name)))
         })
     }
 }
@@ -89,14 +117,15 @@ impl Service {
         self.config.toolsets.contains(&tool.toolset)
     }
 
-    pub fn admit(&self, tool: &Tool) -> Result<(), String> {
+    pub fn tool(&self, name: &str) -> Result<&'static Tool, ToolError> {
+        let tool = Tool::named(name)?;
         let problem = || {
             format!(
                 "{} is in the toolset {}, which --toolsets or NVD_MCP_TOOLSETS leaves out.",
                 tool.name, tool.toolset
             )
         };
-        self.offers(tool).then_some(()).ok_or_else(problem)
+        self.offers(tool).then_some(tool).ok_or_else(|| ToolError::new(Code::UnknownTool, problem()))
     }
 
     /// Always ends within the time limit, and never panics. Dropping the future cancels the call.
@@ -104,9 +133,9 @@ impl Service {
         &self,
         tool: &'static Tool,
         arguments: Map<String, Value>,
-        progress: Option<mpsc::Sender<String>>,
+        caller: Caller,
     ) -> Result<Payload, ToolError> {
-        AssertUnwindSafe(self.answer(tool, arguments, progress))
+        AssertUnwindSafe(self.answer(tool, arguments, caller))
             .catch_unwind()
             .await
             .unwrap_or_else(|_| Err(ToolError::internal()))
@@ -124,7 +153,7 @@ impl Service {
         &self,
         tool: &'static Tool,
         arguments: Map<String, Value>,
-        progress: Option<mpsc::Sender<String>>,
+        caller: Caller,
     ) -> Result<Payload, ToolError> {
         let Checked { arguments, warnings, needs_mirror } = check(tool.params, arguments, &self.config.numbers)?;
         // The tests need a handler that panics. Release builds have no such switch.
@@ -134,7 +163,12 @@ impl Service {
             tool,
             view: Projection::default(),
             service: self,
-            trace: Trace::new(tool.ttl.map(|ttl| self.config.seconds(ttl)).unwrap_or_default(), time_limit, progress),
+            trace: Trace::new(
+                tool.ttl.map(|ttl| self.config.seconds(ttl)).unwrap_or_default(),
+                time_limit,
+                caller.share,
+                caller.progress,
+            ),
         };
         (call.trace.warnings, call.trace.needs_mirror) = (warnings, needs_mirror.map(ToolError::from));
         call.trace.warnings.extend(self.provenance());

@@ -1,4 +1,5 @@
 //! What the benchmarks measure with.
+#![allow(dead_code, reason = "no benchmark uses all of it")]
 
 use std::{
     fs,
@@ -8,6 +9,8 @@ use std::{
 };
 
 use serde_json::{Value, json};
+
+use crate::suite::support::{WIDGET, configured, score, uuid, with};
 
 /// A client that does as little as it can: it writes a line and reads one.
 pub struct Pipe {
@@ -98,4 +101,19 @@ pub fn medians<const N: usize>(count: usize, mut round: impl FnMut() -> [f64; N]
 
 pub fn row(measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64)) {
     println!("| {measure} | {ours:.1} {unit} | {name}: {theirs:.1} {unit} | {:.3} |", ours / theirs);
+}
+
+/// About 3 kB, with a reply of about 2 kB.
+pub fn record(number: usize) -> Value {
+    let range = json!({"vulnerable": true, "criteria": WIDGET, "versionStartIncluding": "2.0", "versionEndExcluding": "2.4.1", "matchCriteriaId": uuid(number)});
+    let links: Vec<_> = (0..16).map(|link| json!({"url": format!("https://example.org/advisories/{number}/{link}"), "source": "psirt@example.org", "tags": ["Third Party Advisory"]})).collect();
+    with(
+        &configured(number, vec![range]),
+        json!({
+            "vulnStatus": "Analyzed", "references": links,
+            "descriptions": [{"lang": "en", "value": "A crafted request makes Widget read past the end of a buffer. ".repeat(4)}],
+            "metrics": {"cvssMetricV31": [score("nvd@nist.gov", "Primary", "3.1", 7.5, Some("HIGH"))]},
+            "weaknesses": [{"source": "nvd@nist.gov", "type": "Primary", "description": [{"lang": "en", "value": "CWE-125"}]}],
+        }),
+    )
 }

@@ -111,6 +111,9 @@ pub(crate) struct Tool {
     /// With the setting for how long its answers stay fresh. `None` for a tool that asks NVD nothing.
     pub endpoint: Option<(usize, usize)>,
     pub toolset: String,
+    pub scope: String,
+    /// A variant of the server's `Effect`.
+    pub effect: &'static str,
     pub record: String,
     /// The record that sums up its items.
     pub data: Option<String>,

@@ -104,6 +104,7 @@ pub(crate) struct Object {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tool {
     pub name: Name,
+    pub scope: Name,
     pub title: String,
     pub description: String,
     pub endpoint: Option<Name>,

@@ -23,7 +23,13 @@ fn a_change_to_the_generated_code_shows_in_review() {
 #[test]
 fn the_generated_docs_are_not_stale() {
     for (path, text) in emit::documents(&load(
-        &["../spec/settings.yaml", "../spec/tools.yaml", "../spec/mirror.yaml", "../spec/triage.yaml"],
+        &[
+            "../spec/settings.yaml",
+            "../spec/tools.yaml",
+            "../spec/mirror.yaml",
+            "../spec/triage.yaml",
+            "../spec/team.yaml",
+        ],
         "../spec/nvd",
     )) {
         let saved = std::fs::read_to_string(here("..").join(path)).unwrap_or_default();

@@ -7,11 +7,13 @@ use std::{
 
 use tokio::{sync::watch, task::AbortHandle, time::Instant};
 
-use crate::error::ToolError;
+use crate::{error::ToolError, limiter::ShareId};
 
 #[derive(Clone)]
 pub struct Status<T> {
     pub stage: Stage,
+    /// The key whose share of the quota it is waiting for.
+    pub held_by: Option<ShareId>,
     /// Why the last attempt failed.
     pub failure: Option<ToolError>,
     pub outcome: Option<Result<T, ToolError>>,
@@ -19,7 +21,7 @@ pub struct Status<T> {
 
 impl<T> Default for Status<T> {
     fn default() -> Self {
-        Self { stage: Stage::Waiting(Instant::now()), failure: None, outcome: None }
+        Self { stage: Stage::Waiting(Instant::now()), held_by: None, failure: None, outcome: None }
     }
 }
 

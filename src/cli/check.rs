@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Map, Value};
 
-use super::{items, print_lines, text};
+use super::output::{items, print_lines, table, text};
 use crate::{
     progress::Progress,
-    tools::{Service, Tool},
+    tools::{Caller, Service, Tool},
 };
 
 pub const TOOL: &str = "nvd_check_product";
@@ -45,9 +45,9 @@ pub fn arguments(given: &ArgMatches) -> Map<String, Value> {
 
 pub async fn print(service: &Service, tool: &'static Tool, mut arguments: Map<String, Value>) -> ExitCode {
     arguments.insert("pageSize".into(), PAGE_SIZE.into());
-    let (mut rows, mut warnings) = (vec![COLUMNS.map(str::to_owned)], Vec::new());
+    let (mut rows, mut warnings) = (Vec::new(), Vec::new());
     let data = loop {
-        let page = match service.call(tool, arguments.clone(), None).await {
+        let page = match service.call(tool, arguments.clone(), Caller::default()).await {
             Ok(payload) => payload.value,
             Err(error) => {
                 Progress::Terminal.fail(&error.message);
@@ -66,13 +66,8 @@ pub async fn print(service: &Service, tool: &'static Tool, mut arguments: Map<St
     lines.extend(
         names.get(1..).filter(|others| !others.is_empty()).map(|others| format!("Also named {}", others.join(", "))),
     );
-    if rows.len() > 1 {
-        let widths: [usize; COLUMNS.len()] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        let line = |row: &[String; COLUMNS.len()]| {
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect::<String>()
-        };
-        lines.extend([String::new()].into_iter().chain(rows.iter().map(line)));
+    if !rows.is_empty() {
+        lines.extend([String::new()].into_iter().chain(table(COLUMNS, rows)));
     }
     let [affected, conditional, unknown, clear] =
         ["affected", "conditional", "unknown", "notAffected"].map(|key| &data[key]);

@@ -77,7 +77,7 @@ fn flag(name: String, param: &Param) -> Arg {
 pub fn tool_call(call: &ArgMatches) -> Result<ToolCall, clap::Error> {
     let usage = |message: String| clap::Error::raw(ErrorKind::InvalidValue, message + "\n");
     let (name, given) = call.subcommand().ok_or_else(|| usage("name a tool".to_owned()))?;
-    let tool = Tool::named(name).map_err(usage)?;
+    let tool = Tool::named(name).map_err(|error| usage(error.message))?;
     let object = |flag: &str, text: &str| {
         let parsed = serde_json::from_str::<Map<String, Value>>(text.trim_start_matches('\u{feff}'));
         parsed.map_err(|error| {

@@ -8,10 +8,11 @@ use std::{
     time::Duration,
 };
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgMatches, Command, value_parser};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
+use super::switch;
 use crate::{
     config::{Config, Mode},
     export, import,
@@ -33,8 +34,6 @@ pub enum Job {
 }
 
 pub fn commands() -> [Command; 3] {
-    let switch =
-        |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
     let path =
         |name: &'static str| Arg::new("path").value_name(name).required(true).value_parser(value_parser!(PathBuf));
     [

@@ -5,14 +5,12 @@ use std::{process::ExitCode, time::Duration};
 use indicatif::{DecimalBytes, HumanCount, HumanDuration};
 use serde_json::{Map, Value};
 
-use super::{items, print_lines, print_outcome, text};
-use crate::tools::{Service, Tool};
-
-pub const TOOL: &str = "nvd_status";
+use super::output::{items, print_lines, print_outcome, text};
+use crate::tools::{Caller, Service, Tool, status::TOOL};
 
 pub async fn print(service: &Service) -> ExitCode {
     let Ok(tool) = Tool::named(TOOL) else { return ExitCode::FAILURE };
-    match service.call(tool, Map::new(), None).await {
+    match service.call(tool, Map::new(), Caller::default()).await {
         Ok(payload) => print_lines(&lines(&payload.value, service)),
         failure => print_outcome(failure),
     }

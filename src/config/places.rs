@@ -15,11 +15,19 @@ pub struct Places {
     pub mirror: Option<PathBuf>,
     /// Likewise, if `.env` chose the data directory.
     pub mirror_owner: Option<PathBuf>,
+    /// Keys, and all else that cannot be downloaded again.
+    pub state: Option<PathBuf>,
+    pub state_owner: Option<PathBuf>,
     pub quota: Option<PathBuf>,
     pub cursor_secret: Option<PathBuf>,
 }
 
 impl Places {
+    /// A demo server needs keys like any other.
+    pub(super) fn for_demo(variables: &Variables) -> Self {
+        Self { state: Self::new(variables, false).state, ..Self::default() }
+    }
+
     pub(super) fn new(variables: &Variables, has_untrusted_url: bool) -> Self {
         let is_usable = |setting: &Setting| {
             variables.text(*setting).is_some() && (!has_untrusted_url || variables.is_from_file(*setting))
@@ -47,16 +55,18 @@ impl Places {
             may_be_planted(&[Setting::SqlitePath, Setting::DataDirectory]),
         );
         let is_in_default_folder = !is_usable(&Setting::DataDirectory) && folder == default_folder();
-        let (mirror, mirror_owner) = guarded(
-            file("mirror.sqlite"),
-            !is_in_default_folder && may_be_planted(&[Setting::DataDirectory, Setting::SqlitePath]),
-        );
+        let folder_may_be_planted =
+            !is_in_default_folder && may_be_planted(&[Setting::DataDirectory, Setting::SqlitePath]);
+        let (mirror, mirror_owner) = guarded(file("mirror.sqlite"), folder_may_be_planted);
+        let (state, state_owner) = guarded(file("state.sqlite"), folder_may_be_planted);
         Self {
             cache_was_named: named_cache.is_some(),
             cache,
             cache_owner,
             mirror,
             mirror_owner,
+            state,
+            state_owner,
             // Another server's throttling must not pause the user's requests to NVD.
             quota: file(if has_untrusted_url { "nvd-quota-dotenv.json" } else { "nvd-quota.json" }),
             cursor_secret: file("cursor.secret"),

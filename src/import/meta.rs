@@ -8,7 +8,7 @@ use std::{
 
 use nvd_mcp_arguments::Moment;
 
-use super::unpack::decoded;
+use crate::encoding::decoding;
 
 #[derive(Clone)]
 pub struct Meta {
@@ -24,7 +24,7 @@ impl Meta {
 
     pub fn read(input: impl Read) -> Option<Self> {
         let mut text = String::new();
-        decoded(input.take(Self::MAX_BYTES)).read_to_string(&mut text).ok()?;
+        decoding(input.take(Self::MAX_BYTES)).read_to_string(&mut text).ok()?;
         let pairs = || text.split(['\r', '\n']).filter_map(|line| line.split_once(':'));
         let value = |key: &str| pairs().find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim());
         let is_hash = |text: &&str| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());

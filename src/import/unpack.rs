@@ -2,14 +2,16 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use nvd_mcp_arguments::quoted;
 use sha2::{Digest, Sha256};
 
 use super::{Contents, Document, epss, feed_named, json, unreadable};
-use crate::mirror::{Feed, Intake, Problem};
+use crate::{
+    encoding::decoding,
+    mirror::{Feed, Intake, Problem},
+};
 
 const BUFFER_BYTES: usize = 1 << 17;
 /// Enough to tell any of the formats.
@@ -54,11 +56,6 @@ pub(super) fn is_clutter(path: &str) -> bool {
     let is_hidden = |part: &str| part.starts_with('.') && !matches!(part, "." | "..");
     let is_clutter = |part| is_hidden(part) || matches!(part, "__MACOSX" | "Thumbs.db" | "desktop.ini");
     path.ends_with(".meta") || path.split(['/', '\\']).any(is_clutter)
-}
-
-/// As UTF-8, without a byte order mark.
-pub(super) fn decoded(input: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
 fn head_of(input: &mut dyn Read) -> Result<Vec<u8>, Problem> {
@@ -145,7 +142,7 @@ impl<'a> Unpacker<'a> {
     }
 
     fn text(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
-        let mut text = decoded(Hashed(input, self.hash.as_mut()));
+        let mut text = decoding(Hashed(input, self.hash.as_mut()));
         let head = head_of(&mut text)?;
         let text = Cursor::new(&head).chain(text);
         let refused = |what: &str| Err(Problem::Input(format!("it is {what}. {ACCEPTED}")));

@@ -42,6 +42,11 @@ impl Rule {
         Self { count: 1, period_ms: millis as i64 }
     }
 
+    /// Half, rounded up, so that one key always leaves room for the others.
+    pub fn for_one_key(self) -> Self {
+        Self { count: self.count.div_ceil(2), ..self }
+    }
+
     /// Stricter, so that work which keeps to it leaves more than half of the allowance to calls.
     pub fn for_background(self) -> Self {
         match self.count * 2 / 5 {

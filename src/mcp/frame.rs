@@ -13,7 +13,8 @@ pub enum Frame {
     Message(Box<ClientJsonRpcMessage>),
     /// With the reply to send.
     Refused(Value),
-    /// A blank line, a broken notification or a response: none of them is answered.
+    Blank,
+    /// A broken notification or a response: neither is answered.
     Ignored,
 }
 
@@ -57,11 +58,11 @@ fn id_before_the_break(bytes: &[u8]) -> Option<RequestId> {
 pub fn parse(line: &[u8]) -> Frame {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     if line.is_empty() {
-        return Frame::Ignored;
+        return Frame::Blank;
     }
     match serde_json::from_slice(line) {
         Ok(Value::Object(message)) => from_object(message),
-        Ok(Value::Array(_)) => invalid(None, "batches are not supported. Send one message a line"),
+        Ok(Value::Array(_)) => invalid(None, "batches are not supported. Send one message at a time"),
         Ok(_) => invalid(None, "a message must be a JSON object"),
         // Well-formed, but nested too deeply or with a number or escape out of range.
         Err(problem)
@@ -72,7 +73,7 @@ pub fn parse(line: &[u8]) -> Frame {
         Err(problem) => Frame::Refused(error(
             None,
             ErrorCode::PARSE_ERROR,
-            &format!("Parse error: {problem}. Send one JSON message a line, in UTF-8."),
+            &format!("Parse error: {problem}. Send one JSON message, in UTF-8."),
         )),
     }
 }

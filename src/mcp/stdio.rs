@@ -127,7 +127,7 @@ impl Shared {
                     Err(reply) => self.queue(&reply, None)?,
                 },
                 Frame::Refused(reply) => self.queue(&reply, None)?,
-                Frame::Ignored => {}
+                Frame::Blank | Frame::Ignored => {}
             }
             if is_oversized {
                 stdin.skip_until(b'\n')?;

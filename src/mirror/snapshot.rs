@@ -2,7 +2,6 @@
 
 use std::{
     cell::RefCell,
-    fs,
     sync::{Arc, Mutex},
 };
 
@@ -17,7 +16,7 @@ use super::{
 use crate::{
     locks::lock,
     nvd::{Enrichment, Record},
-    store::StoreError,
+    store::{StoreError, identity},
 };
 
 /// For more rows than this, loading the whole table once is worth its time and memory.
@@ -81,15 +80,6 @@ pub(super) struct Reader {
     identity: Option<u64>,
     unpacker: RefCell<Unpacker>,
     shared: Arc<Shared>,
-}
-
-/// Changes when the file is deleted or replaced, which Windows does not allow while it is open.
-fn identity(connection: &Connection) -> Option<u64> {
-    let metadata = fs::metadata(connection.path()?).ok()?;
-    #[cfg(unix)]
-    return Some(std::os::unix::fs::MetadataExt::ino(&metadata));
-    #[cfg(not(unix))]
-    return Some(metadata.is_file().into());
 }
 
 pub(super) fn read_state(connection: &Connection) -> Result<State, StoreError> {

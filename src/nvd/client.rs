@@ -9,7 +9,7 @@ use super::{Failure, Reply, Request, failure::Refusal};
 use crate::{
     config::{ApiKey, BaseUrl, Config, Mode, Setting},
     error::{Code, ToolError},
-    http,
+    outbound,
 };
 
 const OFFLINE: &str = "This is not in the local data, and NVD cannot be asked offline, so nothing is known about it.";
@@ -46,7 +46,8 @@ impl Client {
         let build = || {
             let (base_url, timeout) = (self.base_url.clone(), self.timeout);
             async move {
-                let built = spawn_blocking(move || http::client(&base_url, |builder| builder.timeout(timeout))).await;
+                let built =
+                    spawn_blocking(move || outbound::client(&base_url, |builder| builder.timeout(timeout))).await;
                 built
                     .map_err(|_| ToolError::internal())?
                     .map_err(|message| ToolError::new(Code::UpstreamUnavailable, message))

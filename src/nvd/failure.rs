@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::{Request, page::Flaw};
 use crate::{
     error::{Code, ToolError},
-    http::root_cause,
+    outbound::root_cause,
 };
 
 const SNIPPET_CHARACTERS: usize = 200;

@@ -1,6 +1,7 @@
 //! CVEs by id. Lookups that wait at the same time share one request.
 
 use std::{
+    collections::HashMap,
     sync::{Arc, Mutex, Weak},
     time::Duration,
 };
@@ -20,6 +21,7 @@ use crate::{
     config::Setting,
     error::{Code, ToolError},
     generated::queries::CvesQuery,
+    limiter::ShareId,
     locks::lock,
     nvd::{Query, Record, Request, record_key},
 };
@@ -44,10 +46,11 @@ pub enum Lookup {
 #[derive(Default)]
 pub struct Lookups {
     flights: Flights<Arc<Fetched>>,
-    /// The newest request. Its list is taken when it is sent.
-    gathering: Option<(Ids, Weak<Flight<Arc<Fetched>>>)>,
+    /// Each key's newest request. Its list is taken when it is sent.
+    gathering: HashMap<Option<ShareId>, Gathering>,
 }
 
+type Gathering = (Ids, Weak<Flight<Arc<Fetched>>>);
 type Ids = Arc<Mutex<Option<Vec<CveId>>>>;
 
 fn key(id: &CveId) -> String {
@@ -72,7 +75,7 @@ impl Source {
         let is_fresh = |copy: &Option<Arc<Entry>>| copy.as_ref().is_some_and(|entry| entry.is_fresh(ttl, now));
         let wanted: Vec<&CveId> =
             ids.iter().zip(&stored).filter(|(_, copy)| !is_fresh(copy)).map(|(id, _)| id).collect();
-        let flights = self.flights_for(&wanted);
+        let flights = self.flights_for(&wanted, trace.share);
         let has_copies = stored.iter().all(Option::is_some);
         trace.replaced_a_copy = stored.iter().any(Option::is_some);
 
@@ -98,7 +101,8 @@ impl Source {
         Ok(lookups)
     }
 
-    /// NVD refuses a whole request for one id that it dislikes, which may be another call's.
+    /// NVD refuses a whole request for one id that it dislikes, which may be another call's. And
+    /// another key's request may have a long wait ahead.
     async fn follow_or_ask_alone(
         &self,
         trace: &mut Trace,
@@ -107,15 +111,14 @@ impl Source {
         has_copies: bool,
     ) -> Result<Arc<Fetched>, ToolError> {
         match follow(&self.upstream, trace, flight, has_copies).await {
-            Err(error) if error.message.contains("Invalid cveIds") && error.detail(MERGED).is_some() => {
-                self.fetch(trace, request(own.iter().copied().cloned().collect()), None, has_copies).await
-            }
-            outcome => outcome,
+            Ok(Some(fetched)) => Ok(fetched),
+            Err(error) if !error.message.contains("Invalid cveIds") || error.detail(MERGED).is_none() => Err(error),
+            _ => self.fetch(trace, request(own.iter().copied().cloned().collect()), None, has_copies).await,
         }
     }
 
     /// The request for each id. Those that have none yet go into one together.
-    fn flights_for(&self, ids: &[&CveId]) -> Vec<waiting::Request> {
+    fn flights_for(&self, ids: &[&CveId], share: Option<ShareId>) -> Vec<waiting::Request> {
         if ids.is_empty() {
             return Vec::new();
         }
@@ -124,23 +127,24 @@ impl Source {
         let new: Vec<CveId> =
             ids.iter().zip(&joined).filter(|(_, flight)| flight.is_none()).map(|(id, _)| (*id).clone()).collect();
         let shared = (!new.is_empty()).then(|| {
-            let flight =
-                self.add_to_gathering(&lookups, &new).unwrap_or_else(|| self.gather(&mut lookups, new.clone()));
+            let flight = self
+                .add_to_gathering(&lookups, &new, share)
+                .unwrap_or_else(|| self.gather(&mut lookups, new.clone(), share));
             lookups.flights.announce(new.iter().map(key), &flight);
             flight
         });
         joined.into_iter().filter_map(|flight| flight.or_else(|| shared.clone())).collect()
     }
 
-    fn add_to_gathering(&self, lookups: &Lookups, new: &[CveId]) -> Option<waiting::Request> {
-        let (ids, flight) = lookups.gathering.as_ref()?;
+    fn add_to_gathering(&self, lookups: &Lookups, new: &[CveId], share: Option<ShareId>) -> Option<waiting::Request> {
+        let (ids, flight) = lookups.gathering.get(&share)?;
         let flight = flight.upgrade().filter(|flight| flight.is_under_way())?;
         let max = self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize;
         lock(ids).as_mut().filter(|ids| ids.len() + new.len() <= max)?.extend_from_slice(new);
         Some(flight)
     }
 
-    fn gather(&self, lookups: &mut Lookups, first: Vec<CveId>) -> waiting::Request {
+    fn gather(&self, lookups: &mut Lookups, first: Vec<CveId>, share: Option<ShareId>) -> waiting::Request {
         let (own, mut count) = (first.len(), first.len());
         let ids: Ids = Arc::new(Mutex::new(Some(first)));
         let (upstream, gathered) = (self.upstream.clone(), ids.clone());
@@ -156,10 +160,10 @@ impl Source {
                 count = ids.len();
                 request(ids)
             };
-            let outcome = upstream.fetch(&status, sealed, None).await;
+            let outcome = upstream.fetch(&status, sealed, None, share).await;
             outcome.map_err(|error| if count > own { error.with(MERGED, count) } else { error })
         });
-        lookups.gathering = Some((ids, Arc::downgrade(&flight)));
+        lookups.gathering.insert(share, (ids, Arc::downgrade(&flight)));
         flight
     }
 }

@@ -10,6 +10,7 @@ use crate::{
     cache::Entry,
     error::{Code, ToolError},
     generated::records::Meta,
+    limiter::ShareId,
     nvd::distinct,
 };
 
@@ -35,6 +36,7 @@ pub struct Trace {
     pub mirror_advice: Option<String>,
     pub(super) mirror: Option<Coverage>,
     pub(super) asked_nvd: bool,
+    pub(super) share: Option<ShareId>,
     pub(super) deadline: Instant,
     time_limit: Duration,
     progress: Option<mpsc::Sender<String>>,
@@ -44,7 +46,12 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new(ttl: Duration, time_limit: Duration, progress: Option<mpsc::Sender<String>>) -> Self {
+    pub fn new(
+        ttl: Duration,
+        time_limit: Duration,
+        share: Option<ShareId>,
+        progress: Option<mpsc::Sender<String>>,
+    ) -> Self {
         Self {
             ttl,
             fallback: Fallback::None,
@@ -54,6 +61,7 @@ impl Trace {
             mirror_advice: None,
             mirror: None,
             asked_nvd: false,
+            share,
             deadline: Instant::now() + time_limit - RESERVE.min(time_limit / 10),
             time_limit,
             progress,

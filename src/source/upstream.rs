@@ -16,11 +16,11 @@ use crate::{
     },
     config::{Config, Setting},
     error::ToolError,
-    http::back_off,
-    limiter::{Limiter, Priority},
+    limiter::{Forecast, Limiter, Priority, ShareId},
     locks::lock,
     log::{Level, log},
     nvd::{Client, Failure, Page, Reply, Request, Retry},
+    outbound::back_off,
 };
 
 const MISPLACED: &str = "NVD sent rows from another offset, so items are missing or repeated. Send the call again.";
@@ -64,8 +64,9 @@ impl Upstream {
         progress: &Progress,
         request: impl FnOnce() -> Request,
         keep_for: Option<Duration>,
+        share: Option<ShareId>,
     ) -> Result<Arc<Fetched>, ToolError> {
-        let (request, reply) = self.attempts(progress, request, Priority::Call).await?;
+        let (request, reply) = self.attempts(progress, request, share.map_or(Priority::Call, Priority::Shared)).await?;
         Ok(self.keep(&request, reply, keep_for).await)
     }
 
@@ -81,7 +82,10 @@ impl Upstream {
         request: impl FnOnce() -> Request,
         priority: Priority,
     ) -> Result<(Request, Reply), ToolError> {
-        let expect = |wait| progress.send_modify(|status| status.stage = Stage::Waiting(Instant::now() + wait));
+        let expect = |Forecast { wait, held_by }| {
+            progress
+                .send_modify(|status| (status.stage, status.held_by) = (Stage::Waiting(Instant::now() + wait), held_by))
+        };
         let connection = self.client.connection().await?;
         let mut permit = self.limiter.acquire(priority, expect).await?;
         let (request, mut retries) = (request(), 0);

@@ -18,24 +18,28 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub type Request = Arc<Flight<Arc<Fetched>>>;
 
+/// `None` if the request waits for another key's share of the quota, so the call had better make its own.
 pub async fn follow(
     upstream: &Upstream,
     trace: &mut Trace,
     flight: &Request,
     has_copy: bool,
-) -> Result<Arc<Fetched>, ToolError> {
+) -> Result<Option<Arc<Fetched>>, ToolError> {
     let mut changes = flight.status.clone();
     let patience = upstream.config.millis(Setting::NvdStaleAfterMs);
     // When NVD last gave reason to go on waiting.
     let (mut due, mut was_sent) = (Instant::now(), false);
     loop {
-        let Status { stage, failure, outcome } = changes.borrow_and_update().clone();
+        let Status { stage, held_by, failure, outcome } = changes.borrow_and_update().clone();
         if let Some(outcome) = outcome {
             let fetched = outcome?;
             trace.asked_nvd = true;
             trace.rests_on(&fetched.entry);
             trace.warnings.extend_from_slice(&fetched.warnings);
-            return Ok(fetched);
+            return Ok(Some(fetched));
+        }
+        if held_by.is_some() && held_by != trace.share {
+            return Ok(None);
         }
         let now = Instant::now();
         match stage {
@@ -47,7 +51,7 @@ pub async fn follow(
         let is_hopeless = !wait.is_zero() && now + wait >= trace.deadline;
         let copy_is_better = has_copy && (failure.is_some() || wait > patience && upstream.limiter.is_nvd_in_trouble());
         if is_hopeless || copy_is_better {
-            return Err(failure.unwrap_or_else(|| no_quota(wait)).retry_after(wait));
+            return Err(failure.unwrap_or_else(|| no_quota(wait, held_by.is_some())).retry_after(wait));
         }
         let gives_up = if has_copy { trace.deadline.min(due + patience) } else { trace.deadline };
         if now >= gives_up {
@@ -81,9 +85,10 @@ fn progress_message(stage: Stage, wait: Duration, has_failed: bool) -> String {
     }
 }
 
-fn no_quota(wait: Duration) -> ToolError {
+fn no_quota(wait: Duration, is_own_share: bool) -> ToolError {
+    let limit = if is_own_share { "This key's half of NVD's rate limit" } else { "NVD's rate limit" };
     let message = format!(
-        "NVD's rate limit leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and \
+        "{limit} leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and \
          nvd_get_cves asks for many ids at once.",
         whole_seconds(wait)
     );

@@ -13,8 +13,8 @@ use url::Url;
 use super::Bridge;
 use crate::{
     config::{BaseUrl, Config, Setting},
-    http,
     mirror::Problem,
+    outbound,
 };
 
 const MAX_REDIRECTS: usize = 5;
@@ -93,7 +93,8 @@ impl<'a> Downloader<'a> {
                 return Err(Trouble::Passing(problem));
             }
             retries = if has_advanced { 1 } else { retries + 1 };
-            let wait = http::back_off(self.config.millis(Setting::NvdRetryBaseDelayMs), retries - 1, fastrand::f64());
+            let wait =
+                outbound::back_off(self.config.millis(Setting::NvdRetryBaseDelayMs), retries - 1, fastrand::f64());
             self.bridge.wait(async { tokio::time::sleep(wait).await })?;
         }
     }
@@ -171,7 +172,7 @@ impl<'a> Downloader<'a> {
         }
         // A large file may take any time, as long as it keeps coming.
         let patience = self.config.millis(Setting::NvdRequestTimeoutMs);
-        let client = http::client(origin, |builder| builder.no_gzip().read_timeout(patience)).map_err(refused)?;
+        let client = outbound::client(origin, |builder| builder.no_gzip().read_timeout(patience)).map_err(refused)?;
         self.clients.push((origin.as_str().to_owned(), client.clone()));
         Ok(client)
     }
@@ -179,5 +180,5 @@ impl<'a> Downloader<'a> {
 
 fn broken(url: &str, error: reqwest::Error) -> Trouble {
     let what = if error.is_connect() { "could not be reached" } else { "broke off" };
-    Trouble::Passing(format!("{url} {what} ({})", http::root_cause(error)))
+    Trouble::Passing(format!("{url} {what} ({})", outbound::root_cause(error)))
 }

@@ -17,6 +17,8 @@ use crate::{
     records::object,
 };
 
+pub const TOOL: &str = "nvd_status";
+
 pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer, ToolError> {
     let (source, config) = (&call.service.source, &call.service.config);
     let read = source.read_mirror(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?))).await;

@@ -14,4 +14,5 @@ mod records;
 mod settings;
 mod storage;
 mod support;
+mod team;
 mod triage;

@@ -4,6 +4,7 @@ mod feeds;
 mod fixtures;
 mod mock;
 mod server;
+mod team;
 
 use std::{
     thread,
@@ -16,6 +17,7 @@ pub use mock::{Fault, Mock, Seen};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 pub use server::{Reply, Server, Setup};
+pub use team::{Ask, Connection, Team};
 
 /// Only ends a test that would hang; nothing is timed against it.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -16,7 +16,8 @@ use nvd_mcp_codegen::{
     schema::{Folder, NIST_URL, Schemas, file_name},
 };
 
-const SPEC_FILES: [&str; 4] = ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml", "spec/triage.yaml"];
+const SPEC_FILES: [&str; 5] =
+    ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml", "spec/triage.yaml", "spec/team.yaml"];
 const SCHEMAS: &str = "spec/nvd";
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;

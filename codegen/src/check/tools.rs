@@ -87,6 +87,8 @@ pub(super) fn check(
         description: written.description.clone(),
         endpoint,
         toolset: String::new(),
+        scope: written.scope.value.clone(),
+        effect: effect(origin, &written.scope)?,
         record: written.record.value.clone(),
         data: written.data.as_ref().map(|data| data.value.clone()),
         has_fields: written.fields.unwrap_or(true),
@@ -95,6 +97,17 @@ pub(super) fn check(
         params,
         examples: written.examples.iter().map(|example| example.value.clone()).collect(),
     })
+}
+
+/// A scope's verb says what its tools do, and so which of a key's limits they count against.
+fn effect(origin: Origin, scope: &Name) -> Result<&'static str, Mistake> {
+    let is_plain = |noun: &str| !noun.is_empty() && noun.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+    match scope.value.split_once(':').filter(|(noun, _)| is_plain(noun)) {
+        Some((_, "read" | "download")) => Ok("Read"),
+        Some((_, "write")) => Ok("Write"),
+        Some((_, "create")) => Ok("Run"),
+        _ => Err(origin.mistake(scope, "a scope is a noun, a colon, and one of read, download, write and create")),
+    }
 }
 
 /// The indexes of the endpoint and of the TTL's setting.

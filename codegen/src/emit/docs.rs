@@ -32,8 +32,10 @@ fn link(name: &str) -> String {
 
 fn tools_page(spec: &Spec) -> String {
     let overview = table(
-        ["Tool", "Toolset", "For"],
-        spec.tools.iter().map(|tool| [link(&tool.name), tool.toolset.clone(), tool.title.clone()]),
+        ["Tool", "Toolset", "Scope", "For"],
+        spec.tools
+            .iter()
+            .map(|tool| [link(&tool.name), tool.toolset.clone(), format!("`{}`", tool.scope), tool.title.clone()]),
     );
     let mut parts = vec![format!(
         "# Tools\n\n{NOTICE}\n[Calls and answers](calls.md) covers value formats, paging and errors.\n\n{overview}"

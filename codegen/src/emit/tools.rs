@@ -1,7 +1,7 @@
 //! The table of tools, and dispatch to their handlers.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use serde_json::Value;
 
 use super::{arguments::struct_name, json_schema, option, settings, tables};
@@ -33,7 +33,8 @@ pub(super) fn emit(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
 }
 
 fn row(tool: &Tool, spec: &Spec) -> TokenStream {
-    let Tool { name, title, description, toolset, .. } = tool;
+    let Tool { name, title, description, toolset, scope, .. } = tool;
+    let effect = format_ident!("{}", tool.effect);
     let params = tables::group(tool.params.table);
     let ttl = option(tool.endpoint.map(|(_, ttl)| settings::variant(spec, ttl)));
     let input = json_schema::input_schema(tool.params.table).to_string();
@@ -44,6 +45,8 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
         crate::tools::Tool {
             name: #name,
             toolset: #toolset,
+            scope: #scope,
+            effect: crate::tools::Effect::#effect,
             title: #title,
             description: #description,
             params: #params,

@@ -23,6 +23,7 @@ records:
 
 tools:
   - name: find_bugs
+    scope: nvd:read
     title: Find bugs
     description: Bugs by word.
     endpoint: bugs

@@ -188,3 +188,17 @@ fn old_kev_and_epss_data_say_so_and_imported_history_speaks_only_for_its_cves() 
     assert_eq!(server.walk("nvd_get_cve_history", &json!({"cveId": id(1)})).len(), 1);
     server.call("nvd_get_cve_history", json!({"cveId": id(2)})).error("NOT_AVAILABLE_OFFLINE");
 }
+
+/// Each reader that a server opens looks at the file's header, which must not cost the others their lock.
+#[cfg(unix)]
+#[test]
+fn another_process_does_not_delete_the_log_of_a_server_with_several_readers() {
+    let setup = Setup::new(NOWHERE);
+    import(&setup, 0, "first.jsonl", json_lines(&cves(500)));
+    let mut server = setup.start_with("--offline");
+    let at_once: Vec<_> = (0..50).map(|_| server.begin("nvd_search_cves", json!({"keyword": "flaw"}))).collect();
+    at_once.into_iter().for_each(|id| _ = server.finish(id).ok());
+    import(&setup, 0, "second.jsonl", json_lines(&[cve(501)]));
+    assert!(setup.path("data/mirror.sqlite-wal").exists());
+    assert_eq!(server.summary(&id(501)).ok()["data"]["id"], id(501));
+}

@@ -1,5 +1,6 @@
 tools:
   - name: get
+    scope: nvd:read
     title: Get
     description: Gets.
     endpoint: cves

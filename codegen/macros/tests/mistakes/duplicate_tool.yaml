@@ -1,11 +1,13 @@
 tools:
   - name: get
+    scope: nvd:read
     title: Get
     description: Gets.
     endpoint: cves
     record: Cve
     examples: [{}]
   - name: get
+    scope: nvd:read
     title: Get
     description: Gets.
     endpoint: cves

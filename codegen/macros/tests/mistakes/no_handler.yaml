@@ -1,5 +1,6 @@
 tools:
   - name: put
+    scope: nvd:read
     title: Get
     description: Gets.
     endpoint: cves

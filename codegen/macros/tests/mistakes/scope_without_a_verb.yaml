@@ -1,0 +1,8 @@
+tools:
+  - name: get
+    scope: nvd
+    title: Get
+    description: Gets.
+    endpoint: cves
+    record: Cve
+    examples: [{}]

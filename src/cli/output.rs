@@ -1,0 +1,56 @@
+//! Answers on stdout.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    error::ToolError,
+    log::{Level, log},
+    terminal::{escape_controls, plain_text},
+    tools::Payload,
+};
+
+pub fn print_outcome(outcome: Result<Payload, ToolError>) -> ExitCode {
+    let is_error = outcome.is_err();
+    let answer = outcome.map_or_else(|error| error.to_json(), |payload| payload.value);
+    let printed = print_json(&answer);
+    if is_error { ExitCode::FAILURE } else { printed }
+}
+
+pub fn print_json(value: &Value) -> ExitCode {
+    print_line(&escape_controls(&if io::stdout().is_terminal() { format!("{value:#}") } else { value.to_string() }))
+}
+
+pub fn print_line(text: &str) -> ExitCode {
+    let mut stdout = io::stdout().lock();
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            log(Level::Error, "output_failed", json!({"message": error.to_string()}));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+pub fn print_lines(lines: &[String]) -> ExitCode {
+    print_line(&lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+    let rows: Vec<_> = [head.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().map(|row| row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect()).collect()
+}

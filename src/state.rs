@@ -1,0 +1,71 @@
+//! The file of what cannot be downloaded again. Unlike the cache and the mirror, it is never set
+//! aside or started afresh. All of it blocks.
+
+use std::{path::PathBuf, time::Duration};
+
+use rusqlite::Connection;
+
+use crate::{
+    config::Config,
+    store::{Format, Store, StoreError, identity},
+};
+
+const FORMAT: Format = Format {
+    noun: "state file",
+    application_id: u32::from_be_bytes(*b"NVDs"),
+    layout: "",
+    migrations: &[include_str!("../migrations/state/001_keys.sql")],
+};
+const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A connection that is made on first use, and again if the file is replaced.
+pub struct StateFile {
+    store: Option<Store>,
+    open: Option<(Connection, Option<u64>)>,
+}
+
+impl StateFile {
+    pub fn new(config: &Config) -> Self {
+        let store = |path: &PathBuf| Store {
+            format: &FORMAT,
+            path: path.clone(),
+            was_named: true,
+            untrusted_url: String::new(),
+            owner_secret: config.places.state_owner.clone(),
+            busy_timeout: BUSY_TIMEOUT,
+        };
+        Self { store: config.places.state.as_ref().map(store), open: None }
+    }
+
+    pub fn place(&self) -> String {
+        self.store.as_ref().map_or("the data directory".to_owned(), |store| store.path.display().to_string())
+    }
+
+    /// Gives the default if there is no file yet, and makes none.
+    pub fn read<T: Default>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
+        match &self.store {
+            Some(store) if store.path.try_exists().is_ok_and(|exists| !exists) => Ok(T::default()),
+            _ => self.write(job),
+        }
+    }
+
+    pub fn write<T>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
+        let store = self.store.as_ref().ok_or("There is no data directory to keep this in. Set DATA_DIRECTORY.")?;
+        let explain = |error: StoreError| {
+            let remedy = match error.is_corruption() {
+                true => "Restore it from a backup, or move it away to start with nothing",
+                false => "Check DATA_DIRECTORY, its owner and its disk",
+            };
+            format!("{} cannot be used: {error}. It was left as it is. {remedy}.", store.path.display())
+        };
+        let (connection, _) = match self.open.take().filter(|(connection, opened)| identity(connection) == *opened) {
+            Some(current) => self.open.insert(current),
+            None => {
+                let connection = store.open_irreplaceable().map_err(explain)?;
+                let opened = identity(&connection);
+                self.open.insert((connection, opened))
+            }
+        };
+        job(connection).map_err(|error| explain(error.into()))
+    }
+}
