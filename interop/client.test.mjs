@@ -1,21 +1,26 @@
 // The official TypeScript clients list and call every tool. They check each result against its
-// outputSchema themselves. Run by the real-data suite, which sets the variables.
+// outputSchema themselves. The real-data suite runs it, with the binary or with a URL and a key.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Client, StreamableHTTPClientTransport as Http } from "@modelcontextprotocol/client";
+import { StdioClientTransport as Stdio } from "@modelcontextprotocol/client/stdio";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport as StdioClientTransportV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 const calls = JSON.parse(readFileSync(new URL("calls.json", import.meta.url), "utf8"));
 const identity = { name: "interop", version: "1" };
-const server = { command: process.argv[2], env: process.env };
+const [target, key] = process.argv.slice(2);
+const connection = (Stdio, Http) =>
+  key
+    ? new Http(new URL(target), { requestInit: { headers: { Authorization: `Bearer ${key}` } } })
+    : new Stdio({ command: target, env: process.env });
 
 const clients = [
-  [new ClientV1(identity), new StdioClientTransportV1(server)],
-  [new Client(identity), new StdioClientTransport(server)],
-  [new Client(identity, { versionNegotiation: { mode: "auto" } }), new StdioClientTransport(server)],
+  [new ClientV1(identity), connection(StdioV1, HttpV1)],
+  [new Client(identity), connection(Stdio, Http)],
+  [new Client(identity, { versionNegotiation: { mode: "auto" } }), connection(Stdio, Http)],
 ];
 
 for (const [client, transport] of clients) {

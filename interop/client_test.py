@@ -1,6 +1,6 @@
 """The official Python client lists and calls every tool, and checks each result against its outputSchema.
 
-Run by the real-data suite, which sets the variables.
+The real-data suite runs it, with the binary or with a URL and a key.
 """
 
 import asyncio
@@ -10,12 +10,17 @@ import sys
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
 
 CALLS = json.loads(Path(__file__).with_name("calls.json").read_text())
 
 
 async def use_every_tool(mode: str) -> None:
-    server = StdioServerParameters(command=sys.argv[1], env=dict(os.environ))
+    match sys.argv[1:]:
+        case [url, key]:
+            server = streamable_http_client(url, http_client=create_mcp_http_client({"Authorization": f"Bearer {key}"}))
+        case [binary]:
+            server = StdioServerParameters(command=binary, env=dict(os.environ))
     async with Client(server, mode=mode) as client:
         listing = await client.list_tools()
         assert [tool.name for tool in listing.tools] == [call["tool"] for call in CALLS]
