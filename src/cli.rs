@@ -1,5 +1,6 @@
 //! The command line.
 
+mod backup;
 mod check;
 mod flags;
 mod keys;
@@ -11,6 +12,7 @@ mod status;
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
+    path::PathBuf,
     process::ExitCode,
     sync::Arc,
 };
@@ -57,7 +59,12 @@ fn command() -> Command {
         .args(everywhere.map(|flag| flag.global(true)))
         .subcommands([flags::call_command(), check::command()])
         .subcommands(mirror::commands())
-        .subcommands([status.arg(switch("json", "As nvd_status gives it")), serve::command(), keys::command()])
+        .subcommands([
+            status.arg(switch("json", "As nvd_status gives it")),
+            serve::command(),
+            keys::command(),
+            backup::command(),
+        ])
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -89,6 +96,7 @@ enum Task {
     Serve,
     ServeHttp(http::Options),
     Keys(ArgMatches),
+    Backup(PathBuf),
     Check(ToolCall),
     Call(ToolCall),
     Status,
@@ -106,6 +114,7 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
     let task = match given.subcommand() {
         None => Task::Serve,
         Some(("serve", given)) => Task::ServeHttp(serve::options(given)?),
+        Some(("backup", given)) => Task::Backup(given.get_one("file").cloned().unwrap_or_default()),
         Some(("keys", given)) => Task::Keys(given.clone()),
         Some(("call", call)) => Task::Call(flags::tool_call(call)?),
         Some(("check", given)) => {
@@ -137,10 +146,8 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
         Ok(match task {
             Task::Serve => while_keeping_fresh(&service, serve_stdio(service.clone())).await?,
             Task::ServeHttp(options) => while_keeping_fresh(&service, http::serve(service.clone(), options)).await?,
-            Task::Keys(given) => keys::run(&mut StateFile::new(&service.config), &given).unwrap_or_else(|problem| {
-                Terminal.fail(&problem);
-                ExitCode::FAILURE
-            }),
+            Task::Keys(given) => keys::run(&mut StateFile::new(&service.config), &given).unwrap_or_else(failed),
+            Task::Backup(file) => backup::run(&mut StateFile::new(&service.config), &file).unwrap_or_else(failed),
             Task::Call((tool, _)) | Task::Check((tool, _)) if let Err(error) = service.tool(tool.name) => {
                 Terminal.fail(&error.message);
                 ExitCode::from(WRONG_USAGE)
@@ -159,6 +166,11 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
         runtime.shutdown_background();
     }
     code
+}
+
+fn failed(problem: String) -> ExitCode {
+    Terminal.fail(&problem);
+    ExitCode::FAILURE
 }
 
 async fn serve_stdio(service: Arc<Service>) -> Result<(), String> {

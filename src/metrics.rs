@@ -69,13 +69,13 @@ impl Metrics {
         let gauge = |name, help, labels: &[&str]| added(&current, GaugeVec::new(Opts::new(name, help), labels));
         for (name, help, key) in [
             ("mirror_records", "Records in the mirror.", "records"),
-            ("mirror_age_seconds", "The age of each loaded source.", "ageSeconds"),
+            ("mirror_age_seconds", "The age of each source; infinite if it is missing or unreadable.", "ageSeconds"),
         ] {
             let gauge = gauge(name, help, &["source"])?;
             for source in status["sources"].as_array().into_iter().flatten() {
-                if let (Some(name), Some(value)) = (source["name"].as_str(), source[key].as_f64()) {
-                    gauge.with_label_values(&[name]).set(value);
-                }
+                gauge
+                    .with_label_values(&[source["name"].as_str().unwrap_or_default()])
+                    .set(source[key].as_f64().unwrap_or(f64::INFINITY));
             }
         }
         let problems = status["lastSync"]["problems"].as_array().map(|problems| problems.len() as f64);

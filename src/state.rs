@@ -45,11 +45,16 @@ impl StateFile {
     pub fn read<T: Default>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
         match &self.store {
             Some(store) if store.path.try_exists().is_ok_and(|exists| !exists) => Ok(T::default()),
-            _ => self.write(job),
+            _ => self.run(job),
         }
     }
 
+    /// Afterwards the change is in the file itself, so that a copy without its log has it too.
     pub fn write<T>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
+        self.run(|state| job(state).inspect(|_| empty_log(state)))
+    }
+
+    fn run<T>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
         let store = self.store.as_ref().ok_or("There is no data directory to keep this in. Set DATA_DIRECTORY.")?;
         let explain = |error: StoreError| {
             let remedy = match error.is_corruption() {
@@ -68,4 +73,9 @@ impl StateFile {
         };
         job(connection).map_err(|error| explain(error.into()))
     }
+}
+
+/// If this fails, the change is still safe in the log.
+pub fn empty_log(state: &Connection) {
+    let _ = state.execute_batch("PRAGMA wal_checkpoint(FULL)");
 }

@@ -124,6 +124,10 @@ impl Reader<'_> {
             (Kind::Fields(allowed), value) => fields(allowed, field, value),
             (_, Value::String(text)) => self.scalar(kind, field, text).map(Some),
             (Kind::Boolean, Value::Bool(flag)) => Ok(Some(Argument::Boolean(flag))),
+            (Kind::Text { .. }, Value::Number(number)) if number.is_f64() => {
+                let problem = "was sent as a number, so 5.10 cannot be told from 5.1. Send it as a string, in quotes.";
+                Err(Rejection::malformed(field, &number.to_string(), problem))
+            }
             (_, Value::Number(number)) => self.scalar(kind, field, number.to_string()).map(Some),
             (_, other) => Err(wrong_type(kind, field, &other.to_string())),
         }

@@ -17,7 +17,7 @@ use crate::{
     keys::activity::{self, Entry, Retention},
     log,
     metrics::Metrics,
-    state::StateFile,
+    state::{StateFile, empty_log},
 };
 
 /// Between two writes, so that `nvd-mcp keys` gets its turn, and each write is worth its fsync.
@@ -75,6 +75,9 @@ fn write_all(mut state: StateFile, retention: Retention, jobs: &mpsc::Receiver<J
         let written = state.read(|state| {
             activity::record(state, &unwritten, retention)?;
             unwritten.clear();
+            if !flushes.is_empty() {
+                empty_log(state);
+            }
             (Instant::now() >= sweep_at).then(|| activity::drop_old(state, retention, Moment::now())).transpose()
         });
         match &written {

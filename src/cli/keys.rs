@@ -12,7 +12,7 @@ use nvd_mcp_arguments::{Moment, nearest, quoted};
 use serde_json::{Value, json};
 
 use super::{
-    output::{print_json, print_lines, table, text},
+    output::{done, print_json, print_lines, table, text},
     serve::DEFAULT_ADDRESS,
     switch,
 };
@@ -32,7 +32,7 @@ pub fn command() -> Command {
     let url = Arg::new("url")
         .long("url")
         .value_name("URL")
-        .value_parser(url::Url::parse)
+        .value_parser(server_url)
         .help("The server's URL, for the client snippet");
     let limit = Arg::new("limit").long("limit").value_name("N").default_value("50").value_parser(value_parser!(u32));
     Command::new("keys")
@@ -73,6 +73,12 @@ fn name(typed: &str) -> Result<String, String> {
     }
 }
 
+fn server_url(typed: &str) -> Result<String, &'static str> {
+    let url = url::Url::parse(typed.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("give a URL such as https://nvd.example.org")?;
+    Ok(url.as_str().trim_end_matches('/').trim_end_matches(MCP_PATH).to_owned())
+}
+
 pub fn run(state: &mut StateFile, given: &ArgMatches) -> Result<ExitCode, String> {
     let Some((action, given)) = given.subcommand() else { return Ok(ExitCode::FAILURE) };
     let name = given.try_get_one::<String>("name").ok().flatten().map(String::as_str);
@@ -100,11 +106,6 @@ pub fn run(state: &mut StateFile, given: &ArgMatches) -> Result<ExitCode, String
     }
 }
 
-fn done(line: &str) -> Result<ExitCode, String> {
-    Terminal.say(line);
-    Ok(ExitCode::SUCCESS)
-}
-
 fn newest_named<'a>(all: &'a [Key], name: &str, place: &str) -> Result<&'a Key, String> {
     all.iter().rfind(|key| key.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let remedy = match nearest(name, all.iter().map(|key| key.name.as_str())) {
@@ -119,16 +120,15 @@ fn create(state: &mut StateFile, name: &str, given: &ArgMatches) -> Result<ExitC
     let secret = keys::new_secret().map_err(|error| format!("The system gave no random bytes for a key: {error}."))?;
     let terms = terms::changed(Default::default(), given);
     if !state.write(|state| keys::create(state, name, &secret, &terms))? {
-        return Err(format!("There is already a key named {name}. Revoke it first, or choose another name."));
+        return Err(format!(
+            "There is already a key named {name}, active or expired. Revoke it first, or choose another name."
+        ));
     }
     if let Err(error) = writeln!(io::stdout(), "{secret}").and_then(|()| io::stdout().flush()) {
         state.write(|state| keys::revoke(state, name))?;
         return Err(format!("The key could not be printed ({error}), so it was revoked. Create it again."));
     }
-    let url = match given.get_one::<url::Url>("url").map(|url| url.as_str().trim_end_matches('/')) {
-        Some(url) => format!("{}{MCP_PATH}", url.trim_end_matches(MCP_PATH)),
-        None => format!("http://{DEFAULT_ADDRESS}{MCP_PATH}"),
-    };
+    let url = given.get_one("url").cloned().unwrap_or(format!("http://{DEFAULT_ADDRESS}")) + MCP_PATH;
     let entry = json!({"type": "http", "url": url, "headers": {"Authorization": "Bearer ${NVD_MCP_KEY}"}});
     let advice = format!(
         "Created {name} in {}: {}.\nOnly its hash is kept, so it cannot be shown again. Put it in the variable NVD_MCP_KEY, and \

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     error::ToolError,
     log::{Level, log},
+    progress::Progress::Terminal,
     terminal::{escape_controls, plain_text},
     tools::Payload,
 };
@@ -53,4 +54,10 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [St
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     rows.iter().map(|row| row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect()).collect()
+}
+
+/// For a command whose only result is a line for a person.
+pub fn done(line: &str) -> Result<ExitCode, String> {
+    Terminal.say(line);
+    Ok(ExitCode::SUCCESS)
 }

@@ -24,7 +24,10 @@ pub fn command() -> Command {
                 .value_parser(address)
                 .help("An IP address and port, or a port on loopback. Port 0 takes a free one, which the log names"),
         )
-        .arg(switch("no-auth", "Ask for no key, and keep no limits or activity. Only on a loopback address"))
+        .arg(
+            switch("no-auth", "Ask for no key, and keep no limits or activity. Only on a loopback address")
+                .conflicts_with("allow-host"),
+        )
         .arg(
             list("allow-host")
                 .value_name("NAME")

@@ -79,6 +79,7 @@ pub async fn answer(site: &Site, local: IpAddr, request: Request<Incoming>) -> R
     headers.extend((status == StatusCode::METHOD_NOT_ALLOWED).then(|| (header::ALLOW, fixed(route.methods()))));
     if let Ok(Some(origin)) = checked {
         headers.extend([(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), (header::VARY, fixed("Origin"))]);
+        headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, fixed("Retry-After"));
     }
     site.access.metrics.count_request(route.label(), status.as_str());
     response
@@ -109,7 +110,10 @@ async fn follow(site: &Site, route: &Route, request: Request<Incoming>) -> Resul
             visitor.await.map(|_| reply::json(StatusCode::OK, openapi::document(&site.service).to_string()))
         }
         Route::Metrics => metrics(site, &visitor.await?).await,
-        Route::Tool(name) => rest::call(site, &visitor.await?, name, &read(site, body).await?).await,
+        Route::Tool(name) => {
+            rest::call(site, &visitor.await?, name, head.uri.query().unwrap_or_default(), &read(site, body).await?)
+                .await
+        }
         Route::Mcp => {
             let (visitor, body) = (visitor.await?, read(site, body).await?);
             mcp::answer(site, visitor, head, &body).await

@@ -22,6 +22,7 @@ pub const TOOL: &str = "nvd_status";
 pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer, ToolError> {
     let (source, config) = (&call.service.source, &call.service.config);
     let read = source.read_mirror(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?))).await;
+    let is_unreadable = read.is_err();
     let (state, size_bytes) = read.inspect_err(|warning| call.warn(warning)).ok().flatten().unwrap_or_default();
     let whole = state.holding(Table::Cves).whole;
     let mode = match config.mode {
@@ -31,7 +32,7 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
         Mode::Online => "live",
     };
     match whole.map(|whole| Moment::now().since(whole.as_of) / 1000) {
-        _ if config.mode == Mode::Demo => {}
+        _ if config.mode == Mode::Demo || is_unreadable => {}
         Some(age) if age > config.number(Setting::MirrorMaxAgeSeconds) as i64 => {
             call.warn("The mirror is old. Run `nvd-mcp sync`, or import newer feeds.");
         }

@@ -86,7 +86,9 @@ pub fn changed(mut terms: Terms, given: &ArgMatches) -> Terms {
 pub fn described(terms: &Terms) -> String {
     let [reads, writes, runs] =
         terms.limits.map(|limit| limit.map_or("unlimited".to_owned(), |limit| limit.to_string()));
-    let expiry = terms.expires_at.map_or("no expiry".to_owned(), |at| format!("expires {at}"));
+    let expiry = terms.expires_at.map_or("no expiry".to_owned(), |at| {
+        format!("{} {at}", if at > Moment::now() { "expires" } else { "expired" })
+    });
     format!("{}; {reads} reads, {writes} writes and {runs} runs a day; {expiry}", terms.scopes.join(", "))
 }
 

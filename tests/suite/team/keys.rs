@@ -60,6 +60,7 @@ fn mistakes_name_their_remedy_and_change_nothing() {
         (2, &["create", "x", "--scopes", "nvd:raed"], "Did you mean nvd:read"),
         (2, &["create", "x", "--scopes", ""], "name some of"),
         (2, &["create", "x", "--expires", "2020-01-01"], "has passed"),
+        (2, &["create", "x", "--url", "localhost:8787"], "give a URL"),
         (2, &["update", "build"], "--expires"),
     ] {
         assert_mentions(setup.run_to(code, &[&["keys"], arguments].concat()), remedy);
@@ -113,4 +114,17 @@ fn keys_that_came_with_a_project_open_nothing_but_the_users_own_always_open() {
     user.key("mine", &[]);
     fs::rename(user.path("own"), user.path("moved")).unwrap();
     assert_eq!(user.set("DATA_DIRECTORY", "moved").json(&["keys", "list", "--json"])[0]["name"], "mine");
+}
+
+#[test]
+fn a_backup_or_the_file_alone_has_a_revocation_made_while_a_server_runs() {
+    let (_nvd, setup, _team, _) = team();
+    setup.run_to(0, &["keys", "revoke", "first"]);
+    setup.run_to(0, &["backup", "copy.sqlite"]);
+    assert_mentions(setup.run_to(1, &["backup", "copy.sqlite"]), "Name a new file");
+    for file in ["copy.sqlite", "data/state.sqlite"] {
+        let restored = nowhere();
+        fs::copy(setup.path(file), restored.path("data/state.sqlite")).unwrap();
+        assert_eq!(restored.json(&["keys", "list", "--json"])[0]["status"], "revoked");
+    }
 }

@@ -20,7 +20,7 @@ fn health_needs_no_key_and_metrics_name_keys_only_to_their_scope() {
         r#"nvd_mcp_tool_calls_total{outcome="UNKNOWN_TOOL",tool="unknown",via="rest"} 1"#,
         r#"nvd_mcp_tool_call_seconds_count{tool="nvd_get_cve_summary"} 3"#,
         r#"nvd_mcp_http_requests_total{route="metrics",status="401"} 1"#,
-        r#"nvd_mcp_mirror_records{source="cves"} 0"#,
+        r#"nvd_mcp_mirror_age_seconds{source="cves"} inf"#,
     ] {
         assert_mentions(&general, &format!("\n{line}\n"));
     }

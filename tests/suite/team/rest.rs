@@ -50,3 +50,15 @@ fn the_openapi_document_has_each_offered_tool_with_its_schemas() {
     }
     assert_mentions(team.rest(&key, "nvd_status", &json!({})).error(404, "UNKNOWN_TOOL"), "toolset triage");
 }
+
+#[test]
+fn no_argument_is_dropped_or_changed_silently() {
+    let (_nvd, _setup, team, key) = team();
+    let send = |target: &str, body: &str| team.send(Ask::new(&format!("POST /v1/tools/{target}")).key(&key).body(body));
+    assert_eq!(send(&format!("nvd_get_cve?cveId={}", id(2)), "").json(200)["data"]["id"], id(2));
+    assert_mentions(send("nvd_search_cves?keyword=a", r#"{"keyword": "b"}"#).error(400, "INVALID_INPUT"), "twice");
+    assert_mentions(
+        send("nvd_check_product", r#"{"product": "widget", "version": 5.10}"#).error(400, "INVALID_INPUT"),
+        "in quotes",
+    );
+}

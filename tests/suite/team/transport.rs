@@ -91,13 +91,14 @@ fn headers_and_arguments_are_taken_as_clients_send_them() {
 }
 
 #[test]
-fn a_foreign_host_or_origin_is_refused_on_every_route_even_without_keys() {
+fn a_foreign_host_or_origin_is_refused_on_every_route() {
     let setup = Setup::new("http://127.0.0.1:1");
-    let team =
-        setup.serve(&["--no-auth", "--allow-host=NVD.example.org:443", "--allow-origin=https://app.example.org/"]);
+    let key = setup.key("page", &[]);
+    let team = setup.serve(&["--allow-host=NVD.example.org:443", "--allow-origin=https://app.example.org/"]);
     for request in
         [ping(), Ask::rest("nvd_status", &json!({})), Ask::new("GET /metrics"), Ask::new("GET /v1/openapi.json")]
     {
+        let request = request.key(&key);
         for (name, value) in [
             ("Host", "other.example"),
             ("Host", "localhost.other.example"),
@@ -134,6 +135,9 @@ fn no_auth_is_only_for_loopback_and_is_never_the_default() {
     for address in ["0.0.0.0:0", "[::]:0", "192.0.2.1:80"] {
         assert_mentions(setup.run_to(2, &["serve", "--no-auth", "--listen", address]), "only for a loopback address");
     }
+    assert_mentions(setup.run_to(2, &["serve", "--no-auth", "--allow-host=nvd.example.org"]), "cannot be used with");
+    let open = setup.serve(&["--no-auth"]);
+    assert_eq!([ping(), ping().header("Host", "other.example")].map(|request| open.send(request).status), [200, 403]);
     let team = setup.serve(&[]);
     team.send(ping()).error(401, "UNAUTHORIZED");
     assert_mentions(team.process.log(), "has no active key");
