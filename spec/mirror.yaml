@@ -42,7 +42,7 @@ records:
 
   SourceStatus:
     fields:
-      name: {type: string, description: "cves, cpes, matches, history, kev or epss."}
+      name: {type: string, description: "cves, cpes, matches, history, kev or epss; or osv:NAME for each archive that is loaded."}
       records: {type: integer}
       complete: {type: boolean}
       asOf: {type: string, nullable: true, description: Null when nothing is loaded.}

@@ -52,5 +52,5 @@ settings:
     description: One of debug, info, warn, error and silent. Logs are JSON lines on stderr.
     unset: info
   NVD_MCP_TOOLSETS:
-    description: "The toolsets to offer, like --toolsets: nvd, triage, or both with a comma."
-    unset: all
+    description: "The toolsets to offer, like --toolsets: some of nvd, triage and portfolio, with commas; or all."
+    unset: nvd and triage, and portfolio once there is a profile

@@ -20,7 +20,7 @@ tools:
       namesShown: 8
       livePage: 1000 # without a mirror, the first and last page of this size are read for each spelling
     params:
-      product: {type: Keyword, required: true, description: "Such as nginx, Apache HTTP Server, apache:log4j or a CPE name."}
+      product: {type: Keyword, required: true, description: "Such as nginx, Apache HTTP Server, apache:log4j, a CPE name, or for a language package its purl: pkg:npm/lodash@4.17.20."}
       version: {type: Text, max: 64, description: "Such as 1.18.0. Without it, ranges cannot be decided."}
       vendor: {type: Keyword, description: Needed when several vendors have a product of that name.}
       platform: {type: Keyword, description: "What it runs on, such as windows, or ubuntu, jdk 17. Settles conditional verdicts."}
@@ -93,6 +93,7 @@ records:
   ProductFinding:
     fields:
       id: {type: string}
+      ids: {list: string, optional: true, description: "For a purl, every id that it is known by."}
       verdict: {type: string, description: "affected, conditional or unknown; with cveId, also not_affected."}
       platform: {type: string, optional: true, description: What it needs besides.}
       reason: {type: string, optional: true, description: Why it is unknown.}

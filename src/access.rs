@@ -24,7 +24,7 @@ use crate::{
     log,
     metrics::Metrics,
     state::StateFile,
-    tools::{Caller, Effect, Payload, Service, Tool},
+    tools::{Caller, Effect, Lender, Payload, Service, Tool},
 };
 
 const MAX_LOGGED_CHARACTERS: usize = 500;
@@ -48,6 +48,7 @@ pub struct Visitor {
     verified: Option<Arc<Verified>>,
     /// `mcp` or `rest`.
     via: &'static str,
+    pub lender: Option<Lender>,
 }
 
 impl Access {
@@ -76,7 +77,7 @@ impl Access {
 
     /// Reads the state file every time, so that a revoked key fails at once.
     pub async fn identify(self: &Arc<Self>, secret: Option<&[u8]>, via: &'static str) -> Result<Visitor, ToolError> {
-        let visitor = |verified| Visitor { access: self.clone(), verified, via };
+        let visitor = |verified| Visitor { access: self.clone(), verified, via, lender: None };
         let Some(accounts) = &self.accounts else { return Ok(visitor(None)) };
         let refuse = |message: String| Err(ToolError::new(Code::Unauthorized, message));
         let Some(secret) = secret else {
@@ -94,11 +95,20 @@ impl Access {
                 ),
             });
         };
-        match verified.key.standing(Moment::now()) {
-            Standing::Active => Ok(visitor(Some(verified))),
-            Standing::Expired(at) => refuse(format!("This key expired at {at}. Ask for a new one.")),
-            Standing::Revoked(at) => refuse(format!("This key was revoked at {at}. Ask for a new one.")),
-        }
+        is_active(&verified.key).map(|()| visitor(Some(verified)))
+    }
+
+    /// That a key which was checked earlier still stands.
+    pub async fn confirm(&self, key: Option<keys::Hash>) -> Result<(), ToolError> {
+        let Some((accounts, key)) = self.accounts.as_ref().zip(key) else { return Ok(()) };
+        is_active(
+            &accounts
+                .verifier
+                .verify(key)
+                .await?
+                .ok_or_else(|| ToolError::new(Code::Unauthorized, "Its key is gone. Ask for a new one."))?
+                .key,
+        )
     }
 
     /// Waits until the calls that have ended are in the state file.
@@ -107,6 +117,15 @@ impl Access {
             accounts.recorder.flush().await;
         }
     }
+}
+
+fn is_active(key: &keys::Key) -> Result<(), ToolError> {
+    let (what, at) = match key.standing(Moment::now()) {
+        Standing::Active => return Ok(()),
+        Standing::Expired(at) => ("expired", at),
+        Standing::Revoked(at) => ("was revoked", at),
+    };
+    Err(ToolError::new(Code::Unauthorized, format!("This key {what} at {at}. Ask for a new one.")))
 }
 
 impl Visitor {
@@ -129,7 +148,8 @@ impl Visitor {
             account.charged = Some(tool.effect);
             let verified = self.verified.as_deref();
             let share = verified.filter(|verified| verified.has_peers).map(|verified| ShareId(verified.key.id));
-            service.call(tool, arguments?, Caller { share, ..Caller::default() }).await
+            let (name, lender) = (verified.map(|verified| verified.key.name.clone()), self.lender.clone());
+            service.call(tool, arguments?, Caller { share, name, lender, progress: None }).await
         };
         let outcome = outcome.await;
         account.failure = outcome.as_ref().err().map(|error| error.code);
@@ -176,7 +196,7 @@ impl<'a> Account<'a> {
 
 impl Drop for Account<'_> {
     fn drop(&mut self) {
-        let Visitor { access, verified, via } = self.visitor;
+        let Visitor { access, verified, via, .. } = self.visitor;
         let (outcome, took) = (self.failure.map_or("ok".to_owned(), Code::name), self.started.elapsed());
         access.metrics.count_call(self.known_tool, via, &outcome, took);
         if let (Some(accounts), Some(verified)) = (&access.accounts, verified) {

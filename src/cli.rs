@@ -6,6 +6,8 @@ mod flags;
 mod keys;
 mod mirror;
 mod output;
+mod profile;
+mod scan;
 mod serve;
 mod status;
 
@@ -22,7 +24,7 @@ use output::print_outcome;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    config::{Config, Mode},
+    config::{Config, Mode, Setting},
     http,
     log::{self, Level, log},
     mcp,
@@ -37,19 +39,29 @@ use crate::{
 const EXAMPLES: &str = "Examples:
   nvd-mcp --demo call nvd_search_cves --keyword log4j
   nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228";
+const MAX_NAME_LENGTH: usize = 64;
 const WRONG_USAGE: u8 = 2;
 
 fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
 }
 
+/// Of a key or a profile.
+fn plain_name(typed: &str) -> Result<String, String> {
+    let name = typed.trim();
+    let is_plain =
+        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "._@+-".contains(c));
+    let problem =
+        || format!("use up to {MAX_NAME_LENGTH} letters, digits and . _ @ + -, starting with a letter or digit");
+    (is_plain && name.chars().count() <= MAX_NAME_LENGTH).then(|| name.to_owned()).ok_or_else(problem)
+}
+
 fn command() -> Command {
-    let toolsets =
-        Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(|list: &str| tools::toolsets(Some(list)));
+    let toolsets = Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(tools::toolsets);
     let everywhere = [
         switch("demo", "Answer from a small built-in sample, without the network or your mirror"),
         switch("offline", "Open no connection; answer from the mirror and the cache"),
-        toolsets.help("Offer only these: nvd (the ten NVD tools), triage"),
+        toolsets.help("Offer only these: nvd (the ten NVD tools), triage, portfolio"),
     ];
     let status = Command::new("status").about("Show what the mirror holds, how old it is, and the quota");
     Command::new("nvd-mcp")
@@ -57,7 +69,7 @@ fn command() -> Command {
         .about("Ask NIST's National Vulnerability Database. Without a command, serves MCP on stdin and stdout.")
         .after_help(format!("{EXAMPLES}\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
         .args(everywhere.map(|flag| flag.global(true)))
-        .subcommands([flags::call_command(), check::command()])
+        .subcommands([flags::call_command(), check::command(), scan::command(), profile::command()])
         .subcommands(mirror::commands())
         .subcommands([
             status.arg(switch("json", "As nvd_status gives it")),
@@ -96,6 +108,8 @@ enum Task {
     Serve,
     ServeHttp(http::Options),
     Keys(ArgMatches),
+    Scan(ArgMatches),
+    Profile(ArgMatches),
     Backup(PathBuf),
     Check(ToolCall),
     Call(ToolCall),
@@ -115,6 +129,8 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
         None => Task::Serve,
         Some(("serve", given)) => Task::ServeHttp(serve::options(given)?),
         Some(("backup", given)) => Task::Backup(given.get_one("file").cloned().unwrap_or_default()),
+        Some(("scan", given)) => Task::Scan(given.clone()),
+        Some(("profile", given)) => Task::Profile(given.clone()),
         Some(("keys", given)) => Task::Keys(given.clone()),
         Some(("call", call)) => Task::Call(flags::tool_call(call)?),
         Some(("check", given)) => {
@@ -130,7 +146,7 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
 
 fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> {
     let mut config = Config::load(mode)?;
-    config.toolsets = toolsets.unwrap_or(config.toolsets);
+    config.toolsets = toolsets.or(config.toolsets);
     let mut runtime = match task {
         Task::ServeHttp(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
@@ -147,6 +163,8 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
             Task::Serve => while_keeping_fresh(&service, serve_stdio(service.clone())).await?,
             Task::ServeHttp(options) => while_keeping_fresh(&service, http::serve(service.clone(), options)).await?,
             Task::Keys(given) => keys::run(&mut StateFile::new(&service.config), &given).unwrap_or_else(failed),
+            Task::Scan(given) => scan::run(&service, &given).await.unwrap_or_else(failed),
+            Task::Profile(given) => profile::run(&service, &given).await.unwrap_or_else(failed),
             Task::Backup(file) => backup::run(&mut StateFile::new(&service.config), &file).unwrap_or_else(failed),
             Task::Call((tool, _)) | Task::Check((tool, _)) if let Err(error) = service.tool(tool.name) => {
                 Terminal.fail(&error.message);
@@ -193,6 +211,10 @@ async fn while_keeping_fresh(
         served = server => served?,
         () = upkeep => {}
     }
+    // A run that takes longer shows as failed.
+    let _ =
+        tokio::time::timeout(service.config.millis(Setting::HttpShutdownGraceMs), service.portfolio.settled()).await;
+
     Ok(ExitCode::SUCCESS)
 }
 
@@ -206,7 +228,9 @@ async fn call_and_print(service: &Service, tool: &'static Tool, arguments: Map<S
             }
         }
     };
-    print_outcome(
-        tokio::join!(service.call(tool, arguments, Caller { progress: Some(sender), ..Caller::default() }), report).0,
-    )
+    let caller = Caller { progress: Some(sender), ..Caller::default() };
+    let code = print_outcome(tokio::join!(service.call(tool, arguments, caller), report).0);
+    // A run that the call started would end with the process.
+    service.portfolio.settled().await;
+    code
 }

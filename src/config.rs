@@ -9,7 +9,7 @@ mod upstream;
 
 use std::{collections::HashMap, ops::RangeInclusive, path::Path, time::Duration};
 
-pub use places::Places;
+pub use places::{Places, expanded};
 pub use upstream::{ApiKey, BaseUrl};
 
 pub use crate::generated::settings::Setting;
@@ -43,13 +43,15 @@ pub enum Mode {
 
 pub struct Config {
     pub mode: Mode,
-    pub toolsets: Vec<&'static str>,
+    /// `None` unless the user chose them.
+    pub toolsets: Option<Vec<&'static str>>,
     /// By [`Setting`]; `u64::MAX` where there is no number.
     pub numbers: Vec<u64>,
     pub base_url: BaseUrl,
     pub feeds_url: BaseUrl,
     pub kev_url: BaseUrl,
     pub epss_url: BaseUrl,
+    pub osv_url: BaseUrl,
     pub api_key: Option<ApiKey>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
@@ -117,6 +119,7 @@ impl Config {
         };
         let (base_url, feeds_url) = (url(Setting::NvdBaseUrl)?, url(Setting::NvdFeedsUrl)?);
         let (kev_url, epss_url) = (url(Setting::KevUrl)?, url(Setting::EpssUrl)?);
+        let osv_url = url(Setting::OsvBaseUrl)?;
         let mut api_key = variables.text(Setting::NvdApiKey);
         for (name, url) in &untrusted {
             api_key = variables.file.get(Setting::NvdApiKey.name()).map(String::as_str);
@@ -151,17 +154,30 @@ impl Config {
             api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
             cursor_secret: cursor_secret.or(is_demo.then_some(DEMO_CURSOR_SECRET)).map(str::to_owned),
             places: if is_demo { Places::for_demo(variables) } else { Places::new(variables, untrusted_url.is_some()) },
-            toolsets: crate::tools::toolsets(variables.text(Setting::NvdMcpToolsets))
+            toolsets: variables
+                .text(Setting::NvdMcpToolsets)
+                .map(crate::tools::toolsets)
+                .transpose()
                 .map_err(|problem| invalid(Setting::NvdMcpToolsets, &problem))?,
             mode,
             base_url,
             feeds_url,
             kev_url,
             epss_url,
+            osv_url,
             log_level,
             untrusted_url,
             notices,
         })
+    }
+
+    /// A warning, if answers do not rest on the real sources.
+    pub fn provenance(&self) -> Option<String> {
+        if self.mode == Mode::Demo {
+            return Some(crate::demo::NOTICE.to_owned());
+        }
+        let url = self.untrusted_url.as_ref()?;
+        Some(format!("This is from {url}, which the working directory's .env names, not from NVD itself."))
     }
 
     pub fn number(&self, setting: Setting) -> u64 {

@@ -3,8 +3,9 @@
 use nvd_mcp_arguments::Moment;
 
 use crate::{
-    import::Unpacker,
+    import::{Contents, Unpacker},
     mirror::{Problem, Writer},
+    packages::Ecosystem,
 };
 
 pub const NOTICE: &str = "This is sample data (--demo): some thirty well-known CVEs, abridged, and not current. \
@@ -18,6 +19,8 @@ const FILES: [&str; 5] = [
     include_str!("demo/epss.csv"),
 ];
 
+const ADVISORIES: &str = include_str!("demo/advisories.jsonl");
+
 /// The end of 22 August 2026. `days` counts back from it, so that answers never drift.
 pub fn today() -> Moment {
     Moment::from_millis(1_787_443_199_999)
@@ -27,5 +30,9 @@ pub fn fill(writer: &mut Writer) -> Result<(), Problem> {
     let read = |intake: &mut _| {
         FILES.iter().try_for_each(|text| Unpacker::new(intake, false).read("", text.as_bytes()).map(drop))
     };
-    writer.load(read, |_, ()| Ok(())).map(drop)
+    writer.load(read, |_, ()| Ok(()))?;
+    let settle = |state: &mut _, contents: Contents| {
+        contents.advisories.settle(state, Ecosystem::Maven, None).map_err(Problem::Input)
+    };
+    writer.load(|intake| Unpacker::new(intake, false).read("", ADVISORIES.as_bytes()), settle).map(drop)
 }

@@ -25,6 +25,10 @@ pub enum Code {
     ResponseTooLarge,
     InternalError,
     UnknownTool,
+    // The portfolio's.
+    NotFound,
+    Conflict,
+    StateUnavailable,
     // The team server's own.
     Unauthorized,
     Forbidden,

@@ -1,6 +1,7 @@
 //! Writes the mirror as files that `import` reads, in their publishers' own formats.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::{self, BufWriter, Write},
     path::Path,
@@ -8,9 +9,11 @@ use std::{
 
 use flate2::{Compression, GzBuilder};
 use nvd_mcp_arguments::Moment;
+use zip::{ZipWriter, write::SimpleFileOptions};
 
 use crate::{
     mirror::{Feed, Snapshot, Table},
+    packages::Ecosystem,
     store::StoreError,
 };
 
@@ -30,6 +33,7 @@ pub fn run(snapshot: &Snapshot, folder: &Path, written: &dyn Fn(&str, usize)) ->
     let export = Export { snapshot, folder, written };
     Table::ALL.into_iter().try_for_each(|table| export.table(table))?;
     export.kev()?;
+    export.advisories()?;
     // A file has one day's scores.
     snapshot.epss_dates()?.chunk_by(|one, next| one.day() == next.day()).try_for_each(|dates| export.epss(dates))
 }
@@ -85,6 +89,27 @@ impl Export<'_> {
         })
     }
 
+    /// An archive for each whole ecosystem, and the rest as lines.
+    fn advisories(&self) -> Result<(), StoreError> {
+        let mut rest = BTreeSet::from_iter(self.snapshot.advisory_numbers(None)?);
+        for ecosystem in self.snapshot.state.archives.keys().filter_map(|name| Ecosystem::named(name)) {
+            let (numbers, name) =
+                (self.snapshot.advisory_numbers(Some(ecosystem))?, format!("osv-{}.zip", ecosystem.name()));
+            self.whole_file(&name, numbers.len(), |file| {
+                let mut archive = ZipWriter::new(BufWriter::new(file));
+                for n in &numbers {
+                    rest.remove(n);
+                    archive.start_file(format!("{n}.json"), SimpleFileOptions::default()).map_err(io::Error::from)?;
+                    archive.write_all(self.snapshot.advisory(*n)?.as_bytes())?;
+                }
+                Ok(archive.finish().map_err(io::Error::from)?.flush()?)
+            })?;
+        }
+        let lines =
+            |out: &mut dyn Write| rest.iter().try_for_each(|n| Ok(writeln!(out, "{}", self.snapshot.advisory(*n)?)?));
+        if rest.is_empty() { Ok(()) } else { self.file("advisories.jsonl", rest.len(), lines) }
+    }
+
     fn epss(&self, dates: &[Moment]) -> Result<(), StoreError> {
         let Some(&latest) = dates.last() else { return Ok(()) };
         let rows = dates.iter().map(|&date| self.snapshot.epss_of(date)).collect::<Result<Vec<_>, _>>()?.concat();
@@ -94,20 +119,34 @@ impl Export<'_> {
         })
     }
 
-    /// Gzipped, and under its name only once it is whole.
+    /// Gzipped.
     fn file(
         &self,
         name: &str,
         count: usize,
         fill: impl FnOnce(&mut dyn Write) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        let (packed, unfinished) = (format!("{name}.gz"), self.folder.join(format!(".{name}.part")));
-        let gzip = GzBuilder::new().filename(name).write(fs::File::create(&unfinished)?, Compression::new(LEVEL));
-        let mut out = BufWriter::with_capacity(1 << 17, gzip);
-        fill(&mut out)?;
-        out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.sync_all()?;
-        fs::rename(unfinished, self.folder.join(&packed))?;
-        (self.written)(&packed, count);
+        self.whole_file(&format!("{name}.gz"), count, |file| {
+            let mut out =
+                BufWriter::with_capacity(1 << 17, GzBuilder::new().filename(name).write(file, Compression::new(LEVEL)));
+            fill(&mut out)?;
+            Ok(out.into_inner().map_err(io::IntoInnerError::into_error)?.finish().map(drop)?)
+        })
+    }
+
+    /// Under its name only once it is whole.
+    fn whole_file(
+        &self,
+        name: &str,
+        count: usize,
+        fill: impl FnOnce(&fs::File) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let unfinished = self.folder.join(format!(".{name}.part"));
+        let file = fs::File::create(&unfinished)?;
+        fill(&file)?;
+        file.sync_all()?;
+        fs::rename(unfinished, self.folder.join(name))?;
+        (self.written)(name, count);
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The team server: MCP and REST over HTTP/1.1.
 
 mod connections;
+mod downloads;
 mod guard;
 mod mcp;
 mod openapi;
@@ -39,6 +40,7 @@ struct Site {
     service: Arc<Service>,
     access: Arc<Access>,
     guard: Guard,
+    loans: Arc<downloads::Loans>,
     /// Cancelled when the calls that are still running have had their time.
     shutting_down: CancellationToken,
 }
@@ -57,7 +59,13 @@ pub async fn serve(service: Arc<Service>, Options { address, needs_keys, guard }
     if !address.ip().is_loopback() {
         log::warn("plain_http", "Keys cross the network unencrypted unless a TLS proxy is in front of this address.");
     }
-    let site = Arc::new(Site { service, access: Arc::new(access), guard, shutting_down: CancellationToken::new() });
+    let site = Arc::new(Site {
+        service,
+        access: Arc::new(access),
+        guard,
+        loans: Arc::default(),
+        shutting_down: CancellationToken::new(),
+    });
     let url = format!("http://{address}{MCP_PATH}");
     log(
         Level::Info,

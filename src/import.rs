@@ -19,7 +19,10 @@ pub use meta::Meta;
 use nvd_mcp_arguments::Moment;
 pub use unpack::Unpacker;
 
-use crate::mirror::{FIRST_YEAR, Feed, Problem, State, Table, Writer};
+use crate::{
+    mirror::{Arrivals, FIRST_YEAR, Feed, Problem, State, Table, Writer},
+    packages::Ecosystem,
+};
 
 /// One JSON text of NVD's: an envelope, or loose records.
 #[derive(Default)]
@@ -43,6 +46,8 @@ pub struct Contents {
     pub enrichments: Vec<&'static str>,
     /// Of everything in it, unpacked, as NVD's `.meta` files give it.
     pub sha256: Option<String>,
+    pub advisories: Arrivals,
+    is_archive: bool,
 }
 
 fn unreadable(error: io::Error) -> Problem {
@@ -101,6 +106,22 @@ impl Contents {
         };
         feeds.into_iter().map(mark).collect()
     }
+
+    /// Marks the ecosystem whose archive this is, and gives a note if it has any advisories.
+    fn mark_archive(&self, state: &mut State, path: &Path) -> Option<String> {
+        let words = path.to_string_lossy().replace("crates.io", "cargo");
+        let hint = words.rsplit(|c: char| !c.is_alphanumeric()).find_map(Ecosystem::named);
+        let counted = match self.advisories.ecosystem(hint) {
+            _ if self.advisories.count == 0 => return None,
+            _ if !self.is_archive => Err("it is no archive; import OSV's all.zip".to_owned()),
+            None => Err("its advisories are not those of one ecosystem that can be matched".to_owned()),
+            Some(ecosystem) => self.advisories.settle(state, ecosystem, None).map(|()| ecosystem.name()),
+        };
+        Some(counted.map_or_else(
+            |why| format!("It does not count as all of an ecosystem: {why}"),
+            |name| format!("It counts as all of OSV's {name} advisories"),
+        ))
+    }
 }
 
 /// The path itself, or the files in a folder and below.
@@ -143,6 +164,7 @@ pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<Strin
                 return Err(Problem::Input(format!("its checksum is not that in {meta_path}. Download both again")));
             }
             notes = contents.mark_feeds(state);
+            notes.extend(contents.mark_archive(state, path));
             Ok(())
         },
     )?;

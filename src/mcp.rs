@@ -24,7 +24,7 @@ use crate::{
     error::{Code, ToolError},
     log::{Level, log},
     signals,
-    tools::{Caller, Effect, Payload, Service, TOOLS, Tool},
+    tools::{Caller, Effect, Payload, Service, Tool},
 };
 
 /// The Node server's, which clients may have stored.
@@ -131,11 +131,10 @@ impl ServerHandler for Server {
                 .with_raw_output_schema(schema(tool.output_schema)?)
                 .with_annotations(annotations))
         };
-        TOOLS
-            .iter()
-            .filter(|tool| {
-                self.service.offers(tool) && self.visitor.as_ref().is_none_or(|visitor| visitor.has(tool.scope))
-            })
+        self.service
+            .listed()
+            .await
+            .filter(|tool| self.visitor.as_ref().is_none_or(|visitor| visitor.has(tool.scope)))
             .map(listing)
             .collect::<Result<_, _>>()
             .map(ListToolsResult::with_all_items)

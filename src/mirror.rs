@@ -3,6 +3,7 @@
 //! One [`Writer`] at a time changes it, a whole file or page in one transaction. Readers each see
 //! one [`Snapshot`], and never wait for the writer.
 
+mod advisories;
 mod check;
 mod counts;
 pub mod epss;
@@ -22,6 +23,7 @@ mod writer;
 
 use std::sync::{Arc, Mutex};
 
+pub use advisories::Arrivals;
 pub use check::{Checked, Judged, Question};
 pub use filters::Mirrored;
 pub use frame::MAX_RECORD_BYTES;
@@ -45,7 +47,10 @@ const FORMAT: Format = Format {
     noun: "mirror",
     application_id: u32::from_be_bytes(*b"NVDm"),
     layout: "PRAGMA page_size = 16384;",
-    migrations: &[include_str!("../migrations/mirror/001_records.sql")],
+    migrations: &[
+        include_str!("../migrations/mirror/001_records.sql"),
+        include_str!("../migrations/mirror/002_advisories.sql"),
+    ],
 };
 
 pub struct Mirror {

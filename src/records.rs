@@ -17,7 +17,7 @@ pub fn object(value: &impl Serialize) -> Map<String, Value> {
 }
 
 /// A string itself, or any other value as JSON.
-fn as_text(value: &Value) -> String {
+pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 

@@ -14,7 +14,10 @@ const FORMAT: Format = Format {
     noun: "state file",
     application_id: u32::from_be_bytes(*b"NVDs"),
     layout: "",
-    migrations: &[include_str!("../migrations/state/001_keys.sql")],
+    migrations: &[
+        include_str!("../migrations/state/001_keys.sql"),
+        include_str!("../migrations/state/002_portfolio.sql"),
+    ],
 };
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -26,6 +29,10 @@ pub struct StateFile {
 
 impl StateFile {
     pub fn new(config: &Config) -> Self {
+        Self::at(config.places.state.as_ref(), config)
+    }
+
+    pub fn at(path: Option<&PathBuf>, config: &Config) -> Self {
         let store = |path: &PathBuf| Store {
             format: &FORMAT,
             path: path.clone(),
@@ -34,7 +41,7 @@ impl StateFile {
             owner_secret: config.places.state_owner.clone(),
             busy_timeout: BUSY_TIMEOUT,
         };
-        Self { store: config.places.state.as_ref().map(store), open: None }
+        Self { store: path.map(store), open: None }
     }
 
     pub fn place(&self) -> String {
@@ -54,7 +61,7 @@ impl StateFile {
         self.run(|state| job(state).inspect(|_| empty_log(state)))
     }
 
-    fn run<T>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
+    pub fn run<T>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
         let store = self.store.as_ref().ok_or("There is no data directory to keep this in. Set DATA_DIRECTORY.")?;
         let explain = |error: StoreError| {
             let remedy = match error.is_corruption() {
@@ -78,4 +85,10 @@ impl StateFile {
 /// If this fails, the change is still safe in the log.
 pub fn empty_log(state: &Connection) {
     let _ = state.execute_batch("PRAGMA wal_checkpoint(FULL)");
+}
+
+/// In memory, for reading where there is no file.
+pub fn empty() -> rusqlite::Result<Connection> {
+    let connection = Connection::open_in_memory()?;
+    FORMAT.migrations.iter().try_for_each(|sql| connection.execute_batch(sql)).map(|()| connection)
 }

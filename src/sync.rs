@@ -3,6 +3,7 @@
 //! It runs on a blocking thread, and lends its requests to the runtime. One source's failure does not
 //! stop the others.
 
+mod archives;
 mod background;
 mod download;
 mod feeds;
@@ -10,6 +11,7 @@ mod window;
 
 use std::{io::Seek, sync::Arc};
 
+pub use archives::supply;
 pub use background::keep_fresh;
 use download::{Downloader, Target, Trouble};
 use nvd_mcp_arguments::Moment;
@@ -22,18 +24,20 @@ use crate::{
     import::Unpacker,
     limiter::Priority,
     mirror::{Edition, LastSync, Problem, State, Table, Writer},
+    packages::Ecosystem,
     progress::Progress,
     source::Upstream,
 };
 
 const MAX_ENRICHMENT_BYTES: u64 = 256 << 20;
 
-#[derive(Clone, Copy)]
 pub struct Options {
     pub priority: Priority,
     pub adds_matches: bool,
     /// Loads every feed again, whatever its checksum.
     pub is_full: bool,
+    /// Whose OSV archives to have, besides those that are held.
+    pub ecosystems: Vec<Ecosystem>,
 }
 
 /// Lets a blocking thread wait for the runtime's work.
@@ -72,33 +76,50 @@ pub fn run(
     bridge: &Bridge,
     options: Options,
 ) -> Result<Vec<String>, Problem> {
-    let config = &*upstream.config;
-    let progress = if options.priority == Priority::Background { Progress::Log } else { Progress::Terminal };
     let mut last = LastSync { started_at: Moment::now(), finished: false, problems: Vec::new() };
     writer.amend(|state| {
         state.last_sync = Some(last.clone());
         state.wants_matches |= options.adds_matches;
     })?;
-    let downloader = Downloader::new(config, bridge);
-    let mut sync = Sync { writer, config, upstream, bridge, downloader, options, progress, problems: Vec::new() };
+    let mut sync = Sync::new(writer, upstream, bridge, options);
     for table in [Table::Cves, Table::Cpes, Table::Matches] {
         let is_asked_for =
-            options.priority == Priority::Call && (table != Table::Matches || sync.writer.state.wants_matches);
+            sync.options.priority == Priority::Call && (table != Table::Matches || sync.writer.state.wants_matches);
         if is_asked_for || sync.writer.state.holding(table).whole.is_some() {
             let outcome = sync.table(table);
             sync.note(table.noun(), outcome)?;
         }
     }
-    let outcome = sync.enrichment("KEV", &config.kev_url, |state| &mut state.kev);
-    sync.note("KEV", outcome)?;
-    let outcome = sync.enrichment("EPSS", &config.epss_url, |state| &mut state.epss);
-    sync.note("EPSS", outcome)?;
+    sync.enrichments()?;
+    sync.archives(&sync.due_archives())?;
     (last.finished, last.problems) = (true, sync.problems);
     writer.amend(|state| state.last_sync = Some(last.clone()))?;
     Ok(last.problems)
 }
 
-impl Sync<'_> {
+impl<'a> Sync<'a> {
+    fn new(writer: &'a mut Writer, upstream: &'a Upstream, bridge: &'a Bridge, options: Options) -> Self {
+        let config = &*upstream.config;
+        let progress = if options.priority == Priority::Background { Progress::Log } else { Progress::Terminal };
+        Self {
+            writer,
+            config,
+            upstream,
+            bridge,
+            downloader: Downloader::new(config, bridge),
+            options,
+            progress,
+            problems: Vec::new(),
+        }
+    }
+
+    fn enrichments(&mut self) -> Result<(), Problem> {
+        let outcome = self.enrichment("KEV", &self.config.kev_url, |state| &mut state.kev);
+        self.note("KEV", outcome)?;
+        let outcome = self.enrichment("EPSS", &self.config.epss_url, |state| &mut state.epss);
+        self.note("EPSS", outcome)
+    }
+
     /// Records a source's failure and goes on, unless nothing else could succeed either.
     fn note(&mut self, what: &str, outcome: Result<(), Problem>) -> Result<(), Problem> {
         let Err(Problem::Input(problem)) = outcome else { return outcome };

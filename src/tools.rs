@@ -9,6 +9,7 @@ pub mod feeds;
 pub mod lookup;
 mod mirrored;
 mod paging;
+pub mod portfolio;
 pub mod search;
 pub mod status;
 pub mod triage;
@@ -17,19 +18,20 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 
 pub use answer::{Answer, Payload, Projection};
 use futures_util::FutureExt;
-use nvd_mcp_arguments::{Checked, Group, check, nearest, quoted};
+use nvd_mcp_arguments::{Checked, Group, Moment, check, nearest, quoted};
 pub use paging::Paging;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
 pub use crate::generated::tools::TOOLS;
 use crate::{
-    config::{Config, Mode, Setting},
+    config::{Config, Setting},
     cursor::Secret,
-    demo,
     error::{Code, ToolError},
     generated::tools::dispatch,
     limiter::ShareId,
+    portfolio::{Portfolio, runs::RunId},
+    scan::formats::Format,
     source::{Source, Trace},
 };
 
@@ -39,6 +41,8 @@ pub struct Tool {
     pub toolset: &'static str,
     pub scope: &'static str,
     pub effect: Effect,
+    /// A REST method and path of its own, under `/v1`.
+    pub route: Option<(&'static str, &'static str)>,
     pub title: &'static str,
     pub description: &'static str,
     pub params: &'static Group,
@@ -72,6 +76,18 @@ pub struct Caller {
     /// Set if others are owed a part of NVD's allowance.
     pub share: Option<ShareId>,
     pub progress: Option<mpsc::Sender<String>>,
+    /// Its key's.
+    pub name: Option<String>,
+    pub lender: Option<Lender>,
+}
+
+/// Gives a URL for a run's file, and when it expires.
+pub type Lender = Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolError> + Send + Sync>;
+
+/// With a colon, which no key's name has.
+pub fn local_user() -> String {
+    let name = ["USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    name.map_or("local:".to_owned(), |name| format!("local:{name:.64}"))
 }
 
 impl Tool {
@@ -83,10 +99,14 @@ impl Tool {
     }
 }
 
-/// Those in a list with commas, or all if there is none.
-pub fn toolsets(list: Option<&str>) -> Result<Vec<&'static str>, String> {
+const PORTFOLIO: &str = "portfolio";
+
+/// Those in a list with commas.
+pub fn toolsets(list: &str) -> Result<Vec<&'static str>, String> {
     let known = crate::nvd::distinct(TOOLS.iter().map(|tool| tool.toolset));
-    let Some(list) = list.filter(|list| !list.eq_ignore_ascii_case("all")) else { return Ok(known) };
+    if list.eq_ignore_ascii_case("all") {
+        return Ok(known);
+    }
     let find = |name: &str| known.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
     let found: Option<Vec<_>> = list.split([',', ' ']).filter(|name| !name.is_empty()).map(find).collect();
     found.filter(|found| !found.is_empty()).ok_or_else(|| format!("must list some of {}", known.join(", ")))
@@ -96,6 +116,7 @@ pub fn toolsets(list: Option<&str>) -> Result<Vec<&'static str>, String> {
 pub struct Service {
     pub config: Arc<Config>,
     pub source: Source,
+    pub portfolio: Arc<Portfolio>,
     secret: Secret,
 }
 
@@ -105,16 +126,28 @@ pub struct Call<'a> {
     pub view: Projection,
     service: &'a Service,
     trace: Trace,
+    caller: Caller,
 }
 
 impl Service {
     pub fn new(config: Config) -> Self {
         let config = Arc::new(config);
-        Self { source: Source::new(&config), secret: Secret::new(&config), config }
+        Self {
+            source: Source::new(&config),
+            secret: Secret::new(&config),
+            portfolio: Arc::new(Portfolio::new(config.clone())),
+            config,
+        }
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {
-        self.config.toolsets.contains(&tool.toolset)
+        self.config.toolsets.as_ref().is_none_or(|chosen| chosen.contains(&tool.toolset))
+    }
+
+    /// Unless they were asked for, the portfolio's tools take up a model's context only once there is a profile.
+    pub async fn listed(&self) -> impl Iterator<Item = &'static Tool> {
+        let has_portfolio = self.config.toolsets.is_some() || self.portfolio.is_in_use().await;
+        TOOLS.iter().filter(move |tool| self.offers(tool) && (has_portfolio || tool.toolset != PORTFOLIO))
     }
 
     pub fn tool(&self, name: &str) -> Result<&'static Tool, ToolError> {
@@ -141,19 +174,11 @@ impl Service {
             .unwrap_or_else(|_| Err(ToolError::internal()))
     }
 
-    fn provenance(&self) -> Option<String> {
-        if self.config.mode == Mode::Demo {
-            return Some(demo::NOTICE.to_owned());
-        }
-        let url = self.config.untrusted_url.as_ref()?;
-        Some(format!("This is from {url}, which the working directory's .env names, not from NVD itself."))
-    }
-
     async fn answer(
         &self,
         tool: &'static Tool,
         arguments: Map<String, Value>,
-        caller: Caller,
+        mut caller: Caller,
     ) -> Result<Payload, ToolError> {
         let Checked { arguments, warnings, needs_mirror } = check(tool.params, arguments, &self.config.numbers)?;
         // The tests need a handler that panics. Release builds have no such switch.
@@ -167,17 +192,20 @@ impl Service {
                 tool.ttl.map(|ttl| self.config.seconds(ttl)).unwrap_or_default(),
                 time_limit,
                 caller.share,
-                caller.progress,
+                caller.progress.take(),
             ),
+            caller,
         };
         (call.trace.warnings, call.trace.needs_mirror) = (warnings, needs_mirror.map(ToolError::from));
-        call.trace.warnings.extend(self.provenance());
+        call.trace.warnings.extend(self.config.provenance());
         let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
             return Err(call.trace.out_of_time());
         };
         let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|mut error| {
             let advice = call.trace.mirror_advice.take().filter(|_| error.code == Code::NotAvailableOffline);
-            error.message.extend(advice.into_iter().chain(self.provenance()).map(|warning| format!(" {warning}")));
+            error
+                .message
+                .extend(advice.into_iter().chain(self.config.provenance()).map(|warning| format!(" {warning}")));
             error
         })?;
         answer.meta = call.trace.describe(answer.meta);
@@ -187,6 +215,10 @@ impl Service {
 }
 
 impl Call<'_> {
+    fn who(&self) -> String {
+        self.caller.name.clone().unwrap_or_else(local_user)
+    }
+
     fn warn(&mut self, warning: impl Into<String>) {
         self.trace.warnings.push(warning.into());
     }

@@ -38,9 +38,7 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
     for file in files {
         for written in &file.document.tools {
             let origin = Origin(&file.label);
-            let toolset = file.document.toolset.clone().unwrap_or_default();
-            let tool =
-                crate::model::Tool { toolset, ..tools::check(origin, written, common, &earlier, &spec, handlers)? };
+            let tool = tools::check(origin, &file.document, written, common, &earlier, &spec, handlers)?;
             if let Some((endpoint, _)) = tool.endpoint {
                 filters::add(origin, written, &tool, &mut spec.endpoints[endpoint])?;
             }

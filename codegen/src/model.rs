@@ -112,6 +112,8 @@ pub(crate) struct Tool {
     pub endpoint: Option<(usize, usize)>,
     pub toolset: String,
     pub scope: String,
+    /// A REST method and path of its own.
+    pub route: Option<(String, String)>,
     /// A variant of the server's `Effect`.
     pub effect: &'static str,
     pub record: String,
@@ -126,12 +128,19 @@ pub(crate) struct Tool {
 
 pub(crate) enum Returns {
     One,
+    /// The record itself, without `data` and `meta`, and with the keys of the header.
+    Plain {
+        header: Option<String>,
+    },
     Batch,
-    Page { ordering: String },
+    Page {
+        ordering: String,
+    },
 }
 
 pub(crate) struct Record {
     pub source: Option<Source>,
+    pub is_stored: bool,
     pub fields: Vec<Field>,
 }
 

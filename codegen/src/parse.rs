@@ -42,6 +42,7 @@ impl SpecFile {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Document {
     pub toolset: Option<String>,
+    pub plain: bool,
     pub settings: Named<Setting>,
     pub endpoints: Named<Endpoint>,
     pub common: Option<Common>,
@@ -105,6 +106,8 @@ pub(crate) struct Object {
 pub(crate) struct Tool {
     pub name: Name,
     pub scope: Name,
+    pub route: Option<Name>,
+    pub header: Option<Name>,
     pub title: String,
     pub description: String,
     pub endpoint: Option<Name>,
@@ -208,6 +211,8 @@ pub(crate) struct Rule {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Record {
     pub source: Option<Name>,
+    #[serde(default)]
+    pub stored: bool,
     pub fields: Named<Field>,
 }
 

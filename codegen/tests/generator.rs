@@ -29,6 +29,8 @@ fn the_generated_docs_are_not_stale() {
             "../spec/mirror.yaml",
             "../spec/triage.yaml",
             "../spec/team.yaml",
+            "../spec/findings.yaml",
+            "../spec/portfolio.yaml",
         ],
         "../spec/nvd",
     )) {

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{
     output::{done, print_json, print_lines, table, text},
+    plain_name,
     serve::DEFAULT_ADDRESS,
     switch,
 };
@@ -23,8 +24,6 @@ use crate::{
     state::StateFile,
     tools::Effect,
 };
-
-const MAX_NAME_LENGTH: usize = 64;
 
 pub fn command() -> Command {
     let (name, json) = (Arg::new("name").value_name("NAME").value_parser(name), switch("json", "As JSON"));
@@ -61,15 +60,10 @@ pub fn command() -> Command {
 }
 
 fn name(typed: &str) -> Result<String, String> {
-    let name = typed.trim();
-    let is_plain =
-        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "._@+-".contains(c));
-    match name.starts_with(keys::PREFIX) {
-        true => Err("that is a key; give its name, from `nvd-mcp keys list`".to_owned()),
-        false if is_plain && name.chars().count() <= MAX_NAME_LENGTH => Ok(name.to_owned()),
-        false => {
-            Err(format!("use up to {MAX_NAME_LENGTH} letters, digits and . _ @ + -, starting with a letter or digit"))
-        }
+    if typed.trim().starts_with(keys::PREFIX) {
+        Err("that is a key; give its name, from `nvd-mcp keys list`".to_owned())
+    } else {
+        plain_name(typed)
     }
 }
 

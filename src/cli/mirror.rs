@@ -4,11 +4,9 @@ use std::{
     path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
-    thread,
-    time::Duration,
 };
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -18,14 +16,15 @@ use crate::{
     export, import,
     limiter::Priority,
     mirror::{Mirror, Problem, Writer},
+    packages::Ecosystem,
+    portfolio::Portfolio,
     progress::Progress::Terminal,
+    scan,
     source::Upstream,
     store::StoreError,
     sync::{self, Bridge, Options},
     tools::Service,
 };
-
-const LOCK_POLL: Duration = Duration::from_millis(200);
 
 pub enum Job {
     Sync(Options),
@@ -40,11 +39,12 @@ pub fn commands() -> [Command; 3] {
         Command::new("sync")
             .about("Download all CVEs, the CPE dictionary, KEV and EPSS into a local mirror, or update it")
             .arg(switch("matches", "Also mirror the CPE match criteria (a download of about 900 MB), from now on"))
-            .arg(switch("full", "Check the mirror for damage, and load every feed again")),
+            .arg(Arg::new("osv").long("osv").value_name("A,B").action(ArgAction::Append).value_parser(Ecosystem::listed).help("Also mirror OSV's advisories for these, such as Go,Maven,npm, from now on"))
+.arg(switch("full", "Check the mirror for damage, and load every feed again")),
         Command::new("import")
             .about("Load files into the mirror, without a network")
             .arg(path("FILE").num_args(1..).help(
-                "NVD feeds or API replies, JSON Lines of records, KEV or EPSS; plain, gz, zip or tar.gz; or a folder of them",
+                "NVD feeds or API replies, JSON Lines of records, KEV, EPSS or OSV's all.zip; plain, gz, zip or tar.gz; or a folder of them",
             )),
         Command::new("export").about("Write the mirror as files for import").arg(path("DIR").help("Made if it does not exist")),
     ]
@@ -60,6 +60,7 @@ impl Job {
                 priority: Priority::Call,
                 adds_matches: given.get_flag("matches"),
                 is_full: given.get_flag("full"),
+                ecosystems: given.get_many::<Vec<Ecosystem>>("osv").into_iter().flatten().flatten().copied().collect(),
             }),
         }
     }
@@ -78,9 +79,12 @@ impl Job {
         }
         let shows_status = !matches!(self, Self::Export(_));
         let (mirror, upstream) = (service.source.mirror.clone(), service.source.upstream.clone());
-        let bridge = Bridge::new(CancellationToken::new());
+        let (bridge, portfolio) = (Bridge::new(CancellationToken::new()), service.portfolio.clone());
         let work = move || match self {
-            Self::Sync(options) => sync_now(&upstream, &bridge, options),
+            Self::Sync(mut options) => {
+                options.ecosystems.extend(needed_by_profiles(&portfolio));
+                sync_now(&upstream, &bridge, options)
+            }
             Self::Import(paths) => import_all(&upstream.config, &paths),
             Self::Export(folder) => Ok(export_to(&mirror, &folder)),
         };
@@ -96,28 +100,22 @@ impl Job {
     }
 }
 
-fn writer(config: &Config, verify: bool) -> Result<Writer, Problem> {
-    let (mut notices, mut has_waited) = (Vec::new(), false);
-    loop {
-        if let Some(writer) = Writer::open(config, verify, &mut notices)? {
-            notices.iter().for_each(|notice| Terminal.say(notice));
-            return Ok(writer);
-        }
-        if !std::mem::replace(&mut has_waited, true) {
-            Terminal.say("Waiting for another process that is updating the mirror.");
-        }
-        thread::sleep(LOCK_POLL);
-    }
+fn needed_by_profiles(portfolio: &Portfolio) -> Vec<Ecosystem> {
+    let targets = portfolio.at_desk(false, |desk| {
+        desk.profiles()?.iter().map(|profile| desk.targets(profile)).collect::<Result<Vec<_>, _>>()
+    });
+    targets.inspect_err(|error| Terminal.fail(&error.message)).iter().flatten().flat_map(scan::ecosystems).collect()
 }
 
 fn sync_now(upstream: &Arc<Upstream>, bridge: &Bridge, options: Options) -> Result<bool, Problem> {
-    let problems = sync::run(&mut writer(&upstream.config, options.is_full)?, upstream, bridge, options)?;
+    let problems =
+        sync::run(&mut Writer::wait_for(&upstream.config, options.is_full, Terminal)?, upstream, bridge, options)?;
     Ok(problems.is_empty())
 }
 
 /// A bad file does not stop the others.
 fn import_all(config: &Config, paths: &[PathBuf]) -> Result<bool, Problem> {
-    let (mut writer, mut is_done) = (writer(config, false)?, true);
+    let (mut writer, mut is_done) = (Writer::wait_for(config, false, Terminal)?, true);
     let mut refuse = |path: &Path, problem: &str| {
         Terminal.fail(&format!("{} was not loaded: {problem}.", path.display()));
         is_done = false;

@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 
 use crate::{
     error::ToolError,
+    generated::records::Tally,
     log::{Level, log},
     progress::Progress::Terminal,
+    scan::Report,
     terminal::{escape_controls, plain_text},
     tools::Payload,
 };
@@ -60,4 +62,22 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [St
 pub fn done(line: &str) -> Result<ExitCode, String> {
     Terminal.say(line);
     Ok(ExitCode::SUCCESS)
+}
+
+/// How a scan ends: its totals, and all that it could not tell.
+pub fn summary(report: &Report) -> Vec<String> {
+    let (Tally { findings, kev, critical, high, medium, low, unscored, informational, suppressed }, coverage) =
+        (report.totals(), report.coverage_of(&report.services));
+    let kev = if report.has_kev { kev.to_string() } else { "?".to_owned() };
+    let totals = [
+        format!(
+            "{findings} findings: {kev} exploited; {critical} critical, {high} high, {medium} medium, {low} low, {unscored} unscored."
+        ),
+        format!("Besides, {informational} informational and {suppressed} suppressed."),
+        format!("Checked {} of {} components.", coverage.checked, coverage.components),
+    ];
+    let failed = Some(coverage.failed_service_count)
+        .filter(|count| *count > 0)
+        .map(|count| format!("{count} could not be read at all: {}.", coverage.failed_services.join(", ")));
+    totals.into_iter().chain(report.gaps()).chain(failed).chain(report.warnings.iter().cloned()).collect()
 }

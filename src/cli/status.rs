@@ -18,7 +18,8 @@ pub async fn print(service: &Service) -> ExitCode {
 
 fn lines(payload: &Value, service: &Service) -> Vec<String> {
     let (status, number) = (&payload["data"], |value: &Value| value.as_u64().unwrap_or(0));
-    let row = |name: &str, records: &str, as_of: &str, note: &str| format!("{name:<8}{records:>10}  {as_of:<26}{note}");
+    let row =
+        |name: &str, records: &str, as_of: &str, note: &str| format!("{name:<14}{records:>10}  {as_of:<26}{note}");
     let mut lines = vec![row("Source", "Records", "As of", "Age")];
     for source in items(&status["sources"]) {
         let mut note = match source["ageSeconds"].as_u64() {

@@ -17,15 +17,22 @@ pub struct Places {
     pub mirror_owner: Option<PathBuf>,
     /// Keys, and all else that cannot be downloaded again.
     pub state: Option<PathBuf>,
+    /// The same file, except under `--demo`.
+    pub portfolio: Option<PathBuf>,
     pub state_owner: Option<PathBuf>,
     pub quota: Option<PathBuf>,
     pub cursor_secret: Option<PathBuf>,
 }
 
 impl Places {
-    /// A demo server needs keys like any other.
+    /// A demo server needs keys like any other, but runs on sample data must not mix with real ones.
     pub(super) fn for_demo(variables: &Variables) -> Self {
-        Self { state: Self::new(variables, false).state, ..Self::default() }
+        let state = Self::new(variables, false).state;
+        Self {
+            portfolio: state.as_ref().map(|state| state.with_file_name("demo-state.sqlite")),
+            state,
+            ..Self::default()
+        }
     }
 
     pub(super) fn new(variables: &Variables, has_untrusted_url: bool) -> Self {
@@ -65,6 +72,7 @@ impl Places {
             cache_owner,
             mirror,
             mirror_owner,
+            portfolio: state.clone(),
             state,
             state_owner,
             // Another server's throttling must not pause the user's requests to NVD.
@@ -75,7 +83,7 @@ impl Places {
 }
 
 /// MCP clients start servers without a shell, so nothing else expands `~`.
-fn expanded(text: &str) -> PathBuf {
+pub fn expanded(text: &str) -> PathBuf {
     let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     // Absolute, or SQLite would read a name that starts with `file:` as a URI.
     in_home.unwrap_or_else(|| std::path::absolute(text).unwrap_or_else(|_| text.into()))

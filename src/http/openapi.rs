@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{reply::JSON, rest::TOOLS_PATH};
+use super::{
+    reply::JSON,
+    rest::{ROOT, TOOLS_PATH, placeholder},
+};
 use crate::tools::{Service, TOOLS, Tool};
 
 pub const PATH: &str = "/v1/openapi.json";
@@ -24,9 +27,13 @@ const FAILURES: [(&str, &str); 13] = [
 ];
 
 pub fn document(service: &Service) -> Value {
-    let offered = TOOLS.iter().filter(|tool| service.offers(tool));
-    let paths: Map<_, _> =
-        offered.map(|tool| (format!("{TOOLS_PATH}{}", tool.name), json!({"post": operation(tool)}))).collect();
+    let mut paths = json!({});
+    for tool in TOOLS.iter().filter(|tool| service.offers(tool)) {
+        paths[format!("{TOOLS_PATH}{}", tool.name)]["post"] = operation(tool);
+        if let Some((method, path)) = tool.route {
+            paths[format!("{ROOT}{path}")][method.to_lowercase()] = at_own_route(tool, method, path);
+        }
+    }
     let error = json!({"$ref": "#/components/schemas/Error"});
     let failure = |(status, meaning): (&str, &str)| {
         (format!("Status{status}"), json!({"description": meaning, "content": {JSON: {"schema": error}}}))
@@ -77,4 +84,28 @@ fn operation(tool: &Tool) -> Value {
         },
         "responses": Value::from_iter([("200", answer)].into_iter().chain(failures)),
     })
+}
+
+/// The arguments move into the path and, for GET, the query.
+fn at_own_route(tool: &Tool, method: &str, path: &str) -> Value {
+    let (mut operation, in_path) = (operation(tool), Vec::from_iter(path.split('/').filter_map(placeholder)));
+    let mut schema = operation["requestBody"]["content"][JSON]["schema"].take();
+    let (mut parameters, mut required) = (Vec::new(), Vec::new());
+    for param in tool.params.params {
+        let is_in_path = in_path.contains(&param.name);
+        if is_in_path || method == "GET" {
+            let (place, its) = (
+                if is_in_path { "path" } else { "query" },
+                schema["properties"].as_object_mut().and_then(|all| all.shift_remove(param.name)),
+            );
+            parameters.push(json!({"name": param.name, "in": place, "required": is_in_path || param.required, "explode": false, "schema": its}));
+        } else if param.required {
+            required.push(param.name);
+        }
+    }
+    (operation["operationId"], operation["parameters"]) = (format!("{}_route", tool.name).into(), parameters.into());
+    let schema = json!({"type": "object", "properties": schema["properties"], "required": required});
+    operation["requestBody"] = json!({"required": !required.is_empty(), "content": {JSON: {"schema": schema}}});
+    operation.as_object_mut().filter(|_| method == "GET").map(|members| members.shift_remove("requestBody"));
+    operation
 }

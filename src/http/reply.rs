@@ -44,17 +44,19 @@ fn status(code: Code) -> StatusCode {
         Code::InvalidInput | Code::DateRangeTooLarge | Code::InvalidCursor => StatusCode::BAD_REQUEST,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
         Code::Forbidden | Code::MissingScope => StatusCode::FORBIDDEN,
-        Code::CveNotFound | Code::CpeNotFound | Code::UnknownTool | Code::UnknownRoute => StatusCode::NOT_FOUND,
+        Code::CveNotFound | Code::CpeNotFound | Code::NotFound | Code::UnknownTool | Code::UnknownRoute => {
+            StatusCode::NOT_FOUND
+        }
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::BodyTimeout => StatusCode::REQUEST_TIMEOUT,
         // Not 404, which a script would take for "there is nothing to find".
-        Code::NotAvailableOffline => StatusCode::CONFLICT,
+        Code::NotAvailableOffline | Code::Conflict => StatusCode::CONFLICT,
         Code::ProductNotFound | Code::ProductAmbiguous | Code::ResponseTooLarge => StatusCode::UNPROCESSABLE_ENTITY,
         Code::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::RateLimited | Code::UpstreamRateLimited => StatusCode::TOO_MANY_REQUESTS,
         Code::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
         Code::UpstreamUnavailable | Code::UpstreamBadResponse => StatusCode::BAD_GATEWAY,
-        Code::RequestCancelled | Code::ServerUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Code::RequestCancelled | Code::ServerUnavailable | Code::StateUnavailable => StatusCode::SERVICE_UNAVAILABLE,
         Code::RequestTimeout => StatusCode::GATEWAY_TIMEOUT,
     }
 }

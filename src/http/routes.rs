@@ -12,7 +12,7 @@ use nvd_mcp_arguments::quoted;
 use serde_json::{Map, Value};
 
 use super::{
-    MCP_PATH, Site, mcp, openapi,
+    MCP_PATH, Site, downloads, mcp, openapi,
     reply::{self, Response},
     rest,
 };
@@ -20,13 +20,15 @@ use crate::{
     access::Visitor,
     config::Setting,
     error::{Code, ToolError},
-    keys::METRICS_SCOPE,
+    keys::{self, METRICS_SCOPE},
     tools::{Caller, Tool, status},
 };
 
 enum Route {
     Mcp,
-    Tool(String),
+    Tool(Vec<rest::Endpoint>),
+    /// With its token.
+    Download(String),
     OpenApi,
     Metrics,
     Health,
@@ -40,7 +42,10 @@ impl Route {
             openapi::PATH => Self::OpenApi,
             "/metrics" => Self::Metrics,
             "/healthz" => Self::Health,
-            path => path.strip_prefix(rest::TOOLS_PATH).map_or(Self::Unknown, |name| Self::Tool(name.to_owned())),
+            path if let Some(rest) = path.strip_prefix(downloads::PATH) => {
+                Self::Download(rest.split('/').take(1).collect())
+            }
+            path => Some(rest::endpoints(path)).filter(|found| !found.is_empty()).map_or(Self::Unknown, Self::Tool),
         }
     }
 
@@ -48,6 +53,7 @@ impl Route {
         match self {
             Self::Mcp => "mcp",
             Self::Tool(_) => "rest",
+            Self::Download(_) => "download",
             Self::OpenApi => "openapi",
             Self::Metrics => "metrics",
             Self::Health => "healthz",
@@ -56,7 +62,17 @@ impl Route {
     }
 
     fn methods(&self) -> &'static str {
-        if matches!(self, Self::Mcp | Self::Tool(_)) { "POST" } else { "GET, HEAD" }
+        match self {
+            Self::Mcp => "POST",
+            Self::Tool(endpoints) => {
+                match ["GET", "POST"].map(|method| endpoints.iter().any(|endpoint| endpoint.method == method)) {
+                    [true, true] => "GET, POST",
+                    [true, false] => "GET",
+                    _ => "POST",
+                }
+            }
+            _ => "GET, HEAD",
+        }
     }
 }
 
@@ -95,7 +111,12 @@ fn preflight(route: &Route, asked: &HeaderMap) -> Response {
 
 async fn follow(site: &Site, route: &Route, request: Request<Incoming>) -> Result<Response, ToolError> {
     let (head, body) = request.into_parts();
-    let visitor = site.access.identify(bearer(&head.headers), route.label());
+    let visitor = async {
+        let secret = bearer(&head.headers);
+        let mut visitor = site.access.identify(secret, route.label()).await?;
+        visitor.lender = Some(downloads::lender(&site.loans, &head.headers, secret.map(keys::hash)));
+        Ok::<_, ToolError>(visitor)
+    };
     match route {
         Route::Unknown => {
             let (path, described) = (quoted(head.uri.path()), openapi::PATH);
@@ -110,8 +131,11 @@ async fn follow(site: &Site, route: &Route, request: Request<Incoming>) -> Resul
             visitor.await.map(|_| reply::json(StatusCode::OK, openapi::document(&site.service).to_string()))
         }
         Route::Metrics => metrics(site, &visitor.await?).await,
-        Route::Tool(name) => {
-            rest::call(site, &visitor.await?, name, head.uri.query().unwrap_or_default(), &read(site, body).await?)
+        Route::Download(token) => downloads::send(site, token).await,
+        Route::Tool(endpoints) => {
+            let endpoint =
+                endpoints.iter().find(|endpoint| head.method == endpoint.method).ok_or_else(ToolError::internal)?;
+            rest::call(site, &visitor.await?, endpoint, head.uri.query().unwrap_or_default(), &read(site, body).await?)
                 .await
         }
         Route::Mcp => {

@@ -1,4 +1,4 @@
-//! Finds NVD's records and CISA's entries in JSON: in envelopes, in arrays, or one after another.
+//! Finds NVD's records, CISA's entries and OSV's advisories in JSON: in envelopes, in arrays, or one after another.
 
 use std::io::Read;
 
@@ -11,6 +11,8 @@ use crate::mirror::{Intake, MAX_RECORD_BYTES, Problem, Table, kev::Catalog};
 const ARRAY: [u8; 2] = *b"[]";
 const OBJECT: [u8; 2] = *b"{}";
 const KEV_ID: &str = "cveID";
+/// Every advisory has it. NVD writes `lastModified`.
+const OSV_KEY: &str = "modified";
 const MAX_KEV_ENTRIES: usize = 200_000;
 
 struct Finder<'a> {
@@ -49,6 +51,7 @@ impl Finder<'_> {
     /// An envelope, a record in its wrapper, a bare record, or an entry of CISA's.
     fn object(&mut self, stream: &mut Stream<impl Read>, may_be_envelope: bool) -> Result<(), Problem> {
         let (mut is_envelope, mut is_wrapper, mut is_kev_entry, mut bare) = (false, false, false, None);
+        let mut is_advisory = false;
         let (mut members, mut key) = (String::new(), String::new());
         self.objects += 1;
         stream.each(OBJECT, |stream| {
@@ -67,6 +70,7 @@ impl Finder<'_> {
                 return Err(Problem::Input(format!("it is not in NVD's 2.0 format. {ACCEPTED}")));
             }
             is_kev_entry |= name == KEV_ID;
+            is_advisory |= name == OSV_KEY;
             bare = bare.or(table_where(|table| table.endpoint().id == name));
             members.extend([if members.is_empty() { "{" } else { "," }, &key, ":", stream.value()?]);
             Ok(())
@@ -75,6 +79,7 @@ impl Finder<'_> {
         match bare {
             _ if is_envelope => self.envelope(serde_json::from_str(&members).unwrap_or_default()),
             _ if is_wrapper => Ok(()),
+            Some(_) if is_advisory => self.intake.advisory(&members),
             Some(table) => self.record(table, &members),
             None if is_kev_entry && self.kev_entries.len() < MAX_KEV_ENTRIES => {
                 self.kev_entries.push(members);
@@ -83,7 +88,7 @@ impl Finder<'_> {
             None => {
                 let (line, object) = (stream.line(), quoted(&members));
                 Err(Problem::Input(format!(
-                    "the object that ends at line {line} is no record of NVD's: {object}. {ACCEPTED}"
+                    "the object that ends at line {line} is no record of NVD's or OSV's: {object}. {ACCEPTED}"
                 )))
             }
         }

@@ -21,13 +21,14 @@ const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";
 const TAR: (usize, &[u8]) = (257, b"ustar");
 pub(super) const ACCEPTED: &str = "Use NVD's 2.0 feeds or API replies, JSON Lines of its records, CISA's KEV catalog as JSON, \
-    or EPSS scores as CSV, each plain or as gz, zip or tar.gz";
+    EPSS scores as CSV, or OSV's advisories, each plain or as gz, zip or tar.gz";
 
 pub struct Unpacker<'a> {
     intake: &'a mut Intake,
     hash: Option<Sha256>,
     documents: Vec<Document>,
     enrichments: Vec<&'static str>,
+    is_archive: bool,
 }
 
 /// Where in a file some bytes are.
@@ -75,7 +76,13 @@ impl<R: Read> Read for Hashed<'_, R> {
 
 impl<'a> Unpacker<'a> {
     pub fn new(intake: &'a mut Intake, needs_hash: bool) -> Self {
-        Self { intake, hash: needs_hash.then(Sha256::new), documents: Vec::new(), enrichments: Vec::new() }
+        Self {
+            intake,
+            hash: needs_hash.then(Sha256::new),
+            documents: Vec::new(),
+            enrichments: Vec::new(),
+            is_archive: false,
+        }
     }
 
     pub fn read(mut self, name: &str, mut input: impl Read) -> Result<Contents, Problem> {
@@ -84,7 +91,13 @@ impl<'a> Unpacker<'a> {
             return Err(Problem::Input(format!("the archive has no data. {ACCEPTED}")));
         }
         let hex = |hash: Sha256| hash.finalize().iter().map(|byte| format!("{byte:02X}")).collect();
-        Ok(Contents { documents: self.documents, enrichments: self.enrichments, sha256: self.hash.map(hex) })
+        Ok(Contents {
+            documents: self.documents,
+            enrichments: self.enrichments,
+            sha256: self.hash.map(hex),
+            advisories: std::mem::take(&mut self.intake.arrivals),
+            is_archive: self.is_archive,
+        })
     }
 
     fn layer(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
@@ -135,6 +148,7 @@ impl<'a> Unpacker<'a> {
         if is_clutter(path) {
             return Ok(());
         }
+        self.is_archive = true;
         self.layer(archive.inner(path, true), input).map_err(|problem| match problem {
             Problem::Input(problem) => Problem::Input(format!("in {}, {problem}", quoted(path))),
             other => other,

@@ -27,7 +27,7 @@ const COMPANY_WORDS: [&str; 17] = [
 /// Their `packageName` is their own build of somebody else's product, with versions of their own.
 const DISTRIBUTORS: [&str; 8] = ["red_hat", "redhat", "fedora", "canonical", "ubuntu", "debian", "suse", "opensuse"];
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
     pub vendor: String,
     pub product: String,

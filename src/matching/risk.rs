@@ -1,7 +1,5 @@
 //! The one rule by which CVEs are ranked. docs/triage.md states it.
 
-use std::cmp::Reverse;
-
 use nvd_mcp_arguments::Moment;
 use serde_json::Value;
 
@@ -26,11 +24,11 @@ impl Priority {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Risk {
     /// If it is in the KEV catalog, its due date, which may be empty.
     pub kev_due: Option<String>,
-    is_active: bool,
+    pub is_active: bool,
     has_poc: bool,
     is_automatable: bool,
     is_total: bool,
@@ -87,11 +85,12 @@ impl Risk {
 
     /// Lower comes first. A CVE that is too new for EPSS counts as at its priority's threshold, so that
     /// it does not sink below every old one.
-    pub fn rank(&self) -> impl Ord + use<> {
+    pub fn rank(&self) -> [i64; 6] {
         let priority = self.priority();
         let epss = self.epss.unwrap_or(if priority <= Priority::High { HIGH_EPSS } else { MEDIUM_EPSS });
         let [epss, score] = [epss, self.score.unwrap_or(-1.0)].map(|value| (value * 1e9) as i64);
-        (priority, Reverse((self.kev_due.is_some(), self.is_active, self.has_poc, epss, score)))
+        let [kev, active, poc] = [self.kev_due.is_some(), self.is_active, self.has_poc].map(i64::from);
+        [priority as i64, -kev, -active, -poc, -epss, -score]
     }
 
     pub fn reasons(&self) -> Vec<String> {

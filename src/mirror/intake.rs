@@ -14,6 +14,7 @@ use nvd_mcp_arguments::quoted;
 
 use super::{
     Problem, Table,
+    advisories::{Arrivals, Prepared},
     epss::Scores,
     frame::Packer,
     index::{self, Entry},
@@ -24,11 +25,13 @@ use crate::locks::lock;
 const BATCH_BYTES: usize = 1 << 20;
 /// With the batch size, this bounds the memory that a load takes.
 const BATCHES_AHEAD: usize = 16;
+const ADVISORIES_IN_BATCH: usize = 500;
 /// More cannot be kept busy by one reader.
 const MAX_WORKERS: usize = 3;
 
 pub(super) enum Parcel {
     Records(Table, Vec<(Entry, Vec<u8>)>),
+    Advisories(Vec<Prepared>),
     Kev(Catalog),
     Epss(Scores),
 }
@@ -45,6 +48,8 @@ pub(super) type Job = (Batch, SyncSender<Result<Parcel, Problem>>);
 
 pub struct Intake {
     batch: Option<Batch>,
+    advisories: Option<(Packer, Vec<Prepared>)>,
+    pub arrivals: Arrivals,
     jobs: SyncSender<Job>,
     deliveries: SyncSender<Delivery>,
 }
@@ -52,7 +57,11 @@ pub struct Intake {
 /// The intake, the queue for [`start_workers`], and what the writer reads.
 pub(super) fn open() -> (Intake, Mutex<Receiver<Job>>, Receiver<Delivery>) {
     let ((jobs, queue), (deliveries, delivered)) = (sync_channel(BATCHES_AHEAD + 2), sync_channel(BATCHES_AHEAD));
-    (Intake { batch: None, jobs, deliveries }, Mutex::new(queue), delivered)
+    (
+        Intake { batch: None, advisories: None, arrivals: Arrivals::default(), jobs, deliveries },
+        Mutex::new(queue),
+        delivered,
+    )
 }
 
 /// They end when the intake is dropped.
@@ -98,6 +107,16 @@ impl Intake {
         Ok(())
     }
 
+    /// `json` must be valid.
+    pub fn advisory(&mut self, json: &str) -> Result<(), Problem> {
+        let (mut packer, mut batch) =
+            self.advisories.take().map_or_else(|| Packer::new().map(|packer| (packer, Vec::new())), Ok)?;
+        batch.extend(self.arrivals.prepare(json, &mut packer)?);
+        let is_full = batch.len() >= ADVISORIES_IN_BATCH;
+        self.advisories = Some((packer, batch));
+        if is_full { self.flush() } else { Ok(()) }
+    }
+
     pub fn kev(&mut self, catalog: Catalog) -> Result<(), Problem> {
         self.reserve()?.send(Ok(Parcel::Kev(catalog))).map_err(|_| Problem::Stopped)
     }
@@ -107,6 +126,9 @@ impl Intake {
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Problem> {
+        if let Some((_, batch)) = self.advisories.take() {
+            self.reserve()?.send(Ok(Parcel::Advisories(batch))).map_err(|_| Problem::Stopped)?;
+        }
         let Some(batch) = self.batch.take() else { return Ok(()) };
         self.jobs.send((batch, self.reserve()?)).map_err(|_| Problem::Stopped)
     }

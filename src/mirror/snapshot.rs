@@ -162,7 +162,7 @@ impl Snapshot<'_> {
         Ok(Record::enriched(&json, if table == Table::Cves { self.enrichment(&id)? } else { Enrichment::default() }))
     }
 
-    fn unpack(&self, row: &rusqlite::Row, column: usize) -> Result<String, StoreError> {
+    pub(super) fn unpack(&self, row: &rusqlite::Row, column: usize) -> Result<String, StoreError> {
         self.unpacker.borrow_mut().unpack(row.get_ref(column)?.as_blob().map_err(StoreError::corrupt)?)
     }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use serde::{Deserialize, Serialize};
 
-use super::Table;
+use super::{Table, advisories::Archive};
 
 /// Its feed also has the earlier ids.
 pub const FIRST_YEAR: u16 = 2002;
@@ -26,6 +26,8 @@ pub struct State {
     pub feeds: BTreeMap<String, Mark>,
     pub kev: Option<Edition>,
     pub epss: Option<Edition>,
+    /// OSV's, by ecosystem.
+    pub archives: BTreeMap<String, Archive>,
     pub last_sync: Option<LastSync>,
     /// Set by `sync --matches`, so that a later `sync` finishes what it began.
     pub wants_matches: bool,

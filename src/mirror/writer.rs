@@ -23,8 +23,11 @@ use super::{
 use crate::{
     config::Config,
     locks::locked_file,
+    progress::Progress,
     store::{StoreError, with_suffix},
 };
+
+const LOCK_POLL: Duration = Duration::from_millis(200);
 
 /// Why a load did not happen. Nothing of it was kept.
 #[derive(Debug)]
@@ -108,6 +111,21 @@ impl Writer {
         Ok(Some(Self::new(connection, Some((store.path, lock)))?))
     }
 
+    /// Waits while another process is writing.
+    pub fn wait_for(config: &Config, verify: bool, progress: Progress) -> Result<Self, Problem> {
+        let (mut notices, mut has_waited) = (Vec::new(), false);
+        loop {
+            if let Some(writer) = Self::open(config, verify, &mut notices)? {
+                notices.iter().for_each(|notice| progress.say(notice));
+                return Ok(writer);
+            }
+            if !std::mem::replace(&mut has_waited, true) {
+                progress.say("Waiting for another process that is updating the mirror.");
+            }
+            thread::sleep(LOCK_POLL);
+        }
+    }
+
     pub fn in_memory(connection: Connection) -> Result<Self, StoreError> {
         FORMAT.migrations.iter().try_for_each(|sql| connection.execute_batch(sql))?;
         Self::new(connection, None)
@@ -141,6 +159,7 @@ impl Writer {
                         Parcel::Records(table, records) => {
                             store_records(connection, state, table, &records, pending.entry(table).or_default())?
                         }
+                        Parcel::Advisories(batch) => super::advisories::store(connection, &batch)?,
                         Parcel::Kev(catalog) => catalog.store(connection, state)?,
                         Parcel::Epss(scores) => scores.store(connection, state)?,
                     };

@@ -77,7 +77,11 @@ impl Trace {
     }
 
     pub(super) fn rests_on(&mut self, entry: &Entry) {
-        self.oldest = Some(self.oldest.map_or(entry.fetched_at, |oldest| oldest.min(entry.fetched_at)));
+        self.rests_on_data_of(entry.fetched_at);
+    }
+
+    pub fn rests_on_data_of(&mut self, time: Moment) {
+        self.oldest = Some(self.oldest.map_or(time, |oldest| oldest.min(time)));
     }
 
     /// Serves the expired copy if there is one, and else the error.

@@ -58,7 +58,8 @@ fn refresh(mirror: &Mirror, upstream: &Arc<Upstream>, bridge: &Bridge, interval:
     // Asked again under the lock, as another process may have just finished.
     match Writer::open(&upstream.config, false, &mut Vec::new())?.filter(|writer| is_due(&writer.state, interval)) {
         Some(mut writer) => {
-            let options = Options { priority: Priority::Background, adds_matches: false, is_full: false };
+            let options =
+                Options { priority: Priority::Background, adds_matches: false, is_full: false, ecosystems: Vec::new() };
             super::run(&mut writer, upstream, bridge, options).map(drop)
         }
         None => Ok(()),

@@ -18,6 +18,8 @@ pub struct Answer {
 
 pub enum Form {
     One,
+    /// The whole answer, with no envelope.
+    Plain(Map<String, Value>),
     Batch(Batch),
     Page(Pagination),
     /// With `data`, which sums up all the pages.
@@ -55,6 +57,10 @@ impl Answer {
         Self { items: vec![view], form: Form::One, meta: Meta::default() }
     }
 
+    pub fn plain(answer: Map<String, Value>) -> Self {
+        Self { items: Vec::new(), form: Form::Plain(answer), meta: Meta::default() }
+    }
+
     pub fn over(mut self, window: Option<nvd_mcp_arguments::Window>) -> Self {
         self.meta.window =
             window.map(|window| QueriedWindow { start: window.start.to_string(), end: window.end.to_string() });
@@ -67,6 +73,7 @@ impl Answer {
         let mut items = shown.iter().map(|view| projection.apply(view));
         let mut payload = Map::new();
         match &self.form {
+            Form::Plain(answer) => return answer.clone().into(),
             Form::One => payload.extend(items.next().map(|data| ("data".to_owned(), data))),
             Form::Batch(batch) => {
                 payload.extend([("items".to_owned(), items.collect())].into_iter().chain(object(batch)))
@@ -86,7 +93,12 @@ impl Answer {
             .filter(|note| projection.shows(note.about) && !note.unless.is_some_and(|field| projection.shows(field)));
         meta.warnings.extend(distinct(notes.map(|note| &note.text)).into_iter().cloned());
         payload.insert("meta".to_owned(), object(&meta).into());
-        let value = Value::Object(payload);
-        Payload { text: serde_json::to_string(&value).unwrap_or_default(), value }
+        payload.into()
+    }
+}
+
+impl From<Map<String, Value>> for Payload {
+    fn from(payload: Map<String, Value>) -> Self {
+        Self { text: serde_json::to_string(&payload).unwrap_or_default(), value: payload.into() }
     }
 }

@@ -1,6 +1,7 @@
 //! `nvd_check_product`: is this version of this product affected?
 
 mod live;
+mod package;
 
 use std::sync::Arc;
 
@@ -16,8 +17,12 @@ use crate::{
     },
     matching::{Installed, Name, Platforms, Verdict, cpe, name_key},
     mirror::{Checked, Judged, Question, Table},
+    packages::{Kind, Purl},
     records::object,
 };
+
+const BACKPORTS: &str = "product is a distribution's package, whose backported fixes neither NVD nor these advisories know. \
+    Ask its security tracker, or send the upstream product's name and version.";
 
 /// What was typed, taken apart.
 struct Typed {
@@ -56,11 +61,6 @@ impl Typed {
                 .version
                 .or(given(3).map(|version| given(4).map_or(version.clone(), |update| format!("{version}-{update}"))));
             typed.platform.extend(given(8).map(|software| format!(",{software}")));
-        } else if vendor.eq_ignore_ascii_case("pkg") {
-            return Err(invalid(
-                "product",
-                "product is a package URL, which NVD does not know. Send the product's name.".into(),
-            ));
         } else if let (None, Some((name, version))) = (&typed.version, product.rsplit_once([' ', '@', '/', ':'])) {
             // "nginx 1.18.0", but not "Windows 10".
             if version.contains('.') && version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) {
@@ -89,7 +89,29 @@ impl Typed {
     }
 }
 
-pub async fn nvd_check_product(call: &mut Call<'_>, args: NvdCheckProductArgs) -> Result<Answer, ToolError> {
+pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArgs) -> Result<Answer, ToolError> {
+    if args.product.get(.."pkg:".len()).is_some_and(|scheme| scheme.eq_ignore_ascii_case("pkg:")) {
+        let malformed = |problem| {
+            invalid(
+                "product",
+                format!("product is no valid purl ({problem}). Send one such as pkg:npm/lodash@4.17.20."),
+            )
+        };
+        let purl = Purl::parse(&args.product).map_err(malformed)?;
+        match &purl.kind {
+            Kind::Package(ecosystem) => return package::check(call, *ecosystem, purl, &args).await,
+            Kind::Other(kind) if kind == "generic" => {
+                (args.product, args.version) = (purl.name, args.version.or(purl.version))
+            }
+            Kind::Distribution(_) => return Err(invalid("product", BACKPORTS.to_owned())),
+            Kind::Other(kind) => {
+                return Err(invalid(
+                    "product",
+                    format!("Purls of the type {} are not matched. Send the product's name.", quoted(kind)),
+                ));
+            }
+        }
+    }
     let typed = Typed::new(&args)?;
     let asked = json!([
         typed.vendor,
@@ -146,6 +168,7 @@ fn item(cve: &Judged, question: &Question) -> ProductFinding {
         |(source, verdict, range): (String, Verdict, _)| Evidence { source, verdict: verdict.name().to_owned(), range };
     ProductFinding {
         id: cve.id.clone(),
+        ids: None,
         verdict: finding.verdict.name().to_owned(),
         platform: finding.platform,
         reason: finding.reason,

@@ -81,5 +81,12 @@ fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
             edition.map(|edition| edition.released),
         )
     };
-    Table::ALL.map(table).into_iter().chain([("kev", &state.kev), ("epss", &state.epss)].map(edition)).collect()
+    let archives =
+        state.archives.iter().map(|(name, held)| source(&format!("osv:{name}"), held.records, true, Some(held.as_of)));
+    Table::ALL
+        .map(table)
+        .into_iter()
+        .chain([("kev", &state.kev), ("epss", &state.epss)].map(edition))
+        .chain(archives)
+        .collect()
 }

@@ -16,8 +16,15 @@ use nvd_mcp_codegen::{
     schema::{Folder, NIST_URL, Schemas, file_name},
 };
 
-const SPEC_FILES: [&str; 5] =
-    ["spec/settings.yaml", "spec/tools.yaml", "spec/mirror.yaml", "spec/triage.yaml", "spec/team.yaml"];
+const SPEC_FILES: [&str; 7] = [
+    "spec/settings.yaml",
+    "spec/tools.yaml",
+    "spec/mirror.yaml",
+    "spec/triage.yaml",
+    "spec/team.yaml",
+    "spec/findings.yaml",
+    "spec/portfolio.yaml",
+];
 const SCHEMAS: &str = "spec/nvd";
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;

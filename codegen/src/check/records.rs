@@ -29,7 +29,10 @@ pub(super) fn check(declared: &[Declared<parse::Record>], spec: &Spec) -> Result
         record.fields.iter().map(|(name, written)| field(*origin, name, written, source, &sources)).collect()
     };
     let fields = declared.iter().map(fields_of).collect::<Result<Vec<Vec<Field>>, _>>()?;
-    Ok(sources.into_iter().zip(fields).map(|((name, source), fields)| (name, Record { source, fields })).collect())
+    let records = sources.into_iter().zip(fields).zip(declared);
+    Ok(records
+        .map(|(((name, source), fields), (.., written))| (name, Record { source, is_stored: written.stored, fields }))
+        .collect())
 }
 
 fn source(origin: Origin, written: &Name, spec: &Spec) -> Result<Source, Mistake> {

@@ -19,6 +19,7 @@ const COMMON_NAMES: [&str; 4] = ["fields", "metaOnly", "pageSize", "cursor"];
 
 pub(super) fn check(
     origin: Origin,
+    file: &parse::Document,
     written: &parse::Tool,
     common: Option<(Origin, &Common)>,
     earlier: &[&parse::Tool],
@@ -47,7 +48,21 @@ pub(super) fn check(
 
     let record = &spec.records[origin.find(&written.record, "record", spec.records.keys().map(String::as_str))?];
     let endpoint = written.endpoint.as_ref().map(|name| endpoint(origin, name, written, record, spec)).transpose()?;
+    let effect = effect(origin, &written.scope)?;
+    if let Some(header) = &written.header {
+        let keys = &spec.records[origin.find(header, "record", spec.records.keys().map(String::as_str))?].fields;
+        origin.require(file.plain, header, "`header` is for a file that is `plain`")?;
+        origin.require(
+            keys.iter().all(|key| record.fields.iter().all(|own| own.name != key.name)),
+            header,
+            "the header and the record share a key",
+        )?;
+    }
     let (returns, envelope) = match (&written.page, written.batch) {
+        (None, false) if file.plain => {
+            (Returns::Plain { header: written.header.as_ref().map(|header| header.value.clone()) }, META)
+        }
+        _ if file.plain => return Err(origin.mistake(name, "a plain tool has neither `page` nor `batch`")),
         (None, false) => (Returns::One, META),
         (None, true) => (Returns::Batch, BATCH),
         (Some(page), false) => (Returns::Page { ordering: page.ordering.clone() }, PAGINATION),
@@ -63,7 +78,11 @@ pub(super) fn check(
     written.limits.keys().try_for_each(|limit| origin.plain_name(limit))?;
 
     let keys: Vec<&str> = record.fields.iter().map(|field| leak(&field.name)).collect();
-    let params = params(origin, written, common, earlier, keys.leak(), spec)?;
+    let has_fields = written.fields.unwrap_or(true) && !file.plain;
+    let params = match file.plain {
+        true => Builder::new(origin, spec).declared(&written.params)?.finish(&written.rules)?,
+        false => params(origin, written, common, earlier, keys.leak(), spec)?,
+    };
     let sends_nothing = params.params.iter().all(|param| matches!(param.sends, Sends::Nothing));
     origin.require(
         endpoint.is_some() || sends_nothing && written.ttl.is_none(),
@@ -86,17 +105,38 @@ pub(super) fn check(
         title: written.title.clone(),
         description: written.description.clone(),
         endpoint,
-        toolset: String::new(),
+        toolset: file.toolset.clone().unwrap_or_default(),
+        route: written.route.as_ref().map(|route| checked_route(origin, route, &params, effect, spec)).transpose()?,
         scope: written.scope.value.clone(),
-        effect: effect(origin, &written.scope)?,
+        effect,
         record: written.record.value.clone(),
         data: written.data.as_ref().map(|data| data.value.clone()),
-        has_fields: written.fields.unwrap_or(true),
+        has_fields,
         returns,
         limits: written.limits.iter().map(|(name, value)| (name.value.clone(), *value)).collect(),
         params,
         examples: written.examples.iter().map(|example| example.value.clone()).collect(),
     })
+}
+
+fn checked_route(
+    origin: Origin,
+    route: &Name,
+    params: &Params,
+    effect: &str,
+    spec: &Spec,
+) -> Result<(String, String), Mistake> {
+    let method = if effect == "Read" { "GET" } else { "POST" };
+    let path =
+        route.value.strip_prefix(method).and_then(|rest| rest.strip_prefix(' ')).filter(|path| path.starts_with('/'));
+    let path = path.ok_or_else(|| origin.mistake(route, format!("under this scope, a route is `{method} /path`")))?;
+    for name in path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
+        let names = || params.table.params.iter().map(|param| param.name);
+        names().find(|known| *known == name).ok_or_else(|| origin.unknown(route, "parameter", name, names()))?;
+    }
+    let checked = (method.to_owned(), path.to_owned());
+    origin.require(spec.tools.iter().all(|tool| tool.route.as_ref() != Some(&checked)), route, "duplicate route")?;
+    Ok(checked)
 }
 
 /// A scope's verb says what its tools do, and so which of a key's limits they count against.

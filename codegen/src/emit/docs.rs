@@ -52,11 +52,16 @@ fn tools_page(spec: &Spec) -> String {
 fn tool_section(tool: &Tool, spec: &Spec) -> String {
     let record = link(&tool.record);
     let returns = match &tool.returns {
+        Returns::Plain { header } => {
+            header.iter().fold(record, |record, header| format!("{record} with {}", link(header)))
+        }
         Returns::One => format!("`data` ({record})"),
         Returns::Batch => format!("`items` ({record}), the keys of {}", link("Batch")),
         Returns::Page { ordering } => format!("`items` ({record}, ordering `{ordering}`), `pagination`"),
     };
     let returns = tool.data.iter().fold(returns, |rest, data| format!("`data` ({}), {rest}", link(data)));
+    let meta = if matches!(tool.returns, Returns::Plain { .. }) { "" } else { " and `meta`" };
+    let route = tool.route.iter().map(|(method, path)| format!(" Also at `{method} /v1{path}`.")).collect::<String>();
     let origin = tool.endpoint.map_or(String::new(), |(endpoint, ttl)| {
         let (path, ttl) = (&spec.endpoints[endpoint].path, &spec.settings[ttl]);
         format!(", from `{path}`. Fresh for {} s (`{}`)", ttl.unset, ttl.name)
@@ -64,7 +69,7 @@ fn tool_section(tool: &Tool, spec: &Spec) -> String {
     let examples: String =
         tool.examples.iter().map(|example| format!("{}\n", Value::Object(example.clone()))).collect();
     format!(
-        "## {}\n\n{}\n\nReturns {returns} and `meta`{origin}.\n\n{}\n```json\n{examples}```\n",
+        "## {}\n\n{}\n\nReturns {returns}{meta}{origin}.{route}\n\n{}\n```json\n{examples}```\n",
         tool.name,
         tool.description,
         params_section(&tool.params, spec),

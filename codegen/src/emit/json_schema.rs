@@ -76,7 +76,11 @@ pub(super) fn output_schema(tool: &Tool, spec: &Spec) -> Value {
         record.shift_remove("required");
     }
     let items = ("items", json!({"type": "array", "items": record}), true);
-    let mut members = match tool.returns {
+    let mut members = match &tool.returns {
+        Returns::Plain { header } => {
+            let fields = [&tool.record].into_iter().chain(header).flat_map(|name| &spec.records[name].fields);
+            return object(fields.map(|field| member(field, spec, &[])));
+        }
         Returns::One => vec![("data", record, true)],
         Returns::Page { .. } => vec![items, ("pagination", record_schema(PAGINATION, spec, &[]), true)],
         Returns::Batch => {

@@ -22,6 +22,7 @@ fn record(name: &str, record: &Record, spec: &Spec) -> TokenStream {
         let (constant, limit) = (format_ident!("{}_CUT_AT", field.name.to_shouty_snake_case()), field.cut_at?);
         Some(quote!(impl #name { pub const #constant: usize = #limit; }))
     });
+    let read_back = record.is_stored.then(|| quote!(#[derive(serde::Deserialize)] #[serde(default)]));
     let conversion = record.source.as_ref().map(|source| {
         let model = models::path(&spec.endpoints[source.endpoint], &source.object);
         let names = record.fields.iter().map(|field| snake(&field.name));
@@ -36,6 +37,7 @@ fn record(name: &str, record: &Record, spec: &Spec) -> TokenStream {
     });
     quote! {
         #[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+        #read_back
         pub struct #name { #(#fields),* }
         #(#cuts)*
         #conversion

@@ -35,6 +35,7 @@ pub(super) fn emit(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
 fn row(tool: &Tool, spec: &Spec) -> TokenStream {
     let Tool { name, title, description, toolset, scope, .. } = tool;
     let effect = format_ident!("{}", tool.effect);
+    let route = option(tool.route.as_ref().map(|(method, path)| quote!((#method, #path))));
     let params = tables::group(tool.params.table);
     let ttl = option(tool.endpoint.map(|(_, ttl)| settings::variant(spec, ttl)));
     let input = json_schema::input_schema(tool.params.table).to_string();
@@ -46,6 +47,7 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
             name: #name,
             toolset: #toolset,
             scope: #scope,
+            route: #route,
             effect: crate::tools::Effect::#effect,
             title: #title,
             description: #description,
@@ -63,7 +65,8 @@ fn arm(tool: &Tool, handlers: &[syn::Path]) -> TokenStream {
     let (name, arguments) = (&tool.name, struct_name(&tool.name));
     let handler = handlers.iter().find(|path| path.segments.last().is_some_and(|last| last.ident == name));
     let fields = tool.has_fields.then(|| quote!(call.view.fields = arguments.fields.take();));
-    let meta_only = (!matches!(tool.returns, Returns::One)).then(|| quote!(call.view.meta_only = arguments.meta_only;));
+    let meta_only = matches!(tool.returns, Returns::Batch | Returns::Page { .. })
+        .then(|| quote!(call.view.meta_only = arguments.meta_only;));
     let mutable = tool.has_fields.then(|| quote!(mut));
     quote! {
         #name => {

@@ -1,0 +1,148 @@
+# What a scan finds. `scan --format json` prints these records, and runs store those marked `stored`,
+# so a new field of theirs must make sense when it is empty.
+
+settings:
+  OSV_BASE_URL:
+    description: Where OSV's archives are. Must be https, or http to loopback.
+    unset: https://osv-vulnerabilities.storage.googleapis.com
+
+records:
+  Finding:
+    stored: true
+    fields:
+      id: {type: string, description: "Its CVE id if it has one, else its advisory's."}
+      ids: {list: string, description: Every id that it is known by.}
+      advisories: {list: string, description: The records that matched.}
+      package: {type: string}
+      version: {type: string}
+      ecosystem: {type: string, description: "OSV's name for it, or cpe."}
+      purl: {type: string, optional: true}
+      summary: {type: string}
+      severity: {type: string, description: "critical, high, medium, low, unscored or informational."}
+      score: {type: number, nullable: true, description: CVSS.}
+      score_source: {type: string, optional: true, description: "nvd, or advisory where the mirror has no score."}
+      kev: {type: boolean, description: In CISA's catalog of exploited vulnerabilities.}
+      epss: {type: number, nullable: true}
+      priority: {type: string, description: "As in nvd_triage_cves, or informational."}
+      verdict: {type: string, description: "affected; conditional, on a platform; or unknown, when the data cannot decide."}
+      notice: {type: string, optional: true, description: "Of an informational one: unmaintained, unsound or notice."}
+      range: {type: string, optional: true, description: The affected versions around this one.}
+      fixed_in: {type: string, nullable: true}
+      services: {list: string}
+      service_count: {type: integer}
+      step: {type: integer, optional: true, description: The rank of its step in the plan.}
+      file: {type: string, optional: true, description: "With direct and via, only where it is of one service."}
+      direct: {type: boolean, optional: true, description: Absent if the file has no dependency graph.}
+      via: {list: string, optional: true, description: The direct dependencies that bring it in.}
+      suppressed: {type: Suppression, optional: true}
+
+  Suppression:
+    stored: true
+    fields:
+      source: {type: string, description: The VEX file.}
+      status: {type: string}
+      reason: {type: string}
+
+  UncheckedComponent:
+    fields:
+      package: {type: string}
+      version: {type: string, nullable: true}
+      ecosystem: {type: string, nullable: true}
+      reason: {type: string, description: "no_version, no_ecosystem_data, distribution_package, unknown_product, no_identifier or unsupported_file."}
+      detail: {type: string}
+      service: {type: string}
+      file: {type: string}
+
+  InputFile:
+    stored: true
+    fields:
+      path: {type: string}
+      format: {type: string, nullable: true}
+      components: {type: integer, description: "As listed, repeats included."}
+      error: {type: string, nullable: true, description: Why it could not be read.}
+
+  Tally:
+    stored: true
+    fields:
+      findings: {type: integer, description: "One for each advisory, package version and service, but for the last two kinds."}
+      kev: {type: integer}
+      critical: {type: integer}
+      high: {type: integer}
+      medium: {type: integer}
+      low: {type: integer}
+      unscored: {type: integer}
+      informational: {type: integer}
+      suppressed: {type: integer}
+
+  Coverage:
+    stored: true
+    fields:
+      components: {type: integer, description: Each counted once in each service.}
+      checked: {type: integer}
+      unchecked: {type: integer, description: Nothing is known about these.}
+      unchecked_reasons: {list: ReasonCount}
+      failed_service_count: {type: integer, description: Services with a file that could not be read. They are not clean.}
+      failed_services: {list: string, description: The first few.}
+
+  ReasonCount:
+    stored: true
+    fields:
+      reason: {type: string}
+      count: {type: integer}
+
+  Step:
+    stored: true
+    fields:
+      rank: {type: integer}
+      title: {type: string}
+      package: {type: string}
+      ecosystem: {type: string}
+      priority: {type: string, description: That of its riskiest finding.}
+      kev: {type: boolean}
+      reasons: {list: string, description: Why that finding ranks where it does.}
+      finding_ids: {list: string, description: Riskiest first.}
+      removes: {type: Tally, description: What the upgrades clear.}
+      risk_removed_percent: {type: number, description: Of all the risk in the run.}
+      leaves: {type: integer, description: Findings that no known version clears.}
+      services: {list: string}
+      service_count: {type: integer}
+      upgrades: {list: Upgrade, description: One for each version in use.}
+      held_by: {list: string, description: The direct dependencies that bring the package in.}
+      options: {list: StepOption, description: Empty if there is nothing to decide.}
+      needs_decision: {type: boolean}
+      decision: {type: Mark, optional: true}
+      status: {type: Mark, optional: true}
+      open: {type: boolean, description: "False once it is merged, skipped or accepted, until a run shows cause to reopen it."}
+      blocked_by: {list: string}
+
+  Upgrade:
+    stored: true
+    fields:
+      from: {type: string}
+      to: {type: string, nullable: true, description: Null if no version fixes anything.}
+      major: {type: boolean, description: Whether it leaves the release line.}
+      service_count: {type: integer}
+      introduces: {list: string, optional: true, description: "Advisories of the new version that the old one lacks, where none is free of them."}
+
+  StepOption:
+    stored: true
+    fields:
+      number: {type: integer}
+      kind: {type: string, description: "stay_on_line, major_upgrade, upgrade, replace or accept."}
+      title: {type: string}
+      clears: {type: integer}
+      leaves: {type: integer}
+      upgrades: {list: Upgrade}
+
+  Mark:
+    stored: true
+    fields:
+      value: {type: string, description: "An option's kind, or a state."}
+      option: {type: integer, optional: true, description: Its number in this run.}
+      note: {type: string, optional: true}
+      pr_url: {type: string, optional: true}
+      by: {type: string, description: "A key's name, or local: and the user's."}
+      at: {type: string}
+      run_id: {type: string, description: The run that it was recorded on.}
+      carried_over: {type: boolean}
+      new_findings: {list: string, optional: true, description: "Those that have come, or entered KEV, since."}

@@ -1,0 +1,60 @@
+//! `go.mod`.
+
+use super::{Component, Inventory, Read, bad_line, numbered_lines};
+use crate::packages::Ecosystem::{self, Go};
+
+const OTHER_DIRECTIVES: [&str; 5] = ["exclude", "retract", "godebug", "tool", "ignore"];
+
+pub fn read(text: &str) -> Read {
+    let (mut inventory, mut block) = (Inventory::default(), None);
+    let (mut required, mut replaced, mut language, mut toolchain) = (Vec::new(), Vec::new(), None, None);
+    for (number, line) in numbered_lines(text) {
+        let (code, comment) = line.split_once("//").unwrap_or((line, ""));
+        let words: Vec<&str> =
+            block.into_iter().chain(code.split_whitespace().map(|word| word.trim_matches(['"', '`']))).collect();
+        match words[..] {
+            _ if code.trim().is_empty() => {}
+            [_, ")"] if block.is_some() => block = None,
+            [directive, "("] => block = Some(directive),
+            [directive] if directive.ends_with('(') => block = directive.strip_suffix('('),
+            [_, "()"] | [_, "(", ")"] => {}
+            ["module", name] => inventory.subjects.push(Component::package(Go, name, None)),
+            ["go", version] => language = Some(version),
+            ["toolchain", version] => {
+                toolchain = version.strip_prefix("go").and_then(|version| version.split(['-', '+']).next())
+            }
+            ["require", name, version] => required.push((name, version, comment.trim_start().starts_with("indirect"))),
+            ["replace", name, "=>", ref by @ ..] => replaced.push((name, None, by.to_vec())),
+            ["replace", name, version, "=>", ref by @ ..] => replaced.push((name, Some(version), by.to_vec())),
+            [directive, ..] if OTHER_DIRECTIVES.contains(&directive) => {}
+            _ => return Err(bad_line(number, "a directive of go.mod")),
+        }
+    }
+    if block.is_some() || inventory.subjects.is_empty() {
+        return Err("it has no module line, or is cut short".to_owned());
+    }
+    inventory.roots.insert(String::new());
+    for (name, version, is_indirect) in required {
+        let replacement = |only: Option<&str>| {
+            replaced.iter().find(|(its_name, its_version, _)| *its_name == name && *its_version == only)
+        };
+        let component = match replacement(Some(version)).or(replacement(None)).map(|(.., by)| &by[..]) {
+            Some([name, version]) => Component::package(Go, name, Some(version)),
+            // A folder, whose code may be any version.
+            Some(_) => Component::package(Go, name, None),
+            None => Component::package(Go, name, Some(version)),
+        };
+        inventory.add(name, component);
+        if !is_indirect {
+            inventory.needs("", name);
+        }
+    }
+    if let Some(version) = toolchain.or(language) {
+        // `go 1.20` names no release. It counts as that line's last, so only what the line never fixed is reported.
+        let is_line = version.split('.').count() == 2 && !version.contains(char::is_alphabetic);
+        let version = if is_line { format!("{version}.99") } else { version.to_owned() };
+        inventory.add(Ecosystem::GO_STDLIB, Component::package(Go, Ecosystem::GO_STDLIB, Some(&version)));
+        inventory.needs("", Ecosystem::GO_STDLIB);
+    }
+    Ok(inventory)
+}

@@ -1,0 +1,18 @@
+//! `gradle.lockfile`.
+
+use super::{Component, Inventory, Read, bad_line, numbered_lines};
+use crate::packages::Ecosystem::Maven;
+
+pub fn read(text: &str) -> Read {
+    let mut inventory = Inventory::default();
+    for (number, line) in numbered_lines(text).filter(|(_, line)| !line.trim_start().starts_with('#')) {
+        match line.split('=').next().unwrap_or(line).trim().rsplit_once(':') {
+            Some((name, version)) if name.contains(':') => {
+                inventory.components.push(Component::package(Maven, name, Some(version)))
+            }
+            _ if line.trim_start().starts_with("empty=") => {}
+            _ => return Err(bad_line(number, "group:artifact:version=configurations")),
+        }
+    }
+    Ok(inventory)
+}

@@ -1,0 +1,125 @@
+//! An advisory in OSV's format, as far as it is read.
+
+use nvd_mcp_arguments::Moment;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Ecosystem;
+use crate::nvd::lean::{List, Text};
+
+const MALWARE_PREFIX: &str = "MAL-";
+const EMBEDDED_MALWARE: &str = "CWE-506";
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Advisory<'a> {
+    pub id: Text<'a>,
+    modified: Text<'a>,
+    withdrawn: Text<'a>,
+    pub aliases: List<Text<'a>>,
+    summary: Text<'a>,
+    details: Text<'a>,
+    severity: List<Severity<'a>>,
+    affected: List<Affected<'a>>,
+    database_specific: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Severity<'a> {
+    score: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Affected<'a> {
+    package: Option<Package<'a>>,
+    severity: List<Severity<'a>>,
+    pub(super) ranges: List<Range<'a>>,
+    pub(super) versions: List<Text<'a>>,
+    database_specific: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Package<'a> {
+    ecosystem: Text<'a>,
+    name: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Range<'a> {
+    pub r#type: Text<'a>,
+    pub events: List<Event<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Event<'a> {
+    pub introduced: Text<'a>,
+    pub fixed: Text<'a>,
+    pub last_affected: Text<'a>,
+    pub limit: Text<'a>,
+}
+
+impl Affected<'_> {
+    /// `None` for another ecosystem's. A suffix names another registry of the same kind.
+    pub fn package(&self) -> Option<(Ecosystem, &str)> {
+        let package = self.package.as_ref()?;
+        Some((Ecosystem::named(package.ecosystem.split(':').next()?)?, package.name.given()?))
+    }
+}
+
+impl<'a> Advisory<'a> {
+    /// `None` where a database writes a placeholder.
+    pub fn modified(&self) -> Option<Moment> {
+        Moment::parse(&self.modified)
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        !self.withdrawn.is_empty()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        [&self.id].into_iter().chain(&*self.aliases).filter_map(Text::given)
+    }
+
+    pub fn packages(&self) -> impl Iterator<Item = (Ecosystem, &str)> {
+        self.affected.iter().filter_map(Affected::package)
+    }
+
+    /// `key` is from [`Ecosystem::key`].
+    pub fn about(&self, ecosystem: Ecosystem, key: &str) -> Vec<&Affected<'a>> {
+        let is_it = |(its, name): (Ecosystem, &str)| its == ecosystem && ecosystem.key(name) == key;
+        self.affected.iter().filter(|entry| entry.package().is_some_and(is_it)).collect()
+    }
+
+    pub fn description(&self) -> &str {
+        if self.summary.is_empty() { &self.details } else { &self.summary }
+    }
+
+    pub fn is_malware(&self) -> bool {
+        let weaknesses = self.database_specific["cwe_ids"].as_array();
+        self.id.starts_with(MALWARE_PREFIX) || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == EMBEDDED_MALWARE))
+    }
+
+    /// Of its newest CVSS version.
+    pub fn score(&self, entries: &[&Affected]) -> Option<f64> {
+        let vectors = self.severity.iter().map(|severity| &*severity.score);
+        let mut vectors: Vec<&str> =
+            vectors.chain(entries.iter().flat_map(|entry| &*entry.severity).map(|severity| &*severity.score)).collect();
+        vectors.sort_unstable();
+        vectors.iter().rev().find_map(|vector| vector.parse::<cvss::Cvss>().ok()).map(|vector| vector.score())
+    }
+
+    /// GitHub's word, such as `MODERATE`.
+    pub fn rating(&self) -> Option<&str> {
+        self.database_specific["severity"].as_str()
+    }
+
+    /// RustSec's kind of notice, such as `unmaintained`, if that is all it is.
+    pub fn notice<'e>(entries: &[&'e Affected]) -> Option<&'e str> {
+        entries.iter().map(|entry| entry.database_specific["informational"].as_str()).min().flatten()
+    }
+}

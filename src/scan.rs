@@ -1,0 +1,96 @@
+//! From inventories to findings and a plan. All of it blocks.
+
+mod assess;
+pub mod formats;
+mod gather;
+mod plan;
+mod rating;
+mod report;
+
+use std::{collections::BTreeSet, path::Path, sync::Arc};
+
+use assess::Assessor;
+pub use assess::Gap;
+use gather::Gathered;
+pub use gather::ecosystems;
+
+pub use plan::{Identity, Planned};
+pub use report::{Exposure, Flaw, Package, Report, Service, Use};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    generated::records::ProfileService,
+    inventory::Vex,
+    mirror::{Mirror, Problem},
+    progress::Progress,
+    source::{Source, Upstream},
+    sync::{self, Bridge},
+};
+
+/// What to scan. A profile stores it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Targets {
+    pub services: Vec<ProfileService>,
+    pub vex: Vec<String>,
+    /// Makes each file that is found a service of its own.
+    #[serde(skip)]
+    pub is_by_file: bool,
+}
+
+#[derive(Clone)]
+pub struct Scanner {
+    mirror: Arc<Mirror>,
+    upstream: Arc<Upstream>,
+    bridge: Bridge,
+    progress: Progress,
+}
+
+impl Scanner {
+    /// Needs a runtime that outlives the scan.
+    pub fn new(source: &Source, progress: Progress) -> Self {
+        let bridge = Bridge::new(Default::default());
+        Self { mirror: source.mirror.clone(), upstream: source.upstream.clone(), bridge, progress }
+    }
+
+    /// Fails only if the mirror does. What cannot be read or fetched is in the report.
+    pub fn scan(&self, targets: &Targets) -> Result<Report, Problem> {
+        let (mut vex, mut report) = (Vex::default(), Report::new());
+        for file in &targets.vex {
+            report.failures.extend(
+                vex.add(Path::new(file)).err().map(|problem| format!("The VEX file {file} cannot be read: {problem}.")),
+            );
+        }
+        let mut gathered = Gathered::read(targets, &vex);
+        let ecosystems: BTreeSet<_> =
+            gathered.components.iter().filter_map(|component| component.ecosystem()).collect();
+        self.assess(&Vec::from_iter(ecosystems), &mut report, |assessor, report| {
+            report.packages = assessor.all(&gathered.components)?;
+            Ok(())
+        })?;
+        report.services = gathered.with_findings(&report.packages);
+        if !targets.vex.is_empty() && report.totals().suppressed == 0 {
+            report.warnings.push("No VEX statement suppressed a finding. A statement must name the product that the file is of, or the component itself.".into());
+        }
+        report.steps = plan::steps(&report);
+        Ok(report)
+    }
+
+    /// Fetches what these ecosystems lack, runs `job` on the mirror, and notes in the report what data it had.
+    pub fn assess<T>(
+        &self,
+        ecosystems: &[crate::packages::Ecosystem],
+        report: &mut Report,
+        job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let config = &*self.upstream.config;
+        report.failures.extend(sync::supply(&self.mirror, &self.upstream, &self.bridge, ecosystems, self.progress)?);
+        let mut on = |snapshot: &crate::mirror::Snapshot| {
+            let mut assessor = Assessor::new(snapshot, config);
+            job(&mut assessor, report).inspect(|_| assessor.describe_data(report))
+        };
+        match self.mirror.read(&mut on)? {
+            Some(outcome) => Ok(outcome),
+            None => crate::mirror::of_records(&[], |empty| Ok(on(empty)))?,
+        }
+    }
+}

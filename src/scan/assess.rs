@@ -1,0 +1,169 @@
+//! Checks each component against the mirror, or says why it cannot be checked.
+
+mod by_cpe;
+mod by_purl;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nvd_mcp_arguments::{DAY_MS, Moment};
+use serde::{Deserialize, Serialize};
+
+use super::{Package, Report, gather::UNSUPPORTED_FILE, rating::Rater};
+use crate::{
+    config::{Config, Mode, Setting},
+    inventory::Component,
+    mirror::{Snapshot, Table},
+    packages::{Ecosystem, Kind},
+    store::StoreError,
+};
+
+const SUMMARY_CHARACTERS: usize = 140;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    NoVersion,
+    NoEcosystemData,
+    DistributionPackage,
+    UnknownProduct,
+    NoIdentifier,
+    UnsupportedFile,
+}
+
+impl Gap {
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
+    fn no_version(component: &Component) -> (Self, String) {
+        let detail = component.version.as_ref().map_or("it has no version", |_| "its version is not one release");
+        (Self::NoVersion, detail.to_owned())
+    }
+}
+
+pub struct Assessor<'a> {
+    pub snapshot: &'a Snapshot<'a>,
+    config: &'a Config,
+    rater: Rater,
+    ecosystems: BTreeSet<Ecosystem>,
+    has_matched_products: bool,
+}
+
+impl<'a> Assessor<'a> {
+    pub(super) fn new(snapshot: &'a Snapshot<'a>, config: &'a Config) -> Self {
+        Self { snapshot, config, rater: Rater::default(), ecosystems: BTreeSet::new(), has_matched_products: false }
+    }
+
+    /// A package for each component, in their order.
+    pub fn all(&mut self, components: &[Component]) -> Result<Vec<Package>, StoreError> {
+        let (mut packages, mut versions) = (Vec::new(), BTreeMap::<_, Vec<usize>>::new());
+        for (index, component) in components.iter().enumerate() {
+            let ecosystem =
+                if component.products.is_empty() { component.kind.as_ref().map(Kind::name) } else { Some("cpe") };
+            let mut package = Package {
+                key: format!("{}:{}", ecosystem.unwrap_or_default(), component.key()),
+                name: component.name.clone(),
+                version: component.version.clone(),
+                ecosystem: ecosystem.map(str::to_owned),
+                ..Package::default()
+            };
+            let gap = |gap, detail: &str| Some((gap, detail.to_owned()));
+            match &component.kind {
+                Some(Kind::Package(ecosystem)) => {
+                    versions.entry((*ecosystem, component.key())).or_default().push(index)
+                }
+                _ if !component.products.is_empty() => self.by_cpe(component, &mut package)?,
+                Some(Kind::Distribution(_)) => {
+                    package.gap = gap(
+                        Gap::DistributionPackage,
+                        "distributions backport fixes, which NVD does not know of; use the distribution's tracker",
+                    );
+                }
+                Some(Kind::Other(kind)) if kind == UNSUPPORTED_FILE => {
+                    package.gap = gap(
+                        Gap::UnsupportedFile,
+                        "it lists dependencies but is not read; add a lock file that is, or an SBOM",
+                    );
+                }
+                Some(Kind::Other(kind)) => {
+                    package.gap = gap(Gap::NoEcosystemData, &format!("purls of the type {kind} are not matched"))
+                }
+                None if component.version.is_none() => package.gap = Some(Gap::no_version(component)),
+                None => package.gap = gap(Gap::NoIdentifier, "it has no valid purl or CPE"),
+            }
+            packages.push(package);
+        }
+        for ((ecosystem, key), indexes) in versions {
+            let json = self.snapshot.advisories_of(ecosystem, &key)?;
+            let known = by_purl::Known::read(&json, ecosystem, &key)?;
+            indexes.into_iter().try_for_each(|index| self.by_purl(&known, &components[index], &mut packages[index]))?;
+        }
+        packages.iter_mut().for_each(Package::sort_flaws);
+        Ok(packages)
+    }
+
+    fn has_all_cves(&self) -> bool {
+        self.snapshot.state.holding(Table::Cves).whole.is_some() || self.config.mode == Mode::Demo
+    }
+
+    /// How old the data that was used is, and what was missing from it.
+    pub(super) fn describe_data(&self, report: &mut Report) {
+        let (state, now) = (&self.snapshot.state, report.scanned_at);
+        let archives = self.ecosystems.iter().filter_map(|ecosystem| {
+            Some((format!("OSV's {} advisories", ecosystem.name()), state.archives.get(ecosystem.name())?.as_of))
+        });
+        let has_findings = self.rater.has_rated;
+        let cves = state.holding(Table::Cves).whole.filter(|_| self.has_matched_products || has_findings);
+        let used: Vec<(String, Moment)> =
+            archives.chain(cves.map(|whole| ("NVD's CVEs".to_owned(), whole.as_of))).collect();
+        report.data_as_of = used.iter().map(|(_, as_of)| *as_of).fold(now, Moment::min);
+        report.has_kev = self.has_all_cves() || state.kev.as_ref().is_some_and(|kev| !kev.is_extract);
+        report.warnings.extend(self.config.provenance());
+        if self.config.mode == Mode::Demo {
+            return;
+        }
+        let max_age = self.config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64;
+        let old = used
+            .iter()
+            .filter(|(_, as_of)| now.since(*as_of) > max_age)
+            .map(|(what, as_of)| format!("{what} are as of {}", as_of.day()));
+        // CISA adds nothing on most weekends.
+        let old_kev = state
+            .kev
+            .as_ref()
+            .filter(|kev| has_findings && cves.is_none() && now.since(kev.released) > max_age.max(14 * DAY_MS));
+        let old = old
+            .chain(old_kev.map(|kev| format!("KEV is as of {}", kev.released.day())))
+            .reduce(|all, next| format!("{all}; {next}"));
+        report.warnings.extend(
+            old.map(|old| format!("The data is old, and anything newer is missing: {old}. Run `nvd-mcp sync`.")),
+        );
+        let lacking = [
+            (
+                self.rater.has_missed && !self.has_all_cves(),
+                "NVD's scores, so advisories' own are used where they have any",
+            ),
+            (
+                has_findings && !report.has_kev,
+                "CISA's KEV catalog, so exploited findings are not marked or ranked first",
+            ),
+            (has_findings && state.epss.is_none(), "EPSS scores"),
+        ];
+        let lacking = lacking.iter().filter(|(lacks, _)| *lacks).map(|(_, what)| *what).collect::<Vec<_>>().join("; ");
+        report
+            .warnings
+            .extend((!lacking.is_empty()).then(|| format!("The mirror lacks {lacking}. Run `nvd-mcp sync`.")));
+    }
+}
+
+impl Package {
+    /// Riskiest first.
+    fn sort_flaws(&mut self) {
+        let mut order: Vec<usize> = (0..self.flaws.len()).collect();
+        order.sort_by_key(|&index| self.flaws[index].rank);
+        self.targets
+            .iter_mut()
+            .for_each(|target| target.clears = order.iter().map(|&index| target.clears[index]).collect());
+        self.flaws.sort_by_key(|flaw| flaw.rank);
+    }
+}

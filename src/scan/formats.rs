@@ -1,0 +1,142 @@
+//! A report as a file.
+
+mod chart;
+mod cyclonedx;
+mod html;
+mod sarif;
+
+use serde::Serialize;
+
+use super::Report;
+use crate::generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent};
+
+const NAMES_IN_SENTENCE: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Html,
+    Json,
+    Sarif,
+    Vex,
+}
+
+/// Its value for `--format`, its name as an artifact, and its media type.
+const NAMES: [(Format, &str, &str, &str); 4] = [
+    (Format::Html, "html", "report.html", "text/html; charset=utf-8"),
+    (Format::Json, "json", "findings.json", "application/json"),
+    (Format::Sarif, "sarif", "findings.sarif", "application/sarif+json"),
+    (Format::Vex, "cyclonedx-vex", "vex.cdx.json", "application/vnd.cyclonedx+json"),
+];
+
+/// What only the page shows.
+#[derive(Default)]
+pub struct Setting<'a> {
+    pub title: &'a str,
+    /// Oldest first, and ending with this run.
+    pub trend: &'a [TrendPoint],
+    /// The plan with what has been recorded for it, if anything can be.
+    pub steps: &'a [Step],
+}
+
+impl Format {
+    pub fn all() -> [Self; 4] {
+        NAMES.map(|(format, ..)| format)
+    }
+
+    /// By either of its names.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().into_iter().find(|format| [format.flag(), format.file_name()].contains(&name))
+    }
+
+    pub fn flag(self) -> &'static str {
+        NAMES[self as usize].1
+    }
+
+    pub fn file_name(self) -> &'static str {
+        NAMES[self as usize].2
+    }
+
+    pub fn media_type(self) -> &'static str {
+        NAMES[self as usize].3
+    }
+
+    /// `findings` is [`Report::findings_by_service`].
+    pub fn render(self, report: &Report, findings: &[Finding], setting: &Setting) -> String {
+        let json = match self {
+            Self::Html => return html::page(report, setting),
+            Self::Json => serde_json::to_string(&Whole::new(report, findings)),
+            Self::Sarif => sarif::log(report, findings),
+            Self::Vex => serde_json::to_string(&cyclonedx::vex(report)),
+        };
+        json.unwrap_or_default()
+    }
+}
+
+#[derive(Serialize)]
+struct Whole<'a> {
+    scanned_at: String,
+    data_as_of: String,
+    totals: Tally,
+    coverage: Coverage,
+    errors: Vec<String>,
+    warnings: &'a [String],
+    inputs: Vec<&'a InputFile>,
+    findings: Vec<&'a Finding>,
+    suppressed: Vec<&'a Finding>,
+    unchecked: Vec<UncheckedComponent>,
+    plan: Vec<&'a Step>,
+}
+
+impl<'a> Whole<'a> {
+    fn new(report: &'a Report, findings: &'a [Finding]) -> Self {
+        let (suppressed, findings) = findings.iter().partition(|finding| finding.suppressed.is_some());
+        Self {
+            scanned_at: report.scanned_at.to_string(),
+            data_as_of: report.data_as_of.to_string(),
+            totals: report.totals(),
+            coverage: report.coverage_of(&report.services),
+            errors: report.problems().collect(),
+            warnings: &report.warnings,
+            inputs: report.services.iter().flat_map(|service| &service.inputs).collect(),
+            findings,
+            suppressed,
+            unchecked: report.services.iter().flat_map(|service| report.unchecked_of(service)).collect(),
+            plan: report.steps.iter().map(|planned| &planned.step).collect(),
+        }
+    }
+}
+
+impl Report {
+    /// For each cause of a gap, a sentence with its count.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut counts = std::collections::BTreeMap::<_, u64>::new();
+        let uses = self.services.iter().flat_map(|service| &service.uses);
+        uses.filter_map(|used| self.packages[used.package].gap.as_ref())
+            .for_each(|gap| *counts.entry(gap).or_default() += 1);
+        counts.into_iter().map(|((_, detail), count)| format!("{count} not checked: {detail}.")).collect()
+    }
+}
+
+/// Where a person can read about it.
+pub fn link(finding: &Finding) -> String {
+    let site = if finding.id.starts_with("CVE-") {
+        "https://nvd.nist.gov/vuln/detail/"
+    } else {
+        "https://osv.dev/vulnerability/"
+    };
+    const ESCAPED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-');
+    format!("{site}{}", percent_encoding::utf8_percent_encode(&finding.id, ESCAPED))
+}
+
+fn remedy(finding: &Finding) -> String {
+    finding
+        .fixed_in
+        .as_ref()
+        .map_or("No fixed version is known.".to_owned(), |version| format!("Upgrade to {version}."))
+}
+
+/// The first few, for a sentence.
+pub fn some(names: &[String]) -> String {
+    let more = names.len().saturating_sub(NAMES_IN_SENTENCE);
+    names[..names.len() - more].join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}

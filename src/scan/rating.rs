@@ -1,0 +1,93 @@
+//! How much one flaw matters, from NVD's records of its CVEs and from its advisories.
+
+use std::collections::HashMap;
+
+use serde::de::IgnoredAny;
+
+use super::Flaw;
+use crate::{
+    generated::records::Finding,
+    matching::{Priority, Risk},
+    mirror::{Snapshot, Table},
+    nvd::lean::Cve,
+    records::cves::band,
+    store::StoreError,
+};
+
+pub const INFORMATIONAL: &str = "informational";
+/// The lowest score of each band, for an advisory that gives only the word.
+const BANDS: [(&str, f64); 5] = [("critical", 9.0), ("high", 7.0), ("medium", 4.0), ("moderate", 4.0), ("low", 0.1)];
+
+/// What a finding adds to the risk.
+pub fn weight(priority: &str) -> u64 {
+    let weights = [(Priority::Urgent, 100), (Priority::High, 20), (Priority::Medium, 5), (Priority::Unscored, 3)];
+    weights.iter().find(|(its, _)| its.name() == priority).map_or(1, |(_, weight)| *weight)
+}
+
+/// The most that any of a flaw's advisories says.
+#[derive(Default)]
+pub struct Claimed {
+    pub score: Option<f64>,
+    pub rating: Option<f64>,
+    pub is_malware: bool,
+}
+
+pub fn floor_of(rating: &str) -> Option<f64> {
+    BANDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(rating)).map(|(_, floor)| *floor)
+}
+
+pub fn highest(scores: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    scores.into_iter().flatten().reduce(f64::max)
+}
+
+#[derive(Default)]
+pub struct Rater {
+    /// With the floor of NVD's severity, which under CVSS 2 is not the score's own band.
+    known: HashMap<String, (Risk, Option<f64>)>,
+    /// Whether a CVE had no record in the mirror.
+    pub has_missed: bool,
+    pub has_rated: bool,
+}
+
+impl Rater {
+    fn cve(&mut self, snapshot: &Snapshot, id: &str) -> Result<(Risk, Option<f64>), StoreError> {
+        if !self.known.contains_key(id) {
+            let json = snapshot.json(Table::Cves, id)?;
+            let cve = json.as_ref().and_then(|json| serde_json::from_str::<Cve<IgnoredAny>>(json).ok());
+            self.has_missed |= cve.is_none();
+            let cve = cve.unwrap_or_default();
+            let floor = cve.score().map(|(_, severity)| floor_of(severity).unwrap_or(0.0));
+            self.known.insert(id.to_owned(), (Risk::new(&cve, &snapshot.enrichment(id)?), floor));
+        }
+        Ok(self.known[id].clone())
+    }
+
+    /// `finding` has its ids, and its notice if all its advisories are only that.
+    pub fn rate(&mut self, snapshot: &Snapshot, mut finding: Finding, claimed: Claimed) -> Result<Flaw, StoreError> {
+        self.has_rated = true;
+        let cves = finding.ids.iter().filter(|id| id.starts_with("CVE-"));
+        let cves = cves.map(|id| self.cve(snapshot, id)).collect::<Result<Vec<_>, _>>()?;
+        let of_nvd = highest(cves.iter().map(|(risk, _)| risk.score));
+        let floor = highest(cves.iter().map(|(_, floor)| *floor)).or(claimed.score).or(claimed.rating);
+        let floor = highest([floor, claimed.is_malware.then_some(BANDS[0].1)]);
+        let mut risk = cves.into_iter().map(|(risk, _)| risk).min_by_key(Risk::rank).unwrap_or_default();
+        risk.score = of_nvd.or(claimed.score);
+        let mut reasons = risk.reasons();
+        reasons.splice(..0, claimed.is_malware.then(|| "malicious code".to_owned()));
+        (finding.score, finding.epss, finding.kev) = (risk.score, risk.epss, risk.kev_due.is_some());
+        finding.score_source = risk.score.map(|_| if of_nvd.is_some() { "nvd" } else { "advisory" }.to_owned());
+        (risk.score, risk.is_active) = (risk.score.or(floor), risk.is_active || claimed.is_malware);
+        let mut rank = risk.rank();
+        finding.notice = finding.notice.filter(|_| risk.priority() != Priority::Urgent);
+        let (severity, priority) = match (&finding.notice, floor) {
+            (Some(notice), _) => {
+                (rank[0], reasons) = (Priority::Low as i64 + 1, vec![notice.clone()]);
+                (INFORMATIONAL, INFORMATIONAL)
+            }
+            (_, Some(floor)) => (band(floor.max(0.1)), risk.priority().name()),
+            _ => (Priority::Unscored.name(), risk.priority().name()),
+        };
+        (finding.severity, finding.priority) = (severity.to_lowercase(), priority.to_owned());
+        Ok(Flaw { finding, rank, reasons })
+    }
+}

@@ -1,0 +1,124 @@
+//! `nvd_check_product` for a package URL, from OSV's advisories.
+
+use nvd_mcp_arguments::quoted;
+use tokio::task::spawn_blocking;
+
+use super::invalid;
+use crate::{
+    config::Mode,
+    error::{Code, ToolError},
+    generated::{
+        arguments::NvdCheckProductArgs,
+        records::{Evidence, Finding, ProductCheck, ProductFinding},
+    },
+    inventory::Component,
+    matching::Verdict,
+    packages::{Ecosystem, Purl},
+    progress::Progress,
+    records::object,
+    scan::{Gap, Report, Scanner},
+    tools::{Answer, Call, paging::Walk},
+};
+
+pub async fn check(
+    call: &mut Call<'_>,
+    ecosystem: Ecosystem,
+    purl: Purl,
+    args: &NvdCheckProductArgs,
+) -> Result<Answer, ToolError> {
+    let version = args.version.as_ref().or(purl.version.as_ref());
+    let (component, name) = (
+        Component::package(ecosystem, &purl.name, version.map(String::as_str)),
+        format!("{}:{}", ecosystem.name(), purl.name),
+    );
+    let walk = Walk::over(call, &format!("{name} {version:?} {:?}", args.cve_id), args.paging()).await?;
+    let (scanner, only) =
+        (Scanner::new(&call.service.source, Progress::Log), args.cve_id.as_ref().map(ToString::to_string));
+    let asked = only.clone();
+    let assessed = spawn_blocking(move || {
+        let mut report = Report::new();
+        let assessed = scanner.assess(&[ecosystem], &mut report, |assessor, _| {
+            let is_known = asked
+                .as_ref()
+                .map(|id| assessor.snapshot.advisories_called(id))
+                .transpose()?
+                .is_none_or(|found| !found.is_empty());
+            Ok((assessor.all(std::slice::from_ref(&component))?.pop().unwrap_or_default(), is_known))
+        });
+        assessed.map(|assessed| (assessed, report))
+    });
+    let unusable = |problem| ToolError::new(Code::NotAvailableOffline, format!("Nothing was checked: {problem}."));
+    let ((package, is_known), report) = assessed.await.map_err(|_| ToolError::internal())?.map_err(unusable)?;
+    match &package.gap {
+        Some((Gap::NoVersion, _)) => {
+            let given = version.map_or("It has none".to_owned(), |version| format!("{} is not one", quoted(version)));
+            return Err(invalid(
+                "version",
+                format!("A package needs one release to check. {given}. Add it to the purl after @."),
+            ));
+        }
+        Some((_, detail)) => {
+            let code = if call.service.config.mode == Mode::Online {
+                Code::UpstreamUnavailable
+            } else {
+                Code::NotAvailableOffline
+            };
+            return Err(ToolError::new(
+                code,
+                format!("Nothing is known about {name}: {detail}. {}", report.failures.join(" ")).trim_end(),
+            ));
+        }
+        None => {}
+    }
+    call.trace.rests_on_data_of(report.data_as_of);
+    call.trace.warnings.extend(report.warnings.into_iter().chain(report.failures));
+    if package.advisories == 0 {
+        call.warn(format!("No advisory names {name}. Check its spelling: OSV does not say whether a package exists."));
+    }
+    let is_wanted = |finding: &&Finding| only.as_ref().is_none_or(|id| finding.ids.contains(id));
+    let mut items: Vec<_> = package.flaws.iter().map(|flaw| &flaw.finding).filter(is_wanted).map(item).collect();
+    items.extend(only.clone().filter(|_| items.is_empty()).map(|id| absent(id, is_known)));
+    let count = |verdict: Verdict| items.iter().filter(|item| item.verdict == verdict.name()).count() as u64;
+    let matched: usize = package.flaws.iter().map(|flaw| flaw.finding.advisories.len()).sum();
+    let data = ProductCheck {
+        resolved: vec![name],
+        version: package.version.clone(),
+        affected: count(Verdict::Affected),
+        unknown: count(Verdict::Unknown),
+        not_affected: if only.is_some() { count(Verdict::NotAffected) } else { (package.advisories - matched) as u64 },
+        upgrade_to: if only.is_some() { items[0].fixed_in.clone() } else { package.clear_version() },
+        ..ProductCheck::default()
+    };
+    walk.cut(call, object(&data), &items, args.page_size.given, object).await
+}
+
+fn item(finding: &Finding) -> ProductFinding {
+    let Finding { id, ids, verdict, range, fixed_in, priority, score, kev, summary, .. } = finding.clone();
+    ProductFinding {
+        reason: (verdict == Verdict::Unknown.name())
+            .then(|| "Its advisory gives no range of versions that can be read.".to_owned()),
+        matches: vec![Evidence { source: "osv".to_owned(), verdict: verdict.clone(), range }],
+        ids: Some(ids),
+        is_known_exploited: kev,
+        platform: None,
+        id,
+        verdict,
+        fixed_in,
+        priority,
+        score,
+        summary,
+    }
+}
+
+/// For a CVE that was asked about, and that no advisory of this version has.
+fn absent(id: String, is_known: bool) -> ProductFinding {
+    let reason = (!is_known).then(|| "No package advisory that is loaded has this id.".to_owned());
+    let verdict = if is_known { Verdict::NotAffected } else { Verdict::Unknown }.name().to_owned();
+    ProductFinding {
+        id,
+        verdict,
+        reason,
+        priority: crate::matching::Priority::Unscored.name().to_owned(),
+        ..ProductFinding::default()
+    }
+}
