@@ -14,6 +14,7 @@ use crate::{
     mcp::frame,
     mirror::{Problem, Writer},
     nvd::{Reply, Request, Rows},
+    packages::{Ecosystem, Release},
     records::cves,
     tools::TOOLS,
 };
@@ -90,6 +91,24 @@ pub fn import(bytes: &[u8]) {
     assert!(matches!(loaded, Ok(_) | Err(Problem::Input(_))), "{}", loaded.err().unwrap());
 }
 
+/// Files with `===` between them. Each is read as every format that goes by its name.
+pub fn inventory(bytes: &[u8]) {
+    for text in String::from_utf8_lossy(bytes).split("===\n") {
+        for name in ["requirements.txt", "go.mod", "yarn.lock", "pnpm-lock.yaml", "Cargo.lock", "gradle.lockfile"] {
+            let Ok((_, read)) = crate::inventory::parse(name, text, &mut |_| Ok(String::new())) else { continue };
+            assert!(read.graph().iter().flat_map(|graph| &graph.direct).all(|index| *index < read.components.len()));
+            for ecosystem in Ecosystem::listed("npm,pypi,maven,gem,composer,go").unwrap() {
+                let releases: Vec<_> = read
+                    .components
+                    .iter()
+                    .filter_map(|one| Release::installed(ecosystem, one.version.as_ref()?))
+                    .collect();
+                assert!(releases.windows(2).all(|two| two[0].compare(&two[1]) == two[1].compare(&two[0]).reverse()));
+            }
+        }
+    }
+}
+
 #[test]
 fn every_prefix_of_each_seed_passes() {
     let targets = [
@@ -100,6 +119,7 @@ fn every_prefix_of_each_seed_passes() {
         ("frame", frame),
         ("reply", reply),
         ("import", import),
+        ("inventory", inventory),
     ];
     for (name, target) in targets {
         let seed = std::fs::read(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();

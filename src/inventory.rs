@@ -20,7 +20,7 @@ use std::collections::{HashMap, HashSet};
 
 pub use component::{Component, Subject};
 pub use files::{Found, find, read, read_text};
-pub use format::Format;
+pub use format::{Format, parse};
 use serde_json::Value;
 pub use vex::{Applicable, Vex};
 

@@ -49,6 +49,7 @@ mod store;
 mod sync;
 mod terminal;
 mod tools;
+mod words;
 
 use std::{ffi::OsString, process::ExitCode};
 

@@ -87,7 +87,7 @@ pub type Lender = Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolErro
 /// With a colon, which no key's name has.
 pub fn local_user() -> String {
     let name = ["USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
-    name.map_or("local:".to_owned(), |name| format!("local:{name:.64}"))
+    format!("local:{:.64}", name.as_deref().unwrap_or("unknown"))
 }
 
 impl Tool {

@@ -22,7 +22,7 @@ pub fn command() -> Command {
             Arg::new("product")
                 .value_name("PRODUCT")
                 .required(true)
-                .help("Such as nginx, \"Apache HTTP Server\", apache:log4j or a CPE name"),
+                .help("Such as nginx, \"Apache HTTP Server\", apache:log4j, a CPE name or a purl"),
         )
         .arg(Arg::new("version").value_name("VERSION"))
         .arg(Arg::new("vendor").long("vendor").value_name("NAME"))
@@ -88,7 +88,12 @@ fn row(item: &Value) -> [String; COLUMNS.len()] {
     let evidence = items(&item["matches"]);
     let deciding = evidence.iter().find(|word| word["verdict"] == item["verdict"]).unwrap_or(&Value::Null);
     let range = deciding["range"].as_str().map_or(String::new(), |range| {
-        format!("{range:.40} ({})", if deciding["source"] == "nvd" { "NVD" } else { "assigner" })
+        let source = match text(&deciding["source"]) {
+            "nvd" => "NVD",
+            "osv" => "OSV",
+            _ => "assigner",
+        };
+        format!("{range:.40} ({source})")
     });
     let is_disputed =
         item["verdict"] != "not_affected" && evidence.iter().any(|word| word["verdict"] == "not_affected");

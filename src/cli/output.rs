@@ -15,6 +15,7 @@ use crate::{
     scan::Report,
     terminal::{escape_controls, plain_text},
     tools::Payload,
+    words::counted,
 };
 
 pub fn print_outcome(outcome: Result<Payload, ToolError>) -> ExitCode {
@@ -71,10 +72,11 @@ pub fn summary(report: &Report) -> Vec<String> {
     let kev = if report.has_kev { kev.to_string() } else { "?".to_owned() };
     let totals = [
         format!(
-            "{findings} findings: {kev} exploited; {critical} critical, {high} high, {medium} medium, {low} low, {unscored} unscored."
+            "{}: {kev} exploited; {critical} critical, {high} high, {medium} medium, {low} low, {unscored} unscored.",
+            counted(findings, "finding")
         ),
         format!("Besides, {informational} informational and {suppressed} suppressed."),
-        format!("Checked {} of {} components.", coverage.checked, coverage.components),
+        format!("Checked {} of {}.", coverage.checked, counted(coverage.components, "component")),
     ];
     let failed = Some(coverage.failed_service_count)
         .filter(|count| *count > 0)

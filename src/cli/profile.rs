@@ -20,6 +20,7 @@ use crate::{
     progress::Progress::Terminal,
     scan::{Scanner, formats::Format},
     tools::{Service, local_user},
+    words::counted,
 };
 
 const MAX_SERVICE_CHARACTERS: usize = 64;
@@ -137,8 +138,8 @@ fn add(desk: &Desk, name: &str, given: &ArgMatches) -> Result<String, ToolError>
         if targets.services.is_empty() { Err(invalid("A new profile needs a SERVICE=PATH.".into())) } else { Ok(()) }
     })?;
     Ok(format!(
-        "{name} has {} services. Scan it with `nvd-mcp profile run {name}`, or the tool start_run.",
-        targets.services.len()
+        "{name} has {}. Scan it with `nvd-mcp profile run {name}`, or the tool start_run.",
+        counted(targets.services.len(), "service")
     ))
 }
 
@@ -172,7 +173,7 @@ fn remove(desk: &Desk, name: &str, given: &ArgMatches) -> Result<String, ToolErr
             Ok(())
         }
     })?;
-    Ok(format!("{name} has {} services.", targets.services.len()))
+    Ok(format!("{name} has {}.", counted(targets.services.len(), "service")))
 }
 
 fn list(desk: &Desk, as_json: bool) -> Result<Result<ExitCode, String>, ToolError> {

@@ -19,6 +19,7 @@ use crate::{
     },
     terminal::escape_controls,
     tools::Service,
+    words::counted,
 };
 
 const SEVERITIES: [&str; 4] = ["low", "medium", "high", "critical"];
@@ -137,7 +138,7 @@ fn as_table(report: &Report, findings: &[Finding]) -> Vec<String> {
         let own: Vec<_> =
             findings.iter().filter(|finding| finding.file.as_ref() == Some(&input.path)).map(row).collect();
         lines.push(match (&input.format, &input.error) {
-            (Some(format), _) => format!("{} ({format}, {} components)", input.path, input.components),
+            (Some(format), _) => format!("{} ({format}, {})", input.path, counted(input.components, "component")),
             (_, Some(_)) => format!("{}: FAILED, so nothing is known about it", input.path),
             _ => format!("{}: not read", input.path),
         });

@@ -9,7 +9,7 @@ use std::{
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Format, Inventory, cyclonedx::IS_A_VEX, format};
+use super::{Format, Inventory, cyclonedx::IS_A_VEX, parse};
 use crate::encoding::decoded;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -143,5 +143,5 @@ pub fn read(file: &Path) -> Result<(Format, Inventory), String> {
         }
     };
     let is_requirements = file.parent().and_then(Path::file_name).is_some_and(|folder| folder == "requirements");
-    format::parse(if is_requirements { Format::Requirements.name() } else { &name }, &read_text(file)?, &mut include)
+    parse(if is_requirements { Format::Requirements.name() } else { &name }, &read_text(file)?, &mut include)
 }

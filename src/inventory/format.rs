@@ -100,11 +100,7 @@ impl Format {
 }
 
 /// `include` gives the text of another requirements file.
-pub(super) fn parse(
-    name: &str,
-    text: &str,
-    include: requirements::Include,
-) -> Result<(Format, super::Inventory), String> {
+pub fn parse(name: &str, text: &str, include: requirements::Include) -> Result<(Format, super::Inventory), String> {
     let unknown = || format!("it is in no known format. {ACCEPTED}");
     let with = |format: Format, read: Read| read.map(|inventory| (format, inventory));
     match text.trim_start().chars().next() {

@@ -31,6 +31,7 @@ use crate::{
 };
 
 const EXCERPT_CHARACTERS: usize = 110;
+const ONLY_MENTIONED: &str = "It names no product, but its description mentions this one.";
 const BATCH: usize = 16;
 const BATCHES_AHEAD: usize = 32;
 const MAX_WORKERS: usize = 4;
@@ -67,6 +68,10 @@ pub struct Checked {
 }
 
 impl Judged {
+    pub fn is_only_a_mention(&self) -> bool {
+        matches!(self.claims, Err(ONLY_MENTIONED))
+    }
+
     pub fn finding(&self, installed: Option<&Installed>) -> Finding {
         let unknown = |reason: &&str| Finding {
             verdict: Verdict::Unknown,
@@ -151,7 +156,7 @@ impl Snapshot<'_> {
             (named, "Its list of products cannot be read."),
             (repackaged, "It names only a distribution's package of this product."),
             (similar, "It has no CPE data, and its assigner names a product of this vendor's that may be this one."),
-            (mentioned, "It names no product, but its description mentions this one."),
+            (mentioned, ONLY_MENTIONED),
         ])
     }
 

@@ -13,7 +13,8 @@ use super::{
 use crate::{
     error::ToolError,
     generated::records::{Mark, PlanSummary, RecordedStep, Step},
-    scan::{Identity, Planned, formats::some},
+    scan::{Identity, Planned},
+    words::some,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

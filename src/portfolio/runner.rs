@@ -28,6 +28,7 @@ use crate::{
         formats::{Format, Setting},
     },
     store::with_suffix,
+    words::counted,
 };
 
 /// Another process holds the lock for a moment while it looks for abandoned runs.
@@ -105,7 +106,8 @@ impl Desk<'_> {
             self.fail_running(profile.id)?;
             let sql = "INSERT INTO runs (profile, status, started_at, started_by) VALUES (?, ?, ?, ?)";
             let id = RunId(self.state.prepare(sql)?.insert(params![profile.id, RUNNING, started_at.millis(), who])?);
-            let message = format!("Scanning {}, which has {} services.", profile.name, targets.services.len());
+            let message =
+                format!("Scanning {}, which has {}.", profile.name, counted(targets.services.len(), "service"));
             self.log(id, "info", &message).and(self.announce(id, "run_started", None, who, &message)).map(|()| id)
         })?;
         let (status, started_by) = (RUNNING.to_owned(), who.to_owned());
@@ -155,8 +157,12 @@ impl Desk<'_> {
         );
         let Outline { totals, coverage, .. } = &outline;
         let message = format!(
-            "{} findings, {} of them known to be exploited. Not checked: {} of {} components, and {} services that failed.",
-            totals.findings, totals.kev, coverage.unchecked, coverage.components, coverage.failed_service_count
+            "{}, {} known to be exploited. Not checked: {} of {}, and {} that failed.",
+            counted(totals.findings, "finding"),
+            totals.kev,
+            coverage.unchecked,
+            counted(coverage.components, "component"),
+            counted(coverage.failed_service_count, "service")
         );
         self.atomically(|| {
             for (name, frame) in files {
@@ -195,8 +201,9 @@ impl Desk<'_> {
         for (service, input) in
             report.services.iter().flat_map(|service| service.inputs.iter().map(move |input| (service, input)))
         {
-            let line =
-                |format| format!("{}: {} components in {} ({format}).", service.name, input.components, input.path);
+            let line = |format| {
+                format!("{}: {} in {} ({format}).", service.name, counted(input.components, "component"), input.path)
+            };
             input.format.iter().try_for_each(|format| self.log(run, "info", &line(format)))?;
         }
         Ok(())

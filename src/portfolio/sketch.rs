@@ -6,10 +6,8 @@ use crate::{
     generated::records::{Finding, Sketch, SketchEdit, Step, Upgrade},
     inventory::Format,
     packages::Ecosystem,
-    scan::{
-        Exposure, Report,
-        formats::{link, some},
-    },
+    scan::{Exposure, Report, formats::link},
+    words::some,
 };
 
 const FINDINGS_IN_BODY: usize = 25;

@@ -15,6 +15,7 @@ use crate::{
     mirror::{Snapshot, Table},
     packages::{Ecosystem, Kind},
     store::StoreError,
+    words::some,
 };
 
 const SUMMARY_CHARACTERS: usize = 140;
@@ -47,11 +48,20 @@ pub struct Assessor<'a> {
     rater: Rater,
     ecosystems: BTreeSet<Ecosystem>,
     has_matched_products: bool,
+    /// Products that some CVE has in its description alone.
+    mentioned: BTreeSet<String>,
 }
 
 impl<'a> Assessor<'a> {
     pub(super) fn new(snapshot: &'a Snapshot<'a>, config: &'a Config) -> Self {
-        Self { snapshot, config, rater: Rater::default(), ecosystems: BTreeSet::new(), has_matched_products: false }
+        Self {
+            snapshot,
+            config,
+            rater: Rater::default(),
+            ecosystems: BTreeSet::new(),
+            has_matched_products: false,
+            mentioned: BTreeSet::new(),
+        }
     }
 
     /// A package for each component, in their order.
@@ -119,6 +129,12 @@ impl<'a> Assessor<'a> {
         report.data_as_of = used.iter().map(|(_, as_of)| *as_of).fold(now, Moment::min);
         report.has_kev = self.has_all_cves() || state.kev.as_ref().is_some_and(|kev| !kev.is_extract);
         report.warnings.extend(self.config.provenance());
+        report.warnings.extend((!self.mentioned.is_empty()).then(|| {
+            let names = some(&Vec::from_iter(self.mentioned.iter().cloned()));
+            format!(
+                "Some CVEs that name no product mention {names}. They are not findings; `nvd-mcp check` lists them."
+            )
+        }));
         if self.config.mode == Mode::Demo {
             return;
         }
@@ -127,13 +143,14 @@ impl<'a> Assessor<'a> {
             .iter()
             .filter(|(_, as_of)| now.since(*as_of) > max_age)
             .map(|(what, as_of)| format!("{what} are as of {}", as_of.day()));
-        // CISA adds nothing on most weekends.
-        let old_kev = state
-            .kev
-            .as_ref()
-            .filter(|kev| has_findings && cves.is_none() && now.since(kev.released) > max_age.max(14 * DAY_MS));
+        // NVD's own records mark exploited CVEs too.
+        let editions = [("KEV", state.kev.as_ref().filter(|_| cves.is_none())), ("EPSS", state.epss.as_ref())];
+        let editions = editions.into_iter().filter_map(|(name, edition)| Some((name, edition?.released)));
+        // CISA adds nothing in some weeks.
+        let old_editions =
+            editions.filter(|(_, released)| has_findings && now.since(*released) > max_age.max(14 * DAY_MS));
         let old = old
-            .chain(old_kev.map(|kev| format!("KEV is as of {}", kev.released.day())))
+            .chain(old_editions.map(|(name, released)| format!("{name} is as of {}", released.day())))
             .reduce(|all, next| format!("{all}; {next}"));
         report.warnings.extend(
             old.map(|old| format!("The data is old, and anything newer is missing: {old}. Run `nvd-mcp sync`.")),

@@ -10,8 +10,6 @@ use serde::Serialize;
 use super::Report;
 use crate::generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent};
 
-const NAMES_IN_SENTENCE: usize = 3;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Html,
@@ -133,10 +131,4 @@ fn remedy(finding: &Finding) -> String {
         .fixed_in
         .as_ref()
         .map_or("No fixed version is known.".to_owned(), |version| format!("Upgrade to {version}."))
-}
-
-/// The first few, for a sentence.
-pub fn some(names: &[String]) -> String {
-    let more = names.len().saturating_sub(NAMES_IN_SENTENCE);
-    names[..names.len() - more].join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }

@@ -11,11 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::{Exposure, Package, Report, report::Target};
 use crate::{
     generated::records::{Step, StepOption, Tally, Upgrade},
-    matching::Version,
+    matching::{Verdict, Version},
     nvd::distinct,
+    words::some,
 };
-
-const VERSIONS_IN_TITLE: usize = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Planned {
@@ -98,9 +97,7 @@ impl<'a> Course<'a> {
     }
 
     fn destinations(&self) -> String {
-        let all = distinct(self.0.iter().filter_map(|(_, target)| Some(target.as_ref()?.version.as_str())));
-        let more = if all.len() > VERSIONS_IN_TITLE { " / ..." } else { "" };
-        format!("{}{more}", all[..all.len().min(VERSIONS_IN_TITLE)].join(" / "))
+        some(&distinct(self.0.iter().filter_map(|(_, target)| Some(target.as_ref()?.version.clone()))))
     }
 }
 
@@ -151,6 +148,9 @@ fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Rever
     let step = Step {
         title: match course.goes_anywhere() {
             true => format!("Upgrade {} to {}", package.name, course.destinations()),
+            false if exposures.iter().all(|exposure| exposure.flaw.finding.verdict == Verdict::Unknown.name()) => {
+                format!("Review {}: the data cannot tell whether it is affected", package.name)
+            }
             false => format!("Replace {}, or accept it: no version fixes it", package.name),
         },
         package: package.name.clone(),

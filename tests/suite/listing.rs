@@ -5,19 +5,20 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn tools() -> Vec<Value> {
-    list(&Setup::new("http://127.0.0.1:1").start().request("tools/list", json!({}))["result"]["tools"]).to_vec()
+    list(&Setup::new("http://127.0.0.1:1").start_with("--toolsets=all").request("tools/list", json!({}))["result"]["tools"]).to_vec()
 }
 
 #[test]
-fn the_ten_tools_come_first_in_the_node_servers_order_and_all_are_read_only() {
+fn the_ten_tools_come_first_in_the_node_servers_order_and_only_three_tools_write() {
     let tools = tools();
     let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches \
         status check_product triage_cves count_cves";
-    assert_eq!(column(&tools, "name"), names.split(' ').map(|name| format!("nvd_{name}")).collect::<Vec<_>>());
+    assert_eq!(column(&tools[..14], "name"), names.split(' ').map(|name| format!("nvd_{name}")).collect::<Vec<_>>());
     for tool in &tools {
+        let (name, writers) = (text(&tool["name"]), ["record_decision", "set_step_status", "start_run"]);
         assert_eq!(
             tool["annotations"],
-            json!({"readOnlyHint": true, "destructiveHint": false, "idempotentHint": true, "openWorldHint": true})
+            json!({"readOnlyHint": !writers.contains(&name), "destructiveHint": false, "idempotentHint": name != "start_run", "openWorldHint": true})
         );
         assert!(tool["title"].is_string() && text(&tool["description"]).len() < 2048);
         assert_eq!(tool["outputSchema"]["type"], "object");

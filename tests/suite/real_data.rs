@@ -5,6 +5,7 @@
 mod clients;
 mod corpus;
 mod filters;
+mod inventories;
 mod load;
 mod mirror;
 mod queries;

@@ -1,5 +1,6 @@
 //! A mock NVD, a client for the binary, and made-up records.
 
+mod advisories;
 mod feeds;
 mod fixtures;
 mod mock;
@@ -11,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use advisories::*;
 pub use feeds::*;
 pub use fixtures::*;
 pub use mock::{Fault, Mock, Seen};
@@ -49,6 +51,12 @@ pub fn list(value: &Value) -> &[Value] {
 
 pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, key: &str) -> Vec<String> {
     items.into_iter().map(|item| text(&item[key]).to_owned()).collect()
+}
+
+/// Each as its values under these keys, with spaces between.
+pub fn rows(items: &Value, keys: &[&str]) -> Vec<String> {
+    let word = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
+    list(items).iter().map(|item| keys.iter().map(|key| word(&item[key])).collect::<Vec<_>>().join(" ")).collect()
 }
 
 /// `base` with the keys of `changes` added or replaced.

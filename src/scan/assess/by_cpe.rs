@@ -1,13 +1,14 @@
 //! A component that has only a CPE, through the product matcher.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Assessor, Gap};
 use crate::{
     generated::records::Finding,
     inventory::Component,
-    matching::{Installed, Platforms, Verdict, Version, squashed},
-    mirror::Question,
+    matching::{Installed, Name, Platforms, Verdict, Version, squashed},
+    mirror::{Checked, Question},
+    nvd::distinct,
     packages::{Ecosystem, Release},
     scan::{Package, rating::Claimed, report::Target},
     store::StoreError,
@@ -26,68 +27,95 @@ impl Assessor<'_> {
             return Ok(());
         }
         self.has_matched_products = true;
-        package.gap = gap(Gap::UnknownProduct, "NVD knows no product, or several, by its CPE's name");
-        let (mut seen, mut upgrades) = (HashSet::new(), Vec::new());
-        for name in &component.products {
+        let (all, mut seen) = (self.check(&component.products, &installed)?, HashSet::new());
+        package.gap = match () {
+            () if !self.has_all_cves() => {
+                gap(Gap::NoEcosystemData, "it has only a CPE, which needs the whole NVD mirror; run `nvd-mcp sync`")
+            }
+            () if all.is_empty() => gap(Gap::UnknownProduct, "NVD knows no product, or several, by its CPE's name"),
+            () => None,
+        };
+        for cve in all
+            .iter()
+            .flat_map(|checked| &checked.judged)
+            .filter(|cve| cve.verdict != Verdict::NotAffected && seen.insert(&cve.id))
+        {
+            // For `file` or `make`, these would bury the real findings.
+            if cve.is_only_a_mention() {
+                self.mentioned.insert(package.name.clone());
+                continue;
+            }
+            let judged = cve.finding(Some(&installed));
+            let finding = Finding {
+                id: cve.id.clone(),
+                ids: vec![cve.id.clone()],
+                advisories: vec![cve.id.clone()],
+                package: package.name.clone(),
+                version: component.version.clone().unwrap_or_default(),
+                ecosystem: package.ecosystem.clone().unwrap_or_default(),
+                summary: cve.excerpt.clone(),
+                verdict: judged.verdict.name().to_owned(),
+                range: judged
+                    .evidence
+                    .into_iter()
+                    .find(|(_, verdict, _)| *verdict == judged.verdict)
+                    .and_then(|(.., range)| range),
+                fixed_in: judged.fixed_in,
+                ..Finding::default()
+            };
+            package.flaws.push(self.rater.rate(self.snapshot, finding, Claimed::default())?);
+        }
+        let fixes = || package.flaws.iter().filter_map(|flaw| flaw.finding.fixed_in.clone());
+        let highest = |versions: Vec<String>| versions.into_iter().max_by_key(|version| Version::new(version));
+        let clear = highest(all.iter().filter_map(|checked| checked.upgrade_to.clone()).collect())
+            .or_else(|| highest(fixes().collect()));
+        let on_branch = highest(fixes().filter(|fix| shares_line(&installed, fix, 2)).collect());
+        for version in distinct(on_branch.into_iter().chain(clear)) {
+            let target = self.target(component, package, &installed, version)?;
+            package.targets.extend(target);
+        }
+        Ok(())
+    }
+
+    /// For each name that is a known product's. A person can confirm a guess at a name; a scan cannot.
+    fn check(&self, names: &[Name], installed: &Installed) -> Result<Vec<Checked>, StoreError> {
+        let check = |name: &Name| {
             let question = Question {
                 name: name.clone(),
                 installed: Some(installed.clone()),
                 platforms: Platforms::new(""),
                 only: None,
             };
-            let checked = self.snapshot.check(&question)?;
-            // A person can confirm a guess at a name; a scan cannot.
-            if !checked.names.iter().any(|known| squashed(&known.product).eq(squashed(&name.product))) {
-                continue;
-            }
-            package.gap = None;
-            upgrades.extend(checked.upgrade_to.clone());
-            for cve in
-                checked.judged.iter().filter(|cve| cve.verdict != Verdict::NotAffected && seen.insert(cve.id.clone()))
-            {
-                let judged = cve.finding(Some(&installed));
-                let finding = Finding {
-                    id: cve.id.clone(),
-                    ids: vec![cve.id.clone()],
-                    advisories: vec![cve.id.clone()],
-                    package: package.name.clone(),
-                    version: component.version.clone().unwrap_or_default(),
-                    ecosystem: package.ecosystem.clone().unwrap_or_default(),
-                    summary: cve.excerpt.clone(),
-                    verdict: judged.verdict.name().to_owned(),
-                    range: judged
-                        .evidence
-                        .into_iter()
-                        .find(|(_, verdict, _)| *verdict == judged.verdict)
-                        .and_then(|(.., range)| range),
-                    fixed_in: judged.fixed_in,
-                    ..Finding::default()
-                };
-                package.flaws.push(self.rater.rate(self.snapshot, finding, Claimed::default())?);
-            }
-        }
-        if !self.has_all_cves() {
-            package.gap =
-                gap(Gap::NoEcosystemData, "it has only a CPE, which needs the whole NVD mirror; run `nvd-mcp sync`");
-        }
-        package.targets.extend(target(package, &installed, upgrades));
-        Ok(())
+            let is_exact = |checked: &Checked| {
+                checked.names.iter().any(|known| squashed(&known.product).eq(squashed(&name.product)))
+            };
+            self.snapshot.check(&question).map(|checked| Some(checked).filter(is_exact)).transpose()
+        };
+        names.iter().filter_map(check).collect()
+    }
+
+    /// Checked like the installed version, because a higher branch may lack a lower one's fixes.
+    fn target(
+        &self,
+        component: &Component,
+        package: &Package,
+        installed: &Installed,
+        version: String,
+    ) -> Result<Option<Target>, StoreError> {
+        let Some(fix) = Installed::parse(&version) else { return Ok(None) };
+        let all = self.check(&component.products, &fix)?;
+        let left = all.iter().flat_map(|checked| &checked.judged).filter(|cve| cve.verdict != Verdict::NotAffected);
+        let mut left: HashMap<&String, Verdict> = left.map(|cve| (&cve.id, cve.verdict)).collect();
+        let clears = package.flaws.iter().map(|flaw| left.remove(&flaw.finding.id).is_none()).collect();
+        let mut introduces: Vec<_> =
+            left.into_iter().filter(|(_, verdict)| verdict.is_in_range()).map(|(id, _)| id.clone()).collect();
+        introduces.sort();
+        Ok(Some(Target { is_on_line: shares_line(installed, &version, 1), clears, introduces, version }))
     }
 }
 
-/// The matcher's one version that lies in no range, or else the highest of the single fixes.
-fn target(package: &Package, installed: &Installed, upgrades: Vec<String>) -> Option<Target> {
-    let findings = || package.flaws.iter().map(|flaw| &flaw.finding);
-    let clears_all = !upgrades.is_empty();
-    let fixes = if clears_all { upgrades } else { findings().filter_map(|finding| finding.fixed_in.clone()).collect() };
-    let version = fixes.into_iter().max_by_key(|fix| Version::new(fix))?;
-    let [from, to] = [&installed.text, &version].map(|text| Release::bound(Ecosystem::Maven, text));
-    Some(Target {
-        is_on_line: from?.shares_line_with(&to?, 1),
-        clears: findings()
-            .map(|finding| finding.fixed_in.is_some() || clears_all && finding.verdict != Verdict::Unknown.name())
-            .collect(),
-        introduces: Vec::new(),
-        version,
-    })
+fn shares_line(installed: &Installed, other: &str, depth: usize) -> bool {
+    // Maven's order takes any text.
+    let [one, other] = [&installed.text, other].map(|text| Release::bound(Ecosystem::Maven, text));
+    one.zip(other).is_some_and(|(one, other)| one.shares_line_with(&other, depth))
 }

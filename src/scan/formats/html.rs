@@ -2,23 +2,20 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Setting, chart, link, remedy, some};
+use super::{Setting, chart, link, remedy};
 use crate::{
     generated::records::{Step, Tally},
     nvd::NOTICE,
     scan::{Report, Service},
+    words::{counted, some},
 };
 
 const SHOWN_AT_FIRST: usize = 10;
 
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The first rows, and the others on request.
 fn folded<T>(items: &[T], noun: &str, table: impl Fn(&[T]) -> Markup) -> Markup {
     let (first, rest) = items.split_at(items.len().min(SHOWN_AT_FIRST));
-    html! { (table(first)) @if !rest.is_empty() { details { summary { (counted(rest.len() as u64, &format!("more {noun}"))) } (table(rest)) } } }
+    html! { (table(first)) @if !rest.is_empty() { details { summary { (counted(rest.len(), &format!("more {noun}"))) } (table(rest)) } } }
 }
 
 fn steps(steps: &[&Step]) -> Markup {
@@ -32,7 +29,7 @@ fn steps(steps: &[&Step]) -> Markup {
                 @for mark in step.decision.iter().chain(&step.status) { br; small { (mark.value.replace('_', " ")) ", by " (mark.by) } }
                 @if !step.held_by.is_empty() { br; small { "Comes with " (some(&step.held_by)) } }
             }
-            td { @if step.kev { span.tag { "Exploited" } } @else { span.word { (step.priority) } } br; small { (some(&step.finding_ids)) } }
+            td { @if step.kev { span.tag { "Exploited" } } @else { span.word { (step.priority) " priority" } } br; small { (some(&step.finding_ids)) } }
             td { (some(&step.services)) }
             td.number { (step.risk_removed_percent) "%" br; small { (counted(step.removes.findings, "finding")) } }
         } }
@@ -45,8 +42,9 @@ fn services(report: &Report, services: &[(&Service, Tally)], most: u64) -> Marku
         @for (service, tally) in services { tr {
             td { (service.name) @if service.has_failed() { " " span.tag { "Could not be read" } } }
             td { (chart::bar(tally, most)) }
-            @for count in [tally.findings, tally.kev, report.coverage_of(std::slice::from_ref(service)).unchecked] {
-                td.number { @if service.has_failed() && count == 0 { "?" } @else { (count) } }
+            @let coverage = report.coverage_of(std::slice::from_ref(service));
+            @for count in [tally.findings, tally.kev, coverage.unchecked] {
+                td.number { @if count == 0 && (service.has_failed() || coverage.checked == 0) { "?" } @else { (count) } }
             }
         } }
     } }
@@ -96,7 +94,7 @@ pub fn page(report: &Report, setting: &Setting) -> String {
             p.note { "Scanned on " (report.scanned_at.day()) ", with data as of " (report.data_as_of.day()) "." }
             p.lead {
                 @if totals.findings == 0 { "Nothing was found in the " (counted(coverage.checked, "component")) " that could be checked." } @else {
-                    (counted(totals.findings, "finding")) " in " (exposed) " of " (counted(by_service.len() as u64, "service")) ". "
+                    (counted(totals.findings, "finding")) " in " (exposed) " of " (counted(by_service.len(), "service")) ". "
                     @if totals.kev > 0 { b { "Attackers are known to use " (totals.kev) " of them." } }
                 }
             }

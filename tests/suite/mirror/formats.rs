@@ -29,3 +29,10 @@ fn a_mirror_of_format_1_opens_with_its_records_and_indexes() {
         (&json!(0.25), &json!(true))
     );
 }
+
+#[test]
+fn a_mirror_of_format_2_opens_with_its_advisories() {
+    let mut server = with_saved(include_bytes!("../../formats/mirror-2.sqlite.gz"), "data/mirror.sqlite");
+    let answer = server.call("nvd_check_product", json!({"product": "pkg:pypi/leaf@1.0.0"})).ok();
+    assert_eq!(rows(&answer["items"], &["id", "fixedIn"]), ["OSV-1 2.0.0"]);
+}

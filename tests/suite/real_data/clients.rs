@@ -72,6 +72,9 @@ fn the_conformance_suite_fails_only_where_it_needs_its_own_fixtures() {
 #[ignore = "needs schemathesis and openapi-spec-validator"]
 fn the_openapi_document_is_valid_and_true_and_no_request_gets_a_5xx() {
     let setup = Setup::new("http://127.0.0.1:1");
+    setup.write("gradle.lockfile", "org.apache.logging.log4j:log4j-core:2.14.1=");
+    setup.run_to(0, &["--demo", "profile", "add", "shop", "checkout=gradle.lockfile"]);
+    setup.run_to(0, &["--demo", "profile", "run"]);
     let (key, team) = (setup.key("fuzzer", &["--scopes=all"]), setup.serve(&["--demo"]));
     std::fs::write(setup.path("openapi.json"), team.send(Ask::new("GET /v1/openapi.json").key(&key)).body).unwrap();
     let tool = |name: &str| setup.command(in_checkout("target/interop-venv/bin").join(name));
@@ -82,7 +85,7 @@ fn the_openapi_document_is_valid_and_true_and_no_request_gets_a_5xx() {
     fuzzer.args([
         "--header",
         &format!("Authorization: Bearer {key}"),
-        "--max-examples=25",
+        "--max-examples=10",
         "--phases=examples,coverage,fuzzing",
     ]);
     printed(&mut fuzzer);

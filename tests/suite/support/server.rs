@@ -29,8 +29,12 @@ impl Setup {
         let (home, data) = (folder.path().display().to_string(), folder.path().join("data").display().to_string());
         let setup = Self { folder, variables: HashMap::new() }.set("HOME", &home).set("DATA_DIRECTORY", &data);
         let origin = url.trim_end_matches("/rest/json");
-        let files =
-            [("NVD_FEEDS_URL", "feeds/json"), ("KEV_URL", "kev.json"), ("EPSS_URL", "epss_scores-current.csv.gz")];
+        let files = [
+            ("NVD_FEEDS_URL", "feeds/json"),
+            ("KEV_URL", "kev.json"),
+            ("OSV_BASE_URL", "osv"),
+            ("EPSS_URL", "epss_scores-current.csv.gz"),
+        ];
         let setup = files.iter().fold(setup, |setup, (name, path)| setup.set(name, &format!("{origin}/{path}")));
         setup.set("NVD_BASE_URL", url).set("NVD_MIN_INTERVAL_MS", "0").set("NVD_RETRY_BASE_DELAY_MS", "0")
     }
@@ -118,7 +122,7 @@ pub struct Server {
 
 static VALIDATORS: LazyLock<HashMap<String, Validator>> = LazyLock::new(|| {
     let setup = Setup::new("http://127.0.0.1:1");
-    let listing = setup.start().request("tools/list", json!({}));
+    let listing = setup.start_with("--toolsets=all").request("tools/list", json!({}));
     list(&listing["result"]["tools"])
         .iter()
         .map(|tool| (text(&tool["name"]).to_owned(), jsonschema::validator_for(&tool["outputSchema"]).unwrap()))

@@ -28,7 +28,13 @@ fn every_tool_takes_only_a_live_key_with_its_scope_over_mcp_and_rest() {
     let [revoked, expired, all] = [("revoked", "never"), ("expired", "1s"), ("all", "never")]
         .map(|(name, expires)| setup.key(name, &["--scopes", "all", "--expires", expires]));
     setup.run_to(0, &["keys", "revoke", "revoked"]);
-    let team = setup.serve(&["--demo", "--toolsets", "all"]);
+    setup.write(
+        "gradle.lockfile",
+        "org.apache.logging.log4j:log4j-core:2.14.1=\norg.springframework:spring-beans:4.3.0=",
+    );
+    setup.run_to(0, &["--demo", "profile", "add", "shop", "checkout=gradle.lockfile"]);
+    setup.run_to(0, &["--demo", "profile", "run"]);
+    let team = setup.serve(&["--demo"]);
     let listed = |key: &str| column(list(&team.mcp(key, "tools/list", json!({})).json(200)["result"]["tools"]), "name");
     assert_eq!(listed(&all).len(), tools.len());
     wait_until("the expiry", || team.mcp(&expired, "ping", json!({})).status == 401);
@@ -53,9 +59,16 @@ fn every_tool_takes_only_a_live_key_with_its_scope_over_mcp_and_rest() {
 
         let right = setup.key(name, &["--scopes", scope]);
         assert_eq!(listed(&right).len(), tools.iter().filter(|tool| tool.scope == *scope).count());
-        let (over_mcp, over_rest) = (team.call(&right, name, arguments).payload(), team.rest(&right, name, arguments));
+        let over_mcp = team.call(&right, name, arguments).payload();
+        wait_until("any run's end", || {
+            team.rest(&all, "get_latest_run", &json!({})).json(200)["running_run_id"].is_null()
+        });
+        let over_rest = team.rest(&right, name, arguments);
         let timeless = |mut payload: Value| {
-            payload["meta"].take();
+            ["meta", "served_at", "cached", "changed", "started_at"].iter().for_each(|key| _ = payload[key].take());
+            if name == "start_run" {
+                payload["run_id"].take();
+            }
             payload["pagination"]["nextCursor"].take();
             payload["data"]["sources"].take();
             payload

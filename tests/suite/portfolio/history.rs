@@ -1,0 +1,71 @@
+//! What changes between runs, and what carries over.
+
+use super::*;
+
+#[test]
+fn a_new_advisory_is_told_from_a_changed_inventory() {
+    let setup = shop();
+    let mut server = setup.start();
+    server.scan();
+    assert_eq!(server.ask("portfolio_changes", json!({}))["since_run_id"], Value::Null);
+    let mut changed = [advisories(), vec![advisory("GHSA-new", "npm", "calm", "0..")]].concat();
+    changed[0]["withdrawn"] = "2024-06-01T00:00:00Z".into();
+    changed[1]["aliases"] = json!([id(2)]);
+    setup.load(&changed);
+    import(&setup, 0, "kev.json", kev_catalog(hours_ago(0), &ids([1, 2])));
+    setup.write("api/package-lock.json", npm_lock(&["split@1.1.0", "unused@1.0.0"]));
+    server.scan();
+    let expected = [
+        r#"new inventory_changed GHSA-unused ["api"]"#,
+        r#"new new_advisory GHSA-new ["web"]"#,
+        r#"escalated advisory_changed CVE-2024-0002 ["web"]"#,
+        r#"escalated advisory_changed CVE-2024-0002 ["api"]"#,
+        r#"gone advisory_changed CVE-2024-0001 ["web"]"#,
+    ];
+    assert_eq!(server.changes(), expected);
+}
+
+#[test]
+fn what_can_no_longer_be_checked_never_counts_as_fixed() {
+    let breakages: [fn(&Setup); 3] = [
+        |setup| setup.write("api/package-lock.json", "{"),
+        |setup| setup.write("api/package-lock.json", npm_lock(&["split@latest"])),
+        |setup| {
+            std::fs::rename(setup.path("api/package-lock.json"), setup.path("api/package.json")).unwrap();
+            setup.write("api/go.mod", "module api");
+        },
+    ];
+    for breakage in breakages {
+        let setup = shop();
+        let mut server = setup.start();
+        server.scan();
+        breakage(&setup);
+        server.scan();
+        assert_eq!(
+            server.changes(),
+            ["GHSA-minor", "GHSA-major"].map(|id| format!(r#"unverified coverage_changed {id} ["api"]"#))
+        );
+        assert_eq!(server.ask("portfolio_trend", json!({}))["direction"], "unknown");
+    }
+}
+
+#[test]
+fn a_step_reopens_when_a_merge_did_not_take_or_an_accepted_package_gains_a_finding() {
+    let setup = shop();
+    let mut server = setup.start();
+    let open = |server: &mut Server| {
+        rows(&server.ask("portfolio_start_here", json!({}))["steps"], &["package", "needs_decision", "blocked_by"])
+    };
+    server.scan();
+    server.ask("set_step_status", json!({"run_id": "run-1", "rank": 1, "state": "merged"}));
+    server.ask("record_decision", json!({"run_id": "run-1", "rank": 2, "option": 3}));
+    assert_eq!(open(&mut server), [""; 0]);
+    server.scan();
+    let not_taken = r#"exploited false ["It was marked merged on run-1, but this run still finds it."]"#;
+    assert_eq!(open(&mut server), [not_taken]);
+    setup.load(&[advisories(), vec![advisory("GHSA-new", "npm", "split", "0..2.0.0")]].concat());
+    server.scan();
+    assert_mentions(&open(&mut server)[1], r#"split true ["It was set aside before GHSA-new came"#);
+    assert_eq!(server.ask("record_decision", json!({"run_id": "run-3", "rank": 2, "option": 3}))["changed"], true);
+    assert_eq!(open(&mut server), [not_taken]);
+}
