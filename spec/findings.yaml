@@ -122,6 +122,7 @@ records:
       to: {type: string, nullable: true, description: Null if no version fixes anything.}
       major: {type: boolean, description: Whether it leaves the release line.}
       service_count: {type: integer}
+      left_open: {list: string, optional: true, description: The findings that the new version still has.}
       introduces: {list: string, optional: true, description: "Advisories of the new version that the old one lacks, where none is free of them."}
 
   StepOption:
@@ -146,3 +147,4 @@ records:
       run_id: {type: string, description: The run that it was recorded on.}
       carried_over: {type: boolean}
       new_findings: {list: string, optional: true, description: "Those that have come, or entered KEV, since."}
+      new_services: {list: string, optional: true, description: Those that the step has gained since.}

@@ -1,4 +1,4 @@
-//! What a lock file or an SBOM lists, and what depends on what. Only `files` does I/O.
+//! What a lock file or an SBOM lists, and what depends on what. The readers do no I/O.
 
 mod component;
 mod cyclonedx;
@@ -6,6 +6,7 @@ mod files;
 mod format;
 mod go;
 mod gradle;
+mod manifests;
 mod npm;
 mod pnpm;
 mod requirements;
@@ -24,6 +25,8 @@ pub use format::{Format, parse};
 use serde_json::Value;
 pub use vex::{Applicable, Vex};
 
+const LACKS_A_PACKAGE: &str = "it lacks a package that another needs, so it is cut short. Make it again";
+
 /// A reader's error completes "it cannot be read:".
 type Read = Result<Inventory, String>;
 
@@ -33,6 +36,8 @@ pub struct Inventory {
     pub components: Vec<Component>,
     /// What the file is the inventory of.
     pub subjects: Vec<Subject>,
+    /// Then its subject may be a published package, and not the user's own project.
+    pub is_sbom: bool,
     /// A CycloneDX document's own, which a VEX may link to.
     pub serial: Option<String>,
     /// The file's own names for components. It may also have some for things that only group them.

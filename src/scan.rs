@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// What to scan. A profile stores it.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Targets {
     pub services: Vec<ProfileService>,
     pub vex: Vec<String>,
@@ -54,7 +54,7 @@ impl Scanner {
 
     /// Fails only if the mirror does. What cannot be read or fetched is in the report.
     pub fn scan(&self, targets: &Targets) -> Result<Report, Problem> {
-        let (mut vex, mut report) = (Vex::default(), Report::new());
+        let (mut vex, mut report) = (Vex::default(), Report { targets: targets.clone(), ..Report::new() });
         for file in &targets.vex {
             report.failures.extend(
                 vex.add(Path::new(file)).err().map(|problem| format!("The VEX file {file} cannot be read: {problem}.")),

@@ -35,6 +35,7 @@ pub type Subject = Component;
 #[derive(Default)]
 pub(super) struct Described<'a> {
     pub name: Option<&'a str>,
+    pub group: Option<&'a str>,
     pub version: Option<&'a str>,
     pub purl: Option<&'a str>,
     pub cpes: Vec<&'a str>,
@@ -84,6 +85,11 @@ impl From<Described<'_>> for Component {
         let purl = described.purl.and_then(|purl| Purl::of_component(purl, name).ok());
         let mut component = match purl {
             Some(Purl { kind, name: its_name, version }) => {
+                let lacks_group = kind == Kind::Package(Ecosystem::Maven) && !its_name.contains(':');
+                let its_name = described
+                    .group
+                    .filter(|_| lacks_group)
+                    .map_or(its_name.clone(), |group| format!("{group}:{its_name}"));
                 // A purl may have lost the name's case.
                 let name = if its_name.eq_ignore_ascii_case(name) { name } else { &its_name };
                 Self::new(name, version.as_deref().or(described.version), Some(kind))

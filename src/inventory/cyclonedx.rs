@@ -22,7 +22,8 @@ pub fn read(document: &Value) -> Read {
 
 /// The components and the subject, without the graph.
 pub fn listed(document: &Value) -> Inventory {
-    let (mut inventory, subject) = (Inventory::default(), &document["metadata"]["component"]);
+    let (mut inventory, subject) =
+        (Inventory { is_sbom: true, ..Inventory::default() }, &document["metadata"]["component"]);
     inventory.serial = text(&document["serialNumber"]).map(str::to_owned);
     if subject.is_object() {
         inventory.subjects.push(component(subject));
@@ -41,6 +42,7 @@ fn add_all(inventory: &mut Inventory, components: &Value) {
 }
 
 fn component(listed: &Value) -> Component {
-    let [name, version, purl, cpe, role] = ["name", "version", "purl", "cpe", "type"].map(|key| text(&listed[key]));
-    Described { name, version, purl, cpes: Vec::from_iter(cpe), role: role.unwrap_or_default() }.into()
+    let [name, group, version, purl, cpe, role] =
+        ["name", "group", "version", "purl", "cpe", "type"].map(|key| text(&listed[key]));
+    Described { name, group, version, purl, cpes: Vec::from_iter(cpe), role: role.unwrap_or_default() }.into()
 }

@@ -9,33 +9,13 @@ use std::{
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Format, Inventory, cyclonedx::IS_A_VEX, parse};
+use super::{Format, Inventory, cyclonedx::IS_A_VEX, manifests::is_left_unread, parse};
 use crate::encoding::decoded;
 
 const MAX_BYTES: u64 = 512 << 20;
 const SNIFFED_BYTES: u64 = 4096;
 /// What they hold belongs to dependencies or builds, not to the project.
 const SKIPPED_FOLDERS: [&str; 6] = ["node_modules", "vendor", "target", "venv", "site-packages", "__MACOSX"];
-/// Files that list dependencies but cannot be read here, each with the lock files that would cover it.
-const UNREAD: [(&str, &[&str]); 17] = [
-    ("package.json", &["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"]),
-    ("Cargo.toml", &["Cargo.lock"]),
-    ("pyproject.toml", &["poetry.lock", "uv.lock", "requirements.txt"]),
-    ("build.gradle", &["gradle.lockfile"]),
-    ("build.gradle.kts", &["gradle.lockfile"]),
-    ("pom.xml", &[]),
-    ("Gemfile.lock", &[]),
-    ("composer.lock", &[]),
-    ("Pipfile.lock", &[]),
-    ("pdm.lock", &[]),
-    ("packages.lock.json", &[]),
-    ("pubspec.lock", &[]),
-    ("mix.lock", &[]),
-    ("bun.lock", &[]),
-    ("conan.lock", &[]),
-    ("Podfile.lock", &[]),
-    ("Package.resolved", &[]),
-];
 
 pub enum Found {
     Inventory(PathBuf),
@@ -85,10 +65,8 @@ pub fn find(path: &Path) -> Vec<Found> {
 
 fn recognise(file: &Path, top: &Path) -> Option<Found> {
     let name = file.file_name()?.to_string_lossy();
-    if let Some((_, locks)) = UNREAD.iter().find(|(unread, _)| *unread == name) {
-        let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
-        let is_covered = folders.any(|folder| locks.iter().any(|lock| folder.join(lock).exists()));
-        return (!is_covered).then(|| Found::Unsupported(file.to_owned()));
+    if is_left_unread(file, top) {
+        return Some(Found::Unsupported(file.to_owned()));
     }
     let (lower, folder) = (name.to_lowercase(), file.parent().and_then(Path::file_name).unwrap_or_default());
     let extension = lower.rsplit_once('.')?.1;

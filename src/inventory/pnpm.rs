@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Component, Inventory, Read,
+    Component, Inventory, LACKS_A_PACKAGE, Read,
     npm::{is_place, split_name},
     text,
 };
@@ -25,12 +25,12 @@ pub fn read(yaml: &str) -> Read {
         let version = &document["lockfileVersion"];
         let version: f64 =
             version.as_f64().or_else(|| text(version)?.parse().ok()).ok_or("it has no lockfileVersion")?;
-        add(&mut inventory, document, version < 6.0);
+        let lacks_snapshots = version >= 9.0 && document["packages"].is_object() && !document["snapshots"].is_object();
+        if !add(&mut inventory, document, version < 6.0) || lacks_snapshots {
+            return Err(LACKS_A_PACKAGE.to_owned());
+        }
     }
-    match inventory.components.is_empty() && !inventory.edges.is_empty() {
-        true => Err("it names dependencies but lists no packages, so it is cut short".to_owned()),
-        false => Ok(inventory),
-    }
+    Ok(inventory)
 }
 
 /// From `/name/1.0.0_peers` in version 5, `/name@1.0.0(peers)` in 6, or `name@1.0.0(peers)`.
@@ -43,7 +43,8 @@ fn name_and_version(key: &str, is_old: bool) -> Option<(&str, &str)> {
     }
 }
 
-fn add(inventory: &mut Inventory, document: &Value, is_old: bool) {
+/// False if a registry's package is needed but not listed.
+fn add(inventory: &mut Inventory, document: &Value, is_old: bool) -> bool {
     let members = |key: &str| document[key].as_object().into_iter().flatten();
     let reference =
         |key: &str| name_and_version(key, is_old).map_or(key.to_owned(), |(name, version)| format!("{name}@{version}"));
@@ -67,7 +68,11 @@ fn add(inventory: &mut Inventory, document: &Value, is_old: bool) {
             let direct = reference(&format!("{name}{}{version}", if is_old { '/' } else { '@' }));
             // An alias has the real package's whole key in place of a version.
             let other = if inventory.references.contains_key(&direct) { direct } else { reference(version) };
+            if version.starts_with(|c: char| c.is_ascii_digit()) && !inventory.references.contains_key(&other) {
+                return false;
+            }
             inventory.needs(&one, other);
         }
     }
+    true
 }

@@ -13,6 +13,7 @@ pub type Include<'a> = &'a mut dyn FnMut(&Path) -> Result<String, String>;
 
 pub fn read(text: &str, include: Include) -> Read {
     let (mut inventory, mut files) = (Inventory::default(), VecDeque::from([(PathBuf::new(), text.to_owned())]));
+    let mut has_project = false;
     while let Some((file, text)) = files.pop_front() {
         let place = if file.as_os_str().is_empty() { String::new() } else { format!("in {}, ", file.display()) };
         for (number, line) in logical_lines(&text) {
@@ -25,11 +26,15 @@ pub fn read(text: &str, include: Include) -> Read {
             } else if let Some(wanted) =
                 option(&line, ["-e", "--editable"]).or((!line.starts_with('-')).then_some(&line))
             {
-                inventory
-                    .components
-                    .extend(requirement(wanted, number).map_err(|problem| format!("{place}{problem}"))?);
+                let component = requirement(wanted, number).map_err(|problem| format!("{place}{problem}"))?;
+                has_project |= component.is_none();
+                inventory.components.extend(component);
             }
         }
+    }
+    // Its dependencies are then in a file that is not read.
+    if has_project && inventory.components.is_empty() {
+        inventory.components.push(Component::package(PyPi, "(the project)", None));
     }
     Ok(inventory)
 }

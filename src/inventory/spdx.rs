@@ -14,6 +14,7 @@ pub fn read(document: &Value) -> Read {
             items(&package["externalRefs"]).iter().filter(is_wanted).filter_map(|link| text(&link["referenceLocator"]))
         };
         let described = Described {
+            group: None,
             name: text(&package["name"]),
             version: text(&package["versionInfo"]),
             purl: locators(&["purl"]).next(),

@@ -16,6 +16,7 @@ pub fn read(document: &Value) -> Read {
                     items(&node["externalIdentifier"]).iter().filter(is_wanted).filter_map(|id| text(&id["identifier"]))
                 };
                 let described = Described {
+                    group: None,
                     name: text(&node["name"]),
                     version: text(&node["software_packageVersion"]),
                     purl: text(&node["software_packageUrl"]).or(identifiers(&["packageUrl"]).next()),

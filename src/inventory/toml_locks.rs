@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, de::IgnoredAny};
 use toml::Value;
 
-use super::{Component, Format, Inventory, Read};
+use super::{Component, Format, Inventory, LACKS_A_PACKAGE, Read};
 use crate::packages::Ecosystem;
 
 #[derive(Deserialize)]
@@ -81,7 +81,7 @@ pub fn read(format: Format, text: &str) -> Read {
             let others: Vec<_> = by_name.get(&ecosystem.key(name)).into_iter().flatten().filter(is_meant).collect();
             // Poetry also names what only an extra needs.
             if others.is_empty() && format != Format::Poetry {
-                return Err("it lacks a package that another needs, so it is cut short. Make it again".to_owned());
+                return Err(LACKS_A_PACKAGE.to_owned());
             }
             others.iter().for_each(|other| inventory.needs(index.to_string(), other.to_string()));
         }

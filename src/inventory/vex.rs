@@ -130,7 +130,12 @@ impl Vex {
                 let at = |version: &Value| {
                     Some(Component { version: Some(text(&version["version"])?.to_owned()), ..named.clone() })
                 };
-                let meant = versions.iter().filter_map(at).chain(versions.is_empty().then(|| named.clone()));
+                let suppresses = text(&analysis["state"]).is_some_and(|state| SUPPRESSING.contains(&state));
+                let agrees = |version: &&Value| {
+                    !suppresses || text(&version["status"]).is_none_or(|status| status == "unaffected")
+                };
+                let meant =
+                    versions.iter().filter(agrees).filter_map(at).chain(versions.is_empty().then(|| named.clone()));
                 targets.extend(meant.map(|component| match own.subjects.first() {
                     Some(product) if !own.roots.contains(&*reference) => {
                         Target::Within { product: product.clone(), component }
@@ -152,7 +157,8 @@ impl Vex {
     /// product is taken to be the one meant.
     pub fn about(&self, inventory: &Inventory, service: &str) -> Applicable<'_> {
         let is_this = |product: &Subject| {
-            product.name.eq_ignore_ascii_case(service) || inventory.subjects.iter().any(|own| is(product, own))
+            product.version.is_none() && product.name.eq_ignore_ascii_case(service)
+                || inventory.subjects.iter().any(|own| is(product, own))
         };
         let applicable = self.statements.iter().filter_map(|statement| {
             let component = match &statement.target {

@@ -1,7 +1,9 @@
 //! `yarn.lock`. Version 1 has a syntax of its own; later ones are YAML of the same layout.
 
+use std::collections::HashSet;
+
 use super::{
-    Component, Inventory, Read, bad_line,
+    Component, Inventory, LACKS_A_PACKAGE, Read, bad_line,
     npm::{alias, split_name},
     numbered_lines,
 };
@@ -48,7 +50,16 @@ pub fn read(text: &str) -> Read {
     let mut inventory = Inventory::default();
     // Yarn 2 and 3 write `npm:` in an entry's head, but not where it is needed.
     let reference = |(name, range): (&str, &str)| format!("{name}@{}", range.strip_prefix("npm:").unwrap_or(range));
-    for entry in entries(text)?.iter().filter(|entry| entry.descriptors != ["__metadata"]) {
+    let entries = entries(text)?;
+    let names: HashSet<&str> = entries
+        .iter()
+        .flat_map(|entry| &entry.descriptors)
+        .map(|one| split_name(one).map_or(*one, |(name, _)| name))
+        .collect();
+    if !entries.iter().flat_map(|entry| &entry.needs).all(|(name, _)| names.contains(name)) {
+        return Err(LACKS_A_PACKAGE.to_owned());
+    }
+    for entry in entries.iter().filter(|entry| entry.descriptors != ["__metadata"]) {
         let descriptors: Vec<_> = entry.descriptors.iter().filter_map(|descriptor| split_name(descriptor)).collect();
         let bare = entry.descriptors.first().map(|name| (*name, ""));
         let Some(((name, range), version)) = descriptors.first().copied().or(bare).zip(entry.version) else {

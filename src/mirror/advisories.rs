@@ -135,10 +135,16 @@ pub(super) fn store(connection: &Connection, batch: &[Prepared]) -> Result<Chang
     Ok(changes)
 }
 
-/// Each gives OSV's JSON, withdrawn advisories included.
+/// Advisories come as OSV's JSON, withdrawn ones included.
 impl Snapshot<'_> {
     pub fn advisories_of(&self, ecosystem: Ecosystem, name: &str) -> Result<Vec<String>, StoreError> {
         self.advisories_with(&package_term(ecosystem, name))
+    }
+
+    /// Whether any group has an advisory for a Maven artifact of this name.
+    pub fn has_maven_artifact(&self, artifact: &str) -> Result<bool, StoreError> {
+        let sql = "SELECT 1 FROM advisory_terms WHERE term >= 'Maven:' AND term < 'Maven;' AND substr(term, -length(?1)) = ?1";
+        Ok(self.connection.prepare_cached(sql)?.exists([format!(":{}", artifact.to_lowercase())])?)
     }
 
     /// By an id or an alias.

@@ -1,6 +1,6 @@
 //! Decisions and statuses, and how they carry over to later runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use nvd_mcp_arguments::Moment;
 use rusqlite::params;
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::ToolError,
     generated::records::{Mark, PlanSummary, RecordedStep, Step},
-    scan::{Identity, Planned},
+    scan::{Identity, Planned, Report},
     words::some,
 };
 
@@ -22,17 +22,21 @@ use crate::{
 pub enum Kind {
     Decision,
     Status,
+    /// A run found the package fixed, which ends its status.
+    Cleared,
 }
 
 /// A row of `marks`, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
 struct Stored {
     kind: Kind,
-    /// With the title, package and findings, of the step as it was.
+    /// This and the next five are of the step as it was.
     key: String,
     title: String,
     package: String,
     findings: Vec<Identity>,
+    services: Vec<String>,
+    versions: Vec<String>,
     mark: Mark,
 }
 
@@ -49,6 +53,12 @@ impl Stored {
             self.findings.iter().flat_map(|finding| finding.ids.iter().map(|id| (id, finding.kev))).collect();
         let then = |finding: &Identity| finding.ids.iter().filter_map(|id| was_exploited.get(id).copied()).max();
         planned.findings.iter().find_map(then)?;
+        // A merge that has moved every version is done, even if the next upgrade is due.
+        (self.mark.value != "merged"
+            || planned.step.upgrades.iter().any(|upgrade| self.versions.contains(&upgrade.from)))
+        .then_some(())?;
+        let known: HashSet<&String> = self.services.iter().collect();
+        let added = planned.step.services.iter().filter(|service| !known.contains(service));
         let new = planned
             .findings
             .iter()
@@ -62,8 +72,17 @@ impl Stored {
                 .map(|option| option.number),
             carried_over: self.mark.run_id != run.to_string(),
             new_findings: Some(Vec::from_iter(new.map(|finding| finding.ids[0].clone()))).filter(|ids| !ids.is_empty()),
+            new_services: Some(Vec::from_iter(added.cloned())).filter(|names| !names.is_empty()),
             ..self.mark.clone()
         })
+    }
+}
+
+impl Mark {
+    /// What the step has that it lacked when this was recorded.
+    fn news(&self) -> Option<String> {
+        let news: Vec<String> = self.new_findings.iter().chain(&self.new_services).flatten().cloned().collect();
+        (!news.is_empty()).then(|| some(&news))
     }
 }
 
@@ -81,23 +100,33 @@ impl Marks {
     }
 
     fn latest(&self, kind: Kind, planned: &Planned) -> Option<Mark> {
-        self.stored
+        let current = self
+            .stored
             .get(&planned.key)?
             .iter()
             .rev()
-            .filter(|stored| stored.kind == kind)
-            .find_map(|stored| stored.as_of(planned, self.run))
+            .take_while(|stored| kind == Kind::Decision || stored.kind != Kind::Cleared);
+        let mut own = current.filter(|stored| stored.kind == kind);
+        // An older status would not come back when a newer one no longer fits.
+        if kind == Kind::Status {
+            own.next()?.as_of(planned, self.run)
+        } else {
+            own.find_map(|stored| stored.as_of(planned, self.run))
+        }
     }
 
     /// The step with what has been recorded for it, and what follows from that.
     pub fn apply(&self, planned: &Planned) -> Step {
         let [decision, status] = [Kind::Decision, Kind::Status].map(|kind| self.latest(kind, planned));
         let is = |mark: &Option<Mark>, value: &str| mark.as_ref().filter(|mark| mark.value == value).cloned();
-        let (merged, set_aside) = (is(&status, "merged"), is(&status, "skipped").or(is(&decision, "accept")));
+        let accepted =
+            is(&decision, "accept").filter(|accepted| status.as_ref().is_none_or(|status| status.at <= accepted.at));
+        let (merged, set_aside) = (is(&status, "merged"), accepted.or(is(&status, "skipped")));
         let is_decided = decision
             .as_ref()
-            .is_some_and(|mark| mark.option.is_some() && (mark.value != "accept" || mark.new_findings.is_none()));
-        let (step, needs_decision) = (&planned.step, planned.step.needs_decision && !is_decided);
+            .is_some_and(|mark| mark.option.is_some() && (mark.value != "accept" || mark.news().is_none()));
+        let step = planned.step_under(decision.as_ref().map(|mark| mark.value.as_str()));
+        let needs_decision = step.needs_decision && !is_decided;
         let blocked_by = [
             merged
                 .as_ref()
@@ -105,22 +134,22 @@ impl Marks {
                 .map(|mark| format!("It was marked merged on {}, but this run still finds it.", mark.run_id)),
             set_aside
                 .as_ref()
-                .and_then(|mark| mark.new_findings.as_ref())
-                .map(|ids| format!("It was set aside before {} came or was exploited.", some(ids))),
+                .and_then(Mark::news)
+                .map(|news| format!("It was set aside, but this is new since: {news}.")),
             needs_decision.then(|| "It needs a decision among its options.".to_owned()),
             step.upgrades.iter().all(|upgrade| upgrade.to.is_none()).then(|| "No version fixes it.".to_owned()),
             (!step.held_by.is_empty())
                 .then(|| format!("It comes with {}, which may hold it back.", some(&step.held_by))),
         ];
         let is_closed =
-            merged.is_some_and(|mark| !mark.carried_over) || set_aside.is_some_and(|mark| mark.new_findings.is_none());
+            merged.is_some_and(|mark| !mark.carried_over) || set_aside.is_some_and(|mark| mark.news().is_none());
         Step {
             needs_decision,
             decision,
             status,
             open: !is_closed,
             blocked_by: blocked_by.into_iter().flatten().collect(),
-            ..step.clone()
+            ..step
         }
     }
 
@@ -175,6 +204,22 @@ impl From<&[Step]> for PlanSummary {
 }
 
 impl Desk<'_> {
+    fn add_mark(&self, run: RunId, stored: &Stored) -> Result<(), ToolError> {
+        let json = serde_json::to_string(stored).map_err(damaged)?;
+        Ok(self.state.execute("INSERT INTO marks VALUES (NULL, ?, ?)", params![run.0, json]).map(drop)?)
+    }
+
+    /// So that a package which comes back is not taken to be under way. A run with gaps proves no fix.
+    pub(super) fn end_statuses_of_fixed(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
+        let unchecked = report.packages.iter().filter(|package| package.gap.is_some()).map(|package| &package.key);
+        let not_fixed: HashSet<&String> = report.steps.iter().map(|planned| &planned.key).chain(unchecked).collect();
+        let last = Marks::read(self, run)?.stored.into_values().filter_map(|mut all| all.pop());
+        let mut fixed = last.filter(|last| {
+            last.kind != Kind::Cleared && !not_fixed.contains(&last.key) && report.problems().next().is_none()
+        });
+        fixed.try_for_each(|last| self.add_mark(run.id, &Stored { kind: Kind::Cleared, mark: Mark::default(), ..last }))
+    }
+
     /// `said` has the value, who says it, and any note or URL. False if that was on record already.
     pub fn mark(&self, run: &Run, planned: &Planned, kind: Kind, said: Mark) -> Result<bool, ToolError> {
         self.atomically(|| {
@@ -182,7 +227,7 @@ impl Desk<'_> {
             let pr_url = said.pr_url.clone().or(held.as_ref().and_then(|held| held.pr_url.clone()));
             // On a later run, "merged" is news: it says that another change has gone in.
             let is_same = |held: &Mark| {
-                (&held.value, &held.pr_url, &held.new_findings) == (&said.value, &pr_url, &None)
+                (&held.value, &held.pr_url, held.news()) == (&said.value, &pr_url, None)
                     && (said.note.is_none() || said.note == held.note)
                     && !(held.carried_over && held.value == "merged")
             };
@@ -194,10 +239,9 @@ impl Desk<'_> {
             self.announce(run.id, event, Some(step.rank), &said.by, &format!("{}: {}", step.title, said.value))?;
             let mark = Mark { pr_url, at: Moment::now().to_string(), run_id: run.id.to_string(), ..said };
             let (key, title, package) = (planned.key.clone(), step.title.clone(), step.package.clone());
-            let json =
-                serde_json::to_string(&Stored { kind, key, title, package, findings: planned.findings.clone(), mark })
-                    .map_err(damaged)?;
-            self.state.execute("INSERT INTO marks VALUES (NULL, ?, ?)", params![run.id.0, json])?;
+            let (findings, services) = (planned.findings.clone(), step.services.clone());
+            let versions = step.upgrades.iter().map(|upgrade| upgrade.from.clone()).collect();
+            self.add_mark(run.id, &Stored { kind, key, title, package, findings, services, versions, mark })?;
             Ok(true)
         })
     }

@@ -171,6 +171,7 @@ impl Desk<'_> {
             let values =
                 params![status, Moment::now().millis(), serde_json::to_string(&outline).map_err(damaged)?, run.id.0];
             self.state.execute("UPDATE runs SET status = ?, finished_at = ?, outline = ? WHERE id = ?", values)?;
+            self.end_statuses_of_fixed(run, report)?;
             self.log_report(run.id, report).and(self.log(run.id, "info", &message))?;
             self.announce(run.id, "run_finished", None, &run.started_by, &message)
         })

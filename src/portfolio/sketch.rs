@@ -29,7 +29,7 @@ fn is_word(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "@._/:+-".contains(c))
 }
 
-fn commands(exposure: &Exposure, from: &str, to: &str) -> Vec<String> {
+fn commands(exposure: &Exposure, from: &str, to: &str, is_major: bool) -> Vec<String> {
     let (name, is_direct) = (&exposure.package.name, exposure.used.direct != Some(false));
     if ![name, from, to].into_iter().all(is_word) {
         return vec!["# Its name or version has unusual characters, so make this change by hand.".to_owned()];
@@ -47,11 +47,16 @@ fn commands(exposure: &Exposure, from: &str, to: &str) -> Vec<String> {
         (Some(Format::Gradle), _) => {
             vec![by_hand("the build script"), format!("./gradlew dependencies --update-locks {name}")]
         }
+        (_, Some(Ecosystem::Crates)) if is_major && is_direct => vec![format!("cargo add {name}@{to}")],
+        (_, Some(Ecosystem::Crates)) if is_major => vec![
+            format!("# Upgrade what needs {name} to a release that takes {to}. This lists them:"),
+            format!("cargo tree --invert {name}@{from}"),
+        ],
         (_, Some(Ecosystem::Crates)) => vec![format!("cargo update --package {name}@{from} --precise {to}")],
         (_, Some(Ecosystem::Npm)) if is_direct => vec![format!("npm install {name}@{to}")],
         (_, Some(Ecosystem::Npm)) => vec![
             format!("npm update {name}"),
-            format!("# If it stays below {to}, add it to overrides in package.json."),
+            format!("# If it stays below {to}, add \"{name}@{from}\": \"{to}\" to overrides in package.json."),
         ],
         (_, Some(Ecosystem::Go)) if name == Ecosystem::GO_STDLIB => vec![format!("go get toolchain@go{to}")],
         (_, Some(Ecosystem::Go)) => vec![format!("go get {name}@v{to}"), "go mod tidy".into()],
@@ -77,10 +82,11 @@ fn body(step: &Step, upgrades: &[&Upgrade], findings: &[Finding]) -> String {
         format!("Step {} of the fix plan. Priority {}: {}.", step.rank, step.priority, plain(&step.reasons.join(", "))),
         String::new(),
     ];
-    for Upgrade { from, to, major, .. } in upgrades.iter().take(FINDINGS_IN_BODY) {
+    for Upgrade { from, to, major, left_open, .. } in upgrades.iter().take(FINDINGS_IN_BODY) {
         let course = to.as_ref().map_or("is not upgraded".to_owned(), |to| format!("goes to {}", plain(to)));
         let warning = if *major { " That leaves its release line, so check for breaking changes." } else { "" };
-        lines.push(format!("- {} {} {course}.{warning}", plain(&step.package), plain(from)));
+        let left = left_open.as_ref().map_or(String::new(), |ids| format!(" It does not fix {}.", plain(&some(ids))));
+        lines.push(format!("- {} {} {course}.{warning}{left}", plain(&step.package), plain(from)));
     }
     lines.extend(
         (!step.held_by.is_empty())
@@ -115,8 +121,8 @@ pub fn draft(report: &Report, step: &Step, exposures: &[Exposure], has_body: boo
     let mut edits: BTreeMap<Vec<String>, [BTreeSet<&String>; 2]> = BTreeMap::new();
     for exposure in exposures {
         let upgrade = upgrades.iter().find(|upgrade| exposure.package.version.as_ref() == Some(&upgrade.from));
-        if let Some(Upgrade { from, to: Some(to), .. }) = upgrade {
-            let [services, files] = edits.entry(commands(exposure, from, to)).or_default();
+        if let Some(Upgrade { from, to: Some(to), major, .. }) = upgrade {
+            let [services, files] = edits.entry(commands(exposure, from, to, *major)).or_default();
             services.insert(&exposure.service.name);
             files.insert(&exposure.service.inputs[exposure.used.input].path);
         }

@@ -143,8 +143,8 @@ impl<'a> Assessor<'a> {
             .iter()
             .filter(|(_, as_of)| now.since(*as_of) > max_age)
             .map(|(what, as_of)| format!("{what} are as of {}", as_of.day()));
-        // NVD's own records mark exploited CVEs too.
-        let editions = [("KEV", state.kev.as_ref().filter(|_| cves.is_none())), ("EPSS", state.epss.as_ref())];
+
+        let editions = [("KEV", state.kev.as_ref()), ("EPSS", state.epss.as_ref())];
         let editions = editions.into_iter().filter_map(|(name, edition)| Some((name, edition?.released)));
         // CISA adds nothing in some weeks.
         let old_editions =

@@ -28,6 +28,8 @@ struct Context<'a> {
     vex: Applicable<'a>,
     /// Sorted.
     listed: Vec<usize>,
+    /// What an SBOM is of, which counts as a component only if it has findings.
+    subjects: Vec<usize>,
     direct: HashSet<usize>,
     /// Sorted. The second needs the first.
     needed_by: Vec<(usize, usize)>,
@@ -122,12 +124,29 @@ impl<'a> Gathered<'a> {
             .collect();
         needed_by.sort_unstable();
         let vex = vex.about(inventory, &service.name);
+        let published =
+            inventory.subjects.iter().filter(|subject| subject.ecosystem().is_some() && subject.version.is_some());
+        let subjects: Vec<usize> =
+            published.filter(|_| inventory.is_sbom).map(|subject| self.position(subject)).collect();
+        service.subjects.push(inventory.subjects.first().map(|subject| subject.name.clone()));
+        positions.extend(&subjects);
         positions.sort_unstable();
-        Context { vex, listed: positions, direct, needed_by }
+        Context { vex, listed: positions, subjects, direct, needed_by }
     }
 
     pub fn with_findings(&mut self, packages: &[Package]) -> Vec<Service> {
         let finish = |(mut service, contexts): (Service, Vec<Option<Context>>)| {
+            for (input, context) in contexts.iter().enumerate() {
+                for &package in context
+                    .iter()
+                    .flat_map(|context| &context.subjects)
+                    .filter(|package| !packages[**package].flaws.is_empty())
+                {
+                    if service.uses.iter().all(|used| used.package != package) {
+                        service.uses.push(Use { package, input, ..Use::default() });
+                    }
+                }
+            }
             for used in service.uses.iter_mut().filter(|used| !packages[used.package].flaws.is_empty()) {
                 let Some(context) = &contexts[used.input] else { continue };
                 used.via = context.direct_above(used.package);

@@ -16,6 +16,8 @@ use crate::{
     words::some,
 };
 
+const STAY_ON_LINE: &str = "stay_on_line";
+
 #[derive(Serialize, Deserialize)]
 pub struct Planned {
     /// Its package's.
@@ -23,6 +25,32 @@ pub struct Planned {
     pub findings: Vec<Identity>,
     /// Without what has been recorded for it.
     pub step: Step,
+    /// What differs if the decision is to stay on the release line.
+    pub on_line: Option<Gain>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Gain {
+    pub title: String,
+    pub removes: Tally,
+    pub percent: f64,
+    risk: u64,
+}
+
+impl Planned {
+    /// As it is once the option of this kind is chosen.
+    pub fn step_under(&self, kind: Option<&str>) -> Step {
+        let chosen = self.step.options.iter().find(|option| option.kind == STAY_ON_LINE && kind == Some(STAY_ON_LINE));
+        let Some((option, gain)) = chosen.zip(self.on_line.as_ref()) else { return self.step.clone() };
+        Step {
+            title: gain.title.clone(),
+            removes: gain.removes.clone(),
+            risk_removed_percent: gain.percent,
+            leaves: option.leaves,
+            upgrades: option.upgrades.clone(),
+            ..self.step.clone()
+        }
+    }
 }
 
 /// What tells a finding in a later run, where it may have gained an id.
@@ -91,9 +119,27 @@ impl<'a> Course<'a> {
                 .map(|exposure| &exposure.service.name)
                 .collect::<BTreeSet<_>>()
                 .len() as u64,
+            left_open: target
+                .map(|target| {
+                    let left = version
+                        .exposures
+                        .iter()
+                        .filter(|exposure| exposure.counts() && !target.clears[exposure.flaw_index]);
+                    LinkedHashSet::<_>::from_iter(left.map(|exposure| exposure.flaw.finding.id.clone()))
+                        .into_iter()
+                        .collect::<Vec<_>>()
+                })
+                .filter(|ids| !ids.is_empty()),
             introduces: target.map(|target| target.introduces.clone()).filter(|ids| !ids.is_empty()),
         };
         self.0.iter().map(upgrade).collect()
+    }
+
+    fn gain(&self, package: &str, all_risk: f64) -> Gain {
+        let risk = self.cleared().map(|exposure| exposure.risk()).sum();
+        let (title, percent) =
+            (format!("Upgrade {package} to {}", self.destinations()), (risk as f64 * 1000.0 / all_risk).round() / 10.0);
+        Gain { title, removes: self.cleared().collect(), percent, risk }
     }
 
     fn destinations(&self) -> String {
@@ -142,12 +188,14 @@ fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Rever
     let services: LinkedHashSet<&String> = exposures.iter().map(|exposure| &exposure.service.name).collect();
     let (course, total) =
         (Course::new(versions, false), exposures.iter().filter(|exposure| exposure.counts()).count() as u64);
-    let (removes, risk) =
-        (course.cleared().collect::<Tally>(), course.cleared().map(|exposure| exposure.risk()).sum::<u64>());
-    let options = options(&course, &Course::new(versions, true), total);
+    let (Gain { title, removes, percent, risk }, on_line) =
+        (course.gain(&package.name, all_risk), Course::new(versions, true));
+    let options = options(&course, &on_line, total);
+    let on_line =
+        options.iter().any(|option| option.kind == STAY_ON_LINE).then(|| on_line.gain(&package.name, all_risk));
     let step = Step {
         title: match course.goes_anywhere() {
-            true => format!("Upgrade {} to {}", package.name, course.destinations()),
+            true => title,
             false if exposures.iter().all(|exposure| exposure.flaw.finding.verdict == Verdict::Unknown.name()) => {
                 format!("Review {}: the data cannot tell whether it is affected", package.name)
             }
@@ -159,7 +207,7 @@ fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Rever
         kev: worst.finding.kev,
         reasons: worst.reasons.clone(),
         finding_ids: findings.iter().map(|finding| finding.ids[0].clone()).collect(),
-        risk_removed_percent: (risk as f64 * 1000.0 / all_risk).round() / 10.0,
+        risk_removed_percent: percent,
         leaves: total - removes.findings,
         removes,
         service_count: services.len() as u64,
@@ -171,7 +219,7 @@ fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Rever
         open: true,
         ..Step::default()
     };
-    ((worst.rank, Reverse(risk)), Planned { key: package.key.clone(), findings, step })
+    ((worst.rank, Reverse(risk)), Planned { key: package.key.clone(), findings, step, on_line })
 }
 
 fn options(best: &Course, on_line: &Course, total: u64) -> Vec<StepOption> {
@@ -194,7 +242,7 @@ fn options(best: &Course, on_line: &Course, total: u64) -> Vec<StepOption> {
     let whole = upgrade("upgrade", "Upgrade, and accept what has no fix:", best);
     let (is_major, leaves_some) = (whole.upgrades.iter().any(|upgrade| upgrade.major), whole.leaves > 0);
     let options = [
-        (is_major && on_line.goes_anywhere()).then(|| upgrade("stay_on_line", "Stay on the release line:", on_line)),
+        (is_major && on_line.goes_anywhere()).then(|| upgrade(STAY_ON_LINE, "Stay on the release line:", on_line)),
         is_major.then(|| upgrade("major_upgrade", "Take the major version:", best)),
         (!is_major && leaves_some && best.goes_anywhere()).then_some(whole),
         leaves_some.then(|| option("replace", "Remove or replace the package".into(), total, Vec::new())),

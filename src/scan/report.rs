@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::{Gap, Planned, rating};
+use super::{Gap, Planned, Targets, rating};
 use crate::generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent};
 
 const FAILED_SERVICES_NAMED: usize = 5;
@@ -14,6 +14,7 @@ const FAILED_SERVICES_NAMED: usize = 5;
 pub struct Report {
     pub scanned_at: Moment,
     pub data_as_of: Moment,
+    pub targets: Targets,
     /// Without it, no finding can be known to be exploited.
     pub has_kev: bool,
     pub warnings: Vec<String>,
@@ -30,6 +31,9 @@ pub struct Service {
     pub name: String,
     pub inputs: Vec<InputFile>,
     pub uses: Vec<Use>,
+    /// The name of the product that each file is of, if it gives one.
+    #[serde(skip)]
+    pub subjects: Vec<Option<String>>,
 }
 
 /// Numbers are positions: in the report's packages, the service's inputs, and the package's flaws.

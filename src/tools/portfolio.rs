@@ -65,6 +65,9 @@ fn freshness(desk: &Desk, run: &Run, report: &Report, cached: bool) -> Result<Fr
     let newest = desk.runs(Some(&run.profile), None, 1)?.pop().filter(|newest| newest.id != run.id);
     let age = now.since(report.scanned_at);
     let own = [
+        (desk.targets(&run.profile)? != report.targets).then(|| {
+            "The profile has changed since this run, which knows nothing of what was added. Call start_run.".to_owned()
+        }),
         newest.map(|newest| {
             format!("This is from {}. The newest run is {}, whose status is {}.", run.id, newest.id, newest.status)
         }),

@@ -119,6 +119,16 @@ impl Assessor<'_> {
             );
             package.gap = Some((Gap::NoEcosystemData, detail));
         }
+        // Tools that cannot find a jar's group repeat its name.
+        let is_guess = |(group, artifact): (&str, &str)| {
+            Ok::<_, StoreError>(group == artifact && self.snapshot.has_maven_artifact(artifact)?)
+        };
+        if ecosystem == Ecosystem::Maven
+            && known.entries.is_empty()
+            && component.name.split_once(':').map_or(Ok(true), is_guess)?
+        {
+            package.gap = Some((Gap::NoIdentifier, "its Maven group is missing, or looks guessed".to_owned()));
+        }
         let flaws = known.flaws_of(&version);
         if flaws.is_empty() {
             return Ok(());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use super::{link, remedy};
-use crate::{generated::records::Finding, scan::Report};
+use crate::{generated::records::Finding, nvd::distinct, scan::Report};
 
 fn reference(finding: &Finding) -> String {
     finding.purl.clone().unwrap_or_else(|| format!("{}@{}", finding.package, finding.version))
@@ -46,7 +46,7 @@ pub fn vex(report: &Report) -> Value {
     let notes = notes.iter().flat_map(|(name, texts)| {
         texts.iter().map(move |text| json!({"name": format!("nvd-mcp:{name}"), "value": text}))
     });
-    json!({
+    let mut document = json!({
         "bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1,
         "metadata": {
             "timestamp": report.scanned_at.to_string(),
@@ -55,5 +55,10 @@ pub fn vex(report: &Report) -> Value {
         },
         "components": Vec::from_iter(components.into_values()),
         "vulnerabilities": vulnerabilities,
-    })
+    });
+    // Then its statements say nothing of other products.
+    if let [Some(name)] = &distinct(report.services.iter().flat_map(|service| &service.subjects))[..] {
+        document["metadata"]["component"] = json!({"type": "application", "name": name});
+    }
+    document
 }

@@ -57,6 +57,12 @@ pub async fn check(
                 format!("A package needs one release to check. {given}. Add it to the purl after @."),
             ));
         }
+        Some((Gap::NoIdentifier, detail)) => {
+            return Err(invalid(
+                "product",
+                format!("Nothing was checked, as {detail}. Send pkg:maven/GROUP/ARTIFACT@VERSION."),
+            ));
+        }
         Some((_, detail)) => {
             let code = if call.service.config.mode == Mode::Online {
                 Code::UpstreamUnavailable

@@ -8,6 +8,7 @@ use super::{Sitting, Which, about_run};
 use crate::{
     error::ToolError,
     generated::{arguments::*, records::*},
+    inventory::Component,
     matching::{Verdict, Version},
     mirror::{Mirror, Problem, Table},
     packages::{Advisory, Ecosystem, Purl, Ranges, Release},
@@ -169,6 +170,9 @@ fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, Strin
         None if coverage.unchecked + coverage.failed_service_count > 0 => {
             ("not_found", format!("{none}, but see coverage for what was not checked."))
         }
+        None if sitting.desk.targets(&sitting.run.profile).ok().as_ref() != Some(&sitting.report.targets) => {
+            ("not_found", format!("{none}, but the profile has changed since."))
+        }
         None if has_products => ("not_found", format!("{none}. Those with only a CPE are as of that run's data.")),
         None => ("not_affected", format!("{none}, and nothing was left unchecked.")),
     }
@@ -185,8 +189,11 @@ fn packages_named(report: &Report, typed: &str) -> Vec<usize> {
                 .as_deref()
                 .and_then(Ecosystem::named)
                 .map_or_else(|| name.to_lowercase(), |ecosystem| ecosystem.key(name));
-            let is_meant =
-                |purl: &Purl| package.ecosystem.as_deref().is_some_and(|its| its == purl.kind.name() || its == "cpe");
+            let is_meant = |purl: &Purl| {
+                let version = Component::new(name, purl.version.as_deref(), Some(purl.kind.clone())).version;
+                package.ecosystem.as_deref().is_some_and(|its| its == purl.kind.name() || its == "cpe")
+                    && (version.is_none() || version == package.version)
+            };
             package.key.split_once(':').is_some_and(|(_, its)| part(its) == key) && purl.as_ref().is_none_or(is_meant)
         };
         Vec::from_iter((0..report.packages.len()).filter(|index| is_it(&report.packages[*index])))
@@ -219,7 +226,7 @@ pub async fn portfolio_package(call: &mut Call<'_>, args: PortfolioPackageArgs) 
                 uses.get_mut(&used.package).into_iter().for_each(|users| users.push((&service.name, used)))
             });
         }
-        let described = uses.iter().map(|(index, users)| {
+        let described = uses.iter().filter(|(_, users)| !users.is_empty()).map(|(index, users)| {
             let package = &report.packages[*index];
             let is_open = |flaw: &usize| {
                 users.iter().any(|(_, used)| used.suppressed.iter().all(|(suppressed, _)| suppressed != flaw))

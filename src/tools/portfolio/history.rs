@@ -49,7 +49,9 @@ pub async fn portfolio_trend(call: &mut Call<'_>, args: PortfolioTrendArgs) -> R
                 let changes = changes::between(&sitting.desk.report(earlier)?.0, &sitting.report);
                 match now.risk.cmp(&then.risk) {
                     Ordering::Greater => "worse",
-                    _ if changes.iter().any(|change| change.change == "unverified") => "unknown",
+                    _ if now.failed_services > 0 || changes.iter().any(|change| change.change == "unverified") => {
+                        "unknown"
+                    }
                     Ordering::Less => "better",
                     Ordering::Equal => "unchanged",
                 }

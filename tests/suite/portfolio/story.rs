@@ -85,6 +85,7 @@ fn questions_by_service_advisory_and_package() {
         rows(&used["versions"], &["version", "finding_count", "services", "step"]),
         [r#"1.0.0 2 ["web","api"] 2"#]
     );
+    assert_eq!(server.ask("portfolio_package", json!({"package": "pkg:npm/split@2.0.0"}))["found"], false);
     assert_eq!(server.ask("portfolio_package", json!({"package": "spilt"}))["similar"], json!(["split"]));
     assert_eq!(server.ask("portfolio_resolve", json!({"query": "ploit"}))["packages"], json!(["exploited"]));
 

@@ -40,6 +40,9 @@ top@^2:
   dependencies:
     alias "npm:leaf@~1.0"
     version "^9"
+
+version@^9:
+  version "9.0.0"
 "#;
 const YARN_4: &str = r#"__metadata:
   version: 8
@@ -143,7 +146,7 @@ const SAMPLES: [(&str, &str, u64, bool); 18] = [
     ("Cargo.lock", CARGO, 4, true),
     ("package-lock.json", NPM_3, 3, true),
     ("npm-shrinkwrap.json", NPM_1, 2, true),
-    ("yarn.lock", YARN_1, 3, true),
+    ("yarn.lock", YARN_1, 4, true),
     ("yarn.lock", YARN_4, 2, true),
     ("pnpm-lock.yaml", PNPM_9, 2, true),
     ("pnpm-lock.yaml", PNPM_6, 2, true),
@@ -199,6 +202,8 @@ fn a_file_that_cannot_be_read_fails_by_name_and_the_others_are_still_scanned() {
         ("Cargo.lock", CARGO.split("[[package]]\nname = \"top\"").next().unwrap(), "cut short"),
         ("poetry.lock", POETRY.split("[metadata]").next().unwrap(), "cut short"),
         ("pnpm-lock.yaml", PNPM_9.split("packages:").next().unwrap(), "cut short"),
+        ("pnpm-lock.yaml", PNPM_9.split("  top@2.0.0:").next().unwrap(), "cut short"),
+        ("yarn.lock", YARN_1.split("version@").next().unwrap(), "cut short"),
         ("package-lock.json", &NPM_3[..200], "cut short"),
         ("package-lock.json", "{}", "no list of packages"),
         ("bom.xml", &XML[..XML.len() - 8], "cut short"),
@@ -227,20 +232,28 @@ fn a_file_that_cannot_be_read_fails_by_name_and_the_others_are_still_scanned() {
 #[test]
 fn a_folder_says_what_it_holds_that_is_not_read() {
     let setup = with_advisories();
+    let manifest = r#"{"dependencies": {"leaf": "1"}}"#;
     for (name, text) in [
-        ("web/package.json", "{}"),
+        ("web/package.json", manifest),
         ("web/package-lock.json", NPM_3),
-        ("web/packages/a/package.json", "{}"),
+        ("web/packages/web/package.json", manifest),
+        ("web/no-member/package.json", manifest),
+        ("web/esm/package.json", r#"{"type": "module"}"#),
         ("web/node_modules/top/yarn.lock", YARN_1),
         ("web/tsconfig.json", "{}"),
-        ("unlocked/package.json", "{}"),
+        ("unlocked/App.csproj", "<Project/>"),
+        ("unlocked/Gemfile", ""),
         ("unlocked/Gemfile.lock", "GEM"),
     ] {
         setup.write(&format!("repo/{name}"), text);
     }
     let found = setup.scan(&["repo"]);
     assert_eq!(list(&found["findings"]).len(), 1);
-    assert_eq!(rows(&found["unchecked"], &["reason"]), ["unsupported_file"; 2]);
+    let unread =
+        rows(&found["unchecked"], &["file", "reason"]).join(", ").replace('\\', "/").replace(" unsupported_file", "");
+    assert_eq!(unread, "repo/unlocked/App.csproj, repo/unlocked/Gemfile.lock, repo/web/no-member/package.json");
+    setup.write("requirements.txt", "-e .");
+    setup.run_to(1, &["scan", "requirements.txt", "--fail-on-unchecked"]);
     setup.run_to(0, &["scan", "repo"]);
     assert_mentions(setup.run_to(1, &["scan", "repo/unlocked"]), "no lock file or SBOM");
 }

@@ -46,8 +46,11 @@ fn our_own_cyclonedx_vex_suppresses_once_its_state_is_changed() {
     assert!(!is_suppressed(&setup, &vex));
     vex["vulnerabilities"][0]["analysis"]["state"] = "false_positive".into();
     assert!(is_suppressed(&setup, &vex));
-    vex["vulnerabilities"][0]["affects"][0]["versions"] = json!([{"version": "0.9.0"}]);
-    assert!(!is_suppressed(&setup, &vex));
+    assert!(!is_suppressed(&setup, vex.to_string().replace("\"app\"", "\"another-app\"")));
+    for versions in [json!([{"version": "0.9.0"}]), json!([{"version": "1.0.0", "status": "affected"}])] {
+        vex["vulnerabilities"][0]["affects"][0]["versions"] = versions;
+        assert!(!is_suppressed(&setup, &vex));
+    }
     let xml = r#"<bom xmlns="http://cyclonedx.org/schema/bom/1.5"><vulnerabilities><vulnerability><id>CVE-2024-0001</id>
         <analysis><state>not_affected</state></analysis><affects><target><ref>pkg:npm/leaf@1.0.0</ref></target></affects>
         </vulnerability></vulnerabilities></bom>"#;
