@@ -28,25 +28,18 @@ server:
   - input-required-result-capability-check # the tool test_input_required_result_capabilities
   - input-required-result-multi-round # a test_input_required_result tool that asks twice
   - input-required-result-tampered-state # a test_input_required_result tool that signs its state
-
-  # The fixture server has prompts, resources, logging and sessions. These are optional in the
-  # protocol, and nvd-mcp declares none of them.
   - input-required-result-non-tool-request # a prompt that asks for input
-  - prompts-list # prompts
   - prompts-get-simple # the prompt test_simple_prompt
   - prompts-get-with-args # the prompt test_prompt_with_arguments
   - prompts-get-embedded-resource # the prompt test_prompt_with_embedded_resource
   - prompts-get-with-image # the prompt test_prompt_with_image
   - completion-complete # the prompt test_prompt_with_arguments
-  - caching:sep-2549-prompts-list-caching-hints # prompts
-  - caching:sep-2549-resources-list-caching-hints # resources
-  - caching:sep-2549-resources-templates-list-caching-hints # resources
-  - resources-list # resources
-  - sep-2164-resource-not-found # resources
   - resources-read-text # the resource test://static-text
   - resources-read-binary # the resource test://static-binary
   - resources-templates-read # the resource test://template/{id}/data
   - resources-subscribe # the resource test://watched-resource
   - resources-unsubscribe # the resource test://watched-resource
+
+  # The fixture server has logging and sessions. These are optional, and nvd-mcp declares neither.
   - logging-set-level # logging
   - server-sse-multiple-streams:server-sse-multiple-streams-session # a session; only a warning

@@ -23,7 +23,7 @@ settings:
   MCP_MAX_OUTPUT_BYTES: {default: 1000000, min: 1024, max: 16000000, description: "The largest payload, as compact JSON."}
 
   DATA_DIRECTORY:
-    description: Holds the cache, the shared quota and the cursor secret.
+    description: Holds the cache, the mirror, the shared quota, and state.sqlite, whose keys and decisions cannot be downloaded again.
     unset: nvd-mcp in the user's data directory
   SQLITE_PATH:
     description: The cache file.

@@ -149,7 +149,7 @@ impl Visitor {
             let verified = self.verified.as_deref();
             let share = verified.filter(|verified| verified.has_peers).map(|verified| ShareId(verified.key.id));
             let (name, lender) = (verified.map(|verified| verified.key.name.clone()), self.lender.clone());
-            service.call(tool, arguments?, Caller { share, name, lender, progress: None }).await
+            service.call(tool, arguments?, Caller { share, name, lender, ..Caller::default() }).await
         };
         let outcome = outcome.await;
         account.failure = outcome.as_ref().err().map(|error| error.code);

@@ -89,6 +89,10 @@ impl Cache {
         found
     }
 
+    pub fn has_fresh_in_memory(&self, keys: &[String], ttl: Duration) -> bool {
+        keys.iter().all(|key| lock(&self.memory).get(key).is_some_and(|entry| entry.is_fresh(ttl, Moment::now())))
+    }
+
     pub async fn get_one(&self, key: &str, ttl: Duration, warnings: &mut Vec<String>) -> Option<Arc<Entry>> {
         self.get(&[key.to_owned()], ttl, warnings).await.pop().flatten()
     }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod check;
+mod doctor;
 mod flags;
 mod keys;
 mod mirror;
@@ -9,6 +10,7 @@ mod output;
 mod profile;
 mod scan;
 mod serve;
+mod setup;
 mod status;
 
 use std::{
@@ -19,8 +21,9 @@ use std::{
     sync::Arc,
 };
 
-use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind};
-use output::print_outcome;
+use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind, value_parser};
+use clap_complete::Shell;
+use output::{print_bytes, print_outcome};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -37,8 +40,14 @@ use crate::{
 };
 
 const EXAMPLES: &str = "Examples:
-  nvd-mcp --demo call nvd_search_cves --keyword log4j
-  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228";
+  nvd-mcp --demo check log4j 2.14.1
+  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228
+  nvd-mcp scan .
+  nvd-mcp setup claude-desktop --write";
+const COMPLETION_EXAMPLES: &str = "Examples:
+  nvd-mcp completions bash > ~/.local/share/bash-completion/completions/nvd-mcp
+  nvd-mcp completions fish > ~/.config/fish/completions/nvd-mcp.fish
+  source <(nvd-mcp completions zsh)";
 const MAX_NAME_LENGTH: usize = 64;
 const WRONG_USAGE: u8 = 2;
 
@@ -63,7 +72,13 @@ fn command() -> Command {
         switch("offline", "Open no connection; answer from the mirror and the cache"),
         toolsets.help("Offer only these: nvd (the ten NVD tools), triage, portfolio"),
     ];
-    let status = Command::new("status").about("Show what the mirror holds, how old it is, and the quota");
+    let status = Command::new("status")
+        .about("Show what the mirror holds, how old it is, and the quota")
+        .after_help("Example:\n  nvd-mcp status --json");
+    let shell =
+        Arg::new("shell").value_name("SHELL").required(true).ignore_case(true).value_parser(value_parser!(Shell));
+    let completions =
+        Command::new("completions").about("Print a shell's completion script").after_help(COMPLETION_EXAMPLES);
     Command::new("nvd-mcp")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Ask NIST's National Vulnerability Database. Without a command, serves MCP on stdin and stdout.")
@@ -76,12 +91,24 @@ fn command() -> Command {
             serve::command(),
             keys::command(),
             backup::command(),
+            setup::command(),
+            doctor::command(),
+            completions.arg(shell),
         ])
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // A plain start builds no flags, so that the server is up sooner.
-    let request = match (arguments.len() > 1).then(|| requested(arguments)).transpose() {
+    let given = (arguments.len() > 1).then(|| command().try_get_matches_from(arguments)).transpose();
+    // These two need no settings, so they work when those are wrong.
+    match given.iter().flatten().find_map(ArgMatches::subcommand) {
+        Some(("setup", given)) => return setup::run(given).unwrap_or_else(failed),
+        Some(("completions", given)) => {
+            return print_completions(given.get_one("shell").copied().unwrap_or(Shell::Bash));
+        }
+        _ => {}
+    }
+    let request = match given.and_then(|given| given.as_ref().map(requested).transpose()) {
         Ok(requested) => requested.unwrap_or(Request { mode: Mode::Online, toolsets: None, task: Task::Serve }),
         Err(error) => {
             let _ = error.print();
@@ -114,11 +141,11 @@ enum Task {
     Check(ToolCall),
     Call(ToolCall),
     Status,
+    Doctor,
     Mirror(mirror::Job),
 }
 
-fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
-    let given = command().try_get_matches_from(arguments)?;
+fn requested(given: &ArgMatches) -> Result<Request, clap::Error> {
     let mode = match (given.get_flag("demo"), given.get_flag("offline")) {
         (true, _) => Mode::Demo,
         (_, true) => Mode::Offline,
@@ -131,6 +158,7 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
         Some(("backup", given)) => Task::Backup(given.get_one("file").cloned().unwrap_or_default()),
         Some(("scan", given)) => Task::Scan(given.clone()),
         Some(("profile", given)) => Task::Profile(given.clone()),
+        Some(("doctor", _)) => Task::Doctor,
         Some(("keys", given)) => Task::Keys(given.clone()),
         Some(("call", call)) => Task::Call(flags::tool_call(call)?),
         Some(("check", given)) => {
@@ -145,7 +173,10 @@ fn requested(arguments: Vec<OsString>) -> Result<Request, clap::Error> {
 }
 
 fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> {
-    let mut config = Config::load(mode)?;
+    let mut config = match Config::load(mode) {
+        Err(problem) if matches!(task, Task::Doctor) => return Ok(doctor::print_bad_settings(problem)),
+        config => config?,
+    };
     config.toolsets = toolsets.or(config.toolsets);
     let mut runtime = match task {
         Task::ServeHttp(_) => tokio::runtime::Builder::new_multi_thread(),
@@ -153,11 +184,19 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
     };
     let runtime = runtime.max_blocking_threads(8).enable_all().build().map_err(|error| error.to_string())?;
     log::set_threshold(config.log_level);
-    config.notices.iter().for_each(|notice| log::warn("setting_ignored", notice));
+    config
+        .notices
+        .iter()
+        .filter(|_| !matches!(task, Task::Doctor))
+        .for_each(|notice| log::warn("setting_ignored", notice));
     std::panic::set_hook(Box::new(|panic| log(Level::Error, "panic", json!({"message": panic.to_string()}))));
     let may_be_syncing = matches!(task, Task::Serve | Task::ServeHttp(_));
     let code = runtime.block_on(async {
         signals::survive_file_size_limit();
+        if let Task::Doctor = task {
+            // The first failure is the diagnosis.
+            config.numbers[Setting::NvdMaxRetries as usize] = 0;
+        }
         let service = Arc::new(Service::new(config));
         Ok(match task {
             Task::Serve => while_keeping_fresh(&service, serve_stdio(service.clone())).await?,
@@ -174,6 +213,7 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
             Task::Call((tool, arguments)) => call_and_print(&service, tool, arguments).await,
             Task::Status => status::print(&service).await,
             Task::Mirror(job) => job.run(&service).await,
+            Task::Doctor => doctor::run(&service).await,
         })
     });
     // Work that nobody waits for any more, such as a write to a hung disk, must not delay the exit.
@@ -184,6 +224,13 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
         runtime.shutdown_background();
     }
     code
+}
+
+fn print_completions(shell: Shell) -> ExitCode {
+    // Not straight to stdout, where the generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "nvd-mcp", &mut script);
+    print_bytes(&script)
 }
 
 fn failed(problem: String) -> ExitCode {

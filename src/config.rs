@@ -9,7 +9,8 @@ mod upstream;
 
 use std::{collections::HashMap, ops::RangeInclusive, path::Path, time::Duration};
 
-pub use places::{Places, expanded};
+use nvd_mcp_arguments::Moment;
+pub use places::{Places, default_folder, expanded};
 pub use upstream::{ApiKey, BaseUrl};
 
 pub use crate::generated::settings::Setting;
@@ -178,6 +179,11 @@ impl Config {
         }
         let url = self.untrusted_url.as_ref()?;
         Some(format!("This is from {url}, which the working directory's .env names, not from NVD itself."))
+    }
+
+    /// Whether mirrored data of that time is too old to answer without a warning.
+    pub fn is_old(&self, as_of: Moment) -> bool {
+        Moment::now().since(as_of) > self.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64
     }
 
     pub fn number(&self, setting: Setting) -> u64 {

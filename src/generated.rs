@@ -2,15 +2,7 @@
 
 nvd_mcp_macros::generate! {
     root: "..",
-    spec: [
-        "spec/settings.yaml",
-        "spec/tools.yaml",
-        "spec/mirror.yaml",
-        "spec/triage.yaml",
-        "spec/team.yaml",
-        "spec/findings.yaml",
-        "spec/portfolio.yaml",
-    ],
+    spec: ["spec/index.yaml"],
     schemas: "spec/nvd",
     handlers: [
         crate::tools::lookup::nvd_get_cve,

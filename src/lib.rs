@@ -23,6 +23,7 @@ mod export;
 #[doc(hidden)]
 pub mod fuzzing;
 mod generated;
+mod guidance;
 mod http;
 mod import;
 mod inventory;

@@ -1,6 +1,8 @@
 //! The tools as an MCP server.
 
 pub mod frame;
+mod guidance;
+mod shortcut;
 mod stdio;
 
 use std::{sync::Arc, time::Duration};
@@ -9,12 +11,14 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
-        Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
-        ServerCapabilities, ServerConfig, ToolAnnotations,
+        GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult,
+        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
+        ReadResourceResponse, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
 };
-use serde_json::json;
+use serde_json::{Map, Value, json};
+use shortcut::Shortcut;
 use stdio::Stdio;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -33,19 +37,29 @@ const SERVER_NAME: &str = "nist-nvd-mcp-server";
 const GRACE: Duration = Duration::from_secs(1);
 const PROGRESS_BACKLOG: usize = 8;
 
+type Context = RequestContext<RoleServer>;
+
 #[derive(Clone)]
 pub struct Server {
-    pub service: Arc<Service>,
-    pub shutting_down: CancellationToken,
-    /// Who sent the request, over HTTP.
-    pub visitor: Option<Visitor>,
+    service: Arc<Service>,
+    shutting_down: CancellationToken,
+    transport: Transport,
+}
+
+#[derive(Clone)]
+enum Transport {
+    Stdio(Arc<Shortcut>),
+    /// With who sent the request.
+    Http(Visitor),
 }
 
 /// Serves until stdin ends and every call is answered, stdout closes, or a signal comes.
 pub async fn serve_stdio(service: Arc<Service>) {
-    let server = Server { service, shutting_down: CancellationToken::new(), visitor: None };
+    let shortcut = Arc::new(Shortcut::new(service.clone()));
+    let server =
+        Server { service, shutting_down: CancellationToken::new(), transport: Transport::Stdio(shortcut.clone()) };
     let stop_requested = signals::stop_requested();
-    let stdio = Stdio::start();
+    let stdio = Stdio::start(shortcut);
     let session = async {
         loop {
             match server.clone().serve(stdio.clone()).await {
@@ -73,17 +87,40 @@ pub async fn serve_stdio(service: Arc<Service>) {
 }
 
 impl Server {
-    async fn call(
-        &self,
-        request: CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<Payload, ToolError> {
-        let arguments = request.arguments.unwrap_or_default();
-        if let Some(visitor) = &self.visitor {
-            // No progress, which would turn the answer into a stream.
-            return visitor.call(&self.service, &request.name, Ok(arguments)).await;
+    pub fn for_request(service: Arc<Service>, shutting_down: CancellationToken, visitor: Visitor) -> Self {
+        Self { service, shutting_down, transport: Transport::Http(visitor) }
+    }
+
+    fn allows(&self, tool: &Tool) -> bool {
+        if let Transport::Http(visitor) = &self.transport { visitor.has(tool.scope) } else { true }
+    }
+
+    fn offers(&self, tool: &str) -> bool {
+        self.service.tool(tool).is_ok_and(|tool| self.allows(tool))
+    }
+
+    async fn call(&self, name: &str, arguments: Map<String, Value>, context: &Context) -> Result<Payload, ToolError> {
+        let cancelled = |why| Err(ToolError::cancelled(why));
+        tokio::select! {
+            biased;
+            outcome = self.call_to_the_end(name, arguments, context) => outcome,
+            () = context.ct.cancelled() => cancelled("the client asked for that"),
+            () = self.shutting_down.cancelled() => cancelled("the server is shutting down"),
         }
-        let tool = self.service.tool(&request.name)?;
+    }
+
+    async fn call_to_the_end(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+        context: &Context,
+    ) -> Result<Payload, ToolError> {
+        match &self.transport {
+            // No progress, which would turn the answer into a stream.
+            Transport::Http(visitor) => return visitor.call(&self.service, name, Ok(arguments)).await,
+            Transport::Stdio(shortcut) => shortcut.admit_calls_like(context),
+        }
+        let tool = self.service.tool(name)?;
         let Some(token) = context.meta.get_progress_token() else {
             return self.service.call(tool, arguments, Caller::default()).await;
         };
@@ -105,15 +142,12 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
+            .with_instructions(crate::guidance::instructions(|tool| self.offers(tool)))
             .with_server_info(Implementation::new(SERVER_NAME, env!("CARGO_PKG_VERSION")))
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
         let listing = |tool: &Tool| {
             let schema = |json| {
                 serde_json::from_str(json)
@@ -134,25 +168,14 @@ impl ServerHandler for Server {
         self.service
             .listed()
             .await
-            .filter(|tool| self.visitor.as_ref().is_none_or(|visitor| visitor.has(tool.scope)))
+            .filter(|tool| self.allows(tool))
             .map(listing)
             .collect::<Result<_, _>>()
             .map(ListToolsResult::with_all_items)
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let cancelled = |why| Err(ToolError::cancelled(why));
-        let outcome = tokio::select! {
-            biased;
-            outcome = self.call(request, &context) => outcome,
-            () = context.ct.cancelled() => cancelled("the client asked for that"),
-            () = self.shutting_down.cancelled() => cancelled("the server is shutting down"),
-        };
-        let result = match outcome {
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+        let result = match self.call(&request.name, request.arguments.unwrap_or_default(), &context).await {
             Ok(Payload { value, text }) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
                 result.structured_content = Some(value);
@@ -167,12 +190,36 @@ impl ServerHandler for Server {
         Ok(result.into())
     }
 
-    /// rmcp also sends a known method here when its parameters do not parse.
-    async fn on_custom_request(
+    async fn list_prompts(
         &self,
-        request: CustomRequest,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CustomResult, ErrorData> {
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(self.listed_prompts()))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
+        self.prompt(&request.name, request.arguments.unwrap_or_default()).map(Into::into)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(self.listed_templates()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.resource(&request.uri, &context).await.map(Into::into)
+    }
+
+    /// rmcp also sends a known method here when its parameters do not parse.
+    async fn on_custom_request(&self, request: CustomRequest, context: Context) -> Result<CustomResult, ErrorData> {
         let method = nvd_mcp_arguments::quoted(&request.method);
         let is_newest = context.protocol_version().is_some_and(|version| version == ProtocolVersion::V_2026_07_28);
         Err(match request.method.as_str() {
@@ -181,12 +228,19 @@ impl ServerHandler for Server {
                 format!("Protocol 2026-07-28 has no {method}. Use server/discover."),
                 None,
             ),
-            "initialize" | "ping" | "server/discover" | "tools/list" | "tools/call" => {
-                ErrorData::invalid_params(format!("The params of {method} are not valid."), None)
-            }
+            "initialize"
+            | "ping"
+            | "server/discover"
+            | "tools/list"
+            | "tools/call"
+            | "prompts/list"
+            | "prompts/get"
+            | "resources/list"
+            | "resources/templates/list"
+            | "resources/read" => ErrorData::invalid_params(format!("The params of {method} are not valid."), None),
             _ => ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
-                format!("Unknown method {method}. This server has tools only."),
+                format!("Unknown method {method}. This server has tools, prompts and resources."),
                 None,
             ),
         })

@@ -123,6 +123,14 @@ impl Mirror {
         Ok(Some(outcome))
     }
 
+    /// `None` if it would have to be opened first, or fails. This blocks.
+    pub fn read_if_open<T>(&self, job: impl FnOnce(&Snapshot) -> Result<T, StoreError>) -> Option<T> {
+        let mut reader = lock(&self.idle).pop().filter(Reader::is_current)?;
+        let outcome = job(&reader.snapshot().ok()?).ok()?;
+        lock(&self.idle).push(reader);
+        Some(outcome)
+    }
+
     fn connect(&self) -> Result<Option<Reader>, StoreError> {
         let connection = match &self.place {
             Place::Nowhere => None,

@@ -92,6 +92,13 @@ impl Source {
         Ok(self.fetch(trace, Request::new(query, rows), None, has_copy).await?.entry.clone())
     }
 
+    /// What a read of the cache's file warns of.
+    pub async fn cache_troubles(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        self.cache.get_one("", Duration::ZERO, &mut warnings).await;
+        warnings
+    }
+
     pub async fn stored(&self, trace: &mut Trace, key: &str) -> Stored {
         match self.cache.get_one(key, trace.ttl, &mut trace.warnings).await {
             Some(entry) if entry.is_fresh(trace.ttl, Moment::now()) => {

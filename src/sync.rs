@@ -23,7 +23,7 @@ use crate::{
     config::{BaseUrl, Config, Setting},
     import::Unpacker,
     limiter::Priority,
-    mirror::{Edition, LastSync, Problem, State, Table, Writer},
+    mirror::{Edition, Feed, LastSync, Problem, State, Table, Writer},
     packages::Ecosystem,
     progress::Progress,
     source::Upstream,
@@ -67,6 +67,21 @@ pub struct Sync<'a> {
     options: Options,
     progress: Progress,
     problems: Vec<String>,
+}
+
+/// One file of each source, with its name and the setting that places it.
+pub fn samples(config: &Config) -> [(&'static str, Setting, String); 4] {
+    [
+        ("NVD's feeds", Setting::NvdFeedsUrl, feeds::url(config, Feed::Modified, "meta")),
+        ("KEV", Setting::KevUrl, config.kev_url.as_str().to_owned()),
+        ("EPSS", Setting::EpssUrl, config.epss_url.as_str().to_owned()),
+        ("OSV", Setting::OsvBaseUrl, archives::url(config, Ecosystem::Crates)),
+    ]
+}
+
+/// Whether the file can be had. This blocks.
+pub fn probe(config: &Config, bridge: &Bridge, url: &str) -> Result<(), String> {
+    Downloader::new(config, bridge).probe(url)
 }
 
 /// Gives what failed, as sentences.

@@ -79,6 +79,8 @@ pub struct Caller {
     /// Its key's.
     pub name: Option<String>,
     pub lender: Option<Lender>,
+    /// It polls the call once, and may block on the mirror.
+    pub is_in_a_hurry: bool,
 }
 
 /// Gives a URL for a run's file, and when it expires.
@@ -174,6 +176,12 @@ impl Service {
             .unwrap_or_else(|_| Err(ToolError::internal()))
     }
 
+    /// `None` unless it is a lookup that succeeds with nothing to wait for. It starts no request.
+    pub fn call_at_once(&self, name: &str, arguments: &Map<String, Value>) -> Option<Payload> {
+        let tool = self.tool(Some(name).filter(|name| lookup::OF_ONE_CVE.contains(name))?).ok()?;
+        self.call(tool, arguments.clone(), Caller { is_in_a_hurry: true, ..Caller::default() }).now_or_never()?.ok()
+    }
+
     async fn answer(
         &self,
         tool: &'static Tool,
@@ -198,6 +206,7 @@ impl Service {
         };
         (call.trace.warnings, call.trace.needs_mirror) = (warnings, needs_mirror.map(ToolError::from));
         call.trace.warnings.extend(self.config.provenance());
+        call.trace.is_in_a_hurry = call.caller.is_in_a_hurry;
         let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
             return Err(call.trace.out_of_time());
         };

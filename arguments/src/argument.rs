@@ -40,6 +40,12 @@ pub trait FromArgument: Sized {
     fn from_argument(argument: Argument) -> Option<Self>;
 }
 
+impl FromArgument for Argument {
+    fn from_argument(argument: Argument) -> Option<Self> {
+        Some(argument)
+    }
+}
+
 macro_rules! held_as {
     ($($variant:ident($held:ty)),*) => {$(
         impl FromArgument for $held {

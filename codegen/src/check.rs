@@ -2,6 +2,7 @@
 
 mod endpoints;
 mod filters;
+mod guidance;
 mod params;
 mod records;
 mod rules;
@@ -45,6 +46,15 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
             spec.tools.push(tool);
             earlier.push(written);
         }
+    }
+    for (file, text) in files.iter().flat_map(|file| file.document.instructions.iter().map(move |text| (file, text))) {
+        spec.instructions.push(guidance::line(Origin(&file.label), text, &[], &spec)?);
+    }
+    for (origin, name, prompt) in declared(files, "prompt", |document| &document.prompts)? {
+        spec.prompts.push(guidance::prompt(origin, name, prompt, &spec)?);
+    }
+    for (origin, name, resource) in declared(files, "resource", |document| &document.resources)? {
+        spec.resources.push(guidance::resource(origin, name, resource, &spec)?);
     }
     Ok(spec)
 }

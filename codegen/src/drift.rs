@@ -5,14 +5,8 @@ use std::fmt;
 use crate::{
     Mistake, Spec,
     model::{Endpoint, FieldKind, Filled, Tool},
-    schema::{Reader, SchemaFile, Schemas, Shape},
+    schema::{Reader, Schemas, Shape},
 };
-
-pub struct Drift {
-    pub changes: Vec<Change>,
-    /// The other edition's files, by address.
-    pub files: Vec<(String, SchemaFile)>,
-}
 
 pub struct Change {
     endpoint: String,
@@ -23,7 +17,7 @@ pub struct Change {
     tools: Vec<String>,
 }
 
-pub fn compare(spec: &Spec, other: &mut dyn Schemas) -> Result<Drift, Mistake> {
+pub fn compare(spec: &Spec, other: &mut dyn Schemas) -> Result<Vec<Change>, Mistake> {
     let mut reader = Reader::new(other);
     let mut changes = Vec::new();
     for (index, endpoint) in spec.endpoints.iter().enumerate() {
@@ -42,7 +36,7 @@ pub fn compare(spec: &Spec, other: &mut dyn Schemas) -> Result<Drift, Mistake> {
             }
         }));
     }
-    Ok(Drift { changes, files: reader.files.into_iter().map(|(address, file)| (address, (*file).clone())).collect() })
+    Ok(changes)
 }
 
 type Difference = (Vec<String>, Option<String>, Option<String>);

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod docs;
+mod guidance;
 mod json_schema;
 mod models;
 mod queries;
@@ -25,7 +26,7 @@ use crate::{Mistake, Spec};
 pub fn rust(spec: &Spec, handlers: &[syn::Path]) -> Result<TokenStream, Mistake> {
     let models = models::emit(spec)?;
     let (settings, queries, records) = (settings::emit(spec), queries::emit(spec), records::emit(spec));
-    let (arguments, tools) = (arguments::emit(spec), tools::emit(spec, handlers));
+    let (arguments, tools, guidance) = (arguments::emit(spec), tools::emit(spec, handlers), guidance::emit(spec));
     Ok(quote! {
         pub mod models { #models }
         pub mod settings { #settings }
@@ -33,6 +34,7 @@ pub fn rust(spec: &Spec, handlers: &[syn::Path]) -> Result<TokenStream, Mistake>
         pub mod records { #records }
         pub mod arguments { #arguments }
         pub mod tools { #tools }
+        pub mod guidance { #guidance }
     })
 }
 

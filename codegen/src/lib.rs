@@ -1,6 +1,6 @@
 //! Turns the tool spec and the NVD's JSON schemas into Rust and docs: parse, check, emit.
 //!
-//! Every mistake is found while checking, so the emitters cannot fail on a [`Spec`]. This crate is
+//! Every mistake is found while checking, so only typify can fail on a [`Spec`]. This crate is
 //! internal to `nvd-mcp` and has no stable API.
 #![allow(missing_docs)]
 

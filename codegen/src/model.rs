@@ -20,6 +20,9 @@ pub struct Spec {
     pub(crate) objects: IndexMap<String, Rc<Params>>,
     pub(crate) records: IndexMap<String, Record>,
     pub(crate) tools: Vec<Tool>,
+    pub(crate) instructions: Vec<Line>,
+    pub(crate) prompts: Vec<Prompt>,
+    pub(crate) resources: Vec<Resource>,
     /// The schema files that were read.
     pub schema_files: Vec<PathBuf>,
 }
@@ -124,6 +127,30 @@ pub(crate) struct Tool {
     pub limits: Vec<(String, u64)>,
     pub params: Params,
     pub examples: Vec<Map<String, Value>>,
+}
+
+pub(crate) struct Line {
+    pub text: String,
+    /// Those that it names.
+    pub tools: Vec<String>,
+}
+
+pub(crate) struct Prompt {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub params: Params,
+    pub lines: Vec<Line>,
+}
+
+/// Its URI is `prefix`, then the value of the tool's `param`.
+pub(crate) struct Resource {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub prefix: String,
+    pub param: String,
+    pub tool: String,
 }
 
 pub(crate) enum Returns {

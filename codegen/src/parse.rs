@@ -14,7 +14,7 @@ pub(crate) type Named<T> = IndexMap<Name, T>;
 
 /// One parsed file of the spec.
 pub struct SpecFile {
-    pub(crate) label: String,
+    pub label: String,
     pub(crate) document: Document,
 }
 
@@ -33,14 +33,27 @@ impl SpecFile {
         Ok(Self { label: label.to_owned(), document })
     }
 
-    pub fn read(label: &str, path: &Path) -> Result<Self, Mistake> {
-        Self::parse(label, &std::fs::read_to_string(path).map_err(|error| Mistake::in_file(label, error))?)
+    /// The file at `label` under `root`, then those that it includes.
+    pub fn read(root: &Path, label: &str) -> Result<Vec<Self>, Mistake> {
+        let read = |label: &str| {
+            Self::parse(
+                label,
+                &std::fs::read_to_string(root.join(label)).map_err(|error| Mistake::in_file(label, error))?,
+            )
+        };
+        let (first, folder) = (read(label)?, &label[..label.rfind('/').map_or(0, |at| at + 1)]);
+        let included: Vec<_> = first.document.include.iter().map(|name| read(&format!("{folder}{name}"))).collect();
+        if let Some(nested) = included.iter().flatten().find(|file| !file.document.include.is_empty()) {
+            return Err(Mistake::in_file(&nested.label, "an included file cannot have `include`"));
+        }
+        [Ok(first)].into_iter().chain(included).collect()
     }
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Document {
+    pub include: Vec<String>,
     pub toolset: Option<String>,
     pub plain: bool,
     pub settings: Named<Setting>,
@@ -49,6 +62,28 @@ pub(crate) struct Document {
     pub objects: Named<Object>,
     pub tools: Vec<Tool>,
     pub records: Named<Record>,
+    pub instructions: Vec<Name>,
+    pub prompts: Named<Prompt>,
+    pub resources: Named<Resource>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Prompt {
+    pub title: String,
+    pub description: String,
+    #[serde(default)]
+    pub params: Named<Param>,
+    pub lines: Vec<Name>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Resource {
+    pub title: String,
+    pub description: String,
+    pub uri: Name,
+    pub tool: Name,
 }
 
 #[derive(Deserialize)]

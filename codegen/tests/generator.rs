@@ -8,32 +8,20 @@ fn here(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-fn load(files: &[&str], schemas: &str) -> Spec {
-    let files: Vec<_> = files.iter().map(|file| SpecFile::read(file, &here(file)).unwrap()).collect();
-    check(&files, &mut Folder(here(schemas)), None).unwrap()
+fn load(file: &str, schemas: &str) -> Spec {
+    check(&SpecFile::read(&here(""), file).unwrap(), &mut Folder(here(schemas)), None).unwrap()
 }
 
 #[test]
 fn a_change_to_the_generated_code_shows_in_review() {
     let code =
-        emit::rust(&load(&["tests/small/spec.yaml"], "tests/small"), &[syn::parse_quote!(crate::find_bugs)]).unwrap();
+        emit::rust(&load("tests/small/spec.yaml", "tests/small"), &[syn::parse_quote!(crate::find_bugs)]).unwrap();
     insta::assert_snapshot!(prettyplease::unparse(&syn::parse2(code).unwrap()));
 }
 
 #[test]
 fn the_generated_docs_are_not_stale() {
-    for (path, text) in emit::documents(&load(
-        &[
-            "../spec/settings.yaml",
-            "../spec/tools.yaml",
-            "../spec/mirror.yaml",
-            "../spec/triage.yaml",
-            "../spec/team.yaml",
-            "../spec/findings.yaml",
-            "../spec/portfolio.yaml",
-        ],
-        "../spec/nvd",
-    )) {
+    for (path, text) in emit::documents(&load("../spec/index.yaml", "../spec/nvd")) {
         let saved = std::fs::read_to_string(here("..").join(path)).unwrap_or_default();
         assert!(saved.replace("\r\n", "\n") == text, "{path} is stale: run `cargo spec docs`");
     }

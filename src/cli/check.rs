@@ -18,6 +18,7 @@ const COLUMNS: [&str; 7] = ["CVE", "Verdict", "Priority", "CVSS", "Fixed in", "R
 pub fn command() -> Command {
     Command::new("check")
         .about("List the CVEs that affect a version of a product")
+        .after_help("Examples:\n  nvd-mcp check nginx 1.18.0\n  nvd-mcp check pkg:npm/lodash@4.17.20")
         .arg(
             Arg::new("product")
                 .value_name("PRODUCT")

@@ -29,6 +29,7 @@ pub fn call_command() -> Command {
     };
     Command::new("call")
         .about("Call one tool and print its answer as JSON. Exits with 1 if the answer is an error")
+        .after_help("Examples:\n  nvd-mcp call nvd_get_cve_summary --cveId CVE-2021-44228\n  nvd-mcp call nvd_search_cves --help")
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand_value_name("TOOL")

@@ -36,6 +36,7 @@ pub fn command() -> Command {
     let limit = Arg::new("limit").long("limit").value_name("N").default_value("50").value_parser(value_parser!(u32));
     Command::new("keys")
         .about("Make, list and revoke the keys of nvd-mcp serve. Changes take effect at once")
+        .after_help("Examples:\n  nvd-mcp keys create ci --scopes nvd:read\n  nvd-mcp keys activity")
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands([

@@ -38,15 +38,17 @@ pub fn commands() -> [Command; 3] {
     [
         Command::new("sync")
             .about("Download all CVEs, the CPE dictionary, KEV and EPSS into a local mirror, or update it")
+            .after_help("Examples:\n  nvd-mcp sync\n  nvd-mcp sync --osv npm,PyPI")
             .arg(switch("matches", "Also mirror the CPE match criteria (a download of about 900 MB), from now on"))
             .arg(Arg::new("osv").long("osv").value_name("A,B").action(ArgAction::Append).value_parser(Ecosystem::listed).help("Also mirror OSV's advisories for these, such as Go,Maven,npm, from now on"))
-.arg(switch("full", "Check the mirror for damage, and load every feed again")),
+            .arg(switch("full", "Check the mirror for damage, and load every feed again")),
         Command::new("import")
             .about("Load files into the mirror, without a network")
+            .after_help("Example:\n  nvd-mcp import feeds/ known_exploited_vulnerabilities.json npm/all.zip")
             .arg(path("FILE").num_args(1..).help(
                 "NVD feeds or API replies, JSON Lines of records, KEV, EPSS or OSV's all.zip; plain, gz, zip or tar.gz; or a folder of them",
             )),
-        Command::new("export").about("Write the mirror as files for import").arg(path("DIR").help("Made if it does not exist")),
+        Command::new("export").about("Write the mirror as files for import").after_help("Example:\n  nvd-mcp export /media/stick/nvd").arg(path("DIR").help("Made if it does not exist")),
     ]
 }
 

@@ -5,18 +5,19 @@ use std::{
     process::ExitCode,
 };
 
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::AnsiColor;
 use serde_json::{Value, json};
 
 use crate::{
     error::ToolError,
-    generated::records::Tally,
     log::{Level, log},
     progress::Progress::Terminal,
-    scan::Report,
     terminal::{escape_controls, plain_text},
     tools::Payload,
-    words::counted,
 };
+
+const GUTTER: &str = "  ";
 
 pub fn print_outcome(outcome: Result<Payload, ToolError>) -> ExitCode {
     let is_error = outcome.is_err();
@@ -30,8 +31,13 @@ pub fn print_json(value: &Value) -> ExitCode {
 }
 
 pub fn print_line(text: &str) -> ExitCode {
+    print_bytes(format!("{text}\n").as_bytes())
+}
+
+/// A reader that has left is no failure.
+pub fn print_bytes(bytes: &[u8]) -> ExitCode {
     let mut stdout = io::stdout().lock();
-    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             log(Level::Error, "output_failed", json!({"message": error.to_string()}));
             ExitCode::FAILURE
@@ -41,7 +47,25 @@ pub fn print_line(text: &str) -> ExitCode {
 }
 
 pub fn print_lines(lines: &[String]) -> ExitCode {
-    print_line(&lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n"))
+    let text = lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n");
+    // This asks whether stdout is a terminal that shows colour, and heeds NO_COLOR.
+    match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Always if io::stdout().is_terminal() => {
+            print_line(&text.split(GUTTER).map(painted).collect::<Vec<_>>().join(GUTTER))
+        }
+        _ => print_line(&text),
+    }
+}
+
+/// Only a table's cell that is one of these words and no more.
+fn painted(cell: &str) -> String {
+    let colour = match cell.trim().to_ascii_lowercase().as_str() {
+        "failed" | "urgent" | "critical" => AnsiColor::Red,
+        "warning" | "high" | "unknown" | "conditional" => AnsiColor::Yellow,
+        "ok" => AnsiColor::Green,
+        _ => return cell.to_owned(),
+    };
+    format!("{0}{cell}{0:#}", colour.on_default())
 }
 
 pub fn items(list: &Value) -> &[Value] {
@@ -56,30 +80,14 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [St
     let rows: Vec<_> = [head.map(str::to_owned)].into_iter().chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    rows.iter().map(|row| row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect()).collect()
+    // A format's width must fit 16 bits.
+    let padded =
+        |(cell, width): (&String, usize)| format!("{cell}{}{GUTTER}", " ".repeat(width - cell.chars().count()));
+    rows.iter().map(|row| row.iter().zip(widths).map(padded).collect()).collect()
 }
 
 /// For a command whose only result is a line for a person.
 pub fn done(line: &str) -> Result<ExitCode, String> {
     Terminal.say(line);
     Ok(ExitCode::SUCCESS)
-}
-
-/// How a scan ends: its totals, and all that it could not tell.
-pub fn summary(report: &Report) -> Vec<String> {
-    let (Tally { findings, kev, critical, high, medium, low, unscored, informational, suppressed }, coverage) =
-        (report.totals(), report.coverage_of(&report.services));
-    let kev = if report.has_kev { kev.to_string() } else { "?".to_owned() };
-    let totals = [
-        format!(
-            "{}: {kev} exploited; {critical} critical, {high} high, {medium} medium, {low} low, {unscored} unscored.",
-            counted(findings, "finding")
-        ),
-        format!("Besides, {informational} informational and {suppressed} suppressed."),
-        format!("Checked {} of {}.", coverage.checked, counted(coverage.components, "component")),
-    ];
-    let failed = Some(coverage.failed_service_count)
-        .filter(|count| *count > 0)
-        .map(|count| format!("{count} could not be read at all: {}.", coverage.failed_services.join(", ")));
-    totals.into_iter().chain(report.gaps()).chain(failed).chain(report.warnings.iter().cloned()).collect()
 }

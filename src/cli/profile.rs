@@ -1,15 +1,15 @@
 //! `nvd-mcp profile`.
 
-use std::{io::Write, path::Path, process::ExitCode};
+use std::{path::Path, process::ExitCode};
 
 use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
 use hashlink::LinkedHashMap;
 use serde_json::json;
 
 use super::{
-    output::{done, print_json, print_lines, summary, table},
+    output::{done, print_bytes, print_json, print_lines, table},
     plain_name,
-    scan::{texts, vex_flag},
+    scan::{summary, texts, vex_flag},
     switch,
 };
 use crate::{
@@ -90,10 +90,7 @@ pub async fn run(service: &Service, given: &ArgMatches) -> Result<ExitCode, Stri
         ("artifact", _) => portfolio.at_desk(false, |desk| {
             let [run, file] = ["run", "artifact"].map(|key| given.get_one::<String>(key).map(String::as_str));
             let bytes = desk.file(&desk.run(run, name)?, file.unwrap_or_default())?;
-            Ok(std::io::stdout()
-                .write_all(&bytes)
-                .map(|()| ExitCode::SUCCESS)
-                .map_err(|error| format!("It could not be written: {error}.")))
+            Ok(Ok(print_bytes(&bytes)))
         }),
         _ => portfolio.at_desk(false, |desk| list(desk, given.get_flag("json"))),
     };

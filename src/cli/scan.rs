@@ -10,7 +10,7 @@ use super::{
     switch,
 };
 use crate::{
-    generated::records::{Finding, ProfileService},
+    generated::records::{Finding, ProfileService, Tally},
     mirror::Problem,
     progress::Progress::Terminal,
     scan::{
@@ -155,6 +155,25 @@ fn as_table(report: &Report, findings: &[Finding]) -> Vec<String> {
         report.steps.iter().take(STEPS_SHOWN).map(|planned| format!("  {}. {}", planned.step.rank, planned.step.title)),
     );
     lines.push(String::new());
-    lines.extend(super::output::summary(report));
+    lines.extend(summary(report));
     lines
+}
+
+/// How a scan ends: its totals, and all that it could not tell.
+pub fn summary(report: &Report) -> Vec<String> {
+    let (Tally { findings, kev, critical, high, medium, low, unscored, informational, suppressed }, coverage) =
+        (report.totals(), report.coverage_of(&report.services));
+    let kev = if report.has_kev { kev.to_string() } else { "?".to_owned() };
+    let totals = [
+        format!(
+            "{}: {kev} exploited; {critical} critical, {high} high, {medium} medium, {low} low, {unscored} unscored.",
+            counted(findings, "finding")
+        ),
+        format!("Besides, {informational} informational and {suppressed} suppressed."),
+        format!("Checked {} of {}.", coverage.checked, counted(coverage.components, "component")),
+    ];
+    let failed = Some(coverage.failed_service_count)
+        .filter(|count| *count > 0)
+        .map(|count| format!("{count} could not be read at all: {}.", coverage.failed_services.join(", ")));
+    totals.into_iter().chain(report.gaps()).chain(failed).chain(report.warnings.iter().cloned()).collect()
 }

@@ -40,7 +40,7 @@ impl Places {
             variables.text(*setting).is_some() && (!has_untrusted_url || variables.is_from_file(*setting))
         };
         let path = |setting| variables.text(setting).filter(|_| is_usable(&setting)).map(expanded);
-        let default_folder = || directories::BaseDirs::new().map(|base| base.data_local_dir().join("nvd-mcp"));
+
         let named_cache = path(Setting::SqlitePath);
         let beside_cache = || Some(named_cache.as_ref()?.parent()?.to_owned());
         let folder = path(Setting::DataDirectory)
@@ -87,4 +87,8 @@ pub fn expanded(text: &str) -> PathBuf {
     let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     // Absolute, or SQLite would read a name that starts with `file:` as a URI.
     in_home.unwrap_or_else(|| std::path::absolute(text).unwrap_or_else(|_| text.into()))
+}
+
+pub fn default_folder() -> Option<PathBuf> {
+    directories::BaseDirs::new().map(|base| base.data_local_dir().join("nvd-mcp"))
 }

@@ -45,8 +45,7 @@ pub async fn answer(site: &Site, visitor: Visitor, mut head: Parts, body: &[u8])
     let body = Bytes::from(serde_json::to_vec(&message).map_err(|_| ToolError::internal())?);
     // No answer is a stream, but rmcp wants clients to accept one.
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    let server =
-        Server { service: site.service.clone(), shutting_down: site.shutting_down.clone(), visitor: Some(visitor) };
+    let server = Server::for_request(site.service.clone(), site.shutting_down.clone(), visitor);
     let settings = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)

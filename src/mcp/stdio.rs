@@ -18,7 +18,10 @@ use rmcp::{
 use serde::Serialize;
 use tokio::sync::{Notify, mpsc};
 
-use super::frame::{self, Frame};
+use super::{
+    Shortcut,
+    frame::{self, Frame},
+};
 use crate::locks::lock;
 
 /// Beyond either of these, reading waits: a client cannot make the server hold more.
@@ -56,6 +59,25 @@ impl State {
     }
 }
 
+fn write(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes).and_then(|()| stdout.flush())
+}
+
+/// Whether a write cannot block, and so needs no switch to the writer's thread. A pipe that is
+/// writable on Linux has room for a page; other systems promise less.
+#[cfg(target_os = "linux")]
+fn takes_at_once(bytes: usize) -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    let stdout = io::stdout();
+    bytes <= libc::PIPE_BUF && poll(&mut [PollFd::new(&stdout, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn takes_at_once(_: usize) -> bool {
+    false
+}
+
 impl Shared {
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = lock(&self.state);
@@ -84,23 +106,32 @@ impl Shared {
         let mut line = Vec::with_capacity(4096);
         serde_json::to_writer(&mut line, message)?;
         line.push(b'\n');
-        self.change(|state| {
-            answers.map(|id| state.unanswered.remove(id));
-            state.output.append(&mut line);
-        });
-        self.has_output.notify_one();
+        self.queue_line(line, answers);
         Ok(())
     }
 
+    fn queue_line(&self, mut line: Vec<u8>, answers: Option<&RequestId>) {
+        let needs_writer = self.change(|state| {
+            answers.map(|id| state.unanswered.remove(id));
+            if state.output.is_empty() && !state.is_writing && takes_at_once(line.len()) {
+                state.output_broken |= write(&line).is_err();
+                return false;
+            }
+            state.output.append(&mut line);
+            true
+        });
+        needs_writer.then(|| self.has_output.notify_one());
+    }
+
     fn write_output(&self) {
-        let (mut stdout, mut bytes) = (io::stdout().lock(), Vec::new());
+        let mut bytes = Vec::new();
         loop {
             drop(self.has_output.wait_while(lock(&self.state), |state| state.output.is_empty()));
             self.change(|state| {
                 state.is_writing = true;
                 bytes = std::mem::take(&mut state.output);
             });
-            let is_broken = stdout.write_all(&bytes).and_then(|()| stdout.flush()).is_err();
+            let is_broken = write(&bytes).is_err();
             self.change(|state| (state.is_writing, state.output_broken) = (false, is_broken));
             if is_broken {
                 return;
@@ -108,7 +139,7 @@ impl Shared {
         }
     }
 
-    fn read_input(&self, inbox: &mpsc::Sender<Box<ClientJsonRpcMessage>>) -> io::Result<()> {
+    fn read_input(&self, inbox: &mpsc::Sender<Box<ClientJsonRpcMessage>>, shortcut: &Shortcut) -> io::Result<()> {
         let (mut stdin, mut line) = (io::stdin().lock(), Vec::new());
         loop {
             drop(
@@ -123,6 +154,12 @@ impl Shared {
             let is_oversized = line.len() > frame::MAX_BYTES && !line.ends_with(b"\n");
             match if is_oversized { frame::oversized(&line) } else { frame::parse(&line) } {
                 Frame::Message(message) => match self.admit(&message) {
+                    Ok(())
+                        if let JsonRpcMessage::Request(call) = &*message
+                            && let Some(reply) = shortcut.answer(&call.id, &call.request) =>
+                    {
+                        self.queue_line(reply, Some(&call.id))
+                    }
                     Ok(()) => inbox.blocking_send(message).map_err(|_| io::ErrorKind::BrokenPipe)?,
                     Err(reply) => self.queue(&reply, None)?,
                 },
@@ -157,13 +194,13 @@ impl Shared {
 }
 
 impl Stdio {
-    pub fn start() -> Self {
+    pub fn start(shortcut: Arc<Shortcut>) -> Self {
         let shared = Arc::new(Shared::default());
         let (sender, inbox) = mpsc::channel(INBOX_MESSAGES);
         let (reader, writer) = (shared.clone(), shared.clone());
         thread::spawn(move || {
             // Input that cannot be read has ended too.
-            let _ = reader.read_input(&sender);
+            let _ = reader.read_input(&sender, &shortcut);
             reader.change(|state| state.input_ended = true);
         });
         thread::spawn(move || writer.write_output());

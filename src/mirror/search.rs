@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use nvd_mcp_arguments::{DAY_MS, Moment, Window};
+use nvd_mcp_arguments::{Moment, Window};
 
 use roaring::MultiOps;
 
@@ -23,8 +23,6 @@ use crate::{cursor::Place, nvd::Record, store::StoreError};
 
 /// Scores have five decimals, and ranks need no more to be told apart.
 const PRECISION: f64 = 1e9;
-/// EPSS comes daily, and KEV most weeks.
-const OLD_EDITION_MS: i64 = 14 * DAY_MS;
 
 /// All but the first are newest or highest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -209,7 +207,7 @@ impl<'a> Search<'a> {
 
     /// Warns if an answer rests on a KEV catalog or on EPSS scores that have stopped coming.
     pub fn rests_on(&mut self, what: &str, edition: Option<&Edition>) {
-        if let Some(edition) = edition.filter(|edition| Moment::now().since(edition.released) > OLD_EDITION_MS) {
+        if let Some(edition) = edition.filter(|edition| edition.is_old()) {
             let day = edition.released.day();
             self.warnings.push(format!(
                 "The mirror's {what} data is from {day}, so later changes may be missing. Sync or import it again."

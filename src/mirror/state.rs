@@ -68,6 +68,13 @@ pub struct Edition {
     pub is_extract: bool,
 }
 
+impl Edition {
+    /// CISA adds nothing in some weeks.
+    pub fn is_old(&self) -> bool {
+        Moment::now().since(self.released) > 14 * nvd_mcp_arguments::DAY_MS
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LastSync {
     pub started_at: Moment,

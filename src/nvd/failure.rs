@@ -61,6 +61,8 @@ fn asked_wait(header: &str) -> Option<Duration> {
 impl Failure {
     /// In the details of an error that a smaller page would avoid.
     pub const TOO_LARGE: &str = "maxBytes";
+    /// How that message starts.
+    pub const BAD_KEY: &str = "NVD refused the API key";
 
     pub(super) fn refused(request: &Request, refusal: Refusal) -> Self {
         let Refusal { status, message, retry_after, body } = refusal;
@@ -69,8 +71,8 @@ impl Failure {
         let is_bad_key = message.as_deref().is_some_and(|message| message.to_lowercase().contains("invalid apikey"));
         let problem = match status {
             _ if is_bad_key => format!(
-                "NVD refused the API key{said}. Correct NVD_API_KEY, activate or renew the key, or unset it to \
-                 go on more slowly."
+                "{}{said}. Correct NVD_API_KEY, activate or renew the key, or unset it to go on more slowly.",
+                Self::BAD_KEY
             ),
             403 if body.to_lowercase().contains("you have been blocked") => {
                 "NVD's firewall blocked this request (HTTP 403). Reword text that looks like code or a path; if \

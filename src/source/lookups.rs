@@ -70,6 +70,9 @@ impl Source {
     /// One lookup for each id, which must be distinct. Fails if any id could not be asked about.
     pub(super) async fn live_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
         let keys: Vec<String> = ids.iter().map(key).collect();
+        if trace.is_in_a_hurry && !self.cache.has_fresh_in_memory(&keys, trace.ttl) {
+            return std::future::pending().await;
+        }
         let (ttl, stored) = (trace.ttl, self.cache.get(&keys, trace.ttl, &mut trace.warnings).await);
         let now = Moment::now();
         let is_fresh = |copy: &Option<Arc<Entry>>| copy.as_ref().is_some_and(|entry| entry.is_fresh(ttl, now));
@@ -77,7 +80,8 @@ impl Source {
             ids.iter().zip(&stored).filter(|(_, copy)| !is_fresh(copy)).map(|(id, _)| id).collect();
         let flights = self.flights_for(&wanted, trace.share);
         let has_copies = stored.iter().all(Option::is_some);
-        trace.replaced_a_copy = stored.iter().any(Option::is_some);
+        // As the Node server has it: a fresh copy counts too.
+        trace.replaced_a_copy |= stored.iter().any(Option::is_some);
 
         let mut outcomes: Vec<(&waiting::Request, Result<Arc<Fetched>, ToolError>)> = Vec::new();
         let (mut lookups, mut flights) = (Vec::new(), flights.iter());

@@ -53,7 +53,15 @@ impl Source {
             let is_usable = holding.whole.is_some() || !is_online && holding.records > 0;
             Ok((holding, if is_usable { job(snapshot)? } else { None }))
         };
-        let read = match self.read_mirror(gated).await {
+        let read = match trace.is_in_a_hurry {
+            false => self.read_mirror(gated).await,
+            true if !self.mirror.may_exist() => Ok(None),
+            true => match self.mirror.read_if_open(gated) {
+                Some(read) => Ok(Some(read)),
+                None => std::future::pending().await,
+            },
+        };
+        let read = match read {
             Ok(read) => read,
             Err(warning) => {
                 trace.warnings.push(warning.clone());

@@ -30,6 +30,8 @@ pub struct Trace {
     pub fallback: Fallback,
     pub warnings: Vec<String>,
     pub replaced_a_copy: bool,
+    /// A lookup then stays pending where it would begin other work.
+    pub is_in_a_hurry: bool,
     /// Why the arguments are more than NVD's API can answer.
     pub needs_mirror: Option<ToolError>,
     /// Why the mirror did not answer, and what would change that. For errors, which have no warnings.
@@ -57,6 +59,7 @@ impl Trace {
             fallback: Fallback::None,
             warnings: Vec::new(),
             replaced_a_copy: false,
+            is_in_a_hurry: false,
             needs_mirror: None,
             mirror_advice: None,
             mirror: None,

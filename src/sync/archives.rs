@@ -20,6 +20,10 @@ use crate::{
 
 const MAX_ARCHIVE_BYTES: u64 = 8 << 30;
 
+pub(super) fn url(config: &Config, ecosystem: Ecosystem) -> String {
+    format!("{}/{}/all.zip", config.osv_url.as_str(), ecosystem.name())
+}
+
 fn is_older(as_of: Moment, config: &Config, part_of_max_age: i64) -> bool {
     Moment::now().since(as_of) > config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64 / part_of_max_age
 }
@@ -79,7 +83,7 @@ impl Sync<'_> {
 
     fn archive(&mut self, ecosystem: Ecosystem, what: &str) -> Result<(), Problem> {
         let (name, mut file, bar) = (ecosystem.name(), self.scratch()?, self.progress.bar(what));
-        let url = format!("{}/{name}/all.zip", self.config.osv_url.as_str());
+        let url = url(self.config, ecosystem);
         let etag =
             self.writer.state.archives.get(name).and_then(|held| held.etag.clone()).filter(|_| !self.options.is_full);
         let target = Target { file: &mut file, max_bytes: MAX_ARCHIVE_BYTES, resumes: false, etag };

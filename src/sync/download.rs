@@ -99,6 +99,16 @@ impl<'a> Downloader<'a> {
         }
     }
 
+    /// Whether the file is there. Its body is not read.
+    pub fn probe(&mut self, url: &str) -> Result<(), String> {
+        match self.get(url, 0, None).map(|response| response.status()) {
+            Ok(StatusCode::OK) => Ok(()),
+            Ok(status) => Err(format!("{url} answered HTTP {}", status.as_u16())),
+            Err(Trouble::Passing(problem)) => Err(problem),
+            Err(other) => Err(other.into_problem().to_string()),
+        }
+    }
+
     fn attempt(&mut self, url: &str, target: &mut Target, bar: &ProgressBar) -> Result<Option<Fetched>, Trouble> {
         let held = if target.resumes { target.file.metadata()?.len() } else { 0 };
         let mut response = self.get(url, held, target.etag.as_deref())?;

@@ -24,6 +24,15 @@ const MAX_LAG_MS: i64 = 30 * DAY_MS;
 const PACKING_OVERHEAD_BYTES: u64 = 1 << 20;
 const MAX_FEED_BYTES: u64 = 16 << 30;
 
+pub(super) fn url(config: &crate::config::Config, feed: Feed, ending: &str) -> String {
+    let folder = match feed {
+        Feed::Year(_) | Feed::Modified => "cve",
+        Feed::Cpes => "cpe",
+        Feed::Matches => "cpematch",
+    };
+    format!("{}/{folder}/2.0/{feed}.{ending}", config.feeds_url.as_str())
+}
+
 impl Sync<'_> {
     pub(super) fn feeds(&mut self, table: Table) -> Result<(), Problem> {
         let (started_at, earlier_problems, mut metas) = (Moment::now(), self.problems.len(), Vec::new());
@@ -78,17 +87,8 @@ impl Sync<'_> {
         }
     }
 
-    fn url(&self, feed: Feed, ending: &str) -> String {
-        let folder = match feed {
-            Feed::Year(_) | Feed::Modified => "cve",
-            Feed::Cpes => "cpe",
-            Feed::Matches => "cpematch",
-        };
-        format!("{}/{folder}/2.0/{feed}.{ending}", self.config.feeds_url.as_str())
-    }
-
     fn meta(&mut self, feed: Feed) -> Result<Meta, Trouble> {
-        let (url, mut file) = (self.url(feed, "meta"), self.scratch()?);
+        let (url, mut file) = (url(self.config, feed, "meta"), self.scratch()?);
         let target = Target { file: &mut file, max_bytes: Meta::MAX_BYTES, resumes: false, etag: None };
         self.downloader.fetch(&url, target, &ProgressBar::hidden())?;
         file.rewind()?;
@@ -146,7 +146,8 @@ impl Sync<'_> {
         }
         let mut file = File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
         let max_bytes = meta.size.map_or(MAX_FEED_BYTES, |size| size.min(MAX_FEED_BYTES) + PACKING_OVERHEAD_BYTES);
-        let (url, target) = (self.url(feed, ending), Target { file: &mut file, max_bytes, resumes: true, etag: None });
+        let (url, target) =
+            (url(self.config, feed, ending), Target { file: &mut file, max_bytes, resumes: true, etag: None });
         match self.downloader.fetch(&url, target, bar) {
             Ok(_) => Ok((path, file)),
             Err(trouble) => {

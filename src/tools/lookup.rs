@@ -16,6 +16,8 @@ use crate::{
     source::Lookup,
 };
 
+pub(super) const OF_ONE_CVE: [&str; 2] = ["nvd_get_cve", "nvd_get_cve_summary"];
+
 pub(super) async fn record(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolError> {
     match call.service.source.cves(&mut call.trace, std::slice::from_ref(id)).await?.pop() {
         Some(Lookup::Found(record)) => Ok(record),

@@ -76,3 +76,64 @@ fn outside_text_cannot_steer_the_terminal_or_forge_a_log_line() {
         assert!(stderr.lines().all(|line| line.starts_with("{\"time\"")));
     }
 }
+
+fn printed(setup: &Setup, arguments: &[&str]) -> String {
+    String::from_utf8(setup.run(arguments).stdout).unwrap()
+}
+
+#[test]
+fn every_command_has_an_example_and_every_shell_completes_a_tools_flags_whatever_the_settings() {
+    let setup = Setup::offline().set("NVD_MAX_RETRIES", "many");
+    let help = printed(&setup, &["--help"]);
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+    let commands: Vec<&str> = listed.filter(|command| *command != "help").collect();
+    assert!(commands.contains(&"doctor"));
+    for command in commands {
+        assert_mentions(
+            printed(&setup, &[command, "--help"]).split_once("Example").expect(command).1,
+            &format!("nvd-mcp {command}"),
+        );
+    }
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        assert_mentions(printed(&setup, &["completions", shell]), "cveId");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let setup = Setup::offline();
+    setup.write("gradle.lockfile", "org.apache.logging.log4j:log4j-core:2.14.1=\nempty=");
+    let commands = "profile add shop a=gradle.lockfile, profile run, profile artifact report.html, profile list, scan ., scan . --format=sarif, \
+        check log4j 2.14.1, call nvd_status, status, keys list, doctor, setup codex, completions bash, --help, --version";
+    for words in commands.split(", ") {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = setup.command(Setup::binary());
+        command.arg("--demo").args(words.split(' ')).stderr(writer.try_clone().unwrap()).stdout(writer);
+        assert_eq!(command.status().unwrap().code(), Some(0), "{words}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python, for a terminal"]
+fn there_is_colour_only_on_a_terminal_and_not_under_no_color() {
+    let on_terminal = |setup: &Setup, arguments: &[&str]| {
+        let mut python = setup.command("python3");
+        python.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).arg(Setup::binary()).args(arguments);
+        String::from_utf8(python.output().unwrap().stdout).unwrap()
+    };
+    let setup = || Setup::offline().set("TERM", "xterm");
+    for arguments in [&["doctor"][..], &["--help"], &["--demo", "check", "log4j", "2.14.1"]] {
+        let shown = [
+            on_terminal(&setup(), arguments),
+            on_terminal(&setup().set("NO_COLOR", "1"), arguments),
+            printed(&setup(), arguments),
+        ];
+        assert_eq!(
+            shown.map(|text| (text.is_empty(), text.contains('\u{1b}'))),
+            [(false, true), (false, false), (false, false)],
+            "{arguments:?}"
+        );
+    }
+}

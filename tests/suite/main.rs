@@ -3,7 +3,9 @@
 mod arguments;
 mod caching;
 mod command_line;
+mod doctor;
 mod faults;
+mod guidance;
 mod listing;
 mod mirror;
 mod paging;
@@ -14,6 +16,7 @@ mod real_data;
 mod records;
 mod scan;
 mod settings;
+mod setup;
 mod storage;
 mod support;
 mod team;

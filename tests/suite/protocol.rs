@@ -15,7 +15,10 @@ fn every_version_with_a_handshake_is_spoken() {
     for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
         let mut server = Setup::new(&nvd.url).spawn();
         let result = server.initialize(version)["result"].clone();
-        assert_eq!((text(&result["protocolVersion"]), &result["capabilities"]), (version, &json!({"tools": {}})));
+        assert_eq!(
+            (text(&result["protocolVersion"]), &result["capabilities"]),
+            (version, &json!({"tools": {}, "prompts": {}, "resources": {}}))
+        );
         assert_eq!(result["serverInfo"], json!({"name": "nist-nvd-mcp-server", "version": "0.1.0"}));
         server.summary(&id(1)).ok();
         assert_eq!(server.stop(), [] as [String; 0]);
@@ -207,4 +210,39 @@ fn a_flood_of_calls_is_answered_in_full() {
         .collect();
     answered.sort();
     assert_eq!(answered, calls);
+}
+
+/// The first call of a session goes through rmcp, and later ones are answered where they are read.
+#[test]
+fn a_repeated_lookup_has_the_first_ones_form_under_every_version_from_cache_and_mirror() {
+    let nvd = Mock::start(vec![described(1, "A \"quoted\"\n\u{2028} flaw.")]);
+    let (cached, mirrored) = (Setup::new(&nvd.url), Setup::offline());
+    cached.start().summary(&id(1)).ok();
+    import(&mirrored, 0, "records", json_lines(&cves(1)));
+    for (setup, version) in [&cached, &mirrored]
+        .into_iter()
+        .flat_map(|setup| ["2024-11-05", "2025-11-25", "2026-07-28"].map(|version| (setup, version)))
+    {
+        let (mut server, mut call) =
+            (setup.spawn(), json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(1)}}));
+        let meta = |version| json!({"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}});
+        if version == "2026-07-28" {
+            call["_meta"] = meta(version);
+        } else {
+            server.initialize(version);
+        }
+        let [first, second] = [(); 2].map(|()| {
+            let mut result = server.request("tools/call", call.clone())["result"].take();
+            assert_eq!(
+                serde_json::from_str::<Value>(text(&result["content"][0]["text"].take())).unwrap(),
+                result["structuredContent"]
+            );
+            result["structuredContent"]["meta"]["ageSeconds"].take();
+            result
+        });
+        assert_eq!(first, second, "{version}");
+        call["_meta"] = meta("1999-01-01");
+        assert_eq!(server.request("tools/call", call)["error"]["code"], -32022);
+    }
+    assert_eq!(nvd.count(), 1);
 }

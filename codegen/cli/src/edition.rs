@@ -41,7 +41,7 @@ impl Edition {
             ));
         }
         if !self.lacking.is_empty() {
-            println!("Not in {}, so left as the project has them: {}", self.place, self.lacking.join(", "));
+            say!("Not in {}, so left as the project has them: {}", self.place, self.lacking.join(", "));
         }
         Ok(())
     }

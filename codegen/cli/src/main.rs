@@ -1,5 +1,12 @@
 //! `cargo spec`: keeps the generated docs and the NVD's schemas up to date.
 
+/// Unlike `println!`, it survives a closed pipe, which would stop a command between two files.
+macro_rules! say {
+    ($($text:tt)*) => {
+        drop(std::io::Write::write_fmt(&mut std::io::stdout(), format_args!("{}\n", format_args!($($text)*))))
+    };
+}
+
 mod edition;
 
 use std::{
@@ -16,15 +23,7 @@ use nvd_mcp_codegen::{
     schema::{Folder, NIST_URL, Schemas, file_name},
 };
 
-const SPEC_FILES: [&str; 7] = [
-    "spec/settings.yaml",
-    "spec/tools.yaml",
-    "spec/mirror.yaml",
-    "spec/triage.yaml",
-    "spec/team.yaml",
-    "spec/findings.yaml",
-    "spec/portfolio.yaml",
-];
+const SPEC: &str = "spec/index.yaml";
 const SCHEMAS: &str = "spec/nvd";
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;
@@ -67,9 +66,7 @@ fn run(matches: &ArgMatches) -> Outcome {
 }
 
 fn load(root: &Path, schemas: &mut dyn Schemas) -> Result<Spec, Mistake> {
-    let files =
-        SPEC_FILES.iter().map(|label| SpecFile::read(label, &root.join(label))).collect::<Result<Vec<_>, _>>()?;
-    check(&files, schemas, None)
+    check(&SpecFile::read(root, SPEC)?, schemas, None)
 }
 
 fn docs(root: &Path) -> Outcome {
@@ -77,20 +74,20 @@ fn docs(root: &Path) -> Outcome {
         let file = root.join(path);
         fs::create_dir_all(file.parent().unwrap_or(root))?;
         fs::write(file, text)?;
-        println!("wrote {path}");
+        say!("wrote {path}");
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn show_drift(root: &Path, mut edition: Edition) -> Outcome {
-    let drift = drift::compare(&load(root, &mut Folder(root.join(SCHEMAS)))?, &mut edition)?;
+    let changes = drift::compare(&load(root, &mut Folder(root.join(SCHEMAS)))?, &mut edition)?;
     edition.report_gaps()?;
-    drift.changes.iter().for_each(|change| println!("{change}"));
-    if drift.changes.is_empty() {
-        println!("No drift in {} files.", edition.files().len());
+    changes.iter().for_each(|change| say!("{change}"));
+    if changes.is_empty() {
+        say!("No drift in {} files.", edition.files().len());
         return Ok(ExitCode::SUCCESS);
     }
-    println!("Changes: {}. `cargo spec adopt` takes this edition.", drift.changes.len());
+    say!("Changes: {}. `cargo spec adopt` takes this edition.", changes.len());
     Ok(ExitCode::FAILURE)
 }
 
@@ -101,7 +98,7 @@ fn adopt(root: &Path, mut edition: Edition) -> Outcome {
     edition.report_gaps()?;
     for (address, file) in edition.files() {
         fs::write(root.join(SCHEMAS).join(file_name(address)), &file.bytes)?;
-        println!("wrote {SCHEMAS}/{}", file_name(address));
+        say!("wrote {SCHEMAS}/{}", file_name(address));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -64,8 +64,10 @@ fn expand(input: &Input) -> Result<TokenStream, Mistake> {
     let in_src = || PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs");
     let root = Span::call_site().local_file().unwrap_or_else(in_src).with_file_name(input.root.value());
     let root = std::path::absolute(&root).unwrap_or(root);
-    let labels: Vec<String> = input.spec.iter().map(LitStr::value).collect();
-    let files = labels.iter().map(|label| SpecFile::read(label, &root.join(label))).collect::<Result<Vec<_>, _>>()?;
+    let mut files = Vec::new();
+    for label in &input.spec {
+        files.extend(SpecFile::read(&root, &label.value())?);
+    }
     let schemas = env::var_os("NVD_SCHEMA_DIR")
         .filter(|folder| !folder.is_empty())
         .unwrap_or_else(|| input.schemas.value().into());
@@ -74,7 +76,7 @@ fn expand(input: &Input) -> Result<TokenStream, Mistake> {
     let spec = check(&files, &mut Folder(root.join(schemas)), Some(&handlers))?;
 
     // These tell Cargo what the expansion depends on.
-    let inputs = labels.iter().map(|label| root.join(label)).chain(spec.schema_files.iter().cloned());
+    let inputs = files.iter().map(|file| root.join(&file.label)).chain(spec.schema_files.iter().cloned());
     let mut watched: String =
         inputs.map(|path| format!("const _: &[u8] = include_bytes!({:?});", path.to_string_lossy())).collect();
     watched.push_str("const _: Option<&str> = option_env!(\"NVD_SCHEMA_DIR\");");

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::json_schema::description;
 use crate::{
     Spec,
-    model::{Field, FieldKind, Params, Presence, Returns, Sends, Setting, Tool},
+    model::{Field, FieldKind, Params, Presence, Prompt, Resource, Returns, Sends, Setting, Tool},
 };
 
 const NOTICE: &str = "Generated from `spec/` by `cargo spec docs`; edit the spec, not this file.";
@@ -41,6 +41,19 @@ fn tools_page(spec: &Spec) -> String {
         "# Tools\n\n{NOTICE}\n[Calls and answers](calls.md) covers value formats, paging and errors.\n\n{overview}"
     )];
     parts.extend(spec.tools.iter().map(|tool| tool_section(tool, spec)));
+    let prompt = |prompt: &Prompt| {
+        let params = prompt.params.table.params.iter();
+        let params = params.map(|param| format!("`{}`{}", param.name, if param.required { " (required)" } else { "" }));
+        [format!("`{}`", prompt.name), Vec::from_iter(params).join(", "), prompt.description.clone()]
+    };
+    let resource = |Resource { prefix, param, tool, description, .. }: &Resource| {
+        [format!("`{prefix}{{{param}}}`"), link(tool), description.clone()]
+    };
+    parts.push(format!("## Prompts\n\n{}", table(["Prompt", "Arguments", "For"], spec.prompts.iter().map(prompt))));
+    parts.push(format!(
+        "## Resources\n\n{}",
+        table(["URI", "Answers as", "Holds"], spec.resources.iter().map(resource))
+    ));
     parts.push("## Objects in arguments\n".to_owned());
     parts.extend(spec.objects.iter().map(|(name, params)| format!("### {name}\n\n{}", params_section(params, spec))));
     parts.push("## Records\n".to_owned());

@@ -1,0 +1,1 @@
+instructions: ["Ask about {cveId}."]

@@ -1,0 +1,5 @@
+prompts:
+  ask:
+    title: Ask
+    description: Asks.
+    lines: [Use `gets`.]

@@ -1,0 +1,67 @@
+//! Answers a lookup on the thread that read it, if nothing has to be waited for. Two switches of
+//! thread and rmcp's dispatch would take longer than the lookup.
+//!
+//! rmcp stays the judge of the protocol: a call goes this way only after rmcp has let one through
+//! with the same protocol fields, and any failure is left to the usual way.
+
+use std::{
+    io::Write,
+    sync::{Arc, Mutex},
+};
+
+use rmcp::model::{ClientRequest, ProtocolVersion, RequestId, RequestMetaObject};
+use serde_json::{Map, Value};
+use tokio::runtime::Handle;
+
+use super::Context;
+use crate::{locks::lock, tools::Service};
+
+const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
+
+pub struct Shortcut {
+    service: Arc<Service>,
+    runtime: Handle,
+    admitted: Mutex<Option<Dialect>>,
+}
+
+struct Dialect {
+    fields: Map<String, Value>,
+    has_result_type: bool,
+}
+
+fn protocol_fields(meta: &RequestMetaObject) -> impl Iterator<Item = (&String, &Value)> {
+    meta.0.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS))
+}
+
+impl Shortcut {
+    pub fn new(service: Arc<Service>) -> Self {
+        Self { service, runtime: Handle::current(), admitted: Mutex::default() }
+    }
+
+    pub fn admit_calls_like(&self, context: &Context) {
+        let fields = protocol_fields(&context.meta).map(|(key, value)| (key.clone(), value.clone())).collect();
+        let has_result_type = context.protocol_version() == Some(ProtocolVersion::V_2026_07_28);
+        *lock(&self.admitted) = Some(Dialect { fields, has_result_type });
+    }
+
+    /// The whole line of the reply.
+    pub fn answer(&self, id: &RequestId, request: &ClientRequest) -> Option<Vec<u8>> {
+        let ClientRequest::CallToolRequest(call) = request else { return None };
+        let fields = || call.extensions.get().into_iter().flat_map(protocol_fields);
+        let is_alike = |known: &Map<_, _>| {
+            fields().count() == known.len() && fields().all(|(key, value)| known.get(key) == Some(value))
+        };
+        let has_result_type =
+            lock(&self.admitted).as_ref().filter(|dialect| is_alike(&dialect.fields))?.has_result_type;
+        let _timers = self.runtime.enter();
+        let text = self.service.call_at_once(&call.params.name, call.params.arguments.as_ref()?)?.text;
+        let mut line = Vec::with_capacity(text.len() * 5 / 2 + 200);
+        let result_type = if has_result_type { r#""resultType":"complete","# } else { "" };
+        let id = serde_json::to_string(id).ok()?;
+        write!(line, r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result_type}"content":[{{"type":"text","text":"#)
+            .ok()?;
+        serde_json::to_writer(&mut line, &text).ok()?;
+        writeln!(line, r#"}}],"structuredContent":{text},"isError":false}}}}"#).ok()?;
+        Some(line)
+    }
+}
