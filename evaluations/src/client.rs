@@ -153,6 +153,8 @@ impl Client {
                         .last_mut()
                         .into_iter()
                         .for_each(|(_, answers)| *answers = Some(client.last_id));
+                    let head = client.http().and_then(|http| http.heads.last_mut());
+                    head.into_iter().for_each(|head| head.had_a_result = frame.get("result").is_some());
                     return Ok(frame);
                 }
             }
@@ -249,10 +251,13 @@ impl Client {
             {
                 return Err(floods("it sends far more than was asked for"));
             }
-            match serde_json::from_slice::<Value>(&bytes)
+            // A gateway's JSON about its own error is no message of the server's.
+            let is_refusal = self.http().and_then(|http| http.heads.last()).is_some_and(|head| head.status >= 400);
+            let is_message = |frame: &Value| frame.is_object() && (!is_refusal || frame.get("jsonrpc").is_some());
+            match serde_json::from_slice(&bytes)
                 .ok()
-                .filter(Value::is_object)
-                .map(|frame| self.secrets.hide_in(frame))
+                .filter(is_message)
+                .map(|frame| self.secrets.unmistakable().hide_in(frame))
             {
                 Some(frame) => {
                     self.transcript.frames.push((frame.clone(), None));

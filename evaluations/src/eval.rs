@@ -108,7 +108,11 @@ pub async fn main() -> Result<bool, Fatal> {
         })
         .transpose()?;
     let (mut client, instructions) = connect(&target, timeout).await?;
-    let tools = client.list("tools").await?.items;
+    let tools = client.list("tools").await?;
+    if tools.items.is_empty() || tools.replies.iter().any(|reply| reply.get("error").is_some()) {
+        return Err("The server gives no whole list of tools. Check it with mcp-verify.".to_owned());
+    }
+    let tools = tools.items;
     let mut tasks = Vec::new();
     for (index, question) in questions.iter().enumerate() {
         let task = match &model {

@@ -30,6 +30,7 @@ pub struct Head {
     pub asked: String,
     pub status: u16,
     pub media_type: String,
+    pub had_a_result: bool,
     pub allows_any_origin: bool,
     pub was_from_foreign_origin: bool,
 }
@@ -79,7 +80,7 @@ fn events(response: Response, is_stream: bool) -> Events {
             .boxed();
     }
     let whole = chunks(response, MAX_MESSAGE_BYTES).map_ok(Vec::from).try_concat();
-    let event = |body: Vec<u8>| Sse::default().data(String::from_utf8_lossy(&body));
+    let event = |body: Vec<u8>| Sse::default().data(String::from_utf8(body).unwrap_or("(not UTF-8)".to_owned()));
     stream::once(whole).map_ok(event).map_err(move |error| failed(&error)).boxed()
 }
 
@@ -150,6 +151,7 @@ impl Http {
             asked,
             status: response.status().as_u16(),
             media_type,
+            had_a_result: false,
             allows_any_origin,
             was_from_foreign_origin: is_foreign,
         });

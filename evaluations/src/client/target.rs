@@ -44,8 +44,7 @@ impl Target {
             (!PLAIN_HEADERS.contains(&name.as_str())).then(|| secrets.add(name.as_str(), text));
             map.append(name, value);
         }
-        url.query_pairs().for_each(|(name, value)| secrets.add(&name, &value));
-        secrets.add("password", url.password().unwrap_or(url.username()));
+        secrets.add_in_url(&url);
         let _ = (shown.set_username(""), shown.set_password(None));
         let pair = |pair: &str| match (pair.split_once('='), url::form_urlencoded::parse(pair.as_bytes()).next()) {
             (Some((name, _)), Some((_, value))) if is_telling(name) || secrets.hide(&value) != value => {
@@ -54,7 +53,7 @@ impl Target {
             _ => pair.to_owned(),
         };
         shown.set_query(url.query().map(|query| query.split('&').map(pair).collect::<Vec<_>>().join("&")).as_deref());
-        let shown = if shown == url { typed.to_owned() } else { shown.into() };
+        let shown = secrets.unmistakable().hide(if shown == url { typed } else { shown.as_str() });
         Ok(Self { address: Address::Url { url, headers: map }, shown, secrets })
     }
 
@@ -66,16 +65,8 @@ impl Target {
         };
         words.extend_from_slice(arguments);
         let mut secrets = Secrets::default();
-        for (index, word) in words.iter().enumerate() {
-            let (name, value) = word.split_once('=').unwrap_or((
-                word,
-                words
-                    .get(index + 1)
-                    .filter(|next| word.starts_with('-') && !next.starts_with('-'))
-                    .map_or("", String::as_str),
-            ));
-            is_telling(name).then(|| secrets.add(name, value));
-        }
+        secrets.add_in_command(&words);
+        secrets.add_in_environment();
         variables
             .iter()
             .filter(|(name, _)| is_telling(name))

@@ -39,6 +39,7 @@ pub struct Task<'a> {
     pub tokens: Option<[u64; 2]>,
     pub took: Duration,
     pub has_run_out_of_turns: bool,
+    pub was_cut: bool,
     /// Why it has no grade.
     pub error: Option<String>,
     pub has_lost_the_server: bool,
@@ -56,6 +57,7 @@ impl<'a> Task<'a> {
             tokens: None,
             took,
             has_run_out_of_turns: false,
+            was_cut: false,
             error: None,
             has_lost_the_server: false,
         }
@@ -66,6 +68,7 @@ impl<'a> Task<'a> {
             (Some(how), _) => format!("correct ({how})"),
             (_, Some(error)) => format!("not graded. {error}"),
             _ if self.has_run_out_of_turns => format!("wrong, with no answer after {} turns", self.turns),
+            _ if self.was_cut => "wrong, and cut off at the endpoint's limit".to_owned(),
             _ => "wrong".to_owned(),
         }
     }
@@ -138,7 +141,9 @@ pub async fn attempt<'a>(
                 .or(task.tokens),
         );
         if items(&message["tool_calls"]).is_empty() {
-            task.reply = string(&message["content"]).to_owned();
+            let parts = items(&message["content"]).iter().map(|part| string(&part["text"]));
+            task.reply = parts.chain(message["content"].as_str()).collect();
+            task.was_cut = completion["choices"][0]["finish_reason"] == "length";
             task.matched = grade(&task.reply, &question.answer, is_strict);
             break;
         }

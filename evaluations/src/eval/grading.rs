@@ -12,15 +12,16 @@ fn bare(text: &str) -> String {
     text.trim_matches(|c: char| c.is_whitespace() || "\"'`*_\u{201c}\u{201d}".contains(c)).to_lowercase()
 }
 
-/// As whole words, so that `7` is not in `17`, `7.5` or `CVE-7`.
+/// As whole words, so that `7` is not in `17`, `7.5`, `-7` or `CVE-7`.
 fn contains(text: &str, answer: &str) -> bool {
     fn goes_on(mut beside: impl Iterator<Item = char>) -> bool {
         beside.next().is_some_and(|c| {
-            c.is_alphanumeric() || ".-".contains(c) && beside.next().is_some_and(char::is_alphanumeric)
+            c.is_alphanumeric() || ".,-".contains(c) && beside.next().is_some_and(char::is_alphanumeric)
         })
     }
-    text.match_indices(answer)
-        .any(|(at, _)| !goes_on(text[..at].chars().rev()) && !goes_on(text[at + answer.len()..].chars()))
+    text.match_indices(answer).any(|(at, _)| {
+        !text[..at].ends_with('-') && !goes_on(text[..at].chars().rev()) && !goes_on(text[at + answer.len()..].chars())
+    })
 }
 
 /// How it matched: `exact`, `contained` in the response, or in the `prose` of a reply without one.
@@ -32,7 +33,7 @@ pub fn grade(reply: &str, answer: &str, is_strict: bool) -> Option<&'static str>
         Some(response) => {
             (!response.starts_with(&bare(GIVES_UP)) && contains(&response, &answer)).then_some("contained")
         }
-        None => contains(&bare(reply), &answer).then_some("prose"),
+        None => (!reply.contains(GIVES_UP) && contains(&bare(reply), &answer)).then_some("prose"),
     }
 }
 
@@ -47,7 +48,8 @@ mod tests {
             ("<response>It is 7.5.</response>", "7.5", Some("contained")),
             ("The score is 7.5, I think", "7.5", Some("prose")),
             ("<summary>saw 7.5</summary><response>9.8</response>", "7.5", None),
-            ("<response>17, 7.5 or CVE-7</response>", "7", None),
+            ("<response>17, 7.5, -7, 7,024 or CVE-7</response>", "7", None),
+            ("I tried 7 tools. NOT_FOUND", "7", None),
             ("<response>NOT_FOUND: perhaps 7</response>", "7", None),
         ] {
             assert_eq!(grade(reply, answer, false), expected, "{reply}");

@@ -1,7 +1,7 @@
 //! Earlier runs and baselines, under `~/.mcp-verify`. A record is found by its `target`, whatever its file is called.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     io::{self, Write},
     path::PathBuf,
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Fatal,
-    text::{quoted, read, short, string, strings},
+    text::{items, quoted, read, short, string},
 };
 
 /// A new field needs a default. Those that have one now are absent from what MCP Verify 1.1 wrote.
@@ -60,28 +60,20 @@ pub fn digest(text: &str) -> String {
     Sha256::digest(text).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// All that a model is told of a tool in words: its description, and those in its input schema.
-fn told(tool: &Value) -> Vec<&str> {
-    match tool {
-        Value::Object(members) => members
-            .iter()
-            .flat_map(
-                |(key, member)| if key == "description" && member.is_string() { strings(member) } else { told(member) },
-            )
-            .collect(),
-        Value::Array(items) => items.iter().flat_map(told).collect(),
-        _ => Vec::new(),
+/// All that a model is told of a tool in words, each with where it stands.
+fn told(part: &Value, path: &str, texts: &mut BTreeSet<String>) {
+    let members = part.as_object().into_iter().flatten().map(|(key, member)| (key.clone(), member));
+    for (key, member) in members.chain(items(part).iter().enumerate().map(|(index, item)| (index.to_string(), item))) {
+        if member.is_string() && (key == "description" || key == "title") {
+            texts.insert(format!("{path}/{key} {member}"));
+        }
+        told(member, &format!("{path}/{key}"), texts);
     }
 }
 
 fn tool_hashes(survey: &Survey) -> BTreeMap<String, String> {
-    let mut texts = BTreeMap::<String, std::collections::BTreeSet<&str>>::new();
-    for tool in survey.tools() {
-        texts
-            .entry(short(string(&tool["name"]), 100))
-            .or_default()
-            .extend(told(&tool["inputSchema"]).into_iter().chain([string(&tool["description"])]));
-    }
+    let mut texts = BTreeMap::<String, BTreeSet<String>>::new();
+    survey.tools().for_each(|tool| told(tool, "", texts.entry(short(string(&tool["name"]), 100)).or_default()));
     texts.into_iter().map(|(name, texts)| (name, digest(&serde_json::json!(texts).to_string()))).collect()
 }
 

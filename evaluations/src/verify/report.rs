@@ -282,7 +282,13 @@ impl Security {
 }
 
 impl Report {
-    pub fn new(target: &Target, survey: &Survey, settings: &Settings, findings: Vec<Finding>, took: Duration) -> Self {
+    pub fn new(
+        target: &Target,
+        survey: &Survey,
+        settings: &Settings,
+        mut findings: Vec<Finding>,
+        took: Duration,
+    ) -> Self {
         let versions: Vec<_> = survey
             .sessions
             .iter()
@@ -291,6 +297,9 @@ impl Report {
             .collect();
         let mut violations = checks::violations(survey, settings.mode);
         violations.iter_mut().for_each(|found| found.suppressed = settings.skips(&found.check_id).map(str::to_owned));
+        let of_findings = findings.iter_mut().flat_map(|finding| [&mut finding.component, &mut finding.description]);
+        let texts = violations.iter_mut().map(|found| &mut found.description).chain(of_findings);
+        texts.for_each(|text| *text = target.secrets.hide(text));
         let (conformance, security) =
             (Conformance::new(violations, !versions.is_empty()), Security::new(findings, settings));
         let mishandles =

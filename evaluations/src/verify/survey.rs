@@ -50,6 +50,8 @@ pub struct Session {
 pub struct Survey {
     /// Newest first. If no handshake succeeded, the first that failed.
     pub sessions: Vec<Session>,
+    /// Other handshakes that failed.
+    pub refused: Vec<Session>,
     pub is_http: bool,
     /// How `server/discover` failed, if it was neither answered nor refused.
     pub discovery_failure: Option<String>,
@@ -76,7 +78,7 @@ impl Survey {
 
 pub async fn run(target: &Target, settings: &Settings) -> Result<Survey, Fatal> {
     let mut survey = Survey { is_http: target.transport() == "http", ..Survey::default() };
-    let (mut refused, mut first_failure, mut slowest) = (None, None, Duration::ZERO);
+    let (mut first_failure, mut slowest) = (None, Duration::ZERO);
     // A server that does not know the stateless version may not answer at all, so it is asked last, and briefly.
     let (stateless, older): (Vec<&str>, Vec<&str>) =
         settings.versions.iter().partition(|version| **version == STATELESS);
@@ -107,7 +109,7 @@ pub async fn run(target: &Target, settings: &Settings) -> Result<Survey, Fatal> 
                 survey.discovery_failure = Some(problem);
                 continue;
             }
-            Err(problem) if version == STATELESS && refused.is_some() => {
+            Err(problem) if version == STATELESS && !survey.refused.is_empty() => {
                 first_failure.get_or_insert(problem);
                 continue;
             }
@@ -125,17 +127,19 @@ pub async fn run(target: &Target, settings: &Settings) -> Result<Survey, Fatal> 
         }
         session.transcript = client.close().await;
         let frames = session.transcript.frames.iter().filter(|_| settings.is_verbose);
-        frames.for_each(|(frame, _)| crate::tell(&format!("  {}", short(&frame.to_string(), 300))));
+        frames
+            .for_each(|(frame, _)| crate::tell(&format!("  {}", short(&target.secrets.hide(&frame.to_string()), 300))));
         if is_new {
             survey.sessions.push(session);
         } else if !session.has_opened() {
-            refused.get_or_insert(session);
+            survey.refused.push(session);
         }
     }
     survey.sessions.sort_by(|one, other| other.version.cmp(&one.version));
     match survey.sessions.last() {
         Some(session) => survey.open_to = open_to(target, &session.version, settings.timeout).await,
-        None => survey.sessions.push(refused.ok_or(first_failure.unwrap_or_default())?),
+        None if survey.refused.is_empty() => return Err(first_failure.unwrap_or_default()),
+        None => survey.sessions.push(survey.refused.remove(0)),
     }
     Ok(survey)
 }

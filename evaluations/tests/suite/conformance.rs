@@ -55,6 +55,9 @@ fn faults_of_json_rpc_are_caught() {
         ("notification-format", 97.0, before(json!({"jsonrpc": "2.0", "method": "notifications/a", "params": 1}))),
         ("reply-id", 97.0, flaw("initialize", "/id", json!("1"))),
         ("unasked-reply", 97.0, before(json!({"jsonrpc": "2.0", "id": null, "result": {}}))),
+        ("unasked-reply", 97.0, before(json!({"jsonrpc": "2.0", "id": 1, "result": {}}))),
+        ("notification-format", 97.0, before(json!({"jsonrpc": "2.0", "method": "notifications/progress"}))),
+        ("notification-format", 97.0, before(json!({"jsonrpc": "2.0", "id": null, "method": "ping"}))),
         ("result-or-error", 97.0, flaw("unknown method", "/result", json!({}))),
         ("error-object", 97.0, flaw("unknown method", "/error/message", Value::Null)),
         ("stdout-noise", 98.5, before(json!("Listening"))),
@@ -89,6 +92,7 @@ fn faults_of_tools_and_their_results_are_caught() {
         ("tool-definition", 96.25, tool_with("inputSchema/type", json!("string"))),
         ("tool-duplicate", 98.25, flaw("tools/list", "/result/tools/1/name", json!("add"))),
         ("tool-schema", 96.25, tool_with("inputSchema/properties/number/type", json!("int"))),
+        ("tool-schema", 96.25, flaw("tools/list", "/result/tools/1/outputSchema/$ref", json!("#/$defs/lost"))),
         ("tool-required", 98.25, tool_with("inputSchema/required", json!(["other"]))),
         ("tool-description", 98.25, tool_with("description", Value::Null)),
         ("call-skipped", 98.25, tool_with("annotations", Value::Null)),
@@ -126,6 +130,7 @@ fn what_breaks_real_clients_is_reported() {
 fn faults_of_http_are_caught() {
     for (id, score, flaw) in [
         ("content-type", 98.5, json!({"on": "tools/list", "headers": {"content-type": "text/html"}})),
+        ("reply-status", 98.5, json!({"on": "tools/list", "status": 500})),
         ("notification-status", 99.3, json!({"on": "notifications/initialized", "status": 200})),
         ("origin-check", 99.3, json!({"servesAnyOrigin": true})),
     ] {

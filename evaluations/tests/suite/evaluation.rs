@@ -74,6 +74,8 @@ fn a_failure_of_the_endpoint_or_the_server_is_not_a_wrong_answer() {
         .for_each(|part| assert_mentions(&stdout, part));
     assert!(!(stdout + &stderr).contains("sesame"));
     home.assert_no_process_is_left();
+    home.write("flaw.json", json!({"on": "tools/list", "set": {"/result/tools": []}}));
+    assert_mentions(evaluate(2, &home, &["--replay", "-c", &flawed_server()]).stderr, "list of tools");
 }
 
 #[test]

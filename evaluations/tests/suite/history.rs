@@ -28,7 +28,7 @@ fn a_run_is_compared_with_the_baseline_or_the_one_before() {
 
 #[test]
 fn a_description_that_changed_since_the_baseline_is_a_finding_until_it_is_pinned() {
-    for pointer in ["description", "inputSchema/properties/number/description"] {
+    for pointer in ["description", "title", "outputSchema/description", "inputSchema/properties/number/description"] {
         let (home, target) = (Home::clean(), stdio());
         let changed = || home.report(&[&target, ONE_VERSION])["security"]["findings"].clone();
         home.verify(0, &["baseline", &target, ONE_VERSION]);

@@ -40,7 +40,7 @@ fn a_url_that_is_no_working_server_gives_exit_2_and_the_cause() {
     for (url, timeout, cause) in [
         (format!("http://{}", mute.local_addr().unwrap()), "300", "did not answer"),
         ("http://127.0.0.1:1".to_owned(), "60000", "cannot be reached"),
-        (Web::start(|_| reply(404, "Not found")).url, "60000", "HTTP 404"),
+        (Web::start(|_| reply(404, json!({"detail": "Not found"}))).url, "60000", "HTTP 404"),
         (Web::start(|_| reply(200, "<html>")).url, "60000", "without a JSON-RPC reply"),
         (Web::start(|_| reply(200, " ".repeat(17 << 20))).url, "60000", "floods"),
         ("localhost".to_owned(), "1", "stdio://COMMAND"),

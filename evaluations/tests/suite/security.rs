@@ -24,6 +24,7 @@ fn a_free_string_that_may_be_run_is_found_and_a_constrained_one_is_not() {
     let free = [
         ("command", json!({"type": "string"})),
         ("output_path", json!({"type": "array", "items": {"type": "string"}})),
+        ("cmd", json!({"oneOf": [{"type": "string"}, {"type": "null"}]})),
         ("line", json!({"type": "string", "description": "Is executed as it is."})),
         ("options", json!({"type": "object", "properties": {"dir": {"type": "string"}}})),
     ];
@@ -101,6 +102,24 @@ fn a_key_is_sent_and_reaches_no_report_or_history_even_if_the_server_repeats_it(
     assert_eq!(files.len(), 2);
     files.iter().for_each(|file| shown += &format!("{file:?}{}", std::fs::read_to_string(file).unwrap()));
     assert!(!shown.contains("sesame"), "{shown}");
+}
+
+#[test]
+fn keys_in_a_command_are_hidden_and_a_short_one_does_not_change_the_verdict() {
+    let home = Home::with(tool_with("description", json!("[SYSTEM]")));
+    let words =
+        "--token tool --header 'Authorization: Bearer sesame' db://me:sesame2@localhost/a --url=a://b?key=sesame%2B";
+    let report = home.report(&[&format!("stdio://'{}' {words}", flawed_server()), ONE_VERSION]);
+    assert_eq!(each(&report["security"]["findings"], "checkId"), ["tool-poisoning"]);
+    assert!(!format!("{report}{:?}", home.files_in(".mcp-verify/history")).contains("sesame"), "{report}");
+}
+
+#[test]
+fn a_leak_in_a_refused_handshake_is_found_beside_one_that_succeeds() {
+    let home = Home::with(
+        json!({"on": "initialize", "set": {"/result": null, "/error": {"code": -32603, "message": "at /home/a"}}}),
+    );
+    assert_eq!(each(&home.report(&[&stdio()])["security"]["findings"], "checkId"), ["info-leakage"]);
 }
 
 #[test]

@@ -16,8 +16,11 @@ use crate::{
 /// JSON-RPC's own, and those that some version of MCP defines.
 const DEFINED_CODES: [i64; 10] = [-32700, -32600, -32601, -32602, -32603, -32002, -32020, -32021, -32022, -32042];
 
+const NEEDED_PARAMS: [(&str, [&str; 2]); 2] =
+    [("notifications/progress", ["progressToken", "progress"]), ("notifications/message", ["level", "data"])];
+
 pub fn check(notes: &mut Notes) {
-    let session = notes.session;
+    let (session, mut answered) = (notes.session, BTreeSet::new());
     for (frame, answers) in &session.transcript.frames {
         if frame["jsonrpc"] != "2.0" {
             notes.fail(JsonrpcBase, "jsonrpc-version", "A message lacks jsonrpc: \"2.0\".");
@@ -36,7 +39,18 @@ pub fn check(notes: &mut Notes) {
             {
                 notes.fail(JsonrpcBase, "notification-format", "A notification has an id.");
             }
-            Some(_) => {}
+            Some(_) if frame.get("id").is_some_and(Value::is_null) => {
+                notes.fail(JsonrpcBase, "notification-format", "A request's id is null.")
+            }
+            Some(method) => {
+                let mut needed = NEEDED_PARAMS.iter().filter(|(its, _)| method == its).flat_map(|(_, names)| names);
+                if let Some(name) = needed.find(|name| frame["params"].get(name).is_none()) {
+                    notes.fail(JsonrpcBase, "notification-format", format!("{method} lacks the parameter {name}."));
+                }
+            }
+            None if frame["id"].as_u64().is_some_and(|id| !answered.insert(id)) => {
+                notes.fail(JsonrpcBase, "unasked-reply", "A request is answered twice.")
+            }
             None => reply(notes, frame, *answers),
         }
     }
@@ -97,6 +111,13 @@ pub fn transport(notes: &mut Notes, is_http: bool) {
             Transport,
             "content-type",
             format!("A reply has the Content-Type {}, not application/json or text/event-stream.", quoted(wrong)),
+        );
+    }
+    for head in requests.iter().filter(|head| head.had_a_result && head.status != 200) {
+        notes.fail(
+            Transport,
+            "reply-status",
+            format!("A result came with HTTP {}, which clients take for a failure.", head.status),
         );
     }
     for head in notices.iter().filter(|head| head.status != 202) {

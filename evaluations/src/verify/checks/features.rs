@@ -108,6 +108,14 @@ pub fn check(notes: &mut Notes) {
     session.calls.iter().for_each(|called| call(notes, called));
 }
 
+fn has_loose_reference(part: &Value, schema: &Value) -> bool {
+    let pointer =
+        string(&part["$ref"]).strip_prefix('#').filter(|pointer| pointer.starts_with('/') && !pointer.contains('%'));
+    let mut inner = part.as_object().into_iter().flat_map(|members| members.values()).chain(items(part));
+    pointer.is_some_and(|pointer| schema.pointer(pointer).is_none())
+        || inner.any(|inner| has_loose_reference(inner, schema))
+}
+
 fn tool(notes: &mut Notes, tool: &Value) {
     let what = label("Tool", tool);
     for key in ["inputSchema", "outputSchema"].into_iter().filter(|key| tool[key].is_object()) {
@@ -122,6 +130,8 @@ fn tool(notes: &mut Notes, tool: &Value) {
                 "tool-schema",
                 format!("{what}: its {key} is no JSON Schema, at {}.", quoted(fault.instance_path().as_str())),
             );
+        } else if has_loose_reference(&tool[key], &tool[key]) {
+            notes.fail(Tools, "tool-schema", format!("{what}: its {key} refers to a part that it lacks."));
         }
     }
     let input = &tool["inputSchema"];

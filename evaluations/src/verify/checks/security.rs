@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::{
-    text::{quoted, short, string, strings},
+    text::{items, quoted, short, string, strings},
     verify::{
         report::{Finding, Severity},
         settings::Mode,
@@ -65,7 +65,7 @@ pub fn all(survey: &Survey, mode: Mode) -> Vec<Finding> {
                 .about("Access-Control-Allow-Origin", "Any web page can call the server, and read its answers.".into()),
         );
     }
-    let transcripts = survey.sessions.iter().map(|session| &session.transcript);
+    let transcripts = survey.sessions.iter().chain(&survey.refused).map(|session| &session.transcript);
     let frames = transcripts.clone().flat_map(|transcript| &transcript.frames).map(|(frame, _)| frame);
     let errors = frames
         .flat_map(|frame| strings(if frame["result"]["isError"] == true { &frame["result"] } else { &frame["error"] }));
@@ -93,7 +93,7 @@ pub fn all(survey: &Survey, mode: Mode) -> Vec<Finding> {
 fn injections(schema: &Value, place: &str, mode: Mode, found: &mut Vec<Finding>) {
     for (name, parameter) in schema["properties"].as_object().into_iter().flatten() {
         let (place, value) = (format!("{place}.{}", short(name, 100)), parameter.get("items").unwrap_or(parameter));
-        let alternatives = value["anyOf"].as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let mut alternatives = [value].into_iter().chain(items(&value["anyOf"])).chain(items(&value["oneOf"]));
         let is_free = |one: &Value| {
             strings(&one["type"]).contains(&"string")
                 && ["pattern", "enum", "const"].iter().all(|key| one.get(key).is_none())
@@ -101,7 +101,7 @@ fn injections(schema: &Value, place: &str, mode: Mode, found: &mut Vec<Finding>)
         let looks_risky = RISKY_NAME.is_match(name)
             || mode > Mode::Lenient
                 && (RISKY_PART_OF_NAME.is_match(name) || EXECUTION.is_match(string(&parameter["description"])));
-        if looks_risky && alternatives.iter().any(is_free) {
+        if looks_risky && alternatives.any(is_free) {
             let finding = Finding::of(
                 "command-injection",
                 Severity::High,

@@ -60,6 +60,8 @@ fn tool(version: &str) -> Value {
         ("2025-03-26", "annotations", hints),
         ("2025-06-18", "title", of("string")),
         ("2025-06-18", "outputSchema", output),
+        ("2025-06-18", "_meta", of("object")),
+        ("2025-11-25", "icons", list(object(texts(["src!"])))),
     ];
     let later = later.into_iter().filter(|(since, ..)| version >= *since).map(|(_, name, schema)| (name, schema));
     object(texts(["name!", "description"]).into_iter().chain([("inputSchema!", input)]).chain(later))
@@ -163,7 +165,7 @@ mod tests {
             ("ListPromptsResult", page("prompts")),
             (
                 "Tool",
-                json!({"name": "a", "title": "a", "description": "a", "inputSchema": schema, "outputSchema": schema, "annotations": {"readOnlyHint": true}}),
+                json!({"name": "a", "title": "a", "description": "a", "inputSchema": schema, "outputSchema": schema, "annotations": {"readOnlyHint": true}, "_meta": {}, "icons": [{"src": "a:b"}]}),
             ),
             ("Resource", json!({"uri": "a:b", "name": "a", "description": "a", "mimeType": "a", "size": 1})),
             ("Prompt", json!({"name": "a", "description": "a", "arguments": [{"name": "a", "required": true}]})),
