@@ -65,7 +65,8 @@ fn plain_name(typed: &str) -> Result<String, String> {
     (is_plain && name.chars().count() <= MAX_NAME_LENGTH).then(|| name.to_owned()).ok_or_else(problem)
 }
 
-fn command() -> Command {
+/// The flags of all the tools take longer to build than most commands take to run.
+fn command(has_tools: bool) -> Command {
     let toolsets = Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(tools::toolsets);
     let everywhere = [
         switch("demo", "Answer from a small built-in sample, without the network or your mirror"),
@@ -84,7 +85,12 @@ fn command() -> Command {
         .about("Ask NIST's National Vulnerability Database. Without a command, serves MCP on stdin and stdout.")
         .after_help(format!("{EXAMPLES}\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
         .args(everywhere.map(|flag| flag.global(true)))
-        .subcommands([flags::call_command(), check::command(), scan::command(), profile::command()])
+        .subcommands([
+            flags::call_command(if has_tools { tools::TOOLS } else { &[] }),
+            check::command(),
+            scan::command(),
+            profile::command(),
+        ])
         .subcommands(mirror::commands())
         .subcommands([
             status.arg(switch("json", "As nvd_status gives it")),
@@ -99,7 +105,9 @@ fn command() -> Command {
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // A plain start builds no flags, so that the server is up sooner.
-    let given = (arguments.len() > 1).then(|| command().try_get_matches_from(arguments)).transpose();
+    let given = (arguments.len() > 1)
+        .then(|| command(arguments.iter().any(|word| word == "call")).try_get_matches_from(arguments))
+        .transpose();
     // These two need no settings, so they work when those are wrong.
     match given.iter().flatten().find_map(ArgMatches::subcommand) {
         Some(("setup", given)) => return setup::run(given).unwrap_or_else(failed),
@@ -229,7 +237,7 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
 fn print_completions(shell: Shell) -> ExitCode {
     // Not straight to stdout, where the generator would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command(), "nvd-mcp", &mut script);
+    clap_complete::generate(shell, &mut command(true), "nvd-mcp", &mut script);
     print_bytes(&script)
 }
 

@@ -94,7 +94,17 @@ pub fn import(bytes: &[u8]) {
 /// Files with `===` between them. Each is read as every format that goes by its name.
 pub fn inventory(bytes: &[u8]) {
     for text in String::from_utf8_lossy(bytes).split("===\n") {
-        for name in ["requirements.txt", "go.mod", "yarn.lock", "pnpm-lock.yaml", "Cargo.lock", "gradle.lockfile"] {
+        let _ = crate::inventory::Vex::default().read("", text);
+        for name in [
+            "requirements.txt",
+            "go.mod",
+            "yarn.lock",
+            "pnpm-lock.yaml",
+            "Cargo.lock",
+            "poetry.lock",
+            "uv.lock",
+            "gradle.lockfile",
+        ] {
             let Ok((_, read)) = crate::inventory::parse(name, text, &mut |_| Ok(String::new())) else { continue };
             assert!(read.graph().iter().flat_map(|graph| &graph.direct).all(|index| *index < read.components.len()));
             for ecosystem in Ecosystem::listed("npm,pypi,maven,gem,composer,go").unwrap() {

@@ -111,10 +111,16 @@ impl Contents {
     fn mark_archive(&self, state: &mut State, path: &Path) -> Option<String> {
         let words = path.to_string_lossy().replace("crates.io", "cargo");
         let hint = words.rsplit(|c: char| !c.is_alphanumeric()).find_map(Ecosystem::named);
+        // With no earlier archive to compare it to, only the name tells a whole one from an extract.
+        let name = words.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+        let is_named = name.split(|c: char| !c.is_alphanumeric()).any(|word| word == "all") || name.starts_with("osv-");
         let counted = match self.advisories.ecosystem(hint) {
             _ if self.advisories.count == 0 => return None,
             _ if !self.is_archive => Err("it is no archive; import OSV's all.zip".to_owned()),
             None => Err("its advisories are not those of one ecosystem that can be matched".to_owned()),
+            Some(ecosystem) if !is_named && !state.archives.contains_key(ecosystem.name()) => {
+                Err("it may be an extract; if it is OSV's whole archive, name it all.zip".to_owned())
+            }
             Some(ecosystem) => self.advisories.settle(state, ecosystem, None).map(|()| ecosystem.name()),
         };
         Some(counted.map_or_else(
@@ -152,7 +158,7 @@ pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<Strin
     if name.ends_with(".meta") && Meta::read(&file).is_some() {
         return Ok("a checksum, which is read with its feed".to_owned());
     }
-    let meta = Meta::beside(path);
+    let meta = Meta::beside(path).map_err(Problem::Input)?;
     let mut notes = Vec::new();
     let changes = writer.load(
         |intake| Unpacker::new(intake, meta.is_some()).read(&name, bar.wrap_read(file)),

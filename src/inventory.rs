@@ -17,18 +17,23 @@ mod vex;
 mod xml;
 mod yarn;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
 
 pub use component::{Component, Subject};
 pub use files::{Found, find, read, read_text};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 pub use format::{Format, parse};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 pub use vex::{Applicable, Vex};
 
 const LACKS_A_PACKAGE: &str = "it lacks a package that another needs, so it is cut short. Make it again";
 
 /// A reader's error completes "it cannot be read:".
 type Read = Result<Inventory, String>;
+
+/// A JSON object whose values have not been parsed.
+type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 #[derive(Default)]
 pub struct Inventory {
@@ -117,6 +122,6 @@ fn bad_line(number: usize, expected: &str) -> String {
     format!("line {number} is not {expected}")
 }
 
-fn json(text: &str) -> Result<Value, String> {
+fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
     serde_json::from_str(text).map_err(|error| format!("its JSON is cut short or not valid ({error})"))
 }

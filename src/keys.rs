@@ -8,7 +8,7 @@ use nvd_mcp_arguments::{Moment, nearest, quoted};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use sha2::{Digest, Sha256};
 
-use crate::{nvd::distinct, secret_file, tools::TOOLS};
+use crate::{secret_file, tools::TOOLS, words::distinct};
 
 /// So that people and secret scanners can tell what it is.
 pub const PREFIX: &str = "nvdmcp_";

@@ -15,7 +15,7 @@ mod version;
 
 pub use installed::Installed;
 pub use platform::Platforms;
-pub use product::{Name, Target, name_key, names_of, short_vendor, spellings_of, squashed};
+pub use product::{Name, Target, lower as lower_letter, name_key, names_of, short_vendor, spellings_of, squashed};
 pub use risk::{Priority, Risk};
 pub use verdict::{Claims, Finding, Verdict, named_fixes, upgrade_to};
 pub use version::Version;

@@ -17,7 +17,7 @@ use nvd_mcp_arguments::Window;
 pub use page::{Note, Page, Record, Reply, View};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::config::Setting;
+use crate::{config::Setting, words::distinct};
 
 /// NVD's terms of use ask for it.
 pub const NOTICE: &str = "This product uses the NVD API but is not endorsed or certified by the NVD.";
@@ -110,17 +110,6 @@ impl Parameters {
         self.value(start_name, window.map(|window| window.start));
         self.value(end_name, window.map(|window| window.end));
     }
-}
-
-/// The first of each value, in order. For short lists.
-pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for value in values {
-        if !kept.contains(&value) {
-            kept.push(value);
-        }
-    }
-    kept
 }
 
 /// One GET, with the way to read its reply.

@@ -14,7 +14,7 @@ pub use assess::Gap;
 use gather::Gathered;
 pub use gather::ecosystems;
 
-pub use plan::{Identity, Planned};
+pub use plan::{ACCEPT, Identity, Planned};
 pub use report::{Exposure, Flaw, Package, Report, Service, Use};
 use serde::{Deserialize, Serialize};
 

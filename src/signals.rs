@@ -1,4 +1,4 @@
-//! Signals. Both functions take effect when they are called, and need a runtime.
+//! Signals. Both functions need a runtime. On Unix they take effect when they are called.
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};

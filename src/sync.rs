@@ -7,14 +7,15 @@ mod archives;
 mod background;
 mod download;
 mod feeds;
+mod supply;
 mod window;
 
 use std::{io::Seek, sync::Arc};
 
-pub use archives::supply;
 pub use background::keep_fresh;
 use download::{Downloader, Target, Trouble};
 use nvd_mcp_arguments::Moment;
+pub use supply::supply;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use window::Walked;

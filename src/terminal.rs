@@ -3,6 +3,9 @@
 /// Escapes, inside JSON text, the control characters that JSON itself allows: DEL, the C1 range, and
 /// those that reorder a line. The JSON value stays the same.
 pub fn escape_controls(json: &str) -> String {
+    if memchr::memchr3(0x7f, 0xc2, 0xe2, json.as_bytes()).is_none() {
+        return json.to_owned();
+    }
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         match c {

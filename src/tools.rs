@@ -2,6 +2,7 @@
 
 mod answer;
 mod budget;
+mod catalog;
 pub mod check;
 pub mod count;
 pub mod cpe;
@@ -17,8 +18,10 @@ pub mod triage;
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 pub use answer::{Answer, Payload, Projection};
+pub use budget::IS_LARGE;
+pub use catalog::{Effect, Tool, toolsets};
 use futures_util::FutureExt;
-use nvd_mcp_arguments::{Checked, Group, Moment, check, nearest, quoted};
+use nvd_mcp_arguments::{Checked, Moment, check};
 pub use paging::Paging;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
@@ -35,40 +38,7 @@ use crate::{
     source::{Source, Trace},
 };
 
-/// A tool as the spec declares it. Schemas and examples are JSON text.
-pub struct Tool {
-    pub name: &'static str,
-    pub toolset: &'static str,
-    pub scope: &'static str,
-    pub effect: Effect,
-    /// A REST method and path of its own, under `/v1`.
-    pub route: Option<(&'static str, &'static str)>,
-    pub title: &'static str,
-    pub description: &'static str,
-    pub params: &'static Group,
-    pub input_schema: &'static str,
-    pub output_schema: &'static str,
-    pub ordering: Option<&'static str>,
-    pub ttl: Option<Setting>,
-    pub examples: &'static [&'static str],
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    Read,
-    /// Records something, and doing it twice is the same as once.
-    Write,
-    /// Starts a job.
-    Run,
-}
-
-impl Effect {
-    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Run];
-
-    pub fn plural(self) -> &'static str {
-        ["reads", "writes", "runs"][self as usize]
-    }
-}
+const PORTFOLIO: &str = "portfolio";
 
 /// Who makes a call. The default is the local user.
 #[derive(Default)]
@@ -90,28 +60,6 @@ pub type Lender = Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolErro
 pub fn local_user() -> String {
     let name = ["USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
     format!("local:{:.64}", name.as_deref().unwrap_or("unknown"))
-}
-
-impl Tool {
-    pub fn named(name: &str) -> Result<&'static Self, ToolError> {
-        TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
-            let hint = nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
-            ToolError::new(Code::UnknownTool, format!("Unknown tool {}. Did you mean {hint}?", quoted(name)))
-        })
-    }
-}
-
-const PORTFOLIO: &str = "portfolio";
-
-/// Those in a list with commas.
-pub fn toolsets(list: &str) -> Result<Vec<&'static str>, String> {
-    let known = crate::nvd::distinct(TOOLS.iter().map(|tool| tool.toolset));
-    if list.eq_ignore_ascii_case("all") {
-        return Ok(known);
-    }
-    let find = |name: &str| known.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
-    let found: Option<Vec<_>> = list.split([',', ' ']).filter(|name| !name.is_empty()).map(find).collect();
-    found.filter(|found| !found.is_empty()).ok_or_else(|| format!("must list some of {}", known.join(", ")))
 }
 
 /// What all calls share.

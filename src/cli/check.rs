@@ -81,7 +81,9 @@ pub async fn print(service: &Service, tool: &'static Tool, mut arguments: Map<St
         items(&data["candidates"]).iter().map(|candidate| text(&candidate["product"])).collect();
     lines.extend((!candidates.is_empty()).then(|| format!("Not checked: {}", candidates.join(", "))));
     // The size of a page is no concern of a table's.
-    lines.extend(crate::nvd::distinct(warnings).into_iter().filter(|warning| !warning.contains("Pass fields")));
+    lines.extend(
+        crate::words::distinct(warnings).into_iter().filter(|warning| !warning.ends_with(crate::tools::IS_LARGE)),
+    );
     print_lines(&lines)
 }
 

@@ -7,11 +7,11 @@ use nvd_mcp_arguments::{Format, Group, Kind, Literal, Param};
 use serde_json::{Map, Value};
 
 use super::ToolCall;
-use crate::tools::{TOOLS, Tool};
+use crate::tools::Tool;
 
 const JSON: &str = "json";
 
-pub fn call_command() -> Command {
+pub fn call_command(tools: &[Tool]) -> Command {
     let json = Arg::new(JSON)
         .long(JSON)
         .value_name("OBJECT")
@@ -35,7 +35,7 @@ pub fn call_command() -> Command {
         .subcommand_value_name("TOOL")
         .subcommand_help_heading("Tools")
         .disable_help_subcommand(true)
-        .subcommands(TOOLS.iter().map(tool_command))
+        .subcommands(tools.iter().map(tool_command))
 }
 
 /// Each parameter, and after an object its members, as `cvss.severity`.

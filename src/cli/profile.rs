@@ -131,7 +131,7 @@ fn add(desk: &Desk, name: &str, given: &ArgMatches) -> Result<String, ToolError>
             held.paths = added.remove(&held.name.to_ascii_lowercase()).map_or(held.paths.clone(), |new| new.paths);
         }
         targets.services.extend(added.into_iter().map(|(_, service)| service));
-        targets.vex = crate::nvd::distinct(targets.vex.drain(..).chain(vex));
+        targets.vex = crate::words::distinct(targets.vex.drain(..).chain(vex));
         if targets.services.is_empty() { Err(invalid("A new profile needs a SERVICE=PATH.".into())) } else { Ok(()) }
     })?;
     Ok(format!(

@@ -35,11 +35,17 @@ impl Meta {
         })
     }
 
-    pub(super) fn beside(feed: &Path) -> Option<(PathBuf, Self)> {
-        let name = feed.file_name()?.to_str()?;
-        let endings = [".json.gz", ".json.zip", ".tar.gz", ".json", ".zip"];
-        let path =
-            feed.with_file_name(format!("{}.meta", endings.iter().find_map(|ending| name.strip_suffix(ending))?));
-        Self::read(File::open(&path).ok()?).map(|meta| (path, meta))
+    /// One that is there must be readable, or the feed would pass unchecked.
+    pub(super) fn beside(feed: &Path) -> Result<Option<(PathBuf, Self)>, String> {
+        let name = feed.file_name().unwrap_or_default().to_string_lossy();
+        let stem =
+            [".json.gz", ".json.zip", ".tar.gz", ".json", ".zip"].iter().find_map(|ending| name.strip_suffix(ending));
+        let read = |path: PathBuf| match File::open(&path).ok().and_then(Self::read) {
+            Some(meta) => Ok((path, meta)),
+            None => {
+                Err(format!("its checksum in {} cannot be read. Download that again, or remove it", path.display()))
+            }
+        };
+        stem.map(|stem| feed.with_file_name(format!("{stem}.meta"))).filter(|path| path.exists()).map(read).transpose()
     }
 }

@@ -53,7 +53,7 @@ impl<R: Read> Stream<R> {
         }
     }
 
-    pub fn take_if(&mut self, byte: u8) -> Result<bool, Problem> {
+    fn take_if(&mut self, byte: u8) -> Result<bool, Problem> {
         let is_next = self.peek()? == Some(byte);
         self.at += usize::from(is_next);
         Ok(is_next)

@@ -1,6 +1,6 @@
 //! Peels gzip, zip and tar off a file, and hands each text inside to its reader.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
 
 use flate2::bufread::MultiGzDecoder;
 
@@ -132,7 +132,12 @@ impl<'a> Unpacker<'a> {
     /// A zip's directory is at its end, so it is copied to where that can be reached.
     fn zip(&mut self, layer: Layer, input: &mut dyn BufRead) -> Result<(), Problem> {
         let mut copy = tempfile::tempfile()?;
-        io::copy(input, &mut copy).and_then(|_| copy.rewind()).map_err(unreadable)?;
+        // Not `io::copy`, which would blame the input for a full disk.
+        while let chunk @ [_, ..] = input.fill_buf().map_err(unreadable)? {
+            let written = copy.write_all(chunk).map(|()| chunk.len())?;
+            input.consume(written);
+        }
+        copy.rewind()?;
         let mut archive = zip::ZipArchive::new(BufReader::new(copy)).map_err(|error| unreadable(error.into()))?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(|error| unreadable(error.into()))?;

@@ -4,8 +4,8 @@ use nvd_mcp_arguments::Cpe;
 
 use crate::{
     matching::{Name, cpe},
-    nvd::distinct,
     packages::{Ecosystem, Kind, Purl},
+    words::distinct,
 };
 
 /// More than any registry allows. It keeps answers small whatever a file holds.

@@ -1,6 +1,7 @@
 //! Finds and reads inventories. All of it blocks.
 
 use std::{
+    borrow::Cow,
     collections::HashSet,
     fs::File,
     io::{self, Read},
@@ -88,8 +89,9 @@ fn recognise(file: &Path, top: &Path) -> Option<Found> {
 }
 
 fn start_of(file: &Path, bytes: u64) -> io::Result<Vec<u8>> {
-    let mut start = Vec::new();
-    File::open(file)?.take(bytes).read_to_end(&mut start).map(|_| start)
+    let file = File::open(file)?;
+    let mut start = Vec::with_capacity(file.metadata()?.len().min(bytes) as usize);
+    file.take(bytes).read_to_end(&mut start).map(|_| start)
 }
 
 /// In any encoding with a byte order mark, and with any line ends. A stray byte in a comment does no harm.
@@ -99,11 +101,21 @@ pub fn read_text(file: &Path) -> Result<String, String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(format!("it is over {} MB. Split it", MAX_BYTES >> 20));
     }
-    let text = String::from_utf8_lossy(&decoded(&bytes)).into_owned();
-    match (text.contains('\0'), text.contains('\r')) {
+    let bytes = if let Cow::Owned(other) = decoded(&bytes) { other } else { bytes };
+    let mut text =
+        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    match [0, b'\r'].map(|byte| memchr::memchr(byte, text.as_bytes()).is_some()).into() {
         (true, _) => Err("it is not text. Unpack it, or save it as UTF-8".to_owned()),
         (_, true) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Ok(text),
+    }
+}
+
+impl super::Vex {
+    /// The error completes "it cannot be read:".
+    pub fn add(&mut self, file: &Path) -> Result<(), String> {
+        self.read(&file.display().to_string(), &read_text(file)?)
     }
 }
 

@@ -1,8 +1,6 @@
 //! Tells the formats apart, by a file's content or else its name.
 
-use serde_json::Value;
-
-use super::{Read, cyclonedx, go, gradle, json, npm, pnpm, requirements, spdx, spdx3, toml_locks, xml, yarn};
+use super::{Members, Read, cyclonedx, go, gradle, json, npm, pnpm, requirements, spdx, spdx3, toml_locks, xml, yarn};
 
 const ACCEPTED: &str = "Use CycloneDX (JSON or XML), SPDX 2 (JSON or tag-value), SPDX 3, Cargo.lock, package-lock.json, \
     yarn.lock, pnpm-lock.yaml, poetry.lock, uv.lock, requirements.txt, go.mod or gradle.lockfile";
@@ -48,6 +46,10 @@ const NAMES: [(Format, &str); 12] = [
     (Format::Gradle, "gradle.lockfile"),
 ];
 
+fn has_line(text: &str, start: &str) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), start).any(|at| at == 0 || text.as_bytes()[at - 1] == b'\n')
+}
+
 impl Format {
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
@@ -69,7 +71,7 @@ impl Format {
     }
 
     fn of_lines(text: &str) -> Option<Self> {
-        let has = |start: &str| text.lines().any(|line| line.starts_with(start));
+        let has = |start| has_line(text, start);
         Some(match () {
             () if has("SPDXVersion:") => Self::Spdx2,
             () if has("lockfileVersion:") => Self::Pnpm,
@@ -87,8 +89,8 @@ impl Format {
         })
     }
 
-    fn of_json(document: &Value) -> Option<Self> {
-        let has = |key: &str| document.get(key).is_some();
+    fn of_json(document: &Members) -> Option<Self> {
+        let has = |key: &str| document.contains_key(key);
         Some(match () {
             () if has("bomFormat") || has("specVersion") && has("components") => Self::CycloneDx,
             () if has("spdxVersion") || has("SPDXID") => Self::Spdx2,
@@ -105,18 +107,16 @@ pub fn parse(name: &str, text: &str, include: requirements::Include) -> Result<(
     let with = |format: Format, read: Read| read.map(|inventory| (format, inventory));
     match text.trim_start().chars().next() {
         None => Err("it is empty".to_owned()),
-        _ if text.lines().any(|line| line.starts_with("<<<<<<< ")) => {
-            Err("it has an unresolved merge conflict".to_owned())
-        }
+        _ if has_line(text, "<<<<<<< ") => Err("it has an unresolved merge conflict".to_owned()),
         Some('<') => with(Format::CycloneDx, cyclonedx::read(&xml::as_cyclonedx_json(text)?.ok_or_else(unknown)?)),
         Some('{') => {
-            let document = json(text)?;
+            let document: Members = json(text)?;
             match Format::of_json(&document).or(Format::named(name)) {
-                Some(format @ Format::CycloneDx) => with(format, cyclonedx::read(&document)),
-                Some(format @ Format::Spdx2) => with(format, spdx::read(&document)),
-                Some(format @ Format::Spdx3) => with(format, spdx3::read(&document)),
+                Some(format @ Format::CycloneDx) => with(format, cyclonedx::read(&json(text)?)),
+                Some(format @ Format::Spdx2) => with(format, spdx::read(&json(text)?)),
+                Some(format @ Format::Spdx3) => with(format, spdx3::read(&json(text)?)),
                 Some(format @ Format::Npm) => with(format, npm::read(&document)),
-                _ if document.get("statements").is_some() => Err(cyclonedx::IS_A_VEX.to_owned()),
+                _ if document.contains_key("statements") => Err(cyclonedx::IS_A_VEX.to_owned()),
                 _ => Err(unknown()),
             }
         }

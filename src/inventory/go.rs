@@ -49,6 +49,14 @@ pub fn read(text: &str) -> Read {
             inventory.needs("", name);
         }
     }
+    let minor = language.and_then(|version| version.split(['.', 'r', 'b']).nth(1)?.parse::<u32>().ok());
+    if !inventory.components.is_empty() && minor.is_none_or(|minor| minor < 17) {
+        inventory.components.push(Component::package(
+            Go,
+            "(indirect modules, which go.mod lists only from go 1.17)",
+            None,
+        ));
+    }
     if let Some(version) = toolchain.or(language) {
         // `go 1.20` names no release. It counts as that line's last, so only what the line never fixed is reported.
         let is_line = version.split('.').count() == 2 && !version.contains(char::is_alphabetic);

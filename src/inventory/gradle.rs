@@ -14,5 +14,9 @@ pub fn read(text: &str) -> Read {
             _ => return Err(bad_line(number, "group:artifact:version=configurations")),
         }
     }
+    // Gradle ends the file with this line. Its older files, one for each configuration, have no `=`.
+    if text.contains("Gradle generated file") && text.contains('=') && !text.contains("empty=") {
+        return Err("it is cut short. Make it again".to_owned());
+    }
     Ok(inventory)
 }

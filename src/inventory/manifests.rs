@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::read_text;
+use glob::{MatchOptions, Pattern};
+use serde_json::Value;
+
+use super::{Members, files::read_text, items, json};
 
 const NODE_LOCKS: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"];
 const PYTHON_LOCKS: &[&str] = &["poetry.lock", "uv.lock", "requirements.txt"];
@@ -71,10 +74,25 @@ fn has_member(folder: &Path, lock: &str, member: &Path, manifest: &str) -> bool 
         }
         // Version 1 does not list the members.
         "yarn.lock" if !text.contains("__metadata:") => {
-            read_text(&folder.join("package.json")).is_ok_and(|root| root.contains("\"workspaces\""))
+            let root: Value = read_text(&folder.join("package.json")).and_then(|root| json(&root)).unwrap_or_default();
+            let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+            let patterns = items(root["workspaces"].get("packages").unwrap_or(&root["workspaces"])).iter();
+            let mut patterns = patterns.filter_map(|pattern| {
+                Pattern::new(pattern.as_str()?.trim_start_matches("./").trim_end_matches('/')).ok()
+            });
+            patterns.any(|pattern| pattern.matches_with(&path, options))
         }
-        _ => [format!("\"{path}\""), format!("\n  {path}:"), format!("workspace:{path}\"")]
-            .iter()
-            .any(|listed| text.contains(listed)),
+        "yarn.lock" => text.contains(&format!("workspace:{path}\"")),
+        "pnpm-lock.yaml" => text
+            .split("\nimporters:")
+            .skip(1)
+            .filter_map(|rest| rest.split("\npackages:").next())
+            .any(|importers| importers.contains(&format!("\n  {path}:"))),
+        "poetry.lock" | "uv.lock" => {
+            ["url", "editable", "virtual", "directory"].iter().any(|key| text.contains(&format!("{key} = \"{path}\"")))
+        }
+        _ => json::<Members>(&text).is_ok_and(|lock| {
+            lock.get("packages").is_some_and(|all| json::<Members>(all.get()).is_ok_and(|all| all.contains_key(&path)))
+        }),
     }
 }

@@ -25,8 +25,9 @@ pub fn read(yaml: &str) -> Read {
         let version = &document["lockfileVersion"];
         let version: f64 =
             version.as_f64().or_else(|| text(version)?.parse().ok()).ok_or("it has no lockfileVersion")?;
-        let lacks_snapshots = version >= 9.0 && document["packages"].is_object() && !document["snapshots"].is_object();
-        if !add(&mut inventory, document, version < 6.0) || lacks_snapshots {
+        let has = |key: &str| document[key].is_object();
+        let lacks_a_part = version >= 9.0 && (!has("importers") || has("packages") && !has("snapshots"));
+        if !add(&mut inventory, document, version < 6.0) || lacks_a_part {
             return Err(LACKS_A_PACKAGE.to_owned());
         }
     }

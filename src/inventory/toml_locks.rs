@@ -69,7 +69,13 @@ pub fn read(format: Format, text: &str) -> Read {
             None => format == Format::Cargo,
         };
         if is_own {
-            inventory.subjects.push(component.clone());
+            // One that a published crate needs is a patched copy, and a statement on it must not cover the whole file.
+            let is_needed = || {
+                lock.package
+                    .iter()
+                    .any(|other| other.source.is_some() && other.needs().iter().any(|(name, _)| *name == package.name))
+            };
+            inventory.subjects.extend((format != Format::Cargo || !is_needed()).then(|| component.clone()));
             inventory.roots.insert(index.to_string());
         }
         // A crate without a source may be a patched copy of a published one.

@@ -21,6 +21,7 @@ pub struct Listing {
     ranges: Vec<(Range, Status)>,
     default: Status,
     condition: Condition,
+    pub names_users_platform: bool,
 }
 
 fn status(text: &str) -> Status {
@@ -137,34 +138,42 @@ impl Listing {
             })
         };
         let mut ranges: Vec<_> = entry.versions.iter().flat_map(read).collect();
-        // Commits beside versions say the same in another form.
+        // Commits beside versions say the same in another form, unless only they say what is affected.
         let is_commit = |(range, _): &(Range, _)| matches!(range, Range::Unreadable(Doubt::Commit, _));
-        if ranges.iter().any(|(range, _)| matches!(range, Range::Between { .. })) {
+        let default = status(&entry.default_status);
+        if ranges.iter().any(|(range, status)| {
+            matches!(range, Range::Between { .. }) && (*status, default) != (Some(false), Some(false))
+        }) {
             ranges.retain(|range| !is_commit(range));
         }
         let systems: Option<Vec<usize>> =
             entry.platforms.iter().map(|platform| system_of(&name_key(platform))).collect();
-        let is_condition = systems.is_some_and(|systems| crate::nvd::distinct(systems).len() < MANY_SYSTEMS);
-        let needs = entry
-            .platforms
-            .iter()
-            .filter(|_| is_condition)
-            .map(|platform| platforms.against("", platform, &Range::ALL));
+        let is_condition = systems.is_some_and(|systems| crate::words::distinct(systems).len() < MANY_SYSTEMS);
+        let needs = || entry.platforms.iter().map(|platform| platforms.against("", platform, &Range::ALL));
         Self {
             source: source.to_owned(),
             ranges,
-            default: status(&entry.default_status),
-            condition: Condition::any(needs),
+            default,
+            condition: Condition::any(needs().take_while(|_| is_condition)),
+            names_users_platform: !platforms.is_empty() && needs().any(|need| need == Condition::Met),
         }
     }
 
     pub fn outcome(&self, installed: Option<&Installed>) -> Outcome<'_> {
-        let mut doubts = Vec::new();
+        let mut doubts: Vec<(&Range, Status, Doubt)> = Vec::new();
         for (range, status) in &self.ranges {
             match range.contains(installed, *status == Some(true)) {
                 Ok(false) => {}
                 // Being generous must not overrule an entry that has exactly this version.
                 Ok(true) if range.contains(installed, false) == Ok(false) && self.clears(installed) => {}
+                // An earlier entry that cannot be read would come first.
+                Ok(true)
+                    if *status == Some(false)
+                        && let Some((earlier, _, doubt)) =
+                            doubts.iter().find(|(_, its, doubt)| its != status && *doubt != Doubt::Commit) =>
+                {
+                    return Outcome::new(earlier, Err(*doubt));
+                }
                 Ok(true) => return Outcome::new(range, status.ok_or(Doubt::Unlisted)).under(&self.condition),
                 Err(doubt) => doubts.push((range, *status, doubt)),
             }

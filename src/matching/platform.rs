@@ -72,7 +72,13 @@ pub struct Platforms(Vec<Platform>);
 struct Platform {
     /// With and without its version, as `windows 10` is a product of its own.
     keys: [String; 2],
-    version: Option<Installed>,
+    /// Java 8 is also 1.8.
+    versions: Vec<Installed>,
+}
+
+fn platform_key(name: &str) -> String {
+    let key = name_key(name);
+    Vec::from_iter(key.split('_').map(|word| if matches!(word, "java" | "openjdk") { "jdk" } else { word })).join("_")
 }
 
 impl Platforms {
@@ -87,11 +93,19 @@ impl Platforms {
                     .filter(|(_, last)| last.starts_with(|c: char| c.is_ascii_digit()))
                     .unwrap_or((text, "")),
             };
-            let keys = [format!("{name} {version}").as_str(), name]
-                .map(|name| name_key(name).replace("openjdk", "jdk").replace("java", "jdk"));
-            Platform { keys, version: Installed::parse(version) }
+            let keys = [format!("{name} {version}").as_str(), name].map(platform_key);
+            let is_java = keys[1].ends_with("jdk") || keys[1].ends_with("jre");
+            let old_form = (is_java && matches!(version, "5" | "6" | "7" | "8")).then(|| format!("1.{version}"));
+            Platform {
+                keys,
+                versions: [version].into_iter().chain(old_form.as_deref()).filter_map(Installed::parse).collect(),
+            }
         };
         Self(typed.split([',', ';']).map(str::trim).filter(|text| !text.is_empty()).map(platform).collect())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Only another system, or another version of the same platform, refutes a need. `linux` says
@@ -104,7 +118,7 @@ impl Platforms {
             .join(":")
             .replace('\\', "");
         let needs = if range.contains(None, true) == Ok(true) { name } else { format!("{name} {range}") };
-        let (key, whole) = (name_key(product), name_key(&format!("{vendor} {product}")));
+        let (key, whole) = (platform_key(product), platform_key(&format!("{vendor} {product}")));
         let system = system_of(&key);
         let mut is_refuted = false;
         for platform in &self.0 {
@@ -115,11 +129,18 @@ impl Platforms {
                 || system.is_some() && its_system == system && !is_android && WHOLE_SYSTEMS.contains(&key.as_str())
             {
                 // Ubuntu's version is not the kernel's.
-                let version = platform.version.as_ref().filter(|_| is_named(&platform.keys[1]));
-                match range.contains(version, true) {
-                    Ok(true) => return Condition::Met,
-                    Ok(false) => is_refuted = true,
-                    Err(_) => return Condition::Open(needs),
+                let versions = platform.versions.iter().filter(|_| is_named(&platform.keys[1])).map(Some);
+                let versions = Vec::from_iter(versions);
+                let verdict = |version: &Option<&Installed>| match range.contains(*version, true) {
+                    Ok(true) => Condition::Met,
+                    Ok(false) if !version.is_some_and(|version| range.ends_within(&version.text)) => {
+                        Condition::Refuted(needs.clone())
+                    }
+                    _ => Condition::Open(needs.clone()),
+                };
+                match Condition::any(if versions.is_empty() { &[None] } else { &versions[..] }.iter().map(verdict)) {
+                    Condition::Refuted(_) => is_refuted = true,
+                    other => return other,
                 }
             }
         }

@@ -39,6 +39,11 @@ impl fmt::Display for Name {
     }
 }
 
+/// One letter for one: `İ` would otherwise gain a mark that is no letter.
+pub fn lower(c: char) -> char {
+    if c.is_ascii() { c.to_ascii_lowercase() } else { c.to_lowercase().next().unwrap_or(c) }
+}
+
 fn is_kept(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '+' | '#')
 }
@@ -48,8 +53,10 @@ pub fn name_key(name: &str) -> String {
     let (mut key, mut has_gap) = (String::with_capacity(name.len()), false);
     for c in name.chars().filter(|&c| c != '\\') {
         if is_kept(c) {
-            key.extend((has_gap && !key.is_empty()).then_some('_'));
-            key.extend(c.to_lowercase().take(1));
+            if has_gap && !key.is_empty() {
+                key.push('_');
+            }
+            key.push(lower(c));
         }
         has_gap = !is_kept(c);
     }
@@ -58,9 +65,7 @@ pub fn name_key(name: &str) -> String {
 
 /// A name without its separators, so that `node.js` equals `nodejs`.
 pub fn squashed(name: &str) -> impl Iterator<Item = char> {
-    name.chars()
-        .filter(|&c| is_kept(c))
-        .map(|c| if c.is_ascii() { c.to_ascii_lowercase() } else { c.to_lowercase().next().unwrap_or(c) })
+    name.chars().filter(|&c| is_kept(c)).map(lower)
 }
 
 /// `apache` of `the_apache_software_foundation`.

@@ -77,8 +77,9 @@ impl End {
     }
 }
 
-/// `6.1` of `6.1.*`, `6.1.x.x` or `6.1*`.
+/// `6.1` of `6.1.*`, `v6.1.x.x` or `6.1*`.
 pub fn branch_of(text: &str) -> Option<&str> {
+    let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
     let branch = text.trim_end_matches(['*', 'x', 'X', '.']);
     let has_wildcard =
         text[branch.len()..].contains('*') || text[branch.len()..].to_ascii_lowercase().starts_with(".x");
@@ -164,6 +165,15 @@ impl Range {
             Self::Exact { version, .. } => Some(version),
             Self::Unreadable(..) => None,
         }
+    }
+
+    /// Whether an end lies inside the line of releases that `line` names, as `17.0.1` does in `17`.
+    pub fn ends_within(&self, line: &str) -> bool {
+        let upper = if let Self::Between { upper, .. } = self { upper.as_ref() } else { None };
+        self.start()
+            .into_iter()
+            .chain(upper)
+            .any(|end| end.text.strip_prefix(line).is_some_and(|rest| rest.starts_with('.')))
     }
 
     pub fn ends_included(&self) -> bool {

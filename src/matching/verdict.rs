@@ -10,9 +10,9 @@ use super::{
     platform::Condition,
     range::{Doubt, End, Range},
 };
-use crate::nvd::{
-    distinct,
-    lean::{self, Cve},
+use crate::{
+    nvd::lean::{self, Cve},
+    words::distinct,
 };
 
 const NVD: &str = "nvd";
@@ -47,6 +47,7 @@ pub struct Outcome<'a> {
     doubt: Option<Doubt>,
     /// The platforms that it needs, or that rule it out.
     needs: Vec<&'a str>,
+    names_users_platform: bool,
 }
 
 impl<'a> Outcome<'a> {
@@ -128,7 +129,12 @@ impl Claims {
     /// NVD's outcome, and the assigners' with its source.
     fn outcomes(&self, installed: Option<&Installed>) -> [Option<(&str, Outcome<'_>)>; 2] {
         let nvd = self.clauses.iter().map(|clause| clause.outcome(installed)).reduce(Outcome::or);
-        let listed = self.listings.iter().map(|listing| (listing.source.as_str(), listing.outcome(installed)));
+        let listed = self.listings.iter().map(|listing| {
+            (
+                listing.source.as_str(),
+                Outcome { names_users_platform: listing.names_users_platform, ..listing.outcome(installed) },
+            )
+        });
         [
             nvd.map(|outcome| (NVD, outcome)),
             listed.reduce(|best, next| if next.1.weight() > best.1.weight() { next } else { best }),
@@ -138,9 +144,10 @@ impl Claims {
     fn deciding<'a, 'b>(outcomes: &'b [Option<(&str, Outcome<'a>)>; 2]) -> Option<&'b Outcome<'a>> {
         let [nvd, assigner] = outcomes.each_ref().map(|outcome| outcome.as_ref().map(|(_, outcome)| outcome));
         let (Some(nvd), Some(assigner)) = (nvd, assigner) else { return nvd.or(assigner) };
+        let is_overruled = assigner.names_users_platform && nvd.is_off_platform();
         Some(match (nvd.verdict, assigner.verdict) {
             // An assigner's silence about the platform does not lift NVD's condition.
-            (_, Verdict::Affected) if !nvd.needs.is_empty() => nvd,
+            (_, Verdict::Affected) if !nvd.needs.is_empty() && !is_overruled => nvd,
             (Verdict::Unknown, decided) if decided != Verdict::Unknown => assigner,
             (_, Verdict::Unknown) => nvd,
             (its, theirs) => {

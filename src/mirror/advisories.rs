@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nvd_mcp_arguments::{DAY_MS, Moment, quoted};
+use nvd_mcp_arguments::{Moment, quoted};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
@@ -11,9 +11,9 @@ use super::{
     frame::{Packer, Unpacker},
 };
 use crate::{
-    nvd::distinct,
     packages::{Advisory, Ecosystem},
     store::StoreError,
+    words::distinct,
 };
 
 /// An ecosystem's archive that was loaded to its end. Other archives have some of its advisories too.
@@ -22,6 +22,7 @@ pub struct Archive {
     pub records: u64,
     /// When it was downloaded, or else its newest change.
     pub as_of: Moment,
+    /// Ever. Scans keep such a one fresh.
     pub is_downloaded: bool,
     pub etag: Option<String>,
 }
@@ -98,6 +99,7 @@ impl Arrivals {
         let is_downloaded = etag.is_some();
         let as_of = if is_downloaded { Moment::now() } else { self.newest.min(Moment::now()) };
         let as_of = held.map_or(as_of, |held| held.as_of.max(as_of));
+        let is_downloaded = is_downloaded || held.is_some_and(|held| held.is_downloaded);
         state.archives.insert(
             ecosystem.name().to_owned(),
             Archive { records: self.count, as_of, is_downloaded, etag: etag.flatten() },
@@ -108,13 +110,13 @@ impl Arrivals {
 
 /// The newest `modified` wins, and on a tie the incoming one. OSV withdraws advisories and deletes none.
 pub(super) fn store(connection: &Connection, batch: &[Prepared]) -> Result<Changes, StoreError> {
-    let (mut changes, tomorrow) = (Changes::default(), Moment::now().millis() + DAY_MS);
+    let mut changes = Changes::default();
     let (statement, mut unpacker) = (|sql| connection.prepare_cached(sql), Unpacker::new()?);
     for Prepared { id, modified, terms: new_terms, frame } in batch {
         let held = statement("SELECT n, modified, frame FROM advisories WHERE id = ?")?
             .query_row([id], |row| <(i64, i64, Vec<u8>)>::try_from(row));
         match held.optional()? {
-            Some((_, held_at, held)) if held == *frame || (modified + 1..=tomorrow).contains(&held_at) => {
+            Some((_, held_at, held)) if held == *frame || super::writer::outranks(held_at, *modified) => {
                 changes.kept += 1;
                 continue;
             }

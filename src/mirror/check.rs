@@ -26,8 +26,8 @@ use crate::{
         Enrichment, Record,
         lean::{Cve, english},
     },
-    records::cves::excerpt,
     store::StoreError,
+    words::excerpt,
 };
 
 const EXCERPT_CHARACTERS: usize = 110;
@@ -121,6 +121,7 @@ impl Snapshot<'_> {
     fn concerning(&self, typed: &Name, resolution: &Resolution) -> Result<[(Set, &'static str); 4], StoreError> {
         let main = resolution.names.first().unwrap_or(typed);
         let (mut named, mut repackaged, mut similar, mut has_namesakes) = (Set::new(), Set::new(), Set::new(), false);
+        let mut of_other_vendors = Set::new();
         for (name, usage) in &resolution.family {
             if name.product == main.product {
                 repackaged |= &usage.repackaged;
@@ -132,9 +133,15 @@ impl Snapshot<'_> {
                 && usage.by_nvd.is_empty()
             {
                 similar |= &usage.alone;
+            } else if name.product == main.product && usage.by_nvd.is_empty() {
+                of_other_vendors |= &usage.alone;
             } else {
                 has_namesakes |= name.product == main.product && usage.by_nvd.len() > 1 && name.vendor != main.vendor;
             }
+        }
+        // An assigner may spell the vendor in any way. Under a generic name these would be other products.
+        if !has_namesakes {
+            similar |= of_other_vendors;
         }
         // A vendor that is named after its product has few others: Python's is "CPython".
         if short_vendor(&main.vendor) == main.product {
@@ -144,7 +151,7 @@ impl Snapshot<'_> {
         let mut mentioned = Set::new();
         let vendor = Some(short_vendor(&main.vendor))
             .filter(|vendor| has_namesakes && !vendor.is_empty() && typed.product != main.product);
-        for (product, vendor) in crate::nvd::distinct([(&main.product, vendor), (&typed.product, None)]) {
+        for (product, vendor) in crate::words::distinct([(&main.product, vendor), (&typed.product, None)]) {
             let mut search = Search::new(self, Table::Cves);
             search.term(kind::IS, [flag::NO_PRODUCT])?;
             for words in [Some(product.as_str()), vendor].into_iter().flatten() {
@@ -155,7 +162,7 @@ impl Snapshot<'_> {
         Ok([
             (named, "Its list of products cannot be read."),
             (repackaged, "It names only a distribution's package of this product."),
-            (similar, "It has no CPE data, and its assigner names a product of this vendor's that may be this one."),
+            (similar, "It has no CPE data, and its assigner names a product that may be this one."),
             (mentioned, ONLY_MENTIONED),
         ])
     }
@@ -215,9 +222,10 @@ impl Judge<'_> {
 
     /// `None` if it is rejected.
     fn one(&self, id: &str, json: &str, enrichment: &Enrichment, otherwise: &'static str) -> Option<Judged> {
-        let read = serde_json::from_str::<Cve<IgnoredAny>>(json);
+        let mut mended = String::new();
+        let read = Cve::<IgnoredAny>::read(json, &mut mended);
         let (otherwise, cve) =
-            (if read.is_ok() { otherwise } else { "Its record cannot be read." }, read.unwrap_or_default());
+            (if read.is_some() { otherwise } else { "Its record cannot be read." }, read.unwrap_or_default());
         if cve.is_rejected() {
             return None;
         }

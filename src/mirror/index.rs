@@ -89,25 +89,34 @@ pub struct Entry {
     pub terms: String,
 }
 
-#[derive(Default)]
-struct Terms(Vec<String>);
+/// Each ends in a space. They may repeat.
+struct Terms(String);
 
 impl Terms {
     fn add(&mut self, kind: &str, value: &str) {
         if !value.is_empty() {
-            self.0.push(term(kind, value));
+            self.add_joined(kind, &[value]);
         }
+    }
+
+    fn add_joined(&mut self, kind: &str, parts: &[&str]) {
+        self.0.push_str(kind);
+        for (index, part) in parts.iter().enumerate() {
+            self.0.push(if index == 0 { '=' } else { ':' });
+            words::push_safe(&mut self.0, part);
+        }
+        self.0.push(' ');
     }
 
     fn add_product(&mut self, name: &Name, origin: &str) {
         if !name.product.is_empty() {
-            self.add(kind::PRODUCT, &[&name.product, &name.vendor, origin].join(":"));
+            self.add_joined(kind::PRODUCT, &[&name.product, &name.vendor, origin]);
         }
     }
 
     fn add_cpe(&mut self, name: &str) {
         let [part, vendor, product] = first_attributes(name);
-        self.add(kind::CPE, &[vendor, product, part].join(":"));
+        self.add_joined(kind::CPE, &[vendor, product, part]);
     }
 }
 
@@ -160,13 +169,11 @@ fn describe(record: &impl Indexed, is_whole: bool) -> Option<Entry> {
         modified: modified.or(created).unwrap_or_default(),
         ..Entry::default()
     };
-    let mut terms = Terms::default();
+    let mut terms = Terms(String::with_capacity(512));
     record.describe(&mut entry, &mut terms);
     if !is_whole || created.is_none() || modified.is_none() {
         terms.add(kind::IS, flag::PARTLY_READ);
     }
-    terms.0.sort_unstable();
-    terms.0.dedup();
-    entry.terms.extend(terms.0.iter().flat_map(|term| [term, " "]));
+    entry.terms.push_str(&terms.0);
     Some(entry)
 }

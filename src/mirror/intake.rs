@@ -24,7 +24,7 @@ use crate::locks::lock;
 
 const BATCH_BYTES: usize = 1 << 20;
 /// With the batch size, this bounds the memory that a load takes.
-const BATCHES_AHEAD: usize = 16;
+const BATCHES_AHEAD: usize = 32;
 const ADVISORIES_IN_BATCH: usize = 500;
 /// More cannot be kept busy by one reader.
 const MAX_WORKERS: usize = 3;

@@ -3,8 +3,7 @@
 //! FTS5 could hold it, but hands its rows over one by one, which takes a hundred times as long as
 //! reading a bitmap.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use roaring::RoaringBitmap;
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -27,25 +26,31 @@ fn stored(connection: &Connection, select: &str, term: &str) -> Result<Set, Stor
     connection.prepare_cached(select)?.query_row([term], |row| Ok(decode(row, 0))).optional()?.unwrap_or(Ok(Set::new()))
 }
 
+/// Those that are current. Numbers start at 1, so without a gap none has been replaced.
+fn within(records: Set, current: &Set) -> Set {
+    if current.max().is_some_and(|last| u64::from(last) == current.len()) { records } else { records & current }
+}
+
 const SELECT: &str = "SELECT records FROM $_terms WHERE term = ?1";
 
 pub(super) fn current(connection: &Connection, table: Table) -> Result<Set, StoreError> {
     stored(connection, &table.sql(SELECT), CURRENT)
 }
 
-/// Each term that has this start, without its kind, and with those of its records that are in `among`.
+/// Each term that has this start, without its kind, and with those of its records that are current.
 pub(super) fn scan(
     connection: &Connection,
     table: Table,
     [kind, start]: [&str; 2],
-    among: &Set,
+    current: &Set,
     mut visit: impl FnMut(&str, Set),
 ) -> Result<(), StoreError> {
     let sql = table.sql("SELECT term, records FROM $_terms WHERE term >= ?1 AND term <= ?2 ORDER BY term");
     let (mut select, first) = (connection.prepare_cached(&sql)?, term(kind, start));
     let mut rows = select.query([&first, &format!("{first}{}", char::MAX)])?;
     while let Some(row) = rows.next()? {
-        let (term, records) = (row.get_ref(0)?.as_str().map_err(StoreError::corrupt)?, decode(row, 1)? & among);
+        let (term, records) =
+            (row.get_ref(0)?.as_str().map_err(StoreError::corrupt)?, within(decode(row, 1)?, current));
         if !records.is_empty() {
             visit(term.get(kind.len() + 1..).unwrap_or_default(), records);
         }
@@ -55,7 +60,7 @@ pub(super) fn scan(
 
 impl Snapshot<'_> {
     pub(super) fn having(&self, table: Table, kind: &str, value: &str) -> Result<Set, StoreError> {
-        Ok(stored(self.connection, &table.sql(SELECT), &term(kind, value))? & &*self.all(table)?)
+        Ok(within(stored(self.connection, &table.sql(SELECT), &term(kind, value))?, &*self.all(table)?))
     }
 
     /// Each value of this kind that starts so, in lower case.
@@ -121,7 +126,9 @@ impl Pending {
         let mut added = Vec::from_iter(added);
         added.sort_unstable();
         for (term, numbers) in added {
-            put(&term, (stored(connection, &select, &term)? | Set::from_iter(numbers)) & &current)?;
+            let mut records = stored(connection, &select, &term)?;
+            records.append(numbers).map_err(StoreError::corrupt)?;
+            put(&term, within(records, &current))?;
         }
         put(CURRENT, current)
     }

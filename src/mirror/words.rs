@@ -6,6 +6,7 @@
 //! Each bare word is also a term, `=log4j`. That index has no positions and is much faster to search.
 
 use super::index::kind;
+use crate::matching::lower_letter;
 
 const WORD_END: char = '|';
 
@@ -19,11 +20,6 @@ fn is_space(c: char) -> bool {
 /// Letter by letter, as the tokens are.
 fn lower(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().map(lower_letter).collect() }
-}
-
-/// `İ` would otherwise gain a mark that is no letter.
-fn lower_letter(c: char) -> char {
-    c.to_lowercase().next().unwrap_or(c)
 }
 
 /// Appends text in lower case, with stand-ins for what would end a token or a quoted string.
@@ -60,13 +56,17 @@ fn words(text: &str) -> impl Iterator<Item = (&str, &str, bool)> {
 pub fn push_tokens(tokens: &mut String, terms: &mut String, text: &str) {
     tokens.reserve(text.len() * 3 / 2);
     terms.reserve(text.len() * 2);
-    for (word, punctuation, is_joined) in words(text) {
-        let start = tokens.len();
-        push_safe(tokens, word);
-        terms.extend([kind::WORD, "=", &tokens[start..], " "]);
+    for (word, punctuation, is_joined) in words(&lower(text)) {
+        tokens.push_str(word);
         tokens.push(WORD_END);
-        push_safe(tokens, punctuation);
-        tokens.extend((!punctuation.is_empty() && !is_joined).then_some(GAP));
+        terms.push_str(kind::WORD);
+        terms.push('=');
+        terms.push_str(word);
+        terms.push(' ');
+        if !punctuation.is_empty() {
+            push_safe(tokens, punctuation);
+            tokens.extend((!is_joined).then_some(GAP));
+        }
         tokens.push(' ');
     }
 }
@@ -90,7 +90,7 @@ impl Keywords {
         let is_bare =
             |piece: &&String| piece.chars().all(char::is_alphanumeric) && !(self.is_phrase && self.pieces.len() > 1);
         let (bare, others): (Vec<_>, Vec<_>) = self.pieces.iter().partition(is_bare);
-        (crate::nvd::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
+        (crate::words::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
     }
 
     /// The same in the tokens alone, which know how often a word occurs.
@@ -108,7 +108,7 @@ impl Keywords {
         };
         let phrases = pieces.iter().map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
         let phrases: Vec<_> = phrases.filter(|phrase| !phrase.is_empty()).collect();
-        if self.is_phrase { phrases.join(" + ") } else { crate::nvd::distinct(phrases).join(" AND ") }
+        if self.is_phrase { phrases.join(" + ") } else { crate::words::distinct(phrases).join(" AND ") }
     }
 
     /// The index does not know what stands before a word, or past the punctuation after it.

@@ -6,6 +6,7 @@ use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
+    sync::mpsc::Receiver,
     thread,
     time::Duration,
 };
@@ -16,7 +17,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use super::{
     FORMAT, Intake, State, Table,
     index::Entry,
-    intake::{self, Parcel},
+    intake::{self, Delivery, Parcel},
     snapshot::read_state,
     terms::Pending,
 };
@@ -27,6 +28,7 @@ use crate::{
     store::{StoreError, with_suffix},
 };
 
+const LARGE_LOG_BYTES: u64 = 16 << 20;
 const LOCK_POLL: Duration = Duration::from_millis(200);
 
 /// Why a load did not happen. Nothing of it was kept.
@@ -107,7 +109,8 @@ impl Writer {
             }
         };
         let connection = store.open(probe, notices)?;
-        connection.execute_batch("PRAGMA cache_size = -32768; PRAGMA busy_timeout = 10000;")?;
+        connection
+            .execute_batch("PRAGMA cache_size = -32768; PRAGMA busy_timeout = 10000; PRAGMA wal_autocheckpoint = 0;")?;
         Ok(Some(Self::new(connection, Some((store.path, lock)))?))
     }
 
@@ -147,32 +150,26 @@ impl Writer {
         produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
         settle: impl FnOnce(&mut State, T) -> Result<(), Problem>,
     ) -> Result<Changes, Problem> {
-        self.commit(|connection, state| {
-            let (mut intake, queue, deliveries) = intake::open();
-            let (changes, produced) = thread::scope(|scope| {
-                intake::start_workers(scope, &queue);
-                let producer =
-                    scope.spawn(move || produce(&mut intake).and_then(|produced| intake.flush().map(|()| produced)));
-                let (mut changes, mut pending) = (Changes::default(), BTreeMap::<Table, Pending>::new());
-                for delivery in deliveries {
-                    changes += match delivery.recv().map_err(|_| Problem::Stopped)?? {
-                        Parcel::Records(table, records) => {
-                            store_records(connection, state, table, &records, pending.entry(table).or_default())?
-                        }
-                        Parcel::Advisories(batch) => super::advisories::store(connection, &batch)?,
-                        Parcel::Kev(catalog) => catalog.store(connection, state)?,
-                        Parcel::Epss(scores) => scores.store(connection, state)?,
-                    };
-                }
-                pending.iter_mut().try_for_each(|(&table, terms)| terms.write(connection, table))?;
-                Ok::<_, Problem>((changes, producer.join().map_err(|_| Problem::Stopped)??))
-            })?;
-            if changes.added + changes.replaced + changes.removed > 0 {
-                state.generation = fastrand::u32(1..);
-                super::kev::judge(connection, state)?;
-            }
-            settle(state, produced).map(|()| changes)
+        let (mut intake, queue, deliveries) = intake::open();
+        thread::scope(|scope| {
+            intake::start_workers(scope, &queue);
+            let producer =
+                scope.spawn(move || produce(&mut intake).and_then(|produced| intake.flush().map(|()| produced)));
+            // While the other threads get ahead, and not at the last commit, when they would all wait.
+            self.empty_large_log();
+            self.commit(|connection, state| {
+                let changes = store_all(connection, state, deliveries)?;
+                settle(state, producer.join().map_err(|_| Problem::Stopped)??).map(|()| changes)
+            })
         })
+    }
+
+    /// If this fails, the changes are still safe in the log.
+    fn empty_large_log(&self) {
+        let log = self.connection.path().and_then(|path| with_suffix(Path::new(path), "-wal").metadata().ok());
+        if log.is_some_and(|log| log.len() > LARGE_LOG_BYTES) {
+            let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        }
     }
 
     pub fn amend(&mut self, change: impl FnOnce(&mut State)) -> Result<(), Problem> {
@@ -201,6 +198,34 @@ impl Drop for Writer {
     }
 }
 
+fn store_all(connection: &Connection, state: &mut State, deliveries: Receiver<Delivery>) -> Result<Changes, Problem> {
+    let (mut changes, mut pending, mut has_catalog) = (Changes::default(), BTreeMap::<Table, Pending>::new(), false);
+    for delivery in deliveries {
+        changes += match delivery.recv().map_err(|_| Problem::Stopped)?? {
+            Parcel::Records(table, records) => {
+                store_records(connection, state, table, &records, pending.entry(table).or_default())?
+            }
+            Parcel::Advisories(batch) => super::advisories::store(connection, &batch)?,
+            Parcel::Kev(catalog) => catalog.store(connection, state).inspect(|_| has_catalog = true)?,
+            Parcel::Epss(scores) => scores.store(connection, state)?,
+        };
+    }
+    pending.iter_mut().try_for_each(|(&table, terms)| terms.write(connection, table))?;
+    let has_changed = changes.added + changes.replaced + changes.removed > 0;
+    if has_changed {
+        state.generation = fastrand::u32(1..);
+    }
+    if has_changed || has_catalog {
+        super::kev::judge(connection, state)?;
+    }
+    Ok(changes)
+}
+
+/// Whether the held copy stays. A time in the future is a mistake, and must not block every update until then.
+pub(super) fn outranks(held_at: i64, incoming_at: i64) -> bool {
+    held_at > incoming_at && held_at <= Moment::now().millis() + DAY_MS
+}
+
 /// The newest `lastModified` wins. On a tie the incoming record does, as NVD changes some things
 /// without moving that time.
 fn store_records(
@@ -218,17 +243,13 @@ fn store_records(
     }
     let mut n: u32 = statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
     let mut held = statement("SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1")?;
-    // A time in the future is a mistake, and must not block every update until then.
-    let tomorrow = Moment::now().millis() + DAY_MS;
     let (mut changes, mut fresh) = (Changes::default(), Vec::new());
     // FTS5 writes a segment whenever a rowid goes down, so all deletions come first, and a replaced
     // record gets a new, higher one.
     for (entry, frame) in records.iter().filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry)) {
         let old = held.query_row(params![entry.id, frame], |row| <(u32, i64, i64, bool)>::try_from(row)).optional()?;
         match old {
-            Some((_, modified, _, is_same))
-                if is_same || (entry.modified.millis() + 1..=tomorrow).contains(&modified) =>
-            {
+            Some((_, modified, _, is_same)) if is_same || outranks(modified, entry.modified.millis()) => {
                 continue;
             }
             Some((old, ..)) => {

@@ -59,8 +59,16 @@ impl Range {
             Edge::LastAffected => at.compare(version).is_lt(),
             Edge::Limit => false,
         });
-        let is_last = |edge: &Edge| *edge == Edge::LastAffected;
-        match passed.max_by(|(one, at), (other, other_at)| at.compare(other_at).then(is_last(one).cmp(&is_last(other))))
+        // One stretch may end where the next begins, in either order.
+        let count = |opens| passed.clone().filter(|(edge, _)| (*edge == Edge::Introduced) == opens).count();
+        let rank = |edge: &Edge| match edge {
+            Edge::LastAffected => 3,
+            Edge::Introduced if count(true) + usize::from(self.is_from_the_start) > count(false) => 2,
+            _ => u8::from(*edge == Edge::Fixed),
+        };
+        match passed
+            .clone()
+            .max_by(|(one, at), (other, other_at)| at.compare(other_at).then_with(|| rank(one).cmp(&rank(other))))
         {
             Some((edge, at)) => (*edge == Edge::Introduced).then_some(Some(at)),
             None => self.is_from_the_start.then_some(None),
@@ -86,13 +94,18 @@ impl Range {
     }
 }
 
+/// `1` of `v1.0.0+cpu`.
+fn bare(version: &str) -> &str {
+    version.split('+').next().unwrap_or(version).trim_start_matches(['v', 'V']).trim_end_matches(".0")
+}
+
 impl Ranges {
     pub fn new(ecosystem: Ecosystem, entries: &[&Affected]) -> Self {
         let mut all = Self { ecosystem, ranges: Vec::new(), listed: Vec::new(), is_unclear: false };
         for entry in entries {
             let written = entry.ranges.iter().filter(|range| &*range.r#type != "GIT");
             let ranges: Vec<_> = written.map(|range| Range::read(ecosystem, range)).collect();
-            all.is_unclear |= entry.versions.is_empty() && (ranges.is_empty() || ranges.iter().any(Option::is_none));
+            all.is_unclear |= entry.versions.is_empty() && ranges.is_empty() || ranges.iter().any(Option::is_none);
             all.ranges.extend(ranges.into_iter().flatten());
             all.listed.extend(entry.versions.iter().map(|version| ecosystem.plain_version(version).to_owned()));
         }
@@ -100,12 +113,13 @@ impl Ranges {
     }
 
     pub fn verdict(&self, version: &Release) -> Verdict {
-        // `1.0` may be listed as `1.0.0`. Where there are ranges, they cover that more cheaply.
+        // Parsing every listed version is slow, so beside ranges only the usual other spellings count.
         let is_equal = |listed: &String| {
             Release::bound(self.ecosystem, listed).is_some_and(|listed| listed.compare(version).is_eq())
         };
+        let own = bare(&version.text);
         let is_listed =
-            || self.listed.contains(&version.text) || self.ranges.is_empty() && self.listed.iter().any(is_equal);
+            || self.listed.iter().any(|listed| bare(listed) == own || self.ranges.is_empty() && is_equal(listed));
         match self.ranges.iter().any(|range| range.start_for(version).is_some()) || is_listed() {
             true => Verdict::Affected,
             false if self.is_unclear => Verdict::Unknown,

@@ -78,7 +78,11 @@ impl Release {
 
     /// `None` for what is not one release, such as a range, a branch, a commit or a placeholder.
     pub fn installed(ecosystem: Ecosystem, text: &str) -> Option<Self> {
-        let release = Self::bound(ecosystem, text)?;
+        let mut release = Self::bound(ecosystem, text)?;
+        // `2.0.1+cpu` is a build of 2.0.1, though PEP 440 sorts it higher.
+        if let Parts::Python(version) = &mut release.parts {
+            *version = version.clone().without_local();
+        }
         let text = release.text.trim_start_matches(['v', 'V']);
         let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ".-_+!".contains(c));
         let is_wildcard = text.split(['-', '+']).next()?.split('.').any(|part| part.eq_ignore_ascii_case("x"))

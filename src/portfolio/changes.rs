@@ -63,7 +63,7 @@ impl<'a> Side<'a> {
                 Absence::NotChecked
             }
             // Its lock file may be gone, with only a manifest left.
-            None if versions.is_empty() && side.lacks_what_listed(other) => Absence::NotChecked,
+            None if side.lacks_what_listed(other) => Absence::NotChecked,
             _ => Absence::Inventory,
         })
     }

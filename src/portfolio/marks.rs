@@ -119,12 +119,12 @@ impl Marks {
     pub fn apply(&self, planned: &Planned) -> Step {
         let [decision, status] = [Kind::Decision, Kind::Status].map(|kind| self.latest(kind, planned));
         let is = |mark: &Option<Mark>, value: &str| mark.as_ref().filter(|mark| mark.value == value).cloned();
-        let accepted =
-            is(&decision, "accept").filter(|accepted| status.as_ref().is_none_or(|status| status.at <= accepted.at));
+        let accepted = is(&decision, crate::scan::ACCEPT)
+            .filter(|accepted| status.as_ref().is_none_or(|status| status.at <= accepted.at));
         let (merged, set_aside) = (is(&status, "merged"), accepted.or(is(&status, "skipped")));
         let is_decided = decision
             .as_ref()
-            .is_some_and(|mark| mark.option.is_some() && (mark.value != "accept" || mark.news().is_none()));
+            .is_some_and(|mark| mark.option.is_some() && (mark.value != crate::scan::ACCEPT || mark.news().is_none()));
         let step = planned.step_under(decision.as_ref().map(|mark| mark.value.as_str()));
         let needs_decision = step.needs_decision && !is_decided;
         let blocked_by = [

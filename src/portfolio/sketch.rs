@@ -127,7 +127,7 @@ pub fn draft(report: &Report, step: &Step, exposures: &[Exposure], has_body: boo
             files.insert(&exposure.service.inputs[exposure.used.input].path);
         }
     }
-    let versions = crate::nvd::distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));
+    let versions = crate::words::distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));
     let edit = |(commands, places): (_, [BTreeSet<&String>; 2])| {
         let [services, files] = places.map(|names| Vec::from_iter(names.into_iter().cloned()));
         SketchEdit { commands, service_count: services.len() as u64, services, files }

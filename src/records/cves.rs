@@ -2,7 +2,7 @@ mod products;
 mod scores;
 
 pub use products::{affected_products, assigner_products, children};
-pub use scores::{band, metrics, primary_cvss, sourced_primary_cvss, ssvc};
+pub use scores::{BANDS, band, metrics, primary_cvss, sourced_primary_cvss, ssvc};
 
 use super::object;
 use crate::{
@@ -10,7 +10,8 @@ use crate::{
         models::cves as nvd,
         records::{CveDetails, CveSummary, KevEntry},
     },
-    nvd::{Cve, Model, Note, Record, View, distinct},
+    nvd::{Cve, Model, Note, Record, View},
+    words::distinct,
 };
 
 fn read(record: &Record) -> Option<Cve> {
@@ -69,17 +70,6 @@ pub fn summary(cve: &Cve) -> Option<String> {
         text.replace_range(cut.., "... (truncated)");
     }
     Some(text)
-}
-
-/// Its start, on one line.
-pub fn excerpt(text: &str, characters: usize) -> String {
-    // Every description of the kernel's opens with this.
-    let text = text.strip_prefix("In the Linux kernel, the following vulnerability has been resolved:").unwrap_or(text);
-    let mut line = text[..text.floor_char_boundary(characters * 5)].split_whitespace().collect::<Vec<_>>().join(" ");
-    if let Some((cut, _)) = line.char_indices().nth(characters) {
-        line.replace_range(cut.., "...");
-    }
-    line
 }
 
 pub fn weakness_ids(weakness: &nvd::Weakness) -> Vec<String> {

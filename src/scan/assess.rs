@@ -5,12 +5,12 @@ mod by_purl;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nvd_mcp_arguments::{DAY_MS, Moment};
+use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
 use super::{Package, Report, gather::UNSUPPORTED_FILE, rating::Rater};
 use crate::{
-    config::{Config, Mode, Setting},
+    config::{Config, Mode},
     inventory::Component,
     mirror::{Snapshot, Table},
     packages::{Ecosystem, Kind},
@@ -50,6 +50,10 @@ pub struct Assessor<'a> {
     has_matched_products: bool,
     /// Products that some CVE has in its description alone.
     mentioned: BTreeSet<String>,
+    /// Products that some CVE lists only in single, newer versions.
+    outdated: BTreeSet<String>,
+    /// Of the product matcher.
+    caveat: Option<String>,
 }
 
 impl<'a> Assessor<'a> {
@@ -61,6 +65,8 @@ impl<'a> Assessor<'a> {
             ecosystems: BTreeSet::new(),
             has_matched_products: false,
             mentioned: BTreeSet::new(),
+            outdated: BTreeSet::new(),
+            caveat: None,
         }
     }
 
@@ -68,8 +74,11 @@ impl<'a> Assessor<'a> {
     pub fn all(&mut self, components: &[Component]) -> Result<Vec<Package>, StoreError> {
         let (mut packages, mut versions) = (Vec::new(), BTreeMap::<_, Vec<usize>>::new());
         for (index, component) in components.iter().enumerate() {
-            let ecosystem =
-                if component.products.is_empty() { component.kind.as_ref().map(Kind::name) } else { Some("cpe") };
+            let ecosystem = if component.products.is_empty() {
+                component.kind.as_ref().map(Kind::name)
+            } else {
+                Some(Package::PRODUCT)
+            };
             let mut package = Package {
                 key: format!("{}:{}", ecosystem.unwrap_or_default(), component.key()),
                 name: component.name.clone(),
@@ -135,20 +144,23 @@ impl<'a> Assessor<'a> {
                 "Some CVEs that name no product mention {names}. They are not findings; `nvd-mcp check` lists them."
             )
         }));
+        report.warnings.extend((!self.outdated.is_empty()).then(|| {
+            let names = some(&Vec::from_iter(self.outdated.iter().cloned()));
+            format!("Some CVEs list only single, newer versions of {names}. They are not findings, but a vendor may list only what it still supports.")
+        }));
+        report.warnings.extend(self.caveat.clone());
         if self.config.mode == Mode::Demo {
             return;
         }
-        let max_age = self.config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64;
         let old = used
             .iter()
-            .filter(|(_, as_of)| now.since(*as_of) > max_age)
+            .filter(|(_, as_of)| self.config.is_old(*as_of))
             .map(|(what, as_of)| format!("{what} are as of {}", as_of.day()));
 
         let editions = [("KEV", state.kev.as_ref()), ("EPSS", state.epss.as_ref())];
-        let editions = editions.into_iter().filter_map(|(name, edition)| Some((name, edition?.released)));
-        // CISA adds nothing in some weeks.
-        let old_editions =
-            editions.filter(|(_, released)| has_findings && now.since(*released) > max_age.max(14 * DAY_MS));
+        let old_editions = editions.into_iter().filter_map(|(name, edition)| {
+            edition.filter(|edition| has_findings && edition.is_old()).map(|edition| (name, edition.released))
+        });
         let old = old
             .chain(old_editions.map(|(name, released)| format!("{name} is as of {}", released.day())))
             .reduce(|all, next| format!("{all}; {next}"));

@@ -1,11 +1,10 @@
 //! Reads every service's files, and keeps of them only what the findings will need.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    path::Path,
-};
+use std::{collections::BTreeSet, path::Path};
 
-use super::{Package, Service, Targets, Use};
+use foldhash::{HashMap, HashSet, HashSetExt};
+
+use super::{Gap, Package, Service, Targets, Use};
 use crate::{
     generated::records::{InputFile, ProfileService},
     inventory::{self, Applicable, Component, Found, Inventory, Vex},
@@ -28,7 +27,7 @@ struct Context<'a> {
     vex: Applicable<'a>,
     /// Sorted.
     listed: Vec<usize>,
-    /// What an SBOM is of, which counts as a component only if it has findings.
+    /// What an SBOM is of, which counts as a component only if it has findings, or there was no data to check it by.
     subjects: Vec<usize>,
     direct: HashSet<usize>,
     /// Sorted. The second needs the first.
@@ -124,8 +123,9 @@ impl<'a> Gathered<'a> {
             .collect();
         needed_by.sort_unstable();
         let vex = vex.about(inventory, &service.name);
-        let published =
-            inventory.subjects.iter().filter(|subject| subject.ecosystem().is_some() && subject.version.is_some());
+        let published = inventory.subjects.iter().filter(|subject| {
+            (subject.ecosystem().is_some() || !subject.products.is_empty()) && subject.version.is_some()
+        });
         let subjects: Vec<usize> =
             published.filter(|_| inventory.is_sbom).map(|subject| self.position(subject)).collect();
         service.subjects.push(inventory.subjects.first().map(|subject| subject.name.clone()));
@@ -135,12 +135,12 @@ impl<'a> Gathered<'a> {
     }
 
     pub fn with_findings(&mut self, packages: &[Package]) -> Vec<Service> {
+        let matters =
+            |subject: &Package| !subject.flaws.is_empty() || matches!(subject.gap, Some((Gap::NoEcosystemData, _)));
         let finish = |(mut service, contexts): (Service, Vec<Option<Context>>)| {
             for (input, context) in contexts.iter().enumerate() {
-                for &package in context
-                    .iter()
-                    .flat_map(|context| &context.subjects)
-                    .filter(|package| !packages[**package].flaws.is_empty())
+                for &package in
+                    context.iter().flat_map(|context| &context.subjects).filter(|package| matters(&packages[**package]))
                 {
                     if service.uses.iter().all(|used| used.package != package) {
                         service.uses.push(Use { package, input, ..Use::default() });

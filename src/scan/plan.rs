@@ -12,10 +12,11 @@ use super::{Exposure, Package, Report, report::Target};
 use crate::{
     generated::records::{Step, StepOption, Tally, Upgrade},
     matching::{Verdict, Version},
-    nvd::distinct,
+    words::distinct,
     words::some,
 };
 
+pub const ACCEPT: &str = "accept";
 const STAY_ON_LINE: &str = "stay_on_line";
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +35,7 @@ pub struct Gain {
     pub title: String,
     pub removes: Tally,
     pub percent: f64,
+    #[serde(skip)]
     risk: u64,
 }
 
@@ -246,7 +248,7 @@ fn options(best: &Course, on_line: &Course, total: u64) -> Vec<StepOption> {
         is_major.then(|| upgrade("major_upgrade", "Take the major version:", best)),
         (!is_major && leaves_some && best.goes_anywhere()).then_some(whole),
         leaves_some.then(|| option("replace", "Remove or replace the package".into(), total, Vec::new())),
-        (is_major || leaves_some).then(|| option("accept", "Accept the risk, with no fix".into(), 0, Vec::new())),
+        (is_major || leaves_some).then(|| option(ACCEPT, "Accept the risk, with no fix".into(), 0, Vec::new())),
     ];
     (1..).zip(options.into_iter().flatten()).map(|(number, option)| StepOption { number, ..option }).collect()
 }

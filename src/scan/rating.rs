@@ -10,13 +10,11 @@ use crate::{
     matching::{Priority, Risk},
     mirror::{Snapshot, Table},
     nvd::lean::Cve,
-    records::cves::band,
+    records::cves::{BANDS, band},
     store::StoreError,
 };
 
 pub const INFORMATIONAL: &str = "informational";
-/// The lowest score of each band, for an advisory that gives only the word.
-const BANDS: [(&str, f64); 5] = [("critical", 9.0), ("high", 7.0), ("medium", 4.0), ("moderate", 4.0), ("low", 0.1)];
 
 /// What a finding adds to the risk.
 pub fn weight(priority: &str) -> u64 {
@@ -32,7 +30,9 @@ pub struct Claimed {
     pub is_malware: bool,
 }
 
+/// For an advisory that gives only the word.
 pub fn floor_of(rating: &str) -> Option<f64> {
+    let rating = if rating.eq_ignore_ascii_case("moderate") { "medium" } else { rating };
     BANDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(rating)).map(|(_, floor)| *floor)
 }
 
@@ -53,7 +53,8 @@ impl Rater {
     fn cve(&mut self, snapshot: &Snapshot, id: &str) -> Result<(Risk, Option<f64>), StoreError> {
         if !self.known.contains_key(id) {
             let json = snapshot.json(Table::Cves, id)?;
-            let cve = json.as_ref().and_then(|json| serde_json::from_str::<Cve<IgnoredAny>>(json).ok());
+            let mut mended = String::new();
+            let cve = json.as_ref().and_then(|json| Cve::<IgnoredAny>::read(json, &mut mended));
             self.has_missed |= cve.is_none();
             let cve = cve.unwrap_or_default();
             let floor = cve.score().map(|(_, severity)| floor_of(severity).unwrap_or(0.0));

@@ -69,6 +69,15 @@ pub struct Package {
     pub(super) targets: Vec<Target>,
 }
 
+impl Package {
+    /// In place of an ecosystem, for one that is matched by its CPE.
+    pub const PRODUCT: &str = "cpe";
+
+    pub fn known_ecosystem(&self) -> Option<crate::packages::Ecosystem> {
+        crate::packages::Ecosystem::named(self.ecosystem.as_deref()?)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Flaw {
     /// Without what depends on the service.

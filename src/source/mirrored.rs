@@ -154,7 +154,7 @@ impl Source {
         Ok(lookups)
     }
 
-    /// One lookup for each id, which must be distinct. Fails if nothing is known about any of them.
+    /// One lookup for each id, which must be distinct. Fails if NVD cannot be asked about one, unless the mirror has some.
     pub async fn cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
         let wanted = ids.to_vec();
         let find = move |snapshot: &Snapshot| {

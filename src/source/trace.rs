@@ -11,7 +11,7 @@ use crate::{
     error::{Code, ToolError},
     generated::records::Meta,
     limiter::ShareId,
-    nvd::distinct,
+    words::distinct,
 };
 
 /// Kept back from the time limit, for answering from an expired copy.

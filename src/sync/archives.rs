@@ -1,21 +1,19 @@
 //! OSV's archives, one for each ecosystem.
 
-use std::{io::Seek, sync::Arc};
+use std::io::Seek;
 
 use nvd_mcp_arguments::Moment;
 
 use super::{
-    Bridge, Options, Sync,
+    Sync,
     download::{Target, Trouble},
 };
 use crate::{
-    config::{Config, Mode, Setting},
+    config::{Config, Setting},
     import::Unpacker,
     limiter::Priority,
-    mirror::{Mirror, Problem, State, Writer},
+    mirror::Problem,
     packages::Ecosystem,
-    progress::Progress,
-    source::Upstream,
 };
 
 const MAX_ARCHIVE_BYTES: u64 = 8 << 30;
@@ -24,51 +22,13 @@ pub(super) fn url(config: &Config, ecosystem: Ecosystem) -> String {
     format!("{}/{}/all.zip", config.osv_url.as_str(), ecosystem.name())
 }
 
-fn is_older(as_of: Moment, config: &Config, part_of_max_age: i64) -> bool {
-    Moment::now().since(as_of) > config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64 / part_of_max_age
-}
-
-/// Downloads what a scan of these ecosystems lacks, or downloaded too long ago: their archives, KEV and
-/// EPSS. Which ecosystems those are is all that the request tells. Gives what failed, as sentences.
-pub fn supply(
-    mirror: &Mirror,
-    upstream: &Arc<Upstream>,
-    bridge: &Bridge,
-    ecosystems: &[Ecosystem],
-    progress: Progress,
-) -> Result<Vec<String>, Problem> {
-    let config = &*upstream.config;
-    let lacking = |state: &State| {
-        let is_due = |ecosystem: &Ecosystem| {
-            state
-                .archives
-                .get(ecosystem.name())
-                .is_none_or(|held| held.is_downloaded && is_older(held.as_of, config, 1))
-        };
-        Vec::from_iter(ecosystems.iter().copied().filter(is_due))
-    };
-    let held = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?.unwrap_or_default();
-    if config.mode != Mode::Online || lacking(&held).is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut writer = Writer::wait_for(config, false, progress)?;
-    let options = Options { priority: Priority::Call, adds_matches: false, is_full: false, ecosystems: Vec::new() };
-    let mut sync = Sync { progress, ..Sync::new(&mut writer, upstream, bridge, options) };
-    let wanted = lacking(&sync.writer.state);
-    sync.archives(&wanted)?;
-    // If no archive came, the network is down, and the wait would only be longer.
-    if sync.problems.len() < wanted.len() {
-        sync.enrichments()?;
-    }
-    Ok(sync.problems)
-}
-
 impl Sync<'_> {
     /// Those asked for and those held. An archive comes whole, so a server does not fetch one at every refresh.
     pub(super) fn due_archives(&self) -> Vec<Ecosystem> {
-        let is_due = |as_of| self.options.priority == Priority::Call || is_older(as_of, self.config, 2);
+        let half_max_age = self.config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64 / 2;
+        let is_due = |as_of| self.options.priority == Priority::Call || Moment::now().since(as_of) > half_max_age;
         let held = self.writer.state.archives.iter().filter(|(_, held)| is_due(held.as_of));
-        crate::nvd::distinct(
+        crate::words::distinct(
             held.filter_map(|(name, _)| Ecosystem::named(name)).chain(self.options.ecosystems.iter().copied()),
         )
     }

@@ -6,8 +6,9 @@ use serde_json::{Map, Value};
 
 use crate::{
     generated::records::{Batch, Meta, Pagination, QueriedWindow},
-    nvd::{View, distinct},
+    nvd::View,
     records::object,
+    words::distinct,
 };
 
 pub struct Answer {

@@ -9,6 +9,7 @@ use crate::error::{Code, ToolError};
 
 /// Clients cut larger answers, or move them to a file.
 const LARGE_BYTES: usize = 32_000;
+pub const IS_LARGE: &str = "which some clients cut short. Pass fields to get only the keys you need.";
 /// The suggested call's `meta` and cursor will differ a little from this one's.
 const HEADROOM_BYTES: usize = 128;
 
@@ -21,10 +22,7 @@ pub fn render(
     let has_fields = tool.params.params.iter().any(|param| matches!(param.kind, Kind::Fields(_)));
     let mut payload = answer.render(projection, answer.items.len());
     if payload.text.len() > LARGE_BYTES && has_fields {
-        answer.meta.warnings.push(format!(
-            "This answer has {} kB, which some clients cut short. Pass fields to get only the keys you need.",
-            payload.text.len() / 1000
-        ));
+        answer.meta.warnings.push(format!("This answer has {} kB, {IS_LARGE}", payload.text.len() / 1000));
         payload = answer.render(projection, answer.items.len());
     }
     let actual = payload.text.len();

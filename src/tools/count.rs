@@ -8,8 +8,9 @@ use crate::{
         records::{CountTotals, CveCount},
     },
     mirror::{Snapshot, Table},
-    nvd::{Query, distinct},
+    nvd::Query,
     records::object,
+    words::distinct,
 };
 
 pub async fn nvd_count_cves(call: &mut Call<'_>, args: NvdCountCvesArgs) -> Result<Answer, ToolError> {

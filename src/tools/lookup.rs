@@ -11,9 +11,10 @@ use crate::{
         arguments::{NvdGetCveArgs, NvdGetCveSummaryArgs, NvdGetCvesArgs},
         records::{Batch, Meta},
     },
-    nvd::{Record, View, distinct},
+    nvd::{Record, View},
     records::{cves, object},
     source::Lookup,
+    words::distinct,
 };
 
 pub(super) const OF_ONE_CVE: [&str; 2] = ["nvd_get_cve", "nvd_get_cve_summary"];

@@ -15,7 +15,8 @@ use crate::{
         arguments::NvdSearchCvesArgs,
         records::{Meta, Pagination},
     },
-    nvd::{Query, Record, View, distinct},
+    nvd::{Query, Record, View},
+    words::distinct,
 };
 
 /// Until then, the same walk would come from the cache with the same flaw.

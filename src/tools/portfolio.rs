@@ -1,8 +1,10 @@
 //! The portfolio's tools. Those that answer from a run share its header, and a size limit.
 
+pub mod advisory;
 pub mod exposure;
 mod fit;
 pub mod history;
+pub mod names;
 pub mod plan;
 pub mod runs;
 
@@ -14,12 +16,12 @@ use serde::Serialize;
 
 use super::{Answer, Call};
 use crate::{
-    config::Setting,
     error::ToolError,
     generated::records::{Freshness, Step},
     portfolio::{Desk, marks::Marks, not_found, runs::Run},
-    records::{cves::excerpt, object},
+    records::object,
     scan::{Report, Service},
+    words::excerpt,
 };
 
 const WARNINGS_SHOWN: usize = 6;
@@ -71,7 +73,7 @@ fn freshness(desk: &Desk, run: &Run, report: &Report, cached: bool) -> Result<Fr
         newest.map(|newest| {
             format!("This is from {}. The newest run is {}, whose status is {}.", run.id, newest.id, newest.status)
         }),
-        (age > desk.config().seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64).then(|| {
+        desk.config().is_old(report.scanned_at).then(|| {
             format!(
                 "This run is {:.1} days old, so newer advisories and changes are missing. Call start_run.",
                 age as f64 / DAY_MS as f64
@@ -82,7 +84,12 @@ fn freshness(desk: &Desk, run: &Run, report: &Report, cached: bool) -> Result<Fr
                 .to_owned()
         }),
     ];
-    let warnings = own.into_iter().flatten().chain(report.warnings.iter().chain(&report.failures).cloned());
+    let all = own.into_iter().flatten().chain(report.failures.iter().chain(&report.warnings).cloned());
+    let mut warnings: Vec<_> = all.map(|warning| excerpt(&warning, WARNING_CHARACTERS)).collect();
+    if warnings.len() > WARNINGS_SHOWN {
+        let more = warnings.drain(WARNINGS_SHOWN - 1..).count();
+        warnings.push(format!("There are {more} more warnings. See get_run_logs."));
+    }
     Ok(Freshness {
         profile: run.profile.name.clone(),
         run_id: run.id.to_string(),
@@ -91,7 +98,7 @@ fn freshness(desk: &Desk, run: &Run, report: &Report, cached: bool) -> Result<Fr
         served_at: now.to_string(),
         cached,
         coverage,
-        warnings: warnings.take(WARNINGS_SHOWN).map(|warning| excerpt(&warning, WARNING_CHARACTERS)).collect(),
+        warnings,
         truncated: false,
     })
 }

@@ -6,7 +6,7 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Answer, Call};
 use crate::{
-    config::{Mode, Setting},
+    config::Mode,
     error::ToolError,
     generated::{
         arguments::NvdStatusArgs,
@@ -31,9 +31,9 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
         Mode::Online if whole.is_some() => "mirror",
         Mode::Online => "live",
     };
-    match whole.map(|whole| Moment::now().since(whole.as_of) / 1000) {
+    match whole {
         _ if config.mode == Mode::Demo || is_unreadable => {}
-        Some(age) if age > config.number(Setting::MirrorMaxAgeSeconds) as i64 => {
+        Some(whole) if config.is_old(whole.as_of) => {
             call.warn("The mirror is old. Run `nvd-mcp sync`, or import newer feeds.");
         }
         Some(_) => {}

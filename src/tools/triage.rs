@@ -14,8 +14,9 @@ use crate::{
     },
     matching::{Priority, Risk, named_fixes},
     nvd::lean::{Cve, Reference, english},
-    records::{cves::excerpt, object},
+    records::object,
     source::Lookup,
+    words::excerpt,
 };
 
 const EXPLOIT_HOSTS: [&str; 3] = ["exploit-db.com/exploits", "packetstormsecurity.com/files", "/metasploit-framework/"];

@@ -64,7 +64,7 @@ fn file(file: Option<&Path>, trouble: Option<String>) -> Diagnosis {
 
 fn ages(state: &mirror::State, config: &Config) -> Vec<Diagnosis> {
     let remedy =
-        if config.mode == Mode::Online { "Run `nvd-mcp sync`." } else { "Run `nvd-mcp import` with newer files." };
+        if config.mode == Mode::Online { "Run `nvd-mcp sync`." } else { "Run `nvd-mcp import` with current files." };
     let aged = |what: String, as_of: Moment, is_old: bool| match is_old {
         true => (State::Failed, format!("{what} as of {}, so anything newer is missing. {remedy}", as_of.day())),
         false => (State::Fine, format!("{what} as of {}.", as_of.day())),

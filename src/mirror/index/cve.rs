@@ -33,16 +33,29 @@ pub fn id_of_tie(tie: i64) -> String {
 fn add_scores(cve: &Cve, terms: &mut Terms) {
     for (version, family) in cve.families() {
         for metric in family.iter().filter(|metric| metric.is_primary()) {
-            terms.add(kind::SEVERITY, &[version, metric.severity()].join(":"));
-            terms.add(kind::VECTOR, &[version, &metric.cvss_data.vector_string].join(":"));
+            terms.add_joined(kind::SEVERITY, &[version, metric.severity()]);
+            terms.add_joined(kind::VECTOR, &[version, &metric.cvss_data.vector_string]);
         }
     }
     cve.score().into_iter().for_each(|(_, band)| terms.add(kind::BAND, band));
 }
 
 fn add_products(cve: &Cve, terms: &mut Terms) {
-    let mut named: Vec<_> = matches(&cve.configurations).collect();
-    named.dedup_by_key(|entry| (cpe::first_attributes(&entry.criteria), entry.is_vulnerable()));
+    let (mut named, mut last) = (Vec::new(), None);
+    for entry in matches(&cve.configurations) {
+        // Long runs of entries differ only in their versions.
+        if !last.is_some_and(|(start, is_vulnerable)| {
+            is_vulnerable == entry.is_vulnerable() && entry.criteria.starts_with(start)
+        }) {
+            let length = cpe::first_attributes(&entry.criteria).iter().map(|part| part.len() + 1).sum::<usize>();
+            last = entry
+                .criteria
+                .get(.."cpe:2.3:".len() + length)
+                .filter(|start| start.starts_with("cpe:2.3:"))
+                .map(|start| (start, entry.is_vulnerable()));
+            named.push(entry);
+        }
+    }
     let (has_cpe_data, mut has_names) = (named.iter().any(|entry| entry.is_vulnerable()), false);
     for entry in named {
         terms.add_cpe(&entry.criteria);

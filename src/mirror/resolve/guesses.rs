@@ -51,7 +51,7 @@ impl Resolver<'_> {
             }
         }
         suggested.sort_by_key(|(_, count)| Reverse(*count));
-        Ok((crate::nvd::distinct(meant), suggested))
+        Ok((crate::words::distinct(meant), suggested))
     }
 
     pub(super) fn products_of(&self, vendor: &str) -> Result<Candidates, StoreError> {

@@ -109,14 +109,11 @@ pub fn primary_cvss(cve: &Cve) -> Option<Score> {
     })
 }
 
+/// CVSS 3's, each with its lowest score.
+pub const BANDS: [(&str, f64); 4] = [("CRITICAL", 9.0), ("HIGH", 7.0), ("MEDIUM", 4.0), ("LOW", 0.1)];
+
 pub fn band(score: f64) -> &'static str {
-    match score {
-        9.0.. => "CRITICAL",
-        7.0.. => "HIGH",
-        4.0.. => "MEDIUM",
-        _ if score > 0.0 => "LOW",
-        _ => "NONE",
-    }
+    BANDS.iter().find(|(_, lowest)| score >= *lowest).map_or("NONE", |(name, _)| name)
 }
 
 pub fn metrics(cve: &Cve) -> Metrics {

@@ -8,10 +8,10 @@ use crate::{
     inventory::Component,
     matching::{Installed, Name, Platforms, Verdict, Version, squashed},
     mirror::{Checked, Question},
-    nvd::distinct,
     packages::{Ecosystem, Release},
     scan::{Package, rating::Claimed, report::Target},
     store::StoreError,
+    words::distinct,
 };
 
 impl Assessor<'_> {
@@ -28,6 +28,8 @@ impl Assessor<'_> {
         }
         self.has_matched_products = true;
         let (all, mut seen) = (self.check(&component.products, &installed)?, HashSet::new());
+        self.caveat = all.iter().find_map(|checked| checked.warning.clone()).or(self.caveat.take());
+        self.outdated.extend(all.iter().any(|checked| checked.only_newer_listed > 0).then(|| package.name.clone()));
         package.gap = match () {
             () if !self.has_all_cves() => {
                 gap(Gap::NoEcosystemData, "it has only a CPE, which needs the whole NVD mirror; run `nvd-mcp sync`")

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+
 use super::{Assessor, Gap, SUMMARY_CHARACTERS};
 use crate::{
     generated::records::Finding,
     inventory::Component,
     matching::Verdict,
     packages::{Advisory, Ecosystem, Purl, Ranges, Release},
-    records::cves::excerpt,
     scan::{
         Package,
         rating::{Claimed, floor_of, highest},
         report::Target,
     },
     store::StoreError,
+    words::excerpt,
 };
 
 const MAX_ID_BYTES: usize = 100;
@@ -83,18 +85,23 @@ impl Known {
         groups
     }
 
-    fn target(&self, fix: &Release, flaws: &[Vec<&Entry>], is_on_line: bool) -> Target {
-        let still: Vec<&Entry> =
-            self.entries.iter().filter(|entry| entry.ranges.verdict(fix) != Verdict::NotAffected).collect();
-        let is_in =
-            |entry: &Entry, flaw: &[&Entry]| flaw.iter().any(|its| its.ids.iter().any(|id| entry.ids.contains(id)));
-        let is_new = |entry: &&&Entry| entry.notice.is_none() && !flaws.iter().any(|flaw| is_in(entry, flaw));
-        Target {
-            version: fix.text.clone(),
-            is_on_line,
-            clears: flaws.iter().map(|flaw| !still.iter().any(|entry| is_in(entry, flaw))).collect(),
-            introduces: still.iter().filter(is_new).map(|entry| entry.ids[0].clone()).collect(),
+    /// One for each later fix.
+    fn targets(&self, version: &Release, flaws: &[Vec<&Entry>], depth: usize) -> Vec<Target> {
+        let mut by_id: HashMap<&String, usize> = HashMap::default();
+        for (index, flaw) in flaws.iter().enumerate() {
+            by_id.extend(flaw.iter().flat_map(|entry| &entry.ids).map(|id| (id, index)));
         }
+        let flaws_in = |entry: &Entry| Vec::from_iter(entry.ids.iter().filter_map(|id| by_id.get(id).copied()));
+        let entries: Vec<_> = self.entries.iter().map(|entry| (entry, flaws_in(entry))).collect();
+        let target = |fix: &Release| {
+            let (mut clears, mut introduces) = (vec![true; flaws.len()], Vec::new());
+            for (entry, own) in entries.iter().filter(|(entry, _)| entry.ranges.verdict(fix) != Verdict::NotAffected) {
+                own.iter().for_each(|&index| clears[index] = false);
+                introduces.extend((own.is_empty() && entry.notice.is_none()).then(|| entry.ids[0].clone()));
+            }
+            Target { version: fix.text.clone(), is_on_line: version.shares_line_with(fix, depth), clears, introduces }
+        };
+        self.fixes.iter().filter(|fix| fix.compare(version).is_gt()).map(target).collect()
     }
 }
 
@@ -138,8 +145,7 @@ impl Assessor<'_> {
             package.name.clone_from(name);
         }
         let depth = if ecosystem == Ecosystem::Go && package.name == Ecosystem::GO_STDLIB { 2 } else { 1 };
-        let later = known.fixes.iter().filter(|fix| fix.compare(&version).is_gt());
-        package.targets = later.map(|fix| known.target(fix, &flaws, version.shares_line_with(fix, depth))).collect();
+        package.targets = known.targets(&version, &flaws, depth);
         for (index, entries) in flaws.iter().enumerate() {
             let ids: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.ids).collect();
             let verdict = entries.iter().map(|entry| entry.ranges.verdict(&version)).max().unwrap_or_default();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use super::{link, remedy};
-use crate::{generated::records::Finding, nvd::distinct, scan::Report};
+use crate::{generated::records::Finding, scan::Report, words::distinct};
 
 fn reference(finding: &Finding) -> String {
     finding.purl.clone().unwrap_or_else(|| format!("{}@{}", finding.package, finding.version))

@@ -1,7 +1,7 @@
 //! A product check without a mirror. What NVD's API finds for the name goes into a mirror in memory,
 //! and is judged there by the same code.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use nvd_mcp_arguments::Cpe;
 use tokio::task::spawn_blocking;
@@ -10,8 +10,9 @@ use crate::{
     error::ToolError,
     generated::{arguments::NvdCheckProductArgs as Limits, queries::CvesQuery},
     mirror::{self, Checked, Question},
-    nvd::{Rows, distinct},
+    nvd::Rows,
     tools::Call,
+    words::distinct,
 };
 
 pub async fn check(
@@ -32,7 +33,8 @@ pub async fn check(
                 &source.page(&mut call.trace, &query, Rows::new(start, Limits::LIVE_PAGE)).await?.page.records,
             );
         }
-        left_out += total.saturating_sub(read.len() as u64);
+        // NVD has sent rows from another offset than was asked for.
+        left_out += total.saturating_sub(HashSet::<_>::from_iter(read.iter().map(|record| record.json())).len() as u64);
         records.extend(read);
     }
     call.warn(

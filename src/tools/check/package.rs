@@ -13,7 +13,7 @@ use crate::{
     },
     inventory::Component,
     matching::Verdict,
-    packages::{Ecosystem, Purl},
+    packages::{Advisory, Ecosystem, Purl},
     progress::Progress,
     records::object,
     scan::{Gap, Report, Scanner},
@@ -38,11 +38,12 @@ pub async fn check(
     let assessed = spawn_blocking(move || {
         let mut report = Report::new();
         let assessed = scanner.assess(&[ecosystem], &mut report, |assessor, _| {
-            let is_known = asked
-                .as_ref()
-                .map(|id| assessor.snapshot.advisories_called(id))
-                .transpose()?
-                .is_none_or(|found| !found.is_empty());
+            let called = asked.as_ref().map(|id| assessor.snapshot.advisories_called(id)).transpose()?;
+            let is_of_it = |json: &String| {
+                let advisory = serde_json::from_str::<Advisory>(json).unwrap_or_default();
+                !advisory.is_withdrawn() && !advisory.about(ecosystem, &component.key()).is_empty()
+            };
+            let is_known = called.is_none_or(|found| found.iter().any(is_of_it));
             Ok((assessor.all(std::slice::from_ref(&component))?.pop().unwrap_or_default(), is_known))
         });
         assessed.map(|assessed| (assessed, report))
@@ -118,7 +119,8 @@ fn item(finding: &Finding) -> ProductFinding {
 
 /// For a CVE that was asked about, and that no advisory of this version has.
 fn absent(id: String, is_known: bool) -> ProductFinding {
-    let reason = (!is_known).then(|| "No package advisory that is loaded has this id.".to_owned());
+    let reason = (!is_known)
+        .then(|| "No advisory of this package has this id. It may still include what that CVE names.".to_owned());
     let verdict = if is_known { Verdict::NotAffected } else { Verdict::Unknown }.name().to_owned();
     ProductFinding {
         id,

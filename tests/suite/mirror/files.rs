@@ -202,3 +202,25 @@ fn another_process_does_not_delete_the_log_of_a_server_with_several_readers() {
     assert!(setup.path("data/mirror.sqlite-wal").exists());
     assert_eq!(server.summary(&id(501)).ok()["data"]["id"], id(501));
 }
+
+#[test]
+fn an_extract_of_the_kev_catalog_stays_an_extract_when_it_comes_again() {
+    let (setup, extract) = (Setup::offline(), kev_catalog(hours_ago(1), &[id(1)]));
+    import(
+        &setup,
+        0,
+        "cves",
+        json_lines(&Vec::from_iter(cves(30).iter().map(|cve| with(cve, json!({"cisaExploitAdd": "2024-03-02"}))))),
+    );
+    for _ in 0..2 {
+        import(&setup, 0, "kev.json", &extract);
+        assert_eq!(setup.start().summary(&id(2)).ok()["data"]["isKnownExploited"], true);
+    }
+}
+
+#[test]
+fn a_feed_beside_an_unreadable_checksum_is_refused() {
+    let setup = Setup::offline();
+    setup.write("nvdcve-2.0-2024.meta", "<html>");
+    assert_mentions(import(&setup, 1, "nvdcve-2.0-2024.json", envelope("cve", &cves(1), hours_ago(1))), "checksum in");
+}

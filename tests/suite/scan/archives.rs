@@ -92,3 +92,18 @@ fn only_an_ecosystems_own_archive_makes_it_checked_and_an_export_keeps_that() {
         );
     }
 }
+
+#[test]
+fn a_first_archive_counts_only_under_osvs_name() {
+    let (setup, few) = (Setup::offline(), archive(&[advisory("GHSA-1", "npm", "leaf", "0..")]));
+    assert_mentions(import(&setup, 0, "ours.zip", &few), "may be an extract");
+    assert_mentions(import(&setup, 0, "npm-all (1).zip", &few), "counts as all");
+}
+
+#[test]
+fn a_scan_fetches_kev_again_if_that_failed_before() {
+    let (nvd, setup) = publisher();
+    nvd.fail_next_for("kev.json", [Fault::status(404, "")]);
+    assert_mentions(setup.run_to(1, &["scan", "package-lock.json"]), "KEV not updated");
+    assert_eq!(rows(&setup.scan(&["package-lock.json"])["findings"], &["kev"]), ["true"]);
+}

@@ -48,6 +48,52 @@ fn ranges_are_read_as_osv_defines_them() {
 }
 
 #[test]
+fn no_spelling_or_order_of_an_entry_clears_a_version_that_it_has() {
+    let setup = Setup::offline();
+    let events = |events: Value| json!([{"type": "ECOSYSTEM", "events": events}]);
+    let cases = [
+        ("2.0.1+cpu", json!({"ranges": events(json!([{"introduced": "0"}, {"last_affected": "2.0.1"}]))}), "affected"),
+        ("9.0.0", json!({"versions": ["v9.0"]}), "affected"),
+        (
+            "2.5",
+            json!({"ranges": events(json!([{"introduced": "2"}, {"fixed": "3"}, {"introduced": "1"}, {"fixed": "2"}]))}),
+            "affected",
+        ),
+        ("2.5", json!({"ranges": events(json!([{"fixed": "3"}])), "versions": ["1"]}), "unknown"),
+        ("2.5", json!({"ranges": events(json!([{"fixed": "2"}, {"introduced": "2"}]))}), ""),
+    ];
+    for (version, more, verdict) in cases {
+        let mut made = advisory("PYSEC-1", "PyPI", "leaf", "0..1");
+        made["affected"][0] = with(&made["affected"][0], more);
+        setup.load(&[made]);
+        setup.write("requirements.txt", format!("leaf=={version}"));
+        assert_eq!(rows(&setup.scan(&["requirements.txt"])["findings"], &["verdict"]).concat(), verdict, "{version}");
+    }
+}
+
+#[test]
+fn a_package_is_cleared_of_a_cve_only_by_its_own_advisory() {
+    let setup = with_one_finding();
+    let verdict = |purl| setup.json(&["check", purl, "--cveId", &id(1), "--json"])["items"][0]["verdict"].take();
+    assert_eq!(["pkg:npm/leaf@1.0.1", "pkg:npm/other@1.0.0"].map(verdict), ["not_affected", "unknown"]);
+}
+
+#[test]
+fn what_an_sbom_is_of_is_unchecked_without_its_archive_and_the_matchers_caveats_are_passed_on() {
+    let setup = with_one_finding();
+    let mut document: Value =
+        serde_json::from_str(&sbom(json!([{"name": "leaf", "purl": "pkg:npm/leaf@2.0.0"}]))).unwrap();
+    document["metadata"] = json!({"component": {"name": "tool", "purl": "pkg:pypi/tool@1.0"}});
+    setup.write("bom.json", document.to_string());
+    assert_eq!(rows(&setup.scan(&["bom.json"])["unchecked"], &["package", "reason"]), ["tool no_ecosystem_data"]);
+    let newer = configured(1, vec![json!({"vulnerable": true, "criteria": WIDGET.replacen('*', "9.0", 1)})]);
+    import(&setup, 0, "cves", json_lines(&[newer, with(&cve(2), json!({"configurations": 1}))]));
+    setup.write("bom.json", sbom(json!([{"name": "widget", "cpe": WIDGET.replacen('*', "1.0", 1)}])));
+    let warnings = setup.scan(&["bom.json"])["warnings"].take();
+    ["newer versions of widget", "could not be read in full"].iter().for_each(|part| assert_mentions(&warnings, part));
+}
+
+#[test]
 fn aliases_are_one_finding_with_nvds_score_kev_and_epss() {
     let setup = Setup::offline();
     let scored = with(

@@ -56,3 +56,34 @@ fn our_own_cyclonedx_vex_suppresses_once_its_state_is_changed() {
         </vulnerability></vulnerabilities></bom>"#;
     assert!(is_suppressed(&setup, xml));
 }
+
+#[test]
+fn a_link_into_an_sbom_holds_only_for_the_versions_that_it_clears() {
+    let setup = with_one_finding();
+    let listed = sbom(json!([{"bom-ref": "r", "name": "leaf", "purl": "pkg:npm/leaf@1.0.0"}]));
+    setup.write("bom.json", listed.replacen('{', r#"{"serialNumber": "urn:uuid:1", "#, 1));
+    for (versions, suppressed) in [
+        (json!([]), 1),
+        (json!([{"version": "1.0.0"}]), 1),
+        (json!([{"version": "0.9.0"}]), 0),
+        (json!([{"version": "1.0.0", "status": "affected"}]), 0),
+        (json!([{"range": "vers:npm/>=2"}]), 0),
+    ] {
+        let flaw = json!({"id": id(1), "analysis": {"state": "not_affected"}, "affects": [{"ref": "urn:cdx:1/1#r", "versions": versions}]});
+        setup.write("vex", json!({"bomFormat": "CycloneDX", "vulnerabilities": [flaw]}).to_string());
+        assert_eq!(setup.scan(&["bom.json", "--vex", "vex"])["totals"]["suppressed"], suppressed, "{versions}");
+    }
+}
+
+#[test]
+fn a_statement_on_one_vendors_product_says_nothing_of_anothers() {
+    let setup = Setup::offline();
+    import(&setup, 0, "cves", json_lines(&[configured(1, vec![json!({"vulnerable": true, "criteria": WIDGET})])]));
+    setup.write("bom.json", sbom(json!([{"name": "widget", "cpe": WIDGET.replacen('*', "1.0", 1)}])));
+    for (vendor, suppressed) in [("example", 1), ("other", 0)] {
+        let said =
+            json!({"vulnerability": id(1), "status": "not_affected", "products": [WIDGET.replace("example", vendor)]});
+        setup.write("vex", json!({"statements": [said]}).to_string());
+        assert_eq!(setup.scan(&["bom.json", "--vex", "vex"])["totals"]["suppressed"], suppressed, "{vendor}");
+    }
+}

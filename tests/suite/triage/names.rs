@@ -160,3 +160,11 @@ fn a_check_says_that_it_may_miss_a_record_whose_products_cannot_be_read() {
     let answer = server.call(CHECK, json!({"product": "widget", "version": "2"})).ok();
     assert_mentions(&answer["meta"]["warnings"], &format!("such as {}", id(2)));
 }
+
+#[test]
+fn a_cve_without_cpe_data_under_another_spelling_of_the_vendor_is_unknown() {
+    let other = listing(&cve(2), with(&affected_below("2"), json!({"vendor": "Acme", "product": "Widget"})));
+    let mut server = serving(&[configured(1, vec![below("example:widget", "1")]), other]);
+    let page = server.call(CHECK, json!({"product": "example:widget", "version": "1.5"})).ok();
+    assert_eq!(rows(&page["items"], &["id", "verdict"]), ["CVE-2024-0002 unknown"]);
+}

@@ -62,6 +62,9 @@ fn nvds_logic_and_platforms() {
         (json!({"cpeMatch": [below(WIDGET, "2")]}), json!({"cpeMatch": [platform("microsoft:windows:-", json!({}))]}));
     let jdk = platform("oracle:jdk", json!({"versionStartIncluding": "9"}));
     let joined = |configuration: Value| with(&cve(1), json!({"configurations": [configuration]}));
+    let on = |name| {
+        joined(json!({"nodes": [{"operator": "AND", "cpeMatch": [below(WIDGET, "2"), platform(name, json!({}))]}]}))
+    };
     let on_windows = joined(json!({"operator": "AND", "nodes": [own, windows]}));
     assert_verdicts(&[
         (on_windows.clone(), "1 c, 2 n, 1@Windows 10 a, 1@ubuntu n, 1@jdk 17 c"),
@@ -82,6 +85,13 @@ fn nvds_logic_and_platforms() {
         (nvd(":*:*:*:*:*:android", json!({})), "1@android a, 1@windows n"),
         (configured(1, vec![below("example:other", "9"), platform(WIDGET, json!({}))]), "1 u"),
         (listing(&on_windows, affected_below("2")), "1 c, 1@windows a, 1@linux n"),
+        (
+            listing(&on_windows, with(&affected_below("2"), json!({"platforms": ["Linux"]}))),
+            "1@linux a, 2@linux n, 1@macOS n",
+        ),
+        (on("oracle:jdk:1.8.0"), "1@jdk 8 a, 1@java 1.8 a, 1@jdk 7 n"),
+        (on("oracle:openjdk:17.0.1"), "1@jdk 17 c, 1@openjdk 17.0.1 a, 1@jdk 17.0.2 n, 1@jdk 11 n"),
+        (on("canonical:ubuntu_linux:22.04"), "1@ubuntu 22 c, 1@ubuntu 22.04 a, 1@ubuntu 20 n"),
     ]);
 }
 
@@ -112,6 +122,22 @@ fn an_assigners_lists() {
         (only(json!({"version": "1.2.3"})), "1.2.3-1 a, 1.2.3+build5 a, 1.2.3-rc1 n"),
         (only(json!({"version": "2.2.6 and earlier"})), "2.2.6 u, 3 u"),
         (only(commits.clone()), "1 u"),
+        (only(json!({"version": "v1.2.x"})), "1.1 n, 1.2.5 a, 1.3 n"),
+        (
+            listed(json!("affected"), json!([{"version": "v1.0", "lessThan": "v1.*", "status": "unaffected"}])),
+            "1.5 n, 2.0 a",
+        ),
+        (
+            listed(json!("unaffected"), json!([commits, {"version": "0", "lessThan": "5", "status": "unaffected"}])),
+            "4 n, 6 u",
+        ),
+        (
+            listed(
+                json!("affected"),
+                json!([{"version": "2.2 and earlier", "status": "affected"}, {"version": "0", "lessThan": "5", "status": "unaffected"}]),
+            ),
+            "2 u, 6 a",
+        ),
         (
             listed(json!("unaffected"), json!([commits, {"version": "1", "lessThan": "2", "status": "affected"}])),
             "1 a, 2 n",
@@ -171,4 +197,11 @@ fn the_upgrade_is_the_lowest_named_fix_outside_every_range() {
     for version in ["latest", "2.x", "2.4.*"] {
         server.call(CHECK, json!({"product": "widget", "version": version})).error("INVALID_INPUT");
     }
+}
+
+#[test]
+fn a_mistyped_score_costs_only_its_own_family() {
+    let metrics = json!({"cvssMetricV40": [{"cvssData": {"baseScore": "9.8"}}], "cvssMetricV31": [score("a", "Primary", "3.1", 7.5, None)]});
+    let item = judged(&mut serving(&[with(&nvd("", json!({})), json!({"metrics": metrics}))]), 1, "1", "");
+    assert_eq!((text(&item["verdict"]), &item["score"]), ("affected", &json!(7.5)));
 }
