@@ -1,7 +1,7 @@
 # What a model is told besides the tools. A word in backticks must be a tool, and a text is offered only with all of its tools.
 instructions:
   - Answers about vulnerabilities from NIST's National Vulnerability Database, with CISA KEV and EPSS.
-  - Is a version of a product or package affected, and what fixes it? Use `nvd_check_product`; do not compare versions yourself.
+  - Is a version of a product or package affected, and what fixes it? Use `nvd_check_product`; do not compare versions yourself. Name a language package by its purl.
   - Which of some CVEs, or of a scanner's output, come first? Use `nvd_triage_cves`.
   - For one CVE start with `nvd_get_cve_summary`, and use `nvd_get_cve` for references and every score. For several, use `nvd_get_cves`.
   - Find CVEs by keyword, weakness, score or exploitation with `nvd_search_cves`, which gives the oldest first. For what is new, use `nvd_get_recent_cves`.

@@ -159,7 +159,11 @@ tools:
     ttl: SEARCH_CACHE_TTL_SECONDS
     limits: {wordyKeyword: 4} # from this many words, an empty result of any search suggests fewer
     params:
-      keyword: &cveKeyword {type: Keyword, nvd: keywordSearch, description: Words that must all start a word of the description.}
+      keyword: &cveKeyword
+        type: Keyword
+        nvd: keywordSearch
+        description: Words that must all start a word of the description.
+        ifEmpty: Keywords match only descriptions, which seldom have a nickname such as Log4Shell. Try the product's name alone.
       keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: Match keyword as one phrase.}
       cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, nvd: cveIds, description: Only these CVEs.}
       cpeName: &cpeName

@@ -12,6 +12,8 @@ const PACKAGERS: [&str; 20] = [
     "generic", "aws", "azure", "gcp", "amd", "uek",
 ];
 
+const DISTRIBUTIONS: [&str; 7] = ["ubuntu", "debian", "raspbian", "centos", "red hat", "fedora", "freebsd"];
+
 #[derive(Debug, Clone)]
 pub struct Installed {
     /// As it is compared: without a distribution's additions.
@@ -58,6 +60,18 @@ fn base_of(text: &str) -> &str {
 
 /// `1.18.0` of `1:1.18.0+dfsg-6ubuntu14.4`. `None` if no distribution has added to it.
 fn upstream_of(typed: &str) -> Option<&str> {
+    // A banner: `8.9p1 Ubuntu-3`, or `2.4.41 (Ubuntu)`.
+    if let Some((version, rest)) = typed.split_once(' ') {
+        let rest = rest.trim_start_matches('(').to_ascii_lowercase();
+        return DISTRIBUTIONS
+            .iter()
+            .any(|name| rest.starts_with(name))
+            .then(|| upstream_of(version).unwrap_or(version));
+    }
+    // Debian's way to go back to an older release.
+    if let Some((_, real)) = typed.rsplit_once("really").filter(|(before, _)| before.ends_with(['+', '.', '~'])) {
+        return real.trim_start_matches(['.', '-']).split(['-', '+']).next();
+    }
     let epoch = typed.split_once(':').filter(|(epoch, _)| epoch.len() <= 2 && epoch.parse::<u8>().is_ok());
     let text = epoch.map_or(typed, |(_, rest)| rest);
     let starts_revision = |&(at, mark): &(usize, &str)| {
@@ -92,6 +106,9 @@ mod tests {
             ("7.74.0-1.3+deb11u7", "7.74.0"),
             ("1.2.13.dfsg-1", "1.2.13"),
             ("1.36.1-r15", "1.36.1"),
+            ("8.9p1 Ubuntu-3ubuntu0.10", "8.9p1"),
+            ("2.4.6 (Red Hat Enterprise Linux)", "2.4.6"),
+            ("5.6.1+really5.4.5-1", "5.4.5"),
             ("5.15.0-91-generic", "5.15.0"),
             ("2.0~rc1+dfsg1-2", "2.0~rc1"),
         ];

@@ -64,10 +64,17 @@ pub(super) fn open() -> (Intake, Mutex<Receiver<Job>>, Receiver<Delivery>) {
     )
 }
 
+/// The writer's work cannot be shared, so it should never wait for a core. Only Linux has a priority for each thread.
+pub(super) fn give_way_to_the_writer() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(5);
+}
+
 /// They end when the intake is dropped.
 pub(super) fn start_workers<'scope>(scope: &'scope Scope<'scope, '_>, queue: &'scope Mutex<Receiver<Job>>) {
     for _ in 0..thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS)) {
         scope.spawn(move || {
+            give_way_to_the_writer();
             for (batch, done) in std::iter::from_fn(|| lock(queue).recv().ok()) {
                 let _ = done.send(batch.prepare());
             }

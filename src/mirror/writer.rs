@@ -153,8 +153,10 @@ impl Writer {
         let (mut intake, queue, deliveries) = intake::open();
         thread::scope(|scope| {
             intake::start_workers(scope, &queue);
-            let producer =
-                scope.spawn(move || produce(&mut intake).and_then(|produced| intake.flush().map(|()| produced)));
+            let producer = scope.spawn(move || {
+                intake::give_way_to_the_writer();
+                produce(&mut intake).and_then(|produced| intake.flush().map(|()| produced))
+            });
             // While the other threads get ahead, and not at the last commit, when they would all wait.
             self.empty_large_log();
             self.commit(|connection, state| {

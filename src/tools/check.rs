@@ -2,11 +2,13 @@
 
 mod live;
 mod package;
+mod typed;
 
 use std::sync::Arc;
 
-use nvd_mcp_arguments::{Cpe, quoted};
+use nvd_mcp_arguments::quoted;
 use serde_json::json;
+use typed::Typed;
 
 use super::{Answer, Call, paging::Walk};
 use crate::{
@@ -15,7 +17,7 @@ use crate::{
         arguments::NvdCheckProductArgs,
         records::{Candidate, Evidence, ProductCheck, ProductFinding},
     },
-    matching::{Installed, Name, Platforms, Verdict, cpe, name_key},
+    matching::{Name, Platforms, Verdict},
     mirror::{Checked, Judged, Question, Table},
     packages::{Kind, Purl},
     records::object,
@@ -24,69 +26,8 @@ use crate::{
 const BACKPORTS: &str = "product is a distribution's package, whose backported fixes neither NVD nor these advisories know. \
     Ask its security tracker, or send the upstream product's name and version.";
 
-/// What was typed, taken apart.
-struct Typed {
-    vendor: String,
-    product: String,
-    version: Option<String>,
-    platform: String,
-}
-
 fn invalid(field: &str, message: String) -> ToolError {
     ToolError::new(Code::InvalidInput, message).with("field", field)
-}
-
-impl Typed {
-    fn new(args: &NvdCheckProductArgs) -> Result<Self, ToolError> {
-        let (vendor, product) = args.product.split_once(':').unwrap_or(("", &args.product));
-        let mut typed = Self {
-            vendor: args.vendor.clone().unwrap_or(vendor.to_owned()),
-            product: product.to_owned(),
-            version: args.version.clone(),
-            platform: args.platform.clone().unwrap_or_default(),
-        };
-        if vendor.eq_ignore_ascii_case("cpe") {
-            let no_product = || {
-                invalid("product", "product is no CPE name of a product. Use the form cpe:2.3:a:vendor:product.".into())
-            };
-            let name: Cpe = args.product.parse().map_err(|_| no_product())?;
-            let given = |index: usize| {
-                name.attributes()
-                    .get(index)
-                    .filter(|value| !matches!(value.as_str(), cpe::ANY | "-"))
-                    .map(|value| value.replace('\\', ""))
-            };
-            (typed.vendor, typed.product) = (given(1).unwrap_or_default(), given(2).ok_or_else(no_product)?);
-            typed.version = typed
-                .version
-                .or(given(3).map(|version| given(4).map_or(version.clone(), |update| format!("{version}-{update}"))));
-            typed.platform.extend(given(8).map(|software| format!(",{software}")));
-        } else if let (None, Some((name, version))) = (&typed.version, product.rsplit_once([' ', '@', '/', ':'])) {
-            // "nginx 1.18.0", but not "Windows 10".
-            if version.contains('.') && version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) {
-                (typed.product, typed.version) = (name.to_owned(), Some(version.to_owned()));
-            }
-        }
-        match name_key(&typed.product).is_empty() {
-            true => {
-                Err(invalid("product", "product has no name after its vendor. Send one such as apache:log4j.".into()))
-            }
-            false => Ok(typed),
-        }
-    }
-
-    fn installed(&self) -> Result<Option<Installed>, ToolError> {
-        let parse = |text: &str| {
-            let problem = || {
-                format!(
-                    "version {} cannot be compared. Send one release, such as 1.18.0, or leave it out.",
-                    quoted(text)
-                )
-            };
-            Installed::parse(text.trim_start_matches('=')).ok_or_else(|| invalid("version", problem()))
-        };
-        self.version.as_deref().map(parse).transpose()
-    }
 }
 
 pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArgs) -> Result<Answer, ToolError> {

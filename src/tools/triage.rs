@@ -64,8 +64,8 @@ fn wanted(call: &mut Call, args: &Args) -> Result<Vec<CveId>, ToolError> {
     let others: BTreeSet<&str> = words.filter(|word| OTHER_IDS.iter().any(|start| word.starts_with(start))).collect();
     if let Some(first) = others.first() {
         call.warn(format!(
-            "Only CVE ids are ranked. The text also has {} others, such as {}.",
-            others.len(),
+            "Only CVE ids are ranked. The text also has {}, such as {}.",
+            crate::words::counted(others.len(), "other id"),
             nvd_mcp_arguments::quoted(first)
         ));
     }
@@ -122,13 +122,16 @@ pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, 
     };
     if data.unchecked + data.missing > 0 {
         call.warn(format!(
-            "{} ids could not be ranked and come last, which does not make them low risks.",
+            "{} of the ids could not be ranked and come last, which does not make them low risks.",
             data.unchecked + data.missing
         ));
     }
     let without_epss = ranked.iter().filter(|(.., risk)| risk.as_ref().is_ok_and(|risk| risk.epss.is_none())).count();
     if without_epss > 0 {
-        call.warn(format!("{without_epss} CVEs were ranked without EPSS: they are too new for it, or `nvd-mcp sync` has not loaded it."));
+        call.warn(format!(
+            "EPSS has no score for {}: too new for it, or `nvd-mcp sync` has not loaded it.",
+            crate::words::counted(without_epss, "ranked CVE")
+        ));
     }
     walk.cut(call, object(&data), &ranked, args.page_size.given, |(id, lookup, _)| object(&item(id, lookup))).await
 }

@@ -261,13 +261,14 @@ fn an_empty_result_names_the_blind_spot_that_may_explain_it() {
         ("nvd_search_cpe_matches", json!({"cveId": id(1)}), "CPE data"),
         ("nvd_search_cves", json!({"keyword": "one two three four"}), "4 words"),
         ("nvd_get_recent_cves", json!({"keyword": "one two three four"}), "4 words"),
+        ("nvd_search_cves", json!({"keyword": "log4shell"}), "only descriptions"),
         ("nvd_search_cpes", json!({"keyword": "one OR two"}), "not operators"),
         ("nvd_get_cve_history", json!({"cveId": id(1)}), "does not know"),
     ];
     for (tool, arguments, phrase) in cases {
         assert_mentions(&server.call(tool, arguments).ok()["meta"]["warnings"], phrase);
     }
-    assert_eq!(server.call("nvd_search_cves", json!({"keyword": "one"})).ok()["meta"]["warnings"], json!([]));
+    assert_eq!(server.call("nvd_search_cves", json!({"noRejected": true})).ok()["meta"]["warnings"], json!([]));
 }
 
 #[test]

@@ -168,3 +168,23 @@ fn a_cve_without_cpe_data_under_another_spelling_of_the_vendor_is_unknown() {
     let page = server.call(CHECK, json!({"product": "example:widget", "version": "1.5"})).ok();
     assert_eq!(rows(&page["items"], &["id", "verdict"]), ["CVE-2024-0002 unknown"]);
 }
+
+#[test]
+fn a_servers_banner_and_an_everyday_name_are_understood() {
+    let names = ["openbsd:openssh", "apache:http_server", "postgresql:postgresql"];
+    let mut server =
+        serving(&Vec::from_iter((1..).zip(names).map(|(number, name)| configured(number, vec![below(name, "99")]))));
+    for (typed, name, version, is_packaged) in [
+        ("OpenSSH_8.9p1 Ubuntu-3ubuntu0.10", names[0], "8.9p1", true),
+        ("Apache/2.4.41 (Ubuntu)", names[1], "2.4.41", true),
+        ("apache httpd 2.4.49", names[1], "2.4.49", false),
+        ("postgres:14.2", names[2], "14.2", false),
+    ] {
+        let page = server.call(CHECK, json!({"product": typed})).ok();
+        assert_eq!(
+            json!([page["data"]["resolved"], page["data"]["version"], page["data"]["affected"]]),
+            json!([[name], version, 1])
+        );
+        assert_eq!(page["meta"]["warnings"].to_string().contains("backport"), is_packaged, "{typed}");
+    }
+}

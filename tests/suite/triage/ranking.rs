@@ -54,7 +54,7 @@ fn ids_are_picked_from_any_text_and_a_failed_request_leaves_its_ids_unchecked() 
         (ids([2, 1, 9999]), &json!(ids([9999])))
     );
     assert_mentions(&answer["meta"]["warnings"], "GHSA-abcd-efgh-ijkl");
-    assert_mentions(&answer["meta"]["warnings"], "without EPSS");
+    assert_mentions(&answer["meta"]["warnings"], "EPSS has no score for 2");
 
     nvd.fail_next([Fault::None, Fault::status(503, "")]);
     let data = server.call(TRIAGE, json!({"cveIds": ids(3..=1002)})).ok()["data"].clone();
