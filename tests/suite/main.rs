@@ -7,6 +7,7 @@ mod doctor;
 mod faults;
 mod guidance;
 mod listing;
+mod manual;
 mod mirror;
 mod paging;
 mod portfolio;

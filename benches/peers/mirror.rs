@@ -1,28 +1,22 @@
-//! The mirror beside crowbar-cli, on the real corpus replicated to 430,000 records. Linux only.
-//!
-//! docs/performance.md has the method and the figures.
-
-mod measuring;
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../tests/suite"]
-mod suite {
-    pub mod support;
-}
+//! The mirror beside crowbar-cli, on the real corpus replicated to 430,000 records.
 
 use std::{
     collections::BTreeMap,
-    env, fs,
+    fs,
     io::{BufRead, BufReader, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use measuring::{Pipe, medians, megabytes, row};
 use serde_json::{Value, json};
-use suite::support::*;
+
+use crate::{
+    measuring::{Pipe, medians, megabytes, real_data, row},
+    suite::support::*,
+};
 
 const SIZES: [usize; 2] = [43_000, 430_000];
 const LOOKUPS: usize = 500;
@@ -58,10 +52,6 @@ const PRODUCTS: [(&str, &str); 11] = [
     ("php", "7.4.3"),
     ("firefox", "100.0"),
 ];
-
-fn folder_in(variable: &str) -> PathBuf {
-    env::var_os(variable).unwrap_or_else(|| panic!("set {variable}: see docs/performance.md")).into()
-}
 
 /// Yearly feeds, where crowbar-cli looks for them.
 struct Feeds {
@@ -108,7 +98,7 @@ impl Feeds {
     /// With no network.
     fn crowbar(&self, program: &str) -> Command {
         let mut command = self.setup.command("unshare");
-        command.args(["--map-root-user", "--net"]).arg(folder_in("CROWBAR_BIN").join(program));
+        command.args(["--map-root-user", "--net"]).arg(program);
         command.env("CROWBAR_HOME", self.setup.path("crowbar")).env("CROWBAR_NO_AUTO_UPDATE", "1");
         command.env("CROWBAR_MIRROR", "http://127.0.0.1:1");
         command
@@ -140,13 +130,12 @@ fn lookups(pipe: &mut Pipe, [tool, key, expected]: [&str; 3], ids: &[String]) ->
     pipe.calls(tool, ids.iter().map(|id| json!({key: id})), expected)
 }
 
-fn main() {
-    let corpus = fs::File::open(folder_in("NVD_MCP_SHARED").join("nvd/corpus/cves.jsonl.gz")).unwrap();
+pub fn measure() {
+    let corpus = fs::File::open(real_data().join("nvd/corpus/cves.jsonl.gz")).unwrap();
     let with_id = |line: String| (text(&serde_json::from_str::<Value>(&line).unwrap()["id"]).to_owned(), line);
     let corpus: Vec<_> = BufReader::new(GzDecoder::new(corpus)).lines().map(|line| with_id(line.unwrap())).collect();
     let [small, large] = SIZES.map(|count| Feeds::new(&corpus, count));
 
-    println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
     let [their_time, their_peak] = run(large.crowbar("crowbar").args(["build", "--quick"]));
     let [small_time, time, peak] = medians(3, || {
         let ([small_time, _], [time, peak]) = (small.import(), large.import());

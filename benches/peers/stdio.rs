@@ -1,13 +1,4 @@
-//! Start-up, memory and cached calls, each beside a peer or floor in the same run. Linux only.
-//!
-//! docs/performance.md has the method and the figures.
-
-mod measuring;
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../tests/suite"]
-mod suite {
-    pub mod support;
-}
+//! Start-up, memory and cached calls, each beside a peer or floor in the same run.
 
 use std::{
     env,
@@ -15,9 +6,12 @@ use std::{
     process::Command,
 };
 
-use measuring::{Pipe, medians, record, row};
 use serde_json::json;
-use suite::support::*;
+
+use crate::{
+    measuring::{Pipe, medians, record, row},
+    suite::support::*,
+};
 
 const ROUNDS: usize = 15;
 const CALLS_PER_ROUND: usize = 2000;
@@ -30,17 +24,14 @@ impl Pipe {
 }
 
 /// Reads a line and writes a prepared reply.
-fn be_the_floor(reply: &str) {
+pub fn be_the_floor(reply: &str) {
     let mut stdout = std::io::stdout().lock();
     for _ in std::io::stdin().lock().lines() {
         stdout.write_all(reply.as_bytes()).unwrap();
     }
 }
 
-fn main() {
-    if let Ok(reply) = env::var("FLOOR_REPLY") {
-        return be_the_floor(&reply);
-    }
+pub fn measure() {
     let nvd = Mock::start((0..DISTINCT_CVES).map(record).collect());
     let setup = Setup::new(&nvd.url);
     let mut filler = setup.start();
@@ -55,7 +46,6 @@ fn main() {
     };
     let repeated = |pipe: &mut Pipe| pipe.summaries(std::iter::repeat_n(1, CALLS_PER_ROUND));
 
-    println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
     let [our_start, node_start, our_idle, node_idle] = medians(ROUNDS, || {
         let ((ours, our_start), (node, node_start)) = (ours(), node());
         [our_start, node_start, ours.megabytes(), node.megabytes()]
@@ -73,15 +63,25 @@ fn main() {
     );
     let (size, mut floor) =
         (server.reply.len(), Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)));
-    let [in_memory, on_disk, at_least, in_node] = medians(ROUNDS, || {
-        [repeated(&mut server), ours().0.summaries(0..CALLS_PER_ROUND), repeated(&mut floor), repeated(&mut peer)]
+    let with_mirror = Setup::offline();
+    import(&with_mirror, 0, "records", json_lines(&Vec::from_iter((0..DISTINCT_CVES).map(record))));
+    let [in_memory, on_disk, mirrored, at_least, in_node] = medians(ROUNDS, || {
+        let mirrored = Pipe::ready(&mut with_mirror.command(Setup::binary())).0.summaries(0..CALLS_PER_ROUND);
+        [
+            repeated(&mut server),
+            ours().0.summaries(0..CALLS_PER_ROUND),
+            mirrored,
+            repeated(&mut floor),
+            repeated(&mut peer),
+        ]
     });
     row(&format!("Cached summary of {size} bytes"), "µs", in_memory, ("floor", at_least));
     row("The same, first read from disk", "µs", on_disk, ("floor", at_least));
+    row("The same, from the mirror", "µs", mirrored, ("floor", at_least));
     row("Cached summary", "µs", in_memory, ("Node", in_node));
 
     let mut server = ours().0;
     let sizes: Vec<_> = (0..10).map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1).collect();
     row(&format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"), "MB", sizes[9], ("after 10,000", sizes[0]));
-    println!("\nMB after each 10,000 calls: {sizes:.1?}");
+    eprintln!("MB after each 10,000 calls: {sizes:.1?}");
 }

@@ -1,13 +1,4 @@
-//! The team server beside a minimal one on the TypeScript SDK, and under load during a sync. Linux only.
-//!
-//! docs/performance.md has the method and the figures.
-
-mod measuring;
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../tests/suite"]
-mod suite {
-    pub mod support;
-}
+//! The team server beside a minimal one on the TypeScript SDK, and under load during a sync.
 
 use std::{
     io::{BufRead, BufReader},
@@ -16,9 +7,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use measuring::{medians, megabytes, record, row};
 use serde_json::json;
-use suite::support::*;
+
+use crate::{
+    measuring::{medians, megabytes, record, row},
+    suite::support::*,
+};
 
 const CACHED_CVES: usize = 1000;
 const MIRRORED_CVES: usize = 30_000;
@@ -109,11 +103,10 @@ fn during_syncs() {
         (clients.join().unwrap(), syncs, sizes.join().unwrap())
     });
     row("Memory after 60 s of 200 connections", "MB", sizes[5], ("after 20 s", sizes[1]));
-    println!("\nNo error in {rate:.0} requests a second, during {syncs} full syncs. MB every 10 s: {sizes:.1?}");
+    eprintln!("No error in {rate:.0} requests a second, during {syncs} full syncs. MB every 10 s: {sizes:.1?}");
 }
 
-fn main() {
-    println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
+pub fn measure() {
     beside_node();
     during_syncs();
 }

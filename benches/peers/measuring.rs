@@ -1,9 +1,9 @@
 //! What the benchmarks measure with.
-#![allow(dead_code, reason = "no benchmark uses all of it")]
 
 use std::{
     fs,
     io::{BufRead, BufReader, Write},
+    path::PathBuf,
     process::{Child, ChildStdout, Command, Stdio},
     time::Instant,
 };
@@ -97,6 +97,10 @@ pub fn medians<const N: usize>(count: usize, mut round: impl FnMut() -> [f64; N]
         values.sort_by(f64::total_cmp);
         values[count / 2]
     })
+}
+
+pub fn real_data() -> PathBuf {
+    std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED to the folder of real data").into()
 }
 
 pub fn row(measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64)) {

@@ -1,24 +1,18 @@
-//! `scan` beside osv-scanner, and a run's time as a portfolio grows. Linux only.
-//!
-//! docs/performance.md has the method and the figures.
-
-mod measuring;
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../tests/suite"]
-mod suite {
-    pub mod support;
-}
+//! `scan` beside osv-scanner, and a run's time as a portfolio grows.
 
 use std::{
-    env, fs,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     time::Instant,
 };
 
-use measuring::{medians, row};
 use serde_json::json;
-use suite::support::*;
+
+use crate::{
+    measuring::{medians, real_data, row},
+    suite::support::*,
+};
 
 const ROUNDS: usize = 7;
 const ECOSYSTEMS: [&str; 5] = ["crates.io", "Go", "Maven", "npm", "PyPI"];
@@ -34,13 +28,14 @@ fn timed(command: &mut Command, expected: &str) -> f64 {
 }
 
 fn beside_osv_scanner(setup: &Setup, files: &[PathBuf]) {
-    let peer = env::var_os("OSV_SCANNER").expect("set OSV_SCANNER to the program");
     for file in files {
         let expected = fs::read_to_string(file.with_file_name("expected.tsv")).unwrap();
         let last_id = expected.split_whitespace().last().unwrap_or("[]");
         let [ours, theirs] = medians(ROUNDS, || {
             let mut scanner = setup.command("unshare");
-            scanner.arg("-n").arg(&peer).env("OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY", setup.folder.path());
+            scanner
+                .args(["--map-root-user", "--net", "osv-scanner"])
+                .env("OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY", setup.folder.path());
             scanner.args([
                 "scan",
                 "source",
@@ -98,8 +93,8 @@ fn growing(setup: &Setup, files: &[PathBuf]) {
     }
 }
 
-fn main() {
-    let shared = PathBuf::from(env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED to the folder of real data"));
+pub fn measure() {
+    let shared = real_data();
     let (setup, inside) = (Setup::offline(), |folder: &Path| {
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
     });
@@ -123,9 +118,7 @@ fn main() {
         .filter(|file| !file.ends_with("expected.tsv"))
         .collect();
     files.sort();
-    println!(
-        "Importing the five archives, once: {loading:.0} ms\n\n| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|"
-    );
+    eprintln!("Importing the five archives, once: {loading:.0} ms");
     beside_osv_scanner(&setup, &files);
     growing(&setup, &files);
 }
