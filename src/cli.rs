@@ -238,7 +238,8 @@ fn print_completions(shell: Shell) -> ExitCode {
     // Not straight to stdout, where the generator would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command(true), "nvd-mcp", &mut script);
-    print_bytes(&script)
+    // Its script for bash spells the hyphen of the program's name in two ways, and then matches no subcommand.
+    print_bytes(String::from_utf8_lossy(&script).replace("nvd__subcmd__mcp", "nvd__mcp").as_bytes())
 }
 
 fn failed(problem: String) -> ExitCode {

@@ -80,8 +80,9 @@ pub fn run(given: &ArgMatches) -> Result<ExitCode, String> {
         return Ok(printed);
     }
     let file = file.ok_or("There is no home directory. Name the client's file with --file.")?;
-    let outcome =
-        write(&file, client, &entry).map_err(|problem| format!("{} was not changed: {problem}.", file.display()))?;
+    let outcome = write(&file, client, &entry).map_err(|problem| {
+        format!("{} was not changed: {problem}. Without --write, this prints the entry to add by hand.", file.display())
+    })?;
     done(&format!("{} {outcome}. Restart the client. {key_hint}", file.display()))
 }
 

@@ -13,13 +13,13 @@ const FOLDER: &str = "node_modules/";
 /// Far more than npm makes. Each level of version 1 reads all that is inside it again.
 const MAX_DEPTH: usize = 64;
 
-/// Most of the file is what this skips.
+/// Most of the file is what this skips. A value of another type counts as absent.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Package<'a> {
-    name: Text<'a>,
-    version: Text<'a>,
-    link: Option<bool>,
+    name: Option<&'a RawValue>,
+    version: Option<&'a RawValue>,
+    link: Option<&'a RawValue>,
     dependencies: Option<&'a RawValue>,
     dev_dependencies: Option<&'a RawValue>,
     optional_dependencies: Option<&'a RawValue>,
@@ -40,30 +40,44 @@ impl Package<'_> {
     }
 }
 
+fn texts(values: [Option<&RawValue>; 2]) -> [Text<'_>; 2] {
+    values.map(|value| value.and_then(|value| json(value.get()).ok()).unwrap_or_default())
+}
+
+fn object(value: Option<&RawValue>) -> Option<&str> {
+    value.map(RawValue::get).filter(|text| text.starts_with('{'))
+}
+
+fn entries(object: &str) -> Result<impl Iterator<Item = (String, Package<'_>)>, String> {
+    let entries: BTreeMap<String, Option<Package>> =
+        json(object).map_err(|_| "one of its packages is no object, or has a key twice. Run npm install again")?;
+    Ok(entries.into_iter().map(|(key, package)| (key, package.unwrap_or_default())))
+}
+
 fn given(text: &str) -> Option<&str> {
     Some(text.trim()).filter(|text| !text.is_empty())
 }
 
 pub fn read(document: &Members) -> Read {
-    let (mut inventory, member) = (Inventory::default(), |key| document.get(key).map(|value| value.get()));
-    let [name, version] =
-        ["name", "version"].map(|key| member(key).and_then(|text| json::<Text>(text).ok()).unwrap_or_default());
+    let (mut inventory, member) = (Inventory::default(), |key| document.get(key).copied());
+    let [name, version] = texts(["name", "version"].map(member));
     inventory.subjects.extend(given(&name).map(|name| Component::package(Npm, name, given(&version))));
-    let packages: BTreeMap<String, Package> =
-        match (member("packages"), member("lockfileVersion"), member("dependencies")) {
-            (Some(packages), ..) => json(packages)?,
-            (None, None | Some("1"), Some(nested)) => by_path("", nested, 0)?.into_iter().collect(),
-            (None, Some("1"), None) => BTreeMap::new(),
-            _ => return Err("it has no list of packages. Run npm install again".to_owned()),
-        };
+    let [listed, nested] = ["packages", "dependencies"].map(member).map(object);
+    let packages: BTreeMap<String, Package> = match (listed, member("lockfileVersion").map(RawValue::get), nested) {
+        (Some(listed), ..) => entries(listed)?.collect(),
+        (None, None | Some("1"), Some(nested)) => by_path("", nested, 0)?.into_iter().collect(),
+        (None, Some("1"), None) => BTreeMap::new(),
+        _ => return Err("it has no list of packages. Run npm install again".to_owned()),
+    };
     let (paths, mut place) = (HashSet::from_iter(packages.keys()), String::new());
     for (path, package) in &packages {
         match path.rsplit_once(FOLDER) {
             // It leads to a workspace, which has an entry of its own.
-            _ if package.link == Some(true) => continue,
+            _ if package.link.is_some_and(|link| link.get() == "true") => continue,
             None => drop(inventory.roots.insert(path.clone())),
             Some((_, installed_as)) => {
-                let (name, version) = (given(&package.name).unwrap_or(installed_as), given(&package.version));
+                let [name, version] = texts([package.name, package.version]);
+                let (name, version) = (given(&name).unwrap_or(installed_as), given(&version));
                 let (name, version) =
                     version.and_then(alias).map_or((name, version), |(name, version)| (name, Some(version)));
                 inventory.add(path, Component::package(Npm, name, version.filter(|version| !is_place(version))));
@@ -90,10 +104,10 @@ fn by_path<'a>(folder: &str, nested: &'a str, depth: usize) -> Result<Vec<(Strin
         return Err("it is nested too deeply".to_owned());
     }
     let mut all = Vec::new();
-    for (name, mut package) in json::<Option<BTreeMap<String, Package>>>(nested)?.unwrap_or_default() {
+    for (name, mut package) in entries(nested)? {
         let path = format!("{folder}{FOLDER}{name}");
-        if let Some(inner) = package.dependencies.take() {
-            all.extend(by_path(&format!("{path}/"), inner.get(), depth + 1)?);
+        if let Some(inner) = object(package.dependencies.take()) {
+            all.extend(by_path(&format!("{path}/"), inner, depth + 1)?);
         }
         all.push((path, package));
     }

@@ -62,9 +62,8 @@ impl Range {
         // One stretch may end where the next begins, in either order.
         let count = |opens| passed.clone().filter(|(edge, _)| (*edge == Edge::Introduced) == opens).count();
         let rank = |edge: &Edge| match edge {
-            Edge::LastAffected => 3,
             Edge::Introduced if count(true) + usize::from(self.is_from_the_start) > count(false) => 2,
-            _ => u8::from(*edge == Edge::Fixed),
+            _ => u8::from(*edge != Edge::Introduced),
         };
         match passed
             .clone()

@@ -35,7 +35,6 @@ pub struct Gain {
     pub title: String,
     pub removes: Tally,
     pub percent: f64,
-    #[serde(skip)]
     risk: u64,
 }
 

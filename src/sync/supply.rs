@@ -12,8 +12,8 @@ use crate::{
     source::Upstream,
 };
 
-/// Downloads what a scan of these ecosystems lacks, or downloaded too long ago: their archives, KEV and
-/// EPSS. Which ecosystems those are is all that the request tells. Gives what failed, as sentences.
+/// Downloads the archives that a scan of these ecosystems lacks, or downloaded too long ago, and with them KEV and EPSS.
+/// Those two alone are left to `sync`, or their outage would stall every check. Gives what failed, as sentences.
 pub fn supply(
     mirror: &Mirror,
     upstream: &Arc<Upstream>,
@@ -29,10 +29,7 @@ pub fn supply(
         Vec::from_iter(ecosystems.iter().copied().filter(is_due))
     };
     let held = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?.unwrap_or_default();
-    let is_downloaded =
-        |ecosystem: &Ecosystem| held.archives.get(ecosystem.name()).is_some_and(|held| held.is_downloaded);
-    let lacks_enrichment = (held.kev.is_none() || held.epss.is_none()) && ecosystems.iter().any(is_downloaded);
-    if config.mode != Mode::Online || lacking(&held).is_empty() && !lacks_enrichment {
+    if config.mode != Mode::Online || lacking(&held).is_empty() {
         return Ok(Vec::new());
     }
     let mut writer = Writer::wait_for(config, false, progress)?;
@@ -41,7 +38,7 @@ pub fn supply(
     let wanted = lacking(&sync.writer.state);
     sync.archives(&wanted)?;
     // If no archive came, the network is down, and the wait would only be longer.
-    if wanted.is_empty() || sync.problems.len() < wanted.len() {
+    if sync.problems.len() < wanted.len() {
         sync.enrichments()?;
     }
     Ok(sync.problems)

@@ -137,3 +137,21 @@ fn there_is_colour_only_on_a_terminal_and_not_under_no_color() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs bash"]
+fn bash_completes_commands_their_values_and_a_tools_flags() {
+    let setup = Setup::offline();
+    setup.write("script", printed(&setup, &["completions", "bash"]));
+    let complete = r#"source script; COMP_WORDS=(nvd-mcp "$@"); COMP_CWORD=$#
+        _nvd__mcp nvd-mcp "${COMP_WORDS[$#]}" "${COMP_WORDS[$#-1]}"; echo "${COMPREPLY[*]}""#;
+    for (typed, expected) in [
+        ("doc", "doctor"),
+        ("setup cu", "cursor"),
+        ("call nvd_sta", "nvd_status"),
+        ("call nvd_get_cve --cv", "--cveId"),
+    ] {
+        let output = setup.command("bash").args(["-c", complete, "bash"]).args(typed.split(' ')).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected);
+    }
+}

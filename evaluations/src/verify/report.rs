@@ -237,7 +237,7 @@ pub struct Summary {
 }
 
 /// So that a shell's `-eq 100` works.
-fn number(value: f64) -> Value {
+pub fn number(value: f64) -> Value {
     if value.fract() == 0.0 { (value as i64).into() } else { value.into() }
 }
 

@@ -81,6 +81,11 @@ struct Given(Map<String, Value>);
 impl Given {
     fn take<T: for<'de> Deserialize<'de>>(&mut self, key: &str) -> Result<Option<T>, Fatal> {
         let value = self.0.shift_remove(key).unwrap_or_default();
+        // As people type them: `"High"`, `"15000"`, `15000.0`.
+        let value = match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
+            Some(number) if number.is_finite() => super::report::number(number),
+            _ => value.as_str().map_or(value.clone(), |word| word.trim().to_lowercase().into()),
+        };
         serde_json::from_value(value).map_err(|error| format!("The setting {key} is not valid: {error}."))
     }
 

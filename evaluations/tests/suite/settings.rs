@@ -17,7 +17,7 @@ fn thresholds_decide_the_exit_code_and_flags_outrank_the_file() {
     check(1, "--conformance-threshold=98.26");
     check(1, "--fail-on-severity=high");
     check(1, "--fail-on-severity=low");
-    home.write(".mcp-verify.json", "\u{feff}{\r\n\"failOnSeverity\": \"high\"}\r\n");
+    home.write(".mcp-verify.json", "\u{feff}{\r\n\"failOnSeverity\": \" High\", \"timeout\": \"15000.0\"}\r\n");
     check(1, "--no-color");
     check(0, "--fail-on-severity=none");
     home.write("other.json", "{}");

@@ -17,15 +17,19 @@ const NICKNAMES: [(&[&str], &str, &str); 4] = [
     (&["golang"], "golang", "go"),
 ];
 
+fn is_dotted_number(word: &str) -> bool {
+    let after_digits = word.trim_start_matches('v').strip_prefix(|c: char| c.is_ascii_digit());
+    after_digits.is_some_and(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.'))
+}
+
 /// `nginx 1.18.0` or `OpenSSH_8.9p1 Ubuntu-3`, but not `Windows 10` or `windows_8.1`.
 fn name_and_version(text: &str) -> Option<(&str, &str)> {
     let split = |(at, mark): (usize, &str)| {
         let (name, version) = (&text[..at], &text[at + 1..]);
         let first_word = version.split(' ').next()?;
-        let is_version =
-            first_word.contains('.') && first_word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
         let is_whole = first_word == version || Installed::parse(version).is_some();
-        (is_version && is_whole && (mark != "_" || name.eq_ignore_ascii_case("openssh"))).then_some((name, version))
+        (is_dotted_number(first_word) && is_whole && (mark != "_" || name.eq_ignore_ascii_case("openssh")))
+            .then_some((name, version))
     };
     text.rmatch_indices([' ', '@', '/', ':', '_']).find_map(split)
 }
@@ -40,11 +44,8 @@ pub struct Typed {
 impl Typed {
     pub fn new(args: &NvdCheckProductArgs) -> Result<Self, ToolError> {
         // An image's tag, as in `postgres:14.2`, is a version.
-        let is_name = |(_, rest): &(&str, &str)| {
-            args.version.is_some()
-                || !rest.contains('.')
-                || !rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'))
-        };
+        let is_name =
+            |(_, rest): &(&str, &str)| args.version.is_some() || !is_dotted_number(rest) || rest.contains([' ', ':']);
         let (vendor, product) = args.product.split_once(':').filter(is_name).unwrap_or(("", &args.product));
         let mut typed = Self {
             vendor: args.vendor.clone().unwrap_or(vendor.to_owned()),

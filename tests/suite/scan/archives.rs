@@ -101,9 +101,12 @@ fn a_first_archive_counts_only_under_osvs_name() {
 }
 
 #[test]
-fn a_scan_fetches_kev_again_if_that_failed_before() {
+fn after_kev_has_failed_a_scan_warns_and_does_not_wait_for_it_again() {
     let (nvd, setup) = publisher();
     nvd.fail_next_for("kev.json", [Fault::status(404, "")]);
     assert_mentions(setup.run_to(1, &["scan", "package-lock.json"]), "KEV not updated");
-    assert_eq!(rows(&setup.scan(&["package-lock.json"])["findings"], &["kev"]), ["true"]);
+    nvd.take_seen();
+    assert_mentions(&setup.scan(&["package-lock.json"])["warnings"], "KEV catalog");
+    assert_mentions(setup.run_to(1, &["scan", "package-lock.json", "--fail-on=kev"]), "KEV catalog is not loaded");
+    assert_eq!(nvd.count(), 0);
 }

@@ -59,6 +59,11 @@ fn no_spelling_or_order_of_an_entry_clears_a_version_that_it_has() {
             json!({"ranges": events(json!([{"introduced": "2"}, {"fixed": "3"}, {"introduced": "1"}, {"fixed": "2"}]))}),
             "affected",
         ),
+        (
+            "2.5",
+            json!({"ranges": events(json!([{"introduced": "1"}, {"last_affected": "2"}, {"introduced": "2"}, {"fixed": "3"}]))}),
+            "affected",
+        ),
         ("2.5", json!({"ranges": events(json!([{"fixed": "3"}])), "versions": ["1"]}), "unknown"),
         ("2.5", json!({"ranges": events(json!([{"fixed": "2"}, {"introduced": "2"}]))}), ""),
     ];

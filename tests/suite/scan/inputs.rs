@@ -205,6 +205,7 @@ fn a_file_that_cannot_be_read_fails_by_name_and_the_others_are_still_scanned() {
         ("pnpm-lock.yaml", PNPM_9.split("  top@2.0.0:").next().unwrap(), "cut short"),
         ("yarn.lock", YARN_1.split("version@").next().unwrap(), "cut short"),
         ("package-lock.json", &NPM_3[..200], "cut short"),
+        ("package-lock.json", r#"{"dependencies": null}"#, "no list of packages"),
         ("package-lock.json", "{}", "no list of packages"),
         ("bom.xml", &XML[..XML.len() - 8], "cut short"),
         ("bom.xml", &deep, "nested too deeply"),
@@ -282,6 +283,18 @@ fn a_file_that_lists_only_some_dependencies_leaves_a_gap() {
         let unchecked = rows(&setup.scan(&["."])["unchecked"], &["package"]);
         assert!(matches!(&unchecked[..], [only] if only.replace('\\', "/").contains(gap)), "{unchecked:?}");
     }
+}
+
+#[test]
+fn an_oddly_typed_value_in_a_package_lock_costs_only_its_own_entry() {
+    let setup = with_advisories();
+    let entries = json!({"leaf": {"version": "1.0.0", "dependencies": []}, "odd": {"version": false}, "void": null});
+    setup.write("package-lock.json", json!({"version": 1, "packages": null, "dependencies": entries}).to_string());
+    let found = setup.scan(&["package-lock.json"]);
+    assert_eq!(
+        [rows(&found["findings"], &["package"]), rows(&found["unchecked"], &["package"])].concat(),
+        ["leaf", "odd", "void"]
+    );
 }
 
 #[test]

@@ -179,6 +179,7 @@ fn a_servers_banner_and_an_everyday_name_are_understood() {
         ("Apache/2.4.41 (Ubuntu)", names[1], "2.4.41", true),
         ("apache httpd 2.4.49", names[1], "2.4.49", false),
         ("postgres:14.2", names[2], "14.2", false),
+        ("httpd:2.4.49-alpine", names[1], "2.4.49-alpine", true),
     ] {
         let page = server.call(CHECK, json!({"product": typed})).ok();
         assert_eq!(
