@@ -143,7 +143,7 @@ fn there_is_colour_only_on_a_terminal_and_not_under_no_color() {
 fn bash_completes_commands_their_values_and_a_tools_flags() {
     let setup = Setup::offline();
     setup.write("script", printed(&setup, &["completions", "bash"]));
-    let complete = r#"source script; COMP_WORDS=(nvd-mcp "$@"); COMP_CWORD=$#
+    let complete = r#"source ./script; COMP_WORDS=(nvd-mcp "$@"); COMP_CWORD=$#
         _nvd__mcp nvd-mcp "${COMP_WORDS[$#]}" "${COMP_WORDS[$#-1]}"; echo "${COMPREPLY[*]}""#;
     for (typed, expected) in [
         ("doc", "doctor"),
@@ -152,6 +152,6 @@ fn bash_completes_commands_their_values_and_a_tools_flags() {
         ("call nvd_get_cve --cv", "--cveId"),
     ] {
         let output = setup.command("bash").args(["-c", complete, "bash"]).args(typed.split(' ')).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected);
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected, "{output:?}");
     }
 }
