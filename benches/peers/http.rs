@@ -10,7 +10,7 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    measuring::{medians, megabytes, record, row},
+    measuring::{medians, megabytes, record, row, synced},
     suite::support::*,
 };
 
@@ -77,13 +77,9 @@ fn beside_node() {
 }
 
 fn during_syncs() {
-    let (nvd, records) = (Mock::start(Vec::new()), Vec::from_iter((0..MIRRORED_CVES).map(record)));
-    nvd.publish(&records, hours_ago(1));
-    nvd.publish_chunked("cpe", "cpe", &[cpe(1, false)]);
-    nvd.serve("/kev.json", kev_catalog(hours_ago(2), &[id(1)]));
-    nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])));
-    let setup = Setup::new(&nvd.url).set("MIRROR_REFRESH_SECONDS", "1");
-    setup.run_to(0, &["sync"]);
+    let records = Vec::from_iter((0..MIRRORED_CVES).map(record));
+    let (nvd, setup) = synced(&records);
+    let setup = setup.set("MIRROR_REFRESH_SECONDS", "1");
     let (team, key) = team(&setup);
     let requests = lookups(&key, MIRRORED_CVES, over_mcp);
     let (rate, syncs, sizes) = thread::scope(|scope| {

@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::suite::support::{WIDGET, configured, score, uuid, with};
+use crate::suite::support::*;
 
 /// A client that does as little as it can: it writes a line and reads one.
 pub struct Pipe {
@@ -105,6 +105,18 @@ pub fn real_data() -> PathBuf {
 
 pub fn row(measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64)) {
     println!("| {measure} | {ours:.1} {unit} | {name}: {theirs:.1} {unit} | {:.3} |", ours / theirs);
+}
+
+/// A whole, fresh mirror of these records, so that answers carry no warnings.
+pub fn synced(records: &[Value]) -> (Mock, Setup) {
+    let nvd = Mock::start(Vec::new());
+    nvd.publish(records, hours_ago(1));
+    nvd.publish_chunked("cpe", "cpe", &[cpe(1, false)]);
+    nvd.serve("/kev.json", kev_catalog(hours_ago(2), &[id(1)]));
+    nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])));
+    let setup = Setup::new(&nvd.url);
+    setup.run_to(0, &["sync"]);
+    (nvd, setup)
 }
 
 /// About 3 kB, with a reply of about 2 kB.

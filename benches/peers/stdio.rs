@@ -9,7 +9,7 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    measuring::{Pipe, medians, record, row},
+    measuring::{Pipe, medians, record, row, synced},
     suite::support::*,
 };
 
@@ -63,8 +63,7 @@ pub fn measure() {
     );
     let (size, mut floor) =
         (server.reply.len(), Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)));
-    let with_mirror = Setup::offline();
-    import(&with_mirror, 0, "records", json_lines(&Vec::from_iter((0..DISTINCT_CVES).map(record))));
+    let (_feeds, with_mirror) = synced(&Vec::from_iter((0..DISTINCT_CVES).map(record)));
     let [in_memory, on_disk, mirrored, at_least, in_node] = medians(ROUNDS, || {
         let mirrored = Pipe::ready(&mut with_mirror.command(Setup::binary())).0.summaries(0..CALLS_PER_ROUND);
         [
