@@ -12,17 +12,18 @@ mod routes;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 pub use guard::{Guard, host_name, origin};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use tokio::{net::TcpListener, task::spawn_blocking, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    access::Access,
+    access::{Access, Visitor},
     config::Setting,
+    error::ToolError,
     log::{self, Level, log},
     metrics::Metrics,
     signals,
-    tools::Service,
+    tools::{Payload, Service},
 };
 
 pub const MCP_PATH: &str = "/v1/mcp";
@@ -43,6 +44,21 @@ struct Site {
     loans: Arc<downloads::Loans>,
     /// Cancelled when the calls that are still running have had their time.
     shutting_down: CancellationToken,
+}
+
+impl Site {
+    async fn call(
+        &self,
+        visitor: &Visitor,
+        tool: &str,
+        arguments: Result<Map<String, Value>, ToolError>,
+    ) -> Result<Payload, ToolError> {
+        tokio::select! {
+            biased;
+            outcome = visitor.call(&self.service, tool, arguments) => outcome,
+            () = self.shutting_down.cancelled() => Err(ToolError::cancelled("the server is shutting down")),
+        }
+    }
 }
 
 /// Serves until a signal comes. Fails only at the start.

@@ -1,5 +1,6 @@
 //! The tools as an MCP server.
 
+pub mod call_reply;
 pub mod frame;
 mod guidance;
 mod shortcut;
@@ -25,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     access::Visitor,
-    error::{Code, ToolError},
+    error::ToolError,
     log::{Level, log},
     signals,
     tools::{Caller, Effect, Payload, Service, Tool},
@@ -181,7 +182,7 @@ impl ServerHandler for Server {
                 result.structured_content = Some(value);
                 result
             }
-            Err(error) if matches!(error.code, Code::UnknownTool | Code::MissingScope) => {
+            Err(error) if call_reply::is_refusal(&error) => {
                 return Err(ErrorData::invalid_params(error.message, None));
             }
             // No structured content: clients would check it against the output schema.

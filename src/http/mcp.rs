@@ -1,7 +1,8 @@
 //! MCP's Streamable HTTP transport, without sessions or streams.
 //!
 //! rmcp applies each protocol version's rules for headers. What it would refuse in plain text, or
-//! though stdio takes it, is dealt with here first.
+//! though stdio takes it, is dealt with here first. So is a call that none of those rules touch,
+//! as rmcp's tasks and channels would take as long as a lookup.
 
 use std::sync::Arc;
 
@@ -14,7 +15,10 @@ use hyper::{
 };
 use nvd_mcp_arguments::quoted;
 use rmcp::{
-    model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ProtocolVersion},
+    model::{
+        CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, JsonRpcMessage, ProtocolVersion,
+        RequestId,
+    },
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
@@ -30,10 +34,12 @@ use crate::{
     encoding::decoded,
     error::ToolError,
     mcp::{
-        Server,
+        Server, call_reply,
         frame::{self, Frame},
     },
 };
+
+const VERSION_HEADER: &str = "mcp-protocol-version";
 
 pub async fn answer(site: &Site, visitor: Visitor, mut head: Parts, body: &[u8]) -> Result<Response, ToolError> {
     let message = match message(&head.headers, body) {
@@ -42,6 +48,11 @@ pub async fn answer(site: &Site, visitor: Visitor, mut head: Parts, body: &[u8])
             return Ok(error.map_or(reply::empty(status), |error| reply::json(status, error.to_string())));
         }
     };
+    if let Some((id, call)) = plain_call(&head.headers, &message) {
+        let outcome = site.call(&visitor, &call.name, Ok(call.arguments.clone().unwrap_or_default())).await;
+        let body = call_reply::write(id, outcome.map(|payload| payload.text), false);
+        return Ok(reply::json(StatusCode::OK, body.map_err(|_| ToolError::internal())?));
+    }
     let body = Bytes::from(serde_json::to_vec(&message).map_err(|_| ToolError::internal())?);
     // No answer is a stream, but rmcp wants clients to accept one.
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
@@ -57,6 +68,22 @@ pub async fn answer(site: &Site, visitor: Visitor, mut head: Parts, body: &[u8])
     let (head, body) = transport.handle(Request::from_parts(head, Full::new(body))).await.into_parts();
     let Ok(body) = body.collect().await;
     Ok(Response::from_parts(head, Full::new(body.to_bytes())))
+}
+
+/// A `tools/call` that says nothing of the protocol but, at most, a version before 2026-07-28.
+fn plain_call<'a>(
+    headers: &HeaderMap,
+    message: &'a ClientJsonRpcMessage,
+) -> Option<(&'a RequestId, &'a CallToolRequestParams)> {
+    let JsonRpcMessage::Request(request) = message else { return None };
+    let ClientRequest::CallToolRequest(call) = &request.request else { return None };
+    let mut said = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-"));
+    let is_older = |(name, version): (&HeaderName, &HeaderValue)| {
+        name == VERSION_HEADER && version < ProtocolVersion::V_2026_07_28.as_str()
+    };
+    let mut fields = call.extensions.get().into_iter().flat_map(frame::protocol_fields);
+    (said.next().is_none_or(is_older) && said.next().is_none() && fields.next().is_none())
+        .then_some((&request.id, &call.params))
 }
 
 /// Otherwise, the status and body to answer with.
@@ -92,7 +119,7 @@ fn message(headers: &HeaderMap, body: &[u8]) -> Result<Box<ClientJsonRpcMessage>
     };
     let supported = ProtocolVersion::KNOWN_VERSIONS;
     let is_supported = |version: &&HeaderValue| supported.iter().any(|known| *version == known.as_str());
-    let Some(version) = headers.get("mcp-protocol-version").filter(|version| !is_supported(version)) else {
+    let Some(version) = headers.get(VERSION_HEADER).filter(|version| !is_supported(version)) else {
         return Ok(message);
     };
     let id = if let JsonRpcMessage::Request(request) = &*message { Some(&request.id) } else { None };

@@ -60,12 +60,8 @@ pub async fn call(
     query: &str,
     body: &[u8],
 ) -> Result<Response, ToolError> {
-    tokio::select! {
-        outcome = visitor.call(&site.service, &endpoint.name, arguments(endpoint, query, body)) => {
-            outcome.map(|payload| reply::json(StatusCode::OK, payload.text))
-        }
-        () = site.shutting_down.cancelled() => Err(ToolError::cancelled("the server is shutting down")),
-    }
+    let payload = site.call(visitor, &endpoint.name, arguments(endpoint, query, body)).await?;
+    Ok(reply::json(StatusCode::OK, payload.text))
 }
 
 fn arguments(endpoint: &Endpoint, query: &str, body: &[u8]) -> Result<Map<String, Value>, ToolError> {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 pub const MAX_BYTES: usize = 1 << 20;
+const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
 
 pub enum Frame {
     Message(Box<ClientJsonRpcMessage>),
@@ -20,6 +21,10 @@ pub enum Frame {
 
 pub fn error(id: Option<&RequestId>, code: ErrorCode, message: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+pub fn protocol_fields(meta: &RequestMetaObject) -> impl Iterator<Item = (&String, &Value)> {
+    meta.0.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS))
 }
 
 fn invalid(id: Option<&RequestId>, problem: &str) -> Frame {

@@ -4,19 +4,14 @@
 //! rmcp stays the judge of the protocol: a call goes this way only after rmcp has let one through
 //! with the same protocol fields, and any failure is left to the usual way.
 
-use std::{
-    io::Write,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
-use rmcp::model::{ClientRequest, ProtocolVersion, RequestId, RequestMetaObject};
+use rmcp::model::{ClientRequest, ProtocolVersion, RequestId};
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 
-use super::Context;
+use super::{Context, call_reply, frame::protocol_fields};
 use crate::{locks::lock, tools::Service};
-
-const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
 
 pub struct Shortcut {
     service: Arc<Service>,
@@ -27,10 +22,6 @@ pub struct Shortcut {
 struct Dialect {
     fields: Map<String, Value>,
     has_result_type: bool,
-}
-
-fn protocol_fields(meta: &RequestMetaObject) -> impl Iterator<Item = (&String, &Value)> {
-    meta.0.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS))
 }
 
 impl Shortcut {
@@ -55,13 +46,8 @@ impl Shortcut {
             lock(&self.admitted).as_ref().filter(|dialect| is_alike(&dialect.fields))?.has_result_type;
         let _timers = self.runtime.enter();
         let text = self.service.call_at_once(&call.params.name, call.params.arguments.as_ref()?)?.text;
-        let mut line = Vec::with_capacity(text.len() * 5 / 2 + 200);
-        let result_type = if has_result_type { r#""resultType":"complete","# } else { "" };
-        let id = serde_json::to_string(id).ok()?;
-        write!(line, r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result_type}"content":[{{"type":"text","text":"#)
-            .ok()?;
-        serde_json::to_writer(&mut line, &text).ok()?;
-        writeln!(line, r#"}}],"structuredContent":{text},"isError":false}}}}"#).ok()?;
+        let mut line = call_reply::write(id, Ok(text), has_result_type).ok()?;
+        line.push(b'\n');
         Some(line)
     }
 }

@@ -35,6 +35,43 @@ fn all_five_protocol_versions_get_json_and_no_session() {
 }
 
 #[test]
+fn a_plain_call_gets_the_reply_that_rmcp_gives() {
+    let (_nvd, setup, team, key) = team();
+    let narrow = setup.key("narrow", &["--scopes", "metrics:read"]);
+    let summary = |cve: &str| json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": cve}});
+    team.mcp(&key, "tools/call", summary(&id(1)));
+    let ageless = |body: &str| {
+        String::from_iter(
+            body.split("ageSeconds").map(|rest| rest.trim_start_matches(|c: char| r#"\":0123456789"#.contains(c))),
+        )
+    };
+    for (key, call, expected) in [
+        (&key, summary(&id(1)), r#""isError":false"#),
+        (&key, summary("\"log4j\"\n"), r#""isError":true"#),
+        (&key, json!({"name": "nvd_get_cve_summary"}), r#""isError":true"#),
+        (&key, json!({"name": "nvd_get_cv"}), "-32602"),
+        (&narrow, summary(&id(1)), "missing scope"),
+    ] {
+        let plain = Ask::mcp("tools/call", call).key(key).header(VERSION, "2025-11-25");
+        let [direct, by_rmcp] = [plain.clone(), plain.header("Mcp-Method", "tools/call")].map(|ask| {
+            let answer = team.send(ask);
+            (answer.status, answer.headers["content-type"].clone(), ageless(&answer.body))
+        });
+        assert!(direct.2.contains(expected), "{direct:?}");
+        assert_eq!(direct, by_rmcp);
+    }
+    let call = |params| Ask::mcp("tools/call", params).key(&key);
+    let newest = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}});
+    for against_the_rules in [
+        call(summary(&id(1))).header(VERSION, "2026-07-28"),
+        call(summary(&id(1))).header(VERSION, "2025-11-25").header("mcp-protocol-version", "2025-06-18"),
+        call(with(&summary(&id(1)), newest)).header(VERSION, "2025-11-25"),
+    ] {
+        assert_eq!(team.send(against_the_rules).json(400)["error"]["code"], -32020);
+    }
+}
+
+#[test]
 fn each_bad_message_gets_its_status_and_a_json_rpc_error() {
     let (_nvd, _setup, team, key) = team();
     for (request, status, code) in [
