@@ -1,6 +1,7 @@
 //! Whether a reply has the answer.
 
 pub const GIVES_UP: &str = "NOT_FOUND";
+pub const EXACT: &str = "exact";
 
 /// The text of the last such tag.
 pub fn tagged<'a>(reply: &'a str, tag: &str) -> Option<&'a str> {
@@ -28,7 +29,7 @@ fn contains(text: &str, answer: &str) -> bool {
 pub fn grade(reply: &str, answer: &str, is_strict: bool) -> Option<&'static str> {
     let answer = bare(answer);
     match tagged(reply, "response").map(bare) {
-        Some(response) if response == answer => Some("exact"),
+        Some(response) if response == answer => Some(EXACT),
         _ if is_strict => None,
         Some(response) => {
             (!response.starts_with(&bare(GIVES_UP)) && contains(&response, &answer)).then_some("contained")

@@ -1,6 +1,9 @@
 //! The Markdown report.
 
-use super::{agent::Task, grading::tagged};
+use super::{
+    agent::Task,
+    grading::{EXACT, tagged},
+};
 use crate::text::{markdown, short};
 
 const SHOWN_CHARACTERS: usize = 4000;
@@ -61,8 +64,13 @@ fn section(number: usize, task: &Task) -> String {
 pub fn render(model: Option<&String>, tasks: &[Task]) -> String {
     let correct = tasks.iter().filter(|task| task.matched.is_some()).count();
     let score = format!("{correct}/{} ({:.1}%)", tasks.len(), correct as f64 * 100.0 / tasks.len() as f64);
+    let exact = tasks.iter().filter(|task| task.matched == Some(EXACT)).count();
     let head = match model {
-        Some(model) => format!("# Evaluation Report\n\n- **Model**: {}\n- **Accuracy**: {score}", shown(model)),
+        Some(model) => format!(
+            "# Evaluation Report\n\n- **Model**: {}\n- **Accuracy**: {score}, of which {exact} exact and {} only mentioned",
+            shown(model),
+            correct - exact,
+        ),
         None => format!(
             "# Replay Report\n\nNo model took part, so this is no model's score.\n\n- **Answers reached**: {score}"
         ),

@@ -48,7 +48,7 @@ fn the_report_has_the_score_and_each_calls_arguments_bytes_and_tokens() {
         evaluate(0, &home, &[&common[..], &target].concat());
         let report = home.read("report.md").replace(['\\', '\u{2060}'], "");
         for part in [
-            "Accuracy**: 2/4 (50.0%)",
+            "Accuracy**: 2/4 (50.0%), of which 0 exact and 2 only mentioned",
             "| add | {\"number\": 41} | 10 |",
             "900 of prompts, 63 of completions",
             "no answer after 3 turns",
@@ -61,6 +61,16 @@ fn the_report_has_the_score_and_each_calls_arguments_bytes_and_tokens() {
     assert_eq!(model.requests.lock().unwrap()[0].headers()["authorization"], "Bearer sesame");
     evaluate(0, &home, &[&common[..], &["-c", &flawed_server(), "--strict-match"]].concat());
     assert_mentions(home.read("report.md"), "0/4");
+}
+
+#[test]
+fn the_score_tells_exact_answers_from_mentions() {
+    let home = Home::clean();
+    let message = json!({"content": "<response>not affected</response>"});
+    let model = Web::start(move |_| reply(200, json!({"choices": [{"message": message}]})));
+    home.write("questions.xml", questions(&[("a", "not affected"), ("b", "affected"), ("c", "unknown")]));
+    let report = evaluate(0, &home, &["-m", "script", "--base-url", &model.url, "-c", &flawed_server()]).stdout;
+    assert_mentions(report, "2/3 (66.7%), of which 1 exact and 1 only mentioned");
 }
 
 #[test]
