@@ -42,7 +42,7 @@ fn open(path: &str) -> Box<dyn BufRead> {
 }
 
 fn table(name: &str) -> impl Iterator<Item = Value> + use<> {
-    open(&format!("nvd/corpus/{name}.jsonl.gz")).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+    open(&format!("nvd/corpus/{name}.jsonl.gz")).lines().map(|line| line.unwrap().parse().unwrap())
 }
 
 struct StandIn {

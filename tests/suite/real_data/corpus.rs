@@ -1,6 +1,6 @@
 //! Every record and every saved reply comes through whole.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use nvd_mcp_arguments::Cpe;
 use serde_json::{Value, json};
@@ -34,6 +34,10 @@ fn primary_score(record: &Value) -> Value {
     json!({"version": data["version"], "score": data["baseScore"].as_f64(), "severity": data.get("baseSeverity").unwrap_or(&entry["baseSeverity"]), "vector": data["vectorString"]})
 }
 
+fn criteria_and_role(entry: &Value) -> (&str, Option<bool>) {
+    (text(&entry["criteria"]), entry["vulnerable"].as_bool())
+}
+
 fn assert_summarises(summary: &Value, record: &Value) {
     let id = &record["id"];
     assert_eq!((&summary["id"], &summary["primaryCvss"]), (id, &primary_score(record)));
@@ -43,13 +47,12 @@ fn assert_summarises(summary: &Value, record: &Value) {
         "{id}"
     );
     let products = list(&summary["affectedProducts"]);
+    let by_criteria: HashMap<_, _> = products.iter().map(|product| (criteria_and_role(product), product)).collect();
+    assert_eq!(by_criteria.len(), products.len(), "{id}");
     for entry in matches(record) {
         let range: serde_json::Map<_, _> =
             BOUNDS.iter().filter_map(|&bound| Some((bound.to_owned(), entry.get(bound)?.clone()))).collect();
-        match products
-            .iter()
-            .find(|product| product["criteria"] == entry["criteria"] && product["vulnerable"] == entry["vulnerable"])
-        {
+        match by_criteria.get(&criteria_and_role(entry)) {
             Some(product) => assert!(
                 list(&product["ranges"]).contains(&json!(range)) || range.is_empty() && product["ranges"] == json!([]),
                 "{id}"

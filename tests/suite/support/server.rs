@@ -200,7 +200,7 @@ impl Server {
     pub fn read(&mut self) -> Value {
         let line =
             self.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no more output; the log has {}", self.log()));
-        let message: Value = serde_json::from_str(&line).unwrap();
+        let message: Value = line.parse().unwrap();
         assert_eq!(message["jsonrpc"], "2.0");
         message
     }
@@ -235,7 +235,7 @@ impl Server {
         let message = self.reply_to(id);
         let (result, tool) = (&message["result"], self.tools_called.remove(&id).unwrap());
         let [block] = list(&result["content"]) else { panic!("not one block: {message}") };
-        let payload: Value = serde_json::from_str(text(&block["text"])).unwrap();
+        let payload: Value = text(&block["text"]).parse().unwrap();
         if result["isError"] == true {
             assert!(
                 result.get("structuredContent").is_none()
