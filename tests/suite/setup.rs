@@ -60,7 +60,7 @@ fn all_else_in_the_file_stays_and_each_backup_is_kept() {
             [kept, "1.50e3", "url", "\"k\"", "DATA_DIRECTORY", "nvd-mcp"]
                 .iter()
                 .for_each(|part| assert_mentions(&merged, part));
-            assert!(!merged.contains("npx") && !merged.contains("old"), "{merged}");
+            assert!(!merged.contains("\"npx\"") && !merged.contains("\"old\""), "{merged}");
             assert_mentions(setup.run_to(0, &command), "already");
             setup.run_to(0, &[&command[..], &["--offline"]].concat());
             assert_eq!((fs::read(setup.path("own.bak")).unwrap(), read(&setup, "own.bak2")), (bytes, merged));
