@@ -13,8 +13,9 @@ records:
       id: {type: string, description: "Its CVE id if it has one, else its advisory's."}
       ids: {list: string, description: Every id that it is known by.}
       advisories: {list: string, description: The records that matched.}
+      related: {list: string, optional: true, description: "CVEs of code that the package bundles or shares. If one is in KEV, so is the finding."}
       package: {type: string}
-      version: {type: string}
+      version: {type: string, description: Empty for malware in a package that is not pinned.}
       ecosystem: {type: string, description: "OSV's name for it, or cpe."}
       purl: {type: string, optional: true}
       summary: {type: string}

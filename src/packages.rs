@@ -2,6 +2,7 @@
 
 mod advisory;
 mod ecosystem;
+pub mod go_release;
 mod purl;
 mod ranges;
 mod release;

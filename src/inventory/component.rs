@@ -4,7 +4,7 @@ use nvd_mcp_arguments::Cpe;
 
 use crate::{
     matching::{Name, cpe},
-    packages::{Ecosystem, Kind, Purl},
+    packages::{Ecosystem, Kind, Purl, go_release},
     words::distinct,
 };
 
@@ -51,6 +51,13 @@ impl Component {
     pub fn new(name: &str, version: Option<&str>, kind: Option<Kind>) -> Self {
         let version =
             version.map(str::trim).filter(|text| !NO_VERSION.iter().any(|none| none.eq_ignore_ascii_case(text)));
+        if kind == Some(Kind::Package(Ecosystem::Go))
+            && let Some(part) = go_release::part_of_go(name, version.unwrap_or_default())
+        {
+            let version = version.map(|text| go_release::as_semver(text).unwrap_or_else(|| text.to_owned()));
+            let version = version.map(|text| cut(&text, MAX_VERSION_CHARACTERS));
+            return Self { name: part.to_owned(), version, kind, products: Vec::new(), is_group: false };
+        }
         let (version, kind) = match kind {
             Some(Kind::Package(ecosystem)) => (version.map(|text| ecosystem.plain_version(text)), kind),
             Some(Kind::Other(kind)) => (version, Some(Kind::Other(cut(&kind, MAX_KIND_CHARACTERS)))),
@@ -84,7 +91,7 @@ impl From<Described<'_>> for Component {
             (described.name.unwrap_or("(no name)"), described.role.to_lowercase().replace(['-', '_'], ""));
         let purl = described.purl.and_then(|purl| Purl::of_component(purl, name).ok());
         let mut component = match purl {
-            Some(Purl { kind, name: its_name, version }) => {
+            Some(Purl { kind, name: its_name, version, .. }) => {
                 let lacks_group = kind == Kind::Package(Ecosystem::Maven) && !its_name.contains(':');
                 let its_name = described
                     .group

@@ -1,7 +1,7 @@
 //! `go.mod`.
 
 use super::{Component, Inventory, Read, bad_line, numbered_lines};
-use crate::packages::Ecosystem::{self, Go};
+use crate::packages::{Ecosystem::Go, Release, go_release};
 
 const OTHER_DIRECTIVES: [&str; 5] = ["exclude", "retract", "godebug", "tool", "ignore"];
 
@@ -20,9 +20,7 @@ pub fn read(text: &str) -> Read {
             [_, "()"] | [_, "(", ")"] => {}
             ["module", name] => inventory.subjects.push(Component::package(Go, name, None)),
             ["go", version] => language = Some(version),
-            ["toolchain", version] => {
-                toolchain = version.strip_prefix("go").and_then(|version| version.split(['-', '+']).next())
-            }
+            ["toolchain", version] => toolchain = Some(version),
             ["require", name, version] => required.push((name, version, comment.trim_start().starts_with("indirect"))),
             ["replace", name, "=>", ref by @ ..] => replaced.push((name, None, by.to_vec())),
             ["replace", name, version, "=>", ref by @ ..] => replaced.push((name, Some(version), by.to_vec())),
@@ -57,12 +55,29 @@ pub fn read(text: &str) -> Read {
             None,
         ));
     }
-    if let Some(version) = toolchain.or(language) {
-        // `go 1.20` names no release. It counts as that line's last, so only what the line never fixed is reported.
-        let is_line = version.split('.').count() == 2 && !version.contains(char::is_alphabetic);
-        let version = if is_line { format!("{version}.99") } else { version.to_owned() };
-        inventory.add(Ecosystem::GO_STDLIB, Component::package(Go, Ecosystem::GO_STDLIB, Some(&version)));
-        inventory.needs("", Ecosystem::GO_STDLIB);
-    }
+    add_go_itself(&mut inventory, language, toolchain);
     Ok(inventory)
+}
+
+/// The module is built by the newer of the releases that its `go` and `toolchain` lines name.
+fn add_go_itself(inventory: &mut Inventory, language: Option<&str>, toolchain: Option<&str>) {
+    let release = |text: &str| Release::installed(Go, &go_release::as_semver(text)?);
+    // `go 1.20` names a version of the language, and no release.
+    let line = language.filter(|text| text.split('.').count() == 2 && !text.contains(char::is_alphabetic));
+    let named = toolchain.and_then(release).filter(|named| {
+        let lowest = language.and_then(release);
+        line.is_some_and(|line| named.text.starts_with(&format!("{line}.")))
+            || lowest.is_none_or(|lowest| named.compare(&lowest).is_ge())
+    });
+    let both = &[go_release::STDLIB, go_release::TOOLCHAIN][..];
+    let (parts, version) = match (named, line, language) {
+        (Some(named), ..) => (both, named.text),
+        (None, Some(line), _) => (&[go_release::STDLIB][..], format!("{line}{}", go_release::ANY_PATCH)),
+        (None, None, Some(release)) => (both, release.to_owned()),
+        (None, None, None) => return,
+    };
+    for part in parts {
+        inventory.add(*part, Component::package(Go, part, Some(&version)));
+        inventory.needs("", *part);
+    }
 }

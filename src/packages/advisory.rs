@@ -17,6 +17,8 @@ pub struct Advisory<'a> {
     modified: Text<'a>,
     withdrawn: Text<'a>,
     pub aliases: List<Text<'a>>,
+    upstream: List<Text<'a>>,
+    related: List<Text<'a>>,
     summary: Text<'a>,
     details: Text<'a>,
     severity: List<Severity<'a>>,
@@ -85,6 +87,14 @@ impl<'a> Advisory<'a> {
         [&self.id].into_iter().chain(&*self.aliases).filter_map(Text::given)
     }
 
+    /// The CVEs that it repeats for a package which bundles or shares their code. A related CVE counts only for
+    /// an advisory without a CVE of its own, as beside one it is another flaw.
+    pub fn related_cves(&self) -> impl Iterator<Item = &str> {
+        let is_cve = |id: &&str| id.starts_with("CVE-");
+        let related: &[Text] = if self.ids().any(|id| is_cve(&id)) { &[] } else { &self.related };
+        self.upstream.iter().chain(related).filter_map(Text::given).filter(is_cve)
+    }
+
     pub fn packages(&self) -> impl Iterator<Item = (Ecosystem, &str)> {
         self.affected.iter().filter_map(Affected::package)
     }
@@ -104,13 +114,13 @@ impl<'a> Advisory<'a> {
         self.id.starts_with(MALWARE_PREFIX) || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == EMBEDDED_MALWARE))
     }
 
-    /// Of its newest CVSS version.
+    /// The highest of its vectors' scores. CVSS 2 counts only where there is no newer vector.
     pub fn score(&self, entries: &[&Affected]) -> Option<f64> {
-        let vectors = self.severity.iter().map(|severity| &*severity.score);
-        let mut vectors: Vec<&str> =
-            vectors.chain(entries.iter().flat_map(|entry| &*entry.severity).map(|severity| &*severity.score)).collect();
-        vectors.sort_unstable();
-        vectors.iter().rev().find_map(|vector| vector.parse::<cvss::Cvss>().ok()).map(|vector| vector.score())
+        let severities = self.severity.iter().chain(entries.iter().flat_map(|entry| &*entry.severity));
+        let vectors = severities.filter_map(|severity| severity.score.parse::<cvss::Cvss>().ok());
+        let (old, new): (Vec<_>, Vec<_>) = vectors.partition(|vector| matches!(vector, cvss::Cvss::CvssV20(_)));
+        let highest = |vectors: Vec<cvss::Cvss>| vectors.iter().map(cvss::Cvss::score).reduce(f64::max);
+        highest(new).or_else(|| highest(old))
     }
 
     /// GitHub's word, such as `MODERATE`.

@@ -2,6 +2,30 @@
 
 use nvd_mcp_arguments::quoted;
 
+use super::go_release;
+
+/// How the platform of a prebuilt gem starts, as in `1.13.0-x86_64-linux`.
+const GEM_PLATFORMS: [&str; 18] = [
+    "aarch64",
+    "arm",
+    "dalvik",
+    "dotnet",
+    "i386",
+    "i486",
+    "i586",
+    "i686",
+    "java",
+    "jruby",
+    "mingw",
+    "mswin",
+    "powerpc",
+    "ppc",
+    "s390",
+    "universal",
+    "x64",
+    "x86",
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ecosystem {
     Crates,
@@ -31,9 +55,6 @@ const NAMES: [(Ecosystem, &str, &str); 10] = [
 ];
 
 impl Ecosystem {
-    /// Go's standard library, as OSV names it.
-    pub const GO_STDLIB: &str = "stdlib";
-
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
     }
@@ -68,10 +89,20 @@ impl Ecosystem {
         }
     }
 
+    /// Whether the package is Go's library or its toolchain, whose releases are not a module's.
+    pub fn is_go_itself(self, name: &str) -> bool {
+        self == Self::Go && [go_release::STDLIB, go_release::TOOLCHAIN].contains(&name)
+    }
+
     /// As its advisories write it.
     pub fn plain_version(self, version: &str) -> &str {
         match self {
             Self::Go => version.trim_start_matches("go").trim_start_matches('v').split(' ').next().unwrap_or(version),
+            Self::RubyGems => {
+                let is_platform = |at: &usize| GEM_PLATFORMS.iter().any(|cpu| version[at + 1..].starts_with(cpu));
+                let platform = version.match_indices('-').map(|(at, _)| at).find(is_platform);
+                &version[..platform.unwrap_or(version.len())]
+            }
             _ => version,
         }
     }

@@ -1,5 +1,7 @@
 //! What a package URL names.
 
+use std::collections::BTreeMap;
+
 use packageurl::PackageUrl;
 
 use super::Ecosystem;
@@ -20,6 +22,7 @@ pub struct Purl {
     /// As OSV writes it: with its scope, group or module path.
     pub name: String,
     pub version: Option<String>,
+    pub qualifiers: BTreeMap<String, String>,
 }
 
 impl Kind {
@@ -58,7 +61,8 @@ impl Purl {
                 name = whole;
             }
         }
-        Ok(Self { kind, name, version: purl.version().map(str::to_owned) })
+        let qualifiers = purl.qualifiers().iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        Ok(Self { kind, name, version: purl.version().map(str::to_owned), qualifiers })
     }
 
     pub fn text(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Option<String> {
@@ -68,7 +72,7 @@ impl Purl {
             purl.with_namespace(namespace).ok()?;
         }
         if let Some(version) = version {
-            let prefix = if ecosystem == Ecosystem::Go && name != Ecosystem::GO_STDLIB { "v" } else { "" };
+            let prefix = if ecosystem == Ecosystem::Go && !ecosystem.is_go_itself(name) { "v" } else { "" };
             purl.with_version(format!("{prefix}{version}")).ok()?;
         }
         Some(purl.to_string())

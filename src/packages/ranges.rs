@@ -28,6 +28,8 @@ pub struct Ranges {
 impl Range {
     fn read(ecosystem: Ecosystem, written: &super::advisory::Range) -> Option<Self> {
         let mut range = Self { is_from_the_start: false, events: Vec::new() };
+        // A version need only be below one of the limits, and every version is below `*`.
+        let is_unlimited = written.events.iter().any(|event| event.limit.contains('*'));
         for event in written.events.iter() {
             for (edge, text) in [
                 (Edge::Introduced, &event.introduced),
@@ -36,7 +38,8 @@ impl Range {
                 (Edge::Limit, &event.limit),
             ] {
                 match (edge, &**text) {
-                    (_, "") | (Edge::Limit, "*") => {}
+                    (_, "") => {}
+                    (Edge::Limit, _) if is_unlimited => {}
                     (Edge::Introduced, "0") => range.is_from_the_start = true,
                     (_, text) => range.events.push((edge, Release::bound(ecosystem, text)?)),
                 }
@@ -124,6 +127,12 @@ impl Ranges {
             false if self.is_unclear => Verdict::Unknown,
             false => Verdict::NotAffected,
         }
+    }
+
+    /// Whether no version at all is outside the ranges.
+    pub fn has_every_version(&self) -> bool {
+        let is_endless = |range: &Range| range.events.iter().all(|(edge, _)| *edge == Edge::Introduced);
+        self.ranges.iter().any(|range| range.is_from_the_start && is_endless(range))
     }
 
     /// The stretch that `version` is in.

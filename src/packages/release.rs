@@ -9,7 +9,7 @@ mod tests;
 
 use std::cmp::Ordering;
 
-use super::Ecosystem;
+use super::{Ecosystem, go_release};
 
 const MAX_BYTES: usize = 256;
 
@@ -96,6 +96,17 @@ impl Release {
         };
         let is_ordered = !matches!(release.parts, Parts::OldPython(_));
         (is_plain && has_number && is_ordered && !is_wildcard && !is_commit).then_some(release)
+    }
+
+    /// Like [`Self::installed`]. Besides, a line of Go's own releases, such as `1.20.x`, sorts as its last one.
+    pub fn of_package(ecosystem: Ecosystem, name: &str, text: &str) -> Option<Self> {
+        match text.strip_suffix(go_release::ANY_PATCH).filter(|_| ecosystem.is_go_itself(name)) {
+            Some(line) => {
+                let last = Self::installed(ecosystem, &format!("{line}.{}", u32::MAX))?;
+                Some(Self { text: text.to_owned(), ..last })
+            }
+            None => Self::installed(ecosystem, text),
+        }
     }
 
     pub fn compare(&self, other: &Self) -> Ordering {

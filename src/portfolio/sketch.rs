@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     generated::records::{Finding, Sketch, SketchEdit, Step, Upgrade},
     inventory::Format,
-    packages::Ecosystem,
+    packages::{Ecosystem, go_release},
     scan::{Exposure, Report, formats::link},
     words::some,
 };
@@ -58,7 +58,9 @@ fn commands(exposure: &Exposure, from: &str, to: &str, is_major: bool) -> Vec<St
             format!("npm update {name}"),
             format!("# If it stays below {to}, add \"{name}@{from}\": \"{to}\" to overrides in package.json."),
         ],
-        (_, Some(Ecosystem::Go)) if name == Ecosystem::GO_STDLIB => vec![format!("go get toolchain@go{to}")],
+        (_, Some(go @ Ecosystem::Go)) if go.is_go_itself(name) => {
+            vec![format!("go get toolchain@{}", go_release::as_toolchain_name(to))]
+        }
         (_, Some(Ecosystem::Go)) => vec![format!("go get {name}@v{to}"), "go mod tidy".into()],
         (_, Some(Ecosystem::PyPi)) => vec![by_hand("the requirements"), format!("pip install {name}=={to}")],
         (_, Some(Ecosystem::Maven)) if is_direct => {

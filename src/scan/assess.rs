@@ -52,6 +52,8 @@ pub struct Assessor<'a> {
     mentioned: BTreeSet<String>,
     /// Products that some CVE lists only in single, newer versions.
     outdated: BTreeSet<String>,
+    /// Lines of Go's releases, such as `1.20.x`, that stood in for a release.
+    go_lines: BTreeSet<String>,
     /// Of the product matcher.
     caveat: Option<String>,
 }
@@ -66,6 +68,7 @@ impl<'a> Assessor<'a> {
             has_matched_products: false,
             mentioned: BTreeSet::new(),
             outdated: BTreeSet::new(),
+            go_lines: BTreeSet::new(),
             caveat: None,
         }
     }
@@ -147,6 +150,10 @@ impl<'a> Assessor<'a> {
         report.warnings.extend((!self.outdated.is_empty()).then(|| {
             let names = some(&Vec::from_iter(self.outdated.iter().cloned()));
             format!("Some CVEs list only single, newer versions of {names}. They are not findings, but a vendor may list only what it still supports.")
+        }));
+        report.warnings.extend((!self.go_lines.is_empty()).then(|| {
+            let lines = some(&Vec::from_iter(self.go_lines.iter().cloned()));
+            format!("Go's stdlib {lines} names no release, so it was checked as the newest of its line. Add a toolchain line to go.mod to check the release that you build with.")
         }));
         report.warnings.extend(self.caveat.clone());
         if self.config.mode == Mode::Demo {

@@ -73,7 +73,18 @@ impl Rater {
         let floor = highest([floor, claimed.is_malware.then_some(BANDS[0].1)]);
         let mut risk = cves.into_iter().map(|(risk, _)| risk).min_by_key(Risk::rank).unwrap_or_default();
         risk.score = of_nvd.or(claimed.score);
+        let mut exploited_relative = None;
+        for id in finding.related.iter().flatten() {
+            if risk.kev_due.is_none() {
+                risk.kev_due = self.cve(snapshot, id)?.0.kev_due;
+                exploited_relative = risk.kev_due.as_ref().map(|_| format!("as {id}"));
+            }
+        }
         let mut reasons = risk.reasons();
+        // KEV is the first reason.
+        if let (Some(kev), Some(relative)) = (reasons.first_mut(), exploited_relative) {
+            *kev = format!("{kev} {relative}");
+        }
         reasons.splice(..0, claimed.is_malware.then(|| "malicious code".to_owned()));
         (finding.score, finding.epss, finding.kev) = (risk.score, risk.epss, risk.kev_due.is_some());
         finding.score_source = risk.score.map(|_| if of_nvd.is_some() { "nvd" } else { "advisory" }.to_owned());
@@ -89,6 +100,6 @@ impl Rater {
             _ => (Priority::Unscored.name(), risk.priority().name()),
         };
         (finding.severity, finding.priority) = (severity.to_lowercase(), priority.to_owned());
-        Ok(Flaw { finding, rank, reasons })
+        Ok(Flaw { finding, rank, reasons, ids_by_advisory: Vec::new() })
     }
 }

@@ -85,6 +85,9 @@ pub struct Flaw {
     /// Lower comes first.
     pub rank: [i64; 6],
     pub reasons: Vec<String>,
+    /// For each advisory that matched, its own id and then its aliases.
+    #[serde(skip)]
+    pub(super) ids_by_advisory: Vec<Vec<String>>,
 }
 
 /// A version that an advisory names as a fix.

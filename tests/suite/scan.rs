@@ -1,5 +1,6 @@
 //! `nvd-mcp scan`, and the advisories behind it.
 
+mod advisories;
 mod archives;
 mod findings;
 mod inputs;

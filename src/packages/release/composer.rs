@@ -1,4 +1,4 @@
-//! The order of PHP's `version_compare`, which Composer uses.
+//! Composer's order: that of PHP's `version_compare`, once a version has been filled up to four numbers.
 
 use std::cmp::Ordering;
 
@@ -8,6 +8,7 @@ use super::{Number, padded, runs};
 const STAGES: [(&str, usize); 7] = [("dev", 1), ("a", 2), ("b", 3), ("RC", 4), ("rc", 4), ("#", NUMBERS), ("p", 6)];
 /// `#` stands for any number.
 const NUMBERS: usize = 5;
+const NUMBERS_IN_A_VERSION: usize = 4;
 
 /// A stage, with its value if it is a number.
 #[derive(Debug, Clone)]
@@ -19,7 +20,14 @@ impl Version {
             None => (STAGES.iter().find(|(start, _)| run.starts_with(start)).map_or(0, |(_, stage)| *stage), None),
             number => (NUMBERS, number),
         };
-        Self(text.trim_start_matches(['v', 'V']).split(['.', '-', '_', '+']).flat_map(runs).map(part).collect())
+        let mut parts: Vec<_> =
+            text.trim_start_matches(['v', 'V']).split(['.', '-', '_', '+']).flat_map(runs).map(part).collect();
+        let leading_numbers = parts.iter().take_while(|(_, number)| number.is_some()).count();
+        if leading_numbers > 0 {
+            let zeros = (leading_numbers..NUMBERS_IN_A_VERSION).map(|_| (NUMBERS, Some(Number::default())));
+            parts.splice(leading_numbers..leading_numbers, zeros);
+        }
+        Self(parts)
     }
 
     pub fn compare(&self, other: &Self) -> Ordering {

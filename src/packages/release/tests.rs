@@ -28,6 +28,8 @@ fn each_ecosystem_has_its_own_order() {
         (PyPi, "3.1.dev4 < 3.1a1 < 3.1rc1 < 3.1 = 3.1.0 < 3.1-1 = 3.1.post1 < 1!0.1"),
         (Maven, "4.2.M1 < 4.2-RC1 < 4.2-SNAPSHOT < 4.2.0.Final = 4.2 < 4.2-sp1 < 4.2-jre < 4.2-1 < 4.2.1"),
         (RubyGems, "7.0.0.beta2 < 7.0.0.rc1 < 7 = 7.0.0 < 7.0.0.1"),
+        (RubyGems, "1.13.0.rc1-java < 1.13.0 = 1.13.0-x86_64-linux = 1.13.0-arm64-darwin < 1.13.1-java"),
+        (Packagist, "2.0.0-alpha1 < 2.0-beta1 < 2.0 = 2.0.0 = v2.0.0.0 < 2.0-p1 < 2.0.0.1"),
         (NuGet, "4.7.0-Preview = 4.7.0-preview < 4.7 < 4.7.0.1"),
         (Packagist, "v5.1.0-dev < 5.1.0-RC1 < 5.1.0 < 5.1.0-p1 < 5.1.1"),
     ] {
@@ -91,7 +93,7 @@ fn the_purl_suite_passes() {
                     || tests.iter().any(|other| other["input"] == *input && other["expected_failure"] == false)
             }
             ("validate", Some(parsed)) => parsed.is_ok() && parsed == Purl::parse(expected.as_str().unwrap()),
-            ("parse", Some(Ok(Purl { kind, name, version }))) => {
+            ("parse", Some(Ok(Purl { kind, name, version, .. }))) => {
                 let (kind, expected_name) = match &kind {
                     Kind::Package(Maven) => ("maven", joined(expected, ":")),
                     Kind::Package(ecosystem) => (ecosystem.purl_type(), joined(expected, "/")),

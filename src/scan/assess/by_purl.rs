@@ -9,9 +9,9 @@ use crate::{
     generated::records::Finding,
     inventory::Component,
     matching::Verdict,
-    packages::{Advisory, Ecosystem, Purl, Ranges, Release},
+    packages::{Advisory, Ecosystem, Purl, Ranges, Release, go_release},
     scan::{
-        Package,
+        Flaw, Package,
         rating::{Claimed, floor_of, highest},
         report::Target,
     },
@@ -25,6 +25,7 @@ const MAX_ID_BYTES: usize = 100;
 struct Entry {
     /// Its own comes first.
     ids: Vec<String>,
+    related: Vec<String>,
     summary: String,
     claimed: Claimed,
     notice: Option<String>,
@@ -39,6 +40,10 @@ pub struct Known {
     entries: Vec<Entry>,
     /// Lowest first.
     fixes: Vec<Release>,
+}
+
+fn shortened(id: &str) -> String {
+    id[..id.floor_char_boundary(MAX_ID_BYTES)].to_owned()
 }
 
 impl Known {
@@ -59,7 +64,8 @@ impl Known {
                 }
             }
             known.entries.push(Entry {
-                ids: advisory.ids().map(|id| id[..id.floor_char_boundary(MAX_ID_BYTES)].to_owned()).collect(),
+                ids: advisory.ids().map(shortened).collect(),
+                related: advisory.related_cves().map(shortened).collect(),
                 summary: excerpt(advisory.description(), SUMMARY_CHARACTERS),
                 claimed: Claimed {
                     score: advisory.score(&about),
@@ -73,10 +79,10 @@ impl Known {
         Ok(known)
     }
 
-    /// Those that may affect it, joined where they share an id.
-    fn flaws_of(&self, version: &Release) -> Vec<Vec<&Entry>> {
+    /// The advisories that apply, joined where they share an id.
+    fn flaws(&self, applies: impl Fn(&Entry) -> bool) -> Vec<Vec<&Entry>> {
         let mut groups: Vec<Vec<&Entry>> = Vec::new();
-        for entry in self.entries.iter().filter(|entry| entry.ranges.verdict(version) != Verdict::NotAffected) {
+        for entry in self.entries.iter().filter(|entry| applies(entry)) {
             let shares_id =
                 |group: &mut Vec<&Entry>| group.iter().flat_map(|other| &other.ids).any(|id| entry.ids.contains(id));
             let joined = groups.extract_if(.., shares_id).flatten().chain([entry]).collect();
@@ -113,19 +119,67 @@ impl Assessor<'_> {
         package: &mut Package,
     ) -> Result<(), StoreError> {
         let ecosystem = known.ecosystem;
-        let Some(version) = component.version.as_ref().and_then(|text| Release::installed(ecosystem, text)) else {
-            package.gap = Some(Gap::no_version(component));
-            return Ok(());
+        let release = component.version.as_ref().and_then(|text| Release::of_package(ecosystem, &component.name, text));
+        let Some(version) = release else {
+            return self.without_a_release(known, component, package);
         };
         self.ecosystems.insert(ecosystem);
         package.advisories = known.entries.len();
-        if !self.snapshot.state.archives.contains_key(ecosystem.name()) {
-            let detail = format!(
-                "OSV's {0} archive is not loaded; run `nvd-mcp sync --osv {0}`, or import its all.zip",
-                ecosystem.name()
-            );
-            package.gap = Some((Gap::NoEcosystemData, detail));
+        package.gap = self.gap_in_the_data(known, component)?;
+        let is_go_itself = ecosystem.is_go_itself(&component.name);
+        let is_go_line = is_go_itself && version.text.ends_with(go_release::ANY_PATCH);
+        if is_go_line {
+            self.go_lines.insert(version.text.clone());
         }
+        let flaws = known.flaws(|entry| entry.ranges.verdict(&version) != Verdict::NotAffected);
+        if flaws.is_empty() {
+            return Ok(());
+        }
+        // A purl lowers the case of a module's path, which `go get` needs.
+        if let Some(name) = known.name.as_ref().filter(|_| ecosystem == Ecosystem::Go) {
+            package.name.clone_from(name);
+        }
+        package.targets = known.targets(&version, &flaws, if is_go_itself { 2 } else { 1 });
+        for (index, entries) in flaws.iter().enumerate() {
+            let verdict = entries.iter().map(|entry| entry.ranges.verdict(&version)).max().unwrap_or_default();
+            let first_fix = package.targets.iter().find(|target| target.clears[index]);
+            let about_the_version = Finding {
+                purl: Purl::text(ecosystem, &package.name, (!is_go_line).then_some(&version.text)),
+                version: version.text.clone(),
+                verdict: verdict.name().to_owned(),
+                range: entries.iter().find_map(|entry| entry.ranges.described_for(&version)),
+                fixed_in: first_fix.map(|target| target.version.clone()),
+                ..Finding::default()
+            };
+            package.flaws.push(self.flaw(entries, package, about_the_version)?);
+        }
+        Ok(())
+    }
+
+    /// The package stays unchecked. But if every version of it is malware, so is the one that will be installed.
+    fn without_a_release(
+        &mut self,
+        known: &Known,
+        component: &Component,
+        package: &mut Package,
+    ) -> Result<(), StoreError> {
+        package.gap = Some(Gap::no_version(component));
+        for entries in known.flaws(|entry| entry.claimed.is_malware && entry.ranges.has_every_version()) {
+            let about_the_version = Finding {
+                purl: Purl::text(known.ecosystem, &package.name, None),
+                version: component.version.clone().unwrap_or_default(),
+                verdict: Verdict::Affected.name().to_owned(),
+                range: Some("all versions".to_owned()),
+                ..Finding::default()
+            };
+            package.flaws.push(self.flaw(&entries, package, about_the_version)?);
+        }
+        Ok(())
+    }
+
+    /// Why the advisories that were found may not be all that the package has.
+    fn gap_in_the_data(&self, known: &Known, component: &Component) -> Result<Option<(Gap, String)>, StoreError> {
+        let ecosystem = known.ecosystem;
         // Tools that cannot find a jar's group repeat its name.
         let is_guess = |(group, artifact): (&str, &str)| {
             Ok::<_, StoreError>(group == artifact && self.snapshot.has_maven_artifact(artifact)?)
@@ -134,47 +188,40 @@ impl Assessor<'_> {
             && known.entries.is_empty()
             && component.name.split_once(':').map_or(Ok(true), is_guess)?
         {
-            package.gap = Some((Gap::NoIdentifier, "its Maven group is missing, or looks guessed".to_owned()));
+            return Ok(Some((Gap::NoIdentifier, "its Maven group is missing, or looks guessed".to_owned())));
         }
-        let flaws = known.flaws_of(&version);
-        if flaws.is_empty() {
-            return Ok(());
+        if !self.snapshot.state.archives.contains_key(ecosystem.name()) {
+            let detail = format!(
+                "OSV's {0} archive is not loaded; run `nvd-mcp sync --osv {0}`, or import its all.zip",
+                ecosystem.name()
+            );
+            return Ok(Some((Gap::NoEcosystemData, detail)));
         }
-        // A purl lowers the case of a module's path, which `go get` needs.
-        if let Some(name) = known.name.as_ref().filter(|_| ecosystem == Ecosystem::Go) {
-            package.name.clone_from(name);
-        }
-        let depth = if ecosystem == Ecosystem::Go && package.name == Ecosystem::GO_STDLIB { 2 } else { 1 };
-        package.targets = known.targets(&version, &flaws, depth);
-        for (index, entries) in flaws.iter().enumerate() {
-            let ids: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.ids).collect();
-            let verdict = entries.iter().map(|entry| entry.ranges.verdict(&version)).max().unwrap_or_default();
-            let finding = Finding {
-                id: ids.iter().find(|id| id.starts_with("CVE-")).map_or(entries[0].ids[0].clone(), |id| (*id).clone()),
-                ids: ids.into_iter().cloned().collect(),
-                advisories: entries.iter().map(|entry| entry.ids[0].clone()).collect(),
-                package: package.name.clone(),
-                version: version.text.clone(),
-                ecosystem: ecosystem.name().to_owned(),
-                purl: Purl::text(ecosystem, &package.name, Some(&version.text)),
-                summary: entries[0].summary.clone(),
-                verdict: verdict.name().to_owned(),
-                notice: entries.iter().map(|entry| entry.notice.clone()).min().flatten(),
-                range: entries.iter().find_map(|entry| entry.ranges.described_for(&version)),
-                fixed_in: package
-                    .targets
-                    .iter()
-                    .find(|target| target.clears[index])
-                    .map(|target| target.version.clone()),
-                ..Finding::default()
-            };
-            let claimed = Claimed {
-                score: highest(entries.iter().map(|entry| entry.claimed.score)),
-                rating: highest(entries.iter().map(|entry| entry.claimed.rating)),
-                is_malware: entries.iter().any(|entry| entry.claimed.is_malware),
-            };
-            package.flaws.push(self.rater.rate(self.snapshot, finding, claimed)?);
-        }
-        Ok(())
+        Ok(None)
+    }
+
+    /// Completes a finding with what its advisories say, and rates it.
+    fn flaw(&mut self, entries: &[&Entry], package: &Package, about_the_version: Finding) -> Result<Flaw, StoreError> {
+        let ids: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.ids).collect();
+        let related: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.related).collect();
+        let related: Vec<String> = related.difference(&ids).map(|id| (*id).clone()).collect();
+        let finding = Finding {
+            id: ids.iter().find(|id| id.starts_with("CVE-")).map_or(entries[0].ids[0].clone(), |id| (*id).clone()),
+            ids: ids.into_iter().cloned().collect(),
+            advisories: entries.iter().map(|entry| entry.ids[0].clone()).collect(),
+            related: Some(related).filter(|related| !related.is_empty()),
+            package: package.name.clone(),
+            ecosystem: package.ecosystem.clone().unwrap_or_default(),
+            summary: entries[0].summary.clone(),
+            notice: entries.iter().map(|entry| entry.notice.clone()).min().flatten(),
+            ..about_the_version
+        };
+        let claimed = Claimed {
+            score: highest(entries.iter().map(|entry| entry.claimed.score)),
+            rating: highest(entries.iter().map(|entry| entry.claimed.rating)),
+            is_malware: entries.iter().any(|entry| entry.claimed.is_malware),
+        };
+        let flaw = self.rater.rate(self.snapshot, finding, claimed)?;
+        Ok(Flaw { ids_by_advisory: entries.iter().map(|entry| entry.ids.clone()).collect(), ..flaw })
     }
 }

@@ -45,6 +45,11 @@ pub async fn portfolio_advisory(call: &mut Call<'_>, args: PortfolioAdvisoryArgs
 
 /// What it means that the run has no such finding. The advisory may be unknown, or newer than the run.
 fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, String) {
+    let is_related = |exposure: &Exposure| exposure.flaw.finding.related.iter().flatten().any(|its| its == id);
+    if let Some(Exposure { flaw, package, .. }) = sitting.report.exposures().find(is_related) {
+        let reason = format!("{} has {}, which names it as related. Ask about that id.", package.name, flaw.finding.id);
+        return ("unknown", reason);
+    }
     let read = mirror.read(|snapshot| {
         Ok::<_, Problem>((snapshot.advisories_called(id)?, snapshot.json(Table::Cves, id)?.is_some()))
     });
@@ -64,7 +69,8 @@ fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, Strin
         .collect();
     let is_affected_now = |package: &Package| {
         let ecosystem = package.known_ecosystem()?;
-        let (key, version) = (ecosystem.key(&package.name), Release::installed(ecosystem, package.version.as_ref()?)?);
+        let key = ecosystem.key(&package.name);
+        let version = Release::of_package(ecosystem, &package.name, package.version.as_ref()?)?;
         let verdict = |advisory: &Advisory| Ranges::new(ecosystem, &advisory.about(ecosystem, &key)).verdict(&version);
         let worst = advisories.iter().map(verdict).max().filter(|worst| *worst != Verdict::NotAffected)?;
         Some((worst, format!("{} {}", package.name, version.text)))
