@@ -3,6 +3,7 @@
 mod affected;
 mod configurations;
 pub mod cpe;
+mod edition;
 mod installed;
 mod platform;
 mod product;

@@ -2,19 +2,20 @@
 
 use super::{
     Installed, Platforms, Target,
-    cpe::{ANY, attributes},
+    cpe::{ANY, SOFTWARE_EDITION, attributes},
+    edition::Editions,
     platform::Condition,
     range::{Doubt, End, Range},
     verdict::Outcome,
 };
-use crate::nvd::lean::{Configuration, Match, Node};
+use crate::nvd::lean::{self, Configuration, Match, Node};
 
 const NOT_APPLICABLE: &str = "-";
 const TARGET_SOFTWARE: usize = 8;
 
 /// The product's vulnerable entries in one node.
 pub struct Clause {
-    /// Each with the condition of its `target_sw`.
+    /// Each with the condition of its `target_sw` and its edition.
     pub ranges: Vec<(Range, Condition)>,
     needs_all: bool,
     is_negated: bool,
@@ -25,11 +26,16 @@ pub struct Clause {
 struct Reader<'a> {
     target: &'a Target,
     platforms: &'a Platforms,
+    editions: Editions<'a>,
     clauses: Vec<Clause>,
 }
 
 pub fn read(configurations: &[Configuration], target: &Target, platforms: &Platforms) -> Vec<Clause> {
-    let mut reader = Reader { target, platforms, clauses: Vec::new() };
+    // Only a user who has named an edition pays for going through the entries twice.
+    let entries = lean::matches(if platforms.edition.is_some() { configurations } else { &[] });
+    let listed = entries.filter(|entry| is_claim(entry, target)).map(|entry| parts(entry)[SOFTWARE_EDITION]);
+    let editions = Editions::new(platforms.edition.as_deref(), listed);
+    let mut reader = Reader { target, platforms, editions, clauses: Vec::new() };
     for Configuration { operator, negate, nodes } in configurations {
         reader.group(&[], nodes, &**operator == "AND", *negate == Some(true), &Condition::Met);
     }
@@ -73,21 +79,21 @@ fn range_in(entry: &Match, [_, _, _, version, update, ..]: [&str; TARGET_SOFTWAR
     })
 }
 
-impl Reader<'_> {
-    fn is_claim(&self, entry: &Match) -> bool {
-        let mut parts = attributes(&entry.criteria).skip(1);
-        entry.is_vulnerable()
-            && parts.next().zip(parts.next()).is_some_and(|(vendor, product)| self.target.is_cpe(vendor, product))
-    }
+fn is_claim(entry: &Match, target: &Target) -> bool {
+    let mut parts = attributes(&entry.criteria).skip(1);
+    entry.is_vulnerable()
+        && parts.next().zip(parts.next()).is_some_and(|(vendor, product)| target.is_cpe(vendor, product))
+}
 
+impl Reader<'_> {
     fn has_claim(&self, node: &Node) -> bool {
-        node.cpe_match.iter().any(|entry| self.is_claim(entry))
+        node.cpe_match.iter().any(|entry| is_claim(entry, self.target))
             || node.children.iter().any(|child| self.has_claim(child))
     }
 
     /// Under OR, the other members are other products' affairs. Under AND, they are conditions.
     fn group(&mut self, entries: &[Match], nodes: &[Node], needs_all: bool, is_negated: bool, outer: &Condition) {
-        let (own, others): (Vec<&Match>, Vec<&Match>) = entries.iter().partition(|entry| self.is_claim(entry));
+        let (own, others): (Vec<&Match>, Vec<&Match>) = entries.iter().partition(|entry| is_claim(entry, self.target));
         let beside = |reader: &Self, place: Option<usize>| {
             let nodes = nodes
                 .iter()
@@ -98,9 +104,13 @@ impl Reader<'_> {
             members.take(if needs_all { usize::MAX } else { 0 }).fold(Condition::Met, Condition::and)
         };
         if !own.is_empty() {
-            let with_software = |entry: &&Match| match parts(entry) {
-                parts @ [.., ANY | NOT_APPLICABLE] => (range_in(entry, parts), Condition::Met),
-                parts @ [.., software] => (range_in(entry, parts), self.platforms.against("", software, &Range::ALL)),
+            let with_software = |entry: &&Match| {
+                let parts = parts(entry);
+                let software = match parts[TARGET_SOFTWARE] {
+                    ANY | NOT_APPLICABLE => Condition::Met,
+                    software => self.platforms.against("", software, &Range::ALL),
+                };
+                (range_in(entry, parts), software.and(self.editions.condition(parts[SOFTWARE_EDITION])))
             };
             let condition = outer.clone().and(beside(self, None));
             self.clauses.push(Clause {
@@ -161,6 +171,8 @@ impl Clause {
 
     /// Only of ranges that are vulnerable as they stand.
     pub fn fixes(&self) -> impl Iterator<Item = &End> {
-        self.ranges.iter().filter(|_| !self.is_negated).filter_map(|(range, _)| range.fix())
+        let applies =
+            |(_, condition): &&(Range, Condition)| !self.is_negated && !matches!(condition, Condition::Refuted(_));
+        self.ranges.iter().filter(applies).filter_map(|(range, _)| range.fix())
     }
 }

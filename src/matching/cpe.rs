@@ -5,6 +5,7 @@ use crate::nvd::lean::Match;
 
 pub const ANY: &str = "*";
 const VERSION: usize = 3;
+pub const SOFTWARE_EDITION: usize = 7;
 
 /// Part, vendor, product, version and so on, of a name as NVD writes it. Escapes stay.
 pub fn attributes(name: &str) -> impl Iterator<Item = &str> {

@@ -67,7 +67,11 @@ pub(super) fn system_of(key: &str) -> Option<usize> {
 
 /// What the user runs the product on, such as `ubuntu, jdk 17`.
 #[derive(Default)]
-pub struct Platforms(Vec<Platform>);
+pub struct Platforms {
+    named: Vec<Platform>,
+    /// That of the product itself, as a CPE name's `sw_edition` has it.
+    pub(super) edition: Option<String>,
+}
 
 struct Platform {
     /// With and without its version, as `windows 10` is a product of its own.
@@ -101,11 +105,16 @@ impl Platforms {
                 versions: [version].into_iter().chain(old_form.as_deref()).filter_map(Installed::parse).collect(),
             }
         };
-        Self(typed.split([',', ';']).map(str::trim).filter(|text| !text.is_empty()).map(platform).collect())
+        let named = typed.split([',', ';']).map(str::trim).filter(|text| !text.is_empty()).map(platform).collect();
+        Self { named, edition: None }
+    }
+
+    pub fn in_edition(self, edition: Option<String>) -> Self {
+        Self { edition, ..self }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.named.is_empty()
     }
 
     /// Only another system, or another version of the same platform, refutes a need. `linux` says
@@ -121,7 +130,7 @@ impl Platforms {
         let (key, whole) = (platform_key(product), platform_key(&format!("{vendor} {product}")));
         let system = system_of(&key);
         let mut is_refuted = false;
-        for platform in &self.0 {
+        for platform in &self.named {
             let is_named = |its: &String| *its == key || *its == whole || key.strip_suffix("_linux") == Some(its);
             let its_system = system_of(&platform.keys[0]);
             let is_android = platform.keys[1] == "android";
@@ -144,7 +153,7 @@ impl Platforms {
                 }
             }
         }
-        let systems: Vec<usize> = self.0.iter().filter_map(|platform| system_of(&platform.keys[0])).collect();
+        let systems: Vec<usize> = self.named.iter().filter_map(|platform| system_of(&platform.keys[0])).collect();
         is_refuted |= system.is_some_and(|system| !systems.is_empty() && !systems.contains(&system));
         if is_refuted { Condition::Refuted(needs) } else { Condition::Open(needs) }
     }

@@ -194,7 +194,7 @@ impl Claims {
             evidence: outcomes.iter().flatten().map(evidence).collect(),
             reason: match deciding.verdict {
                 Verdict::Unknown => deciding.doubt.map(|doubt| doubt.reason().to_owned()),
-                _ => deciding.is_off_platform().then(|| "It needs another platform.".to_owned()),
+                _ => deciding.is_off_platform().then(|| "It needs another platform or edition.".to_owned()),
             },
             platform: needs,
             fixed_in: installed
