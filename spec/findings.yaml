@@ -33,8 +33,9 @@ records:
       service_count: {type: integer}
       step: {type: integer, optional: true, description: The rank of its step in the plan.}
       file: {type: string, optional: true, description: "With direct and via, only where it is of one service."}
+      other_files: {list: string, optional: true, description: The service's further files that list it.}
       direct: {type: boolean, optional: true, description: Absent if the file has no dependency graph.}
-      via: {list: string, optional: true, description: The direct dependencies that bring it in.}
+      via: {list: string, optional: true, description: "The direct dependencies that bring it in, up to 25."}
       suppressed: {type: Suppression, optional: true}
 
   Suppression:
@@ -49,7 +50,7 @@ records:
       package: {type: string}
       version: {type: string, nullable: true}
       ecosystem: {type: string, nullable: true}
-      reason: {type: string, description: "no_version, no_ecosystem_data, distribution_package, unknown_product, no_identifier or unsupported_file."}
+      reason: {type: string, description: "no_version, no_ecosystem_data, distribution_package, unknown_product, no_identifier, other_source or unsupported_file."}
       detail: {type: string}
       service: {type: string}
       file: {type: string}

@@ -93,6 +93,7 @@ pub fn import(bytes: &[u8]) {
 
 /// Files with `===` between them. Each is read as every format that goes by its name.
 pub fn inventory(bytes: &[u8]) {
+    use crate::inventory::{Format, NoNeighbours, parse};
     for text in String::from_utf8_lossy(bytes).split("===\n") {
         let _ = crate::inventory::Vex::default().read("", text);
         for name in [
@@ -104,9 +105,14 @@ pub fn inventory(bytes: &[u8]) {
             "poetry.lock",
             "uv.lock",
             "gradle.lockfile",
+            "package-lock.json",
+            "any other name",
         ] {
-            let Ok((_, read)) = crate::inventory::parse(name, text, &mut |_| Ok(String::new())) else { continue };
-            assert!(read.graph().iter().flat_map(|graph| &graph.direct).all(|index| *index < read.components.len()));
+            let Ok((_, read)) = parse(Format::named(name), text, &mut NoNeighbours) else { continue };
+            for graph in read.graph().iter() {
+                let is_listed = |node| graph.component_at(node).is_some_and(|index| index < read.components.len());
+                assert!(graph.direct.iter().copied().all(is_listed));
+            }
             for ecosystem in Ecosystem::listed("npm,pypi,maven,gem,composer,go").unwrap() {
                 let releases: Vec<_> = read
                     .components

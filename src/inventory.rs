@@ -3,29 +3,42 @@
 mod component;
 mod cyclonedx;
 mod files;
+mod folder;
 mod format;
 mod go;
 mod gradle;
+mod graph;
+mod image;
+mod limits;
 mod manifests;
+mod neighbours;
 mod npm;
+mod npm_source;
 mod pnpm;
+mod reach;
+mod recognition;
 mod requirements;
 mod spdx;
 mod spdx3;
 mod toml_locks;
 mod vex;
+mod wrappers;
 mod xml;
 mod yarn;
 
 use std::collections::BTreeMap;
 
-pub use component::{Component, Subject};
-pub use files::{Found, find, read, read_text};
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
-pub use format::{Format, parse};
+pub use component::{Component, Omission, Origin, Subject};
+pub use files::read_text;
+pub use folder::{Input, Outcome, read_all};
+use foldhash::{HashMap, HashSet};
+pub use format::Format;
+pub use graph::Graph;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-pub use vex::{Applicable, Vex};
+pub use vex::{Judge, OWN_TOOL, Product, Vex};
+#[cfg(any(test, feature = "fuzzing"))]
+pub use {format::parse, neighbours::NoNeighbours};
 
 const LACKS_A_PACKAGE: &str = "it lacks a package that another needs, so it is cut short. Make it again";
 
@@ -35,67 +48,101 @@ type Read = Result<Inventory, String>;
 /// A JSON object whose values have not been parsed.
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 
+/// A place in the dependency graph: a component, or something that only groups components.
+pub type Node = u32;
+
 #[derive(Default)]
 pub struct Inventory {
-    /// As they are listed, repeats included.
+    /// As they are listed, repeats included, with what the file leaves out among them.
     pub components: Vec<Component>,
-    /// What the file is the inventory of.
+    /// What the whole file is the inventory of.
     pub subjects: Vec<Subject>,
+    /// The projects of a workspace, each of which uses only a part of the file.
+    pub members: Vec<(Subject, Node)>,
     /// Then its subject may be a published package, and not the user's own project.
     pub is_sbom: bool,
     /// A CycloneDX document's own, which a VEX may link to.
-    pub serial: Option<String>,
-    /// The file's own names for components. It may also have some for things that only group them.
-    references: HashMap<String, usize>,
-    edges: Vec<(String, String)>,
-    roots: HashSet<String>,
-}
-
-/// By position in [`Inventory::components`].
-pub struct Graph {
-    pub direct: Vec<usize>,
+    serial: Option<String>,
+    /// The folders of the workspace's projects, from the file's own, with `/` between their parts.
+    member_folders: HashSet<String>,
+    /// Names under which a manifest may ask for something in this file, besides those of its components.
+    other_names: HashSet<String>,
+    /// By the file's own names for them.
+    nodes: HashMap<String, Node>,
+    /// For each node, its position in `components`.
+    component_at: Vec<Option<usize>>,
     /// The first needs the second.
-    pub edges: Vec<(usize, usize)>,
+    edges: Vec<(Node, Node)>,
+    roots: HashSet<Node>,
 }
 
 impl Inventory {
-    fn add(&mut self, reference: impl Into<String>, component: Component) {
-        self.references.insert(reference.into(), self.components.len());
+    fn new_node(&mut self) -> Node {
+        self.component_at.push(None);
+        (self.component_at.len() - 1) as Node
+    }
+
+    /// The node that the file calls by this name. It need not have been described yet.
+    fn node(&mut self, reference: &str) -> Node {
+        if let Some(node) = self.nodes.get(reference) {
+            return *node;
+        }
+        let node = self.new_node();
+        self.nodes.insert(reference.to_owned(), node);
+        node
+    }
+
+    fn add(&mut self, reference: &str, component: Component) -> Node {
+        let mut node = self.node(reference);
+        if self.component_at[node as usize].is_some() {
+            node = self.new_node();
+        }
+        self.component_at[node as usize] = Some(self.components.len());
         self.components.push(component);
+        node
     }
 
-    fn needs(&mut self, one: impl Into<String>, other: impl Into<String>) {
-        self.edges.push((one.into(), other.into()));
+    fn add_root(&mut self, reference: &str) -> Node {
+        let node = self.node(reference);
+        self.roots.insert(node);
+        node
     }
 
-    pub fn referred_to(&self, reference: &str) -> Option<&Component> {
-        self.references.get(reference).map(|&index| &self.components[index])
+    fn needs(&mut self, one: Node, other: &str) {
+        let other = self.node(other);
+        self.edges.push((one, other));
     }
 
-    /// `None` if the file does not say what depends on what.
-    pub fn graph(&self) -> Option<Graph> {
-        let mut children: HashMap<&str, Vec<&str>> = HashMap::new();
-        self.edges.iter().for_each(|(one, other)| children.entry(one).or_default().push(other));
-        let index =
-            |reference: &str| self.references.get(reference).copied().filter(|_| !self.roots.contains(reference));
-        let edges = self.edges.iter().filter_map(|(one, other)| index(one).zip(index(other)));
-        let edges: Vec<_> = edges.filter(|(one, other)| one != other).collect();
-        // Through the roots and whatever groups components, down to the first real ones.
-        let is_group = |reference| index(reference).is_none_or(|index| self.components[index].is_group);
-        let (mut seen, mut direct) = (HashSet::new(), Vec::new());
-        let mut next: Vec<&str> = self.roots.iter().map(String::as_str).collect();
-        while let Some(reference) = next.pop() {
-            match seen.insert(reference) {
-                true if is_group(reference) => next.extend(children.get(reference).into_iter().flatten()),
-                true => direct.extend(index(reference)),
-                false => {}
-            }
-        }
-        if direct.is_empty() && !edges.is_empty() {
-            let needed: HashSet<usize> = edges.iter().map(|(_, needed)| *needed).collect();
-            direct.extend((0..self.components.len()).filter(|index| !needed.contains(index)));
-        }
-        (!direct.is_empty()).then_some(Graph { direct, edges })
+    /// Notes something that the file does not let a scan check.
+    fn omits(&mut self, name: &str, omission: Omission) {
+        self.components.push(Component::omitted(name, omission));
+    }
+
+    fn referred_to(&self, reference: &str) -> Option<&Component> {
+        Some(&self.components[self.component_at[*self.nodes.get(reference)? as usize]?])
+    }
+
+    fn is_root(&self, reference: &str) -> bool {
+        self.nodes.get(reference).is_some_and(|node| self.roots.contains(node))
+    }
+
+    /// How many components the file lists.
+    pub fn listed(&self) -> usize {
+        self.components
+            .iter()
+            .filter(|component| !matches!(component.origin, Origin::Omitted(_) | Origin::Copy))
+            .count()
+    }
+
+    /// Takes in another document of the same file. Where both use a reference, it stays this one's.
+    fn absorb(&mut self, other: Self) {
+        let first_node = self.component_at.len() as Node;
+        let first_component = self.components.len();
+        self.component_at.extend(other.component_at.iter().map(|index| Some((*index)? + first_component)));
+        self.edges.extend(other.edges.iter().map(|(one, needed)| (one + first_node, needed + first_node)));
+        self.roots.extend(other.roots.iter().map(|root| root + first_node));
+        self.components.extend(other.components);
+        self.subjects.extend(other.subjects);
     }
 }
 
@@ -123,5 +170,9 @@ fn bad_line(number: usize, expected: &str) -> String {
 }
 
 fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
-    serde_json::from_str(text).map_err(|error| format!("its JSON is cut short or not valid ({error})"))
+    serde_json::from_str(text).map_err(invalid_json)
+}
+
+fn invalid_json(error: serde_json::Error) -> String {
+    format!("its JSON is cut short or not valid ({error})")
 }

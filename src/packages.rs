@@ -6,6 +6,7 @@ pub mod go_release;
 mod purl;
 mod ranges;
 mod release;
+pub mod vers;
 
 pub use advisory::Advisory;
 pub use ecosystem::Ecosystem;

@@ -7,7 +7,7 @@ mod plan;
 mod rating;
 mod report;
 
-use std::{collections::BTreeSet, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use assess::Assessor;
 pub use assess::Gap;
@@ -15,7 +15,8 @@ use gather::Gathered;
 pub use gather::ecosystems;
 
 pub use plan::{ACCEPT, Identity, Planned};
-pub use report::{Exposure, Flaw, Package, Report, Service, Use};
+pub use rating::severity_of;
+pub use report::{Exposure, Flaw, Listing, Package, Report, Service, Use};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -60,15 +61,17 @@ impl Scanner {
                 vex.add(Path::new(file)).err().map(|problem| format!("The VEX file {file} cannot be read: {problem}.")),
             );
         }
+        // The file that failed may have had the newer statement, which takes one of the others back.
+        if !report.failures.is_empty() {
+            vex = Vex::default();
+        }
         let mut gathered = Gathered::read(targets, &vex);
-        let ecosystems: BTreeSet<_> =
-            gathered.components.iter().filter_map(|component| component.ecosystem()).collect();
-        self.assess(&Vec::from_iter(ecosystems), &mut report, |assessor, report| {
+        self.assess(&Vec::from_iter(gathered.ecosystems()), &mut report, |assessor, report| {
             report.packages = assessor.all(&gathered.components)?;
             Ok(())
         })?;
-        report.services = gathered.with_findings(&report.packages);
-        if !targets.vex.is_empty() && report.totals().suppressed == 0 {
+        report.services = gathered.with_findings(&report.packages, &vex);
+        if !targets.vex.is_empty() && report.failures.is_empty() && report.totals().suppressed == 0 {
             report.warnings.push("No VEX statement suppressed a finding. A statement must name the product that the file is of, or the component itself.".into());
         }
         report.steps = plan::steps(&report);

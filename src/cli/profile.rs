@@ -15,10 +15,11 @@ use super::{
 use crate::{
     error::{Code, ToolError},
     generated::records::ProfileService,
-    inventory::{self, Found, Vex},
+    inventory::{self, Input, Outcome, Vex},
     portfolio::{Desk, not_found},
     progress::Progress::Terminal,
     scan::{Scanner, formats::Format},
+    terminal::plain_lines,
     tools::{Service, local_user},
     words::counted,
 };
@@ -90,7 +91,8 @@ pub async fn run(service: &Service, given: &ArgMatches) -> Result<ExitCode, Stri
         ("artifact", _) => portfolio.at_desk(false, |desk| {
             let [run, file] = ["run", "artifact"].map(|key| given.get_one::<String>(key).map(String::as_str));
             let bytes = desk.file(&desk.run(run, name)?, file.unwrap_or_default())?;
-            Ok(Ok(print_bytes(&bytes)))
+            // An earlier release may have stored it with characters that steer a terminal.
+            Ok(Ok(print_bytes(plain_lines(&String::from_utf8_lossy(&bytes)).as_bytes())))
         }),
         _ => portfolio.at_desk(false, |desk| list(desk, given.get_flag("json"))),
     };
@@ -105,19 +107,14 @@ fn add(desk: &Desk, name: &str, given: &ArgMatches) -> Result<String, ToolError>
             .or_insert_with(|| ProfileService { name: service.clone(), paths: Vec::new() })
             .paths
             .push(path.clone());
-        for found in inventory::find(Path::new(path)) {
-            let problem = match &found {
-                Found::Inventory(file) => inventory::read(file).err(),
-                Found::Failed(_, problem) => Some(problem.clone()),
-                Found::Unsupported(_) => None,
-            };
-            problem.iter().for_each(|problem| {
-                Terminal.fail(&format!(
-                    "{service} will fail in a run, as {} cannot be read: {problem}.",
-                    found.path().display()
-                ))
-            });
-        }
+    }
+    for ProfileService { name: service, paths } in added.values() {
+        inventory::read_all(paths, |Input { path, outcome }| {
+            if let Outcome::Failed(problem) = outcome {
+                Terminal
+                    .fail(&format!("{service} will fail in a run, as {} cannot be read: {problem}.", path.display()));
+            }
+        });
     }
     let vex = vex_files(given);
     for file in &vex {

@@ -2,6 +2,7 @@
 
 use nvd_mcp_arguments::Cpe;
 
+use super::image::Image;
 use crate::{
     matching::{Name, cpe},
     packages::{Ecosystem, Kind, Purl, go_release},
@@ -12,20 +13,55 @@ use crate::{
 const MAX_NAME_CHARACTERS: usize = 220;
 const MAX_VERSION_CHARACTERS: usize = 130;
 const MAX_KIND_CHARACTERS: usize = 30;
+/// Tools that guess CPEs give up to a few dozen.
+const MAX_CPES: usize = 200;
 const NO_VERSION: [&str; 5] = ["", "NOASSERTION", "NONE", "UNKNOWN", "unspecified"];
-/// Purl types that say too little to overrule a CPE.
-const MATCHED_BY_CPE: [&str; 3] = ["generic", "conan", "yocto"];
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Component {
     pub name: String,
     pub version: Option<String>,
     /// From its purl or its lock file.
     pub kind: Option<Kind>,
+    pub origin: Origin,
     /// From its CPEs, where those are what it is matched by.
     pub products: Vec<Name>,
+    /// The `sw_edition` of those CPEs, if they agree on one. `-` is the plain edition.
+    pub edition: Option<String>,
+    pub(super) image: Option<Box<Image>>,
     /// An application or system that only holds others.
     pub(super) is_group: bool,
+}
+
+/// Where a component's code is from, which decides whether the advisories under its name are about it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// The ecosystem's public registry, or a proxy of it.
+    #[default]
+    Registry,
+    /// The project's own workspace or folders.
+    Own,
+    /// A folder or a fork stands in for this published version, and may or may not have its flaws.
+    Copy,
+    Git,
+    /// A file, or a URL that is no registry's.
+    Archive,
+    OtherRegistry,
+    /// It stands for something that could not be read or is not listed.
+    Omitted(Omission),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Omission {
+    UnreadFile,
+    InstalledPackages,
+    LinkedFolder,
+    OutOfReach,
+    LineNotUnderstood,
+    /// The file has only some of the dependencies.
+    Unlisted,
+    NotLocked,
+    UndescribedReference,
 }
 
 /// A product as an inventory or a VEX names it.
@@ -56,7 +92,7 @@ impl Component {
         {
             let version = version.map(|text| go_release::as_semver(text).unwrap_or_else(|| text.to_owned()));
             let version = version.map(|text| cut(&text, MAX_VERSION_CHARACTERS));
-            return Self { name: part.to_owned(), version, kind, products: Vec::new(), is_group: false };
+            return Self { name: part.to_owned(), version, kind, ..Self::default() };
         }
         let (version, kind) = match kind {
             Some(Kind::Package(ecosystem)) => (version.map(|text| ecosystem.plain_version(text)), kind),
@@ -64,11 +100,24 @@ impl Component {
             kind => (version, kind),
         };
         let version = version.map(|text| cut(text, MAX_VERSION_CHARACTERS));
-        Self { name: cut(name, MAX_NAME_CHARACTERS), version, kind, products: Vec::new(), is_group: false }
+        Self { name: cut(name, MAX_NAME_CHARACTERS), version, kind, ..Self::default() }
     }
 
     pub fn package(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Self {
         Self::new(name, version, Some(Kind::Package(ecosystem)))
+    }
+
+    pub fn omitted(name: &str, omission: Omission) -> Self {
+        Self::new(name, None, None).with_origin(Origin::Omitted(omission))
+    }
+
+    /// A package that a manifest or another package asks for, and that the lock file lacks.
+    pub fn not_locked(ecosystem: Ecosystem, name: &str) -> Self {
+        Self::package(ecosystem, name, None).with_origin(Origin::Omitted(Omission::NotLocked))
+    }
+
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
     }
 
     pub fn renamed(self, name: String) -> Self {
@@ -83,42 +132,85 @@ impl Component {
     pub fn key(&self) -> String {
         self.ecosystem().map_or_else(|| self.name.to_lowercase(), |ecosystem| ecosystem.key(&self.name))
     }
+
+    /// Whether it has a version, and a purl or CPE that advisories can be looked up by.
+    pub fn is_identified(&self) -> bool {
+        self.origin == Origin::Registry
+            && self.version.is_some()
+            && (self.ecosystem().is_some() || !self.products.is_empty())
+    }
+
+    fn of_purl(purl: &Purl, described: &Described) -> Self {
+        let lacks_group = purl.kind == Kind::Package(Ecosystem::Maven) && !purl.name.contains(':');
+        let group = described.group.filter(|_| lacks_group);
+        let its_name = group.map_or(purl.name.clone(), |group| format!("{group}:{}", purl.name));
+        // A purl may have lost the name's case.
+        let name = described.name.filter(|name| its_name.eq_ignore_ascii_case(name)).unwrap_or(&its_name);
+        let component = Self::new(name, purl.version.as_deref().or(described.version), Some(purl.kind.clone()));
+        Self { origin: origin_of(purl), image: Image::of_purl(purl).map(Box::new), ..component }
+    }
+
+    /// Takes the products, version and edition that its CPEs name.
+    fn match_by(&mut self, described: &Described) {
+        let cpes: Vec<Cpe> = described.cpes.iter().take(MAX_CPES).filter_map(|cpe| cpe.parse().ok()).collect();
+        let stated = |name: &Cpe, index: usize| {
+            let value = name.attributes().get(index).filter(|value| *value != cpe::ANY);
+            value.map(|value| cut(&value.replace('\\', ""), MAX_VERSION_CHARACTERS))
+        };
+        let part = |name: &Cpe, index: usize| stated(name, index).filter(|value| value != "-");
+        self.products = distinct(
+            cpes.iter().filter_map(|cpe| Some(Name::of_cpe(&part(cpe, 1).unwrap_or_default(), &part(cpe, 2)?))),
+        );
+        if self.products.is_empty() {
+            return;
+        }
+        if let [edition] = &distinct(cpes.iter().map(|name| stated(name, cpe::SOFTWARE_EDITION)))[..] {
+            self.edition.clone_from(edition);
+        }
+        // The CPE has the version as NVD writes it, while that of a purl may be a tag such as `openssl-3.0.1`.
+        let version =
+            |cpe| Some(part(cpe, 4).into_iter().fold(part(cpe, 3)?, |version, update| format!("{version}-{update}")));
+        let listed = Self::new("", described.version, None).version;
+        self.version = cpes.iter().find_map(version).or(listed).or(self.version.take());
+    }
+}
+
+/// Only Cargo's tools keep these qualifiers for a crate that is not from the public registry. Others also put
+/// a published package's source repository or proxy there.
+fn origin_of(purl: &Purl) -> Origin {
+    if purl.kind != Kind::Package(Ecosystem::Crates) {
+        return Origin::Registry;
+    }
+    let qualifier = |key: &str| purl.qualifiers.get(key);
+    if qualifier("download_url").is_some_and(|url| url.starts_with("file:")) {
+        Origin::Own
+    } else if qualifier("vcs_url").is_some_and(|url| url.starts_with("git+")) {
+        Origin::Git
+    } else if qualifier("repository_url").is_some_and(|url| !url.contains("crates.io")) {
+        Origin::OtherRegistry
+    } else {
+        Origin::Registry
+    }
 }
 
 impl From<Described<'_>> for Component {
     fn from(described: Described) -> Self {
-        let (name, role) =
-            (described.name.unwrap_or("(no name)"), described.role.to_lowercase().replace(['-', '_'], ""));
-        let purl = described.purl.and_then(|purl| Purl::of_component(purl, name).ok());
-        let mut component = match purl {
-            Some(Purl { kind, name: its_name, version, .. }) => {
-                let lacks_group = kind == Kind::Package(Ecosystem::Maven) && !its_name.contains(':');
-                let its_name = described
-                    .group
-                    .filter(|_| lacks_group)
-                    .map_or(its_name.clone(), |group| format!("{group}:{its_name}"));
-                // A purl may have lost the name's case.
-                let name = if its_name.eq_ignore_ascii_case(name) { name } else { &its_name };
-                Self::new(name, version.as_deref().or(described.version), Some(kind))
-            }
+        let name = described.name.unwrap_or("(no name)");
+        let role = described.role.to_lowercase().replace(['-', '_'], "");
+        let mut component = match described.purl.and_then(|purl| Purl::of_component(purl, name).ok()) {
+            Some(purl) => Self::of_purl(&purl, &described),
             None => {
                 Self::new(name, described.version, (role == "operatingsystem").then(|| Kind::Distribution("os".into())))
             }
         };
-        if component.kind.as_ref().is_none_or(|kind| MATCHED_BY_CPE.contains(&kind.name())) {
-            let cpes: Vec<Cpe> = described.cpes.iter().filter_map(|cpe| cpe.parse().ok()).collect();
-            let part = |name: &Cpe, index: usize| {
-                let value = name.attributes().get(index).filter(|value| ![cpe::ANY, "-"].contains(&value.as_str()));
-                value.map(|value| cut(&value.replace('\\', ""), MAX_VERSION_CHARACTERS))
-            };
-            component.products = distinct(
-                cpes.iter().filter_map(|cpe| Some(Name::of_cpe(&part(cpe, 1).unwrap_or_default(), &part(cpe, 2)?))),
-            );
-            // The CPE has the version as NVD writes it.
-            let version = |cpe| {
-                Some(part(cpe, 4).into_iter().fold(part(cpe, 3)?, |version, update| format!("{version}-{update}")))
-            };
-            component.version = cpes.iter().find_map(version).or(component.version);
+        // No advisories are filed under other purls than a package's, so a CPE is then all that there is to go by.
+        if matches!(component.kind, None | Some(Kind::Other(_))) {
+            component.match_by(&described);
+        }
+        if role == "container" {
+            let by_name = Image::referred_to(&cut(name, MAX_NAME_CHARACTERS), described.version);
+            let image = component.image.take().map_or(by_name.clone(), |image| image.completed_by(by_name));
+            component.image = Some(Box::new(image));
         }
         component.is_group =
             described.purl.is_none() && matches!(&*role, "application" | "operatingsystem" | "container");

@@ -1,47 +1,124 @@
 //! CycloneDX, any version.
 
+use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Component, Inventory, Read, component::Described, items, text};
+use super::{Component, Inventory, Node, Omission, Origin, component::Described, format::Refusal, items, text};
 
-pub const IS_A_VEX: &str = "it is a VEX document, which lists no components. Pass it with --vex";
+/// The keys of a document that hold no components.
+const OTHER_KEYS: [&str; 15] = [
+    "$schema",
+    "bomFormat",
+    "citations",
+    "compositions",
+    "declarations",
+    "definitions",
+    "dependencies",
+    "formulation",
+    "metadata",
+    "schemaLocation",
+    "serialNumber",
+    "services",
+    "signature",
+    "specVersion",
+    "version",
+];
 
-pub fn read(document: &Value) -> Read {
+pub fn read(document: &Value) -> Result<Inventory, Refusal> {
     let mut inventory = listed(document);
-    match (inventory.components.is_empty(), document.get("vulnerabilities")) {
-        (true, Some(_)) => return Err(IS_A_VEX.to_owned()),
-        (true, None) => return Err("it lists no components. Make the SBOM again".to_owned()),
-        _ => {}
+    if inventory.components.is_empty() {
+        if document.get("vulnerabilities").is_some() {
+            return Err(Refusal::Vex);
+        }
+        // A package without dependencies has an SBOM too. But under a key that is not known there may be a list.
+        let holds_nothing = |(key, value): (&String, &Value)| {
+            OTHER_KEYS.contains(&key.as_str()) || value.is_string() || items(value).is_empty()
+        };
+        let is_whole = document.as_object().into_iter().flatten().all(holds_nothing);
+        match inventory.subjects.first().filter(|subject| is_whole && subject.is_identified()) {
+            Some(subject) => inventory.components.push(subject.clone()),
+            None => return Err("it lists no components. Make the SBOM again".to_owned().into()),
+        }
     }
-    for dependency in items(&document["dependencies"]) {
-        let Some(one) = text(&dependency["ref"]) else { continue };
-        items(&dependency["dependsOn"]).iter().filter_map(text).for_each(|other| inventory.needs(one, other));
-    }
+    add_graph(&mut inventory, document);
     Ok(inventory)
 }
 
 /// The components and the subject, without the graph.
-pub fn listed(document: &Value) -> Inventory {
-    let (mut inventory, subject) =
-        (Inventory { is_sbom: true, ..Inventory::default() }, &document["metadata"]["component"]);
-    inventory.serial = text(&document["serialNumber"]).map(str::to_owned);
+fn listed(document: &Value) -> Inventory {
+    let subject = &document["metadata"]["component"];
+    let serial = text(&document["serialNumber"]).map(str::to_lowercase);
+    let mut inventory = Inventory { is_sbom: true, serial, ..Inventory::default() };
     if subject.is_object() {
         inventory.subjects.push(component(subject));
-        inventory.roots.extend(text(&subject["bom-ref"]).map(str::to_owned));
+        if let Some(reference) = reference(subject) {
+            inventory.add_root(reference);
+        }
     }
     add_all(&mut inventory, &document["components"]);
     add_all(&mut inventory, &subject["components"]);
     inventory
 }
 
+pub fn reference(listed: &Value) -> Option<&str> {
+    text(&listed["bom-ref"]).or(text(&listed["purl"]))
+}
+
 fn add_all(inventory: &mut Inventory, components: &Value) {
     for listed in items(components) {
-        inventory.add(text(&listed["bom-ref"]).or(text(&listed["purl"])).unwrap_or_default(), component(listed));
+        inventory.add(reference(listed).unwrap_or_default(), component(listed));
         add_all(inventory, &listed["components"]);
     }
 }
 
-fn component(listed: &Value) -> Component {
+fn add_graph(inventory: &mut Inventory, document: &Value) {
+    let mut services = HashSet::default();
+    add_services(&mut services, &document["services"]);
+    let mut undescribed = Vec::new();
+    for dependency in items(&document["dependencies"]) {
+        let Some(one) = text(&dependency["ref"]) else { continue };
+        let node = inventory.node(one);
+        for other in items(&dependency["dependsOn"]).iter().filter_map(text) {
+            let is_described = inventory.referred_to(other).is_some() || inventory.is_root(other);
+            // A link leads into another document.
+            if !is_described && !services.contains(other) && !other.starts_with("urn:cdx:") {
+                undescribed.push(other);
+            }
+            inventory.needs(node, other);
+        }
+        if !items(&dependency["dependsOn"]).is_empty() {
+            mark_as_part_of_the_project(inventory, node);
+        }
+    }
+    for reference in undescribed {
+        if inventory.referred_to(reference).is_some() {
+            continue;
+        }
+        let component = match reference.starts_with("pkg:") {
+            true => Described { name: Some(reference), purl: Some(reference), ..Described::default() }.into(),
+            false => Component::omitted(reference, Omission::UndescribedReference),
+        };
+        inventory.add(reference, component);
+    }
+}
+
+/// Some tools list each lock file as an application without a version, to hang its packages on.
+fn mark_as_part_of_the_project(inventory: &mut Inventory, node: Node) {
+    let Some(index) = inventory.component_at[node as usize] else { return };
+    let component = &mut inventory.components[index];
+    if component.is_group && component.version.is_none() && component.kind.is_none() && component.products.is_empty() {
+        component.origin = Origin::Own;
+    }
+}
+
+fn add_services<'a>(references: &mut HashSet<&'a str>, services: &'a Value) {
+    for service in items(services) {
+        references.extend(text(&service["bom-ref"]));
+        add_services(references, &service["services"]);
+    }
+}
+
+pub fn component(listed: &Value) -> Component {
     let [name, group, version, purl, cpe, role] =
         ["name", "group", "version", "purl", "cpe", "type"].map(|key| text(&listed[key]));
     Described { name, group, version, purl, cpes: Vec::from_iter(cpe), role: role.unwrap_or_default() }.into()

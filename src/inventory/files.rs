@@ -1,4 +1,4 @@
-//! Finds and reads inventories. All of it blocks.
+//! Reads the text of an inventory and of its neighbours. All of it blocks.
 
 use std::{
     borrow::Cow,
@@ -8,98 +8,52 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
-use super::{Format, Inventory, cyclonedx::IS_A_VEX, manifests::is_left_unread, parse};
+use super::{
+    limits::{MAX_FILE_BYTES, check_lock_file},
+    neighbours::{Neighbour, Neighbours},
+    reach::{Reach, repository_of},
+};
 use crate::encoding::decoded;
 
-const MAX_BYTES: u64 = 512 << 20;
-const SNIFFED_BYTES: u64 = 4096;
-/// What they hold belongs to dependencies or builds, not to the project.
-const SKIPPED_FOLDERS: [&str; 6] = ["node_modules", "vendor", "target", "venv", "site-packages", "__MACOSX"];
+const SNIFFED_BYTES: u64 = 16 << 10;
 
-pub enum Found {
-    Inventory(PathBuf),
-    /// It lists dependencies, in a format that is not read.
-    Unsupported(PathBuf),
-    Failed(PathBuf, String),
+pub fn unopenable(error: io::Error) -> String {
+    format!("it cannot be opened ({error}). Check the path")
 }
 
-impl Found {
-    pub fn path(&self) -> &Path {
-        let (Self::Inventory(path) | Self::Unsupported(path) | Self::Failed(path, _)) = self;
-        path
-    }
+/// Whether the user has handed over a pipe on purpose, as `/dev/stdin` or with a shell's `<(…)`.
+pub fn is_stream(path: &Path) -> bool {
+    path == Path::new("/dev/stdin") || ["/dev/fd", "/proc/self/fd"].map(Path::new).map(Some).contains(&path.parent())
 }
 
-/// The path itself, or what is in a folder and below.
-pub fn find(path: &Path) -> Vec<Found> {
-    if !path.is_dir() {
-        return vec![Found::Inventory(path.to_owned())];
+fn open(file: &Path) -> Result<File, String> {
+    // Opening any other pipe would wait for ever.
+    if !is_stream(file) && !file.metadata().map_err(unopenable)?.is_file() {
+        return Err("it is a folder, a pipe or a device, and not a file. Put the file in its place".to_owned());
     }
-    let is_wanted = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name)
-    };
-    let mut found = Vec::new();
-    for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => found.extend(recognise(entry.path(), path)),
-            Err(error) => {
-                let cause = error.io_error().map_or(String::new(), |cause| format!(" ({cause})"));
-                found.push(Found::Failed(
-                    error.path().unwrap_or(path).to_owned(),
-                    format!("it cannot be listed{cause}"),
-                ));
-            }
-        }
-    }
-    if found.iter().all(|found| matches!(found, Found::Unsupported(_))) {
-        found.push(Found::Failed(
-            path.to_owned(),
-            "it holds no lock file or SBOM that can be read. Make one, and scan again".into(),
-        ));
-    }
-    found
+    File::open(file).map_err(unopenable)
 }
 
-fn recognise(file: &Path, top: &Path) -> Option<Found> {
-    let name = file.file_name()?.to_string_lossy();
-    if is_left_unread(file, top) {
-        return Some(Found::Unsupported(file.to_owned()));
-    }
-    let (lower, folder) = (name.to_lowercase(), file.parent().and_then(Path::file_name).unwrap_or_default());
-    let extension = lower.rsplit_once('.')?.1;
-    let is_inventory = match extension {
-        _ if Format::named(&name).is_some() => true,
-        "txt" => folder == "requirements",
-        "json" | "jsonld" | "xml" | "spdx" => {
-            let is_named = extension == "spdx"
-                || lower.split(['.', '-', '_']).any(|word| ["bom", "sbom", "cdx", "spdx"].contains(&word));
-            let start =
-                || start_of(file, SNIFFED_BYTES).map(|start| String::from_utf8_lossy(&decoded(&start)).into_owned());
-            let is_sbom = is_named || file.is_file() && start().is_ok_and(|start| Format::may_be_sbom(&start));
-            is_sbom && !(lower.contains("vex") && read(file).is_err_and(|problem| problem == IS_A_VEX))
-        }
-        _ => false,
-    };
-    // Opening a pipe would wait for ever.
-    (is_inventory && (file.is_file() || !file.exists())).then(|| Found::Inventory(file.to_owned()))
-}
-
-fn start_of(file: &Path, bytes: u64) -> io::Result<Vec<u8>> {
-    let file = File::open(file)?;
-    let mut start = Vec::with_capacity(file.metadata()?.len().min(bytes) as usize);
-    file.take(bytes).read_to_end(&mut start).map(|_| start)
+/// Enough of its start to tell its format.
+pub fn start_of(file: &Path) -> Result<String, String> {
+    let mut start = Vec::new();
+    open(file)?.take(SNIFFED_BYTES).read_to_end(&mut start).map_err(unopenable)?;
+    Ok(String::from_utf8_lossy(&decoded(&start)).into_owned())
 }
 
 /// In any encoding with a byte order mark, and with any line ends. A stray byte in a comment does no harm.
 pub fn read_text(file: &Path) -> Result<String, String> {
-    let bytes =
-        start_of(file, MAX_BYTES + 1).map_err(|error| format!("it cannot be opened ({error}). Check the path"))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(format!("it is over {} MB. Split it", MAX_BYTES >> 20));
+    let file = open(file)?;
+    let mut size = file.metadata().map_err(unopenable)?.len();
+    let mut bytes = Vec::new();
+    if size <= MAX_FILE_BYTES {
+        bytes.reserve(size as usize);
+        size = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unopenable)? as u64;
+    }
+    if size > MAX_FILE_BYTES {
+        return Err(format!("it is over {} MB. Split it", MAX_FILE_BYTES >> 20));
     }
     let bytes = if let Cow::Owned(other) = decoded(&bytes) { other } else { bytes };
     let mut text =
@@ -112,26 +66,77 @@ pub fn read_text(file: &Path) -> Result<String, String> {
     }
 }
 
+/// The same for a manifest or an included file, which has a lock file's limits.
+pub fn read_small_text(file: &Path) -> Result<String, String> {
+    let text = read_text(file)?;
+    check_lock_file(&text, file.extension().is_some_and(|extension| extension == "toml")).map(|()| text)
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// With `/` between its parts, as lock files write it.
+pub fn written_from(top: &Path, folder: &Path) -> String {
+    folder.strip_prefix(top).unwrap_or(folder).to_string_lossy().replace('\\', "/")
+}
+
+/// The files around one inventory.
+pub struct OnDisk<'a> {
+    reach: &'a Reach,
+    name: String,
+    /// The inventory's own, without links.
+    folder: PathBuf,
+    /// The files that have been handed out, without links.
+    pub read: HashSet<PathBuf>,
+}
+
+impl<'a> OnDisk<'a> {
+    pub fn around(file: &Path, reach: &'a Reach) -> Self {
+        let folder = std::path::absolute(file).and_then(|file| file.parent().unwrap_or(&file).canonicalize());
+        Self {
+            reach,
+            name: name_of(file),
+            folder: folder.unwrap_or_default(),
+            read: file.canonicalize().into_iter().collect(),
+        }
+    }
+
+    /// The folder in a form that is the same in every clone of its repository that keeps the name.
+    pub fn place(&self) -> String {
+        written_from(repository_of(&self.folder).and_then(Path::parent).unwrap_or(Path::new("")), &self.folder)
+    }
+}
+
+impl Neighbours for OnDisk<'_> {
+    fn own_name(&self) -> &str {
+        &self.name
+    }
+
+    fn file(&mut self, relative: &Path) -> Result<Neighbour, String> {
+        match self.reach.resolve_from(&self.folder, relative).map_err(unopenable)? {
+            None => Ok(Neighbour::OutOfReach),
+            Some(real) if self.read.insert(real.clone()) => read_small_text(&real).map(Neighbour::Text),
+            Some(_) => Ok(Neighbour::AlreadyRead),
+        }
+    }
+
+    fn package_manifests(&mut self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<(String, String)> {
+        let walk = WalkDir::new(&self.folder).min_depth(1).into_iter().filter_entry(|entry| {
+            entry.file_type().is_dir() && !matches!(entry.file_name().to_str(), Some("node_modules" | ".git"))
+        });
+        let folders = walk.flatten().map(|entry| written_from(&self.folder, entry.path()));
+        let with_manifest = |folder: String| {
+            let real = self.reach.resolve(&self.folder.join(&folder).join("package.json")).ok()??;
+            Some((folder, read_small_text(&real).ok()?))
+        };
+        folders.filter(|folder| is_wanted(folder)).filter_map(with_manifest).collect()
+    }
+}
+
 impl super::Vex {
     /// The error completes "it cannot be read:".
     pub fn add(&mut self, file: &Path) -> Result<(), String> {
         self.read(&file.display().to_string(), &read_text(file)?)
     }
-}
-
-/// The error completes "it cannot be read:".
-pub fn read(file: &Path) -> Result<(Format, Inventory), String> {
-    let (name, mut included) = (file.file_name().unwrap_or_default().to_string_lossy(), HashSet::new());
-    included.extend(file.canonicalize());
-    let mut include = |relative: &Path| {
-        let other = file.parent().unwrap_or(file).join(relative).canonicalize().map_err(|error| error.to_string())?;
-        match other.extension().is_some_and(|extension| extension == "txt" || extension == "in") && other.is_file() {
-            true if included.insert(other.clone()) => read_text(&other),
-            true => Ok(String::new()),
-            // Its lines would show in the answer, as names of packages.
-            false => Err("only .txt and .in files are followed".to_owned()),
-        }
-    };
-    let is_requirements = file.parent().and_then(Path::file_name).is_some_and(|folder| folder == "requirements");
-    parse(if is_requirements { Format::Requirements.name() } else { &name }, &read_text(file)?, &mut include)
 }

@@ -1,13 +1,15 @@
 //! `go.mod`.
 
-use super::{Component, Inventory, Read, bad_line, numbered_lines};
+use foldhash::HashMap;
+
+use super::{Component, Inventory, Node, Omission, Origin, Read, bad_line, numbered_lines};
 use crate::packages::{Ecosystem::Go, Release, go_release};
 
 const OTHER_DIRECTIVES: [&str; 5] = ["exclude", "retract", "godebug", "tool", "ignore"];
 
 pub fn read(text: &str) -> Read {
     let (mut inventory, mut block) = (Inventory::default(), None);
-    let (mut required, mut replaced, mut language, mut toolchain) = (Vec::new(), Vec::new(), None, None);
+    let (mut required, mut replaced, mut language, mut toolchain) = (Vec::new(), HashMap::default(), None, None);
     for (number, line) in numbered_lines(text) {
         let (code, comment) = line.split_once("//").unwrap_or((line, ""));
         let words: Vec<&str> =
@@ -22,8 +24,8 @@ pub fn read(text: &str) -> Read {
             ["go", version] => language = Some(version),
             ["toolchain", version] => toolchain = Some(version),
             ["require", name, version] => required.push((name, version, comment.trim_start().starts_with("indirect"))),
-            ["replace", name, "=>", ref by @ ..] => replaced.push((name, None, by.to_vec())),
-            ["replace", name, version, "=>", ref by @ ..] => replaced.push((name, Some(version), by.to_vec())),
+            ["replace", name, "=>", ref by @ ..] => _ = replaced.insert((name, None), by.to_vec()),
+            ["replace", name, version, "=>", ref by @ ..] => _ = replaced.insert((name, Some(version)), by.to_vec()),
             [directive, ..] if OTHER_DIRECTIVES.contains(&directive) => {}
             _ => return Err(bad_line(number, "a directive of go.mod")),
         }
@@ -31,36 +33,50 @@ pub fn read(text: &str) -> Read {
     if block.is_some() || inventory.subjects.is_empty() {
         return Err("it has no module line, or is cut short".to_owned());
     }
-    inventory.roots.insert(String::new());
+    let root = inventory.add_root("");
+    let module = inventory.subjects[0].name.clone();
+    let needs_others = !required.is_empty();
     for (name, version, is_indirect) in required {
-        let replacement = |only: Option<&str>| {
-            replaced.iter().find(|(its_name, its_version, _)| *its_name == name && *its_version == only)
-        };
-        let component = match replacement(Some(version)).or(replacement(None)).map(|(.., by)| &by[..]) {
-            Some([name, version]) => Component::package(Go, name, Some(version)),
-            // A folder, whose code may be any version.
-            Some(_) => Component::package(Go, name, None),
-            None => Component::package(Go, name, Some(version)),
+        let wanted = Component::package(Go, name, Some(version));
+        let replacement = replaced.get(&(name, Some(version))).or(replaced.get(&(name, None)));
+        let component = match replacement.map(Vec::as_slice) {
+            None => wanted,
+            Some([other, other_version]) => {
+                if *other != name {
+                    inventory.components.push(wanted.with_origin(Origin::Copy));
+                }
+                Component::package(Go, other, Some(other_version))
+            }
+            Some(by) if !matches!(by, [folder, ..] if folder.starts_with(['.', '/']) || folder.contains(':')) => {
+                return Err("one of its replace lines names neither a folder nor a version, or is cut short".to_owned());
+            }
+            Some(_) if is_own(name, version, &module) => wanted.with_origin(Origin::Own),
+            Some(_) => wanted.with_origin(Origin::Copy),
         };
         inventory.add(name, component);
         if !is_indirect {
-            inventory.needs("", name);
+            inventory.needs(root, name);
         }
     }
     let minor = language.and_then(|version| version.split(['.', 'r', 'b']).nth(1)?.parse::<u32>().ok());
-    if !inventory.components.is_empty() && minor.is_none_or(|minor| minor < 17) {
-        inventory.components.push(Component::package(
-            Go,
-            "(indirect modules, which go.mod lists only from go 1.17)",
-            None,
-        ));
+    if needs_others && minor.is_none_or(|minor| minor < 17) {
+        inventory.omits("(indirect modules, which go.mod lists only from go 1.17)", Omission::Unlisted);
     }
-    add_go_itself(&mut inventory, language, toolchain);
+    add_go_itself(&mut inventory, root, language, toolchain);
     Ok(inventory)
 }
 
+/// For a module that a folder replaces: whether it was never published, or is from the same repository as the
+/// main module. Otherwise the folder may hold a copy of somebody else's.
+fn is_own(name: &str, version: &str, main_module: &str) -> bool {
+    let repository = |path| str::split(path, '/').take(3).collect::<Vec<_>>();
+    version == "v0.0.0"
+        || version.contains("-00010101000000-")
+        || repository(name).starts_with(&repository(main_module))
+}
+
 /// The module is built by the newer of the releases that its `go` and `toolchain` lines name.
-fn add_go_itself(inventory: &mut Inventory, language: Option<&str>, toolchain: Option<&str>) {
+fn add_go_itself(inventory: &mut Inventory, root: Node, language: Option<&str>, toolchain: Option<&str>) {
     let release = |text: &str| Release::installed(Go, &go_release::as_semver(text)?);
     // `go 1.20` names a version of the language, and no release.
     let line = language.filter(|text| text.split('.').count() == 2 && !text.contains(char::is_alphabetic));
@@ -77,7 +93,7 @@ fn add_go_itself(inventory: &mut Inventory, language: Option<&str>, toolchain: O
         (None, None, None) => return,
     };
     for part in parts {
-        inventory.add(*part, Component::package(Go, part, Some(&version)));
-        inventory.needs("", *part);
+        inventory.add(part, Component::package(Go, part, Some(&version)));
+        inventory.needs(root, part);
     }
 }

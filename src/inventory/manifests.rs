@@ -1,98 +1,107 @@
-//! Files that list dependencies but are not read, so that a folder with one does not pass as clean. It blocks.
+//! What a manifest asks for, as far as is needed to tell whether its lock file accounts for it. No I/O.
 
-use std::path::Path;
+use serde_json::{Map, Value};
 
-use glob::{MatchOptions, Pattern};
-use serde_json::Value;
+use super::{json, npm_source};
 
-use super::{Members, files::read_text, items, json};
+const NODE_LISTS: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
 
-const NODE_LOCKS: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"];
-const PYTHON_LOCKS: &[&str] = &["poetry.lock", "uv.lock", "requirements.txt"];
-/// By how their names end, each with the lock files that would stand for it.
-const MANIFESTS: [(&str, &[&str]); 14] = [
-    ("/package.json", NODE_LOCKS),
-    ("/Cargo.toml", &["Cargo.lock"]),
-    ("/pyproject.toml", PYTHON_LOCKS),
-    ("/setup.py", PYTHON_LOCKS),
-    ("/requirements.in", PYTHON_LOCKS),
-    ("/Pipfile", &["Pipfile.lock", "requirements.txt"]),
-    ("/build.gradle", &["gradle.lockfile"]),
-    ("/build.gradle.kts", &["gradle.lockfile"]),
-    ("/Gemfile", &["Gemfile.lock"]),
-    ("/composer.json", &["composer.lock"]),
-    ("/pubspec.yaml", &["pubspec.lock"]),
-    ("/mix.exs", &["mix.lock"]),
-    (".csproj", &["packages.lock.json"]),
-    (".fsproj", &["packages.lock.json"]),
-];
-const NEVER_COVERED: [&str; 16] = [
-    "pom.xml",
-    "build.sbt",
-    "Gemfile.lock",
-    "composer.lock",
-    "Pipfile.lock",
-    "pdm.lock",
-    "pylock.toml",
-    "packages.lock.json",
-    "pubspec.lock",
-    "mix.lock",
-    "bun.lock",
-    "bun.lockb",
-    "deno.lock",
-    "conan.lock",
-    "Podfile.lock",
-    "Package.resolved",
-];
-
-/// `top` is the folder that is being scanned.
-pub fn is_left_unread(file: &Path, top: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let Some((_, locks)) = MANIFESTS.iter().find(|(end, _)| format!("/{name}").ends_with(end)) else {
-        return NEVER_COVERED.contains(&&*name);
-    };
-    let (own, text) = (file.parent().unwrap_or(top), read_text(file).unwrap_or_default());
-    // Some only say how the files beside them are loaded.
-    let lists_nothing = name == "package.json" && text.contains('}') && !text.contains("ependencies\"");
-    let mut above = own.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
-    !lists_nothing
-        && !locks.iter().any(|lock| own.join(lock).exists())
-        && !above.any(|folder| locks.iter().any(|lock| has_member(folder, lock, own, &text)))
+#[derive(Default)]
+pub struct Declared {
+    /// Whether it is known to ask for nothing but the project's own code.
+    pub is_empty: bool,
+    /// Packages that its lock file must have on every platform.
+    pub required: Vec<String>,
+    /// Cargo's lock file knows a member of the workspace by this alone.
+    pub crate_name: Option<String>,
 }
 
-/// Whether the lock file of a folder above is that of a workspace with this manifest in it.
-fn has_member(folder: &Path, lock: &str, member: &Path, manifest: &str) -> bool {
-    let Ok(text) = read_text(&folder.join(lock)) else { return false };
-    let path = member.strip_prefix(folder).unwrap_or(member).to_string_lossy().replace('\\', "/");
-    match lock {
-        "Cargo.lock" => {
-            let name = manifest
-                .parse::<toml::Table>()
-                .ok()
-                .and_then(|table| Some(table.get("package")?.get("name")?.as_str()?.to_owned()));
-            name.is_some_and(|name| text.contains(&format!("name = \"{name}\"\n")))
+/// The default, for a manifest that is not understood, asks for something unknown.
+pub fn declared(name: &str, text: &str) -> Declared {
+    let lacks =
+        |words: &[&str]| Declared { is_empty: !words.iter().any(|word| text.contains(word)), ..Declared::default() };
+    let understood = match &*name.to_lowercase() {
+        "package.json" => of_node(text),
+        "cargo.toml" => text.parse().ok().as_ref().map(of_cargo),
+        "pyproject.toml" => text.parse().ok().as_ref().map(of_python),
+        "setup.cfg" => Some(lacks(&["install_requires", "extras_require"])),
+        "go.work" => Some(lacks(&["replace", "toolchain"])),
+        "go.sum" => Some(lacks(&[" v"])),
+        name if name.ends_with(".in") => Some(of_pip_input(text)),
+        _ => None,
+    };
+    understood.unwrap_or_default()
+}
+
+fn of_node(text: &str) -> Option<Declared> {
+    let manifest: Map<String, Value> = json(text).ok()?;
+    // A list under another key, such as `bundleDependencies`, asks for something too.
+    let has_other_lists =
+        text.matches("ependencies\"").count() > NODE_LISTS.iter().filter(|key| manifest.contains_key(**key)).count();
+    let published = |key: &str| {
+        let wanted = manifest.get(key).and_then(Value::as_object).into_iter().flatten();
+        wanted.filter(|(_, range)| !range.as_str().is_some_and(npm_source::is_own_folder)).map(|(name, _)| name.clone())
+    };
+    let optional: foldhash::HashSet<String> = published("optionalDependencies").collect();
+    let mut required: Vec<String> = published("dependencies").chain(published("devDependencies")).collect();
+    let is_empty = !has_other_lists && NODE_LISTS.iter().all(|key| published(key).next().is_none());
+    required.retain(|name| !optional.contains(name));
+    Some(Declared { is_empty, required, crate_name: None })
+}
+
+/// Whether any key that speaks of dependencies has some, at any depth.
+fn has_dependencies(table: &toml::Table) -> bool {
+    table.iter().any(|(key, value)| match value {
+        toml::Value::Table(inner) if key.contains("dependenc") => inner.keys().any(|name| name != "python"),
+        toml::Value::Table(inner) => has_dependencies(inner),
+        toml::Value::Array(list) if key == "dynamic" => {
+            list.iter().any(|field| field.as_str().is_some_and(|field| field.contains("dependenc")))
         }
-        // Version 1 does not list the members.
-        "yarn.lock" if !text.contains("__metadata:") => {
-            let root: Value = read_text(&folder.join("package.json")).and_then(|root| json(&root)).unwrap_or_default();
-            let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-            let patterns = items(root["workspaces"].get("packages").unwrap_or(&root["workspaces"])).iter();
-            let mut patterns = patterns.filter_map(|pattern| {
-                Pattern::new(pattern.as_str()?.trim_start_matches("./").trim_end_matches('/')).ok()
-            });
-            patterns.any(|pattern| pattern.matches_with(&path, options))
-        }
-        "yarn.lock" => text.contains(&format!("workspace:{path}\"")),
-        "pnpm-lock.yaml" => text
-            .split("\nimporters:")
-            .skip(1)
-            .filter_map(|rest| rest.split("\npackages:").next())
-            .any(|importers| importers.contains(&format!("\n  {path}:"))),
-        "poetry.lock" | "uv.lock" => {
-            ["url", "editable", "virtual", "directory"].iter().any(|key| text.contains(&format!("{key} = \"{path}\"")))
-        }
-        _ => json::<Members>(&text).is_ok_and(|lock| {
-            lock.get("packages").is_some_and(|all| json::<Members>(all.get()).is_ok_and(|all| all.contains_key(&path)))
-        }),
+        toml::Value::Array(list) => key.contains("dependenc") && !list.is_empty(),
+        _ => false,
+    })
+}
+
+fn of_cargo(manifest: &toml::Table) -> Declared {
+    let tables = ["dependencies", "dev-dependencies", "build-dependencies"];
+    let wanted = tables.iter().filter_map(|key| manifest.get(*key)?.as_table()).flatten();
+    // The workspace may give the crate another name, and a path leads to the project's own code.
+    let published = wanted.filter(|(_, how)| how.get("workspace").or(how.get("path")).is_none());
+    Declared {
+        is_empty: !has_dependencies(manifest),
+        required: published
+            .map(|(name, how)| how.get("package").and_then(toml::Value::as_str).unwrap_or(name).to_owned())
+            .collect(),
+        crate_name: manifest.get("package").and_then(|package| package.get("name")?.as_str()).map(str::to_owned),
+    }
+}
+
+/// The package of a requirement such as `requests[socks]>=2`, unless a marker limits it to some platforms.
+fn always_required(requirement: &str) -> Option<String> {
+    let requirement = requirement.split('#').next()?.trim();
+    let end = requirement.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    let (name, rest) = requirement.split_at(end.unwrap_or(requirement.len()));
+    let is_name = name.starts_with(char::is_alphanumeric) && !rest.contains([';', '/']);
+    // pip-compile leaves these out unless it is told otherwise.
+    (is_name && !["pip", "setuptools"].contains(&name)).then(|| name.to_owned())
+}
+
+fn of_python(manifest: &toml::Table) -> Declared {
+    let standard = manifest.get("project").and_then(|project| project.get("dependencies")?.as_array());
+    let standard = standard.into_iter().flatten().filter_map(|requirement| always_required(requirement.as_str()?));
+    let poetry = manifest.get("tool").and_then(|tool| tool.get("poetry")?.get("dependencies")?.as_table());
+    let poetry = poetry.into_iter().flatten().filter(|(name, range)| *name != "python" && range.is_str());
+    Declared {
+        is_empty: !has_dependencies(manifest),
+        required: standard.chain(poetry.map(|(name, _)| name.clone())).collect(),
+        crate_name: None,
+    }
+}
+
+fn of_pip_input(text: &str) -> Declared {
+    Declared {
+        is_empty: text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')),
+        required: text.lines().filter_map(always_required).collect(),
+        crate_name: None,
     }
 }

@@ -3,24 +3,41 @@
 use serde_json::Value;
 
 use super::{
-    Component, Inventory, LACKS_A_PACKAGE, Read,
-    npm::{is_place, split_name},
+    Component, Inventory, LACKS_A_PACKAGE, Origin, Read,
+    limits::{MAX_LOCK_FILE_BYTES, too_many},
+    npm_source::{self, is_place, split_name},
     text,
 };
 use crate::packages::Ecosystem::Npm;
 
+/// Each takes several hundred bytes once it is parsed.
+const MAX_YAML_VALUES: usize = 3_000_000;
+/// What pnpm writes before the version of a package that was asked for from the public registry by name.
+const PUBLIC_REGISTRY: &str = "npmjs:";
 const NEEDS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 const PROJECT: &str = "";
 
 pub fn read(yaml: &str) -> Read {
-    let budget =
-        serde_saphyr::budget! { max_events: usize::MAX, max_nodes: usize::MAX, max_total_scalar_bytes: usize::MAX };
+    // An alias counts as all that it stands for.
+    let budget = serde_saphyr::budget! {
+        max_events: 2 * MAX_YAML_VALUES,
+        max_nodes: MAX_YAML_VALUES,
+        max_total_scalar_bytes: MAX_LOCK_FILE_BYTES
+    };
     let options = serde_saphyr::options! { budget: budget, with_snippet: false };
     let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options).map_err(|error| {
-        format!("its YAML is not valid at line {}", error.location().map_or(1, |place| place.line()))
+        match error.to_string().contains("budget") || error.to_string().contains("limit") {
+            true => too_many(
+                MAX_YAML_VALUES,
+                "values or 64 MB of text with its aliases written out, or is nested too deeply",
+            ),
+            false => format!("its YAML is not valid at line {}", error.location().map_or(1, |place| place.line())),
+        }
     })?;
+    if documents.is_empty() {
+        return Err("it has no lockfileVersion".to_owned());
+    }
     let mut inventory = Inventory::default();
-    inventory.roots.insert(PROJECT.to_owned());
     for document in &documents {
         let version = &document["lockfileVersion"];
         let version: f64 =
@@ -44,35 +61,58 @@ fn name_and_version(key: &str, is_old: bool) -> Option<(&str, &str)> {
     }
 }
 
+fn component(key: &str, package: &Value, is_old: bool) -> Component {
+    let (name, in_key) = name_and_version(key, is_old).map_or(("(no name)", None), |(name, rest)| (name, Some(rest)));
+    let name = text(&package["name"]).unwrap_or(name);
+    let in_key = in_key.map(|rest| rest.strip_prefix(PUBLIC_REGISTRY).unwrap_or(rest));
+    let resolution = &package["resolution"];
+    // The version of a package from a registry that the project has named is such as `work:1.0.0`.
+    let named_registry = in_key.and_then(|rest| rest.split_once(':')).filter(|(protocol, version)| {
+        !matches!(*protocol, "file" | "runtime") && version.starts_with(|c: char| c.is_ascii_digit())
+    });
+    let version = text(&package["version"]).or(named_registry.map(|(_, version)| version)).or(in_key);
+    let place = text(&resolution["tarball"]).or(in_key.filter(|rest| is_place(rest)));
+    let origin = match text(&resolution["type"]) {
+        Some("directory") => Origin::Own,
+        Some("git") => Origin::Git,
+        _ if named_registry.is_some() => Origin::OtherRegistry,
+        _ => return npm_source::component(name, version, place),
+    };
+    Component::package(Npm, name, version.filter(|version| !is_place(version))).with_origin(origin)
+}
+
 /// False if a registry's package is needed but not listed.
 fn add(inventory: &mut Inventory, document: &Value, is_old: bool) -> bool {
     let members = |key: &str| document[key].as_object().into_iter().flatten();
     let reference =
         |key: &str| name_and_version(key, is_old).map_or(key.to_owned(), |(name, version)| format!("{name}@{version}"));
     for (key, package) in members("packages") {
-        let (name, version) =
-            name_and_version(key, is_old).map_or(("(no name)", None), |(name, version)| (name, Some(version)));
-        let version = text(&package["version"]).or(version).filter(|version| !is_place(version));
-        inventory.add(reference(key), Component::package(Npm, text(&package["name"]).unwrap_or(name), version));
+        inventory.add(&reference(key), component(key, package, is_old));
     }
-    let projects =
-        members("importers").map(|(_, project)| project).chain([document]).map(|project| (PROJECT.to_owned(), project));
-    for (one, entry) in
-        projects.chain(members("packages").chain(members("snapshots")).map(|(key, entry)| (reference(key), entry)))
-    {
+    if members("snapshots").any(|(key, _)| inventory.referred_to(&reference(key)).is_none()) {
+        return false;
+    }
+    inventory.member_folders.extend(members("importers").map(|(folder, _)| folder.clone()));
+    let project = inventory.add_root(PROJECT);
+    let mut needers =
+        Vec::from_iter(members("importers").map(|(_, entry)| entry).chain([document]).map(|entry| (project, entry)));
+    needers.extend(
+        members("packages").chain(members("snapshots")).map(|(key, entry)| (inventory.node(&reference(key)), entry)),
+    );
+    for (node, entry) in needers {
         for (name, wanted) in NEEDS.iter().filter_map(|key| entry[key].as_object()).flatten() {
-            let Some(version) =
-                text(wanted).or(text(&wanted["version"])).filter(|version| !version.starts_with("link:"))
-            else {
+            inventory.other_names.insert(name.clone());
+            let version = text(wanted).or(text(&wanted["version"])).unwrap_or_default();
+            if version.starts_with("link:") {
                 continue;
-            };
+            }
             let direct = reference(&format!("{name}{}{version}", if is_old { '/' } else { '@' }));
             // An alias has the real package's whole key in place of a version.
-            let other = if inventory.references.contains_key(&direct) { direct } else { reference(version) };
-            if version.starts_with(|c: char| c.is_ascii_digit()) && !inventory.references.contains_key(&other) {
-                return false;
+            match [direct, reference(version)].into_iter().find(|other| inventory.referred_to(other).is_some()) {
+                Some(other) => inventory.needs(node, &other),
+                None if version.starts_with(|c: char| c.is_ascii_digit()) => return false,
+                None => inventory.components.push(Component::not_locked(Npm, name)),
             }
-            inventory.needs(&one, other);
         }
     }
     true

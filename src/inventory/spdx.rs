@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Inventory, Read, bad_line, component::Described, items, numbered_lines, text};
+use super::{Inventory, Origin, Read, bad_line, component::Described, items, limits::Budget, numbered_lines, text};
+use crate::packages::Kind;
 
 pub fn read(document: &Value) -> Read {
     let mut inventory = Inventory::default();
@@ -30,29 +31,48 @@ pub fn read(document: &Value) -> Read {
         match kind {
             "DESCRIBES" | "DESCRIBE" => roots.push(other),
             "DESCRIBED_BY" => roots.push(one),
-            "DEPENDS_ON" => inventory.needs(one, other),
-            _ if kind.ends_with("DEPENDENCY_OF") => inventory.needs(other, one),
+            "DEPENDS_ON" => depends(&mut inventory, one, other),
+            _ if kind.ends_with("DEPENDENCY_OF") => depends(&mut inventory, other, one),
             _ => {}
         }
     }
     with_roots(inventory, &roots)
 }
 
+pub fn depends(inventory: &mut Inventory, one: &str, other: &str) {
+    let node = inventory.node(one);
+    inventory.needs(node, other);
+}
+
 /// In SPDX, what a document describes is one of its packages.
 pub fn with_roots(mut inventory: Inventory, roots: &[&str]) -> Read {
-    inventory.subjects = roots.iter().filter_map(|root| inventory.referred_to(root).cloned()).collect();
-    inventory.roots = roots.iter().map(|root| (*root).to_owned()).collect();
     if inventory.components.is_empty() {
-        Err("it lists no packages. Make the SBOM again".to_owned())
-    } else {
-        Ok(inventory)
+        return Err("it lists no packages. Make the SBOM again".to_owned());
     }
+    let mut described = Vec::new();
+    for root in roots {
+        if !inventory.is_root(root) {
+            let node = inventory.add_root(root);
+            described.extend(inventory.component_at[node as usize]);
+        }
+    }
+    inventory.subjects = described.iter().map(|index| inventory.components[*index].clone()).collect();
+    // Some tools say that the document describes every package, so only a lone one is taken for the project.
+    if let [project] = described[..]
+        && inventory.components.len() > 1
+        && !inventory.components[project].is_identified()
+        && !matches!(inventory.components[project].kind, Some(Kind::Distribution(_)))
+    {
+        inventory.components[project].origin = Origin::Own;
+    }
+    Ok(inventory)
 }
 
 /// In the shape of the JSON.
 pub fn from_tag_value(text: &str) -> Result<Value, String> {
     let (mut packages, mut relationships) = (Vec::<Value>::new(), Vec::new());
     let (mut lines, mut is_in_package) = (numbered_lines(text), false);
+    let budget = Budget::default();
     while let Some((number, line)) = lines.next() {
         if line.trim_start().starts_with('#') {
             continue;
@@ -61,7 +81,10 @@ pub fn from_tag_value(text: &str) -> Result<Value, String> {
         if value.contains("<text>") && !value.contains("</text>") && !lines.any(|(_, line)| line.contains("</text>")) {
             return Err(format!("the <text> of line {number} does not end"));
         }
-        let words: Vec<&str> = value.split_whitespace().collect();
+        if matches!(tag.trim(), "PackageName" | "ExternalRef" | "Relationship") {
+            budget.take_container()?;
+        }
+        let words: Vec<&str> = value.split_whitespace().take(4).collect();
         match (tag.trim(), packages.last_mut().filter(|_| is_in_package), &words[..]) {
             ("PackageName", ..) => {
                 packages.push(json!({"name": value, "externalRefs": []}));
@@ -82,5 +105,5 @@ pub fn from_tag_value(text: &str) -> Result<Value, String> {
             _ => {}
         }
     }
-    Ok(json!({"packages": packages, "relationships": relationships}))
+    Ok(Value::from_iter([("packages", packages), ("relationships", relationships)]))
 }

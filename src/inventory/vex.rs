@@ -1,95 +1,83 @@
-//! OpenVEX and CycloneDX VEX: statements that a vulnerability does not affect something.
+//! OpenVEX and CycloneDX VEX: statements that a vulnerability does not affect something. When in doubt, nothing is
+//! suppressed. docs/scan.md has the rules.
 
+mod judge;
+mod named;
+mod placing;
+mod product;
 mod read;
 
+use foldhash::HashMap;
+use hashlink::LinkedHashMap;
+pub use judge::Judge;
+use named::{Named, Versions};
 use nvd_mcp_arguments::Moment;
+pub use product::Product;
 
-use super::{Component, Inventory, Subject};
-use crate::{generated::records::Suppression, matching::Name};
+use crate::generated::records::Suppression;
 
-const SUPPRESSING: [&str; 5] = ["not_affected", "fixed", "false_positive", "resolved", "resolved_with_pedigree"];
+/// The tool whose documents name exactly the products that were scanned.
+pub const OWN_TOOL: &str = "nvd-mcp";
 
 #[derive(Default)]
 pub struct Vex {
-    /// Oldest first.
     statements: Vec<Statement>,
+    claims: Vec<Claim>,
+    /// Each once, with its number.
+    scopes: LinkedHashMap<Scope, usize>,
+    /// The links among the scopes, by the serial number and the reference that they point to.
+    links: HashMap<(Option<String>, String), Vec<(Versions, usize)>>,
+    /// How many pairs of an id and a claim there are.
+    size: usize,
 }
 
 struct Statement {
+    /// In upper case.
     ids: Vec<String>,
-    at: Moment,
-    target: Target,
+    /// The earliest and the latest moment that its date can mean.
+    span: (Moment, Moment),
     said: Suppression,
 }
 
-enum Target {
-    /// A component, or everything in the inventory of that product.
-    Whole(Subject),
-    Within {
-        product: Subject,
-        component: Subject,
+/// What one statement says of one thing.
+struct Claim {
+    statement: usize,
+    suppresses: bool,
+    scope: usize,
+    /// `None` stands for everything in the scope.
+    component: Option<Named>,
+}
+
+/// Where a claim holds.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Scope {
+    Anywhere,
+    Product {
+        product: Named,
+        /// Whether a file that names no product may be taken for it.
+        may_be_unnamed: bool,
     },
-    /// A `bom-ref` of the inventory itself, with the serial number of its document.
+    /// govulncheck names no product. It means the Go module that it was run on.
+    ScannedModule,
+    /// A `bom-ref` of an SBOM, with the serial number of that document if the link gives one. An empty reference
+    /// is the whole document.
     Link {
         serial: Option<String>,
         reference: String,
-        version: Option<String>,
+        versions: Versions,
     },
 }
 
-/// The statements that are about one inventory. `None` stands for all its components.
-pub struct Applicable<'a>(Vec<(&'a Statement, Option<Component>)>);
-
-/// Whether `named` is `thing`. A version or an ecosystem counts only where it is given.
-fn is(named: &Subject, thing: &Component) -> bool {
-    let is_same_kind = named.kind.is_none() || thing.kind.is_none() || named.kind == thing.kind;
-    let agree = |one: &Name, other: &Name| {
-        one.product == other.product && (one.vendor == other.vendor || one.vendor.is_empty() || other.vendor.is_empty())
-    };
-    let is_same_product = named.products.iter().any(|product| thing.products.iter().any(|its| agree(product, its)));
-    // Where both have CPEs, those decide.
-    let is_same_kind = is_same_kind && (named.products.is_empty() || thing.products.is_empty());
-    let is_same =
-        is_same_product || is_same_kind && (named.key() == thing.key() || named.name.eq_ignore_ascii_case(&thing.name));
-    is_same && (named.version.is_none() || named.version == thing.version)
-}
-
 impl Vex {
-    /// One product's statement says nothing of the same component in another. But a file that names no
-    /// product is taken to be the one meant.
-    pub fn about(&self, inventory: &Inventory, service: &str) -> Applicable<'_> {
-        let is_this = |product: &Subject| {
-            product.version.is_none() && product.name.eq_ignore_ascii_case(service)
-                || inventory.subjects.iter().any(|own| is(product, own))
-        };
-        let applicable = self.statements.iter().filter_map(|statement| {
-            let component = match &statement.target {
-                Target::Whole(product) if is_this(product) => None,
-                Target::Whole(component) => Some(component),
-                Target::Within { product, component } => {
-                    Some((inventory.subjects.is_empty() || is_this(product)).then_some(component)?)
-                }
-                Target::Link { serial, .. } if serial.is_some() && *serial != inventory.serial => return None,
-                Target::Link { reference, version, .. } => {
-                    let is_root = inventory.roots.contains(reference) && inventory.serial.is_some();
-                    let linked =
-                        if is_root { inventory.subjects.first() } else { Some(inventory.referred_to(reference)?) };
-                    (version.is_none() || linked?.version == *version).then_some(linked.filter(|_| !is_root))?
-                }
-            };
-            Some((statement, component.cloned()))
-        });
-        Applicable(applicable.collect())
+    pub fn is_empty(&self) -> bool {
+        self.claims.is_empty()
     }
 }
 
-impl Applicable<'_> {
-    /// The newest statement decides.
-    pub fn suppression(&self, component: &Component, ids: &[String]) -> Option<&Suppression> {
-        let (statement, _) = self.0.iter().rfind(|(statement, named)| {
-            ids.iter().any(|id| statement.ids.iter().any(|its| its.eq_ignore_ascii_case(id)))
-                && named.as_ref().is_none_or(|named| is(named, component))
-        })?;
-        SUPPRESSING.contains(&statement.said.status.as_str()).then_some(&statement.said)
+impl Claim {
+    /// The greatest decides. A suppression wins only if it is certainly the newer one.
+    fn precedence(&self, vex: &Vex) -> (Moment, bool) {
+        let (earliest, latest) = vex.statements[self.statement].span;
+        if self.suppresses { (earliest, false) } else { (latest, true) }
     }
 }

@@ -34,6 +34,8 @@ pub struct Risk {
     is_total: bool,
     pub epss: Option<f64>,
     pub score: Option<f64>,
+    /// The record's own word for the score, in lower case. Under CVSS 2, that is not the score's band.
+    pub severity: Option<String>,
 }
 
 impl Risk {
@@ -65,6 +67,7 @@ impl Risk {
             is_total: says("technicalImpact", "total"),
             epss: enrichment.epss.as_ref().map(|epss| epss.score),
             score: cve.score().map(|(score, _)| score),
+            severity: cve.score().map(|(_, severity)| severity.to_lowercase()),
         }
     }
 

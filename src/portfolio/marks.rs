@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::ToolError,
     generated::records::{Mark, PlanSummary, RecordedStep, Step},
-    scan::{Identity, Planned, Report},
+    scan::{Gap, Identity, Planned, Report, Service},
     words::some,
 };
 
@@ -213,9 +213,19 @@ impl Desk<'_> {
     pub(super) fn end_statuses_of_fixed(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
         let unchecked = report.packages.iter().filter(|package| package.gap.is_some()).map(|package| &package.key);
         let not_fixed: HashSet<&String> = report.steps.iter().map(|planned| &planned.key).chain(unchecked).collect();
+        // Its lock file may have given way to a file that is not read.
+        let is_partly_read = |service: &&Service| {
+            let mut gaps = service.uses.iter().filter_map(|used| report.packages[used.package].gap.as_ref());
+            gaps.any(|(gap, _)| *gap == Gap::UnsupportedFile)
+        };
+        let partly_read: HashSet<&String> =
+            report.services.iter().filter(is_partly_read).map(|service| &service.name).collect();
         let last = Marks::read(self, run)?.stored.into_values().filter_map(|mut all| all.pop());
         let mut fixed = last.filter(|last| {
-            last.kind != Kind::Cleared && !not_fixed.contains(&last.key) && report.problems().next().is_none()
+            last.kind != Kind::Cleared
+                && !not_fixed.contains(&last.key)
+                && report.problems().next().is_none()
+                && !last.services.iter().any(|service| partly_read.contains(service))
         });
         fixed.try_for_each(|last| self.add_mark(run.id, &Stored { kind: Kind::Cleared, mark: Mark::default(), ..last }))
     }

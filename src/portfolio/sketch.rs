@@ -6,7 +6,8 @@ use crate::{
     generated::records::{Finding, Sketch, SketchEdit, Step, Upgrade},
     inventory::Format,
     packages::{Ecosystem, go_release},
-    scan::{Exposure, Report, formats::link},
+    scan::{Exposure, Listing, Report, formats::link},
+    terminal::reorders_text,
     words::some,
 };
 
@@ -17,7 +18,7 @@ fn plain(text: &str) -> String {
     let escaped = |c: char| match c {
         '@' => "@\u{2060}".to_owned(),
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '&' | '~' | '!' | '$' | ':' => format!("\\{c}"),
-        _ if c.is_control() => " ".to_owned(),
+        _ if c.is_control() || reorders_text(c) => " ".to_owned(),
         _ => c.to_string(),
     };
     text.chars().map(escaped).collect()
@@ -29,12 +30,12 @@ fn is_word(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "@._/:+-".contains(c))
 }
 
-fn commands(exposure: &Exposure, from: &str, to: &str, is_major: bool) -> Vec<String> {
-    let (name, is_direct) = (&exposure.package.name, exposure.used.direct != Some(false));
+fn commands(exposure: &Exposure, listing: &Listing, from: &str, to: &str, is_major: bool) -> Vec<String> {
+    let (name, is_direct) = (&exposure.package.name, listing.direct != Some(false));
     if ![name, from, to].into_iter().all(is_word) {
         return vec!["# Its name or version has unusual characters, so make this change by hand.".to_owned()];
     }
-    let format = exposure.service.inputs[exposure.used.input].format.as_deref().and_then(Format::named);
+    let format = exposure.service.inputs[listing.input].format.as_deref().and_then(Format::named);
     let by_hand = |place: &str| format!("# Set {name} to {to} in {place}.");
     let mut commands = match (format, exposure.package.ecosystem.as_deref().and_then(Ecosystem::named)) {
         (Some(Format::Yarn), _) => {
@@ -124,9 +125,11 @@ pub fn draft(report: &Report, step: &Step, exposures: &[Exposure], has_body: boo
     for exposure in exposures {
         let upgrade = upgrades.iter().find(|upgrade| exposure.package.version.as_ref() == Some(&upgrade.from));
         if let Some(Upgrade { from, to: Some(to), major, .. }) = upgrade {
-            let [services, files] = edits.entry(commands(exposure, from, to, *major)).or_default();
-            services.insert(&exposure.service.name);
-            files.insert(&exposure.service.inputs[exposure.used.input].path);
+            for listing in exposure.used.listings() {
+                let [services, files] = edits.entry(commands(exposure, &listing, from, to, *major)).or_default();
+                services.insert(&exposure.service.name);
+                files.insert(&exposure.service.inputs[listing.input].path);
+            }
         }
     }
     let versions = crate::words::distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));

@@ -2,45 +2,24 @@
 
 mod by_cpe;
 mod by_purl;
+mod gap;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use nvd_mcp_arguments::Moment;
-use serde::{Deserialize, Serialize};
 
-use super::{Package, Report, gather::UNSUPPORTED_FILE, rating::Rater};
+use super::{Package, Report, rating::Rater};
 use crate::{
     config::{Config, Mode},
-    inventory::Component,
+    inventory::{Component, Omission, Origin},
     mirror::{Snapshot, Table},
     packages::{Ecosystem, Kind},
     store::StoreError,
     words::some,
 };
+pub use gap::Gap;
 
 const SUMMARY_CHARACTERS: usize = 140;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gap {
-    NoVersion,
-    NoEcosystemData,
-    DistributionPackage,
-    UnknownProduct,
-    NoIdentifier,
-    UnsupportedFile,
-}
-
-impl Gap {
-    pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
-    }
-
-    fn no_version(component: &Component) -> (Self, String) {
-        let detail = component.version.as_ref().map_or("it has no version", |_| "its version is not one release");
-        (Self::NoVersion, detail.to_owned())
-    }
-}
 
 pub struct Assessor<'a> {
     pub snapshot: &'a Snapshot<'a>,
@@ -90,7 +69,11 @@ impl<'a> Assessor<'a> {
                 ..Package::default()
             };
             let gap = |gap, detail: &str| Some((gap, detail.to_owned()));
+            // A package that its lock file lacks is looked up like one that is not pinned, as it may be malware.
+            let is_looked_up =
+                matches!(component.origin, Origin::Registry | Origin::Copy | Origin::Omitted(Omission::NotLocked));
             match &component.kind {
+                _ if !is_looked_up => {}
                 Some(Kind::Package(ecosystem)) => {
                     versions.entry((*ecosystem, component.key())).or_default().push(index)
                 }
@@ -99,12 +82,6 @@ impl<'a> Assessor<'a> {
                     package.gap = gap(
                         Gap::DistributionPackage,
                         "distributions backport fixes, which NVD does not know of; use the distribution's tracker",
-                    );
-                }
-                Some(Kind::Other(kind)) if kind == UNSUPPORTED_FILE => {
-                    package.gap = gap(
-                        Gap::UnsupportedFile,
-                        "it lists dependencies but is not read; add a lock file that is, or an SBOM",
                     );
                 }
                 Some(Kind::Other(kind)) => {
@@ -120,7 +97,10 @@ impl<'a> Assessor<'a> {
             let known = by_purl::Known::read(&json, ecosystem, &key)?;
             indexes.into_iter().try_for_each(|index| self.by_purl(&known, &components[index], &mut packages[index]))?;
         }
-        packages.iter_mut().for_each(Package::sort_flaws);
+        for (package, component) in packages.iter_mut().zip(components) {
+            package.heed(component.origin);
+            package.sort_flaws();
+        }
         Ok(packages)
     }
 
@@ -139,7 +119,12 @@ impl<'a> Assessor<'a> {
         let used: Vec<(String, Moment)> =
             archives.chain(cves.map(|whole| ("NVD's CVEs".to_owned(), whole.as_of))).collect();
         report.data_as_of = used.iter().map(|(_, as_of)| *as_of).fold(now, Moment::min);
-        report.has_kev = self.has_all_cves() || state.kev.as_ref().is_some_and(|kev| !kev.is_extract);
+        // NVD's records have CISA's marks too.
+        let catalog = state.kev.as_ref().filter(|kev| !kev.is_extract).map(|kev| kev.released);
+        let sample = (self.config.mode == Mode::Demo).then_some(now);
+        report.kev_as_of =
+            [catalog, state.holding(Table::Cves).whole.map(|whole| whole.as_of), sample].into_iter().max().flatten();
+        report.has_kev = report.kev_as_of.is_some();
         report.warnings.extend(self.config.provenance());
         report.warnings.extend((!self.mentioned.is_empty()).then(|| {
             let names = some(&Vec::from_iter(self.mentioned.iter().cloned()));
@@ -159,6 +144,7 @@ impl<'a> Assessor<'a> {
         if self.config.mode == Mode::Demo {
             return;
         }
+        report.data.clone_from(&used);
         let old = used
             .iter()
             .filter(|(_, as_of)| self.config.is_old(*as_of))
@@ -193,6 +179,20 @@ impl<'a> Assessor<'a> {
 }
 
 impl Package {
+    /// Advisories are about the published package, and say nothing certain of other code under its name.
+    fn heed(&mut self, origin: Origin) {
+        if origin == Origin::Copy {
+            let has_flaws = self.flaws.iter().any(|flaw| !flaw.is_informational());
+            self.flaws.clear();
+            self.targets.clear();
+            if !has_flaws {
+                self.gap.take_if(|(gap, _)| *gap != Gap::NoEcosystemData);
+                return;
+            }
+        }
+        self.gap = Gap::of_origin(origin).or(self.gap.take());
+    }
+
     /// Riskiest first.
     fn sort_flaws(&mut self) {
         let mut order: Vec<usize> = (0..self.flaws.len()).collect();

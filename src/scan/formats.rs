@@ -5,10 +5,16 @@ mod cyclonedx;
 mod html;
 mod sarif;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 
-use super::Report;
-use crate::generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent};
+use super::{Gap, Report};
+use crate::{
+    generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent},
+    terminal::{escape_controls, plain_lines},
+    words::some,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -61,12 +67,12 @@ impl Format {
     /// `findings` is [`Report::findings_by_service`].
     pub fn render(self, report: &Report, findings: &[Finding], setting: &Setting) -> String {
         let json = match self {
-            Self::Html => return html::page(report, setting),
+            Self::Html => return plain_lines(&html::page(report, setting)),
             Self::Json => serde_json::to_string(&Whole::new(report, findings)),
             Self::Sarif => sarif::log(report, findings),
             Self::Vex => serde_json::to_string(&cyclonedx::vex(report)),
         };
-        json.unwrap_or_default()
+        escape_controls(&json.unwrap_or_default())
     }
 }
 
@@ -105,13 +111,22 @@ impl<'a> Whole<'a> {
 }
 
 impl Report {
-    /// For each cause of a gap, a sentence with its count.
+    /// For each cause of a gap, a sentence with its count and the first few that it concerns.
     pub fn gaps(&self) -> Vec<String> {
-        let mut counts = std::collections::BTreeMap::<_, u64>::new();
-        let uses = self.services.iter().flat_map(|service| &service.uses);
-        uses.filter_map(|used| self.packages[used.package].gap.as_ref())
-            .for_each(|gap| *counts.entry(gap).or_default() += 1);
-        counts.into_iter().map(|((_, detail), count)| format!("{count} not checked: {detail}.")).collect()
+        let mut causes = BTreeMap::<_, (u64, BTreeSet<&String>)>::new();
+        for used in self.services.iter().flat_map(|service| &service.uses) {
+            let package = &self.packages[used.package];
+            if let Some(gap) = &package.gap {
+                let (count, names) = causes.entry(gap).or_default();
+                *count += 1;
+                names.insert(&package.name);
+            }
+        }
+        let sentence = |((gap, detail), (count, names)): (&(Gap, String), (u64, BTreeSet<&String>))| {
+            let names = some(&Vec::from_iter(names.into_iter().cloned()));
+            format!("{count} not checked: {detail} ({}: {names}).", gap.name())
+        };
+        causes.into_iter().map(sentence).collect()
     }
 }
 

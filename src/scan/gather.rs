@@ -1,92 +1,74 @@
 //! Reads every service's files, and keeps of them only what the findings will need.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet, HashSetExt};
+use foldhash::{HashMap, HashSet};
 
-use super::{Gap, Package, Service, Targets, Use};
+use super::{Gap, Listing, Package, Service, Targets, Use};
 use crate::{
-    generated::records::{InputFile, ProfileService},
-    inventory::{self, Applicable, Component, Found, Inventory, Vex},
-    packages::{Ecosystem, Kind},
+    generated::records::{InputFile, Suppression},
+    inventory::{self, Component, Graph, Input, Inventory, Judge, Node, Origin, Outcome, Product, Vex},
+    packages::Ecosystem,
 };
 
-/// The kind of the component that stands for a file which is not read.
-pub const UNSUPPORTED_FILE: &str = "(file)";
+/// The most direct dependencies that are named as bringing in one package. In a large workspace, nearly all of
+/// them bring in the common packages.
+const MAX_VIA: usize = 25;
+/// A package that more projects of a workspace use is suppressed only by a statement on the whole workspace.
+const MAX_MEMBERS_NAMED: usize = 50;
 
 #[derive(Default)]
-pub struct Gathered<'a> {
+pub struct Gathered {
     /// Each once. Positions here are those of the report's packages.
     pub components: Vec<Component>,
     positions: HashMap<Component, usize>,
-    services: Vec<(Service, Vec<Option<Context<'a>>>)>,
+    services: Vec<(Service, Vec<File>)>,
+    /// One for each file, over all the services.
+    products: Vec<Product>,
 }
 
-/// Of one file.
-struct Context<'a> {
-    vex: Applicable<'a>,
-    /// Sorted.
-    listed: Vec<usize>,
-    /// What an SBOM is of, which counts as a component only if it has findings, or there was no data to check it by.
+/// What is kept of one input.
+#[derive(Default)]
+struct File {
+    /// Its position in the products.
+    number: usize,
+    /// For each of its components, the package. The project's own code has none.
+    packages: Vec<Option<usize>>,
+    /// What an SBOM is of.
     subjects: Vec<usize>,
-    direct: HashSet<usize>,
-    /// Sorted. The second needs the first.
-    needed_by: Vec<(usize, usize)>,
+    graph: Option<Graph>,
+    /// The projects of its workspace, in the product's order.
+    members: Vec<Node>,
 }
 
 pub fn ecosystems(targets: &Targets) -> BTreeSet<Ecosystem> {
-    Gathered::read(targets, &Vex::default()).components.iter().filter_map(Component::ecosystem).collect()
+    Gathered::read(targets, &Vex::default()).ecosystems()
 }
 
-/// Each service's name, and its files.
-fn found(targets: &Targets) -> Vec<(String, Vec<Found>)> {
-    let of = |service: &ProfileService| {
-        let (mut seen, found) =
-            (HashSet::new(), service.paths.iter().flat_map(|path| inventory::find(Path::new(path))));
-        let found = found.filter(|found| seen.insert(found.path().to_owned()));
-        match targets.is_by_file {
-            true => found.map(|found| (found.path().display().to_string(), vec![found])).collect(),
-            false => vec![(service.name.clone(), found.collect())],
-        }
-    };
-    targets.services.iter().flat_map(of).collect()
-}
-
-impl<'a> Gathered<'a> {
-    pub fn read(targets: &Targets, vex: &'a Vex) -> Self {
+impl Gathered {
+    pub fn read(targets: &Targets, vex: &Vex) -> Self {
         let mut gathered = Self::default();
-        for (name, files) in found(targets) {
-            let (mut service, mut contexts) = (Service { name, ..Service::default() }, Vec::new());
-            let mut seen = HashSet::new();
-            for found in files {
-                let (file, outcome) = match found {
-                    Found::Inventory(file) => {
-                        (file.clone(), inventory::read(&file).map(|(format, inventory)| (Some(format), inventory)))
-                    }
-                    Found::Unsupported(file) => {
-                        let (mut inventory, kind) =
-                            (Inventory::default(), Some(Kind::Other(UNSUPPORTED_FILE.to_owned())));
-                        inventory.components.push(Component::new(&file.display().to_string(), None, kind));
-                        (file, Ok((None, inventory)))
-                    }
-                    Found::Failed(path, problem) => (path, Err(problem)),
-                };
-                let mut input = InputFile { path: file.display().to_string(), ..InputFile::default() };
-                contexts.push(
-                    outcome.as_ref().ok().map(|(_, inventory)| gathered.add(inventory, &mut service, &mut seen, vex)),
-                );
-                match outcome {
-                    Ok((format, inventory)) => {
-                        input.format = format.map(|format| format.name().to_owned());
-                        input.components = format.map_or(0, |_| inventory.components.len() as u64);
-                    }
-                    Err(problem) => input.error = Some(problem),
-                }
-                service.inputs.push(input);
+        for service in &targets.services {
+            if !targets.is_by_file {
+                gathered.begin_service(service.name.clone());
             }
-            gathered.services.push((service, contexts));
+            inventory::read_all(&service.paths, |input| {
+                if targets.is_by_file {
+                    gathered.begin_service(input.path.display().to_string());
+                }
+                gathered.add(input, targets.is_by_file, vex);
+            });
         }
         gathered
+    }
+
+    /// Those whose advisories the components need.
+    pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
+        self.components.iter().filter_map(Component::ecosystem).collect()
+    }
+
+    fn begin_service(&mut self, name: String) {
+        self.services.push((Service { name, ..Service::default() }, Vec::new()));
     }
 
     fn position(&mut self, component: &Component) -> usize {
@@ -97,84 +79,177 @@ impl<'a> Gathered<'a> {
         })
     }
 
-    /// `seen` has what the service's earlier files list.
-    fn add(
-        &mut self,
-        inventory: &Inventory,
-        service: &mut Service,
-        seen: &mut HashSet<usize>,
-        vex: &'a Vex,
-    ) -> Context<'a> {
-        let mut positions: Vec<usize> = inventory.components.iter().map(|component| self.position(component)).collect();
-        let (graph, input) = (inventory.graph(), service.inputs.len());
-        let direct: HashSet<usize> =
-            graph.iter().flat_map(|graph| &graph.direct).map(|index| positions[*index]).collect();
-        let used = |&package: &usize| Use {
-            package,
-            input,
-            direct: graph.as_ref().map(|_| direct.contains(&package)),
-            ..Use::default()
-        };
-        service.uses.extend(positions.iter().filter(|package| seen.insert(**package)).map(used));
-        let mut needed_by: Vec<_> = graph
-            .iter()
-            .flat_map(|graph| &graph.edges)
-            .map(|(one, other)| (positions[*other], positions[*one]))
-            .collect();
-        needed_by.sort_unstable();
-        let vex = vex.about(inventory, &service.name);
-        let published = inventory.subjects.iter().filter(|subject| {
-            (subject.ecosystem().is_some() || !subject.products.is_empty()) && subject.version.is_some()
-        });
-        let subjects: Vec<usize> =
-            published.filter(|_| inventory.is_sbom).map(|subject| self.position(subject)).collect();
-        service.subjects.push(inventory.subjects.first().map(|subject| subject.name.clone()));
-        positions.extend(&subjects);
-        positions.sort_unstable();
-        Context { vex, listed: positions, subjects, direct, needed_by }
+    fn positions(&mut self, components: &[Component]) -> Vec<Option<usize>> {
+        components.iter().map(|component| (component.origin != Origin::Own).then(|| self.position(component))).collect()
     }
 
-    pub fn with_findings(&mut self, packages: &[Package]) -> Vec<Service> {
-        let matters =
-            |subject: &Package| !subject.flaws.is_empty() || matches!(subject.gap, Some((Gap::NoEcosystemData, _)));
-        let finish = |(mut service, contexts): (Service, Vec<Option<Context>>)| {
-            for (input, context) in contexts.iter().enumerate() {
-                for &package in
-                    context.iter().flat_map(|context| &context.subjects).filter(|package| matters(&packages[**package]))
-                {
-                    if service.uses.iter().all(|used| used.package != package) {
-                        service.uses.push(Use { package, input, ..Use::default() });
-                    }
-                }
+    /// To the service that was begun last.
+    fn add(&mut self, Input { path, outcome }: Input, is_by_file: bool, vex: &Vex) {
+        let Some((mut service, mut files)) = self.services.pop() else { return };
+        let mut input = InputFile { path: path.display().to_string(), ..InputFile::default() };
+        let mut product = Product::default();
+        let file = match outcome {
+            Outcome::Read { format, inventory, place } => {
+                input.format = Some(format.name().to_owned());
+                input.components = inventory.listed() as u64;
+                let group = if is_by_file { &place } else { &service.name };
+                product = Product::new(&inventory, group, &service.name, &place, vex);
+                self.file(&inventory)
             }
-            for used in service.uses.iter_mut().filter(|used| !packages[used.package].flaws.is_empty()) {
-                let Some(context) = &contexts[used.input] else { continue };
-                used.via = context.direct_above(used.package);
-                let flaws = packages[used.package].flaws.iter().enumerate();
-                // It stays a finding unless a statement covers it in every file that lists it.
-                let said = |ids| {
-                    let listing =
-                        contexts.iter().flatten().filter(|context| context.listed.binary_search(&used.package).is_ok());
-                    listing
-                        .map(|context| context.vex.suppression(&self.components[used.package], ids))
-                        .reduce(Option::and)?
-                        .cloned()
-                };
-                used.suppressed = flaws.filter_map(|(index, flaw)| Some((index, said(&flaw.finding.ids)?))).collect();
+            Outcome::Unread(unknown) => File { packages: self.positions(&unknown), ..File::default() },
+            Outcome::Failed(problem) => {
+                input.error = Some(problem);
+                File::default()
             }
-            service
         };
-        std::mem::take(&mut self.services).into_iter().map(finish).collect()
+        files.push(File { number: self.products.len(), ..file });
+        service.inputs.push(input);
+        service.products.push(product.name().to_owned());
+        self.products.push(product);
+        self.services.push((service, files));
+    }
+
+    fn file(&mut self, inventory: &Inventory) -> File {
+        let published = inventory.subjects.iter().filter(|subject| inventory.is_sbom && subject.is_identified());
+        File {
+            number: 0,
+            packages: self.positions(&inventory.components),
+            subjects: published.map(|subject| self.position(subject)).collect(),
+            graph: inventory.graph(),
+            members: inventory.members.iter().map(|(_, node)| *node).collect(),
+        }
+    }
+
+    /// `packages` has one for each component.
+    pub fn with_findings(&mut self, packages: &[Package], vex: &Vex) -> Vec<Service> {
+        let flaws = packages.iter().flat_map(|package| &package.flaws);
+        let ids = flaws.flat_map(|flaw| &flaw.finding.ids).map(|id| id.to_uppercase());
+        let judge = (!vex.is_empty()).then(|| Judge::new(vex, &self.products, &self.components, &ids.collect()));
+        let mut finisher = Finisher { components: &self.components, packages, judge };
+        std::mem::take(&mut self.services)
+            .into_iter()
+            .map(|(service, files)| finisher.finish(service, &files))
+            .collect()
     }
 }
 
-impl Context<'_> {
-    fn direct_above(&self, package: usize) -> Vec<usize> {
-        let (mut seen, mut next) = (BTreeSet::from([package]), vec![package]);
-        while let Some(needed) = next.pop() {
-            let edges = self.needed_by[self.needed_by.partition_point(|(one, _)| *one < needed)..].iter();
-            next.extend(edges.take_while(|(one, _)| *one == needed).map(|(_, by)| *by).filter(|by| seen.insert(*by)));
+/// Works out what each service uses, once the packages have been checked.
+struct Finisher<'a> {
+    components: &'a [Component],
+    packages: &'a [Package],
+    judge: Option<Judge<'a>>,
+}
+
+impl Finisher<'_> {
+    fn finish(&mut self, mut service: Service, files: &[File]) -> Service {
+        let mut uses: HashMap<usize, usize> = HashMap::default();
+        for (input, file) in files.iter().enumerate() {
+            let direct = file.graph.as_ref().map(|graph| HashSet::from_iter(file.packages_at(graph, &graph.direct)));
+            let mut via = self.via(file);
+            let members = self.members_above(file);
+            for package in self.used_by(file) {
+                let listing = Listing {
+                    input,
+                    direct: direct
+                        .as_ref()
+                        .filter(|_| !file.subjects.contains(&package))
+                        .map(|all| all.contains(&package)),
+                    via: via.remove(&package).unwrap_or_default(),
+                };
+                let suppressed = self.suppressed(file, package, members.get(&package).map_or(&[], Vec::as_slice));
+                match uses.get(&package).map(|index| &mut service.uses[*index]) {
+                    Some(_) if self.packages[package].flaws.is_empty() => {}
+                    Some(used) => {
+                        // It stays a finding unless a statement covers it in every file that lists it.
+                        used.suppressed.retain(|(flaw, _)| suppressed.iter().any(|(also, _)| also == flaw));
+                        used.also_in.push(listing);
+                    }
+                    None => {
+                        uses.insert(package, service.uses.len());
+                        let Listing { input, direct, via } = listing;
+                        service.uses.push(Use { package, input, direct, via, suppressed, also_in: Vec::new() });
+                    }
+                }
+            }
         }
-        seen.into_iter().filter(|above| *above != package && self.direct.contains(above)).collect()
+        service
+    }
+
+    /// Each once, in the file's order.
+    fn used_by(&self, file: &File) -> Vec<usize> {
+        // A local copy is the project's own code, unless what it was copied from has flaws.
+        let listed = file.packages.iter().flatten().filter(|package| {
+            self.components[**package].origin != Origin::Copy || self.packages[**package].gap.is_some()
+        });
+        // What an SBOM is of counts only if it has findings, or there was no data to check it by.
+        let subjects = file.subjects.iter().filter(|subject| {
+            let Package { flaws, gap, .. } = &self.packages[**subject];
+            !flaws.is_empty() || matches!(gap, Some((Gap::NoEcosystemData, _)))
+        });
+        let mut seen = HashSet::default();
+        listed.chain(subjects).copied().filter(|package| seen.insert(*package)).collect()
+    }
+
+    /// For each package with flaws, the first `most` of `sources` that need it at each place where it is installed.
+    fn sources_above(&self, file: &File, graph: &Graph, sources: &[Node], most: usize) -> HashMap<usize, Vec<Node>> {
+        let with_packages = graph.components().filter_map(|(node, index)| Some((node, file.packages[index]?)));
+        let flawed: Vec<_> = with_packages.filter(|(_, package)| !self.packages[*package].flaws.is_empty()).collect();
+        let nodes: Vec<Node> = flawed.iter().map(|(node, _)| *node).collect();
+        let mut above = graph.sources_above(&nodes, sources, most);
+        let mut by_package: HashMap<usize, Vec<Node>> = HashMap::default();
+        for (node, package) in flawed {
+            by_package.entry(package).or_default().extend(above.remove(&node).into_iter().flatten());
+        }
+        by_package
+    }
+
+    /// For each package with flaws, the direct dependencies that bring it in: the first by name, if they are many.
+    fn via(&self, file: &File) -> HashMap<usize, Vec<usize>> {
+        let Some(graph) = &file.graph else { return HashMap::default() };
+        let name = |package: &usize| (&self.packages[*package].name, *package);
+        let mut direct = graph.direct.clone();
+        direct.sort_by_key(|node| file.packages_at(graph, &[*node]).next().as_ref().map(name));
+        let named = |(package, nodes): (usize, Vec<Node>)| {
+            let mut via: Vec<usize> = file.packages_at(graph, &nodes).filter(|above| *above != package).collect();
+            via.sort_by_key(name);
+            via.dedup();
+            via.truncate(MAX_VIA);
+            (package, via)
+        };
+        self.sources_above(file, graph, &direct, MAX_VIA + 1).into_iter().map(named).collect()
+    }
+
+    /// For each package with flaws, the projects of the workspace that it ends up in. Only statements need that.
+    fn members_above(&self, file: &File) -> HashMap<usize, Vec<usize>> {
+        let is_asked = self.judge.as_ref().is_some_and(|judge| judge.asks_about_members(file.number));
+        let Some(graph) = file.graph.as_ref().filter(|_| is_asked) else { return HashMap::default() };
+        let positions: HashMap<Node, usize> = file.members.iter().copied().zip(0..).collect();
+        let above = self.sources_above(file, graph, &graph.outermost_roots(), MAX_MEMBERS_NAMED + 1);
+        let few = above.into_iter().filter(|(_, nodes)| nodes.len() <= MAX_MEMBERS_NAMED);
+        // The workspace's root has no position, so no statement on a member covers what it needs itself.
+        let position = |node: &Node| positions.get(node).copied().unwrap_or(usize::MAX);
+        few.map(|(package, nodes)| (package, nodes.iter().map(position).collect())).collect()
+    }
+
+    fn suppressed(&mut self, file: &File, package: usize, members: &[usize]) -> Vec<(usize, Suppression)> {
+        let Some(judge) = &mut self.judge else { return Vec::new() };
+        let flaws = self.packages[package].flaws.iter().enumerate();
+        let said = flaws.filter_map(|(index, flaw)| {
+            let said = judge.suppression(
+                file.number,
+                members,
+                &self.components[package],
+                &flaw.ids_by_advisory,
+                (package, index),
+            );
+            Some((index, said?.clone()))
+        });
+        said.collect()
+    }
+}
+
+impl File {
+    fn packages_at<'a>(&'a self, graph: &'a Graph, nodes: &'a [Node]) -> impl Iterator<Item = usize> + 'a {
+        nodes.iter().filter_map(|node| self.packages[graph.component_at(*node)?])
     }
 }

@@ -214,7 +214,7 @@ fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Rever
         service_count: services.len() as u64,
         services: services.into_iter().cloned().collect(),
         upgrades: course.upgrades(),
-        held_by: report.names(exposures.iter().flat_map(|exposure| &exposure.used.via)),
+        held_by: report.names(exposures.iter().flat_map(|exposure| exposure.used.all_via())),
         needs_decision: !options.is_empty(),
         options,
         open: true,

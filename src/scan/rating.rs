@@ -36,29 +36,42 @@ pub fn floor_of(rating: &str) -> Option<f64> {
     BANDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(rating)).map(|(_, floor)| *floor)
 }
 
+/// The lowest score of the record's severity, if it has a score.
+fn floor_of_record(risk: &Risk) -> Option<f64> {
+    risk.score.map(|score| risk.severity.as_deref().and_then(floor_of).unwrap_or(score))
+}
+
+/// A score of 0 is low, as a finding has no severity below that.
+fn severity_from(floor: Option<f64>) -> String {
+    floor.map_or(Priority::Unscored.name(), |floor| band(floor.max(0.1))).to_lowercase()
+}
+
+/// The severity of a finding that has just this CVE.
+pub fn severity_of(risk: &Risk) -> String {
+    severity_from(floor_of_record(risk))
+}
+
 pub fn highest(scores: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
     scores.into_iter().flatten().reduce(f64::max)
 }
 
 #[derive(Default)]
 pub struct Rater {
-    /// With the floor of NVD's severity, which under CVSS 2 is not the score's own band.
-    known: HashMap<String, (Risk, Option<f64>)>,
+    known: HashMap<String, Risk>,
     /// Whether a CVE had no record in the mirror.
     pub has_missed: bool,
     pub has_rated: bool,
 }
 
 impl Rater {
-    fn cve(&mut self, snapshot: &Snapshot, id: &str) -> Result<(Risk, Option<f64>), StoreError> {
+    fn cve(&mut self, snapshot: &Snapshot, id: &str) -> Result<Risk, StoreError> {
         if !self.known.contains_key(id) {
             let json = snapshot.json(Table::Cves, id)?;
             let mut mended = String::new();
             let cve = json.as_ref().and_then(|json| Cve::<IgnoredAny>::read(json, &mut mended));
             self.has_missed |= cve.is_none();
             let cve = cve.unwrap_or_default();
-            let floor = cve.score().map(|(_, severity)| floor_of(severity).unwrap_or(0.0));
-            self.known.insert(id.to_owned(), (Risk::new(&cve, &snapshot.enrichment(id)?), floor));
+            self.known.insert(id.to_owned(), Risk::new(&cve, &snapshot.enrichment(id)?));
         }
         Ok(self.known[id].clone())
     }
@@ -68,15 +81,15 @@ impl Rater {
         self.has_rated = true;
         let cves = finding.ids.iter().filter(|id| id.starts_with("CVE-"));
         let cves = cves.map(|id| self.cve(snapshot, id)).collect::<Result<Vec<_>, _>>()?;
-        let of_nvd = highest(cves.iter().map(|(risk, _)| risk.score));
-        let floor = highest(cves.iter().map(|(_, floor)| *floor)).or(claimed.score).or(claimed.rating);
+        let of_nvd = highest(cves.iter().map(|risk| risk.score));
+        let floor = highest(cves.iter().map(floor_of_record)).or(claimed.score).or(claimed.rating);
         let floor = highest([floor, claimed.is_malware.then_some(BANDS[0].1)]);
-        let mut risk = cves.into_iter().map(|(risk, _)| risk).min_by_key(Risk::rank).unwrap_or_default();
+        let mut risk = cves.into_iter().min_by_key(Risk::rank).unwrap_or_default();
         risk.score = of_nvd.or(claimed.score);
         let mut exploited_relative = None;
         for id in finding.related.iter().flatten() {
             if risk.kev_due.is_none() {
-                risk.kev_due = self.cve(snapshot, id)?.0.kev_due;
+                risk.kev_due = self.cve(snapshot, id)?.kev_due;
                 exploited_relative = risk.kev_due.as_ref().map(|_| format!("as {id}"));
             }
         }
@@ -91,15 +104,13 @@ impl Rater {
         (risk.score, risk.is_active) = (risk.score.or(floor), risk.is_active || claimed.is_malware);
         let mut rank = risk.rank();
         finding.notice = finding.notice.filter(|_| risk.priority() != Priority::Urgent);
-        let (severity, priority) = match (&finding.notice, floor) {
-            (Some(notice), _) => {
+        (finding.severity, finding.priority) = match &finding.notice {
+            Some(notice) => {
                 (rank[0], reasons) = (Priority::Low as i64 + 1, vec![notice.clone()]);
-                (INFORMATIONAL, INFORMATIONAL)
+                (INFORMATIONAL.to_owned(), INFORMATIONAL.to_owned())
             }
-            (_, Some(floor)) => (band(floor.max(0.1)), risk.priority().name()),
-            _ => (Priority::Unscored.name(), risk.priority().name()),
+            None => (severity_from(floor), risk.priority().name().to_owned()),
         };
-        (finding.severity, finding.priority) = (severity.to_lowercase(), priority.to_owned());
-        Ok(Flaw { finding, rank, reasons, ids_by_advisory: Vec::new() })
+        Ok(Flaw { ids_by_advisory: vec![finding.ids.clone()], finding, rank, reasons })
     }
 }

@@ -17,6 +17,12 @@ pub struct Report {
     pub targets: Targets,
     /// Without it, no finding can be known to be exploited.
     pub has_kev: bool,
+    /// The time up to which exploitation is known.
+    #[serde(skip)]
+    pub kev_as_of: Option<Moment>,
+    /// Each source that was used, and its time. The demo's sample has no age.
+    #[serde(skip)]
+    pub data: Vec<(String, Moment)>,
     pub warnings: Vec<String>,
     /// Downloads and VEX files that failed. A service's own files are with the service.
     pub failures: Vec<String>,
@@ -31,9 +37,9 @@ pub struct Service {
     pub name: String,
     pub inputs: Vec<InputFile>,
     pub uses: Vec<Use>,
-    /// The name of the product that each file is of, if it gives one.
+    /// For each file, the name by which a VEX statement holds for its product and no other.
     #[serde(skip)]
-    pub subjects: Vec<Option<String>>,
+    pub products: Vec<String>,
 }
 
 /// Numbers are positions: in the report's packages, the service's inputs, and the package's flaws.
@@ -49,6 +55,30 @@ pub struct Use {
     pub via: Vec<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub suppressed: Vec<(usize, Suppression)>,
+    /// The service's further files that list the package. Only kept for one with flaws.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<Listing>,
+}
+
+/// How one file lists a package.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Listing {
+    pub input: usize,
+    pub direct: Option<bool>,
+    pub via: Vec<usize>,
+}
+
+impl Use {
+    /// One for each of the service's files that lists the package.
+    pub fn listings(&self) -> impl Iterator<Item = Listing> {
+        let first = Listing { input: self.input, direct: self.direct, via: self.via.clone() };
+        [first].into_iter().chain(self.also_in.iter().cloned())
+    }
+
+    /// The direct dependencies that bring the package in, in any of those files.
+    pub fn all_via(&self) -> impl Iterator<Item = &usize> {
+        self.via.iter().chain(self.also_in.iter().flat_map(|listing| &listing.via))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -295,6 +325,8 @@ impl Report {
             service_count: group.len() as u64,
             step: ranks.get(package.key.as_str()).copied().filter(|_| suppression.is_none()),
             file: is_alone.then(|| service.inputs[used.input].path.clone()),
+            other_files: (is_alone && !used.also_in.is_empty())
+                .then(|| used.also_in.iter().map(|listing| service.inputs[listing.input].path.clone()).collect()),
             direct: used.direct.filter(|_| is_alone),
             via: (is_alone && !used.via.is_empty()).then(|| self.names(&used.via)),
             suppressed: suppression.cloned(),

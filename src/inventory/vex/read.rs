@@ -1,121 +1,196 @@
 //! Statements from the text of a VEX file.
 
-use nvd_mcp_arguments::Moment;
+use foldhash::HashMap;
+use nvd_mcp_arguments::{DAY_MS, Date, Moment};
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{SUPPRESSING, Statement, Target, Vex};
+use super::{Claim, Named, OWN_TOOL, Scope, Statement, Versions, Vex};
 use crate::{
     generated::records::Suppression,
-    inventory::{Component, Subject, component::Described, cyclonedx, items, json, text, xml},
+    inventory::{Subject, component::Described, cyclonedx, items, limits::too_many, text, wrappers::unwrapped, xml},
     words::excerpt,
 };
 
+const SUPPRESSING: [&str; 5] = ["not_affected", "fixed", "false_positive", "resolved", "resolved_with_pedigree"];
 const REASON_CHARACTERS: usize = 200;
+const MAX_RANGE_BYTES: usize = 2000;
+/// Of a product or component and an id, in all the files together. Lists of these multiply.
+const MAX_PAIRS: usize = 2_000_000;
+/// What govulncheck writes in place of a product.
+const NO_PRODUCT: &str = "Unknown Product";
+
+/// A component that a CycloneDX document describes, with the application that it is nested in.
+type Defined<'a> = HashMap<&'a str, (Subject, Option<Subject>)>;
 
 impl Vex {
     /// The error completes "it cannot be read:".
     pub fn read(&mut self, source: &str, text: &str) -> Result<(), String> {
-        let document: Value = if text.trim_start().starts_with('<') {
-            xml::as_cyclonedx_json(text)?.unwrap_or_default()
-        } else {
-            json(text)?
+        let documents = match text.trim_start().starts_with('<') {
+            true => Vec::from_iter(xml::as_cyclonedx_json(text)?),
+            false => unwrapped(text)?.documents,
         };
-        match (document.get("statements"), document.get("vulnerabilities")) {
-            (Some(statements), _) => {
-                items(statements).iter().for_each(|statement| self.add_openvex(statement, &document, source))
+        let mut outcome = Err("it is neither OpenVEX nor CycloneDX with vulnerabilities".to_owned());
+        for document in &documents {
+            let is_cyclonedx = document.get("bomFormat").or(document.get("xmlns")).is_some();
+            outcome = match (document.get("statements"), document.get("vulnerabilities")) {
+                (Some(statements), _) => {
+                    items(statements).iter().try_for_each(|statement| self.add_openvex(statement, document, source))
+                }
+                (_, Some(_)) if is_cyclonedx => self.add_cyclonedx(document, source),
+                _ => continue,
+            };
+            if outcome.is_err() {
+                break;
             }
-            (_, Some(_)) if document.get("bomFormat").or(document.get("xmlns")).is_some() => {
-                self.add_cyclonedx(&document, source)
-            }
-            _ => return Err("it is neither OpenVEX nor CycloneDX with vulnerabilities".to_owned()),
         }
-        self.statements.sort_by_key(|statement| statement.at);
+        outcome
+    }
+
+    /// The claims that follow are this statement's. Of `dates`, the first that is given counts.
+    fn begin<'a>(&mut self, ids: impl Iterator<Item = &'a str>, dates: [&Value; 3], said: Suppression) {
+        let date = dates.into_iter().find(|date| !date.is_null()).and_then(|date| text(date)?.parse::<Date>().ok());
+        let span = match date {
+            // A date in the future is a mistake, which must not outlast every later statement.
+            Some(date) if date.first() <= Moment::now().plus(DAY_MS) => (date.first(), date.last()),
+            _ => (Moment::MIN, Moment::MAX),
+        };
+        self.statements.push(Statement { ids: ids.map(str::to_uppercase).collect(), span, said });
+    }
+
+    fn claim(&mut self, suppresses: bool, scope: Scope, component: Option<Named>) -> Result<(), String> {
+        let statement = self.statements.len() - 1;
+        self.size += self.statements[statement].ids.len().max(1);
+        if self.size > MAX_PAIRS {
+            return Err(too_many(MAX_PAIRS, "pairs of a vulnerability's id and a product or component"));
+        }
+        let scope = match self.scopes.get(&scope) {
+            Some(number) => *number,
+            None => {
+                let number = self.scopes.len();
+                if let Scope::Link { serial, reference, versions } = scope.clone() {
+                    self.links.entry((serial, reference)).or_default().push((versions, number));
+                }
+                self.scopes.insert(scope, number);
+                number
+            }
+        };
+        self.claims.push(Claim { statement, suppresses, scope, component });
         Ok(())
     }
 
-    fn push(&mut self, ids: &[&str], times: [&Value; 3], targets: Vec<Target>, said: Suppression) {
-        let at = times.into_iter().find_map(|time| Moment::parse(text(time)?)).unwrap_or_default();
-        let ids: Vec<String> = ids.iter().map(|id| (*id).to_owned()).collect();
-        self.statements.extend(targets.into_iter().map(|target| Statement {
-            ids: ids.clone(),
-            at,
-            target,
-            said: said.clone(),
-        }));
+    /// Something that is named alone may be a component anywhere, or a product with all that is in it.
+    fn claim_alone(&mut self, suppresses: bool, named: Named) -> Result<(), String> {
+        self.claim(suppresses, Scope::Product { product: named.clone(), may_be_unnamed: !suppresses }, None)?;
+        self.claim(suppresses, Scope::Anywhere, Some(named))
     }
 
-    fn add_openvex(&mut self, statement: &Value, document: &Value, source: &str) {
+    fn add_openvex(&mut self, statement: &Value, document: &Value, source: &str) -> Result<(), String> {
         let flaw = &statement["vulnerability"];
-        let ids: Vec<&str> =
-            [flaw, &flaw["name"]].into_iter().chain(items(&flaw["aliases"])).filter_map(text).collect();
-        let mut targets = Vec::new();
-        for product in items(&statement["products"]) {
-            // Before version 0.2, the subcomponents were beside the products.
-            let parts: Vec<_> =
-                items(&product["subcomponents"]).iter().chain(items(&statement["subcomponents"])).collect();
-            targets.extend(parts.is_empty().then(|| Target::Whole(identified(product))));
-            targets.extend(
-                parts.iter().map(|part| Target::Within { product: identified(product), component: identified(part) }),
-            );
-        }
+        let ids = [flaw, &flaw["name"]].into_iter().chain(items(&flaw["aliases"])).filter_map(text);
         let said = said(source, &statement["status"], [&statement["justification"], &statement["impact_statement"]]);
-        self.push(&ids, [&statement["last_updated"], &statement["timestamp"], &document["timestamp"]], targets, said);
+        let suppresses = SUPPRESSING.contains(&said.status.as_str());
+        self.begin(ids, [&statement["last_updated"], &statement["timestamp"], &document["timestamp"]], said);
+        let products = items(&statement["products"]);
+        if products.is_empty() && !suppresses {
+            self.claim(false, Scope::Anywhere, None)?;
+        }
+        for product in products {
+            let named = Named::new(identified(product), Versions::Any);
+            // Before version 0.2, the subcomponents were beside the products.
+            let parts = [product, statement].map(|holder| items(&holder["subcomponents"]));
+            let scope = match named.subject.name.as_str() {
+                NO_PRODUCT => Scope::ScannedModule,
+                _ => Scope::Product { product: named.clone(), may_be_unnamed: true },
+            };
+            match (parts, &scope) {
+                ([[], []], Scope::ScannedModule) => self.claim(suppresses, scope, None)?,
+                ([[], []], _) => self.claim_alone(suppresses, named)?,
+                _ => parts.into_iter().flatten().try_for_each(|part| {
+                    self.claim(suppresses, scope.clone(), Some(Named::new(identified(part), Versions::Any)))
+                })?,
+            }
+        }
+        Ok(())
     }
 
-    fn add_cyclonedx(&mut self, document: &Value, source: &str) {
-        let own = cyclonedx::listed(document);
-        for flaw in items(&document["vulnerabilities"]).iter().filter(|flaw| text(&flaw["analysis"]["state"]).is_some())
-        {
-            let ids: Vec<&str> =
-                [flaw].into_iter().chain(items(&flaw["references"])).filter_map(|named| text(&named["id"])).collect();
-            let (analysis, mut targets) = (&flaw["analysis"], Vec::new());
-            for affected in items(&flaw["affects"]) {
-                let written = text(&affected["ref"]).unwrap_or_default();
-                let link = written.strip_prefix("urn:cdx:").and_then(|link| link.split_once('#'));
-                let reference = link.map_or(written.into(), |(_, reference)| {
-                    percent_encoding::percent_decode_str(reference).decode_utf8_lossy()
-                });
-                let defined =
-                    own.referred_to(&reference).or(own.subjects.first().filter(|_| own.roots.contains(&*reference)));
-                // Ranges of versions are not read, so they suppress nothing.
-                let listed = items(&affected["versions"]);
-                let suppresses = text(&analysis["state"]).is_some_and(|state| SUPPRESSING.contains(&state));
-                let agrees = |version: &&Value| {
-                    !suppresses || text(&version["status"]).is_none_or(|status| status == "unaffected")
-                };
-                let versions = listed.iter().filter(agrees).filter_map(|version| text(&version["version"]));
-                let versions =
-                    versions.map(|version| Some(version.to_owned())).chain(listed.is_empty().then_some(None));
-                let Some(named) =
-                    defined.cloned().or(reference.starts_with("pkg:").then(|| identified(&reference.clone().into())))
-                else {
-                    let serial = link
-                        .and_then(|(document, _)| document.split('/').next())
-                        .map(|serial| format!("urn:uuid:{serial}"));
-                    targets.extend(versions.map(|version| Target::Link {
-                        serial: serial.clone(),
-                        reference: reference.to_string(),
-                        version,
-                    }));
-                    continue;
-                };
-                let meant =
-                    versions.map(|version| Component { version: version.or(named.version.clone()), ..named.clone() });
-                targets.extend(meant.map(|component| match own.subjects.first() {
-                    Some(product) if !own.roots.contains(&*reference) => {
-                        Target::Within { product: product.clone(), component }
-                    }
-                    _ => Target::Whole(component),
-                }));
-            }
+    fn add_cyclonedx(&mut self, document: &Value, source: &str) -> Result<(), String> {
+        let metadata = &document["metadata"];
+        let subject = Some(&metadata["component"]).filter(|subject| subject.is_object());
+        let product = subject.map(cyclonedx::component);
+        let mut defined = Defined::default();
+        define(&mut defined, &document["components"], product.as_ref());
+        define(&mut defined, &metadata["component"], None);
+        let is_own = items(&metadata["tools"]["components"]).iter().any(|tool| tool["name"] == OWN_TOOL);
+        let own_serial = text(&document["serialNumber"]).map(str::to_lowercase);
+        for flaw in items(&document["vulnerabilities"]) {
+            let analysis = &flaw["analysis"];
+            let Some(state) = text(&analysis["state"]) else { continue };
+            let ids = [flaw].into_iter().chain(items(&flaw["references"])).filter_map(|named| text(&named["id"]));
             let said = said(source, &analysis["state"], [&analysis["justification"], &analysis["detail"]]);
-            self.push(
-                &ids,
-                [&analysis["lastUpdated"], &analysis["firstIssued"], &document["metadata"]["timestamp"]],
-                targets,
-                said,
-            );
+            self.begin(ids, [&analysis["lastUpdated"], &analysis["firstIssued"], &metadata["timestamp"]], said);
+            for affected in items(&flaw["affects"]) {
+                let (serial, reference) = link(text(&affected["ref"]).unwrap_or_default());
+                let is_local = serial.is_none() || serial == own_serial;
+                let local = defined.get(&*reference).cloned().filter(|_| is_local).or_else(|| {
+                    let is_purl = serial.is_none() && reference.starts_with("pkg:");
+                    is_purl.then(|| (identified(&reference.clone().into()), product.clone()))
+                });
+                for (versions, suppresses) in versions(affected, SUPPRESSING.contains(&state)) {
+                    match local.clone() {
+                        Some((component, Some(product))) => {
+                            let product = Named::new(product, Versions::Any);
+                            let scope = Scope::Product { product, may_be_unnamed: !is_own };
+                            self.claim(suppresses, scope, Some(Named::new(component, versions)))?;
+                        }
+                        Some((named, None)) => self.claim_alone(suppresses, Named::new(named, versions))?,
+                        None if serial.is_none() && reference.is_empty() => {}
+                        None => {
+                            let scope = Scope::Link { serial: serial.clone(), reference: reference.clone(), versions };
+                            self.claim(suppresses, scope, None)?;
+                        }
+                    }
+                }
+            }
         }
+        Ok(())
+    }
+}
+
+/// `product` is what these components are in.
+fn define<'a>(defined: &mut Defined<'a>, components: &'a Value, product: Option<&Subject>) {
+    for listed in items(components) {
+        let component = cyclonedx::component(listed);
+        define(defined, &listed["components"], product.or(Some(&component)));
+        defined.extend(cyclonedx::reference(listed).map(|reference| (reference, (component, product.cloned()))));
+    }
+}
+
+/// The serial number and the reference of `urn:cdx:SERIAL/VERSION#REFERENCE`, or a plain reference alone.
+fn link(written: &str) -> (Option<String>, String) {
+    let Some(link) = written.strip_prefix("urn:cdx:") else { return (None, written.to_owned()) };
+    let (document, reference) = link.split_once('#').unwrap_or((link, ""));
+    let serial = document.split('/').next().unwrap_or(document).to_lowercase();
+    (Some(format!("urn:uuid:{serial}")), percent_decode_str(reference).decode_utf8_lossy().into_owned())
+}
+
+/// Each entry of the list of versions, with whether the statement suppresses the finding there.
+fn versions(affected: &Value, state_suppresses: bool) -> Vec<(Versions, bool)> {
+    let entry = |entry: &Value| {
+        let suppresses = state_suppresses && text(&entry["status"]).is_none_or(|status| status == "unaffected");
+        let versions = match text(&entry["version"]) {
+            Some(version) => Versions::One(version.to_owned()),
+            None => {
+                let written = text(&entry["range"]).filter(|range| range.len() <= MAX_RANGE_BYTES);
+                let written = written.unwrap_or_default().to_owned();
+                Versions::Range { written, has_any_in_doubt: !suppresses }
+            }
+        };
+        (versions, suppresses)
+    };
+    match items(&affected["versions"]) {
+        [] => vec![(Versions::Any, state_suppresses)],
+        listed => listed.iter().map(entry).collect(),
     }
 }
 

@@ -27,7 +27,7 @@ impl Assessor<'_> {
             return Ok(());
         }
         self.has_matched_products = true;
-        let (all, mut seen) = (self.check(&component.products, &installed)?, HashSet::new());
+        let (all, mut seen) = (self.check(component, &installed)?, HashSet::new());
         self.caveat = all.iter().find_map(|checked| checked.warning.clone()).or(self.caveat.take());
         self.outdated.extend(all.iter().any(|checked| checked.only_newer_listed > 0).then(|| package.name.clone()));
         package.gap = match () {
@@ -80,12 +80,12 @@ impl Assessor<'_> {
     }
 
     /// For each name that is a known product's. A person can confirm a guess at a name; a scan cannot.
-    fn check(&self, names: &[Name], installed: &Installed) -> Result<Vec<Checked>, StoreError> {
+    fn check(&self, component: &Component, installed: &Installed) -> Result<Vec<Checked>, StoreError> {
         let check = |name: &Name| {
             let question = Question {
                 name: name.clone(),
                 installed: Some(installed.clone()),
-                platforms: Platforms::new(""),
+                platforms: Platforms::default().in_edition(component.edition.clone()),
                 only: None,
             };
             let is_exact = |checked: &Checked| {
@@ -93,7 +93,7 @@ impl Assessor<'_> {
             };
             self.snapshot.check(&question).map(|checked| Some(checked).filter(is_exact)).transpose()
         };
-        names.iter().filter_map(check).collect()
+        component.products.iter().filter_map(check).collect()
     }
 
     /// Checked like the installed version, because a higher branch may lack a lower one's fixes.
@@ -105,7 +105,7 @@ impl Assessor<'_> {
         version: String,
     ) -> Result<Option<Target>, StoreError> {
         let Some(fix) = Installed::parse(&version) else { return Ok(None) };
-        let all = self.check(&component.products, &fix)?;
+        let all = self.check(component, &fix)?;
         let left = all.iter().flat_map(|checked| &checked.judged).filter(|cve| cve.verdict != Verdict::NotAffected);
         let mut left: HashMap<&String, Verdict> = left.map(|cve| (&cve.id, cve.verdict)).collect();
         let clears = package.flaws.iter().map(|flaw| left.remove(&flaw.finding.id).is_none()).collect();

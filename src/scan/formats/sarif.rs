@@ -1,6 +1,9 @@
-//! SARIF 2.1.0, as code-scanning services take it.
+//! SARIF 2.1.0, as code-scanning services take it. GitHub reads only a part of the format, and that part decides
+//! what is written here.
 
-use std::{collections::HashMap, path::Path};
+mod places;
+
+use std::collections::HashMap;
 
 use hashlink::LinkedHashMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -10,9 +13,17 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::{link, remedy};
-use crate::{generated::records::Finding, inventory::read_text, scan::Report};
+use places::Place;
+use sha2::{Digest, Sha256};
 
+use super::{link, remedy};
+use crate::{generated::records::Finding, scan::Report, words::excerpt};
+
+/// GitHub takes 1,024, and escaping can double a text.
+const DESCRIPTION_CHARACTERS: usize = 500;
+/// The scores that GitHub shows as each severity, and one to give where the finding's own is not among them.
+const BANDS: [(&str, f64, f64, f64); 4] =
+    [("critical", 9.1, 10.0, 9.5), ("high", 7.0, 8.9, 8.0), ("medium", 4.0, 6.9, 5.5), ("low", 0.1, 3.9, 2.0)];
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 #[derive(Serialize)]
@@ -41,80 +52,88 @@ fn uri(file: &str) -> String {
     url::Url::from_file_path(file).map_or_else(|()| relative(), String::from)
 }
 
-/// The first line that names the package with its version, or failing that the first that names it.
-fn line_of(finding: &Finding, text: &str) -> usize {
-    let name = finding.package.rsplit(':').next().unwrap_or_default();
-    let is_part_of_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-    let is_whole =
-        |at: &usize| !text[..*at].ends_with(is_part_of_name) && !text[at + name.len()..].starts_with(is_part_of_name);
-    let places = || memchr::memmem::find_iter(text.as_bytes(), name).filter(|at| !name.is_empty() && is_whole(at));
-    let has_version = |at: &usize| {
-        text[*at..text.floor_char_boundary(at + 400)].lines().take(2).any(|line| line.contains(&finding.version))
-    };
-    places()
-        .find(has_version)
-        .or_else(|| places().next())
-        .map_or(1, |at| 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count())
+/// GitHub takes 0 as having no severity.
+fn security_severity(finding: &Finding) -> f64 {
+    let band = BANDS.into_iter().find(|(name, ..)| *name == finding.severity);
+    band.map_or(0.0, |(_, lowest, highest, usual)| finding.score.map_or(usual, |score| score.clamp(lowest, highest)))
 }
 
-/// By file, package and version. One file is held at a time.
-fn lines(findings: &[Finding]) -> HashMap<(&str, &str, &str), usize> {
-    let (mut by_file, mut lines) = (HashMap::<&str, Vec<&Finding>>::new(), HashMap::new());
-    findings
-        .iter()
-        .for_each(|finding| by_file.entry(finding.file.as_deref().unwrap_or_default()).or_default().push(finding));
-    for (file, findings) in by_file {
-        // A pipe can be read only once.
-        let text = Some(Path::new(file))
-            .filter(|file| file.is_file())
-            .and_then(|file| read_text(file).ok())
-            .unwrap_or_default();
-        for finding in findings {
-            lines.entry((file, &*finding.package, &*finding.version)).or_insert_with(|| line_of(finding, &text));
-        }
-    }
-    lines
+fn rule(finding: &Finding) -> Value {
+    let summary = if finding.summary.is_empty() { &finding.id } else { &finding.summary };
+    let description = format!("{} ({}): {summary}", finding.id, finding.severity);
+    let help = format!("{summary}\n\nAlso known as: {}.\nRead more at {}", finding.ids.join(", "), link(finding));
+    json!({
+        "id": finding.id,
+        "shortDescription": message(summary),
+        "fullDescription": message(&excerpt(&description, DESCRIPTION_CHARACTERS)),
+        "help": message(&help),
+        "helpUri": link(finding),
+        "properties": {
+            "tags": ["security", "vulnerability"],
+            "ids": finding.ids,
+            "security-severity": format!("{:.1}", security_severity(finding)),
+        },
+    })
+}
+
+fn result(finding: &Finding, uri: &str, place: Place, fingerprint: &str) -> Value {
+    let Finding { id, package, version, severity, .. } = finding;
+    let level = match severity.as_str() {
+        _ if finding.kev => "error",
+        "critical" | "high" => "error",
+        "medium" | "unscored" => "warning",
+        _ => "note",
+    };
+    let exploited = if finding.kev { ", and is known to be exploited" } else { "" };
+    let region =
+        json!({"startLine": place.line, "startColumn": 1, "endLine": place.line, "endColumn": place.length + 1});
+    json!({
+        "ruleId": id,
+        "level": level,
+        "message": message(&format!("{package} {version} has {id}, which is {severity}{exploited}. {}", remedy(finding))),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+    })
+}
+
+/// The same wherever the package's entry moves in its file, and when it is upgraded to another affected version.
+fn fingerprint(finding: &Finding, uri: &str, versions_so_far: &mut HashMap<String, usize>) -> String {
+    let hash = Sha256::digest([uri, &finding.ecosystem, &finding.package, &finding.id].join("\n"));
+    let hash: String = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let count = versions_so_far.entry(hash.clone()).or_default();
+    *count += 1;
+    format!("{hash}:{count}")
 }
 
 pub fn log(report: &Report, findings: &[Finding]) -> serde_json::Result<String> {
-    let (mut rules, mut results, lines) = (LinkedHashMap::new(), Vec::new(), lines(findings));
-    for finding in findings {
-        let Finding { id, package, version, .. } = finding;
-        if !rules.contains_key(id) {
-            let mut properties = json!({"tags": ["security", "vulnerability"], "ids": finding.ids});
-            finding.score.iter().for_each(|score| properties["security-severity"] = format!("{score:.1}").into());
-            let summary = message(if finding.summary.is_empty() { id } else { &finding.summary });
-            rules.insert(
-                id,
-                json!({"id": id, "shortDescription": summary, "helpUri": link(finding), "properties": properties}),
-            );
+    // GitHub ignores a result's `suppressions`, and would open an alert for it.
+    let open = findings.iter().filter(|finding| finding.suppressed.is_none());
+    let listings: Vec<(&Finding, &str)> = open
+        .flat_map(|finding| {
+            finding.file.iter().chain(finding.other_files.iter().flatten()).map(move |file| (finding, &**file))
+        })
+        .collect();
+    let places = places::find(&listings);
+    let mut rules = LinkedHashMap::new();
+    let mut results = Vec::new();
+    let mut versions_so_far = HashMap::new();
+    for (finding, file) in listings {
+        if !rules.contains_key(&finding.id) {
+            rules.insert(&finding.id, rule(finding));
         }
-        let level = match finding.severity.as_str() {
-            _ if finding.kev => "error",
-            "critical" | "high" => "error",
-            "medium" | "unscored" => "warning",
-            _ => "note",
-        };
-        let (file, exploited) = (
-            finding.file.as_deref().unwrap_or_default(),
-            if finding.kev { ", and is known to be exploited" } else { "" },
-        );
-        let mut result = json!({
-            "ruleId": id,
-            "level": level,
-            "message": message(&format!("{package} {version} has {id}, which is {}{exploited}. {}", finding.severity, remedy(finding))),
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": lines[&(file, &**package, &**version)]}}}],
-            "partialFingerprints": {"finding/v1": format!("{package}@{version}/{id}")},
-        });
-        if let Some(said) = &finding.suppressed {
-            result["suppressions"] = json!([{"kind": "external", "justification": format!("{} in {}. {}", said.status, said.source, said.reason)}]);
-        }
-        results.push(to_raw_value(&result)?);
+        let uri = uri(file);
+        let place = places.get(&(file, &*finding.package, &*finding.version)).copied().unwrap_or_default();
+        let fingerprint = fingerprint(finding, &uri, &mut versions_so_far);
+        results.push(to_raw_value(&result(finding, &uri, place, &fingerprint))?);
     }
+    let suppressed = findings.iter().filter(|finding| finding.suppressed.is_some()).count();
+    let left_out =
+        (suppressed > 0).then(|| ("note", format!("Left out, as VEX statements suppress them: {suppressed}.")));
     let errors = report.problems().map(|text| ("error", text));
     let notes =
         errors.chain(report.gaps().into_iter().chain(report.warnings.iter().cloned()).map(|text| ("warning", text)));
-    let notes: Vec<_> = notes.map(|(level, text)| json!({"level": level, "message": message(&text)})).collect();
+    let notes: Vec<_> =
+        notes.chain(left_out).map(|(level, text)| json!({"level": level, "message": message(&text)})).collect();
     let run = Run {
         tool: json!({"driver": {"name": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules.values())}}),
         invocations: json!([{"executionSuccessful": report.problems().next().is_none(), "toolExecutionNotifications": notes}]),

@@ -11,7 +11,7 @@ use crate::{
     matching::Verdict,
     mirror::{Mirror, Problem, Table},
     packages::{Advisory, Ranges, Release},
-    scan::{Exposure, Package},
+    scan::{Exposure, Gap, Package},
     tools::{Answer, Call},
 };
 
@@ -68,7 +68,8 @@ fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, Strin
         .filter(|advisory: &Advisory| !advisory.is_withdrawn())
         .collect();
     let is_affected_now = |package: &Package| {
-        let ecosystem = package.known_ecosystem()?;
+        let is_published = !matches!(package.gap, Some((Gap::OtherSource, _)));
+        let ecosystem = package.known_ecosystem().filter(|_| is_published)?;
         let key = ecosystem.key(&package.name);
         let version = Release::of_package(ecosystem, &package.name, package.version.as_ref()?)?;
         let verdict = |advisory: &Advisory| Ranges::new(ecosystem, &advisory.about(ecosystem, &key)).verdict(&version);

@@ -78,7 +78,7 @@ pub async fn portfolio_package(call: &mut Call<'_>, args: PortfolioPackageArgs) 
                 finding_ids,
                 services: users.iter().map(|(name, _)| (*name).clone()).collect(),
                 service_count: users.len() as u64,
-                via: report.names(users.iter().flat_map(|(_, used)| &used.via)),
+                via: report.names(users.iter().flat_map(|(_, used)| used.all_via())),
             }
         });
         let mut all: Vec<_> = described.collect();
