@@ -84,6 +84,8 @@ records:
       notAffected: {type: integer}
       upgradeTo: {type: string, nullable: true, description: "The lowest named fix that lies in no decidable range. Null if there is none, or nothing to fix."}
       candidates: {list: Candidate, optional: true, description: "Products with a like name, which were not checked."}
+      unchecked: {type: string, optional: true, description: "Why this is no full check: no_version, unknown_product, distribution_package or no_ecosystem_data."}
+      kevAsOf: {type: string, optional: true, description: "For a purl, the time up to which exploitation is known. Absent if KEV is not loaded."}
 
   Candidate:
     fields:
@@ -100,6 +102,7 @@ records:
       matches: {list: Evidence, description: "NVD's word and the assigner's, where they name the product."}
       fixedIn: {type: string, nullable: true}
       priority: {type: string, description: "urgent, high, medium, unscored or low."}
+      severity: {type: string, description: "critical, high, medium, low, unscored or informational."}
       score: {type: number, nullable: true}
       isKnownExploited: {type: boolean}
       summary: {type: string, description: The start of the description.}

@@ -4,6 +4,7 @@ mod backup;
 mod check;
 mod doctor;
 mod flags;
+mod gate;
 mod keys;
 mod mirror;
 mod output;
@@ -146,7 +147,7 @@ enum Task {
     Scan(ArgMatches),
     Profile(ArgMatches),
     Backup(PathBuf),
-    Check(ToolCall),
+    Check(&'static Tool, check::Check),
     Call(ToolCall),
     Status,
     Doctor,
@@ -169,10 +170,7 @@ fn requested(given: &ArgMatches) -> Result<Request, clap::Error> {
         Some(("doctor", _)) => Task::Doctor,
         Some(("keys", given)) => Task::Keys(given.clone()),
         Some(("call", call)) => Task::Call(flags::tool_call(call)?),
-        Some(("check", given)) => {
-            let call = (named(check::TOOL)?, check::arguments(given));
-            if given.get_flag("json") { Task::Call(call) } else { Task::Check(call) }
-        }
+        Some(("check", given)) => Task::Check(named(check::TOOL)?, check::Check::requested(given)),
         Some(("status", given)) if given.get_flag("json") => Task::Call((named(tools::status::TOOL)?, Map::new())),
         Some(("status", _)) => Task::Status,
         Some((name, job)) => Task::Mirror(mirror::Job::requested(name, job)),
@@ -213,11 +211,11 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
             Task::Scan(given) => scan::run(&service, &given).await.unwrap_or_else(failed),
             Task::Profile(given) => profile::run(&service, &given).await.unwrap_or_else(failed),
             Task::Backup(file) => backup::run(&mut StateFile::new(&service.config), &file).unwrap_or_else(failed),
-            Task::Call((tool, _)) | Task::Check((tool, _)) if let Err(error) = service.tool(tool.name) => {
+            Task::Call((tool, _)) | Task::Check(tool, _) if let Err(error) = service.tool(tool.name) => {
                 Terminal.fail(&error.message);
                 ExitCode::from(WRONG_USAGE)
             }
-            Task::Check((tool, arguments)) => check::print(&service, tool, arguments).await,
+            Task::Check(tool, check) => check.run(&service, tool).await,
             Task::Call((tool, arguments)) => call_and_print(&service, tool, arguments).await,
             Task::Status => status::print(&service).await,
             Task::Mirror(job) => job.run(&service).await,

@@ -3,10 +3,16 @@
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use nvd_mcp_arguments::Moment;
 use serde_json::{Map, Value};
 
-use super::output::{items, print_lines, table, text};
+use super::{
+    gate::{self, Facts, Gate},
+    output::{items, print_lines, print_outcome, table, text},
+};
 use crate::{
+    config::Mode,
+    error::ToolError,
     progress::Progress,
     tools::{Caller, Service, Tool},
 };
@@ -18,7 +24,7 @@ const COLUMNS: [&str; 7] = ["CVE", "Verdict", "Priority", "CVSS", "Fixed in", "R
 pub fn command() -> Command {
     Command::new("check")
         .about("List the CVEs that affect a version of a product")
-        .after_help("Examples:\n  nvd-mcp check nginx 1.18.0\n  nvd-mcp check pkg:npm/lodash@4.17.20")
+        .after_help("Examples:\n  nvd-mcp check nginx 1.18.0\n  nvd-mcp check pkg:npm/lodash@4.17.20 --fail-on high")
         .arg(
             Arg::new("product")
                 .value_name("PRODUCT")
@@ -37,31 +43,101 @@ pub fn command() -> Command {
                 .action(ArgAction::SetTrue)
                 .help("The first page, as nvd_check_product gives it"),
         )
+        .args(gate::flags())
 }
 
-pub fn arguments(given: &ArgMatches) -> Map<String, Value> {
-    let value = |name: &str| Some((name.to_owned(), given.get_one::<String>(name)?.as_str().into()));
-    ["product", "version", "vendor", "platform", "cveId"].into_iter().filter_map(value).collect()
+/// A check as the command line asks for it.
+pub struct Check {
+    arguments: Map<String, Value>,
+    gate: Gate,
+    as_json: bool,
 }
 
-pub async fn print(service: &Service, tool: &'static Tool, mut arguments: Map<String, Value>) -> ExitCode {
-    arguments.insert("pageSize".into(), PAGE_SIZE.into());
-    let (mut rows, mut warnings) = (Vec::new(), Vec::new());
-    let data = loop {
-        let page = match service.call(tool, arguments.clone(), Caller::default()).await {
-            Ok(payload) => payload.value,
+/// Every page of an answer.
+struct Answer {
+    items: Vec<Value>,
+    warnings: Vec<String>,
+    data: Value,
+    meta: Value,
+}
+
+impl Check {
+    pub fn requested(given: &ArgMatches) -> Self {
+        let value = |name: &str| Some((name.to_owned(), given.get_one::<String>(name)?.as_str().into()));
+        Self {
+            arguments: ["product", "version", "vendor", "platform", "cveId"].into_iter().filter_map(value).collect(),
+            gate: Gate::new(given, false),
+            as_json: given.get_flag("json"),
+        }
+    }
+
+    pub async fn run(self, service: &Service, tool: &'static Tool) -> ExitCode {
+        let mut printed = ExitCode::SUCCESS;
+        if self.as_json {
+            printed = print_outcome(service.call(tool, self.arguments.clone(), Caller::default()).await);
+            // The gate has to see the further pages too.
+            if printed != ExitCode::SUCCESS || !self.gate.is_set() {
+                return printed;
+            }
+        }
+        let answer = match whole_answer(service, tool, self.arguments.clone()).await {
+            Ok(answer) => answer,
             Err(error) => {
                 Progress::Terminal.fail(&error.message);
                 return ExitCode::FAILURE;
             }
         };
-        rows.extend(items(&page["items"]).iter().map(row));
+        let failures = self.gate.failures(&facts(&answer, text(&self.arguments["product"]), service));
+        if !self.as_json {
+            printed = print_table(answer);
+        }
+        failures.iter().for_each(|failure| Progress::Terminal.fail(failure));
+        if failures.is_empty() { printed } else { ExitCode::FAILURE }
+    }
+}
+
+async fn whole_answer(
+    service: &Service,
+    tool: &'static Tool,
+    mut arguments: Map<String, Value>,
+) -> Result<Answer, ToolError> {
+    arguments.insert("pageSize".into(), PAGE_SIZE.into());
+    let mut all = Vec::new();
+    let mut warnings = Vec::new();
+    loop {
+        let mut page = service.call(tool, arguments.clone(), Caller::default()).await?.value;
+        all.extend_from_slice(items(&page["items"]));
         warnings.extend(items(&page["meta"]["warnings"]).iter().map(|warning| text(warning).to_owned()));
-        match &page["pagination"]["nextCursor"] {
-            Value::Null => break page["data"].clone(),
-            cursor => arguments.insert("cursor".into(), cursor.clone()),
+        match page["pagination"]["nextCursor"].take() {
+            Value::Null => {
+                return Ok(Answer { items: all, warnings, data: page["data"].take(), meta: page["meta"].take() });
+            }
+            cursor => arguments.insert("cursor".into(), cursor),
         };
-    };
+    }
+}
+
+/// As in a scan, a verdict of `conditional` or `unknown` counts like any other.
+fn facts(Answer { items: listed, data, meta, .. }: &Answer, product: &str, service: &Service) -> Facts {
+    let counting =
+        listed.iter().filter(|item| item["verdict"] != "not_affected" && item["severity"] != "informational");
+    let as_of = Moment::parse(text(&meta["fetchedAt"])).filter(|_| service.config.mode != Mode::Demo);
+    // NVD's records have CISA's marks, and OSV's advisories do not.
+    let is_from_osv = listed.iter().any(|item| item["matches"][0]["source"] == "osv");
+    Facts {
+        findings: counting.map(|item| (text(&item["severity"]).to_owned(), item["isKnownExploited"] == true)).collect(),
+        unchecked: data["unchecked"]
+            .as_str()
+            .map(|reason| (reason.to_owned(), vec![product.to_owned()]))
+            .into_iter()
+            .collect(),
+        data: Vec::from_iter(as_of.map(|as_of| (format!("that of {product}"), as_of))),
+        kev_as_of: if is_from_osv { Moment::parse(text(&data["kevAsOf"])) } else { Some(Moment::now()) },
+    }
+}
+
+fn print_table(Answer { items: listed, warnings, data, .. }: Answer) -> ExitCode {
+    let rows: Vec<_> = listed.iter().map(row).collect();
     let names: Vec<&str> = items(&data["resolved"]).iter().map(text).collect();
     let mut lines = vec![format!("{} {}", names.first().unwrap_or(&"An unknown product"), text(&data["version"]))];
     lines.extend(

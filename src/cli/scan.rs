@@ -1,11 +1,12 @@
 //! `nvd-mcp scan`.
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::{collections::HashMap, process::ExitCode};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, builder::PossibleValuesParser};
 use tokio::task::spawn_blocking;
 
 use super::{
+    gate::{self, Facts, Gate},
     output::{print_line, print_lines, table},
     switch,
 };
@@ -14,16 +15,13 @@ use crate::{
     mirror::Problem,
     progress::Progress::Terminal,
     scan::{
-        Report, Scanner, Targets,
+        Exposure, Report, Scanner, Targets,
         formats::{Format, Setting},
     },
-    terminal::escape_controls,
     tools::Service,
     words::counted,
 };
 
-const SEVERITIES: [&str; 4] = ["low", "medium", "high", "critical"];
-const KEV: &str = "kev";
 const STEPS_SHOWN: usize = 5;
 
 pub fn vex_flag() -> Arg {
@@ -40,18 +38,11 @@ pub fn command() -> Command {
     };
     Command::new("scan")
         .about("Find the vulnerabilities in lock files and SBOMs. They do not leave this machine")
-        .after_help("Exits with 1 if a threshold is crossed, or a file or download fails.\n\nExample:\n  nvd-mcp scan . --fail-on high --fail-on-unchecked")
+        .after_help("Exits with 1 if a file or download fails, or if --fail-on does.\n\nExample:\n  nvd-mcp scan . --fail-on high")
         .arg(Arg::new("path").value_name("PATH").num_args(1..).required(true).help("A lock file, an SBOM, or a folder that holds some"))
         .arg(choice("format", ["table"].into_iter().chain(Format::all().map(Format::flag)).collect()).value_name("FORMAT").default_value("table"))
-        .arg(
-            choice("fail-on", SEVERITIES.into_iter().chain([KEV]).collect())
-                .value_name("LEVEL")
-                .action(ArgAction::Append)
-                .value_delimiter(',')
-                .help("Fail on a finding of this severity or above or without one; or on a known exploited one"),
-        )
-        .arg(switch("allow-unscored", "Do not fail on a finding that has no severity").requires("fail-on"))
-        .arg(switch("fail-on-unchecked", "Fail if any component could not be checked"))
+        .args(gate::flags())
+        .arg(switch("fail-on-unchecked", "Fail if any component could not be checked, also without --fail-on"))
         .arg(vex_flag())
 }
 
@@ -72,42 +63,27 @@ pub async fn run(service: &Service, given: &ArgMatches) -> Result<ExitCode, Stri
         Some(format) => {
             let text = format.render(&report, &findings, &Setting { title: &title, ..Setting::default() });
             report.gaps().iter().chain(&report.warnings).for_each(|line| Terminal.say(line));
-            match (format, std::io::stdout().is_terminal()) {
-                (Format::Html, true) => print_lines(&Vec::from_iter(text.lines().map(str::to_owned))),
-                (Format::Html, _) => print_line(&text),
-                _ => print_line(&escape_controls(&text)),
-            }
+            print_line(&text)
         }
     };
-    let failures: Vec<String> = report.problems().chain(crossed(&report, &findings, given)).collect();
+    let gate = Gate::new(given, given.get_flag("fail-on-unchecked"));
+    let failures: Vec<String> = report.problems().chain(gate.failures(&facts(&report))).collect();
     failures.iter().for_each(|failure| Terminal.fail(failure));
     Ok(if failures.is_empty() { printed } else { ExitCode::FAILURE })
 }
 
-/// A sentence for each threshold that is crossed.
-fn crossed(report: &Report, findings: &[Finding], given: &ArgMatches) -> Vec<String> {
-    let (levels, totals) = (texts(given, "fail-on").join(" ").to_lowercase(), report.totals());
-    let from = SEVERITIES.iter().position(|severity| levels.contains(severity));
-    let is_severe = |finding: &&Finding| {
-        finding.suppressed.is_none() && from.is_some_and(|from| SEVERITIES[from..].contains(&&*finding.severity))
+fn facts(report: &Report) -> Facts {
+    let counting = report.exposures().filter(Exposure::counts).map(|exposure| &exposure.flaw.finding);
+    let mut facts = Facts {
+        findings: counting.map(|finding| (finding.severity.clone(), finding.kev)).collect(),
+        data: report.data.clone(),
+        kev_as_of: report.kev_as_of,
+        ..Facts::default()
     };
-    let (severe, unchecked) =
-        (findings.iter().filter(is_severe).count() as u64, report.coverage_of(&report.services).unchecked);
-    let on_kev = levels.contains(KEV);
-    let checks = [
-        (true, severe, format!("at or above {}", SEVERITIES[from.unwrap_or(0)])),
-        (
-            from.is_some() && !given.get_flag("allow-unscored"),
-            totals.unscored,
-            "without a severity, which --allow-unscored would let pass".into(),
-        ),
-        (on_kev, totals.kev, "known to be exploited".into()),
-        (on_kev && !report.has_kev, totals.findings, "that may be exploited, as the KEV catalog is not loaded".into()),
-    ];
-    let crossed = checks.into_iter().filter(|(applies, count, _)| *applies && *count > 0);
-    let gaps = (given.get_flag("fail-on-unchecked") && unchecked > 0)
-        .then(|| format!("Failed on components that were not checked: {unchecked}."));
-    crossed.map(|(_, count, what)| format!("Failed on findings {what}: {count}.")).chain(gaps).collect()
+    for unchecked in report.services.iter().flat_map(|service| report.unchecked_of(service)) {
+        facts.unchecked.entry(unchecked.reason).or_default().push(unchecked.package);
+    }
+    facts
 }
 
 fn row(finding: &Finding) -> [String; 7] {
@@ -134,9 +110,10 @@ fn row(finding: &Finding) -> [String; 7] {
 
 fn as_table(report: &Report, findings: &[Finding]) -> Vec<String> {
     let mut lines = Vec::new();
+    let mut rows_by_file: HashMap<_, Vec<_>> = HashMap::new();
+    findings.iter().for_each(|finding| rows_by_file.entry(finding.file.as_ref()).or_default().push(row(finding)));
     for input in report.services.iter().flat_map(|service| &service.inputs) {
-        let own: Vec<_> =
-            findings.iter().filter(|finding| finding.file.as_ref() == Some(&input.path)).map(row).collect();
+        let own = rows_by_file.remove(&Some(&input.path)).unwrap_or_default();
         lines.push(match (&input.format, &input.error) {
             (Some(format), _) => format!("{} ({format}, {})", input.path, counted(input.components, "component")),
             (_, Some(_)) => format!("{}: FAILED, so nothing is known about it", input.path),

@@ -65,6 +65,8 @@ pub struct Checked {
     /// How many count as not affected although NVD lists just single versions, some of them newer.
     pub only_newer_listed: usize,
     pub warning: Option<String>,
+    /// Whether some CVEs with the name could not be fetched.
+    pub is_cut: bool,
 }
 
 impl Judged {
@@ -114,7 +116,7 @@ impl Snapshot<'_> {
             .count();
         let Resolution { names, is_ambiguous, candidates, .. } = resolution;
         let warning = self.partly_read(Table::Cves)?;
-        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to, only_newer_listed, warning })
+        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to, only_newer_listed, warning, is_cut: false })
     }
 
     /// Sets of records, each with the reason for those in it that turn out to have no range.

@@ -95,6 +95,11 @@ impl Trace {
         Ok(entry)
     }
 
+    /// The demo's sample does not count, as every answer from it says what it is.
+    pub fn rests_on_a_partial_mirror(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| mirror.holding.whole.is_none() && !mirror.is_sample)
+    }
+
     /// What the mirror's state and the call so far leave uncovered.
     pub fn gaps(&self) -> Vec<String> {
         let of_mirror = self.mirror.iter().flat_map(|mirror| mirror.warnings(Moment::now()));

@@ -21,6 +21,7 @@ use crate::{
     mirror::{Checked, Judged, Question, Table},
     packages::{Kind, Purl},
     records::object,
+    scan::{Gap, severity_of},
 };
 
 const BACKPORTS: &str = "product is a distribution's package, whose backported fixes neither NVD nor these advisories know. \
@@ -59,6 +60,7 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
         typed.product,
         typed.version,
         typed.platform,
+        typed.edition,
         args.cve_id.as_ref().map(ToString::to_string)
     ]);
     let walk = Walk::over(call, &asked.to_string(), args.paging()).await?;
@@ -67,8 +69,8 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
         None => None,
     };
     let name = Name::of_cpe(&typed.vendor, &typed.product);
-    let question =
-        Arc::new(Question { name, installed: typed.installed()?, platforms: Platforms::new(&typed.platform), only });
+    let platforms = Platforms::new(&typed.platform).in_edition(typed.edition.clone());
+    let question = Arc::new(Question { name, installed: typed.installed()?, platforms, only });
     let asking = question.clone();
     let checked =
         match call.service.source.mirrored(&mut call.trace, Table::Cves, move |snapshot| snapshot.check(&asking)).await
@@ -96,11 +98,24 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
         not_affected: count(Verdict::NotAffected),
         upgrade_to: checked.upgrade_to.clone(),
         candidates: Some(candidates(&checked)).filter(|candidates| !candidates.is_empty()),
+        unchecked: gap(&question, &checked, call).map(Gap::name),
+        kev_as_of: None,
     };
     let listed =
         if question.only.is_some() { checked.judged.len() } else { checked.judged.len() - data.not_affected as usize };
     let items = &checked.judged[..listed];
     walk.cut(call, object(&data), items, args.page_size.given, |cve| object(&item(cve, &question))).await
+}
+
+/// Why a scan would count this product as not checked, if it would.
+fn gap(question: &Question, checked: &Checked, call: &Call) -> Option<Gap> {
+    let lacks_cves = question.only.is_none() && (checked.is_cut || call.trace.rests_on_a_partial_mirror());
+    match &question.installed {
+        _ if checked.names.is_empty() => Some(Gap::UnknownProduct),
+        None => Some(Gap::NoVersion),
+        Some(installed) if installed.is_packaged => Some(Gap::DistributionPackage),
+        Some(_) => lacks_cves.then_some(Gap::NoEcosystemData),
+    }
 }
 
 fn item(cve: &Judged, question: &Question) -> ProductFinding {
@@ -116,6 +131,7 @@ fn item(cve: &Judged, question: &Question) -> ProductFinding {
         matches: finding.evidence.into_iter().map(evidence).collect(),
         fixed_in: finding.fixed_in,
         priority: cve.risk.priority().name().to_owned(),
+        severity: severity_of(&cve.risk),
         score: cve.risk.score,
         is_known_exploited: cve.risk.kev_due.is_some(),
         summary: cve.excerpt.clone(),

@@ -51,6 +51,7 @@ pub async fn check(
             "{left_out} more CVEs have this name and were NOT checked, as NVD's API gives too few at a time."
         ));
         checked.upgrade_to = None;
+        checked.is_cut = true;
     }
     Ok(checked)
 }

@@ -12,7 +12,7 @@ use crate::{
         records::{Evidence, Finding, ProductCheck, ProductFinding},
     },
     inventory::Component,
-    matching::Verdict,
+    matching::{Priority, Verdict},
     packages::{Advisory, Ecosystem, Purl},
     progress::Progress,
     records::object,
@@ -51,6 +51,8 @@ pub async fn check(
     let unusable = |problem| ToolError::new(Code::NotAvailableOffline, format!("Nothing was checked: {problem}."));
     let ((package, is_known), report) = assessed.await.map_err(|_| ToolError::internal())?.map_err(unusable)?;
     match &package.gap {
+        // Every version of it is malware, so it takes none to know that.
+        Some((Gap::NoVersion, _)) if !package.flaws.is_empty() && only.is_none() => {}
         Some((Gap::NoVersion, _)) => {
             let given = version.map_or("It has none".to_owned(), |version| format!("{} is not one", quoted(version)));
             return Err(invalid(
@@ -79,7 +81,7 @@ pub async fn check(
     }
     call.trace.rests_on_data_of(report.data_as_of);
     call.trace.warnings.extend(report.warnings.into_iter().chain(report.failures));
-    if package.advisories == 0 {
+    if package.advisories == 0 && package.flaws.is_empty() {
         call.warn(format!("No advisory names {name}. Check its spelling: OSV does not say whether a package exists."));
     }
     let is_wanted = |finding: &&Finding| only.as_ref().is_none_or(|id| finding.ids.contains(id));
@@ -92,15 +94,21 @@ pub async fn check(
         version: package.version.clone(),
         affected: count(Verdict::Affected),
         unknown: count(Verdict::Unknown),
-        not_affected: if only.is_some() { count(Verdict::NotAffected) } else { (package.advisories - matched) as u64 },
+        not_affected: if only.is_some() {
+            count(Verdict::NotAffected)
+        } else {
+            package.advisories.saturating_sub(matched) as u64
+        },
         upgrade_to: if only.is_some() { items[0].fixed_in.clone() } else { package.clear_version() },
+        unchecked: package.gap.as_ref().map(|(gap, _)| gap.name()),
+        kev_as_of: report.kev_as_of.map(|as_of| as_of.to_string()),
         ..ProductCheck::default()
     };
     walk.cut(call, object(&data), &items, args.page_size.given, object).await
 }
 
 fn item(finding: &Finding) -> ProductFinding {
-    let Finding { id, ids, verdict, range, fixed_in, priority, score, kev, summary, .. } = finding.clone();
+    let Finding { id, ids, verdict, range, fixed_in, priority, severity, score, kev, summary, .. } = finding.clone();
     ProductFinding {
         reason: (verdict == Verdict::Unknown.name())
             .then(|| "Its advisory gives no range of versions that can be read.".to_owned()),
@@ -112,6 +120,7 @@ fn item(finding: &Finding) -> ProductFinding {
         verdict,
         fixed_in,
         priority,
+        severity,
         score,
         summary,
     }
@@ -126,7 +135,8 @@ fn absent(id: String, is_known: bool) -> ProductFinding {
         id,
         verdict,
         reason,
-        priority: crate::matching::Priority::Unscored.name().to_owned(),
+        priority: Priority::Unscored.name().to_owned(),
+        severity: Priority::Unscored.name().to_owned(),
         ..ProductFinding::default()
     }
 }

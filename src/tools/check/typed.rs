@@ -39,6 +39,8 @@ pub struct Typed {
     pub product: String,
     pub version: Option<String>,
     pub platform: String,
+    /// From a CPE name, in which `-` is the plain edition.
+    pub edition: Option<String>,
 }
 
 impl Typed {
@@ -52,6 +54,7 @@ impl Typed {
             product: product.to_owned(),
             version: args.version.clone(),
             platform: args.platform.clone().unwrap_or_default(),
+            edition: None,
         };
         if vendor.eq_ignore_ascii_case("cpe") {
             let no_product = || {
@@ -68,6 +71,8 @@ impl Typed {
             typed.version = typed
                 .version
                 .or(given(3).map(|version| given(4).map_or(version.clone(), |update| format!("{version}-{update}"))));
+            typed.edition =
+                name.attributes().get(cpe::SOFTWARE_EDITION).filter(|edition| *edition != cpe::ANY).cloned();
             typed.platform.extend(given(8).map(|software| format!(",{software}")));
         } else if let (None, Some((name, version))) = (&typed.version, name_and_version(product)) {
             (typed.product, typed.version) = (name.to_owned(), Some(version.to_owned()));

@@ -1,0 +1,163 @@
+//! `--fail-on`, for `scan` and `check`. A gate passes only if nothing crosses its threshold and that is known, so
+//! gaps and old data close it too, unless the user accepts them.
+
+use std::collections::BTreeMap;
+
+use clap::{Arg, ArgAction, ArgMatches, builder::PossibleValuesParser};
+use nvd_mcp_arguments::{DAY_MS, Moment};
+
+use super::switch;
+use crate::{
+    scan::Gap,
+    words::{counted, some},
+};
+
+const SEVERITIES: [&str; 4] = ["low", "medium", "high", "critical"];
+const UNSCORED: &str = "unscored";
+const KEV: &str = "kev";
+const DEFAULT_MAX_AGE_DAYS: u32 = 7;
+
+/// What a gate decides by.
+#[derive(Default)]
+pub struct Facts {
+    /// The severity of each finding that counts, and whether it is known to be exploited.
+    pub findings: Vec<(String, bool)>,
+    /// For each reason, the names of what was not checked.
+    pub unchecked: BTreeMap<String, Vec<String>>,
+    /// Each source that the answer rests on, and its time.
+    pub data: Vec<(String, Moment)>,
+    /// The time up to which exploitation is known. `None` if it is not known at all.
+    pub kev_as_of: Option<Moment>,
+}
+
+#[derive(Clone)]
+pub struct Gate {
+    /// The position of the lowest severity that fails.
+    lowest: Option<usize>,
+    on_kev: bool,
+    allows_unscored: bool,
+    /// The reasons for which something may stay unchecked.
+    allowed_gaps: Vec<String>,
+    max_age_days: Option<u32>,
+}
+
+pub fn flags() -> [Arg; 4] {
+    let list = |name: &'static str, values: Vec<String>| {
+        let parser = PossibleValuesParser::new(values);
+        Arg::new(name).long(name).action(ArgAction::Append).value_delimiter(',').ignore_case(true).value_parser(parser)
+    };
+    [
+        list("fail-on", SEVERITIES.into_iter().chain([KEV]).map(str::to_owned).collect())
+            .value_name("LEVEL")
+            .help("Fail on a finding of this severity or above or without one, or on a known exploited one. Also fail on anything unchecked, and on old data"),
+        switch("allow-unscored", "Do not fail on a finding that has no severity").requires("fail-on"),
+        list("allow-unchecked", Gap::ALL.map(Gap::name).into())
+            .value_name("REASON")
+            .num_args(0..=1)
+            .require_equals(true)
+            .help("Do not fail on what was not checked for these reasons, or for any"),
+        Arg::new("max-data-age")
+            .long("max-data-age")
+            .value_name("DAYS|unlimited")
+            .value_parser(days)
+            .help(format!("Fail on data that is older than this. With --fail-on, it is {DEFAULT_MAX_AGE_DAYS} unless given")),
+    ]
+}
+
+fn days(typed: &str) -> Result<Option<u32>, &'static str> {
+    match typed.trim().to_lowercase().as_str() {
+        "unlimited" => Ok(None),
+        days => days.trim_end_matches('d').parse().map(Some).map_err(|_| "give a whole number of days, or unlimited"),
+    }
+}
+
+fn lower_case(given: &ArgMatches, name: &str) -> Vec<String> {
+    given.get_many::<String>(name).into_iter().flatten().map(|value| value.to_lowercase()).collect()
+}
+
+impl Gate {
+    /// `fails_on_gaps` makes gaps fail even without a threshold.
+    pub fn new(given: &ArgMatches, fails_on_gaps: bool) -> Self {
+        let levels = lower_case(given, "fail-on");
+        let has_threshold = !levels.is_empty();
+        let named_gaps = lower_case(given, "allow-unchecked");
+        let allows_any_gap =
+            !has_threshold && !fails_on_gaps || given.contains_id("allow-unchecked") && named_gaps.is_empty();
+        let default_age = has_threshold.then_some(DEFAULT_MAX_AGE_DAYS);
+        Self {
+            lowest: SEVERITIES.iter().position(|severity| levels.iter().any(|level| level == severity)),
+            on_kev: levels.iter().any(|level| level == KEV),
+            allows_unscored: given.get_flag("allow-unscored"),
+            allowed_gaps: if allows_any_gap { Gap::ALL.map(Gap::name).into() } else { named_gaps },
+            max_age_days: given.get_one("max-data-age").copied().unwrap_or(default_age),
+        }
+    }
+
+    /// Whether anything at all can fail it.
+    pub fn is_set(&self) -> bool {
+        self.lowest.is_some() || self.on_kev || self.max_age_days.is_some()
+    }
+
+    /// A sentence for each reason why it fails.
+    pub fn failures(&self, facts: &Facts) -> Vec<String> {
+        [self.on_findings(facts), self.on_gaps(facts), self.on_age(facts)].concat()
+    }
+
+    fn on_findings(&self, facts: &Facts) -> Vec<String> {
+        let having =
+            |severities: &[&str]| facts.findings.iter().filter(|(its, _)| severities.contains(&its.as_str())).count();
+        let mut crossed = Vec::new();
+        if let Some(lowest) = self.lowest {
+            crossed.push((having(&SEVERITIES[lowest..]), format!("at or above {}", SEVERITIES[lowest])));
+            if !self.allows_unscored {
+                crossed.push((having(&[UNSCORED]), "without a severity, which --allow-unscored would let pass".into()));
+            }
+        }
+        if self.on_kev {
+            let exploited = facts.findings.iter().filter(|(_, is_exploited)| *is_exploited).count();
+            crossed.push((exploited, "known to be exploited".into()));
+            if facts.kev_as_of.is_none() {
+                crossed.push((facts.findings.len(), "that may be exploited, as the KEV catalog is not loaded".into()));
+            }
+        }
+        crossed.retain(|(count, _)| *count > 0);
+        crossed.into_iter().map(|(count, what)| format!("Failed on findings {what}: {count}.")).collect()
+    }
+
+    fn on_gaps(&self, facts: &Facts) -> Vec<String> {
+        let refused: Vec<_> =
+            facts.unchecked.iter().filter(|(reason, _)| !self.allowed_gaps.contains(reason)).collect();
+        if refused.is_empty() {
+            return Vec::new();
+        }
+        let count: usize = refused.iter().map(|(_, names)| names.len()).sum();
+        let listed: Vec<String> = refused.iter().map(|(reason, names)| format!("{reason}: {}", some(names))).collect();
+        let reasons: Vec<&str> = facts.unchecked.keys().map(String::as_str).collect();
+        vec![format!(
+            "Failed on components that were not checked: {count} ({}). Close those gaps, or accept them with --allow-unchecked={}.",
+            listed.join("; "),
+            reasons.join(",")
+        )]
+    }
+
+    fn on_age(&self, facts: &Facts) -> Vec<String> {
+        let Some(max_days) = self.max_age_days else { return Vec::new() };
+        // With no finding, it does not matter what has been exploited since.
+        let kev = facts.kev_as_of.filter(|_| self.on_kev && !facts.findings.is_empty());
+        let sources =
+            facts.data.iter().map(|(name, as_of)| (name.as_str(), *as_of)).chain(kev.map(|as_of| ("KEV", as_of)));
+        let described = |(name, as_of): (&str, Moment)| match Moment::now().since(as_of) {
+            age if age < -DAY_MS => Some(format!("{name}, dated {} by a wrong clock", as_of.day())),
+            age => (age > i64::from(max_days) * DAY_MS).then(|| format!("{name}, as of {}", as_of.day())),
+        };
+        let old: Vec<String> = sources.filter_map(described).collect();
+        if old.is_empty() {
+            return Vec::new();
+        }
+        vec![format!(
+            "Failed on data that is older than {}: {}. Run `nvd-mcp sync` or import newer files, or accept it with --max-data-age DAYS or --max-data-age unlimited.",
+            counted(max_days, "day"),
+            old.join("; ")
+        )]
+    }
+}
