@@ -3,8 +3,13 @@
 mod advisories;
 mod archives;
 mod findings;
+mod folders;
+mod gate;
 mod inputs;
+mod mutations;
 mod outputs;
+mod sboms;
+mod sources;
 mod vex;
 
 use serde_json::{Value, json};

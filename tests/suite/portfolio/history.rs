@@ -104,6 +104,21 @@ fn a_status_ends_with_the_fix_but_outlasts_a_run_that_could_not_see_the_package(
 }
 
 #[test]
+fn a_status_outlasts_a_run_in_which_a_manifest_has_taken_the_lock_files_place() {
+    let setup = shop();
+    let mut server = setup.start();
+    server.scan();
+    server.ask("set_step_status", json!({"run_id": "run-1", "rank": 1, "state": "pr_opened"}));
+    setup.write("web/package.json", r#"{"dependencies": {"exploited": "1"}}"#);
+    setup.write("web/go.mod", "module web");
+    std::fs::remove_file(setup.path("web/package-lock.json")).unwrap();
+    server.scan();
+    setup.write("web/package-lock.json", npm_lock(&["exploited@1.0.0"]));
+    server.scan();
+    assert_eq!(server.ask("get_step", json!({"rank": 1}))["step"]["status"]["value"], "pr_opened");
+}
+
+#[test]
 fn a_step_follows_its_decision_and_a_merge_that_landed_is_not_held_against_the_next_upgrade() {
     let setup = shop();
     let (mut server, step) = (setup.start(), json!({"run_id": "run-1", "rank": 2}));

@@ -10,15 +10,15 @@ dependencies = ["leaf 3.0.0", "top"]
 [[package]]
 name = "leaf"
 version = "1.0.0"
-source = "registry+https://registry.example"
+source = "registry+https://github.com/rust-lang/crates.io-index"
 [[package]]
 name = "leaf"
 version = "3.0.0"
-source = "registry+https://registry.example"
+source = "registry+https://github.com/rust-lang/crates.io-index"
 [[package]]
 name = "top"
 version = "2.0.0"
-source = "registry+https://registry.example"
+source = "registry+https://github.com/rust-lang/crates.io-index"
 dependencies = ["leaf 1.0.0"]
 "#;
 const NPM_3: &str = r#"{"lockfileVersion": 3, "packages": {
@@ -142,7 +142,7 @@ const SPDX_3: &str = r#"{"@context": "https://spdx.org/rdf/3.0.1/spdx-context.js
 {"type": "Relationship", "relationshipType": "dependsOn", "from": "t", "to": ["l"]}]}"#;
 
 /// Its name, its text, how many components it lists, and whether it has a graph.
-const SAMPLES: [(&str, &str, u64, bool); 18] = [
+pub const SAMPLES: [(&str, &str, u64, bool); 18] = [
     ("Cargo.lock", CARGO, 4, true),
     ("package-lock.json", NPM_3, 3, true),
     ("npm-shrinkwrap.json", NPM_1, 2, true),
@@ -163,7 +163,7 @@ const SAMPLES: [(&str, &str, u64, bool); 18] = [
     ("app.jsonld", SPDX_3, 2, true),
 ];
 
-fn with_advisories() -> Setup {
+pub fn with_advisories() -> Setup {
     let setup = Setup::offline();
     for (ecosystem, name) in
         [("crates.io", "leaf"), ("npm", "leaf"), ("PyPI", "leaf"), ("Go", "leaf"), ("Maven", "org.x:leaf")]
@@ -217,10 +217,9 @@ fn a_file_that_cannot_be_read_fails_by_name_and_the_others_are_still_scanned() {
         ("pnpm-lock.yaml", "lockfileVersion: '9.0'", "cut short"),
         ("gradle.lockfile", "# This is a Gradle generated file\na:b:1=compile", "cut short"),
         ("gradle.lockfile", "just words", "line 1"),
-        ("requirements.txt", "leaf=1.0.0=py_0", "line 1"),
+        ("requirements.txt", &"just words\n".repeat(101), "lines are not requirements"),
         ("requirements.txt", "-r missing.txt", "includes cannot be read"),
-        ("requirements.txt", "-r all.zip", "only .txt and .in"),
-        ("requirements.txt", "", "empty"),
+        ("go.mod", "", "empty"),
         ("notes", "leaf\ntop\n", "no known format"),
     ] {
         setup.write(name, text);
@@ -306,7 +305,7 @@ fn requirements_follow_includes_and_never_show_a_url() {
     assert_eq!(rows(&found["findings"], &["package", "version"]), ["LEAF 1.0"]);
     assert_eq!(
         rows(&found["unchecked"], &["package", "reason"]),
-        ["ranged", "wild", "cloned", "named"].map(|name| format!("{name} no_version"))
+        ["ranged no_version", "wild no_version", "cloned other_source", "named other_source"]
     );
     assert!(!found.to_string().contains("hunter2"));
 }

@@ -33,7 +33,8 @@ fn a_threshold_fails_on_what_is_severe_enough_or_cannot_be_known_not_to_be() {
         (0, "unscored@1.0.0", "--fail-on kev"),
         (0, "unmaintained@1.0.0", "--fail-on low"),
         (1, "exploited@1.0.0", "--fail-on kev"),
-        (0, "high@latest", "--fail-on low"),
+        (1, "high@latest", "--fail-on low"),
+        (0, "high@latest", "--fail-on low --allow-unchecked"),
         (1, "high@latest", "--fail-on-unchecked"),
         (2, "high@1.0.0", "--fail-on severe"),
     ] {
@@ -65,7 +66,7 @@ fn sarif_points_at_the_line_and_carries_gaps_and_failures() {
 
 #[test]
 fn outside_text_stays_text_and_every_format_shows_a_gap() {
-    let (setup, name) = (Setup::offline(), "<img src=x onerror=alert(1)>\u{1b}[2J");
+    let (setup, name) = (Setup::offline(), "<img src=x onerror=alert(1)>\u{1b}[2J\u{202e}\u{9b}");
     setup.load(&[with(
         &advisory("OSV-\"><b>", "npm", name, "0..1.0.1"),
         json!({"summary": "</td><script>alert(1)</script>"}),
@@ -78,6 +79,46 @@ fn outside_text_stays_text_and_every_format_shows_a_gap() {
     assert!(!["<img", "<script", "\"><b>\""].iter().any(|markup| page.contains(markup)));
     for format in ["table", "json", "sarif", "cyclonedx-vex", "html"] {
         assert_mentions(printed(format), "its version is not one release");
-        assert!(format == "html" || !printed(format).contains('\u{1b}'));
+        assert!(!printed(format).contains(['\u{1b}', '\u{202e}', '\u{9b}']), "{format}");
     }
+}
+
+#[test]
+fn sarif_has_what_github_requires_and_no_result_that_is_suppressed() {
+    let setup = with_one_finding();
+    let run = |flags: &[&str]| {
+        setup.json(&[&["scan", "--format=sarif", "package-lock.json"], flags].concat())["runs"][0].take()
+    };
+    let fingerprints = |run: &Value| rows(&run["results"], &["partialFingerprints"]);
+    let first = run(&[]);
+    let rule = &first["tool"]["driver"]["rules"][0];
+    for key in ["shortDescription", "fullDescription", "help"] {
+        assert_mentions(&rule[key]["text"], "A flaw in leaf");
+    }
+    // The advisory has only the word "high", which GitHub shows for 7.0 to 8.9.
+    assert!((7.0..=8.9).contains(&text(&rule["properties"]["security-severity"]).parse::<f64>().unwrap()));
+    assert_mentions(&fingerprints(&first)[0], "primaryLocationLineHash");
+
+    setup.write("package-lock.json", npm_lock(&["added@1.0.0", "leaf@0.9.0"]));
+    assert_eq!(fingerprints(&run(&[])), fingerprints(&first));
+
+    let said = json!({"vulnerability": id(1), "status": "not_affected", "products": ["pkg:npm/leaf"]});
+    setup.write("vex", json!({"statements": [said]}).to_string());
+    assert_eq!(run(&["--vex", "vex"])["results"], json!([]));
+}
+
+#[test]
+fn each_lock_file_of_a_service_is_in_its_sketch_and_its_sarif() {
+    let setup = with_one_finding();
+    setup.write("api/package-lock.json", npm_lock(&["leaf@1.0.0"]));
+    setup.write("api/tools/yarn.lock", "leaf@^1:\n  version \"1.0.0\"\n");
+    setup.run_to(0, &["profile", "add", "shop", "api=api"]);
+    setup.run_to(0, &["profile", "run"]);
+    let sarif = setup.json(&["profile", "artifact", "findings.sarif"]);
+    let sketch = setup.json(&["call", "get_sketch"]);
+    for listed in [&sarif["runs"][0]["results"], &sketch["sketches"][0]["edits"]] {
+        assert_eq!(list(listed).len(), 2);
+        ["package-lock.json", "yarn.lock"].iter().for_each(|file| assert_mentions(listed, file));
+    }
+    assert_eq!(setup.json(&["call", "portfolio_summary"])["totals"]["findings"], 1);
 }
