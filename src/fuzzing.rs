@@ -11,7 +11,7 @@ use crate::{
     generated::queries::CvesQuery,
     import::Unpacker,
     matching::{Installed, Platforms, Version},
-    mcp::frame,
+    mcp::{batch::Member, frame},
     mirror::{Problem, Writer},
     nvd::{Reply, Request, Rows},
     packages::{Ecosystem, Release},
@@ -64,7 +64,13 @@ pub fn cursor(bytes: &[u8]) {
 
 pub fn frame(bytes: &[u8]) {
     for outcome in [frame::parse(bytes), frame::oversized(bytes)] {
-        if let frame::Frame::Refused(reply) = outcome {
+        let refusal = |member| if let Member::Refused(reply) = member { Some(reply) } else { None };
+        let refusals = match outcome {
+            frame::Frame::Refused(reply) => vec![reply],
+            frame::Frame::Batch(members) => members.into_iter().filter_map(refusal).collect(),
+            _ => Vec::new(),
+        };
+        for reply in refusals {
             assert!(
                 reply["error"]["code"].is_i64()
                     && (reply["id"].is_null() || reply["id"].is_string() || reply["id"].is_i64())

@@ -5,6 +5,7 @@ mod downloads;
 mod guard;
 mod mcp;
 mod openapi;
+mod places;
 mod reply;
 mod rest;
 mod routes;
@@ -19,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     access::{Access, Visitor},
     config::Setting,
-    error::ToolError,
+    error::{Code, ToolError},
     log::{self, Level, log},
     metrics::Metrics,
     signals,
@@ -29,6 +30,7 @@ use crate::{
 pub const MCP_PATH: &str = "/v1/mcp";
 /// For cancelled calls to be answered, and again for the activity to be written.
 const LAST_WORDS: Duration = Duration::from_secs(2);
+const MAX_KEY_CHECK: Duration = Duration::from_secs(5);
 
 pub struct Options {
     pub address: SocketAddr,
@@ -47,6 +49,16 @@ struct Site {
 }
 
 impl Site {
+    /// A key that cannot be checked is refused, as it may have been revoked.
+    async fn checking_key<T>(&self, check: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+        let patience = MAX_KEY_CHECK.min(self.service.config.millis(Setting::McpToolTimeoutMs) / 2);
+        timeout(patience, check).await.unwrap_or_else(|_| {
+            let message = "The state file's disk did not respond in time, so the key could not be checked and \
+                nothing was done. Try again; if it lasts, check the disk under the server's DATA_DIRECTORY.";
+            Err(ToolError::new(Code::ServerUnavailable, message))
+        })
+    }
+
     async fn call(
         &self,
         visitor: &Visitor,

@@ -1,10 +1,13 @@
 //! The tools as an MCP server.
 
+pub mod batch;
 pub mod call_reply;
 pub mod frame;
 mod guidance;
 mod shortcut;
 mod stdio;
+mod unanswered;
+mod watchdog;
 
 use std::{sync::Arc, time::Duration};
 

@@ -10,52 +10,55 @@ use std::{
     time::Duration,
 };
 
-use hyper::{header, server::conn::http1, service::service_fn};
+use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::Semaphore,
     time::sleep,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Site, reply, routes};
-use crate::{
-    config::Setting,
-    error::{Code, ToolError},
-    log,
+use super::{
+    Site,
+    places::{Connection, Places},
+    routes,
 };
+use crate::{config::Setting, log};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
-/// Connections over the limit that are told so. Any more wait to be accepted.
-const MAX_TURNED_AWAY: usize = 64;
 /// A client has this many times `HTTP_READ_TIMEOUT_MS` to take a reply.
 const SEND_PATIENCE: u32 = 3;
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_secs(1);
+/// For an evicted connection to close its socket.
+const AFTER_EVICTION: Duration = Duration::from_millis(1);
 
 /// Gives the connections that are still open. Each closes after its current request.
 pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Future<Output = ()>) -> TaskTracker {
-    let max = site.service.config.number(Setting::HttpMaxConnections) as usize;
-    let [served, accepted] = [max, max + MAX_TURNED_AWAY].map(|permits| Arc::new(Semaphore::new(permits)));
+    let places = Places::new(site.service.config.number(Setting::HttpMaxConnections) as usize);
     let (open, stopping) = (TaskTracker::new(), CancellationToken::new());
     let accept = async {
-        while let Ok(permit) = accepted.clone().acquire_owned().await {
+        let mut has_warned = false;
+        for number in 0.. {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let (site, stopping, place) =
-                        (site.clone(), stopping.child_token(), served.clone().try_acquire_owned());
+                    let Some(connection) = places.admit(number).await else { return };
+                    let site = site.clone();
+                    let stopping = stopping.child_token();
                     open.spawn(async move {
                         site.access.metrics.connections.inc();
-                        converse(stream, &site, place.is_ok(), &stopping).await;
+                        converse(stream, &site, &connection, &stopping).await;
                         site.access.metrics.connections.dec();
-                        drop((place, permit));
                     });
                 }
                 Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
-                    let remedy = "Raise the limit on open files, or lower HTTP_MAX_CONNECTIONS";
-                    log::warn("accept_failed", &format!("A connection could not be accepted: {error}. {remedy}."));
-                    sleep(AFTER_FAILED_ACCEPT).await;
+                    // The limit on open files may be reached before the server's own.
+                    let has_made_room = places.evict_oldest();
+                    if !std::mem::replace(&mut has_warned, true) || !has_made_room {
+                        let remedy = "Raise the limit on open files, or lower HTTP_MAX_CONNECTIONS";
+                        log::warn("accept_failed", &format!("A connection could not be accepted: {error}. {remedy}."));
+                    }
+                    sleep(if has_made_room { AFTER_EVICTION } else { AFTER_FAILED_ACCEPT }).await;
                 }
             }
         }
@@ -70,18 +73,18 @@ pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Fu
     open
 }
 
-async fn converse(stream: TcpStream, site: &Site, has_place: bool, stopping: &CancellationToken) {
+async fn converse(stream: TcpStream, site: &Site, connection: &Arc<Connection>, stopping: &CancellationToken) {
     let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
     let read_timeout = site.service.config.millis(Setting::HttpReadTimeoutMs);
     // Odd while a request is being worked on.
     let steps = &AtomicU64::new(0);
     let answer = service_fn(|request| async move {
         steps.fetch_add(1, Ordering::Relaxed);
-        let response = if has_place { routes::answer(site, local.ip(), request).await } else { too_many(site) };
+        let response = routes::answer(site, connection, local.ip(), request).await;
         steps.fetch_add(1, Ordering::Relaxed);
         Ok::<_, Infallible>(response)
     });
-    let mut connection = pin!(
+    let mut exchange = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(read_timeout)
@@ -90,10 +93,10 @@ async fn converse(stream: TcpStream, site: &Site, has_place: bool, stopping: &Ca
     );
     let served = async {
         tokio::select! {
-            _ = connection.as_mut() => return,
-            () = stopping.cancelled() => connection.as_mut().graceful_shutdown(),
+            _ = exchange.as_mut() => return,
+            () = stopping.cancelled() => exchange.as_mut().graceful_shutdown(),
         }
-        let _ = connection.await;
+        let _ = exchange.await;
     };
     // hyper has no timeout for a client that does not read.
     let stalled = async {
@@ -108,14 +111,6 @@ async fn converse(stream: TcpStream, site: &Site, has_place: bool, stopping: &Ca
     tokio::select! {
         () = served => {}
         () = stalled => {}
+        () = connection.evicted.cancelled() => {}
     }
-}
-
-fn too_many(site: &Site) -> reply::Response {
-    let message = "The server has all the connections that HTTP_MAX_CONNECTIONS allows. Try again in a moment.";
-    let mut response =
-        reply::error(&ToolError::new(Code::ServerUnavailable, message).retry_after(Duration::from_secs(1)));
-    response.headers_mut().insert(header::CONNECTION, header::HeaderValue::from_static("close"));
-    site.access.metrics.count_request("other", response.status().as_str());
-    response
 }

@@ -62,7 +62,7 @@ pub async fn send(site: &Site, token: &str) -> Result<Response, ToolError> {
     let expired =
         || ToolError::new(Code::NotFound, "This link has expired, or never was one. Call download_artifact again.");
     let Loan { run, format, key, .. } = loan.ok_or_else(expired)?;
-    site.access.confirm(key).await?;
+    site.checking_key(site.access.confirm(key)).await?;
     let bytes = site
         .service
         .portfolio

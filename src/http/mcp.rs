@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use http_body_util::{BodyExt, Full};
 use hyper::{
     HeaderMap, Request, StatusCode,
@@ -34,26 +35,80 @@ use crate::{
     encoding::decoded,
     error::ToolError,
     mcp::{
-        Server, call_reply,
+        Server,
+        batch::{self, Member},
+        call_reply,
         frame::{self, Frame},
     },
 };
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
-pub async fn answer(site: &Site, visitor: Visitor, mut head: Parts, body: &[u8]) -> Result<Response, ToolError> {
-    let message = match message(&head.headers, body) {
-        Ok(message) => message,
-        Err((status, error)) => {
-            return Ok(error.map_or(reply::empty(status), |error| reply::json(status, error.to_string())));
-        }
+/// The body of a request.
+enum Posted {
+    One(Box<ClientJsonRpcMessage>),
+    Batch(Vec<Member>),
+}
+
+pub async fn answer(site: &Site, visitor: Visitor, head: Parts, body: &[u8]) -> Result<Response, ToolError> {
+    match posted(&head.headers, body) {
+        Ok(Posted::One(message)) => answer_one(site, visitor, head, &message).await,
+        Ok(Posted::Batch(members)) => answer_batch(site, &visitor, head, members).await,
+        Err((status, error)) => Ok(error.map_or(reply::empty(status), |error| reply::json(status, error.to_string()))),
+    }
+}
+
+/// The members run at once, each as if it had been posted alone, so scopes, limits and activity apply to each.
+async fn answer_batch(
+    site: &Site,
+    visitor: &Visitor,
+    mut head: Parts,
+    members: Vec<Member>,
+) -> Result<Response, ToolError> {
+    // These headers describe one message, and are from a later version.
+    head.headers.remove("mcp-method");
+    head.headers.remove("mcp-name");
+    let replies = join_all(members.into_iter().map(|member| answer_member(site, visitor, &head, member))).await;
+    Ok(match batch::join(&Vec::from_iter(replies.into_iter().flatten())) {
+        Some(replies) => reply::json(StatusCode::OK, replies),
+        None => reply::empty(StatusCode::ACCEPTED),
+    })
+}
+
+/// `None` for a notification, which has nothing to act on where there are no sessions.
+async fn answer_member(site: &Site, visitor: &Visitor, head: &Parts, member: Member) -> Option<Vec<u8>> {
+    let message = match member {
+        Member::Message(message) => message,
+        Member::Refused(reply) => return Some(reply.to_string().into()),
     };
-    if let Some((id, call)) = plain_call(&head.headers, &message) {
+    let JsonRpcMessage::Request(request) = &*message else { return None };
+    let (code, problem) = match answer_one(site, visitor.clone(), head.clone(), &message).await {
+        Ok(response) => {
+            let is_json = media_types(response.headers(), header::CONTENT_TYPE).eq([JSON]);
+            let Ok(body) = response.into_body().collect().await;
+            let body = body.to_bytes();
+            if is_json {
+                return Some(body.into());
+            }
+            (ErrorCode::INVALID_REQUEST, String::from_utf8_lossy(&body).into_owned())
+        }
+        Err(error) => (ErrorCode::INTERNAL_ERROR, error.message),
+    };
+    Some(frame::error(Some(&request.id), code, &problem).to_string().into())
+}
+
+async fn answer_one(
+    site: &Site,
+    visitor: Visitor,
+    mut head: Parts,
+    message: &ClientJsonRpcMessage,
+) -> Result<Response, ToolError> {
+    if let Some((id, call)) = plain_call(&head.headers, message) {
         let outcome = site.call(&visitor, &call.name, Ok(call.arguments.clone().unwrap_or_default())).await;
         let body = call_reply::write(id, outcome.map(|payload| payload.text), false);
         return Ok(reply::json(StatusCode::OK, body.map_err(|_| ToolError::internal())?));
     }
-    let body = Bytes::from(serde_json::to_vec(&message).map_err(|_| ToolError::internal())?);
+    let body = Bytes::from(serde_json::to_vec(message).map_err(|_| ToolError::internal())?);
     // No answer is a stream, but rmcp wants clients to accept one.
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     let server = Server::for_request(site.service.clone(), site.shutting_down.clone(), visitor);
@@ -87,7 +142,7 @@ fn plain_call<'a>(
 }
 
 /// Otherwise, the status and body to answer with.
-fn message(headers: &HeaderMap, body: &[u8]) -> Result<Box<ClientJsonRpcMessage>, (StatusCode, Option<Value>)> {
+fn posted(headers: &HeaderMap, body: &[u8]) -> Result<Posted, (StatusCode, Option<Value>)> {
     let invalid = |status, problem| Err((status, Some(frame::error(None, ErrorCode::INVALID_REQUEST, problem))));
     if !media_types(headers, header::CONTENT_TYPE).eq([JSON]) {
         return invalid(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Send Content-Type: application/json.");
@@ -100,8 +155,9 @@ fn message(headers: &HeaderMap, body: &[u8]) -> Result<Box<ClientJsonRpcMessage>
             "Answers are JSON. Send an Accept header that allows application/json.",
         );
     }
-    let message = match frame::parse(&decoded(body)) {
-        Frame::Message(message) => message,
+    let posted = match frame::parse(&decoded(body)) {
+        Frame::Message(message) => Posted::One(message),
+        Frame::Batch(members) => Posted::Batch(members),
         // Bad params are an answer to a well-formed request.
         Frame::Refused(error) if error["error"]["code"] == ErrorCode::INVALID_PARAMS.0 => {
             return Err((StatusCode::OK, Some(error)));
@@ -120,9 +176,17 @@ fn message(headers: &HeaderMap, body: &[u8]) -> Result<Box<ClientJsonRpcMessage>
     let supported = ProtocolVersion::KNOWN_VERSIONS;
     let is_supported = |version: &&HeaderValue| supported.iter().any(|known| *version == known.as_str());
     let Some(version) = headers.get(VERSION_HEADER).filter(|version| !is_supported(version)) else {
-        return Ok(message);
+        // The protocol takes a request without the header to be of 2025-03-26, which had no such header.
+        let has_batches = headers.get_all(VERSION_HEADER).iter().all(|version| version == batch::VERSION.as_str());
+        return match posted {
+            Posted::Batch(_) if !has_batches => Err((StatusCode::BAD_REQUEST, Some(batch::refusal()))),
+            posted => Ok(posted),
+        };
     };
-    let id = if let JsonRpcMessage::Request(request) = &*message { Some(&request.id) } else { None };
+    let id = match &posted {
+        Posted::One(message) if let JsonRpcMessage::Request(request) = &**message => Some(&request.id),
+        _ => None,
+    };
     let version = String::from_utf8_lossy(version.as_bytes());
     let problem = format!("Unsupported MCP-Protocol-Version {}. Use one from data.supported.", quoted(&version));
     let mut error = frame::error(id, ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, &problem);

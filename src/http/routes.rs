@@ -1,6 +1,6 @@
 //! One request's way in: host and origin, route and method, key, body.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::{
@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 
 use super::{
     MCP_PATH, Site, downloads, mcp, openapi,
+    places::{Connection, Place},
     reply::{self, Response},
     rest,
 };
@@ -76,7 +77,7 @@ impl Route {
     }
 }
 
-pub async fn answer(site: &Site, local: IpAddr, request: Request<Incoming>) -> Response {
+pub async fn answer(site: &Site, connection: &Arc<Connection>, local: IpAddr, request: Request<Incoming>) -> Response {
     let route = Route::of(request.uri().path());
     let checked = match route {
         // A load balancer asks under any name.
@@ -85,7 +86,7 @@ pub async fn answer(site: &Site, local: IpAddr, request: Request<Incoming>) -> R
     };
     let outcome = match &checked {
         Ok(Some(_)) if request.method() == Method::OPTIONS => Ok(preflight(&route, request.headers())),
-        Ok(_) => follow(site, &route, request).await,
+        Ok(_) => follow(site, connection, &route, request).await,
         Err(error) => Err(error.clone()),
     };
     let mut response = outcome.unwrap_or_else(|error| reply::error(&error));
@@ -93,6 +94,8 @@ pub async fn answer(site: &Site, local: IpAddr, request: Request<Incoming>) -> R
     let headers = response.headers_mut();
     headers.extend([(header::CACHE_CONTROL, fixed("no-store")), (header::X_CONTENT_TYPE_OPTIONS, fixed("nosniff"))]);
     headers.extend((status == StatusCode::METHOD_NOT_ALLOWED).then(|| (header::ALLOW, fixed(route.methods()))));
+    // A client that is turned away must not keep a connection that another could use.
+    headers.extend((status == StatusCode::SERVICE_UNAVAILABLE).then(|| (header::CONNECTION, fixed("close"))));
     if let Ok(Some(origin)) = checked {
         headers.extend([(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), (header::VARY, fixed("Origin"))]);
         headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, fixed("Retry-After"));
@@ -109,11 +112,16 @@ fn preflight(route: &Route, asked: &HeaderMap) -> Response {
     response
 }
 
-async fn follow(site: &Site, route: &Route, request: Request<Incoming>) -> Result<Response, ToolError> {
+async fn follow(
+    site: &Site,
+    connection: &Arc<Connection>,
+    route: &Route,
+    request: Request<Incoming>,
+) -> Result<Response, ToolError> {
     let (head, body) = request.into_parts();
     let visitor = async {
         let secret = bearer(&head.headers);
-        let mut visitor = site.access.identify(secret, route.label()).await?;
+        let mut visitor = site.checking_key(site.access.identify(secret, route.label())).await?;
         visitor.lender = Some(downloads::lender(&site.loans, &head.headers, secret.map(keys::hash)));
         Ok::<_, ToolError>(visitor)
     };
@@ -126,23 +134,52 @@ async fn follow(site: &Site, route: &Route, request: Request<Incoming>) -> Resul
         _ if !route.methods().split(", ").any(|method| head.method == method) => {
             Err(ToolError::new(Code::MethodNotAllowed, format!("This route takes only {}.", route.methods())))
         }
+        // It takes no place, so that a busy server is not taken for a dead one.
         Route::Health => Ok(reply::json(StatusCode::OK, r#"{"status":"ok"}"#)),
         Route::OpenApi => {
-            visitor.await.map(|_| reply::json(StatusCode::OK, openapi::document(&site.service).to_string()))
+            visitor.await?;
+            let document = async { Ok(reply::json(StatusCode::OK, openapi::document(&site.service).to_string())) };
+            in_a_place(connection, document).await
         }
-        Route::Metrics => metrics(site, &visitor.await?).await,
-        Route::Download(token) => downloads::send(site, token).await,
+        Route::Metrics => in_a_place(connection, metrics(site, &visitor.await?)).await,
+        Route::Download(token) => in_a_place(connection, downloads::send(site, token)).await,
         Route::Tool(endpoints) => {
             let endpoint =
                 endpoints.iter().find(|endpoint| head.method == endpoint.method).ok_or_else(ToolError::internal)?;
-            rest::call(site, &visitor.await?, endpoint, head.uri.query().unwrap_or_default(), &read(site, body).await?)
-                .await
+            let visitor = visitor.await?;
+            let body = read(site, body).await?;
+            let query = head.uri.query().unwrap_or_default();
+            in_a_place(connection, rest::call(site, &visitor, endpoint, query, &body)).await
         }
         Route::Mcp => {
             let (visitor, body) = (visitor.await?, read(site, body).await?);
-            mcp::answer(site, visitor, head, &body).await
+            in_a_place(connection, mcp::answer(site, visitor, head, &body)).await
         }
     }
+}
+
+/// A reply's bytes, which hyper drops once it has sent them. Until then the connection is not closed to make room.
+struct Unsent {
+    bytes: Bytes,
+    _place: Place,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// Does the work for a request that has arrived whole, if the server has a place for it.
+async fn in_a_place(
+    connection: &Arc<Connection>,
+    work: impl Future<Output = Result<Response, ToolError>>,
+) -> Result<Response, ToolError> {
+    let place = connection.take_place()?;
+    let (head, body) = work.await?.into_parts();
+    let Ok(body) = body.collect().await;
+    let unsent = Unsent { bytes: body.to_bytes(), _place: place };
+    Ok(Response::from_parts(head, Bytes::from_owner(unsent).into()))
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&[u8]> {

@@ -5,13 +5,17 @@ use rmcp::model::{
     RequestMetaObject,
 };
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use super::batch::{self, Member};
 
 pub const MAX_BYTES: usize = 1 << 20;
 const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
 
 pub enum Frame {
     Message(Box<ClientJsonRpcMessage>),
+    /// The transport knows whether the version in force allows it.
+    Batch(Vec<Member>),
     /// With the reply to send.
     Refused(Value),
     Blank,
@@ -27,7 +31,7 @@ pub fn protocol_fields(meta: &RequestMetaObject) -> impl Iterator<Item = (&Strin
     meta.0.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS))
 }
 
-fn invalid(id: Option<&RequestId>, problem: &str) -> Frame {
+pub(super) fn invalid(id: Option<&RequestId>, problem: &str) -> Frame {
     Frame::Refused(error(id, ErrorCode::INVALID_REQUEST, &format!("Invalid request: {problem}.")))
 }
 
@@ -65,9 +69,17 @@ pub fn parse(line: &[u8]) -> Frame {
     if line.is_empty() {
         return Frame::Blank;
     }
+    if line.starts_with(b"[")
+        && let Ok(items) = serde_json::from_slice::<Vec<&RawValue>>(line)
+    {
+        return batch::parse(&items);
+    }
+    parse_one(line)
+}
+
+pub(super) fn parse_one(line: &[u8]) -> Frame {
     match serde_json::from_slice(line) {
         Ok(Value::Object(message)) => from_object(message),
-        Ok(Value::Array(_)) => invalid(None, "batches are not supported. Send one message at a time"),
         Ok(_) => invalid(None, "a message must be a JSON object"),
         // Well-formed, but nested too deeply or with a number or escape out of range.
         Err(problem)

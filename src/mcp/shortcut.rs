@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use rmcp::model::{ClientRequest, ProtocolVersion, RequestId};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ProtocolVersion};
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 
@@ -35,9 +35,10 @@ impl Shortcut {
         *lock(&self.admitted) = Some(Dialect { fields, has_result_type });
     }
 
-    /// The whole line of the reply.
-    pub fn answer(&self, id: &RequestId, request: &ClientRequest) -> Option<Vec<u8>> {
-        let ClientRequest::CallToolRequest(call) = request else { return None };
+    /// The reply's JSON. This may block on the mirror.
+    pub fn answer(&self, message: &ClientJsonRpcMessage) -> Option<Vec<u8>> {
+        let JsonRpcMessage::Request(request) = message else { return None };
+        let ClientRequest::CallToolRequest(call) = &request.request else { return None };
         let fields = || call.extensions.get().into_iter().flat_map(protocol_fields);
         let is_alike = |known: &Map<_, _>| {
             fields().count() == known.len() && fields().all(|(key, value)| known.get(key) == Some(value))
@@ -46,8 +47,6 @@ impl Shortcut {
             lock(&self.admitted).as_ref().filter(|dialect| is_alike(&dialect.fields))?.has_result_type;
         let _timers = self.runtime.enter();
         let text = self.service.call_at_once(&call.params.name, call.params.arguments.as_ref()?)?.text;
-        let mut line = call_reply::write(id, Ok(text), has_result_type).ok()?;
-        line.push(b'\n');
-        Some(line)
+        call_reply::write(&request.id, Ok(text), has_result_type).ok()
     }
 }

@@ -3,25 +3,23 @@
 //! rmcp's own leaves a malformed line unanswered, has no limit on a line, and drops the calls that
 //! are still running 5 s after the end of input.
 
+mod input;
+
 use std::{
-    collections::HashSet,
-    io::{self, BufRead, Read, Write},
-    sync::{Arc, Condvar, Mutex, PoisonError},
+    io::{self, Write},
+    sync::{Arc, Condvar, Mutex},
     thread,
 };
 
 use rmcp::{
     RoleServer,
-    model::{ClientJsonRpcMessage, ClientNotification, ErrorCode, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerResult},
     transport::Transport,
 };
 use serde::Serialize;
 use tokio::sync::{Notify, mpsc};
 
-use super::{
-    Shortcut,
-    frame::{self, Frame},
-};
+use super::{Shortcut, batch, unanswered::Unanswered};
 use crate::locks::lock;
 
 /// Beyond either of these, reading waits: a client cannot make the server hold more.
@@ -32,13 +30,14 @@ const INBOX_MESSAGES: usize = 16;
 #[derive(Clone)]
 pub struct Stdio {
     shared: Arc<Shared>,
-    inbox: Arc<tokio::sync::Mutex<mpsc::Receiver<Box<ClientJsonRpcMessage>>>>,
+    inbox: Arc<tokio::sync::Mutex<mpsc::Receiver<ClientJsonRpcMessage>>>,
 }
 
 #[derive(Default)]
 struct Shared {
     state: Mutex<State>,
-    has_room: Condvar,
+    /// Signalled when there may be room again, or the handshake may have ended.
+    may_read: Condvar,
     has_output: Condvar,
     /// Signalled only once input has ended or output has broken.
     winding_down: Notify,
@@ -46,7 +45,11 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    unanswered: HashSet<RequestId>,
+    unanswered: Unanswered,
+    /// The id of an `initialize` that has no reply yet.
+    handshake: Option<RequestId>,
+    /// Whether the version that was agreed on has batches.
+    has_batches: bool,
     output: Vec<u8>,
     is_writing: bool,
     input_ended: bool,
@@ -56,6 +59,10 @@ struct State {
 impl State {
     fn is_full(&self) -> bool {
         self.unanswered.len() >= MAX_UNANSWERED || self.output.len() >= MAX_UNWRITTEN_BYTES
+    }
+
+    fn is_shaking_hands(&self) -> bool {
+        self.handshake.as_ref().is_some_and(|id| self.unanswered.contains(id))
     }
 }
 
@@ -81,10 +88,13 @@ fn takes_at_once(_: usize) -> bool {
 impl Shared {
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = lock(&self.state);
-        let was_full = state.is_full();
+        let may_hold_up_reader = state.is_full() || state.handshake.is_some();
         let outcome = change(&mut state);
-        if was_full {
-            self.has_room.notify_one();
+        if !state.is_shaking_hands() {
+            state.handshake = None;
+        }
+        if may_hold_up_reader {
+            self.may_read.notify_one();
         }
         if state.input_ended || state.output_broken {
             self.winding_down.notify_waiters();
@@ -103,16 +113,26 @@ impl Shared {
     }
 
     fn queue(&self, message: &impl Serialize, answers: Option<&RequestId>) -> io::Result<()> {
-        let mut line = Vec::with_capacity(4096);
-        serde_json::to_writer(&mut line, message)?;
-        line.push(b'\n');
-        self.queue_line(line, answers);
+        let mut json = Vec::with_capacity(4096);
+        serde_json::to_writer(&mut json, message)?;
+        self.queue_json(json, answers);
         Ok(())
     }
 
-    fn queue_line(&self, mut line: Vec<u8>, answers: Option<&RequestId>) {
+    fn queue_json(&self, json: Vec<u8>, answers: Option<&RequestId>) {
+        self.emit(|state| match answers {
+            // A reply that has crossed its cancellation may be for a batch, and must not go out alone.
+            Some(id) if state.has_batches && !state.unanswered.contains(id) => None,
+            Some(id) => state.unanswered.settle(id, Some(json)),
+            None => Some(json),
+        });
+    }
+
+    /// Makes a change, and writes the JSON that it gives as a line.
+    fn emit(&self, change: impl FnOnce(&mut State) -> Option<Vec<u8>>) {
         let needs_writer = self.change(|state| {
-            answers.map(|id| state.unanswered.remove(id));
+            let Some(mut line) = change(state) else { return false };
+            line.push(b'\n');
             if state.output.is_empty() && !state.is_writing && takes_at_once(line.len()) {
                 state.output_broken |= write(&line).is_err();
                 return false;
@@ -138,71 +158,14 @@ impl Shared {
             }
         }
     }
-
-    fn read_input(&self, inbox: &mpsc::Sender<Box<ClientJsonRpcMessage>>, shortcut: &Shortcut) -> io::Result<()> {
-        let (mut stdin, mut line) = (io::stdin().lock(), Vec::new());
-        loop {
-            drop(
-                self.has_room
-                    .wait_while(lock(&self.state), |state| state.is_full())
-                    .unwrap_or_else(PoisonError::into_inner),
-            );
-            line.clear();
-            if stdin.by_ref().take(frame::MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-                return Ok(());
-            }
-            let is_oversized = line.len() > frame::MAX_BYTES && !line.ends_with(b"\n");
-            match if is_oversized { frame::oversized(&line) } else { frame::parse(&line) } {
-                Frame::Message(message) => match self.admit(&message) {
-                    Ok(())
-                        if let JsonRpcMessage::Request(call) = &*message
-                            && let Some(reply) = shortcut.answer(&call.id, &call.request) =>
-                    {
-                        self.queue_line(reply, Some(&call.id))
-                    }
-                    Ok(()) => inbox.blocking_send(message).map_err(|_| io::ErrorKind::BrokenPipe)?,
-                    Err(reply) => self.queue(&reply, None)?,
-                },
-                Frame::Refused(reply) => self.queue(&reply, None)?,
-                Frame::Blank | Frame::Ignored => {}
-            }
-            if is_oversized {
-                stdin.skip_until(b'\n')?;
-            }
-        }
-    }
-
-    /// Keeps count of the requests that are owed a reply.
-    fn admit(&self, message: &ClientJsonRpcMessage) -> Result<(), serde_json::Value> {
-        let refuse = |id, problem| Err(frame::error(Some(id), ErrorCode::INVALID_REQUEST, problem));
-        self.change(|state| match message {
-            JsonRpcMessage::Request(request) if state.input_ended => {
-                refuse(&request.id, "The server is shutting down. Start it again.")
-            }
-            JsonRpcMessage::Request(request) if !state.unanswered.insert(request.id.clone()) => {
-                refuse(&request.id, "Invalid request: a call with this id is still running. Use a new id.")
-            }
-            JsonRpcMessage::Notification(notice) => {
-                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
-                    cancelled.params.request_id.as_ref().map(|id| state.unanswered.remove(id));
-                }
-                Ok(())
-            }
-            _ => Ok(()),
-        })
-    }
 }
 
 impl Stdio {
     pub fn start(shortcut: Arc<Shortcut>) -> Self {
         let shared = Arc::new(Shared::default());
         let (sender, inbox) = mpsc::channel(INBOX_MESSAGES);
-        let (reader, writer) = (shared.clone(), shared.clone());
-        thread::spawn(move || {
-            // Input that cannot be read has ended too.
-            let _ = reader.read_input(&sender, &shortcut);
-            reader.change(|state| state.input_ended = true);
-        });
+        input::start(shared.clone(), sender, shortcut);
+        let writer = shared.clone();
         thread::spawn(move || writer.write_output());
         Self { shared, inbox: Arc::new(tokio::sync::Mutex::new(inbox)) }
     }
@@ -226,6 +189,11 @@ impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        if let JsonRpcMessage::Response(response) = &message
+            && let ServerResult::InitializeResult(agreed) = &response.result
+        {
+            self.shared.change(|state| state.has_batches = agreed.protocol_version == batch::VERSION);
+        }
         let answers = match &message {
             JsonRpcMessage::Response(response) => Some(&response.id),
             JsonRpcMessage::Error(error) => error.id.as_ref(),
@@ -239,7 +207,7 @@ impl Transport<RoleServer> for Stdio {
         let mut inbox = self.inbox.lock().await;
         tokio::select! {
             biased;
-            Some(message) = inbox.recv() => Some(*message),
+            Some(message) = inbox.recv() => Some(message),
             () = self.shared.until(|state| state.input_ended && state.unanswered.is_empty()) => None,
         }
     }

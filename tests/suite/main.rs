@@ -1,6 +1,7 @@
 //! Tests through the real binary. Those in `real_data` are opt-in: see docs/development.md.
 
 mod arguments;
+mod batches;
 mod caching;
 mod command_line;
 mod doctor;

@@ -1,6 +1,8 @@
 //! `nvd-mcp serve` and `nvd-mcp keys`.
 
 mod activity;
+mod batches;
+mod crowding;
 mod keys;
 mod operating;
 mod rest;

@@ -197,10 +197,15 @@ impl Server {
         self.last_id
     }
 
-    pub fn read(&mut self) -> Value {
+    /// One message, or a batch of them.
+    pub fn read_line(&mut self) -> Value {
         let line =
             self.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no more output; the log has {}", self.log()));
-        let message: Value = line.parse().unwrap();
+        line.parse().unwrap()
+    }
+
+    pub fn read(&mut self) -> Value {
+        let message = self.read_line();
         assert_eq!(message["jsonrpc"], "2.0");
         message
     }

@@ -64,17 +64,6 @@ fn slow_clients_are_dropped_but_a_slow_call_is_not() {
     patient.read().json(200);
 }
 
-#[test]
-fn a_connection_over_the_limit_is_told_so_until_another_closes() {
-    let (_nvd, _setup, team, _) =
-        team_with(|setup| setup.set("HTTP_MAX_CONNECTIONS", "2").set("HTTP_READ_TIMEOUT_MS", "600000"), &[]);
-    let mut held = [team.connect(), team.connect()];
-    held.iter_mut().for_each(|connection| _ = connection.send(&health()).json(200));
-    team.send(health()).error(503, "SERVER_UNAVAILABLE");
-    drop(held);
-    wait_until("a free place", || team.send(health()).status == 200);
-}
-
 #[cfg(unix)]
 #[test]
 fn a_shutdown_finishes_calls_or_cancels_them_and_keeps_their_activity() {

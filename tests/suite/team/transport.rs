@@ -78,7 +78,7 @@ fn each_bad_message_gets_its_status_and_a_json_rpc_error() {
         (ping().body("{\"jsonrpc\":"), 400, -32700),
         (ping().body(""), 400, -32700),
         (ping().body(*b"\xff{}"), 400, -32700),
-        (ping().body(r#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#), 400, -32600),
+        (ping().body(r#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#).header(VERSION, "2025-06-18"), 400, -32600),
         (ping().body(r#"{"jsonrpc":"1.0","id":1,"method":"ping"}"#), 400, -32600),
         (ping().header(VERSION, "1999-01-01"), 400, -32022),
         (ping().header("Content-Type", "text/plain"), 415, -32600),
