@@ -79,14 +79,10 @@ objects:
         values: [LOW, MEDIUM, HIGH, CRITICAL]
         description: Exactly this band.
         nvd: {by: version, names: {"2": cvssV2Severity, "3": cvssV3Severity, "3.1": cvssV3Severity, "4": cvssV4Severity}}
-        ifEmpty: &primaryScoresOnly >-
-          No results is not proof of none: NVD's CVSS filters skip CVEs scored only by their assigner,
-          as most new CVEs and nearly all CVSS 4 scores are. Search without cvss and read primaryCvss.
       metrics:
         type: CvssVector
         description: Whole or partial vector, such as AV:N/AC:L.
         nvd: {by: version, names: {"2": cvssV2Metrics, "3": cvssV3Metrics, "3.1": cvssV3Metrics, "4": cvssV4Metrics}}
-        ifEmpty: *primaryScoresOnly
     rules:
       - {atLeastOne: [severity, metrics]}
       - {cvss: [version, severity, metrics]}
@@ -170,15 +166,10 @@ tools:
         type: VersionedCpe
         nvd: cpeName
         description: One product version, such as cpe:2.3:a:apache:log4j:2.14.1.
-        ifEmpty: &cpeDataOnly >-
-          No results does not mean not affected: CPE filters see only CVEs that NVD has given CPE data,
-          which most new ones lack, and only under NVD's spelling of the product. Search by keyword too,
-          and check the name with nvd_search_cpes.
       virtualMatchString:
         type: Cpe
         nvd: virtualMatchString
         description: Partial CPE, such as cpe:2.3:a:apache:log4j. Not with cpeName.
-        ifEmpty: *cpeDataOnly
       isVulnerable: {type: Boolean, nvd: isVulnerable, description: Skip CVEs where cpeName is only the platform.}
       cweId: {type: CweId, nvd: cweId, description: Such as CWE-79.}
       cveTag: {type: Choice, values: [disputed, unsupported-when-assigned, exclusively-hosted-service], nvd: cveTag, description: Has this tag.}
@@ -202,10 +193,7 @@ tools:
         type: Keyword
         mirror: vendor
         description: Whole name, as NVD or the assigner has it, such as apache.
-        ifEmpty: &wholeNames >-
-          No results does not mean not affected: vendor and product match whole names, in the spelling of NVD
-          or of the CVE's assigner, and some CVEs name no product. Search by keyword too.
-      product: {type: Keyword, mirror: product, description: "Whole name, such as http_server.", ifEmpty: *wholeNames}
+      product: {type: Keyword, mirror: product, description: "Whole name, such as http_server."}
       minScore: {type: Number, max: 10, mirror: minScore, description: "Lowest primaryCvss score, whoever gave it."}
       minEpss: {type: Number, max: 1, mirror: minEpss, description: Lowest EPSS probability.}
       sort: {type: Choice, values: [published, modified, score, epss, relevance], mirror: sort, description: Newest or highest first.}
@@ -359,7 +347,6 @@ tools:
         type: Cpe
         nvd: matchStringSearch
         description: Partial CPE, such as cpe:2.3:a:apache:log4j.
-        ifEmpty: *cpeDataOnly
       lastModified: *lastModified
     rules:
       - {atLeastOne: [cveId, matchCriteriaId, matchStringSearch, lastModified]}

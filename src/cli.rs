@@ -28,6 +28,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     config::{Config, Mode, Setting},
+    disk_queue::BLOCKING_THREADS,
     http,
     log::{self, Level, log},
     mcp,
@@ -190,7 +191,8 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
         Task::ServeHttp(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let runtime = runtime.max_blocking_threads(8).enable_all().build().map_err(|error| error.to_string())?;
+    let runtime =
+        runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build().map_err(|error| error.to_string())?;
     log::set_threshold(config.log_level);
     config
         .notices

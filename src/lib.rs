@@ -11,11 +11,13 @@
 //! maps the modules.
 
 mod access;
+mod awaited;
 mod cache;
 mod cli;
 mod config;
 mod cursor;
 mod demo;
+mod disk_queue;
 mod encoding;
 mod error;
 mod export;

@@ -4,7 +4,7 @@ mod ledger;
 mod share;
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Mutex,
         atomic::{AtomicUsize, Ordering},
@@ -16,13 +16,11 @@ use ledger::{Ledger, QUOTA_WINDOW, Rule};
 use nvd_mcp_arguments::Moment;
 pub use share::ShareId;
 use share::Shares;
-use tokio::{
-    sync::{Semaphore, SemaphorePermit},
-    task::spawn_blocking,
-};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::{
     config::{Config, Setting},
+    disk_queue::{DiskQueue, STALLED_AFTER, Unfinished},
     error::{Code, ToolError, whole_seconds},
     generated::records::Quota,
     locks::lock,
@@ -43,6 +41,9 @@ pub struct Limiter {
     rule: Rule,
     has_key: bool,
     file: Option<PathBuf>,
+    disk: DiskQueue,
+    /// How long a request waits for the file before this process counts alone.
+    disk_patience: Duration,
     /// The shared ledger as last seen, which serves alone while the file cannot be used.
     known: Mutex<Ledger>,
     queued: AtomicUsize,
@@ -74,6 +75,8 @@ impl Limiter {
             rule: config.optional(Setting::NvdMinIntervalMs).map_or(allowance, Rule::interval),
             has_key: config.api_key.is_some(),
             file: config.places.quota.clone(),
+            disk: DiskQueue::new(1, config),
+            disk_patience: STALLED_AFTER.min(config.millis(Setting::McpToolTimeoutMs) / 8),
             known: Mutex::default(),
             queued: AtomicUsize::new(0),
             shares: Shares::default(),
@@ -149,10 +152,7 @@ impl Limiter {
             has_api_key,
         };
         // Only looking must not create the data directory.
-        if self.file.as_ref().is_some_and(|file| file.exists()) {
-            return self.update(describe).await;
-        }
-        Ok(describe(&mut lock(&self.known), Moment::now().millis()))
+        self.update_with(|file| file.exists(), describe).await
     }
 
     /// Holds back every request after NVD has throttled one, and says for how long.
@@ -171,12 +171,28 @@ impl Limiter {
 
     async fn update<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut Ledger, i64) -> T + Send + 'static,
+        change: impl FnOnce(&mut Ledger, i64) -> T + Copy + Send + 'static,
+    ) -> Result<T, ToolError> {
+        self.update_with(|_| true, change).await
+    }
+
+    async fn update_with<T: Send + 'static>(
+        &self,
+        may_use_file: fn(&Path) -> bool,
+        change: impl FnOnce(&mut Ledger, i64) -> T + Copy + Send + 'static,
     ) -> Result<T, ToolError> {
         let (file, mut ledger) = (self.file.clone(), lock(&self.known).clone());
-        let updated = spawn_blocking(move || (ledger.share(file.as_deref(), change), ledger)).await;
-        let (outcome, ledger) = updated.map_err(|_| ToolError::internal())?;
-        lock(&self.known).merge(ledger, Moment::now().millis());
-        Ok(outcome)
+        let share = move || (ledger.share(file.as_deref().filter(|file| may_use_file(file)), change), ledger);
+        match self.disk.run(self.disk_patience, share).await {
+            Ok((outcome, ledger)) => {
+                lock(&self.known).merge(ledger, Moment::now().millis());
+                Ok(outcome)
+            }
+            Err(Unfinished::Stalled) => {
+                ledger::report(&std::io::Error::other("its disk did not respond"));
+                Ok(lock(&self.known).share(None, change))
+            }
+            Err(Unfinished::Panicked) => Err(ToolError::internal()),
+        }
     }
 }

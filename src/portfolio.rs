@@ -15,11 +15,12 @@ use std::{
 use hashlink::LruCache;
 use nvd_mcp_arguments::Moment;
 use rusqlite::Connection;
-use tokio::task::spawn_blocking;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    config::Config,
+    awaited::Awaited,
+    config::{Config, Setting},
+    disk_queue::{DiskQueue, STALLED_AFTER, THREADS_FOR_A_DATABASE},
     error::{Code, ToolError},
     locks::lock,
     scan::Report,
@@ -34,6 +35,7 @@ pub struct Portfolio {
     /// By a run's id and its start, as a restored file may use an id again.
     reports: Mutex<LruCache<(i64, Moment), Arc<Report>>>,
     running: TaskTracker,
+    disk: DiskQueue,
 }
 
 /// The state file, for one job. All of it blocks.
@@ -65,7 +67,8 @@ impl Portfolio {
     pub fn new(config: Arc<Config>) -> Self {
         let running = TaskTracker::new();
         running.close();
-        Self { config, idle: Mutex::default(), reports: Mutex::new(LruCache::new(REPORTS_IN_MEMORY)), running }
+        let disk = DiskQueue::new(THREADS_FOR_A_DATABASE, &config);
+        Self { config, idle: Mutex::default(), reports: Mutex::new(LruCache::new(REPORTS_IN_MEMORY)), running, disk }
     }
 
     fn path(&self) -> Option<&PathBuf> {
@@ -90,13 +93,20 @@ impl Portfolio {
         job: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
     ) -> Result<T, ToolError> {
         let portfolio = self.clone();
-        spawn_blocking(move || portfolio.at_desk(writes, job)).await.map_err(|_| ToolError::internal())?
+        let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
+        // A little less than the call has, so that the queue learns of a stall.
+        let outcome = self.disk.run(time_limit - time_limit / 50, move || portfolio.at_desk(writes, job)).await;
+        outcome.map_err(|why| Awaited::State.failed(why, time_limit))?
     }
 
-    /// Also if the file cannot be read, so that the tools can say why.
+    /// Also if the file cannot be read or does not respond, so that the tools can say why.
     pub async fn is_in_use(self: &Arc<Self>) -> bool {
-        self.path().is_some_and(|path| path.exists())
-            && self.with(false, |desk| Ok(!desk.profiles()?.is_empty())).await.unwrap_or(true)
+        let portfolio = self.clone();
+        let look = move || {
+            portfolio.path().is_some_and(|path| path.exists())
+                && portfolio.at_desk(false, |desk| Ok(!desk.profiles()?.is_empty())).unwrap_or(true)
+        };
+        self.disk.run(STALLED_AFTER, look).await.unwrap_or(true)
     }
 
     /// Ends when no run of this process is under way.

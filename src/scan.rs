@@ -82,8 +82,17 @@ impl Scanner {
         report: &mut Report,
         job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let config = &*self.upstream.config;
         report.failures.extend(sync::supply(&self.mirror, &self.upstream, &self.bridge, ecosystems, self.progress)?);
+        self.assess_held(report, job)
+    }
+
+    /// The same on what the mirror holds already, with no download.
+    pub fn assess_held<T>(
+        &self,
+        report: &mut Report,
+        job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let config = &*self.upstream.config;
         let mut on = |snapshot: &crate::mirror::Snapshot| {
             let mut assessor = Assessor::new(snapshot, config);
             job(&mut assessor, report).inspect(|_| assessor.describe_data(report))

@@ -3,6 +3,7 @@
 mod anchor;
 mod coverage;
 mod lookups;
+mod mirror_reads;
 mod mirrored;
 mod trace;
 mod upstream;
@@ -13,8 +14,9 @@ use std::{
     time::Duration,
 };
 
-pub use lookups::Lookup;
 use lookups::Lookups;
+pub use lookups::{Lookup, Outcomes};
+use mirror_reads::MirrorReads;
 pub use mirrored::no_epss;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, Trace};
@@ -35,6 +37,7 @@ use crate::{
 
 pub struct Source {
     pub mirror: Arc<Mirror>,
+    mirror_reads: MirrorReads,
     cache: Arc<Cache>,
     pub upstream: Arc<Upstream>,
     pages: Mutex<Flights<Arc<Fetched>>>,
@@ -54,6 +57,7 @@ impl Source {
         let upstream = Arc::new(Upstream::new(config.clone(), cache.clone()));
         Self {
             mirror: Arc::new(Mirror::new(config)),
+            mirror_reads: MirrorReads::new(config),
             cache,
             upstream,
             pages: Mutex::default(),

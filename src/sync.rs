@@ -15,7 +15,7 @@ use std::{io::Seek, sync::Arc};
 pub use background::keep_fresh;
 use download::{Downloader, Target, Trouble};
 use nvd_mcp_arguments::Moment;
-pub use supply::supply;
+pub use supply::{needs_download, supply};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use window::Walked;

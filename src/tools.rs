@@ -3,9 +3,11 @@
 mod answer;
 mod budget;
 mod catalog;
+mod caveats;
 pub mod check;
 pub mod count;
 pub mod cpe;
+mod downloads;
 pub mod feeds;
 pub mod lookup;
 mod mirrored;
@@ -20,6 +22,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 pub use answer::{Answer, Payload, Projection};
 pub use budget::IS_LARGE;
 pub use catalog::{Effect, Tool, toolsets};
+use downloads::Downloads;
 use futures_util::FutureExt;
 use nvd_mcp_arguments::{Checked, Moment, check};
 pub use paging::Paging;
@@ -28,6 +31,7 @@ use tokio::sync::mpsc;
 
 pub use crate::generated::tools::TOOLS;
 use crate::{
+    awaited::Awaited,
     config::{Config, Setting},
     cursor::Secret,
     error::{Code, ToolError},
@@ -68,6 +72,7 @@ pub struct Service {
     pub source: Source,
     pub portfolio: Arc<Portfolio>,
     secret: Secret,
+    downloads: Downloads,
 }
 
 /// What a handler works with.
@@ -85,6 +90,7 @@ impl Service {
         Self {
             source: Source::new(&config),
             secret: Secret::new(&config),
+            downloads: Downloads::new(&config),
             portfolio: Arc::new(Portfolio::new(config.clone())),
             config,
         }
@@ -156,9 +162,12 @@ impl Service {
         call.trace.warnings.extend(self.config.provenance());
         call.trace.is_in_a_hurry = call.caller.is_in_a_hurry;
         let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
-            return Err(call.trace.out_of_time());
+            // Waits for NVD, the mirror and downloads end a little earlier, each with its own error.
+            let awaited = if tool.toolset == PORTFOLIO { Awaited::State } else { Awaited::Work };
+            return Err(call.trace.with_real_cause(call.trace.out_of_time(awaited)));
         };
-        let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|mut error| {
+        let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|error| {
+            let mut error = call.trace.with_real_cause(error);
             let advice = call.trace.mirror_advice.take().filter(|_| error.code == Code::NotAvailableOffline);
             error
                 .message

@@ -1,32 +1,40 @@
 //! The key that signs cursors, shared by the processes of one data directory.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
-use tokio::{sync::OnceCell, task::spawn_blocking};
-
-use crate::{config::Config, error::ToolError, secret_file};
+use crate::{awaited::Awaited, config::Config, disk_queue::DiskQueue, error::ToolError, secret_file, source::Trace};
 
 pub struct Secret {
     file: Option<PathBuf>,
+    disk: DiskQueue,
     /// With the warning for answers, if the secret could not be kept.
-    value: OnceCell<(String, Option<String>)>,
+    value: OnceLock<(String, Option<String>)>,
 }
 
 impl Secret {
     pub fn new(config: &Config) -> Self {
         Self {
             file: config.places.cursor_secret.clone(),
-            value: OnceCell::new_with(config.cursor_secret.clone().map(|secret| (secret, None))),
+            disk: DiskQueue::new(1, config),
+            value: config.cursor_secret.clone().map_or_else(OnceLock::new, |secret| (secret, None).into()),
         }
     }
 
-    pub async fn get(&self, warnings: &mut Vec<String>) -> Result<&[u8], ToolError> {
-        let load = || async {
-            let file = self.file.clone();
-            spawn_blocking(move || load(file.as_deref())).await.ok().flatten().ok_or_else(ToolError::internal)
+    pub async fn get(&self, trace: &mut Trace) -> Result<&[u8], ToolError> {
+        let (secret, warning) = match self.value.get() {
+            Some(value) => value,
+            None => {
+                let file = self.file.clone();
+                let loaded = self.disk.run(trace.time_left(), move || load(file.as_deref())).await;
+                let loaded = loaded.map_err(|why| Awaited::CursorSecret.failed(why, trace.time_limit))?;
+                let loaded = loaded.ok_or_else(ToolError::internal)?;
+                self.value.get_or_init(|| loaded)
+            }
         };
-        let (secret, warning) = self.value.get_or_try_init(load).await?;
-        warnings.extend(warning.clone());
+        trace.warnings.extend(warning.clone());
         Ok(secret.as_bytes())
     }
 }

@@ -145,7 +145,7 @@ impl Ledger {
     }
 }
 
-fn report(error: &io::Error) {
+pub fn report(error: &io::Error) {
     static REPORTED: Once = Once::new();
     REPORTED.call_once(|| {
         log::warn(

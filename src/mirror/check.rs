@@ -230,7 +230,12 @@ impl Judge<'_> {
             return None;
         }
         let Question { installed, platforms, only, .. } = self.question;
-        let claims = Claims::new(&cve, &self.target, platforms).ok_or(otherwise);
+        let mut claims = Claims::new(&cve, &self.target, platforms).ok_or(otherwise);
+        // The part that was not read may be the one that has this version.
+        let is_in_range = |claims: &Claims| claims.verdict(installed.as_ref()).is_in_range();
+        if cve.has_unread_products() && !claims.as_ref().is_ok_and(is_in_range) {
+            claims = Err("Its list of products cannot be read.");
+        }
         let verdict = claims.as_ref().map_or(Verdict::Unknown, |claims| claims.verdict(installed.as_ref()));
         let (mut risk, mut summary) = (Risk::default(), String::new());
         if verdict != Verdict::NotAffected || only.is_some() {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
-    matching::{cpe, name_key},
+    matching::{cpe, name_key, squashed},
     nvd::{
         Query, Record,
         lean::{Configured, Described, english, matches},
@@ -25,7 +25,7 @@ use crate::{
 pub trait Mirrored: Query {
     const TABLE: Table;
 
-    /// Another table that a filter looks something up in, and the id that it looks up.
+    /// A record that a filter names, by its table and id. A mirror that lacks it leaves the query to NVD.
     fn also_reads(&self) -> Option<(Table, &str)> {
         None
     }
@@ -73,6 +73,42 @@ fn products(search: &mut Search, pattern: &Cpe, fits: fn(&str, &str) -> bool) ->
         wanted.iter().zip(cpe::attributes(&["::", value].concat())).all(|(pattern, value)| fits(pattern, value))
     })?;
     Ok(pattern.attributes().iter().skip(3).any(|value| value != cpe::ANY))
+}
+
+/// The keys that a name may have in the index, which differ only in their separators: `nodejs` and `node_js`.
+fn spellings(snapshot: &Snapshot, kind: &str, name: &str) -> Result<Vec<String>, StoreError> {
+    let select = Table::Cves.sql("SELECT 1 FROM $_terms WHERE term >= ?1 AND term <= ?2 LIMIT 1");
+    let key = name_key(name);
+    let mut letters = squashed(&key);
+    let mut starts = Vec::from_iter(letters.next().map(String::from));
+    // Letter by letter, so that only the few starts that some term has are followed.
+    for letter in letters {
+        for start in std::mem::take(&mut starts) {
+            for longer in [format!("{start}{letter}"), format!("{start}_{letter}")] {
+                let first = super::index::term(kind, &longer);
+                let last = format!("{first}{}", char::MAX);
+                if !snapshot.column::<u8>(&select, [first, last])?.is_empty() {
+                    starts.push(longer);
+                }
+            }
+        }
+    }
+    // Never empty, which would be no filter.
+    starts.push(key.clone());
+    Ok(crate::words::distinct(starts))
+}
+
+fn vendor_and_product(search: &mut Search, vendor: Option<&str>, product: Option<&str>) -> Narrowed {
+    let vendors = vendor.map(|vendor| spellings(search.snapshot, kind::VENDOR, vendor)).transpose()?;
+    let Some(product) = product else { return search.term(kind::VENDOR, vendors.unwrap_or_default()) };
+    let mut starts = Vec::new();
+    for product in spellings(search.snapshot, kind::PRODUCT, product)? {
+        match &vendors {
+            Some(vendors) => starts.extend(vendors.iter().map(|vendor| format!("{product}:{vendor}:"))),
+            None => starts.push(format!("{product}:")),
+        }
+    }
+    search.term_where(kind::PRODUCT, &starts, |_| true)
 }
 
 fn primary_score(search: &mut Search, version: &str, band: &Option<String>, vector: &Option<CvssVector>) -> Narrowed {
@@ -128,7 +164,13 @@ impl Mirrored for CvesQuery {
             Some(english(&read::<Described>(json)?.descriptions))
         })?;
         if let Some(ids) = cve_ids {
-            search.ids(ids.iter().map(CveId::as_str))?;
+            // The tool has asked NVD about the ids that the mirror lacks, and says what it learnt.
+            let select = Table::Cves.sql("SELECT n FROM $ WHERE id = ?1");
+            let mut numbers = Vec::new();
+            for id in ids {
+                numbers.extend(search.snapshot.column::<u32>(&select, [id.as_str()])?);
+            }
+            search.among(numbers.into_iter().collect());
         }
         if let Some(pattern) = cpe_name.as_ref().or(virtual_match_string.as_ref())
             && products(search, pattern, cpe::meets)?
@@ -157,13 +199,7 @@ impl Mirrored for CvesQuery {
             exploited.retain(|(_, added)| kev_window.is_none_or(|window| (window.start..=window.end).contains(added)));
             search.among(exploited.into_iter().map(|(n, _)| n).collect());
         }
-        match (product.as_deref().map(name_key), vendor.as_deref().map(name_key)) {
-            (Some(product), Some(vendor)) => {
-                search.term_where(kind::PRODUCT, &[format!("{product}:{vendor}:")], |_| true)?
-            }
-            (Some(product), None) => search.term_where(kind::PRODUCT, &[product + ":"], |_| true)?,
-            (None, vendor) => search.term(kind::VENDOR, vendor)?,
-        }
+        vendor_and_product(search, vendor.as_deref(), product.as_deref())?;
         if *no_rejected {
             search.without_term(kind::STATUS, "Rejected")?;
         }
@@ -213,7 +249,8 @@ impl Mirrored for MatchesQuery {
     const TABLE: Table = Table::Matches;
 
     fn also_reads(&self) -> Option<(Table, &str)> {
-        self.cve_id.as_ref().map(|id| (Table::Cves, id.as_str()))
+        let criteria = self.match_criteria_id.as_ref().map(|id| (Table::Matches, id.as_str()));
+        self.cve_id.as_ref().map(|id| (Table::Cves, id.as_str())).or(criteria)
     }
 
     fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {

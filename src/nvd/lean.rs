@@ -1,10 +1,12 @@
 //! A CVE as far as indexing and matching read it. These shapes borrow from the JSON and skip the rest,
 //! which makes them several times as fast as the generated models.
 
+mod mending;
+
 use std::{borrow::Cow, ops::Deref};
 
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::RawValue;
 
 #[derive(Deserialize)]
 pub struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -73,6 +75,9 @@ pub struct Cve<'a, Links = List<Reference<'a>>> {
     pub configurations: List<Configuration<'a>>,
     pub affected: List<Affected<'a>>,
     pub references: Links,
+    /// The keys that [`Cve::read`] could not read, in whole or in part.
+    #[serde(skip)]
+    pub unread: Vec<String>,
 }
 
 borrowing! {
@@ -168,22 +173,6 @@ impl Reference<'_> {
     pub fn has_tag(&self, tag: &str) -> bool {
         let tags = self.tags.and_then(|tags| serde_json::from_str::<List<Text>>(tags.get()).ok());
         tags.is_some_and(|tags| tags.iter().any(|its| its.eq_ignore_ascii_case(tag)))
-    }
-}
-
-impl<'a, Links: Deserialize<'a> + Default> Cve<'a, Links> {
-    /// A metric family that does not fit costs that family alone. The rest is then read from `mended`.
-    pub fn read(json: &'a str, mended: &'a mut String) -> Option<Self> {
-        if let Ok(cve) = serde_json::from_str(json) {
-            return Some(cve);
-        }
-        let mut record: Value = serde_json::from_str(json).ok()?;
-        let fits = |key: &String, family: &mut Value| {
-            serde_json::from_str::<Metrics>(&json!({key: family}).to_string()).is_ok()
-        };
-        record.get_mut("metrics")?.as_object_mut()?.retain(fits);
-        *mended = record.to_string();
-        serde_json::from_str(mended).ok()
     }
 }
 

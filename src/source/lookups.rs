@@ -34,13 +34,22 @@ const MAX_LINGERS: usize = 10;
 const MERGED: &str = "mergedIds";
 
 pub enum Lookup {
+    /// Parts of the record may be mistyped. Each tool decides whether it can do without them.
     Found(Arc<Record>),
     /// NVD answered in full, without it.
     Missing,
-    /// NVD's reply has a broken record that is, or may be, this one.
+    /// NVD's reply has a record without a readable id, which may be this one.
     Unreadable,
-    /// The mirror lacks it, and NVD could not be asked.
+    /// There is no copy of it, and NVD could not be asked.
     Unchecked,
+}
+
+#[derive(Default)]
+pub struct Outcomes {
+    /// One for each id.
+    pub lookups: Vec<Lookup>,
+    /// Why some are [`Lookup::Unchecked`].
+    pub failure: Option<ToolError>,
 }
 
 #[derive(Default)]
@@ -67,8 +76,8 @@ fn found(entry: &Entry) -> Lookup {
 }
 
 impl Source {
-    /// One lookup for each id, which must be distinct. Fails if any id could not be asked about.
-    pub(super) async fn live_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
+    /// One lookup for each id, which must be distinct. A failure costs only the ids that have no copy.
+    pub(super) async fn live_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Outcomes {
         let keys: Vec<String> = ids.iter().map(key).collect();
         if trace.is_in_a_hurry && !self.cache.has_fresh_in_memory(&keys, trace.ttl) {
             return std::future::pending().await;
@@ -85,6 +94,7 @@ impl Source {
 
         let mut outcomes: Vec<(&waiting::Request, Result<Arc<Fetched>, ToolError>)> = Vec::new();
         let (mut lookups, mut flights) = (Vec::new(), flights.iter());
+        let mut failure = None;
         for (id, copy) in ids.iter().zip(stored) {
             let Some(flight) = (!is_fresh(&copy)).then(|| flights.next()).flatten() else {
                 copy.iter().for_each(|entry| trace.rests_on(entry));
@@ -96,13 +106,20 @@ impl Source {
                 None => self.follow_or_ask_alone(trace, flight, &wanted, has_copies).await,
             };
             outcomes.push((flight, outcome.clone()));
-            lookups.push(match outcome.map(|fetched| find(id, &fetched)) {
-                Ok(Lookup::Unreadable) if copy.is_some() => found(&*trace.fall_back(copy, Lookup::unreadable(id))?),
-                Ok(lookup) => lookup,
-                Err(error) => found(&*trace.fall_back(copy, error)?),
-            });
+            let lookup = match outcome {
+                Ok(fetched) => match find_whole(id, &fetched) {
+                    Some(lookup) => Ok(lookup),
+                    None if copy.is_some() => trace.fall_back(copy, Lookup::unreadable(id)).map(|copy| found(&copy)),
+                    None => Ok(find_broken(id, &fetched)),
+                },
+                Err(error) => trace.fall_back(copy, error).map(|copy| found(&copy)),
+            };
+            lookups.push(lookup.unwrap_or_else(|error| {
+                failure.get_or_insert(error);
+                Lookup::Unchecked
+            }));
         }
-        Ok(lookups)
+        Outcomes { lookups, failure }
     }
 
     /// NVD refuses a whole request for one id that it dislikes, which may be another call's. And
@@ -172,20 +189,23 @@ impl Source {
     }
 }
 
-/// The reply is whole, so an id that it lacks is missing, unless a broken record may be it.
-fn find(id: &CveId, fetched: &Fetched) -> Lookup {
+/// The reply is whole, so an id that it lacks is missing. `None` if a broken record is, or may be, the one.
+fn find_whole(id: &CveId, fetched: &Fetched) -> Option<Lookup> {
     let (records, wanted) = (|| fetched.entry.page.records.iter().zip(&fetched.keys), key(id));
     if let Some((record, _)) = records().find(|(_, keys)| keys.as_ref().is_some_and(|keys| keys.contains(&wanted))) {
-        return Lookup::Found(record.clone());
+        return Some(Lookup::Found(record.clone()));
     }
-    let may_be_it = |record: &Record| {
-        record.text(CvesQuery::ENDPOINT.id).and_then(|its| its.parse::<CveId>().ok()).is_none_or(|its| its == *id)
-    };
-    if records().any(|(record, keys)| keys.is_none() && may_be_it(record)) {
-        Lookup::Unreadable
-    } else {
-        Lookup::Missing
-    }
+    let may_be_broken = records().any(|(record, keys)| keys.is_none() && id_of(record).is_none_or(|its| its == *id));
+    (!may_be_broken).then_some(Lookup::Missing)
+}
+
+fn find_broken(id: &CveId, fetched: &Fetched) -> Lookup {
+    let record = fetched.entry.page.records.iter().find(|record| id_of(record).as_ref() == Some(id));
+    record.cloned().map_or(Lookup::Unreadable, Lookup::Found)
+}
+
+fn id_of(record: &Record) -> Option<CveId> {
+    record.text(CvesQuery::ENDPOINT.id)?.parse().ok()
 }
 
 impl Lookup {

@@ -4,15 +4,15 @@
 use std::sync::Arc;
 
 use nvd_mcp_arguments::{Cpe, CveId};
-use tokio::task::spawn_blocking;
 
-use super::{Lookup, Source, Trace, coverage::Coverage};
+use super::{Lookup, Outcomes, Source, Trace, coverage::Coverage};
 use crate::{
     config::{Mode, Setting},
     error::{Code, ToolError},
-    mirror::{Found, Holding, Mirrored, Order, Problem, Slice, Snapshot, Table},
-    nvd::Record,
+    mirror::{Found, Holding, Mirrored, Order, Slice, Snapshot, Table},
+    nvd::{Enrichment, Record},
     store::StoreError,
+    words::distinct,
 };
 
 fn advice(table: Table, holding: Holding, mode: Mode) -> Option<String> {
@@ -54,7 +54,7 @@ impl Source {
             Ok((holding, if is_usable { job(snapshot)? } else { None }))
         };
         let read = match trace.is_in_a_hurry {
-            false => self.read_mirror(gated).await,
+            false => self.read_mirror_for(trace, gated).await,
             true if !self.mirror.may_exist() => Ok(None),
             true => match self.mirror.read_if_open(gated) {
                 Some(read) => Ok(Some(read)),
@@ -73,24 +73,6 @@ impl Source {
         trace.mirror_advice = advice(table, holding, config.mode);
         let (max_age, is_sample) = (config.seconds(Setting::MirrorMaxAgeSeconds), config.mode == Mode::Demo);
         Some((outcome?, Coverage { table, holding, max_age, is_sample }))
-    }
-
-    /// `None` if there is no mirror. The error is a warning for the answer.
-    pub async fn read_mirror<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<Option<T>, String> {
-        if !self.mirror.may_exist() {
-            return Ok(None);
-        }
-        let mirror = self.mirror.clone();
-        let read = spawn_blocking(move || mirror.read(job))
-            .await
-            .unwrap_or_else(|panic| Err(std::io::Error::other(panic).into()));
-        read.map_err(|error| match error {
-            error if error.is_corruption() => format!("The mirror was not used: {}.", Problem::Store(error)),
-            error => format!("The mirror was not used: {error}. Check DATA_DIRECTORY, or run `nvd-mcp sync`."),
-        })
     }
 
     /// Any read that answers the call. `None` if the mirror is not to be used for this table.
@@ -140,49 +122,102 @@ impl Source {
         Some(record)
     }
 
-    /// Like [`Self::cves`], for more ids than one request takes.
-    pub async fn many_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
-        let (mut lookups, mut failure) = (Vec::new(), None);
+    /// What the KEV catalog and EPSS say of each id. They count even while the mirror has too few CVEs to be used.
+    pub async fn enrichments(&self, trace: &mut Trace, ids: &[CveId]) -> Vec<Enrichment> {
+        let wanted = ids.to_vec();
+        let find = move |snapshot: &Snapshot| wanted.iter().map(|id| snapshot.enrichment(id.as_str())).collect();
+        let found = self.read_mirror_for(trace, find).await.map_err(|warning| trace.warnings.push(warning));
+        found.ok().flatten().unwrap_or_else(|| vec![Enrichment::default(); ids.len()])
+    }
+
+    /// Of the ids that a search names, those that NVD has and a mirror in use lacks. Fails if NVD cannot be asked.
+    pub async fn cves_beyond_mirror(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<CveId>, ToolError> {
+        let wanted = distinct(ids.iter().cloned());
+        let find = move |snapshot: &Snapshot| {
+            let mut lacking = Vec::new();
+            for id in wanted {
+                if snapshot.json(Table::Cves, id.as_str())?.is_none() {
+                    lacking.push(id);
+                }
+            }
+            Ok(Some(lacking).filter(|lacking| !lacking.is_empty()))
+        };
+        let Some((lacking, _)) = self.on_mirror(trace, Table::Cves, find).await else { return Ok(Vec::new()) };
+        // These lookups are plain ones, whatever else the search needs the mirror for.
+        let needs_mirror = trace.needs_mirror.take();
+        let Outcomes { lookups, failure } = self.live_cves(trace, &lacking).await;
+        trace.needs_mirror = needs_mirror;
+        let mut beyond = Vec::new();
+        let mut missing = Vec::new();
+        let mut unchecked = Vec::new();
+        for (id, lookup) in lacking.into_iter().zip(lookups) {
+            match lookup {
+                Lookup::Missing => missing.push(id.to_string()),
+                Lookup::Unchecked => unchecked.push(id.to_string()),
+                Lookup::Found(_) | Lookup::Unreadable => beyond.push(id),
+            }
+        }
+        if let Some(mut error) = failure {
+            error.message = format!(
+                "The mirror lacks {}, so nothing was searched. Leave that out of cveIds, or use nvd_get_cves. {}",
+                unchecked.join(", "),
+                error.message
+            );
+            return Err(error.with("uncheckedIds", unchecked));
+        }
+        if !missing.is_empty() {
+            trace
+                .warnings
+                .push(format!("NVD has no {}. A reserved or very new id is not harmless.", missing.join(", ")));
+        }
+        Ok(beyond)
+    }
+
+    /// One lookup for each id, which must be distinct, and may be more than one request takes.
+    pub async fn many_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Outcomes {
+        let mut all = Outcomes::default();
         for some in ids.chunks(self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize) {
-            let found = self.cves(trace, some).await.map_err(|error| failure = Some(error));
-            lookups.extend(found.unwrap_or_else(|()| some.iter().map(|_| Lookup::Unchecked).collect()));
+            let (outcomes, _) = self.cves_from_anywhere(trace, some).await;
+            all.lookups.extend(outcomes.lookups);
+            all.failure = all.failure.or(outcomes.failure);
         }
-        match failure {
-            Some(error) if lookups.iter().all(|lookup| matches!(lookup, Lookup::Unchecked)) => return Err(error),
-            failure => trace.warnings.extend(failure.map(|error| format!("Some ids are unchecked. {}", error.message))),
-        }
-        Ok(lookups)
+        all
     }
 
     /// One lookup for each id, which must be distinct. Fails if NVD cannot be asked about one, unless the mirror has some.
     pub async fn cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
+        let (Outcomes { lookups, failure }, has_mirrored) = self.cves_from_anywhere(trace, ids).await;
+        match failure {
+            Some(error) if !has_mirrored => return Err(error),
+            Some(error) => {
+                trace.warnings.push(format!("Those in uncheckedIds are neither found nor missing. {}", error.message))
+            }
+            None => {}
+        }
+        Ok(lookups)
+    }
+
+    /// Also says whether the mirror had any of them.
+    async fn cves_from_anywhere(&self, trace: &mut Trace, ids: &[CveId]) -> (Outcomes, bool) {
         let wanted = ids.to_vec();
         let find = move |snapshot: &Snapshot| {
             let one = |id: &CveId| Ok((snapshot.json(Table::Cves, id.as_str())?, snapshot.enrichment(id.as_str())?));
             wanted.iter().map(one).collect::<Result<Vec<_>, _>>().map(Some)
         };
         let Some((held, coverage)) = self.on_mirror(trace, Table::Cves, find).await else {
-            return self.live_cves(trace, ids).await;
+            return (self.live_cves(trace, ids).await, false);
         };
         let lacking: Vec<CveId> =
             ids.iter().zip(&held).filter(|(_, (json, _))| json.is_none()).map(|(id, _)| id.clone()).collect();
         let has_some = lacking.len() < ids.len();
         trace.mirror = has_some.then_some(coverage).or(trace.mirror.take());
-        let asked = if lacking.is_empty() { Ok(Vec::new()) } else { self.live_cves(trace, &lacking).await };
-        let mut asked = match asked {
-            Ok(asked) => asked.into_iter(),
-            Err(error) if !has_some => return Err(error),
-            Err(error) => {
-                let why = error.message;
-                trace.warnings.push(format!("Those in uncheckedIds are neither found nor missing. {why}"));
-                Vec::new().into_iter()
-            }
-        };
+        let live = if lacking.is_empty() { Outcomes::default() } else { self.live_cves(trace, &lacking).await };
+        let mut asked = live.lookups.into_iter();
         let lookup = |(json, enrichment): (Option<String>, _)| match json.ok_or_else(|| asked.next()) {
             Ok(json) => Lookup::Found(Record::enriched(&json, enrichment)),
             Err(Some(Lookup::Found(record))) => Lookup::Found(Record::enriched(record.json(), enrichment)),
             Err(other) => other.unwrap_or(Lookup::Unchecked),
         };
-        Ok(held.into_iter().map(lookup).collect())
+        (Outcomes { lookups: held.into_iter().map(lookup).collect(), failure: live.failure }, has_some)
     }
 }

@@ -7,6 +7,7 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::coverage::Coverage;
 use crate::{
+    awaited::Awaited,
     cache::Entry,
     error::{Code, ToolError},
     generated::records::Meta,
@@ -39,8 +40,11 @@ pub struct Trace {
     pub(super) mirror: Option<Coverage>,
     pub(super) asked_nvd: bool,
     pub(super) share: Option<ShareId>,
-    pub(super) deadline: Instant,
-    time_limit: Duration,
+    /// When to stop waiting, which is a little before the time limit.
+    pub deadline: Instant,
+    pub time_limit: Duration,
+    /// The call has given up on the mirror's disk.
+    pub(super) has_mirror_stalled: bool,
     progress: Option<mpsc::Sender<String>>,
     oldest: Option<Moment>,
     /// Why expired data was served.
@@ -67,13 +71,18 @@ impl Trace {
             share,
             deadline: Instant::now() + time_limit - RESERVE.min(time_limit / 10),
             time_limit,
+            has_mirror_stalled: false,
             progress,
             oldest: None,
             failure: None,
         }
     }
 
-    pub(super) fn report(&self, message: impl FnOnce() -> String) {
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    pub fn report(&self, message: impl FnOnce() -> String) {
         if let Some(progress) = &self.progress {
             let _ = progress.try_send(message());
         }
@@ -108,13 +117,29 @@ impl Trace {
         Err(error)
     }
 
-    pub fn out_of_time(&self) -> ToolError {
-        let limit = self.time_limit.as_millis() as u64;
-        let message = format!(
-            "NVD did not answer within the call's {limit} ms. Send the call again, which reuses what was \
-             fetched, or raise MCP_TOOL_TIMEOUT_MS."
-        );
-        ToolError::new(Code::RequestTimeout, message).with("scope", "tool").with("timeoutMs", limit)
+    pub fn out_of_time(&self, awaited: Awaited) -> ToolError {
+        awaited.timed_out(self.time_limit)
+    }
+
+    /// Names the mirror's disk if the call went on without the mirror and then failed.
+    pub fn with_real_cause(&self, mut error: ToolError) -> ToolError {
+        if !self.has_mirror_stalled {
+            return error;
+        }
+        let stalled = self.out_of_time(Awaited::Mirror);
+        match error.code {
+            // These have a cause of their own, which holds as well.
+            Code::CveNotFound
+            | Code::CpeNotFound
+            | Code::UpstreamRateLimited
+            | Code::UpstreamUnavailable
+            | Code::UpstreamBadResponse
+            | Code::InternalError => {
+                error.message = format!("{} {}", error.message, stalled.message);
+                error
+            }
+            _ => stalled,
+        }
     }
 
     /// Fills in the keys that every answer has.

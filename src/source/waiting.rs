@@ -9,6 +9,7 @@ use super::{
     upstream::{Fetched, Upstream},
 };
 use crate::{
+    awaited::Awaited,
     cache::flight::{Flight, Stage, Status},
     config::Setting,
     error::{Code, ToolError, whole_seconds},
@@ -58,7 +59,7 @@ pub async fn follow(
             if has_copy {
                 finish_attempt(flight.clone());
             }
-            return Err(if now >= trace.deadline { trace.out_of_time() } else { slow(patience) });
+            return Err(if now >= trace.deadline { trace.out_of_time(Awaited::Nvd) } else { slow(patience) });
         }
         trace.report(|| progress_message(stage, wait, failure.is_some()));
         if let Ok(Err(_)) = timeout_at(gives_up.min(now + PROGRESS_INTERVAL), changes.changed()).await {

@@ -31,12 +31,10 @@ pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
     sleep(FIRST_LOOK).await;
     loop {
         let mut rest = LOOK_EVERY;
-        if mirror.may_exist() {
-            let (mirror, upstream, bridge) = (mirror.clone(), upstream.clone(), bridge.clone());
-            if let Ok(Err(problem)) = spawn_blocking(move || refresh(&mirror, &upstream, &bridge, interval)).await {
-                log::warn("mirror_not_updated", &format!("The mirror was not updated: {problem}."));
-                rest = RETRY_AFTER;
-            }
+        let (mirror, upstream, bridge) = (mirror.clone(), upstream.clone(), bridge.clone());
+        if let Ok(Err(problem)) = spawn_blocking(move || refresh(&mirror, &upstream, &bridge, interval)).await {
+            log::warn("mirror_not_updated", &format!("The mirror was not updated: {problem}."));
+            rest = RETRY_AFTER;
         }
         sleep(rest.min(interval)).await;
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Bridge, Options, Sync};
 use crate::{
-    config::Mode,
+    config::{Config, Mode},
     limiter::Priority,
     mirror::{Mirror, Problem, State, Writer},
     packages::Ecosystem,
@@ -22,24 +22,30 @@ pub fn supply(
     progress: Progress,
 ) -> Result<Vec<String>, Problem> {
     let config = &*upstream.config;
-    let lacking = |state: &State| {
-        let is_due = |ecosystem: &Ecosystem| {
-            state.archives.get(ecosystem.name()).is_none_or(|held| held.is_downloaded && config.is_old(held.as_of))
-        };
-        Vec::from_iter(ecosystems.iter().copied().filter(is_due))
-    };
-    let held = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?.unwrap_or_default();
-    if config.mode != Mode::Online || lacking(&held).is_empty() {
+    if !needs_download(mirror, config, ecosystems)? {
         return Ok(Vec::new());
     }
     let mut writer = Writer::wait_for(config, false, progress)?;
     let options = Options { priority: Priority::Call, adds_matches: false, is_full: false, ecosystems: Vec::new() };
     let mut sync = Sync { progress, ..Sync::new(&mut writer, upstream, bridge, options) };
-    let wanted = lacking(&sync.writer.state);
+    let wanted = lacking(&sync.writer.state, config, ecosystems);
     sync.archives(&wanted)?;
     // If no archive came, the network is down, and the wait would only be longer.
     if sync.problems.len() < wanted.len() {
         sync.enrichments()?;
     }
     Ok(sync.problems)
+}
+
+/// Whether [`supply`] would download anything. This reads the mirror, but waits for no writer.
+pub fn needs_download(mirror: &Mirror, config: &Config, ecosystems: &[Ecosystem]) -> Result<bool, Problem> {
+    let held = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?.unwrap_or_default();
+    Ok(config.mode == Mode::Online && !lacking(&held, config, ecosystems).is_empty())
+}
+
+fn lacking(state: &State, config: &Config, ecosystems: &[Ecosystem]) -> Vec<Ecosystem> {
+    let is_due = |ecosystem: &Ecosystem| {
+        state.archives.get(ecosystem.name()).is_none_or(|held| held.is_downloaded && config.is_old(held.as_of))
+    };
+    ecosystems.iter().copied().filter(is_due).collect()
 }

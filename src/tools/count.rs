@@ -1,6 +1,6 @@
 //! `nvd_count_cves`.
 
-use super::{Answer, Call, paging::Walk};
+use super::{Answer, Call, caveats::Caveats, paging::Walk, search::mirror_has_named_cves};
 use crate::{
     error::{Code, ToolError},
     generated::{
@@ -17,6 +17,8 @@ pub async fn nvd_count_cves(call: &mut Call<'_>, args: NvdCountCvesArgs) -> Resu
     let (query, by) = (args.query(), args.group_by.clone());
     let walk = Walk::over(call, &format!("{by} {}", query.parameters().as_str()), args.paging()).await?;
     let blind_spots = distinct(query.blind_spots().into_iter().flatten());
+    query.caveats().into_iter().for_each(|caveat| call.warn(caveat));
+    mirror_has_named_cves(call, &query, true).await?;
     let count = move |snapshot: &Snapshot| {
         let can_filter = query.min_epss.is_none() || snapshot.state.epss.is_some();
         can_filter.then(|| snapshot.count(&query, &by)).transpose()

@@ -1,6 +1,6 @@
 //! The CPE dictionary.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use super::{
     Answer, Call,
@@ -108,6 +108,11 @@ fn unreadable() -> ToolError {
     .with("endpoint", CpesQuery::ENDPOINT.path)
 }
 
+fn beside_the_point(how: &str) -> ToolError {
+    let message = format!("NVD answered {how}, which does not show that there is no such entry. Try again later.");
+    ToolError::new(Code::UpstreamBadResponse, message).with("endpoint", CpesQuery::ENDPOINT.path)
+}
+
 /// NVD takes a name as a pattern, so the exact one has to be picked from its matches.
 async fn scan(
     call: &mut Call<'_>,
@@ -120,6 +125,7 @@ async fn scan(
         CpesQuery::kept_by(&cpe).into_iter().flatten().any(|value| value.eq_ignore_ascii_case(wanted))
     };
     let (mut scanned, mut total, mut saw_unreadable) = (0, 0, false);
+    let mut others = HashSet::new();
     for _ in 0..NvdGetCpeArgs::SCAN_PAGES {
         let rows = Rows::new(scanned, NvdGetCpeArgs::SCAN_PAGE_SIZE);
         let page = &call.service.source.scan(&mut call.trace, &query, rows, has_copy).await?.page;
@@ -131,7 +137,7 @@ async fn scan(
                     }));
                     return Ok(record.clone());
                 }
-                Ok(false) => {}
+                Ok(false) => drop(others.insert(record.json().to_owned())),
                 Err(_) => saw_unreadable = true,
             }
         }
@@ -145,6 +151,8 @@ async fn scan(
     };
     Err(match (&args.cpe_name, scanned < total) {
         _ if saw_unreadable => unreadable(),
+        (None, _) if scanned > 0 => beside_the_point("with other entries than the one that was asked for"),
+        _ if (others.len() as u64) < scanned => beside_the_point("with the same entries twice"),
         (None, _) => not_found(format!("The CPE dictionary has no entry {wanted}.")).with("cpeNameId", wanted),
         (Some(_), is_cut_short) => {
             let problem = if is_cut_short {

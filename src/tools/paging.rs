@@ -6,7 +6,7 @@ use nvd_mcp_arguments::{Moment, quoted};
 
 use serde_json::{Map, Value};
 
-use super::{Answer, Call, TOOLS, answer::Form};
+use super::{Answer, Call, TOOLS, answer::Form, caveats::Caveats};
 use crate::{
     config::Setting,
     cursor::{Cursor, Position, QueryHash, invalid},
@@ -52,13 +52,14 @@ pub struct Step {
 
 impl Walk {
     /// `local_filter` is whatever else the cursor must be bound to.
-    pub async fn begin<Q: Query>(
+    pub async fn begin<Q: Query + Caveats>(
         call: &mut Call<'_>,
         query: &Q,
         local_filter: bool,
         paging: Paging<'_>,
     ) -> Result<Self, ToolError> {
         let walk = Self::over(call, &format!("{local_filter} {}", query.parameters().as_str()), paging).await?;
+        query.caveats().into_iter().for_each(|caveat| call.warn(caveat));
         let blind_spots = distinct(query.blind_spots().into_iter().flatten().map(str::to_owned));
         Ok(Self { blind_spots, id_key: Q::ENDPOINT.id, ..walk })
     }
@@ -74,7 +75,7 @@ impl Walk {
             id_key: "",
         };
         if let Some(token) = paging.cursor {
-            let secret = call.service.secret.get(&mut call.trace.warnings).await?;
+            let secret = call.service.secret.get(&mut call.trace).await?;
             let cursor =
                 Cursor::open(token, secret, call.service.config.seconds(Setting::CursorTtlSeconds), Moment::now())?;
             walk.admit(call, &cursor)?;
@@ -213,7 +214,7 @@ impl Walk {
                 total,
                 position,
             };
-            next_cursor = Some(cursor.seal(call.service.secret.get(&mut call.trace.warnings).await?));
+            next_cursor = Some(cursor.seal(call.service.secret.get(&mut call.trace).await?));
         }
         Ok(Pagination {
             page,

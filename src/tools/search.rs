@@ -11,10 +11,11 @@ use crate::{
     generated::{
         arguments::{NvdGetCveHistoryArgs, NvdSearchCpeMatchesArgs, NvdSearchCvesArgs},
         models::{history, matches},
+        queries::CvesQuery,
         records::{ChangeEvent, MatchRecord},
     },
     mirror::{Mirrored, Order},
-    nvd::{Record, Rows, View},
+    nvd::{Query, Record, Rows, View},
     records::{cves::summary_view, plain_view},
 };
 
@@ -28,6 +29,15 @@ async fn next_page(
     if let Some((step, _)) = Ask::by(order).step(call, query, &walk).await? {
         return walk.finish(call, step, show).await;
     }
+    live_page(call, query, walk, show).await
+}
+
+async fn live_page(
+    call: &mut Call<'_>,
+    query: &impl Query,
+    walk: Walk,
+    show: fn(&Record) -> Option<View>,
+) -> Result<Answer, ToolError> {
     let page = &call.service.source.page(&mut call.trace, query, Rows::new(walk.offset(), walk.size)).await?.page;
     let next = walk.offset() + page.records.len() as u64;
     let step = Step {
@@ -36,6 +46,26 @@ async fn next_page(
         next: (next < page.total).then_some(Position::From(next)),
     };
     walk.finish(call, step, show).await
+}
+
+/// False if `cveIds` names a CVE that NVD has and the mirror lacks, which is an error if only the mirror can answer.
+pub(super) async fn mirror_has_named_cves(
+    call: &mut Call<'_>,
+    query: &CvesQuery,
+    needs_mirror: bool,
+) -> Result<bool, ToolError> {
+    let Some(ids) = &query.cve_ids else { return Ok(true) };
+    let beyond = call.service.source.cves_beyond_mirror(&mut call.trace, ids).await?;
+    if beyond.is_empty() || !needs_mirror {
+        return Ok(beyond.is_empty());
+    }
+    let beyond = Vec::from_iter(beyond.iter().map(ToString::to_string));
+    let message = format!(
+        "Only the mirror can answer this, and it lacks {}, which NVD has. Run `nvd-mcp sync`, or leave that out of \
+         cveIds and use nvd_get_cves.",
+        beyond.join(", ")
+    );
+    Err(ToolError::new(Code::InvalidInput, message).with("field", "cveIds").with("uncheckedIds", beyond))
 }
 
 pub async fn nvd_search_cves(call: &mut Call<'_>, args: NvdSearchCvesArgs) -> Result<Answer, ToolError> {
@@ -55,7 +85,13 @@ pub async fn nvd_search_cves(call: &mut Call<'_>, args: NvdSearchCvesArgs) -> Re
             return Err(ToolError::new(Code::InvalidInput, message).with("field", "sort"));
         }
     };
-    let mut answer = next_page(call, &query, order, walk, summary_view).await?;
+    let needs_mirror = call.trace.needs_mirror.is_some();
+    // A walk stays with the source that it began on.
+    let mut answer = if walk.cursor.is_some() || mirror_has_named_cves(call, &query, needs_mirror).await? {
+        next_page(call, &query, order, walk, summary_view).await?
+    } else {
+        live_page(call, &query, walk, summary_view).await?
+    };
     answer.meta.ordering = ordering.map(str::to_owned);
     Ok(answer.over(match (query.pub_window, query.last_mod_window) {
         (None, None) => query.kev_window,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hashlink::LinkedHashSet;
-use nvd_mcp_arguments::CveId;
+use nvd_mcp_arguments::{CveId, Moment};
 
 use super::{Answer, Call, paging::Walk};
 use crate::{
@@ -13,9 +13,12 @@ use crate::{
         records::{Triage, TriagedCve},
     },
     matching::{Priority, Risk, named_fixes},
-    nvd::lean::{Cve, Reference, english},
+    nvd::{
+        Enrichment,
+        lean::{Cve, Reference, english},
+    },
     records::object,
-    source::Lookup,
+    source::{Lookup, Outcomes},
     words::excerpt,
 };
 
@@ -79,30 +82,71 @@ fn wanted(call: &mut Call, args: &Args) -> Result<Vec<CveId>, ToolError> {
     Err(ToolError::new(Code::InvalidInput, problem).with("field", "text"))
 }
 
-fn read(lookup: &Lookup) -> Result<(Cve<'_>, Risk), Unranked> {
-    let Lookup::Found(record) = lookup else {
-        return Err(if matches!(lookup, Lookup::Missing) { Unranked::Missing } else { Unranked::Unchecked });
-    };
-    let cve: Cve = serde_json::from_str(record.json()).map_err(|_| Unranked::Unchecked)?;
-    let risk = Risk::new(&cve, &record.enrichment);
-    // CISA's word outweighs a rejection.
-    if cve.is_rejected() && risk.kev_due.is_none() { Err(Unranked::Rejected) } else { Ok((cve, risk)) }
+/// What is known of one id.
+struct Subject<'a> {
+    id: &'a CveId,
+    lookup: &'a Lookup,
+    enrichment: &'a Enrichment,
+}
+
+impl Subject<'_> {
+    /// `mended` holds what is left of a record with mistyped parts.
+    fn record<'a>(&'a self, mended: &'a mut String) -> Result<Cve<'a>, Unranked> {
+        match self.lookup {
+            Lookup::Found(record) => Cve::read(record.json(), mended).ok_or(Unranked::Unchecked),
+            Lookup::Missing => Err(Unranked::Missing),
+            Lookup::Unreadable | Lookup::Unchecked => Err(Unranked::Unchecked),
+        }
+    }
+
+    /// CISA's word outweighs a rejection, and needs no record.
+    fn risk(&self, record: &Result<Cve, Unranked>) -> Result<Risk, Unranked> {
+        let blank = Cve::default();
+        let cve = record.as_ref().unwrap_or(&blank);
+        let mut risk = Risk::new(cve, self.enrichment);
+        // Only a catalog that is known to be newer than the record can undo the record's own mark.
+        if !cve.cisa_exploit_add.is_empty() && Moment::parse(&cve.last_modified).is_none() {
+            risk.kev_due.get_or_insert_with(|| cve.cisa_action_due.to_owned());
+        }
+        // The score that was not read may be the high one.
+        if cve.has_unread_metrics() && risk.priority() == Priority::Low {
+            risk.score = None;
+        }
+        match record {
+            _ if risk.kev_due.is_some() => Ok(risk),
+            Ok(cve) if cve.is_rejected() => Err(Unranked::Rejected),
+            Ok(_) => Ok(risk),
+            Err(why) => Err(*why),
+        }
+    }
 }
 
 pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, ToolError> {
     let ids = wanted(call, &args)?;
     let walk = Walk::over(call, &ids.iter().map(CveId::as_str).collect::<String>(), args.paging()).await?;
-    let lookups = call.service.source.many_cves(&mut call.trace, &ids).await?;
-    let mut ranked: Vec<_> =
-        ids.iter().zip(&lookups).map(|(id, lookup)| (id, lookup, read(lookup).map(|(_, risk)| risk))).collect();
-    ranked.sort_by_cached_key(|(id, _, risk)| {
-        (risk.as_ref().map(Risk::rank).map_err(|why| *why), std::cmp::Reverse(*id))
+    // First, because the wait for NVD may take all the time that the call has.
+    let enrichments = call.service.source.enrichments(&mut call.trace, &ids).await;
+    let Outcomes { lookups, failure } = call.service.source.many_cves(&mut call.trace, &ids).await;
+    let mut ranked = Vec::new();
+    for ((id, lookup), enrichment) in ids.iter().zip(&lookups).zip(&enrichments) {
+        let subject = Subject { id, lookup, enrichment };
+        let risk = subject.risk(&subject.record(&mut String::new()));
+        ranked.push((subject, risk));
+    }
+    if let Some(error) = failure {
+        if ranked.iter().all(|(_, risk)| matches!(risk, Err(Unranked::Unchecked))) {
+            return Err(error);
+        }
+        call.warn(format!("Some records could not be fetched. {}", error.message));
+    }
+    ranked.sort_by_cached_key(|(subject, risk)| {
+        (risk.as_ref().map(Risk::rank).map_err(|why| *why), std::cmp::Reverse(subject.id))
     });
     let having = |wanted: Result<Priority, Unranked>| {
         ranked
             .iter()
             .filter(move |(.., risk)| risk.as_ref().map(Risk::priority).map_err(|why| *why) == wanted)
-            .map(|(id, ..)| id.to_string())
+            .map(|(subject, _)| subject.id.to_string())
     };
     let (count, listed) =
         (|wanted| having(wanted).count() as u64, |wanted| having(wanted).take(Args::IDS_SHOWN as usize).collect());
@@ -133,12 +177,15 @@ pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, 
             crate::words::counted(without_epss, "ranked CVE")
         ));
     }
-    walk.cut(call, object(&data), &ranked, args.page_size.given, |(id, lookup, _)| object(&item(id, lookup))).await
+    walk.cut(call, object(&data), &ranked, args.page_size.given, |(subject, _)| object(&item(subject))).await
 }
 
-fn item(id: &CveId, lookup: &Lookup) -> TriagedCve {
-    let (cve, risk) = match read(lookup) {
-        Ok(read) => read,
+fn item(subject: &Subject) -> TriagedCve {
+    let id = subject.id;
+    let mut mended = String::new();
+    let record = subject.record(&mut mended);
+    let risk = match subject.risk(&record) {
+        Ok(risk) => risk,
         Err(why) => {
             let (name, reason) = why.name_and_reason();
             return TriagedCve {
@@ -149,6 +196,15 @@ fn item(id: &CveId, lookup: &Lookup) -> TriagedCve {
             };
         }
     };
+    let mut reasons = risk.reasons();
+    match &record {
+        Ok(cve) if cve.unread.is_empty() => {}
+        Ok(cve) => reasons.push(format!("its {} could not be read in full", cve.unread.join(" and "))),
+        Err(why) => reasons.push(why.name_and_reason().1.to_owned()),
+    }
+    let summary =
+        record.as_ref().ok().map(|cve| excerpt(&english(&cve.descriptions), Args::SUMMARY_CHARACTERS as usize));
+    let cve = record.unwrap_or_default();
     let is_exploit =
         |link: &&Reference| link.has_tag("Exploit") || EXPLOIT_HOSTS.iter().any(|host| link.url.contains(host));
     let exploits: LinkedHashSet<&str> = cve.references.iter().filter(is_exploit).map(|link| &*link.url).collect();
@@ -160,12 +216,12 @@ fn item(id: &CveId, lookup: &Lookup) -> TriagedCve {
     TriagedCve {
         id: id.to_string(),
         priority: risk.priority().name().to_owned(),
-        reasons: risk.reasons(),
+        reasons,
         score: risk.score,
         epss: risk.epss,
         kev_due_date: risk.kev_due.filter(|day| !day.is_empty()),
         exploits: exploits.into_iter().take(Args::EXPLOITS_SHOWN as usize).map(str::to_owned).collect(),
         fixes,
-        summary: Some(excerpt(&english(&cve.descriptions), Args::SUMMARY_CHARACTERS as usize)),
+        summary,
     }
 }

@@ -1,6 +1,7 @@
 //! Product checks, ranking and counts, on made-up records.
 
 mod counts;
+mod mistyped;
 mod names;
 mod ranking;
 mod verdicts;

@@ -1,7 +1,6 @@
 //! `nvd_check_product` for a package URL, from OSV's advisories.
 
 use nvd_mcp_arguments::quoted;
-use tokio::task::spawn_blocking;
 
 use super::invalid;
 use crate::{
@@ -17,7 +16,7 @@ use crate::{
     progress::Progress,
     records::object,
     scan::{Gap, Report, Scanner},
-    tools::{Answer, Call, paging::Walk},
+    tools::{Answer, Call, downloads::nothing_was_checked, paging::Walk},
 };
 
 pub async fn check(
@@ -35,9 +34,11 @@ pub async fn check(
     let (scanner, only) =
         (Scanner::new(&call.service.source, Progress::Log), args.cve_id.as_ref().map(ToString::to_string));
     let asked = only.clone();
-    let assessed = spawn_blocking(move || {
+    let failures = call.service.downloads.supply(&call.service.source, &call.trace, ecosystem).await?;
+    let assessed = call.service.source.on_mirrors_disk(&call.trace, move || {
         let mut report = Report::new();
-        let assessed = scanner.assess(&[ecosystem], &mut report, |assessor, _| {
+        report.failures.extend(failures);
+        let assessed = scanner.assess_held(&mut report, |assessor, _| {
             let called = asked.as_ref().map(|id| assessor.snapshot.advisories_called(id)).transpose()?;
             let is_of_it = |json: &String| {
                 let advisory = serde_json::from_str::<Advisory>(json).unwrap_or_default();
@@ -48,8 +49,7 @@ pub async fn check(
         });
         assessed.map(|assessed| (assessed, report))
     });
-    let unusable = |problem| ToolError::new(Code::NotAvailableOffline, format!("Nothing was checked: {problem}."));
-    let ((package, is_known), report) = assessed.await.map_err(|_| ToolError::internal())?.map_err(unusable)?;
+    let ((package, is_known), report) = assessed.await?.map_err(nothing_was_checked)?;
     match &package.gap {
         Some((Gap::NoVersion, _)) => {
             let given = version.map_or("It has none".to_owned(), |version| format!("{} is not one", quoted(version)));

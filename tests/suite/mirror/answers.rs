@@ -67,7 +67,7 @@ fn an_id_that_the_mirror_lacks_is_asked_of_nvd_and_is_never_missing_without_its_
     assert_eq!(nvd.take_seen()[0].parameters()["cveIds"], ids([3, 2]).join(","));
 
     let filtered = server.call("nvd_search_cves", json!({"cveIds": ids([1, 2])})).ok();
-    assert_mentions(&filtered["meta"]["warnings"], &format!("lacks 1 of the CVEs that this names, such as {}", id(2)));
+    assert_eq!(column(list(&filtered["items"]), "id"), ids([1, 2]));
 
     nvd.fail_always(Fault::status(503, ""));
     for (mut server, code) in
