@@ -144,7 +144,7 @@ pub async fn attempt<'a>(
             let parts = items(&message["content"]).iter().map(|part| string(&part["text"]));
             task.reply = parts.chain(message["content"].as_str()).collect();
             task.was_cut = completion["choices"][0]["finish_reason"] == "length";
-            task.matched = grade(&task.reply, &question.answer, is_strict);
+            task.matched = grade(&task.reply, question, is_strict);
             break;
         }
         messages.push(message.clone());
@@ -175,9 +175,5 @@ pub async fn replay<'a>(client: &mut Client, question: &'a Question) -> Task<'a>
         found = value.as_str().map_or(value.to_string(), str::to_owned);
     }
     task.reply = format!("<response>{found}</response>");
-    Task {
-        matched: grade(&task.reply, &question.answer, true).filter(|_| task.error.is_none()),
-        took: start.elapsed(),
-        ..task
-    }
+    Task { matched: grade(&task.reply, question, true).filter(|_| task.error.is_none()), took: start.elapsed(), ..task }
 }

@@ -1,5 +1,11 @@
 //! Whether a reply has the answer.
 
+mod assertion;
+
+use assertion::asserts;
+
+use super::questions::Question;
+
 pub const GIVES_UP: &str = "NOT_FOUND";
 pub const EXACT: &str = "exact";
 
@@ -13,28 +19,16 @@ fn bare(text: &str) -> String {
     text.trim_matches(|c: char| c.is_whitespace() || "\"'`*_\u{201c}\u{201d}".contains(c)).to_lowercase()
 }
 
-/// As whole words, so that `7` is not in `17`, `7.5`, `-7` or `CVE-7`.
-fn contains(text: &str, answer: &str) -> bool {
-    fn goes_on(mut beside: impl Iterator<Item = char>) -> bool {
-        beside.next().is_some_and(|c| {
-            c.is_alphanumeric() || ".,-".contains(c) && beside.next().is_some_and(char::is_alphanumeric)
-        })
-    }
-    text.match_indices(answer).any(|(at, _)| {
-        !text[..at].ends_with('-') && !goes_on(text[..at].chars().rev()) && !goes_on(text[at + answer.len()..].chars())
-    })
-}
-
 /// How it matched: `exact`, `contained` in the response, or in the `prose` of a reply without one.
-pub fn grade(reply: &str, answer: &str, is_strict: bool) -> Option<&'static str> {
-    let answer = bare(answer);
-    match tagged(reply, "response").map(bare) {
-        Some(response) if response == answer => Some(EXACT),
+pub fn grade(reply: &str, question: &Question, is_strict: bool) -> Option<&'static str> {
+    let is_asserted_by = |text| asserts(text, &question.answer, &question.question);
+    match tagged(reply, "response") {
+        Some(response) if bare(response) == bare(&question.answer) => Some(EXACT),
         _ if is_strict => None,
         Some(response) => {
-            (!response.starts_with(&bare(GIVES_UP)) && contains(&response, &answer)).then_some("contained")
+            (!bare(response).starts_with(&bare(GIVES_UP)) && is_asserted_by(response)).then_some("contained")
         }
-        None => (!reply.contains(GIVES_UP) && contains(&bare(reply), &answer)).then_some("prose"),
+        None => (!reply.contains(GIVES_UP) && is_asserted_by(reply)).then_some("prose"),
     }
 }
 
@@ -53,8 +47,9 @@ mod tests {
             ("I tried 7 tools. NOT_FOUND", "7", None),
             ("<response>NOT_FOUND: perhaps 7</response>", "7", None),
         ] {
-            assert_eq!(grade(reply, answer, false), expected, "{reply}");
-            assert_eq!(grade(reply, answer, true), expected.filter(|how| *how == "exact"));
+            let question = Question { question: "Which?".to_owned(), answer: answer.to_owned(), calls: Vec::new() };
+            assert_eq!(grade(reply, &question, false), expected, "{reply}");
+            assert_eq!(grade(reply, &question, true), expected.filter(|how| *how == "exact"));
         }
     }
 }

@@ -67,7 +67,7 @@ pub fn render(model: Option<&String>, tasks: &[Task]) -> String {
     let exact = tasks.iter().filter(|task| task.matched == Some(EXACT)).count();
     let head = match model {
         Some(model) => format!(
-            "# Evaluation Report\n\n- **Model**: {}\n- **Accuracy**: {score}, of which {exact} exact and {} only mentioned",
+            "# Evaluation Report\n\n- **Model**: {}\n- **Accuracy**: {score}, of which {exact} exact and {} in a longer reply",
             shown(model),
             correct - exact,
         ),

@@ -48,7 +48,7 @@ fn the_report_has_the_score_and_each_calls_arguments_bytes_and_tokens() {
         evaluate(0, &home, &[&common[..], &target].concat());
         let report = home.read("report.md").replace(['\\', '\u{2060}'], "");
         for part in [
-            "Accuracy**: 2/4 (50.0%), of which 0 exact and 2 only mentioned",
+            "Accuracy**: 2/4 (50.0%), of which 0 exact and 2 in a longer reply",
             "| add | {\"number\": 41} | 10 |",
             "900 of prompts, 63 of completions",
             "no answer after 3 turns",
@@ -64,19 +64,19 @@ fn the_report_has_the_score_and_each_calls_arguments_bytes_and_tokens() {
 }
 
 #[test]
-fn the_score_tells_exact_answers_from_mentions() {
+fn the_score_tells_exact_answers_from_others() {
     let home = Home::clean();
     let message = json!({"content": "<response>not affected</response>"});
     let model = Web::start(move |_| reply(200, json!({"choices": [{"message": message}]})));
-    home.write("questions.xml", questions(&[("a", "not affected"), ("b", "affected"), ("c", "unknown")]));
+    home.write("questions.xml", questions(&[("a", "not affected"), ("b", "not_affected"), ("c", "affected")]));
     let report = evaluate(0, &home, &["-m", "script", "--base-url", &model.url, "-c", &flawed_server()]).stdout;
-    assert_mentions(report, "2/3 (66.7%), of which 1 exact and 1 only mentioned");
+    assert_mentions(report, "2/3 (66.7%), of which 1 exact and 1 in a longer reply");
 }
 
 #[test]
 fn a_failure_of_the_endpoint_or_the_server_is_not_a_wrong_answer() {
     let (home, model) = (Home::with(json!({"on": "tools/call", "act": "die"})), scripted());
-    home.write("questions.xml", questions(&[("refuse", "1"), ("{}", "1"), ("no JSON", "JSON")]));
+    home.write("questions.xml", questions(&[("refuse", "1"), ("{}", "1"), ("no JSON", "not a JSON object")]));
     let Ran { stdout, stderr } =
         evaluate(1, &home, &["-m", "script", "--base-url", &model.url, "-c", &flawed_server()]);
     ["after an error**: 2", "Accuracy**: 1/3", "HTTP 401", "out of coffee"]

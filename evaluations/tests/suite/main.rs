@@ -4,6 +4,7 @@ mod action;
 mod conformance;
 mod dashboard;
 mod evaluation;
+mod grading;
 mod history;
 mod misbehaviour;
 mod outside;
