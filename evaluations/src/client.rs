@@ -4,7 +4,7 @@ mod http;
 mod stdio;
 mod target;
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 pub use http::{Head, Http, root_cause};
 use serde_json::{Value, json};
@@ -22,6 +22,8 @@ use crate::{
 pub const VERSIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", STATELESS];
 /// It has no handshake: every request names the version.
 pub const STATELESS: &str = "2026-07-28";
+/// The one version under which a server may send several messages as one array.
+const WITH_BATCHES: &str = "2025-03-26";
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const MAX_SESSION_BYTES: usize = 64 << 20;
 const MAX_UNASKED_MESSAGES: usize = 10_000;
@@ -51,6 +53,8 @@ pub struct Client {
     pub timeout: Duration,
     secrets: Secrets,
     transcript: Transcript,
+    /// The members of a batch that have not been looked at yet.
+    rest_of_batch: VecDeque<Value>,
     last_id: u64,
     bytes: usize,
 }
@@ -78,7 +82,16 @@ impl Client {
             Address::Url { url, headers } => Link::Http(Box::new(Http::new(url, headers)?)),
         };
         let (version, secrets) = (version.to_owned(), target.secrets.clone());
-        Ok(Self { link, version, timeout, secrets, transcript: Transcript::default(), last_id: 0, bytes: 0 })
+        Ok(Self {
+            link,
+            version,
+            timeout,
+            secrets,
+            transcript: Transcript::default(),
+            rest_of_batch: VecDeque::new(),
+            last_id: 0,
+            bytes: 0,
+        })
     }
 
     pub fn http(&mut self) -> Option<&mut Http> {
@@ -239,12 +252,15 @@ impl Client {
     /// `None` at the end of an HTTP response.
     async fn receive(&mut self) -> Result<Option<Value>, Fatal> {
         loop {
+            let member = self.rest_of_batch.pop_front();
+            let is_member = member.is_some();
             let received = match &mut self.link {
+                _ if is_member => member.map(|member| member.to_string().into_bytes()),
                 Link::Stdio(stdio) => Some(stdio.receive().await?),
                 Link::Http(http) => http.receive().await?,
             };
             let Some(bytes) = received else { return Ok(None) };
-            self.bytes += bytes.len();
+            self.bytes += if is_member { 0 } else { bytes.len() };
             if self.bytes > MAX_SESSION_BYTES
                 || self.transcript.frames.len() + self.transcript.noise.len()
                     > MAX_UNASKED_MESSAGES + self.last_id as usize
@@ -254,11 +270,16 @@ impl Client {
             // A gateway's JSON about its own error is no message of the server's.
             let is_refusal = self.http().and_then(|http| http.heads.last()).is_some_and(|head| head.status >= 400);
             let is_message = |frame: &Value| frame.is_object() && (!is_refusal || frame.get("jsonrpc").is_some());
-            match serde_json::from_slice(&bytes)
-                .ok()
-                .filter(is_message)
-                .map(|frame| self.secrets.unmistakable().hide_in(frame))
-            {
+            let parsed = match serde_json::from_slice(&bytes) {
+                Ok(Value::Array(members))
+                    if self.version == WITH_BATCHES && !members.is_empty() && members.iter().all(is_message) =>
+                {
+                    self.rest_of_batch = members.into();
+                    continue;
+                }
+                parsed => parsed.ok(),
+            };
+            match parsed.filter(is_message).map(|frame| self.secrets.unmistakable().hide_in(frame)) {
                 Some(frame) => {
                     self.transcript.frames.push((frame.clone(), None));
                     self.decline(&frame).await?;

@@ -28,8 +28,10 @@ async fn verify(target: &Target, settings: &Settings) -> Result<(Report, Record)
     let baseline = history.baseline(&target.shown, &mut warnings).filter(|_| !settings.sets_baseline);
     let mut findings = checks::security::all(&survey, settings.mode);
     findings.extend(baseline.iter().flat_map(|baseline| baseline.changed_tools(&survey)));
-    findings.extend(plugins::run_all(target, &survey, settings, &mut warnings).await);
-    let mut report = Report::new(target, &survey, settings, findings, start.elapsed());
+    let mut missing_checks = settings.unapplied.clone();
+    findings.extend(plugins::run_all(target, &survey, settings, &mut missing_checks).await);
+    let mut report = Report::new(target, &survey, settings, findings, &missing_checks, start.elapsed());
+    warnings.extend(missing_checks);
     let record = Record::new(&report, &survey);
     if let Some(prefers_baseline) = settings.compares {
         let previous = || history.runs(Some(&target.shown), &mut warnings).pop().map(|record| ("previous", record));

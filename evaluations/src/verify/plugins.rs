@@ -125,12 +125,12 @@ impl Plugin {
     }
 }
 
-/// One that fails is a warning.
+/// Each one that fails adds a sentence to `failures`.
 pub async fn run_all(
     target: &Target,
     survey: &Survey,
     settings: &Settings,
-    warnings: &mut Vec<String>,
+    failures: &mut Vec<String>,
 ) -> Vec<Finding> {
     // The newest that has an `initialize`, which is what plugins expect.
     let session = survey
@@ -148,7 +148,7 @@ pub async fn run_all(
         match plugin.run(context, settings).await {
             Ok(found) => findings.extend(found),
             Err(problem) => {
-                warnings.push(format!("The plugin {} was skipped, so its checks are missing: {problem}", plugin.name()))
+                failures.push(format!("The plugin {} was skipped, so its checks are missing: {problem}", plugin.name()))
             }
         }
     }

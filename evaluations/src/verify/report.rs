@@ -287,6 +287,7 @@ impl Report {
         survey: &Survey,
         settings: &Settings,
         mut findings: Vec<Finding>,
+        missing_checks: &[String],
         took: Duration,
     ) -> Self {
         let versions: Vec<_> = survey
@@ -306,7 +307,14 @@ impl Report {
             [Level::Failure, Level::Warning].iter().any(|level| conformance.count(Category::ErrorHandling, *level) > 0);
         let crossed =
             settings.fail_on.filter(|level| security.findings.iter().any(|finding| finding.severity <= *level));
+        let has_unseen_tools = settings.skips("tools-list").is_none()
+            && survey.sessions.iter().filter_map(|session| session.lists.get("tools")).any(|listing| {
+                listing.goes_in_a_circle || listing.replies.iter().any(|reply| !reply["result"]["tools"].is_array())
+            });
         let reasons = [
+            has_unseen_tools.then(|| "The list of tools could not be read whole, so not all were checked.".to_owned()),
+            (!missing_checks.is_empty())
+                .then(|| "Some configured checks did not run. The warnings say which.".to_owned()),
             versions.is_empty().then(|| "No handshake succeeded.".to_owned()),
             (conformance.score < settings.threshold).then(|| format!("The score is below {}.", settings.threshold)),
             crossed.map(|level| format!("A finding is {} or worse.", level.name())),

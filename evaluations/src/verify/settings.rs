@@ -73,6 +73,8 @@ pub struct Settings {
     /// Whether with the baseline, if there is one.
     pub compares: Option<bool>,
     pub warnings: Vec<String>,
+    /// Each configuration that was found but not applied, as a sentence. A run cannot pass without its checks.
+    pub unapplied: Vec<String>,
 }
 
 /// Takes each known key out, so that what is left is unknown.
@@ -102,7 +104,7 @@ fn is_script(file: &Path) -> bool {
 impl Settings {
     /// `flags` has the keys of the file. Only a file in `named` may bring code.
     pub async fn load(named: &[PathBuf], flags: Map<String, Value>) -> Result<Self, Fatal> {
-        let (mut given, mut plugins, mut warnings) = (Given(Map::new()), Vec::new(), Vec::new());
+        let (mut given, mut plugins, mut unapplied) = (Given(Map::new()), Vec::new(), Vec::new());
         let discovered = DISCOVERED
             .iter()
             .map(PathBuf::from)
@@ -115,7 +117,8 @@ impl Settings {
             };
             match members.shift_remove("plugins") {
                 Some(listed) if named.contains(file) => plugins.extend(Plugin::listed(&listed, file)?),
-                Some(_) => warnings.push(format!(
+                Some(listed) if listed.as_array().is_some_and(Vec::is_empty) => {}
+                Some(_) => unapplied.push(format!(
                     "The plugins in {0} were not run. If you trust them, pass --config {0}.",
                     file.display()
                 )),
@@ -125,7 +128,7 @@ impl Settings {
         }
         let unloaded =
             SCRIPTS.iter().find(|file| Path::new(file).exists() && !named.iter().any(|named| is_script(named)));
-        warnings.extend(
+        unapplied.extend(
             unloaded
                 .map(|file| format!("{file} is code, so it was not loaded. If you trust it, pass --config {file}.")),
         );
@@ -149,7 +152,8 @@ impl Settings {
                 .collect(),
             transport: given.take("transport")?,
             plugins,
-            warnings,
+            warnings: Vec::new(),
+            unapplied,
             calls: Vec::new(),
             keeps_history: true,
             sets_baseline: false,

@@ -59,7 +59,7 @@ fn code_in_the_working_directory_is_not_run_unless_it_is_named() {
     let home = Home::clean();
     home.write("mcp-verify.json", json!({"plugins": [{"command": ["touch", "ran"]}]}));
     home.write("mcp-verify.config.cjs", "require('fs').writeFileSync('ran', '')");
-    let warnings = home.verify(0, &[&stdio(), ONE_VERSION]).stderr;
+    let warnings = home.verify(1, &[&stdio(), ONE_VERSION]).stderr;
     ["--config mcp-verify.json", "--config mcp-verify.config.cjs"]
         .iter()
         .for_each(|hint| assert_mentions(&warnings, hint));

@@ -2,6 +2,7 @@
 //!
 //! A flaw is `{"on": occasion, ...}`. `set` maps JSON Pointers into the reply to new values, where null removes one.
 //! `before` is a line that is sent first. `act` is `ignore`, or what the transport does in place of replying.
+//! `batched` sends the reply in one array with a notification.
 
 use serde_json::{Value, json};
 
@@ -64,5 +65,8 @@ pub fn answer<'a>(text: &str, flaw: &'a Value) -> (Vec<String>, &'a Value) {
     }
     let is_silent = occasion.starts_with("notifications/") || flaw["act"] == "ignore";
     let before = flaw.get("before").map(|line| line.as_str().map_or(line.to_string(), str::to_owned));
+    if flaw["batched"] == true {
+        reply = json!([{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}, reply]);
+    }
     (before.into_iter().chain((!is_silent).then(|| reply.to_string())).collect(), flaw)
 }
