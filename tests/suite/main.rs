@@ -1,10 +1,12 @@
 //! Tests through the real binary. Those in `real_data` are opt-in: see docs/development.md.
 
 mod arguments;
+mod batches;
 mod caching;
 mod command_line;
 mod doctor;
 mod faults;
+mod gaps;
 mod guidance;
 mod listing;
 mod manual;
@@ -18,6 +20,7 @@ mod records;
 mod scan;
 mod settings;
 mod setup;
+mod stalls;
 mod storage;
 mod support;
 mod team;
