@@ -28,6 +28,7 @@ mod yarn;
 
 use std::collections::BTreeMap;
 
+use component::Described;
 pub use component::{Component, Omission, Origin, Subject};
 pub use files::read_text;
 pub use folder::{Input, Outcome, read_all};
@@ -124,6 +125,24 @@ impl Inventory {
 
     fn is_root(&self, reference: &str) -> bool {
         self.nodes.get(reference).is_some_and(|node| self.roots.contains(node))
+    }
+
+    /// Adds what an SBOM has as a dependency and never describes, but for the references that it need not describe.
+    fn add_undescribed(&mut self, is_excused: impl Fn(&str) -> bool) {
+        let needed: HashSet<Node> = self.edges.iter().map(|(_, needed)| *needed).collect();
+        let is_lacking = |node: &Node| {
+            needed.contains(node) && self.component_at[*node as usize].is_none() && !self.roots.contains(node)
+        };
+        let lacking = self.nodes.iter().filter(|(reference, node)| is_lacking(node) && !is_excused(reference));
+        let mut lacking: Vec<String> = lacking.map(|(reference, _)| reference.clone()).collect();
+        lacking.sort_unstable();
+        for reference in &lacking {
+            let component = match reference.starts_with("pkg:") {
+                true => Described { name: Some(reference), purl: Some(reference), ..Described::default() }.into(),
+                false => Component::omitted(reference, Omission::UndescribedReference),
+            };
+            self.add(reference, component);
+        }
     }
 
     /// How many components the file lists.

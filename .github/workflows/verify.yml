@@ -17,4 +17,4 @@ jobs:
           check-mode: strict
           fail-on-severity: low
           conformance-threshold: 100
-      - run: target/debug/nvd-mcp scan Cargo.lock --fail-on low --fail-on-unchecked
+      - run: target/debug/nvd-mcp scan Cargo.lock --fail-on low

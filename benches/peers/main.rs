@@ -2,6 +2,7 @@
 //!
 //! docs/performance.md has the method and the figures.
 
+mod growth;
 mod http;
 mod measuring;
 mod mirror;
@@ -15,10 +16,11 @@ mod suite {
 
 use std::env;
 
-const PARTS: [(&str, &str, fn()); 4] = [
+const PARTS: [(&str, &str, fn()); 5] = [
     ("stdio", "Start-up and lookups", stdio::measure),
     ("mirror", "The mirror", mirror::measure),
     ("scan", "Scans", scan::measure),
+    ("growth", "Scans of ten times the input", growth::measure),
     ("http", "The team server", http::measure),
 ];
 

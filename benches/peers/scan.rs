@@ -19,7 +19,7 @@ const ECOSYSTEMS: [&str; 5] = ["crates.io", "Go", "Maven", "npm", "PyPI"];
 const SIZES: [usize; 2] = [100, 1000];
 
 /// Its milliseconds. The output must have the text `expected`.
-fn timed(command: &mut Command, expected: &str) -> f64 {
+pub fn timed(command: &mut Command, expected: &str) -> f64 {
     let start = Instant::now();
     let output = command.output().unwrap();
     let took = start.elapsed().as_secs_f64() * 1e3;

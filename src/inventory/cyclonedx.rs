@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Component, Inventory, Node, Omission, Origin, component::Described, format::Refusal, items, text};
+use super::{Component, Inventory, Node, Origin, component::Described, format::Refusal, items, text};
 
 /// The keys of a document that hold no components.
 const OTHER_KEYS: [&str; 15] = [
@@ -74,32 +74,16 @@ fn add_all(inventory: &mut Inventory, components: &Value) {
 fn add_graph(inventory: &mut Inventory, document: &Value) {
     let mut services = HashSet::default();
     add_services(&mut services, &document["services"]);
-    let mut undescribed = Vec::new();
     for dependency in items(&document["dependencies"]) {
         let Some(one) = text(&dependency["ref"]) else { continue };
         let node = inventory.node(one);
         for other in items(&dependency["dependsOn"]).iter().filter_map(text) {
-            let is_described = inventory.referred_to(other).is_some() || inventory.is_root(other);
-            // A link leads into another document.
-            if !is_described && !services.contains(other) && !other.starts_with("urn:cdx:") {
-                undescribed.push(other);
-            }
             inventory.needs(node, other);
-        }
-        if !items(&dependency["dependsOn"]).is_empty() {
             mark_as_part_of_the_project(inventory, node);
         }
     }
-    for reference in undescribed {
-        if inventory.referred_to(reference).is_some() {
-            continue;
-        }
-        let component = match reference.starts_with("pkg:") {
-            true => Described { name: Some(reference), purl: Some(reference), ..Described::default() }.into(),
-            false => Component::omitted(reference, Omission::UndescribedReference),
-        };
-        inventory.add(reference, component);
-    }
+    // A link leads into another document.
+    inventory.add_undescribed(|reference| services.contains(reference) || reference.starts_with("urn:cdx:"));
 }
 
 /// Some tools list each lock file as an application without a version, to hang its packages on.

@@ -36,7 +36,9 @@ pub fn read(document: &Value) -> Read {
             _ => {}
         }
     }
-    with_roots(inventory, &roots)
+    // Files are not read, and a name with a colon is in another document.
+    let is_elsewhere = |reference: &str| reference.contains(':') || reference.to_lowercase().contains("file");
+    with_roots(inventory, &roots, is_elsewhere)
 }
 
 pub fn depends(inventory: &mut Inventory, one: &str, other: &str) {
@@ -44,8 +46,9 @@ pub fn depends(inventory: &mut Inventory, one: &str, other: &str) {
     inventory.needs(node, other);
 }
 
-/// In SPDX, what a document describes is one of its packages.
-pub fn with_roots(mut inventory: Inventory, roots: &[&str]) -> Read {
+/// In SPDX, what a document describes is one of its packages. `is_elsewhere` holds for a reference that the
+/// document need not describe as a package.
+pub fn with_roots(mut inventory: Inventory, roots: &[&str], is_elsewhere: impl Fn(&str) -> bool) -> Read {
     if inventory.components.is_empty() {
         return Err("it lists no packages. Make the SBOM again".to_owned());
     }
@@ -65,6 +68,10 @@ pub fn with_roots(mut inventory: Inventory, roots: &[&str]) -> Read {
     {
         inventory.components[project].origin = Origin::Own;
     }
+    let is_nothing = |reference: &str| {
+        ["NONE", "NOASSERTION", "NoneElement", "NoAssertionElement"].iter().any(|none| reference.ends_with(none))
+    };
+    inventory.add_undescribed(|reference| is_elsewhere(reference) || is_nothing(reference));
     Ok(inventory)
 }
 
@@ -91,6 +98,10 @@ pub fn from_tag_value(text: &str) -> Result<Value, String> {
                 is_in_package = true;
             }
             ("FileName" | "SnippetSPDXID", ..) => is_in_package = false,
+            // The tag that would begin the next package is missing.
+            ("SPDXID", Some(package), _) if package.get("SPDXID").is_some() => {
+                return Err(bad_line(number, "in a package"));
+            }
             ("SPDXID", Some(package), _) => package["SPDXID"] = value.into(),
             ("PackageVersion", Some(package), _) => package["versionInfo"] = value.into(),
             ("PrimaryPackagePurpose", Some(package), _) => package["primaryPackagePurpose"] = value.into(),
@@ -98,6 +109,7 @@ pub fn from_tag_value(text: &str) -> Result<Value, String> {
                 let link = json!({"referenceType": kind, "referenceLocator": locator});
                 package["externalRefs"].as_array_mut().into_iter().for_each(|links| links.push(link.clone()));
             }
+            ("ExternalRef", None, _) => return Err(bad_line(number, "in a package")),
             ("Relationship", _, [one, kind, other]) => {
                 relationships
                     .push(json!({"spdxElementId": one, "relationshipType": kind, "relatedSpdxElement": other}));

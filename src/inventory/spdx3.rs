@@ -1,6 +1,6 @@
 //! SPDX 3, as JSON-LD.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{
@@ -22,6 +22,10 @@ fn id_of(node: &Value) -> Option<&str> {
     either(node, "spdxId", "@id")
 }
 
+fn class_of(node: &Value) -> Option<&str> {
+    either(node, "type", "@type")
+}
+
 pub fn read(document: &Value) -> Read {
     let nodes = items(&document["@graph"]);
     // Microsoft's sbom-tool gives each identifier a node of its own, which the package refers to.
@@ -33,7 +37,7 @@ pub fn read(document: &Value) -> Read {
     let mut inventory = Inventory::default();
     let mut roots = Vec::new();
     for node in nodes {
-        match either(node, "type", "@type").unwrap_or_default() {
+        match class_of(node).unwrap_or_default() {
             class if PACKAGES.contains(&class) || node.get("software_packageUrl").is_some() => {
                 inventory.add(id_of(node).unwrap_or_default(), described(node, &identifiers).into());
             }
@@ -45,7 +49,11 @@ pub fn read(document: &Value) -> Read {
             _ => {}
         }
     }
-    with_roots(inventory, &roots)
+    let imports =
+        nodes.iter().flat_map(|node| items(&node["import"])).filter_map(|import| text(&import["externalSpdxId"]));
+    let others: HashSet<&str> =
+        nodes.iter().filter(|node| class_of(node).is_some()).filter_map(id_of).chain(imports).collect();
+    with_roots(inventory, &roots, |reference| others.contains(reference))
 }
 
 fn described<'a>(package: &'a Value, identifiers: &HashMap<&str, &'a Value>) -> Described<'a> {

@@ -6,8 +6,9 @@ use serde::{Deserialize, de::IgnoredAny};
 use toml::Value;
 
 use super::{
-    Component, Format, Inventory, LACKS_A_PACKAGE, Origin, Read,
+    Component, Format, Inventory, LACKS_A_PACKAGE, Origin, Read, bad_line,
     limits::{MAX_VALUES, too_many},
+    numbered_lines,
 };
 use crate::packages::Ecosystem;
 
@@ -93,6 +94,15 @@ pub fn read(format: Format, text: &str) -> Read {
         |packages: &Vec<Package>| if format == Format::Poetry { lock.metadata.is_some() } else { !packages.is_empty() };
     let packages = lock.package.as_ref().filter(|packages| is_whole(packages));
     let packages = packages.ok_or("it has no list of packages, or is cut short. Make it again")?;
+    // The others fail on a package that is needed and missing, but Poetry also names what only an extra needs.
+    let is_unknown_list = |line: &str| {
+        line.strip_prefix("[[")
+            .is_some_and(|name| !["package]", "package.", "metadata."].iter().any(|known| name.starts_with(known)))
+    };
+    if let Some((number, _)) = numbered_lines(text).find(|(_, line)| format == Format::Poetry && is_unknown_list(line))
+    {
+        return Err(bad_line(number, "the start of a package"));
+    }
     let ecosystem = if format == Format::Cargo { Ecosystem::Crates } else { Ecosystem::PyPi };
     let edges = edges(packages, ecosystem, format)?;
     let mut origins: Vec<Origin> = packages.iter().map(|package| package.origin(format)).collect();

@@ -1,6 +1,6 @@
 //! Real lock files and SBOMs, against real advisories.
 
-use std::{collections::BTreeSet, fs};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use serde_json::Value;
 
@@ -31,10 +31,34 @@ fn the_findings_in_real_lock_files_are_osv_scanners() {
         let expected = fs::read_to_string(folder.join("expected.tsv")).unwrap();
         assert_eq!(
             BTreeSet::from_iter(list(&found["findings"]).iter().flat_map(lines)),
-            expected.lines().map(str::to_owned).collect()
+            // osv-scanner makes up a release for `go 1.19`.
+            expected.lines().map(|line| line.replace("stdlib\t1.19.99", "stdlib\t1.19.x")).collect()
         );
         assert_eq!(found["coverage"]["checked"], found["coverage"]["components"]);
+        let fails = found["totals"]["findings"] != 0;
+        setup
+            .run_to(i32::from(fails), &["scan", folder.to_str().unwrap(), "--fail-on=low", "--max-data-age=unlimited"]);
     }
+}
+
+#[test]
+#[ignore = "needs real data"]
+fn every_case_of_a_known_fault_holds() {
+    let setup = Setup::offline();
+    let inside = |folder: &str| fs::read_dir(shared(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let is_enrichment =
+        |file: &PathBuf| ["epss_", "known_exploited"].iter().any(|name| file.to_string_lossy().contains(name));
+    let records = ["cves", "cpes"].map(|name| shared(&format!("nvd/corpus/{name}.jsonl.gz")));
+    let archives = inside("osv").map(|folder| folder.join("all.zip")).filter(|archive| archive.exists());
+    let files = records.into_iter().chain(inside("enrichment").filter(is_enrichment)).chain(archives);
+    assert!(setup.command(Setup::binary()).arg("import").args(files).output().unwrap().status.success());
+    let output = setup.command("python3").arg(shared("cases/run.py")).arg(Setup::binary()).output().unwrap();
+    assert!(
+        output.status.success(),
+        "{}{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 #[test]
