@@ -193,5 +193,10 @@ fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
 }
 
 fn invalid_json(error: serde_json::Error) -> String {
-    format!("its JSON is cut short or not valid ({error})")
+    match error.to_string() {
+        problem if problem.starts_with("recursion limit") => {
+            "its JSON is nested over 128 levels deep, which no tool writes".to_owned()
+        }
+        problem => format!("its JSON is cut short or not valid ({problem})"),
+    }
 }

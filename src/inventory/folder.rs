@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{
-    Component, Format, Inventory, Omission,
+    Component, Format, Inventory, Omission, Origin,
     files::{OnDisk, is_stream, name_of, read_small_text, read_text, start_of, unopenable, written_from},
     format::{Refusal, parse},
     manifests::{Declared, declared},
@@ -78,7 +78,8 @@ struct Locked {
     /// The keys of the packages.
     names: HashSet<String>,
     member_folders: HashSet<String>,
-    member_names: HashSet<String>,
+    /// Those of the packages that are installed from the project's own folders.
+    own_names: HashSet<String>,
 }
 
 /// What can be judged only once every lock file has been read.
@@ -156,11 +157,11 @@ impl Survey<'_> {
         let Some(ecosystem) = format.ecosystem() else { return };
         let locked = self.locks.entry((folder_of(file).to_owned(), ecosystem)).or_default();
         let members = inventory.members.iter().map(|(member, _)| member);
-        locked
-            .names
-            .extend(inventory.components.iter().chain(members.clone()).chain(&inventory.subjects).map(Component::key));
+        locked.names.extend(inventory.components.iter().chain(members).chain(&inventory.subjects).map(Component::key));
         locked.names.extend(inventory.other_names.iter().map(|name| ecosystem.key(name)));
-        locked.member_names.extend(members.map(|member| member.name.clone()));
+        let own =
+            inventory.components.iter().filter(|component| matches!(component.origin, Origin::Own | Origin::Copy));
+        locked.own_names.extend(own.map(|component| component.name.clone()));
         locked.member_folders.extend(inventory.member_folders.iter().cloned());
     }
 
@@ -265,7 +266,7 @@ impl Survey<'_> {
 
     fn check_manifest(&mut self, file: &Path, manifest: Manifest, top: &Path) {
         let text = self.reach.resolve(file).ok().flatten().and_then(|real| read_small_text(&real).ok());
-        let Declared { is_empty, required, crate_name } =
+        let Declared { is_empty, mut required, for_development, name } =
             text.map(|text| declared(&name_of(file), &text)).unwrap_or_default();
         if is_empty {
             return;
@@ -273,13 +274,19 @@ impl Survey<'_> {
         let compiled = file.with_extension("txt");
         let has_stand_in = manifest.stand_ins.iter().any(|name| is_beside(file, name))
             || is_for_pip(file) && compiled.symlink_metadata().is_ok();
-        let covers = |(folder, locked): &(&Path, &Locked)| {
-            has_stand_in && *folder == folder_of(file)
+        let is_in_workspace = |folder: &Path, locked: &Locked| {
+            has_stand_in && folder == folder_of(file)
                 || locked.member_folders.contains(&written_from(folder, folder_of(file)))
-                || crate_name.as_ref().is_some_and(|name| locked.member_names.contains(name))
+        };
+        let covers = |(folder, locked): &(&Path, &Locked)| {
+            is_in_workspace(folder, locked) || name.as_ref().is_some_and(|name| locked.own_names.contains(name))
         };
         let lock = manifest.ecosystem.and_then(|ecosystem| {
-            self.locks_above(file, ecosystem, top).find(covers).map(|(_, locked)| (ecosystem, locked))
+            let (folder, locked) = self.locks_above(file, ecosystem, top).find(covers)?;
+            if is_in_workspace(folder, locked) {
+                required.extend(for_development);
+            }
+            Some((ecosystem, locked))
         });
         match lock {
             Some((ecosystem, locked)) if !locked.names.is_empty() || !required.is_empty() => {

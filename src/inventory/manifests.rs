@@ -12,8 +12,10 @@ pub struct Declared {
     pub is_empty: bool,
     /// Packages that its lock file must have on every platform.
     pub required: Vec<String>,
-    /// Cargo's lock file knows a member of the workspace by this alone.
-    pub crate_name: Option<String>,
+    /// Those that it must have besides, unless this project is only a dependency of the one that is locked.
+    pub for_development: Vec<String>,
+    /// Some lock files know a folder of the project by this alone.
+    pub name: Option<String>,
 }
 
 /// The default, for a manifest that is not understood, asks for something unknown.
@@ -43,10 +45,13 @@ fn of_node(text: &str) -> Option<Declared> {
         wanted.filter(|(_, range)| !range.as_str().is_some_and(npm_source::is_own_folder)).map(|(name, _)| name.clone())
     };
     let optional: foldhash::HashSet<String> = published("optionalDependencies").collect();
-    let mut required: Vec<String> = published("dependencies").chain(published("devDependencies")).collect();
-    let is_empty = !has_other_lists && NODE_LISTS.iter().all(|key| published(key).next().is_none());
-    required.retain(|name| !optional.contains(name));
-    Some(Declared { is_empty, required, crate_name: None })
+    let always = |key: &str| published(key).filter(|name| !optional.contains(name)).collect();
+    Some(Declared {
+        is_empty: !has_other_lists && NODE_LISTS.iter().all(|key| published(key).next().is_none()),
+        required: always("dependencies"),
+        for_development: always("devDependencies"),
+        name: manifest.get("name").and_then(Value::as_str).map(str::to_owned),
+    })
 }
 
 /// Whether any key that speaks of dependencies has some, at any depth.
@@ -63,16 +68,21 @@ fn has_dependencies(table: &toml::Table) -> bool {
 }
 
 fn of_cargo(manifest: &toml::Table) -> Declared {
-    let tables = ["dependencies", "dev-dependencies", "build-dependencies"];
-    let wanted = tables.iter().filter_map(|key| manifest.get(*key)?.as_table()).flatten();
-    // The workspace may give the crate another name, and a path leads to the project's own code.
-    let published = wanted.filter(|(_, how)| how.get("workspace").or(how.get("path")).is_none());
+    let published = |key: &str| {
+        let wanted = manifest.get(key).and_then(toml::Value::as_table).into_iter().flatten();
+        // The workspace may give the crate another name, and a path leads to the project's own code.
+        let published = wanted.filter(|(_, how)| how.get("workspace").or(how.get("path")).is_none());
+        published.map(|(name, how)| how.get("package").and_then(toml::Value::as_str).unwrap_or(name).to_owned())
+    };
+    // An optional dependency is locked only for a member of the workspace, like one for development.
+    let is_optional =
+        |name: &String| manifest.get("dependencies").and_then(|all| all.get(name)?.get("optional")).is_some();
+    let (optional, always): (Vec<String>, Vec<String>) = published("dependencies").partition(is_optional);
     Declared {
         is_empty: !has_dependencies(manifest),
-        required: published
-            .map(|(name, how)| how.get("package").and_then(toml::Value::as_str).unwrap_or(name).to_owned())
-            .collect(),
-        crate_name: manifest.get("package").and_then(|package| package.get("name")?.as_str()).map(str::to_owned),
+        required: always.into_iter().chain(published("build-dependencies")).collect(),
+        for_development: published("dev-dependencies").chain(optional).collect(),
+        name: manifest.get("package").and_then(|package| package.get("name")?.as_str()).map(str::to_owned),
     }
 }
 
@@ -94,7 +104,7 @@ fn of_python(manifest: &toml::Table) -> Declared {
     Declared {
         is_empty: !has_dependencies(manifest),
         required: standard.chain(poetry.map(|(name, _)| name.clone())).collect(),
-        crate_name: None,
+        ..Declared::default()
     }
 }
 
@@ -102,6 +112,6 @@ fn of_pip_input(text: &str) -> Declared {
     Declared {
         is_empty: text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')),
         required: text.lines().filter_map(always_required).collect(),
-        crate_name: None,
+        ..Declared::default()
     }
 }

@@ -228,6 +228,8 @@ impl Reader<'_> {
         };
         if origin == Origin::Own {
             self.inventory.other_names.insert(name.to_owned());
+            let folder = path.trim_start_matches("file:").trim_start_matches("./").trim_end_matches('/');
+            self.inventory.member_folders.insert(folder.to_owned());
         }
         Component::package(PyPi, name, None).with_origin(origin)
     }

@@ -121,6 +121,17 @@ fn yarn_1_needs_no_entry_for_a_project_of_the_workspace() {
 }
 
 #[test]
+fn the_manifest_of_a_folder_that_is_a_dependency_is_accounted_for_by_the_lock_file() {
+    let lock = "\"ours@file:./local\":\n  version \"1.0.0\"\n\ntop@^2:\n  version \"2.0.0\"\n";
+    let manifest = |needs: &str| {
+        json!({"name": "ours", "dependencies": {needs: "^2"}, "devDependencies": {"tool": "1"}}).to_string()
+    };
+    for (needs, expected) in [("top", ""), ("leaf", "leaf no_version")] {
+        assert_eq!(outcome(&[("yarn.lock", lock), ("local/package.json", &manifest(needs))]), expected);
+    }
+}
+
+#[test]
 fn a_replaced_go_module_is_ours_unless_it_stands_in_for_a_version_with_advisories() {
     for (required, replacement, expected) in [
         ("git.example/us/app/tools v1.2.0", "./tools", ""),
