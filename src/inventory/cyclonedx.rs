@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Component, Inventory, Node, Origin, component::Described, format::Refusal, items, text};
+use super::{Component, Inventory, Node, OWN_TOOL, Origin, component::Described, format::Refusal, items, text};
 
 /// The keys of a document that hold no components.
 const OTHER_KEYS: [&str; 15] = [
@@ -25,6 +25,10 @@ const OTHER_KEYS: [&str; 15] = [
 ];
 
 pub fn read(document: &Value) -> Result<Inventory, Refusal> {
+    // It lists the components that once had findings, and is often kept in the folder that is scanned.
+    if is_our_vex(document) {
+        return Err(Refusal::Vex);
+    }
     let mut inventory = listed(document);
     if inventory.components.is_empty() {
         if document.get("vulnerabilities").is_some() {
@@ -42,6 +46,12 @@ pub fn read(document: &Value) -> Result<Inventory, Refusal> {
     }
     add_graph(&mut inventory, document);
     Ok(inventory)
+}
+
+/// Whether `--format cyclonedx-vex` wrote it.
+pub fn is_our_vex(document: &Value) -> bool {
+    let tools = items(&document["metadata"]["tools"]["components"]);
+    document.get("vulnerabilities").is_some() && tools.iter().any(|tool| tool["name"] == OWN_TOOL)
 }
 
 /// The components and the subject, without the graph.

@@ -37,7 +37,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::UnknownFormat => write!(f, "it is in no known format. {ACCEPTED}"),
-            Self::Vex => f.write_str("it is a VEX document, which lists no components. Pass it with --vex"),
+            Self::Vex => f.write_str("it is a VEX document, and no inventory. Pass it with --vex"),
             Self::OtherAttestation => {
                 f.write_str("it attests something else than an SBOM. Fetch the SBOM's attestation")
             }

@@ -220,6 +220,8 @@ pub enum FolderRole {
 pub fn role_of_folder(name: &str) -> Option<FolderRole> {
     Some(match name {
         ".git" | ".hg" | ".svn" | ".jj" | "__MACOSX" | "__pycache__" | ".mypy_cache" => FolderRole::Ignored,
+        // Pipelines keep their tools' caches in the project. Those hold every version that was ever downloaded.
+        ".cache" | ".cargo" | ".m2" | ".npm" | ".rustup" | ".terraform" | ".vscode-test" => FolderRole::Ignored,
         "node_modules" => FolderRole::Installed(Npm),
         "site-packages" | "dist-packages" => FolderRole::Installed(PyPi),
         "vendor" => FolderRole::MadeFrom(&["go.mod", "Cargo.lock", "composer.lock", "Gemfile.lock"]),

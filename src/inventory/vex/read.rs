@@ -5,7 +5,7 @@ use nvd_mcp_arguments::{DAY_MS, Date, Moment};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Claim, Named, OWN_TOOL, Scope, Statement, Versions, Vex};
+use super::{Claim, Named, Scope, Statement, Versions, Vex};
 use crate::{
     generated::records::Suppression,
     inventory::{Subject, component::Described, cyclonedx, items, limits::too_many, text, wrappers::unwrapped, xml},
@@ -121,7 +121,7 @@ impl Vex {
         let mut defined = Defined::default();
         define(&mut defined, &document["components"], product.as_ref());
         define(&mut defined, &metadata["component"], None);
-        let is_own = items(&metadata["tools"]["components"]).iter().any(|tool| tool["name"] == OWN_TOOL);
+        let is_own = cyclonedx::is_our_vex(document);
         let own_serial = text(&document["serialNumber"]).map(str::to_lowercase);
         for flaw in items(&document["vulnerabilities"]) {
             let analysis = &flaw["analysis"];

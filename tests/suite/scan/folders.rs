@@ -55,6 +55,7 @@ fn what_a_lock_file_accounts_for_or_what_lists_nothing_is_no_gap() {
         ("tools/requirements.txt", ""),
         ("gradle/wrapper/gradle-wrapper.jar", "PK"),
         (".github/workflows/sbom.yml", "on: push\n"),
+        (".cargo/registry/src/old-1.0/Cargo.toml", "[dependencies]\nleaf = \"1\"\n"),
         ("server.pid.lock", "4242\n"),
     ]);
     assert_eq!(gaps, [""; 0]);

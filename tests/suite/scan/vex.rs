@@ -247,6 +247,15 @@ fn our_own_vex_holds_for_the_scanned_products_and_no_other() {
 }
 
 #[test]
+fn our_own_vex_can_be_kept_in_the_folder_that_is_scanned() {
+    let setup = with_python_services();
+    let vex = setup.json(&["scan", "--format=cyclonedx-vex", "."]).to_string().replace("in_triage", "not_affected");
+    setup.write("ours.cdx.json", vex);
+    setup.run_to(0, &["scan", ".", "--vex=ours.cdx.json", "--fail-on=low"]);
+    assert_eq!(list(&setup.scan(&["."])["findings"]).len(), 4);
+}
+
+#[test]
 fn govulnchecks_statements_are_about_the_module_that_is_scanned() {
     let setup = Setup::offline();
     setup.load(&[advisory("GHSA-1", "Go", "git.example/them/leaf", "0..2.0.0")]);
