@@ -37,7 +37,7 @@ pub use format::Format;
 pub use graph::Graph;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-pub use vex::{Judge, OWN_TOOL, Product, Vex};
+pub use vex::{Judge, OWN_TOOL, Product, ProductIdentity, Vex};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use {format::parse, neighbours::NoNeighbours};
 

@@ -65,12 +65,12 @@ impl Scanner {
         if !report.failures.is_empty() {
             vex = Vex::default();
         }
-        let mut gathered = Gathered::read(targets, &vex);
+        let gathered = Gathered::read(targets, &vex);
         self.assess(&Vec::from_iter(gathered.ecosystems()), &mut report, |assessor, report| {
             report.packages = assessor.all(&gathered.components)?;
             Ok(())
         })?;
-        report.services = gathered.with_findings(&report.packages, &vex);
+        gathered.complete(&mut report, &vex);
         if !targets.vex.is_empty() && report.failures.is_empty() && report.totals().suppressed == 0 {
             report.warnings.push("No VEX statement suppressed a finding. A statement must name the product that the file is of, or the component itself.".into());
         }

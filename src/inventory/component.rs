@@ -28,6 +28,8 @@ pub struct Component {
     pub products: Vec<Name>,
     /// The `sw_edition` of those CPEs, if they agree on one. `-` is the plain edition.
     pub edition: Option<String>,
+    /// The group or the registry that an SBOM or a VEX gives it, where that is no part of its name.
+    pub(super) publisher: Option<String>,
     pub(super) image: Option<Box<Image>>,
     /// An application or system that only holds others.
     pub(super) is_group: bool,
@@ -147,7 +149,10 @@ impl Component {
         // A purl may have lost the name's case.
         let name = described.name.filter(|name| its_name.eq_ignore_ascii_case(name)).unwrap_or(&its_name);
         let component = Self::new(name, purl.version.as_deref().or(described.version), Some(purl.kind.clone()));
-        Self { origin: origin_of(purl), image: Image::of_purl(purl).map(Box::new), ..component }
+        let image = Image::of_purl(purl).map(Box::new);
+        let registry = purl.qualifiers.get("repository_url").filter(|_| image.is_none());
+        let publisher = registry.map(|url| cut(url.trim_end_matches('/'), MAX_NAME_CHARACTERS));
+        Self { origin: origin_of(purl), publisher, image, ..component }
     }
 
     /// Takes the products, version and edition that its CPEs name.
@@ -175,9 +180,13 @@ impl Component {
     }
 }
 
-/// Only Cargo's tools keep these qualifiers for a crate that is not from the public registry. Others also put
-/// a published package's source repository or proxy there.
 fn origin_of(purl: &Purl) -> Origin {
+    // Yarn gives each project of a workspace this version.
+    if purl.kind == Kind::Package(Ecosystem::Npm) && purl.version.as_deref() == Some("0.0.0-use.local") {
+        return Origin::Own;
+    }
+    // Only Cargo's tools keep these qualifiers for what is not from the public registry. Others also put a
+    // published package's source repository or proxy there.
     if purl.kind != Kind::Package(Ecosystem::Crates) {
         return Origin::Registry;
     }
@@ -200,7 +209,9 @@ impl From<Described<'_>> for Component {
         let mut component = match described.purl.and_then(|purl| Purl::of_component(purl, name).ok()) {
             Some(purl) => Self::of_purl(&purl, &described),
             None => {
-                Self::new(name, described.version, (role == "operatingsystem").then(|| Kind::Distribution("os".into())))
+                let kind = (role == "operatingsystem").then(|| Kind::Distribution("os".into()));
+                let publisher = described.group.map(|group| cut(group, MAX_NAME_CHARACTERS));
+                Self { publisher, ..Self::new(name, described.version, kind) }
             }
         };
         // No advisories are filed under other purls than a package's, so a CPE is then all that there is to go by.

@@ -67,6 +67,14 @@ fn listed(document: &Value) -> Inventory {
     }
     add_all(&mut inventory, &document["components"]);
     add_all(&mut inventory, &subject["components"]);
+    // An SBOM of files alone has told nothing of the packages in them.
+    if inventory.components.iter().all(|component| component.origin == Origin::Own) {
+        inventory
+            .components
+            .iter_mut()
+            .filter(|file| file.kind.is_none())
+            .for_each(|file| file.origin = Origin::Registry);
+    }
     inventory
 }
 
@@ -76,7 +84,11 @@ pub fn reference(listed: &Value) -> Option<&str> {
 
 fn add_all(inventory: &mut Inventory, components: &Value) {
     for listed in items(components) {
-        inventory.add(reference(listed).unwrap_or_default(), component(listed));
+        // Beside the packages, tools list the files that they found them in. SPDX keeps those apart.
+        let is_only_a_file =
+            listed["type"] == "file" && ["version", "purl", "cpe"].iter().all(|key| text(&listed[key]).is_none());
+        let component = if is_only_a_file { component(listed).with_origin(Origin::Own) } else { component(listed) };
+        inventory.add(reference(listed).unwrap_or_default(), component);
         add_all(inventory, &listed["components"]);
     }
 }

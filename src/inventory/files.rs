@@ -121,6 +121,10 @@ impl Neighbours for OnDisk<'_> {
         }
     }
 
+    fn is_in_reach(&self, path: &Path) -> bool {
+        self.reach.has(path)
+    }
+
     fn package_manifests(&mut self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<(String, String)> {
         let walk = WalkDir::new(&self.folder).min_depth(1).into_iter().filter_entry(|entry| {
             entry.file_type().is_dir() && !matches!(entry.file_name().to_str(), Some("node_modules" | ".git"))

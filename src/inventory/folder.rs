@@ -32,7 +32,7 @@ pub enum Outcome {
     Read {
         format: Format,
         inventory: Box<Inventory>,
-        /// The file's folder, from the name of its repository on if it is in one.
+        /// A lock file's folder or an SBOM's path, from the name of its repository on if it is in one.
         place: String,
     },
     /// With what is unknown because it was not read.
@@ -84,7 +84,7 @@ struct Locked {
 
 /// What can be judged only once every lock file has been read.
 enum Pending {
-    Constraints,
+    Pins,
     Manifest(Manifest),
     Installed(Ecosystem),
     LinkedFolder,
@@ -138,7 +138,12 @@ impl Survey<'_> {
         match parsed {
             Ok((format, inventory)) => {
                 self.note_lock(file, format, &inventory);
-                let place = neighbours.place();
+                // The lock files of a folder are of one project, and its SBOMs need not be.
+                let place = if inventory.is_sbom {
+                    format!("{}/{}", neighbours.place(), name_of(file))
+                } else {
+                    neighbours.place()
+                };
                 self.included.extend(neighbours.read);
                 self.report(file, Outcome::Read { format, inventory: Box::new(inventory), place });
             }
@@ -194,7 +199,7 @@ impl Survey<'_> {
             }
         }
         let mut pending = std::mem::take(&mut self.pending);
-        pending.sort_by_key(|(_, later)| !matches!(later, Pending::Constraints));
+        pending.sort_by_key(|(_, later)| !matches!(later, Pending::Pins));
         pending.into_iter().for_each(|(path, later)| self.settle(&path, later, top));
         if !self.has_inventory {
             let problem = "it holds no lock file or SBOM that can be read. Make one, and scan again";
@@ -229,10 +234,11 @@ impl Survey<'_> {
             Some(Role::Inventory) => self.read(path, Expected::ByItsName),
             Some(Role::MaybeSbom) => self.read(path, Expected::MaybeSbom),
             Some(Role::MaybeLockFile) => self.read(path, Expected::MaybeLockFile),
-            Some(Role::Constraints) => return Some(Pending::Constraints),
+            Some(Role::Pins) => return Some(Pending::Pins),
             Some(Role::Manifest(manifest)) => return Some(Pending::Manifest(manifest)),
+            Some(Role::Script) if is_beside(path, &format!("{}.lock", name_of(path))) => {}
             Some(Role::Unread) if is_own_build(path) => {}
-            Some(Role::Unread) => return Some(Pending::Unread),
+            Some(Role::Script | Role::Unread) => return Some(Pending::Unread),
             None if entry.path_is_symlink() && path.is_dir() => return Some(Pending::LinkedFolder),
             None => {}
         }
@@ -242,8 +248,9 @@ impl Survey<'_> {
     fn settle(&mut self, path: &Path, pending: Pending, top: &Path) {
         let is_among = |paths: &HashSet<PathBuf>| path.canonicalize().is_ok_and(|real| paths.contains(&real));
         match pending {
-            Pending::Constraints | Pending::Manifest(_) if is_among(&self.included) && is_for_pip(path) => {}
-            Pending::Constraints => self.read(path, Expected::ByItsName),
+            Pending::Pins if is_among(&self.included) => {}
+            Pending::Manifest(_) if is_for_pip(path) && is_among(&self.included) => {}
+            Pending::Pins => self.read(path, Expected::ByItsName),
             Pending::Manifest(manifest) => self.check_manifest(path, manifest, top),
             Pending::Installed(ecosystem) if self.lists_all_installed(path, ecosystem, top) => {}
             Pending::Installed(_) => self.omit(path, Omission::InstalledPackages),
@@ -310,26 +317,36 @@ impl Survey<'_> {
 }
 
 fn is_for_pip(file: &Path) -> bool {
-    Format::of_path(file) == Some(Format::Requirements) || is_pip_input(&name_of(file), &name_of(folder_of(file)))
+    is_pip_input(&name_of(file), &name_of(folder_of(file)))
 }
 
-/// Whether it is a jar that Gradle has built from the project's own code.
+/// Whether it is a jar or a wheel, where a build puts the one that it makes of the project's own code.
 fn is_own_build(file: &Path) -> bool {
-    let libs = folder_of(file);
-    libs.ends_with("build/libs")
-        && ["build.gradle", "build.gradle.kts"].iter().any(|name| is_beside(folder_of(libs), name))
+    let output = folder_of(file);
+    let has = |beside: &Path, names: [&str; 2]| names.iter().any(|name| is_beside(beside, name));
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("jar" | "war") => {
+            output.ends_with("build/libs") && has(folder_of(output), ["build.gradle", "build.gradle.kts"])
+        }
+        Some("whl") => output.ends_with("dist") && has(output, ["pyproject.toml", "setup.py"]),
+        _ => false,
+    }
 }
 
-/// The packages in a `node_modules` or `site-packages` folder, by the names of their folders.
+/// The package that a folder such as `PyYAML-5.3.dist-info` describes, unless it is an installer.
+fn described_by(name: &str) -> Option<String> {
+    let stem = [".dist-info", ".egg-info", ".egg"].iter().find_map(|ending| name.strip_suffix(ending))?;
+    stem.split('-').next().filter(|package| !INSTALLERS.contains(package)).map(str::to_owned)
+}
+
+/// The packages in a `node_modules` or `site-packages` folder, or the one that a `.dist-info` folder describes.
 fn installed_names(folder: &Path, ecosystem: Ecosystem) -> std::io::Result<Vec<String>> {
-    let mut names = Vec::new();
+    let mut names = Vec::from_iter(described_by(&name_of(folder)));
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         let name = name_of(&path);
         if ecosystem == Ecosystem::PyPi {
-            let stem = [".dist-info", ".egg-info", ".egg"].iter().find_map(|ending| name.strip_suffix(ending));
-            let package = stem.and_then(|stem| stem.split('-').next());
-            names.extend(package.filter(|package| !INSTALLERS.contains(package)).map(str::to_owned));
+            names.extend(described_by(&name));
         } else if name.starts_with('@') && !path.is_symlink() {
             for package in fs::read_dir(&path)? {
                 names.push(format!("{name}/{}", name_of(&package?.path())));

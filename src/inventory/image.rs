@@ -8,7 +8,7 @@ const DIGEST: &str = "sha256:";
 pub struct Image {
     /// The last part of its repository's path.
     pub name: String,
-    repository: Option<String>,
+    pub repository: Option<String>,
     tag: Option<String>,
     pub digest: Option<String>,
     architecture: Option<String>,

@@ -26,7 +26,11 @@ pub fn declared(name: &str, text: &str) -> Declared {
         "package.json" => of_node(text),
         "cargo.toml" => text.parse().ok().as_ref().map(of_cargo),
         "pyproject.toml" => text.parse().ok().as_ref().map(of_python),
-        "setup.cfg" => Some(lacks(&["install_requires", "extras_require"])),
+        "pipfile" => text.parse().ok().as_ref().map(of_pipfile),
+        "setup.py" => Some(of_setup_script(text)),
+        "setup.cfg" => {
+            Some(Declared { required: in_setup_settings(text), ..lacks(&["install_requires", "extras_require"]) })
+        }
         "go.work" => Some(lacks(&["replace", "toolchain"])),
         "go.sum" => Some(lacks(&[" v"])),
         name if name.ends_with(".in") => Some(of_pip_input(text)),
@@ -106,6 +110,33 @@ fn of_python(manifest: &toml::Table) -> Declared {
         required: standard.chain(poetry.map(|(name, _)| name.clone())).collect(),
         ..Declared::default()
     }
+}
+
+fn of_pipfile(manifest: &toml::Table) -> Declared {
+    let wanted = manifest.get("packages").and_then(toml::Value::as_table).into_iter().flatten();
+    let required = wanted.filter(|(_, range)| range.is_str()).filter_map(|(name, _)| always_required(name));
+    Declared { required: required.collect(), ..Declared::default() }
+}
+
+/// The script is not run, so only a list that is written out is understood.
+fn of_setup_script(text: &str) -> Declared {
+    let after_key =
+        text.split_once("install_requires").map(|(_, rest)| rest.trim_start().trim_start_matches('=').trim_start());
+    let mut rest = after_key.and_then(|rest| rest.strip_prefix('[')).unwrap_or_default();
+    let mut required = Vec::new();
+    loop {
+        rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
+        let Some(first @ ('"' | '\'' | '#')) = rest.chars().next() else { break };
+        let Some((inside, after)) = rest[1..].split_once(if first == '#' { '\n' } else { first }) else { break };
+        required.extend(always_required(inside).filter(|_| first != '#'));
+        rest = after;
+    }
+    Declared { required, ..Declared::default() }
+}
+
+fn in_setup_settings(text: &str) -> Vec<String> {
+    let after_key = text.lines().skip_while(|line| !line.starts_with("install_requires")).skip(1);
+    after_key.take_while(|line| line.starts_with([' ', '\t'])).filter_map(always_required).collect()
 }
 
 fn of_pip_input(text: &str) -> Declared {

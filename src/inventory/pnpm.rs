@@ -1,9 +1,9 @@
 //! `pnpm-lock.yaml`, versions 5 to 9.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    Component, Inventory, LACKS_A_PACKAGE, Origin, Read,
+    Component, Inventory, LACKS_A_PACKAGE, Omission, Origin, Read,
     limits::{MAX_LOCK_FILE_BYTES, too_many},
     npm_source::{self, is_place, split_name},
     text,
@@ -88,6 +88,12 @@ fn add(inventory: &mut Inventory, document: &Value, is_old: bool) -> bool {
         |key: &str| name_and_version(key, is_old).map_or(key.to_owned(), |(name, version)| format!("{name}@{version}"));
     for (key, package) in members("packages") {
         inventory.add(&reference(key), component(key, package, is_old));
+        // What is built only for WebAssembly is not installed on any machine's own processor.
+        let is_installed = package["cpu"] != json!(["wasm32"]);
+        if is_installed && !matches!(package["bundledDependencies"], Value::Null | Value::Bool(false)) {
+            let name = name_and_version(key, is_old).map_or("a package", |(name, _)| name);
+            inventory.omits(&format!("the packages that are bundled in {name}"), Omission::Unlisted);
+        }
     }
     if members("snapshots").any(|(key, _)| inventory.referred_to(&reference(key)).is_none()) {
         return false;

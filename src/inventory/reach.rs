@@ -40,7 +40,7 @@ impl Reach {
         Self { folders: named.into_iter().filter_map(opened_by).map(widest).collect() }
     }
 
-    fn has(&self, real: &Path) -> bool {
+    pub fn has(&self, real: &Path) -> bool {
         // Git's own files hold the passwords of remotes.
         let mut inside = real.ancestors().take_while(|folder| !folder.ends_with(".git"));
         inside.any(|folder| self.folders.contains(folder))

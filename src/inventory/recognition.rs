@@ -1,6 +1,6 @@
 //! What a file or a folder is to a scan, by its name and by how it starts. No I/O.
 
-use super::Format;
+use super::{Format, requirements::looks_like_requirements};
 use crate::packages::Ecosystem::{self, Crates, Go, Npm, PyPi};
 
 pub enum Role {
@@ -10,10 +10,12 @@ pub enum Role {
     MaybeSbom,
     /// It is named like a lock file. It is named as not read unless it is in a known format.
     MaybeLockFile,
-    /// pip's constraints, which are read by themselves unless a requirements file includes them.
-    Constraints,
+    /// Pins for pip, which are read by themselves unless a requirements file includes them.
+    Pins,
     /// It lists dependencies, which is no gap if another file accounts for them.
     Manifest(Manifest),
+    /// A script with dependencies of its own, which uv locks in a file beside it.
+    Script,
     /// It lists or holds dependencies, in a format that is not read.
     Unread,
 }
@@ -170,7 +172,7 @@ pub fn role_of_file(name: &str, folder: &str, start: impl FnOnce() -> Option<Str
         return None;
     }
     if Format::of_file(&name, folder).is_some() {
-        return Some(if name.starts_with("constraints") { Role::Constraints } else { Role::Inventory });
+        return Some(if name.starts_with("constraints") { Role::Pins } else { Role::Inventory });
     }
     if let Some((_, ecosystem, stand_ins)) = MANIFESTS.into_iter().find(|(pattern, ..)| fits(pattern, &name)) {
         return Some(Role::Manifest(Manifest { ecosystem, stand_ins }));
@@ -192,6 +194,13 @@ pub fn role_of_file(name: &str, folder: &str, start: impl FnOnce() -> Option<Str
         "json" | "jsonl" | "jsonld" | "xml" | "rdf" | "att" | "sbom" | "cdx" | "sigstore" => {
             let start = start()?;
             SBOM_MARKS.iter().any(|mark| start.contains(mark)).then_some(Role::MaybeSbom)
+        }
+        "txt" => looks_like_requirements(&start()?).then_some(Role::Pins),
+        // PEP 723 lets a script list its dependencies in a comment.
+        "py" => {
+            let start = start()?;
+            let lists_some = |line: &str| line.starts_with("# dependencies") && !line.contains("[]");
+            (start.contains("# /// script") && start.lines().any(lists_some)).then_some(Role::Script)
         }
         "yaml" | "yml" => {
             let Some(start) = start() else { return name.starts_with("environment").then_some(Role::Unread) };
@@ -232,6 +241,10 @@ pub fn role_of_folder(name: &str) -> Option<FolderRole> {
         ".yarn" | ".pnpm-store" | ".next" | ".nuxt" | ".output" | ".svelte-kit" | ".angular" => {
             FolderRole::MadeFrom(&["package.json"])
         }
+        // `pip install --target` puts packages into a folder of any name.
+        _ if name.ends_with(".dist-info") => FolderRole::Installed(PyPi),
+        // setuptools writes this about the project itself.
+        _ if name.ends_with(".egg-info") => FolderRole::Ignored,
         _ => return None,
     })
 }

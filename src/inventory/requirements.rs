@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::{
     Component, Inventory, Omission, Origin, Read,
-    neighbours::{Neighbour, Neighbours},
+    neighbours::{Neighbour, Neighbours, NoNeighbours},
 };
 use crate::packages::Ecosystem::PyPi;
 
@@ -224,6 +224,8 @@ impl Reader<'_> {
         let origin = match path.split_once('+') {
             Some(("git" | "hg" | "svn" | "bzr", _)) => Origin::Git,
             _ if is_remote || is_archive(path) => Origin::Archive,
+            // For a package that conda has installed, `pip freeze` writes the folder that it was once built in.
+            _ if absolute(path).is_some_and(|folder| !self.neighbours.is_in_reach(folder)) => Origin::Archive,
             _ => Origin::Own,
         };
         if origin == Origin::Own {
@@ -233,6 +235,20 @@ impl Reader<'_> {
         }
         Component::package(PyPi, name, None).with_origin(origin)
     }
+}
+
+/// The folder, unless it is given from the project's own, or by a variable such as `${PROJECT_ROOT}`.
+fn absolute(place: &str) -> Option<&Path> {
+    let path = place.trim_start_matches("file://").trim_start_matches("file:");
+    let has_drive = path.get(1..2) == Some(":");
+    ((path.starts_with('/') || has_drive) && !path.contains("${")).then(|| Path::new(path))
+}
+
+/// Whether the start of a text file pins a package, and has no line of prose.
+pub fn looks_like_requirements(start: &str) -> bool {
+    // The last line may be cut short.
+    let whole_lines = start.rsplit_once('\n').map_or(start, |(lines, _)| lines);
+    start.contains("==") && read(whole_lines, &mut NoNeighbours).is_ok_and(|inventory| is_plausible(&inventory))
 }
 
 fn is_archive(path: &str) -> bool {

@@ -12,8 +12,9 @@ use hashlink::LinkedHashMap;
 pub use judge::Judge;
 use named::{Named, Versions};
 use nvd_mcp_arguments::Moment;
-pub use product::Product;
+pub use product::{Product, ProductIdentity};
 
+use super::Subject;
 use crate::generated::records::Suppression;
 
 /// The tool whose documents name exactly the products that were scanned.
@@ -25,8 +26,12 @@ pub struct Vex {
     claims: Vec<Claim>,
     /// Each once, with its number.
     scopes: LinkedHashMap<Scope, usize>,
+    /// For each scope, the name of its product if it has one.
+    scope_names: Vec<String>,
     /// The links among the scopes, by the serial number and the reference that they point to.
     links: HashMap<(Option<String>, String), Vec<(Versions, usize)>>,
+    /// The images that the attestation which is being read is about. Its statements say nothing of any other.
+    attested: Vec<Subject>,
     /// How many pairs of an id and a claim there are.
     size: usize,
 }

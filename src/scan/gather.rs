@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Gap, Listing, Package, Service, Targets, Use};
+use super::{Gap, Listing, Package, Report, Service, Targets, Use};
 use crate::{
     generated::records::{InputFile, Suppression},
     inventory::{self, Component, Graph, Input, Inventory, Judge, Node, Origin, Outcome, Product, Vex},
     packages::Ecosystem,
+    words::some,
 };
 
 /// The most direct dependencies that are named as bringing in one package. In a large workspace, nearly all of
@@ -104,7 +105,7 @@ impl Gathered {
         };
         files.push(File { number: self.products.len(), ..file });
         service.inputs.push(input);
-        service.products.push(product.name().to_owned());
+        service.products.push(product.identity());
         self.products.push(product);
         self.services.push((service, files));
     }
@@ -120,16 +121,21 @@ impl Gathered {
         }
     }
 
-    /// `packages` has one for each component.
-    pub fn with_findings(&mut self, packages: &[Package], vex: &Vex) -> Vec<Service> {
-        let flaws = packages.iter().flat_map(|package| &package.flaws);
+    /// Fills in the services of a report that has a package for each component.
+    pub fn complete(mut self, report: &mut Report, vex: &Vex) {
+        let flaws = report.packages.iter().flat_map(|package| &package.flaws);
         let ids = flaws.flat_map(|flaw| &flaw.finding.ids).map(|id| id.to_uppercase());
         let judge = (!vex.is_empty()).then(|| Judge::new(vex, &self.products, &self.components, &ids.collect()));
-        let mut finisher = Finisher { components: &self.components, packages, judge };
-        std::mem::take(&mut self.services)
-            .into_iter()
-            .map(|(service, files)| finisher.finish(service, &files))
-            .collect()
+        let mut finisher = Finisher { components: &self.components, packages: &report.packages, judge };
+        report.services = self.services.drain(..).map(|(service, files)| finisher.finish(service, &files)).collect();
+        let assumed =
+            Vec::from_iter(finisher.judge.iter().flat_map(|judge| &judge.assumed).map(|name| (*name).to_owned()));
+        report.warnings.extend((!assumed.is_empty()).then(|| {
+            format!(
+                "A file that names no product was taken to be {}, whose VEX statements suppress findings in it.",
+                some(&assumed)
+            )
+        }));
     }
 }
 

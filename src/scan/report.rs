@@ -6,7 +6,10 @@ use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
 use super::{Gap, Planned, Targets, rating};
-use crate::generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent};
+use crate::{
+    generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent},
+    inventory::ProductIdentity,
+};
 
 const FAILED_SERVICES_NAMED: usize = 5;
 
@@ -39,7 +42,7 @@ pub struct Service {
     pub uses: Vec<Use>,
     /// For each file, the name by which a VEX statement holds for its product and no other.
     #[serde(skip)]
-    pub products: Vec<String>,
+    pub products: Vec<ProductIdentity>,
 }
 
 /// Numbers are positions: in the report's packages, the service's inputs, and the package's flaws.

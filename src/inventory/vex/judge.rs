@@ -1,16 +1,22 @@
 //! Decides which statement has the last word on a finding.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 
 use super::{
     Claim, Product, Vex,
     named::index_keys,
-    placing::{Holding, Placed, Placing},
+    placing::{Holding, Placed, Placing, UNCLAIMED},
 };
 use crate::{generated::records::Suppression, inventory::Component};
 
 pub struct Judge<'a> {
     vex: &'a Vex,
+    /// For each scope.
+    placed: Vec<Placed>,
+    /// The products that a file without a name was taken to be, where that suppressed a finding.
+    pub assumed: BTreeSet<&'a str>,
     /// For each scanned file.
     holding: Vec<Holding<'a>>,
     /// Those that any claim which holds somewhere has.
@@ -74,7 +80,15 @@ impl<'a> Judge<'a> {
             }
         }
         let ids = claims.keys().map(|(_, id)| *id).collect();
-        Self { vex, holding: placing.holding, ids, claims, decided: HashMap::default() }
+        Self {
+            vex,
+            placed,
+            assumed: BTreeSet::new(),
+            holding: placing.holding,
+            ids,
+            claims,
+            decided: HashMap::default(),
+        }
     }
 
     /// Whether a statement names a project of this file's workspace.
@@ -122,7 +136,11 @@ impl<'a> Judge<'a> {
                 suppressing = Some(claim.filter(|claim| claim.suppresses)?);
             }
         }
-        suppressing.map(|claim| &self.vex.statements[claim.statement].said)
+        let claim = suppressing?;
+        if matches!(self.placed[claim.scope], Placed::Certainly(UNCLAIMED)) {
+            self.assumed.insert(&self.vex.scope_names[claim.scope]);
+        }
+        Some(&self.vex.statements[claim.statement].said)
     }
 
     fn last_word(&self, one: Option<&'a Claim>, other: Option<&'a Claim>) -> Option<&'a Claim> {

@@ -79,7 +79,7 @@ impl Named {
             let is_same_edition = named.edition.is_none() || named.edition == thing.edition;
             is_same_edition && named.products.iter().any(|product| thing.products.iter().any(|its| agree(product, its)))
         };
-        is_same && self.versions.include(thing)
+        is_same && (named.publisher.is_none() || named.publisher == thing.publisher) && self.versions.include(thing)
     }
 }
 

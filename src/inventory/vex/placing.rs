@@ -11,7 +11,7 @@ use super::{
 use crate::{inventory::Component, packages::Ecosystem};
 
 /// Stands for every product that no scanned file is known to be.
-const UNCLAIMED: usize = usize::MAX;
+pub const UNCLAIMED: usize = usize::MAX;
 
 /// The scopes that hold in one file.
 #[derive(Default)]
@@ -68,7 +68,7 @@ impl<'a> Placing<'a> {
                 holding.whole.push(UNCLAIMED);
             }
             for (scope, component) in &file.links {
-                let end = component.as_ref().map_or((file.name(), None), |it| (&*it.name, it.version.as_deref()));
+                let end = component.as_ref().map_or((&*file.place, None), |it| (&*it.name, it.version.as_deref()));
                 placing.link_ends.entry(*scope).or_default().insert(end);
                 match component {
                     Some(component) => holding.components.entry((component.key(), end.1)).or_default().push(*scope),
@@ -133,7 +133,9 @@ impl<'a> Placing<'a> {
             self.holding[file].whole.push(number);
         }
         // A dependency, or another version of a product that has a file of its own, is not the unnamed product.
+        // Nor is one build of an image, which is more often a vendor's than not.
         let is_known = has_namesake
+            || product.subject.image.as_ref().is_some_and(|image| image.digest.is_some())
             || product.subject.ecosystem().is_some() && self.component_keys.contains(&product.subject.key());
         match (groups.is_empty(), self.unnamed.len()) {
             (false, _) => Placed::Certainly(number),

@@ -6,12 +6,20 @@ use crate::inventory::{Component, Inventory, Subject};
 /// Starts the name of a product that is known only by where it is.
 const FOLDER: &str = "folder:";
 
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProductIdentity {
+    /// Empty for a file that was not read.
+    pub name: String,
+    pub group: Option<String>,
+    pub is_image: bool,
+}
+
 #[derive(Default)]
 pub struct Product {
     /// The files of one service, or else of one folder, are of one product.
     pub(super) group: String,
     pub(super) service: String,
-    /// Its folder, as a product's name.
+    /// Where it is, as a product's name.
     pub(super) place: String,
     pub(super) subjects: Vec<Subject>,
     pub(super) members: Vec<Subject>,
@@ -20,7 +28,7 @@ pub struct Product {
 }
 
 impl Product {
-    /// `place` is the file's folder, written so that it is the same wherever the project is checked out.
+    /// `place` is where the file is, written so that it is the same wherever the project is checked out.
     pub fn new(inventory: &Inventory, group: &str, service: &str, place: &str, vex: &Vex) -> Self {
         let members: Vec<Subject> = inventory.members.iter().map(|(member, _)| member.clone()).collect();
         let (subjects, members) = match (&inventory.subjects[..], &members[..]) {
@@ -38,12 +46,23 @@ impl Product {
     }
 
     /// What to call it in a statement that is to hold for no other product.
-    pub fn name(&self) -> &str {
-        // Tools name the SBOM of a folder after the path that they were given, such as `.`.
-        let is_a_name = |name: &&str| name.starts_with(|c: char| c.is_alphanumeric() || c == '@');
+    pub fn identity(&self) -> ProductIdentity {
+        // Tools name the SBOM of a folder after the path that they were given, such as `.`, and npm names a project
+        // without a name after its folder.
+        let has_a_name = |subject: &Subject| {
+            let is_after_folder = subject.version.is_none() && subject.name == self.folder_name();
+            subject.name.starts_with(|c: char| c.is_alphanumeric() || c == '@') && !is_after_folder
+        };
         match &self.subjects[..] {
-            [subject] => Some(subject.name.as_str()).filter(is_a_name).unwrap_or(&self.place),
-            _ => &self.place,
+            [subject] if has_a_name(subject) => {
+                let repository = subject.image.as_ref().and_then(|image| image.repository.clone());
+                ProductIdentity {
+                    is_image: repository.is_some(),
+                    name: repository.unwrap_or_else(|| subject.name.clone()),
+                    group: subject.publisher.clone(),
+                }
+            }
+            _ => ProductIdentity { name: self.place.clone(), ..ProductIdentity::default() },
         }
     }
 

@@ -8,7 +8,15 @@ use serde_json::Value;
 use super::{Claim, Named, Scope, Statement, Versions, Vex};
 use crate::{
     generated::records::Suppression,
-    inventory::{Subject, component::Described, cyclonedx, items, limits::too_many, text, wrappers::unwrapped, xml},
+    inventory::{
+        Subject,
+        component::Described,
+        cyclonedx, items,
+        limits::too_many,
+        text,
+        wrappers::{Unwrapped, unwrapped},
+        xml,
+    },
     words::excerpt,
 };
 
@@ -26,10 +34,11 @@ type Defined<'a> = HashMap<&'a str, (Subject, Option<Subject>)>;
 impl Vex {
     /// The error completes "it cannot be read:".
     pub fn read(&mut self, source: &str, text: &str) -> Result<(), String> {
-        let documents = match text.trim_start().starts_with('<') {
-            true => Vec::from_iter(xml::as_cyclonedx_json(text)?),
-            false => unwrapped(text)?.documents,
+        let Unwrapped { documents, subjects, .. } = match text.trim_start().starts_with('<') {
+            true => Unwrapped { documents: Vec::from_iter(xml::as_cyclonedx_json(text)?), ..Unwrapped::default() },
+            false => unwrapped(text)?,
         };
+        self.attested = subjects;
         let mut outcome = Err("it is neither OpenVEX nor CycloneDX with vulnerabilities".to_owned());
         for document in &documents {
             let is_cyclonedx = document.get("bomFormat").or(document.get("xmlns")).is_some();
@@ -71,6 +80,8 @@ impl Vex {
                 if let Scope::Link { serial, reference, versions } = scope.clone() {
                     self.links.entry((serial, reference)).or_default().push((versions, number));
                 }
+                let product = if let Scope::Product { product, .. } = &scope { &product.subject.name } else { "" };
+                self.scope_names.push(product.to_owned());
                 self.scopes.insert(scope, number);
                 number
             }
@@ -82,7 +93,13 @@ impl Vex {
     /// Something that is named alone may be a component anywhere, or a product with all that is in it.
     fn claim_alone(&mut self, suppresses: bool, named: Named) -> Result<(), String> {
         self.claim(suppresses, Scope::Product { product: named.clone(), may_be_unnamed: !suppresses }, None)?;
-        self.claim(suppresses, Scope::Anywhere, Some(named))
+        if self.attested.is_empty() {
+            return self.claim(suppresses, Scope::Anywhere, Some(named));
+        }
+        (0..self.attested.len()).try_for_each(|index| {
+            let product = Named::new(self.attested[index].clone(), Versions::Any);
+            self.claim(suppresses, Scope::Product { product, may_be_unnamed: !suppresses }, Some(named.clone()))
+        })
     }
 
     fn add_openvex(&mut self, statement: &Value, document: &Value, source: &str) -> Result<(), String> {
@@ -208,8 +225,14 @@ fn identified(product: &Value) -> Subject {
     let identifiers = &product["identifiers"];
     let ids = [&identifiers["purl"], &identifiers["cpe23"], &identifiers["cpe22"], &product["@id"], product].map(text);
     let starting = |start: &'static str| ids.into_iter().flatten().filter(move |id| id.starts_with(start));
+    let name = ids.into_iter().flatten().next();
+    // Such as `registry.example/shop/api:2.0`. A purl, a CPE name and a URL have their colon before any slash.
+    let is_image = name
+        .and_then(|name| name.split_once('/'))
+        .is_some_and(|(host, path)| host.contains('.') && !host.contains(':') && path.contains(':'));
     Described {
-        name: ids.into_iter().flatten().next(),
+        name,
+        role: if is_image { "container" } else { "" },
         purl: starting("pkg:").next(),
         cpes: starting("cpe:").collect(),
         ..Described::default()

@@ -180,14 +180,7 @@ impl Assessor<'_> {
     /// Why the advisories that were found may not be all that the package has.
     fn gap_in_the_data(&self, known: &Known, component: &Component) -> Result<Option<(Gap, String)>, StoreError> {
         let ecosystem = known.ecosystem;
-        // Tools that cannot find a jar's group repeat its name.
-        let is_guess = |(group, artifact): (&str, &str)| {
-            Ok::<_, StoreError>(group == artifact && self.snapshot.has_maven_artifact(artifact)?)
-        };
-        if ecosystem == Ecosystem::Maven
-            && known.entries.is_empty()
-            && component.name.split_once(':').map_or(Ok(true), is_guess)?
-        {
+        if ecosystem == Ecosystem::Maven && known.entries.is_empty() && self.has_guessed_group(&component.name)? {
             return Ok(Some((Gap::NoIdentifier, "its Maven group is missing, or looks guessed".to_owned())));
         }
         if !self.snapshot.state.archives.contains_key(ecosystem.name()) {
@@ -198,6 +191,21 @@ impl Assessor<'_> {
             return Ok(Some((Gap::NoEcosystemData, detail)));
         }
         Ok(None)
+    }
+
+    /// Tools that cannot find a jar's group repeat its name, or take the Java package of its classes. That is the
+    /// real group with the end of the name after it.
+    fn has_guessed_group(&self, name: &str) -> Result<bool, StoreError> {
+        let Some((group, artifact)) = name.split_once(':') else { return Ok(true) };
+        if group == artifact {
+            return self.snapshot.has_maven_artifact(artifact);
+        }
+        match group.rsplit_once('.').filter(|(_, last)| artifact.ends_with(&format!("-{last}"))) {
+            Some((shorter, _)) => {
+                Ok(!self.snapshot.advisories_of(Ecosystem::Maven, &format!("{shorter}:{artifact}"))?.is_empty())
+            }
+            None => Ok(false),
+        }
     }
 
     /// Completes a finding with what its advisories say, and rates it.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{link, remedy};
 use crate::{
     generated::records::{Finding, Suppression},
-    inventory::OWN_TOOL,
+    inventory::{OWN_TOOL, ProductIdentity},
     scan::Report,
 };
 
@@ -46,8 +46,9 @@ fn vulnerability(finding: &Finding, suppression: Option<&Suppression>, reference
 
 /// Every component is placed in its product, so that the statements say nothing of any other.
 pub fn vex(report: &Report) -> Value {
-    let names = report.services.iter().flat_map(|service| &service.products).filter(|name| !name.is_empty());
-    let mut products: BTreeMap<&String, BTreeMap<String, Value>> = names.map(|name| (name, BTreeMap::new())).collect();
+    let names = report.services.iter().flat_map(|service| &service.products).filter(|product| !product.name.is_empty());
+    let mut products: BTreeMap<&ProductIdentity, BTreeMap<String, Value>> =
+        names.map(|name| (name, BTreeMap::new())).collect();
     let has_several = products.len() > 1;
     let mut exposures = Vec::from_iter(report.exposures());
     // Open ones come first, so one that is open in any of a product's files is given as open.
@@ -57,7 +58,11 @@ pub fn vex(report: &Report) -> Value {
     for exposure in exposures {
         let finding = &exposure.flaw.finding;
         for product in exposure.used.listings().map(|listing| &exposure.service.products[listing.input]) {
-            let reference = if has_several { format!("{product}|{}", reference(finding)) } else { reference(finding) };
+            let reference = match (has_several, &product.group) {
+                (false, _) => reference(finding),
+                (true, None) => format!("{}|{}", product.name, reference(finding)),
+                (true, Some(group)) => format!("{group}|{}|{}", product.name, reference(finding)),
+            };
             if !seen.insert((reference.clone(), &finding.id)) {
                 continue;
             }
@@ -82,8 +87,9 @@ pub fn vex(report: &Report) -> Value {
         },
     });
     let mut listed = Vec::new();
-    for (name, components) in products {
-        let mut product = json!({"type": "application", "name": name});
+    for (ProductIdentity { name, group, is_image }, components) in products {
+        let mut product = json!({"type": if *is_image { "container" } else { "application" }, "name": name});
+        group.iter().for_each(|group| product["group"] = group.as_str().into());
         if has_several {
             product["components"] = components.into_values().collect();
             listed.push(product);

@@ -250,13 +250,20 @@ fn a_purl_is_checked_like_a_product() {
 #[test]
 fn a_jar_is_not_passed_for_a_missing_or_guessed_group_or_for_being_the_sboms_subject() {
     let setup = Setup::offline();
-    setup.load(&[advisory("OSV-1", "Maven", "org.x:leaf", "0..2")]);
+    setup.load(&[
+        advisory("OSV-1", "Maven", "org.x:leaf", "0..2"),
+        advisory("OSV-2", "Maven", "org.x:leaf-core", "0..2"),
+    ]);
     let components = json!([
         {"group": "org.x", "purl": "pkg:maven/leaf@1.1"}, {"purl": "pkg:maven/leaf@1.2"}, {"purl": "pkg:maven/leaf/leaf@1.3"}, {"purl": "pkg:maven/junit/junit@4"},
+        {"purl": "pkg:maven/org.x.core/leaf-core@1.4"},
     ]);
     let subject = json!({"metadata": {"component": {"purl": "pkg:maven/org.x/leaf@1.0"}}});
     setup.write("bom.json", with(&sbom(components).parse().unwrap(), subject).to_string());
     let found = setup.scan(&["bom.json"]);
     assert_eq!(rows(&found["findings"], &["version"]), ["1.0", "1.1"]);
-    assert_eq!(rows(&found["unchecked"], &["version", "reason"]), ["1.2 no_identifier", "1.3 no_identifier"]);
+    assert_eq!(
+        rows(&found["unchecked"], &["version", "reason"]),
+        ["1.2 no_identifier", "1.3 no_identifier", "1.4 no_identifier"]
+    );
 }

@@ -32,6 +32,8 @@ fn a_file_or_folder_of_dependencies_that_is_not_read_is_named() {
         (".tools/package.json", MANIFEST, None),
         ("image.spdx.yaml", "spdxVersion: SPDX-2.3\n", None),
         ("layer/site-packages/leaf-1.0.dist-info/METADATA", "", Some("layer/site-packages")),
+        ("lambda/leaf-1.0.dist-info/METADATA", "", Some("lambda/leaf-1.0.dist-info")),
+        ("tool.py", "# /// script\n# dependencies = [\"leaf\"]\n# ///\n", None),
         ("bundle/node_modules/leaf/package.json", "{}", Some("bundle/node_modules")),
         ("web/node_modules/@us/extra/package.json", "{}", Some("web/node_modules")),
     ] {
@@ -56,6 +58,9 @@ fn what_a_lock_file_accounts_for_or_what_lists_nothing_is_no_gap() {
         ("gradle/wrapper/gradle-wrapper.jar", "PK"),
         (".github/workflows/sbom.yml", "on: push\n"),
         (".cargo/registry/src/old-1.0/Cargo.toml", "[dependencies]\nleaf = \"1\"\n"),
+        ("api/dist/api-1.0-py3-none-any.whl", "PK"),
+        ("api/api.egg-info/requires.txt", "leaf==2.0\nother\n"),
+        ("notes.txt", "Once we ran\nleaf==1.0.0\n"),
         ("server.pid.lock", "4242\n"),
     ]);
     assert_eq!(gaps, [""; 0]);
@@ -65,7 +70,14 @@ fn what_a_lock_file_accounts_for_or_what_lists_nothing_is_no_gap() {
 fn a_manifest_that_asks_for_more_than_its_lock_file_has_leaves_a_gap() {
     assert_eq!(gaps_with(&[("web/package.json", MANIFEST)]), ["leaf"]);
     let project = "[project]\ndependencies = [\"leaf\"]\n";
-    assert_eq!(gaps_with(&[("api/pyproject.toml", project), ("api/requirements.txt", "")]), ["leaf"]);
+    for manifest in [
+        ("api/pyproject.toml", project),
+        ("api/Pipfile", "[packages]\nleaf = \"*\"\n"),
+        ("api/setup.cfg", "[options]\ninstall_requires =\n    top\n    leaf>=1\n"),
+        ("api/setup.py", "setup(install_requires=[\n  'top[fast]',  # why\n  \"leaf>=1\"], name='api')"),
+    ] {
+        assert_eq!(gaps_with(&[manifest, ("api/requirements.txt", "top==2.0\n")]), ["leaf"]);
+    }
     assert_eq!(gaps_with(&[("api/setup.py", "setup()"), ("api/requirements.txt", "")]), ["repo/api/setup.py"]);
 }
 
@@ -73,8 +85,13 @@ fn a_manifest_that_asks_for_more_than_its_lock_file_has_leaves_a_gap() {
 fn lock_files_are_read_in_hidden_folders_and_under_the_other_names_that_tools_give_them() {
     let setup = Setup::offline();
     setup.load(&[advisory("OSV-1", "PyPI", "leaf", "0..1.0.1")]);
-    let names =
-        [".ci/requirements.txt", "api/requirements-dev.lock", "vendor/tool/requirements.txt", "constraints.txt"];
+    let names = [
+        ".ci/requirements.txt",
+        "api/requirements-dev.lock",
+        "vendor/tool/requirements.txt",
+        "constraints.txt",
+        "deps/prod/base.txt",
+    ];
     names.iter().for_each(|name| setup.write(&format!("repo/{name}"), "leaf==1.0.0\n"));
     let files = column(list(&setup.scan(&["repo"])["findings"]), "file");
     assert_eq!(

@@ -48,10 +48,16 @@ fn every_package_that_an_sbom_names_is_checked_or_named_and_the_project_itself_i
     let needing = |references: Value| {
         with(&sbom(json!([top])).parse().unwrap(), json!({"dependencies": [{"ref": "t", "dependsOn": references}]}))
     };
+    let listing = |components: Value| sbom(components).parse::<Value>().unwrap();
     let spdx_3 = |nodes: Value| json!({"@context": "https://spdx.org/rdf/3.0.1/spdx-context.jsonld", "@graph": nodes});
     let in_spdx_2 = json!({"SPDXID": "l", "name": "leaf", "externalRefs": [{"referenceType": "purl", "referenceLocator": leaf()["purl"]}]});
     for (document, expected) in [
         (json!({"bomFormat": "CycloneDX", "metadata": {"component": leaf()}}), &["leaf"][..]),
+        (
+            listing(json!([leaf(), {"type": "file", "name": "/yarn.lock"}, {"purl": "pkg:npm/leaf@0.0.0-use.local"}])),
+            &["leaf"],
+        ),
+        (listing(json!([{"type": "file", "name": "app.jar"}])), &["app.jar no_version"]),
         (needing(json!([leaf()["purl"], "lost"])), &["leaf", "lost no_identifier"]),
         (
             spdx_3(json!([{"type": "ai_AIPackage", "name": "model", "software_packageVersion": "2"}])),

@@ -54,7 +54,8 @@ fn a_python_package_from_an_index_is_the_published_one_and_one_from_a_folder_is_
         ("poetry.lock", poetry("legacy"), "leaf 1.0.0"),
         ("poetry.lock", poetry("directory"), ""),
         ("poetry.lock", poetry("git"), "leaf other_source"),
-        ("requirements.txt", "-e ./libs/leaf\nleaf @ file:///src/leaf\n".to_owned(), ""),
+        ("requirements.txt", "-e ./libs/leaf\nleaf @ file:///${PROJECT_ROOT}/leaf\n".to_owned(), ""),
+        ("requirements.txt", "leaf @ file:///build/leaf_1698/work\n".to_owned(), "leaf other_source"),
         ("requirements.txt", "-e git+https://git.example/us/leaf#egg=leaf\n".to_owned(), "leaf other_source"),
     ] {
         assert_eq!(outcome(&[(name, &text)]), expected, "{text}");
@@ -96,6 +97,11 @@ fn an_npm_package_is_what_it_is_installed_from() {
         ("yarn.lock", berry("\"leaf@portal:../leaf\"", "leaf@portal:../leaf::locator=app"), ""),
         ("yarn.lock", berry("\"leaf@us/leaf\"", "leaf@https://git.example/us/leaf.git#commit=0a"), "leaf other_source"),
         ("pnpm-lock.yaml", pnpm("leaf@npmjs:1.0.0", ""), "leaf 1.0.0"),
+        (
+            "pnpm-lock.yaml",
+            pnpm("top@2.0.0", "bundledDependencies: [leaf]"),
+            "the packages that are bundled in top no_version",
+        ),
         ("pnpm-lock.yaml", pnpm("leaf@work:1.0.0", ""), "leaf other_source"),
         ("pnpm-lock.yaml", pnpm("leaf@file:libs/leaf", "version: 1.0.0, resolution: {type: directory}"), ""),
         (
@@ -164,6 +170,9 @@ fn pip_follows_every_include_and_constraint_and_no_line_is_lost() {
         ("-r https://me:secret@git.example/base.txt", "the URL that line 1 includes unsupported_file"),
         ("-r .env", ".env, which line 1 includes unsupported_file"),
     ] {
-        assert_eq!(outcome(&[("requirements.txt", text), others[0], others[1]]), expected, "{text}");
+        let included = others
+            .into_iter()
+            .filter(|(name, _)| text.contains(&format!(" {name}")) || text.contains(&format!("={name}")));
+        assert_eq!(outcome(&Vec::from_iter(included.chain([("requirements.txt", text)]))), expected, "{text}");
     }
 }

@@ -22,6 +22,7 @@ fn openvex_suppresses_only_for_its_own_product_and_version_and_until_a_newer_sta
         (vec![statement("under_investigation", 1, leaf())], false),
         (vec![statement("not_affected", 1, json!({"@id": "pkg:npm/leaf@0.9.0"}))], false),
         (vec![statement("not_affected", 1, json!({"@id": "pkg:pypi/leaf@1.0.0"}))], false),
+        (vec![statement("fixed", 1, json!("pkg:npm/leaf@1.0.0?repository_url=vendor.example"))], false),
         (vec![statement("not_affected", 1, within("pkg:npm/another-app"))], false),
         (vec![statement("affected", 2, leaf()), statement("not_affected", 1, leaf())], false),
         (vec![statement("not_affected", 1, within("pkg:npm/app"))], true),
@@ -180,6 +181,7 @@ fn a_statement_on_an_image_holds_for_that_digest_or_that_repository_and_tag() {
             ("pkg:oci/api@sha256%3Aaa", true),
             ("pkg:oci/api?repository_url=registry.example/shop&tag=2.0", true),
             ("pkg:docker/shop/api@2.0?repository_url=registry.example", true),
+            ("registry.example/shop/api:2.0", true),
             ("pkg:oci/api@sha256%3Abb", false),
             ("pkg:oci/api?tag=1.0", false),
             ("pkg:oci/api?repository_url=partner.example/shop/api", false),
@@ -223,6 +225,7 @@ fn a_file_that_names_no_product_is_taken_for_the_one_meant_only_if_no_other_can_
     let [billing, reports, shop] = ["billing/requirements.txt", "reports/requirements.txt", "shop/uv.lock"];
     for (product, paths, open) in [
         ("pkg:pypi/ledger", &[billing][..], &[][..]),
+        ("pkg:oci/ledger@sha256%3Aaa", &[billing], &[billing]),
         ("pkg:pypi/ledger", &[billing, reports], &[billing, reports]),
         ("pkg:pypi/billing", &[billing, reports], &[reports]),
         ("pkg:pypi/store@1.0.0", &[reports, shop], &[reports]),
@@ -243,6 +246,47 @@ fn our_own_vex_holds_for_the_scanned_products_and_no_other() {
         for file in all {
             assert_eq!(open_in(&setup, &[file], &vex).is_empty(), scanned.contains(&file), "{file} with {vex}");
         }
+    }
+}
+
+#[test]
+fn our_own_vex_tells_apart_products_that_share_a_name_or_have_none() {
+    let setup = with_one_finding();
+    let of = |subject: Value| {
+        let listed: Value = sbom(json!([{"name": "leaf", "purl": "pkg:npm/leaf@1.0.0"}])).parse().unwrap();
+        with(&listed, json!({"metadata": {"component": subject}})).to_string()
+    };
+    let image = |registry: &str| {
+        of(json!({"type": "container", "name": "api", "purl": format!("pkg:oci/api?repository_url={registry}")}))
+    };
+    let nameless = npm_lock(&["leaf@1.0.0"]).replace("\"app\"", "\"web\"");
+    for [(ours, our_text), (theirs, their_text)] in [
+        [("a", of(json!({"group": "org.a", "name": "api"}))), ("b", of(json!({"group": "org.b", "name": "api"})))],
+        [("a", image("a.example")), ("b", image("b.example"))],
+        [("a", of(Value::Null)), ("b", of(Value::Null))],
+        [("one/web/package-lock.json", nameless.clone()), ("two/web/package-lock.json", nameless)],
+    ] {
+        setup.write(ours, &our_text);
+        setup.write(theirs, their_text);
+        let vex =
+            setup.json(&["scan", "--format=cyclonedx-vex", ours]).to_string().replace("in_triage", "not_affected");
+        assert_eq!([ours, theirs].map(|file| open_in(&setup, &[file], &vex).len()), [0, 1], "{our_text}");
+    }
+}
+
+#[test]
+fn attested_statements_hold_only_for_the_image_that_is_attested() {
+    let setup = with_one_finding();
+    let listed: Value = sbom(json!([{"name": "leaf", "purl": "pkg:npm/leaf@1.0.0"}])).parse().unwrap();
+    let image = json!({"type": "container", "name": "registry.example/api", "version": "sha256:aa"});
+    setup.write("bom.json", with(&listed, json!({"metadata": {"component": image}})).to_string());
+    for (digest, open) in [("aa", 0), ("bb", 1)] {
+        let vex = json!({
+            "predicateType": "https://openvex.dev/ns",
+            "subject": [{"name": "registry.example/api", "digest": {"sha256": digest}}],
+            "predicate": {"statements": [on_leaf("not_affected", Value::Null)]},
+        });
+        assert_eq!(open_in(&setup, &["bom.json"], vex).len(), open);
     }
 }
 
