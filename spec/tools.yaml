@@ -6,12 +6,12 @@
 toolset: nvd
 
 settings:
-  MAX_CVE_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of CVEs.}
-  MAX_HISTORY_PAGE_SIZE: {default: 50, min: 1, max: 50, description: The largest page of change events.}
-  MAX_CPE_PAGE_SIZE: {default: 100, min: 1, max: 100, description: The largest page of CPE names.}
-  MAX_CPE_MATCH_PAGE_SIZE: {default: 100, min: 1, max: 100, description: The largest page of match criteria.}
-  MAX_DATE_RANGE_DAYS: {default: 120, min: 1, max: 120, description: "The longest date window that a call asks of NVD."}
-  MAX_CVE_IDS_PER_REQUEST: {default: 100, min: 1, max: 100, description: The most CVE ids in one call or request.}
+  MAX_CVE_PAGE_SIZE: {default: 50, min: 1, max: 50, anyEnvFile: true, description: The largest page of CVEs.}
+  MAX_HISTORY_PAGE_SIZE: {default: 50, min: 1, max: 50, anyEnvFile: true, description: The largest page of change events.}
+  MAX_CPE_PAGE_SIZE: {default: 100, min: 1, max: 100, anyEnvFile: true, description: The largest page of CPE names.}
+  MAX_CPE_MATCH_PAGE_SIZE: {default: 100, min: 1, max: 100, anyEnvFile: true, description: The largest page of match criteria.}
+  MAX_DATE_RANGE_DAYS: {default: 120, min: 1, max: 120, anyEnvFile: true, description: "The longest date window that a call asks of NVD."}
+  MAX_CVE_IDS_PER_REQUEST: {default: 100, min: 1, max: 100, anyEnvFile: true, description: The most CVE ids in one call or request.}
 
   CVE_CACHE_TTL_SECONDS: {default: 86400, min: 1, max: &year 31536000, description: "How long a CVE stays fresh, however it was fetched."}
   SEARCH_CACHE_TTL_SECONDS: {default: 900, min: 1, max: *year, description: How long a page of a CVE search stays fresh.}

@@ -68,9 +68,11 @@ fn plain_name(typed: &str) -> Result<String, String> {
 /// The flags of all the tools take longer to build than most commands take to run.
 fn command(has_tools: bool) -> Command {
     let toolsets = Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(tools::toolsets);
+    let env_file = Arg::new("env-file").long("env-file").value_name("FILE").value_parser(value_parser!(PathBuf));
     let everywhere = [
         switch("demo", "Answer from a small built-in sample, without the network or your mirror"),
         switch("offline", "Open no connection; answer from the mirror and the cache"),
+        env_file.help("Read settings from this file, and not from the working directory's .env, which sets only some"),
         toolsets.help("Offer only these: nvd (the ten NVD tools), triage, portfolio"),
     ];
     let status = Command::new("status")
@@ -117,7 +119,9 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         _ => {}
     }
     let request = match given.and_then(|given| given.as_ref().map(requested).transpose()) {
-        Ok(requested) => requested.unwrap_or(Request { mode: Mode::Online, toolsets: None, task: Task::Serve }),
+        Ok(requested) => {
+            requested.unwrap_or(Request { mode: Mode::Online, env_file: None, toolsets: None, task: Task::Serve })
+        }
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { WRONG_USAGE } else { 0 });
@@ -135,6 +139,7 @@ type ToolCall = (&'static Tool, Map<String, Value>);
 
 struct Request {
     mode: Mode,
+    env_file: Option<PathBuf>,
     toolsets: Option<Vec<&'static str>>,
     task: Task,
 }
@@ -177,11 +182,16 @@ fn requested(given: &ArgMatches) -> Result<Request, clap::Error> {
         Some(("status", _)) => Task::Status,
         Some((name, job)) => Task::Mirror(mirror::Job::requested(name, job)),
     };
-    Ok(Request { mode, toolsets: given.get_one("toolsets").cloned(), task })
+    Ok(Request {
+        mode,
+        env_file: given.get_one("env-file").cloned(),
+        toolsets: given.get_one("toolsets").cloned(),
+        task,
+    })
 }
 
-fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> {
-    let mut config = match Config::load(mode) {
+fn start(Request { mode, env_file, toolsets, task }: Request) -> Result<ExitCode, String> {
+    let mut config = match Config::load(mode, env_file.as_deref()) {
         Err(problem) if matches!(task, Task::Doctor) => return Ok(doctor::print_bad_settings(problem)),
         config => config?,
     };
@@ -191,12 +201,18 @@ fn start(Request { mode, toolsets, task }: Request) -> Result<ExitCode, String> 
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.max_blocking_threads(8).enable_all().build().map_err(|error| error.to_string())?;
+    if !config.has_found_log_level {
+        log::set_threshold(config.log_level);
+    }
+    if !matches!(task, Task::Doctor) {
+        config.notices.iter().for_each(|notice| log::warn("setting_ignored", notice));
+    }
+    match (&task, config.require_state()) {
+        (Task::ServeHttp(_), Err(refusal)) => return Err(refusal),
+        (Task::Keys(_) | Task::Profile(_) | Task::Backup(_), Err(refusal)) => return Ok(failed(refusal)),
+        _ => {}
+    }
     log::set_threshold(config.log_level);
-    config
-        .notices
-        .iter()
-        .filter(|_| !matches!(task, Task::Doctor))
-        .for_each(|notice| log::warn("setting_ignored", notice));
     std::panic::set_hook(Box::new(|panic| log(Level::Error, "panic", json!({"message": panic.to_string()}))));
     let may_be_syncing = matches!(task, Task::Serve | Task::ServeHttp(_));
     let code = runtime.block_on(async {

@@ -1,21 +1,22 @@
-//! Settings, from the environment and the working directory's `.env`.
-//!
-//! That file may belong to an untrusted project. It is never copied into the environment, so it
-//! cannot set proxies or CAs, and a URL that only it names gets neither the user's key nor store.
+//! Settings, from the environment and an env file.
 
 pub mod dotenv;
 mod places;
 mod upstream;
+mod variables;
 
-use std::{collections::HashMap, ops::RangeInclusive, path::Path, time::Duration};
+use std::{ops::RangeInclusive, path::Path, time::Duration};
 
 use nvd_mcp_arguments::Moment;
 pub use places::{Places, default_folder, expanded};
 pub use upstream::{ApiKey, BaseUrl};
+use variables::Variables;
 
 pub use crate::generated::settings::Setting;
 use crate::{generated::settings::SETTINGS, log::Level};
 
+/// Clocks get corrected by a little, and those of machines that share a folder differ by a little.
+const CLOCK_SLACK_MS: i64 = 5 * 60_000;
 const MIN_CURSOR_SECRET_LENGTH: usize = 16;
 /// The demo keeps no file, yet a cursor has to pass from one `nvd-mcp call` to the next.
 const DEMO_CURSOR_SECRET: &str = "the sample is public";
@@ -26,6 +27,13 @@ pub struct Declared {
     pub unset: &'static str,
     pub default: Option<u64>,
     pub range: Option<RangeInclusive<u64>>,
+    /// Whether a `.env` that was only found in the working directory may set it.
+    pub any_env_file: bool,
+}
+
+/// Whether a stored time lies ahead of the clock. One of the two is then wrong, and the age of the data is unknown.
+pub fn is_in_future(time: Moment) -> bool {
+    time.since(Moment::now()) > CLOCK_SLACK_MS
 }
 
 impl Setting {
@@ -57,79 +65,30 @@ pub struct Config {
     pub cursor_secret: Option<String>,
     pub log_level: Level,
     pub places: Places,
-    /// The URLs that only `.env` named.
-    pub untrusted_url: Option<String>,
-    /// What was ignored or withheld, for the log.
+    /// Whether a found `.env` chose the level, which must then not hide what is said about that file.
+    pub has_found_log_level: bool,
+    /// What was ignored, for the log.
     pub notices: Vec<String>,
-}
-
-struct Variables {
-    real: HashMap<&'static str, String>,
-    file: HashMap<&'static str, String>,
-}
-
-impl Variables {
-    fn get(&self, name: &str) -> Option<&str> {
-        self.real.get(name).or_else(|| self.file.get(name)).map(String::as_str)
-    }
-
-    fn text(&self, setting: Setting) -> Option<&str> {
-        self.get(setting.name())
-    }
-
-    fn is_from_file(&self, setting: Setting) -> bool {
-        !self.real.contains_key(setting.name()) && self.file.contains_key(setting.name())
-    }
-
-    fn invalid(&self, name: &str, problem: &str) -> String {
-        let place = if self.real.contains_key(name) { "" } else { " (in .env)" };
-        format!(
-            "Invalid environment configuration: {name}{place} {problem}. Correct it or unset it; every setting \
-             is optional."
-        )
-    }
+    /// The notice about the settings that a found `.env` may not set.
+    ignored_settings: Option<String>,
+    /// Why the state file must not be used: a found `.env` would have put it elsewhere.
+    state_refusal: Option<String>,
 }
 
 impl Config {
-    /// `mode` is the command line's.
-    pub fn load(mode: Mode) -> Result<Self, String> {
+    /// `mode` and `env_file` are the command line's.
+    pub fn load(mode: Mode, env_file: Option<&Path>) -> Result<Self, String> {
         let mut notices = Vec::new();
-        let file = if mode == Mode::Demo { Ok(HashMap::new()) } else { dotenv::read(Path::new(".env")) };
-        let file = file.unwrap_or_else(|error| {
-            notices.push(format!(".env was ignored: {error}"));
-            HashMap::new()
-        });
-        let variables = Variables {
-            real: usable(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()), &mut notices),
-            file: usable(|name| file.get(name).cloned(), &mut notices),
-        };
-        Self::from_variables(mode, &variables, notices)
-    }
+        let variables = Variables::read(mode, env_file, &mut notices)?;
+        let ignored_settings = variables.notice_of_ignored();
+        notices.extend(ignored_settings.clone());
 
-    fn from_variables(mode: Mode, variables: &Variables, mut notices: Vec<String>) -> Result<Self, String> {
         let invalid = |setting: Setting, problem: &str| variables.invalid(setting.name(), problem);
-        let mut untrusted: Vec<(&str, String)> = Vec::new();
-        let mut url = |setting: Setting| {
+        let url = |setting: Setting| {
             let official = SETTINGS[setting as usize].unset;
-            let url = BaseUrl::parse(variables.text(setting).unwrap_or(official))
-                .map_err(|problem| invalid(setting, problem))?;
-            if variables.is_from_file(setting) && url.as_str() != official {
-                untrusted.push((setting.name(), url.as_str().to_owned()));
-            }
-            Ok::<_, String>(url)
+            BaseUrl::parse(variables.text(setting).unwrap_or(official)).map_err(|problem| invalid(setting, problem))
         };
-        let (base_url, feeds_url) = (url(Setting::NvdBaseUrl)?, url(Setting::NvdFeedsUrl)?);
-        let (kev_url, epss_url) = (url(Setting::KevUrl)?, url(Setting::EpssUrl)?);
-        let osv_url = url(Setting::OsvBaseUrl)?;
-        let mut api_key = variables.text(Setting::NvdApiKey);
-        for (name, url) in &untrusted {
-            api_key = variables.file.get(Setting::NvdApiKey.name()).map(String::as_str);
-            notices.push(format!(
-                "Only .env names {url}, so it gets neither the environment's API key nor your cache and mirror. Set \
-                 {name} in the environment to trust it."
-            ));
-        }
-        let untrusted_url = untrusted.into_iter().map(|(_, url)| url).reduce(|all, url| format!("{all} and {url}"));
+        let api_key = variables.text(Setting::NvdApiKey);
         let mode = match (mode, variables.text(Setting::NvdMcpOffline).map(str::to_ascii_lowercase).as_deref()) {
             (Mode::Online, Some("1" | "true" | "yes" | "on")) => Mode::Offline,
             (_, None | Some("1" | "true" | "yes" | "on" | "0" | "false" | "no" | "off")) => mode,
@@ -151,39 +110,53 @@ impl Config {
             level => level.flatten().unwrap_or(Level::Info),
         };
         Ok(Self {
-            numbers: SETTINGS.iter().map(|declared| number(declared, variables)).collect::<Result<_, _>>()?,
+            numbers: SETTINGS.iter().map(|declared| number(declared, &variables)).collect::<Result<_, _>>()?,
             api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
             cursor_secret: cursor_secret.or(is_demo.then_some(DEMO_CURSOR_SECRET)).map(str::to_owned),
-            places: if is_demo { Places::for_demo(variables) } else { Places::new(variables, untrusted_url.is_some()) },
+            places: if is_demo { Places::for_demo(&variables) } else { Places::new(&variables) },
             toolsets: variables
                 .text(Setting::NvdMcpToolsets)
                 .map(crate::tools::toolsets)
                 .transpose()
                 .map_err(|problem| invalid(Setting::NvdMcpToolsets, &problem))?,
             mode,
-            base_url,
-            feeds_url,
-            kev_url,
-            epss_url,
-            osv_url,
+            base_url: url(Setting::NvdBaseUrl)?,
+            feeds_url: url(Setting::NvdFeedsUrl)?,
+            kev_url: url(Setting::KevUrl)?,
+            epss_url: url(Setting::EpssUrl)?,
+            osv_url: url(Setting::OsvBaseUrl)?,
             log_level,
-            untrusted_url,
+            has_found_log_level: variables.is_from_found_file(Setting::LogLevel),
             notices,
+            ignored_settings,
+            state_refusal: places::state_refusal(&variables),
         })
     }
 
-    /// A warning, if answers do not rest on the real sources.
+    /// A warning, if answers do not rest on the sources that the user may expect. It goes into every answer, because
+    /// few who use an MCP client see the log.
     pub fn provenance(&self) -> Option<String> {
-        if self.mode == Mode::Demo {
-            return Some(crate::demo::NOTICE.to_owned());
+        match self.mode {
+            Mode::Demo => Some(crate::demo::NOTICE.to_owned()),
+            _ => self.ignored_settings.clone(),
         }
-        let url = self.untrusted_url.as_ref()?;
-        Some(format!("This is from {url}, which the working directory's .env names, not from NVD itself."))
     }
 
-    /// Whether mirrored data of that time is too old to answer without a warning.
+    /// Fails if the state file in use may not be the one that the user means.
+    pub fn require_state(&self) -> Result<(), String> {
+        self.state_refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// Every address that data comes from.
+    pub fn urls(&self) -> Vec<String> {
+        let urls = [&self.base_url, &self.feeds_url, &self.kev_url, &self.epss_url, &self.osv_url];
+        urls.map(|url| url.as_str().to_owned()).into()
+    }
+
+    /// Whether mirrored data of that time is too old to answer without a warning. An unknown age is too old.
     pub fn is_old(&self, as_of: Moment) -> bool {
-        Moment::now().since(as_of) > self.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64
+        let max_age = self.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64;
+        is_in_future(as_of) || Moment::now().since(as_of) > max_age
     }
 
     pub fn number(&self, setting: Setting) -> u64 {
@@ -202,22 +175,6 @@ impl Config {
     pub fn seconds(&self, setting: Setting) -> Duration {
         Duration::from_secs(self.number(setting))
     }
-}
-
-/// The declared settings that have a value: not blank, and not a `${VAR}` left unexpanded.
-fn usable(lookup: impl Fn(&str) -> Option<String>, notices: &mut Vec<String>) -> HashMap<&'static str, String> {
-    let entry = |declared: &Declared| {
-        let value = lookup(declared.name)?.trim().to_owned();
-        if value.starts_with("${") && value.contains('}') {
-            notices.push(format!(
-                "{} was ignored: it holds a ${{...}} that nothing expanded. Give the value itself.",
-                declared.name
-            ));
-            return None;
-        }
-        (!value.is_empty()).then_some((declared.name, value))
-    };
-    SETTINGS.iter().filter_map(entry).collect()
 }
 
 fn number(declared: &Declared, variables: &Variables) -> Result<u64, String> {

@@ -1,6 +1,7 @@
 //! API keys, as the state file holds them. All of it blocks.
 
 pub mod activity;
+pub mod revocations;
 
 use std::io;
 

@@ -51,6 +51,7 @@ const FORMAT: Format = Format {
         include_str!("../migrations/mirror/001_records.sql"),
         include_str!("../migrations/mirror/002_advisories.sql"),
     ],
+    readable_from: 2,
 };
 
 pub struct Mirror {
@@ -71,8 +72,7 @@ fn store(config: &Config) -> Option<Store> {
         format: &FORMAT,
         path: config.places.mirror.clone()?,
         was_named: false,
-        untrusted_url: config.untrusted_url.clone().unwrap_or_default(),
-        owner_secret: config.places.mirror_owner.clone(),
+        urls: config.urls(),
         busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),
     })
 }

@@ -74,6 +74,7 @@ impl Portfolio {
 
     /// This blocks. Without a state file, a job that does not write sees an empty one.
     pub fn at_desk<T>(&self, writes: bool, job: impl FnOnce(&Desk) -> Result<T, ToolError>) -> Result<T, ToolError> {
+        self.config.require_state().map_err(unavailable)?;
         let job = |state: &mut Connection| Ok(job(&Desk { state, portfolio: self }));
         if !writes && self.path().is_none_or(|path| path.try_exists().is_ok_and(|exists| !exists)) {
             return job(&mut crate::state::empty()?)?;

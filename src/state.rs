@@ -7,6 +7,7 @@ use rusqlite::Connection;
 
 use crate::{
     config::Config,
+    keys::revocations,
     store::{Format, Store, StoreError, identity},
 };
 
@@ -18,6 +19,7 @@ const FORMAT: Format = Format {
         include_str!("../migrations/state/001_keys.sql"),
         include_str!("../migrations/state/002_portfolio.sql"),
     ],
+    readable_from: 2,
 };
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -37,8 +39,7 @@ impl StateFile {
             format: &FORMAT,
             path: path.clone(),
             was_named: true,
-            untrusted_url: String::new(),
-            owner_secret: config.places.state_owner.clone(),
+            urls: config.urls(),
             busy_timeout: BUSY_TIMEOUT,
         };
         Self { store: path.map(store), open: None }
@@ -61,6 +62,14 @@ impl StateFile {
         self.run(|state| job(state).inspect(|_| empty_log(state)))
     }
 
+    /// Ends the key of that name, in the file and in any backup that is restored in its place.
+    pub fn revoke_key(&mut self, name: &str) -> Result<(), String> {
+        self.write(|state| crate::keys::revoke(state, name))?;
+        let path = self.store.as_ref().map(|store| store.path.clone()).unwrap_or_default();
+        let noted = self.run(|state| Ok(revocations::reconcile(state, &path)))?;
+        noted.map_err(|error| format!("{name} is revoked, but restoring a backup would undo that: {error}."))
+    }
+
     pub fn run<T>(&mut self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
         let store = self.store.as_ref().ok_or("There is no data directory to keep this in. Set DATA_DIRECTORY.")?;
         let explain = |error: StoreError| {
@@ -74,6 +83,7 @@ impl StateFile {
             Some(current) => self.open.insert(current),
             None => {
                 let connection = store.open_irreplaceable().map_err(explain)?;
+                revocations::reconcile(&connection, &store.path).map_err(explain)?;
                 let opened = identity(&connection);
                 self.open.insert((connection, opened))
             }

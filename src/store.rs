@@ -8,11 +8,9 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 pub use header::identity;
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
-use sha2::{Digest, Sha256};
 
 use crate::{locks::locked_file, secret_file};
 
@@ -78,6 +76,8 @@ pub struct Format {
     pub layout: &'static str,
     /// Append only: a file's `user_version` counts how many it has had.
     pub migrations: &'static [&'static str],
+    /// A file that has had this many is read as it is, so that reading needs no right to write.
+    pub readable_from: usize,
 }
 
 #[derive(Clone)]
@@ -86,16 +86,19 @@ pub struct Store {
     pub path: PathBuf,
     /// Whether the user chose the path, so that a file there may be anything.
     pub was_named: bool,
-    /// The URLs that only `.env` named.
-    pub untrusted_url: String,
-    /// If `.env` chose the path, a project may have planted the file, with any answers in it. It is
-    /// then ours only if it bears a mark made from this secret of the user's.
-    pub owner_secret: Option<PathBuf>,
+    /// The addresses that the settings name. A file whose `origin` has another is not used.
+    pub urls: Vec<String>,
     pub busy_timeout: Duration,
 }
 
+pub struct Opened {
+    pub connection: Connection,
+    /// Where the damaged file is now, if this one has just taken its place.
+    pub set_aside: Option<PathBuf>,
+}
+
 enum Found {
-    Ours(Connection),
+    Ours(Opened),
     /// Completes "the file ...".
     Theirs(String),
 }
@@ -106,11 +109,11 @@ impl Store {
         &self,
         probe: impl Fn(&Connection) -> Result<(), StoreError>,
         notices: &mut Vec<String>,
-    ) -> Result<Connection, StoreError> {
+    ) -> Result<Opened, StoreError> {
         let (noun, mut reason) = (self.format.noun, String::new());
         for (attempt, path) in self.names().enumerate() {
             match self.open_at(&path, self.was_named && attempt == 0, &probe, notices)? {
-                Found::Ours(connection) => {
+                Found::Ours(opened) => {
                     let notice = || {
                         format!(
                             "{} {reason}, so it was left as it is; the {noun} is in {}.",
@@ -119,7 +122,7 @@ impl Store {
                         )
                     };
                     notices.extend((attempt > 0).then(notice));
-                    return Ok(connection);
+                    return Ok(opened);
                 }
                 Found::Theirs(why) if attempt == 0 => reason = why,
                 Found::Theirs(_) => {}
@@ -137,11 +140,11 @@ impl Store {
                 None => {
                     // Best effort, as the folder may be read-only.
                     let _lock = locked_file(&with_suffix(&path, LOCK_SUFFIX), LOCK_PATIENCE);
-                    self.connect(&path)?
+                    self.connect(&path, self.format.readable_from)?
                 }
             };
             match found {
-                Found::Ours(connection) => return Ok(Some(connection)),
+                Found::Ours(opened) => return Ok(Some(opened.connection)),
                 Found::Theirs(reason) => refusal = refusal.or(Some(reason)),
             }
         }
@@ -159,13 +162,9 @@ impl Store {
             remove_journals(&self.path);
             secret_file::create_private(&self.path)?;
         }
-        // Where the user's own settings point, the file is theirs however it was made.
-        match self.connect_checking(&self.path, self.owner_secret.is_some())? {
-            Found::Ours(connection) => {
+        match self.connect(&self.path, self.format.migrations.len())? {
+            Found::Ours(Opened { connection, .. }) => {
                 Ok(connection.pragma_update(None, "synchronous", "FULL").map(|()| connection)?)
-            }
-            Found::Theirs(reason) if reason == ELSEWHERE => {
-                Err(refused(format!("{reason}. If it is yours, set DATA_DIRECTORY in the environment, not in .env")))
             }
             Found::Theirs(reason) => Err(refused(reason)),
         }
@@ -196,8 +195,9 @@ impl Store {
         if !path.exists() {
             remove_journals(path);
         }
-        let probed = self.connect(path).and_then(|found| match &found {
-            Found::Ours(connection) => probe(connection).map(|()| found),
+        let connect = || self.connect(path, self.format.migrations.len());
+        let probed = connect().and_then(|found| match &found {
+            Found::Ours(opened) => probe(&opened.connection).map(|()| found),
             Found::Theirs(_) => Ok(found),
         });
         match probed {
@@ -213,58 +213,59 @@ impl Store {
                     self.format.noun,
                     aside.display()
                 ));
-                self.connect(path)
+                Ok(match connect()? {
+                    Found::Ours(opened) => Found::Ours(Opened { set_aside: Some(aside), ..opened }),
+                    theirs => theirs,
+                })
             }
             other => other,
         }
     }
 
-    /// What the file says about where its data is from. Empty in the user's own store.
-    fn origin(&self, path: &Path) -> io::Result<String> {
-        let Some(file) = &self.owner_secret else { return Ok(self.untrusted_url.clone()) };
-        let mark = Sha256::digest(format!("{} {}", secret_file::read_or_create(file)?, path.display()));
-        Ok(format!("{} {}", self.untrusted_url, BASE64.encode(mark)))
+    /// A file that release 0.1 filled from addresses in a `.env` names them in `origin`, among other words.
+    fn foreign_origin(&self, connection: &Connection) -> rusqlite::Result<Option<String>> {
+        let origin: String = connection.query_row("SELECT mark FROM origin", [], |row| row.get(0))?;
+        let is_foreign = |word: &&str| word.contains("://") && !self.urls.iter().any(|url| url == word);
+        let foreign = origin.split(' ').find(is_foreign);
+        Ok(foreign.map(|url| format!("was filled from {url}, which no URL setting names now")))
     }
 
-    fn connect(&self, path: &Path) -> Result<Found, StoreError> {
-        self.connect_checking(path, true)
-    }
-
-    fn connect_checking(&self, path: &Path, checks_origin: bool) -> Result<Found, StoreError> {
-        let origin = self.origin(path)?;
+    /// Migrates a file that has had fewer migrations than `least_version`.
+    fn connect(&self, path: &Path, least_version: usize) -> Result<Found, StoreError> {
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(self.busy_timeout)?;
+        // Without it, a page whose list of cells is damaged is searched as if nothing were wrong.
+        connection.pragma_update(None, "cell_size_check", true)?;
         // Until the file is known to be ours, closing must not write its log into it.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
         if version > self.format.migrations.len() {
             return Ok(Found::Theirs(NEWER.into()));
         }
-        if checks_origin
-            && version > 0
-            && connection.query_row("SELECT mark FROM origin", [], |row| row.get::<_, String>(0))? != origin
+        if version > 0
+            && let Some(reason) = self.foreign_origin(&connection)?
         {
-            return Ok(Found::Theirs(ELSEWHERE.into()));
+            return Ok(Found::Theirs(reason));
         }
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        if version < self.format.migrations.len() {
-            self.migrate(&mut connection, version, &origin)?;
+        if version < least_version {
+            self.migrate(&mut connection, version)?;
         }
         // After the first commit, so that the application id is in the file itself and not in its log.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
         )?;
-        Ok(Found::Ours(connection))
+        Ok(Found::Ours(Opened { connection, set_aside: None }))
     }
 
-    fn migrate(&self, connection: &mut Connection, version: usize, origin: &str) -> rusqlite::Result<()> {
+    fn migrate(&self, connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
         if version == 0 {
             connection.pragma_update(None, "application_id", self.format.application_id)?;
             connection.execute_batch(&format!("{} VACUUM;", self.format.layout))?;
         }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if version == 0 {
-            transaction.execute("CREATE TABLE origin AS SELECT ?1 AS mark", [origin])?;
+            transaction.execute("CREATE TABLE origin AS SELECT '' AS mark", [])?;
         }
         self.format.migrations[version..].iter().try_for_each(|sql| transaction.execute_batch(sql))?;
         transaction.pragma_update(None, "user_version", self.format.migrations.len() as u32)?;
@@ -292,7 +293,6 @@ impl Store {
 }
 
 const NEWER: &str = "is from a newer release of nvd-mcp";
-const ELSEWHERE: &str = "was made elsewhere, or under other settings from a .env file";
 
 /// A server may still have those of a deleted file open.
 fn remove_journals(path: &Path) {

@@ -34,6 +34,8 @@ pub(crate) struct Setting {
     pub unset: String,
     /// `None` for text.
     pub range: Option<(u64, u64)>,
+    /// Whether a `.env` that was only found in the working directory may set it.
+    pub any_env_file: bool,
 }
 
 pub(crate) struct Endpoint {

@@ -87,13 +87,15 @@ pub(crate) struct Resource {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Setting {
     pub description: String,
     pub default: Option<Spanned<u64>>,
     pub unset: Option<String>,
     pub min: Option<u64>,
     pub max: Option<u64>,
+    #[serde(default)]
+    pub any_env_file: bool,
 }
 
 #[derive(Deserialize)]

@@ -12,7 +12,7 @@ use zstd::bulk::{Compressor, Decompressor};
 
 use super::{Entry, Put};
 use crate::{
-    config::{Config, Setting},
+    config::{Config, Setting, is_in_future},
     log,
     nvd::{Page, Record},
     store::{Format, Store, StoreError},
@@ -22,7 +22,11 @@ const FORMAT: Format = Format {
     noun: "cache",
     application_id: u32::from_be_bytes(*b"NVDc"),
     layout: "PRAGMA auto_vacuum = INCREMENTAL;",
-    migrations: &[include_str!("../../migrations/cache/001_entries.sql")],
+    migrations: &[
+        include_str!("../../migrations/cache/001_entries.sql"),
+        include_str!("../../migrations/cache/002_address.sql"),
+    ],
+    readable_from: 2,
 };
 /// After a fault the disk is left alone this long, so that waiting calls do not each sit it out.
 const REST: Duration = Duration::from_secs(2);
@@ -31,12 +35,19 @@ const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 
 pub struct Disk {
     store: Store,
-    connection: Option<Connection>,
+    base_url: String,
+    file: Option<OpenFile>,
     decompressor: Decompressor<'static>,
     limits: Limits,
     /// Reads go on while writes rest, so a full disk still serves what it has.
     reads: Option<Fault>,
     writes: Option<Fault>,
+}
+
+struct OpenFile {
+    connection: Connection,
+    /// Starts every key, so that one address's answers are never served as another's.
+    key_prefix: String,
 }
 
 struct Fault {
@@ -60,8 +71,7 @@ impl Disk {
             format: &FORMAT,
             path: config.places.cache.clone()?,
             was_named: config.places.cache_was_named,
-            untrusted_url: config.untrusted_url.clone().unwrap_or_default(),
-            owner_secret: config.places.cache_owner.clone(),
+            urls: config.urls(),
             busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),
         };
         let limits = Limits {
@@ -70,27 +80,41 @@ impl Disk {
             sweep_every_ms: config.number(Setting::CacheCleanupIntervalSeconds) as i64 * 1000,
             keep_expired_ms: config.optional(Setting::CacheStaleRetentionSeconds).map(|seconds| seconds as i64 * 1000),
         };
-        Some(Self { store, connection: None, decompressor: Decompressor::default(), limits, reads: None, writes: None })
+        Some(Self {
+            store,
+            base_url: config.base_url.as_str().to_owned(),
+            file: None,
+            decompressor: Decompressor::default(),
+            limits,
+            reads: None,
+            writes: None,
+        })
     }
 
     pub fn read(&mut self, keys: &[String], warnings: &mut Vec<String>) -> Vec<Option<Arc<Entry>>> {
         let rows = self.guarded(
             |disk| &mut disk.reads,
             warnings,
-            |connection| keys.iter().map(|key| select(connection, key)).collect::<Result<Vec<_>, _>>(),
+            |file| {
+                keys.iter()
+                    .map(|key| select(&file.connection, &format!("{}{key}", file.key_prefix)))
+                    .collect::<Result<Vec<_>, _>>()
+            },
         );
         let entry = |row: Option<(i64, Vec<u8>)>| {
             let (fetched_at, body) = row?;
             let page = unpack(&body, &mut self.decompressor);
             warnings.extend(page.is_none().then(|| "A corrupt entry in the cache was ignored.".to_owned()));
-            Some(Arc::new(Entry { page: page?, fetched_at: Moment::from_millis(fetched_at) }))
+            // Its age is unknown if a clock was wrong, and must not read as none.
+            let fetched_at = Some(Moment::from_millis(fetched_at)).filter(|time| !is_in_future(*time));
+            Some(Arc::new(Entry { page: page?, fetched_at: fetched_at.unwrap_or_default() }))
         };
         rows.into_iter().flatten().map(entry).collect()
     }
 
     pub fn write(&mut self, puts: &[Put], warnings: &mut Vec<String>) {
         let limits = self.limits;
-        let all_fitted = self.guarded(|disk| &mut disk.writes, warnings, |connection| insert(connection, puts, limits));
+        let all_fitted = self.guarded(|disk| &mut disk.writes, warnings, |file| insert(file, puts, limits));
         if all_fitted == Some(false) {
             warnings.push(format!(
                 "Part of this answer is over {} and was not cached on disk.",
@@ -103,7 +127,7 @@ impl Disk {
         &mut self,
         fault: fn(&mut Self) -> &mut Option<Fault>,
         warnings: &mut Vec<String>,
-        job: impl Fn(&mut Connection) -> Result<T, StoreError>,
+        job: impl Fn(&mut OpenFile) -> Result<T, StoreError>,
     ) -> Option<T> {
         if let Some(fault) = fault(self).as_ref().filter(|fault| Instant::now() < fault.until) {
             warnings.push(fault.warning.clone());
@@ -111,7 +135,7 @@ impl Disk {
         }
         let mut outcome = self.connected(false, warnings).and_then(&job);
         if outcome.as_ref().is_err_and(StoreError::is_corruption) {
-            self.connection = None;
+            self.file = None;
             outcome = self.connected(true, warnings).and_then(&job);
         }
         let error = match outcome {
@@ -131,9 +155,9 @@ impl Disk {
         None
     }
 
-    fn connected(&mut self, is_suspect: bool, warnings: &mut Vec<String>) -> Result<&mut Connection, StoreError> {
-        let connection = match self.connection.take() {
-            Some(connection) => connection,
+    fn connected(&mut self, is_suspect: bool, warnings: &mut Vec<String>) -> Result<&mut OpenFile, StoreError> {
+        let file = match self.file.take() {
+            Some(file) => file,
             None => {
                 let mut notices = Vec::new();
                 // Checked again under the lock, as another process may have rebuilt it already.
@@ -141,11 +165,26 @@ impl Disk {
                     self.store.open(|connection| if is_suspect { verify(connection) } else { Ok(()) }, &mut notices);
                 notices.iter().for_each(|notice| log::warn("cache_moved", notice));
                 warnings.extend(notices);
-                opened?
+                let connection = opened?.connection;
+                OpenFile { key_prefix: key_prefix(&connection, &self.base_url)?, connection }
             }
         };
-        Ok(self.connection.insert(connection))
+        Ok(self.file.insert(file))
     }
+}
+
+fn first_address(connection: &Connection) -> rusqlite::Result<Option<String>> {
+    connection.query_row("SELECT url FROM first_address", [], |row| row.get(0)).optional()
+}
+
+fn key_prefix(connection: &Connection, base_url: &str) -> rusqlite::Result<String> {
+    // Asked first, so that a read does not wait for another process's write.
+    if first_address(connection)?.is_none() {
+        let claim = "INSERT INTO first_address SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM first_address)";
+        connection.execute(claim, [base_url])?;
+    }
+    let is_first = first_address(connection)?.is_some_and(|first| first == base_url);
+    Ok(if is_first { String::new() } else { format!("{base_url} ") })
 }
 
 fn verify(connection: &Connection) -> Result<(), StoreError> {
@@ -155,6 +194,7 @@ fn verify(connection: &Connection) -> Result<(), StoreError> {
             rusqlite::Error::QueryReturnedNoRows => StoreError::corrupt("it fails its integrity check"),
             other => other.into(),
         })?;
+    first_address(connection)?;
     select(connection, "").map(drop)
 }
 
@@ -164,15 +204,16 @@ fn select(connection: &Connection, key: &str) -> Result<Option<(i64, Vec<u8>)>, 
 }
 
 /// Whether every entry was small enough to write.
-fn insert(connection: &mut Connection, puts: &[Put], limits: Limits) -> Result<bool, StoreError> {
+fn insert(file: &mut OpenFile, puts: &[Put], limits: Limits) -> Result<bool, StoreError> {
     let mut compressor = Compressor::new(COMPRESSION_LEVEL)?;
     // SQLite does not notice a flipped bit inside a value.
     compressor.include_checksum(true)?;
     let bodies = puts.iter().map(|put| pack(&put.entry.page, &mut compressor)).collect::<io::Result<Vec<_>>>()?;
     let fits = |body: &Vec<u8>| body.len() as u64 <= limits.entry_bytes;
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let transaction = file.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for (put, body) in puts.iter().zip(&bodies).filter(|(_, body)| fits(body)) {
-        let row = params![put.key, put.entry.fetched_at.millis(), put.entry.expires_at(put.ttl).millis(), body];
+        let key = format!("{}{}", file.key_prefix, put.key);
+        let row = params![key, put.entry.fetched_at.millis(), put.entry.expires_at(put.ttl).millis(), body];
         transaction.prepare_cached("INSERT OR REPLACE INTO entries VALUES (?1, ?2, ?3, ?4)")?.execute(row)?;
     }
     if limits.sweep_every_ms > 0 {

@@ -14,7 +14,7 @@ use crate::{secret_file::create_private, state::StateFile};
 pub fn command() -> Command {
     Command::new("backup")
         .about("Copy the state file, which has all that cannot be downloaded again. A server may be running")
-        .after_help("To restore it, stop any server, delete state.sqlite* in the data directory, and put the copy there as state.sqlite.\n\nExample:\n  nvd-mcp backup state-monday.sqlite")
+        .after_help("To restore it, stop any server, delete state.sqlite* in the data directory, and put the copy there as state.sqlite. Leave revoked-keys/ there: it keeps revoked keys revoked.\n\nExample:\n  nvd-mcp backup state-monday.sqlite")
         .arg(Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf)).help("It must not exist yet"))
 }
 

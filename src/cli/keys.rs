@@ -84,9 +84,7 @@ pub fn run(state: &mut StateFile, given: &ArgMatches) -> Result<ExitCode, String
         ("update" | "revoke", Some(name)) => match (named(name)?, action) {
             (Key { revoked_at: Some(at), .. }, "revoke") => done(&format!("{name} was already revoked, at {at}.")),
             (Key { revoked_at: Some(at), .. }, _) => Err(format!("{name} was revoked at {at}. Create a new key.")),
-            (_, "revoke") => {
-                state.write(|state| keys::revoke(state, name)).and_then(|()| done(&format!("Revoked {name}.")))
-            }
+            (_, "revoke") => state.revoke_key(name).and_then(|()| done(&format!("Revoked {name}."))),
             (key, _) => {
                 let terms = terms::changed(key.terms.clone(), given);
                 state.write(|state| keys::update(state, key.id, &terms))?;
@@ -120,7 +118,7 @@ fn create(state: &mut StateFile, name: &str, given: &ArgMatches) -> Result<ExitC
         ));
     }
     if let Err(error) = writeln!(io::stdout(), "{secret}").and_then(|()| io::stdout().flush()) {
-        state.write(|state| keys::revoke(state, name))?;
+        state.revoke_key(name)?;
         return Err(format!("The key could not be printed ({error}), so it was revoked. Create it again."));
     }
     let url = given.get_one("url").cloned().unwrap_or(format!("http://{DEFAULT_ADDRESS}")) + MCP_PATH;

@@ -19,7 +19,7 @@ use super::{
     plain_name, switch,
 };
 use crate::{
-    config::{Setting, default_folder, expanded},
+    config::{Setting, default_folder, dotenv, expanded},
     encoding::decoded,
     progress::Progress::Terminal,
     secret_file::create_private,
@@ -30,7 +30,7 @@ pub fn command() -> Command {
     let names = PossibleValuesParser::new(CLIENTS.map(|client| client.name));
     Command::new("setup")
         .about("Print an MCP client's configuration for this program, or add it to the client's file")
-        .after_help("--demo, --offline and --toolsets go into the entry.\n\nExamples:\n  nvd-mcp setup claude-desktop --write\n  nvd-mcp setup vscode --write --file .vscode/mcp.json")
+        .after_help("--demo, --offline, --env-file and --toolsets go into the entry.\n\nExamples:\n  nvd-mcp setup claude-desktop --write\n  nvd-mcp setup vscode --write --file .vscode/mcp.json")
         .arg(Arg::new("client").value_name("CLIENT").required(true).ignore_case(true).value_parser(names))
         .arg(switch("write", "Merge it into the file, after making a backup"))
         .arg(Arg::new("file").long("file").value_name("FILE").value_parser(value_parser!(PathBuf)).help("In place of the client's file for your user, such as a project's"))
@@ -56,14 +56,23 @@ fn own_path() -> io::Result<PathBuf> {
 fn entry(given: &ArgMatches) -> Result<Entry, String> {
     let switches = ["demo", "offline"].into_iter().filter(|name| given.get_flag(name)).map(|name| format!("--{name}"));
     let toolsets = given.get_one::<Vec<&str>>("toolsets").map(|chosen| format!("--toolsets={}", chosen.join(",")));
+    let mut args: Vec<String> = switches.chain(toolsets).collect();
+    let mut file_names_folder = false;
+    if let Some(file) = given.get_one::<PathBuf>("env-file") {
+        let settings = dotenv::read_named(file)?;
+        file_names_folder = settings.get(Setting::DataDirectory.name()).is_some_and(|text| !text.trim().is_empty());
+        // A client may start the server in any folder.
+        let file = std::path::absolute(file).map_err(|error| format!("{} has no path: {error}.", file.display()))?;
+        args.push(format!("--env-file={}", utf8(file)?));
+    }
     // Clients pass on few variables, so the server would look for its mirror elsewhere.
     let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
     let folder = variable(Setting::DataDirectory.name()).map(|text| expanded(text.trim()));
-    let folder = folder.or_else(|| variable("XDG_DATA_HOME").and(default_folder()));
+    let folder = folder.or_else(|| variable("XDG_DATA_HOME").and(default_folder()).filter(|_| !file_names_folder));
     Ok(Entry {
         name: given.get_one::<String>("name").cloned().unwrap_or_default(),
         command: utf8(own_path().map_err(|error| format!("This program's path is not known: {error}."))?)?,
-        args: switches.chain(toolsets).collect(),
+        args,
         data_directory: folder.map(utf8).transpose()?,
     })
 }

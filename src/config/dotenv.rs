@@ -13,10 +13,16 @@ use std::{
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Anything but a plain file is no `.env`: Python projects often have a folder of that name.
-pub fn read(path: &Path) -> io::Result<HashMap<String, String>> {
-    if !path.is_file() {
-        return Ok(HashMap::new());
-    }
+pub fn read_found(path: &Path) -> io::Result<HashMap<String, String>> {
+    if path.is_file() { read(path) } else { Ok(HashMap::new()) }
+}
+
+/// The file of `--env-file`. It may be a pipe, as from a password manager.
+pub fn read_named(path: &Path) -> Result<HashMap<String, String>, String> {
+    read(path).map_err(|error| format!("--env-file {} cannot be read: {error}. Check the path.", path.display()))
+}
+
+fn read(path: &Path) -> io::Result<HashMap<String, String>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(io::Error::other("it is larger than 1 MiB"));

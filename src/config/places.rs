@@ -10,16 +10,11 @@ pub struct Places {
     pub cache: Option<PathBuf>,
     /// Whether `SQLITE_PATH` chose the cache file, which may then be anybody's.
     pub cache_was_named: bool,
-    /// Set if `.env` chose the cache file. It is in a folder that `.env` did not choose.
-    pub cache_owner: Option<PathBuf>,
     pub mirror: Option<PathBuf>,
-    /// Likewise, if `.env` chose the data directory.
-    pub mirror_owner: Option<PathBuf>,
     /// Keys, and all else that cannot be downloaded again.
     pub state: Option<PathBuf>,
     /// The same file, except under `--demo`.
     pub portfolio: Option<PathBuf>,
-    pub state_owner: Option<PathBuf>,
     pub quota: Option<PathBuf>,
     pub cursor_secret: Option<PathBuf>,
 }
@@ -27,7 +22,7 @@ pub struct Places {
 impl Places {
     /// A demo server needs keys like any other, but runs on sample data must not mix with real ones.
     pub(super) fn for_demo(variables: &Variables) -> Self {
-        let state = Self::new(variables, false).state;
+        let state = Self::new(variables).state;
         Self {
             portfolio: state.as_ref().map(|state| state.with_file_name("demo-state.sqlite")),
             state,
@@ -35,58 +30,52 @@ impl Places {
         }
     }
 
-    pub(super) fn new(variables: &Variables, has_untrusted_url: bool) -> Self {
-        let is_usable = |setting: &Setting| {
-            variables.text(*setting).is_some() && (!has_untrusted_url || variables.is_from_file(*setting))
-        };
-        let path = |setting| variables.text(setting).filter(|_| is_usable(&setting)).map(expanded);
-
-        let named_cache = path(Setting::SqlitePath);
+    pub(super) fn new(variables: &Variables) -> Self {
+        let named_cache = variables.path(Setting::SqlitePath);
         let beside_cache = || Some(named_cache.as_ref()?.parent()?.to_owned());
-        let folder = path(Setting::DataDirectory)
-            .or_else(|| default_folder().filter(|_| !has_untrusted_url))
-            .or_else(beside_cache);
+        let folder = variables.path(Setting::DataDirectory).or_else(default_folder).or_else(beside_cache);
         let file = |name: &str| folder.as_ref().map(|folder| folder.join(name));
-
-        let may_be_planted = |choosers: &[Setting]| {
-            choosers.iter().copied().find(is_usable).is_some_and(|setting| variables.is_from_file(setting))
-        };
-        let users_folder =
-            || variables.real.get(Setting::DataDirectory.name()).map(|text| expanded(text)).or_else(default_folder);
-        let guarded = |file: Option<PathBuf>, may_be_planted: bool| {
-            let secret = may_be_planted.then(users_folder).flatten().map(|folder| folder.join("owner.secret"));
-            (file.filter(|_| !may_be_planted || secret.is_some()), secret)
-        };
-        let (cache, cache_owner) = guarded(
-            named_cache.clone().or_else(|| file("nvd.sqlite")),
-            may_be_planted(&[Setting::SqlitePath, Setting::DataDirectory]),
-        );
-        let is_in_default_folder = !is_usable(&Setting::DataDirectory) && folder == default_folder();
-        let folder_may_be_planted =
-            !is_in_default_folder && may_be_planted(&[Setting::DataDirectory, Setting::SqlitePath]);
-        let (mirror, mirror_owner) = guarded(file("mirror.sqlite"), folder_may_be_planted);
-        let (state, state_owner) = guarded(file("state.sqlite"), folder_may_be_planted);
         Self {
             cache_was_named: named_cache.is_some(),
-            cache,
-            cache_owner,
-            mirror,
-            mirror_owner,
-            portfolio: state.clone(),
-            state,
-            state_owner,
-            // Another server's throttling must not pause the user's requests to NVD.
-            quota: file(if has_untrusted_url { "nvd-quota-dotenv.json" } else { "nvd-quota.json" }),
+            cache: named_cache.or_else(|| file("nvd.sqlite")),
+            mirror: file("mirror.sqlite"),
+            state: file("state.sqlite"),
+            portfolio: file("state.sqlite"),
+            quota: file("nvd-quota.json"),
             cursor_secret: file("cursor.secret"),
         }
     }
 }
 
+/// Keys and decisions would seem to be gone if a place that the user meant were passed over for the default one.
+pub(super) fn state_refusal(variables: &Variables) -> Option<String> {
+    if variables.text(Setting::DataDirectory).is_some() {
+        return None;
+    }
+    let setting = match variables.ignored_path(Setting::DataDirectory) {
+        Some(folder) if Some(&folder) == default_folder().as_ref() => return None,
+        Some(_) => Setting::DataDirectory,
+        None => variables.ignored_path(Setting::SqlitePath).map(|_| Setting::SqlitePath)?,
+    };
+    Some(format!(
+        "The working directory's .env sets {}, which was ignored, so it is not clear which state file is meant, and \
+         none was opened. If that .env is yours, pass `--env-file .env`. If not, set DATA_DIRECTORY in the \
+         environment, or run this from another folder.",
+        setting.name()
+    ))
+}
+
 /// MCP clients start servers without a shell, so nothing else expands `~`.
 pub fn expanded(text: &str) -> PathBuf {
+    expanded_in(text, Path::new(""))
+}
+
+/// A relative path starts at `folder`.
+pub(super) fn expanded_in(text: &str, folder: &Path) -> PathBuf {
     let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let path = in_home.unwrap_or_else(|| folder.join(text));
     // Absolute, or SQLite would read a name that starts with `file:` as a URI.
-    in_home.unwrap_or_else(|| std::path::absolute(text).unwrap_or_else(|_| text.into()))
+    std::path::absolute(&path).unwrap_or(path)
 }
 
 pub fn default_folder() -> Option<PathBuf> {

@@ -108,7 +108,7 @@ impl Writer {
                 _ => read_state(connection).map(drop),
             }
         };
-        let connection = store.open(probe, notices)?;
+        let connection = store.open(probe, notices)?.connection;
         connection
             .execute_batch("PRAGMA cache_size = -32768; PRAGMA busy_timeout = 10000; PRAGMA wal_autocheckpoint = 0;")?;
         Ok(Some(Self::new(connection, Some((store.path, lock)))?))

@@ -22,7 +22,14 @@ pub(super) fn check(origin: Origin, name: &Name, written: &parse::Setting) -> Re
     }
     let default = written.default.as_ref().map(|default| default.value);
     let unset = written.unset.clone().or(default.map(|number| number.to_string())).unwrap_or_default();
-    Ok(Setting { name: name.value.clone(), description: written.description.clone(), default, unset, range })
+    Ok(Setting {
+        name: name.value.clone(),
+        description: written.description.clone(),
+        default,
+        unset,
+        range,
+        any_env_file: written.any_env_file,
+    })
 }
 
 pub(super) fn default_within<T>(

@@ -177,13 +177,15 @@ fn settings_page(spec: &Spec) -> String {
             format!("`{}`", setting.name),
             setting.unset.clone(),
             range(setting).unwrap_or_default(),
+            if setting.any_env_file { "yes" } else { "no" }.to_owned(),
             setting.description.clone(),
         ]
     });
-    let table = table(["Variable", "Default", "Range", "Meaning"], rows);
+    let table = table(["Variable", "Default", "Range", "Found `.env`", "Meaning"], rows);
     format!(
         "# Settings\n\n{NOTICE}\nAll are optional. [Configuration](configuration.md) says where they are read \
-         from.\n\n{table}"
+         from.\nA `.env` that was only found in the working directory sets those with \"yes\". The environment, and a \
+         file named by `--env-file`, set all.\n\n{table}"
     )
 }
 
@@ -195,10 +197,12 @@ fn env_example(spec: &Spec) -> String {
         } else {
             (format!("\n# Unset: {}", setting.unset), "")
         };
-        format!("\n# {}{range}{unset}\n#{}={value}\n", setting.description, setting.name)
+        let needs_flag = if setting.any_env_file { "" } else { "\n# Needs --env-file." };
+        format!("\n# {}{range}{unset}{needs_flag}\n#{}={value}\n", setting.description, setting.name)
     };
     format!(
-        "# {NOTICE}\n# Copy it to .env and uncomment what you need. Real environment variables win.\n{}",
+        "# {NOTICE}\n# Copy it to .env and uncomment what you need. Real environment variables win.\n\
+         # A setting marked \"Needs --env-file\" counts only if you name the file: nvd-mcp --env-file .env\n{}",
         spec.settings.iter().map(entry).collect::<String>()
     )
 }

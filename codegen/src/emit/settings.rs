@@ -14,7 +14,10 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
     let rows = spec.settings.iter().map(|setting| {
         let (name, unset, default) = (&setting.name, &setting.unset, option(setting.default));
         let range = option(setting.range.map(|(min, max)| quote!(#min..=#max)));
-        quote!(crate::config::Declared { name: #name, unset: #unset, default: #default, range: #range })
+        let any_env_file = setting.any_env_file;
+        quote!(crate::config::Declared {
+            name: #name, unset: #unset, default: #default, range: #range, any_env_file: #any_env_file
+        })
     });
     quote! {
         /// An index into [`SETTINGS`].
