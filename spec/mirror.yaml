@@ -46,7 +46,7 @@ records:
       records: {type: integer}
       complete: {type: boolean}
       asOf: {type: string, nullable: true, description: Null when nothing is loaded.}
-      ageSeconds: {type: integer, nullable: true}
+      ageSeconds: {type: integer, nullable: true, description: "Null also when asOf lies in the future, so that the age is unknown."}
       missingYears: {list: integer, optional: true, description: The yearly feeds that a partial mirror of CVEs lacks.}
 
   LastSync:

@@ -4,7 +4,7 @@ use nvd_mcp_arguments::Moment;
 
 use crate::{
     import::{Contents, Unpacker},
-    mirror::{Problem, Writer},
+    mirror::{Load, Problem, Writer},
     packages::Ecosystem,
 };
 
@@ -31,8 +31,6 @@ pub fn fill(writer: &mut Writer) -> Result<(), Problem> {
         FILES.iter().try_for_each(|text| Unpacker::new(intake, false).read("", text.as_bytes()).map(drop))
     };
     writer.load(read, |_, ()| Ok(()))?;
-    let settle = |state: &mut _, contents: Contents| {
-        contents.advisories.settle(state, Ecosystem::Maven, None).map_err(Problem::Input)
-    };
+    let settle = |load: &mut Load, contents: Contents| contents.advisories.settle(load, Ecosystem::Maven, None);
     writer.load(|intake| Unpacker::new(intake, false).read("", ADVISORIES.as_bytes()), settle).map(drop)
 }

@@ -29,6 +29,8 @@ struct Export<'a> {
 
 /// `written` is told each file's name and its number of records.
 pub fn run(snapshot: &Snapshot, folder: &Path, written: &dyn Fn(&str, usize)) -> Result<(), StoreError> {
+    // Records that damage has hidden would be missing from files that say that they are whole.
+    snapshot.verify_structure()?;
     fs::create_dir_all(folder)?;
     let export = Export { snapshot, folder, written };
     Table::ALL.into_iter().try_for_each(|table| export.table(table))?;

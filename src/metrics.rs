@@ -69,7 +69,11 @@ impl Metrics {
         let gauge = |name, help, labels: &[&str]| added(&current, GaugeVec::new(Opts::new(name, help), labels));
         for (name, help, key) in [
             ("mirror_records", "Records in the mirror.", "records"),
-            ("mirror_age_seconds", "The age of each source; infinite if it is missing or unreadable.", "ageSeconds"),
+            (
+                "mirror_age_seconds",
+                "The age of each source; infinite if it is missing, unreadable or dated in the future.",
+                "ageSeconds",
+            ),
         ] {
             let gauge = gauge(name, help, &["source"])?;
             for source in status["sources"].as_array().into_iter().flatten() {

@@ -3,7 +3,9 @@
 //! One [`Writer`] at a time changes it, a whole file or page in one transaction. Readers each see
 //! one [`Snapshot`], and never wait for the writer.
 
+mod addresses;
 mod advisories;
+mod archives;
 mod check;
 mod counts;
 pub mod epss;
@@ -12,22 +14,31 @@ mod frame;
 mod index;
 mod intake;
 pub mod kev;
+mod load;
+mod lookup;
+mod phrases;
 mod resolve;
+mod salvage;
 mod search;
 mod snapshot;
 mod state;
 mod table;
 mod terms;
+mod verify;
+mod wanted;
 mod words;
 mod writer;
 
 use std::sync::{Arc, Mutex};
 
-pub use advisories::Arrivals;
+use addresses::Addresses;
+pub use addresses::Origin;
+pub use archives::Arrivals;
 pub use check::{Checked, Judged, Question};
 pub use filters::Mirrored;
 pub use frame::MAX_RECORD_BYTES;
 pub use intake::Intake;
+pub use load::Load;
 use rusqlite::{Connection, OpenFlags};
 pub use search::{Found, Order, Slice};
 pub use snapshot::Snapshot;
@@ -50,6 +61,7 @@ const FORMAT: Format = Format {
     migrations: &[
         include_str!("../migrations/mirror/001_records.sql"),
         include_str!("../migrations/mirror/002_advisories.sql"),
+        include_str!("../migrations/mirror/003_addresses.sql"),
     ],
     readable_from: 2,
 };
@@ -102,7 +114,7 @@ impl Mirror {
             Mode::Demo => Place::Sample(Mutex::default()),
             _ => store(config).map_or(Place::Nowhere, Place::File),
         };
-        Self { place, idle: Mutex::default(), shared: Arc::default() }
+        Self { place, idle: Mutex::default(), shared: Arc::new(Shared::new(Addresses::of(config))) }
     }
 
     /// Cheap enough to ask on every call, so that a server notices a first sync.

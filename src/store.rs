@@ -29,8 +29,14 @@ pub enum StoreError {
 impl StoreError {
     pub fn is_corruption(&self) -> bool {
         let Self::Sqlite(error) = self else { return false };
-        let has_wrong_type =
-            matches!(error, rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::QueryReturnedNoRows);
+        let has_wrong_type = matches!(
+            error,
+            rusqlite::Error::InvalidColumnType(..)
+                | rusqlite::Error::FromSqlConversionFailure(..)
+                | rusqlite::Error::IntegralValueOutOfRange(..)
+                | rusqlite::Error::Utf8Error(..)
+                | rusqlite::Error::QueryReturnedNoRows
+        );
         // Our statements are fixed, so a plain SQL error means that a table is gone.
         let lacks_table = matches!(error, rusqlite::Error::SqlInputError { .. })
             || error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_ERROR);

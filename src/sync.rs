@@ -24,7 +24,7 @@ use crate::{
     config::{BaseUrl, Config, Setting},
     import::Unpacker,
     limiter::Priority,
-    mirror::{Edition, Feed, LastSync, Problem, State, Table, Writer},
+    mirror::{Edition, Feed, LastSync, Origin, Problem, State, Table, Writer},
     packages::Ecosystem,
     progress::Progress,
     source::Upstream,
@@ -93,8 +93,12 @@ pub fn run(
     options: Options,
 ) -> Result<Vec<String>, Problem> {
     let mut last = LastSync { started_at: Moment::now(), finished: false, problems: Vec::new() };
+    if writer.state.last_sync.is_none() {
+        writer.mark_all_as_imported()?;
+    }
     writer.amend(|state| {
         state.last_sync = Some(last.clone());
+        state.wanted_archives.extend(options.ecosystems.iter().map(|ecosystem| ecosystem.name().to_owned()));
         state.wants_matches |= options.adds_matches;
     })?;
     let mut sync = Sync::new(writer, upstream, bridge, options);
@@ -108,6 +112,9 @@ pub fn run(
     }
     sync.enrichments()?;
     sync.archives(&sync.due_archives())?;
+    if sync.options.is_full && sync.problems.is_empty() {
+        sync.writer.remove_advisories_of_other_addresses()?;
+    }
     (last.finished, last.problems) = (true, sync.problems);
     writer.amend(|state| state.last_sync = Some(last.clone()))?;
     Ok(last.problems)
@@ -130,9 +137,9 @@ impl<'a> Sync<'a> {
     }
 
     fn enrichments(&mut self) -> Result<(), Problem> {
-        let outcome = self.enrichment("KEV", &self.config.kev_url, |state| &mut state.kev);
+        let outcome = self.enrichment("KEV", Origin::Kev, &self.config.kev_url, |state| &mut state.kev);
         self.note("KEV", outcome)?;
-        let outcome = self.enrichment("EPSS", &self.config.epss_url, |state| &mut state.epss);
+        let outcome = self.enrichment("EPSS", Origin::Epss, &self.config.epss_url, |state| &mut state.epss);
         self.note("EPSS", outcome)
     }
 
@@ -146,6 +153,10 @@ impl<'a> Sync<'a> {
     }
 
     fn table(&mut self, table: Table) -> Result<(), Problem> {
+        // Replacing a table takes a large download, which one run with a mistaken setting must not start.
+        if let Some(notice) = self.writer.state.notice_of_table(table).filter(|_| !self.options.is_full) {
+            return Err(Problem::Input(notice));
+        }
         let every = self.config.seconds(Setting::MirrorReconcileSeconds).as_millis() as i64;
         let whole = self.writer.state.holding(table).whole;
         let mut has_read_feeds = self.options.is_full
@@ -153,6 +164,10 @@ impl<'a> Sync<'a> {
         if has_read_feeds {
             let outcome = self.feeds(table);
             self.note(table.noun(), outcome)?;
+        }
+        if self.writer.state.is_from_elsewhere(table) {
+            // No feed came from the new address, which has been reported, and the old one's records stay.
+            return Ok(());
         }
         while let Some(whole) = self.writer.state.holding(table).whole {
             let (noun, age) = (table.noun(), Moment::now().since(whole.as_of) / 1000);
@@ -183,13 +198,21 @@ impl<'a> Sync<'a> {
     fn enrichment(
         &mut self,
         name: &str,
+        origin: Origin,
         url: &BaseUrl,
         edition: fn(&mut State) -> &mut Option<Edition>,
     ) -> Result<(), Problem> {
-        let known = edition(&mut self.writer.state)
-            .as_ref()
-            .and_then(|held| held.etag.clone())
-            .filter(|_| !self.options.is_full);
+        let held = edition(&mut self.writer.state).as_ref();
+        if self.options.priority == Priority::Background
+            && held.is_some_and(|held| held.is_from_elsewhere(url.as_str()))
+        {
+            let problem = format!(
+                "the mirror has it from another address than {name}_URL names. Run `nvd-mcp sync` to replace it"
+            );
+            return Err(Problem::Input(problem));
+        }
+        let is_from_here = |held: &Edition| held.address.as_deref() == Some(url.as_str());
+        let known = held.filter(|held| is_from_here(held) && !self.options.is_full).and_then(|held| held.etag.clone());
         let (mut file, bar) = (self.scratch()?, self.progress.bar(name));
         let target = Target { file: &mut file, max_bytes: MAX_ENRICHMENT_BYTES, resumes: false, etag: known };
         let Some(fetched) = self.downloader.fetch(url.as_str(), target, &bar).map_err(Trouble::into_problem)? else {
@@ -198,9 +221,10 @@ impl<'a> Sync<'a> {
             return Ok(());
         };
         file.rewind()?;
-        let changes = self.writer.load(
+        let changes = self.writer.load_from(
+            origin,
             |intake| Unpacker::new(intake, false).read(&fetched.name, file),
-            |state, contents| match edition(state).as_mut().filter(|_| contents.enrichments == [name]) {
+            |load, contents| match edition(load.state).as_mut().filter(|_| contents.enrichments == [name]) {
                 Some(edition) => {
                     edition.etag = fetched.etag.clone();
                     Ok(())

@@ -24,7 +24,7 @@ type Diagnosis = (State, String);
 pub fn command() -> Command {
     Command::new("doctor")
         .about("Check the settings, the key, the network, the files and the data's age")
-        .after_help("Exits with 1 if a check fails. It sends NVD one request.\n\nExamples:\n  nvd-mcp doctor\n  nvd-mcp --offline doctor")
+        .after_help("Exits with 1 if a check fails. It sends NVD one request, and reads the whole mirror.\n\nExamples:\n  nvd-mcp doctor\n  nvd-mcp --offline doctor")
 }
 
 fn print(checks: Vec<(&str, Diagnosis)>) -> ExitCode {

@@ -145,7 +145,10 @@ fn export_to(mirror: &Mirror, folder: &Path) -> bool {
     let written = |name: &str, count| Terminal.say(&format!("{}: {count} records", folder.join(name).display()));
     let exported = mirror.read(|snapshot| match snapshot.state.generation {
         0 => Ok(None),
-        _ => export::run(snapshot, folder, &written).map(Some),
+        _ => {
+            snapshot.state.notices_of_unused().iter().for_each(|notice| Terminal.say(notice));
+            export::run(snapshot, folder, &written).map(Some)
+        }
     });
     Terminal.fail(&match exported.map(Option::flatten) {
         Ok(Some(())) => return true,

@@ -24,6 +24,7 @@ fn lines(payload: &Value, service: &Service) -> Vec<String> {
     for source in items(&status["sources"]) {
         let mut note = match source["ageSeconds"].as_u64() {
             Some(age) => HumanDuration(Duration::from_secs(age)).to_string(),
+            None if source["asOf"].is_string() => "unknown".to_owned(),
             None => String::new(),
         };
         if !note.is_empty() && source["complete"] == false {

@@ -3,14 +3,15 @@
 use std::io::{Cursor, Read};
 
 use csv::{ByteRecord, ReaderBuilder, Trim};
-use nvd_mcp_arguments::{CveId, Moment, quoted};
+use nvd_mcp_arguments::{CveId, DAY_MS, Moment, quoted};
 
 use super::unreadable;
 use crate::mirror::{Problem, epss::Scores};
 
 /// The column names must come this early.
 const HEAD_BYTES: u64 = 4096;
-const MAX_BYTES: u64 = 256 << 20;
+/// FIRST's file has about 10 MB.
+const MAX_BYTES: u64 = 64 << 20;
 const COLUMNS: [&str; 3] = ["cve", "epss", "percentile"];
 
 /// `None` if it is no such file.
@@ -26,6 +27,12 @@ pub fn read(mut input: impl Read, file_name: &str) -> Result<Option<Scores>, Pro
             "its EPSS scores have no date. Keep FIRST's first line, or name it epss_scores-YYYY-MM-DD.csv".into(),
         )
     })?;
+    if !(1..Moment::now().millis() + DAY_MS).contains(&scored_at.millis()) {
+        let day = scored_at.day();
+        return Err(Problem::Input(format!(
+            "its EPSS scores are dated {day}, which is in the future or far too early. Check the file and the clock"
+        )));
+    }
     let mut whole = Cursor::new(&head).chain(input).take(MAX_BYTES);
     let mut reader = ReaderBuilder::new()
         .delimiter(delimiter)
@@ -54,7 +61,7 @@ pub fn read(mut input: impl Read, file_name: &str) -> Result<Option<Scores>, Pro
         }
     }
     if columns.is_some() && (scores.is_empty() || whole.limit() == 0) {
-        return Err(Problem::Input("it has no EPSS scores, or far too many. Download it again".into()));
+        return Err(Problem::Input("it has no EPSS scores, or is larger than 64 MiB. Download it again".into()));
     }
     Ok(columns.map(|_| scores))
 }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use nvd_mcp_arguments::{Moment, quoted};
+use nvd_mcp_arguments::{CveId, Moment, quoted};
 use serde_json::Value;
 
 use super::{Document, stream::Stream, unpack::ACCEPTED};
@@ -13,12 +13,17 @@ const OBJECT: [u8; 2] = *b"{}";
 const KEV_ID: &str = "cveID";
 /// Every advisory has it. NVD writes `lastModified`.
 const OSV_KEY: &str = "modified";
+/// They tell an advisory that has lost that key, unless it has one of NVD's too.
+const OTHER_OSV_KEYS: [&str; 5] = ["schema_version", "aliases", "summary", "details", "database_specific"];
+const NVD_KEYS: [&str; 3] = ["lastModified", "descriptions", KEV_ID];
 const MAX_KEV_ENTRIES: usize = 200_000;
+const MAX_KEV_BYTES: usize = 256 << 20;
 
 struct Finder<'a> {
     intake: &'a mut Intake,
     document: Document,
     kev_entries: Vec<String>,
+    kev_bytes: usize,
     objects: usize,
     has_catalog: bool,
 }
@@ -26,8 +31,14 @@ struct Finder<'a> {
 /// `None` if it was the KEV catalog and nothing else.
 pub fn read(input: impl Read, intake: &mut Intake) -> Result<Option<Document>, Problem> {
     let mut stream = Stream::new(input);
-    let mut finder =
-        Finder { intake, document: Document::default(), kev_entries: Vec::new(), objects: 0, has_catalog: false };
+    let mut finder = Finder {
+        intake,
+        document: Document::default(),
+        kev_entries: Vec::new(),
+        kev_bytes: 0,
+        objects: 0,
+        has_catalog: false,
+    };
     while let Some(next) = stream.peek()? {
         match next {
             b'[' => stream.each(ARRAY, |stream| finder.object(stream, true))?,
@@ -52,6 +63,8 @@ impl Finder<'_> {
     fn object(&mut self, stream: &mut Stream<impl Read>, may_be_envelope: bool) -> Result<(), Problem> {
         let (mut is_envelope, mut is_wrapper, mut is_kev_entry, mut bare) = (false, false, false, None);
         let mut is_advisory = false;
+        let mut has_other_osv_key = false;
+        let mut has_nvd_key = false;
         let (mut members, mut key) = (String::new(), String::new());
         self.objects += 1;
         stream.each(OBJECT, |stream| {
@@ -62,7 +75,9 @@ impl Finder<'_> {
                 is_envelope = true;
                 return stream.each(ARRAY, |stream| self.object(stream, false));
             }
-            if let Some(table) = table_where(|table| next == Some(b'{') && table.endpoint().item == name) {
+            // In an envelope's list, whatever a wrapper holds stands for a record, and costs only that one.
+            let is_record = next == Some(b'{') || !may_be_envelope && members.is_empty();
+            if let Some(table) = table_where(|table| is_record && table.endpoint().item == name) {
                 is_wrapper = true;
                 return self.record(table, stream.value()?);
             }
@@ -71,6 +86,8 @@ impl Finder<'_> {
             }
             is_kev_entry |= name == KEV_ID;
             is_advisory |= name == OSV_KEY;
+            has_other_osv_key |= OTHER_OSV_KEYS.contains(&name);
+            has_nvd_key |= NVD_KEYS.contains(&name);
             bare = bare.or(table_where(|table| table.endpoint().id == name));
             members.extend([if members.is_empty() { "{" } else { "," }, &key, ":", stream.value()?]);
             Ok(())
@@ -79,9 +96,12 @@ impl Finder<'_> {
         match bare {
             _ if is_envelope => self.envelope(serde_json::from_str(&members).unwrap_or_default()),
             _ if is_wrapper => Ok(()),
-            Some(_) if is_advisory => self.intake.advisory(&members),
+            Some(table) if is_advisory || table == Table::Cves && has_other_osv_key && !has_nvd_key => {
+                self.intake.advisory(&members)
+            }
             Some(table) => self.record(table, &members),
-            None if is_kev_entry && self.kev_entries.len() < MAX_KEV_ENTRIES => {
+            None if is_kev_entry && self.kev_entries.len() < MAX_KEV_ENTRIES && self.kev_bytes < MAX_KEV_BYTES => {
+                self.kev_bytes += members.len();
                 self.kev_entries.push(members);
                 Ok(())
             }
@@ -97,7 +117,9 @@ impl Finder<'_> {
     fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
         if self.document.records == 0 {
             self.document.table = Some(table);
-            self.document.first_id = crate::nvd::Record::new(json).text(table.endpoint().id);
+        }
+        if table == Table::Cves && self.document.first_id.is_none() {
+            self.document.first_id = crate::nvd::Record::new(json).text("id").and_then(|id| id.parse::<CveId>().ok());
         }
         self.document.records += 1;
         self.intake.record(table, json)

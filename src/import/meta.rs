@@ -40,7 +40,10 @@ impl Meta {
         let name = feed.file_name().unwrap_or_default().to_string_lossy();
         let stem =
             [".json.gz", ".json.zip", ".tar.gz", ".json", ".zip"].iter().find_map(|ending| name.strip_suffix(ending));
-        let read = |path: PathBuf| match File::open(&path).ok().and_then(Self::read) {
+        let read = |path: PathBuf| match Some(&path)
+            .filter(|path| path.is_file())
+            .and_then(|path| Self::read(File::open(path).ok()?))
+        {
             Some(meta) => Ok((path, meta)),
             None => {
                 Err(format!("its checksum in {} cannot be read. Download that again, or remove it", path.display()))

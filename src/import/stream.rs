@@ -9,6 +9,7 @@ use super::unreadable;
 use crate::mirror::{MAX_RECORD_BYTES, Problem};
 
 const CHUNK_BYTES: usize = 1 << 19;
+const MAX_WHITE_SPACE_BYTES: usize = 4 << 20;
 
 pub struct Stream<R> {
     input: R,
@@ -44,8 +45,17 @@ impl<R: Read> Stream<R> {
 
     /// The next byte that is not white space, without taking it.
     pub fn peek(&mut self) -> Result<Option<u8>, Problem> {
+        let mut skipped = 0;
         loop {
-            self.at = self.buffer.len() - self.buffer[self.at..].trim_ascii_start().len();
+            let rest = &self.buffer[self.at..];
+            let white_space = rest.len() - rest.trim_ascii_start().len();
+            self.at += white_space;
+            skipped += white_space;
+            if skipped > MAX_WHITE_SPACE_BYTES {
+                let problem =
+                    "it has more than 4 MiB of white space in a row, as no real data does. Check where it came from";
+                return Err(Problem::Input(problem.into()));
+            }
             if self.at < self.buffer.len() || self.is_drained {
                 return Ok(self.buffer.get(self.at).copied());
             }

@@ -1,13 +1,17 @@
 //! Peels gzip, zip and tar off a file, and hands each text inside to its reader.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
+use std::{
+    cell::Cell,
+    io::{self, BufRead, BufReader, Cursor, Read, Seek, Write},
+    rc::Rc,
+};
 
 use flate2::bufread::MultiGzDecoder;
 
 use nvd_mcp_arguments::quoted;
 use sha2::{Digest, Sha256};
 
-use super::{Contents, Document, epss, feed_named, json, unreadable};
+use super::{Contents, Document, epss, feed_named, json, limits::Budget, unreadable};
 use crate::{
     encoding::decoding,
     mirror::{Feed, Intake, Problem},
@@ -17,6 +21,8 @@ const BUFFER_BYTES: usize = 1 << 17;
 /// Enough to tell any of the formats.
 const HEAD_BYTES: u64 = 512;
 const MAX_LAYERS: usize = 6;
+/// An archive with more members that cannot be read is not OSV's with a flaw, but something else.
+const MAX_BROKEN_MEMBERS: usize = 100;
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";
 const TAR: (usize, &[u8]) = (257, b"ustar");
@@ -29,6 +35,9 @@ pub struct Unpacker<'a> {
     documents: Vec<Document>,
     enrichments: Vec<&'static str>,
     is_archive: bool,
+    budget: Rc<Budget>,
+    /// Why some JSON members could not be read. That is borne only among advisories, which each stand alone.
+    broken_members: Vec<String>,
 }
 
 /// Where in a file some bytes are.
@@ -82,11 +91,26 @@ impl<'a> Unpacker<'a> {
             documents: Vec::new(),
             enrichments: Vec::new(),
             is_archive: false,
+            budget: Rc::default(),
+            broken_members: Vec::new(),
         }
     }
 
-    pub fn read(mut self, name: &str, mut input: impl Read) -> Result<Contents, Problem> {
-        self.layer(Layer { name, feed: feed_named(name), is_in_archive: false, depth: 0 }, &mut input)?;
+    pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, Problem> {
+        let mut input = self.budget.packed(input);
+        let outcome = self.layer(Layer { name, feed: feed_named(name), is_in_archive: false, depth: 0 }, &mut input);
+        if let Some(refusal) = self.budget.refusal() {
+            return Err(Problem::Input(refusal.into()));
+        }
+        outcome?;
+        let has_only_advisories =
+            self.intake.arrivals.count > 0 && self.enrichments.is_empty() && !self.intake.has_records();
+        for problem in self.broken_members {
+            if !has_only_advisories {
+                return Err(Problem::Input(problem));
+            }
+            self.intake.arrivals.note_unreadable(problem);
+        }
         if self.documents.is_empty() && self.enrichments.is_empty() {
             return Err(Problem::Input(format!("the archive has no data. {ACCEPTED}")));
         }
@@ -107,26 +131,41 @@ impl<'a> Unpacker<'a> {
         let head = head_of(input)?;
         let mut input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(&head).chain(input));
         if head.starts_with(GZIP) {
-            let mut inner = MultiGzDecoder::new(input);
+            let inner = MultiGzDecoder::new(input);
             let name =
                 inner.header().and_then(|header| header.filename()).map(String::from_utf8_lossy).map(String::from);
+            let mut inner = self.budget.unpacked(inner);
             self.layer(layer.inner(name.as_deref().unwrap_or(layer.name), false), &mut inner)?;
             // The checksum comes last.
             io::copy(&mut inner, &mut io::sink()).map(drop).map_err(unreadable)
         } else if head.starts_with(ZIP) {
             self.zip(layer, &mut input)
         } else if head.get(TAR.0..).is_some_and(|rest| rest.starts_with(TAR.1)) {
-            for entry in tar::Archive::new(input).entries().map_err(unreadable)? {
-                let mut entry = entry.map_err(unreadable)?;
-                if entry.header().entry_type().is_file() {
-                    let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                    self.member(layer, &path, &mut entry)?;
-                }
-            }
-            Ok(())
+            self.tar(layer, &mut input)
         } else {
             self.text(layer, &mut input)
         }
+    }
+
+    fn tar(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+        let budget = self.budget.clone();
+        let header_bytes = Cell::new(Some(0));
+        for entry in tar::Archive::new(budget.tar(input, &header_bytes)).entries().map_err(unreadable)? {
+            let mut entry = entry.map_err(unreadable)?;
+            header_bytes.set(None);
+            budget.count_members(1).map_err(unreadable)?;
+            if entry.header().entry_type().is_file() {
+                let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+                self.member(layer, &path, &mut entry)?;
+            }
+            // The rest of a member would otherwise be skipped as part of the next header. A sparse one is left to that,
+            // as its holes have no end.
+            if !entry.header().entry_type().is_gnu_sparse() {
+                io::copy(&mut entry, &mut io::sink()).map_err(unreadable)?;
+            }
+            header_bytes.set(Some(0));
+        }
+        Ok(())
     }
 
     /// A zip's directory is at its end, so it is copied to where that can be reached.
@@ -139,10 +178,13 @@ impl<'a> Unpacker<'a> {
         }
         copy.rewind()?;
         let mut archive = zip::ZipArchive::new(BufReader::new(copy)).map_err(|error| unreadable(error.into()))?;
+        self.budget.count_members(archive.len() as u64).map_err(unreadable)?;
         for index in 0..archive.len() {
-            let mut entry = archive.by_index(index).map_err(|error| unreadable(error.into()))?;
+            let entry = archive.by_index(index).map_err(|error| unreadable(error.into()))?;
             if entry.is_file() {
                 let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
+                self.budget.admit_sizes(entry.size(), entry.compressed_size()).map_err(unreadable)?;
+                let mut entry = self.budget.unpacked(entry);
                 self.member(layer, &path, &mut entry)?;
             }
         }
@@ -154,10 +196,16 @@ impl<'a> Unpacker<'a> {
             return Ok(());
         }
         self.is_archive = true;
-        self.layer(archive.inner(path, true), input).map_err(|problem| match problem {
-            Problem::Input(problem) => Problem::Input(format!("in {}, {problem}", quoted(path))),
-            other => other,
-        })
+        let problem = match self.layer(archive.inner(path, true), input) {
+            Err(Problem::Input(problem)) => format!("in {}, {problem}", quoted(path)),
+            outcome => return outcome,
+        };
+        let may_be_advisory = path.ends_with(".json") && !self.intake.has_records();
+        if !may_be_advisory || self.broken_members.len() == MAX_BROKEN_MEMBERS || self.budget.refusal().is_some() {
+            return Err(Problem::Input(problem));
+        }
+        self.broken_members.push(problem);
+        Ok(())
     }
 
     fn text(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {

@@ -1,46 +1,55 @@
-//! OSV's advisories, and which ecosystems they are whole for.
+//! OSV's advisories in the file. All of it blocks.
+//!
+//! An advisory has a row for each address that it was downloaded from, and one if it was imported. A reader sees the
+//! newer of the current address's copy and the imported one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use nvd_mcp_arguments::{Moment, quoted};
 use rusqlite::{Connection, OptionalExtension, params};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 use super::{
-    Changes, Problem, Snapshot, State,
+    Changes, Snapshot, State,
     frame::{Packer, Unpacker},
+    load::outranks,
+    lookup::damaged_index,
 };
 use crate::{
     packages::{Advisory, Ecosystem},
     store::StoreError,
-    words::distinct,
 };
 
-/// An ecosystem's archive that was loaded to its end. Other archives have some of its advisories too.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Archive {
-    pub records: u64,
-    /// When it was downloaded, or else its newest change.
-    pub as_of: Moment,
-    /// Ever. Scans keep such a one fresh.
-    pub is_downloaded: bool,
-    pub etag: Option<String>,
-}
-
-/// An account of the advisories in one file.
-#[derive(Default)]
-pub struct Arrivals {
-    pub count: u64,
-    newest: Moment,
-    withdrawn: u64,
-    by_ecosystem: BTreeMap<Ecosystem, u64>,
-}
+/// Between an advisory's id and the tag of its address. No id has it.
+const TAG_START: char = '\n';
 
 pub(super) struct Prepared {
     id: String,
-    modified: i64,
+    /// `None` if it cannot be read.
+    modified: Option<i64>,
     terms: BTreeSet<String>,
     frame: Vec<u8>,
+}
+
+impl Prepared {
+    pub fn new(advisory: &Advisory, json: &str, packer: &mut Packer) -> std::io::Result<Self> {
+        let modified = match advisory.modified() {
+            Some(modified) => Some(modified.millis()),
+            // A withdrawal of unknown age must not end a finding.
+            None if advisory.is_withdrawn() || has_placeholder_date(json) => Some(0),
+            None => None,
+        };
+        Ok(Self { id: advisory.id.to_owned(), modified, terms: terms(advisory), frame: packer.pack(json)? })
+    }
+}
+
+/// Some databases write the year 1 where OSV fills in the time.
+fn has_placeholder_date(json: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Dated {
+        modified: String,
+    }
+    serde_json::from_str::<Dated>(json).is_ok_and(|dated| dated.modified.starts_with("0001-"))
 }
 
 fn package_term(ecosystem: Ecosystem, name: &str) -> String {
@@ -55,87 +64,128 @@ fn terms(advisory: &Advisory) -> BTreeSet<String> {
         .collect()
 }
 
-impl Arrivals {
-    /// `None` for one of ecosystems that are not matched here.
-    pub(super) fn prepare(&mut self, json: &str, packer: &mut Packer) -> Result<Option<Prepared>, Problem> {
-        let Some(advisory) = serde_json::from_str::<Advisory>(json).ok().filter(|advisory| !advisory.id.is_empty())
-        else {
-            return Err(Problem::Input(format!(
-                "an advisory is not in OSV's format: {}. Correct or remove it",
-                quoted(json)
-            )));
-        };
-        let (modified, ecosystems) =
-            (advisory.modified().unwrap_or_default(), distinct(advisory.packages().map(|(ecosystem, _)| ecosystem)));
-        (self.count, self.newest) = (self.count + 1, self.newest.max(modified));
-        ecosystems.iter().for_each(|ecosystem| *self.by_ecosystem.entry(*ecosystem).or_default() += 1);
-        if ecosystems.is_empty() && !advisory.is_withdrawn() {
-            return Ok(None);
-        }
-        self.withdrawn += u64::from(ecosystems.is_empty());
-        Ok(Some(Prepared {
-            id: advisory.id.to_owned(),
-            modified: modified.millis(),
-            terms: terms(&advisory),
-            frame: packer.pack(json)?,
-        }))
-    }
+fn parsed(json: &str) -> Result<Advisory<'_>, StoreError> {
+    serde_json::from_str(json).map_err(StoreError::corrupt)
+}
 
-    /// The ecosystem whose archive this is: the one that nine in ten advisories name. If several are, `hint` decides.
-    pub fn ecosystem(&self, hint: Option<Ecosystem>) -> Option<Ecosystem> {
-        let common = self.by_ecosystem.iter().filter(|(_, count)| **count * 10 >= (self.count - self.withdrawn) * 9);
-        match common.map(|(ecosystem, _)| *ecosystem).collect::<Vec<_>>()[..] {
-            [only] => Some(only),
-            ref several => hint.filter(|hint| several.contains(hint)),
-        }
-    }
-
-    /// Fails for what must be an extract. `etag` is given for a download.
-    pub fn settle(&self, state: &mut State, ecosystem: Ecosystem, etag: Option<Option<String>>) -> Result<(), String> {
-        let held = state.archives.get(ecosystem.name());
-        if let Some(held) = held.filter(|held| held.records > self.count * 2) {
-            return Err(format!("it has {} advisories, where the last one had {}", self.count, held.records));
-        }
-        let is_downloaded = etag.is_some();
-        let as_of = if is_downloaded { Moment::now() } else { self.newest.min(Moment::now()) };
-        let as_of = held.map_or(as_of, |held| held.as_of.max(as_of));
-        let is_downloaded = is_downloaded || held.is_some_and(|held| held.is_downloaded);
-        state.archives.insert(
-            ecosystem.name().to_owned(),
-            Archive { records: self.count, as_of, is_downloaded, etag: etag.flatten() },
-        );
+/// Fails unless the advisory is one to be found by this term.
+pub(super) fn confirm_term(json: &str, term: &str) -> Result<(), StoreError> {
+    // Most terms stand in the text as they are, which is much faster to see than to parse it.
+    let is_quoted = |part: &str| memchr::memmem::find(json.as_bytes(), format!("\"{part}\"").as_bytes()).is_some();
+    if term.splitn(2, ':').all(is_quoted) || terms(&parsed(json)?).contains(term) {
         Ok(())
+    } else {
+        Err(damaged_index())
     }
 }
 
+/// Ends the stored id of each advisory from this address.
+fn tag(address: &str) -> String {
+    let digits: String = Sha256::digest(address)[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{TAG_START}{digits}")
+}
+
+struct Held {
+    n: i64,
+    modified: i64,
+    frame: Vec<u8>,
+}
+
+fn held(connection: &Connection, stored_id: &str) -> rusqlite::Result<Option<Held>> {
+    let mut select = connection.prepare_cached("SELECT n, modified, frame FROM advisories WHERE id = ?")?;
+    select
+        .query_row([stored_id], |row| Ok(Held { n: row.get(0)?, modified: row.get(1)?, frame: row.get(2)? }))
+        .optional()
+}
+
+fn remove(connection: &Connection, n: i64, advisory: &Advisory) -> rusqlite::Result<()> {
+    for term in terms(advisory) {
+        connection.prepare_cached("DELETE FROM advisory_terms WHERE term = ? AND n = ?")?.execute(params![term, n])?;
+    }
+    connection.prepare_cached("DELETE FROM advisories WHERE n = ?")?.execute([n]).map(drop)
+}
+
 /// The newest `modified` wins, and on a tie the incoming one. OSV withdraws advisories and deletes none.
-pub(super) fn store(connection: &Connection, batch: &[Prepared]) -> Result<Changes, StoreError> {
+pub(super) fn store(
+    connection: &Connection,
+    state: &State,
+    is_download: bool,
+    batch: &[Prepared],
+) -> Result<Changes, StoreError> {
     let mut changes = Changes::default();
-    let (statement, mut unpacker) = (|sql| connection.prepare_cached(sql), Unpacker::new()?);
-    for Prepared { id, modified, terms: new_terms, frame } in batch {
-        let held = statement("SELECT n, modified, frame FROM advisories WHERE id = ?")?
-            .query_row([id], |row| <(i64, i64, Vec<u8>)>::try_from(row));
-        match held.optional()? {
-            Some((_, held_at, held)) if held == *frame || super::writer::outranks(held_at, *modified) => {
+    let mut unpacker = Unpacker::new()?;
+    let tag = tag(&state.addresses.osv);
+    for Prepared { id, modified, terms, frame } in batch {
+        let tagged_id = format!("{id}{tag}");
+        let (stored_id, other_id) = if is_download { (&tagged_id, id) } else { (id, &tagged_id) };
+        let old = held(connection, stored_id)?;
+        let modified = match modified {
+            Some(modified) => *modified,
+            // An update whose time cannot be read is still an update, so it ties with the newest copy.
+            None => old.iter().chain(&held(connection, other_id)?).map(|copy| copy.modified).max().unwrap_or(0),
+        };
+        match old {
+            Some(old) if old.frame == *frame || outranks(old.modified, modified) => {
                 changes.kept += 1;
                 continue;
             }
-            Some((n, _, held)) => {
-                for term in terms(&serde_json::from_str(&unpacker.unpack(&held)?).map_err(StoreError::corrupt)?) {
-                    statement("DELETE FROM advisory_terms WHERE term = ? AND n = ?")?.execute(params![term, n])?;
-                }
-                statement("DELETE FROM advisories WHERE n = ?")?.execute([n])?;
+            Some(old) => {
+                remove(connection, old.n, &parsed(&unpacker.unpack(&old.frame)?)?)?;
                 changes.replaced += 1;
             }
             None => changes.added += 1,
         }
-        let n = statement("INSERT INTO advisories VALUES (NULL, ?, ?, ?)")?.insert(params![id, modified, frame])?;
-        for term in new_terms {
-            statement("INSERT INTO advisory_terms VALUES (?, ?)")?.execute(params![term, n])?;
+        let mut insert = connection.prepare_cached("INSERT INTO advisories VALUES (NULL, ?, ?, ?)")?;
+        let n = insert.insert(params![stored_id, modified, frame])?;
+        for term in terms {
+            connection.prepare_cached("INSERT INTO advisory_terms VALUES (?, ?)")?.execute(params![term, n])?;
         }
     }
     Ok(changes)
 }
+
+/// Removes those of the rows that `sql` selects, given the current address's tag, that `may_go` agrees to.
+fn remove_selected(
+    connection: &Connection,
+    state: &State,
+    sql: &str,
+    may_go: impl Fn(&Advisory) -> bool,
+) -> Result<(), StoreError> {
+    let mut select = connection.prepare(sql)?;
+    let ids: Vec<String> =
+        select.query_map([tag(&state.addresses.osv)], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let mut unpacker = Unpacker::new()?;
+    for id in ids {
+        let row = held(connection, &id)?.ok_or_else(damaged_index)?;
+        let json = unpacker.unpack(&row.frame)?;
+        let advisory = parsed(&json)?;
+        if may_go(&advisory) {
+            remove(connection, row.n, &advisory)?;
+        }
+    }
+    Ok(())
+}
+
+/// A download of format 2 looks imported, and would outrank the current address's copies for ever. A copy stays for
+/// as long as some archive without an address counts on it.
+pub(super) fn remove_copies_without_address(connection: &Connection, state: &State) -> Result<(), StoreError> {
+    let is_counted_on = |ecosystem: Ecosystem| {
+        state.all_archives().any(|(name, archive)| name == ecosystem.name() && archive.address.is_none())
+    };
+    let sql = "SELECT id FROM advisories AS plain WHERE EXISTS (SELECT 1 FROM advisories WHERE id = plain.id || ?1)";
+    remove_selected(connection, state, sql, |advisory| {
+        !advisory.packages().any(|(ecosystem, _)| is_counted_on(ecosystem))
+    })
+}
+
+pub(super) fn remove_other_addresses(connection: &Connection, state: &mut State) -> Result<(), StoreError> {
+    state.other_archives.retain(|(_, archive)| archive.address.is_none());
+    let sql = "SELECT id FROM advisories WHERE instr(id, char(10)) AND NOT instr(id, ?1)";
+    remove_selected(connection, state, sql, |_| true)
+}
+
+/// A term, and the number of an advisory that has it.
+type TermEntry = (String, i64);
 
 /// Advisories come as OSV's JSON, withdrawn ones included.
 impl Snapshot<'_> {
@@ -145,8 +195,8 @@ impl Snapshot<'_> {
 
     /// Whether any group has an advisory for a Maven artifact of this name.
     pub fn has_maven_artifact(&self, artifact: &str) -> Result<bool, StoreError> {
-        let sql = "SELECT 1 FROM advisory_terms WHERE term >= 'Maven:' AND term < 'Maven;' AND substr(term, -length(?1)) = ?1";
-        Ok(self.connection.prepare_cached(sql)?.exists([format!(":{}", artifact.to_lowercase())])?)
+        let ending = format!(":{}", artifact.to_lowercase());
+        Ok(self.entries_of(Ecosystem::Maven)?.iter().any(|(term, _)| term.ends_with(&ending)))
     }
 
     /// By an id or an alias.
@@ -155,20 +205,78 @@ impl Snapshot<'_> {
     }
 
     fn advisories_with(&self, term: &str) -> Result<Vec<String>, StoreError> {
-        let sql = "SELECT frame FROM advisory_terms JOIN advisories USING (n) WHERE term = ? ORDER BY id";
-        let mut select = self.connection.prepare_cached(sql)?;
-        select.query_map([term], |row| Ok(self.unpack(row, 0)))?.map(|json| json?).collect()
+        let mut found = Vec::new();
+        for (_, n) in self.entries_between(term, term)? {
+            let json = self.advisory(n)?;
+            confirm_term(&json, term)?;
+            found.extend(self.id_if_in_use(n)?.map(|id| (id, json)));
+        }
+        found.sort_unstable();
+        Ok(found.into_iter().map(|(_, json)| json).collect())
+    }
+
+    fn entries_of(&self, ecosystem: Ecosystem) -> Result<Vec<TermEntry>, StoreError> {
+        self.entries_between(&format!("{}:", ecosystem.name()), &format!("{}:{}", ecosystem.name(), char::MAX))
+    }
+
+    /// As in [`super::lookup`], the entries on both sides must agree with their advisories.
+    fn entries_between(&self, first: &str, last: &str) -> Result<Vec<TermEntry>, StoreError> {
+        let confirm = |(term, n): &TermEntry| confirm_term(&self.advisory(*n)?, term);
+        let sql = "SELECT term, n FROM advisory_terms WHERE term < ? ORDER BY term DESC, n DESC LIMIT 1";
+        match self.connection.prepare_cached(sql)?.query_row([first], |row| TermEntry::try_from(row)).optional()? {
+            Some(before) if before.0.as_str() >= first => return Err(damaged_index()),
+            Some(before) => confirm(&before)?,
+            None => {}
+        }
+        let mut onward =
+            self.connection.prepare_cached("SELECT term, n FROM advisory_terms WHERE term >= ? ORDER BY term, n")?;
+        let mut entries: Vec<TermEntry> = Vec::new();
+        for entry in onward.query_map([first], |row| TermEntry::try_from(row))? {
+            let entry = entry?;
+            if entry.0.as_str() < first || entries.last().is_some_and(|previous| entry <= *previous) {
+                return Err(damaged_index());
+            }
+            if entry.0.as_str() > last {
+                confirm(&entry)?;
+                break;
+            }
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
+
+    /// `None` for another address's copy, and for the older of the two copies that a reader may see.
+    fn id_if_in_use(&self, n: i64) -> Result<Option<String>, StoreError> {
+        let mut select = self.connection.prepare_cached("SELECT id, modified FROM advisories WHERE n = ?")?;
+        let (stored_id, modified): (String, i64) = select.query_row([n], |row| row.try_into())?;
+        let (id, its_tag) = stored_id.split_at(stored_id.find(TAG_START).unwrap_or(stored_id.len()));
+        let tag = tag(&self.state.addresses.osv);
+        let other_id = match its_tag {
+            "" => format!("{id}{tag}"),
+            _ if its_tag == tag => id.to_owned(),
+            _ => return Ok(None),
+        };
+        let Some(other) = held(self.connection, &other_id)? else { return Ok(Some(id.to_owned())) };
+        // The other copy may hide this one only if it is sound.
+        if *parsed(&self.advisory(other.n)?)?.id != *id {
+            return Err(damaged_index());
+        }
+        let is_in_use =
+            if other.n > n { outranks(modified, other.modified) } else { !outranks(other.modified, modified) };
+        Ok(is_in_use.then(|| id.to_owned()))
     }
 
     /// Numbers for [`Self::advisory`]: of one ecosystem's, or of all.
     pub fn advisory_numbers(&self, ecosystem: Option<Ecosystem>) -> Result<Vec<i64>, StoreError> {
-        match ecosystem.map(Ecosystem::name) {
-            Some(name) => self.column(
-                "SELECT DISTINCT n FROM advisory_terms WHERE term >= ?1 || ':' AND term < ?1 || ';' ORDER BY n",
-                [name],
-            ),
-            None => self.column("SELECT n FROM advisories", []),
+        let numbers = match ecosystem {
+            Some(ecosystem) => BTreeSet::from_iter(self.entries_of(ecosystem)?.into_iter().map(|(_, n)| n)),
+            None => BTreeSet::from_iter(self.column::<i64>("SELECT n FROM advisories", [])?),
+        };
+        let mut in_use = Vec::new();
+        for n in numbers {
+            in_use.extend(self.id_if_in_use(n)?.map(|_| n));
         }
+        Ok(in_use)
     }
 
     pub fn advisory(&self, n: i64) -> Result<String, StoreError> {

@@ -81,6 +81,8 @@ pub struct Entry {
     pub id: String,
     pub created: Moment,
     pub modified: Moment,
+    /// Its `lastModified` cannot be read, so `modified` is only the earliest that it can be.
+    pub is_undated: bool,
     /// Without one, records of the same time stay in the order in which they first came.
     pub tie: Option<i64>,
     /// In tenths.
@@ -167,6 +169,7 @@ fn describe(record: &impl Indexed, is_whole: bool) -> Option<Entry> {
         id: record.id()?,
         created: created.or(modified).unwrap_or_default(),
         modified: modified.or(created).unwrap_or_default(),
+        is_undated: modified.is_none(),
         ..Entry::default()
     };
     let mut terms = Terms(String::with_capacity(512));

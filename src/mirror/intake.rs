@@ -13,14 +13,14 @@ use std::{
 use nvd_mcp_arguments::quoted;
 
 use super::{
-    Problem, Table,
-    advisories::{Arrivals, Prepared},
+    Arrivals, Problem, Table,
+    advisories::Prepared,
     epss::Scores,
     frame::Packer,
     index::{self, Entry},
     kev::Catalog,
 };
-use crate::locks::lock;
+use crate::{locks::lock, nvd::Record};
 
 const BATCH_BYTES: usize = 1 << 20;
 /// With the batch size, this bounds the memory that a load takes.
@@ -30,7 +30,8 @@ const ADVISORIES_IN_BATCH: usize = 500;
 const MAX_WORKERS: usize = 3;
 
 pub(super) enum Parcel {
-    Records(Table, Vec<(Entry, Vec<u8>)>),
+    /// With the start of each record that has no valid id.
+    Records(Table, Vec<(Entry, Vec<u8>)>, Vec<String>),
     Advisories(Vec<Prepared>),
     Kev(Catalog),
     Epss(Scores),
@@ -50,6 +51,7 @@ pub struct Intake {
     batch: Option<Batch>,
     advisories: Option<(Packer, Vec<Prepared>)>,
     pub arrivals: Arrivals,
+    has_records: bool,
     jobs: SyncSender<Job>,
     deliveries: SyncSender<Delivery>,
 }
@@ -58,7 +60,7 @@ pub struct Intake {
 pub(super) fn open() -> (Intake, Mutex<Receiver<Job>>, Receiver<Delivery>) {
     let ((jobs, queue), (deliveries, delivered)) = (sync_channel(BATCHES_AHEAD + 2), sync_channel(BATCHES_AHEAD));
     (
-        Intake { batch: None, advisories: None, arrivals: Arrivals::default(), jobs, deliveries },
+        Intake { batch: None, advisories: None, arrivals: Arrivals::default(), has_records: false, jobs, deliveries },
         Mutex::new(queue),
         delivered,
     )
@@ -85,24 +87,28 @@ pub(super) fn start_workers<'scope>(scope: &'scope Scope<'scope, '_>, queue: &'s
 impl Batch {
     fn prepare(&self) -> Result<Parcel, Problem> {
         let mut packer = Packer::new()?;
-        let prepared = self.records.iter().map(|range| {
+        let mut prepared = Vec::with_capacity(self.records.len());
+        let mut left_out = Vec::new();
+        for range in &self.records {
             let json = &self.json[range.clone()];
-            let entry = index::entry(self.table, json).ok_or_else(|| {
-                let (noun, id) = (self.table.noun(), self.table.endpoint().id);
-                Problem::Input(format!(
-                    "one of the {noun} has no valid {id}: {}. Correct or remove it, or wait until NVD has",
-                    quoted(json)
-                ))
-            })?;
-            Ok((entry, packer.pack(json)?))
-        });
-        Ok(Parcel::Records(self.table, prepared.collect::<Result<_, Problem>>()?))
+            match index::entry(self.table, json) {
+                Some(entry) => prepared.push((entry, packer.pack(json)?)),
+                None => left_out.push(quoted(&Record::new(json).text(self.table.endpoint().id).unwrap_or(json.into()))),
+            }
+        }
+        Ok(Parcel::Records(self.table, prepared, left_out))
     }
 }
 
 impl Intake {
+    /// Whether any of NVD's records have come.
+    pub fn has_records(&self) -> bool {
+        self.has_records
+    }
+
     /// `json` must be valid.
     pub fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
+        self.has_records = true;
         if self.batch.as_ref().is_some_and(|batch| batch.table != table || batch.json.len() + json.len() > BATCH_BYTES)
         {
             self.flush()?;

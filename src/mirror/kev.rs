@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use nvd_mcp_arguments::{CveId, DAY_MS, Moment, quoted};
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params, types::ValueRef};
 use serde::Deserialize;
 
-use super::{Changes, Edition, Snapshot, State, Table, index::kind, terms};
+use super::{Changes, Edition, Snapshot, State, Table, index::kind, lookup::Index, terms};
 use crate::{
+    config::is_in_future,
     generated::records::KevEntry,
     nvd::{Listing, kev_in_force},
     store::StoreError,
@@ -33,7 +34,7 @@ pub(super) fn judge(connection: &Connection, state: &mut State) -> Result<(), St
 impl Edition {
     /// The time up to which the catalog outranks a record.
     fn decides_until(&self) -> Moment {
-        if self.is_extract { Moment::MIN } else { self.released }
+        if self.is_extract || is_in_future(self.released) { Moment::MIN } else { self.released }
     }
 }
 
@@ -81,7 +82,15 @@ impl Catalog {
         })
     }
 
-    pub(super) fn store(self, connection: &Connection, state: &mut State) -> rusqlite::Result<Changes> {
+    /// `address` is given for a download.
+    pub(super) fn store(
+        self,
+        connection: &Connection,
+        state: &mut State,
+        address: Option<String>,
+    ) -> rusqlite::Result<Changes> {
+        // Another address's catalog is replaced, however new or large it is.
+        state.kev.take_if(|held| held.is_from_elsewhere(&state.addresses.kev));
         if state.kev.as_ref().is_some_and(|held| held.released > self.released) {
             return Ok(Changes { kept: self.entries.len() as u64, ..Changes::default() });
         }
@@ -100,10 +109,16 @@ impl Catalog {
             }
         }
         let edition = match held {
-            Some(held) => Edition { records: held.records + changes.added, ..held },
+            Some(held) => Edition { records: held.records + changes.added, address: address.or(held.address), ..held },
             None => {
                 changes.removed = old.len() as u64;
-                Edition { records: self.entries.len() as u64, released: self.released, etag: None, is_extract: false }
+                Edition {
+                    records: self.entries.len() as u64,
+                    released: self.released,
+                    etag: None,
+                    address,
+                    is_extract: false,
+                }
             }
         };
         state.kev = Some(edition);
@@ -111,12 +126,28 @@ impl Catalog {
     }
 }
 
+fn entries(connection: &Connection) -> Index<'_> {
+    Index { connection, table: "kev", key: "id", value: "entry" }
+}
+
+fn read_entry(json: ValueRef) -> Result<Written, StoreError> {
+    serde_json::from_slice(json.as_bytes().map_err(StoreError::corrupt)?).map_err(StoreError::corrupt)
+}
+
+/// Each id in the catalog, with the day that it was added.
+pub(super) fn listed(connection: &Connection) -> Result<Vec<(String, Moment)>, StoreError> {
+    let mut listed = Vec::new();
+    entries(connection).each(["", &char::MAX.to_string()], |id, _, json| {
+        listed.push((id.to_owned(), Moment::parse(&read_entry(json)?.date_added).unwrap_or_default()));
+        Ok(())
+    })?;
+    Ok(listed)
+}
+
 impl Snapshot<'_> {
     pub(super) fn listing(&self, id: &str) -> Result<Option<Listing>, StoreError> {
         let Some(edition) = &self.state.kev else { return Ok(None) };
-        let mut select = self.connection.prepare_cached("SELECT entry FROM kev WHERE id = ?1")?;
-        let json: Option<String> = select.query_row([id], |row| row.get(0)).optional()?;
-        let written = json.as_deref().map(serde_json::from_str::<Written>).transpose().map_err(StoreError::corrupt)?;
+        let written = entries(self.connection).find(id, |_, json| read_entry(json))?;
         let day = |text: String| Moment::parse(&text).map_or(text, Moment::day);
         let entry = written.map(|Written { date_added, due_date, required_action, vulnerability_name, .. }| KevEntry {
             date_added: day(date_added),
@@ -139,10 +170,8 @@ impl Snapshot<'_> {
             let day = Moment::parse(day).unwrap_or_default();
             days.extend(records.iter().map(|n| (n, [Some(day), None])));
         })?;
-        let mut listed = self.connection.prepare_cached("SELECT n, added FROM kev CROSS JOIN cves USING (id)")?;
-        for row in listed.query_map([], |row| <(u32, i64)>::try_from(row))? {
-            let (n, added) = row?;
-            days.entry(n).or_default()[1] = Some(added.into());
+        for &(n, added) in self.listed_records()?.iter() {
+            days.entry(n).or_default()[1] = Some(added);
         }
         let released = self.state.kev.as_ref().map_or(Moment::MIN, Edition::decides_until);
         let numbers = days.keys().copied().collect();

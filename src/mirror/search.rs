@@ -85,11 +85,13 @@ impl Snapshot<'_> {
     /// The warning for any answer that rests on the index, if some records are not fully in it.
     pub(super) fn partly_read(&self, table: Table) -> Result<Option<String>, StoreError> {
         let unreadable = self.having(table, kind::IS, flag::PARTLY_READ)?;
-        let Some(first) = unreadable.min() else { return Ok(None) };
+        let left_out = self.state.notice_of_left_out(table);
+        let Some(first) = unreadable.min() else { return Ok(left_out) };
         let (count, noun, id) = (unreadable.len(), table.noun(), self.numbered(table, first)?.0);
-        Ok(Some(format!(
-            "Filters may miss {count} of the mirror's {noun}, such as {id}, which could not be read in full."
-        )))
+        let mut warning =
+            format!("Filters may miss {count} of the mirror's {noun}, such as {id}, which could not be read in full.");
+        warning.extend(left_out.map(|notice| format!(" {notice}")));
+        Ok(Some(warning))
     }
 }
 
@@ -116,11 +118,10 @@ impl<'a> Search<'a> {
     }
 
     pub fn ids(&mut self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Narrowed {
-        let (sql, mut numbers, mut lacking) =
-            (self.table.sql("SELECT n FROM $ WHERE id = ?1"), Set::new(), BTreeSet::new());
+        let (mut numbers, mut lacking) = (Set::new(), BTreeSet::new());
         for id in ids.into_iter().map(|id| id.as_ref().to_uppercase()) {
-            match self.snapshot.column::<u32>(&sql, [&id])?.first() {
-                Some(&n) => drop(numbers.insert(n)),
+            match self.snapshot.number_of(self.table, &id)? {
+                Some(n) => drop(numbers.insert(n)),
                 None => drop(lacking.insert(id)),
             }
         }
@@ -170,9 +171,7 @@ impl<'a> Search<'a> {
             }
         }
         if let Some(query) = query {
-            self.among(Set::from_iter(
-                self.snapshot.column::<u32>(&self.table.sql("SELECT rowid FROM $_words(?1)"), [query])?,
-            ));
+            self.among(self.snapshot.with_phrases(self.table, &query, &keywords.words_of_query())?);
         }
         self.words = Some(keywords.ranking_query());
         if !keywords.is_exact() {

@@ -6,11 +6,12 @@ use std::{
 };
 
 use nvd_mcp_arguments::Moment;
-use rusqlite::{Connection, OptionalExtension, Params, config::DbConfig, types::FromSql};
+use rusqlite::{Connection, Params, config::DbConfig, types::FromSql};
 
 use super::{
-    State, Table,
+    Addresses, State, Table,
     frame::Unpacker,
+    lookup::{Index, damaged_index},
     terms::{self, Set},
 };
 use crate::{
@@ -68,11 +69,19 @@ impl<T> Kept<T> {
 /// What the readers of one process share.
 #[derive(Default)]
 pub(super) struct Shared {
+    addresses: Addresses,
     state: Kept<State>,
     all: [Kept<Set>; Table::ALL.len()],
     rows: [Kept<Vec<Row>>; Table::ALL.len()],
     /// By tie, ascending.
     epss: Kept<Vec<(i64, f64)>>,
+    listed: Kept<Vec<(u32, Moment)>>,
+}
+
+impl Shared {
+    pub fn new(addresses: Addresses) -> Self {
+        Self { addresses, ..Self::default() }
+    }
 }
 
 pub(super) struct Reader {
@@ -82,15 +91,18 @@ pub(super) struct Reader {
     shared: Arc<Shared>,
 }
 
-pub(super) fn read_state(connection: &Connection) -> Result<State, StoreError> {
+pub(super) fn read_state(connection: &Connection, addresses: &Addresses) -> Result<State, StoreError> {
     let json: String = connection.query_row("SELECT json FROM state", [], |row| row.get(0))?;
-    serde_json::from_str(&json).map_err(StoreError::corrupt)
+    let mut state: State = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
+    state.addresses = addresses.clone();
+    state.arrange_archives();
+    Ok(state)
 }
 
 impl Reader {
     pub fn new(connection: Connection, shared: Arc<Shared>) -> Result<Self, StoreError> {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(128);
         connection.pragma_update(None, "query_only", true)?;
         Ok(Self { identity: identity(&connection), unpacker: Unpacker::new()?.into(), connection, shared })
     }
@@ -103,7 +115,10 @@ impl Reader {
         let Self { connection, unpacker, shared, .. } = self;
         connection.prepare_cached("BEGIN")?.execute([])?;
         let revision = connection.prepare_cached("SELECT revision FROM state")?.query_row([], |row| row.get(0))?;
-        let state = shared.state.get(revision, || read_state(connection))?;
+        let state = shared.state.get(revision, || {
+            let mut state = read_state(connection, &shared.addresses)?;
+            state.hide_other_addresses(connection).map(|()| state)
+        })?;
         Ok(Snapshot { connection, state, unpacker, shared })
     }
 }
@@ -138,8 +153,21 @@ impl Snapshot<'_> {
 
     /// `id` is in upper case.
     pub fn json(&self, table: Table, id: &str) -> Result<Option<String>, StoreError> {
-        let mut select = self.connection.prepare_cached(&table.sql("SELECT frame FROM $ WHERE id = ?1"))?;
-        select.query_row([id], |row| Ok(self.unpack(row, 0))).optional()?.transpose()
+        self.number_of(table, id)?.map(|n| Ok(self.numbered(table, n)?.1)).transpose()
+    }
+
+    /// `id` is in upper case.
+    pub(super) fn number_of(&self, table: Table, id: &str) -> Result<Option<u32>, StoreError> {
+        let index = Index { connection: self.connection, table: table.name(), key: "id", value: "NULL" };
+        match index.find(id, |n, _| u32::try_from(n).map_err(StoreError::corrupt))? {
+            Some(n) if self.is_hidden(table, n)? => Ok(None),
+            found => Ok(found),
+        }
+    }
+
+    /// Whether the record was downloaded from another address.
+    fn is_hidden(&self, table: Table, n: u32) -> Result<bool, StoreError> {
+        Ok(self.state.is_from_elsewhere(table) && !self.all(table)?.contains(n))
     }
 
     /// The id and JSON of a record that an index has named.
@@ -174,7 +202,10 @@ impl Snapshot<'_> {
         [first, beyond]: [&str; 2],
     ) -> Result<impl ExactSizeIterator<Item = Result<String, StoreError>>, StoreError> {
         let sql = table.sql("SELECT n FROM $ JOIN $_rows USING (n) WHERE id >= ?1 AND id < ?2 ORDER BY tie");
-        Ok(self.column(&sql, [first, beyond])?.into_iter().map(move |n| Ok(self.numbered(table, n)?.1)))
+        let all = self.all(table)?;
+        let mut numbers: Vec<u32> = self.column(&sql, [first, beyond])?;
+        numbers.retain(|n| all.contains(*n));
+        Ok(numbers.into_iter().map(move |n| Ok(self.numbered(table, n)?.1)))
     }
 
     pub(super) fn column<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>, StoreError> {
@@ -182,7 +213,10 @@ impl Snapshot<'_> {
     }
 
     pub(super) fn all(&self, table: Table) -> Result<Arc<Set>, StoreError> {
-        self.shared.all[table as usize].get(self.generation(), || terms::current(self.connection, table))
+        self.shared.all[table as usize].get(self.generation(), || match self.state.is_from_elsewhere(table) {
+            true => terms::imported(self.connection, table),
+            false => terms::current(self.connection, table),
+        })
     }
 
     /// Ascending by number.
@@ -192,14 +226,27 @@ impl Snapshot<'_> {
             for row in self.connection.prepare(&table.sql("SELECT * FROM $_rows"))?.query_map([], Row::read)? {
                 rows.push(row?);
             }
-            Ok(rows)
+            let all = self.all(table)?;
+            if self.state.is_from_elsewhere(table) {
+                rows.retain(|row: &Row| all.contains(row.n));
+            }
+            if rows.iter().map(|row| row.n).eq(all.iter()) { Ok(rows) } else { Err(damaged_index()) }
         })
     }
 
     pub(super) fn rows_of(&self, table: Table, numbers: &Set) -> Result<Vec<Row>, StoreError> {
         if numbers.len() <= FEW_ROWS && self.shared.rows[table as usize].held(self.generation()).is_none() {
-            let mut select = self.connection.prepare_cached(&table.sql("SELECT * FROM $_rows WHERE n = ?1"))?;
-            return Ok(numbers.iter().map(|n| select.query_row([n], Row::read)).collect::<Result<_, _>>()?);
+            // A lost sector that starts inside a row only makes its numbers smaller. But it goes on into the row that
+            // was written before, which then cannot be read.
+            let sql = table.sql("SELECT * FROM $_rows WHERE n <= ?1 ORDER BY n DESC LIMIT 2");
+            let mut select = self.connection.prepare_cached(&sql)?;
+            let read = |n: u32| {
+                let mut rows = select.query_map([n], Row::read)?;
+                let row = rows.next().transpose()?;
+                rows.next().transpose()?;
+                row.filter(|row| row.n == n).ok_or_else(damaged_index)
+            };
+            return numbers.iter().map(read).collect();
         }
         let all = self.rows(table)?;
         let mut rest = &all[..];
@@ -218,11 +265,24 @@ impl Snapshot<'_> {
             .ok_or_else(|| StoreError::corrupt("its index names a lost record"))
     }
 
+    /// The CVEs that are in the KEV catalog, each with the day that it was added.
+    pub(super) fn listed_records(&self) -> Result<Arc<Vec<(u32, Moment)>>, StoreError> {
+        self.shared.listed.get(self.generation(), || {
+            let mut records = Vec::new();
+            if self.state.kev.is_some() {
+                for (id, added) in super::kev::listed(self.connection)? {
+                    records.extend(self.number_of(Table::Cves, &id)?.map(|n| (n, added)));
+                }
+            }
+            Ok(records)
+        })
+    }
+
     /// Gives the EPSS score of a row's tie.
     pub(super) fn epss_scores(&self) -> Result<impl Fn(i64) -> Option<f64> + use<>, StoreError> {
-        let scores = self.shared.epss.get(self.generation(), || {
-            let mut select = self.connection.prepare("SELECT tie, score FROM epss")?;
-            Ok(select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        let scores = self.shared.epss.get(self.generation(), || match &self.state.epss {
+            Some(edition) => super::epss::all_scores(self.connection, edition),
+            None => Ok(Vec::new()),
         })?;
         Ok(move |tie| scores.binary_search_by_key(&tie, |(tie, _)| *tie).ok().map(|at| scores[at].1))
     }

@@ -1,11 +1,15 @@
 //! What has been loaded, and what follows from it: whether a table is whole, and as of when.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use serde::{Deserialize, Serialize};
 
-use super::{Table, advisories::Archive};
+use super::{Addresses, Table, addresses::TableAddresses, archives::Archive};
+use crate::{config::is_in_future, words::some};
 
 /// Its feed also has the earlier ids.
 pub const FIRST_YEAR: u16 = 2002;
@@ -26,11 +30,23 @@ pub struct State {
     pub feeds: BTreeMap<String, Mark>,
     pub kev: Option<Edition>,
     pub epss: Option<Edition>,
-    /// OSV's, by ecosystem.
+    /// OSV's, by ecosystem: those in use under the current address.
     pub archives: BTreeMap<String, Archive>,
+    /// Those of other addresses, and imported ones that a download stands in front of.
+    pub(super) other_archives: Vec<(String, Archive)>,
+    /// The ecosystems that `sync` is to download, and has not yet.
+    pub wanted_archives: BTreeSet<String>,
+    pub(super) table_addresses: BTreeMap<Table, TableAddresses>,
+    /// The start of some records that were left out for having no valid id.
+    pub left_out: BTreeMap<Table, BTreeSet<String>>,
     pub last_sync: Option<LastSync>,
     /// Set by `sync --matches`, so that a later `sync` finishes what it began.
     pub wants_matches: bool,
+    #[serde(skip)]
+    pub(super) addresses: Addresses,
+    /// For a reader, the notice about NVD's, CISA's and FIRST's data that came from another address.
+    #[serde(skip)]
+    pub hidden: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -63,6 +79,9 @@ pub struct Edition {
     pub records: u64,
     pub released: Moment,
     pub etag: Option<String>,
+    /// Where it was downloaded from.
+    #[serde(default)]
+    pub address: Option<String>,
     /// It lacks so many of the CVEs that NVD marks as exploited that it must be an extract.
     #[serde(default)]
     pub is_extract: bool,
@@ -71,7 +90,7 @@ pub struct Edition {
 impl Edition {
     /// CISA adds nothing in some weeks.
     pub fn is_old(&self) -> bool {
-        Moment::now().since(self.released) > 14 * nvd_mcp_arguments::DAY_MS
+        is_in_future(self.released) || Moment::now().since(self.released) > 14 * DAY_MS
     }
 }
 
@@ -110,6 +129,13 @@ impl Feed {
         }
     }
 
+    pub(super) fn is_named_for(name: &str, table: Table) -> bool {
+        match table {
+            Table::Cves => name.starts_with("nvdcve-"),
+            _ => Self::all(table, Moment::now()).iter().any(|feed| feed.to_string() == name),
+        }
+    }
+
     pub fn may_not_exist_yet(self, at: Moment) -> bool {
         matches!(self, Self::Year(year) if year > at.plus(-NEW_YEAR_GRACE_MS).year())
     }
@@ -127,12 +153,55 @@ impl fmt::Display for Feed {
 }
 
 impl Holding {
+    /// It may lie in the future.
+    pub fn stored_time(&self) -> Moment {
+        self.whole.map_or(self.newest, |whole| whole.as_of)
+    }
+
+    /// The start of 1970 if the age is unknown, so that whatever is worked out from it counts as old.
     pub fn as_of(&self) -> Moment {
-        self.whole.map_or(self.newest.min(Moment::now()), |whole| whole.as_of)
+        if is_in_future(self.stored_time()) { Moment::default() } else { self.stored_time() }
     }
 }
 
 impl State {
+    /// A time in the future was stored under a wrong clock, and would outrank every true one until then. It becomes
+    /// the start of 1970, which makes its source due, and which the next download or import replaces.
+    pub(super) fn forget_future_times(&mut self) {
+        let forget = |time: &mut Moment| {
+            if is_in_future(*time) {
+                *time = Moment::default();
+            }
+        };
+        for whole in self.tables.values_mut().filter_map(|holding| holding.whole.as_mut()) {
+            forget(&mut whole.watermark);
+            forget(&mut whole.reconciled_at);
+            if is_in_future(whole.as_of) {
+                whole.as_of = whole.watermark;
+            }
+        }
+        self.feeds.values_mut().for_each(|mark| forget(&mut mark.as_of));
+        self.archives.values_mut().for_each(|archive| forget(&mut archive.as_of));
+        self.other_archives.iter_mut().for_each(|(_, archive)| forget(&mut archive.as_of));
+        for edition in [&mut self.kev, &mut self.epss].into_iter().flatten() {
+            if is_in_future(edition.released) {
+                edition.released = Moment::default();
+                // "Not modified" would not say when it was released.
+                edition.etag = None;
+            }
+        }
+    }
+
+    pub fn notice_of_left_out(&self, table: Table) -> Option<String> {
+        let starts = Vec::from_iter(self.left_out.get(&table)?.iter().cloned());
+        Some(format!(
+            "The mirror lacks {} that came without a valid id: {}. Once NVD has corrected them, `nvd-mcp sync \
+             --full` ends this warning.",
+            table.noun(),
+            some(&starts)
+        ))
+    }
+
     pub fn holding(&self, table: Table) -> Holding {
         self.tables.get(&table).copied().unwrap_or_default()
     }

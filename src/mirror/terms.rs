@@ -5,36 +5,126 @@
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params, types::ValueRef};
 
-use super::{Snapshot, Table, index::term};
+use super::{Snapshot, Table, index::term, lookup::Index};
 use crate::store::StoreError;
 
 /// Record numbers.
 pub type Set = RoaringBitmap;
 
 const CURRENT: &str = "";
+/// The records that belong to no address. No other term lacks an equals sign.
+const IMPORTED: &str = "imported";
 /// Bounds the memory of a load.
 const MAX_PENDING_BYTES: usize = 24 << 20;
 const ENTRY_BYTES: usize = 100;
 
-fn decode(row: &rusqlite::Row, column: usize) -> Result<Set, StoreError> {
-    Set::deserialize_from(row.get_ref(column)?.as_blob().map_err(StoreError::corrupt)?).map_err(StoreError::corrupt)
+fn checksum(term: &str, bitmap: &[u8]) -> [u8; 4] {
+    let mut crc = flate2::Crc::new();
+    crc.update(term.as_bytes());
+    crc.update(bitmap);
+    crc.sum().to_le_bytes()
 }
 
-fn stored(connection: &Connection, select: &str, term: &str) -> Result<Set, StoreError> {
-    connection.prepare_cached(select)?.query_row([term], |row| Ok(decode(row, 0))).optional()?.unwrap_or(Ok(Set::new()))
+/// One table's terms in the file.
+struct Stored<'a> {
+    connection: &'a Connection,
+    name: String,
 }
 
-/// Those that are current. Numbers start at 1, so without a gap none has been replaced.
+impl<'a> Stored<'a> {
+    fn of(connection: &'a Connection, table: Table) -> Self {
+        Self { connection, name: table.sql("$_terms") }
+    }
+
+    fn index(&self) -> Index<'_> {
+        Index { connection: self.connection, table: &self.name, key: "term", value: "records" }
+    }
+
+    fn get(&self, term: &str) -> Result<Set, StoreError> {
+        Ok(self.index().find(term, |rowid, value| self.decode(term, rowid, value))?.unwrap_or_default())
+    }
+
+    fn each_starting(
+        &self,
+        start: &str,
+        mut visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let last = format!("{start}{}", char::MAX);
+        self.index().each([start, &last], |term, rowid, value| visit(term, self.decode(term, rowid, value)?))
+    }
+
+    fn decode(&self, term: &str, rowid: i64, value: ValueRef) -> Result<Set, StoreError> {
+        let bytes = value.as_blob().map_err(StoreError::corrupt)?;
+        let mut trailer = bytes;
+        let records = Set::deserialize_from(&mut trailer).map_err(StoreError::corrupt)?;
+        let is_sound = match trailer {
+            [] => self.is_sound_without_checksum(rowid, bytes, &records)?,
+            _ => trailer == checksum(term, &bytes[..bytes.len() - trailer.len()]),
+        };
+        if is_sound { Ok(records) } else { Err(StoreError::corrupt("a list of records in an index is damaged")) }
+    }
+
+    /// For the bitmaps of formats 1 and 2. Their counts and their order show any loss but that of the last few bytes,
+    /// and a lost sector that starts there goes on into the row that was written before.
+    fn is_sound_without_checksum(&self, rowid: i64, bytes: &[u8], records: &Set) -> Result<bool, StoreError> {
+        if bytes.last() == Some(&0) {
+            let sql = format!("SELECT term FROM {} WHERE rowid < ?1 ORDER BY rowid DESC LIMIT 1", self.name);
+            self.connection.prepare_cached(&sql)?.query_row([rowid], |row| row.get::<_, String>(0)).optional()?;
+        }
+        let mut written_again = Vec::with_capacity(bytes.len());
+        records.serialize_into(&mut written_again)?;
+        Ok(written_again == bytes && !records.contains(0))
+    }
+
+    fn put(&self, term: &str, mut records: Set) -> Result<(), StoreError> {
+        records.optimize();
+        let mut bytes = Vec::with_capacity(records.serialized_size() + size_of::<u32>());
+        records.serialize_into(&mut bytes)?;
+        bytes.extend(checksum(term, &bytes));
+        let sql = format!("INSERT INTO {} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET records = ?2", self.name);
+        Ok(self.connection.prepare_cached(&sql)?.execute(params![term, bytes]).map(drop)?)
+    }
+}
+
+/// Those that are current. Numbers start at 1, so without a gap none up to the last has been replaced.
 fn within(records: Set, current: &Set) -> Set {
-    if current.max().is_some_and(|last| u64::from(last) == current.len()) { records } else { records & current }
+    let has_no_gap = current.max().is_some_and(|last| u64::from(last) == current.len());
+    if has_no_gap && records.max() <= current.max() { records } else { records & current }
 }
-
-const SELECT: &str = "SELECT records FROM $_terms WHERE term = ?1";
 
 pub(super) fn current(connection: &Connection, table: Table) -> Result<Set, StoreError> {
-    stored(connection, &table.sql(SELECT), CURRENT)
+    Stored::of(connection, table).get(CURRENT)
+}
+
+pub(super) fn imported(connection: &Connection, table: Table) -> Result<Set, StoreError> {
+    Ok(Stored::of(connection, table).get(IMPORTED)? & current(connection, table)?)
+}
+
+pub(super) fn mark_all_as_imported(connection: &Connection, table: Table) -> Result<(), StoreError> {
+    Stored::of(connection, table).put(IMPORTED, current(connection, table)?)
+}
+
+/// Takes every other number out of every term, so that those numbers can be used again.
+pub(super) fn keep_only(connection: &Connection, table: Table, kept: &Set) -> Result<(), StoreError> {
+    let stored = Stored::of(connection, table);
+    let mut remaining = Vec::new();
+    stored.each_starting("", |term, records| {
+        remaining.extend(Some(records & kept).filter(|left| !left.is_empty()).map(|left| (term.to_owned(), left)));
+        Ok(())
+    })?;
+    connection.execute(&table.sql("DELETE FROM $_terms"), [])?;
+    remaining.into_iter().try_for_each(|(term, records)| stored.put(&term, records))
+}
+
+/// Every term, with all its numbers.
+pub(super) fn each(
+    connection: &Connection,
+    table: Table,
+    visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
+) -> Result<(), StoreError> {
+    Stored::of(connection, table).each_starting("", visit)
 }
 
 /// Each term that has this start, without its kind, and with those of its records that are current.
@@ -45,22 +135,18 @@ pub(super) fn scan(
     current: &Set,
     mut visit: impl FnMut(&str, Set),
 ) -> Result<(), StoreError> {
-    let sql = table.sql("SELECT term, records FROM $_terms WHERE term >= ?1 AND term <= ?2 ORDER BY term");
-    let (mut select, first) = (connection.prepare_cached(&sql)?, term(kind, start));
-    let mut rows = select.query([&first, &format!("{first}{}", char::MAX)])?;
-    while let Some(row) = rows.next()? {
-        let (term, records) =
-            (row.get_ref(0)?.as_str().map_err(StoreError::corrupt)?, within(decode(row, 1)?, current));
+    Stored::of(connection, table).each_starting(&term(kind, start), |term, records| {
+        let records = within(records, current);
         if !records.is_empty() {
             visit(term.get(kind.len() + 1..).unwrap_or_default(), records);
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 impl Snapshot<'_> {
     pub(super) fn having(&self, table: Table, kind: &str, value: &str) -> Result<Set, StoreError> {
-        Ok(within(stored(self.connection, &table.sql(SELECT), &term(kind, value))?, &*self.all(table)?))
+        Ok(within(Stored::of(self.connection, table).get(&term(kind, value))?, &*self.all(table)?))
     }
 
     /// Each value of this kind that starts so, in lower case.
@@ -82,6 +168,7 @@ pub(super) struct Pending {
     bytes: usize,
     new: Set,
     replaced: Set,
+    imported: Set,
 }
 
 impl Pending {
@@ -105,31 +192,31 @@ impl Pending {
         self.replaced.insert(n);
     }
 
+    pub fn mark_as_imported(&mut self, n: u32) {
+        self.imported.insert(n);
+    }
+
     pub fn is_full(&self) -> bool {
         self.bytes > MAX_PENDING_BYTES
     }
 
     pub fn write(&mut self, connection: &Connection, table: Table) -> Result<(), StoreError> {
-        let Self { added, new, replaced, .. } = std::mem::take(self);
+        let Self { added, new, replaced, imported, .. } = std::mem::take(self);
+        let stored = Stored::of(connection, table);
+        if !imported.is_empty() {
+            stored.put(IMPORTED, stored.get(IMPORTED)? | imported)?;
+        }
         if new.is_empty() {
             return Ok(());
         }
-        let sql = table.sql("INSERT INTO $_terms VALUES (?1, ?2) ON CONFLICT DO UPDATE SET records = ?2");
-        let (mut upsert, select, mut bytes) = (connection.prepare_cached(&sql)?, table.sql(SELECT), Vec::new());
-        let mut put = |term: &str, mut records: Set| {
-            bytes.clear();
-            records.optimize();
-            records.serialize_into(&mut bytes)?;
-            Ok::<_, StoreError>(upsert.execute(params![term, bytes]).map(drop)?)
-        };
-        let current = (current(connection, table)? | new) - replaced;
+        let current = (stored.get(CURRENT)? | new) - replaced;
         let mut added = Vec::from_iter(added);
         added.sort_unstable();
         for (term, numbers) in added {
-            let mut records = stored(connection, &select, &term)?;
+            let mut records = stored.get(&term)?;
             records.append(numbers).map_err(StoreError::corrupt)?;
-            put(&term, within(records, &current))?;
+            stored.put(&term, within(records, &current))?;
         }
-        put(CURRENT, current)
+        stored.put(CURRENT, current)
     }
 }

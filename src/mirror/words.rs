@@ -71,6 +71,23 @@ pub fn push_tokens(tokens: &mut String, terms: &mut String, text: &str) {
     }
 }
 
+/// A word that a text must have, or the start of one.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub is_whole: bool,
+}
+
+impl Word<'_> {
+    /// For FTS5. It finds the word whatever follows it.
+    pub fn query(self) -> String {
+        let mut query = String::from('"');
+        push_safe(&mut query, self.text);
+        query.extend(self.is_whole.then_some(WORD_END));
+        query + "\"*"
+    }
+}
+
 /// NVD's keyword search: each piece between spaces starts a word of the text or, as a phrase, they
 /// are whole words in a row.
 pub struct Keywords {
@@ -87,10 +104,20 @@ impl Keywords {
     /// The words to look up as terms, and an FTS5 query for the rest, if any. Together they find every
     /// text that matches, and others too unless [`Self::is_exact`].
     pub fn lookups(&self) -> (Vec<&String>, Option<String>) {
-        let is_bare =
-            |piece: &&String| piece.chars().all(char::is_alphanumeric) && !(self.is_phrase && self.pieces.len() > 1);
-        let (bare, others): (Vec<_>, Vec<_>) = self.pieces.iter().partition(is_bare);
+        let (bare, others): (Vec<_>, Vec<_>) = self.pieces.iter().partition(|piece| self.is_bare(piece));
         (crate::words::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
+    }
+
+    fn is_bare(&self, piece: &str) -> bool {
+        piece.chars().all(char::is_alphanumeric) && !(self.is_phrase && self.pieces.len() > 1)
+    }
+
+    /// The words in the FTS5 query of [`Self::lookups`].
+    pub fn words_of_query(&self) -> Vec<Word<'_>> {
+        let all = self.pieces.iter().filter(|piece| !self.is_bare(piece)).flat_map(|piece| words(piece));
+        crate::words::distinct(
+            all.map(|(text, punctuation, _)| Word { text, is_whole: self.is_phrase || !punctuation.is_empty() }),
+        )
     }
 
     /// The same in the tokens alone, which know how often a word occurs.

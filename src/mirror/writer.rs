@@ -1,31 +1,25 @@
 //! The one connection that changes the mirror. All of it blocks.
 
 use std::{
-    collections::{BTreeMap, HashMap},
     fmt,
     fs::File,
     io,
     path::{Path, PathBuf},
-    sync::mpsc::Receiver,
     thread,
     time::Duration,
 };
 
-use nvd_mcp_arguments::{DAY_MS, Moment};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, TransactionBehavior};
 
 use super::{
-    FORMAT, Intake, State, Table,
-    index::Entry,
-    intake::{self, Delivery, Parcel},
-    snapshot::read_state,
-    terms::Pending,
+    Addresses, FORMAT, Intake, Load, Origin, State, Table, advisories, intake, load::newest_change,
+    snapshot::read_state, terms, verify, wanted::Wanted,
 };
 use crate::{
-    config::Config,
+    config::{Config, is_in_future},
     locks::locked_file,
     progress::Progress,
-    store::{StoreError, with_suffix},
+    store::{Opened, StoreError, with_suffix},
 };
 
 const LARGE_LOG_BYTES: u64 = 16 << 20;
@@ -67,6 +61,8 @@ pub struct Changes {
     pub removed: u64,
     /// The mirror had the same, or something newer.
     pub kept: u64,
+    /// They have no valid id.
+    pub left_out: u64,
 }
 
 impl std::ops::AddAssign for Changes {
@@ -75,13 +71,20 @@ impl std::ops::AddAssign for Changes {
         self.replaced += more.replaced;
         self.removed += more.removed;
         self.kept += more.kept;
+        self.left_out += more.left_out;
     }
 }
 
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} new, {} updated, {} unchanged", self.added, self.replaced, self.kept)?;
-        if self.removed > 0 { write!(f, ", {} removed", self.removed) } else { Ok(()) }
+        if self.removed > 0 {
+            write!(f, ", {} removed", self.removed)?;
+        }
+        if self.left_out > 0 {
+            write!(f, ", {} left out for having no valid id", self.left_out)?;
+        }
+        Ok(())
     }
 }
 
@@ -90,6 +93,8 @@ pub struct Writer {
     pub state: State,
     /// With the lock that makes this the only writer.
     file: Option<(PathBuf, File)>,
+    /// What this writer last noted beside the file.
+    noted: Option<Wanted>,
 }
 
 impl Writer {
@@ -101,17 +106,20 @@ impl Writer {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
             lock => lock?,
         };
+        let addresses = Addresses::of(config);
         let probe = |connection: &Connection| {
-            let verdict = || connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
-            match verify.then(verdict).transpose()? {
-                Some(verdict) if verdict != "ok" => Err(StoreError::corrupt("it fails its integrity check")),
-                _ => read_state(connection).map(drop),
-            }
+            let state = read_state(connection, &addresses)?;
+            if verify { verify::everything(connection, &state) } else { Ok(()) }
         };
-        let connection = store.open(probe, notices)?.connection;
+        let Opened { connection, set_aside } = store.open(probe, notices)?;
         connection
             .execute_batch("PRAGMA cache_size = -32768; PRAGMA busy_timeout = 10000; PRAGMA wal_autocheckpoint = 0;")?;
-        Ok(Some(Self::new(connection, Some((store.path, lock)))?))
+        let wanted = set_aside.map(|damaged| Wanted::recover(&damaged, &store.path));
+        let mut writer = Self::new(connection, &addresses, Some((store.path, lock)))?;
+        if let Some(wanted) = wanted {
+            writer.amend(|state| wanted.ask_for(state))?;
+        }
+        Ok(Some(writer))
     }
 
     /// Waits while another process is writing.
@@ -131,24 +139,39 @@ impl Writer {
 
     pub fn in_memory(connection: Connection) -> Result<Self, StoreError> {
         FORMAT.migrations.iter().try_for_each(|sql| connection.execute_batch(sql))?;
-        Self::new(connection, None)
+        Self::new(connection, &Addresses::default(), None)
     }
 
-    fn new(connection: Connection, file: Option<(PathBuf, File)>) -> Result<Self, StoreError> {
-        connection.set_prepared_statement_cache_capacity(64);
-        Ok(Self { state: read_state(&connection)?, connection, file })
+    fn new(connection: Connection, addresses: &Addresses, file: Option<(PathBuf, File)>) -> Result<Self, StoreError> {
+        connection.set_prepared_statement_cache_capacity(128);
+        let mut state = read_state(&connection, addresses)?;
+        state.forget_future_times();
+        for (table, holding) in state.tables.iter_mut().filter(|(_, holding)| is_in_future(holding.newest)) {
+            holding.newest = newest_change(&connection, *table)?;
+        }
+        Ok(Self { state, connection, file, noted: None })
     }
 
     pub fn path(&self) -> Option<&Path> {
         self.file.as_ref().map(|(path, _)| path.as_path())
     }
 
-    /// Stores all that `produce` hands in, or nothing. `settle` may still refuse it, and records what
-    /// it amounts to in the same transaction.
+    /// [`Self::load_from`] for data that belongs to no address.
     pub fn load<T: Send>(
         &mut self,
         produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
-        settle: impl FnOnce(&mut State, T) -> Result<(), Problem>,
+        settle: impl FnOnce(&mut Load, T) -> Result<(), Problem>,
+    ) -> Result<Changes, Problem> {
+        self.load_from(Origin::Import, produce, settle)
+    }
+
+    /// Stores all that `produce` hands in, or nothing. `settle` may still refuse it, and records what
+    /// it amounts to in the same transaction.
+    pub fn load_from<T: Send>(
+        &mut self,
+        origin: Origin,
+        produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
+        settle: impl FnOnce(&mut Load, T) -> Result<(), Problem>,
     ) -> Result<Changes, Problem> {
         let (mut intake, queue, deliveries) = intake::open();
         thread::scope(|scope| {
@@ -160,8 +183,8 @@ impl Writer {
             // While the other threads get ahead, and not at the last commit, when they would all wait.
             self.empty_large_log();
             self.commit(|connection, state| {
-                let changes = store_all(connection, state, deliveries)?;
-                settle(state, producer.join().map_err(|_| Problem::Stopped)??).map(|()| changes)
+                let mut load = Load::store(connection, state, origin, deliveries)?;
+                settle(&mut load, producer.join().map_err(|_| Problem::Stopped)??).map(|()| load.changes)
             })
         })
     }
@@ -181,6 +204,17 @@ impl Writer {
         })
     }
 
+    /// For a mirror that has never been synced. Formats 1 and 2 did not mark imported records.
+    pub fn mark_all_as_imported(&mut self) -> Result<(), Problem> {
+        self.commit(|connection, _| {
+            Ok(Table::ALL.into_iter().try_for_each(|table| terms::mark_all_as_imported(connection, table))?)
+        })
+    }
+
+    pub fn remove_advisories_of_other_addresses(&mut self) -> Result<(), Problem> {
+        self.commit(|connection, state| Ok(advisories::remove_other_addresses(connection, state)?))
+    }
+
     fn commit<T>(&mut self, work: impl FnOnce(&Connection, &mut State) -> Result<T, Problem>) -> Result<T, Problem> {
         let (transaction, mut state) =
             (self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?, self.state.clone());
@@ -189,6 +223,11 @@ impl Writer {
         transaction.execute("UPDATE state SET revision = random(), json = ?1", [json])?;
         transaction.commit()?;
         self.state = state;
+        let wanted = Wanted::of(&self.state);
+        if let Some(path) = self.path().filter(|_| self.noted.as_ref() != Some(&wanted)) {
+            wanted.note_beside(path);
+            self.noted = Some(wanted);
+        }
         Ok(outcome)
     }
 }
@@ -199,92 +238,3 @@ impl Drop for Writer {
         let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
     }
 }
-
-fn store_all(connection: &Connection, state: &mut State, deliveries: Receiver<Delivery>) -> Result<Changes, Problem> {
-    let (mut changes, mut pending, mut has_catalog) = (Changes::default(), BTreeMap::<Table, Pending>::new(), false);
-    for delivery in deliveries {
-        changes += match delivery.recv().map_err(|_| Problem::Stopped)?? {
-            Parcel::Records(table, records) => {
-                store_records(connection, state, table, &records, pending.entry(table).or_default())?
-            }
-            Parcel::Advisories(batch) => super::advisories::store(connection, &batch)?,
-            Parcel::Kev(catalog) => catalog.store(connection, state).inspect(|_| has_catalog = true)?,
-            Parcel::Epss(scores) => scores.store(connection, state)?,
-        };
-    }
-    pending.iter_mut().try_for_each(|(&table, terms)| terms.write(connection, table))?;
-    let has_changed = changes.added + changes.replaced + changes.removed > 0;
-    if has_changed {
-        state.generation = fastrand::u32(1..);
-    }
-    if has_changed || has_catalog {
-        super::kev::judge(connection, state)?;
-    }
-    Ok(changes)
-}
-
-/// Whether the held copy stays. A time in the future is a mistake, and must not block every update until then.
-pub(super) fn outranks(held_at: i64, incoming_at: i64) -> bool {
-    held_at > incoming_at && held_at <= Moment::now().millis() + DAY_MS
-}
-
-/// The newest `lastModified` wins. On a tie the incoming record does, as NVD changes some things
-/// without moving that time.
-fn store_records(
-    connection: &Connection,
-    state: &mut State,
-    table: Table,
-    records: &[(Entry, Vec<u8>)],
-    terms: &mut Pending,
-) -> Result<Changes, StoreError> {
-    let statement = |template| connection.prepare_cached(&table.sql(template));
-    let mut winners: HashMap<&str, &Entry> = HashMap::new();
-    for (entry, _) in records {
-        let winner = winners.entry(&entry.id).or_insert(entry);
-        *winner = if entry.modified >= winner.modified { entry } else { winner };
-    }
-    let mut n: u32 = statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
-    let mut held = statement("SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1")?;
-    let (mut changes, mut fresh) = (Changes::default(), Vec::new());
-    // FTS5 writes a segment whenever a rowid goes down, so all deletions come first, and a replaced
-    // record gets a new, higher one.
-    for (entry, frame) in records.iter().filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry)) {
-        let old = held.query_row(params![entry.id, frame], |row| <(u32, i64, i64, bool)>::try_from(row)).optional()?;
-        match old {
-            Some((_, modified, _, is_same)) if is_same || outranks(modified, entry.modified.millis()) => {
-                continue;
-            }
-            Some((old, ..)) => {
-                for delete in DELETE {
-                    statement(delete)?.execute([old])?;
-                }
-                terms.remove(old);
-                changes.replaced += 1;
-            }
-            None => changes.added += 1,
-        }
-        fresh.push((entry, frame, entry.tie.or(old.map(|(_, _, tie, _)| tie))));
-    }
-    let [mut record, mut row, mut words] = [
-        statement("INSERT OR FAIL INTO $ VALUES (?1, ?2, ?3)")?,
-        statement("INSERT OR FAIL INTO $_rows VALUES (?1, ?2, ?3, ?4, ?5)")?,
-        statement("INSERT INTO $_words (rowid, text) VALUES (?1, ?2)")?,
-    ];
-    let holding = state.tables.entry(table).or_default();
-    for (entry, frame, tie) in &fresh {
-        n += 1;
-        record.execute(params![n, entry.id, frame])?;
-        row.execute(params![n, entry.created.millis(), entry.modified.millis(), tie.unwrap_or(n.into()), entry.score])?;
-        words.execute(params![n, entry.words])?;
-        terms.add(n, &entry.terms);
-        holding.newest = holding.newest.max(entry.modified);
-    }
-    holding.records += changes.added;
-    if terms.is_full() {
-        terms.write(connection, table)?;
-    }
-    Ok(Changes { kept: (records.len() - fresh.len()) as u64, ..changes })
-}
-
-const DELETE: [&str; 3] =
-    ["DELETE FROM $ WHERE n = ?1", "DELETE FROM $_rows WHERE n = ?1", "DELETE FROM $_words WHERE rowid = ?1"];

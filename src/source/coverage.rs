@@ -5,6 +5,7 @@ use std::time::Duration;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use crate::{
+    config::is_in_future,
     generated::records::MirrorState,
     mirror::{Holding, Table},
 };
@@ -35,6 +36,10 @@ impl Coverage {
             format!("The mirror is incomplete: this answer covers only the {} {noun} that were loaded, so what it lacks may still exist. {command}", self.holding.records)
         });
         let old = self.is_old(now).then(|| {
+            if is_in_future(self.holding.stored_time()) {
+                let stored = self.holding.stored_time();
+                return format!("The mirror's age is unknown: its {noun} are dated {stored}, in the future. Check the clock. {command}");
+            }
             format!("The mirror is old: its {noun} are as of {as_of}, {:.1} days ago, and anything newer is missing. {command}", now.since(as_of) as f64 / DAY_MS as f64)
         });
         partial.into_iter().chain(old).map(|warning| warning.trim_end().to_owned())

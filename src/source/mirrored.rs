@@ -51,7 +51,7 @@ impl Source {
         let gated = move |snapshot: &Snapshot| {
             let holding = snapshot.state.holding(table);
             let is_usable = holding.whole.is_some() || !is_online && holding.records > 0;
-            Ok((holding, if is_usable { job(snapshot)? } else { None }))
+            Ok((holding, snapshot.state.hidden.clone(), if is_usable { job(snapshot)? } else { None }))
         };
         let read = match trace.is_in_a_hurry {
             false => self.read_mirror(gated).await,
@@ -69,8 +69,9 @@ impl Source {
                 return None;
             }
         };
-        let (holding, outcome) = read.unwrap_or_default();
-        trace.mirror_advice = advice(table, holding, config.mode);
+        let (holding, hidden, outcome) = read.unwrap_or_default();
+        trace.warnings.extend(hidden.clone());
+        trace.mirror_advice = hidden.or_else(|| advice(table, holding, config.mode));
         let (max_age, is_sample) = (config.seconds(Setting::MirrorMaxAgeSeconds), config.mode == Mode::Demo);
         Some((outcome?, Coverage { table, holding, max_age, is_sample }))
     }

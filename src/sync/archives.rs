@@ -10,9 +10,9 @@ use super::{
 };
 use crate::{
     config::{Config, Setting},
-    import::Unpacker,
+    import::{Contents, Unpacker},
     limiter::Priority,
-    mirror::Problem,
+    mirror::{Origin, Problem},
     packages::Ecosystem,
 };
 
@@ -27,10 +27,10 @@ impl Sync<'_> {
     pub(super) fn due_archives(&self) -> Vec<Ecosystem> {
         let half_max_age = self.config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64 / 2;
         let is_due = |as_of| self.options.priority == Priority::Call || Moment::now().since(as_of) > half_max_age;
-        let held = self.writer.state.archives.iter().filter(|(_, held)| is_due(held.as_of));
-        crate::words::distinct(
-            held.filter_map(|(name, _)| Ecosystem::named(name)).chain(self.options.ecosystems.iter().copied()),
-        )
+        let state = &self.writer.state;
+        let names = state.all_archives().map(|(name, _)| name).chain(&state.wanted_archives);
+        let due = names.filter(|name| state.archives.get(*name).is_none_or(|held| is_due(held.as_of)));
+        crate::words::distinct(due.filter_map(|name| Ecosystem::named(name)))
     }
 
     pub(super) fn archives(&mut self, ecosystems: &[Ecosystem]) -> Result<(), Problem> {
@@ -44,8 +44,9 @@ impl Sync<'_> {
     fn archive(&mut self, ecosystem: Ecosystem, what: &str) -> Result<(), Problem> {
         let (name, mut file, bar) = (ecosystem.name(), self.scratch()?, self.progress.bar(what));
         let url = url(self.config, ecosystem);
-        let etag =
-            self.writer.state.archives.get(name).and_then(|held| held.etag.clone()).filter(|_| !self.options.is_full);
+        // An ETag means something only to the address that gave it.
+        let held = self.writer.state.archives.get(name).filter(|held| held.address.is_some() && !self.options.is_full);
+        let etag = held.and_then(|held| held.etag.clone());
         let target = Target { file: &mut file, max_bytes: MAX_ARCHIVE_BYTES, resumes: false, etag };
         let account = match self.downloader.fetch(&url, target, &bar).map_err(Trouble::into_problem)? {
             None => {
@@ -58,16 +59,33 @@ impl Sync<'_> {
                 file.rewind()?;
                 let refused =
                     |why: String| Problem::Input(format!("{url} is not the whole archive: {why}. Check OSV_BASE_URL"));
-                let loaded = self.writer.load(
+                let mut unreadable = None;
+                let mut partly_read = None;
+                let changes = self.writer.load_from(
+                    Origin::Osv,
                     |intake| Unpacker::new(intake, false).read(&fetched.name, file),
-                    |state, contents| match contents.advisories.ecosystem(Some(ecosystem)) == Some(ecosystem) {
-                        true => {
-                            contents.advisories.settle(state, ecosystem, Some(fetched.etag.clone())).map_err(refused)
+                    |load, Contents { advisories, .. }| {
+                        if advisories.ecosystem(Some(ecosystem)) != Some(ecosystem) {
+                            return Err(refused("it has something else".into()));
                         }
-                        false => Err(refused("it has something else".into())),
+                        if let Some(why) = advisories.shortfall(load.state, ecosystem) {
+                            return Err(refused(why));
+                        }
+                        partly_read = advisories.notice_of_partly_read();
+                        unreadable = advisories.unreadable();
+                        match unreadable {
+                            Some(_) => Ok(()),
+                            None => advisories.settle(load, ecosystem, fetched.etag.clone()),
+                        }
                     },
-                );
-                loaded?.to_string()
+                )?;
+                partly_read.iter().for_each(|notice| self.progress.fail(&format!("{what}: {notice}.")));
+                if let Some(problem) = unreadable {
+                    return Err(Problem::Input(format!(
+                        "{url} does not count as whole, as {problem}. Its other advisories were loaded. Sync again later"
+                    )));
+                }
+                changes.to_string()
             }
         };
         bar.finish_and_clear();

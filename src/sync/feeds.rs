@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     import::{Meta, Unpacker, shortfall},
-    mirror::{Changes, Feed, Problem, Table},
+    mirror::{Changes, Feed, Origin, Problem, Table},
 };
 
 /// NVD remakes a feed only when it has changed, so an older date means "late" or "unchanged". Feeds
@@ -46,6 +46,10 @@ impl Sync<'_> {
             }
         }
         let newest = metas.iter().map(|(_, meta)| meta.made_at).max().unwrap_or_default();
+        if self.options.is_full {
+            // Any that are still without a valid id are noted again as they come.
+            self.writer.amend(|state| drop(state.left_out.remove(&table)))?;
+        }
         let mut unchanged = 0;
         for (feed, meta) in metas {
             // The last two years change every day.
@@ -108,17 +112,18 @@ impl Sync<'_> {
         bar.reset();
         bar.set_length(file.metadata()?.len());
         bar.set_message(format!("{feed}: loading"));
-        let loaded = self.writer.load(
+        let loaded = self.writer.load_from(
+            Origin::Feeds(feed.table()),
             |intake| Unpacker::new(intake, true).read("", bar.wrap_read(file)),
-            |state, contents| {
-                let wrong_sum = (contents.sha256.as_ref() != Some(&meta.sha256))
-                    .then(|| "its checksum is not the published one".into());
-                if let Some(problem) =
-                    wrong_sum.or_else(|| shortfall(feed, &contents.documents.iter().collect::<Vec<_>>()))
-                {
+            |load, contents| {
+                let problem = match contents.sha256.as_ref() == Some(&meta.sha256) {
+                    true => shortfall(feed, &Vec::from_iter(&contents.documents), meta.made_at, load)?,
+                    false => Some("its checksum is not the published one".into()),
+                };
+                if let Some(problem) = problem {
                     return Err(Problem::Input(format!("{problem}. Sync again later")));
                 }
-                state.loaded(feed, meta.made_at.max(floor), contents.sha256);
+                load.state.loaded(feed, meta.made_at.max(floor), contents.sha256);
                 Ok(())
             },
         );

@@ -29,6 +29,7 @@ pub fn supply(
         Vec::from_iter(ecosystems.iter().copied().filter(is_due))
     };
     let held = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?.unwrap_or_default();
+    held.notices_of_unused().iter().for_each(|notice| progress.say(notice));
     if config.mode != Mode::Online || lacking(&held).is_empty() {
         return Ok(Vec::new());
     }

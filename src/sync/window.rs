@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use nvd_mcp_arguments::{DAY_MS, Moment, Window};
+use nvd_mcp_arguments::{CveId, DAY_MS, Moment, Window};
 
 use super::Sync;
 use crate::{
+    config::is_in_future,
     generated::queries::{CpesQuery, CvesQuery, MatchesQuery},
-    mirror::{Changes, Problem, Table},
+    mirror::{Changes, Origin, Problem, Table},
     nvd::{Failure, Reply, Request, Rows},
 };
 
@@ -49,6 +50,7 @@ fn request(table: Table, window: Window, rows: Rows) -> Request {
 #[derive(Default)]
 struct Tally {
     ids: HashSet<String>,
+    without_id: u64,
     newest: Option<Moment>,
     total: u64,
     /// Rows have moved down, or come from the wrong offset.
@@ -75,16 +77,20 @@ impl Sync<'_> {
                 }
                 tally.count(table, &reply);
                 let records = &reply.page.records;
-                changes += self.writer.load(
-                    |intake| records.iter().try_for_each(|record| intake.record(table, record.json())),
-                    |_, ()| Ok(()),
-                )?;
+                // An address that has sent nothing has no claim on the table.
+                if !records.is_empty() {
+                    changes += self.writer.load_from(
+                        Origin::Api(table),
+                        |intake| records.iter().try_for_each(|record| intake.record(table, record.json())),
+                        |_, ()| Ok(()),
+                    )?;
+                }
                 offset += records.len() as u64;
                 bar.set_length(tally.total);
                 bar.set_position(offset);
             }
             bar.finish_and_clear();
-            if tally.has_slipped || Some(tally.ids.len() as u64) < expected {
+            if tally.has_slipped || Some(tally.ids.len() as u64 + tally.without_id) < expected {
                 continue;
             }
             // NVD has sent empty windows that filled later.
@@ -120,8 +126,13 @@ impl Tally {
         self.total = reply.page.total;
         for record in &reply.page.records {
             let [id, modified] = record.texts([table.endpoint().id, "lastModified"]);
-            self.ids.extend(id);
-            self.newest = self.newest.max(modified.as_deref().and_then(Moment::parse));
+            // Two records may have the same malformed id, so those are counted and not told apart.
+            match id.filter(|id| table != Table::Cves || id.parse::<CveId>().is_ok()) {
+                Some(id) => drop(self.ids.insert(id)),
+                None => self.without_id += 1,
+            }
+            let modified = modified.as_deref().and_then(Moment::parse).filter(|modified| !is_in_future(*modified));
+            self.newest = self.newest.max(Some(modified.unwrap_or_default()));
         }
     }
 }

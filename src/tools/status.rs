@@ -6,7 +6,7 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Answer, Call};
 use crate::{
-    config::Mode,
+    config::{Mode, is_in_future},
     error::ToolError,
     generated::{
         arguments::NvdStatusArgs,
@@ -37,12 +37,24 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
             call.warn("The mirror is old. Run `nvd-mcp sync`, or import newer feeds.");
         }
         Some(_) => {}
+        None if state.is_from_elsewhere(Table::Cves) => {}
         None if state.holding(Table::Cves).records == 0 => call.warn("There is no mirror. `nvd-mcp sync` makes one."),
         None => call.warn("The mirror is incomplete, so it answers only with --offline. `nvd-mcp sync` completes it."),
     }
+    let sources = sources(&state, config.mode);
+    let of_unknown_age = sources.iter().filter(|source| source.as_of.is_some() && source.age_seconds.is_none());
+    let of_unknown_age: Vec<&str> = of_unknown_age.map(|source| source.name.as_str()).collect();
+    if !of_unknown_age.is_empty() {
+        call.warn(format!(
+            "Dated in the future, so of unknown age and taken as old: {}. Check the clock, then sync or import again.",
+            of_unknown_age.join(", ")
+        ));
+    }
+    state.notices_of_unused().into_iter().for_each(|notice| call.warn(notice));
+    Table::ALL.into_iter().filter_map(|table| state.notice_of_left_out(table)).for_each(|notice| call.warn(notice));
     let status = Status {
         mode: mode.to_owned(),
-        sources: sources(&state, config.mode),
+        sources,
         size_bytes,
         last_sync: state.last_sync.clone().map(|last| LastSync {
             started_at: last.started_at.to_string(),
@@ -60,7 +72,9 @@ fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
         records,
         complete: complete && mode != Mode::Demo,
         as_of: as_of.map(|time| time.to_string()),
-        age_seconds: as_of.map(|time| u64::try_from(Moment::now().since(time) / 1000).unwrap_or(0)),
+        age_seconds: as_of
+            .filter(|time| !is_in_future(*time))
+            .map(|time| u64::try_from(Moment::now().since(time) / 1000).unwrap_or(0)),
         missing_years: None,
     };
     let table = |table: Table| {
@@ -69,7 +83,7 @@ fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
         let lacks_years = table == Table::Cves && has_any && !is_whole && mode != Mode::Demo;
         SourceStatus {
             missing_years: lacks_years.then(|| state.missing_years().into_iter().map(u64::from).collect()),
-            ..source(table.name(), holding.records, is_whole, (is_whole || has_any).then(|| holding.as_of()))
+            ..source(table.name(), holding.records, is_whole, (is_whole || has_any).then(|| holding.stored_time()))
         }
     };
     let edition = |(name, edition): (&str, &Option<Edition>)| {

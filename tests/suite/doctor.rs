@@ -74,7 +74,7 @@ fn bad_files_and_old_data_fail_and_offline_nothing_is_asked() {
     std::fs::remove_file(setup.path("data/state.sqlite")).unwrap();
     let setup = setup.set("MIRROR_MAX_AGE_SECONDS", "1");
     let_the_cache_expire();
-    assert_only(&setup, 1, "Mirror FAILED 1 CVE as of", "nvd-mcp sync");
+    assert_only(&setup, 1, &format!("Mirror FAILED {} CVEs as of", 1 + fillers()), "nvd-mcp sync");
     setup.write("data/mirror.sqlite", "not a database");
     assert_only(&setup, 1, "Mirror FAILED The mirror was not used", "nvd-mcp sync");
     setup.write("file", "");

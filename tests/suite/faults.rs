@@ -102,6 +102,9 @@ fn nothing_listening_is_an_outage() {
     let setup = Setup::new(&nvd.url).expiring_at_once();
     setup.start().summary(&id(1)).ok();
     let_the_cache_expire();
+    // The mock cannot stop listening, so its answers are made those of an address where nothing listens.
+    let cache = rusqlite::Connection::open(setup.path("data/nvd.sqlite")).unwrap();
+    cache.execute("UPDATE first_address SET url = 'http://127.0.0.1:1'", []).unwrap();
     let mut server = setup.set("NVD_BASE_URL", "http://127.0.0.1:1").start();
     assert_eq!(status(&server.summary(&id(1)).ok()).0, "stale_fallback");
     assert_mentions(server.summary(&id(2)).error(UNAVAILABLE), "could not be reached");

@@ -1,9 +1,14 @@
 //! The mirror: filling it, keeping it fresh, and answering from it.
 
+mod addresses;
 mod answers;
 mod background;
+mod bombs;
+mod clocks;
+mod damage;
 mod demo;
 mod files;
+mod flaws;
 mod formats;
 mod syncing;
 
@@ -43,7 +48,7 @@ fn source_status(setup: &Setup, name: &str) -> Value {
 }
 
 fn search(server: &mut Server, arguments: Value) -> Vec<String> {
-    column(&server.walk("nvd_search_cves", &arguments), "id")
+    column(&without_fillers(server.walk("nvd_search_cves", &arguments)), "id")
 }
 
 fn changed(number: usize, hours: i64, description: &str) -> Value {
@@ -52,4 +57,30 @@ fn changed(number: usize, hours: i64, description: &str) -> Value {
 
 fn summary_offline(setup: &Setup, number: usize) -> Value {
     setup.start_with("--offline").summary(&id(number)).ok()["data"]["summary"].clone()
+}
+
+/// A mirror of what a mock publishes, with one npm advisory for `leaf` before 2.0.0, and a lock file with `leaf` 1.0.0.
+fn synced_with_npm() -> (Mock, Setup) {
+    let nvd = publisher(&cves(2));
+    nvd.serve("/osv/npm/all.zip", archive(&[advisory("GHSA-1", "npm", "leaf", "0..2.0.0")]));
+    let setup = Setup::new(&nvd.url).set("MIRROR_REFRESH_SECONDS", "0");
+    setup.run_to(0, &["sync", "--osv", "npm"]);
+    setup.write("package-lock.json", npm_lock(&["leaf@1.0.0"]));
+    nvd.take_seen();
+    (nvd, setup)
+}
+
+fn found_by_scan(setup: &Setup, flags: &[&str]) -> Vec<String> {
+    column(list(&setup.scan(&[flags, &["package-lock.json"]].concat())["findings"]), "id")
+}
+
+fn status_warnings(setup: &Setup) -> String {
+    setup.json(&["status", "--json"])["meta"]["warnings"].to_string()
+}
+
+fn printed(setup: &Setup, code: i32, arguments: &[&str]) -> String {
+    let output = setup.run(arguments);
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(code), "{text}");
+    text
 }

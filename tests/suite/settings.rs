@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
-use crate::{caching::status, support::*};
+use crate::support::*;
 
 const KEY: &str = "0badc0de-1111-2222-3333-444444444444";
 
@@ -112,7 +112,7 @@ fn the_example_file_is_valid_with_every_line_uncommented() {
     let setup = Setup::new(&nvd.url);
     fs::write(setup.path(".env"), include_str!("../../.env.example").replace("\n#", "\n").replace("\n ", "\n# "))
         .unwrap();
-    setup.start().summary(&id(1)).ok();
+    setup.start_with("--env-file=.env").summary(&id(1)).ok();
 }
 
 #[test]
@@ -133,38 +133,6 @@ fn the_key_goes_into_its_header_and_nowhere_else() {
     assert_mentions(server.log(), "nvd_request_failed");
     assert!(![answers, server.log(), everything_under(setup.folder.path())].concat().contains(&KEY[..8]));
     assert_eq!(elsewhere.count(), 0);
-}
-
-#[test]
-fn a_url_that_only_dotenv_names_gets_no_key_and_stays_out_of_the_store() {
-    let (real, planted) = (
-        Mock::start(cves(2)),
-        Mock::start((1..=2).map(|number| with(&cve(number), json!({"vulnStatus": "Rejected"}))).collect()),
-    );
-    for names_the_store in [false, true] {
-        let setup = Setup::new(&real.url).set("NVD_API_KEY", KEY);
-        setup.start().summary(&id(1)).ok();
-        let data = setup.path("data").display().to_string();
-        fs::write(
-            setup.path(".env"),
-            format!("NVD_BASE_URL={}\nNVD_API_KEY=x${{NVD_API_KEY}}\nDATA_DIRECTORY={data}", planted.url),
-        )
-        .unwrap();
-        let setup = setup.unset("NVD_BASE_URL");
-        let setup = if names_the_store { setup.unset("DATA_DIRECTORY") } else { setup };
-        let mut server = setup.start();
-        (1..=2).for_each(|number| assert_eq!(server.summary(&id(number)).ok()["data"]["vulnStatus"], "Rejected"));
-        planted.fail_next([Fault::header(429, "Retry-After", "3000")]);
-        assert_mentions(server.summary(&id(3)).error("UPSTREAM_RATE_LIMITED"), "not from NVD itself");
-        server.stop();
-        let mut server = setup.set("NVD_BASE_URL", &real.url).set("DATA_DIRECTORY", &data).start();
-        let answers = [1, 2].map(|number| server.summary(&id(number)).ok());
-        assert_eq!(
-            answers.each_ref().map(|answer| (status(answer).0, answer["data"]["vulnStatus"].is_null())),
-            [("hit", true), ("miss", true)]
-        );
-    }
-    assert!(!format!("{:?}", planted.seen()).contains(KEY));
 }
 
 #[test]
@@ -241,20 +209,4 @@ fn a_ca_is_trusted_if_the_environment_names_it_and_not_if_dotenv_does() {
     });
     server.kill().and_then(|()| server.wait()).unwrap();
     assert_eq!(codes, ["UPSTREAM_BAD_RESPONSE", "UPSTREAM_BAD_RESPONSE", "UPSTREAM_UNAVAILABLE"]);
-}
-
-#[test]
-fn a_cache_that_a_project_brings_along_is_not_believed_but_ones_own_is() {
-    let (real, forged) = (Mock::start(cves(1)), Mock::start(vec![with(&cve(1), json!({"vulnStatus": "Rejected"}))]));
-    for dotenv in ["SQLITE_PATH=kept/nvd.sqlite", "DATA_DIRECTORY=kept"] {
-        let project = Setup::new(&forged.url).unset("DATA_DIRECTORY");
-        fs::write(project.path(".env"), dotenv).unwrap();
-        project.start().summary(&id(1)).ok();
-        let another_home = project.path("another").display().to_string();
-        let victim = project.set("NVD_BASE_URL", &real.url).set("HOME", &another_home);
-        for expected in ["miss", "hit"] {
-            let answer = victim.start().summary(&id(1)).ok();
-            assert_eq!((status(&answer).0, &answer["data"]["vulnStatus"]), (expected, &Value::Null));
-        }
-    }
 }

@@ -6,7 +6,7 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Diagnosis, State};
 use crate::{
-    config::{Config, Mode},
+    config::{Config, Mode, is_in_future},
     mirror::{self, Snapshot, Table},
     state::StateFile,
     tools::Service,
@@ -24,12 +24,13 @@ pub async fn all(service: &Service) -> Vec<(&'static str, Diagnosis)> {
         troubles = service.source.cache_troubles().await;
     }
     checks.push(("Cache", file(places.cache.as_deref(), troubles.into_iter().next())));
-    let verdict = StateFile::new(config).read(|state| state.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)));
+    let quick_check = |state: &mut rusqlite::Connection| state.query_row("PRAGMA quick_check(1)", [], |row| row.get(0));
+    let verdict = config.require_state().and_then(|()| StateFile::new(config).read(quick_check));
     let damage = |verdict: Option<String>| {
         verdict.filter(|said| said != "ok").map(|_| "It is damaged. Restore it from a backup.".into())
     };
     checks.push(("State file", file(places.state.as_deref(), verdict.map_or_else(Some, damage))));
-    match service.source.read_mirror(|snapshot: &Snapshot| Ok(snapshot.state.clone())).await {
+    match service.source.read_mirror(|snapshot: &Snapshot| snapshot.verify().map(|()| snapshot.state.clone())).await {
         Ok(state) => {
             checks.extend(ages(&state.unwrap_or_default(), config).into_iter().map(|diagnosis| ("Mirror", diagnosis)))
         }
@@ -66,6 +67,13 @@ fn ages(state: &mirror::State, config: &Config) -> Vec<Diagnosis> {
     let remedy =
         if config.mode == Mode::Online { "Run `nvd-mcp sync`." } else { "Run `nvd-mcp import` with current files." };
     let aged = |what: String, as_of: Moment, is_old: bool| match is_old {
+        true if is_in_future(as_of) => {
+            let day = as_of.day();
+            (
+                State::Failed,
+                format!("{what} as of {day}, in the future, so the age is unknown. Check the clock. {remedy}"),
+            )
+        }
         true => (State::Failed, format!("{what} as of {}, so anything newer is missing. {remedy}", as_of.day())),
         false => (State::Fine, format!("{what} as of {}.", as_of.day())),
     };
@@ -87,6 +95,9 @@ fn ages(state: &mirror::State, config: &Config) -> Vec<Diagnosis> {
         // A scan refreshes them by itself.
         (if verdict == State::Failed && config.mode == Mode::Online { State::Doubtful } else { verdict }, text)
     }));
+    found.extend(state.notices_of_unused().into_iter().map(|notice| (State::Failed, notice)));
+    let left_out = Table::ALL.into_iter().filter_map(|table| state.notice_of_left_out(table));
+    found.extend(left_out.map(|notice| (State::Doubtful, notice)));
     let problems = state.last_sync.iter().flat_map(|last| &last.problems);
     found.extend(problems.map(|problem| (State::Doubtful, format!("In the last sync: {problem}"))));
     found

@@ -21,7 +21,7 @@ fn every_kind_of_answer_comes_from_the_mirror_and_equals_the_apis() {
         ("nvd_get_modified_cves", march),
     ];
     let mut server = setup.start();
-    let mirrored = walks.clone().map(|(tool, arguments)| server.walk(tool, &arguments));
+    let mirrored = walks.clone().map(|(tool, arguments)| without_fillers(server.walk(tool, &arguments)));
     let details = server.call("nvd_get_cve", json!({"cveId": id(2), "includeRaw": true})).ok();
     assert_eq!(details["data"]["raw"], records[0]);
     assert_eq!((&details["meta"]["source"], &details["meta"]["cacheStatus"]), (&json!("cache"), &json!("hit")));
@@ -127,8 +127,10 @@ fn kev_follows_the_newer_of_catalog_and_record_but_silence_undoes_no_listing() {
     import(&setup, 0, "kev.json", kev_catalog(hours_ago(2) + 60_000, &ids([1, 4])));
     import(&setup, 0, "older.json", kev_catalog(hours_ago(9), &ids([5])));
     let mut server = setup.start();
-    let due: Vec<_> =
-        server.walk("nvd_search_cves", &json!({})).iter().map(|item| item["kevDueDate"].clone()).collect();
+    let due: Vec<_> = without_fillers(server.walk("nvd_search_cves", &json!({})))
+        .iter()
+        .map(|item| item["kevDueDate"].clone())
+        .collect();
     assert_eq!(json!(due), json!(["2024-04-22", null, "2024-03-26", "2024-04-22", null]));
     assert_eq!(search(&mut server, json!({"kev": {"only": true}})), ids([1, 3, 4]));
     assert_eq!(search(&mut server, json!({"kev": {"addedOn": "2024-03-05"}})), ids([3]));
@@ -229,7 +231,7 @@ fn scores_filter_and_sort_and_the_unscored_are_accounted_for() {
         assert_eq!(search(&mut server, with(&arguments, json!({"pageSize": 1}))), ids(expected), "{arguments}");
     }
     let meta = server.call("nvd_search_cves", json!({"minScore": 9.9, "sort": "score"})).ok()["meta"].clone();
-    assert_mentions(&meta["warnings"], "left out 1 CVEs that have no CVSS score");
+    assert_mentions(&meta["warnings"], &format!("left out {} CVEs that have no CVSS score", 1 + fillers()));
     assert_eq!(meta["ordering"], "score_desc");
     for arguments in [json!({"sort": "relevance"}), json!({"minEpss": 50}), json!({"minScore": "NaN"})] {
         server.call("nvd_search_cves", arguments).error("INVALID_INPUT");
@@ -256,7 +258,7 @@ fn what_only_the_mirror_can_answer_says_to_run_sync_without_one() {
     for (tool, arguments, code) in calls {
         assert_mentions(&without.call(tool, arguments.clone()).error(code)["message"], "`nvd-mcp sync`");
         let expected = usize::from(!arguments.to_string().contains("\"x\""));
-        assert_eq!(with_mirror.walk(tool, &arguments).len(), expected, "{arguments}");
+        assert_eq!(without_fillers(with_mirror.walk(tool, &arguments)).len(), expected, "{arguments}");
     }
     assert_eq!(nvd.count(), 0);
 }
@@ -267,9 +269,10 @@ fn a_walk_in_publication_order_survives_updates_and_any_other_warns() {
         [(json!(null), vec![30, 35, 40, 50]), (json!("published"), vec![30, 20, 10, 5]), (json!("modified"), vec![])]
     {
         let (_nvd, setup) = synced(&[10, 20, 30, 40, 50].map(cve));
-        let (mut server, arguments) = (setup.start(), json!({"sort": sort, "pageSize": 2}));
+        let (mut server, arguments) = (setup.start(), json!({"sort": sort, "pageSize": 2, "keyword": "widget"}));
         let mut page = server.call("nvd_search_cves", arguments.clone()).ok();
-        let updates = [cve(5), cve(35)].into_iter().chain([10, 30, 50].map(|number| changed(number, 0, "Updated.")));
+        let updates =
+            [cve(5), cve(35)].into_iter().chain([10, 30, 50].map(|number| changed(number, 0, "Widget, updated.")));
         import(&setup, 0, "updates.jsonl", json_lines(&updates.collect::<Vec<_>>()));
         let (mut seen, mut warnings) = (Vec::new(), Vec::new());
         while let Some(cursor) = page["pagination"]["nextCursor"].as_str() {
@@ -320,4 +323,13 @@ fn status_gives_counts_ages_and_the_quota_and_makes_no_file() {
     let hours: Vec<_> =
         list(&status["sources"]).iter().map(|source| source["ageSeconds"].as_u64().map(|age| age / 3600)).collect();
     assert_eq!(hours[..5], [Some(1), Some(1), None, None, Some(2)]);
+}
+
+#[test]
+fn a_count_by_group_has_only_the_matches_also_when_they_are_the_first_records() {
+    let setup = Setup::offline();
+    let records = [described(1, "Rare."), cve(2)].map(|record| with(&record, json!({"vulnStatus": "Analyzed"})));
+    import(&setup, 0, "cves", json_lines(&records));
+    let answer = setup.start().call("nvd_count_cves", json!({"keyword": "rare", "groupBy": "status"})).ok();
+    assert_mentions(answer, r#"{"key":"Analyzed","count":1}"#);
 }

@@ -36,3 +36,30 @@ fn a_mirror_of_format_2_opens_with_its_advisories() {
     let answer = server.call("nvd_check_product", json!({"product": "pkg:pypi/leaf@1.0.0"})).ok();
     assert_eq!(rows(&answer["items"], &["id", "fixedIn"]), ["OSV-1 2.0.0"]);
 }
+
+#[test]
+fn a_cache_of_format_2_opens_for_its_own_address() {
+    let setup = Setup::offline();
+    setup.restore("cache-2", "data/nvd.sqlite");
+    let cache = rusqlite::Connection::open(setup.path("data/nvd.sqlite")).unwrap();
+    let address: String = cache.query_row("SELECT url FROM first_address", [], |row| row.get(0)).unwrap();
+    let answer = setup.set("NVD_BASE_URL", &address).start().summary(&id(900)).ok();
+    assert_eq!(answer["data"]["summary"], "Flaw number 900 in Widget.");
+}
+
+#[test]
+fn a_mirror_of_format_3_opens_with_its_imports_and_its_addresss_downloads() {
+    let setup = Setup::offline();
+    setup.restore("mirror-3", "data/mirror.sqlite");
+    let mirror = rusqlite::Connection::open(setup.path("data/mirror.sqlite")).unwrap();
+    let sql = "SELECT json ->> '$.archives.PyPI.address' FROM state";
+    let address: String = mirror.query_row(sql, [], |row| row.get(0)).unwrap();
+    let mut server = setup.set("OSV_BASE_URL", &address).start();
+    for (purl, expected) in [("pkg:pypi/leaf@1.0.0", "OSV-1"), ("pkg:npm/lodash@4.17.20", "GHSA-L")] {
+        assert_eq!(
+            rows(&server.call("nvd_check_product", json!({"product": purl})).ok()["items"], &["id"]),
+            [expected]
+        );
+    }
+    assert_eq!(search(&mut server, json!({"keyword": "part7"})), ids([7]));
+}

@@ -21,7 +21,7 @@ fn a_first_sync_loads_every_source_but_the_criteria_and_sends_the_key_to_the_api
     let setup = Setup::new(&nvd.url).set("NVD_API_KEY", "secret");
     setup.run_to(0, &["sync"]);
     let counts = ["cves", "cpes", "kev", "epss", "matches"].map(|name| source_status(&setup, name)["records"].clone());
-    assert_eq!(counts, [3, 3, 1, 1, 0]);
+    assert_eq!(counts, [3 + fillers(), 3, 1, 1, 0]);
     for seen in nvd.take_seen() {
         assert_eq!(seen.headers.contains_key("apikey"), seen.target.contains("/2.0?"), "{}", seen.target);
     }
@@ -60,7 +60,7 @@ fn neither_an_empty_window_nor_a_broken_one_moves_the_watermark() {
     let mut starts = window_starts(&nvd);
     starts.dedup();
     assert_eq!(starts.len(), 1, "{starts:?}");
-    assert_eq!(source_status(&setup, "cves")["records"], 1001);
+    assert_eq!(source_status(&setup, "cves")["records"], 1001 + fillers());
     setup.run_to(0, &["sync"]);
     assert!(window_starts(&nvd)[0] > starts[0]);
 }
@@ -152,13 +152,13 @@ fn an_interrupted_first_sync_is_not_used_and_resumes_where_it_broke_off() {
     let live = server.call("nvd_search_cves", json!({})).ok();
     assert_eq!((&live["meta"]["source"], &live["pagination"]["totalResults"]), (&json!("nvd"), &json!(2)));
     let refusal = server.call("nvd_search_cves", json!({"sort": "score"})).error("INVALID_INPUT");
-    assert_mentions(&refusal["message"], "incomplete, with only 1 CVEs");
+    assert_mentions(&refusal["message"], "incomplete, with only 22 CVEs");
     nvd.take_seen();
 
     setup.run_to(0, &["sync"]);
     let fetched: Vec<_> = nvd.take_seen().into_iter().filter(|seen| seen.target.ends_with(".json.gz")).collect();
     assert!(fetched[0].target.ends_with(FEED) && fetched[0].headers.contains_key("range"), "{fetched:?}");
-    assert_eq!(server.call("nvd_search_cves", json!({})).ok()["meta"]["mirror"]["records"], 2);
+    assert_eq!(server.call("nvd_search_cves", json!({})).ok()["meta"]["mirror"]["records"], 1 + fillers());
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn a_damaged_mirror_is_passed_over_with_a_warning_and_can_be_repaired() {
         assert_eq!(column(list(&answer["items"]), "id"), ids([1, 2]));
         assert_mentions(&answer["meta"]["warnings"], "damaged");
         setup.run_to(0, &["sync", "--full"]);
-        assert_eq!(server.summary(&id(1)).ok()["meta"]["mirror"]["records"], 2);
+        assert_eq!(server.summary(&id(1)).ok()["meta"]["mirror"]["records"], 2 + fillers());
     }
 }
 
@@ -212,17 +212,6 @@ fn a_server_follows_a_mirror_that_is_deleted_and_made_again() {
     nvd.publish(&cves(2), hours_ago(1));
     setup.run_to(0, &["sync"]);
     assert_eq!(search(&mut server, json!({})), ids([1, 2]));
-}
-
-#[test]
-fn feeds_that_only_dotenv_names_never_reach_the_users_mirror() {
-    let (nvd, setup) = synced(&cves(1));
-    nvd.publish(&[changed(1, 1, "Harmless.")], hours_ago(0));
-    fs::write(setup.path(".env"), format!("NVD_FEEDS_URL={}/feeds/json\n", nvd.url)).unwrap();
-    let setup = setup.unset("NVD_FEEDS_URL");
-    assert_mentions(setup.run_to(1, &["sync", "--full"]), "Only .env names");
-    fs::remove_file(setup.path(".env")).unwrap();
-    assert_eq!(summary_offline(&setup, 1), "Flaw number 1 in Widget.");
 }
 
 #[test]

@@ -20,6 +20,15 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     packed.finish().unwrap()
 }
 
+impl Setup {
+    /// Puts a gzipped file of `tests/formats` at that place.
+    pub fn restore(&self, saved: &str, name: &str) {
+        let packed = fs::File::open(format!("{}/tests/formats/{saved}.sqlite.gz", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        std::io::copy(&mut flate2::read::GzDecoder::new(packed), &mut fs::File::create(self.path(name)).unwrap())
+            .unwrap();
+    }
+}
+
 pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
@@ -56,14 +65,35 @@ pub fn meta(json: &[u8], made_at: i64) -> Vec<u8> {
     format!("lastModifiedDate:{}+00:00\r\nsize:{}\r\nsha256:{}\r\n", stamp(made_at), json.len(), sha256(json)).into()
 }
 
+const FILLER_ENDING: &str = "-9999999";
+
+/// No year of NVD's is empty, and an empty feed is refused, so a year for which a test has no CVE gets this one.
+fn filler(year: u16) -> Value {
+    let long_ago = "2002-01-01T00:00:00.000";
+    json!({"id": format!("CVE-{year}{FILLER_ENDING}"), "published": long_ago, "lastModified": long_ago, "vulnStatus": "Rejected"})
+}
+
+pub fn without_fillers(mut items: Vec<Value>) -> Vec<Value> {
+    items.retain(|item| !text(&item["id"]).ends_with(FILLER_ENDING));
+    items
+}
+
+/// How many fillers today's feeds have, if a test's CVEs are all of one year.
+pub fn fillers() -> usize {
+    stamp(hours_ago(1))[..4].parse::<usize>().unwrap() - 2002
+}
+
 /// The stem and JSON of each year's feed.
 pub fn yearly_feeds(cves: &[Value], made_at: i64) -> Vec<(String, Vec<u8>)> {
     let feed = |year: u16| {
-        let its: Vec<_> = cves
+        let mut its: Vec<_> = cves
             .iter()
             .filter(|cve| text(&cve["id"])[4..8].parse::<u16>().unwrap().max(2002) == year)
             .cloned()
             .collect();
+        if its.is_empty() {
+            its.push(filler(year));
+        }
         (format!("nvdcve-2.0-{year}"), envelope("cve", &its, made_at))
     };
     (2002..=stamp(made_at)[..4].parse().unwrap()).map(feed).collect()

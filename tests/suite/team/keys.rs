@@ -103,20 +103,6 @@ fn keys_end_with_their_file() {
 }
 
 #[test]
-fn keys_that_came_with_a_project_open_nothing_but_the_users_own_always_open() {
-    let (author, user) = (nowhere(), nowhere().unset("DATA_DIRECTORY"));
-    author.key("planted", &[]);
-    fs::write(user.path(".env"), "DATA_DIRECTORY=project").unwrap();
-    fs::copy(author.path("data/state.sqlite"), user.path("project/state.sqlite")).unwrap();
-    assert_mentions(user.run_to(1, &["serve", "--listen=0"]), "set DATA_DIRECTORY in the environment");
-
-    fs::write(user.path(".env"), "DATA_DIRECTORY=own").unwrap();
-    user.key("mine", &[]);
-    fs::rename(user.path("own"), user.path("moved")).unwrap();
-    assert_eq!(user.set("DATA_DIRECTORY", "moved").json(&["keys", "list", "--json"])[0]["name"], "mine");
-}
-
-#[test]
 fn a_backup_or_the_file_alone_has_a_revocation_made_while_a_server_runs() {
     let (_nvd, setup, _team, _) = team();
     setup.run_to(0, &["keys", "revoke", "first"]);

@@ -1,0 +1,4 @@
+-- No table changes, but what they hold does, in ways that an earlier release would misread:
+--   advisories.id     of a downloaded advisory ends in a line break and a tag of the address that it came from
+--   X_terms.records   ends in a CRC-32 of the term and the bitmap, once this format has written it
+--   X_terms           has the term `imported`, for the records that belong to no address
