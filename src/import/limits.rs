@@ -10,7 +10,7 @@ use std::{
 const MAX_UNPACKED_BYTES: u64 = 32 << 30;
 const MAX_RATIO: u64 = 100;
 /// A small file may pack better than that, and is soon read anyway.
-const FREE_BYTES: u64 = 64 << 20;
+const FREE_BYTES: u64 = 8 << 20;
 const MAX_MEMBERS: u64 = 5_000_000;
 /// Of what stands between two members of a tar archive, such as long names, which its reader holds in memory.
 const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
