@@ -22,6 +22,8 @@ pub fn supply(
     progress: Progress,
 ) -> Result<Vec<String>, Problem> {
     let config = &*upstream.config;
+    let unused = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.notices_of_unused()))?;
+    unused.iter().flatten().for_each(|notice| progress.say(notice));
     if !needs_download(mirror, config, ecosystems)? {
         return Ok(Vec::new());
     }
