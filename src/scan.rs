@@ -16,7 +16,7 @@ pub use gather::ecosystems;
 
 pub use plan::{ACCEPT, Identity, Planned};
 pub use rating::severity_of;
-pub use report::{Exposure, Flaw, Listing, Package, Report, Service, Use};
+pub use report::{Exposure, Flaw, Listing, Package, Report, Service, Use, dated};
 use serde::{Deserialize, Serialize};
 
 use crate::{

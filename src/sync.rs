@@ -218,7 +218,11 @@ impl<'a> Sync<'a> {
         let Some(fetched) = self.downloader.fetch(url.as_str(), target, &bar).map_err(Trouble::into_problem)? else {
             drop(bar);
             self.progress.say(&format!("{name}: unchanged"));
-            return Ok(());
+            return self.writer.amend(|state| {
+                if let Some(edition) = edition(state) {
+                    edition.confirmed_at = Some(Moment::now());
+                }
+            });
         };
         file.rewind()?;
         let changes = self.writer.load_from(
@@ -227,6 +231,7 @@ impl<'a> Sync<'a> {
             |load, contents| match edition(load.state).as_mut().filter(|_| contents.enrichments == [name]) {
                 Some(edition) => {
                     edition.etag = fetched.etag.clone();
+                    edition.confirmed_at = Some(Moment::now());
                     Ok(())
                 }
                 None => Err(Problem::Input(format!("{} has something else. Check {name}_URL", url.as_str()))),

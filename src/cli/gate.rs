@@ -8,7 +8,8 @@ use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use super::switch;
 use crate::{
-    scan::Gap,
+    config::is_in_future,
+    scan::{Gap, dated},
     words::{counted, some},
 };
 
@@ -146,11 +147,11 @@ impl Gate {
         let kev = facts.kev_as_of.filter(|_| self.on_kev && !facts.findings.is_empty());
         let sources =
             facts.data.iter().map(|(name, as_of)| (name.as_str(), *as_of)).chain(kev.map(|as_of| ("KEV", as_of)));
-        let described = |(name, as_of): (&str, Moment)| match Moment::now().since(as_of) {
-            age if age < -DAY_MS => Some(format!("{name}, dated {} by a wrong clock", as_of.day())),
-            age => (age > i64::from(max_days) * DAY_MS).then(|| format!("{name}, as of {}", as_of.day())),
-        };
-        let old: Vec<String> = sources.filter_map(described).collect();
+        let is_old = |as_of: Moment| is_in_future(as_of) || Moment::now().since(as_of) > i64::from(max_days) * DAY_MS;
+        let old: Vec<String> = sources
+            .filter(|(_, as_of)| is_old(*as_of))
+            .map(|(name, as_of)| format!("{name}, {}", dated(as_of)))
+            .collect();
         if old.is_empty() {
             return Vec::new();
         }

@@ -53,6 +53,7 @@ impl Scores {
             records: 0,
             released: self.scored_at,
             etag: None,
+            confirmed_at: None,
             address: None,
             is_extract: false,
         });

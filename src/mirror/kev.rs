@@ -116,6 +116,7 @@ impl Catalog {
                     records: self.entries.len() as u64,
                     released: self.released,
                     etag: None,
+                    confirmed_at: None,
                     address,
                     is_extract: false,
                 }

@@ -79,6 +79,9 @@ pub struct Edition {
     pub records: u64,
     pub released: Moment,
     pub etag: Option<String>,
+    /// When its publisher last had nothing newer. An import does not tell.
+    #[serde(default)]
+    pub confirmed_at: Option<Moment>,
     /// Where it was downloaded from.
     #[serde(default)]
     pub address: Option<String>,
@@ -91,6 +94,13 @@ impl Edition {
     /// CISA adds nothing in some weeks.
     pub fn is_old(&self) -> bool {
         is_in_future(self.released) || Moment::now().since(self.released) > 14 * DAY_MS
+    }
+
+    /// The time up to which nothing is missing from it. A publisher that has long had nothing newer is more likely a
+    /// copy that nobody updates, so its word counts only while the release is not old.
+    pub fn current_until(&self) -> Moment {
+        let confirmed = self.confirmed_at.filter(|time| !self.is_old() && !is_in_future(*time));
+        confirmed.map_or(self.released, |time| time.max(self.released))
     }
 }
 

@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nvd_mcp_arguments::Moment;
 
-use super::{Package, Report, rating::Rater};
+use super::{Package, Report, dated, rating::Rater};
 use crate::{
-    config::{Config, Mode},
+    config::{Config, Mode, is_in_future},
     inventory::{Component, Omission, Origin},
-    mirror::{Snapshot, Table},
+    mirror::{Edition, Snapshot, Table},
     packages::{Ecosystem, Kind},
     store::StoreError,
     words::some,
@@ -118,14 +118,17 @@ impl<'a> Assessor<'a> {
         let cves = state.holding(Table::Cves).whole.filter(|_| self.has_matched_products || has_findings);
         let used: Vec<(String, Moment)> =
             archives.chain(cves.map(|whole| ("NVD's CVEs".to_owned(), whole.as_of))).collect();
-        report.data_as_of = used.iter().map(|(_, as_of)| *as_of).fold(now, Moment::min);
+        // A time in the future leaves the age unknown, which has to read as old.
+        let believed = |as_of: Moment| if is_in_future(as_of) { Moment::default() } else { as_of };
+        report.data_as_of = used.iter().map(|(_, as_of)| believed(*as_of)).fold(now, Moment::min);
         // NVD's records have CISA's marks too.
-        let catalog = state.kev.as_ref().filter(|kev| !kev.is_extract).map(|kev| kev.released);
+        let catalog = state.kev.as_ref().filter(|kev| !kev.is_extract).map(Edition::current_until);
         let sample = (self.config.mode == Mode::Demo).then_some(now);
-        report.kev_as_of =
-            [catalog, state.holding(Table::Cves).whole.map(|whole| whole.as_of), sample].into_iter().max().flatten();
+        let marks = state.holding(Table::Cves).whole.map(|whole| whole.as_of);
+        report.kev_as_of = [catalog, marks, sample].into_iter().flatten().map(believed).max();
         report.has_kev = report.kev_as_of.is_some();
         report.warnings.extend(self.config.provenance());
+        report.warnings.extend(state.notices_of_unused());
         report.warnings.extend((!self.mentioned.is_empty()).then(|| {
             let names = some(&Vec::from_iter(self.mentioned.iter().cloned()));
             format!(
@@ -148,14 +151,13 @@ impl<'a> Assessor<'a> {
         let old = used
             .iter()
             .filter(|(_, as_of)| self.config.is_old(*as_of))
-            .map(|(what, as_of)| format!("{what} are as of {}", as_of.day()));
-
+            .map(|(what, as_of)| format!("{what} are {}", dated(*as_of)));
         let editions = [("KEV", state.kev.as_ref()), ("EPSS", state.epss.as_ref())];
         let old_editions = editions.into_iter().filter_map(|(name, edition)| {
             edition.filter(|edition| has_findings && edition.is_old()).map(|edition| (name, edition.released))
         });
         let old = old
-            .chain(old_editions.map(|(name, released)| format!("{name} is as of {}", released.day())))
+            .chain(old_editions.map(|(name, released)| format!("{name} is {}", dated(released))))
             .reduce(|all, next| format!("{all}; {next}"));
         report.warnings.extend(
             old.map(|old| format!("The data is old, and anything newer is missing: {old}. Run `nvd-mcp sync`.")),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Gap, Planned, Targets, rating};
 use crate::{
+    config::is_in_future,
     generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent},
     inventory::ProductIdentity,
 };
@@ -336,4 +337,12 @@ impl Report {
             ..flaw.finding.clone()
         }
     }
+}
+
+/// How new some data is, to follow "is" or "are".
+pub fn dated(as_of: Moment) -> String {
+    if is_in_future(as_of) || as_of == Moment::default() {
+        return "of unknown age, as the clock is or was wrong".to_owned();
+    }
+    format!("as of {}", as_of.day())
 }

@@ -51,6 +51,21 @@ fn an_unknown_age_is_old_in_answers_status_doctor_and_metrics() {
 }
 
 #[test]
+fn an_unknown_age_does_not_pass_the_gate() {
+    let (_nvd, setup) = synced_with_npm();
+    setup.write("package-lock.json", npm_lock(&["leaf@2.0.0"]));
+    let commands = [["scan", "package-lock.json"], ["check", "pkg:npm/leaf@2.0.0"]]
+        .map(|command| [&["--offline"], &command[..], &["--fail-on", "high"]].concat());
+    for command in &commands {
+        setup.run_to(0, command);
+    }
+    date_in_the_future(&setup);
+    for command in &commands {
+        assert_mentions(setup.run_to(1, command), "of unknown age, as the clock is or was wrong. Run");
+    }
+}
+
+#[test]
 fn a_sync_heals_every_source() {
     let (nvd, setup) = synced_with_npm();
     date_in_the_future(&setup);

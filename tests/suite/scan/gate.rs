@@ -70,6 +70,19 @@ fn an_old_catalog_cannot_tell_that_a_finding_is_not_exploited() {
 }
 
 #[test]
+fn a_catalog_that_was_just_downloaded_is_current_although_cisa_had_a_quiet_week() {
+    for (days, code) in [(10, 0), (20, 1)] {
+        let nvd = Mock::start(Vec::new());
+        nvd.serve("/osv/npm/all.zip", archive(&[advisory("GHSA-1", "npm", "leaf", "0..1.0.1")]));
+        nvd.serve("/kev.json", kev_catalog(hours_ago(days * DAY), &[id(2)]));
+        nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(2), 0.25)])));
+        let setup = Setup::new(&nvd.url);
+        setup.write("package-lock.json", npm_lock(&["leaf@1.0.0"]));
+        exits(&setup, code, "scan package-lock.json --fail-on kev");
+    }
+}
+
+#[test]
 fn a_check_has_the_same_gate_as_a_scan() {
     let setup = with_one_finding();
     setup.load(&[advisory("MAL-1", "npm", "evil", "0..")]);
