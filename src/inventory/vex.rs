@@ -20,6 +20,9 @@ use crate::generated::records::Suppression;
 /// The tool whose documents name exactly the products that were scanned.
 pub const OWN_TOOL: &str = "nvd-mcp";
 
+/// The serial number of an SBOM, and a reference in it.
+type LinkTarget = (Option<String>, String);
+
 #[derive(Default)]
 pub struct Vex {
     statements: Vec<Statement>,
@@ -28,8 +31,8 @@ pub struct Vex {
     scopes: LinkedHashMap<Scope, usize>,
     /// For each scope, the name of its product if it has one.
     scope_names: Vec<String>,
-    /// The links among the scopes, by the serial number and the reference that they point to.
-    links: HashMap<(Option<String>, String), Vec<(Versions, usize)>>,
+    /// The links among the scopes, by what they point to.
+    links: HashMap<LinkTarget, Vec<(Versions, usize)>>,
     /// The images that the attestation which is being read is about. Its statements say nothing of any other.
     attested: Vec<Subject>,
     /// How many pairs of an id and a claim there are.

@@ -24,8 +24,11 @@ pub struct Judge<'a> {
     /// By scope and id, and then by a key of the component. The empty key has those about everything.
     claims: HashMap<(usize, &'a str), HashMap<String, Vec<&'a Claim>>>,
     /// By scope and the caller's key for a finding: the deciding claim for each of its flaws.
-    decided: HashMap<(usize, (usize, usize)), Vec<Option<&'a Claim>>>,
+    decided: HashMap<(usize, FindingKey), Vec<Option<&'a Claim>>>,
 }
+
+/// Two numbers of the caller's, which are the same wherever the same package has the same finding.
+type FindingKey = (usize, usize);
 
 /// One flaw of a finding. An advisory may cover several CVEs, and a statement on one says nothing of the others.
 struct Flaw<'a> {
@@ -105,7 +108,7 @@ impl<'a> Judge<'a> {
         members: &[usize],
         component: &Component,
         advisories: &[Vec<String>],
-        key: (usize, usize),
+        key: FindingKey,
     ) -> Option<&'a Suppression> {
         if !advisories.iter().flatten().any(|id| self.ids.contains(id.to_uppercase().as_str())) {
             return None;
