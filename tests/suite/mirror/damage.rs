@@ -112,7 +112,7 @@ fn nor_does_one_in_a_mirror_of_format_2() {
     setup.restore("mirror-2-marked", MIRROR);
     // The mark is of no use here, and would keep release 0.1 from opening the file.
     rusqlite::Connection::open(setup.path(MIRROR)).unwrap().execute("UPDATE origin SET mark = ''", []).unwrap();
-    zero_each_sector(&setup, 512);
+    zero_each_sector(&setup, 2048);
 }
 
 #[test]
