@@ -185,7 +185,7 @@ pub(super) fn remove_other_addresses(connection: &Connection, state: &mut State)
 }
 
 /// A term, and the number of an advisory that has it.
-type TermEntry = (String, i64);
+pub(super) type TermEntry = (String, i64);
 
 /// Advisories come as OSV's JSON, withdrawn ones included.
 impl Snapshot<'_> {
@@ -221,11 +221,10 @@ impl Snapshot<'_> {
 
     /// As in [`super::lookup`], the entries on both sides must agree with their advisories.
     fn entries_between(&self, first: &str, last: &str) -> Result<Vec<TermEntry>, StoreError> {
-        let confirm = |(term, n): &TermEntry| confirm_term(&self.advisory(*n)?, term);
         let sql = "SELECT term, n FROM advisory_terms WHERE term < ? ORDER BY term DESC, n DESC LIMIT 1";
         match self.connection.prepare_cached(sql)?.query_row([first], |row| TermEntry::try_from(row)).optional()? {
             Some(before) if before.0.as_str() >= first => return Err(damaged_index()),
-            Some(before) => confirm(&before)?,
+            Some(before) => self.confirm_entry(before)?,
             None => {}
         }
         let mut onward =
@@ -237,12 +236,20 @@ impl Snapshot<'_> {
                 return Err(damaged_index());
             }
             if entry.0.as_str() > last {
-                confirm(&entry)?;
+                self.confirm_entry(entry)?;
                 break;
             }
             entries.push(entry);
         }
         Ok(entries)
+    }
+
+    fn confirm_entry(&self, entry: TermEntry) -> Result<(), StoreError> {
+        if !self.sound_terms.borrow().contains(&entry) {
+            confirm_term(&self.advisory(entry.1)?, &entry.0)?;
+            self.sound_terms.borrow_mut().insert(entry);
+        }
+        Ok(())
     }
 
     /// `None` for another address's copy, and for the older of the two copies that a reader may see.

@@ -2,6 +2,7 @@
 
 use std::{
     cell::RefCell,
+    collections::BTreeSet,
     sync::{Arc, Mutex},
 };
 
@@ -10,6 +11,7 @@ use rusqlite::{Connection, Params, config::DbConfig, types::FromSql};
 
 use super::{
     Addresses, State, Table,
+    advisories::TermEntry,
     frame::Unpacker,
     lookup::{Index, damaged_index},
     terms::{self, Set},
@@ -119,7 +121,7 @@ impl Reader {
             let mut state = read_state(connection, &shared.addresses)?;
             state.hide_other_addresses(connection).map(|()| state)
         })?;
-        Ok(Snapshot { connection, state, unpacker, shared })
+        Ok(Snapshot { connection, state, unpacker, shared, sound_terms: RefCell::default() })
     }
 }
 
@@ -128,6 +130,8 @@ pub struct Snapshot<'a> {
     pub(super) connection: &'a Connection,
     unpacker: &'a RefCell<Unpacker>,
     shared: &'a Shared,
+    /// The entries of the advisories' index that were found to be sound. Many packages fall between the same two.
+    pub(super) sound_terms: RefCell<BTreeSet<TermEntry>>,
 }
 
 impl Drop for Snapshot<'_> {
