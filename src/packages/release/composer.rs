@@ -22,7 +22,7 @@ impl Version {
         };
         let mut parts: Vec<_> =
             text.trim_start_matches(['v', 'V']).split(['.', '-', '_', '+']).flat_map(runs).map(part).collect();
-        let leading_numbers = parts.iter().take_while(|(_, number)| number.is_some()).count();
+        let leading_numbers = parts.iter().take_while(|(stage, _)| *stage == NUMBERS).count();
         if leading_numbers > 0 {
             let zeros = (leading_numbers..NUMBERS_IN_A_VERSION).map(|_| (NUMBERS, Some(Number::default())));
             parts.splice(leading_numbers..leading_numbers, zeros);

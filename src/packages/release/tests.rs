@@ -57,20 +57,33 @@ fn shared(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED")).join(path)
 }
 
+/// The published order for Packagist is PHP's, in which a version is before any that adds `.0` to it. Composer fills
+/// up both first, and `each_ecosystem_has_its_own_order` has what follows from that.
+fn turns_on_trailing_zeros(line: &str) -> bool {
+    let numbers = |version: &str| version.split('-').next().unwrap_or_default().to_owned();
+    let (one, other) = (numbers(line.split(' ').next().unwrap()), numbers(line.rsplit(' ').next().unwrap()));
+    format!("{one}.0") == other || format!("{other}.0") == one
+}
+
 #[test]
 #[ignore = "needs real data"]
 fn the_published_orderings_hold() {
-    let (mut count, mut broken) = (0, Vec::new());
+    let (mut count, mut broken, mut overruled) = (0, Vec::new(), 0);
     for file in fs::read_dir(shared("osv/versions")).unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap().replace("semver", "npm");
         let Some(ecosystem) = Ecosystem::named(name.split('-').next().unwrap()) else { continue };
         let text = fs::read_to_string(file.path()).unwrap();
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with(['#', '/'])) {
             count += 1;
-            broken.extend((!holds(ecosystem, line)).then(|| format!("{name}: {line}")));
+            match holds(ecosystem, line) {
+                true => {}
+                false if ecosystem == Packagist && turns_on_trailing_zeros(line) => overruled += 1,
+                false => broken.push(format!("{name}: {line}")),
+            }
         }
     }
     assert!(count > 30_000 && broken.is_empty(), "of {count}: {broken:#?}");
+    assert_eq!(overruled, 7);
 }
 
 #[test]
