@@ -1,6 +1,6 @@
 //! Real lock files and SBOMs, against real advisories.
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{collections::BTreeSet, fs};
 
 use serde_json::Value;
 
@@ -45,13 +45,16 @@ fn the_findings_in_real_lock_files_are_osv_scanners() {
 #[ignore = "needs real data"]
 fn every_case_of_a_known_fault_holds() {
     let setup = Setup::offline();
-    let inside = |folder: &str| fs::read_dir(shared(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let is_enrichment =
-        |file: &PathBuf| ["epss_", "known_exploited"].iter().any(|name| file.to_string_lossy().contains(name));
-    let records = ["cves", "cpes"].map(|name| shared(&format!("nvd/corpus/{name}.jsonl.gz")));
-    let archives = inside("osv").map(|folder| folder.join("all.zip")).filter(|archive| archive.exists());
-    let files = records.into_iter().chain(inside("enrichment").filter(is_enrichment)).chain(archives);
-    assert!(setup.command(Setup::binary()).arg("import").args(files).output().unwrap().status.success());
+    let named = [
+        "nvd/corpus/cves.jsonl.gz",
+        "nvd/corpus/cpes.jsonl.gz",
+        "enrichment/known_exploited_vulnerabilities.json",
+        "enrichment/epss_scores-2024-01-13.csv.gz",
+    ];
+    let archives = fs::read_dir(shared("osv")).unwrap().map(|folder| folder.unwrap().path().join("all.zip"));
+    let files = named.map(shared).into_iter().chain(archives.filter(|archive| archive.exists()));
+    let import = setup.command(Setup::binary()).arg("import").args(files).output().unwrap();
+    assert!(import.status.success(), "{}", String::from_utf8_lossy(&import.stderr));
     let output = setup.command("python3").arg(shared("cases/run.py")).arg(Setup::binary()).output().unwrap();
     assert!(
         output.status.success(),
