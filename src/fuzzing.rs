@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` run: each parser of outside input, with what must hold of its result.
+//! What the targets in `tests/fuzz/` run: each parser of outside input, with what must hold of its result.
 #![allow(missing_docs)]
 
 use std::{fmt::Debug, str::FromStr, time::Duration};
@@ -144,7 +144,7 @@ fn every_prefix_of_each_seed_passes() {
         ("inventory", inventory),
     ];
     for (name, target) in targets {
-        let seed = std::fs::read(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let seed = std::fs::read(format!("{}/tests/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         (0..=seed.len()).for_each(|length| target(&seed[..length]));
     }
 }

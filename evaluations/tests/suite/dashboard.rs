@@ -49,7 +49,7 @@ fn in_chromium_it_sorts_draws_and_keeps_text_as_text() {
     ran(
         0,
         browser
-            .args([&in_checkout("interop/dashboard.test.mjs"), &url, MARKUP])
+            .args([&in_checkout("tests/interop/dashboard.test.mjs"), &url, MARKUP])
             .envs(std::env::var("CHROMIUM").map(|path| ("CHROMIUM", path))),
     );
 }

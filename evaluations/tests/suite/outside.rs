@@ -83,11 +83,11 @@ fn listening(command: &mut Command) -> (Running, String) {
 }
 
 #[test]
-#[ignore = "needs the servers in interop/"]
+#[ignore = "needs the servers in tests/interop/"]
 fn servers_on_the_official_sdks_get_reports_that_match_their_known_behaviour() {
     let home = Home::clean();
     home.write("calls.json", json!({"get-structured-content": {"location": "Chicago"}}));
-    let everything = in_checkout("interop/node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+    let everything = in_checkout("tests/interop/node_modules/@modelcontextprotocol/server-everything/dist/index.js");
     let report = home.report(&[&format!("stdio://{everything}"), "--call=calls.json", "--timeout=60000"]);
     // The TypeScript SDK 1.x drops a line that is not JSON.
     let violations = each(&report["conformance"]["violations"], "checkId");
@@ -98,7 +98,7 @@ fn servers_on_the_official_sdks_get_reports_that_match_their_known_behaviour() {
     assert_eq!((&report["conformance"]["score"], &report["meta"]["specVersion"]), (&json!(100), &json!("2025-11-25")));
 
     home.write("calls.json", json!({"greet": {"path": "a"}}));
-    let (python, script) = (in_checkout("target/interop-venv/bin/python"), in_checkout("interop/server_test.py"));
+    let (python, script) = (in_checkout("target/interop-venv/bin/python"), in_checkout("tests/interop/server_test.py"));
     let (_stream, stream) = listening(home.command(&python).args([&script, "streamable-http"]));
     let (_events, events) = listening(home.command(&python).args([&script, "sse"]));
     for target in [format!("stdio://'{python}' '{script}' stdio"), format!("{stream}/mcp"), format!("{events}/sse")] {

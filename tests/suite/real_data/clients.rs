@@ -1,4 +1,4 @@
-//! The official clients and checkers, from `interop/`.
+//! The official clients and checkers, from `tests/interop/`.
 
 use std::{
     path::{Path, PathBuf},
@@ -34,14 +34,14 @@ fn the_official_clients_use_every_tool_on_an_old_version_and_the_newest_over_std
     let setup = nvd.mirrored();
     let (key, team) = (setup.key("clients", &[]), setup.serve(&[]));
     for (program, script, versions) in [
-        ("node".into(), "interop/client.test.mjs", "sdk 1\n2025-11-25\n2026-07-28\n"),
-        (in_checkout("target/interop-venv/bin/python"), "interop/client_test.py", "2025-11-25\n2026-07-28\n"),
+        ("node".into(), "tests/interop/client.test.mjs", "sdk 1\n2025-11-25\n2026-07-28\n"),
+        (in_checkout("target/interop-venv/bin/python"), "tests/interop/client_test.py", "2025-11-25\n2026-07-28\n"),
     ] {
         for target in [vec![Setup::binary().display().to_string()], vec![mcp_url(&team), key.clone()]] {
             assert_eq!(printed(setup.command(&program).arg(in_checkout(script)).args(target)), versions);
         }
     }
-    let mut inspector = setup.command(in_checkout("interop/node_modules/.bin/mcp-inspector"));
+    let mut inspector = setup.command(in_checkout("tests/interop/node_modules/.bin/mcp-inspector"));
     inspector.args([
         "--cli",
         &mcp_url(&team),
@@ -62,9 +62,9 @@ fn the_conformance_suite_fails_only_where_it_needs_its_own_fixtures() {
     let setup = Setup::new("http://127.0.0.1:1");
     let team = setup.serve(&["--demo", "--no-auth"]);
     for version in ["2025-11-25", "2026-07-28"] {
-        let mut suite = setup.command(in_checkout("interop/node_modules/.bin/conformance"));
+        let mut suite = setup.command(in_checkout("tests/interop/node_modules/.bin/conformance"));
         suite.args(["server", "--url", &mcp_url(&team), "--requirements", version, "--expected-failures"]);
-        assert_mentions(printed(suite.arg(in_checkout("interop/expected-failures.yaml"))), "✓ tools-list");
+        assert_mentions(printed(suite.arg(in_checkout("tests/interop/expected-failures.yaml"))), "✓ tools-list");
     }
 }
 

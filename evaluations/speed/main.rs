@@ -1,4 +1,4 @@
-//! Every benchmark beside its peer or floor, as one table. `benches/run` puts the peers on the PATH. Linux only.
+//! Every benchmark beside its peer or floor, as one table. `evaluations/speed/run` puts the peers on the PATH. Linux only.
 //!
 //! docs/performance.md has the method and the figures.
 

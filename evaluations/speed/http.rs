@@ -62,7 +62,7 @@ fn beside_node() {
     setup.start().walk("nvd_search_cves", &json!({"pageSize": 50, "metaOnly": true}));
     let (team, key) = team(&setup);
     let payload = team.rest(&key, "nvd_get_cve_summary", &json!({"cveId": id(1)})).body;
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/interop/minimal-http-server.mjs");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/minimal-http-server.mjs");
     let mut node = setup.command("node").args([script, &payload]).stdout(Stdio::piped()).spawn().unwrap();
     let peer = BufReader::new(node.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let mcp = lookups(&key, CACHED_CVES, over_mcp);
