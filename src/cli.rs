@@ -28,17 +28,21 @@ use output::{print_bytes, print_outcome};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    config::{Config, Mode, Setting},
-    disk_queue::BLOCKING_THREADS,
-    http,
-    log::{self, Level, log},
-    mcp,
-    nvd::NOTICE,
-    progress::Progress::Terminal,
-    signals,
-    state::StateFile,
-    sync,
-    tools::{self, Caller, Service, Tool},
+    feeds::sync,
+    host::{
+        config::{Config, Mode, Setting},
+        disk_queue::BLOCKING_THREADS,
+        log::{self, Level, log},
+        progress::Progress::Terminal,
+        signals,
+        state::StateFile,
+    },
+    http, mcp,
+    model::{
+        catalog::{self, Tool},
+        nvd::NOTICE,
+    },
+    tools::{self, Caller, Service},
 };
 
 const EXAMPLES: &str = "Examples:
@@ -69,7 +73,7 @@ fn plain_name(typed: &str) -> Result<String, String> {
 
 /// The flags of all the tools take longer to build than most commands take to run.
 fn command(has_tools: bool) -> Command {
-    let toolsets = Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(tools::toolsets);
+    let toolsets = Arg::new("toolsets").long("toolsets").value_name("A,B").value_parser(catalog::toolsets);
     let env_file = Arg::new("env-file").long("env-file").value_name("FILE").value_parser(value_parser!(PathBuf));
     let everywhere = [
         switch("demo", "Answer from a small built-in sample, without the network or your mirror"),
@@ -90,7 +94,7 @@ fn command(has_tools: bool) -> Command {
         .after_help(format!("{EXAMPLES}\n\nSettings, such as NVD_API_KEY, are environment variables.\n{NOTICE}"))
         .args(everywhere.map(|flag| flag.global(true)))
         .subcommands([
-            flags::call_command(if has_tools { tools::TOOLS } else { &[] }),
+            flags::call_command(if has_tools { catalog::TOOLS } else { &[] }),
             check::command(),
             scan::command(),
             profile::command(),

@@ -6,17 +6,19 @@ use std::{fmt::Debug, str::FromStr, time::Duration};
 use nvd_mcp_arguments::{Cpe, CveId, CvssVector, CweId, Date, Moment, Uuid, check};
 
 use crate::{
-    config::dotenv,
-    cursor::Cursor,
-    generated::queries::CvesQuery,
-    import::Unpacker,
-    matching::{Installed, Platforms, Version},
+    feeds::import::Unpacker,
+    host::config::dotenv,
+    matching::{Installed, Platforms, Release, Version},
     mcp::{batch::Member, frame},
     mirror::{Problem, Writer},
-    nvd::{Reply, Request, Rows},
-    packages::{Ecosystem, Release},
-    records::cves,
-    tools::TOOLS,
+    model::{
+        Ecosystem,
+        catalog::TOOLS,
+        generated::queries::CvesQuery,
+        nvd::{Reply, Request, Rows},
+        records::cves,
+    },
+    tools::cursor::Cursor,
 };
 
 pub fn arguments(bytes: &[u8]) {

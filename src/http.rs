@@ -18,12 +18,16 @@ use tokio::{net::TcpListener, task::spawn_blocking, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    access::{Access, Visitor},
-    config::Setting,
-    error::{Code, ToolError},
-    log::{self, Level, log},
-    metrics::Metrics,
-    signals,
+    host::{
+        config::Setting,
+        log::{self, Level, log},
+        signals,
+    },
+    model::error::{Code, ToolError},
+    team::{
+        access::{Access, Visitor},
+        metrics::Metrics,
+    },
     tools::{Payload, Service},
 };
 

@@ -10,49 +10,44 @@
 //! The stable interface is the program's: its tools, flags and settings. `docs/architecture.md`
 //! maps the modules.
 
-mod access;
-mod awaited;
-mod cache;
+// The layers, lowest first. Each uses only those before it, which `tests/suite/layers.rs` checks.
+mod text;
+
+mod model;
+
+mod matching;
+
+mod inventory;
+
+mod host;
+
+mod mirror;
+
+mod upstream;
+
+mod feeds;
+
+mod source;
+
+mod report;
+
+mod scan;
+
+mod portfolio;
+
+mod tools;
+
+mod team;
+
+mod mcp;
+
+mod http;
+
 mod cli;
-mod config;
-mod cursor;
-mod demo;
-mod disk_queue;
-mod encoding;
-mod error;
-mod export;
+
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod generated;
-mod guidance;
-mod http;
-mod import;
-mod inventory;
-mod keys;
-mod limiter;
-mod locks;
-mod log;
-mod matching;
-mod mcp;
-mod metrics;
-mod mirror;
-mod nvd;
-mod outbound;
-mod packages;
-mod portfolio;
-mod progress;
-mod records;
-mod scan;
-mod secret_file;
-mod signals;
-mod source;
-mod state;
-mod store;
-mod sync;
-mod terminal;
-mod tools;
-mod words;
 
 use std::{ffi::OsString, process::ExitCode};
 

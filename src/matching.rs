@@ -8,15 +8,20 @@ mod installed;
 mod platform;
 mod product;
 mod range;
+mod ranges;
+mod release;
 mod risk;
 #[cfg(test)]
 mod sweep;
 mod verdict;
+pub mod vers;
 mod version;
 
 pub use installed::Installed;
 pub use platform::Platforms;
 pub use product::{Name, Target, lower as lower_letter, name_key, names_of, short_vendor, spellings_of, squashed};
+pub use ranges::Ranges;
+pub use release::Release;
 pub use risk::{Priority, Risk};
 pub use verdict::{Claims, Finding, Verdict, named_fixes, upgrade_to};
 pub use version::Version;

@@ -28,11 +28,16 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    access::Visitor,
-    error::ToolError,
-    log::{Level, log},
-    signals,
-    tools::{Caller, Effect, Payload, Service, Tool},
+    host::{
+        log::{Level, log},
+        signals,
+    },
+    model::{
+        catalog::{Effect, Tool},
+        error::ToolError,
+    },
+    team::access::Visitor,
+    tools::{Caller, Payload, Service},
 };
 
 /// The Node server's, which clients may have stored.
@@ -147,7 +152,7 @@ impl Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
-            .with_instructions(crate::guidance::instructions(|tool| self.offers(tool)))
+            .with_instructions(crate::tools::guidance::instructions(|tool| self.offers(tool)))
             .with_server_info(Implementation::new(SERVER_NAME, env!("CARGO_PKG_VERSION")))
     }
 

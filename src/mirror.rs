@@ -40,7 +40,7 @@ pub use frame::MAX_RECORD_BYTES;
 pub use intake::Intake;
 pub use load::Load;
 use rusqlite::{Connection, OpenFlags};
-pub use search::{Found, Order, Slice};
+pub use search::{Found, Order, Place, Slice};
 pub use snapshot::Snapshot;
 use snapshot::{Reader, Shared};
 pub use state::{Edition, FIRST_YEAR, Feed, Holding, LastSync, State};
@@ -48,10 +48,12 @@ pub use table::Table;
 pub use writer::{Changes, Problem, Writer};
 
 use crate::{
-    config::{Config, Mode, Setting},
-    locks::lock,
-    nvd::Record,
-    store::{Format, Store, StoreError},
+    host::{
+        config::{Config, Mode, Setting},
+        locks::lock,
+        store::{Format, Store, StoreError},
+    },
+    model::nvd::Record,
 };
 
 const FORMAT: Format = Format {
@@ -67,16 +69,22 @@ const FORMAT: Format = Format {
 };
 
 pub struct Mirror {
-    place: Place,
+    place: Location,
     idle: Mutex<Vec<Reader>>,
     shared: Arc<Shared>,
 }
 
-enum Place {
+/// Loads the sample that `--demo` answers from.
+pub type FillSample = fn(&mut Writer) -> Result<(), Problem>;
+
+enum Location {
     Nowhere,
     File(Store),
     /// Filled at the first read. It lasts as long as its writer.
-    Sample(Mutex<Option<Box<Writer>>>),
+    Sample {
+        fill: FillSample,
+        writer: Mutex<Option<Box<Writer>>>,
+    },
 }
 
 fn store(config: &Config) -> Option<Store> {
@@ -109,10 +117,10 @@ pub fn of_records<T>(
 }
 
 impl Mirror {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, fill_sample: FillSample) -> Self {
         let place = match config.mode {
-            Mode::Demo => Place::Sample(Mutex::default()),
-            _ => store(config).map_or(Place::Nowhere, Place::File),
+            Mode::Demo => Location::Sample { fill: fill_sample, writer: Mutex::default() },
+            _ => store(config).map_or(Location::Nowhere, Location::File),
         };
         Self { place, idle: Mutex::default(), shared: Arc::new(Shared::new(Addresses::of(config))) }
     }
@@ -120,9 +128,9 @@ impl Mirror {
     /// Cheap enough to ask on every call, so that a server notices a first sync.
     pub fn may_exist(&self) -> bool {
         match &self.place {
-            Place::Nowhere => false,
-            Place::File(store) => store.path.exists(),
-            Place::Sample(_) => true,
+            Location::Nowhere => false,
+            Location::File(store) => store.path.exists(),
+            Location::Sample { .. } => true,
         }
     }
 
@@ -145,13 +153,13 @@ impl Mirror {
 
     fn connect(&self) -> Result<Option<Reader>, StoreError> {
         let connection = match &self.place {
-            Place::Nowhere => None,
-            Place::File(store) => store.open_existing()?,
-            Place::Sample(writer) => {
+            Location::Nowhere => None,
+            Location::File(store) => store.open_existing()?,
+            Location::Sample { fill, writer } => {
                 let mut writer = lock(writer);
                 if writer.is_none() {
                     let mut empty = Writer::in_memory(in_memory("sample")?)?;
-                    crate::demo::fill(&mut empty).map_err(StoreError::corrupt)?;
+                    fill(&mut empty).map_err(StoreError::corrupt)?;
                     *writer = Some(Box::new(empty));
                 }
                 Some(in_memory("sample")?)

@@ -18,13 +18,15 @@ use rusqlite::Connection;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    awaited::Awaited,
-    config::{Config, Setting},
-    disk_queue::{DiskQueue, STALLED_AFTER, THREADS_FOR_A_DATABASE},
-    error::{Code, ToolError},
-    locks::lock,
-    scan::Report,
-    state::StateFile,
+    host::{
+        awaited::Awaited,
+        config::{Config, Setting},
+        disk_queue::{DiskQueue, STALLED_AFTER, THREADS_FOR_A_DATABASE},
+        locks::lock,
+        state::StateFile,
+    },
+    model::error::{Code, ToolError},
+    report::Report,
 };
 
 const REPORTS_IN_MEMORY: usize = 4;
@@ -80,7 +82,7 @@ impl Portfolio {
         self.config.require_state().map_err(unavailable)?;
         let job = |state: &mut Connection| Ok(job(&Desk { state, portfolio: self }));
         if !writes && self.path().is_none_or(|path| path.try_exists().is_ok_and(|exists| !exists)) {
-            return job(&mut crate::state::empty()?)?;
+            return job(&mut crate::host::state::empty()?)?;
         }
         let mut file = lock(&self.idle).pop().unwrap_or_else(|| StateFile::at(self.path(), &self.config));
         let outcome = if writes { file.write(job) } else { file.run(job) };

@@ -1,42 +1,26 @@
 //! From inventories to findings and a plan. All of it blocks.
 
 mod assess;
-pub mod formats;
 mod gather;
-mod plan;
-mod rating;
-mod report;
+pub mod rating;
 
 use std::{path::Path, sync::Arc};
 
 use assess::Assessor;
-pub use assess::Gap;
 use gather::Gathered;
 pub use gather::ecosystems;
 
-pub use plan::{ACCEPT, Identity, Planned};
 pub use rating::severity_of;
-pub use report::{Exposure, Flaw, Listing, Package, Report, Service, Use, dated};
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    generated::records::ProfileService,
+    feeds::sync::{self, Bridge},
+    host::progress::Progress,
     inventory::Vex,
     mirror::{Mirror, Problem},
-    progress::Progress,
-    source::{Source, Upstream},
-    sync::{self, Bridge},
+    report::{Report, Targets, plan},
+    source::Source,
+    upstream::Upstream,
 };
-
-/// What to scan. A profile stores it.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Targets {
-    pub services: Vec<ProfileService>,
-    pub vex: Vec<String>,
-    /// Makes each file that is found a service of its own.
-    #[serde(skip)]
-    pub is_by_file: bool,
-}
 
 #[derive(Clone)]
 pub struct Scanner {
@@ -81,7 +65,7 @@ impl Scanner {
     /// Fetches what these ecosystems lack, runs `job` on the mirror, and notes in the report what data it had.
     pub fn assess<T>(
         &self,
-        ecosystems: &[crate::packages::Ecosystem],
+        ecosystems: &[crate::model::Ecosystem],
         report: &mut Report,
         job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
     ) -> Result<T, Problem> {

@@ -6,7 +6,6 @@ mod lookups;
 mod mirror_reads;
 mod mirrored;
 mod trace;
-mod upstream;
 mod waiting;
 
 use std::{
@@ -20,19 +19,22 @@ use mirror_reads::MirrorReads;
 pub use mirrored::no_epss;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, Trace};
-use upstream::Fetched;
-pub use upstream::Upstream;
 
 use crate::{
-    cache::{
-        Cache, Entry,
-        flight::{Flight, Flights},
-    },
-    config::Config,
-    error::ToolError,
-    locks::lock,
+    host::{config::Config, locks::lock},
     mirror::Mirror,
-    nvd::{Query, Request, Rows},
+    model::{
+        error::ToolError,
+        nvd::{Query, Request, Rows},
+    },
+    upstream::{
+        Upstream,
+        cache::{
+            Cache, Entry,
+            flight::{Flight, Flights},
+        },
+        requests::Fetched,
+    },
 };
 
 pub struct Source {
@@ -56,7 +58,7 @@ impl Source {
         let cache = Arc::new(Cache::new(config));
         let upstream = Arc::new(Upstream::new(config.clone(), cache.clone()));
         Self {
-            mirror: Arc::new(Mirror::new(config)),
+            mirror: Arc::new(Mirror::new(config, crate::feeds::demo::fill)),
             mirror_reads: MirrorReads::new(config),
             cache,
             upstream,

@@ -2,13 +2,15 @@
 
 mod answer;
 mod budget;
-mod catalog;
 mod caveats;
 pub mod check;
 pub mod count;
 pub mod cpe;
+pub mod cursor;
+mod dispatch;
 mod downloads;
 pub mod feeds;
+pub mod guidance;
 pub mod lookup;
 mod mirrored;
 mod paging;
@@ -21,25 +23,26 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 
 pub use answer::{Answer, Payload, Projection};
 pub use budget::IS_LARGE;
-pub use catalog::{Effect, Tool, toolsets};
 use downloads::Downloads;
 use futures_util::FutureExt;
 use nvd_mcp_arguments::{Checked, Moment, check};
-pub use paging::Paging;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
-pub use crate::generated::tools::TOOLS;
 use crate::{
-    awaited::Awaited,
-    config::{Config, Setting},
-    cursor::Secret,
-    error::{Code, ToolError},
-    generated::tools::dispatch,
-    limiter::ShareId,
+    host::{
+        awaited::Awaited,
+        config::{Config, Setting},
+    },
+    model::{
+        catalog::{TOOLS, Tool},
+        error::{Code, ToolError},
+    },
     portfolio::{Portfolio, runs::RunId},
-    scan::formats::Format,
+    report::formats::Format,
     source::{Source, Trace},
+    tools::{cursor::Secret, dispatch::dispatch},
+    upstream::limiter::ShareId,
 };
 
 const PORTFOLIO: &str = "portfolio";

@@ -19,14 +19,15 @@ use quote::quote;
 
 pub use docs::documents;
 pub(crate) use json_schema::input_schema;
+pub use tools::dispatch;
 
 use crate::{Mistake, Spec};
 
-/// `handlers` has a path for each tool, ending in its name. Only typify can refuse its input.
-pub fn rust(spec: &Spec, handlers: &[syn::Path]) -> Result<TokenStream, Mistake> {
+/// The types and tables of a spec. Only typify can refuse its input.
+pub fn rust(spec: &Spec) -> Result<TokenStream, Mistake> {
     let models = models::emit(spec)?;
     let (settings, queries, records) = (settings::emit(spec), queries::emit(spec), records::emit(spec));
-    let (arguments, tools, guidance) = (arguments::emit(spec), tools::emit(spec, handlers), guidance::emit(spec));
+    let (arguments, tools, guidance) = (arguments::emit(spec), tools::emit(spec), guidance::emit(spec));
     Ok(quote! {
         pub mod models { #models }
         pub mod settings { #settings }

@@ -14,8 +14,9 @@ fn load(file: &str, schemas: &str) -> Spec {
 
 #[test]
 fn a_change_to_the_generated_code_shows_in_review() {
-    let code =
-        emit::rust(&load("tests/small/spec.yaml", "tests/small"), &[syn::parse_quote!(crate::find_bugs)]).unwrap();
+    let spec = load("tests/small/spec.yaml", "tests/small");
+    let mut code = emit::rust(&spec).unwrap();
+    code.extend(emit::dispatch(&spec, &[syn::parse_quote!(crate::find_bugs)]));
     insta::assert_snapshot!(prettyplease::unparse(&syn::parse2(code).unwrap()));
 }
 

@@ -41,7 +41,9 @@ pub fn measure() {
     let ours = || Pipe::ready(&mut setup.command(Setup::binary()));
     let node = || {
         Pipe::ready(
-            setup.command("node").args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/minimal-server.mjs"), &payload]),
+            setup
+                .command("node")
+                .args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/minimal-server.mjs"), &payload]),
         )
     };
     let repeated = |pipe: &mut Pipe| pipe.summaries(std::iter::repeat_n(1, CALLS_PER_ROUND));

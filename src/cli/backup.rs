@@ -9,7 +9,7 @@ use std::{
 use clap::{Arg, Command, value_parser};
 
 use super::output::done;
-use crate::{secret_file::create_private, state::StateFile};
+use crate::host::{secret_file::create_private, state::StateFile};
 
 pub fn command() -> Command {
     Command::new("backup")

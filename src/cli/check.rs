@@ -11,10 +11,9 @@ use super::{
     output::{items, print_lines, print_outcome, table, text},
 };
 use crate::{
-    config::Mode,
-    error::ToolError,
-    progress::Progress,
-    tools::{Caller, Service, Tool},
+    host::{config::Mode, progress::Progress},
+    model::{catalog::Tool, error::ToolError},
+    tools::{Caller, Service},
 };
 
 pub const TOOL: &str = "nvd_check_product";
@@ -158,7 +157,7 @@ fn print_table(Answer { items: listed, warnings, data, .. }: Answer) -> ExitCode
     lines.extend((!candidates.is_empty()).then(|| format!("Not checked: {}", candidates.join(", "))));
     // The size of a page is no concern of a table's.
     lines.extend(
-        crate::words::distinct(warnings).into_iter().filter(|warning| !warning.ends_with(crate::tools::IS_LARGE)),
+        crate::text::words::distinct(warnings).into_iter().filter(|warning| !warning.ends_with(crate::tools::IS_LARGE)),
     );
     print_lines(&lines)
 }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::Command;
 
 use super::output::{print_lines, table};
-use crate::{config::Mode, tools::Service};
+use crate::{host::config::Mode, tools::Service};
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {

@@ -7,7 +7,7 @@ use nvd_mcp_arguments::{Format, Group, Kind, Literal, Param};
 use serde_json::{Map, Value};
 
 use super::ToolCall;
-use crate::tools::Tool;
+use crate::model::catalog::Tool;
 
 const JSON: &str = "json";
 

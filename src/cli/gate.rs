@@ -8,9 +8,9 @@ use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use super::switch;
 use crate::{
-    config::is_in_future,
-    scan::{Gap, dated},
-    words::{counted, some},
+    model::age::{dated, is_in_future},
+    report::Gap,
+    text::words::{counted, some},
 };
 
 const SEVERITIES: [&str; 4] = ["low", "medium", "high", "critical"];

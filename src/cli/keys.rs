@@ -18,11 +18,10 @@ use super::{
     switch,
 };
 use crate::{
+    host::{progress::Progress::Terminal, state::StateFile},
     http::MCP_PATH,
-    keys::{self, Key, Standing, activity},
-    progress::Progress::Terminal,
-    state::StateFile,
-    tools::Effect,
+    model::catalog::Effect,
+    team::keys::{self, Key, Standing, activity},
 };
 
 pub fn command() -> Command {

@@ -12,18 +12,21 @@ use tokio_util::sync::CancellationToken;
 
 use super::switch;
 use crate::{
-    config::{Config, Mode},
-    export, import,
-    limiter::Priority,
+    feeds::{
+        export, import,
+        sync::{self, Bridge, Options},
+    },
+    host::{
+        config::{Config, Mode},
+        progress::Progress::Terminal,
+        store::StoreError,
+    },
     mirror::{Mirror, Problem, Writer},
-    packages::Ecosystem,
+    model::Ecosystem,
     portfolio::Portfolio,
-    progress::Progress::Terminal,
     scan,
-    source::Upstream,
-    store::StoreError,
-    sync::{self, Bridge, Options},
     tools::Service,
+    upstream::{Upstream, limiter::Priority},
 };
 
 pub enum Job {

@@ -10,10 +10,12 @@ use clap::builder::styling::AnsiColor;
 use serde_json::{Value, json};
 
 use crate::{
-    error::ToolError,
-    log::{Level, log},
-    progress::Progress::Terminal,
-    terminal::{escape_controls, plain_text},
+    host::{
+        log::{Level, log},
+        progress::Progress::Terminal,
+    },
+    model::error::ToolError,
+    text::terminal::{escape_controls, plain_text},
     tools::Payload,
 };
 

@@ -13,15 +13,17 @@ use super::{
     switch,
 };
 use crate::{
-    error::{Code, ToolError},
-    generated::records::ProfileService,
+    host::progress::Progress::Terminal,
     inventory::{self, Input, Outcome, Vex},
+    model::{
+        error::{Code, ToolError},
+        generated::records::ProfileService,
+    },
     portfolio::{Desk, not_found},
-    progress::Progress::Terminal,
-    scan::{Scanner, formats::Format},
-    terminal::plain_lines,
+    report::formats::Format,
+    scan::Scanner,
+    text::{terminal::plain_lines, words::counted},
     tools::{Service, local_user},
-    words::counted,
 };
 
 const MAX_SERVICE_CHARACTERS: usize = 64;
@@ -60,7 +62,7 @@ fn service(typed: &str) -> Result<(String, String), String> {
         .split_once('=')
         .filter(|_| !Path::new(typed).exists())
         .map_or((None, typed), |(name, path)| (Some(name.trim()), path));
-    let path = crate::config::expanded(path);
+    let path = crate::host::config::expanded(path);
     let real = path
         .canonicalize()
         .map_err(|error| format!("{} cannot be opened ({error}). Write SERVICE=PATH", path.display()))?;
@@ -73,7 +75,7 @@ fn service(typed: &str) -> Result<(String, String), String> {
 }
 
 fn vex_files(given: &ArgMatches) -> Vec<String> {
-    texts(given, "vex").iter().map(|file| crate::config::expanded(file).display().to_string()).collect()
+    texts(given, "vex").iter().map(|file| crate::host::config::expanded(file).display().to_string()).collect()
 }
 
 fn invalid(message: String) -> ToolError {
@@ -128,7 +130,7 @@ fn add(desk: &Desk, name: &str, given: &ArgMatches) -> Result<String, ToolError>
             held.paths = added.remove(&held.name.to_ascii_lowercase()).map_or(held.paths.clone(), |new| new.paths);
         }
         targets.services.extend(added.into_iter().map(|(_, service)| service));
-        targets.vex = crate::words::distinct(targets.vex.drain(..).chain(vex));
+        targets.vex = crate::text::words::distinct(targets.vex.drain(..).chain(vex));
         if targets.services.is_empty() { Err(invalid("A new profile needs a SERVICE=PATH.".into())) } else { Ok(()) }
     })?;
     Ok(format!(

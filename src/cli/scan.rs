@@ -11,15 +11,16 @@ use super::{
     switch,
 };
 use crate::{
-    generated::records::{Finding, ProfileService, Tally},
+    host::progress::Progress::Terminal,
     mirror::Problem,
-    progress::Progress::Terminal,
-    scan::{
-        Exposure, Report, Scanner, Targets,
+    model::generated::records::{Finding, ProfileService, Tally},
+    report::{
+        Exposure, Report, Targets,
         formats::{Format, Setting},
     },
+    scan::Scanner,
+    text::words::counted,
     tools::Service,
-    words::counted,
 };
 
 const STEPS_SHOWN: usize = 5;

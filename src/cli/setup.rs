@@ -19,11 +19,13 @@ use super::{
     plain_name, switch,
 };
 use crate::{
-    config::{Setting, default_folder, dotenv, expanded},
-    encoding::decoded,
-    progress::Progress::Terminal,
-    secret_file::create_private,
-    store::with_suffix,
+    host::{
+        config::{Setting, default_folder, dotenv, expanded},
+        progress::Progress::Terminal,
+        secret_file::create_private,
+        store::with_suffix,
+    },
+    text::encoding::decoded,
 };
 
 pub fn command() -> Command {

@@ -6,7 +6,10 @@ use indicatif::{DecimalBytes, HumanCount, HumanDuration};
 use serde_json::{Map, Value};
 
 use super::output::{items, print_lines, print_outcome, text};
-use crate::tools::{Caller, Service, Tool, status::TOOL};
+use crate::{
+    model::catalog::Tool,
+    tools::{Caller, Service, status::TOOL},
+};
 
 pub async fn print(service: &Service) -> ExitCode {
     let Ok(tool) = Tool::named(TOOL) else { return ExitCode::FAILURE };

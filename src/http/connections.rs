@@ -23,7 +23,7 @@ use super::{
     places::{Connection, Places},
     routes,
 };
-use crate::{config::Setting, log};
+use crate::host::{config::Setting, log};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// A client has this many times `HTTP_READ_TIMEOUT_MS` to take a reply.

@@ -16,12 +16,11 @@ use super::{
     reply::{self, Response},
 };
 use crate::{
-    error::{Code, ToolError},
-    keys::{self, Hash},
-    locks::lock,
+    host::{locks::lock, secret_file},
+    model::error::{Code, ToolError},
     portfolio::runs::RunId,
-    scan::formats::Format,
-    secret_file,
+    report::formats::Format,
+    team::keys::{self, Hash},
     tools::Lender,
 };
 

@@ -10,7 +10,7 @@ use hyper::{
 use nvd_mcp_arguments::quoted;
 use url::{Host, Url};
 
-use crate::error::{Code, ToolError};
+use crate::model::error::{Code, ToolError};
 
 pub struct Guard {
     pub hosts: Vec<Host>,

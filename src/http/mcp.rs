@@ -31,15 +31,15 @@ use super::{
     reply::{self, JSON, Response},
 };
 use crate::{
-    access::Visitor,
-    encoding::decoded,
-    error::ToolError,
     mcp::{
         Server,
         batch::{self, Member},
         call_reply,
         frame::{self, Frame},
     },
+    model::error::ToolError,
+    team::access::Visitor,
+    text::encoding::decoded,
 };
 
 const VERSION_HEADER: &str = "mcp-protocol-version";

@@ -6,7 +6,10 @@ use super::{
     reply::JSON,
     rest::{ROOT, TOOLS_PATH, placeholder},
 };
-use crate::tools::{Service, TOOLS, Tool};
+use crate::{
+    model::catalog::{TOOLS, Tool},
+    tools::Service,
+};
 
 pub const PATH: &str = "/v1/openapi.json";
 
@@ -40,7 +43,7 @@ pub fn document(service: &Service) -> Value {
     };
     json!({
         "openapi": "3.1.0",
-        "info": {"title": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "description": crate::nvd::NOTICE},
+        "info": {"title": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "description": crate::model::nvd::NOTICE},
         "paths": paths,
         "components": {
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer", "description": "From `nvd-mcp keys create`."}},

@@ -16,8 +16,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    error::{Code, ToolError},
-    locks::lock,
+    host::locks::lock,
+    model::error::{Code, ToolError},
 };
 
 /// Connections beyond the places. With every place taken, these are still heard, and told so.

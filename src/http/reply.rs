@@ -7,7 +7,7 @@ use hyper::{
     header::{self, HeaderValue},
 };
 
-use crate::error::{Code, ToolError, whole_seconds};
+use crate::model::error::{Code, ToolError, whole_seconds};
 
 pub const JSON: &str = "application/json";
 

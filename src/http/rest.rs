@@ -10,11 +10,13 @@ use super::{
     reply::{self, Response},
 };
 use crate::{
-    access::Visitor,
-    encoding::decoded,
-    error::{Code, ToolError},
-    records::as_text,
-    tools::{TOOLS, Tool},
+    model::{
+        catalog::{TOOLS, Tool},
+        error::{Code, ToolError},
+        records::as_text,
+    },
+    team::access::Visitor,
+    text::encoding::decoded,
 };
 
 pub const ROOT: &str = "/v1";

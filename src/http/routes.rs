@@ -18,11 +18,16 @@ use super::{
     rest,
 };
 use crate::{
-    access::Visitor,
-    config::Setting,
-    error::{Code, ToolError},
-    keys::{self, METRICS_SCOPE},
-    tools::{Caller, Tool, status},
+    host::config::Setting,
+    model::{
+        catalog::Tool,
+        error::{Code, ToolError},
+    },
+    team::{
+        access::Visitor,
+        keys::{self, METRICS_SCOPE},
+    },
+    tools::{Caller, status},
 };
 
 enum Route {

@@ -5,8 +5,8 @@ use nvd_mcp_arguments::Cpe;
 use super::image::Image;
 use crate::{
     matching::{Name, cpe},
-    packages::{Ecosystem, Kind, Purl, go_release},
-    words::distinct,
+    model::{Ecosystem, Kind, Purl, go_release},
+    text::words::distinct,
 };
 
 /// More than any registry allows. It keeps answers small whatever a file holds.

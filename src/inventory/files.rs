@@ -15,7 +15,7 @@ use super::{
     neighbours::{Neighbour, Neighbours},
     reach::{Reach, repository_of},
 };
-use crate::encoding::decoded;
+use crate::text::encoding::decoded;
 
 const SNIFFED_BYTES: u64 = 16 << 10;
 

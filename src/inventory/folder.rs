@@ -17,7 +17,7 @@ use super::{
     reach::Reach,
     recognition::{FolderRole, Manifest, Role, is_pip_input, role_of_file, role_of_folder},
 };
-use crate::packages::Ecosystem;
+use crate::model::Ecosystem;
 
 /// Every Python environment has these, whatever the project asks for.
 const INSTALLERS: [&str; 4] = ["pip", "setuptools", "wheel", "distribute"];

@@ -13,7 +13,7 @@ use super::{
     wrappers::unwrapped,
     xml, yarn,
 };
-use crate::packages::Ecosystem;
+use crate::model::Ecosystem;
 
 const ACCEPTED: &str = "Use CycloneDX (JSON or XML), SPDX 2 (JSON or tag-value), SPDX 3, Cargo.lock, package-lock.json, \
     yarn.lock, pnpm-lock.yaml, poetry.lock, uv.lock, requirements.txt, go.mod or gradle.lockfile";

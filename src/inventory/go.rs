@@ -3,7 +3,10 @@
 use foldhash::HashMap;
 
 use super::{Component, Inventory, Node, Omission, Origin, Read, bad_line, numbered_lines};
-use crate::packages::{Ecosystem::Go, Release, go_release};
+use crate::{
+    matching::Release,
+    model::{Ecosystem::Go, go_release},
+};
 
 const OTHER_DIRECTIVES: [&str; 5] = ["exclude", "retract", "godebug", "tool", "ignore"];
 

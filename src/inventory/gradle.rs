@@ -1,7 +1,7 @@
 //! `gradle.lockfile`.
 
 use super::{Component, Inventory, Read, bad_line, numbered_lines};
-use crate::packages::Ecosystem::Maven;
+use crate::model::Ecosystem::Maven;
 
 const HEADER: &str = "# This is a Gradle generated file";
 

@@ -1,6 +1,6 @@
 //! A container image as SBOMs and VEX statements name it. Its name alone does not tell it from another.
 
-use crate::packages::Purl;
+use crate::model::Purl;
 
 const DIGEST: &str = "sha256:";
 

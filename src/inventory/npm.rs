@@ -10,7 +10,7 @@ use super::{
     Component, Inventory, Members, Read, json,
     npm_source::{self, alias, is_own_folder, is_place},
 };
-use crate::{nvd::lean::Text, packages::Ecosystem::Npm};
+use crate::model::{Ecosystem::Npm, nvd::lean::Text};
 
 const FOLDER: &str = "node_modules/";
 /// Far more than npm makes. Each level of version 1 reads all that is inside it again.

@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 
 use super::{Component, Origin};
-use crate::packages::Ecosystem::Npm;
+use crate::model::Ecosystem::Npm;
 
 const ARCHIVE_ENDINGS: [&str; 3] = [".tgz", ".tar.gz", ".tar"];
 const GIT_STARTS: [&str; 8] = ["git+", "git:", "git@", "ssh:", "github:", "gitlab:", "bitbucket:", "gist:"];

@@ -8,7 +8,7 @@ use super::{
     npm_source::{self, is_place, split_name},
     text,
 };
-use crate::packages::Ecosystem::Npm;
+use crate::model::Ecosystem::Npm;
 
 /// Each takes several hundred bytes once it is parsed.
 const MAX_YAML_VALUES: usize = 3_000_000;

@@ -1,7 +1,7 @@
 //! What a file or a folder is to a scan, by its name and by how it starts. No I/O.
 
 use super::{Format, requirements::looks_like_requirements};
-use crate::packages::Ecosystem::{self, Crates, Go, Npm, PyPi};
+use crate::model::Ecosystem::{self, Crates, Go, Npm, PyPi};
 
 pub enum Role {
     /// A lock file or an SBOM. If it cannot be read, the scan fails.

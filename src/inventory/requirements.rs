@@ -11,7 +11,7 @@ use super::{
     Component, Inventory, Omission, Origin, Read,
     neighbours::{Neighbour, Neighbours, NoNeighbours},
 };
-use crate::packages::Ecosystem::PyPi;
+use crate::model::Ecosystem::PyPi;
 
 /// Options that say nothing of which packages are installed.
 const SWITCHES: [&str; 7] = [

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Inventory, Origin, Read, bad_line, component::Described, items, limits::Budget, numbered_lines, text};
-use crate::packages::Kind;
+use crate::model::Kind;
 
 pub fn read(document: &Value) -> Read {
     let mut inventory = Inventory::default();

@@ -10,7 +10,7 @@ use super::{
     limits::{MAX_VALUES, too_many},
     numbered_lines,
 };
-use crate::packages::Ecosystem;
+use crate::model::Ecosystem;
 
 /// Cargo writes one of these for the public registry, also when it downloads from a mirror.
 const CRATES_IO: [&str; 2] =

@@ -15,7 +15,7 @@ use nvd_mcp_arguments::Moment;
 pub use product::{Product, ProductIdentity};
 
 use super::Subject;
-use crate::generated::records::Suppression;
+use crate::model::generated::records::Suppression;
 
 /// The tool whose documents name exactly the products that were scanned.
 pub const OWN_TOOL: &str = "nvd-mcp";

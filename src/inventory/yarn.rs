@@ -11,7 +11,7 @@ use super::{
     npm_source::{self, alias, is_own_folder, is_place, split_name},
     numbered_lines, text,
 };
-use crate::packages::Ecosystem::Npm;
+use crate::model::Ecosystem::Npm;
 
 const WORKSPACE: &str = "workspace:";
 

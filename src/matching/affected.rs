@@ -7,7 +7,7 @@ use super::{
     range::{Doubt, End, Range, branch_of},
     verdict::Outcome,
 };
-use crate::nvd::lean::{Product, Versions};
+use crate::model::nvd::lean::{Product, Versions};
 
 /// A list of this many systems is all that the product runs on, and no condition.
 const MANY_SYSTEMS: usize = 3;
@@ -148,7 +148,7 @@ impl Listing {
         }
         let systems: Option<Vec<usize>> =
             entry.platforms.iter().map(|platform| system_of(&name_key(platform))).collect();
-        let is_condition = systems.is_some_and(|systems| crate::words::distinct(systems).len() < MANY_SYSTEMS);
+        let is_condition = systems.is_some_and(|systems| crate::text::words::distinct(systems).len() < MANY_SYSTEMS);
         let needs = || entry.platforms.iter().map(|platform| platforms.against("", platform, &Range::ALL));
         Self {
             source: source.to_owned(),

@@ -8,7 +8,7 @@ use super::{
     range::{Doubt, End, Range},
     verdict::Outcome,
 };
-use crate::nvd::lean::{self, Configuration, Match, Node};
+use crate::model::nvd::lean::{self, Configuration, Match, Node};
 
 const NOT_APPLICABLE: &str = "-";
 const TARGET_SOFTWARE: usize = 8;

@@ -1,7 +1,7 @@
 //! CPE names against patterns and against the criteria of a CVE.
 
 use super::{Name, Version};
-use crate::nvd::lean::Match;
+use crate::model::nvd::lean::Match;
 
 pub const ANY: &str = "*";
 const VERSION: usize = 3;

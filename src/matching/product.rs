@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use crate::nvd::lean::Product;
+use crate::model::nvd::lean::Product;
 
 /// What assigners add to a vendor's name, and NVD leaves off.
 const COMPANY_WORDS: [&str; 17] = [

@@ -3,7 +3,7 @@
 use nvd_mcp_arguments::Moment;
 use serde_json::Value;
 
-use crate::nvd::{Enrichment, kev_in_force, lean::Cve};
+use crate::model::nvd::{Enrichment, kev_in_force, lean::Cve};
 
 const HIGH_EPSS: f64 = 0.1;
 const MEDIUM_EPSS: f64 = 0.01;

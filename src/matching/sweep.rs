@@ -4,7 +4,7 @@
 use std::io::{BufRead, BufReader};
 
 use super::{Installed, Platforms, Verdict, affected::Listing, configurations::range_of, range::Range};
-use crate::nvd::lean::{Cve, Product, matches};
+use crate::model::nvd::lean::{Cve, Product, matches};
 
 #[derive(Default, Debug)]
 struct Tally {

@@ -11,8 +11,8 @@ use super::{
     range::{Doubt, End, Range},
 };
 use crate::{
-    nvd::lean::{self, Cve},
-    words::distinct,
+    model::nvd::lean::{self, Cve},
+    text::words::distinct,
 };
 
 const NVD: &str = "nvd";

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use rmcp::model::{ErrorCode, RequestId};
 
 use super::frame;
-use crate::error::{Code, ToolError};
+use crate::model::error::{Code, ToolError};
 
 /// Whether it is a JSON-RPC error, and not a result with `isError`.
 pub fn is_refusal(error: &ToolError) -> bool {

@@ -12,8 +12,8 @@ use serde_json::{Map, Value, json};
 
 use super::Server;
 use crate::{
-    error::{Code, ToolError},
-    guidance::{PROMPTS, Prompt, RESOURCES, Resource},
+    model::error::{Code, ToolError},
+    tools::guidance::{PROMPTS, Prompt, RESOURCES, Resource},
 };
 
 const JSON: &str = "application/json";

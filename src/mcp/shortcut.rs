@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 
 use super::{Context, call_reply, frame::protocol_fields};
-use crate::{locks::lock, tools::Service};
+use crate::{host::locks::lock, tools::Service};
 
 pub struct Shortcut {
     service: Arc<Service>,

@@ -20,7 +20,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, mpsc};
 
 use super::{Shortcut, batch, unanswered::Unanswered};
-use crate::locks::lock;
+use crate::host::locks::lock;
 
 /// Beyond either of these, reading waits: a client cannot make the server hold more.
 const MAX_UNANSWERED: usize = 512;

@@ -11,7 +11,7 @@ use std::{
 
 use rmcp::model::ClientJsonRpcMessage;
 
-use crate::locks::lock;
+use crate::host::locks::lock;
 
 const LOOK_EVERY: Duration = Duration::from_millis(40);
 

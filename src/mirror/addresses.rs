@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Edition, Feed, Holding, State, Table, terms};
 use crate::{
-    config::{Config, Setting},
-    store::StoreError,
-    words::distinct,
+    host::{
+        config::{Config, Setting},
+        store::StoreError,
+    },
+    text::words::distinct,
 };
 
 /// Those that this process's settings name.

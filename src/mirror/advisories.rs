@@ -16,8 +16,8 @@ use super::{
     lookup::damaged_index,
 };
 use crate::{
-    packages::{Advisory, Ecosystem},
-    store::StoreError,
+    host::store::StoreError,
+    model::{Advisory, Ecosystem},
 };
 
 /// Between an advisory's id and the tag of its address. No id has it.

@@ -12,8 +12,8 @@ use super::{
     salvage,
 };
 use crate::{
-    packages::{Advisory, Ecosystem},
-    words::{counted, distinct},
+    model::{Advisory, Ecosystem},
+    text::words::{counted, distinct},
 };
 
 /// An ecosystem's archive that was loaded to its end. Other archives have some of its advisories too.
@@ -144,7 +144,7 @@ impl Arrivals {
             format!(
                 "Not in OSV's format, and read in part: {}. Where a package's versions are unreadable, each of its \
                  versions is a finding with the verdict unknown",
-                crate::words::some(&self.partly_read)
+                crate::text::words::some(&self.partly_read)
             )
         })
     }

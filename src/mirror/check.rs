@@ -20,14 +20,13 @@ use super::{
     terms::Set,
 };
 use crate::{
-    locks::lock,
+    host::{locks::lock, store::StoreError},
     matching::{Claims, Finding, Installed, Name, Platforms, Risk, Target, Verdict, short_vendor, upgrade_to},
-    nvd::{
+    model::nvd::{
         Enrichment, Record,
         lean::{Cve, english},
     },
-    store::StoreError,
-    words::excerpt,
+    text::words::excerpt,
 };
 
 const EXCERPT_CHARACTERS: usize = 110;
@@ -153,7 +152,7 @@ impl Snapshot<'_> {
         let mut mentioned = Set::new();
         let vendor = Some(short_vendor(&main.vendor))
             .filter(|vendor| has_namesakes && !vendor.is_empty() && typed.product != main.product);
-        for (product, vendor) in crate::words::distinct([(&main.product, vendor), (&typed.product, None)]) {
+        for (product, vendor) in crate::text::words::distinct([(&main.product, vendor), (&typed.product, None)]) {
             let mut search = Search::new(self, Table::Cves);
             search.term(kind::IS, [flag::NO_PRODUCT])?;
             for words in [Some(product.as_str()), vendor].into_iter().flatten() {

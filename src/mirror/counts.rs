@@ -10,7 +10,10 @@ use super::{
     search::Search,
     terms::Set,
 };
-use crate::{generated::queries::CvesQuery, nvd::Record, store::StoreError};
+use crate::{
+    host::store::StoreError,
+    model::{generated::queries::CvesQuery, nvd::Record},
+};
 
 /// The key of the CVEs that have none.
 const NO_KEY: &str = "(none)";

@@ -8,7 +8,7 @@ use super::{
     index::{id_of_tie, tie_of_id},
     lookup::damaged_index,
 };
-use crate::{generated::records::Epss, store::StoreError};
+use crate::{host::store::StoreError, model::generated::records::Epss};
 
 pub struct Scores {
     scored_at: Moment,

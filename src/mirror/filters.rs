@@ -13,13 +13,15 @@ use super::{
     search::{Narrowed, Search},
 };
 use crate::{
-    generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
+    host::store::StoreError,
     matching::{cpe, name_key, squashed},
-    nvd::{
-        Query, Record,
-        lean::{Configured, Described, english, matches},
+    model::{
+        generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
+        nvd::{
+            Query, Record,
+            lean::{Configured, Described, english, matches},
+        },
     },
-    store::StoreError,
 };
 
 pub trait Mirrored: Query {
@@ -95,7 +97,7 @@ fn spellings(snapshot: &Snapshot, kind: &str, name: &str) -> Result<Vec<String>,
     }
     // Never empty, which would be no filter.
     starts.push(key.clone());
-    Ok(crate::words::distinct(starts))
+    Ok(crate::text::words::distinct(starts))
 }
 
 fn vendor_and_product(search: &mut Search, vendor: Option<&str>, product: Option<&str>) -> Narrowed {

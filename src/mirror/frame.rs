@@ -8,7 +8,7 @@ use zstd::{
     zstd_safe::get_frame_content_size,
 };
 
-use crate::store::StoreError;
+use crate::host::store::StoreError;
 
 /// Text that records have in common. It is part of the file format: stored frames point into it.
 const DICTIONARY: &[u8] = include_bytes!("../../migrations/mirror/dictionary.txt");

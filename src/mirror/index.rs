@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use super::{Table, words};
 use crate::{
     matching::{Name, cpe::first_attributes},
-    nvd::lean::Cve,
+    model::nvd::lean::Cve,
 };
 
 /// The kinds of term.

@@ -20,7 +20,7 @@ use super::{
     index::{self, Entry},
     kev::Catalog,
 };
-use crate::{locks::lock, nvd::Record};
+use crate::{host::locks::lock, model::nvd::Record};
 
 const BATCH_BYTES: usize = 1 << 20;
 /// With the batch size, this bounds the memory that a load takes.

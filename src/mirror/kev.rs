@@ -8,10 +8,12 @@ use serde::Deserialize;
 
 use super::{Changes, Edition, Snapshot, State, Table, index::kind, lookup::Index, terms};
 use crate::{
-    config::is_in_future,
-    generated::records::KevEntry,
-    nvd::{Listing, kev_in_force},
-    store::StoreError,
+    host::store::StoreError,
+    model::{
+        age::is_in_future,
+        generated::records::KevEntry,
+        nvd::{Listing, kev_in_force},
+    },
 };
 
 /// CISA removes an entry now and then. A catalog that lacks more than these, and more than a tenth,

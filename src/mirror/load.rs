@@ -17,7 +17,7 @@ use super::{
     kev,
     terms::{self, Pending},
 };
-use crate::{config::is_in_future, store::StoreError};
+use crate::{host::store::StoreError, model::age::is_in_future};
 
 /// The state is read with every change, so it keeps only so many examples.
 const MAX_LEFT_OUT_EXAMPLES: usize = 20;

@@ -7,7 +7,7 @@
 
 use rusqlite::{Connection, OptionalExtension, types::ValueRef};
 
-use crate::store::StoreError;
+use crate::host::store::StoreError;
 
 pub(super) fn damaged_index() -> StoreError {
     StoreError::corrupt("an index does not agree with its records")

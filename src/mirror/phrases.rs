@@ -8,7 +8,7 @@ use roaring::MultiOps;
 use rusqlite::Connection;
 
 use super::{Snapshot, Table, index::kind, lookup::damaged_index, terms::Set, words::Word};
-use crate::store::StoreError;
+use crate::host::store::StoreError;
 
 fn matching(connection: &Connection, table: Table, query: &str) -> Result<Set, StoreError> {
     let mut select = connection.prepare_cached(&table.sql("SELECT rowid FROM $_words(?1)"))?;

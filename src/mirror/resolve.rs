@@ -14,8 +14,8 @@ use super::{
     terms::Set,
 };
 use crate::{
+    host::store::StoreError,
     matching::{Name, short_vendor, squashed},
-    store::StoreError,
 };
 
 /// One reading of a name is taken if it has this many times the CVEs of any other.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::packages::Advisory;
+use crate::model::Advisory;
 
 fn is_readable(advisory: &Value) -> bool {
     Advisory::deserialize(advisory).is_ok()

@@ -19,7 +19,7 @@ use super::{
     terms::Set,
     words::Keywords,
 };
-use crate::{cursor::Place, nvd::Record, store::StoreError};
+use crate::{host::store::StoreError, model::nvd::Record};
 
 /// Scores have five decimals, and ranks need no more to be told apart.
 const PRECISION: f64 = 1e9;
@@ -41,6 +41,13 @@ impl Order {
     pub fn is_stable(self) -> bool {
         matches!(self, Self::Api | Self::Published)
     }
+}
+
+/// A record's place in one of the mirror's orders. Lower comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub value: i64,
+    pub tie: i64,
 }
 
 #[derive(Clone, Copy)]

@@ -17,9 +17,11 @@ use super::{
     terms::{self, Set},
 };
 use crate::{
-    locks::lock,
-    nvd::{Enrichment, Record},
-    store::{StoreError, identity},
+    host::{
+        locks::lock,
+        store::{StoreError, identity},
+    },
+    model::nvd::{Enrichment, Record},
 };
 
 /// For more rows than this, loading the whole table once is worth its time and memory.

@@ -9,7 +9,7 @@ use nvd_mcp_arguments::{DAY_MS, Moment};
 use serde::{Deserialize, Serialize};
 
 use super::{Addresses, Table, addresses::TableAddresses, archives::Archive};
-use crate::{config::is_in_future, words::some};
+use crate::{model::age::is_in_future, text::words::some};
 
 /// Its feed also has the earlier ids.
 pub const FIRST_YEAR: u16 = 2002;

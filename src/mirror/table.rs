@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
+use crate::model::{
     generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
     nvd::{Endpoint, Query},
 };

@@ -8,7 +8,7 @@ use roaring::RoaringBitmap;
 use rusqlite::{Connection, OptionalExtension, params, types::ValueRef};
 
 use super::{Snapshot, Table, index::term, lookup::Index};
-use crate::store::StoreError;
+use crate::host::store::StoreError;
 
 /// Record numbers.
 pub type Set = RoaringBitmap;

@@ -6,7 +6,7 @@ use super::{
     Addresses, Snapshot, State, Table, advisories::confirm_term, epss, frame::Unpacker, index::kind, kev,
     lookup::damaged_index, phrases::confirm_word, snapshot::read_state, terms, words::Word,
 };
-use crate::store::StoreError;
+use crate::host::store::StoreError;
 
 impl Snapshot<'_> {
     /// Data of other addresses is checked too.

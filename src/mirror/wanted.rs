@@ -10,7 +10,7 @@ use rusqlite::{Connection, OpenFlags};
 use serde::{Deserialize, Serialize};
 
 use super::{Addresses, State, Table, snapshot::read_state};
-use crate::{packages::Ecosystem, store::with_suffix};
+use crate::{host::store::with_suffix, model::Ecosystem};
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Wanted {

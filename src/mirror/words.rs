@@ -105,7 +105,7 @@ impl Keywords {
     /// text that matches, and others too unless [`Self::is_exact`].
     pub fn lookups(&self) -> (Vec<&String>, Option<String>) {
         let (bare, others): (Vec<_>, Vec<_>) = self.pieces.iter().partition(|piece| self.is_bare(piece));
-        (crate::words::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
+        (crate::text::words::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
     }
 
     fn is_bare(&self, piece: &str) -> bool {
@@ -115,7 +115,7 @@ impl Keywords {
     /// The words in the FTS5 query of [`Self::lookups`].
     pub fn words_of_query(&self) -> Vec<Word<'_>> {
         let all = self.pieces.iter().filter(|piece| !self.is_bare(piece)).flat_map(|piece| words(piece));
-        crate::words::distinct(
+        crate::text::words::distinct(
             all.map(|(text, punctuation, _)| Word { text, is_whole: self.is_phrase || !punctuation.is_empty() }),
         )
     }
@@ -135,7 +135,7 @@ impl Keywords {
         };
         let phrases = pieces.iter().map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
         let phrases: Vec<_> = phrases.filter(|phrase| !phrase.is_empty()).collect();
-        if self.is_phrase { phrases.join(" + ") } else { crate::words::distinct(phrases).join(" AND ") }
+        if self.is_phrase { phrases.join(" + ") } else { crate::text::words::distinct(phrases).join(" AND ") }
     }
 
     /// The index does not know what stands before a word, or past the punctuation after it.

@@ -16,10 +16,13 @@ use super::{
     snapshot::read_state, terms, verify, wanted::Wanted,
 };
 use crate::{
-    config::{Config, is_in_future},
-    locks::locked_file,
-    progress::Progress,
-    store::{Opened, StoreError, with_suffix},
+    host::{
+        config::Config,
+        locks::locked_file,
+        progress::Progress,
+        store::{Opened, StoreError, with_suffix},
+    },
+    model::age::is_in_future,
 };
 
 const LARGE_LOG_BYTES: u64 = 16 << 20;

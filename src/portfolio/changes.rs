@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::{
-    generated::records::{Change, InputFile},
-    scan::{Exposure, Package, Report, Service},
+    model::generated::records::{Change, InputFile},
+    report::{Exposure, Package, Report, Service},
 };
 
 /// In the order that they are listed.

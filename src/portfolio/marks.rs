@@ -11,10 +11,12 @@ use super::{
     runs::{Run, RunId},
 };
 use crate::{
-    error::ToolError,
-    generated::records::{Mark, PlanSummary, RecordedStep, Step},
-    scan::{Gap, Identity, Planned, Report, Service},
-    words::some,
+    model::{
+        error::ToolError,
+        generated::records::{Mark, PlanSummary, RecordedStep, Step},
+    },
+    report::{Gap, Identity, Planned, Report, Service},
+    text::words::some,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -119,12 +121,12 @@ impl Marks {
     pub fn apply(&self, planned: &Planned) -> Step {
         let [decision, status] = [Kind::Decision, Kind::Status].map(|kind| self.latest(kind, planned));
         let is = |mark: &Option<Mark>, value: &str| mark.as_ref().filter(|mark| mark.value == value).cloned();
-        let accepted = is(&decision, crate::scan::ACCEPT)
+        let accepted = is(&decision, crate::report::ACCEPT)
             .filter(|accepted| status.as_ref().is_none_or(|status| status.at <= accepted.at));
         let (merged, set_aside) = (is(&status, "merged"), accepted.or(is(&status, "skipped")));
-        let is_decided = decision
-            .as_ref()
-            .is_some_and(|mark| mark.option.is_some() && (mark.value != crate::scan::ACCEPT || mark.news().is_none()));
+        let is_decided = decision.as_ref().is_some_and(|mark| {
+            mark.option.is_some() && (mark.value != crate::report::ACCEPT || mark.news().is_none())
+        });
         let step = planned.step_under(decision.as_ref().map(|mark| mark.value.as_str()));
         let needs_decision = step.needs_decision && !is_decided;
         let blocked_by = [

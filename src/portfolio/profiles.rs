@@ -4,8 +4,8 @@ use rusqlite::params;
 
 use super::{Desk, damaged, not_found};
 use crate::{
-    error::{Code, ToolError},
-    scan::Targets,
+    model::error::{Code, ToolError},
+    report::Targets,
 };
 
 const NO_PROFILE: &str =

@@ -20,15 +20,14 @@ use super::{
     unavailable,
 };
 use crate::{
-    error::{Code, ToolError},
-    locks::locked_file,
-    log,
-    scan::{
-        Report, Scanner, Targets,
+    host::{locks::locked_file, log, store::with_suffix},
+    model::error::{Code, ToolError},
+    report::{
+        Report, Targets,
         formats::{Format, Setting},
     },
-    store::with_suffix,
-    words::counted,
+    scan::Scanner,
+    text::words::counted,
 };
 
 /// Another process holds the lock for a moment while it looks for abandoned runs.

@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Desk, damaged, profiles::Profile};
 use crate::{
-    error::{Code, ToolError},
-    generated::records::{Coverage, Event, LogLine, Tally, TrendPoint},
-    locks::lock,
-    scan::Report,
+    host::locks::lock,
+    model::{
+        error::{Code, ToolError},
+        generated::records::{Coverage, Event, LogLine, Tally, TrendPoint},
+    },
+    report::Report,
 };
 
 pub const RUNNING: &str = "running";

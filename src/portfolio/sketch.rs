@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    generated::records::{Finding, Sketch, SketchEdit, Step, Upgrade},
     inventory::Format,
-    packages::{Ecosystem, go_release},
-    scan::{Exposure, Listing, Report, formats::link},
-    terminal::reorders_text,
-    words::some,
+    model::{
+        Ecosystem,
+        generated::records::{Finding, Sketch, SketchEdit, Step, Upgrade},
+        go_release,
+    },
+    report::{Exposure, Listing, Report, formats::link},
+    text::{terminal::reorders_text, words::some},
 };
 
 const FINDINGS_IN_BODY: usize = 25;
@@ -132,7 +134,7 @@ pub fn draft(report: &Report, step: &Step, exposures: &[Exposure], has_body: boo
             }
         }
     }
-    let versions = crate::words::distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));
+    let versions = crate::text::words::distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));
     let edit = |(commands, places): (_, [BTreeSet<&String>; 2])| {
         let [services, files] = places.map(|names| Vec::from_iter(names.into_iter().cloned()));
         SketchEdit { commands, service_count: services.len() as u64, services, files }

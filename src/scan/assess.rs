@@ -2,22 +2,26 @@
 
 mod by_cpe;
 mod by_purl;
-mod gap;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use nvd_mcp_arguments::Moment;
 
-use super::{Package, Report, dated, rating::Rater};
+use super::rating::Rater;
 use crate::{
-    config::{Config, Mode, is_in_future},
+    host::{
+        config::{Config, Mode},
+        store::StoreError,
+    },
     inventory::{Component, Omission, Origin},
     mirror::{Edition, Snapshot, Table},
-    packages::{Ecosystem, Kind},
-    store::StoreError,
-    words::some,
+    model::{
+        Ecosystem, Kind,
+        age::{dated, is_in_future},
+    },
+    report::{Gap, Package, Report},
+    text::words::some,
 };
-pub use gap::Gap;
 
 const SUMMARY_CHARACTERS: usize = 140;
 

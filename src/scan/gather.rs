@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Gap, Listing, Package, Report, Service, Targets, Use};
 use crate::{
-    generated::records::{InputFile, Suppression},
     inventory::{self, Component, Graph, Input, Inventory, Judge, Node, Origin, Outcome, Product, Vex},
-    packages::Ecosystem,
-    words::some,
+    model::{
+        Ecosystem,
+        generated::records::{InputFile, Suppression},
+    },
+    report::{Gap, Listing, Package, Report, Service, Targets, Use},
+    text::words::some,
 };
 
 /// The most direct dependencies that are named as bringing in one package. In a large workspace, nearly all of

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use serde::de::IgnoredAny;
 
-use super::Flaw;
 use crate::{
-    generated::records::Finding,
+    host::store::StoreError,
     matching::{Priority, Risk},
     mirror::{Snapshot, Table},
-    nvd::lean::Cve,
-    records::cves::{BANDS, band},
-    store::StoreError,
+    model::{
+        generated::records::Finding,
+        nvd::lean::Cve,
+        records::cves::{BANDS, band},
+    },
+    report::Flaw,
 };
 
 pub const INFORMATIONAL: &str = "informational";

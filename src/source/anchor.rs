@@ -8,8 +8,8 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Source, Stored, Trace};
 use crate::{
-    cache::{Entry, Put},
-    nvd::Page,
+    model::nvd::Page,
+    upstream::cache::{Entry, Put},
 };
 
 impl Source {

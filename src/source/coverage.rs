@@ -5,9 +5,8 @@ use std::time::Duration;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use crate::{
-    config::is_in_future,
-    generated::records::MirrorState,
     mirror::{Holding, Table},
+    model::{age::is_in_future, generated::records::MirrorState},
 };
 
 /// How much of NVD the mirror had when it answered.

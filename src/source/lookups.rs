@@ -10,20 +10,23 @@ use nvd_mcp_arguments::{CveId, Moment};
 
 use super::{
     Source, Trace,
-    upstream::Fetched,
     waiting::{self, follow},
 };
 use crate::{
-    cache::{
-        Entry,
-        flight::{Flight, Flights},
+    host::{config::Setting, locks::lock},
+    model::{
+        error::{Code, ToolError},
+        generated::queries::CvesQuery,
+        nvd::{Query, Record, Request, record_key},
     },
-    config::Setting,
-    error::{Code, ToolError},
-    generated::queries::CvesQuery,
-    limiter::ShareId,
-    locks::lock,
-    nvd::{Query, Record, Request, record_key},
+    upstream::{
+        cache::{
+            Entry,
+            flight::{Flight, Flights},
+        },
+        limiter::ShareId,
+        requests::Fetched,
+    },
 };
 
 /// A burst of calls takes a moment to arrive, so a request lingers while more keep coming.

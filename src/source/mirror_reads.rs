@@ -7,13 +7,15 @@ use std::{
 
 use super::{Source, Trace};
 use crate::{
-    awaited::Awaited,
-    config::{Config, Mode, Setting},
-    disk_queue::{DiskQueue, THREADS_FOR_A_DATABASE, Unfinished},
-    error::ToolError,
-    locks::lock,
+    host::{
+        awaited::Awaited,
+        config::{Config, Mode, Setting},
+        disk_queue::{DiskQueue, THREADS_FOR_A_DATABASE, Unfinished},
+        locks::lock,
+        store::StoreError,
+    },
     mirror::{Problem, Snapshot},
-    store::StoreError,
+    model::error::ToolError,
 };
 
 /// Looking for the file takes two switches of thread, which is as long as a cached lookup. So a busy server without a

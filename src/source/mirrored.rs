@@ -7,12 +7,16 @@ use nvd_mcp_arguments::{Cpe, CveId};
 
 use super::{Lookup, Outcomes, Source, Trace, coverage::Coverage};
 use crate::{
-    config::{Mode, Setting},
-    error::{Code, ToolError},
+    host::{
+        config::{Mode, Setting},
+        store::StoreError,
+    },
     mirror::{Found, Holding, Mirrored, Order, Slice, Snapshot, Table},
-    nvd::{Enrichment, Record},
-    store::StoreError,
-    words::distinct,
+    model::{
+        error::{Code, ToolError},
+        nvd::{Enrichment, Record},
+    },
+    text::words::distinct,
 };
 
 fn advice(table: Table, holding: Holding, mode: Mode) -> Option<String> {

@@ -7,12 +7,13 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::coverage::Coverage;
 use crate::{
-    awaited::Awaited,
-    cache::Entry,
-    error::{Code, ToolError},
-    generated::records::Meta,
-    limiter::ShareId,
-    words::distinct,
+    host::awaited::Awaited,
+    model::{
+        error::{Code, ToolError},
+        generated::records::Meta,
+    },
+    text::words::distinct,
+    upstream::{cache::Entry, limiter::ShareId},
 };
 
 /// Kept back from the time limit, for answering from an expired copy.

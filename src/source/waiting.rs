@@ -4,15 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{
-    Trace,
-    upstream::{Fetched, Upstream},
-};
+use super::Trace;
 use crate::{
-    awaited::Awaited,
-    cache::flight::{Flight, Stage, Status},
-    config::Setting,
-    error::{Code, ToolError, whole_seconds},
+    host::{awaited::Awaited, config::Setting},
+    model::error::{Code, ToolError, whole_seconds},
+    upstream::{
+        cache::flight::{Flight, Stage, Status},
+        requests::{Fetched, Upstream},
+    },
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::{
-    generated::records::{Batch, Meta, Pagination, QueriedWindow},
-    nvd::View,
-    records::object,
-    words::distinct,
+    model::{
+        generated::records::{Batch, Meta, Pagination, QueriedWindow},
+        nvd::View,
+        records::object,
+    },
+    text::words::distinct,
 };
 
 pub struct Answer {

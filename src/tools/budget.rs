@@ -4,8 +4,11 @@ use hashlink::LinkedHashMap;
 use nvd_mcp_arguments::Kind;
 use serde_json::{Map, Value};
 
-use super::{Answer, Payload, Projection, Tool, answer::Form};
-use crate::error::{Code, ToolError};
+use super::{Answer, Payload, Projection, answer::Form};
+use crate::model::{
+    catalog::Tool,
+    error::{Code, ToolError},
+};
 
 /// Clients cut larger answers, or move them to a file.
 const LARGE_BYTES: usize = 32_000;

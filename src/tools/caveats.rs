@@ -1,6 +1,6 @@
 //! What a filter cannot see. These warnings go with every page, because a list that has items looks complete.
 
-use crate::generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery};
+use crate::model::generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery};
 
 const CPE_DATA_ONLY: &str = "Not listed does not mean not affected: CPE filters skip CVEs that NVD has not analysed \
     and given CPE data, which is most new ones, and match only NVD's spelling of the product. Search by keyword too, \

@@ -12,16 +12,19 @@ use typed::Typed;
 
 use super::{Answer, Call, paging::Walk};
 use crate::{
-    error::{Code, ToolError},
-    generated::{
-        arguments::NvdCheckProductArgs,
-        records::{Candidate, Evidence, ProductCheck, ProductFinding},
-    },
     matching::{Name, Platforms, Verdict},
     mirror::{Checked, Judged, Question, Table},
-    packages::{Kind, Purl},
-    records::object,
-    scan::{Gap, severity_of},
+    model::{
+        Kind, Purl,
+        error::{Code, ToolError},
+        generated::{
+            arguments::NvdCheckProductArgs,
+            records::{Candidate, Evidence, ProductCheck, ProductFinding},
+        },
+        records::object,
+    },
+    report::Gap,
+    scan::severity_of,
 };
 
 const BACKPORTS: &str = "product is a distribution's package, whose backported fixes neither NVD nor these advisories know. \

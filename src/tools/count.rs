@@ -2,15 +2,17 @@
 
 use super::{Answer, Call, caveats::Caveats, paging::Walk, search::mirror_has_named_cves};
 use crate::{
-    error::{Code, ToolError},
-    generated::{
-        arguments::NvdCountCvesArgs,
-        records::{CountTotals, CveCount},
-    },
     mirror::{Snapshot, Table},
-    nvd::Query,
-    records::object,
-    words::distinct,
+    model::{
+        error::{Code, ToolError},
+        generated::{
+            arguments::NvdCountCvesArgs,
+            records::{CountTotals, CveCount},
+        },
+        nvd::Query,
+        records::object,
+    },
+    text::words::distinct,
 };
 
 pub async fn nvd_count_cves(call: &mut Call<'_>, args: NvdCountCvesArgs) -> Result<Answer, ToolError> {

@@ -8,18 +8,20 @@ use super::{
     paging::{Step, Walk},
 };
 use crate::{
-    cursor::Position,
-    error::{Code, ToolError},
-    generated::{
-        arguments::{NvdGetCpeArgs, NvdSearchCpesArgs},
-        models::cpes,
-        queries::CpesQuery,
-        records::CpeRecord,
-    },
     mirror::Order,
-    nvd::{Model, Query, Record, Rows, View, record_key},
-    records::plain_view,
+    model::{
+        error::{Code, ToolError},
+        generated::{
+            arguments::{NvdGetCpeArgs, NvdSearchCpesArgs},
+            models::cpes,
+            queries::CpesQuery,
+            records::CpeRecord,
+        },
+        nvd::{Model, Query, Record, Rows, View, record_key},
+        records::plain_view,
+    },
     source::Stored,
+    tools::cursor::Position,
 };
 
 const SHOW: fn(&Record) -> Option<View> = plain_view::<cpes::Model, CpeRecord>;

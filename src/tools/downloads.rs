@@ -16,17 +16,21 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    awaited::Awaited,
-    cache::flight::Flight,
-    config::Config,
-    disk_queue::{STALLED_AFTER, patient_calls},
-    error::{Code, ToolError},
-    locks::lock,
+    feeds::sync::{self, Bridge},
+    host::{
+        awaited::Awaited,
+        config::Config,
+        disk_queue::{STALLED_AFTER, patient_calls},
+        locks::lock,
+        progress::Progress,
+    },
     mirror::Problem,
-    packages::Ecosystem,
-    progress::Progress,
+    model::{
+        Ecosystem,
+        error::{Code, ToolError},
+    },
     source::{Source, Trace},
-    sync::{self, Bridge},
+    upstream::cache::flight::Flight,
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);

@@ -9,23 +9,26 @@ use std::sync::Arc;
 use nvd_mcp_arguments::{DAY_MS, Date, Defaulted, Moment, Window};
 
 use super::{
-    Answer, Call, Paging,
+    Answer, Call,
     mirrored::Ask,
     paging::{Step, Walk},
 };
 use crate::{
-    config::Mode,
-    cursor::{Cursor, Position, invalid},
-    demo,
-    error::ToolError,
-    generated::{
-        arguments::{NvdGetModifiedCvesArgs, NvdGetRecentCvesArgs},
-        queries::CvesQuery,
-    },
+    feeds::demo,
+    host::config::Mode,
     mirror,
-    nvd::{Query, Record},
-    records::cves::summary_view,
+    model::{
+        catalog::Paging,
+        error::ToolError,
+        generated::{
+            arguments::{NvdGetModifiedCvesArgs, NvdGetRecentCvesArgs},
+            queries::CvesQuery,
+        },
+        nvd::{Query, Record},
+        records::cves::summary_view,
+    },
     source::Fallback,
+    tools::cursor::{Cursor, Position, invalid},
 };
 
 #[derive(Clone, Copy)]

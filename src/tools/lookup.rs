@@ -6,15 +6,17 @@ use nvd_mcp_arguments::CveId;
 
 use super::{Answer, Call, answer::Form};
 use crate::{
-    error::{Code, ToolError},
-    generated::{
-        arguments::{NvdGetCveArgs, NvdGetCveSummaryArgs, NvdGetCvesArgs},
-        records::{Batch, Meta},
+    model::{
+        error::{Code, ToolError},
+        generated::{
+            arguments::{NvdGetCveArgs, NvdGetCveSummaryArgs, NvdGetCvesArgs},
+            records::{Batch, Meta},
+        },
+        nvd::{Record, View},
+        records::{cves, object},
     },
-    nvd::{Record, View},
-    records::{cves, object},
     source::Lookup,
-    words::distinct,
+    text::words::distinct,
 };
 
 pub(super) const OF_ONE_CVE: [&str; 2] = ["nvd_get_cve", "nvd_get_cve_summary"];

@@ -7,9 +7,9 @@ use super::{
     paging::{Step, Walk},
 };
 use crate::{
-    cursor::{Position, invalid},
-    error::ToolError,
     mirror::{Mirrored, Order, Slice},
+    model::error::ToolError,
+    tools::cursor::{Position, invalid},
 };
 
 pub struct Ask {

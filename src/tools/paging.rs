@@ -6,17 +6,20 @@ use nvd_mcp_arguments::{Moment, quoted};
 
 use serde_json::{Map, Value};
 
-use super::{Answer, Call, TOOLS, answer::Form, caveats::Caveats};
+use super::{Answer, Call, answer::Form, caveats::Caveats};
 use crate::{
-    config::Setting,
-    cursor::{Cursor, Position, QueryHash, invalid},
-    error::ToolError,
-    generated::{
-        arguments::NvdSearchCvesArgs,
-        records::{Meta, Pagination},
+    host::config::Setting,
+    model::{
+        catalog::{Paging, TOOLS},
+        error::ToolError,
+        generated::{
+            arguments::NvdSearchCvesArgs,
+            records::{Meta, Pagination},
+        },
+        nvd::{Query, Record, View},
     },
-    nvd::{Query, Record, View},
-    words::distinct,
+    text::words::distinct,
+    tools::cursor::{Cursor, Position, QueryHash, invalid},
 };
 
 /// Until then, the same walk would come from the cache with the same flaw.
@@ -26,11 +29,6 @@ pub const START_AGAIN: &str = "To be sure, start again after meta.expiresAt.";
 const INLINE_BYTES: usize = 8000;
 /// Room for `pagination`, and for `meta` without its warnings.
 const ENVELOPE_BYTES: usize = 700;
-
-pub struct Paging<'a> {
-    pub size: u64,
-    pub cursor: Option<&'a str>,
-}
 
 pub struct Walk {
     pub size: u64,

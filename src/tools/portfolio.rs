@@ -16,12 +16,14 @@ use serde::Serialize;
 
 use super::{Answer, Call};
 use crate::{
-    error::ToolError,
-    generated::records::{Freshness, Step},
+    model::{
+        error::ToolError,
+        generated::records::{Freshness, Step},
+        records::object,
+    },
     portfolio::{Desk, marks::Marks, not_found, runs::Run},
-    records::object,
-    scan::{Report, Service},
-    words::excerpt,
+    report::{Report, Service},
+    text::words::excerpt,
 };
 
 const WARNINGS_SHOWN: usize = 6;
@@ -118,7 +120,7 @@ async fn about_run<T: Serialize>(
         let body = object(&answer(&mut sitting)?);
         sitting.pages.fit(body.into_iter().chain(header).collect())
     };
-    call.service.portfolio.with(tool.effect == super::Effect::Write, job).await.map(Answer::plain)
+    call.service.portfolio.with(tool.effect == crate::model::catalog::Effect::Write, job).await.map(Answer::plain)
 }
 
 /// For a tool that needs no good run.

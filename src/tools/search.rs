@@ -6,17 +6,19 @@ use super::{
     paging::{Step, Walk},
 };
 use crate::{
-    cursor::Position,
-    error::{Code, ToolError},
-    generated::{
-        arguments::{NvdGetCveHistoryArgs, NvdSearchCpeMatchesArgs, NvdSearchCvesArgs},
-        models::{history, matches},
-        queries::CvesQuery,
-        records::{ChangeEvent, MatchRecord},
-    },
     mirror::{Mirrored, Order},
-    nvd::{Query, Record, Rows, View},
-    records::{cves::summary_view, plain_view},
+    model::{
+        error::{Code, ToolError},
+        generated::{
+            arguments::{NvdGetCveHistoryArgs, NvdSearchCpeMatchesArgs, NvdSearchCvesArgs},
+            models::{history, matches},
+            queries::CvesQuery,
+            records::{ChangeEvent, MatchRecord},
+        },
+        nvd::{Query, Record, Rows, View},
+        records::{cves::summary_view, plain_view},
+    },
+    tools::cursor::Position,
 };
 
 async fn next_page(

@@ -6,15 +6,18 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Answer, Call};
 use crate::{
-    config::{Mode, is_in_future},
-    error::ToolError,
-    generated::{
-        arguments::NvdStatusArgs,
-        records::{LastSync, SourceStatus, Status},
-    },
+    host::config::Mode,
     mirror::{Edition, Snapshot, State, Table},
-    nvd::View,
-    records::object,
+    model::{
+        age::is_in_future,
+        error::ToolError,
+        generated::{
+            arguments::NvdStatusArgs,
+            records::{LastSync, SourceStatus, Status},
+        },
+        nvd::View,
+        records::object,
+    },
 };
 
 pub const TOOL: &str = "nvd_status";

@@ -7,19 +7,21 @@ use nvd_mcp_arguments::{CveId, Moment};
 
 use super::{Answer, Call, paging::Walk};
 use crate::{
-    error::{Code, ToolError},
-    generated::{
-        arguments::NvdTriageCvesArgs as Args,
-        records::{Triage, TriagedCve},
-    },
     matching::{Priority, Risk, named_fixes},
-    nvd::{
-        Enrichment,
-        lean::{Cve, Reference, english},
+    model::{
+        error::{Code, ToolError},
+        generated::{
+            arguments::NvdTriageCvesArgs as Args,
+            records::{Triage, TriagedCve},
+        },
+        nvd::{
+            Enrichment,
+            lean::{Cve, Reference, english},
+        },
+        records::object,
     },
-    records::object,
     source::{Lookup, Outcomes},
-    words::excerpt,
+    text::words::excerpt,
 };
 
 const EXPLOIT_HOSTS: [&str; 3] = ["exploit-db.com/exploits", "packetstormsecurity.com/files", "/metasploit-framework/"];
@@ -68,7 +70,7 @@ fn wanted(call: &mut Call, args: &Args) -> Result<Vec<CveId>, ToolError> {
     if let Some(first) = others.first() {
         call.warn(format!(
             "Only CVE ids are ranked. The text also has {}, such as {}.",
-            crate::words::counted(others.len(), "other id"),
+            crate::text::words::counted(others.len(), "other id"),
             nvd_mcp_arguments::quoted(first)
         ));
     }
@@ -174,7 +176,7 @@ pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, 
     if without_epss > 0 {
         call.warn(format!(
             "EPSS has no score for {}: too new for it, or `nvd-mcp sync` has not loaded it.",
-            crate::words::counted(without_epss, "ranked CVE")
+            crate::text::words::counted(without_epss, "ranked CVE")
         ));
     }
     walk.cut(call, object(&data), &ranked, args.page_size.given, |(subject, _)| object(&item(subject))).await

@@ -10,35 +10,57 @@ use syn::{
     parse_macro_input,
 };
 
-/// Generates the models, arguments, queries, records, tables and dispatch of a spec.
+/// Generates the types and tables of a spec: models, enums, arguments, queries, records, settings and tools.
 ///
 /// ```text
-/// generate! { root: "..", spec: ["spec/tools.yaml"], schemas: "spec/nvd", handlers: [cve::nvd_get_cve] }
+/// generate! { root: "../..", spec: ["spec/index.yaml"], schemas: "spec/nvd" }
 /// ```
 ///
 /// `root` is relative to the calling file, and the other paths to `root`. The variable
 /// `NVD_SCHEMA_DIR` replaces `schemas`.
 #[proc_macro]
 pub fn generate(input: TokenStream) -> TokenStream {
-    let input = parse_macro_input!(input as Input);
-    expand(&input).unwrap_or_else(|mistake| syn::Error::new(input.root.span(), mistake).into_compile_error().into())
+    let sources = parse_macro_input!(input as Sources);
+    sources.expand(None).unwrap_or_else(|mistake| sources.compile_error(mistake))
 }
 
-struct Input {
+/// Generates the function that calls each tool's handler. It is apart from [`generate!`], because everything
+/// needs the types, while the handlers need everything.
+///
+/// ```text
+/// dispatch! { root: "../..", spec: ["spec/index.yaml"], schemas: "spec/nvd", handlers: [lookup::nvd_get_cve] }
+/// ```
+#[proc_macro]
+pub fn dispatch(input: TokenStream) -> TokenStream {
+    let DispatchInput { sources, handlers } = parse_macro_input!(input as DispatchInput);
+    sources.expand(Some(&handlers)).unwrap_or_else(|mistake| sources.compile_error(mistake))
+}
+
+/// Where the spec and NVD's schemas are.
+struct Sources {
     root: LitStr,
     spec: Vec<LitStr>,
     schemas: LitStr,
+}
+
+struct DispatchInput {
+    sources: Sources,
     handlers: Vec<Path>,
 }
 
-impl Parse for Input {
+impl Parse for Sources {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         Ok(Self {
             root: labelled(input, "root", <LitStr as Parse>::parse)?,
             spec: labelled(input, "spec", list)?,
             schemas: labelled(input, "schemas", <LitStr as Parse>::parse)?,
-            handlers: labelled(input, "handlers", list)?,
         })
+    }
+}
+
+impl Parse for DispatchInput {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        Ok(Self { sources: input.parse()?, handlers: labelled(input, "handlers", list)? })
     }
 }
 
@@ -59,28 +81,39 @@ fn list<T: Parse>(input: ParseStream) -> syn::Result<Vec<T>> {
     Ok(items.parse_terminated(T::parse, Token![,])?.into_iter().collect())
 }
 
-fn expand(input: &Input) -> Result<TokenStream, Mistake> {
-    // Editors expand macros without saying in which file.
-    let in_src = || PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs");
-    let root = Span::call_site().local_file().unwrap_or_else(in_src).with_file_name(input.root.value());
-    let root = std::path::absolute(&root).unwrap_or(root);
-    let mut files = Vec::new();
-    for label in &input.spec {
-        files.extend(SpecFile::read(&root, &label.value())?);
-    }
-    let schemas = env::var_os("NVD_SCHEMA_DIR")
-        .filter(|folder| !folder.is_empty())
-        .unwrap_or_else(|| input.schemas.value().into());
-    let handlers: Vec<String> =
-        input.handlers.iter().filter_map(|path| Some(path.segments.last()?.ident.to_string())).collect();
-    let spec = check(&files, &mut Folder(root.join(schemas)), Some(&handlers))?;
+impl Sources {
+    /// Emits the dispatch if there are `handlers`, and otherwise the types and tables.
+    fn expand(&self, handlers: Option<&[Path]>) -> Result<TokenStream, Mistake> {
+        // Editors expand macros without saying in which file.
+        let in_src = || PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs");
+        let root = Span::call_site().local_file().unwrap_or_else(in_src).with_file_name(self.root.value());
+        let root = std::path::absolute(&root).unwrap_or(root);
+        let mut files = Vec::new();
+        for label in &self.spec {
+            files.extend(SpecFile::read(&root, &label.value())?);
+        }
+        let schemas = env::var_os("NVD_SCHEMA_DIR")
+            .filter(|folder| !folder.is_empty())
+            .unwrap_or_else(|| self.schemas.value().into());
+        let function_name = |path: &Path| Some(path.segments.last()?.ident.to_string());
+        let handler_names: Option<Vec<String>> = handlers.map(|paths| paths.iter().filter_map(function_name).collect());
+        let spec = check(&files, &mut Folder(root.join(schemas)), handler_names.as_deref())?;
 
-    // These tell Cargo what the expansion depends on.
-    let inputs = files.iter().map(|file| root.join(&file.label)).chain(spec.schema_files.iter().cloned());
-    let mut watched: String =
-        inputs.map(|path| format!("const _: &[u8] = include_bytes!({:?});", path.to_string_lossy())).collect();
-    watched.push_str("const _: Option<&str> = option_env!(\"NVD_SCHEMA_DIR\");");
-    let mut tokens: TokenStream = watched.parse().map_err(|error| Mistake::in_file(root.display(), error))?;
-    tokens.extend(TokenStream::from(emit::rust(&spec, &input.handlers)?));
-    Ok(tokens)
+        // These tell Cargo what the expansion depends on.
+        let inputs = files.iter().map(|file| root.join(&file.label)).chain(spec.schema_files.iter().cloned());
+        let mut watched: String =
+            inputs.map(|path| format!("const _: &[u8] = include_bytes!({:?});", path.to_string_lossy())).collect();
+        watched.push_str("const _: Option<&str> = option_env!(\"NVD_SCHEMA_DIR\");");
+        let mut tokens: TokenStream = watched.parse().map_err(|error| Mistake::in_file(root.display(), error))?;
+        let generated = match handlers {
+            Some(handlers) => emit::dispatch(&spec, handlers),
+            None => emit::rust(&spec)?,
+        };
+        tokens.extend(TokenStream::from(generated));
+        Ok(tokens)
+    }
+
+    fn compile_error(&self, mistake: Mistake) -> TokenStream {
+        syn::Error::new(self.root.span(), mistake).into_compile_error().into()
+    }
 }

@@ -99,8 +99,8 @@ fn tool_arguments(tool: &Tool, spec: &Spec) -> TokenStream {
     });
     let paging = matches!(tool.returns, Returns::Page { .. }).then(|| {
         quote! {
-            pub fn paging(&self) -> crate::tools::Paging<'_> {
-                crate::tools::Paging { size: self.page_size.value, cursor: self.cursor.as_deref() }
+            pub fn paging(&self) -> crate::model::catalog::Paging<'_> {
+                crate::model::catalog::Paging { size: self.page_size.value, cursor: self.cursor.as_deref() }
             }
         }
     });

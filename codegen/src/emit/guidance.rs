@@ -25,7 +25,7 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
     });
     quote! {
         use nvd_mcp_arguments as table;
-        use crate::guidance::{Line, Prompt, Resource};
+        use crate::model::guidance::{Line, Prompt, Resource};
 
         pub static INSTRUCTIONS: &[Line] = #instructions;
         pub static PROMPTS: &[Prompt] = &[#(#prompts),*];

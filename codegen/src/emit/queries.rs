@@ -53,11 +53,11 @@ fn query(endpoint: &Endpoint, spec: &Spec) -> TokenStream {
         #[derive(Debug, Clone, Default)]
         pub struct #name { #(#fields),* }
 
-        impl crate::nvd::Query for #name {
+        impl crate::model::nvd::Query for #name {
             type Model = #model;
-            const ENDPOINT: crate::nvd::Endpoint = crate::nvd::Endpoint { path: #path, list: #list, item: #item, id: #id, kept_for: #kept_for };
+            const ENDPOINT: crate::model::nvd::Endpoint = crate::model::nvd::Endpoint { path: #path, list: #list, item: #item, id: #id, kept_for: #kept_for };
 
-            fn write(&self, parameters: &mut crate::nvd::Parameters) { #(#parameters)* }
+            fn write(&self, parameters: &mut crate::model::nvd::Parameters) { #(#parameters)* }
 
             fn blind_spots(&self) -> Vec<Option<&'static str>> { vec![#(#blind_spots),*] }
 

@@ -73,7 +73,7 @@ fn value(field: &Field, source: &Source, spec: &Spec) -> TokenStream {
         Filled::ByHand | Filled::Original => return quote!(None),
         Filled::Computed { function, .. } => {
             let (module, function) = (snake(&endpoint.name), snake(function));
-            return quote!(crate::records::#module::#function(source));
+            return quote!(crate::model::records::#module::#function(source));
         }
         Filled::Copied { key, default, upper } => (key, default, *upper),
     };
@@ -85,7 +85,7 @@ fn value(field: &Field, source: &Source, spec: &Spec) -> TokenStream {
         (field.presence == Presence::Optional && is_sized).then(|| quote!(.filter(|found| !found.is_empty())));
     let converted = match &field.kind {
         FieldKind::Record(_) => quote!(.map(|found| found.iter().map(From::from).collect())),
-        FieldKind::Plain("object") => quote!(.map(|found| found.iter().map(crate::records::object).collect())),
+        FieldKind::Plain("object") => quote!(.map(|found| found.iter().map(crate::model::records::object).collect())),
         _ if upper => quote!(.map(|found| found.to_uppercase())),
         _ => quote!(.cloned()),
     };

@@ -15,7 +15,7 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
         let (name, unset, default) = (&setting.name, &setting.unset, option(setting.default));
         let range = option(setting.range.map(|(min, max)| quote!(#min..=#max)));
         let any_env_file = setting.any_env_file;
-        quote!(crate::config::Declared {
+        quote!(crate::model::settings::Declared {
             name: #name, unset: #unset, default: #default, range: #range, any_env_file: #any_env_file
         })
     });
@@ -25,6 +25,6 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
         #[allow(dead_code, reason = "limits on arguments are read by index")]
         pub enum Setting { #(#variants),* }
 
-        pub static SETTINGS: &[crate::config::Declared] = &[#(#rows),*];
+        pub static SETTINGS: &[crate::model::settings::Declared] = &[#(#rows),*];
     }
 }

@@ -10,19 +10,26 @@ use crate::{
     model::{Returns, Tool},
 };
 
-pub(super) fn emit(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
+pub(super) fn emit(spec: &Spec) -> TokenStream {
     let rows = spec.tools.iter().map(|tool| row(tool, spec));
+    quote! {
+        use nvd_mcp_arguments as table;
+
+        pub static TOOLS: &[crate::model::catalog::Tool] = &[#(#rows),*];
+    }
+}
+
+/// The function that calls a tool's handler. `handlers` has a path for each tool, ending in its name.
+pub fn dispatch(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
     let arms = spec.tools.iter().map(|tool| arm(tool, handlers));
     quote! {
         use nvd_mcp_arguments::{self as table, FromArgument};
-
-        pub static TOOLS: &[crate::tools::Tool] = &[#(#rows),*];
 
         /// Runs the call's handler. `None` would mean that the tables and the structs disagree.
         pub async fn dispatch(
             call: &mut crate::tools::Call<'_>,
             arguments: table::Arguments,
-        ) -> Option<Result<crate::tools::Answer, crate::error::ToolError>> {
+        ) -> Option<Result<crate::tools::Answer, crate::model::error::ToolError>> {
             let arguments = table::Argument::Group(arguments);
             match call.tool.name {
                 #(#arms)*
@@ -43,12 +50,12 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
     let ordering = option(if let Returns::Page { ordering } = &tool.returns { Some(ordering) } else { None });
     let examples = tool.examples.iter().map(|example| Value::Object(example.clone()).to_string());
     quote! {
-        crate::tools::Tool {
+        crate::model::catalog::Tool {
             name: #name,
             toolset: #toolset,
             scope: #scope,
             route: #route,
-            effect: crate::tools::Effect::#effect,
+            effect: crate::model::catalog::Effect::#effect,
             title: #title,
             description: #description,
             params: #params,
@@ -70,7 +77,7 @@ fn arm(tool: &Tool, handlers: &[syn::Path]) -> TokenStream {
     let mutable = tool.has_fields.then(|| quote!(mut));
     quote! {
         #name => {
-            let #mutable arguments = super::arguments::#arguments::from_argument(arguments)?;
+            let #mutable arguments = crate::model::generated::arguments::#arguments::from_argument(arguments)?;
             #fields
             #meta_only
             // Boxed, so that a quick call does not carry the state of the largest handler.

@@ -6,11 +6,14 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Diagnosis, State};
 use crate::{
-    config::{Config, Mode, is_in_future},
+    host::{
+        config::{Config, Mode},
+        state::StateFile,
+    },
     mirror::{self, Snapshot, Table},
-    state::StateFile,
+    model::age::is_in_future,
+    text::words::counted,
     tools::Service,
-    words::counted,
 };
 
 pub async fn all(service: &Service) -> Vec<(&'static str, Diagnosis)> {

@@ -5,13 +5,15 @@ use tokio::task::spawn_blocking;
 
 use super::{Diagnosis, State};
 use crate::{
-    config::Setting,
-    error::Code,
-    generated::queries::CvesQuery,
-    limiter::Priority,
-    nvd::{Failure, Request, Rows},
-    sync::{self, Bridge},
+    feeds::sync::{self, Bridge},
+    host::config::Setting,
+    model::{
+        error::Code,
+        generated::queries::CvesQuery,
+        nvd::{Request, Rows},
+    },
     tools::Service,
+    upstream::{Failure, limiter::Priority},
 };
 
 const NO_KEY: &str = "There is none, so NVD allows 5 requests in 30 s and not 50. Get one free at \

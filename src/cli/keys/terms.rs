@@ -4,8 +4,8 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches};
 use nvd_mcp_arguments::{DAY_MS, Date, Moment};
 
 use crate::{
-    keys::{self, Terms},
-    tools::Effect,
+    model::catalog::Effect,
+    team::keys::{self, Terms},
 };
 
 const DEFAULT_LIMITS: [&str; 3] = ["100000", "2000", "50"];
@@ -74,7 +74,7 @@ fn expiry(typed: &str, now: Moment) -> Result<Option<Moment>, &'static str> {
 
 pub fn changed(mut terms: Terms, given: &ArgMatches) -> Terms {
     if let Some(lists) = given.get_many::<Vec<String>>("scopes") {
-        terms.scopes = crate::words::distinct(lists.flatten().cloned());
+        terms.scopes = crate::text::words::distinct(lists.flatten().cloned());
     }
     terms.expires_at = given.get_one("expires").copied().unwrap_or(terms.expires_at);
     for (effect, limit) in Effect::ALL.into_iter().zip(&mut terms.limits) {

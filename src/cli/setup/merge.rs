@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use super::clients::{Client, Syntax};
-use crate::config::Setting;
+use crate::host::config::Setting;
 
 const REMOTE_KEYS: [&str; 3] = ["url", "httpUrl", "serverUrl"];
 

@@ -9,7 +9,7 @@ use super::{
     named::index_keys,
     placing::{Holding, Placed, Placing, UNCLAIMED},
 };
-use crate::{generated::records::Suppression, inventory::Component};
+use crate::{inventory::Component, model::generated::records::Suppression};
 
 pub struct Judge<'a> {
     vex: &'a Vex,
@@ -47,7 +47,7 @@ fn cves_in(ids: &[String]) -> impl Iterator<Item = &str> + Clone {
 
 /// `advisories` has the ids of each advisory that matched, its own first, all in upper case.
 fn flaws(advisories: &[Vec<String>]) -> Vec<Flaw<'_>> {
-    let cves = crate::words::distinct(advisories.iter().flat_map(|ids| cves_in(ids)));
+    let cves = crate::text::words::distinct(advisories.iter().flat_map(|ids| cves_in(ids)));
     if cves.len() <= 1 {
         return vec![Flaw {
             cve: cves.first().copied(),

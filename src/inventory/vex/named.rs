@@ -2,8 +2,8 @@
 
 use crate::{
     inventory::{Component, Subject},
-    matching::{Name, squashed},
-    packages::{Ecosystem, Release, vers},
+    matching::{Name, Release, squashed, vers},
+    model::Ecosystem,
 };
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -91,5 +91,5 @@ pub fn index_key(name: &str) -> String {
 pub fn index_keys(thing: &Component) -> Vec<String> {
     let of_image = thing.image.iter().flat_map(|image| [&image.name].into_iter().chain(&image.digest));
     let names = [&thing.name].into_iter().chain(thing.products.iter().map(|name| &name.product)).chain(of_image);
-    crate::words::distinct(names.map(|name| index_key(name)))
+    crate::text::words::distinct(names.map(|name| index_key(name)))
 }

@@ -8,7 +8,7 @@ use super::{
     Product, Scope,
     named::{Named, index_key, index_keys},
 };
-use crate::{inventory::Component, packages::Ecosystem};
+use crate::{inventory::Component, model::Ecosystem};
 
 /// Stands for every product that no scanned file is known to be.
 pub const UNCLAIMED: usize = usize::MAX;

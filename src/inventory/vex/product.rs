@@ -85,7 +85,7 @@ fn links_into(inventory: &Inventory, vex: &Vex) -> Vec<(usize, Option<Component>
     for reference in references.chain([""]) {
         let is_whole = reference.is_empty() || inventory.is_root(reference);
         let linked = if is_whole { inventory.subjects.first() } else { inventory.referred_to(reference) };
-        for serial in crate::words::distinct([None, inventory.serial.clone()]) {
+        for serial in crate::text::words::distinct([None, inventory.serial.clone()]) {
             for (versions, scope) in vex.links.get(&(serial, reference.to_owned())).into_iter().flatten() {
                 if linked.map_or(is_whole && versions.include(&Component::default()), |it| versions.include(it)) {
                     found.push((*scope, linked.filter(|_| !is_whole).cloned()));

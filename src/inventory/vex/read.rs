@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{Claim, Named, Scope, Statement, Versions, Vex};
 use crate::{
-    generated::records::Suppression,
     inventory::{
         Subject,
         component::Described,
@@ -17,7 +16,8 @@ use crate::{
         wrappers::{Unwrapped, unwrapped},
         xml,
     },
-    words::excerpt,
+    model::generated::records::Suppression,
+    text::words::excerpt,
 };
 
 const SUPPRESSING: [&str; 5] = ["not_affected", "fixed", "false_positive", "resolved", "resolved_with_pedigree"];

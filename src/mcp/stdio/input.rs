@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::{Shared, State};
 use crate::{
-    locks::lock,
+    host::locks::lock,
     mcp::{
         Shortcut,
         batch::{self, Member},

@@ -6,7 +6,7 @@ use super::{Entry, Indexed, Terms, flag, kind, origin};
 use crate::{
     matching::{Name, cpe, names_of, spellings_of},
     mirror::words::push_tokens,
-    nvd::lean::{Cve, english, matches},
+    model::nvd::lean::{Cve, english, matches},
 };
 
 /// NVD does not publish how it sets these flags, so they are read from the references.

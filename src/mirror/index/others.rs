@@ -6,7 +6,7 @@ use super::{Entry, Indexed, Terms, flag, kind, origin};
 use crate::{
     matching::cpe::name_of,
     mirror::words::push_tokens,
-    nvd::lean::{List, Text},
+    model::nvd::lean::{List, Text},
 };
 
 fn upper(id: &Text) -> Option<String> {

@@ -6,13 +6,13 @@ use nvd_mcp_arguments::nearest;
 
 use super::{Candidates, Resolver, is_same_vendor, name_in};
 use crate::{
+    host::store::StoreError,
     matching::{Name, cpe, name_key},
     mirror::{
         Table,
         index::{CpeName, kind, origin},
         search::Search,
     },
-    store::StoreError,
 };
 
 const TITLES_READ: usize = 200;
@@ -51,7 +51,7 @@ impl Resolver<'_> {
             }
         }
         suggested.sort_by_key(|(_, count)| Reverse(*count));
-        Ok((crate::words::distinct(meant), suggested))
+        Ok((crate::text::words::distinct(meant), suggested))
     }
 
     pub(super) fn products_of(&self, vendor: &str) -> Result<Candidates, StoreError> {

@@ -2,16 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Assessor, Gap};
+use super::Assessor;
 use crate::{
-    generated::records::Finding,
+    host::store::StoreError,
     inventory::Component,
-    matching::{Installed, Name, Platforms, Verdict, Version, squashed},
+    matching::{Installed, Name, Platforms, Release, Verdict, Version, squashed},
     mirror::{Checked, Question},
-    packages::{Ecosystem, Release},
-    scan::{Package, rating::Claimed, report::Target},
-    store::StoreError,
-    words::distinct,
+    model::{Ecosystem, generated::records::Finding},
+    report::{Gap, Package, contents::Target},
+    scan::rating::Claimed,
+    text::words::distinct,
 };
 
 impl Assessor<'_> {

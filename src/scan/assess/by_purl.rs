@@ -4,19 +4,15 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::{Assessor, Gap, SUMMARY_CHARACTERS};
+use super::{Assessor, SUMMARY_CHARACTERS};
 use crate::{
-    generated::records::Finding,
+    host::store::StoreError,
     inventory::Component,
-    matching::Verdict,
-    packages::{Advisory, Ecosystem, Purl, Ranges, Release, go_release},
-    scan::{
-        Flaw, Package,
-        rating::{Claimed, floor_of, highest},
-        report::Target,
-    },
-    store::StoreError,
-    words::excerpt,
+    matching::{Ranges, Release, Verdict},
+    model::{Advisory, Ecosystem, Purl, generated::records::Finding, go_release},
+    report::{Flaw, Gap, Package, contents::Target},
+    scan::rating::{Claimed, floor_of, highest},
+    text::words::excerpt,
 };
 
 const MAX_ID_BYTES: usize = 100;

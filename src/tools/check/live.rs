@@ -7,12 +7,14 @@ use nvd_mcp_arguments::Cpe;
 use tokio::task::spawn_blocking;
 
 use crate::{
-    error::ToolError,
-    generated::{arguments::NvdCheckProductArgs as Limits, queries::CvesQuery},
     mirror::{self, Checked, Question},
-    nvd::Rows,
+    model::{
+        error::ToolError,
+        generated::{arguments::NvdCheckProductArgs as Limits, queries::CvesQuery},
+        nvd::Rows,
+    },
+    text::words::distinct,
     tools::Call,
-    words::distinct,
 };
 
 pub async fn check(
@@ -44,7 +46,10 @@ pub async fn check(
     let is_cut = left_out > 0 && question.only.is_none();
     let judged = spawn_blocking(move || mirror::of_records(&records, |snapshot| snapshot.check(&question))).await;
     let mut checked = judged.map_err(|_| ToolError::internal())?.map_err(|problem| {
-        ToolError::new(crate::error::Code::UpstreamBadResponse, format!("NVD's records cannot be used: {problem}."))
+        ToolError::new(
+            crate::model::error::Code::UpstreamBadResponse,
+            format!("NVD's records cannot be used: {problem}."),
+        )
     })?;
     if is_cut {
         call.warn(format!(

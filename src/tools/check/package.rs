@@ -4,18 +4,20 @@ use nvd_mcp_arguments::quoted;
 
 use super::invalid;
 use crate::{
-    config::Mode,
-    error::{Code, ToolError},
-    generated::{
-        arguments::NvdCheckProductArgs,
-        records::{Evidence, Finding, ProductCheck, ProductFinding},
-    },
+    host::{config::Mode, progress::Progress},
     inventory::Component,
     matching::{Priority, Verdict},
-    packages::{Advisory, Ecosystem, Purl},
-    progress::Progress,
-    records::object,
-    scan::{Gap, Report, Scanner},
+    model::{
+        Advisory, Ecosystem, Purl,
+        error::{Code, ToolError},
+        generated::{
+            arguments::NvdCheckProductArgs,
+            records::{Evidence, Finding, ProductCheck, ProductFinding},
+        },
+        records::object,
+    },
+    report::{Gap, Report},
+    scan::Scanner,
     tools::{Answer, Call, downloads::nothing_was_checked, paging::Walk},
 };
 

@@ -4,9 +4,8 @@ use nvd_mcp_arguments::{Cpe, quoted};
 
 use super::invalid;
 use crate::{
-    error::ToolError,
-    generated::arguments::NvdCheckProductArgs,
     matching::{Installed, cpe, name_key},
+    model::{error::ToolError, generated::arguments::NvdCheckProductArgs},
 };
 
 /// Everyday names that no record or dictionary title leads to, each with NVD's vendor and product.

@@ -5,12 +5,14 @@ use nvd_mcp_arguments::Window;
 
 use super::{Dated, Order, newest_first, slicer::Slicer};
 use crate::{
-    cursor::{Cursor, Position, SortKey},
-    error::{Code, ToolError},
-    generated::{arguments::NvdGetModifiedCvesArgs as Limits, queries::CvesQuery},
-    nvd::{Page, Rows},
+    model::{
+        error::{Code, ToolError},
+        generated::{arguments::NvdGetModifiedCvesArgs as Limits, queries::CvesQuery},
+        nvd::{Page, Rows},
+    },
     tools::{
         Call,
+        cursor::{Cursor, Position, SortKey},
         paging::{START_AGAIN, Step, Walk},
     },
 };

@@ -4,12 +4,10 @@ use nvd_mcp_arguments::Window;
 
 use super::{Order, newest_first};
 use crate::{
-    cursor::{Cursor, Position},
-    error::ToolError,
-    generated::queries::CvesQuery,
-    nvd::Rows,
+    model::{error::ToolError, generated::queries::CvesQuery, nvd::Rows},
     tools::{
         Call,
+        cursor::{Cursor, Position},
         paging::{START_AGAIN, Step, Walk},
     },
 };

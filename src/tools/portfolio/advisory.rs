@@ -6,12 +6,14 @@ use nvd_mcp_arguments::CveId;
 
 use super::{Sitting, Which, about_run};
 use crate::{
-    error::ToolError,
-    generated::{arguments::*, records::*},
-    matching::Verdict,
+    matching::{Ranges, Release, Verdict},
     mirror::{Mirror, Problem, Table},
-    packages::{Advisory, Ranges, Release},
-    scan::{Exposure, Gap, Package},
+    model::{
+        Advisory,
+        error::ToolError,
+        generated::{arguments::*, records::*},
+    },
+    report::{Exposure, Gap, Package},
     tools::{Answer, Call},
 };
 

@@ -2,9 +2,11 @@
 
 use super::{Which, about_run};
 use crate::{
-    error::ToolError,
-    generated::{arguments::*, records::*},
-    scan::Exposure,
+    model::{
+        error::ToolError,
+        generated::{arguments::*, records::*},
+    },
+    report::Exposure,
     tools::{Answer, Call},
 };
 

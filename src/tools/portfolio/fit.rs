@@ -6,9 +6,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    cursor::invalid,
-    error::{Code, ToolError},
-    tools::Tool,
+    model::{
+        catalog::Tool,
+        error::{Code, ToolError},
+    },
+    tools::cursor::invalid,
 };
 
 /// For the `portfolio_` tools, with room to spare under 8,000.

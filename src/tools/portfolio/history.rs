@@ -6,10 +6,12 @@ use hashlink::LinkedHashMap;
 
 use super::{Which, about_run};
 use crate::{
-    error::{Code, ToolError},
-    generated::{
-        arguments::{PortfolioChangesArgs, PortfolioTrendArgs},
-        records::{ChangeCount, Changes, Trend},
+    model::{
+        error::{Code, ToolError},
+        generated::{
+            arguments::{PortfolioChangesArgs, PortfolioTrendArgs},
+            records::{ChangeCount, Changes, Trend},
+        },
     },
     portfolio::{changes, runs::Run},
     tools::{Answer, Call},

@@ -6,12 +6,14 @@ use nvd_mcp_arguments::nearest;
 
 use super::{Sitting, Which, about_run};
 use crate::{
-    error::ToolError,
-    generated::{arguments::*, records::*},
     inventory::Component,
     matching::Version,
-    packages::Purl,
-    scan::{Package, Report},
+    model::{
+        Purl,
+        error::ToolError,
+        generated::{arguments::*, records::*},
+    },
+    report::{Package, Report},
     tools::{Answer, Call},
 };
 
@@ -33,7 +35,7 @@ fn packages_named(report: &Report, typed: &str) -> Vec<usize> {
         };
         Vec::from_iter((0..report.packages.len()).filter(|index| is_it(&report.packages[*index])))
     };
-    crate::words::distinct(
+    crate::text::words::distinct(
         having(|name| name).into_iter().chain(having(|name| name.rsplit([':', '/']).next().unwrap_or(name))),
     )
 }

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use super::{Sitting, Which, about_run};
 use crate::{
-    error::{Code, ToolError},
-    generated::{arguments::*, records::*},
+    model::{
+        error::{Code, ToolError},
+        generated::{arguments::*, records::*},
+    },
     portfolio::{
         marks::{Kind, Marks},
         sketch,
     },
-    scan::{Exposure, Planned},
+    report::{Exposure, Planned},
     tools::{Answer, Call},
 };
 

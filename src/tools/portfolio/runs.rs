@@ -6,15 +6,18 @@ use serde_json::Map;
 
 use super::{at_desk, fit::Pages};
 use crate::{
-    error::{Code, ToolError},
-    generated::{arguments::*, records::*},
+    host::progress::Progress,
+    model::{
+        error::{Code, ToolError},
+        generated::{arguments::*, records::*},
+        records::object,
+    },
     portfolio::{
         Desk,
         runs::{self, RUNNING, RunId},
     },
-    progress::Progress,
-    records::object,
-    scan::{Scanner, formats::Format},
+    report::formats::Format,
+    scan::Scanner,
     tools::{Answer, Call},
 };
 

@@ -1,4 +1,4 @@
-nvd_mcp_macros::generate! {
+nvd_mcp_macros::dispatch! {
     root: ".",
     spec: ["base.yaml", "field_that_the_record_lacks.yaml"],
     schemas: "../../../../spec/nvd",

@@ -1,4 +1,4 @@
-nvd_mcp_macros::generate! {
+nvd_mcp_macros::dispatch! {
     root: ".",
     spec: ["base.yaml", "filter_of_both_kinds.yaml"],
     schemas: "../../../../spec/nvd",

@@ -1,4 +1,4 @@
-nvd_mcp_macros::generate! {
+nvd_mcp_macros::dispatch! {
     root: ".",
     spec: ["base.yaml", "path_that_the_schema_lacks.yaml"],
     schemas: "../../../../spec/nvd",

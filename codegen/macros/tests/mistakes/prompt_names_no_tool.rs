@@ -1,4 +1,4 @@
-nvd_mcp_macros::generate! {
+nvd_mcp_macros::dispatch! {
     root: ".",
     spec: ["base.yaml", "prompt_names_no_tool.yaml"],
     schemas: "../../../../spec/nvd",

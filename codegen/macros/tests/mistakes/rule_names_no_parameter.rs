@@ -1,4 +1,4 @@
-nvd_mcp_macros::generate! {
+nvd_mcp_macros::dispatch! {
     root: ".",
     spec: ["base.yaml", "rule_names_no_parameter.yaml"],
     schemas: "../../../../spec/nvd",

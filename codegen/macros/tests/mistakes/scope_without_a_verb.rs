@@ -1,4 +1,4 @@
-nvd_mcp_macros::generate! {
+nvd_mcp_macros::dispatch! {
     root: ".",
     spec: ["base.yaml", "scope_without_a_verb.yaml"],
     schemas: "../../../../spec/nvd",

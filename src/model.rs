@@ -1,0 +1,19 @@
+//! What the program talks about: NVD's and OSV's records, ecosystems, package URLs, errors, and all the
+//! types and tables that are generated from `spec/`. This layer does no I/O.
+
+pub mod advisory;
+pub mod age;
+pub mod catalog;
+mod ecosystem;
+pub mod error;
+pub mod generated;
+pub mod go_release;
+pub mod guidance;
+pub mod nvd;
+mod purl;
+pub mod records;
+pub mod settings;
+
+pub use advisory::Advisory;
+pub use ecosystem::Ecosystem;
+pub use purl::{Kind, Purl};

@@ -1,0 +1,5 @@
+//! Decoding, excerpts and escaping. This layer does no I/O.
+
+pub mod encoding;
+pub mod terminal;
+pub mod words;
