@@ -25,14 +25,14 @@ use std::{
 use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind, value_parser};
 use clap_complete::Shell;
 use output::{print_bytes, print_outcome};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::{
     feeds::sync,
     host::{
         config::{Config, Mode, Setting},
         disk_queue::BLOCKING_THREADS,
-        log::{self, Level, log},
+        log,
         progress::Progress::Terminal,
         signals,
         state::StateFile,
@@ -112,6 +112,7 @@ fn command(has_tools: bool) -> Command {
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    log::start();
     // A plain start builds no flags, so that the server is up sooner.
     let given = (arguments.len() > 1)
         .then(|| command(arguments.iter().any(|word| word == "call")).try_get_matches_from(arguments))
@@ -134,7 +135,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         }
     };
     let code = start(request).unwrap_or_else(|message| {
-        log(Level::Error, "startup_failed", json!({"message": message}));
+        tracing::error!(name: "startup_failed", message = message);
         ExitCode::FAILURE
     });
     log::flush();
@@ -209,7 +210,7 @@ fn start(Request { mode, env_file, toolsets, task }: Request) -> Result<ExitCode
         log::set_threshold(config.log_level);
     }
     if !matches!(task, Task::Doctor) {
-        config.notices.iter().for_each(|notice| log::warn("setting_ignored", notice));
+        config.notices.iter().for_each(|notice| tracing::warn!(name: "setting_ignored", "{notice}"));
     }
     match (&task, config.require_state()) {
         (Task::ServeHttp(_), Err(refusal)) => return Err(refusal),
@@ -217,7 +218,7 @@ fn start(Request { mode, env_file, toolsets, task }: Request) -> Result<ExitCode
         _ => {}
     }
     log::set_threshold(config.log_level);
-    std::panic::set_hook(Box::new(|panic| log(Level::Error, "panic", json!({"message": panic.to_string()}))));
+    std::panic::set_hook(Box::new(|panic| tracing::error!(name: "panic", message = panic.to_string())));
     let may_be_syncing = matches!(task, Task::Serve | Task::ServeHttp(_));
     let code = runtime.block_on(async {
         signals::survive_file_size_limit();
@@ -269,10 +270,7 @@ fn failed(problem: String) -> ExitCode {
 
 async fn serve_stdio(service: Arc<Service>) -> Result<(), String> {
     if io::stdin().is_terminal() {
-        log::warn(
-            "waiting_for_client",
-            "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp call --help.",
-        );
+        tracing::warn!(name: "waiting_for_client", "This is an MCP server, waiting for JSON-RPC on stdin. To ask from a terminal, see nvd-mcp call --help.");
     }
     mcp::serve_stdio(service).await;
     Ok(())
@@ -300,7 +298,7 @@ async fn call_and_print(service: &Service, tool: &'static Tool, arguments: Map<S
         while let Some(message) = progress.recv().await {
             // Only long waits are announced with a time, and only they are worth a line.
             if message.contains(char::is_numeric) {
-                log(Level::Info, "waiting", json!({"message": message}));
+                tracing::info!(name: "waiting", message = message);
             }
         }
     };

@@ -13,16 +13,12 @@ mod routes;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 pub use guard::{Guard, host_name, origin};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::{net::TcpListener, task::spawn_blocking, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    host::{
-        config::Setting,
-        log::{self, Level, log},
-        signals,
-    },
+    host::{config::Setting, signals},
     model::error::{Code, ToolError},
     team::{
         access::{Access, Visitor},
@@ -89,7 +85,7 @@ pub async fn serve(service: Arc<Service>, Options { address, needs_keys, guard }
         false => Access::for_anyone(metrics),
     };
     if !address.ip().is_loopback() {
-        log::warn("plain_http", "Keys cross the network unencrypted unless a TLS proxy is in front of this address.");
+        tracing::warn!(name: "plain_http", "Keys cross the network unencrypted unless a TLS proxy is in front of this address.");
     }
     let site = Arc::new(Site {
         service,
@@ -99,14 +95,10 @@ pub async fn serve(service: Arc<Service>, Options { address, needs_keys, guard }
         shutting_down: CancellationToken::new(),
     });
     let url = format!("http://{address}{MCP_PATH}");
-    log(
-        Level::Info,
-        "server_started",
-        json!({"version": env!("CARGO_PKG_VERSION"), "url": url, "needsKeys": needs_keys}),
-    );
+    tracing::info!(name: "server_started", version = env!("CARGO_PKG_VERSION"), url = url, needsKeys = needs_keys);
 
     let open = connections::accept_until(listener, &site, stop_requested).await;
-    log(Level::Info, "server_stopping", json!({"connections": open.len()}));
+    tracing::info!(name: "server_stopping", connections = open.len());
     let _ = timeout(site.service.config.millis(Setting::HttpShutdownGraceMs), open.wait()).await;
     site.shutting_down.cancel();
     let _ = timeout(LAST_WORDS, open.wait()).await;

@@ -21,17 +21,14 @@ use rmcp::{
     },
     service::{RequestContext, ServerInitializeError},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use shortcut::Shortcut;
 use stdio::Stdio;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    host::{
-        log::{Level, log},
-        signals,
-    },
+    host::signals,
     model::{
         catalog::{Effect, Tool},
         error::ToolError,
@@ -87,7 +84,7 @@ pub async fn serve_stdio(service: Arc<Service>) {
         server.shutting_down.cancel();
         tokio::time::sleep(GRACE).await;
     };
-    log(Level::Info, "server_started", json!({"version": env!("CARGO_PKG_VERSION")}));
+    tracing::info!(name: "server_started", version = env!("CARGO_PKG_VERSION"));
     tokio::select! {
         () = session => {}
         () = stopped => {}

@@ -7,13 +7,10 @@ use std::{
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
-    host::{
-        log::{Level, log},
-        progress::Progress::Terminal,
-    },
+    host::progress::Progress::Terminal,
     model::error::ToolError,
     text::terminal::{escape_controls, plain_text},
     tools::Payload,
@@ -41,7 +38,7 @@ pub fn print_bytes(bytes: &[u8]) -> ExitCode {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            log(Level::Error, "output_failed", json!({"message": error.to_string()}));
+            tracing::error!(name: "output_failed", message = error.to_string());
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

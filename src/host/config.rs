@@ -84,7 +84,7 @@ impl Config {
                 &format!("must have at least {MIN_CURSOR_SECRET_LENGTH} characters"),
             ));
         }
-        let log_level = match variables.text(Setting::LogLevel).map(Level::parse) {
+        let log_level = match variables.text(Setting::LogLevel).map(|text| text.parse().ok()) {
             // Many programs have a LOG_LEVEL, with values of their own.
             Some(None) if !variables.is_from_file(Setting::LogLevel) => {
                 return Err(invalid(Setting::LogLevel, "must be debug, info, warn, error or silent"));

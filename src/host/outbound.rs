@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::{Certificate, Client, ClientBuilder, redirect};
 
-use crate::host::{config::BaseUrl, log};
+use crate::host::config::BaseUrl;
 
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,7 +46,7 @@ fn extra_authorities() -> Vec<Certificate> {
             .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
             .filter(|found| !found.is_empty());
         if bundle.is_none() {
-            log::warn("ca_file_ignored", &format!("{variable} does not name a readable file of PEM certificates."));
+            tracing::warn!(name: "ca_file_ignored", "{variable} does not name a readable file of PEM certificates.");
         }
         bundle
     };

@@ -3,12 +3,8 @@
 use std::io::Write;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::json;
 
-use crate::{
-    host::log::{self, Level},
-    text::terminal::plain_text,
-};
+use crate::text::terminal::plain_text;
 
 #[derive(Clone, Copy)]
 pub enum Progress {
@@ -18,17 +14,16 @@ pub enum Progress {
 
 impl Progress {
     pub fn say(self, line: &str) {
-        self.tell(Level::Info, line);
+        match self {
+            Self::Terminal => print_to_stderr(line),
+            Self::Log => tracing::info!(name: "mirror_sync", "{line}"),
+        }
     }
 
     pub fn fail(self, line: &str) {
-        self.tell(Level::Warn, line);
-    }
-
-    fn tell(self, level: Level, line: &str) {
         match self {
-            Self::Terminal => drop(writeln!(std::io::stderr(), "{}", plain_text(line))),
-            Self::Log => log::log(level, "mirror_sync", json!({"message": line})),
+            Self::Terminal => print_to_stderr(line),
+            Self::Log => tracing::warn!(name: "mirror_sync", "{line}"),
         }
     }
 
@@ -49,4 +44,9 @@ impl Progress {
         bar.set_message(plain_text(label));
         bar
     }
+}
+
+fn print_to_stderr(line: &str) {
+    // `eprintln!` would panic if stderr is closed.
+    let _ = writeln!(std::io::stderr(), "{}", plain_text(line));
 }

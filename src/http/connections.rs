@@ -23,7 +23,7 @@ use super::{
     places::{Connection, Places},
     routes,
 };
-use crate::host::{config::Setting, log};
+use crate::host::config::Setting;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// A client has this many times `HTTP_READ_TIMEOUT_MS` to take a reply.
@@ -56,7 +56,7 @@ pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Fu
                     let has_made_room = places.evict_oldest();
                     if !std::mem::replace(&mut has_warned, true) || !has_made_room {
                         let remedy = "Raise the limit on open files, or lower HTTP_MAX_CONNECTIONS";
-                        log::warn("accept_failed", &format!("A connection could not be accepted: {error}. {remedy}."));
+                        tracing::warn!(name: "accept_failed", "A connection could not be accepted: {error}. {remedy}.");
                     }
                     sleep(if has_made_room { AFTER_EVICTION } else { AFTER_FAILED_ACCEPT }).await;
                 }

@@ -20,7 +20,7 @@ use super::{
     unavailable,
 };
 use crate::{
-    host::{locks::locked_file, log, store::with_suffix},
+    host::{locks::locked_file, store::with_suffix},
     model::error::{Code, ToolError},
     report::{
         Report, Targets,
@@ -79,7 +79,7 @@ impl Portfolio {
             && let Err(error) =
                 self.at_desk(true, |desk| desk.atomically(|| desk.fail(run.id, &run.started_by, &problem)))
         {
-            log::warn("run_not_recorded", &format!("{problem} {}", error.message));
+            tracing::warn!(name: "run_not_recorded", "{problem} {}", error.message);
         }
     }
 }

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use verifier::{Verified, Verifier};
 
 use crate::{
-    host::{config::Config, log, state::StateFile},
+    host::{config::Config, state::StateFile},
     model::{
         catalog::{Effect, Tool},
         error::{Code, ToolError},
@@ -68,7 +68,7 @@ impl Access {
                 "{} has no active key, so every request is refused. Make one with `nvd-mcp keys create NAME`; it works at once.",
                 state.place()
             );
-            log::warn("no_keys", &message);
+            tracing::warn!(name: "no_keys", "{message}");
         }
         let accounts = Accounts {
             verifier: Verifier::start(state),

@@ -6,14 +6,12 @@ use std::{
 };
 
 use nvd_mcp_arguments::Moment;
-use serde_json::json;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
     host::{
         config::{Config, Setting},
         locks::lock,
-        log::{Level, log},
         outbound::back_off,
     },
     model::{
@@ -98,7 +96,7 @@ impl Upstream {
         let (request, mut retries) = (request(), 0);
         loop {
             progress.send_modify(|status| status.stage = Stage::Sending);
-            log(Level::Debug, "nvd_request", json!({"target": request.target, "attempt": retries + 1}));
+            tracing::debug!(name: "nvd_request", target = request.target, attempt = retries + 1);
             let Failure { mut error, retry } = match connection.get(&request).await {
                 Ok(reply) => {
                     *lock(&self.last_reply) = Instant::now();
@@ -106,11 +104,7 @@ impl Upstream {
                 }
                 Err(failure) => failure,
             };
-            log(
-                Level::Warn,
-                "nvd_request_failed",
-                json!({"endpoint": request.endpoint.path, "attempt": retries + 1, "message": error.message}),
-            );
+            tracing::warn!(name: "nvd_request_failed", endpoint = request.endpoint.path, attempt = retries + 1, message = error.message);
 
             error.retry_after = match retry {
                 Retry::Never => return Err(error),

@@ -8,10 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Bridge, Options};
 use crate::{
-    host::{
-        config::{Mode, Setting},
-        log,
-    },
+    host::config::{Mode, Setting},
     mirror::{Mirror, Problem, State, Table, Writer},
     upstream::{Upstream, limiter::Priority},
 };
@@ -34,7 +31,7 @@ pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
         let mut rest = LOOK_EVERY;
         let (mirror, upstream, bridge) = (mirror.clone(), upstream.clone(), bridge.clone());
         if let Ok(Err(problem)) = spawn_blocking(move || refresh(&mirror, &upstream, &bridge, interval)).await {
-            log::warn("mirror_not_updated", &format!("The mirror was not updated: {problem}."));
+            tracing::warn!(name: "mirror_not_updated", "The mirror was not updated: {problem}.");
             rest = RETRY_AFTER;
         }
         sleep(rest.min(interval)).await;

@@ -15,7 +15,6 @@ use tokio::sync::oneshot;
 use crate::{
     host::{
         config::{Config, Setting},
-        log,
         state::{StateFile, empty_log},
     },
     team::{
@@ -86,7 +85,7 @@ fn write_all(mut state: StateFile, retention: Retention, jobs: &mpsc::Receiver<J
         });
         match &written {
             Ok(_) => unwritten.clear(),
-            Err(problem) if !is_failing => log::warn("activity_not_written", problem),
+            Err(problem) if !is_failing => tracing::warn!(name: "activity_not_written", "{problem}"),
             Err(_) => {}
         }
         is_failing = written.is_err();

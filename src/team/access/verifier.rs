@@ -10,7 +10,7 @@ use nvd_mcp_arguments::Moment;
 use tokio::sync::oneshot;
 
 use crate::{
-    host::{log, state::StateFile},
+    host::state::StateFile,
     model::error::{Code, ToolError},
     team::keys::{self, Hash, Key},
 };
@@ -51,7 +51,7 @@ fn answer(mut state: StateFile, questions: &mpsc::Receiver<Question>) {
                     let _ = asker.send(verified.clone());
                 }
                 Err(problem) if last_problem.as_ref() != Some(problem) => {
-                    log::warn("keys_unreadable", problem);
+                    tracing::warn!(name: "keys_unreadable", "{problem}");
                     last_problem = Some(problem.clone());
                 }
                 Err(_) => {}

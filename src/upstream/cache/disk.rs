@@ -14,7 +14,6 @@ use super::{Entry, Put};
 use crate::{
     host::{
         config::{Config, Setting},
-        log,
         store::{Format, Store, StoreError},
     },
     model::{
@@ -154,7 +153,7 @@ impl Disk {
         );
         let earlier = fault(self).replace(Fault { until: Instant::now() + REST, warning: warning.clone() });
         if earlier.is_none_or(|earlier| earlier.warning != warning) {
-            log::warn("cache_fault", &warning);
+            tracing::warn!(name: "cache_fault", "{warning}");
         }
         warnings.push(warning);
         None
@@ -168,7 +167,7 @@ impl Disk {
                 // Checked again under the lock, as another process may have rebuilt it already.
                 let opened =
                     self.store.open(|connection| if is_suspect { verify(connection) } else { Ok(()) }, &mut notices);
-                notices.iter().for_each(|notice| log::warn("cache_moved", notice));
+                notices.iter().for_each(|notice| tracing::warn!(name: "cache_moved", "{notice}"));
                 warnings.extend(notices);
                 let connection = opened?.connection;
                 OpenFile { key_prefix: key_prefix(&connection, &self.base_url)?, connection }

@@ -12,7 +12,7 @@ use std::{
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::host::{locks::locked_file, log};
+use crate::host::locks::locked_file;
 
 pub const QUOTA_WINDOW: Duration = Duration::from_secs(30);
 const ALLOWED_WITHOUT_KEY: usize = 5;
@@ -148,13 +148,8 @@ impl Ledger {
 pub fn report(error: &io::Error) {
     static REPORTED: Once = Once::new();
     REPORTED.call_once(|| {
-        log::warn(
-            "quota_not_shared",
-            &format!(
-                "The quota file cannot be used ({error}), so this process counts only its own requests. Check \
-         DATA_DIRECTORY."
-            ),
-        )
+        tracing::warn!(name: "quota_not_shared", "The quota file cannot be used ({error}), so this process counts only its own requests. Check \
+         DATA_DIRECTORY.")
     });
 }
 
