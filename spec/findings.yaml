@@ -19,13 +19,13 @@ records:
       ecosystem: {type: string, description: "OSV's name for it, or cpe."}
       purl: {type: string, optional: true}
       summary: {type: string}
-      severity: {type: string, description: "critical, high, medium, low, unscored or informational."}
+      severity: {type: Severity}
       score: {type: number, nullable: true, description: CVSS.}
       score_source: {type: string, optional: true, description: "nvd, or advisory where the mirror has no score."}
       kev: {type: boolean, description: In CISA's catalog of exploited vulnerabilities.}
       epss: {type: number, nullable: true}
-      priority: {type: string, description: "As in nvd_triage_cves, or informational."}
-      verdict: {type: string, description: "affected; conditional, on a platform; or unknown, when the data cannot decide."}
+      priority: {type: Priority, description: As in nvd_triage_cves.}
+      verdict: {type: Verdict, description: Never not_affected.}
       notice: {type: string, optional: true, description: "Of an informational one: unmaintained, unsound or notice."}
       range: {type: string, optional: true, description: The affected versions around this one.}
       fixed_in: {type: string, nullable: true}
@@ -50,7 +50,7 @@ records:
       package: {type: string}
       version: {type: string, nullable: true}
       ecosystem: {type: string, nullable: true}
-      reason: {type: string, description: "no_version, no_ecosystem_data, distribution_package, unknown_product, no_identifier, other_source or unsupported_file."}
+      reason: {type: Gap}
       detail: {type: string}
       service: {type: string}
       file: {type: string}
@@ -89,7 +89,7 @@ records:
   ReasonCount:
     stored: true
     fields:
-      reason: {type: string}
+      reason: {type: Gap}
       count: {type: integer}
 
   Step:
@@ -99,7 +99,7 @@ records:
       title: {type: string}
       package: {type: string}
       ecosystem: {type: string}
-      priority: {type: string, description: That of its riskiest finding.}
+      priority: {type: Priority, description: That of its riskiest finding.}
       kev: {type: boolean}
       reasons: {list: string, description: Why that finding ranks where it does.}
       finding_ids: {list: string, description: Riskiest first.}

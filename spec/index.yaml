@@ -1,2 +1,2 @@
 # Tools are listed in this order.
-include: [settings.yaml, tools.yaml, mirror.yaml, triage.yaml, team.yaml, findings.yaml, portfolio.yaml, guidance.yaml]
+include: [settings.yaml, enums.yaml, tools.yaml, mirror.yaml, triage.yaml, team.yaml, findings.yaml, portfolio.yaml, guidance.yaml]

@@ -80,7 +80,7 @@ tools:
     header: Freshness
     record: FindingList
     params:
-      severity: {list: Choice, max: 6, values: [critical, high, medium, low, unscored, informational], aliases: {moderate: medium}, description: Only exactly these.}
+      severity: {list: Severity, max: 6, aliases: {moderate: medium}, description: Only exactly these.}
       kev: {type: Boolean, description: Only those known to be exploited.}
       no_fix: {type: Boolean, description: Only those without a fixed version.}
       suppressed: {type: Boolean, description: "Those that a VEX statement suppresses, in place of the others."}
@@ -411,7 +411,7 @@ records:
       package: {type: string}
       ecosystem: {type: string, nullable: true}
       version: {type: string, nullable: true}
-      unchecked_reason: {type: string, optional: true}
+      unchecked_reason: {type: Gap, optional: true}
       finding_ids: {list: string}
       finding_count: {type: integer}
       services: {list: string}
@@ -451,7 +451,7 @@ records:
       id: {type: string}
       package: {type: string}
       version: {type: string}
-      severity: {type: string}
+      severity: {type: Severity}
       kev: {type: boolean}
       services: {list: string}
       service_count: {type: integer}

@@ -84,7 +84,7 @@ records:
       notAffected: {type: integer}
       upgradeTo: {type: string, nullable: true, description: "The lowest named fix that lies in no decidable range. Null if there is none, or nothing to fix."}
       candidates: {list: Candidate, optional: true, description: "Products with a like name, which were not checked."}
-      unchecked: {type: string, optional: true, description: "Why this is no full check: no_version, unknown_product, distribution_package or no_ecosystem_data."}
+      unchecked: {type: Gap, optional: true, description: Why this is no full check.}
       kevAsOf: {type: string, optional: true, description: "For a purl, the time up to which exploitation is known. Absent if KEV is not loaded."}
 
   Candidate:
@@ -96,13 +96,13 @@ records:
     fields:
       id: {type: string}
       ids: {list: string, optional: true, description: "For a purl, every id that it is known by."}
-      verdict: {type: string, description: "affected, conditional or unknown; with cveId, also not_affected."}
+      verdict: {type: Verdict, description: It is not_affected only with cveId.}
       platform: {type: string, optional: true, description: What it needs besides.}
       reason: {type: string, optional: true, description: Why it is unknown.}
       matches: {list: Evidence, description: "NVD's word and the assigner's, where they name the product."}
       fixedIn: {type: string, nullable: true}
-      priority: {type: string, description: "urgent, high, medium, unscored or low."}
-      severity: {type: string, description: "critical, high, medium, low, unscored or informational."}
+      priority: {type: Priority}
+      severity: {type: Severity}
       score: {type: number, nullable: true}
       isKnownExploited: {type: boolean}
       summary: {type: string, description: The start of the description.}
@@ -110,7 +110,7 @@ records:
   Evidence:
     fields:
       source: {type: string, description: "nvd, or the assigner's identifier."}
-      verdict: {type: string}
+      verdict: {type: Verdict}
       range: {type: string, optional: true, description: "The range that has the version, or that could not be decided."}
 
   Triage:
@@ -131,7 +131,7 @@ records:
   TriagedCve:
     fields:
       id: {type: string}
-      priority: {type: string, description: "urgent, high, medium, unscored or low; or unchecked, missing or rejected."}
+      priority: {type: TriageStanding}
       reasons: {list: string}
       score: {type: number, nullable: true}
       epss: {type: number, nullable: true}

@@ -22,6 +22,6 @@ pub use platform::Platforms;
 pub use product::{Name, Target, lower as lower_letter, name_key, names_of, short_vendor, spellings_of, squashed};
 pub use ranges::Ranges;
 pub use release::Release;
-pub use risk::{Priority, Risk};
-pub use verdict::{Claims, Finding, Verdict, named_fixes, upgrade_to};
+pub use risk::{Rank, Risk};
+pub use verdict::{Claims, Finding, named_fixes, upgrade_to};
 pub use version::Version;

@@ -16,4 +16,5 @@ pub mod settings;
 
 pub use advisory::Advisory;
 pub use ecosystem::Ecosystem;
+pub use generated::enums::{Gap, Priority, Severity, Verdict};
 pub use purl::{Kind, Purl};

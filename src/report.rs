@@ -7,7 +7,6 @@ mod gap;
 pub mod plan;
 
 pub use contents::{Exposure, Flaw, Listing, Package, Report, Service, Use};
-pub use gap::Gap;
 pub use plan::{ACCEPT, Identity, Planned};
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 mod assess;
 mod gather;
-pub mod rating;
+mod rating;
 
 use std::{path::Path, sync::Arc};
 

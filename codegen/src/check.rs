@@ -1,6 +1,7 @@
 //! From parsed files to a [`Spec`], or to the first mistake.
 
 mod endpoints;
+mod enums;
 mod filters;
 mod guidance;
 mod params;
@@ -24,6 +25,10 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
     let mut reader = Reader::new(schemas);
     for (origin, name, setting) in declared(files, "setting", |document| &document.settings)? {
         spec.settings.push(settings::check(origin, name, setting)?);
+    }
+    for (origin, name, written) in declared(files, "enum", |document| &document.enums)? {
+        let checked = enums::check(origin, name, written, &spec)?;
+        spec.enums.insert(name.value.clone(), checked);
     }
     for (origin, name, endpoint) in declared(files, "endpoint", |document| &document.endpoints)? {
         spec.endpoints.push(endpoints::check(origin, name, endpoint, &spec, &mut reader)?);

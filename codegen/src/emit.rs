@@ -4,6 +4,7 @@
 
 mod arguments;
 mod docs;
+mod enums;
 mod guidance;
 mod json_schema;
 mod models;
@@ -28,7 +29,9 @@ pub fn rust(spec: &Spec) -> Result<TokenStream, Mistake> {
     let models = models::emit(spec)?;
     let (settings, queries, records) = (settings::emit(spec), queries::emit(spec), records::emit(spec));
     let (arguments, tools, guidance) = (arguments::emit(spec), tools::emit(spec), guidance::emit(spec));
+    let enums = enums::emit(spec);
     Ok(quote! {
+        pub mod enums { #enums }
         pub mod models { #models }
         pub mod settings { #settings }
         pub mod queries { #queries }

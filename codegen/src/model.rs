@@ -16,6 +16,7 @@ pub(crate) const BATCH: &str = "Batch";
 #[derive(Default)]
 pub struct Spec {
     pub(crate) settings: Vec<Setting>,
+    pub(crate) enums: IndexMap<String, Enum>,
     pub(crate) endpoints: Vec<Endpoint>,
     pub(crate) objects: IndexMap<String, Rc<Params>>,
     pub(crate) records: IndexMap<String, Record>,
@@ -36,6 +37,21 @@ pub(crate) struct Setting {
     pub range: Option<(u64, u64)>,
     /// Whether a `.env` that was only found in the working directory may set it.
     pub any_env_file: bool,
+}
+
+/// A closed set of words.
+pub(crate) struct Enum {
+    pub description: String,
+    /// Every word with its meaning, also for a union.
+    pub values: IndexMap<String, String>,
+    pub form: EnumForm,
+}
+
+pub(crate) enum EnumForm {
+    /// It has a variant for each word.
+    Words { default: String },
+    /// It has a variant for each of the enums that it joins. The first gives the default.
+    Union { members: Vec<String> },
 }
 
 pub(crate) struct Endpoint {
@@ -70,6 +86,8 @@ pub(crate) enum Held {
     Text,
     /// A type of the arguments crate.
     Value(&'static str),
+    /// An enum of the spec.
+    Enum(String),
     List(Box<Held>),
     Object(String),
 }
@@ -194,6 +212,7 @@ pub(crate) struct Field {
 pub(crate) enum FieldKind {
     /// A JSON Schema type.
     Plain(&'static str),
+    Enum(String),
     Record(String),
 }
 

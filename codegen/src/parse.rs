@@ -57,6 +57,7 @@ pub(crate) struct Document {
     pub toolset: Option<String>,
     pub plain: bool,
     pub settings: Named<Setting>,
+    pub enums: Named<Enum>,
     pub endpoints: Named<Endpoint>,
     pub common: Option<Common>,
     pub objects: Named<Object>,
@@ -96,6 +97,19 @@ pub(crate) struct Setting {
     pub max: Option<u64>,
     #[serde(default)]
     pub any_env_file: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Enum {
+    pub description: String,
+    pub default: Option<Name>,
+    /// Each value with its meaning.
+    #[serde(default)]
+    pub values: Named<String>,
+    /// Earlier enums, whose values this one joins.
+    #[serde(default)]
+    pub any_of: Vec<Name>,
 }
 
 #[derive(Deserialize)]

@@ -124,10 +124,12 @@ fn facts(Answer { items: listed, data, meta, .. }: &Answer, product: &str, servi
     // NVD's records have CISA's marks, and OSV's advisories do not.
     let is_from_osv = listed.iter().any(|item| item["matches"][0]["source"] == "osv");
     Facts {
-        findings: counting.map(|item| (text(&item["severity"]).to_owned(), item["isKnownExploited"] == true)).collect(),
+        findings: counting
+            .map(|item| (text(&item["severity"]).parse().unwrap_or_default(), item["isKnownExploited"] == true))
+            .collect(),
         unchecked: data["unchecked"]
             .as_str()
-            .map(|reason| (reason.to_owned(), vec![product.to_owned()]))
+            .map(|reason| (reason.parse().unwrap_or_default(), vec![product.to_owned()]))
             .into_iter()
             .collect(),
         data: Vec::from_iter(as_of.map(|as_of| (format!("that of {product}"), as_of))),

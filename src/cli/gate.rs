@@ -8,13 +8,15 @@ use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use super::switch;
 use crate::{
-    model::age::{dated, is_in_future},
-    report::Gap,
+    model::{
+        Gap, Severity,
+        age::{dated, is_in_future},
+    },
     text::words::{counted, some},
 };
+use strum::VariantArray;
 
-const SEVERITIES: [&str; 4] = ["low", "medium", "high", "critical"];
-const UNSCORED: &str = "unscored";
+const SEVERITIES: [Severity; 4] = [Severity::Low, Severity::Medium, Severity::High, Severity::Critical];
 const KEV: &str = "kev";
 const DEFAULT_MAX_AGE_DAYS: u32 = 7;
 
@@ -22,9 +24,9 @@ const DEFAULT_MAX_AGE_DAYS: u32 = 7;
 #[derive(Default)]
 pub struct Facts {
     /// The severity of each finding that counts, and whether it is known to be exploited.
-    pub findings: Vec<(String, bool)>,
+    pub findings: Vec<(Severity, bool)>,
     /// For each reason, the names of what was not checked.
-    pub unchecked: BTreeMap<String, Vec<String>>,
+    pub unchecked: BTreeMap<Gap, Vec<String>>,
     /// Each source that the answer rests on, and its time.
     pub data: Vec<(String, Moment)>,
     /// The time up to which exploitation is known. `None` if it is not known at all.
@@ -38,7 +40,7 @@ pub struct Gate {
     on_kev: bool,
     allows_unscored: bool,
     /// The reasons for which something may stay unchecked.
-    allowed_gaps: Vec<String>,
+    allowed_gaps: Vec<Gap>,
     max_age_days: Option<u32>,
 }
 
@@ -48,11 +50,11 @@ pub fn flags() -> [Arg; 4] {
         Arg::new(name).long(name).action(ArgAction::Append).value_delimiter(',').ignore_case(true).value_parser(parser)
     };
     [
-        list("fail-on", SEVERITIES.into_iter().chain([KEV]).map(str::to_owned).collect())
+        list("fail-on", SEVERITIES.into_iter().map(<&str>::from).chain([KEV]).map(str::to_owned).collect())
             .value_name("LEVEL")
             .help("Fail on a finding of this severity or above or without one, or on a known exploited one. Also fail on anything unchecked, and on old data"),
         switch("allow-unscored", "Do not fail on a finding that has no severity").requires("fail-on"),
-        list("allow-unchecked", Gap::ALL.map(Gap::name).into())
+        list("allow-unchecked", Gap::VARIANTS.iter().map(Gap::to_string).collect())
             .value_name("REASON")
             .num_args(0..=1)
             .require_equals(true)
@@ -81,15 +83,16 @@ impl Gate {
     pub fn new(given: &ArgMatches, fails_on_gaps: bool) -> Self {
         let levels = lower_case(given, "fail-on");
         let has_threshold = !levels.is_empty();
-        let named_gaps = lower_case(given, "allow-unchecked");
+        let named_gaps: Vec<Gap> =
+            lower_case(given, "allow-unchecked").iter().filter_map(|name| name.parse().ok()).collect();
         let allows_any_gap =
             !has_threshold && !fails_on_gaps || given.contains_id("allow-unchecked") && named_gaps.is_empty();
         let default_age = has_threshold.then_some(DEFAULT_MAX_AGE_DAYS);
         Self {
-            lowest: SEVERITIES.iter().position(|severity| levels.iter().any(|level| level == severity)),
+            lowest: SEVERITIES.iter().position(|severity| levels.iter().any(|level| *level == severity.to_string())),
             on_kev: levels.iter().any(|level| level == KEV),
             allows_unscored: given.get_flag("allow-unscored"),
-            allowed_gaps: if allows_any_gap { Gap::ALL.map(Gap::name).into() } else { named_gaps },
+            allowed_gaps: if allows_any_gap { Gap::VARIANTS.to_vec() } else { named_gaps },
             max_age_days: given.get_one("max-data-age").copied().unwrap_or(default_age),
         }
     }
@@ -106,12 +109,15 @@ impl Gate {
 
     fn on_findings(&self, facts: &Facts) -> Vec<String> {
         let having =
-            |severities: &[&str]| facts.findings.iter().filter(|(its, _)| severities.contains(&its.as_str())).count();
+            |severities: &[Severity]| facts.findings.iter().filter(|(its, _)| severities.contains(its)).count();
         let mut crossed = Vec::new();
         if let Some(lowest) = self.lowest {
             crossed.push((having(&SEVERITIES[lowest..]), format!("at or above {}", SEVERITIES[lowest])));
             if !self.allows_unscored {
-                crossed.push((having(&[UNSCORED]), "without a severity, which --allow-unscored would let pass".into()));
+                crossed.push((
+                    having(&[Severity::Unscored]),
+                    "without a severity, which --allow-unscored would let pass".into(),
+                ));
             }
         }
         if self.on_kev {
@@ -126,14 +132,15 @@ impl Gate {
     }
 
     fn on_gaps(&self, facts: &Facts) -> Vec<String> {
-        let refused: Vec<_> =
-            facts.unchecked.iter().filter(|(reason, _)| !self.allowed_gaps.contains(reason)).collect();
+        let mut unchecked = Vec::from_iter(&facts.unchecked);
+        unchecked.sort_by_key(|(reason, _)| <&str>::from(*reason));
+        let refused: Vec<_> = unchecked.iter().filter(|(reason, _)| !self.allowed_gaps.contains(reason)).collect();
         if refused.is_empty() {
             return Vec::new();
         }
         let count: usize = refused.iter().map(|(_, names)| names.len()).sum();
         let listed: Vec<String> = refused.iter().map(|(reason, names)| format!("{reason}: {}", some(names))).collect();
-        let reasons: Vec<&str> = facts.unchecked.keys().map(String::as_str).collect();
+        let reasons: Vec<&str> = unchecked.iter().map(|(reason, _)| <&str>::from(*reason)).collect();
         vec![format!(
             "Failed on components that were not checked: {count} ({}). Close those gaps, or accept them with --allow-unchecked={}.",
             listed.join("; "),

@@ -13,7 +13,10 @@ use super::{
 use crate::{
     host::progress::Progress::Terminal,
     mirror::Problem,
-    model::generated::records::{Finding, ProfileService, Tally},
+    model::{
+        Verdict,
+        generated::records::{Finding, ProfileService, Tally},
+    },
     report::{
         Exposure, Report, Targets,
         formats::{Format, Setting},
@@ -76,7 +79,7 @@ pub async fn run(service: &Service, given: &ArgMatches) -> Result<ExitCode, Stri
 fn facts(report: &Report) -> Facts {
     let counting = report.exposures().filter(Exposure::counts).map(|exposure| &exposure.flaw.finding);
     let mut facts = Facts {
-        findings: counting.map(|finding| (finding.severity.clone(), finding.kev)).collect(),
+        findings: counting.map(|finding| (finding.severity, finding.kev)).collect(),
         data: report.data.clone(),
         kev_as_of: report.kev_as_of,
         ..Facts::default()
@@ -92,12 +95,12 @@ fn row(finding: &Finding) -> [String; 7] {
         finding.suppressed.as_ref().map(|said| format!("Suppressed: {} in {}.", said.status, said.source)),
         finding.kev.then(|| "Exploited (KEV).".to_owned()),
         finding.notice.as_ref().map(|notice| format!("{notice}.")),
-        (finding.verdict != "affected").then(|| format!("Verdict {}.", finding.verdict)),
+        (finding.verdict != Verdict::Affected).then(|| format!("Verdict {}.", finding.verdict)),
         finding.via.as_ref().map(|via| format!("Via {}{}", via[0], if via.len() > 1 { ", ..." } else { "" })),
     ];
     let score = finding.score.map_or(String::new(), |score| format!("{score:.1}"));
     let [package, version, id, severity] =
-        [&finding.package, &finding.version, &finding.id, &finding.severity].map(String::clone);
+        [&finding.package, &finding.version, &finding.id, &finding.severity.to_string()].map(String::clone);
     [
         package,
         version,

@@ -1,10 +1,7 @@
 //! Which versions of one package an advisory affects.
 
 use super::Release;
-use crate::{
-    matching::Verdict,
-    model::{Ecosystem, advisory::Affected},
-};
+use crate::model::{Ecosystem, Verdict, advisory::Affected};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Edge {

@@ -1,26 +1,69 @@
 //! The one rule by which CVEs are ranked. docs/triage.md states it.
 
-use nvd_mcp_arguments::Moment;
-use serde_json::Value;
+use std::cmp::Reverse;
 
-use crate::model::nvd::{Enrichment, kev_in_force, lean::Cve};
+use nvd_mcp_arguments::Moment;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::VariantArray;
+
+use crate::model::{
+    Priority,
+    nvd::{Enrichment, kev_in_force, lean::Cve},
+};
 
 const HIGH_EPSS: f64 = 0.1;
 const MEDIUM_EPSS: f64 = 0.01;
 
-/// Most pressing first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Priority {
-    Urgent,
-    High,
-    Medium,
-    Unscored,
-    Low,
+/// Scores are compared as whole numbers of this many parts, because floats have no total order.
+const SCORE_PARTS: f64 = 1e9;
+
+/// A flaw's place among others. The lower rank is the more pressing, and each field only breaks the ties
+/// of those above it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "StoredRank", try_from = "StoredRank")]
+pub struct Rank {
+    pub priority: Priority,
+    is_in_kev: Reverse<bool>,
+    is_actively_exploited: Reverse<bool>,
+    has_proof_of_concept: Reverse<bool>,
+    epss: Reverse<i64>,
+    score: Reverse<i64>,
 }
 
-impl Priority {
-    pub fn name(self) -> &'static str {
-        ["urgent", "high", "medium", "unscored", "low"][self as usize]
+/// A rank as runs store it: the position of its priority, and then each other field, negated.
+#[derive(Serialize, Deserialize)]
+struct StoredRank(usize, i64, i64, i64, i64, i64);
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no priority number {0}")]
+struct UnknownPriority(usize);
+
+impl From<Rank> for StoredRank {
+    fn from(rank: Rank) -> Self {
+        Self(
+            rank.priority as usize,
+            -i64::from(rank.is_in_kev.0),
+            -i64::from(rank.is_actively_exploited.0),
+            -i64::from(rank.has_proof_of_concept.0),
+            -rank.epss.0,
+            -rank.score.0,
+        )
+    }
+}
+
+impl TryFrom<StoredRank> for Rank {
+    type Error = UnknownPriority;
+
+    fn try_from(StoredRank(priority, kev, active, proof, epss, score): StoredRank) -> Result<Self, Self::Error> {
+        Ok(Self {
+            priority: *Priority::VARIANTS.get(priority).ok_or(UnknownPriority(priority))?,
+            is_in_kev: Reverse(kev != 0),
+            is_actively_exploited: Reverse(active != 0),
+            has_proof_of_concept: Reverse(proof != 0),
+            epss: Reverse(epss.saturating_neg()),
+            score: Reverse(score.saturating_neg()),
+        })
     }
 }
 
@@ -88,12 +131,17 @@ impl Risk {
 
     /// Lower comes first. A CVE that is too new for EPSS counts as at its priority's threshold, so that
     /// it does not sink below every old one.
-    pub fn rank(&self) -> [i64; 6] {
+    pub fn rank(&self) -> Rank {
         let priority = self.priority();
         let epss = self.epss.unwrap_or(if priority <= Priority::High { HIGH_EPSS } else { MEDIUM_EPSS });
-        let [epss, score] = [epss, self.score.unwrap_or(-1.0)].map(|value| (value * 1e9) as i64);
-        let [kev, active, poc] = [self.kev_due.is_some(), self.is_active, self.has_poc].map(i64::from);
-        [priority as i64, -kev, -active, -poc, -epss, -score]
+        Rank {
+            priority,
+            is_in_kev: Reverse(self.kev_due.is_some()),
+            is_actively_exploited: Reverse(self.is_active),
+            has_proof_of_concept: Reverse(self.has_poc),
+            epss: Reverse((epss * SCORE_PARTS) as i64),
+            score: Reverse((self.score.unwrap_or(-1.0) * SCORE_PARTS) as i64),
+        }
     }
 
     pub fn reasons(&self) -> Vec<String> {

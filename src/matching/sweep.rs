@@ -3,8 +3,11 @@
 
 use std::io::{BufRead, BufReader};
 
-use super::{Installed, Platforms, Verdict, affected::Listing, configurations::range_of, range::Range};
-use crate::model::nvd::lean::{Cve, Product, matches};
+use super::{Installed, Platforms, affected::Listing, configurations::range_of, range::Range};
+use crate::model::{
+    Verdict,
+    nvd::lean::{Cve, Product, matches},
+};
 
 #[derive(Default, Debug)]
 struct Tally {

@@ -11,34 +11,23 @@ use super::{
     range::{Doubt, End, Range},
 };
 use crate::{
-    model::nvd::lean::{self, Cve},
+    model::{
+        Verdict,
+        nvd::lean::{self, Cve},
+    },
     text::words::distinct,
 };
 
 const NVD: &str = "nvd";
 
-/// From the weakest claim to the strongest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    #[default]
-    NotAffected,
-    Unknown,
-    Conditional,
-    Affected,
-}
-
 impl Verdict {
-    pub fn name(self) -> &'static str {
-        ["not_affected", "unknown", "conditional", "affected"][self as usize]
-    }
-
     pub fn is_in_range(self) -> bool {
         self >= Self::Conditional
     }
 }
 
 /// What one part of a record says about one version.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Outcome<'a> {
     pub verdict: Verdict,
     /// The range that has the version, or that leaves it in doubt.
@@ -48,6 +37,20 @@ pub struct Outcome<'a> {
     /// The platforms that it needs, or that rule it out.
     needs: Vec<&'a str>,
     names_users_platform: bool,
+}
+
+/// A part that has no range with the version says that it is not affected.
+impl Default for Outcome<'_> {
+    fn default() -> Self {
+        Self {
+            verdict: Verdict::NotAffected,
+            range: None,
+            is_outside: false,
+            doubt: None,
+            needs: Vec::new(),
+            names_users_platform: false,
+        }
+    }
 }
 
 impl<'a> Outcome<'a> {

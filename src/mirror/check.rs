@@ -21,10 +21,13 @@ use super::{
 };
 use crate::{
     host::{locks::lock, store::StoreError},
-    matching::{Claims, Finding, Installed, Name, Platforms, Risk, Target, Verdict, short_vendor, upgrade_to},
-    model::nvd::{
-        Enrichment, Record,
-        lean::{Cve, english},
+    matching::{Claims, Finding, Installed, Name, Platforms, Risk, Target, short_vendor, upgrade_to},
+    model::{
+        Verdict,
+        nvd::{
+            Enrichment, Record,
+            lean::{Cve, english},
+        },
     },
     text::words::excerpt,
 };

@@ -123,7 +123,7 @@ pub fn between(before: &Report, after: &Report) -> Vec<Change> {
                     id: finding.id.clone(),
                     package: finding.package.clone(),
                     version: finding.version.clone(),
-                    severity: finding.severity.clone(),
+                    severity: finding.severity,
                     kev: finding.kev,
                     ..Change::default()
                 });

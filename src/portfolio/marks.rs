@@ -12,10 +12,11 @@ use super::{
 };
 use crate::{
     model::{
+        Gap,
         error::ToolError,
         generated::records::{Mark, PlanSummary, RecordedStep, Step},
     },
-    report::{Gap, Identity, Planned, Report, Service},
+    report::{Identity, Planned, Report, Service},
     text::words::some,
 };
 

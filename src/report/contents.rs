@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::{Gap, Planned, Targets};
+use super::{Planned, Targets};
 use crate::{
     inventory::ProductIdentity,
-    model::generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent},
-    scan::rating,
+    matching::Rank,
+    model::{
+        Gap, Priority, Severity,
+        generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent},
+    },
 };
 
 const FAILED_SERVICES_NAMED: usize = 5;
@@ -117,7 +120,7 @@ pub struct Flaw {
     /// Without what depends on the service.
     pub finding: Finding,
     /// Lower comes first.
-    pub rank: [i64; 6],
+    pub rank: Rank,
     pub reasons: Vec<String>,
     /// For each advisory that matched, its own id and then its aliases.
     #[serde(skip)]
@@ -161,7 +164,7 @@ impl Package {
 
 impl Flaw {
     pub fn is_informational(&self) -> bool {
-        self.finding.severity == rating::INFORMATIONAL
+        self.finding.severity == Severity::Informational
     }
 }
 
@@ -171,7 +174,18 @@ impl Exposure<'_> {
     }
 
     pub fn risk(&self) -> u64 {
-        if self.counts() { rating::weight(&self.flaw.finding.priority) } else { 0 }
+        if self.counts() { weight(self.flaw.finding.priority) } else { 0 }
+    }
+}
+
+/// What a finding of this priority adds to a run's risk.
+fn weight(priority: Priority) -> u64 {
+    match priority {
+        Priority::Urgent => 100,
+        Priority::High => 20,
+        Priority::Medium => 5,
+        Priority::Unscored => 3,
+        Priority::Low | Priority::Informational => 1,
     }
 }
 
@@ -194,14 +208,14 @@ impl<'a> FromIterator<Exposure<'a>> for Tally {
             let finding = &exposure.flaw.finding;
             tally.findings += u64::from(exposure.counts());
             tally.kev += u64::from(exposure.counts() && finding.kev);
-            *match finding.severity.as_str() {
+            *match finding.severity {
                 _ if exposure.suppression.is_some() => &mut tally.suppressed,
-                "critical" => &mut tally.critical,
-                "high" => &mut tally.high,
-                "medium" => &mut tally.medium,
-                "low" => &mut tally.low,
-                rating::INFORMATIONAL => &mut tally.informational,
-                _ => &mut tally.unscored,
+                Severity::Critical => &mut tally.critical,
+                Severity::High => &mut tally.high,
+                Severity::Medium => &mut tally.medium,
+                Severity::Low => &mut tally.low,
+                Severity::Informational => &mut tally.informational,
+                Severity::Unscored => &mut tally.unscored,
             } += 1;
         }
         tally
@@ -264,10 +278,7 @@ impl Report {
         Coverage {
             checked: coverage.components - unchecked,
             unchecked,
-            unchecked_reasons: reasons
-                .into_iter()
-                .map(|(gap, count)| ReasonCount { reason: gap.name(), count })
-                .collect(),
+            unchecked_reasons: reasons.into_iter().map(|(gap, count)| ReasonCount { reason: gap, count }).collect(),
             failed_service_count: failed.clone().count() as u64,
             failed_services: failed.take(FAILED_SERVICES_NAMED).map(|service| service.name.clone()).collect(),
             ..coverage
@@ -281,7 +292,7 @@ impl Report {
                 package: name.clone(),
                 version: version.clone(),
                 ecosystem: ecosystem.clone(),
-                reason: gap.name(),
+                reason: *gap,
                 detail: detail.clone(),
                 service: service.name.clone(),
                 file: service.inputs[used.input].path.clone(),

@@ -9,9 +9,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Gap, Report};
+use super::Report;
 use crate::{
-    model::generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent},
+    model::{
+        Gap,
+        generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent},
+    },
     text::{
         terminal::{escape_controls, plain_lines},
         words::some,
@@ -126,7 +129,7 @@ impl Report {
         }
         let sentence = |((gap, detail), (count, names)): (&(Gap, String), (u64, BTreeSet<&String>))| {
             let names = some(&Vec::from_iter(names.into_iter().cloned()));
-            format!("{count} not checked: {detail} ({}: {names}).", gap.name())
+            format!("{count} not checked: {detail} ({gap}: {names}).")
         };
         causes.into_iter().map(sentence).collect()
     }

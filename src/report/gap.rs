@@ -1,36 +1,11 @@
 //! Why a component was not checked.
 
-use serde::{Deserialize, Serialize};
-
-use crate::inventory::{Component, Omission, Origin};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gap {
-    NoVersion,
-    NoEcosystemData,
-    DistributionPackage,
-    UnknownProduct,
-    NoIdentifier,
-    OtherSource,
-    UnsupportedFile,
-}
+use crate::{
+    inventory::{Component, Omission, Origin},
+    model::Gap,
+};
 
 impl Gap {
-    pub const ALL: [Self; 7] = [
-        Self::NoVersion,
-        Self::NoEcosystemData,
-        Self::DistributionPackage,
-        Self::UnknownProduct,
-        Self::NoIdentifier,
-        Self::OtherSource,
-        Self::UnsupportedFile,
-    ];
-
-    pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
-    }
-
     pub fn no_version(component: &Component) -> (Self, String) {
         let detail = component.version.as_ref().map_or("it has no version", |_| "its version is not one release");
         (Self::NoVersion, detail.to_owned())

@@ -10,8 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exposure, Package, Report, contents::Target};
 use crate::{
-    matching::{Verdict, Version},
-    model::generated::records::{Step, StepOption, Tally, Upgrade},
+    matching::{Rank, Version},
+    model::{
+        Verdict,
+        generated::records::{Step, StepOption, Tally, Upgrade},
+    },
     text::words::{distinct, some},
 };
 
@@ -173,7 +176,7 @@ pub fn steps(report: &Report) -> Vec<Planned> {
 }
 
 /// With what it is ranked by.
-fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Reverse<u64>), Planned) {
+fn step(report: &Report, versions: &[InUse], all_risk: f64) -> ((Rank, Reverse<u64>), Planned) {
     let mut exposures: Vec<Exposure> = versions.iter().flat_map(|version| version.exposures.iter().copied()).collect();
     exposures.sort_by_key(|exposure| exposure.flaw.rank);
     let Exposure { package, flaw: worst, .. } = exposures[0];
@@ -196,14 +199,14 @@ fn step(report: &Report, versions: &[InUse], all_risk: f64) -> (([i64; 6], Rever
     let step = Step {
         title: match course.goes_anywhere() {
             true => title,
-            false if exposures.iter().all(|exposure| exposure.flaw.finding.verdict == Verdict::Unknown.name()) => {
+            false if exposures.iter().all(|exposure| exposure.flaw.finding.verdict == Verdict::Unknown) => {
                 format!("Review {}: the data cannot tell whether it is affected", package.name)
             }
             false => format!("Replace {}, or accept it: no version fixes it", package.name),
         },
         package: package.name.clone(),
         ecosystem: worst.finding.ecosystem.clone(),
-        priority: worst.finding.priority.clone(),
+        priority: worst.finding.priority,
         kev: worst.finding.kev,
         reasons: worst.reasons.clone(),
         finding_ids: findings.iter().map(|finding| finding.ids[0].clone()).collect(),

@@ -16,10 +16,12 @@ use crate::{
     inventory::{Component, Omission, Origin},
     mirror::{Edition, Snapshot, Table},
     model::{
-        Ecosystem, Kind,
+        Ecosystem,
+        Gap::{self},
+        Kind,
         age::{dated, is_in_future},
     },
-    report::{Gap, Package, Report},
+    report::{Package, Report},
     text::words::some,
 };
 

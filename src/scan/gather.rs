@@ -7,10 +7,10 @@ use foldhash::{HashMap, HashSet};
 use crate::{
     inventory::{self, Component, Graph, Input, Inventory, Judge, Node, Origin, Outcome, Product, Vex},
     model::{
-        Ecosystem,
+        Ecosystem, Gap,
         generated::records::{InputFile, Suppression},
     },
-    report::{Gap, Listing, Package, Report, Service, Targets, Use},
+    report::{Listing, Package, Report, Service, Targets, Use},
     text::words::some,
 };
 

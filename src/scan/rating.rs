@@ -6,23 +6,16 @@ use serde::de::IgnoredAny;
 
 use crate::{
     host::store::StoreError,
-    matching::{Priority, Risk},
+    matching::Risk,
     mirror::{Snapshot, Table},
     model::{
+        Priority, Severity,
         generated::records::Finding,
         nvd::lean::Cve,
         records::cves::{BANDS, band},
     },
     report::Flaw,
 };
-
-pub const INFORMATIONAL: &str = "informational";
-
-/// What a finding adds to the risk.
-pub fn weight(priority: &str) -> u64 {
-    let weights = [(Priority::Urgent, 100), (Priority::High, 20), (Priority::Medium, 5), (Priority::Unscored, 3)];
-    weights.iter().find(|(its, _)| its.name() == priority).map_or(1, |(_, weight)| *weight)
-}
 
 /// The most that any of a flaw's advisories says.
 #[derive(Default)]
@@ -44,12 +37,13 @@ fn floor_of_record(risk: &Risk) -> Option<f64> {
 }
 
 /// A score of 0 is low, as a finding has no severity below that.
-fn severity_from(floor: Option<f64>) -> String {
-    floor.map_or(Priority::Unscored.name(), |floor| band(floor.max(0.1))).to_lowercase()
+fn severity_from(floor: Option<f64>) -> Severity {
+    let Some(floor) = floor else { return Severity::Unscored };
+    band(floor).to_lowercase().parse().unwrap_or(Severity::Low)
 }
 
 /// The severity of a finding that has just this CVE.
-pub fn severity_of(risk: &Risk) -> String {
+pub fn severity_of(risk: &Risk) -> Severity {
     severity_from(floor_of_record(risk))
 }
 
@@ -108,10 +102,11 @@ impl Rater {
         finding.notice = finding.notice.filter(|_| risk.priority() != Priority::Urgent);
         (finding.severity, finding.priority) = match &finding.notice {
             Some(notice) => {
-                (rank[0], reasons) = (Priority::Low as i64 + 1, vec![notice.clone()]);
-                (INFORMATIONAL.to_owned(), INFORMATIONAL.to_owned())
+                rank.priority = Priority::Informational;
+                reasons = vec![notice.clone()];
+                (Severity::Informational, Priority::Informational)
             }
-            None => (severity_from(floor), risk.priority().name().to_owned()),
+            None => (severity_from(floor), risk.priority()),
         };
         Ok(Flaw { ids_by_advisory: vec![finding.ids.clone()], finding, rank, reasons })
     }

@@ -12,10 +12,10 @@ use typed::Typed;
 
 use super::{Answer, Call, paging::Walk};
 use crate::{
-    matching::{Name, Platforms, Verdict},
+    matching::{Name, Platforms},
     mirror::{Checked, Judged, Question, Table},
     model::{
-        Kind, Purl,
+        Gap, Kind, Purl, Verdict,
         error::{Code, ToolError},
         generated::{
             arguments::NvdCheckProductArgs,
@@ -23,7 +23,6 @@ use crate::{
         },
         records::object,
     },
-    report::Gap,
     scan::severity_of,
 };
 
@@ -101,7 +100,7 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
         not_affected: count(Verdict::NotAffected),
         upgrade_to: checked.upgrade_to.clone(),
         candidates: Some(candidates(&checked)).filter(|candidates| !candidates.is_empty()),
-        unchecked: gap(&question, &checked, call).map(Gap::name),
+        unchecked: gap(&question, &checked, call),
         kev_as_of: None,
     };
     let listed =
@@ -123,17 +122,16 @@ fn gap(question: &Question, checked: &Checked, call: &Call) -> Option<Gap> {
 
 fn item(cve: &Judged, question: &Question) -> ProductFinding {
     let finding = cve.finding(question.installed.as_ref());
-    let evidence =
-        |(source, verdict, range): (String, Verdict, _)| Evidence { source, verdict: verdict.name().to_owned(), range };
+    let evidence = |(source, verdict, range): (String, Verdict, _)| Evidence { source, verdict, range };
     ProductFinding {
         id: cve.id.clone(),
         ids: None,
-        verdict: finding.verdict.name().to_owned(),
+        verdict: finding.verdict,
         platform: finding.platform,
         reason: finding.reason,
         matches: finding.evidence.into_iter().map(evidence).collect(),
         fixed_in: finding.fixed_in,
-        priority: cve.risk.priority().name().to_owned(),
+        priority: cve.risk.priority(),
         severity: severity_of(&cve.risk),
         score: cve.risk.score,
         is_known_exploited: cve.risk.kev_due.is_some(),

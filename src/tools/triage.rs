@@ -7,11 +7,13 @@ use nvd_mcp_arguments::{CveId, Moment};
 
 use super::{Answer, Call, paging::Walk};
 use crate::{
-    matching::{Priority, Risk, named_fixes},
+    matching::{Risk, named_fixes},
     model::{
+        Priority,
         error::{Code, ToolError},
         generated::{
             arguments::NvdTriageCvesArgs as Args,
+            enums::{TriageStanding, Unranked},
             records::{Triage, TriagedCve},
         },
         nvd::{
@@ -28,20 +30,12 @@ const EXPLOIT_HOSTS: [&str; 3] = ["exploit-db.com/exploits", "packetstormsecurit
 /// Ids of other databases, which scanners print beside or instead of a CVE's.
 const OTHER_IDS: [&str; 5] = ["GHSA-", "RUSTSEC-", "PYSEC-", "GO-20", "SNYK-"];
 
-/// Why an id has no rank. Those that are no news come last.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Unranked {
-    Unchecked,
-    Missing,
-    Rejected,
-}
-
 impl Unranked {
-    fn name_and_reason(self) -> (&'static str, &'static str) {
+    fn reason(self) -> &'static str {
         match self {
-            Self::Unchecked => ("unchecked", "its record could not be fetched or read"),
-            Self::Missing => ("missing", "NVD has no such CVE; it may be reserved or very new"),
-            Self::Rejected => ("rejected", "it was withdrawn, often as a duplicate of another id"),
+            Self::Unchecked => "its record could not be fetched or read",
+            Self::Missing => "NVD has no such CVE; it may be reserved or very new",
+            Self::Rejected => "it was withdrawn, often as a duplicate of another id",
         }
     }
 }
@@ -189,11 +183,10 @@ fn item(subject: &Subject) -> TriagedCve {
     let risk = match subject.risk(&record) {
         Ok(risk) => risk,
         Err(why) => {
-            let (name, reason) = why.name_and_reason();
             return TriagedCve {
                 id: id.to_string(),
-                priority: name.to_owned(),
-                reasons: vec![reason.to_owned()],
+                priority: TriageStanding::Unranked(why),
+                reasons: vec![why.reason().to_owned()],
                 ..TriagedCve::default()
             };
         }
@@ -202,7 +195,7 @@ fn item(subject: &Subject) -> TriagedCve {
     match &record {
         Ok(cve) if cve.unread.is_empty() => {}
         Ok(cve) => reasons.push(format!("its {} could not be read in full", cve.unread.join(" and "))),
-        Err(why) => reasons.push(why.name_and_reason().1.to_owned()),
+        Err(why) => reasons.push(why.reason().to_owned()),
     }
     let summary =
         record.as_ref().ok().map(|cve| excerpt(&english(&cve.descriptions), Args::SUMMARY_CHARACTERS as usize));
@@ -217,7 +210,7 @@ fn item(subject: &Subject) -> TriagedCve {
     }
     TriagedCve {
         id: id.to_string(),
-        priority: risk.priority().name().to_owned(),
+        priority: TriageStanding::Priority(risk.priority()),
         reasons,
         score: risk.score,
         epss: risk.epss,

@@ -11,7 +11,7 @@ use super::{rules, settings, type_or_list};
 use crate::{
     Mistake, Spec,
     mistake::Origin,
-    model::{Held, Param, Params, Sends},
+    model::{EnumForm, Held, Param, Params, Sends},
     parse::{self, Name, NvdNames},
 };
 
@@ -82,7 +82,12 @@ impl<'a> Builder<'a> {
         let max = written.max.as_ref().map(|limit| settings::bound(origin, limit, self.spec)).transpose()?;
         let (mut kind, mut held_as) = self.single(type_name, written, max.filter(|_| !is_list))?;
         let is_choice = matches!(kind, Kind::Choice(_));
-        origin.require(is_choice != written.values.is_empty(), place, "`values` and the type `Choice` go together")?;
+        let lists_own_values = type_name.value == "Choice";
+        origin.require(
+            lists_own_values != written.values.is_empty(),
+            place,
+            "`values` and the type `Choice` go together",
+        )?;
         origin.require(
             is_choice || written.aliases.is_empty() && !written.open,
             place,
@@ -123,6 +128,16 @@ impl<'a> Builder<'a> {
         if let Some((_, format, held)) = FORMATS.iter().find(|(known, ..)| *known == name) {
             return Ok((Kind::Format(*format), Held::Value(held)));
         }
+        if let Some(declared) = self.spec.enums.get(name) {
+            let has_words = matches!(declared.form, EnumForm::Words { .. });
+            self.origin.require(
+                has_words && !written.open,
+                type_name,
+                "a parameter's enum needs `values`, and is never `open`",
+            )?;
+            let values = declared.values.keys().map(|value| leak(value)).collect();
+            return Ok((Kind::Choice(self.with_aliases(values, written)?), Held::Enum(name.to_owned())));
+        }
         if let Some(object) = self.spec.objects.get(name) {
             let is_window = object.table.params.len() == 2
                 && matches!(object.table.rules, [arguments::Rule::Window { start: 0, end: 1, .. }]);
@@ -158,7 +173,7 @@ impl<'a> Builder<'a> {
                     type_name,
                     "type",
                     name,
-                    built_in.chain(self.spec.objects.keys().map(String::as_str)),
+                    built_in.chain(self.spec.enums.keys().chain(self.spec.objects.keys()).map(String::as_str)),
                 ));
             }
         })
@@ -174,6 +189,10 @@ impl<'a> Builder<'a> {
             )?;
             values.push(leak(&value.value));
         }
+        self.with_aliases(values, written)
+    }
+
+    fn with_aliases(&self, values: Vec<&'static str>, written: &parse::Param) -> Result<Choices, Mistake> {
         let alias = |(spelling, value): (&String, &Name)| {
             Ok((leak(spelling), values[self.origin.find(value, "value", values.iter().copied())?]))
         };

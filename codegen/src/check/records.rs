@@ -26,7 +26,7 @@ pub(super) fn check(declared: &[Declared<parse::Record>], spec: &Spec) -> Result
     }
     let fields_of = |(origin, record_name, record): &Declared<parse::Record>| {
         let source = sources[&record_name.value].as_ref();
-        record.fields.iter().map(|(name, written)| field(*origin, name, written, source, &sources)).collect()
+        record.fields.iter().map(|(name, written)| field(*origin, name, written, source, &sources, spec)).collect()
     };
     let fields = declared.iter().map(fields_of).collect::<Result<Vec<Vec<Field>>, _>>()?;
     let records = sources.into_iter().zip(fields).zip(declared);
@@ -50,10 +50,17 @@ fn field(
     written: &parse::Field,
     source: Option<&Source>,
     sources: &Sources,
+    spec: &Spec,
 ) -> Result<Field, Mistake> {
     origin.plain_name(name)?;
     let (type_name, is_list) = type_or_list(origin, name, &written.kind, &written.list)?;
-    let index = origin.find(type_name, "type", PLAIN_TYPES.into_iter().chain(sources.keys().map(String::as_str)))?;
+    let declared_types = spec.enums.keys().chain(sources.keys()).map(String::as_str);
+    let index = origin.find(type_name, "type", PLAIN_TYPES.into_iter().chain(declared_types))?;
+    let kind = match PLAIN_TYPES.get(index) {
+        Some(plain) => FieldKind::Plain(plain),
+        None if spec.enums.contains_key(&type_name.value) => FieldKind::Enum(type_name.value.clone()),
+        None => FieldKind::Record(type_name.value.clone()),
+    };
     let presence = match (written.nullable, written.optional) {
         (false, false) => Presence::Always,
         (true, false) => Presence::Nullable,
@@ -63,9 +70,7 @@ fn field(
     let mut field = Field {
         name: name.value.clone(),
         description: written.description.clone(),
-        kind: PLAIN_TYPES
-            .get(index)
-            .map_or_else(|| FieldKind::Record(type_name.value.clone()), |plain| FieldKind::Plain(plain)),
+        kind,
         is_list,
         presence,
         cut_at: written.cut_at,

@@ -38,6 +38,10 @@ pub(super) fn rust_type(held: &Held) -> TokenStream {
             let name = pascal(name, "");
             quote!(nvd_mcp_arguments::#name)
         }
+        Held::Enum(name) => {
+            let name = pascal(name, "");
+            quote!(super::enums::#name)
+        }
         Held::List(item) => {
             let item = rust_type(item);
             quote!(Vec<#item>)

@@ -59,6 +59,11 @@ fn tools_page(spec: &Spec) -> String {
     parts.push("## Records\n".to_owned());
     let fields = |fields: &[Field]| table(["Key", "Type", "Notes"], fields.iter().map(field_row));
     parts.extend(spec.records.iter().map(|(name, record)| format!("### {name}\n\n{}", fields(&record.fields))));
+    parts.push("## Enums\n".to_owned());
+    for (name, declared) in &spec.enums {
+        let rows = declared.values.iter().map(|(value, meaning)| [format!("`{value}`"), meaning.clone()]);
+        parts.push(format!("### {name}\n\n{}\n\n{}", declared.description, table(["Value", "Meaning"], rows)));
+    }
     parts.join("\n")
 }
 
@@ -150,7 +155,7 @@ fn rule_sentence(rule: &Rule, group: &Group, spec: &Spec) -> String {
 fn field_row(field: &Field) -> [String; 3] {
     let element = match &field.kind {
         FieldKind::Plain(plain) => (*plain).to_owned(),
-        FieldKind::Record(record) => link(record),
+        FieldKind::Enum(name) | FieldKind::Record(name) => link(name),
     };
     let presence = match field.presence {
         Presence::Always => "",

@@ -103,11 +103,15 @@ fn record_schema(name: &str, spec: &Spec, inside: &[&str]) -> Value {
 fn member<'a>(field: &'a Field, spec: &Spec, inside: &[&str]) -> (&'a str, Value, bool) {
     let element = match &field.kind {
         FieldKind::Plain(plain) => json!({"type": plain}),
+        FieldKind::Enum(name) => json!({"type": "string", "enum": Vec::from_iter(spec.enums[name].values.keys())}),
         FieldKind::Record(record) => record_schema(record, spec, inside),
     };
     let mut schema = if field.is_list { json!({"type": "array", "items": element}) } else { element };
     if field.presence == Presence::Nullable {
         schema["type"] = json!([schema["type"], "null"]);
+        if let Some(Value::Array(values)) = schema.get_mut("enum") {
+            values.push(Value::Null);
+        }
     }
     (&field.name, schema, field.presence != Presence::Optional)
 }

@@ -52,6 +52,10 @@ fn declaration(field: &Field) -> TokenStream {
         FieldKind::Plain("number") => quote!(f64),
         FieldKind::Plain("boolean") => quote!(bool),
         FieldKind::Plain(_) => quote!(serde_json::Map<String, serde_json::Value>),
+        FieldKind::Enum(name) => {
+            let name = pascal(name, "");
+            quote!(super::enums::#name)
+        }
         FieldKind::Record(record) => {
             let record = pascal(record, "");
             quote!(#record)

@@ -2,6 +2,11 @@
 settings:
   TTL_SECONDS: {default: 60, min: 1, max: 600, description: How long a record stays fresh.}
 
+enums:
+  Size: {description: How large a fix is., default: large, values: {small: One line., large: More.}}
+  Doubt: {description: Why there is no size., default: not_fixed, values: {not_fixed: There is no fix.}}
+  Estimate: {description: A size or a doubt., anyOf: [Size, Doubt]}
+
 endpoints:
   bugs: {path: /bugs, schema: bugs.json, items: list.bug, id: id, keep: {by: [id], ttl: TTL_SECONDS}}
 
@@ -12,7 +17,7 @@ common:
   cursor: {type: Text, description: The next page.}
 
 records:
-  Meta: {fields: {stale: {type: boolean}}}
+  Meta: {fields: {stale: {type: boolean}, estimate: {type: Estimate, nullable: true}}}
   Pagination: {fields: {page: {type: integer}}}
   Bug:
     source: bugs
@@ -33,6 +38,7 @@ tools:
     params:
       word: {type: Text, nvd: q, ifEmpty: Try a synonym., description: A word.}
       exact: {type: Boolean, nvd: isExact, description: The whole word.}
+      size: {type: Size, aliases: {tiny: small}, description: The size of the fix.}
     rules:
       - {param: exact, needs: [word]}
     examples:

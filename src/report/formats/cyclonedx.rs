@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 use super::{link, remedy};
 use crate::{
     inventory::{OWN_TOOL, ProductIdentity},
-    model::generated::records::{Finding, Suppression},
+    model::{
+        Severity,
+        generated::records::{Finding, Suppression},
+    },
     report::Report,
 };
 
@@ -24,10 +27,10 @@ fn component(finding: &Finding, reference: &str) -> Value {
 }
 
 fn vulnerability(finding: &Finding, suppression: Option<&Suppression>, references: &[String]) -> Value {
-    let severity = match finding.severity.as_str() {
-        "unscored" => "unknown",
-        "informational" => "info",
-        severity => severity,
+    let severity = match finding.severity {
+        Severity::Unscored => "unknown",
+        Severity::Informational => "info",
+        severity => severity.into(),
     };
     let mut rating = json!({"severity": severity});
     finding.score.iter().for_each(|score| rating["score"] = (*score).into());

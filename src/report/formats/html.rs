@@ -5,6 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::{Setting, chart, link, remedy};
 use crate::{
     model::{
+        Verdict,
         generated::records::{Step, Tally},
         nvd::NOTICE,
     },
@@ -61,7 +62,7 @@ fn findings(report: &Report) -> Markup {
             @for finding in &findings { tr {
                 td.word { a href=(link(finding)) rel="noreferrer" { (finding.id) } }
                 td { (finding.package) " " (finding.version) }
-                td.word { (finding.severity) @if finding.verdict != "affected" { br; small { (finding.verdict) } } }
+                td.word { (finding.severity) @if finding.verdict != Verdict::Affected { br; small { (finding.verdict) } } }
                 td { (finding.summary) br; small { @match &finding.suppressed {
                     Some(said) => { b { "Suppressed" } " by " (said.source) ": " (said.status) ". " (said.reason) }
                     None => (remedy(finding)),

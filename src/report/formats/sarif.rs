@@ -17,13 +17,21 @@ use places::Place;
 use sha2::{Digest, Sha256};
 
 use super::{link, remedy};
-use crate::{model::generated::records::Finding, report::Report, text::words::excerpt};
+use crate::{
+    model::{Severity, generated::records::Finding},
+    report::Report,
+    text::words::excerpt,
+};
 
 /// GitHub takes 1,024, and escaping can double a text.
 const DESCRIPTION_CHARACTERS: usize = 500;
 /// The scores that GitHub shows as each severity, and one to give where the finding's own is not among them.
-const BANDS: [(&str, f64, f64, f64); 4] =
-    [("critical", 9.1, 10.0, 9.5), ("high", 7.0, 8.9, 8.0), ("medium", 4.0, 6.9, 5.5), ("low", 0.1, 3.9, 2.0)];
+const BANDS: [(Severity, f64, f64, f64); 4] = [
+    (Severity::Critical, 9.1, 10.0, 9.5),
+    (Severity::High, 7.0, 8.9, 8.0),
+    (Severity::Medium, 4.0, 6.9, 5.5),
+    (Severity::Low, 0.1, 3.9, 2.0),
+];
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 #[derive(Serialize)]
@@ -78,11 +86,11 @@ fn rule(finding: &Finding) -> Value {
 
 fn result(finding: &Finding, uri: &str, place: Place, fingerprint: &str) -> Value {
     let Finding { id, package, version, severity, .. } = finding;
-    let level = match severity.as_str() {
+    let level = match severity {
         _ if finding.kev => "error",
-        "critical" | "high" => "error",
-        "medium" | "unscored" => "warning",
-        _ => "note",
+        Severity::Critical | Severity::High => "error",
+        Severity::Medium | Severity::Unscored => "warning",
+        Severity::Low | Severity::Informational => "note",
     };
     let exploited = if finding.kev { ", and is known to be exploited" } else { "" };
     let region =

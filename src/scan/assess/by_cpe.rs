@@ -6,10 +6,10 @@ use super::Assessor;
 use crate::{
     host::store::StoreError,
     inventory::Component,
-    matching::{Installed, Name, Platforms, Release, Verdict, Version, squashed},
+    matching::{Installed, Name, Platforms, Release, Version, squashed},
     mirror::{Checked, Question},
-    model::{Ecosystem, generated::records::Finding},
-    report::{Gap, Package, contents::Target},
+    model::{Ecosystem, Gap, Verdict, generated::records::Finding},
+    report::{Package, contents::Target},
     scan::rating::Claimed,
     text::words::distinct,
 };
@@ -56,7 +56,7 @@ impl Assessor<'_> {
                 version: component.version.clone().unwrap_or_default(),
                 ecosystem: package.ecosystem.clone().unwrap_or_default(),
                 summary: cve.excerpt.clone(),
-                verdict: judged.verdict.name().to_owned(),
+                verdict: judged.verdict,
                 range: judged
                     .evidence
                     .into_iter()

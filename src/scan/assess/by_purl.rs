@@ -8,9 +8,9 @@ use super::{Assessor, SUMMARY_CHARACTERS};
 use crate::{
     host::store::StoreError,
     inventory::Component,
-    matching::{Ranges, Release, Verdict},
-    model::{Advisory, Ecosystem, Purl, generated::records::Finding, go_release},
-    report::{Flaw, Gap, Package, contents::Target},
+    matching::{Ranges, Release},
+    model::{Advisory, Ecosystem, Gap, Purl, Verdict, generated::records::Finding, go_release},
+    report::{Flaw, Package, contents::Target},
     scan::rating::{Claimed, floor_of, highest},
     text::words::excerpt,
 };
@@ -137,12 +137,13 @@ impl Assessor<'_> {
         }
         package.targets = known.targets(&version, &flaws, if is_go_itself { 2 } else { 1 });
         for (index, entries) in flaws.iter().enumerate() {
-            let verdict = entries.iter().map(|entry| entry.ranges.verdict(&version)).max().unwrap_or_default();
+            let verdict =
+                entries.iter().map(|entry| entry.ranges.verdict(&version)).max().unwrap_or(Verdict::NotAffected);
             let first_fix = package.targets.iter().find(|target| target.clears[index]);
             let about_the_version = Finding {
                 purl: Purl::text(ecosystem, &package.name, (!is_go_line).then_some(&version.text)),
                 version: version.text.clone(),
-                verdict: verdict.name().to_owned(),
+                verdict,
                 range: entries.iter().find_map(|entry| entry.ranges.described_for(&version)),
                 fixed_in: first_fix.map(|target| target.version.clone()),
                 ..Finding::default()
@@ -164,7 +165,7 @@ impl Assessor<'_> {
             let about_the_version = Finding {
                 purl: Purl::text(known.ecosystem, &package.name, None),
                 version: component.version.clone().unwrap_or_default(),
-                verdict: Verdict::Affected.name().to_owned(),
+                verdict: Verdict::Affected,
                 range: Some("all versions".to_owned()),
                 ..Finding::default()
             };

@@ -6,9 +6,8 @@ use super::invalid;
 use crate::{
     host::{config::Mode, progress::Progress},
     inventory::Component,
-    matching::{Priority, Verdict},
     model::{
-        Advisory, Ecosystem, Purl,
+        Advisory, Ecosystem, Gap, Priority, Purl, Severity, Verdict,
         error::{Code, ToolError},
         generated::{
             arguments::NvdCheckProductArgs,
@@ -16,7 +15,7 @@ use crate::{
         },
         records::object,
     },
-    report::{Gap, Report},
+    report::Report,
     scan::Scanner,
     tools::{Answer, Call, downloads::nothing_was_checked, paging::Walk},
 };
@@ -89,7 +88,7 @@ pub async fn check(
     let is_wanted = |finding: &&Finding| only.as_ref().is_none_or(|id| finding.ids.contains(id));
     let mut items: Vec<_> = package.flaws.iter().map(|flaw| &flaw.finding).filter(is_wanted).map(item).collect();
     items.extend(only.clone().filter(|_| items.is_empty()).map(|id| absent(id, is_known)));
-    let count = |verdict: Verdict| items.iter().filter(|item| item.verdict == verdict.name()).count() as u64;
+    let count = |verdict: Verdict| items.iter().filter(|item| item.verdict == verdict).count() as u64;
     let matched: usize = package.flaws.iter().map(|flaw| flaw.finding.advisories.len()).sum();
     let data = ProductCheck {
         resolved: vec![name],
@@ -102,7 +101,7 @@ pub async fn check(
             package.advisories.saturating_sub(matched) as u64
         },
         upgrade_to: if only.is_some() { items[0].fixed_in.clone() } else { package.clear_version() },
-        unchecked: package.gap.as_ref().map(|(gap, _)| gap.name()),
+        unchecked: package.gap.as_ref().map(|(gap, _)| *gap),
         kev_as_of: report.kev_as_of.map(|as_of| as_of.to_string()),
         ..ProductCheck::default()
     };
@@ -112,9 +111,9 @@ pub async fn check(
 fn item(finding: &Finding) -> ProductFinding {
     let Finding { id, ids, verdict, range, fixed_in, priority, severity, score, kev, summary, .. } = finding.clone();
     ProductFinding {
-        reason: (verdict == Verdict::Unknown.name())
+        reason: (verdict == Verdict::Unknown)
             .then(|| "Its advisory gives no range of versions that can be read.".to_owned()),
-        matches: vec![Evidence { source: "osv".to_owned(), verdict: verdict.clone(), range }],
+        matches: vec![Evidence { source: "osv".to_owned(), verdict, range }],
         ids: Some(ids),
         is_known_exploited: kev,
         platform: None,
@@ -132,13 +131,13 @@ fn item(finding: &Finding) -> ProductFinding {
 fn absent(id: String, is_known: bool) -> ProductFinding {
     let reason = (!is_known)
         .then(|| "No advisory of this package has this id. It may still include what that CVE names.".to_owned());
-    let verdict = if is_known { Verdict::NotAffected } else { Verdict::Unknown }.name().to_owned();
+    let verdict = if is_known { Verdict::NotAffected } else { Verdict::Unknown };
     ProductFinding {
         id,
         verdict,
         reason,
-        priority: Priority::Unscored.name().to_owned(),
-        severity: Priority::Unscored.name().to_owned(),
+        priority: Priority::Unscored,
+        severity: Severity::Unscored,
         ..ProductFinding::default()
     }
 }

@@ -6,14 +6,14 @@ use nvd_mcp_arguments::CveId;
 
 use super::{Sitting, Which, about_run};
 use crate::{
-    matching::{Ranges, Release, Verdict},
+    matching::{Ranges, Release},
     mirror::{Mirror, Problem, Table},
     model::{
-        Advisory,
+        Advisory, Gap, Verdict,
         error::ToolError,
         generated::{arguments::*, records::*},
     },
-    report::{Exposure, Gap, Package},
+    report::{Exposure, Package},
     tools::{Answer, Call},
 };
 
@@ -24,15 +24,14 @@ pub async fn portfolio_advisory(call: &mut Call<'_>, args: PortfolioAdvisoryArgs
         let is_it = |exposure: &Exposure| exposure.flaw.finding.ids.iter().any(|its| its.eq_ignore_ascii_case(&id));
         let all: Vec<_> = sitting.report.exposures().filter(is_it).collect();
         let open = || all.iter().filter(|exposure| exposure.suppression.is_none());
-        let (verdict, reason) =
-            match open().map(|exposure| exposure.flaw.finding.verdict != Verdict::Unknown.name()).max() {
-                Some(true) => ("affected", "These versions are in its range.".to_owned()),
-                Some(false) => ("unknown", "It may concern these components, but its data cannot decide.".to_owned()),
-                None if !all.is_empty() => {
-                    ("suppressed", "Its range matches, but VEX statements suppress every finding.".to_owned())
-                }
-                None => absence(sitting, &mirror, &id),
-            };
+        let (verdict, reason) = match open().map(|exposure| exposure.flaw.finding.verdict != Verdict::Unknown).max() {
+            Some(true) => ("affected", "These versions are in its range.".to_owned()),
+            Some(false) => ("unknown", "It may concern these components, but its data cannot decide.".to_owned()),
+            None if !all.is_empty() => {
+                ("suppressed", "Its range matches, but VEX statements suppress every finding.".to_owned())
+            }
+            None => absence(sitting, &mirror, &id),
+        };
         let service_count = open().map(|exposure| &exposure.service.name).collect::<BTreeSet<_>>().len() as u64;
         Ok(AdvisoryExposure {
             verdict: verdict.to_owned(),
@@ -86,7 +85,7 @@ fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, Strin
         Some((verdict, package)) => {
             let affects = if verdict == Verdict::Unknown { "may affect" } else { "affects" };
             (
-                verdict.name(),
+                verdict.into(),
                 format!("It is newer than this run, and {affects} {package}. Call start_run for the findings."),
             )
         }

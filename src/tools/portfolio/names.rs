@@ -74,7 +74,7 @@ pub async fn portfolio_package(call: &mut Call<'_>, args: PortfolioPackageArgs) 
                 package: package.name.clone(),
                 ecosystem: package.ecosystem.clone(),
                 version: package.version.clone(),
-                unchecked_reason: package.gap.as_ref().map(|(gap, _)| gap.name()),
+                unchecked_reason: package.gap.as_ref().map(|(gap, _)| *gap),
                 step: ranks.get(package.key.as_str()).copied().filter(|_| !finding_ids.is_empty()),
                 finding_count: finding_ids.len() as u64,
                 finding_ids,
