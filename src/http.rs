@@ -50,7 +50,10 @@ struct Site {
 
 impl Site {
     /// A key that cannot be checked is refused, as it may have been revoked.
-    async fn checking_key<T>(&self, check: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+    async fn checking_key<T>(
+        &self,
+        check: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError> {
         let patience = MAX_KEY_CHECK.min(self.service.config.millis(Setting::McpToolTimeoutMs) / 2);
         timeout(patience, check).await.unwrap_or_else(|_| {
             let message = "The state file's disk did not respond in time, so the key could not be checked and \
@@ -74,14 +77,28 @@ impl Site {
 }
 
 /// Serves until a signal comes. Fails only at the start.
-pub async fn serve(service: Arc<Service>, Options { address, needs_keys, guard }: Options) -> Result<(), String> {
+pub async fn serve(
+    service: Arc<Service>,
+    Options {
+        address,
+        needs_keys,
+        guard,
+    }: Options,
+) -> Result<(), String> {
     let stop_requested = signals::stop_requested();
-    let cannot_listen = |error| format!("Cannot listen on {address}: {error}. Choose another address with --listen.");
+    let cannot_listen = |error| {
+        format!("Cannot listen on {address}: {error}. Choose another address with --listen.")
+    };
     let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
-    let (config, metrics) = (service.config.clone(), Arc::new(Metrics::new().map_err(|error| error.to_string())?));
+    let (config, metrics) = (
+        service.config.clone(),
+        Arc::new(Metrics::new().map_err(|error| error.to_string())?),
+    );
     let access = match needs_keys {
-        true => spawn_blocking(move || Access::by_key(&config, metrics)).await.map_err(|error| error.to_string())??,
+        true => spawn_blocking(move || Access::by_key(&config, metrics))
+            .await
+            .map_err(|error| error.to_string())??,
         false => Access::for_anyone(metrics),
     };
     if !address.ip().is_loopback() {
@@ -99,7 +116,11 @@ pub async fn serve(service: Arc<Service>, Options { address, needs_keys, guard }
 
     let open = connections::accept_until(listener, &site, stop_requested).await;
     tracing::info!(name: "server_stopping", connections = open.len());
-    let _ = timeout(site.service.config.millis(Setting::HttpShutdownGraceMs), open.wait()).await;
+    let _ = timeout(
+        site.service.config.millis(Setting::HttpShutdownGraceMs),
+        open.wait(),
+    )
+    .await;
     site.shutting_down.cancel();
     let _ = timeout(LAST_WORDS, open.wait()).await;
     let _ = timeout(LAST_WORDS, site.access.flush()).await;

@@ -41,7 +41,8 @@ pub use vex::{Judge, OWN_TOOL, Product, ProductIdentity, Vex};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use {format::parse, neighbours::NoNeighbours};
 
-const LACKS_A_PACKAGE: &str = "it lacks a package that another needs, so it is cut short. Make it again";
+const LACKS_A_PACKAGE: &str =
+    "it lacks a package that another needs, so it is cut short. Make it again";
 
 /// A reader's error completes "it cannot be read:".
 type Read = Result<Inventory, String>;
@@ -124,21 +125,33 @@ impl Inventory {
     }
 
     fn is_root(&self, reference: &str) -> bool {
-        self.nodes.get(reference).is_some_and(|node| self.roots.contains(node))
+        self.nodes
+            .get(reference)
+            .is_some_and(|node| self.roots.contains(node))
     }
 
     /// Adds what an SBOM has as a dependency and never describes, but for the references that it need not describe.
     fn add_undescribed(&mut self, is_excused: impl Fn(&str) -> bool) {
         let needed: HashSet<Node> = self.edges.iter().map(|(_, needed)| *needed).collect();
         let is_lacking = |node: &Node| {
-            needed.contains(node) && self.component_at[*node as usize].is_none() && !self.roots.contains(node)
+            needed.contains(node)
+                && self.component_at[*node as usize].is_none()
+                && !self.roots.contains(node)
         };
-        let lacking = self.nodes.iter().filter(|(reference, node)| is_lacking(node) && !is_excused(reference));
+        let lacking = self
+            .nodes
+            .iter()
+            .filter(|(reference, node)| is_lacking(node) && !is_excused(reference));
         let mut lacking: Vec<String> = lacking.map(|(reference, _)| reference.clone()).collect();
         lacking.sort_unstable();
         for reference in &lacking {
             let component = match reference.starts_with("pkg:") {
-                true => Described { name: Some(reference), purl: Some(reference), ..Described::default() }.into(),
+                true => Described {
+                    name: Some(reference),
+                    purl: Some(reference),
+                    ..Described::default()
+                }
+                .into(),
                 false => Component::omitted(reference, Omission::UndescribedReference),
             };
             self.add(reference, component);
@@ -157,9 +170,20 @@ impl Inventory {
     fn absorb(&mut self, other: Self) {
         let first_node = self.component_at.len() as Node;
         let first_component = self.components.len();
-        self.component_at.extend(other.component_at.iter().map(|index| Some((*index)? + first_component)));
-        self.edges.extend(other.edges.iter().map(|(one, needed)| (one + first_node, needed + first_node)));
-        self.roots.extend(other.roots.iter().map(|root| root + first_node));
+        self.component_at.extend(
+            other
+                .component_at
+                .iter()
+                .map(|index| Some((*index)? + first_component)),
+        );
+        self.edges.extend(
+            other
+                .edges
+                .iter()
+                .map(|(one, needed)| (one + first_node, needed + first_node)),
+        );
+        self.roots
+            .extend(other.roots.iter().map(|root| root + first_node));
         self.components.extend(other.components);
         self.subjects.extend(other.subjects);
     }
@@ -175,12 +199,17 @@ fn items(value: &Value) -> &[Value] {
 }
 
 fn text(value: &Value) -> Option<&str> {
-    value.as_str().map(str::trim).filter(|text| !text.is_empty())
+    value
+        .as_str()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
 }
 
 /// With their numbers, and without blank ones.
 fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines().map(str::trim_end)).filter(|(_, line)| !line.is_empty())
+    (1..)
+        .zip(text.lines().map(str::trim_end))
+        .filter(|(_, line)| !line.is_empty())
 }
 
 /// Never with the line's text, which may hold a registry's password.

@@ -19,7 +19,9 @@ mod version;
 
 pub use installed::Installed;
 pub use platform::Platforms;
-pub use product::{Name, Target, lower as lower_letter, name_key, names_of, short_vendor, spellings_of, squashed};
+pub use product::{
+    Name, Target, lower as lower_letter, name_key, names_of, short_vendor, spellings_of, squashed,
+};
 pub use ranges::Ranges;
 pub use release::Release;
 pub use risk::{Rank, Risk};

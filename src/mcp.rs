@@ -14,9 +14,10 @@ use std::{sync::Arc, time::Duration};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
-        GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult,
-        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+        CustomResult, ErrorCode, GetPromptRequestParams, GetPromptResponse, Implementation,
+        ListPromptsResult, ListResourceTemplatesResult, ListToolsResult, PaginatedRequestParams,
+        ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
         ReadResourceResponse, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
@@ -62,15 +63,21 @@ enum Transport {
 /// Serves until stdin ends and every call is answered, stdout closes, or a signal comes.
 pub async fn serve_stdio(service: Arc<Service>) {
     let shortcut = Arc::new(Shortcut::new(service.clone()));
-    let server =
-        Server { service, shutting_down: CancellationToken::new(), transport: Transport::Stdio(shortcut.clone()) };
+    let server = Server {
+        service,
+        shutting_down: CancellationToken::new(),
+        transport: Transport::Stdio(shortcut.clone()),
+    };
     let stop_requested = signals::stop_requested();
     let stdio = Stdio::start(shortcut);
     let session = async {
         loop {
             match server.clone().serve(stdio.clone()).await {
                 Ok(running) => break drop(running.waiting().await),
-                Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::TransportError { .. }) => break,
+                Err(
+                    ServerInitializeError::ConnectionClosed(_)
+                    | ServerInitializeError::TransportError { .. },
+                ) => break,
                 // rmcp has answered the failed handshake, and the client may try another.
                 Err(_) => {}
             }
@@ -93,19 +100,36 @@ pub async fn serve_stdio(service: Arc<Service>) {
 }
 
 impl Server {
-    pub fn for_request(service: Arc<Service>, shutting_down: CancellationToken, visitor: Visitor) -> Self {
-        Self { service, shutting_down, transport: Transport::Http(visitor) }
+    pub fn for_request(
+        service: Arc<Service>,
+        shutting_down: CancellationToken,
+        visitor: Visitor,
+    ) -> Self {
+        Self {
+            service,
+            shutting_down,
+            transport: Transport::Http(visitor),
+        }
     }
 
     fn allows(&self, tool: &Tool) -> bool {
-        if let Transport::Http(visitor) = &self.transport { visitor.has(tool.scope) } else { true }
+        if let Transport::Http(visitor) = &self.transport {
+            visitor.has(tool.scope)
+        } else {
+            true
+        }
     }
 
     fn offers(&self, tool: &str) -> bool {
         self.service.tool(tool).is_ok_and(|tool| self.allows(tool))
     }
 
-    async fn call(&self, name: &str, arguments: Map<String, Value>, context: &Context) -> Result<Payload, ToolError> {
+    async fn call(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+        context: &Context,
+    ) -> Result<Payload, ToolError> {
         let cancelled = |why| Err(ToolError::cancelled(why));
         tokio::select! {
             biased;
@@ -123,7 +147,9 @@ impl Server {
     ) -> Result<Payload, ToolError> {
         match &self.transport {
             // No progress, which would turn the answer into a stream.
-            Transport::Http(visitor) => return visitor.call(&self.service, name, Ok(arguments)).await,
+            Transport::Http(visitor) => {
+                return visitor.call(&self.service, name, Ok(arguments)).await;
+            }
             Transport::Stdio(shortcut) => shortcut.admit_calls_like(context),
         }
         let tool = self.service.tool(name)?;
@@ -137,23 +163,47 @@ impl Server {
                 count += 1.0;
                 let _ = context
                     .peer
-                    .notify_progress(ProgressNotificationParam::new(token.clone(), count).with_message(message))
+                    .notify_progress(
+                        ProgressNotificationParam::new(token.clone(), count).with_message(message),
+                    )
                     .await;
             }
         };
-        tokio::join!(self.service.call(tool, arguments, Caller { progress: Some(sender), ..Caller::default() }), report)
-            .0
+        tokio::join!(
+            self.service.call(
+                tool,
+                arguments,
+                Caller {
+                    progress: Some(sender),
+                    ..Caller::default()
+                }
+            ),
+            report
+        )
+        .0
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
-            .with_instructions(crate::tools::guidance::instructions(|tool| self.offers(tool)))
-            .with_server_info(Implementation::new(SERVER_NAME, env!("CARGO_PKG_VERSION")))
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_prompts()
+                .enable_resources()
+                .enable_tools()
+                .build(),
+        )
+        .with_instructions(crate::tools::guidance::instructions(|tool| {
+            self.offers(tool)
+        }))
+        .with_server_info(Implementation::new(SERVER_NAME, env!("CARGO_PKG_VERSION")))
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
         let listing = |tool: &Tool| {
             let schema = |json| {
                 serde_json::from_str(json)
@@ -165,7 +215,8 @@ impl ServerHandler for Server {
                 .destructive(false)
                 .idempotent(tool.effect != Effect::Run)
                 .open_world(true);
-            let listed = rmcp::model::Tool::new(tool.name, tool.description, schema(tool.input_schema)?);
+            let listed =
+                rmcp::model::Tool::new(tool.name, tool.description, schema(tool.input_schema)?);
             Ok(listed
                 .with_title(tool.title)
                 .with_raw_output_schema(schema(tool.output_schema)?)
@@ -180,8 +231,19 @@ impl ServerHandler for Server {
             .map(ListToolsResult::with_all_items)
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let result = match self.call(&request.name, request.arguments.unwrap_or_default(), &context).await {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let result = match self
+            .call(
+                &request.name,
+                request.arguments.unwrap_or_default(),
+                &context,
+            )
+            .await
+        {
             Ok(Payload { value, text }) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
                 result.structured_content = Some(value);
@@ -191,7 +253,9 @@ impl ServerHandler for Server {
                 return Err(ErrorData::invalid_params(error.message, None));
             }
             // No structured content: clients would check it against the output schema.
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())])
+            }
         };
         Ok(result.into())
     }
@@ -204,8 +268,13 @@ impl ServerHandler for Server {
         Ok(ListPromptsResult::with_all_items(self.listed_prompts()))
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
-        self.prompt(&request.name, request.arguments.unwrap_or_default()).map(Into::into)
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        self.prompt(&request.name, request.arguments.unwrap_or_default())
+            .map(Into::into)
     }
 
     async fn list_resource_templates(
@@ -213,7 +282,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(ListResourceTemplatesResult::with_all_items(self.listed_templates()))
+        Ok(ListResourceTemplatesResult::with_all_items(
+            self.listed_templates(),
+        ))
     }
 
     async fn read_resource(
@@ -225,9 +296,15 @@ impl ServerHandler for Server {
     }
 
     /// rmcp also sends a known method here when its parameters do not parse.
-    async fn on_custom_request(&self, request: CustomRequest, context: Context) -> Result<CustomResult, ErrorData> {
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: Context,
+    ) -> Result<CustomResult, ErrorData> {
         let method = nvd_mcp_arguments::quoted(&request.method);
-        let is_newest = context.protocol_version().is_some_and(|version| version == ProtocolVersion::V_2026_07_28);
+        let is_newest = context
+            .protocol_version()
+            .is_some_and(|version| version == ProtocolVersion::V_2026_07_28);
         Err(match request.method.as_str() {
             "initialize" | "ping" if is_newest => ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
@@ -243,7 +320,9 @@ impl ServerHandler for Server {
             | "prompts/get"
             | "resources/list"
             | "resources/templates/list"
-            | "resources/read" => ErrorData::invalid_params(format!("The params of {method} are not valid."), None),
+            | "resources/read" => {
+                ErrorData::invalid_params(format!("The params of {method} are not valid."), None)
+            }
             _ => ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
                 format!("Unknown method {method}. This server has tools, prompts and resources."),

@@ -99,7 +99,10 @@ fn store(config: &Config) -> Option<Store> {
 
 /// One database for all the connections of this process that have the same name.
 fn in_memory(name: &str) -> rusqlite::Result<Connection> {
-    Connection::open_with_flags(format!("file:/nvd-mcp-{name}?vfs=memdb"), OpenFlags::default())
+    Connection::open_with_flags(
+        format!("file:/nvd-mcp-{name}?vfs=memdb"),
+        OpenFlags::default(),
+    )
 }
 
 /// Runs a job on a mirror that has just these CVEs. This blocks.
@@ -110,19 +113,32 @@ pub fn of_records<T>(
     let name = fastrand::u128(..).to_string();
     let mut writer = Writer::in_memory(in_memory(&name)?)?;
     writer.load(
-        |intake| records.iter().try_for_each(|record| intake.record(Table::Cves, record.json())),
+        |intake| {
+            records
+                .iter()
+                .try_for_each(|record| intake.record(Table::Cves, record.json()))
+        },
         |_, ()| Ok(()),
     )?;
-    Ok(job(&Reader::new(in_memory(&name)?, Arc::default())?.snapshot()?)?)
+    Ok(job(
+        &Reader::new(in_memory(&name)?, Arc::default())?.snapshot()?
+    )?)
 }
 
 impl Mirror {
     pub fn new(config: &Config, fill_sample: FillSample) -> Self {
         let place = match config.mode {
-            Mode::Demo => Location::Sample { fill: fill_sample, writer: Mutex::default() },
+            Mode::Demo => Location::Sample {
+                fill: fill_sample,
+                writer: Mutex::default(),
+            },
             _ => store(config).map_or(Location::Nowhere, Location::File),
         };
-        Self { place, idle: Mutex::default(), shared: Arc::new(Shared::new(Addresses::of(config))) }
+        Self {
+            place,
+            idle: Mutex::default(),
+            shared: Arc::new(Shared::new(Addresses::of(config))),
+        }
     }
 
     /// Cheap enough to ask on every call, so that a server notices a first sync.
@@ -135,16 +151,25 @@ impl Mirror {
     }
 
     /// `None` if there is no mirror. This blocks.
-    pub fn read<T, E: From<StoreError>>(&self, job: impl FnOnce(&Snapshot) -> Result<T, E>) -> Result<Option<T>, E> {
+    pub fn read<T, E: From<StoreError>>(
+        &self,
+        job: impl FnOnce(&Snapshot) -> Result<T, E>,
+    ) -> Result<Option<T>, E> {
         let idle = lock(&self.idle).pop().filter(Reader::is_current);
-        let Some(mut reader) = idle.map_or_else(|| self.connect(), |reader| Ok(Some(reader)))? else { return Ok(None) };
+        let Some(mut reader) = idle.map_or_else(|| self.connect(), |reader| Ok(Some(reader)))?
+        else {
+            return Ok(None);
+        };
         let outcome = job(&reader.snapshot()?)?;
         lock(&self.idle).push(reader);
         Ok(Some(outcome))
     }
 
     /// `None` if it would have to be opened first, or fails. This blocks.
-    pub fn read_if_open<T>(&self, job: impl FnOnce(&Snapshot) -> Result<T, StoreError>) -> Option<T> {
+    pub fn read_if_open<T>(
+        &self,
+        job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
+    ) -> Option<T> {
         let mut reader = lock(&self.idle).pop().filter(Reader::is_current)?;
         let outcome = job(&reader.snapshot().ok()?).ok()?;
         lock(&self.idle).push(reader);
@@ -165,6 +190,8 @@ impl Mirror {
                 Some(in_memory("sample")?)
             }
         };
-        connection.map(|connection| Reader::new(connection, self.shared.clone())).transpose()
+        connection
+            .map(|connection| Reader::new(connection, self.shared.clone()))
+            .transpose()
     }
 }

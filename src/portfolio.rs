@@ -48,7 +48,9 @@ pub struct Desk<'a> {
 
 impl From<rusqlite::Error> for ToolError {
     fn from(error: rusqlite::Error) -> Self {
-        unavailable(format!("The state file cannot be used: {error}. Check its disk, or restore a backup."))
+        unavailable(format!(
+            "The state file cannot be used: {error}. Check its disk, or restore a backup."
+        ))
     }
 }
 
@@ -57,12 +59,25 @@ fn unavailable(message: String) -> ToolError {
 }
 
 fn damaged(error: impl std::fmt::Display) -> ToolError {
-    unavailable(format!("The state file is damaged ({error}). Restore a backup, or start a new run."))
+    unavailable(format!(
+        "The state file is damaged ({error}). Restore a backup, or start a new run."
+    ))
 }
 
-pub fn not_found<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> ToolError {
-    let hint = nvd_mcp_arguments::nearest(name, known).map_or(String::new(), |other| format!(" Did you mean {other}?"));
-    ToolError::new(Code::NotFound, format!("There is no {what} {}.{hint}", nvd_mcp_arguments::quoted(name)))
+pub fn not_found<'a>(
+    what: &str,
+    name: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> ToolError {
+    let hint = nvd_mcp_arguments::nearest(name, known)
+        .map_or(String::new(), |other| format!(" Did you mean {other}?"));
+    ToolError::new(
+        Code::NotFound,
+        format!(
+            "There is no {what} {}.{hint}",
+            nvd_mcp_arguments::quoted(name)
+        ),
+    )
 }
 
 impl Portfolio {
@@ -70,7 +85,13 @@ impl Portfolio {
         let running = TaskTracker::new();
         running.close();
         let disk = DiskQueue::new(THREADS_FOR_A_DATABASE, &config);
-        Self { config, idle: Mutex::default(), reports: Mutex::new(LruCache::new(REPORTS_IN_MEMORY)), running, disk }
+        Self {
+            config,
+            idle: Mutex::default(),
+            reports: Mutex::new(LruCache::new(REPORTS_IN_MEMORY)),
+            running,
+            disk,
+        }
     }
 
     fn path(&self) -> Option<&PathBuf> {
@@ -78,14 +99,33 @@ impl Portfolio {
     }
 
     /// This blocks. Without a state file, a job that does not write sees an empty one.
-    pub fn at_desk<T>(&self, writes: bool, job: impl FnOnce(&Desk) -> Result<T, ToolError>) -> Result<T, ToolError> {
+    pub fn at_desk<T>(
+        &self,
+        writes: bool,
+        job: impl FnOnce(&Desk) -> Result<T, ToolError>,
+    ) -> Result<T, ToolError> {
         self.config.require_state().map_err(unavailable)?;
-        let job = |state: &mut Connection| Ok(job(&Desk { state, portfolio: self }));
-        if !writes && self.path().is_none_or(|path| path.try_exists().is_ok_and(|exists| !exists)) {
+        let job = |state: &mut Connection| {
+            Ok(job(&Desk {
+                state,
+                portfolio: self,
+            }))
+        };
+        if !writes
+            && self
+                .path()
+                .is_none_or(|path| path.try_exists().is_ok_and(|exists| !exists))
+        {
             return job(&mut crate::host::state::empty()?)?;
         }
-        let mut file = lock(&self.idle).pop().unwrap_or_else(|| StateFile::at(self.path(), &self.config));
-        let outcome = if writes { file.write(job) } else { file.run(job) };
+        let mut file = lock(&self.idle)
+            .pop()
+            .unwrap_or_else(|| StateFile::at(self.path(), &self.config));
+        let outcome = if writes {
+            file.write(job)
+        } else {
+            file.run(job)
+        };
         lock(&self.idle).push(file);
         outcome.map_err(unavailable)?
     }
@@ -98,7 +138,12 @@ impl Portfolio {
         let portfolio = self.clone();
         let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
         // A little less than the call has, so that the queue learns of a stall.
-        let outcome = self.disk.run(time_limit - time_limit / 50, move || portfolio.at_desk(writes, job)).await;
+        let outcome = self
+            .disk
+            .run(time_limit - time_limit / 50, move || {
+                portfolio.at_desk(writes, job)
+            })
+            .await;
         outcome.map_err(|why| Awaited::State.failed(why, time_limit))?
     }
 
@@ -107,7 +152,9 @@ impl Portfolio {
         let portfolio = self.clone();
         let look = move || {
             portfolio.path().is_some_and(|path| path.exists())
-                && portfolio.at_desk(false, |desk| Ok(!desk.profiles()?.is_empty())).unwrap_or(true)
+                && portfolio
+                    .at_desk(false, |desk| Ok(!desk.profiles()?.is_empty()))
+                    .unwrap_or(true)
         };
         self.disk.run(STALLED_AFTER, look).await.unwrap_or(true)
     }
@@ -121,7 +168,10 @@ impl Portfolio {
 impl Desk<'_> {
     /// All of `job` or nothing, with no other writer in between.
     fn atomically<T>(&self, job: impl FnOnce() -> Result<T, ToolError>) -> Result<T, ToolError> {
-        let transaction = rusqlite::Transaction::new_unchecked(self.state, rusqlite::TransactionBehavior::Immediate)?;
+        let transaction = rusqlite::Transaction::new_unchecked(
+            self.state,
+            rusqlite::TransactionBehavior::Immediate,
+        )?;
         let outcome = job()?;
         transaction.commit()?;
         Ok(outcome)

@@ -34,15 +34,28 @@ impl Scanner {
     /// Needs a runtime that outlives the scan.
     pub fn new(source: &Source, progress: Progress) -> Self {
         let bridge = Bridge::new(Default::default());
-        Self { mirror: source.mirror.clone(), upstream: source.upstream.clone(), bridge, progress }
+        Self {
+            mirror: source.mirror.clone(),
+            upstream: source.upstream.clone(),
+            bridge,
+            progress,
+        }
     }
 
     /// Fails only if the mirror does. What cannot be read or fetched is in the report.
     pub fn scan(&self, targets: &Targets) -> Result<Report, Problem> {
-        let (mut vex, mut report) = (Vex::default(), Report { targets: targets.clone(), ..Report::new() });
+        let (mut vex, mut report) = (
+            Vex::default(),
+            Report {
+                targets: targets.clone(),
+                ..Report::new()
+            },
+        );
         for file in &targets.vex {
             report.failures.extend(
-                vex.add(Path::new(file)).err().map(|problem| format!("The VEX file {file} cannot be read: {problem}.")),
+                vex.add(Path::new(file))
+                    .err()
+                    .map(|problem| format!("The VEX file {file} cannot be read: {problem}.")),
             );
         }
         // The file that failed may have had the newer statement, which takes one of the others back.
@@ -50,12 +63,17 @@ impl Scanner {
             vex = Vex::default();
         }
         let gathered = Gathered::read(targets, &vex);
-        self.assess(&Vec::from_iter(gathered.ecosystems()), &mut report, |assessor, report| {
-            report.packages = assessor.all(&gathered.components)?;
-            Ok(())
-        })?;
+        self.assess(
+            &Vec::from_iter(gathered.ecosystems()),
+            &mut report,
+            |assessor, report| {
+                report.packages = assessor.all(&gathered.components)?;
+                Ok(())
+            },
+        )?;
         gathered.complete(&mut report, &vex);
-        if !targets.vex.is_empty() && report.failures.is_empty() && report.totals().suppressed == 0 {
+        if !targets.vex.is_empty() && report.failures.is_empty() && report.totals().suppressed == 0
+        {
             report.warnings.push("No VEX statement suppressed a finding. A statement must name the product that the file is of, or the component itself.".into());
         }
         report.steps = plan::steps(&report);
@@ -69,7 +87,13 @@ impl Scanner {
         report: &mut Report,
         job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        report.failures.extend(sync::supply(&self.mirror, &self.upstream, &self.bridge, ecosystems, self.progress)?);
+        report.failures.extend(sync::supply(
+            &self.mirror,
+            &self.upstream,
+            &self.bridge,
+            ecosystems,
+            self.progress,
+        )?);
         self.assess_held(report, job)
     }
 

@@ -69,7 +69,12 @@ impl Source {
     }
 
     /// Some rows of a query's result.
-    pub async fn page(&self, trace: &mut Trace, query: &impl Query, rows: Rows) -> Result<Arc<Entry>, ToolError> {
+    pub async fn page(
+        &self,
+        trace: &mut Trace,
+        query: &impl Query,
+        rows: Rows,
+    ) -> Result<Arc<Entry>, ToolError> {
         let request = Request::new(query, rows);
         let is_usable = |entry: &Arc<Entry>| entry.page.total > 0 || !rows.result_exists;
         let expired = match self.stored(trace, &request.target).await {
@@ -78,7 +83,10 @@ impl Source {
             Stored::Expired(expired) => expired.filter(is_usable),
         };
         let ttl = trace.ttl;
-        match self.fetch(trace, request, Some(ttl), expired.is_some()).await {
+        match self
+            .fetch(trace, request, Some(ttl), expired.is_some())
+            .await
+        {
             Ok(fetched) => {
                 trace.replaced_a_copy |= expired.is_some();
                 Ok(fetched.entry.clone())
@@ -95,7 +103,11 @@ impl Source {
         rows: Rows,
         has_copy: bool,
     ) -> Result<Arc<Entry>, ToolError> {
-        Ok(self.fetch(trace, Request::new(query, rows), None, has_copy).await?.entry.clone())
+        Ok(self
+            .fetch(trace, Request::new(query, rows), None, has_copy)
+            .await?
+            .entry
+            .clone())
     }
 
     /// What a read of the cache's file warns of.
@@ -106,7 +118,11 @@ impl Source {
     }
 
     pub async fn stored(&self, trace: &mut Trace, key: &str) -> Stored {
-        match self.cache.get_one(key, trace.ttl, &mut trace.warnings).await {
+        match self
+            .cache
+            .get_one(key, trace.ttl, &mut trace.warnings)
+            .await
+        {
             Some(entry) if entry.is_fresh(trace.ttl, Moment::now()) => {
                 trace.rests_on(&entry);
                 Stored::Fresh(entry)
@@ -127,22 +143,25 @@ impl Source {
             return Err(error.clone());
         }
         let has_copy = has_copy || matches!(trace.fallback, Fallback::Available);
-        let (share, common) = (trace.share, format!("{}{}", keep_for.map_or("scan ", |_| ""), request.target));
+        let (share, common) = (
+            trace.share,
+            format!("{}{}", keep_for.map_or("scan ", |_| ""), request.target),
+        );
         let own = format!("{share:?} {common}");
         for key in [common, own] {
             let flight = {
                 let mut pages = lock(&self.pages);
                 pages.join(&key).unwrap_or_else(|| {
                     let (upstream, request) = (self.upstream.clone(), request.clone());
-                    let flight =
-                        Flight::start(
-                            |status| async move { upstream.fetch(&status, || request, keep_for, share).await },
-                        );
+                    let flight = Flight::start(|status| async move {
+                        upstream.fetch(&status, || request, keep_for, share).await
+                    });
                     pages.announce([key], &flight);
                     flight
                 })
             };
-            if let Some(fetched) = waiting::follow(&self.upstream, trace, &flight, has_copy).await? {
+            if let Some(fetched) = waiting::follow(&self.upstream, trace, &flight, has_copy).await?
+            {
                 return Ok(fetched);
             }
         }

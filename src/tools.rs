@@ -65,7 +65,9 @@ pub type Lender = Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolErro
 
 /// With a colon, which no key's name has.
 pub fn local_user() -> String {
-    let name = ["USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    let name = ["USER", "USERNAME"]
+        .into_iter()
+        .find_map(|variable| std::env::var(variable).ok());
     format!("local:{:.64}", name.as_deref().unwrap_or("unknown"))
 }
 
@@ -100,13 +102,18 @@ impl Service {
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {
-        self.config.toolsets.as_ref().is_none_or(|chosen| chosen.contains(&tool.toolset))
+        self.config
+            .toolsets
+            .as_ref()
+            .is_none_or(|chosen| chosen.contains(&tool.toolset))
     }
 
     /// Unless they were asked for, the portfolio's tools take up a model's context only once there is a profile.
     pub async fn listed(&self) -> impl Iterator<Item = &'static Tool> {
         let has_portfolio = self.config.toolsets.is_some() || self.portfolio.is_in_use().await;
-        TOOLS.iter().filter(move |tool| self.offers(tool) && (has_portfolio || tool.toolset != PORTFOLIO))
+        TOOLS
+            .iter()
+            .filter(move |tool| self.offers(tool) && (has_portfolio || tool.toolset != PORTFOLIO))
     }
 
     pub fn tool(&self, name: &str) -> Result<&'static Tool, ToolError> {
@@ -117,7 +124,9 @@ impl Service {
                 tool.name, tool.toolset
             )
         };
-        self.offers(tool).then_some(tool).ok_or_else(|| ToolError::new(Code::UnknownTool, problem()))
+        self.offers(tool)
+            .then_some(tool)
+            .ok_or_else(|| ToolError::new(Code::UnknownTool, problem()))
     }
 
     /// Always ends within the time limit, and never panics. Dropping the future cancels the call.
@@ -135,8 +144,19 @@ impl Service {
 
     /// `None` unless it is a lookup that succeeds with nothing to wait for. It starts no request.
     pub fn call_at_once(&self, name: &str, arguments: &Map<String, Value>) -> Option<Payload> {
-        let tool = self.tool(Some(name).filter(|name| lookup::OF_ONE_CVE.contains(name))?).ok()?;
-        self.call(tool, arguments.clone(), Caller { is_in_a_hurry: true, ..Caller::default() }).now_or_never()?.ok()
+        let tool = self
+            .tool(Some(name).filter(|name| lookup::OF_ONE_CVE.contains(name))?)
+            .ok()?;
+        self.call(
+            tool,
+            arguments.clone(),
+            Caller {
+                is_in_a_hurry: true,
+                ..Caller::default()
+            },
+        )
+        .now_or_never()?
+        .ok()
     }
 
     async fn answer(
@@ -145,7 +165,11 @@ impl Service {
         arguments: Map<String, Value>,
         mut caller: Caller,
     ) -> Result<Payload, ToolError> {
-        let Checked { arguments, warnings, needs_mirror } = check(tool.params, arguments, &self.config.numbers)?;
+        let Checked {
+            arguments,
+            warnings,
+            needs_mirror,
+        } = check(tool.params, arguments, &self.config.numbers)?;
         // The tests need a handler that panics. Release builds have no such switch.
         debug_assert!(std::env::var_os("NVD_MCP_PANIC_IN").is_none_or(|name| name != tool.name));
         let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
@@ -154,32 +178,52 @@ impl Service {
             view: Projection::default(),
             service: self,
             trace: Trace::new(
-                tool.ttl.map(|ttl| self.config.seconds(ttl)).unwrap_or_default(),
+                tool.ttl
+                    .map(|ttl| self.config.seconds(ttl))
+                    .unwrap_or_default(),
                 time_limit,
                 caller.share,
                 caller.progress.take(),
             ),
             caller,
         };
-        (call.trace.warnings, call.trace.needs_mirror) = (warnings, needs_mirror.map(ToolError::from));
+        (call.trace.warnings, call.trace.needs_mirror) =
+            (warnings, needs_mirror.map(ToolError::from));
         call.trace.warnings.extend(self.config.provenance());
         call.trace.is_in_a_hurry = call.caller.is_in_a_hurry;
-        let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await else {
+        let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await
+        else {
             // Waits for NVD, the mirror and downloads end a little earlier, each with its own error.
-            let awaited = if tool.toolset == PORTFOLIO { Awaited::State } else { Awaited::Work };
+            let awaited = if tool.toolset == PORTFOLIO {
+                Awaited::State
+            } else {
+                Awaited::Work
+            };
             return Err(call.trace.with_real_cause(call.trace.out_of_time(awaited)));
         };
         let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|error| {
             let mut error = call.trace.with_real_cause(error);
-            let advice = call.trace.mirror_advice.take().filter(|_| error.code == Code::NotAvailableOffline);
-            error
-                .message
-                .extend(advice.into_iter().chain(self.config.provenance()).map(|warning| format!(" {warning}")));
+            let advice = call
+                .trace
+                .mirror_advice
+                .take()
+                .filter(|_| error.code == Code::NotAvailableOffline);
+            error.message.extend(
+                advice
+                    .into_iter()
+                    .chain(self.config.provenance())
+                    .map(|warning| format!(" {warning}")),
+            );
             error
         })?;
         answer.meta = call.trace.describe(answer.meta);
         answer.meta.ordering = answer.meta.ordering.or(tool.ordering.map(str::to_owned));
-        budget::render(answer, &call.view, tool, self.config.number(Setting::McpMaxOutputBytes) as usize)
+        budget::render(
+            answer,
+            &call.view,
+            tool,
+            self.config.number(Setting::McpMaxOutputBytes) as usize,
+        )
     }
 }
 

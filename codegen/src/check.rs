@@ -20,7 +20,11 @@ use crate::{
 };
 
 /// `handlers` names the tools that have Rust code; `None` leaves that unchecked.
-pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[String]>) -> Result<Spec, Mistake> {
+pub fn check(
+    files: &[SpecFile],
+    schemas: &mut dyn Schemas,
+    handlers: Option<&[String]>,
+) -> Result<Spec, Mistake> {
     let mut spec = Spec::default();
     let mut reader = Reader::new(schemas);
     for (origin, name, setting) in declared(files, "setting", |document| &document.settings)? {
@@ -31,20 +35,45 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
         spec.enums.insert(name.value.clone(), checked);
     }
     for (origin, name, endpoint) in declared(files, "endpoint", |document| &document.endpoints)? {
-        spec.endpoints.push(endpoints::check(origin, name, endpoint, &spec, &mut reader)?);
+        spec.endpoints.push(endpoints::check(
+            origin,
+            name,
+            endpoint,
+            &spec,
+            &mut reader,
+        )?);
     }
-    spec.schema_files = reader.files.values().map(|file| file.path.clone()).collect();
-    spec.records = records::check(&declared(files, "record", |document| &document.records)?, &spec)?;
+    spec.schema_files = reader
+        .files
+        .values()
+        .map(|file| file.path.clone())
+        .collect();
+    spec.records = records::check(
+        &declared(files, "record", |document| &document.records)?,
+        &spec,
+    )?;
     for (origin, name, object) in declared(files, "object", |document| &document.objects)? {
-        let params = params::Builder::new(origin, &spec).declared(&object.params)?.finish(&object.rules)?;
+        let params = params::Builder::new(origin, &spec)
+            .declared(&object.params)?
+            .finish(&object.rules)?;
         spec.objects.insert(name.value.clone(), Rc::new(params));
     }
-    let common = files.iter().find_map(|file| Some((Origin(&file.label), file.document.common.as_ref()?)));
+    let common = files
+        .iter()
+        .find_map(|file| Some((Origin(&file.label), file.document.common.as_ref()?)));
     let mut earlier = Vec::new();
     for file in files {
         for written in &file.document.tools {
             let origin = Origin(&file.label);
-            let tool = tools::check(origin, &file.document, written, common, &earlier, &spec, handlers)?;
+            let tool = tools::check(
+                origin,
+                &file.document,
+                written,
+                common,
+                &earlier,
+                &spec,
+                handlers,
+            )?;
             if let Some((endpoint, _)) = tool.endpoint {
                 filters::add(origin, written, &tool, &mut spec.endpoints[endpoint])?;
             }
@@ -52,14 +81,22 @@ pub fn check(files: &[SpecFile], schemas: &mut dyn Schemas, handlers: Option<&[S
             earlier.push(written);
         }
     }
-    for (file, text) in files.iter().flat_map(|file| file.document.instructions.iter().map(move |text| (file, text))) {
-        spec.instructions.push(guidance::line(Origin(&file.label), text, &[], &spec)?);
+    for (file, text) in files.iter().flat_map(|file| {
+        file.document
+            .instructions
+            .iter()
+            .map(move |text| (file, text))
+    }) {
+        spec.instructions
+            .push(guidance::line(Origin(&file.label), text, &[], &spec)?);
     }
     for (origin, name, prompt) in declared(files, "prompt", |document| &document.prompts)? {
-        spec.prompts.push(guidance::prompt(origin, name, prompt, &spec)?);
+        spec.prompts
+            .push(guidance::prompt(origin, name, prompt, &spec)?);
     }
     for (origin, name, resource) in declared(files, "resource", |document| &document.resources)? {
-        spec.resources.push(guidance::resource(origin, name, resource, &spec)?);
+        spec.resources
+            .push(guidance::resource(origin, name, resource, &spec)?);
     }
     Ok(spec)
 }
@@ -73,13 +110,19 @@ fn declared<'a, T>(
     section: fn(&Document) -> &Named<T>,
 ) -> Result<Vec<Declared<'a, T>>, Mistake> {
     let mut seen = HashSet::new();
-    let entries = files
-        .iter()
-        .flat_map(|file| section(&file.document).iter().map(|(name, value)| (Origin(&file.label), name, value)));
+    let entries = files.iter().flat_map(|file| {
+        section(&file.document)
+            .iter()
+            .map(|(name, value)| (Origin(&file.label), name, value))
+    });
     entries
         .map(|(origin, name, value)| {
             origin.plain_name(name)?;
-            origin.require(seen.insert(&name.value), name, format!("duplicate {what} `{}`", name.value))?;
+            origin.require(
+                seen.insert(&name.value),
+                name,
+                format!("duplicate {what} `{}`", name.value),
+            )?;
             Ok((origin, name, value))
         })
         .collect()

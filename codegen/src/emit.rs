@@ -27,8 +27,16 @@ use crate::{Mistake, Spec};
 /// The types and tables of a spec. Only typify can refuse its input.
 pub fn rust(spec: &Spec) -> Result<TokenStream, Mistake> {
     let models = models::emit(spec)?;
-    let (settings, queries, records) = (settings::emit(spec), queries::emit(spec), records::emit(spec));
-    let (arguments, tools, guidance) = (arguments::emit(spec), tools::emit(spec), guidance::emit(spec));
+    let (settings, queries, records) = (
+        settings::emit(spec),
+        queries::emit(spec),
+        records::emit(spec),
+    );
+    let (arguments, tools, guidance) = (
+        arguments::emit(spec),
+        tools::emit(spec),
+        guidance::emit(spec),
+    );
     let enums = enums::emit(spec);
     Ok(quote! {
         pub mod enums { #enums }
@@ -49,7 +57,10 @@ fn snake(name: &str) -> Ident {
 }
 
 fn pascal(name: &str, suffix: &str) -> Ident {
-    Ident::new(&format!("{}{suffix}", name.to_pascal_case()), Span::call_site())
+    Ident::new(
+        &format!("{}{suffix}", name.to_pascal_case()),
+        Span::call_site(),
+    )
 }
 
 fn option(value: Option<impl quote::ToTokens>) -> TokenStream {

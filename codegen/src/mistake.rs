@@ -9,7 +9,11 @@ pub struct Mistake(String);
 
 impl Mistake {
     pub(crate) fn at(file: &str, location: Location, message: impl fmt::Display) -> Self {
-        Self(format!("{file}:{}:{}: {message}", location.line(), location.column()))
+        Self(format!(
+            "{file}:{}:{}: {message}",
+            location.line(),
+            location.column()
+        ))
     }
 
     pub fn in_file(file: impl fmt::Display, message: impl fmt::Display) -> Self {
@@ -34,8 +38,17 @@ impl Origin<'_> {
         Mistake::at(self.0, place.defined, message)
     }
 
-    pub fn require<T>(self, holds: bool, place: &Spanned<T>, message: impl fmt::Display) -> Result<(), Mistake> {
-        if holds { Ok(()) } else { Err(self.mistake(place, message)) }
+    pub fn require<T>(
+        self,
+        holds: bool,
+        place: &Spanned<T>,
+        message: impl fmt::Display,
+    ) -> Result<(), Mistake> {
+        if holds {
+            Ok(())
+        } else {
+            Err(self.mistake(place, message))
+        }
     }
 
     pub fn unknown<'n, T>(
@@ -45,7 +58,9 @@ impl Origin<'_> {
         name: &str,
         known: impl IntoIterator<Item = &'n str>,
     ) -> Mistake {
-        let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        let hint = nearest(name, known)
+            .map(|near| format!("; did you mean `{near}`?"))
+            .unwrap_or_default();
         self.mistake(place, format!("unknown {what} `{name}`{hint}"))
     }
 
@@ -67,6 +82,10 @@ impl Origin<'_> {
         let text = &name.value;
         let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        self.require(is_plain, name, format!("`{text}` cannot be a name; use letters, digits and underscores"))
+        self.require(
+            is_plain,
+            name,
+            format!("`{text}` cannot be a name; use letters, digits and underscores"),
+        )
     }
 }

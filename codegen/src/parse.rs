@@ -21,16 +21,22 @@ pub struct SpecFile {
 impl SpecFile {
     /// `label` is how mistakes name the file.
     pub fn parse(label: &str, text: &str) -> Result<Self, Mistake> {
-        let document = serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-            let error = error.without_snippet();
-            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-            match error.location() {
-                Some(location) => Mistake::at(label, location, message),
-                None => Mistake::in_file(label, message),
-            }
-        })?;
-        Ok(Self { label: label.to_owned(), document })
+        let document =
+            serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+                let error = error.without_snippet();
+                let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+                let message = message
+                    .rsplit_once(" at line ")
+                    .map_or(message.as_str(), |(message, _)| message);
+                match error.location() {
+                    Some(location) => Mistake::at(label, location, message),
+                    None => Mistake::in_file(label, message),
+                }
+            })?;
+        Ok(Self {
+            label: label.to_owned(),
+            document,
+        })
     }
 
     /// The file at `label` under `root`, then those that it includes.
@@ -38,13 +44,29 @@ impl SpecFile {
         let read = |label: &str| {
             Self::parse(
                 label,
-                &std::fs::read_to_string(root.join(label)).map_err(|error| Mistake::in_file(label, error))?,
+                &std::fs::read_to_string(root.join(label))
+                    .map_err(|error| Mistake::in_file(label, error))?,
             )
         };
-        let (first, folder) = (read(label)?, &label[..label.rfind('/').map_or(0, |at| at + 1)]);
-        let included: Vec<_> = first.document.include.iter().map(|name| read(&format!("{folder}{name}"))).collect();
-        if let Some(nested) = included.iter().flatten().find(|file| !file.document.include.is_empty()) {
-            return Err(Mistake::in_file(&nested.label, "an included file cannot have `include`"));
+        let (first, folder) = (
+            read(label)?,
+            &label[..label.rfind('/').map_or(0, |at| at + 1)],
+        );
+        let included: Vec<_> = first
+            .document
+            .include
+            .iter()
+            .map(|name| read(&format!("{folder}{name}")))
+            .collect();
+        if let Some(nested) = included
+            .iter()
+            .flatten()
+            .find(|file| !file.document.include.is_empty())
+        {
+            return Err(Mistake::in_file(
+                &nested.label,
+                "an included file cannot have `include`",
+            ));
         }
         [Ok(first)].into_iter().chain(included).collect()
     }
@@ -227,7 +249,11 @@ pub(crate) struct Param {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "a name for the mirror's filter, or {max}")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a name for the mirror's filter, or {max}"
+)]
 pub(crate) enum OnMirror {
     Filter(String),
     UpTo { max: u64 },
@@ -242,7 +268,10 @@ pub(crate) enum OnMirror {
 pub(crate) enum NvdNames {
     One(String),
     Pair(String, String),
-    Chosen { by: String, names: IndexMap<String, String> },
+    Chosen {
+        by: String,
+        names: IndexMap<String, String>,
+    },
 }
 
 #[derive(Deserialize)]

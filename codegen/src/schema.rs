@@ -82,17 +82,29 @@ struct Scope<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(schemas: &'a mut dyn Schemas) -> Self {
-        Self { schemas, files: IndexMap::new(), following: Vec::new() }
+        Self {
+            schemas,
+            files: IndexMap::new(),
+            following: Vec::new(),
+        }
     }
 
     pub fn reply(&mut self, address: &str) -> Result<Shape, Mistake> {
         let file = self.file(address)?;
-        self.shape(&file.json, Scope { file: &file, prefix: "" }, "Reply")
+        self.shape(
+            &file.json,
+            Scope {
+                file: &file,
+                prefix: "",
+            },
+            "Reply",
+        )
     }
 
     fn file(&mut self, address: &str) -> Result<Rc<SchemaFile>, Mistake> {
         if !self.files.contains_key(address) {
-            self.files.insert(address.to_owned(), Rc::new(self.schemas.load(address)?));
+            self.files
+                .insert(address.to_owned(), Rc::new(self.schemas.load(address)?));
         }
         Ok(self.files[address].clone())
     }
@@ -104,7 +116,10 @@ impl<'a> Reader<'a> {
         let mut keys = IndexMap::new();
         self.gather_keys(schema, scope, name, &mut keys)?;
         Ok(match declared_types(schema)[..] {
-            [] | ["object"] if !keys.is_empty() => Shape::Object(Rc::new(Object { name: name.to_owned(), keys })),
+            [] | ["object"] if !keys.is_empty() => Shape::Object(Rc::new(Object {
+                name: name.to_owned(),
+                keys,
+            })),
             [] => Shape::Open("any".to_owned()),
             ["array"] => Shape::List(Box::new(self.shape(&schema["items"], scope, name)?)),
             [scalar @ ("string" | "number" | "integer" | "boolean")] => Shape::Scalar(scalar),
@@ -122,10 +137,17 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Mistake> {
         for (key, value) in schema["properties"].as_object().into_iter().flatten() {
             if !keys.contains_key(key) {
-                keys.insert(key.clone(), self.shape(value, scope, &format!("{name}{}", key.to_pascal_case()))?);
+                keys.insert(
+                    key.clone(),
+                    self.shape(value, scope, &format!("{name}{}", key.to_pascal_case()))?,
+                );
             }
         }
-        for branch in ["allOf", "anyOf", "oneOf"].iter().filter_map(|word| schema[word].as_array()).flatten() {
+        for branch in ["allOf", "anyOf", "oneOf"]
+            .iter()
+            .filter_map(|word| schema[word].as_array())
+            .flatten()
+        {
             if let Shape::Object(object) = self.shape(branch, scope, name)? {
                 for (key, shape) in &object.keys {
                     keys.entry(key.clone()).or_insert_with(|| shape.clone());
@@ -142,14 +164,35 @@ impl<'a> Reader<'a> {
         if address.contains("://") || self.following.contains(&identity) {
             return Ok(Shape::Open("any".to_owned()));
         }
-        let other_file = if address.is_empty() { None } else { Some(self.file(address)?) };
-        let prefix = format!("{}Data", file_name(address).trim_end_matches(".json").replace('.', "").to_pascal_case());
-        let inner = other_file.as_deref().map_or(scope, |file| Scope { file, prefix: &prefix });
+        let other_file = if address.is_empty() {
+            None
+        } else {
+            Some(self.file(address)?)
+        };
+        let prefix = format!(
+            "{}Data",
+            file_name(address)
+                .trim_end_matches(".json")
+                .replace('.', "")
+                .to_pascal_case()
+        );
+        let inner = other_file.as_deref().map_or(scope, |file| Scope {
+            file,
+            prefix: &prefix,
+        });
         let target = inner.file.json.pointer(pointer);
-        let target = target
-            .ok_or_else(|| Mistake::in_file(scope.file.path.display(), format!("`{reference}` points at nothing")))?;
+        let target = target.ok_or_else(|| {
+            Mistake::in_file(
+                scope.file.path.display(),
+                format!("`{reference}` points at nothing"),
+            )
+        })?;
         self.following.push(identity);
-        let shape = self.shape(target, inner, &format!("{}{}", inner.prefix, file_name(pointer).to_pascal_case()));
+        let shape = self.shape(
+            target,
+            inner,
+            &format!("{}{}", inner.prefix, file_name(pointer).to_pascal_case()),
+        );
         self.following.pop();
         shape
     }
@@ -168,5 +211,8 @@ fn declared_types(schema: &Value) -> Vec<&'static str> {
         Value::String(declared) => declared == name,
         _ => *name == "string" && sample.is_string() || *name == "number" && sample.is_number(),
     };
-    ["string", "number", "integer", "boolean", "array", "object"].into_iter().filter(allows).collect()
+    ["string", "number", "integer", "boolean", "array", "object"]
+        .into_iter()
+        .filter(allows)
+        .collect()
 }

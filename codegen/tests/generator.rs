@@ -9,14 +9,22 @@ fn here(path: &str) -> PathBuf {
 }
 
 fn load(file: &str, schemas: &str) -> Spec {
-    check(&SpecFile::read(&here(""), file).unwrap(), &mut Folder(here(schemas)), None).unwrap()
+    check(
+        &SpecFile::read(&here(""), file).unwrap(),
+        &mut Folder(here(schemas)),
+        None,
+    )
+    .unwrap()
 }
 
 #[test]
 fn a_change_to_the_generated_code_shows_in_review() {
     let spec = load("tests/small/spec.yaml", "tests/small");
     let mut code = emit::rust(&spec).unwrap();
-    code.extend(emit::dispatch(&spec, &[syn::parse_quote!(crate::find_bugs)]));
+    code.extend(emit::dispatch(
+        &spec,
+        &[syn::parse_quote!(crate::find_bugs)],
+    ));
     insta::assert_snapshot!(prettyplease::unparse(&syn::parse2(code).unwrap()));
 }
 
@@ -24,6 +32,9 @@ fn a_change_to_the_generated_code_shows_in_review() {
 fn the_generated_docs_are_not_stale() {
     for (path, text) in emit::documents(&load("../spec/index.yaml", "../spec/nvd")) {
         let saved = std::fs::read_to_string(here("..").join(path)).unwrap_or_default();
-        assert!(saved.replace("\r\n", "\n") == text, "{path} is stale: run `cargo spec docs`");
+        assert!(
+            saved.replace("\r\n", "\n") == text,
+            "{path} is stale: run `cargo spec docs`"
+        );
     }
 }

@@ -13,7 +13,11 @@ use std::{
 use serde_json::{Value, json};
 
 fn note(file: &str, line: &str) -> io::Result<()> {
-    File::options().append(true).create(true).open(file)?.write_all(format!("{line}\n").as_bytes())
+    File::options()
+        .append(true)
+        .create(true)
+        .open(file)?
+        .write_all(format!("{line}\n").as_bytes())
 }
 
 fn hang() -> ! {
@@ -33,7 +37,11 @@ fn main() -> io::Result<()> {
         // As a daemon does.
         #[cfg(target_os = "linux")]
         std::os::unix::process::CommandExt::process_group(&mut helper, 0);
-        let helper = helper.arg("--hang").stdout(process::Stdio::null()).stderr(process::Stdio::null()).spawn()?;
+        let helper = helper
+            .arg("--hang")
+            .stdout(process::Stdio::null())
+            .stderr(process::Stdio::null())
+            .spawn()?;
         note("processes.log", &helper.id().to_string())?;
     }
     for line in io::stdin().lines() {
@@ -47,12 +55,18 @@ fn main() -> io::Result<()> {
                 process::exit(7)
             }
             Some("chatter") => loop {
-                writeln!(io::stdout(), "{}", json!({"jsonrpc": "2.0", "method": "notifications/message"}))?;
+                writeln!(
+                    io::stdout(),
+                    "{}",
+                    json!({"jsonrpc": "2.0", "method": "notifications/message"})
+                )?;
             },
             Some("ramble") => loop {
                 io::stdout().write_all(&[b'a'; 1 << 16])?;
             },
-            _ => lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?,
+            _ => lines
+                .iter()
+                .try_for_each(|line| writeln!(io::stdout(), "{line}"))?,
         }
     }
     Ok(())

@@ -28,12 +28,19 @@ fn main() {
     if let Ok(reply) = env::var("FLOOR_REPLY") {
         return stdio::be_the_floor(&reply);
     }
-    let chosen: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let chosen: Vec<String> = env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     let names = PARTS.map(|(name, ..)| name);
-    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "choose among {names:?}");
+    assert!(
+        chosen.iter().all(|name| names.contains(&name.as_str())),
+        "choose among {names:?}"
+    );
     println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
-    for (_, title, measure) in
-        PARTS.iter().filter(|(name, ..)| chosen.is_empty() || chosen.iter().any(|its| its == name))
+    for (_, title, measure) in PARTS
+        .iter()
+        .filter(|(name, ..)| chosen.is_empty() || chosen.iter().any(|its| its == name))
     {
         println!("| **{title}** | | | |");
         measure();

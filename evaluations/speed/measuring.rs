@@ -22,7 +22,12 @@ pub struct Pipe {
 
 impl Pipe {
     pub fn open(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         Self {
             output: BufReader::with_capacity(1 << 17, child.stdout.take().unwrap()),
             child,
@@ -32,7 +37,12 @@ impl Pipe {
     }
 
     fn send(&mut self, line: &str) {
-        self.child.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(line.as_bytes())
+            .unwrap();
     }
 
     fn ask(&mut self, method: &str, params: &str, expected: &str) {
@@ -61,11 +71,20 @@ impl Pipe {
     }
 
     /// The mean microseconds of these calls. Each reply must have the text `expected`.
-    pub fn calls(&mut self, tool: &str, arguments: impl IntoIterator<Item = Value>, expected: &str) -> f64 {
-        let params: Vec<_> =
-            arguments.into_iter().map(|arguments| json!({"name": tool, "arguments": arguments}).to_string()).collect();
+    pub fn calls(
+        &mut self,
+        tool: &str,
+        arguments: impl IntoIterator<Item = Value>,
+        expected: &str,
+    ) -> f64 {
+        let params: Vec<_> = arguments
+            .into_iter()
+            .map(|arguments| json!({"name": tool, "arguments": arguments}).to_string())
+            .collect();
         let start = Instant::now();
-        params.iter().for_each(|params| self.ask("tools/call", params, expected));
+        params
+            .iter()
+            .for_each(|params| self.ask("tools/call", params, expected));
         start.elapsed().as_secs_f64() * 1e6 / params.len() as f64
     }
 
@@ -77,8 +96,13 @@ impl Pipe {
 /// A line of the process's status, while it runs.
 pub fn megabytes(process: &Child, key: &str) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{}/status", process.id())).ok()?;
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    let kilobytes = status.lines().find_map(|line| {
+        line.strip_prefix(key)?
+            .trim()
+            .strip_suffix(" kB")?
+            .parse::<f64>()
+            .ok()
+    });
     kilobytes.map(|kilobytes| kilobytes / 1024.0)
 }
 
@@ -100,11 +124,16 @@ pub fn medians<const N: usize>(count: usize, mut round: impl FnMut() -> [f64; N]
 }
 
 pub fn real_data() -> PathBuf {
-    std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED to the folder of real data").into()
+    std::env::var_os("NVD_MCP_SHARED")
+        .expect("set NVD_MCP_SHARED to the folder of real data")
+        .into()
 }
 
 pub fn row(measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64)) {
-    println!("| {measure} | {ours:.1} {unit} | {name}: {theirs:.1} {unit} | {:.3} |", ours / theirs);
+    println!(
+        "| {measure} | {ours:.1} {unit} | {name}: {theirs:.1} {unit} | {:.3} |",
+        ours / theirs
+    );
 }
 
 /// A whole, fresh mirror of these records, so that answers carry no warnings.
@@ -113,7 +142,10 @@ pub fn synced(records: &[Value]) -> (Mock, Setup) {
     nvd.publish(records, hours_ago(1));
     nvd.publish_chunked("cpe", "cpe", &[cpe(1, false)]);
     nvd.serve("/kev.json", kev_catalog(hours_ago(2), &[id(1)]));
-    nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])));
+    nvd.serve(
+        "/epss_scores-current.csv.gz",
+        gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])),
+    );
     let setup = Setup::new(&nvd.url);
     setup.run_to(0, &["sync"]);
     (nvd, setup)

@@ -23,7 +23,11 @@ pub fn timed(command: &mut Command, expected: &str) -> f64 {
     let start = Instant::now();
     let output = command.output().unwrap();
     let took = start.elapsed().as_secs_f64() * 1e3;
-    assert!(String::from_utf8_lossy(&output.stdout).contains(expected), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains(expected),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     took
 }
 
@@ -47,11 +51,22 @@ fn beside_osv_scanner(setup: &Setup, files: &[PathBuf]) {
                 "-L",
             ]);
             [
-                timed(setup.command(Setup::binary()).args(["scan", "--format=json"]).arg(file), last_id),
+                timed(
+                    setup
+                        .command(Setup::binary())
+                        .args(["scan", "--format=json"])
+                        .arg(file),
+                    last_id,
+                ),
                 timed(scanner.arg(file), last_id),
             ]
         });
-        row(&format!("Scan of {}", file.file_name().unwrap().display()), "ms", ours, ("osv-scanner", theirs));
+        row(
+            &format!("Scan of {}", file.file_name().unwrap().display()),
+            "ms",
+            ours,
+            ("osv-scanner", theirs),
+        );
     }
 }
 
@@ -63,11 +78,29 @@ fn growing(setup: &Setup, files: &[PathBuf]) {
             .take(size)
             .enumerate()
             .map(|(number, file)| format!("service-{number}={}", file.display()));
-        timed(setup.command(Setup::binary()).args(["profile", "add", &format!("of{size}")]).args(services), "");
+        timed(
+            setup
+                .command(Setup::binary())
+                .args(["profile", "add", &format!("of{size}")])
+                .args(services),
+            "",
+        );
     }
-    let run = |size| timed(setup.command(Setup::binary()).args(["profile", "run", &format!("of{size}")]), "succeeded");
+    let run = |size| {
+        timed(
+            setup
+                .command(Setup::binary())
+                .args(["profile", "run", &format!("of{size}")]),
+            "succeeded",
+        )
+    };
     let [small, large] = medians(3, || SIZES.map(run));
-    row("A run of 1,000 services", "ms", large, ("100 services", small));
+    row(
+        "A run of 1,000 services",
+        "ms",
+        large,
+        ("100 services", small),
+    );
     let mut server = setup.start();
     let questions = [
         ("summary", json!({})),
@@ -84,26 +117,45 @@ fn growing(setup: &Setup, files: &[PathBuf]) {
     for (tool, arguments) in questions {
         let start = Instant::now();
         let bytes = server
-            .call(&format!("portfolio_{tool}"), with(&arguments, json!({"profile": "of1000"})))
+            .call(
+                &format!("portfolio_{tool}"),
+                with(&arguments, json!({"profile": "of1000"})),
+            )
             .ok()
             .to_string()
             .len();
         assert!(bytes < 8000);
-        eprintln!("portfolio_{tool}: {bytes} bytes in {} ms", start.elapsed().as_millis());
+        eprintln!(
+            "portfolio_{tool}: {bytes} bytes in {} ms",
+            start.elapsed().as_millis()
+        );
     }
 }
 
 pub fn measure() {
     let shared = real_data();
     let (setup, inside) = (Setup::offline(), |folder: &Path| {
-        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
+        fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect::<Vec<_>>()
     });
-    let import = |file: &Path| timed(setup.command(Setup::binary()).arg("import").arg(file), "Mode");
-    let corpus = inside(&shared.join("nvd/corpus")).into_iter().chain(inside(&shared.join("enrichment")));
+    let import = |file: &Path| {
+        timed(
+            setup.command(Setup::binary()).arg("import").arg(file),
+            "Mode",
+        )
+    };
+    let corpus = inside(&shared.join("nvd/corpus"))
+        .into_iter()
+        .chain(inside(&shared.join("enrichment")));
     let is_wanted = |file: &PathBuf| {
-        ["cves", "epss", "known_exploited"]
-            .iter()
-            .any(|start| file.file_name().unwrap().to_string_lossy().starts_with(start))
+        ["cves", "epss", "known_exploited"].iter().any(|start| {
+            file.file_name()
+                .unwrap()
+                .to_string_lossy()
+                .starts_with(start)
+        })
     };
     corpus.filter(is_wanted).for_each(|file| _ = import(&file));
     let mut loading = 0.0;

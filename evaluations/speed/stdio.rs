@@ -19,7 +19,11 @@ const DISTINCT_CVES: usize = 10_000;
 
 impl Pipe {
     fn summaries(&mut self, numbers: impl Iterator<Item = usize>) -> f64 {
-        self.calls("nvd_get_cve_summary", numbers.map(|number| json!({"cveId": id(number)})), r#""cacheStatus":"hit""#)
+        self.calls(
+            "nvd_get_cve_summary",
+            numbers.map(|number| json!({"cveId": id(number)})),
+            r#""cacheStatus":"hit""#,
+        )
     }
 }
 
@@ -35,16 +39,21 @@ pub fn measure() {
     let nvd = Mock::start((0..DISTINCT_CVES).map(record).collect());
     let setup = Setup::new(&nvd.url);
     let mut filler = setup.start();
-    filler.walk("nvd_search_cves", &json!({"pageSize": 50, "metaOnly": true}));
+    filler.walk(
+        "nvd_search_cves",
+        &json!({"pageSize": 50, "metaOnly": true}),
+    );
     let payload = filler.summary(&id(1)).ok().to_string();
     filler.stop();
     let ours = || Pipe::ready(&mut setup.command(Setup::binary()));
     let node = || {
-        Pipe::ready(
-            setup
-                .command("node")
-                .args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/minimal-server.mjs"), &payload]),
-        )
+        Pipe::ready(setup.command("node").args([
+            concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/tests/interop/minimal-server.mjs"
+            ),
+            &payload,
+        ]))
     };
     let repeated = |pipe: &mut Pipe| pipe.summaries(std::iter::repeat_n(1, CALLS_PER_ROUND));
 
@@ -52,22 +61,38 @@ pub fn measure() {
         let ((ours, our_start), (node, node_start)) = (ours(), node());
         [our_start, node_start, ours.megabytes(), node.megabytes()]
     });
-    row("Start to `tools/list`", "ms", our_start, ("Node", node_start));
-    row("Memory after `tools/list`", "MB", our_idle, ("Node", node_idle));
+    row(
+        "Start to `tools/list`",
+        "ms",
+        our_start,
+        ("Node", node_start),
+    );
+    row(
+        "Memory after `tools/list`",
+        "MB",
+        our_idle,
+        ("Node", node_idle),
+    );
 
     let (mut server, mut peer) = (ours().0, node().0);
-    [&mut server, &mut peer].into_iter().for_each(|pipe| _ = repeated(pipe));
+    [&mut server, &mut peer]
+        .into_iter()
+        .for_each(|pipe| _ = repeated(pipe));
     row(
         &format!("Memory after {CALLS_PER_ROUND} cached summaries"),
         "MB",
         server.megabytes(),
         ("Node", peer.megabytes()),
     );
-    let (size, mut floor) =
-        (server.reply.len(), Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)));
+    let (size, mut floor) = (
+        server.reply.len(),
+        Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)),
+    );
     let (_feeds, with_mirror) = synced(&Vec::from_iter((0..DISTINCT_CVES).map(record)));
     let [in_memory, on_disk, mirrored, at_least, in_node] = medians(ROUNDS, || {
-        let mirrored = Pipe::ready(&mut with_mirror.command(Setup::binary())).0.summaries(0..CALLS_PER_ROUND);
+        let mirrored = Pipe::ready(&mut with_mirror.command(Setup::binary()))
+            .0
+            .summaries(0..CALLS_PER_ROUND);
         [
             repeated(&mut server),
             ours().0.summaries(0..CALLS_PER_ROUND),
@@ -76,13 +101,35 @@ pub fn measure() {
             repeated(&mut peer),
         ]
     });
-    row(&format!("Cached summary of {size} bytes"), "µs", in_memory, ("floor", at_least));
-    row("The same, first read from disk", "µs", on_disk, ("floor", at_least));
-    row("The same, from the mirror", "µs", mirrored, ("floor", at_least));
+    row(
+        &format!("Cached summary of {size} bytes"),
+        "µs",
+        in_memory,
+        ("floor", at_least),
+    );
+    row(
+        "The same, first read from disk",
+        "µs",
+        on_disk,
+        ("floor", at_least),
+    );
+    row(
+        "The same, from the mirror",
+        "µs",
+        mirrored,
+        ("floor", at_least),
+    );
     row("Cached summary", "µs", in_memory, ("Node", in_node));
 
     let mut server = ours().0;
-    let sizes: Vec<_> = (0..10).map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1).collect();
-    row(&format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"), "MB", sizes[9], ("after 10,000", sizes[0]));
+    let sizes: Vec<_> = (0..10)
+        .map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1)
+        .collect();
+    row(
+        &format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"),
+        "MB",
+        sizes[9],
+        ("after 10,000", sizes[0]),
+    );
     eprintln!("MB after each 10,000 calls: {sizes:.1?}");
 }

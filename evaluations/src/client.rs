@@ -19,7 +19,13 @@ use crate::{
 };
 
 /// Oldest first.
-pub const VERSIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", STATELESS];
+pub const VERSIONS: [&str; 5] = [
+    "2024-11-05",
+    "2025-03-26",
+    "2025-06-18",
+    "2025-11-25",
+    STATELESS,
+];
 /// It has no handshake: every request names the version.
 pub const STATELESS: &str = "2026-07-28";
 /// The one version under which a server may send several messages as one array.
@@ -78,7 +84,9 @@ fn is_reply(frame: &Value) -> bool {
 impl Client {
     pub fn connect(target: &Target, version: &str, timeout: Duration) -> Result<Self, Fatal> {
         let link = match &target.address {
-            Address::Command { words, variables } => Link::Stdio(Box::new(Stdio::start(words, variables)?)),
+            Address::Command { words, variables } => {
+                Link::Stdio(Box::new(Stdio::start(words, variables)?))
+            }
             Address::Url { url, headers } => Link::Http(Box::new(Http::new(url, headers)?)),
         };
         let (version, secrets) = (version.to_owned(), target.secrets.clone());
@@ -95,7 +103,11 @@ impl Client {
     }
 
     pub fn http(&mut self) -> Option<&mut Http> {
-        if let Link::Http(http) = &mut self.link { Some(http) } else { None }
+        if let Link::Http(http) = &mut self.link {
+            Some(http)
+        } else {
+            None
+        }
     }
 
     /// Gives the reply to `initialize` or `server/discover`, and takes on the version in it.
@@ -111,7 +123,9 @@ impl Client {
                 .unwrap_or(&self.version)
                 .to_owned();
             self.within("notifications/initialized", async |client| {
-                client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await
+                client
+                    .send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+                    .await
             })
             .await?;
         }
@@ -125,7 +139,8 @@ impl Client {
     pub fn message(&mut self, method: &str, mut params: Value) -> Value {
         self.last_id += 1;
         if self.version == STATELESS {
-            let member = |name: &str, value: Value| (format!("io.modelcontextprotocol/{name}"), value);
+            let member =
+                |name: &str, value: Value| (format!("io.modelcontextprotocol/{name}"), value);
             let members = [
                 member("protocolVersion", STATELESS.into()),
                 member("clientCapabilities", json!({})),
@@ -145,9 +160,14 @@ impl Client {
         let millis = self.timeout.as_millis();
         let outcome = timeout_at(Instant::now() + self.timeout, work(self)).await;
         let outcome = outcome.unwrap_or_else(|_| {
-            Err(format!("The server did not answer within {millis} ms. Raise --timeout if it is only slow."))
+            Err(format!(
+                "The server did not answer within {millis} ms. Raise --timeout if it is only slow."
+            ))
         });
-        outcome.map_err(|problem| self.secrets.hide(&format!("At {what} ({}): {problem}", self.version)))
+        outcome.map_err(|problem| {
+            self.secrets
+                .hide(&format!("At {what} ({}): {problem}", self.version))
+        })
     }
 
     pub async fn request(&mut self, method: &str, params: Value) -> Result<Value, Fatal> {
@@ -155,10 +175,15 @@ impl Client {
         self.within(method, async |client| {
             client.send(&message).await?;
             loop {
-                let Some(frame) = client.receive().await? else { return Err(client.unanswered()) };
+                let Some(frame) = client.receive().await? else {
+                    return Err(client.unanswered());
+                };
                 // A reply under a wrong id still counts, so that the fault is reported and not a hang.
-                let is_earlier = frame["id"].as_u64().is_some_and(|id| (1..client.last_id).contains(&id));
-                let is_stray = frame["id"].is_null() && client.http().is_none_or(|http| http.is_two_way());
+                let is_earlier = frame["id"]
+                    .as_u64()
+                    .is_some_and(|id| (1..client.last_id).contains(&id));
+                let is_stray =
+                    frame["id"].is_null() && client.http().is_none_or(|http| http.is_two_way());
                 if is_reply(&frame) && !is_earlier && !is_stray {
                     client
                         .transcript
@@ -167,7 +192,8 @@ impl Client {
                         .into_iter()
                         .for_each(|(_, answers)| *answers = Some(client.last_id));
                     let head = client.http().and_then(|http| http.heads.last_mut());
-                    head.into_iter().for_each(|head| head.had_a_result = frame.get("result").is_some());
+                    head.into_iter()
+                        .for_each(|head| head.had_a_result = frame.get("result").is_some());
                     return Ok(frame);
                 }
             }
@@ -177,7 +203,9 @@ impl Client {
 
     fn unanswered(&mut self) -> Fatal {
         let (status, noise) = (
-            self.http().and_then(|http| http.heads.last()).map_or(0, |head| head.status),
+            self.http()
+                .and_then(|http| http.heads.last())
+                .map_or(0, |head| head.status),
             self.transcript.noise.last(),
         );
         format!(
@@ -187,14 +215,24 @@ impl Client {
     }
 
     /// Sends what a server may well ignore. `fence` is a method that it is known to answer, which shows when to stop waiting.
-    pub async fn probe(&mut self, what: &str, bytes: &str, fence: Option<&str>) -> Result<Option<Value>, Fatal> {
-        let (own_id, start) =
-            (serde_json::from_str::<Value>(bytes).unwrap_or_default()["id"].take(), self.transcript.frames.len());
+    pub async fn probe(
+        &mut self,
+        what: &str,
+        bytes: &str,
+        fence: Option<&str>,
+    ) -> Result<Option<Value>, Fatal> {
+        let (own_id, start) = (
+            serde_json::from_str::<Value>(bytes).unwrap_or_default()["id"].take(),
+            self.transcript.frames.len(),
+        );
         let is_two_way = self.http().is_none_or(|http| http.is_two_way());
-        self.within(what, async |client| client.send_text(bytes).await).await?;
+        self.within(what, async |client| client.send_text(bytes).await)
+            .await?;
         let fence = fence.filter(|_| is_two_way);
         if let Some(method) = fence {
-            self.request(method, json!({})).await.map_err(|problem| format!("After {what}: {problem}"))?;
+            self.request(method, json!({}))
+                .await
+                .map_err(|problem| format!("After {what}: {problem}"))?;
         }
         let deadline = Instant::now()
             + if fence.is_some() {
@@ -206,14 +244,18 @@ impl Client {
             };
         loop {
             let is_answer = |(frame, answers): &&(Value, Option<u64>)| {
-                is_reply(frame) && answers.is_none() && (frame["id"] == own_id || frame["id"].is_null())
+                is_reply(frame)
+                    && answers.is_none()
+                    && (frame["id"] == own_id || frame["id"].is_null())
             };
             if let Some((frame, _)) = self.transcript.frames[start..].iter().find(is_answer) {
                 return Ok(Some(frame.clone()));
             }
             match timeout_at(deadline, self.receive()).await {
                 Ok(Ok(Some(_))) => {}
-                Ok(Err(problem)) => return Err(self.secrets.hide(&format!("After {what}: {problem}"))),
+                Ok(Err(problem)) => {
+                    return Err(self.secrets.hide(&format!("After {what}: {problem}")));
+                }
                 _ => return Ok(None),
             }
         }
@@ -224,11 +266,25 @@ impl Client {
         let deadline = Instant::now() + self.timeout * 3;
         while listing.replies.len() < MAX_PAGES && Instant::now() < deadline {
             let reply = self
-                .request(&format!("{key}/list"), cursors.last().map_or(json!({}), |cursor| json!({"cursor": cursor})))
+                .request(
+                    &format!("{key}/list"),
+                    cursors
+                        .last()
+                        .map_or(json!({}), |cursor| json!({"cursor": cursor})),
+                )
                 .await?;
-            let next = reply["result"]["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(str::to_owned);
+            let next = reply["result"]["nextCursor"]
+                .as_str()
+                .filter(|cursor| !cursor.is_empty())
+                .map(str::to_owned);
             listing.goes_in_a_circle = next.as_ref().is_some_and(|next| cursors.contains(next));
-            listing.items.extend_from_slice(if listing.goes_in_a_circle { &[] } else { items(&reply["result"][key]) });
+            listing
+                .items
+                .extend_from_slice(if listing.goes_in_a_circle {
+                    &[]
+                } else {
+                    items(&reply["result"][key])
+                });
             listing.replies.push(reply);
             match next.filter(|_| !listing.goes_in_a_circle) {
                 Some(next) => cursors.push(next),
@@ -259,7 +315,9 @@ impl Client {
                 Link::Stdio(stdio) => Some(stdio.receive().await?),
                 Link::Http(http) => http.receive().await?,
             };
-            let Some(bytes) = received else { return Ok(None) };
+            let Some(bytes) = received else {
+                return Ok(None);
+            };
             self.bytes += if is_member { 0 } else { bytes.len() };
             if self.bytes > MAX_SESSION_BYTES
                 || self.transcript.frames.len() + self.transcript.noise.len()
@@ -268,26 +326,37 @@ impl Client {
                 return Err(floods("it sends far more than was asked for"));
             }
             // A gateway's JSON about its own error is no message of the server's.
-            let is_refusal = self.http().and_then(|http| http.heads.last()).is_some_and(|head| head.status >= 400);
-            let is_message = |frame: &Value| frame.is_object() && (!is_refusal || frame.get("jsonrpc").is_some());
+            let is_refusal = self
+                .http()
+                .and_then(|http| http.heads.last())
+                .is_some_and(|head| head.status >= 400);
+            let is_message = |frame: &Value| {
+                frame.is_object() && (!is_refusal || frame.get("jsonrpc").is_some())
+            };
             let parsed = match serde_json::from_slice(&bytes) {
                 Ok(Value::Array(members))
-                    if self.version == WITH_BATCHES && !members.is_empty() && members.iter().all(is_message) =>
+                    if self.version == WITH_BATCHES
+                        && !members.is_empty()
+                        && members.iter().all(is_message) =>
                 {
                     self.rest_of_batch = members.into();
                     continue;
                 }
                 parsed => parsed.ok(),
             };
-            match parsed.filter(is_message).map(|frame| self.secrets.unmistakable().hide_in(frame)) {
+            match parsed
+                .filter(is_message)
+                .map(|frame| self.secrets.unmistakable().hide_in(frame))
+            {
                 Some(frame) => {
                     self.transcript.frames.push((frame.clone(), None));
                     self.decline(&frame).await?;
                     return Ok(Some(frame));
                 }
-                None => {
-                    self.transcript.noise.push(short(&self.secrets.hide(String::from_utf8_lossy(&bytes).trim()), 2000))
-                }
+                None => self.transcript.noise.push(short(
+                    &self.secrets.hide(String::from_utf8_lossy(&bytes).trim()),
+                    2000,
+                )),
             }
         }
     }
@@ -295,12 +364,18 @@ impl Client {
     /// A server may wait for the answer to a request of its own. Over HTTP, that would end the stream being read.
     async fn decline(&mut self, frame: &Value) -> Result<(), Fatal> {
         let (key, answer) = match frame["method"].as_str() {
-            _ if frame["id"].is_null() || self.http().is_some_and(|http| !http.is_two_way()) => return Ok(()),
+            _ if frame["id"].is_null() || self.http().is_some_and(|http| !http.is_two_way()) => {
+                return Ok(());
+            }
             Some("ping") => ("result", json!({})),
-            Some(_) => ("error", json!({"code": -32601, "message": "This client has no capabilities."})),
+            Some(_) => (
+                "error",
+                json!({"code": -32601, "message": "This client has no capabilities."}),
+            ),
             None => return Ok(()),
         };
-        self.send(&json!({"jsonrpc": "2.0", "id": frame["id"], key: answer})).await
+        self.send(&json!({"jsonrpc": "2.0", "id": frame["id"], key: answer}))
+            .await
     }
 
     /// So that many calls do not add up to a flood.
@@ -311,7 +386,9 @@ impl Client {
     pub async fn close(mut self) -> Transcript {
         match self.link {
             Link::Stdio(stdio) => stdio.close().await,
-            Link::Http(http) => self.transcript.heads = http.close(&self.version, &self.secrets).await,
+            Link::Http(http) => {
+                self.transcript.heads = http.close(&self.version, &self.secrets).await
+            }
         }
         self.transcript
     }

@@ -19,12 +19,20 @@ use crate::{
 };
 
 fn command() -> Command {
-    let option =
-        |name: &'static str, short: Option<char>, help: &'static str| Arg::new(name).long(name).short(short).help(help);
-    let list = |name, short, help| option(name, Some(short), help).num_args(1..).action(ArgAction::Append);
+    let option = |name: &'static str, short: Option<char>, help: &'static str| {
+        Arg::new(name).long(name).short(short).help(help)
+    };
+    let list = |name, short, help| {
+        option(name, Some(short), help)
+            .num_args(1..)
+            .action(ArgAction::Append)
+    };
     let switch = |name, help| option(name, None, help).action(ArgAction::SetTrue);
     let number = |name, default: &'static str, help| {
-        option(name, None, help).value_name("N").default_value(default).value_parser(value_parser!(u32).range(1..))
+        option(name, None, help)
+            .value_name("N")
+            .default_value(default)
+            .value_parser(value_parser!(u32).range(1..))
     };
     Command::new("mcp-eval")
         .version(env!("CARGO_PKG_VERSION"))
@@ -53,10 +61,20 @@ fn command() -> Command {
 fn target(given: &ArgMatches, key_variable: &str) -> Result<Target, Fatal> {
     let (one, many) = (
         |name| given.get_one::<String>(name),
-        |name| given.get_many::<String>(name).into_iter().flatten().cloned().collect::<Vec<_>>(),
+        |name| {
+            given
+                .get_many::<String>(name)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+        },
     );
     if one("transport").is_some_and(|transport| transport != "stdio") {
-        return Target::url(one("url").ok_or("This transport needs --url.")?, &many("header"));
+        return Target::url(
+            one("url").ok_or("This transport needs --url.")?,
+            &many("header"),
+        );
     }
     let variable = |pair: &String| {
         pair.split_once('=')
@@ -68,7 +86,8 @@ fn target(given: &ArgMatches, key_variable: &str) -> Result<Target, Fatal> {
         .chain(many("env").iter().map(variable).collect::<Vec<_>>())
         .collect::<Result<_, _>>()?;
     Target::command(
-        one("command").ok_or("Name the server with --command, or with --transport http and --url.")?,
+        one("command")
+            .ok_or("Name the server with --command, or with --transport http and --url.")?,
         &many("args"),
         variables,
     )
@@ -87,11 +106,19 @@ async fn connect(target: &Target, timeout: Duration) -> Result<(Client, Value), 
 
 pub async fn main() -> Result<bool, Fatal> {
     let given = command().get_matches();
-    let (text, number) =
-        (|name| given.get_one::<String>(name), |name| given.get_one::<u32>(name).copied().unwrap_or_default());
-    let (key_variable, timeout) =
-        (text("api-key-env").map_or("", String::as_str), Duration::from_millis(number("timeout").into()));
-    let questions = questions::read(given.get_one::<PathBuf>("file").ok_or("Name the file of questions.")?)?;
+    let (text, number) = (
+        |name| given.get_one::<String>(name),
+        |name| given.get_one::<u32>(name).copied().unwrap_or_default(),
+    );
+    let (key_variable, timeout) = (
+        text("api-key-env").map_or("", String::as_str),
+        Duration::from_millis(number("timeout").into()),
+    );
+    let questions = questions::read(
+        given
+            .get_one::<PathBuf>("file")
+            .ok_or("Name the file of questions.")?,
+    )?;
     let model = text("model")
         .zip(text("base-url"))
         .map(|(name, url)| Model::new(name, url, key_variable, text("reasoning-effort"), timeout))
@@ -109,8 +136,15 @@ pub async fn main() -> Result<bool, Fatal> {
         .transpose()?;
     let (mut client, instructions) = connect(&target, timeout).await?;
     let tools = client.list("tools").await?;
-    if tools.items.is_empty() || tools.replies.iter().any(|reply| reply.get("error").is_some()) {
-        return Err("The server gives no whole list of tools. Check it with mcp-verify.".to_owned());
+    if tools.items.is_empty()
+        || tools
+            .replies
+            .iter()
+            .any(|reply| reply.get("error").is_some())
+    {
+        return Err(
+            "The server gives no whole list of tools. Check it with mcp-verify.".to_owned(),
+        );
     }
     let tools = tools.items;
     let mut tasks = Vec::new();
@@ -130,13 +164,22 @@ pub async fn main() -> Result<bool, Fatal> {
             }
             None => agent::replay(&mut client, question).await,
         };
-        tell(&format!("Task {} of {}: {}", index + 1, questions.len(), task.verdict()));
+        tell(&format!(
+            "Task {} of {}: {}",
+            index + 1,
+            questions.len(),
+            task.verdict()
+        ));
         if task.has_lost_the_server {
-            client = connect(&target, timeout).await.map_or(client, |(fresh, _)| fresh);
+            client = connect(&target, timeout)
+                .await
+                .map_or(client, |(fresh, _)| fresh);
         }
         tasks.push(task);
     }
     client.close().await;
     put(text("output"), &report::render(text("model"), &tasks))?;
-    Ok(tasks.iter().all(|task| task.error.is_none() && (model.is_some() || task.matched.is_some())))
+    Ok(tasks
+        .iter()
+        .all(|task| task.error.is_none() && (model.is_some() || task.matched.is_some())))
 }

@@ -27,38 +27,46 @@ pub fn eval() -> ExitCode {
 /// `program` gives whether all is well.
 fn run(program: impl Future<Output = Result<bool, Fatal>>) -> ExitCode {
     let orphanage = process::Orphanage::open();
-    let outcome =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string()).and_then(
-            |runtime| {
-                let outcome = runtime.block_on(async {
-                    tokio::select! {
-                        biased;
-                        () = process::stop_requested() => Err("Interrupted.".to_owned()),
-                        outcome = program => outcome,
-                    }
-                });
-                runtime.shutdown_background();
-                outcome
-            },
-        );
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| error.to_string())
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(async {
+                tokio::select! {
+                    biased;
+                    () = process::stop_requested() => Err("Interrupted.".to_owned()),
+                    outcome = program => outcome,
+                }
+            });
+            runtime.shutdown_background();
+            outcome
+        });
     drop(orphanage);
     ExitCode::from(
-        outcome.inspect_err(|problem| tell(&format!("Error: {problem}"))).map_or(2, |is_well| u8::from(!is_well)),
+        outcome
+            .inspect_err(|problem| tell(&format!("Error: {problem}")))
+            .map_or(2, |is_well| u8::from(!is_well)),
     )
 }
 
 fn tell(message: &str) {
-    message.lines().for_each(|line| drop(writeln!(std::io::stderr(), "{}", text::one_line(line))));
+    message
+        .lines()
+        .for_each(|line| drop(writeln!(std::io::stderr(), "{}", text::one_line(line))));
 }
 
 /// To the file, or else to stdout.
 fn put(file: Option<&String>, text: &str) -> Result<(), Fatal> {
-    let written =
-        file.map_or_else(|| writeln!(std::io::stdout(), "{text}"), |file| std::fs::write(file, format!("{text}\n")));
+    let written = file.map_or_else(
+        || writeln!(std::io::stdout(), "{text}"),
+        |file| std::fs::write(file, format!("{text}\n")),
+    );
     match written {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(format!("{} cannot be written: {error}. Check its folder.", file.map_or("The output", String::as_str)))
-        }
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(format!(
+            "{} cannot be written: {error}. Check its folder.",
+            file.map_or("The output", String::as_str)
+        )),
         _ => Ok(()),
     }
 }

@@ -32,10 +32,16 @@ impl Process {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         #[cfg(unix)]
         command.process_group(0);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
-        let (stderr, mut pipe) =
-            (Arc::<Mutex<Vec<u8>>>::default(), child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let (stderr, mut pipe) = (
+            Arc::<Mutex<Vec<u8>>>::default(),
+            child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?,
+        );
         let kept = stderr.clone();
         let reader = tokio::spawn(async move {
             let mut chunk = vec![0; 1 << 16];
@@ -45,18 +51,34 @@ impl Process {
                 kept.drain(..excess);
             }
         });
-        Ok(Self { id: child.id(), child, stderr, reader })
+        Ok(Self {
+            id: child.id(),
+            child,
+            stderr,
+            reader,
+        })
     }
 
     /// How it ended, if it has, and the end of its stderr.
     pub async fn last_words(&mut self) -> (String, String) {
-        let status = tokio::time::timeout(LAST_WORDS, self.child.wait()).await.ok().and_then(Result::ok);
+        let status = tokio::time::timeout(LAST_WORDS, self.child.wait())
+            .await
+            .ok()
+            .and_then(Result::ok);
         if !self.reader.is_finished() {
             let _ = tokio::time::timeout(LAST_WORDS, &mut self.reader).await;
         }
-        let stderr =
-            self.stderr.lock().map(|kept| String::from_utf8_lossy(&kept).trim().to_owned()).unwrap_or_default();
-        (status.map_or("its output is closed".to_owned(), |status| status.to_string()), stderr)
+        let stderr = self
+            .stderr
+            .lock()
+            .map(|kept| String::from_utf8_lossy(&kept).trim().to_owned())
+            .unwrap_or_default();
+        (
+            status.map_or("its output is closed".to_owned(), |status| {
+                status.to_string()
+            }),
+            stderr,
+        )
     }
 }
 
@@ -67,7 +89,9 @@ impl Drop for Process {
         #[cfg(unix)]
         let _ = kill(Pid::from_raw(-(id as i32)), Signal::SIGKILL);
         #[cfg(windows)]
-        let _ = std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output();
+        let _ = std::process::Command::new("taskkill")
+            .args(["/T", "/F", "/PID", &id.to_string()])
+            .output();
     }
 }
 
@@ -92,8 +116,16 @@ impl Drop for Orphanage {
             entry.file_name().to_str()?.parse().ok().map(Pid::from_raw)
         };
         // The end of one hands over its own children.
-        while let Some(child) = std::fs::read_dir("/proc").into_iter().flatten().flatten().find_map(child) {
-            if kill(child, Signal::SIGKILL).and_then(|()| nix::sys::wait::waitpid(child, None)).is_err() {
+        while let Some(child) = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .find_map(child)
+        {
+            if kill(child, Signal::SIGKILL)
+                .and_then(|()| nix::sys::wait::waitpid(child, None))
+                .is_err()
+            {
                 return;
             }
         }
@@ -104,7 +136,10 @@ pub async fn stop_requested() {
     #[cfg(unix)]
     let terminated = async {
         use tokio::signal::unix::{SignalKind, signal};
-        let [mut terminate, mut hang_up] = [signal(SignalKind::terminate()).ok()?, signal(SignalKind::hangup()).ok()?];
+        let [mut terminate, mut hang_up] = [
+            signal(SignalKind::terminate()).ok()?,
+            signal(SignalKind::hangup()).ok()?,
+        ];
         tokio::select! {
             received = terminate.recv() => received,
             received = hang_up.recv() => received,

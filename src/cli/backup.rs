@@ -20,17 +20,30 @@ pub fn command() -> Command {
 
 pub fn run(state: &mut StateFile, file: &Path) -> Result<ExitCode, String> {
     if !state.read(|_| Ok(true))? {
-        return Err(format!("There is no {} to back up. Check DATA_DIRECTORY.", state.place()));
+        return Err(format!(
+            "There is no {} to back up. Check DATA_DIRECTORY.",
+            state.place()
+        ));
     }
     let unwritable = |cause: String| {
-        format!("{} cannot be written: {cause}. Name a new file in a folder that exists.", file.display())
+        format!(
+            "{} cannot be written: {cause}. Name a new file in a folder that exists.",
+            file.display()
+        )
     };
     // Absolute, or SQLite would read a name that starts with `file:` as a URI.
     let target = std::path::absolute(file).map_err(|error| unwritable(error.to_string()))?;
-    let name = target.to_str().ok_or_else(|| unwritable("its name is not UTF-8".into()))?;
+    let name = target
+        .to_str()
+        .ok_or_else(|| unwritable("its name is not UTF-8".into()))?;
     drop(create_private(&target).map_err(|error| unwritable(error.to_string()))?);
-    let copied =
-        state.write(|state| Ok(state.execute("VACUUM INTO ?", [name]).map_err(|error| unwritable(error.to_string()))));
-    copied.flatten().inspect_err(|_| drop(fs::remove_file(&target)))?;
+    let copied = state.write(|state| {
+        Ok(state
+            .execute("VACUUM INTO ?", [name])
+            .map_err(|error| unwritable(error.to_string())))
+    });
+    copied
+        .flatten()
+        .inspect_err(|_| drop(fs::remove_file(&target)))?;
     done(&format!("Copied {} to {}.", state.place(), file.display()))
 }

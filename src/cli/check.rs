@@ -18,7 +18,9 @@ use crate::{
 
 pub const TOOL: &str = "nvd_check_product";
 const PAGE_SIZE: u64 = 1000;
-const COLUMNS: [&str; 7] = ["CVE", "Verdict", "Priority", "CVSS", "Fixed in", "Range", "Note"];
+const COLUMNS: [&str; 7] = [
+    "CVE", "Verdict", "Priority", "CVSS", "Fixed in", "Range", "Note",
+];
 
 pub fn command() -> Command {
     Command::new("check")
@@ -62,9 +64,17 @@ struct Answer {
 
 impl Check {
     pub fn requested(given: &ArgMatches) -> Self {
-        let value = |name: &str| Some((name.to_owned(), given.get_one::<String>(name)?.as_str().into()));
+        let value = |name: &str| {
+            Some((
+                name.to_owned(),
+                given.get_one::<String>(name)?.as_str().into(),
+            ))
+        };
         Self {
-            arguments: ["product", "version", "vendor", "platform", "cveId"].into_iter().filter_map(value).collect(),
+            arguments: ["product", "version", "vendor", "platform", "cveId"]
+                .into_iter()
+                .filter_map(value)
+                .collect(),
             gate: Gate::new(given, false),
             as_json: given.get_flag("json"),
         }
@@ -73,7 +83,11 @@ impl Check {
     pub async fn run(self, service: &Service, tool: &'static Tool) -> ExitCode {
         let mut printed = ExitCode::SUCCESS;
         if self.as_json {
-            printed = print_outcome(service.call(tool, self.arguments.clone(), Caller::default()).await);
+            printed = print_outcome(
+                service
+                    .call(tool, self.arguments.clone(), Caller::default())
+                    .await,
+            );
             // The gate has to see the further pages too.
             if printed != ExitCode::SUCCESS || !self.gate.is_set() {
                 return printed;
@@ -86,12 +100,20 @@ impl Check {
                 return ExitCode::FAILURE;
             }
         };
-        let failures = self.gate.failures(&facts(&answer, text(&self.arguments["product"]), service));
+        let failures =
+            self.gate
+                .failures(&facts(&answer, text(&self.arguments["product"]), service));
         if !self.as_json {
             printed = print_table(answer);
         }
-        failures.iter().for_each(|failure| Progress::Terminal.fail(failure));
-        if failures.is_empty() { printed } else { ExitCode::FAILURE }
+        failures
+            .iter()
+            .for_each(|failure| Progress::Terminal.fail(failure));
+        if failures.is_empty() {
+            printed
+        } else {
+            ExitCode::FAILURE
+        }
     }
 }
 
@@ -104,12 +126,24 @@ async fn whole_answer(
     let mut all = Vec::new();
     let mut warnings = Vec::new();
     loop {
-        let mut page = service.call(tool, arguments.clone(), Caller::default()).await?.value;
+        let mut page = service
+            .call(tool, arguments.clone(), Caller::default())
+            .await?
+            .value;
         all.extend_from_slice(items(&page["items"]));
-        warnings.extend(items(&page["meta"]["warnings"]).iter().map(|warning| text(warning).to_owned()));
+        warnings.extend(
+            items(&page["meta"]["warnings"])
+                .iter()
+                .map(|warning| text(warning).to_owned()),
+        );
         match page["pagination"]["nextCursor"].take() {
             Value::Null => {
-                return Ok(Answer { items: all, warnings, data: page["data"].take(), meta: page["meta"].take() });
+                return Ok(Answer {
+                    items: all,
+                    warnings,
+                    data: page["data"].take(),
+                    meta: page["meta"].take(),
+                });
             }
             cursor => arguments.insert("cursor".into(), cursor),
         };
@@ -117,15 +151,33 @@ async fn whole_answer(
 }
 
 /// As in a scan, a verdict of `conditional` or `unknown` counts like any other.
-fn facts(Answer { items: listed, data, meta, .. }: &Answer, product: &str, service: &Service) -> Facts {
-    let counting =
-        listed.iter().filter(|item| item["verdict"] != "not_affected" && item["severity"] != "informational");
-    let as_of = Moment::parse(text(&meta["fetchedAt"])).filter(|_| service.config.mode != Mode::Demo);
+fn facts(
+    Answer {
+        items: listed,
+        data,
+        meta,
+        ..
+    }: &Answer,
+    product: &str,
+    service: &Service,
+) -> Facts {
+    let counting = listed
+        .iter()
+        .filter(|item| item["verdict"] != "not_affected" && item["severity"] != "informational");
+    let as_of =
+        Moment::parse(text(&meta["fetchedAt"])).filter(|_| service.config.mode != Mode::Demo);
     // NVD's records have CISA's marks, and OSV's advisories do not.
-    let is_from_osv = listed.iter().any(|item| item["matches"][0]["source"] == "osv");
+    let is_from_osv = listed
+        .iter()
+        .any(|item| item["matches"][0]["source"] == "osv");
     Facts {
         findings: counting
-            .map(|item| (text(&item["severity"]).parse().unwrap_or_default(), item["isKnownExploited"] == true))
+            .map(|item| {
+                (
+                    text(&item["severity"]).parse().unwrap_or_default(),
+                    item["isKnownExploited"] == true,
+                )
+            })
             .collect(),
         unchecked: data["unchecked"]
             .as_str()
@@ -133,16 +185,34 @@ fn facts(Answer { items: listed, data, meta, .. }: &Answer, product: &str, servi
             .into_iter()
             .collect(),
         data: Vec::from_iter(as_of.map(|as_of| (format!("that of {product}"), as_of))),
-        kev_as_of: if is_from_osv { Moment::parse(text(&data["kevAsOf"])) } else { Some(Moment::now()) },
+        kev_as_of: if is_from_osv {
+            Moment::parse(text(&data["kevAsOf"]))
+        } else {
+            Some(Moment::now())
+        },
     }
 }
 
-fn print_table(Answer { items: listed, warnings, data, .. }: Answer) -> ExitCode {
+fn print_table(
+    Answer {
+        items: listed,
+        warnings,
+        data,
+        ..
+    }: Answer,
+) -> ExitCode {
     let rows: Vec<_> = listed.iter().map(row).collect();
     let names: Vec<&str> = items(&data["resolved"]).iter().map(text).collect();
-    let mut lines = vec![format!("{} {}", names.first().unwrap_or(&"An unknown product"), text(&data["version"]))];
+    let mut lines = vec![format!(
+        "{} {}",
+        names.first().unwrap_or(&"An unknown product"),
+        text(&data["version"])
+    )];
     lines.extend(
-        names.get(1..).filter(|others| !others.is_empty()).map(|others| format!("Also named {}", others.join(", "))),
+        names
+            .get(1..)
+            .filter(|others| !others.is_empty())
+            .map(|others| format!("Also named {}", others.join(", "))),
     );
     if !rows.is_empty() {
         lines.extend([String::new()].into_iter().chain(table(COLUMNS, rows)));
@@ -153,20 +223,33 @@ fn print_table(Answer { items: listed, warnings, data, .. }: Answer) -> ExitCode
         String::new(),
         format!("{affected} affected, {conditional} conditional, {unknown} unknown, {clear} not affected"),
     ]);
-    lines.extend(data["upgradeTo"].as_str().map(|version| format!("Upgrade to {version}")));
-    let candidates: Vec<&str> =
-        items(&data["candidates"]).iter().map(|candidate| text(&candidate["product"])).collect();
-    lines.extend((!candidates.is_empty()).then(|| format!("Not checked: {}", candidates.join(", "))));
+    lines.extend(
+        data["upgradeTo"]
+            .as_str()
+            .map(|version| format!("Upgrade to {version}")),
+    );
+    let candidates: Vec<&str> = items(&data["candidates"])
+        .iter()
+        .map(|candidate| text(&candidate["product"]))
+        .collect();
+    lines.extend(
+        (!candidates.is_empty()).then(|| format!("Not checked: {}", candidates.join(", "))),
+    );
     // The size of a page is no concern of a table's.
     lines.extend(
-        crate::text::words::distinct(warnings).into_iter().filter(|warning| !warning.ends_with(crate::tools::IS_LARGE)),
+        crate::text::words::distinct(warnings)
+            .into_iter()
+            .filter(|warning| !warning.ends_with(crate::tools::IS_LARGE)),
     );
     print_lines(&lines)
 }
 
 fn row(item: &Value) -> [String; COLUMNS.len()] {
     let evidence = items(&item["matches"]);
-    let deciding = evidence.iter().find(|word| word["verdict"] == item["verdict"]).unwrap_or(&Value::Null);
+    let deciding = evidence
+        .iter()
+        .find(|word| word["verdict"] == item["verdict"])
+        .unwrap_or(&Value::Null);
     let range = deciding["range"].as_str().map_or(String::new(), |range| {
         let source = match text(&deciding["source"]) {
             "nvd" => "NVD",
@@ -175,16 +258,30 @@ fn row(item: &Value) -> [String; COLUMNS.len()] {
         };
         format!("{range:.40} ({source})")
     });
-    let is_disputed =
-        item["verdict"] != "not_affected" && evidence.iter().any(|word| word["verdict"] == "not_affected");
+    let is_disputed = item["verdict"] != "not_affected"
+        && evidence
+            .iter()
+            .any(|word| word["verdict"] == "not_affected");
     let notes = [
         (item["isKnownExploited"] == true).then(|| "Exploited (KEV).".to_owned()),
-        item["platform"].as_str().map(|platform| format!("Needs {platform}.")),
+        item["platform"]
+            .as_str()
+            .map(|platform| format!("Needs {platform}.")),
         item["reason"].as_str().map(str::to_owned),
         is_disputed.then(|| "NVD and the assigner disagree.".to_owned()),
     ];
     let [id, verdict, priority, fixed_in] =
         ["id", "verdict", "priority", "fixedIn"].map(|key| text(&item[key]).to_owned());
-    let score = item["score"].as_f64().map_or(String::new(), |score| format!("{score:.1}"));
-    [id, verdict, priority, score, fixed_in, range, notes.into_iter().flatten().collect::<Vec<_>>().join(" ")]
+    let score = item["score"]
+        .as_f64()
+        .map_or(String::new(), |score| format!("{score:.1}"));
+    [
+        id,
+        verdict,
+        priority,
+        score,
+        fixed_in,
+        range,
+        notes.into_iter().flatten().collect::<Vec<_>>().join(" "),
+    ]
 }

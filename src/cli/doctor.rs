@@ -29,29 +29,51 @@ pub fn command() -> Command {
 
 fn print(checks: Vec<(&str, Diagnosis)>) -> ExitCode {
     let row = |(name, (state, details)): &(&str, Diagnosis)| {
-        [name, ["ok", "skipped", "warning", "FAILED"][*state as usize], details].map(str::to_owned)
+        [
+            name,
+            ["ok", "skipped", "warning", "FAILED"][*state as usize],
+            details,
+        ]
+        .map(str::to_owned)
     };
-    let printed = print_lines(&table(["Check", "State", "Details"], checks.iter().map(row)));
-    if checks.iter().any(|(_, (state, _))| *state == State::Failed) { ExitCode::FAILURE } else { printed }
+    let printed = print_lines(&table(
+        ["Check", "State", "Details"],
+        checks.iter().map(row),
+    ));
+    if checks.iter().any(|(_, (state, _))| *state == State::Failed) {
+        ExitCode::FAILURE
+    } else {
+        printed
+    }
 }
 
 /// Nothing else can be checked without the settings.
 pub fn print_bad_settings(problem: String) -> ExitCode {
     print(vec![
         ("Settings", (State::Failed, problem)),
-        ("The rest", (State::Skipped, "It needs valid settings.".into())),
+        (
+            "The rest",
+            (State::Skipped, "It needs valid settings.".into()),
+        ),
     ])
 }
 
 pub async fn run(service: &Service) -> ExitCode {
-    let notices = service.config.notices.iter().map(|notice| ("Settings", (State::Doubtful, notice.clone())));
+    let notices = service
+        .config
+        .notices
+        .iter()
+        .map(|notice| ("Settings", (State::Doubtful, notice.clone())));
     let mut checks: Vec<_> = notices.collect();
     if checks.is_empty() {
         checks.push(("Settings", (State::Fine, "All are valid.".into())));
     }
     match service.config.mode {
         Mode::Online => checks.extend(network::all(service).await),
-        _ => checks.push(("Key and network", (State::Skipped, "Nothing is asked offline.".into()))),
+        _ => checks.push((
+            "Key and network",
+            (State::Skipped, "Nothing is asked offline.".into()),
+        )),
     }
     checks.extend(data::all(service).await);
     print(checks)

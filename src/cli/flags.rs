@@ -17,9 +17,14 @@ pub fn call_command(tools: &[Tool]) -> Command {
         .value_name("OBJECT")
         .help("The arguments as one JSON object. Flags are applied on top of it");
     let tool_command = |tool: &Tool| {
-        let examples: String =
-            tool.examples.iter().map(|example| format!("\n  nvd-mcp call {} --json '{example}'", tool.name)).collect();
-        let flags = named_params(tool.params, "").into_iter().map(|(name, param)| flag(name, param));
+        let examples: String = tool
+            .examples
+            .iter()
+            .map(|example| format!("\n  nvd-mcp call {} --json '{example}'", tool.name))
+            .collect();
+        let flags = named_params(tool.params, "")
+            .into_iter()
+            .map(|(name, param)| flag(name, param));
         Command::new(tool.name)
             .about(tool.title)
             .long_about(tool.description)
@@ -42,8 +47,11 @@ pub fn call_command(tools: &[Tool]) -> Command {
 fn named_params(group: &'static Group, prefix: &str) -> Vec<(String, &'static Param)> {
     let with_members = |param: &'static Param| {
         let name = format!("{prefix}{}", param.name);
-        let members =
-            if let Kind::Group(members) = param.kind { named_params(members, &format!("{name}.")) } else { Vec::new() };
+        let members = if let Kind::Group(members) = param.kind {
+            named_params(members, &format!("{name}."))
+        } else {
+            Vec::new()
+        };
         [(name, param)].into_iter().chain(members)
     };
     group.params.iter().flat_map(with_members).collect()
@@ -51,7 +59,11 @@ fn named_params(group: &'static Group, prefix: &str) -> Vec<(String, &'static Pa
 
 fn flag(name: String, param: &Param) -> Arg {
     let choices = match param.kind {
-        Kind::Choice(choices) | Kind::List { item: &Kind::Choice(choices), .. } => {
+        Kind::Choice(choices)
+        | Kind::List {
+            item: &Kind::Choice(choices),
+            ..
+        } => {
             format!(" [{}]", choices.values.join(", "))
         }
         Kind::Fields(keys) => format!(" [{}]", keys.join(", ")),
@@ -64,12 +76,22 @@ fn flag(name: String, param: &Param) -> Arg {
         (None, None) if param.required => " Required.".to_owned(),
         (None, _) => String::new(),
     };
-    let flag = Arg::new(name.clone()).long(name).help(format!("{}{need}{choices}", param.description));
+    let flag = Arg::new(name.clone())
+        .long(name)
+        .help(format!("{}{need}{choices}", param.description));
     match param.kind {
-        Kind::Boolean => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
-        Kind::List { .. } | Kind::Fields(_) => flag.value_name("A,B").num_args(1..).action(ArgAction::Append),
+        Kind::Boolean => flag
+            .value_name("BOOL")
+            .num_args(0..=1)
+            .default_missing_value("true"),
+        Kind::List { .. } | Kind::Fields(_) => flag
+            .value_name("A,B")
+            .num_args(1..)
+            .action(ArgAction::Append),
         Kind::Group(_) => flag.value_name("OBJECT"),
-        Kind::Integer { .. } | Kind::Number { .. } => flag.value_name("N").allow_negative_numbers(true),
+        Kind::Integer { .. } | Kind::Number { .. } => {
+            flag.value_name("N").allow_negative_numbers(true)
+        }
         Kind::Format(Format::Date | Format::Day) => flag.value_name("DATE"),
         _ => flag.value_name("TEXT"),
     }
@@ -77,34 +99,52 @@ fn flag(name: String, param: &Param) -> Arg {
 
 pub fn tool_call(call: &ArgMatches) -> Result<ToolCall, clap::Error> {
     let usage = |message: String| clap::Error::raw(ErrorKind::InvalidValue, message + "\n");
-    let (name, given) = call.subcommand().ok_or_else(|| usage("name a tool".to_owned()))?;
+    let (name, given) = call
+        .subcommand()
+        .ok_or_else(|| usage("name a tool".to_owned()))?;
     let tool = Tool::named(name).map_err(|error| usage(error.message))?;
     let object = |flag: &str, text: &str| {
-        let parsed = serde_json::from_str::<Map<String, Value>>(text.trim_start_matches('\u{feff}'));
+        let parsed =
+            serde_json::from_str::<Map<String, Value>>(text.trim_start_matches('\u{feff}'));
         parsed.map_err(|error| {
-            usage(format!("--{flag} needs a JSON object, such as {} ({error})", tool.examples.first().unwrap_or(&"{}")))
+            usage(format!(
+                "--{flag} needs a JSON object, such as {} ({error})",
+                tool.examples.first().unwrap_or(&"{}")
+            ))
         })
     };
-    let mut arguments = given.get_one::<String>(JSON).map_or_else(|| Ok(Map::new()), |text| object(JSON, text))?;
+    let mut arguments = given
+        .get_one::<String>(JSON)
+        .map_or_else(|| Ok(Map::new()), |text| object(JSON, text))?;
     for (name, param) in named_params(tool.params, "") {
-        let Some(values) = given.get_many::<String>(&name) else { continue };
+        let Some(values) = given.get_many::<String>(&name) else {
+            continue;
+        };
         let text = values.map(String::as_str).collect::<Vec<_>>().join(",");
         let value = if let Kind::Group(_) = param.kind {
             serde_json::from_str(&text).unwrap_or(Value::String(text))
         } else {
             Value::String(text)
         };
-        set(&mut arguments, &name, value)
-            .ok_or_else(|| usage(format!("--{name} sets a key of something that is not an object")))?;
+        set(&mut arguments, &name, value).ok_or_else(|| {
+            usage(format!(
+                "--{name} sets a key of something that is not an object"
+            ))
+        })?;
     }
     Ok((tool, arguments))
 }
 
 fn set(object: &mut Map<String, Value>, path: &str, value: Value) -> Option<()> {
     match path.split_once('.') {
-        Some((outer, rest)) => {
-            set(object.entry(outer).or_insert_with(|| Map::new().into()).as_object_mut()?, rest, value)
-        }
+        Some((outer, rest)) => set(
+            object
+                .entry(outer)
+                .or_insert_with(|| Map::new().into())
+                .as_object_mut()?,
+            rest,
+            value,
+        ),
         None => {
             object.insert(path.to_owned(), value);
             Some(())

@@ -36,8 +36,12 @@ pub enum Job {
 }
 
 pub fn commands() -> [Command; 3] {
-    let path =
-        |name: &'static str| Arg::new("path").value_name(name).required(true).value_parser(value_parser!(PathBuf));
+    let path = |name: &'static str| {
+        Arg::new("path")
+            .value_name(name)
+            .required(true)
+            .value_parser(value_parser!(PathBuf))
+    };
     [
         Command::new("sync")
             .about("Download all CVEs, the CPE dictionary, KEV and EPSS into a local mirror, or update it")
@@ -57,7 +61,13 @@ pub fn commands() -> [Command; 3] {
 
 impl Job {
     pub fn requested(name: &str, given: &ArgMatches) -> Self {
-        let paths = || given.get_many::<PathBuf>("path").into_iter().flatten().cloned();
+        let paths = || {
+            given
+                .get_many::<PathBuf>("path")
+                .into_iter()
+                .flatten()
+                .cloned()
+        };
         match name {
             "import" => Self::Import(paths().collect()),
             "export" => Self::Export(paths().collect()),
@@ -65,17 +75,25 @@ impl Job {
                 priority: Priority::Call,
                 adds_matches: given.get_flag("matches"),
                 is_full: given.get_flag("full"),
-                ecosystems: given.get_many::<Vec<Ecosystem>>("osv").into_iter().flatten().flatten().copied().collect(),
+                ecosystems: given
+                    .get_many::<Vec<Ecosystem>>("osv")
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .copied()
+                    .collect(),
             }),
         }
     }
 
     pub async fn run(self, service: &Service) -> ExitCode {
         let refusal = match (&self, service.config.mode) {
-            (Self::Sync(_) | Self::Import(_), Mode::Demo) => Some("The sample cannot be changed. Leave out --demo."),
-            (Self::Sync(_), Mode::Offline) => {
-                Some("sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import.")
+            (Self::Sync(_) | Self::Import(_), Mode::Demo) => {
+                Some("The sample cannot be changed. Leave out --demo.")
             }
+            (Self::Sync(_), Mode::Offline) => Some(
+                "sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import.",
+            ),
             _ => None,
         };
         if let Some(refusal) = refusal {
@@ -83,8 +101,14 @@ impl Job {
             return ExitCode::from(super::WRONG_USAGE);
         }
         let shows_status = !matches!(self, Self::Export(_));
-        let (mirror, upstream) = (service.source.mirror.clone(), service.source.upstream.clone());
-        let (bridge, portfolio) = (Bridge::new(CancellationToken::new()), service.portfolio.clone());
+        let (mirror, upstream) = (
+            service.source.mirror.clone(),
+            service.source.upstream.clone(),
+        );
+        let (bridge, portfolio) = (
+            Bridge::new(CancellationToken::new()),
+            service.portfolio.clone(),
+        );
         let work = move || match self {
             Self::Sync(mut options) => {
                 options.ecosystems.extend(needed_by_profiles(&portfolio));
@@ -96,25 +120,43 @@ impl Job {
         let is_done = match spawn_blocking(work).await.unwrap_or(Err(Problem::Stopped)) {
             Ok(is_done) => is_done,
             Err(problem) => {
-                Terminal.fail(&format!("Stopped: {problem}. What was loaded before is kept."));
+                Terminal.fail(&format!(
+                    "Stopped: {problem}. What was loaded before is kept."
+                ));
                 return ExitCode::FAILURE;
             }
         };
-        let shown = if shows_status { super::status::print(service).await } else { ExitCode::SUCCESS };
+        let shown = if shows_status {
+            super::status::print(service).await
+        } else {
+            ExitCode::SUCCESS
+        };
         if is_done { shown } else { ExitCode::FAILURE }
     }
 }
 
 fn needed_by_profiles(portfolio: &Portfolio) -> Vec<Ecosystem> {
     let targets = portfolio.at_desk(false, |desk| {
-        desk.profiles()?.iter().map(|profile| desk.targets(profile)).collect::<Result<Vec<_>, _>>()
+        desk.profiles()?
+            .iter()
+            .map(|profile| desk.targets(profile))
+            .collect::<Result<Vec<_>, _>>()
     });
-    targets.inspect_err(|error| Terminal.fail(&error.message)).iter().flatten().flat_map(scan::ecosystems).collect()
+    targets
+        .inspect_err(|error| Terminal.fail(&error.message))
+        .iter()
+        .flatten()
+        .flat_map(scan::ecosystems)
+        .collect()
 }
 
 fn sync_now(upstream: &Arc<Upstream>, bridge: &Bridge, options: Options) -> Result<bool, Problem> {
-    let problems =
-        sync::run(&mut Writer::wait_for(&upstream.config, options.is_full, Terminal)?, upstream, bridge, options)?;
+    let problems = sync::run(
+        &mut Writer::wait_for(&upstream.config, options.is_full, Terminal)?,
+        upstream,
+        bridge,
+        options,
+    )?;
     Ok(problems.is_empty())
 }
 
@@ -126,8 +168,8 @@ fn import_all(config: &Config, paths: &[PathBuf]) -> Result<bool, Problem> {
         is_done = false;
     };
     for path in paths {
-        let files =
-            import::files_at(path).inspect_err(|error| refuse(path, &format!("the folder cannot be read ({error})")));
+        let files = import::files_at(path)
+            .inspect_err(|error| refuse(path, &format!("the folder cannot be read ({error})")));
         if files.as_ref().is_ok_and(Vec::is_empty) {
             refuse(path, "the folder has no files");
         }
@@ -145,11 +187,17 @@ fn import_all(config: &Config, paths: &[PathBuf]) -> Result<bool, Problem> {
 }
 
 fn export_to(mirror: &Mirror, folder: &Path) -> bool {
-    let written = |name: &str, count| Terminal.say(&format!("{}: {count} records", folder.join(name).display()));
+    let written = |name: &str, count| {
+        Terminal.say(&format!("{}: {count} records", folder.join(name).display()))
+    };
     let exported = mirror.read(|snapshot| match snapshot.state.generation {
         0 => Ok(None),
         _ => {
-            snapshot.state.notices_of_unused().iter().for_each(|notice| Terminal.say(notice));
+            snapshot
+                .state
+                .notices_of_unused()
+                .iter()
+                .for_each(|notice| Terminal.say(notice));
             export::run(snapshot, folder, &written).map(Some)
         }
     });
@@ -157,7 +205,10 @@ fn export_to(mirror: &Mirror, folder: &Path) -> bool {
         Ok(Some(())) => return true,
         Ok(None) => "There is no mirror to export. Run `nvd-mcp sync` first.".to_owned(),
         Err(StoreError::Io(error)) => {
-            format!("The export to {} failed: {error}. Check the folder and its disk.", folder.display())
+            format!(
+                "The export to {} failed: {error}. Check the folder and its disk.",
+                folder.display()
+            )
         }
         Err(error) => format!("The export failed: {}.", Problem::Store(error)),
     });

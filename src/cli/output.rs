@@ -26,7 +26,11 @@ pub fn print_outcome(outcome: Result<Payload, ToolError>) -> ExitCode {
 }
 
 pub fn print_json(value: &Value) -> ExitCode {
-    print_line(&escape_controls(&if io::stdout().is_terminal() { format!("{value:#}") } else { value.to_string() }))
+    print_line(&escape_controls(&if io::stdout().is_terminal() {
+        format!("{value:#}")
+    } else {
+        value.to_string()
+    }))
 }
 
 pub fn print_line(text: &str) -> ExitCode {
@@ -46,12 +50,20 @@ pub fn print_bytes(bytes: &[u8]) -> ExitCode {
 }
 
 pub fn print_lines(lines: &[String]) -> ExitCode {
-    let text = lines.iter().map(|line| plain_text(line.trim_end())).collect::<Vec<_>>().join("\n");
+    let text = lines
+        .iter()
+        .map(|line| plain_text(line.trim_end()))
+        .collect::<Vec<_>>()
+        .join("\n");
     // This asks whether stdout is a terminal that shows colour, and heeds NO_COLOR.
     match AutoStream::choice(&io::stdout()) {
-        ColorChoice::Always if io::stdout().is_terminal() => {
-            print_line(&text.split(GUTTER).map(painted).collect::<Vec<_>>().join(GUTTER))
-        }
+        ColorChoice::Always if io::stdout().is_terminal() => print_line(
+            &text
+                .split(GUTTER)
+                .map(painted)
+                .collect::<Vec<_>>()
+                .join(GUTTER),
+        ),
         _ => print_line(&text),
     }
 }
@@ -75,14 +87,24 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+pub fn table<const N: usize>(
+    head: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Vec<String> {
     let rows: Vec<_> = [head.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     // A format's width must fit 16 bits.
-    let padded =
-        |(cell, width): (&String, usize)| format!("{cell}{}{GUTTER}", " ".repeat(width - cell.chars().count()));
-    rows.iter().map(|row| row.iter().zip(widths).map(padded).collect()).collect()
+    let padded = |(cell, width): (&String, usize)| {
+        format!("{cell}{}{GUTTER}", " ".repeat(width - cell.chars().count()))
+    };
+    rows.iter()
+        .map(|row| row.iter().zip(widths).map(padded).collect())
+        .collect()
 }
 
 /// For a command whose only result is a line for a person.

@@ -10,7 +10,12 @@ use crate::http::{self, Guard, Options};
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 
 pub fn command() -> Command {
-    let list = |name: &'static str| Arg::new(name).long(name).action(ArgAction::Append).value_delimiter(',');
+    let list = |name: &'static str| {
+        Arg::new(name)
+            .long(name)
+            .action(ArgAction::Append)
+            .value_delimiter(',')
+    };
     Command::new("serve")
         .about("Serve a team over HTTP: MCP at /v1/mcp, and REST at /v1/tools/NAME")
         .after_help(
@@ -44,16 +49,24 @@ pub fn command() -> Command {
 
 /// No name is looked up, so that what counts as loopback does not depend on DNS.
 fn address(typed: &str) -> Result<SocketAddr, &'static str> {
-    let typed = typed.trim().trim_start_matches("http://").trim_end_matches('/').to_ascii_lowercase();
-    let on_loopback =
-        typed.trim_start_matches("localhost:").parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    let typed = typed
+        .trim()
+        .trim_start_matches("http://")
+        .trim_end_matches('/')
+        .to_ascii_lowercase();
+    let on_loopback = typed
+        .trim_start_matches("localhost:")
+        .parse()
+        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
     on_loopback
         .or(typed.parse())
         .map_err(|_| "give an address and a port, such as 127.0.0.1:8787, or 0.0.0.0:8787 for every interface")
 }
 
 pub fn options(given: &ArgMatches) -> Result<Options, clap::Error> {
-    let address = *given.get_one::<SocketAddr>("listen").ok_or(clap::Error::new(ErrorKind::MissingRequiredArgument))?;
+    let address = *given
+        .get_one::<SocketAddr>("listen")
+        .ok_or(clap::Error::new(ErrorKind::MissingRequiredArgument))?;
     let needs_keys = !given.get_flag("no-auth");
     if !needs_keys && !address.ip().is_loopback() {
         let problem = format!(
@@ -63,8 +76,22 @@ pub fn options(given: &ArgMatches) -> Result<Options, clap::Error> {
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, problem));
     }
     let guard = Guard {
-        hosts: given.get_many("allow-host").into_iter().flatten().cloned().collect(),
-        origins: given.get_many("allow-origin").into_iter().flatten().cloned().collect(),
+        hosts: given
+            .get_many("allow-host")
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect(),
+        origins: given
+            .get_many("allow-origin")
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect(),
     };
-    Ok(Options { address, needs_keys, guard })
+    Ok(Options {
+        address,
+        needs_keys,
+        guard,
+    })
 }

@@ -40,40 +40,62 @@ pub fn command() -> Command {
 }
 
 fn utf8(path: PathBuf) -> Result<String, String> {
-    path.into_os_string()
-        .into_string()
-        .map_err(|path| format!("{} is not UTF-8, which clients need. Rename it.", path.display()))
+    path.into_os_string().into_string().map_err(|path| {
+        format!(
+            "{} is not UTF-8, which clients need. Rename it.",
+            path.display()
+        )
+    })
 }
 
 /// The link that the user ran stays valid when a package manager replaces what it points to.
 fn own_path() -> io::Result<PathBuf> {
-    let (real, typed) = (env::current_exe()?, PathBuf::from(env::args_os().next().unwrap_or_default()));
+    let (real, typed) = (
+        env::current_exe()?,
+        PathBuf::from(env::args_os().next().unwrap_or_default()),
+    );
     let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .map(|folder| folder.join(&typed))
         .collect::<Vec<_>>();
-    let is_it = |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real);
+    let is_it = |path: &PathBuf| {
+        path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real)
+    };
     Ok(on_path.into_iter().find(is_it).unwrap_or(real))
 }
 
 fn entry(given: &ArgMatches) -> Result<Entry, String> {
-    let switches = ["demo", "offline"].into_iter().filter(|name| given.get_flag(name)).map(|name| format!("--{name}"));
-    let toolsets = given.get_one::<Vec<&str>>("toolsets").map(|chosen| format!("--toolsets={}", chosen.join(",")));
+    let switches = ["demo", "offline"]
+        .into_iter()
+        .filter(|name| given.get_flag(name))
+        .map(|name| format!("--{name}"));
+    let toolsets = given
+        .get_one::<Vec<&str>>("toolsets")
+        .map(|chosen| format!("--toolsets={}", chosen.join(",")));
     let mut args: Vec<String> = switches.chain(toolsets).collect();
     let mut file_names_folder = false;
     if let Some(file) = given.get_one::<PathBuf>("env-file") {
         let settings = dotenv::read_named(file)?;
-        file_names_folder = settings.get(Setting::DataDirectory.name()).is_some_and(|text| !text.trim().is_empty());
+        file_names_folder = settings
+            .get(Setting::DataDirectory.name())
+            .is_some_and(|text| !text.trim().is_empty());
         // A client may start the server in any folder.
-        let file = std::path::absolute(file).map_err(|error| format!("{} has no path: {error}.", file.display()))?;
+        let file = std::path::absolute(file)
+            .map_err(|error| format!("{} has no path: {error}.", file.display()))?;
         args.push(format!("--env-file={}", utf8(file)?));
     }
     // Clients pass on few variables, so the server would look for its mirror elsewhere.
     let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
     let folder = variable(Setting::DataDirectory.name()).map(|text| expanded(text.trim()));
-    let folder = folder.or_else(|| variable("XDG_DATA_HOME").and(default_folder()).filter(|_| !file_names_folder));
+    let folder = folder.or_else(|| {
+        variable("XDG_DATA_HOME")
+            .and(default_folder())
+            .filter(|_| !file_names_folder)
+    });
     Ok(Entry {
         name: given.get_one::<String>("name").cloned().unwrap_or_default(),
-        command: utf8(own_path().map_err(|error| format!("This program's path is not known: {error}."))?)?,
+        command: utf8(
+            own_path().map_err(|error| format!("This program's path is not known: {error}."))?,
+        )?,
         args,
         data_directory: folder.map(utf8).transpose()?,
     })
@@ -81,20 +103,40 @@ fn entry(given: &ArgMatches) -> Result<Entry, String> {
 
 pub fn run(given: &ArgMatches) -> Result<ExitCode, String> {
     let typed = given.get_one::<String>("client").map_or("", String::as_str);
-    let client = CLIENTS.iter().find(|client| client.name.eq_ignore_ascii_case(typed)).ok_or("Name a client.")?;
-    let (entry, file) = (entry(given)?, given.get_one::<PathBuf>("file").cloned().or_else(|| client.file()));
+    let client = CLIENTS
+        .iter()
+        .find(|client| client.name.eq_ignore_ascii_case(typed))
+        .ok_or("Name a client.")?;
+    let (entry, file) = (
+        entry(given)?,
+        given
+            .get_one::<PathBuf>("file")
+            .cloned()
+            .or_else(|| client.file()),
+    );
     let key_hint = "For ten times the requests, put NVD_API_KEY in the entry's env.";
     if !given.get_flag("write") {
         let printed = print_line(merge::merged("", client, &entry)?.trim_end());
-        file.iter().for_each(|file| Terminal.say(&format!("This belongs in {}; --write adds it.", file.display())));
+        file.iter().for_each(|file| {
+            Terminal.say(&format!(
+                "This belongs in {}; --write adds it.",
+                file.display()
+            ))
+        });
         Terminal.say(key_hint);
         return Ok(printed);
     }
     let file = file.ok_or("There is no home directory. Name the client's file with --file.")?;
     let outcome = write(&file, client, &entry).map_err(|problem| {
-        format!("{} was not changed: {problem}. Without --write, this prints the entry to add by hand.", file.display())
+        format!(
+            "{} was not changed: {problem}. Without --write, this prints the entry to add by hand.",
+            file.display()
+        )
     })?;
-    done(&format!("{} {outcome}. Restart the client. {key_hint}", file.display()))
+    done(&format!(
+        "{} {outcome}. Restart the client. {key_hint}",
+        file.display()
+    ))
 }
 
 fn write(file: &Path, client: &Client, entry: &Entry) -> Result<String, String> {
@@ -105,25 +147,39 @@ fn write(file: &Path, client: &Client, entry: &Entry) -> Result<String, String> 
         false => std::path::absolute(file),
     }
     .map_err(unusable)?;
-    let held = file.try_exists().and_then(|exists| exists.then(|| fs::read(file)).transpose()).map_err(unusable)?;
+    let held = file
+        .try_exists()
+        .and_then(|exists| exists.then(|| fs::read(file)).transpose())
+        .map_err(unusable)?;
     let text = String::from_utf8(decoded(held.as_deref().unwrap_or_default()).into_owned());
     let text = text.map_err(|_| "it is not UTF-8. Save it as that, and try again")?;
     let merged = merge::merged(&text, client, entry)?;
     if merged == text {
         return Ok("has the entry already".to_owned());
     }
-    let backup = held.map(|bytes| back_up(file, &bytes)).transpose().map_err(unusable)?;
+    let backup = held
+        .map(|bytes| back_up(file, &bytes))
+        .transpose()
+        .map_err(unusable)?;
     replace(file, &merged).map_err(unusable)?;
-    Ok(backup
-        .map_or("was made".to_owned(), |backup| format!("has the entry now, and its backup is {}", backup.display())))
+    Ok(backup.map_or("was made".to_owned(), |backup| {
+        format!("has the entry now, and its backup is {}", backup.display())
+    }))
 }
 
 /// Never over an earlier one. It is private, as these files hold keys.
 fn back_up(file: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
-    let names = [".bak".to_owned()].into_iter().chain((2..).map(|number| format!(".bak{number}")));
-    let backup = names.map(|suffix| with_suffix(file, &suffix)).find(|backup| !backup.exists()).unwrap_or_default();
+    let names = [".bak".to_owned()]
+        .into_iter()
+        .chain((2..).map(|number| format!(".bak{number}")));
+    let backup = names
+        .map(|suffix| with_suffix(file, &suffix))
+        .find(|backup| !backup.exists())
+        .unwrap_or_default();
     let mut copy = create_private(&backup)?;
-    copy.write_all(bytes).and_then(|()| copy.sync_all()).map(|()| backup)
+    copy.write_all(bytes)
+        .and_then(|()| copy.sync_all())
+        .map(|()| backup)
 }
 
 fn replace(file: &Path, text: &str) -> io::Result<()> {

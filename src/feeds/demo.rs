@@ -25,9 +25,20 @@ pub fn today() -> Moment {
 
 pub fn fill(writer: &mut Writer) -> Result<(), Problem> {
     let read = |intake: &mut _| {
-        FILES.iter().try_for_each(|text| Unpacker::new(intake, false).read("", text.as_bytes()).map(drop))
+        FILES.iter().try_for_each(|text| {
+            Unpacker::new(intake, false)
+                .read("", text.as_bytes())
+                .map(drop)
+        })
     };
     writer.load(read, |_, ()| Ok(()))?;
-    let settle = |load: &mut Load, contents: Contents| contents.advisories.settle(load, Ecosystem::Maven, None);
-    writer.load(|intake| Unpacker::new(intake, false).read("", ADVISORIES.as_bytes()), settle).map(drop)
+    let settle = |load: &mut Load, contents: Contents| {
+        contents.advisories.settle(load, Ecosystem::Maven, None)
+    };
+    writer
+        .load(
+            |intake| Unpacker::new(intake, false).read("", ADVISORIES.as_bytes()),
+            settle,
+        )
+        .map(drop)
 }

@@ -54,7 +54,9 @@ pub struct Contents {
 }
 
 fn unreadable(error: io::Error) -> Problem {
-    Problem::Input(format!("it is cut short or damaged ({error}). Copy or download it again"))
+    Problem::Input(format!(
+        "it is cut short or damaged ({error}). Copy or download it again"
+    ))
 }
 
 /// Only by NVD's own stem, as anything else may be an extract. A browser's ` (1)` may follow it.
@@ -63,10 +65,16 @@ fn feed_named(name: &str) -> Option<Feed> {
     let is_named = |feed: &Feed| {
         let rest = name.strip_prefix(&feed.to_string());
         rest.is_some_and(|rest| {
-            rest.is_empty() || [".", " (", "(", "-chunk-"].iter().any(|next| rest.starts_with(next))
+            rest.is_empty()
+                || [".", " (", "(", "-chunk-"]
+                    .iter()
+                    .any(|next| rest.starts_with(next))
         })
     };
-    Feed::all(Table::Cves, Moment::now()).into_iter().chain([Feed::Modified, Feed::Cpes, Feed::Matches]).find(is_named)
+    Feed::all(Table::Cves, Moment::now())
+        .into_iter()
+        .chain([Feed::Modified, Feed::Cpes, Feed::Matches])
+        .find(is_named)
 }
 
 /// Why these documents, which have just been stored, are not all of a feed as it was at `made_at`, if they are not.
@@ -85,9 +93,13 @@ pub fn shortfall(
     Ok(if records == 0 && !feed.may_not_exist_yet(made_at) {
         Some("it has no records, which is true only of a new year's feed in its first days".into())
     } else if usable * 2 < records {
-        Some(format!("only {usable} of its {records} records have a valid id"))
+        Some(format!(
+            "only {usable} of its {records} records have a valid id"
+        ))
     } else {
-        (usable * 2 < due).then(|| format!("it has {usable} records, where the mirror has {due} that belong in it"))
+        (usable * 2 < due).then(|| {
+            format!("it has {usable} records, where the mirror has {due} that belong in it")
+        })
     })
 }
 
@@ -96,13 +108,24 @@ fn inconsistency(feed: Feed, documents: &[&Document]) -> Option<String> {
     let is_of_feed = |document: &&Document| match (feed, document.first_id.as_ref()) {
         _ if document.table != Some(feed.table()) => false,
         (Feed::Year(year), Some(id)) => {
-            id.as_str().get(4..8).and_then(|its| its.parse().ok()).map(|its| FIRST_YEAR.max(its)) == Some(year)
+            id.as_str()
+                .get(4..8)
+                .and_then(|its| its.parse().ok())
+                .map(|its| FIRST_YEAR.max(its))
+                == Some(year)
         }
         _ => true,
     };
     let records: u64 = documents.iter().map(|document| document.records).sum();
-    match documents.iter().map(|document| document.total).max().flatten() {
-        _ if !documents.iter().all(is_of_feed) => Some(format!("its records are not those of {feed}")),
+    match documents
+        .iter()
+        .map(|document| document.total)
+        .max()
+        .flatten()
+    {
+        _ if !documents.iter().all(is_of_feed) => {
+            Some(format!("its records are not those of {feed}"))
+        }
         _ if documents.iter().any(|document| document.is_lone_chunk) => {
             Some("it is one chunk; import the archive".into())
         }
@@ -116,10 +139,17 @@ impl Contents {
     fn mark_feeds(&self, load: &mut Load) -> Result<Vec<String>, StoreError> {
         let mut feeds: BTreeMap<Feed, Vec<&Document>> = BTreeMap::new();
         for document in &self.documents {
-            document.feed.iter().for_each(|&feed| feeds.entry(feed).or_default().push(document));
+            document
+                .feed
+                .iter()
+                .for_each(|&feed| feeds.entry(feed).or_default().push(document));
         }
         let mark = |(feed, documents): (Feed, Vec<&Document>)| {
-            let made_at = documents.iter().map(|document| document.timestamp).min().flatten();
+            let made_at = documents
+                .iter()
+                .map(|document| document.timestamp)
+                .min()
+                .flatten();
             let problem = match made_at {
                 None => inconsistency(feed, &documents).unwrap_or("it has no timestamp".into()),
                 // NVD's timestamps have no time zone, so they may be ahead by some hours.
@@ -156,11 +186,22 @@ impl Contents {
     /// One flaw costs a publisher's feed, reply or archive only that record. A file of loose records is the user's own
     /// to correct, and is refused.
     fn refuse_flawed_loose_records(&self, load: &Load) -> Result<(), Problem> {
-        if load.changes.left_out > 0 && self.documents.iter().all(|document| document.total.is_none()) {
+        if load.changes.left_out > 0
+            && self
+                .documents
+                .iter()
+                .all(|document| document.total.is_none())
+        {
             let start = load.first_left_out.as_deref().unwrap_or_default();
-            return Err(Problem::Input(format!("a record has no valid id: {start}. Correct or remove it")));
+            return Err(Problem::Input(format!(
+                "a record has no valid id: {start}. Correct or remove it"
+            )));
         }
-        match self.advisories.unreadable().filter(|_| !self.is_archive || self.advisories.count == 0) {
+        match self
+            .advisories
+            .unreadable()
+            .filter(|_| !self.is_archive || self.advisories.count == 0)
+        {
             Some(problem) => Err(Problem::Input(format!("{problem}. Correct or remove it"))),
             None => Ok(()),
         }
@@ -169,19 +210,32 @@ impl Contents {
     /// The ecosystem whose whole archive this is, or why it is none's.
     fn whole_ecosystem(&self, state: &State, path: &Path) -> Result<Ecosystem, String> {
         let words = path.to_string_lossy().replace("crates.io", "cargo");
-        let hint = words.rsplit(|c: char| !c.is_alphanumeric()).find_map(Ecosystem::named);
+        let hint = words
+            .rsplit(|c: char| !c.is_alphanumeric())
+            .find_map(Ecosystem::named);
         // With no earlier archive to compare it to, only the name tells a whole one from an extract.
-        let name = words.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
-        let is_named = name.split(|c: char| !c.is_alphanumeric()).any(|word| word == "all") || name.starts_with("osv-");
+        let name = words
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase();
+        let is_named = name
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| word == "all")
+            || name.starts_with("osv-");
         match self.advisories.ecosystem(hint) {
             _ if !self.is_archive => Err("it is no archive; import OSV's all.zip".to_owned()),
-            None => Err("its advisories are not those of one ecosystem that can be matched".to_owned()),
-            Some(ecosystem) if !is_named && !state.archives.contains_key(ecosystem.name()) => {
-                Err("it may be an extract; if it is OSV's whole archive, name it all.zip".to_owned())
+            None => {
+                Err("its advisories are not those of one ecosystem that can be matched".to_owned())
             }
-            Some(ecosystem) => {
-                self.advisories.unreadable().or(self.advisories.shortfall(state, ecosystem)).map_or(Ok(ecosystem), Err)
-            }
+            Some(ecosystem) if !is_named && !state.archives.contains_key(ecosystem.name()) => Err(
+                "it may be an extract; if it is OSV's whole archive, name it all.zip".to_owned(),
+            ),
+            Some(ecosystem) => self
+                .advisories
+                .unreadable()
+                .or(self.advisories.shortfall(state, ecosystem))
+                .map_or(Ok(ecosystem), Err),
         }
     }
 }
@@ -211,10 +265,13 @@ pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<Strin
     // Opening a pipe waits for a writer, who may never come. Those that a shell passes have one.
     let is_from_shell = path == Path::new("/dev/stdin") || path.starts_with("/dev/fd");
     if !is_from_shell && path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return Err(Problem::Input("it is a pipe, a socket or a device. Name a plain file, or remove it".into()));
+        return Err(Problem::Input(
+            "it is a pipe, a socket or a device. Name a plain file, or remove it".into(),
+        ));
     }
-    let file =
-        File::open(path).map_err(|error| Problem::Input(format!("it cannot be opened ({error}). Check the path")))?;
+    let file = File::open(path).map_err(|error| {
+        Problem::Input(format!("it cannot be opened ({error}). Check the path"))
+    })?;
     bar.set_length(file.metadata()?.len());
     if name.ends_with(".meta") && Meta::read(&file).is_some() {
         return Ok("a checksum, which is read with its feed".to_owned());
@@ -224,11 +281,14 @@ pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<Strin
     let changes = writer.load(
         |intake| Unpacker::new(intake, meta.is_some()).read(&name, bar.wrap_read(file)),
         |load, contents| {
-            if let Some((meta_path, _)) =
-                meta.as_ref().filter(|(_, meta)| contents.sha256.as_ref() != Some(&meta.sha256))
+            if let Some((meta_path, _)) = meta
+                .as_ref()
+                .filter(|(_, meta)| contents.sha256.as_ref() != Some(&meta.sha256))
             {
                 let meta_path = meta_path.display();
-                return Err(Problem::Input(format!("its checksum is not that in {meta_path}. Download both again")));
+                return Err(Problem::Input(format!(
+                    "its checksum is not that in {meta_path}. Download both again"
+                )));
             }
             contents.refuse_flawed_loose_records(load)?;
             notes = contents.mark_feeds(load)?;
@@ -237,5 +297,7 @@ pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<Strin
             Ok(())
         },
     )?;
-    Ok(notes.iter().fold(changes.to_string(), |account, note| format!("{account}. {note}")))
+    Ok(notes.iter().fold(changes.to_string(), |account, note| {
+        format!("{account}. {note}")
+    }))
 }

@@ -45,7 +45,9 @@ impl Awaited {
                 "The call did not end within its {limit} ms. Send it again, ask for less, or raise MCP_TOOL_TIMEOUT_MS."
             ),
         };
-        ToolError::new(Code::RequestTimeout, message).with("scope", "tool").with("timeoutMs", limit)
+        ToolError::new(Code::RequestTimeout, message)
+            .with("scope", "tool")
+            .with("timeoutMs", limit)
     }
 
     /// The error for a job on this disk that gave no outcome.

@@ -68,10 +68,17 @@ impl Config {
         let invalid = |setting: Setting, problem: &str| variables.invalid(setting.name(), problem);
         let url = |setting: Setting| {
             let official = SETTINGS[setting as usize].unset;
-            BaseUrl::parse(variables.text(setting).unwrap_or(official)).map_err(|problem| invalid(setting, problem))
+            BaseUrl::parse(variables.text(setting).unwrap_or(official))
+                .map_err(|problem| invalid(setting, problem))
         };
         let api_key = variables.text(Setting::NvdApiKey);
-        let mode = match (mode, variables.text(Setting::NvdMcpOffline).map(str::to_ascii_lowercase).as_deref()) {
+        let mode = match (
+            mode,
+            variables
+                .text(Setting::NvdMcpOffline)
+                .map(str::to_ascii_lowercase)
+                .as_deref(),
+        ) {
             (Mode::Online, Some("1" | "true" | "yes" | "on")) => Mode::Offline,
             (_, None | Some("1" | "true" | "yes" | "on" | "0" | "false" | "no" | "off")) => mode,
             _ => return Err(invalid(Setting::NvdMcpOffline, "must be true or false")),
@@ -84,18 +91,36 @@ impl Config {
                 &format!("must have at least {MIN_CURSOR_SECRET_LENGTH} characters"),
             ));
         }
-        let log_level = match variables.text(Setting::LogLevel).map(|text| text.parse().ok()) {
+        let log_level = match variables
+            .text(Setting::LogLevel)
+            .map(|text| text.parse().ok())
+        {
             // Many programs have a LOG_LEVEL, with values of their own.
             Some(None) if !variables.is_from_file(Setting::LogLevel) => {
-                return Err(invalid(Setting::LogLevel, "must be debug, info, warn, error or silent"));
+                return Err(invalid(
+                    Setting::LogLevel,
+                    "must be debug, info, warn, error or silent",
+                ));
             }
             level => level.flatten().unwrap_or(Level::Info),
         };
         Ok(Self {
-            numbers: SETTINGS.iter().map(|declared| number(declared, &variables)).collect::<Result<_, _>>()?,
-            api_key: api_key.map(ApiKey::parse).transpose().map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
-            cursor_secret: cursor_secret.or(is_demo.then_some(DEMO_CURSOR_SECRET)).map(str::to_owned),
-            places: if is_demo { Places::for_demo(&variables) } else { Places::new(&variables) },
+            numbers: SETTINGS
+                .iter()
+                .map(|declared| number(declared, &variables))
+                .collect::<Result<_, _>>()?,
+            api_key: api_key
+                .map(ApiKey::parse)
+                .transpose()
+                .map_err(|problem| invalid(Setting::NvdApiKey, problem))?,
+            cursor_secret: cursor_secret
+                .or(is_demo.then_some(DEMO_CURSOR_SECRET))
+                .map(str::to_owned),
+            places: if is_demo {
+                Places::for_demo(&variables)
+            } else {
+                Places::new(&variables)
+            },
             toolsets: variables
                 .text(Setting::NvdMcpToolsets)
                 .map(crate::model::catalog::toolsets)
@@ -131,7 +156,13 @@ impl Config {
 
     /// Every address that data comes from.
     pub fn urls(&self) -> Vec<String> {
-        let urls = [&self.base_url, &self.feeds_url, &self.kev_url, &self.epss_url, &self.osv_url];
+        let urls = [
+            &self.base_url,
+            &self.feeds_url,
+            &self.kev_url,
+            &self.epss_url,
+            &self.osv_url,
+        ];
         urls.map(|url| url.as_str().to_owned()).into()
     }
 
@@ -163,9 +194,23 @@ fn number(declared: &Declared, variables: &Variables) -> Result<u64, String> {
     let (Some(range), Some(text)) = (&declared.range, variables.get(declared.name)) else {
         return Ok(declared.default.unwrap_or(u64::MAX));
     };
-    let whole = text.replace('_', "").parse::<f64>().ok().filter(|number| number.fract() == 0.0 && *number >= 0.0);
+    let whole = text
+        .replace('_', "")
+        .parse::<f64>()
+        .ok()
+        .filter(|number| number.fract() == 0.0 && *number >= 0.0);
     let problem = || {
-        variables.invalid(declared.name, &format!("must be a whole number from {} to {}", range.start(), range.end()))
+        variables.invalid(
+            declared.name,
+            &format!(
+                "must be a whole number from {} to {}",
+                range.start(),
+                range.end()
+            ),
+        )
     };
-    whole.map(|number| number as u64).filter(|number| range.contains(number)).ok_or_else(problem)
+    whole
+        .map(|number| number as u64)
+        .filter(|number| range.contains(number))
+        .ok_or_else(problem)
 }

@@ -70,13 +70,18 @@ impl DiskQueue {
             return Err(Unfinished::Stalled);
         }
         let place = self.patient_calls.try_acquire();
-        let longest_silence = if is_stalled || place.is_err() { STALLED_AFTER } else { patience };
+        let longest_silence = if is_stalled || place.is_err() {
+            STALLED_AFTER
+        } else {
+            patience
+        };
         let deadline = Instant::now() + patience;
         let mut work = pin!(self.take_turn(job));
         loop {
             let finished_before = self.finished_jobs();
             let start = Instant::now();
-            if let Ok(outcome) = timeout_at(deadline.min(start + longest_silence), &mut work).await {
+            if let Ok(outcome) = timeout_at(deadline.min(start + longest_silence), &mut work).await
+            {
                 return outcome.ok_or(Unfinished::Panicked);
             }
             let was_silent = self.finished_jobs() == finished_before;
@@ -94,7 +99,10 @@ impl DiskQueue {
     }
 
     /// `None` if the job panics.
-    async fn take_turn<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    async fn take_turn<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
         let thread = self.threads.clone().acquire_owned().await.ok()?;
         let finished_jobs = self.finished_jobs.clone();
         // The permit goes with the job, which keeps its thread even after its call has left.

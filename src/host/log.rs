@@ -71,7 +71,9 @@ static WRITER: OnceLock<SyncSender<Job>> = OnceLock::new();
 pub fn start() {
     let own_events = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::DEBUG);
     // This fails only if a subscriber is in place already, which then goes on serving.
-    let _ = tracing::subscriber::set_global_default(Registry::default().with(JsonLines).with(own_events));
+    let _ = tracing::subscriber::set_global_default(
+        Registry::default().with(JsonLines).with(own_events),
+    );
 }
 
 /// Sets the lowest level that is written. Only the first call counts.
@@ -87,8 +89,9 @@ impl<S: Subscriber> Layer<S> for JsonLines {
         if level < THRESHOLD.get().copied().unwrap_or(Level::Info) {
             return;
         }
-        let mut line =
-            Line(json!({"time": Moment::now().to_string(), "level": level, "event": event.metadata().name()}));
+        let mut line = Line(
+            json!({"time": Moment::now().to_string(), "level": level, "event": event.metadata().name()}),
+        );
         event.record(&mut line);
         let text = escape_controls(&line.0.to_string()) + "\n";
         // With a full backlog the line is dropped, so that logging never blocks a call.
@@ -133,7 +136,10 @@ fn start_writer() -> SyncSender<Job> {
 /// Gives waiting lines a moment to be written before the process ends.
 pub fn flush() {
     let (done, written) = mpsc::sync_channel(1);
-    if WRITER.get().is_some_and(|writer| writer.try_send(Job::Flush(done)).is_ok()) {
+    if WRITER
+        .get()
+        .is_some_and(|writer| writer.try_send(Job::Flush(done)).is_ok())
+    {
         let _ = written.recv_timeout(FLUSH_PATIENCE);
     }
 }

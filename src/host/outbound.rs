@@ -10,7 +10,10 @@ const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A client for requests under `url`. This blocks while it loads the CA certificates.
-pub fn client(url: &BaseUrl, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client, String> {
+pub fn client(
+    url: &BaseUrl,
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<Client, String> {
     let mut builder = Client::builder()
         .user_agent(concat!("nvd-mcp/", env!("CARGO_PKG_VERSION")))
         // reqwest would carry the API key along to another host.
@@ -19,7 +22,11 @@ pub fn client(url: &BaseUrl, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder
     if url.is_loopback {
         builder = builder.no_proxy();
     }
-    builder = if url.is_https { builder.tls_certs_merge(extra_authorities()) } else { builder.tls_certs_only([]) };
+    builder = if url.is_https {
+        builder.tls_certs_merge(extra_authorities())
+    } else {
+        builder.tls_certs_only([])
+    };
     adjust(builder).build().map_err(|error| {
         format!(
             "HTTPS could not be set up ({}). Install the system's CA certificates, or name a file of them in \
@@ -31,14 +38,18 @@ pub fn client(url: &BaseUrl, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder
 
 pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    });
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// Users of the Node server have the first variable set. On Linux the TLS library reads the second
 /// itself, but not on macOS or Windows.
 fn extra_authorities() -> Vec<Certificate> {
-    let variables = ["NODE_EXTRA_CA_CERTS"].into_iter().chain((!cfg!(target_os = "linux")).then_some("SSL_CERT_FILE"));
+    let variables = ["NODE_EXTRA_CA_CERTS"]
+        .into_iter()
+        .chain((!cfg!(target_os = "linux")).then_some("SSL_CERT_FILE"));
     let load = |variable| {
         let path = std::env::var_os(variable).filter(|path| !path.is_empty())?;
         let bundle = std::fs::read(path)
@@ -55,7 +66,8 @@ fn extra_authorities() -> Vec<Certificate> {
 
 /// `jitter` is from 0 to 1.
 pub fn back_off(base: Duration, earlier_retries: u64, jitter: f64) -> Duration {
-    base.mul_f64(2f64.powi(earlier_retries as i32) + jitter).min(MAX_BACK_OFF)
+    base.mul_f64(2f64.powi(earlier_retries as i32) + jitter)
+        .min(MAX_BACK_OFF)
 }
 
 #[cfg(test)]

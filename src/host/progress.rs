@@ -29,7 +29,10 @@ impl Progress {
 
     /// Counts bytes. It shows only on a terminal, and goes when it is dropped.
     pub fn bar(self, label: &str) -> ProgressBar {
-        self.styled(label, "{msg} [{wide_bar}] {bytes}/{total_bytes}, {eta} left")
+        self.styled(
+            label,
+            "{msg} [{wide_bar}] {bytes}/{total_bytes}, {eta} left",
+        )
     }
 
     pub fn counter(self, label: &str) -> ProgressBar {
@@ -40,7 +43,9 @@ impl Progress {
         let (Self::Terminal, Ok(style)) = (self, ProgressStyle::with_template(template)) else {
             return ProgressBar::hidden();
         };
-        let bar = ProgressBar::new(0).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::new(0)
+            .with_style(style.progress_chars("=> "))
+            .with_finish(ProgressFinish::AndClear);
         bar.set_message(plain_text(label));
         bar
     }

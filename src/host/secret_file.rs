@@ -23,7 +23,10 @@ pub fn random() -> io::Result<String> {
 /// Processes that race to create it all get the same secret.
 pub fn read_or_create(file: &Path) -> io::Result<String> {
     let read = || {
-        fs::read_to_string(file).ok().map(|text| text.trim().to_owned()).filter(|secret| secret.len() >= RANDOM_BYTES)
+        fs::read_to_string(file)
+            .ok()
+            .map(|text| text.trim().to_owned())
+            .filter(|secret| secret.len() >= RANDOM_BYTES)
     };
     if let Some(secret) = read() {
         return Ok(secret);
@@ -33,7 +36,10 @@ pub fn read_or_create(file: &Path) -> io::Result<String> {
         return Ok(secret);
     }
     // A temporary file is readable by its owner alone from the start.
-    let (secret, mut draft) = (random()?, tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?);
+    let (secret, mut draft) = (
+        random()?,
+        tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?,
+    );
     draft.write_all(secret.as_bytes())?;
     draft.persist(file)?;
     Ok(secret)

@@ -9,7 +9,10 @@ pub fn stop_requested() -> impl Future<Output = ()> {
     async fn received(signal: Option<Signal>) -> Option<()> {
         signal?.recv().await
     }
-    let (interrupt, terminate) = (signal(SignalKind::interrupt()).ok(), signal(SignalKind::terminate()).ok());
+    let (interrupt, terminate) = (
+        signal(SignalKind::interrupt()).ok(),
+        signal(SignalKind::terminate()).ok(),
+    );
     async {
         tokio::select! {
             Some(()) = received(interrupt) => {}

@@ -28,7 +28,9 @@ pub enum StoreError {
 
 impl StoreError {
     pub fn is_corruption(&self) -> bool {
-        let Self::Sqlite(error) = self else { return false };
+        let Self::Sqlite(error) = self else {
+            return false;
+        };
         let has_wrong_type = matches!(
             error,
             rusqlite::Error::InvalidColumnType(..)
@@ -42,13 +44,19 @@ impl StoreError {
             || error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_ERROR);
         has_wrong_type
             || lacks_table
-            || matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+            || matches!(
+                error.sqlite_error_code(),
+                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+            )
     }
 
     /// For damage that SQLite itself does not notice.
     pub fn corrupt(problem: impl ToString) -> Self {
         let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
-        Self::Sqlite(rusqlite::Error::SqliteFailure(code, Some(problem.to_string())))
+        Self::Sqlite(rusqlite::Error::SqliteFailure(
+            code,
+            Some(problem.to_string()),
+        ))
     }
 }
 
@@ -154,7 +162,9 @@ impl Store {
                 Found::Theirs(reason) => refusal = refusal.or(Some(reason)),
             }
         }
-        refusal.map_or(Ok(None), |reason| Err(io::Error::other(format!("its file {reason}")).into()))
+        refusal.map_or(Ok(None), |reason| {
+            Err(io::Error::other(format!("its file {reason}")).into())
+        })
     }
 
     /// For what cannot be downloaded again: only its own name is tried, and nothing is set aside.
@@ -169,9 +179,9 @@ impl Store {
             secret_file::create_private(&self.path)?;
         }
         match self.connect(&self.path, self.format.migrations.len())? {
-            Found::Ours(Opened { connection, .. }) => {
-                Ok(connection.pragma_update(None, "synchronous", "FULL").map(|()| connection)?)
-            }
+            Found::Ours(Opened { connection, .. }) => Ok(connection
+                .pragma_update(None, "synchronous", "FULL")
+                .map(|()| connection)?),
             Found::Theirs(reason) => Err(refused(reason)),
         }
     }
@@ -220,7 +230,10 @@ impl Store {
                     aside.display()
                 ));
                 Ok(match connect()? {
-                    Found::Ours(opened) => Found::Ours(Opened { set_aside: Some(aside), ..opened }),
+                    Found::Ours(opened) => Found::Ours(Opened {
+                        set_aside: Some(aside),
+                        ..opened
+                    }),
                     theirs => theirs,
                 })
             }
@@ -230,8 +243,10 @@ impl Store {
 
     /// A file that release 0.1 filled from addresses in a `.env` names them in `origin`, among other words.
     fn foreign_origin(&self, connection: &Connection) -> rusqlite::Result<Option<String>> {
-        let origin: String = connection.query_row("SELECT mark FROM origin", [], |row| row.get(0))?;
-        let is_foreign = |word: &&str| word.contains("://") && !self.urls.iter().any(|url| url == word);
+        let origin: String =
+            connection.query_row("SELECT mark FROM origin", [], |row| row.get(0))?;
+        let is_foreign =
+            |word: &&str| word.contains("://") && !self.urls.iter().any(|url| url == word);
         let foreign = origin.split(' ').find(is_foreign);
         Ok(foreign.map(|url| format!("was filled from {url}, which no URL setting names now")))
     }
@@ -244,7 +259,9 @@ impl Store {
         connection.pragma_update(None, "cell_size_check", true)?;
         // Until the file is known to be ours, closing must not write its log into it.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+        let version = connection
+            .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?
+            as usize;
         if version > self.format.migrations.len() {
             return Ok(Found::Theirs(NEWER.into()));
         }
@@ -261,7 +278,10 @@ impl Store {
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
         )?;
-        Ok(Found::Ours(Opened { connection, set_aside: None }))
+        Ok(Found::Ours(Opened {
+            connection,
+            set_aside: None,
+        }))
     }
 
     fn migrate(&self, connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
@@ -273,7 +293,9 @@ impl Store {
         if version == 0 {
             transaction.execute("CREATE TABLE origin AS SELECT '' AS mark", [])?;
         }
-        self.format.migrations[version..].iter().try_for_each(|sql| transaction.execute_batch(sql))?;
+        self.format.migrations[version..]
+            .iter()
+            .try_for_each(|sql| transaction.execute_batch(sql))?;
         transaction.pragma_update(None, "user_version", self.format.migrations.len() as u32)?;
         transaction.commit()
     }
@@ -287,14 +309,20 @@ impl Store {
             other => other?,
         };
         let header = header::read(path)?;
-        let word = |offset: usize| Some(u32::from_be_bytes(header.get(offset..offset + 4)?.try_into().ok()?));
-        Ok(match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
-            (true, Some(id), Some(version)) if id == self.format.application_id => {
-                (version as usize > self.format.migrations.len()).then(|| NEWER.into())
-            }
-            (true, Some(_), _) => Some(not_ours()),
-            _ => (may_be_anything && !header.is_empty()).then(not_ours),
-        })
+        let word = |offset: usize| {
+            Some(u32::from_be_bytes(
+                header.get(offset..offset + 4)?.try_into().ok()?,
+            ))
+        };
+        Ok(
+            match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
+                (true, Some(id), Some(version)) if id == self.format.application_id => {
+                    (version as usize > self.format.migrations.len()).then(|| NEWER.into())
+                }
+                (true, Some(_), _) => Some(not_ours()),
+                _ => (may_be_anything && !header.is_empty()).then(not_ours),
+            },
+        )
     }
 }
 
@@ -302,7 +330,9 @@ const NEWER: &str = "is from a newer release of nvd-mcp";
 
 /// A server may still have those of a deleted file open.
 fn remove_journals(path: &Path) {
-    JOURNALS.iter().for_each(|journal| drop(fs::remove_file(with_suffix(path, journal))));
+    JOURNALS
+        .iter()
+        .for_each(|journal| drop(fs::remove_file(with_suffix(path, journal))));
 }
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

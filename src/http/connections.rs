@@ -33,7 +33,11 @@ const AFTER_FAILED_ACCEPT: Duration = Duration::from_secs(1);
 const AFTER_EVICTION: Duration = Duration::from_millis(1);
 
 /// Gives the connections that are still open. Each closes after its current request.
-pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Future<Output = ()>) -> TaskTracker {
+pub async fn accept_until(
+    listener: TcpListener,
+    site: &Arc<Site>,
+    stop: impl Future<Output = ()>,
+) -> TaskTracker {
     let places = Places::new(site.service.config.number(Setting::HttpMaxConnections) as usize);
     let (open, stopping) = (TaskTracker::new(), CancellationToken::new());
     let accept = async {
@@ -41,7 +45,9 @@ pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Fu
         for number in 0.. {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let Some(connection) = places.admit(number).await else { return };
+                    let Some(connection) = places.admit(number).await else {
+                        return;
+                    };
                     let site = site.clone();
                     let stopping = stopping.child_token();
                     open.spawn(async move {
@@ -58,7 +64,12 @@ pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Fu
                         let remedy = "Raise the limit on open files, or lower HTTP_MAX_CONNECTIONS";
                         tracing::warn!(name: "accept_failed", "A connection could not be accepted: {error}. {remedy}.");
                     }
-                    sleep(if has_made_room { AFTER_EVICTION } else { AFTER_FAILED_ACCEPT }).await;
+                    sleep(if has_made_room {
+                        AFTER_EVICTION
+                    } else {
+                        AFTER_FAILED_ACCEPT
+                    })
+                    .await;
                 }
             }
         }
@@ -73,8 +84,15 @@ pub async fn accept_until(listener: TcpListener, site: &Arc<Site>, stop: impl Fu
     open
 }
 
-async fn converse(stream: TcpStream, site: &Site, connection: &Arc<Connection>, stopping: &CancellationToken) {
-    let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
+async fn converse(
+    stream: TcpStream,
+    site: &Site,
+    connection: &Arc<Connection>,
+    stopping: &CancellationToken,
+) {
+    let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else {
+        return;
+    };
     let read_timeout = site.service.config.millis(Setting::HttpReadTimeoutMs);
     // Odd while a request is being worked on.
     let steps = &AtomicU64::new(0);

@@ -17,8 +17,8 @@ use hyper::{
 use nvd_mcp_arguments::quoted;
 use rmcp::{
     model::{
-        CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, JsonRpcMessage, ProtocolVersion,
-        RequestId,
+        CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, JsonRpcMessage,
+        ProtocolVersion, RequestId,
     },
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
@@ -50,11 +50,18 @@ enum Posted {
     Batch(Vec<Member>),
 }
 
-pub async fn answer(site: &Site, visitor: Visitor, head: Parts, body: &[u8]) -> Result<Response, ToolError> {
+pub async fn answer(
+    site: &Site,
+    visitor: Visitor,
+    head: Parts,
+    body: &[u8],
+) -> Result<Response, ToolError> {
     match posted(&head.headers, body) {
         Ok(Posted::One(message)) => answer_one(site, visitor, head, &message).await,
         Ok(Posted::Batch(members)) => answer_batch(site, &visitor, head, members).await,
-        Err((status, error)) => Ok(error.map_or(reply::empty(status), |error| reply::json(status, error.to_string()))),
+        Err((status, error)) => Ok(error.map_or(reply::empty(status), |error| {
+            reply::json(status, error.to_string())
+        })),
     }
 }
 
@@ -68,20 +75,34 @@ async fn answer_batch(
     // These headers describe one message, and are from a later version.
     head.headers.remove("mcp-method");
     head.headers.remove("mcp-name");
-    let replies = join_all(members.into_iter().map(|member| answer_member(site, visitor, &head, member))).await;
-    Ok(match batch::join(&Vec::from_iter(replies.into_iter().flatten())) {
-        Some(replies) => reply::json(StatusCode::OK, replies),
-        None => reply::empty(StatusCode::ACCEPTED),
-    })
+    let replies = join_all(
+        members
+            .into_iter()
+            .map(|member| answer_member(site, visitor, &head, member)),
+    )
+    .await;
+    Ok(
+        match batch::join(&Vec::from_iter(replies.into_iter().flatten())) {
+            Some(replies) => reply::json(StatusCode::OK, replies),
+            None => reply::empty(StatusCode::ACCEPTED),
+        },
+    )
 }
 
 /// `None` for a notification, which has nothing to act on where there are no sessions.
-async fn answer_member(site: &Site, visitor: &Visitor, head: &Parts, member: Member) -> Option<Vec<u8>> {
+async fn answer_member(
+    site: &Site,
+    visitor: &Visitor,
+    head: &Parts,
+    member: Member,
+) -> Option<Vec<u8>> {
     let message = match member {
         Member::Message(message) => message,
         Member::Refused(reply) => return Some(reply.to_string().into()),
     };
-    let JsonRpcMessage::Request(request) = &*message else { return None };
+    let JsonRpcMessage::Request(request) = &*message else {
+        return None;
+    };
     let (code, problem) = match answer_one(site, visitor.clone(), head.clone(), &message).await {
         Ok(response) => {
             let is_json = media_types(response.headers(), header::CONTENT_TYPE).eq([JSON]);
@@ -90,11 +111,18 @@ async fn answer_member(site: &Site, visitor: &Visitor, head: &Parts, member: Mem
             if is_json {
                 return Some(body.into());
             }
-            (ErrorCode::INVALID_REQUEST, String::from_utf8_lossy(&body).into_owned())
+            (
+                ErrorCode::INVALID_REQUEST,
+                String::from_utf8_lossy(&body).into_owned(),
+            )
         }
         Err(error) => (ErrorCode::INTERNAL_ERROR, error.message),
     };
-    Some(frame::error(Some(&request.id), code, &problem).to_string().into())
+    Some(
+        frame::error(Some(&request.id), code, &problem)
+            .to_string()
+            .into(),
+    )
 }
 
 async fn answer_one(
@@ -104,13 +132,25 @@ async fn answer_one(
     message: &ClientJsonRpcMessage,
 ) -> Result<Response, ToolError> {
     if let Some((id, call)) = plain_call(&head.headers, message) {
-        let outcome = site.call(&visitor, &call.name, Ok(call.arguments.clone().unwrap_or_default())).await;
+        let outcome = site
+            .call(
+                &visitor,
+                &call.name,
+                Ok(call.arguments.clone().unwrap_or_default()),
+            )
+            .await;
         let body = call_reply::write(id, outcome.map(|payload| payload.text), false);
-        return Ok(reply::json(StatusCode::OK, body.map_err(|_| ToolError::internal())?));
+        return Ok(reply::json(
+            StatusCode::OK,
+            body.map_err(|_| ToolError::internal())?,
+        ));
     }
     let body = Bytes::from(serde_json::to_vec(message).map_err(|_| ToolError::internal())?);
     // No answer is a stream, but rmcp wants clients to accept one.
-    head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    head.headers.insert(
+        header::ACCEPT,
+        HeaderValue::from_static("application/json, text/event-stream"),
+    );
     let server = Server::for_request(site.service.clone(), site.shutting_down.clone(), visitor);
     let settings = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -118,9 +158,15 @@ async fn answer_one(
         .with_max_request_body_bytes(body.len())
         // The guard has checked Host and Origin, as it does for every route.
         .disable_allowed_hosts();
-    let transport =
-        StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), settings);
-    let (head, body) = transport.handle(Request::from_parts(head, Full::new(body))).await.into_parts();
+    let transport = StreamableHttpService::new(
+        move || Ok(server.clone()),
+        Arc::new(NeverSessionManager::default()),
+        settings,
+    );
+    let (head, body) = transport
+        .handle(Request::from_parts(head, Full::new(body)))
+        .await
+        .into_parts();
     let Ok(body) = body.collect().await;
     Ok(Response::from_parts(head, Full::new(body.to_bytes())))
 }
@@ -130,25 +176,43 @@ fn plain_call<'a>(
     headers: &HeaderMap,
     message: &'a ClientJsonRpcMessage,
 ) -> Option<(&'a RequestId, &'a CallToolRequestParams)> {
-    let JsonRpcMessage::Request(request) = message else { return None };
-    let ClientRequest::CallToolRequest(call) = &request.request else { return None };
-    let mut said = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-"));
+    let JsonRpcMessage::Request(request) = message else {
+        return None;
+    };
+    let ClientRequest::CallToolRequest(call) = &request.request else {
+        return None;
+    };
+    let mut said = headers
+        .iter()
+        .filter(|(name, _)| name.as_str().starts_with("mcp-"));
     let is_older = |(name, version): (&HeaderName, &HeaderValue)| {
         name == VERSION_HEADER && version < ProtocolVersion::V_2026_07_28.as_str()
     };
-    let mut fields = call.extensions.get().into_iter().flat_map(frame::protocol_fields);
+    let mut fields = call
+        .extensions
+        .get()
+        .into_iter()
+        .flat_map(frame::protocol_fields);
     (said.next().is_none_or(is_older) && said.next().is_none() && fields.next().is_none())
         .then_some((&request.id, &call.params))
 }
 
 /// Otherwise, the status and body to answer with.
 fn posted(headers: &HeaderMap, body: &[u8]) -> Result<Posted, (StatusCode, Option<Value>)> {
-    let invalid = |status, problem| Err((status, Some(frame::error(None, ErrorCode::INVALID_REQUEST, problem))));
+    let invalid = |status, problem| {
+        Err((
+            status,
+            Some(frame::error(None, ErrorCode::INVALID_REQUEST, problem)),
+        ))
+    };
     if !media_types(headers, header::CONTENT_TYPE).eq([JSON]) {
-        return invalid(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Send Content-Type: application/json.");
+        return invalid(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "Send Content-Type: application/json.",
+        );
     }
-    let accepts_json =
-        media_types(headers, header::ACCEPT).any(|kind| [JSON, "application/*", "*/*"].contains(&&*kind));
+    let accepts_json = media_types(headers, header::ACCEPT)
+        .any(|kind| [JSON, "application/*", "*/*"].contains(&&*kind));
     if headers.contains_key(header::ACCEPT) && !accepts_json {
         return invalid(
             StatusCode::NOT_ACCEPTABLE,
@@ -174,21 +238,35 @@ fn posted(headers: &HeaderMap, body: &[u8]) -> Result<Posted, (StatusCode, Optio
         Frame::Ignored => return Err((StatusCode::ACCEPTED, None)),
     };
     let supported = ProtocolVersion::KNOWN_VERSIONS;
-    let is_supported = |version: &&HeaderValue| supported.iter().any(|known| *version == known.as_str());
-    let Some(version) = headers.get(VERSION_HEADER).filter(|version| !is_supported(version)) else {
+    let is_supported =
+        |version: &&HeaderValue| supported.iter().any(|known| *version == known.as_str());
+    let Some(version) = headers
+        .get(VERSION_HEADER)
+        .filter(|version| !is_supported(version))
+    else {
         // The protocol takes a request without the header to be of 2025-03-26, which had no such header.
-        let has_batches = headers.get_all(VERSION_HEADER).iter().all(|version| version == batch::VERSION.as_str());
+        let has_batches = headers
+            .get_all(VERSION_HEADER)
+            .iter()
+            .all(|version| version == batch::VERSION.as_str());
         return match posted {
-            Posted::Batch(_) if !has_batches => Err((StatusCode::BAD_REQUEST, Some(batch::refusal()))),
+            Posted::Batch(_) if !has_batches => {
+                Err((StatusCode::BAD_REQUEST, Some(batch::refusal())))
+            }
             posted => Ok(posted),
         };
     };
     let id = match &posted {
-        Posted::One(message) if let JsonRpcMessage::Request(request) = &**message => Some(&request.id),
+        Posted::One(message) if let JsonRpcMessage::Request(request) = &**message => {
+            Some(&request.id)
+        }
         _ => None,
     };
     let version = String::from_utf8_lossy(version.as_bytes());
-    let problem = format!("Unsupported MCP-Protocol-Version {}. Use one from data.supported.", quoted(&version));
+    let problem = format!(
+        "Unsupported MCP-Protocol-Version {}. Use one from data.supported.",
+        quoted(&version)
+    );
     let mut error = frame::error(id, ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, &problem);
     error["error"]["data"] = json!({"requested": version, "supported": supported});
     Err((StatusCode::BAD_REQUEST, Some(error)))
@@ -196,6 +274,9 @@ fn posted(headers: &HeaderMap, body: &[u8]) -> Result<Posted, (StatusCode, Optio
 
 /// In lower case, and without their parameters.
 fn media_types(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = String> {
-    let listed = headers.get_all(name).into_iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
+    let listed = headers
+        .get_all(name)
+        .into_iter()
+        .flat_map(|value| value.to_str().unwrap_or_default().split(','));
     listed.filter_map(|kind| Some(kind.split(';').next()?.trim().to_ascii_lowercase()))
 }

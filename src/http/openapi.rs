@@ -16,16 +16,34 @@ pub const PATH: &str = "/v1/openapi.json";
 const FAILURES: [(&str, &str); 13] = [
     ("400", "The arguments or the cursor are not valid."),
     ("401", "The key is missing, unknown, expired or revoked."),
-    ("403", "The key lacks the scope, or the Host or Origin is not allowed."),
-    ("404", "What was named does not exist. The code tells that from an unknown route."),
+    (
+        "403",
+        "The key lacks the scope, or the Host or Origin is not allowed.",
+    ),
+    (
+        "404",
+        "What was named does not exist. The code tells that from an unknown route.",
+    ),
     ("408", "The body did not arrive in time."),
-    ("409", "The server cannot answer this as things stand, such as offline. Nothing is known."),
+    (
+        "409",
+        "The server cannot answer this as things stand, such as offline. Nothing is known.",
+    ),
     ("413", "The body is too large."),
-    ("422", "Nothing was checked, as a name fits no product or several; or the answer is too large."),
-    ("429", "The key's daily limit or NVD's allowance is used up. See Retry-After."),
+    (
+        "422",
+        "Nothing was checked, as a name fits no product or several; or the answer is too large.",
+    ),
+    (
+        "429",
+        "The key's daily limit or NVD's allowance is used up. See Retry-After.",
+    ),
     ("500", "A bug."),
     ("502", "NVD failed."),
-    ("503", "The server is full, shutting down, or cannot read its keys."),
+    (
+        "503",
+        "The server is full, shutting down, or cannot read its keys.",
+    ),
     ("504", "NVD did not answer in time."),
 ];
 
@@ -34,12 +52,16 @@ pub fn document(service: &Service) -> Value {
     for tool in TOOLS.iter().filter(|tool| service.offers(tool)) {
         paths[format!("{TOOLS_PATH}{}", tool.name)]["post"] = operation(tool);
         if let Some((method, path)) = tool.route {
-            paths[format!("{ROOT}{path}")][method.to_lowercase()] = at_own_route(tool, method, path);
+            paths[format!("{ROOT}{path}")][method.to_lowercase()] =
+                at_own_route(tool, method, path);
         }
     }
     let error = json!({"$ref": "#/components/schemas/Error"});
     let failure = |(status, meaning): (&str, &str)| {
-        (format!("Status{status}"), json!({"description": meaning, "content": {JSON: {"schema": error}}}))
+        (
+            format!("Status{status}"),
+            json!({"description": meaning, "content": {JSON: {"schema": error}}}),
+        )
     };
     json!({
         "openapi": "3.1.0",
@@ -71,10 +93,13 @@ fn operation(tool: &Tool) -> Value {
         .zip(1..)
         .map(|(example, n)| (format!("example{n}"), json!({"value": parsed(example)})))
         .collect();
-    let answer =
-        json!({"description": "The tool's answer.", "content": {JSON: {"schema": parsed(tool.output_schema)}}});
-    let failures =
-        FAILURES.map(|(status, _)| (status, json!({"$ref": format!("#/components/responses/Status{status}")})));
+    let answer = json!({"description": "The tool's answer.", "content": {JSON: {"schema": parsed(tool.output_schema)}}});
+    let failures = FAILURES.map(|(status, _)| {
+        (
+            status,
+            json!({"$ref": format!("#/components/responses/Status{status}")}),
+        )
+    });
     json!({
         "operationId": tool.name,
         "summary": tool.title,
@@ -91,7 +116,10 @@ fn operation(tool: &Tool) -> Value {
 
 /// The arguments move into the path and, for GET, the query.
 fn at_own_route(tool: &Tool, method: &str, path: &str) -> Value {
-    let (mut operation, in_path) = (operation(tool), Vec::from_iter(path.split('/').filter_map(placeholder)));
+    let (mut operation, in_path) = (
+        operation(tool),
+        Vec::from_iter(path.split('/').filter_map(placeholder)),
+    );
     let mut schema = operation["requestBody"]["content"][JSON]["schema"].take();
     let (mut parameters, mut required) = (Vec::new(), Vec::new());
     for param in tool.params.params {
@@ -99,16 +127,24 @@ fn at_own_route(tool: &Tool, method: &str, path: &str) -> Value {
         if is_in_path || method == "GET" {
             let (place, its) = (
                 if is_in_path { "path" } else { "query" },
-                schema["properties"].as_object_mut().and_then(|all| all.shift_remove(param.name)),
+                schema["properties"]
+                    .as_object_mut()
+                    .and_then(|all| all.shift_remove(param.name)),
             );
             parameters.push(json!({"name": param.name, "in": place, "required": is_in_path || param.required, "explode": false, "schema": its}));
         } else if param.required {
             required.push(param.name);
         }
     }
-    (operation["operationId"], operation["parameters"]) = (format!("{}_route", tool.name).into(), parameters.into());
-    let schema = json!({"type": "object", "properties": schema["properties"], "required": required});
-    operation["requestBody"] = json!({"required": !required.is_empty(), "content": {JSON: {"schema": schema}}});
-    operation.as_object_mut().filter(|_| method == "GET").map(|members| members.shift_remove("requestBody"));
+    (operation["operationId"], operation["parameters"]) =
+        (format!("{}_route", tool.name).into(), parameters.into());
+    let schema =
+        json!({"type": "object", "properties": schema["properties"], "required": required});
+    operation["requestBody"] =
+        json!({"required": !required.is_empty(), "content": {JSON: {"schema": schema}}});
+    operation
+        .as_object_mut()
+        .filter(|_| method == "GET")
+        .map(|members| members.shift_remove("requestBody"));
     operation
 }

@@ -80,9 +80,12 @@ impl Places {
             return Some(socket);
         }
         loop {
-            let waited = lock(&self.waiting).front().map_or(Duration::ZERO, |(_, oldest)| oldest.since.elapsed());
+            let waited = lock(&self.waiting)
+                .front()
+                .map_or(Duration::ZERO, |(_, oldest)| oldest.since.elapsed());
             if waited < GRACE
-                && let Ok(socket) = timeout(GRACE - waited, self.sockets.clone().acquire_owned()).await
+                && let Ok(socket) =
+                    timeout(GRACE - waited, self.sockets.clone().acquire_owned()).await
             {
                 return socket.ok();
             }
@@ -96,26 +99,40 @@ impl Places {
     pub fn evict_oldest(&self) -> bool {
         let mut waiting = lock(&self.waiting);
         // Under the lock, so that no request begins on a connection that is about to close.
-        waiting.pop_front().inspect(|(_, oldest)| oldest.evicted.cancel()).is_some()
+        waiting
+            .pop_front()
+            .inspect(|(_, oldest)| oldest.evicted.cancel())
+            .is_some()
     }
 }
 
 impl Connection {
     fn begin_waiting(&self) {
-        let waiting = Waiting { since: Instant::now(), evicted: self.evicted.clone() };
+        let waiting = Waiting {
+            since: Instant::now(),
+            evicted: self.evicted.clone(),
+        };
         lock(&self.places.waiting).insert(self.number, waiting);
     }
 
     /// For a request that has arrived whole.
     pub fn take_place(self: &Arc<Self>) -> Result<Place, ToolError> {
-        let request = self.places.requests.clone().try_acquire_owned().map_err(|_| no_place())?;
+        let request = self
+            .places
+            .requests
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| no_place())?;
         let mut places_held = lock(&self.places_held);
         lock(&self.places.waiting).remove(&self.number);
         if self.evicted.is_cancelled() {
             return Err(no_place());
         }
         *places_held += 1;
-        Ok(Place { connection: self.clone(), _request: request })
+        Ok(Place {
+            connection: self.clone(),
+            _request: request,
+        })
     }
 }
 

@@ -21,7 +21,9 @@ pub fn empty(status: StatusCode) -> Response {
 
 pub fn typed(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
     let mut response = empty(status).map(|_| Full::new(body.into()));
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
     response
 }
 
@@ -32,31 +34,46 @@ pub fn json(status: StatusCode, body: impl Into<Bytes>) -> Response {
 pub fn error(error: &ToolError) -> Response {
     let mut response = json(status(error.code), error.to_json().to_string());
     let headers = response.headers_mut();
-    headers.extend(error.retry_after.map(|wait| (header::RETRY_AFTER, whole_seconds(wait).into())));
+    headers.extend(
+        error
+            .retry_after
+            .map(|wait| (header::RETRY_AFTER, whole_seconds(wait).into())),
+    );
     if error.code == Code::Unauthorized {
-        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"nvd-mcp\""));
+        headers.insert(
+            header::WWW_AUTHENTICATE,
+            HeaderValue::from_static("Bearer realm=\"nvd-mcp\""),
+        );
     }
     response
 }
 
 fn status(code: Code) -> StatusCode {
     match code {
-        Code::InvalidInput | Code::DateRangeTooLarge | Code::InvalidCursor => StatusCode::BAD_REQUEST,
+        Code::InvalidInput | Code::DateRangeTooLarge | Code::InvalidCursor => {
+            StatusCode::BAD_REQUEST
+        }
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
         Code::Forbidden | Code::MissingScope => StatusCode::FORBIDDEN,
-        Code::CveNotFound | Code::CpeNotFound | Code::NotFound | Code::UnknownTool | Code::UnknownRoute => {
-            StatusCode::NOT_FOUND
-        }
+        Code::CveNotFound
+        | Code::CpeNotFound
+        | Code::NotFound
+        | Code::UnknownTool
+        | Code::UnknownRoute => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::BodyTimeout => StatusCode::REQUEST_TIMEOUT,
         // Not 404, which a script would take for "there is nothing to find".
         Code::NotAvailableOffline | Code::Conflict => StatusCode::CONFLICT,
-        Code::ProductNotFound | Code::ProductAmbiguous | Code::ResponseTooLarge => StatusCode::UNPROCESSABLE_ENTITY,
+        Code::ProductNotFound | Code::ProductAmbiguous | Code::ResponseTooLarge => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
         Code::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::RateLimited | Code::UpstreamRateLimited => StatusCode::TOO_MANY_REQUESTS,
         Code::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
         Code::UpstreamUnavailable | Code::UpstreamBadResponse => StatusCode::BAD_GATEWAY,
-        Code::RequestCancelled | Code::ServerUnavailable | Code::StateUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Code::RequestCancelled | Code::ServerUnavailable | Code::StateUnavailable => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         Code::RequestTimeout => StatusCode::GATEWAY_TIMEOUT,
     }
 }

@@ -87,22 +87,40 @@ fn cut(text: &str, characters: usize) -> String {
 
 impl Component {
     pub fn new(name: &str, version: Option<&str>, kind: Option<Kind>) -> Self {
-        let version =
-            version.map(str::trim).filter(|text| !NO_VERSION.iter().any(|none| none.eq_ignore_ascii_case(text)));
+        let version = version.map(str::trim).filter(|text| {
+            !NO_VERSION
+                .iter()
+                .any(|none| none.eq_ignore_ascii_case(text))
+        });
         if kind == Some(Kind::Package(Ecosystem::Go))
             && let Some(part) = go_release::part_of_go(name, version.unwrap_or_default())
         {
-            let version = version.map(|text| go_release::as_semver(text).unwrap_or_else(|| text.to_owned()));
+            let version =
+                version.map(|text| go_release::as_semver(text).unwrap_or_else(|| text.to_owned()));
             let version = version.map(|text| cut(&text, MAX_VERSION_CHARACTERS));
-            return Self { name: part.to_owned(), version, kind, ..Self::default() };
+            return Self {
+                name: part.to_owned(),
+                version,
+                kind,
+                ..Self::default()
+            };
         }
         let (version, kind) = match kind {
-            Some(Kind::Package(ecosystem)) => (version.map(|text| ecosystem.plain_version(text)), kind),
-            Some(Kind::Other(kind)) => (version, Some(Kind::Other(cut(&kind, MAX_KIND_CHARACTERS)))),
+            Some(Kind::Package(ecosystem)) => {
+                (version.map(|text| ecosystem.plain_version(text)), kind)
+            }
+            Some(Kind::Other(kind)) => {
+                (version, Some(Kind::Other(cut(&kind, MAX_KIND_CHARACTERS))))
+            }
             kind => (version, kind),
         };
         let version = version.map(|text| cut(text, MAX_VERSION_CHARACTERS));
-        Self { name: cut(name, MAX_NAME_CHARACTERS), version, kind, ..Self::default() }
+        Self {
+            name: cut(name, MAX_NAME_CHARACTERS),
+            version,
+            kind,
+            ..Self::default()
+        }
     }
 
     pub fn package(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Self {
@@ -127,12 +145,19 @@ impl Component {
     }
 
     pub fn ecosystem(&self) -> Option<Ecosystem> {
-        if let Some(Kind::Package(ecosystem)) = self.kind { Some(ecosystem) } else { None }
+        if let Some(Kind::Package(ecosystem)) = self.kind {
+            Some(ecosystem)
+        } else {
+            None
+        }
     }
 
     /// The same for every spelling of its name.
     pub fn key(&self) -> String {
-        self.ecosystem().map_or_else(|| self.name.to_lowercase(), |ecosystem| ecosystem.key(&self.name))
+        self.ecosystem().map_or_else(
+            || self.name.to_lowercase(),
+            |ecosystem| ecosystem.key(&self.name),
+        )
     }
 
     /// Whether it has a version, and a purl or CPE that advisories can be looked up by.
@@ -147,42 +172,83 @@ impl Component {
         let group = described.group.filter(|_| lacks_group);
         let its_name = group.map_or(purl.name.clone(), |group| format!("{group}:{}", purl.name));
         // A purl may have lost the name's case.
-        let name = described.name.filter(|name| its_name.eq_ignore_ascii_case(name)).unwrap_or(&its_name);
-        let component = Self::new(name, purl.version.as_deref().or(described.version), Some(purl.kind.clone()));
+        let name = described
+            .name
+            .filter(|name| its_name.eq_ignore_ascii_case(name))
+            .unwrap_or(&its_name);
+        let component = Self::new(
+            name,
+            purl.version.as_deref().or(described.version),
+            Some(purl.kind.clone()),
+        );
         let image = Image::of_purl(purl).map(Box::new);
-        let registry = purl.qualifiers.get("repository_url").filter(|_| image.is_none());
+        let registry = purl
+            .qualifiers
+            .get("repository_url")
+            .filter(|_| image.is_none());
         let publisher = registry.map(|url| cut(url.trim_end_matches('/'), MAX_NAME_CHARACTERS));
-        Self { origin: origin_of(purl), publisher, image, ..component }
+        Self {
+            origin: origin_of(purl),
+            publisher,
+            image,
+            ..component
+        }
     }
 
     /// Takes the products, version and edition that its CPEs name.
     fn match_by(&mut self, described: &Described) {
-        let cpes: Vec<Cpe> = described.cpes.iter().take(MAX_CPES).filter_map(|cpe| cpe.parse().ok()).collect();
+        let cpes: Vec<Cpe> = described
+            .cpes
+            .iter()
+            .take(MAX_CPES)
+            .filter_map(|cpe| cpe.parse().ok())
+            .collect();
         let stated = |name: &Cpe, index: usize| {
-            let value = name.attributes().get(index).filter(|value| *value != cpe::ANY);
+            let value = name
+                .attributes()
+                .get(index)
+                .filter(|value| *value != cpe::ANY);
             value.map(|value| cut(&value.replace('\\', ""), MAX_VERSION_CHARACTERS))
         };
         let part = |name: &Cpe, index: usize| stated(name, index).filter(|value| value != "-");
-        self.products = distinct(
-            cpes.iter().filter_map(|cpe| Some(Name::of_cpe(&part(cpe, 1).unwrap_or_default(), &part(cpe, 2)?))),
-        );
+        self.products = distinct(cpes.iter().filter_map(|cpe| {
+            Some(Name::of_cpe(
+                &part(cpe, 1).unwrap_or_default(),
+                &part(cpe, 2)?,
+            ))
+        }));
         if self.products.is_empty() {
             return;
         }
-        if let [edition] = &distinct(cpes.iter().map(|name| stated(name, cpe::SOFTWARE_EDITION)))[..] {
+        if let [edition] =
+            &distinct(cpes.iter().map(|name| stated(name, cpe::SOFTWARE_EDITION)))[..]
+        {
             self.edition.clone_from(edition);
         }
         // The CPE has the version as NVD writes it, while that of a purl may be a tag such as `openssl-3.0.1`.
-        let version =
-            |cpe| Some(part(cpe, 4).into_iter().fold(part(cpe, 3)?, |version, update| format!("{version}-{update}")));
+        let version = |cpe| {
+            Some(
+                part(cpe, 4)
+                    .into_iter()
+                    .fold(part(cpe, 3)?, |version, update| {
+                        format!("{version}-{update}")
+                    }),
+            )
+        };
         let listed = Self::new("", described.version, None).version;
-        self.version = cpes.iter().find_map(version).or(listed).or(self.version.take());
+        self.version = cpes
+            .iter()
+            .find_map(version)
+            .or(listed)
+            .or(self.version.take());
     }
 }
 
 fn origin_of(purl: &Purl) -> Origin {
     // Yarn gives each project of a workspace this version.
-    if purl.kind == Kind::Package(Ecosystem::Npm) && purl.version.as_deref() == Some("0.0.0-use.local") {
+    if purl.kind == Kind::Package(Ecosystem::Npm)
+        && purl.version.as_deref() == Some("0.0.0-use.local")
+    {
         return Origin::Own;
     }
     // Only Cargo's tools keep these qualifiers for what is not from the public registry. Others also put a
@@ -206,12 +272,18 @@ impl From<Described<'_>> for Component {
     fn from(described: Described) -> Self {
         let name = described.name.unwrap_or("(no name)");
         let role = described.role.to_lowercase().replace(['-', '_'], "");
-        let mut component = match described.purl.and_then(|purl| Purl::of_component(purl, name).ok()) {
+        let mut component = match described
+            .purl
+            .and_then(|purl| Purl::of_component(purl, name).ok())
+        {
             Some(purl) => Self::of_purl(&purl, &described),
             None => {
                 let kind = (role == "operatingsystem").then(|| Kind::Distribution("os".into()));
                 let publisher = described.group.map(|group| cut(group, MAX_NAME_CHARACTERS));
-                Self { publisher, ..Self::new(name, described.version, kind) }
+                Self {
+                    publisher,
+                    ..Self::new(name, described.version, kind)
+                }
             }
         };
         // No advisories are filed under other purls than a package's, so a CPE is then all that there is to go by.
@@ -220,11 +292,14 @@ impl From<Described<'_>> for Component {
         }
         if role == "container" {
             let by_name = Image::referred_to(&cut(name, MAX_NAME_CHARACTERS), described.version);
-            let image = component.image.take().map_or(by_name.clone(), |image| image.completed_by(by_name));
+            let image = component
+                .image
+                .take()
+                .map_or(by_name.clone(), |image| image.completed_by(by_name));
             component.image = Some(Box::new(image));
         }
-        component.is_group =
-            described.purl.is_none() && matches!(&*role, "application" | "operatingsystem" | "container");
+        component.is_group = described.purl.is_none()
+            && matches!(&*role, "application" | "operatingsystem" | "container");
         component
     }
 }

@@ -3,7 +3,10 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Component, Inventory, Node, OWN_TOOL, Origin, component::Described, format::Refusal, items, text};
+use super::{
+    Component, Inventory, Node, OWN_TOOL, Origin, component::Described, format::Refusal, items,
+    text,
+};
 
 /// The keys of a document that hold no components.
 const OTHER_KEYS: [&str; 15] = [
@@ -38,10 +41,22 @@ pub fn read(document: &Value) -> Result<Inventory, Refusal> {
         let holds_nothing = |(key, value): (&String, &Value)| {
             OTHER_KEYS.contains(&key.as_str()) || value.is_string() || items(value).is_empty()
         };
-        let is_whole = document.as_object().into_iter().flatten().all(holds_nothing);
-        match inventory.subjects.first().filter(|subject| is_whole && subject.is_identified()) {
+        let is_whole = document
+            .as_object()
+            .into_iter()
+            .flatten()
+            .all(holds_nothing);
+        match inventory
+            .subjects
+            .first()
+            .filter(|subject| is_whole && subject.is_identified())
+        {
             Some(subject) => inventory.components.push(subject.clone()),
-            None => return Err("it lists no components. Make the SBOM again".to_owned().into()),
+            None => {
+                return Err("it lists no components. Make the SBOM again"
+                    .to_owned()
+                    .into());
+            }
         }
     }
     add_graph(&mut inventory, document);
@@ -58,7 +73,11 @@ pub fn is_our_vex(document: &Value) -> bool {
 fn listed(document: &Value) -> Inventory {
     let subject = &document["metadata"]["component"];
     let serial = text(&document["serialNumber"]).map(str::to_lowercase);
-    let mut inventory = Inventory { is_sbom: true, serial, ..Inventory::default() };
+    let mut inventory = Inventory {
+        is_sbom: true,
+        serial,
+        ..Inventory::default()
+    };
     if subject.is_object() {
         inventory.subjects.push(component(subject));
         if let Some(reference) = reference(subject) {
@@ -68,7 +87,11 @@ fn listed(document: &Value) -> Inventory {
     add_all(&mut inventory, &document["components"]);
     add_all(&mut inventory, &subject["components"]);
     // An SBOM of files alone has told nothing of the packages in them.
-    if inventory.components.iter().all(|component| component.origin == Origin::Own) {
+    if inventory
+        .components
+        .iter()
+        .all(|component| component.origin == Origin::Own)
+    {
         inventory
             .components
             .iter_mut()
@@ -85,9 +108,15 @@ pub fn reference(listed: &Value) -> Option<&str> {
 fn add_all(inventory: &mut Inventory, components: &Value) {
     for listed in items(components) {
         // Beside the packages, tools list the files that they found them in. SPDX keeps those apart.
-        let is_only_a_file =
-            listed["type"] == "file" && ["version", "purl", "cpe"].iter().all(|key| text(&listed[key]).is_none());
-        let component = if is_only_a_file { component(listed).with_origin(Origin::Own) } else { component(listed) };
+        let is_only_a_file = listed["type"] == "file"
+            && ["version", "purl", "cpe"]
+                .iter()
+                .all(|key| text(&listed[key]).is_none());
+        let component = if is_only_a_file {
+            component(listed).with_origin(Origin::Own)
+        } else {
+            component(listed)
+        };
         inventory.add(reference(listed).unwrap_or_default(), component);
         add_all(inventory, &listed["components"]);
     }
@@ -97,7 +126,9 @@ fn add_graph(inventory: &mut Inventory, document: &Value) {
     let mut services = HashSet::default();
     add_services(&mut services, &document["services"]);
     for dependency in items(&document["dependencies"]) {
-        let Some(one) = text(&dependency["ref"]) else { continue };
+        let Some(one) = text(&dependency["ref"]) else {
+            continue;
+        };
         let node = inventory.node(one);
         for other in items(&dependency["dependsOn"]).iter().filter_map(text) {
             inventory.needs(node, other);
@@ -105,14 +136,22 @@ fn add_graph(inventory: &mut Inventory, document: &Value) {
         }
     }
     // A link leads into another document.
-    inventory.add_undescribed(|reference| services.contains(reference) || reference.starts_with("urn:cdx:"));
+    inventory.add_undescribed(|reference| {
+        services.contains(reference) || reference.starts_with("urn:cdx:")
+    });
 }
 
 /// Some tools list each lock file as an application without a version, to hang its packages on.
 fn mark_as_part_of_the_project(inventory: &mut Inventory, node: Node) {
-    let Some(index) = inventory.component_at[node as usize] else { return };
+    let Some(index) = inventory.component_at[node as usize] else {
+        return;
+    };
     let component = &mut inventory.components[index];
-    if component.is_group && component.version.is_none() && component.kind.is_none() && component.products.is_empty() {
+    if component.is_group
+        && component.version.is_none()
+        && component.kind.is_none()
+        && component.products.is_empty()
+    {
         component.origin = Origin::Own;
     }
 }
@@ -127,5 +166,13 @@ fn add_services<'a>(references: &mut HashSet<&'a str>, services: &'a Value) {
 pub fn component(listed: &Value) -> Component {
     let [name, group, version, purl, cpe, role] =
         ["name", "group", "version", "purl", "cpe", "type"].map(|key| text(&listed[key]));
-    Described { name, group, version, purl, cpes: Vec::from_iter(cpe), role: role.unwrap_or_default() }.into()
+    Described {
+        name,
+        group,
+        version,
+        purl,
+        cpes: Vec::from_iter(cpe),
+        role: role.unwrap_or_default(),
+    }
+    .into()
 }

@@ -11,7 +11,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{
     Component, Format, Inventory, Omission, Origin,
-    files::{OnDisk, is_stream, name_of, read_small_text, read_text, start_of, unopenable, written_from},
+    files::{
+        OnDisk, is_stream, name_of, read_small_text, read_text, start_of, unopenable, written_from,
+    },
     format::{Refusal, parse},
     manifests::{Declared, declared},
     reach::Reach,
@@ -117,24 +119,38 @@ impl Survey<'_> {
     fn report(&mut self, path: &Path, outcome: Outcome) {
         self.has_inventory |= !matches!(outcome, Outcome::Unread(_));
         if self.reported.insert(path.to_owned()) {
-            (self.take)(Input { path: path.to_owned(), outcome });
+            (self.take)(Input {
+                path: path.to_owned(),
+                outcome,
+            });
         }
     }
 
     fn omit(&mut self, path: &Path, omission: Omission) {
-        self.report(path, Outcome::Unread(vec![Component::omitted(&path.display().to_string(), omission)]));
+        self.report(
+            path,
+            Outcome::Unread(vec![Component::omitted(
+                &path.display().to_string(),
+                omission,
+            )]),
+        );
     }
 
     fn read(&mut self, file: &Path, expected: Expected) {
-        let real = if is_stream(file) { Ok(Some(file.to_owned())) } else { self.reach.resolve(file) };
+        let real = if is_stream(file) {
+            Ok(Some(file.to_owned()))
+        } else {
+            self.reach.resolve(file)
+        };
         let text = match real {
             Ok(Some(real)) => read_text(&real),
             Ok(None) => return self.omit(file, Omission::OutOfReach),
             Err(error) => Err(unopenable(error)),
         };
         let mut neighbours = OnDisk::around(file, self.reach);
-        let parsed =
-            text.map_err(Refusal::Invalid).and_then(|text| parse(Format::of_path(file), &text, &mut neighbours));
+        let parsed = text
+            .map_err(Refusal::Invalid)
+            .and_then(|text| parse(Format::of_path(file), &text, &mut neighbours));
         match parsed {
             Ok((format, inventory)) => {
                 self.note_lock(file, format, &inventory);
@@ -145,12 +161,20 @@ impl Survey<'_> {
                     neighbours.place()
                 };
                 self.included.extend(neighbours.read);
-                self.report(file, Outcome::Read { format, inventory: Box::new(inventory), place });
+                self.report(
+                    file,
+                    Outcome::Read {
+                        format,
+                        inventory: Box::new(inventory),
+                        place,
+                    },
+                );
             }
             Err(Refusal::Vex | Refusal::OtherAttestation) if expected != Expected::Named => {}
             Err(refusal)
                 if expected == Expected::MaybeLockFile
-                    || expected == Expected::MaybeSbom && matches!(refusal, Refusal::UnknownFormat) =>
+                    || expected == Expected::MaybeSbom
+                        && matches!(refusal, Refusal::UnknownFormat) =>
             {
                 self.pending.push((file.to_owned(), Pending::Unread))
             }
@@ -159,15 +183,35 @@ impl Survey<'_> {
     }
 
     fn note_lock(&mut self, file: &Path, format: Format, inventory: &Inventory) {
-        let Some(ecosystem) = format.ecosystem() else { return };
-        let locked = self.locks.entry((folder_of(file).to_owned(), ecosystem)).or_default();
+        let Some(ecosystem) = format.ecosystem() else {
+            return;
+        };
+        let locked = self
+            .locks
+            .entry((folder_of(file).to_owned(), ecosystem))
+            .or_default();
         let members = inventory.members.iter().map(|(member, _)| member);
-        locked.names.extend(inventory.components.iter().chain(members).chain(&inventory.subjects).map(Component::key));
-        locked.names.extend(inventory.other_names.iter().map(|name| ecosystem.key(name)));
-        let own =
-            inventory.components.iter().filter(|component| matches!(component.origin, Origin::Own | Origin::Copy));
-        locked.own_names.extend(own.map(|component| component.name.clone()));
-        locked.member_folders.extend(inventory.member_folders.iter().cloned());
+        locked.names.extend(
+            inventory
+                .components
+                .iter()
+                .chain(members)
+                .chain(&inventory.subjects)
+                .map(Component::key),
+        );
+        locked
+            .names
+            .extend(inventory.other_names.iter().map(|name| ecosystem.key(name)));
+        let own = inventory
+            .components
+            .iter()
+            .filter(|component| matches!(component.origin, Origin::Own | Origin::Copy));
+        locked
+            .own_names
+            .extend(own.map(|component| component.name.clone()));
+        locked
+            .member_folders
+            .extend(inventory.member_folders.iter().cloned());
     }
 
     fn folder(&mut self, top: &Path) {
@@ -177,32 +221,45 @@ impl Survey<'_> {
             Err(error) => return self.report(top, Outcome::Failed(unopenable(error))),
         };
         self.has_inventory = false;
-        let mut walk = WalkDir::new(top).min_depth(1).sort_by_file_name().into_iter();
+        let mut walk = WalkDir::new(top)
+            .min_depth(1)
+            .sort_by_file_name()
+            .into_iter();
         self.walked.insert(real_top.clone());
         while let Some(entry) = walk.next() {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {
                     if self.is_worth_entering(entry.path()) {
-                        self.walked.insert(real_top.join(entry.path().strip_prefix(top).unwrap_or(top)));
+                        self.walked
+                            .insert(real_top.join(entry.path().strip_prefix(top).unwrap_or(top)));
                     } else {
                         walk.skip_current_dir();
                     }
                 }
                 Ok(entry) => {
                     let later = self.file(&entry);
-                    self.pending.extend(later.map(|later| (entry.into_path(), later)));
+                    self.pending
+                        .extend(later.map(|later| (entry.into_path(), later)));
                 }
                 Err(error) => {
-                    let cause = error.io_error().map_or(String::new(), |cause| format!(" ({cause})"));
-                    self.report(error.path().unwrap_or(top), Outcome::Failed(format!("it cannot be listed{cause}")));
+                    let cause = error
+                        .io_error()
+                        .map_or(String::new(), |cause| format!(" ({cause})"));
+                    self.report(
+                        error.path().unwrap_or(top),
+                        Outcome::Failed(format!("it cannot be listed{cause}")),
+                    );
                 }
             }
         }
         let mut pending = std::mem::take(&mut self.pending);
         pending.sort_by_key(|(_, later)| !matches!(later, Pending::Pins));
-        pending.into_iter().for_each(|(path, later)| self.settle(&path, later, top));
+        pending
+            .into_iter()
+            .for_each(|(path, later)| self.settle(&path, later, top));
         if !self.has_inventory {
-            let problem = "it holds no lock file or SBOM that can be read. Make one, and scan again";
+            let problem =
+                "it holds no lock file or SBOM that can be read. Make one, and scan again";
             self.report(top, Outcome::Failed(problem.to_owned()));
         }
     }
@@ -215,9 +272,12 @@ impl Survey<'_> {
         match role_of_folder(&name_of(folder)) {
             None => true,
             Some(FolderRole::Ignored) => false,
-            Some(FolderRole::MadeFrom(sources)) => !sources.iter().any(|source| is_beside(folder, source)),
+            Some(FolderRole::MadeFrom(sources)) => {
+                !sources.iter().any(|source| is_beside(folder, source))
+            }
             Some(FolderRole::Installed(ecosystem)) => {
-                self.pending.push((folder.to_owned(), Pending::Installed(ecosystem)));
+                self.pending
+                    .push((folder.to_owned(), Pending::Installed(ecosystem)));
                 false
             }
         }
@@ -227,7 +287,8 @@ impl Survey<'_> {
     fn file(&mut self, entry: &DirEntry) -> Option<Pending> {
         let path = entry.path();
         let start = || {
-            let is_in_reach = !entry.path_is_symlink() || matches!(self.reach.resolve(path), Ok(Some(_)));
+            let is_in_reach =
+                !entry.path_is_symlink() || matches!(self.reach.resolve(path), Ok(Some(_)));
             is_in_reach.then(|| start_of(path).ok()).flatten()
         };
         match role_of_file(&name_of(path), &name_of(folder_of(path)), start) {
@@ -246,7 +307,8 @@ impl Survey<'_> {
     }
 
     fn settle(&mut self, path: &Path, pending: Pending, top: &Path) {
-        let is_among = |paths: &HashSet<PathBuf>| path.canonicalize().is_ok_and(|real| paths.contains(&real));
+        let is_among =
+            |paths: &HashSet<PathBuf>| path.canonicalize().is_ok_and(|real| paths.contains(&real));
         match pending {
             Pending::Pins if is_among(&self.included) => {}
             Pending::Manifest(_) if is_for_pip(path) && is_among(&self.included) => {}
@@ -267,14 +329,30 @@ impl Survey<'_> {
         ecosystem: Ecosystem,
         top: &'s Path,
     ) -> impl Iterator<Item = (&'s Path, &'s Locked)> {
-        let folders = path.ancestors().skip(1).take_while(move |folder| folder.starts_with(top));
-        folders.filter_map(move |folder| Some((folder, self.locks.get(&(folder.to_owned(), ecosystem))?)))
+        let folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(move |folder| folder.starts_with(top));
+        folders.filter_map(move |folder| {
+            Some((folder, self.locks.get(&(folder.to_owned(), ecosystem))?))
+        })
     }
 
     fn check_manifest(&mut self, file: &Path, manifest: Manifest, top: &Path) {
-        let text = self.reach.resolve(file).ok().flatten().and_then(|real| read_small_text(&real).ok());
-        let Declared { is_empty, mut required, for_development, name } =
-            text.map(|text| declared(&name_of(file), &text)).unwrap_or_default();
+        let text = self
+            .reach
+            .resolve(file)
+            .ok()
+            .flatten()
+            .and_then(|real| read_small_text(&real).ok());
+        let Declared {
+            is_empty,
+            mut required,
+            for_development,
+            name,
+        } = text
+            .map(|text| declared(&name_of(file), &text))
+            .unwrap_or_default();
         if is_empty {
             return;
         }
@@ -283,10 +361,15 @@ impl Survey<'_> {
             || is_for_pip(file) && compiled.symlink_metadata().is_ok();
         let is_in_workspace = |folder: &Path, locked: &Locked| {
             has_stand_in && folder == folder_of(file)
-                || locked.member_folders.contains(&written_from(folder, folder_of(file)))
+                || locked
+                    .member_folders
+                    .contains(&written_from(folder, folder_of(file)))
         };
         let covers = |(folder, locked): &(&Path, &Locked)| {
-            is_in_workspace(folder, locked) || name.as_ref().is_some_and(|name| locked.own_names.contains(name))
+            is_in_workspace(folder, locked)
+                || name
+                    .as_ref()
+                    .is_some_and(|name| locked.own_names.contains(name))
         };
         let lock = manifest.ecosystem.and_then(|ecosystem| {
             let (folder, locked) = self.locks_above(file, ecosystem, top).find(covers)?;
@@ -297,8 +380,12 @@ impl Survey<'_> {
         });
         match lock {
             Some((ecosystem, locked)) if !locked.names.is_empty() || !required.is_empty() => {
-                let lacking = required.iter().filter(|name| !locked.names.contains(&ecosystem.key(name)));
-                let lacking: Vec<_> = lacking.map(|name| Component::not_locked(ecosystem, name)).collect();
+                let lacking = required
+                    .iter()
+                    .filter(|name| !locked.names.contains(&ecosystem.key(name)));
+                let lacking: Vec<_> = lacking
+                    .map(|name| Component::not_locked(ecosystem, name))
+                    .collect();
                 if !lacking.is_empty() {
                     self.report(file, Outcome::Unread(lacking));
                 }
@@ -310,8 +397,15 @@ impl Survey<'_> {
     }
 
     fn lists_all_installed(&self, folder: &Path, ecosystem: Ecosystem, top: &Path) -> bool {
-        let locks: Vec<&Locked> = self.locks_above(folder, ecosystem, top).map(|(_, locked)| locked).collect();
-        let is_listed = |name: &String| locks.iter().any(|locked| locked.names.contains(&ecosystem.key(name)));
+        let locks: Vec<&Locked> = self
+            .locks_above(folder, ecosystem, top)
+            .map(|(_, locked)| locked)
+            .collect();
+        let is_listed = |name: &String| {
+            locks
+                .iter()
+                .any(|locked| locked.names.contains(&ecosystem.key(name)))
+        };
         installed_names(folder, ecosystem).is_ok_and(|names| names.iter().all(is_listed))
     }
 }
@@ -326,7 +420,8 @@ fn is_own_build(file: &Path) -> bool {
     let has = |beside: &Path, names: [&str; 2]| names.iter().any(|name| is_beside(beside, name));
     match file.extension().and_then(|extension| extension.to_str()) {
         Some("jar" | "war") => {
-            output.ends_with("build/libs") && has(folder_of(output), ["build.gradle", "build.gradle.kts"])
+            output.ends_with("build/libs")
+                && has(folder_of(output), ["build.gradle", "build.gradle.kts"])
         }
         Some("whl") => output.ends_with("dist") && has(output, ["pyproject.toml", "setup.py"]),
         _ => false,
@@ -335,8 +430,13 @@ fn is_own_build(file: &Path) -> bool {
 
 /// The package that a folder such as `PyYAML-5.3.dist-info` describes, unless it is an installer.
 fn described_by(name: &str) -> Option<String> {
-    let stem = [".dist-info", ".egg-info", ".egg"].iter().find_map(|ending| name.strip_suffix(ending))?;
-    stem.split('-').next().filter(|package| !INSTALLERS.contains(package)).map(str::to_owned)
+    let stem = [".dist-info", ".egg-info", ".egg"]
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending))?;
+    stem.split('-')
+        .next()
+        .filter(|package| !INSTALLERS.contains(package))
+        .map(str::to_owned)
 }
 
 /// The packages in a `node_modules` or `site-packages` folder, or the one that a `.dist-info` folder describes.

@@ -12,11 +12,17 @@ const OTHER_DIRECTIVES: [&str; 5] = ["exclude", "retract", "godebug", "tool", "i
 
 pub fn read(text: &str) -> Read {
     let (mut inventory, mut block) = (Inventory::default(), None);
-    let (mut required, mut replaced, mut language, mut toolchain) = (Vec::new(), HashMap::default(), None, None);
+    let (mut required, mut replaced, mut language, mut toolchain) =
+        (Vec::new(), HashMap::default(), None, None);
     for (number, line) in numbered_lines(text) {
         let (code, comment) = line.split_once("//").unwrap_or((line, ""));
-        let words: Vec<&str> =
-            block.into_iter().chain(code.split_whitespace().map(|word| word.trim_matches(['"', '`']))).collect();
+        let words: Vec<&str> = block
+            .into_iter()
+            .chain(
+                code.split_whitespace()
+                    .map(|word| word.trim_matches(['"', '`'])),
+            )
+            .collect();
         match words[..] {
             _ if code.trim().is_empty() => {}
             [_, ")"] if block.is_some() => block = None,
@@ -26,9 +32,13 @@ pub fn read(text: &str) -> Read {
             ["module", name] => inventory.subjects.push(Component::package(Go, name, None)),
             ["go", version] => language = Some(version),
             ["toolchain", version] => toolchain = Some(version),
-            ["require", name, version] => required.push((name, version, comment.trim_start().starts_with("indirect"))),
+            ["require", name, version] => {
+                required.push((name, version, comment.trim_start().starts_with("indirect")))
+            }
             ["replace", name, "=>", ref by @ ..] => _ = replaced.insert((name, None), by.to_vec()),
-            ["replace", name, version, "=>", ref by @ ..] => _ = replaced.insert((name, Some(version)), by.to_vec()),
+            ["replace", name, version, "=>", ref by @ ..] => {
+                _ = replaced.insert((name, Some(version)), by.to_vec())
+            }
             [directive, ..] if OTHER_DIRECTIVES.contains(&directive) => {}
             _ => return Err(bad_line(number, "a directive of go.mod")),
         }
@@ -41,7 +51,9 @@ pub fn read(text: &str) -> Read {
     let needs_others = !required.is_empty();
     for (name, version, is_indirect) in required {
         let wanted = Component::package(Go, name, Some(version));
-        let replacement = replaced.get(&(name, Some(version))).or(replaced.get(&(name, None)));
+        let replacement = replaced
+            .get(&(name, Some(version)))
+            .or(replaced.get(&(name, None)));
         let component = match replacement.map(Vec::as_slice) {
             None => wanted,
             Some([other, other_version]) => {
@@ -50,7 +62,8 @@ pub fn read(text: &str) -> Read {
                 }
                 Component::package(Go, other, Some(other_version))
             }
-            Some(by) if !matches!(by, [folder, ..] if folder.starts_with(['.', '/']) || folder.contains(':')) => {
+            Some(by) if !matches!(by, [folder, ..] if folder.starts_with(['.', '/']) || folder.contains(':')) =>
+            {
                 return Err("one of its replace lines names neither a folder nor a version, or is cut short".to_owned());
             }
             Some(_) if is_own(name, version, &module) => wanted.with_origin(Origin::Own),
@@ -61,9 +74,13 @@ pub fn read(text: &str) -> Read {
             inventory.needs(root, name);
         }
     }
-    let minor = language.and_then(|version| version.split(['.', 'r', 'b']).nth(1)?.parse::<u32>().ok());
+    let minor =
+        language.and_then(|version| version.split(['.', 'r', 'b']).nth(1)?.parse::<u32>().ok());
     if needs_others && minor.is_none_or(|minor| minor < 17) {
-        inventory.omits("(indirect modules, which go.mod lists only from go 1.17)", Omission::Unlisted);
+        inventory.omits(
+            "(indirect modules, which go.mod lists only from go 1.17)",
+            Omission::Unlisted,
+        );
     }
     add_go_itself(&mut inventory, root, language, toolchain);
     Ok(inventory)
@@ -79,10 +96,16 @@ fn is_own(name: &str, version: &str, main_module: &str) -> bool {
 }
 
 /// The module is built by the newer of the releases that its `go` and `toolchain` lines name.
-fn add_go_itself(inventory: &mut Inventory, root: Node, language: Option<&str>, toolchain: Option<&str>) {
+fn add_go_itself(
+    inventory: &mut Inventory,
+    root: Node,
+    language: Option<&str>,
+    toolchain: Option<&str>,
+) {
     let release = |text: &str| Release::installed(Go, &go_release::as_semver(text)?);
     // `go 1.20` names a version of the language, and no release.
-    let line = language.filter(|text| text.split('.').count() == 2 && !text.contains(char::is_alphabetic));
+    let line =
+        language.filter(|text| text.split('.').count() == 2 && !text.contains(char::is_alphabetic));
     let named = toolchain.and_then(release).filter(|named| {
         let lowest = language.and_then(release);
         line.is_some_and(|line| named.text.starts_with(&format!("{line}.")))
@@ -91,7 +114,10 @@ fn add_go_itself(inventory: &mut Inventory, root: Node, language: Option<&str>, 
     let both = &[go_release::STDLIB, go_release::TOOLCHAIN][..];
     let (parts, version) = match (named, line, language) {
         (Some(named), ..) => (both, named.text),
-        (None, Some(line), _) => (&[go_release::STDLIB][..], format!("{line}{}", go_release::ANY_PATCH)),
+        (None, Some(line), _) => (
+            &[go_release::STDLIB][..],
+            format!("{line}{}", go_release::ANY_PATCH),
+        ),
         (None, None, Some(release)) => (both, release.to_owned()),
         (None, None, None) => return,
     };

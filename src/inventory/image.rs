@@ -17,8 +17,16 @@ pub struct Image {
 /// Without what Docker Hub's images may be written with or without.
 fn plain_repository(written: &str) -> String {
     let written = written.to_lowercase();
-    let mut path = written.split_once("://").map_or(&*written, |(_, rest)| rest).trim_matches('/');
-    for implied in ["index.docker.io/", "registry-1.docker.io/", "docker.io/", "library/"] {
+    let mut path = written
+        .split_once("://")
+        .map_or(&*written, |(_, rest)| rest)
+        .trim_matches('/');
+    for implied in [
+        "index.docker.io/",
+        "registry-1.docker.io/",
+        "docker.io/",
+        "library/",
+    ] {
         path = path.strip_prefix(implied).unwrap_or(path);
     }
     path.to_owned()
@@ -27,14 +35,20 @@ fn plain_repository(written: &str) -> String {
 impl Image {
     /// From a reference such as `registry.example/shop/api:2.0`, and a version that is a tag or a digest.
     pub fn referred_to(reference: &str, version: Option<&str>) -> Self {
-        let (reference, digest) = reference.split_once('@').map_or((reference, None), |(rest, end)| (rest, Some(end)));
-        let tagged = reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        let (reference, digest) = reference
+            .split_once('@')
+            .map_or((reference, None), |(rest, end)| (rest, Some(end)));
+        let tagged = reference
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'));
         let (path, tag) = tagged.map_or((reference, None), |(path, tag)| (path, Some(tag)));
         let is_digest = |version: &&str| version.starts_with(DIGEST);
         Self {
             name: path.rsplit('/').next().unwrap_or(path).to_lowercase(),
             repository: Some(plain_repository(path)),
-            tag: tag.or(version.filter(|version| !is_digest(version))).map(str::to_owned),
+            tag: tag
+                .or(version.filter(|version| !is_digest(version)))
+                .map(str::to_owned),
             digest: digest.or(version.filter(is_digest)).map(str::to_lowercase),
             architecture: None,
         }
@@ -49,7 +63,11 @@ impl Image {
         image.repository = match purl.qualifiers.get("repository_url") {
             // Some tools give the whole path there, and others only what comes before the name.
             Some(url) if url.ends_with(&format!("/{}", purl.name)) => Some(plain_repository(url)),
-            Some(url) => Some(plain_repository(&format!("{}/{}", url.trim_end_matches('/'), purl.name))),
+            Some(url) => Some(plain_repository(&format!(
+                "{}/{}",
+                url.trim_end_matches('/'),
+                purl.name
+            ))),
             None => image.repository.filter(|_| purl.name.contains('/')),
         };
         image.tag = purl.qualifiers.get("tag").cloned().or(image.tag);
@@ -59,7 +77,11 @@ impl Image {
 
     /// Takes what this lacks from another way of naming the same image.
     pub fn completed_by(self, other: Self) -> Self {
-        Self { repository: self.repository.or(other.repository), tag: self.tag.or(other.tag), ..self }
+        Self {
+            repository: self.repository.or(other.repository),
+            tag: self.tag.or(other.tag),
+            ..self
+        }
     }
 
     /// Whether it says more than which product the image is of.

@@ -55,7 +55,9 @@ impl Package<'_> {
             (self.optional_dependencies, false),
             (self.peer_dependencies, false),
         ];
-        let all = lists.into_iter().flat_map(|(list, is_required)| names_in(list).map(move |name| (name, is_required)));
+        let all = lists
+            .into_iter()
+            .flat_map(|(list, is_required)| names_in(list).map(move |name| (name, is_required)));
         all.map(move |(name, is_required)| {
             let is_required = is_required && !optional.contains(&name);
             (name, is_required)
@@ -66,24 +68,41 @@ impl Package<'_> {
         let [name, version, resolved] = texts([self.name, self.version, self.resolved]);
         let name = given(&name).unwrap_or(installed_as);
         let version = given(&version);
-        let (name, version) = version.and_then(alias).map_or((name, version), |(name, version)| (name, Some(version)));
+        let (name, version) = version
+            .and_then(alias)
+            .map_or((name, version), |(name, version)| (name, Some(version)));
         // Version 1 has the place of a package that is not from a registry where the version would be.
-        npm_source::component(name, version, version.filter(|version| is_place(version)).or(given(&resolved)))
+        npm_source::component(
+            name,
+            version,
+            version
+                .filter(|version| is_place(version))
+                .or(given(&resolved)),
+        )
     }
 }
 
 fn texts<const N: usize>(values: [Option<&RawValue>; N]) -> [Text<'_>; N] {
-    values.map(|value| value.and_then(|value| json(value.get()).ok()).unwrap_or_default())
+    values.map(|value| {
+        value
+            .and_then(|value| json(value.get()).ok())
+            .unwrap_or_default()
+    })
 }
 
 fn object(value: Option<&RawValue>) -> Option<&str> {
-    value.map(RawValue::get).filter(|text| text.starts_with('{'))
+    value
+        .map(RawValue::get)
+        .filter(|text| text.starts_with('{'))
 }
 
 fn entries(object: &str) -> Result<impl Iterator<Item = (String, Package<'_>)>, String> {
-    let entries: BTreeMap<String, Option<Package>> =
-        json(object).map_err(|_| "one of its packages is no object, or has a key twice. Run npm install again")?;
-    Ok(entries.into_iter().map(|(key, package)| (key, package.unwrap_or_default())))
+    let entries: BTreeMap<String, Option<Package>> = json(object).map_err(
+        |_| "one of its packages is no object, or has a key twice. Run npm install again",
+    )?;
+    Ok(entries
+        .into_iter()
+        .map(|(key, package)| (key, package.unwrap_or_default())))
 }
 
 fn given(text: &str) -> Option<&str> {
@@ -98,16 +117,23 @@ pub fn is_lock_file(text: &str) -> bool {
         _version: IgnoredAny,
     }
     // Bun's file has the same key, and another layout.
-    text.contains("\"lockfileVersion\"") && json::<Versioned>(text).is_ok() && !text.contains("\"workspaces\": {")
+    text.contains("\"lockfileVersion\"")
+        && json::<Versioned>(text).is_ok()
+        && !text.contains("\"workspaces\": {")
 }
 
 pub fn read(text: &str) -> Read {
     let document: Members = json(text)?;
     let mut inventory = Inventory::default();
     let [name, version] = texts(["name", "version"].map(|key| document.get(key).copied()));
-    inventory.subjects.extend(given(&name).map(|name| Component::package(Npm, name, given(&version))));
+    inventory
+        .subjects
+        .extend(given(&name).map(|name| Component::package(Npm, name, given(&version))));
     let packages = by_their_paths(&document)?;
-    if packages.keys().any(|path| path.len() > MAX_PATH_BYTES || path.matches('/').count() > 3 * MAX_DEPTH) {
+    if packages
+        .keys()
+        .any(|path| path.len() > MAX_PATH_BYTES || path.matches('/').count() > 3 * MAX_DEPTH)
+    {
         return Err("it is nested too deeply".to_owned());
     }
     // For each folder, the paths of the packages that are installed in it, by their names.
@@ -118,7 +144,10 @@ pub fn read(text: &str) -> Read {
             add_folder(&mut inventory, path, package);
             continue;
         };
-        installed.entry(folder.trim_end_matches('/')).or_default().insert(name, path);
+        installed
+            .entry(folder.trim_end_matches('/'))
+            .or_default()
+            .insert(name, path);
         inventory.other_names.insert(name.to_owned());
         match (is_true(package.link), given(&resolved)) {
             // A link leads to a folder of the project, which has an entry of its own.
@@ -132,10 +161,17 @@ pub fn read(text: &str) -> Read {
     for (path, package) in &packages {
         let node = inventory.node(path);
         // As Node.js looks for a package: in each folder on the way up.
-        let ends = [path.len()].into_iter().chain(path.rmatch_indices('/').map(|(at, _)| at)).chain([0]);
+        let ends = [path.len()]
+            .into_iter()
+            .chain(path.rmatch_indices('/').map(|(at, _)| at))
+            .chain([0]);
         let in_sight: Vec<_> = ends.filter_map(|end| installed.get(&path[..end])).collect();
-        for (name, is_required) in package.needs(!path.contains(FOLDER) && !path.starts_with("..")) {
-            match in_sight.iter().find_map(|packages| packages.get(name.as_str())) {
+        for (name, is_required) in package.needs(!path.contains(FOLDER) && !path.starts_with(".."))
+        {
+            match in_sight
+                .iter()
+                .find_map(|packages| packages.get(name.as_str()))
+            {
                 Some(other) => inventory.needs(node, other),
                 None if is_required => inventory.components.push(Component::not_locked(Npm, &name)),
                 None => {}
@@ -149,7 +185,10 @@ pub fn read(text: &str) -> Read {
 fn add_folder(inventory: &mut Inventory, path: &str, package: &Package) {
     let [resolved] = texts([package.resolved]);
     if given(&resolved).is_some_and(|place| !is_own_folder(place)) {
-        inventory.add(path, package.component(path.rsplit('/').next().unwrap_or(path)));
+        inventory.add(
+            path,
+            package.component(path.rsplit('/').next().unwrap_or(path)),
+        );
     } else {
         inventory.add_root(path);
         inventory.member_folders.insert(path.to_owned());
@@ -157,27 +196,42 @@ fn add_folder(inventory: &mut Inventory, path: &str, package: &Package) {
 }
 
 fn by_their_paths<'a>(document: &Members<'a>) -> Result<BTreeMap<String, Package<'a>>, String> {
-    let [listed, nested] = ["packages", "dependencies"].map(|key| object(document.get(key).copied()));
+    let [listed, nested] =
+        ["packages", "dependencies"].map(|key| object(document.get(key).copied()));
     let mut packages = listed.map(entries).transpose()?.map(BTreeMap::from_iter);
     // Version 2 has both lists, and old releases of npm install from the nested one.
     if let Some(nested) = nested
-        && packages.as_ref().is_none_or(|packages| !packages.keys().any(|path| path.contains(FOLDER)))
+        && packages
+            .as_ref()
+            .is_none_or(|packages| !packages.keys().any(|path| path.contains(FOLDER)))
     {
-        let is_old = document.get("lockfileVersion").is_none_or(|version| version.get() == "1");
+        let is_old = document
+            .get("lockfileVersion")
+            .is_none_or(|version| version.get() == "1");
         if is_old || packages.is_some() {
-            packages.get_or_insert_default().extend(by_path("", nested, 0)?);
+            packages
+                .get_or_insert_default()
+                .extend(by_path("", nested, 0)?);
         }
     }
     // Version 1 has no list at all for a project that needs nothing.
-    let needs_nothing = document.get("lockfileVersion").is_some_and(|version| version.get() == "1")
-        && document.values().all(|value| !value.get().starts_with(['{', '[']));
+    let needs_nothing = document
+        .get("lockfileVersion")
+        .is_some_and(|version| version.get() == "1")
+        && document
+            .values()
+            .all(|value| !value.get().starts_with(['{', '[']));
     packages
         .or(needs_nothing.then(BTreeMap::new))
         .ok_or_else(|| "it has no list of packages. Run npm install again".into())
 }
 
 /// Version 1 nests what later ones key by path.
-fn by_path<'a>(folder: &str, nested: &'a str, depth: usize) -> Result<Vec<(String, Package<'a>)>, String> {
+fn by_path<'a>(
+    folder: &str,
+    nested: &'a str,
+    depth: usize,
+) -> Result<Vec<(String, Package<'a>)>, String> {
     if depth > MAX_DEPTH || folder.len() > MAX_PATH_BYTES {
         return Err("it is nested too deeply".to_owned());
     }

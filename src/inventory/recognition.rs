@@ -28,12 +28,31 @@ pub struct Manifest {
     pub stand_ins: &'static [&'static str],
 }
 
-const NODE_LOCKS: &[&str] =
-    &["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb", "deno.lock"];
-const PYTHON_LOCKS: &[&str] =
-    &["poetry.lock", "uv.lock", "requirements.txt", "requirements.lock", "Pipfile.lock", "pdm.lock", "pylock.toml"];
-const GRADLE_BUILDS: &[&str] =
-    &["../build.gradle", "../build.gradle.kts", "../gradle.lockfile", "../settings.gradle", "../settings.gradle.kts"];
+const NODE_LOCKS: &[&str] = &[
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "bun.lockb",
+    "deno.lock",
+];
+const PYTHON_LOCKS: &[&str] = &[
+    "poetry.lock",
+    "uv.lock",
+    "requirements.txt",
+    "requirements.lock",
+    "Pipfile.lock",
+    "pdm.lock",
+    "pylock.toml",
+];
+const GRADLE_BUILDS: &[&str] = &[
+    "../build.gradle",
+    "../build.gradle.kts",
+    "../gradle.lockfile",
+    "../settings.gradle",
+    "../settings.gradle.kts",
+];
 
 /// In all these tables, names are in lower case and `*` stands for any text.
 const MANIFESTS: [(&str, Option<Ecosystem>, &[&str]); 30] = [
@@ -65,7 +84,11 @@ const MANIFESTS: [(&str, Option<Ecosystem>, &[&str]); 30] = [
     ("cartfile", None, &["Cartfile.resolved"]),
     ("conanfile.txt", None, &["conan.lock"]),
     ("conanfile.py", None, &["conan.lock"]),
-    ("*.cabal", None, &["cabal.project.freeze", "stack.yaml.lock"]),
+    (
+        "*.cabal",
+        None,
+        &["cabal.project.freeze", "stack.yaml.lock"],
+    ),
     ("deno.json*", None, &["deno.lock"]),
 ];
 
@@ -154,9 +177,9 @@ const SBOM_MARKS: [&str; 12] = [
 fn fits(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
         None => pattern == name,
-        Some((start, rest)) => name
-            .strip_prefix(start)
-            .is_some_and(|name| (0..=name.len()).any(|at| name.get(at..).is_some_and(|end| fits(rest, end)))),
+        Some((start, rest)) => name.strip_prefix(start).is_some_and(|name| {
+            (0..=name.len()).any(|at| name.get(at..).is_some_and(|end| fits(rest, end)))
+        }),
     }
 }
 
@@ -165,47 +188,76 @@ fn fits_any(patterns: &[&str], name: &str) -> bool {
 }
 
 /// `folder` is the name of the one that the file is in. `start` gives the start of its text, if that can be read.
-pub fn role_of_file(name: &str, folder: &str, start: impl FnOnce() -> Option<String>) -> Option<Role> {
+pub fn role_of_file(
+    name: &str,
+    folder: &str,
+    start: impl FnOnce() -> Option<String>,
+) -> Option<Role> {
     let name = name.to_lowercase();
     // macOS keeps a file's attributes in one of these.
     if name.starts_with("._") || WRAPPER_JARS.contains(&&*name) {
         return None;
     }
     if Format::of_file(&name, folder).is_some() {
-        return Some(if name.starts_with("constraints") { Role::Pins } else { Role::Inventory });
+        return Some(if name.starts_with("constraints") {
+            Role::Pins
+        } else {
+            Role::Inventory
+        });
     }
-    if let Some((_, ecosystem, stand_ins)) = MANIFESTS.into_iter().find(|(pattern, ..)| fits(pattern, &name)) {
-        return Some(Role::Manifest(Manifest { ecosystem, stand_ins }));
+    if let Some((_, ecosystem, stand_ins)) = MANIFESTS
+        .into_iter()
+        .find(|(pattern, ..)| fits(pattern, &name))
+    {
+        return Some(Role::Manifest(Manifest {
+            ecosystem,
+            stand_ins,
+        }));
     }
     if is_pip_input(&name, folder) {
-        return Some(Role::Manifest(Manifest { ecosystem: Some(PyPi), stand_ins: PYTHON_LOCKS }));
+        return Some(Role::Manifest(Manifest {
+            ecosystem: Some(PyPi),
+            stand_ins: PYTHON_LOCKS,
+        }));
     }
     if fits_any(&UNREAD, &name) {
         return Some(Role::Unread);
     }
     if fits_any(&LOCK_FILES, &name) {
         // A file that programs lock to take turns is empty, or has the number of a process.
-        return start().is_none_or(|start| start.contains(char::is_alphabetic)).then_some(Role::MaybeLockFile);
+        return start()
+            .is_none_or(|start| start.contains(char::is_alphabetic))
+            .then_some(Role::MaybeLockFile);
     }
-    let is_named_as_sbom = name.split(['.', '-', '_']).any(|word| ["bom", "sbom", "cdx", "spdx"].contains(&word));
+    let is_named_as_sbom = name
+        .split(['.', '-', '_'])
+        .any(|word| ["bom", "sbom", "cdx", "spdx"].contains(&word));
     match name.rsplit_once('.')?.1 {
         "spdx" => Some(Role::Inventory),
         "json" | "jsonld" | "xml" if is_named_as_sbom => Some(Role::Inventory),
         "json" | "jsonl" | "jsonld" | "xml" | "rdf" | "att" | "sbom" | "cdx" | "sigstore" => {
             let start = start()?;
-            SBOM_MARKS.iter().any(|mark| start.contains(mark)).then_some(Role::MaybeSbom)
+            SBOM_MARKS
+                .iter()
+                .any(|mark| start.contains(mark))
+                .then_some(Role::MaybeSbom)
         }
         "txt" => looks_like_requirements(&start()?).then_some(Role::Pins),
         // PEP 723 lets a script list its dependencies in a comment.
         "py" => {
             let start = start()?;
-            let lists_some = |line: &str| line.starts_with("# dependencies") && !line.contains("[]");
-            (start.contains("# /// script") && start.lines().any(lists_some)).then_some(Role::Script)
+            let lists_some =
+                |line: &str| line.starts_with("# dependencies") && !line.contains("[]");
+            (start.contains("# /// script") && start.lines().any(lists_some))
+                .then_some(Role::Script)
         }
         "yaml" | "yml" => {
-            let Some(start) = start() else { return name.starts_with("environment").then_some(Role::Unread) };
+            let Some(start) = start() else {
+                return name.starts_with("environment").then_some(Role::Unread);
+            };
             let has = |key: &str| start.lines().any(|line| line.starts_with(key));
-            let is_conda = has("dependencies:") && (has("channels:") || name.contains("env") || name.contains("conda"));
+            let is_conda = has("dependencies:")
+                && (has("channels:") || name.contains("env") || name.contains("conda"));
             (is_conda || has("spdxVersion:") || has("SPDXID:")).then_some(Role::Unread)
         }
         _ => None,
@@ -228,16 +280,25 @@ pub enum FolderRole {
 
 pub fn role_of_folder(name: &str) -> Option<FolderRole> {
     Some(match name {
-        ".git" | ".hg" | ".svn" | ".jj" | "__MACOSX" | "__pycache__" | ".mypy_cache" => FolderRole::Ignored,
+        ".git" | ".hg" | ".svn" | ".jj" | "__MACOSX" | "__pycache__" | ".mypy_cache" => {
+            FolderRole::Ignored
+        }
         // Pipelines keep their tools' caches in the project. Those hold every version that was ever downloaded.
-        ".cache" | ".cargo" | ".m2" | ".npm" | ".rustup" | ".terraform" | ".vscode-test" => FolderRole::Ignored,
+        ".cache" | ".cargo" | ".m2" | ".npm" | ".rustup" | ".terraform" | ".vscode-test" => {
+            FolderRole::Ignored
+        }
         "node_modules" => FolderRole::Installed(Npm),
         "site-packages" | "dist-packages" => FolderRole::Installed(PyPi),
-        "vendor" => FolderRole::MadeFrom(&["go.mod", "Cargo.lock", "composer.lock", "Gemfile.lock"]),
-        "target" => FolderRole::MadeFrom(&["Cargo.toml", "Cargo.lock", "pom.xml", "build.sbt"]),
-        ".gradle" => {
-            FolderRole::MadeFrom(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"])
+        "vendor" => {
+            FolderRole::MadeFrom(&["go.mod", "Cargo.lock", "composer.lock", "Gemfile.lock"])
         }
+        "target" => FolderRole::MadeFrom(&["Cargo.toml", "Cargo.lock", "pom.xml", "build.sbt"]),
+        ".gradle" => FolderRole::MadeFrom(&[
+            "build.gradle",
+            "build.gradle.kts",
+            "settings.gradle",
+            "settings.gradle.kts",
+        ]),
         ".yarn" | ".pnpm-store" | ".next" | ".nuxt" | ".output" | ".svelte-kit" | ".angular" => {
             FolderRole::MadeFrom(&["package.json"])
         }

@@ -77,7 +77,11 @@ pub fn read(text: &str, neighbours: &mut dyn Neighbours) -> Read {
         neighbours,
         inventory: Inventory::default(),
         constraints: Vec::new(),
-        queue: VecDeque::from([Queued { path: PathBuf::new(), text: text.to_owned(), is_constraints: false }]),
+        queue: VecDeque::from([Queued {
+            path: PathBuf::new(),
+            text: text.to_owned(),
+            is_constraints: false,
+        }]),
         has_constraints: false,
         needs_all_constraints: false,
         has_project: false,
@@ -92,15 +96,32 @@ pub fn read(text: &str, neighbours: &mut dyn Neighbours) -> Read {
             reader.line(&line, &file, &place)?;
         }
     }
-    let Reader { mut inventory, constraints, needs_all_constraints, has_project, .. } = reader;
-    let pins = constraints.iter().filter(|constraint| constraint.version.is_some());
+    let Reader {
+        mut inventory,
+        constraints,
+        needs_all_constraints,
+        has_project,
+        ..
+    } = reader;
+    let pins = constraints
+        .iter()
+        .filter(|constraint| constraint.version.is_some());
     let constrained: HashSet<String> = pins.map(Component::key).collect();
-    inventory.components.extend(constraints.into_iter().filter(|it| it.version.is_some() || needs_all_constraints));
+    inventory.components.extend(
+        constraints
+            .into_iter()
+            .filter(|it| it.version.is_some() || needs_all_constraints),
+    );
     inventory.components.retain(|component| {
-        component.version.is_some() || component.origin != Origin::Registry || !constrained.contains(&component.key())
+        component.version.is_some()
+            || component.origin != Origin::Registry
+            || !constrained.contains(&component.key())
     });
     // Its dependencies are in a file that is not read, unless a tool has listed them all here.
-    if has_project && (inventory.components.is_empty() || !GENERATED_MARKS.iter().any(|mark| text.contains(mark))) {
+    if has_project
+        && (inventory.components.is_empty()
+            || !GENERATED_MARKS.iter().any(|mark| text.contains(mark)))
+    {
         inventory.omits("the dependencies of . (the project)", Omission::Unlisted);
     }
     Ok(inventory)
@@ -108,16 +129,28 @@ pub fn read(text: &str, neighbours: &mut dyn Neighbours) -> Read {
 
 /// Almost any text reads as a list of names, so a file under another name must also pin a version.
 pub fn is_plausible(inventory: &Inventory) -> bool {
-    let is_misread = |component: &Component| component.origin == Origin::Omitted(Omission::LineNotUnderstood);
-    inventory.components.iter().any(|component| component.version.is_some())
+    let is_misread =
+        |component: &Component| component.origin == Origin::Omitted(Omission::LineNotUnderstood);
+    inventory
+        .components
+        .iter()
+        .any(|component| component.version.is_some())
         && !inventory.components.iter().any(is_misread)
 }
 
 impl Reader<'_> {
     /// A line is a requirement with its options, or options alone.
     fn line(&mut self, line: &str, file: &Queued, place: &str) -> Result<(), String> {
-        let starts_option = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
-        let first_option = line.match_indices('-').map(|(at, _)| at).find(starts_option);
+        let starts_option = |at: &usize| {
+            line[..*at]
+                .chars()
+                .next_back()
+                .is_none_or(char::is_whitespace)
+        };
+        let first_option = line
+            .match_indices('-')
+            .map(|(at, _)| at)
+            .find(starts_option);
         let (wanted, options) = line.split_at(first_option.unwrap_or(line.len()));
         let mut is_understood = wanted.is_empty() || self.requirement(wanted, file, place);
         let mut words = words(options).into_iter();
@@ -125,12 +158,17 @@ impl Reader<'_> {
             let (option, attached) = match word.split_once('=') {
                 Some((option, value)) if word.starts_with("--") => (option, Some(value)),
                 _ if word.starts_with("--") => (&*word, None),
-                _ => word.split_at_checked(2).map_or((&*word, None), |(option, value)| (option, Some(value))),
+                _ => word
+                    .split_at_checked(2)
+                    .map_or((&*word, None), |(option, value)| (option, Some(value))),
             };
             if SWITCHES.contains(&option) {
                 continue;
             }
-            let Some(value) = attached.filter(|value| !value.is_empty()).map(str::to_owned).or_else(|| words.next())
+            let Some(value) = attached
+                .filter(|value| !value.is_empty())
+                .map(str::to_owned)
+                .or_else(|| words.next())
             else {
                 is_understood = false;
                 break;
@@ -140,14 +178,18 @@ impl Reader<'_> {
                 "-c" | "--constraint" => self.include(&value, true, file, place)?,
                 // The rest of the line may be a marker, or a URL after a name.
                 "-e" | "--editable" => {
-                    let rest =
-                        options.split_once(value.as_str()).map_or("", |(_, rest)| rest.trim_start_matches(['"', '\'']));
+                    let rest = options
+                        .split_once(value.as_str())
+                        .map_or("", |(_, rest)| rest.trim_start_matches(['"', '\'']));
                     let rest = rest.split(" --").next().unwrap_or(rest);
                     is_understood &= self.requirement(&format!("{value}{rest}"), file, place);
                     break;
                 }
                 // An option that has lost its value takes the next pin for it.
-                _ => is_understood &= OTHER_OPTIONS.contains(&option) && (value.contains('/') || !value.contains("==")),
+                _ => {
+                    is_understood &= OTHER_OPTIONS.contains(&option)
+                        && (value.contains('/') || !value.contains("=="))
+                }
             }
         }
         if !is_understood {
@@ -156,30 +198,55 @@ impl Reader<'_> {
             self.lines_not_understood += 1;
         }
         if self.lines_not_understood > MAX_LINES_NOT_UNDERSTOOD {
-            return Err(format!("over {MAX_LINES_NOT_UNDERSTOOD} of its lines are not requirements such as name==1.0"));
+            return Err(format!(
+                "over {MAX_LINES_NOT_UNDERSTOOD} of its lines are not requirements such as name==1.0"
+            ));
         }
         Ok(())
     }
 
-    fn include(&mut self, written: &str, is_constraints: bool, file: &Queued, place: &str) -> Result<(), String> {
+    fn include(
+        &mut self,
+        written: &str,
+        is_constraints: bool,
+        file: &Queued,
+        place: &str,
+    ) -> Result<(), String> {
         if written.contains("://") {
             // Not by its URL, which may hold a password.
-            self.inventory.omits(&format!("the URL that {place} includes"), Omission::OutOfReach);
+            self.inventory.omits(
+                &format!("the URL that {place} includes"),
+                Omission::OutOfReach,
+            );
             return Ok(());
         }
         let path = file.path.parent().unwrap_or(Path::new("")).join(written);
-        if !path.extension().is_some_and(|extension| INCLUDED_EXTENSIONS.iter().any(|known| extension == *known)) {
-            self.inventory.omits(&format!("{written}, which {place} includes"), Omission::UnreadFile);
+        if !path
+            .extension()
+            .is_some_and(|extension| INCLUDED_EXTENSIONS.iter().any(|known| extension == *known))
+        {
+            self.inventory.omits(
+                &format!("{written}, which {place} includes"),
+                Omission::UnreadFile,
+            );
             return Ok(());
         }
         self.has_constraints |= is_constraints;
-        let unreadable = |problem| format!("the file that {place} includes cannot be read: {problem}");
+        let unreadable =
+            |problem| format!("the file that {place} includes cannot be read: {problem}");
         match self.neighbours.file(&path).map_err(unreadable)? {
-            Neighbour::Text(text) => self.queue.push_back(Queued { path, text, is_constraints }),
-            Neighbour::AlreadyRead => self.needs_all_constraints |= !is_constraints && self.has_constraints,
-            Neighbour::OutOfReach => {
-                self.inventory.omits(&format!("{written}, which {place} includes"), Omission::OutOfReach)
+            Neighbour::Text(text) => self.queue.push_back(Queued {
+                path,
+                text,
+                is_constraints,
+            }),
+            Neighbour::AlreadyRead => {
+                self.needs_all_constraints |= !is_constraints && self.has_constraints
             }
+            Neighbour::OutOfReach => self.inventory.omits(
+                &format!("{written}, which {place} includes"),
+                Omission::OutOfReach,
+            ),
         }
         Ok(())
     }
@@ -190,17 +257,23 @@ impl Reader<'_> {
         let wanted = wanted.trim();
         let name_end = wanted.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
         let (name, rest) = wanted.split_at(name_end.unwrap_or(wanted.len()));
-        let rest =
-            rest.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or(rest, |(_, rest)| rest);
+        let rest = rest
+            .trim_start()
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once(']'))
+            .map_or(rest, |(_, rest)| rest);
         let rest = rest.trim();
-        let is_place = name.starts_with('.') || rest.starts_with(['+', ':', '/', '\\']) || is_archive(name);
+        let is_place =
+            name.starts_with('.') || rest.starts_with(['+', ':', '/', '\\']) || is_archive(name);
         let component = if let Some(url) = rest.strip_prefix('@').filter(|_| !name.is_empty()) {
             Some((name, url.trim()))
                 .filter(|_| !url.trim().contains(' '))
                 .map(|(name, url)| self.installed_from(name, url))
         } else if is_place {
             // Not by its URL, which may hold a password.
-            let egg = wanted.split_once("egg=").and_then(|(_, egg)| egg.split(['&', '[']).next());
+            let egg = wanted
+                .split_once("egg=")
+                .and_then(|(_, egg)| egg.split(['&', '[']).next());
             let unnamed = format!("({place})");
             (!wanted.contains("==")).then(|| self.installed_from(egg.unwrap_or(&unnamed), wanted))
         } else {
@@ -225,12 +298,17 @@ impl Reader<'_> {
             Some(("git" | "hg" | "svn" | "bzr", _)) => Origin::Git,
             _ if is_remote || is_archive(path) => Origin::Archive,
             // For a package that conda has installed, `pip freeze` writes the folder that it was once built in.
-            _ if absolute(path).is_some_and(|folder| !self.neighbours.is_in_reach(folder)) => Origin::Archive,
+            _ if absolute(path).is_some_and(|folder| !self.neighbours.is_in_reach(folder)) => {
+                Origin::Archive
+            }
             _ => Origin::Own,
         };
         if origin == Origin::Own {
             self.inventory.other_names.insert(name.to_owned());
-            let folder = path.trim_start_matches("file:").trim_start_matches("./").trim_end_matches('/');
+            let folder = path
+                .trim_start_matches("file:")
+                .trim_start_matches("./")
+                .trim_end_matches('/');
             self.inventory.member_folders.insert(folder.to_owned());
         }
         Component::package(PyPi, name, None).with_origin(origin)
@@ -239,7 +317,9 @@ impl Reader<'_> {
 
 /// The folder, unless it is given from the project's own, or by a variable such as `${PROJECT_ROOT}`.
 fn absolute(place: &str) -> Option<&Path> {
-    let path = place.trim_start_matches("file://").trim_start_matches("file:");
+    let path = place
+        .trim_start_matches("file://")
+        .trim_start_matches("file:");
     let has_drive = path.get(1..2) == Some(":");
     ((path.starts_with('/') || has_drive) && !path.contains("${")).then(|| Path::new(path))
 }
@@ -248,7 +328,8 @@ fn absolute(place: &str) -> Option<&Path> {
 pub fn looks_like_requirements(start: &str) -> bool {
     // The last line may be cut short.
     let whole_lines = start.rsplit_once('\n').map_or(start, |(lines, _)| lines);
-    start.contains("==") && read(whole_lines, &mut NoNeighbours).is_ok_and(|inventory| is_plausible(&inventory))
+    start.contains("==")
+        && read(whole_lines, &mut NoNeighbours).is_ok_and(|inventory| is_plausible(&inventory))
 }
 
 fn is_archive(path: &str) -> bool {
@@ -258,8 +339,15 @@ fn is_archive(path: &str) -> bool {
 /// The version that a list of comparisons such as `>=1,==1.2` pins, if any. `None` if it is no such list.
 fn pin(comparisons: &str) -> Option<Option<&str>> {
     let mut pinned = None;
-    for clause in comparisons.trim_start_matches('(').trim_end_matches(')').split_terminator(',').map(str::trim) {
-        let sign = COMPARISONS.into_iter().find(|sign| clause.starts_with(sign))?;
+    for clause in comparisons
+        .trim_start_matches('(')
+        .trim_end_matches(')')
+        .split_terminator(',')
+        .map(str::trim)
+    {
+        let sign = COMPARISONS
+            .into_iter()
+            .find(|sign| clause.starts_with(sign))?;
         let version = clause[sign.len()..].trim_start();
         if version.is_empty() || version.contains([' ', '\t', '=', '<', '>']) {
             return None;
@@ -272,9 +360,20 @@ fn pin(comparisons: &str) -> Option<Option<&str>> {
 /// Whether it is only a condition, such as `os_name != "nt"`. The package is checked whatever that says.
 fn is_marker(marker: &str) -> bool {
     let outside_quotes = marker.split(['"', '\'']).step_by(2);
-    let mut words = outside_quotes.flat_map(|code| code.split(|c: char| c.is_whitespace() || "()<>=!~".contains(c)));
+    let mut words = outside_quotes
+        .flat_map(|code| code.split(|c: char| c.is_whitespace() || "()<>=!~".contains(c)));
     words.all(|word| {
-        ["", "and", "or", "in", "not", "extra", "extras", "dependency_groups"].contains(&word)
+        [
+            "",
+            "and",
+            "or",
+            "in",
+            "not",
+            "extra",
+            "extras",
+            "dependency_groups",
+        ]
+        .contains(&word)
             || ["python", "platform", "os", "sys", "implementation"]
                 .contains(&word.split(['_', '.']).next().unwrap_or(word))
     })
@@ -300,8 +399,12 @@ fn words(options: &str) -> Vec<String> {
 fn logical_lines(text: &str) -> Vec<(usize, String)> {
     let (mut lines, mut goes_on) = (Vec::<(usize, String)>::new(), false);
     for (number, line) in (1..).zip(text.lines()) {
-        let comment =
-            line.match_indices('#').find(|(at, _)| line[..*at].chars().next_back().is_none_or(char::is_whitespace));
+        let comment = line.match_indices('#').find(|(at, _)| {
+            line[..*at]
+                .chars()
+                .next_back()
+                .is_none_or(char::is_whitespace)
+        });
         let line = line[..comment.map_or(line.len(), |(at, _)| at)].trim_end();
         match lines.last_mut().filter(|_| goes_on) {
             Some((_, earlier)) => earlier.extend([" ", line.trim_end_matches('\\')]),

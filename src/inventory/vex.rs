@@ -86,6 +86,10 @@ impl Claim {
     /// The greatest decides. A suppression wins only if it is certainly the newer one.
     fn precedence(&self, vex: &Vex) -> (Moment, bool) {
         let (earliest, latest) = vex.statements[self.statement].span;
-        if self.suppresses { (earliest, false) } else { (latest, true) }
+        if self.suppresses {
+            (earliest, false)
+        } else {
+            (latest, true)
+        }
     }
 }

@@ -37,13 +37,17 @@ pub fn name_of(name: &str) -> Name {
 
 /// What a pattern's values start with, if it ends in a wildcard.
 pub fn stem(pattern: &str) -> Option<&str> {
-    pattern.strip_suffix(ANY).filter(|stem| !stem.ends_with('\\'))
+    pattern
+        .strip_suffix(ANY)
+        .filter(|stem| !stem.ends_with('\\'))
 }
 
 /// Whether one attribute of a pattern takes in that of a name.
 pub fn covers(pattern: &str, value: &str) -> bool {
     match stem(pattern) {
-        Some(stem) => value.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem)),
+        Some(stem) => value
+            .get(..stem.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(stem)),
         None => pattern.eq_ignore_ascii_case(value),
     }
 }
@@ -54,15 +58,27 @@ pub fn meets(pattern: &str, criterion: &str) -> bool {
 }
 
 pub fn covers_name(pattern: &[String], name: &str) -> bool {
-    pattern.iter().zip(attributes(name)).all(|(pattern, value)| covers(pattern, value))
+    pattern
+        .iter()
+        .zip(attributes(name))
+        .all(|(pattern, value)| covers(pattern, value))
 }
 
 /// As NVD's own filter decides it: the bounds see the version alone, not its update.
 pub fn applies_to(entry: &Match, pattern: &[String]) -> bool {
-    if !pattern.iter().zip(attributes(&entry.criteria)).all(|(pattern, criterion)| meets(pattern, criterion)) {
+    if !pattern
+        .iter()
+        .zip(attributes(&entry.criteria))
+        .all(|(pattern, criterion)| meets(pattern, criterion))
+    {
         return false;
     }
-    let Some(version) = pattern.get(VERSION).filter(|version| stem(version).is_none()) else { return true };
+    let Some(version) = pattern
+        .get(VERSION)
+        .filter(|version| stem(version).is_none())
+    else {
+        return true;
+    };
     let version = std::cell::LazyCell::new(|| Version::new(version));
     let holds = |bound: Option<&str>, test: fn(&Version, &Version) -> bool| {
         bound.is_none_or(|bound| test(&version, &Version::new(bound)))

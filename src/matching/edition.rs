@@ -5,7 +5,15 @@ use super::{cpe::ANY, name_key, platform::Condition};
 /// In a CPE name, the product as such, in no special edition.
 const PLAIN: &str = "-";
 /// Names of the edition that is free of charge, which some records write as the plain one.
-const FREE: [&str; 7] = ["ce", "community", "community_edition", "free", "open_source", "opensource", "oss"];
+const FREE: [&str; 7] = [
+    "ce",
+    "community",
+    "community_edition",
+    "free",
+    "open_source",
+    "opensource",
+    "oss",
+];
 
 /// The editions that one CVE lists for one product.
 pub struct Editions<'a> {
@@ -19,8 +27,11 @@ fn is_free(edition: &str) -> bool {
 }
 
 fn is_same(one: &str, other: &str) -> bool {
-    let spelt_out =
-        |edition: &str| Some(name_key(edition)).filter(|key| key != "ee").unwrap_or("enterprise".to_owned());
+    let spelt_out = |edition: &str| {
+        Some(name_key(edition))
+            .filter(|key| key != "ee")
+            .unwrap_or("enterprise".to_owned())
+    };
     spelt_out(one) == spelt_out(other) || is_free(one) && is_free(other)
 }
 
@@ -35,12 +46,19 @@ impl<'a> Editions<'a> {
     /// A range is ruled out only if the CVE is known to tell its edition from the user's. The user's may be spelt
     /// in a way that NVD does not use, and an edition that costs money usually has the flaws of the plain one.
     pub fn condition(&self, edition: &str) -> Condition {
-        let Some(users) = self.users.filter(|users| edition != ANY && !is_same(users, edition)) else {
+        let Some(users) = self
+            .users
+            .filter(|users| edition != ANY && !is_same(users, edition))
+        else {
             return Condition::Met;
         };
         let is_basic = |edition: &str| edition == PLAIN || is_free(edition);
         let lists_users = self.listed.iter().any(|listed| is_same(listed, users));
-        let needs = if edition == PLAIN { "the plain edition".to_owned() } else { format!("the edition {edition}") };
+        let needs = if edition == PLAIN {
+            "the plain edition".to_owned()
+        } else {
+            format!("the edition {edition}")
+        };
         if is_basic(users) && is_basic(edition) && !lists_users {
             Condition::Met
         } else if lists_users || is_basic(users) && self.listed.len() == 1 {

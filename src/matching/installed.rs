@@ -8,11 +8,13 @@ use super::{
 
 /// What distributions put into a package's revision.
 const PACKAGERS: [&str; 20] = [
-    "ubuntu", "deb", "dfsg", "bpo", "rpt", "pgdg", "el", "fc", "amzn", "suse", "lp", "mga", "alpine", "arch",
-    "generic", "aws", "azure", "gcp", "amd", "uek",
+    "ubuntu", "deb", "dfsg", "bpo", "rpt", "pgdg", "el", "fc", "amzn", "suse", "lp", "mga",
+    "alpine", "arch", "generic", "aws", "azure", "gcp", "amd", "uek",
 ];
 
-const DISTRIBUTIONS: [&str; 7] = ["ubuntu", "debian", "raspbian", "centos", "red hat", "fedora", "freebsd"];
+const DISTRIBUTIONS: [&str; 7] = [
+    "ubuntu", "debian", "raspbian", "centos", "red hat", "fedora", "freebsd",
+];
 
 #[derive(Debug, Clone)]
 pub struct Installed {
@@ -33,8 +35,13 @@ impl Installed {
         // `2.4.x` is many releases.
         let version = Version::parse(text).filter(|_| branch_of(text).is_none())?;
         let java = long_java(text);
-        let (whole, base) = java.as_deref().map_or((text, base_of(text)), |java| (java, base_of(java)));
-        let (is_suffixed, base) = (whole[base.len()..].starts_with(['-', '+']), Version::new(base));
+        let (whole, base) = java
+            .as_deref()
+            .map_or((text, base_of(text)), |java| (java, base_of(java)));
+        let (is_suffixed, base) = (
+            whole[base.len()..].starts_with(['-', '+']),
+            Version::new(base),
+        );
         Some(Self {
             text: text.to_owned(),
             is_build: is_suffixed && version > base,
@@ -47,8 +54,14 @@ impl Installed {
 
 fn base_of(text: &str) -> &str {
     let start = usize::from(text.starts_with(['v', 'V']));
-    let numbers = start + text[start..].find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len() - start);
-    let letters = numbers + text[numbers..].find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len() - numbers);
+    let numbers = start
+        + text[start..]
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.len() - start);
+    let letters = numbers
+        + text[numbers..]
+            .find(|c: char| !c.is_ascii_alphabetic())
+            .unwrap_or(text.len() - numbers);
     let is_update = text[letters..].starts_with(|c: char| c.is_ascii_digit())
         || stage(&text[numbers..letters].to_ascii_lowercase(), false).is_some();
     match text[numbers..].starts_with(['(', '\\']) || numbers == start {
@@ -69,10 +82,15 @@ fn upstream_of(typed: &str) -> Option<&str> {
             .then(|| upstream_of(version).unwrap_or(version));
     }
     // Debian's way to go back to an older release.
-    if let Some((_, real)) = typed.rsplit_once("really").filter(|(before, _)| before.ends_with(['+', '.', '~'])) {
+    if let Some((_, real)) = typed
+        .rsplit_once("really")
+        .filter(|(before, _)| before.ends_with(['+', '.', '~']))
+    {
         return real.trim_start_matches(['.', '-']).split(['-', '+']).next();
     }
-    let epoch = typed.split_once(':').filter(|(epoch, _)| epoch.len() <= 2 && epoch.parse::<u8>().is_ok());
+    let epoch = typed
+        .split_once(':')
+        .filter(|(epoch, _)| epoch.len() <= 2 && epoch.parse::<u8>().is_ok());
     let text = epoch.map_or(typed, |(_, rest)| rest);
     let starts_revision = |&(at, mark): &(usize, &str)| {
         let rest = &text[at + 1..];
@@ -83,13 +101,20 @@ fn upstream_of(typed: &str) -> Option<&str> {
             _ => rest.starts_with("dfsg"),
         }
     };
-    let Some((at, _)) = text.match_indices(['-', '+', '~', '.']).find(starts_revision) else {
+    let Some((at, _)) = text
+        .match_indices(['-', '+', '~', '.'])
+        .find(starts_revision)
+    else {
         return epoch.map(|_| text);
     };
     let (upstream, revision) = text.split_at(at);
-    let is_alpine = revision.strip_prefix("-r").is_some_and(|number| number.parse::<u8>().is_ok())
+    let is_alpine = revision
+        .strip_prefix("-r")
+        .is_some_and(|number| number.parse::<u8>().is_ok())
         && upstream.matches('.').count() >= 2;
-    let has_packager = revision.split(|c: char| !c.is_ascii_alphabetic()).any(|word| PACKAGERS.contains(&word));
+    let has_packager = revision
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| PACKAGERS.contains(&word));
     (epoch.is_some() || is_alpine || has_packager).then_some(upstream)
 }
 
@@ -112,10 +137,14 @@ mod tests {
             ("5.15.0-91-generic", "5.15.0"),
             ("2.0~rc1+dfsg1-2", "2.0~rc1"),
         ];
-        let upstream = ["2.0-beta9", "7.1.0-62", "20.4-r3", "1.2.3+build5"].map(|text| (text, text));
+        let upstream =
+            ["2.0-beta9", "7.1.0-62", "20.4-r3", "1.2.3+build5"].map(|text| (text, text));
         for (typed, expected) in packaged.into_iter().chain(upstream) {
             let installed = Installed::parse(typed).unwrap();
-            assert_eq!((installed.text.as_str(), installed.is_packaged), (expected, typed != expected));
+            assert_eq!(
+                (installed.text.as_str(), installed.is_packaged),
+                (expected, typed != expected)
+            );
         }
     }
 }

@@ -25,7 +25,16 @@ const COMPANY_WORDS: [&str; 17] = [
     "technology",
 ];
 /// Their `packageName` is their own build of somebody else's product, with versions of their own.
-const DISTRIBUTORS: [&str; 8] = ["red_hat", "redhat", "fedora", "canonical", "ubuntu", "debian", "suse", "opensuse"];
+const DISTRIBUTORS: [&str; 8] = [
+    "red_hat",
+    "redhat",
+    "fedora",
+    "canonical",
+    "ubuntu",
+    "debian",
+    "suse",
+    "opensuse",
+];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
@@ -35,13 +44,21 @@ pub struct Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.vendor.is_empty() { f.write_str(&self.product) } else { write!(f, "{}:{}", self.vendor, self.product) }
+        if self.vendor.is_empty() {
+            f.write_str(&self.product)
+        } else {
+            write!(f, "{}:{}", self.vendor, self.product)
+        }
     }
 }
 
 /// One letter for one: `İ` would otherwise gain a mark that is no letter.
 pub fn lower(c: char) -> char {
-    if c.is_ascii() { c.to_ascii_lowercase() } else { c.to_lowercase().next().unwrap_or(c) }
+    if c.is_ascii() {
+        c.to_ascii_lowercase()
+    } else {
+        c.to_lowercase().next().unwrap_or(c)
+    }
 }
 
 fn is_kept(c: char) -> bool {
@@ -71,7 +88,10 @@ pub fn squashed(name: &str) -> impl Iterator<Item = char> {
 /// `apache` of `the_apache_software_foundation`.
 pub fn short_vendor(key: &str) -> &str {
     let mut short = key.strip_prefix("the_").unwrap_or(key);
-    while let Some((rest, _)) = short.rsplit_once('_').filter(|(_, last)| COMPANY_WORDS.contains(last)) {
+    while let Some((rest, _)) = short
+        .rsplit_once('_')
+        .filter(|(_, last)| COMPANY_WORDS.contains(last))
+    {
         short = rest;
     }
     short
@@ -79,15 +99,24 @@ pub fn short_vendor(key: &str) -> &str {
 
 impl Name {
     pub fn of_cpe(vendor: &str, product: &str) -> Self {
-        Self { vendor: name_key(vendor), product: name_key(product) }
+        Self {
+            vendor: name_key(vendor),
+            product: name_key(product),
+        }
     }
 
     /// As NVD would write it: `Apache Tomcat` of the `Apache Software Foundation` is `apache:tomcat`.
     pub fn shortened(&self) -> Self {
         let vendor = short_vendor(&self.vendor);
-        let product =
-            self.product.strip_prefix(vendor).and_then(|rest| rest.strip_prefix('_')).unwrap_or(&self.product);
-        Self { vendor: vendor.to_owned(), product: product.to_owned() }
+        let product = self
+            .product
+            .strip_prefix(vendor)
+            .and_then(|rest| rest.strip_prefix('_'))
+            .unwrap_or(&self.product);
+        Self {
+            vendor: vendor.to_owned(),
+            product: product.to_owned(),
+        }
     }
 }
 
@@ -98,15 +127,21 @@ pub fn spellings_of(entry: &Product) -> [Name; 2] {
             .filter(|key| !matches!(key.as_str(), "n_a" | "unknown" | "unspecified"))
             .unwrap_or_default()
     };
-    [&entry.product, &entry.package_name].map(|name| Name { vendor: key(&entry.vendor), product: key(name) })
+    [&entry.product, &entry.package_name].map(|name| Name {
+        vendor: key(&entry.vendor),
+        product: key(name),
+    })
 }
 
 /// The same, shortened, each with whether it is only a distribution's package of that name.
 pub fn names_of(entry: &Product) -> impl Iterator<Item = (Name, bool)> + use<> {
     let [product, package] = spellings_of(entry).map(|name| name.shortened());
-    let is_repackaged =
-        DISTRIBUTORS.contains(&package.vendor.as_str()) && !product.product.is_empty() && product != package;
-    [(product, false), (package, is_repackaged)].into_iter().filter(|(name, _)| !name.product.is_empty())
+    let is_repackaged = DISTRIBUTORS.contains(&package.vendor.as_str())
+        && !product.product.is_empty()
+        && product != package;
+    [(product, false), (package, is_repackaged)]
+        .into_iter()
+        .filter(|(name, _)| !name.product.is_empty())
 }
 
 /// Every name under which one product appears.
@@ -118,7 +153,10 @@ pub struct Target {
 impl Target {
     /// By the vendor and product of a CPE name, as NVD wrote them.
     pub fn is_cpe(&self, vendor: &str, product: &str) -> bool {
-        let is_same = |written: &str, key: &str| written == key || squashed(written).eq(squashed(key));
-        self.names.iter().any(|name| is_same(product, &name.product) && is_same(vendor, &name.vendor))
+        let is_same =
+            |written: &str, key: &str| written == key || squashed(written).eq(squashed(key));
+        self.names
+            .iter()
+            .any(|name| is_same(product, &name.product) && is_same(vendor, &name.vendor))
     }
 }

@@ -55,9 +55,13 @@ impl From<Rank> for StoredRank {
 impl TryFrom<StoredRank> for Rank {
     type Error = UnknownPriority;
 
-    fn try_from(StoredRank(priority, kev, active, proof, epss, score): StoredRank) -> Result<Self, Self::Error> {
+    fn try_from(
+        StoredRank(priority, kev, active, proof, epss, score): StoredRank,
+    ) -> Result<Self, Self::Error> {
         Ok(Self {
-            priority: *Priority::VARIANTS.get(priority).ok_or(UnknownPriority(priority))?,
+            priority: *Priority::VARIANTS
+                .get(priority)
+                .ok_or(UnknownPriority(priority))?,
             is_in_kev: Reverse(kev != 0),
             is_actively_exploited: Reverse(active != 0),
             has_proof_of_concept: Reverse(proof != 0),
@@ -84,23 +88,45 @@ pub struct Risk {
 impl Risk {
     pub fn new<Links>(cve: &Cve<Links>, enrichment: &Enrichment) -> Self {
         let own = (!cve.cisa_exploit_add.is_empty()).then(|| cve.cisa_action_due.to_owned());
-        let kev_due = match enrichment.kev.as_ref().filter(|listing| own.is_some() || listing.entry.is_some()) {
+        let kev_due = match enrichment
+            .kev
+            .as_ref()
+            .filter(|listing| own.is_some() || listing.entry.is_some())
+        {
             Some(listing) => {
-                let listed = listing.entry.as_ref().map(|entry| entry.due_date.clone().unwrap_or_default());
-                kev_in_force(own, Moment::parse(&cve.last_modified).unwrap_or_default(), listed, listing.released)
+                let listed = listing
+                    .entry
+                    .as_ref()
+                    .map(|entry| entry.due_date.clone().unwrap_or_default());
+                kev_in_force(
+                    own,
+                    Moment::parse(&cve.last_modified).unwrap_or_default(),
+                    listed,
+                    listing.released,
+                )
             }
             None => own,
         };
-        let decisions =
-            cve.metrics.as_ref().and_then(|metrics| serde_json::from_str::<Vec<Value>>(metrics.ssvc_v203?.get()).ok());
+        let decisions = cve
+            .metrics
+            .as_ref()
+            .and_then(|metrics| serde_json::from_str::<Vec<Value>>(metrics.ssvc_v203?.get()).ok());
         let decisions = decisions.unwrap_or_default();
         // Of several decisions, the worst counts.
         let says = |name: &str, expected: &str| {
-            let options = decisions.iter().filter_map(|decision| decision["ssvcData"]["options"].as_array()).flatten();
-            options.filter_map(Value::as_object).flatten().any(|(key, value)| {
-                value.as_str().is_some_and(|value| value.eq_ignore_ascii_case(expected))
-                    && key.replace(' ', "").eq_ignore_ascii_case(name)
-            })
+            let options = decisions
+                .iter()
+                .filter_map(|decision| decision["ssvcData"]["options"].as_array())
+                .flatten();
+            options
+                .filter_map(Value::as_object)
+                .flatten()
+                .any(|(key, value)| {
+                    value
+                        .as_str()
+                        .is_some_and(|value| value.eq_ignore_ascii_case(expected))
+                        && key.replace(' ', "").eq_ignore_ascii_case(name)
+                })
         };
         Self {
             kev_due,
@@ -118,7 +144,10 @@ impl Risk {
         let (epss, score) = (self.epss.unwrap_or(0.0), self.score.unwrap_or(0.0));
         if self.kev_due.is_some() || self.is_active {
             Priority::Urgent
-        } else if epss >= HIGH_EPSS || score >= 9.0 || self.has_poc && (self.is_automatable || self.is_total) {
+        } else if epss >= HIGH_EPSS
+            || score >= 9.0
+            || self.has_poc && (self.is_automatable || self.is_total)
+        {
             Priority::High
         } else if epss >= MEDIUM_EPSS || score >= 7.0 || self.has_poc {
             Priority::Medium
@@ -133,7 +162,11 @@ impl Risk {
     /// it does not sink below every old one.
     pub fn rank(&self) -> Rank {
         let priority = self.priority();
-        let epss = self.epss.unwrap_or(if priority <= Priority::High { HIGH_EPSS } else { MEDIUM_EPSS });
+        let epss = self.epss.unwrap_or(if priority <= Priority::High {
+            HIGH_EPSS
+        } else {
+            MEDIUM_EPSS
+        });
         Rank {
             priority,
             is_in_kev: Reverse(self.kev_due.is_some()),
@@ -145,16 +178,23 @@ impl Risk {
     }
 
     pub fn reasons(&self) -> Vec<String> {
-        let exploitation =
-            self.is_active.then_some("active exploitation").or(self.has_poc.then_some("proof of concept"));
-        let ssvc =
-            [exploitation, self.is_automatable.then_some("automatable"), self.is_total.then_some("total impact")];
+        let exploitation = self
+            .is_active
+            .then_some("active exploitation")
+            .or(self.has_poc.then_some("proof of concept"));
+        let ssvc = [
+            exploitation,
+            self.is_automatable.then_some("automatable"),
+            self.is_total.then_some("total impact"),
+        ];
         let ssvc: Vec<&str> = ssvc.into_iter().flatten().collect();
         let reasons = [
             self.kev_due.as_ref().map(|_| "in CISA KEV".to_owned()),
             (!ssvc.is_empty()).then(|| format!("SSVC: {}", ssvc.join(", "))),
             self.epss.map(|epss| format!("EPSS {epss}")),
-            Some(self.score.map_or("no CVSS score".to_owned(), |score| format!("CVSS {score:.1}"))),
+            Some(self.score.map_or("no CVSS score".to_owned(), |score| {
+                format!("CVSS {score:.1}")
+            })),
         ];
         reasons.into_iter().flatten().collect()
     }

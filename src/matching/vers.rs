@@ -29,9 +29,14 @@ pub fn contains(range: &str, ecosystem: Ecosystem, version: &str) -> Option<bool
     let mut has_only_exceptions = true;
     let mut at_a_bound = None;
     for constraint in constraints.trim_matches('|').split('|') {
-        let sign = SIGNS.into_iter().find(|sign| constraint.starts_with(sign)).unwrap_or("");
-        let release =
-            Release::installed(ecosystem, &percent_decode_str(&constraint[sign.len()..]).decode_utf8_lossy())?;
+        let sign = SIGNS
+            .into_iter()
+            .find(|sign| constraint.starts_with(sign))
+            .unwrap_or("");
+        let release = Release::installed(
+            ecosystem,
+            &percent_decode_str(&constraint[sign.len()..]).decode_utf8_lossy(),
+        )?;
         has_only_exceptions &= sign == "!=";
         let side = release.compare(&version);
         let nearest = match side {
@@ -43,8 +48,14 @@ pub fn contains(range: &str, ecosystem: Ecosystem, version: &str) -> Option<bool
             Ordering::Less => &mut nearest_below,
             Ordering::Greater => &mut nearest_above,
         };
-        if nearest.as_ref().is_none_or(|held| held.release.compare(&release) == side) {
-            *nearest = Some(Bound { release, opens: sign.starts_with('>') });
+        if nearest
+            .as_ref()
+            .is_none_or(|held| held.release.compare(&release) == side)
+        {
+            *nearest = Some(Bound {
+                release,
+                opens: sign.starts_with('>'),
+            });
         }
     }
     match (nearest_below, nearest_above) {
@@ -80,7 +91,11 @@ mod tests {
             ("", None),
         ] {
             assert_eq!(
-                contains(&format!("vers:npm/{constraints}"), Ecosystem::Npm, "4.17.15"),
+                contains(
+                    &format!("vers:npm/{constraints}"),
+                    Ecosystem::Npm,
+                    "4.17.15"
+                ),
                 expected,
                 "{constraints}"
             );

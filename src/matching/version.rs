@@ -15,8 +15,10 @@ const WORD: u8 = 2;
 const NUMBER: u8 = 3;
 
 /// Words that may stand between spaces in a version.
-const SPACED_WORDS: [&str; 12] =
-    ["build", "rel", "rev", "release", "update", "patch", "sp", "hotfix", "lts", "esr", "ga", "final"];
+const SPACED_WORDS: [&str; 12] = [
+    "build", "rel", "rev", "release", "update", "patch", "sp", "hotfix", "lts", "esr", "ga",
+    "final",
+];
 const MAX_LENGTH: usize = 64;
 
 #[derive(PartialEq)]
@@ -56,13 +58,23 @@ pub(super) fn is_commit(text: &str) -> bool {
 pub(super) fn long_java(text: &str) -> Option<String> {
     let (major, rest) = match text.as_bytes() {
         [b'1', b'.', major, b'.', b'0', b'_', ..] => (*major, &text[6..]),
-        [major @ b'5'..=b'8', b'u' | b'-', ..] => {
-            (*major, text[1..].strip_prefix('u').or(text[1..].strip_prefix("-update"))?)
-        }
+        [major @ b'5'..=b'8', b'u' | b'-', ..] => (
+            *major,
+            text[1..]
+                .strip_prefix('u')
+                .or(text[1..].strip_prefix("-update"))?,
+        ),
         _ => return None,
     };
-    let update = rest.trim_start_matches('_').split("-b").next()?.parse::<u32>().ok()?;
-    major.is_ascii_digit().then(|| format!("1.{}.0_{update}", char::from(major)))
+    let update = rest
+        .trim_start_matches('_')
+        .split("-b")
+        .next()?
+        .parse::<u32>()
+        .ok()?;
+    major
+        .is_ascii_digit()
+        .then(|| format!("1.{}.0_{update}", char::from(major)))
 }
 
 impl Version {
@@ -71,7 +83,10 @@ impl Version {
         let java = long_java(text);
         let text = java.as_deref().unwrap_or(text);
         let (mut key, mut without_zeros, mut at) = (Vec::with_capacity(text.len() * 3 + 1), 0, 0);
-        for run in text.as_bytes().chunk_by(|one, other| class(*one) == class(*other)) {
+        for run in text
+            .as_bytes()
+            .chunk_by(|one, other| class(*one) == class(*other))
+        {
             let (before, after) = (&text[..at], &text[at + run.len()..]);
             at += run.len();
             match class(run[0]) {
@@ -79,16 +94,23 @@ impl Version {
                     let digits = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
                     key.extend([NUMBER, digits.len().min(255) as u8]);
                     key.extend(digits);
-                    without_zeros = if digits.is_empty() { without_zeros } else { key.len() };
+                    without_zeros = if digits.is_empty() {
+                        without_zeros
+                    } else {
+                        key.len()
+                    };
                 }
                 Class::Letter => {
                     let word = text[before.len()..at].to_ascii_lowercase();
                     // Cisco's 15.6(3)M2 is a release train.
-                    let has_number = after.starts_with(|c: char| c.is_ascii_digit()) && !before.ends_with(')');
+                    let has_number =
+                        after.starts_with(|c: char| c.is_ascii_digit()) && !before.ends_with(')');
                     match (word.as_str(), has_number) {
                         ("v" | "version", _) if key.is_empty() => continue,
                         // Java's 1.8.0_281 is CPE's 1.8.0:update281.
-                        ("final" | "ga" | "release" | "stable" | "update", _) | ("u", true) => continue,
+                        ("final" | "ga" | "release" | "stable" | "update", _) | ("u", true) => {
+                            continue;
+                        }
                         _ => key.truncate(without_zeros),
                     }
                     match stage(&word, has_number).filter(|_| !before.is_empty()) {
@@ -116,15 +138,26 @@ impl Version {
         let is_part = |(index, piece): (usize, &str)| {
             let word = || piece.trim_end_matches('.').to_ascii_lowercase();
             match piece.contains(|c: char| c.is_ascii_digit()) {
-                true => index == 0 || !piece.contains('.') || !piece.starts_with(|c: char| c.is_ascii_digit()),
+                true => {
+                    index == 0
+                        || !piece.contains('.')
+                        || !piece.starts_with(|c: char| c.is_ascii_digit())
+                }
                 false if index == 0 => matches!(word().as_str(), "v" | "version"),
                 false => SPACED_WORDS.contains(&word().as_str()) || stage(&word(), false).is_some(),
             }
         };
-        let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_+~()\\ ".contains(&byte));
+        let is_plain = text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b".-_+~()\\ ".contains(&byte));
         let has_digit = text.contains(|c: char| c.is_ascii_digit());
-        let is_version = is_plain && has_digit && text.len() <= MAX_LENGTH && !is_commit(text) && !text.contains(" - ");
-        (is_version && text.split_ascii_whitespace().enumerate().all(is_part)).then(|| Self::new(text))
+        let is_version = is_plain
+            && has_digit
+            && text.len() <= MAX_LENGTH
+            && !is_commit(text)
+            && !text.contains(" - ");
+        (is_version && text.split_ascii_whitespace().enumerate().all(is_part))
+            .then(|| Self::new(text))
     }
 
     /// `r82`, `2019` and `5.1` come from different ways of numbering, whose order says nothing.
@@ -135,7 +168,10 @@ impl Version {
     /// Its leading word, and whether it starts with a year, a date or a build number.
     fn scheme(&self) -> (&[u8], bool) {
         match &self.0[..] {
-            [WORD, rest @ ..] => (&rest[..rest.iter().take_while(|&&byte| byte > NUMBER).count()], false),
+            [WORD, rest @ ..] => (
+                &rest[..rest.iter().take_while(|&&byte| byte > NUMBER).count()],
+                false,
+            ),
             key => (&[], matches!(key, [NUMBER, 4..=u8::MAX, ..])),
         }
     }
@@ -153,7 +189,10 @@ mod tests {
             1.8.0-beta2 1.8.0-beta10 1.8.0 1.8.0_45 1.8.0_281 4.2.8 4.2.8p9 4.2.8p18 15.6(3) 15.6(3)M2 \
             99999999999999999999998 99999999999999999999999";
         let versions: Vec<_> = ascending.split(' ').map(Version::new).collect();
-        assert!(versions.is_sorted_by(|lower, higher| lower < higher), "{versions:?}");
+        assert!(
+            versions.is_sorted_by(|lower, higher| lower < higher),
+            "{versions:?}"
+        );
         let same = [
             ("1.0", "1.0.0"),
             ("v2.01", "2.1"),
@@ -171,15 +210,28 @@ mod tests {
 
     #[test]
     fn commits_ranges_and_prose_are_no_versions() {
-        for text in
-            ["e27cca96cd68", "n/a", "before 1.2", "1.2 and earlier", "1.0 2.0", "1.0 - 2", "<1.2", "1.0, 1.1", "latest"]
-        {
+        for text in [
+            "e27cca96cd68",
+            "n/a",
+            "before 1.2",
+            "1.2 and earlier",
+            "1.0 2.0",
+            "1.0 - 2",
+            "<1.2",
+            "1.0, 1.1",
+            "latest",
+        ] {
             assert_eq!(Version::parse(text), None, "{text}");
         }
         assert!(
-            ["20240101", "1.2.6 Build 20260723 Rel.41321", "2.0 beta 9", r"12.2\(14\)sx2"]
-                .into_iter()
-                .all(|text| Version::parse(text).is_some())
+            [
+                "20240101",
+                "1.2.6 Build 20260723 Rel.41321",
+                "2.0 beta 9",
+                r"12.2\(14\)sx2"
+            ]
+            .into_iter()
+            .all(|text| Version::parse(text).is_some())
         );
     }
 

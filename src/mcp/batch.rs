@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetMeta, JsonRpcMessage, ProtocolVersion,
-    RequestId,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetMeta, JsonRpcMessage,
+    ProtocolVersion, RequestId,
 };
 use serde_json::{Value, value::RawValue};
 
@@ -21,7 +21,9 @@ pub enum Member {
 
 /// The reply to a batch under any other version.
 pub fn refusal() -> Value {
-    let message = format!("Invalid request: only protocol {VERSION} has batches. Send one message at a time.");
+    let message = format!(
+        "Invalid request: only protocol {VERSION} has batches. Send one message at a time."
+    );
     frame::error(None, ErrorCode::INVALID_REQUEST, &message)
 }
 
@@ -32,7 +34,10 @@ pub(super) fn parse(items: &[&RawValue]) -> Frame {
     }
     if items.len() > MAX_MEMBERS {
         let count = items.len();
-        return invalid(None, &format!("the batch has {count} members, and the limit is {MAX_MEMBERS}. Split it"));
+        return invalid(
+            None,
+            &format!("the batch has {count} members, and the limit is {MAX_MEMBERS}. Split it"),
+        );
     }
     let mut frames = Vec::new();
     let mut positions = HashMap::<RequestId, usize>::new();
@@ -65,7 +70,11 @@ fn objection(request: &ClientRequest, is_id_taken: bool) -> Option<&'static str>
         Some("an earlier member of the batch has this id. Give each its own")
     } else if matches!(request, ClientRequest::InitializeRequest(_)) {
         Some("initialize cannot be part of a batch. Send it alone")
-    } else if request.get_meta().protocol_version().is_some_and(|version| version != VERSION) {
+    } else if request
+        .get_meta()
+        .protocol_version()
+        .is_some_and(|version| version != VERSION)
+    {
         Some("its _meta names a protocol version that has no batches. Send it alone")
     } else {
         None
@@ -73,8 +82,12 @@ fn objection(request: &ClientRequest, is_id_taken: bool) -> Option<&'static str>
 }
 
 pub(super) fn cancelled_id(message: &ClientJsonRpcMessage) -> Option<&RequestId> {
-    let JsonRpcMessage::Notification(notice) = message else { return None };
-    let ClientNotification::CancelledNotification(cancelled) = &notice.notification else { return None };
+    let JsonRpcMessage::Notification(notice) = message else {
+        return None;
+    };
+    let ClientNotification::CancelledNotification(cancelled) = &notice.notification else {
+        return None;
+    };
     cancelled.params.request_id.as_ref()
 }
 

@@ -1,8 +1,8 @@
 //! One line of input, as a message for rmcp or as the JSON-RPC error that it deserves.
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, RequestId,
-    RequestMetaObject,
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode,
+    RequestId, RequestMetaObject,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};
@@ -28,16 +28,25 @@ pub fn error(id: Option<&RequestId>, code: ErrorCode, message: &str) -> Value {
 }
 
 pub fn protocol_fields(meta: &RequestMetaObject) -> impl Iterator<Item = (&String, &Value)> {
-    meta.0.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS))
+    meta.0
+        .iter()
+        .filter(|(key, _)| key.starts_with(PROTOCOL_KEYS))
 }
 
 pub(super) fn invalid(id: Option<&RequestId>, problem: &str) -> Frame {
-    Frame::Refused(error(id, ErrorCode::INVALID_REQUEST, &format!("Invalid request: {problem}.")))
+    Frame::Refused(error(
+        id,
+        ErrorCode::INVALID_REQUEST,
+        &format!("Invalid request: {problem}."),
+    ))
 }
 
 /// `start` is the first [`MAX_BYTES`] of the line. If the id is among them, the caller gets its reply.
 pub fn oversized(start: &[u8]) -> Frame {
-    invalid(id_before_the_break(start).as_ref(), &format!("it is over {MAX_BYTES} bytes. Send less at once"))
+    invalid(
+        id_before_the_break(start).as_ref(),
+        &format!("it is over {MAX_BYTES} bytes. Send less at once"),
+    )
 }
 
 fn id_before_the_break(bytes: &[u8]) -> Option<RequestId> {
@@ -60,12 +69,18 @@ fn id_before_the_break(bytes: &[u8]) -> Option<RequestId> {
     }
 
     let mut id = None;
-    let _ = serde::Deserializer::deserialize_map(&mut serde_json::Deserializer::from_slice(bytes), Seek(&mut id));
+    let _ = serde::Deserializer::deserialize_map(
+        &mut serde_json::Deserializer::from_slice(bytes),
+        Seek(&mut id),
+    );
     id
 }
 
 pub fn parse(line: &[u8]) -> Frame {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    let line = line
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii();
     if line.is_empty() {
         return Frame::Blank;
     }
@@ -83,7 +98,8 @@ pub(super) fn parse_one(line: &[u8]) -> Frame {
         Ok(_) => invalid(None, "a message must be a JSON object"),
         // Well-formed, but nested too deeply or with a number or escape out of range.
         Err(problem)
-            if serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok() && str::from_utf8(line).is_ok() =>
+            if serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+                && str::from_utf8(line).is_ok() =>
         {
             invalid(id_before_the_break(line).as_ref(), &problem.to_string())
         }
@@ -96,20 +112,27 @@ pub(super) fn parse_one(line: &[u8]) -> Frame {
 }
 
 fn from_object(mut message: Map<String, Value>) -> Frame {
-    if !message.contains_key("method") && (message.contains_key("result") || message.contains_key("error")) {
+    if !message.contains_key("method")
+        && (message.contains_key("result") || message.contains_key("error"))
+    {
         return Frame::Ignored;
     }
     let Ok(id) = message.get("id").map(RequestId::deserialize).transpose() else {
         return invalid(None, "id must be a string or an integer");
     };
-    if message.get("jsonrpc").is_none_or(|version| version != "2.0") {
+    if message
+        .get("jsonrpc")
+        .is_none_or(|version| version != "2.0")
+    {
         return invalid(id.as_ref(), "jsonrpc must be \"2.0\"");
     }
     let Some(method) = message.get("method").and_then(Value::as_str) else {
         return invalid(id.as_ref(), "method must be a string");
     };
     let bad_params = |id: Option<RequestId>, problem| {
-        id.map_or(Frame::Ignored, |id| Frame::Refused(error(Some(&id), ErrorCode::INVALID_PARAMS, problem)))
+        id.map_or(Frame::Ignored, |id| {
+            Frame::Refused(error(Some(&id), ErrorCode::INVALID_PARAMS, problem))
+        })
     };
     let parsed = match id.clone().filter(|_| method == "tools/call") {
         Some(id) => message
@@ -123,13 +146,18 @@ fn from_object(mut message: Map<String, Value>) -> Frame {
                 .map_err(|_| "params must be an object, as the protocol defines for this method.")
         }
     };
-    parsed.map_or_else(|problem| bad_params(id, problem), |message| Frame::Message(Box::new(message)))
+    parsed.map_or_else(
+        |problem| bad_params(id, problem),
+        |message| Frame::Message(Box::new(message)),
+    )
 }
 
 /// Built directly: rmcp would try every other kind of request first, and refuse `arguments` that
 /// are null or JSON text.
 fn tool_call(params: Value) -> Option<ClientRequest> {
-    let Value::Object(mut params) = params else { return None };
+    let Value::Object(mut params) = params else {
+        return None;
+    };
     let mut call = CallToolRequestParams::new(params.get("name")?.as_str()?.to_owned());
     call.arguments = match params.swap_remove("arguments").unwrap_or_default() {
         Value::Object(arguments) => Some(arguments),
@@ -139,7 +167,9 @@ fn tool_call(params: Value) -> Option<ClientRequest> {
     };
     let mut request = CallToolRequest::new(call);
     if let Some(meta) = params.swap_remove("_meta").filter(|meta| !meta.is_null()) {
-        request.extensions.insert(RequestMetaObject::deserialize(meta).ok()?);
+        request
+            .extensions
+            .insert(RequestMetaObject::deserialize(meta).ok()?);
     }
     Some(ClientRequest::CallToolRequest(request))
 }

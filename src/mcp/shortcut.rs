@@ -26,27 +26,46 @@ struct Dialect {
 
 impl Shortcut {
     pub fn new(service: Arc<Service>) -> Self {
-        Self { service, runtime: Handle::current(), admitted: Mutex::default() }
+        Self {
+            service,
+            runtime: Handle::current(),
+            admitted: Mutex::default(),
+        }
     }
 
     pub fn admit_calls_like(&self, context: &Context) {
-        let fields = protocol_fields(&context.meta).map(|(key, value)| (key.clone(), value.clone())).collect();
+        let fields = protocol_fields(&context.meta)
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
         let has_result_type = context.protocol_version() == Some(ProtocolVersion::V_2026_07_28);
-        *lock(&self.admitted) = Some(Dialect { fields, has_result_type });
+        *lock(&self.admitted) = Some(Dialect {
+            fields,
+            has_result_type,
+        });
     }
 
     /// The reply's JSON. This may block on the mirror.
     pub fn answer(&self, message: &ClientJsonRpcMessage) -> Option<Vec<u8>> {
-        let JsonRpcMessage::Request(request) = message else { return None };
-        let ClientRequest::CallToolRequest(call) = &request.request else { return None };
+        let JsonRpcMessage::Request(request) = message else {
+            return None;
+        };
+        let ClientRequest::CallToolRequest(call) = &request.request else {
+            return None;
+        };
         let fields = || call.extensions.get().into_iter().flat_map(protocol_fields);
         let is_alike = |known: &Map<_, _>| {
-            fields().count() == known.len() && fields().all(|(key, value)| known.get(key) == Some(value))
+            fields().count() == known.len()
+                && fields().all(|(key, value)| known.get(key) == Some(value))
         };
-        let has_result_type =
-            lock(&self.admitted).as_ref().filter(|dialect| is_alike(&dialect.fields))?.has_result_type;
+        let has_result_type = lock(&self.admitted)
+            .as_ref()
+            .filter(|dialect| is_alike(&dialect.fields))?
+            .has_result_type;
         let _timers = self.runtime.enter();
-        let text = self.service.call_at_once(&call.params.name, call.params.arguments.as_ref()?)?.text;
+        let text = self
+            .service
+            .call_at_once(&call.params.name, call.params.arguments.as_ref()?)?
+            .text;
         call_reply::write(&request.id, Ok(text), has_result_type).ok()
     }
 }

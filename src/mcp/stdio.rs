@@ -62,7 +62,9 @@ impl State {
     }
 
     fn is_shaking_hands(&self) -> bool {
-        self.handshake.as_ref().is_some_and(|id| self.unanswered.contains(id))
+        self.handshake
+            .as_ref()
+            .is_some_and(|id| self.unanswered.contains(id))
     }
 }
 
@@ -77,7 +79,11 @@ fn write(bytes: &[u8]) -> io::Result<()> {
 fn takes_at_once(bytes: usize) -> bool {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     let stdout = io::stdout();
-    bytes <= libc::PIPE_BUF && poll(&mut [PollFd::new(&stdout, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1)
+    bytes <= libc::PIPE_BUF
+        && poll(
+            &mut [PollFd::new(&stdout, PollFlags::OUT)],
+            Some(&Timespec::default()),
+        ) == Ok(1)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -131,7 +137,9 @@ impl Shared {
     /// Makes a change, and writes the JSON that it gives as a line.
     fn emit(&self, change: impl FnOnce(&mut State) -> Option<Vec<u8>>) {
         let needs_writer = self.change(|state| {
-            let Some(mut line) = change(state) else { return false };
+            let Some(mut line) = change(state) else {
+                return false;
+            };
             line.push(b'\n');
             if state.output.is_empty() && !state.is_writing && takes_at_once(line.len()) {
                 state.output_broken |= write(&line).is_err();
@@ -146,7 +154,10 @@ impl Shared {
     fn write_output(&self) {
         let mut bytes = Vec::new();
         loop {
-            drop(self.has_output.wait_while(lock(&self.state), |state| state.output.is_empty()));
+            drop(
+                self.has_output
+                    .wait_while(lock(&self.state), |state| state.output.is_empty()),
+            );
             self.change(|state| {
                 state.is_writing = true;
                 bytes = std::mem::take(&mut state.output);
@@ -167,7 +178,10 @@ impl Stdio {
         input::start(shared.clone(), sender, shortcut);
         let writer = shared.clone();
         thread::spawn(move || writer.write_output());
-        Self { shared, inbox: Arc::new(tokio::sync::Mutex::new(inbox)) }
+        Self {
+            shared,
+            inbox: Arc::new(tokio::sync::Mutex::new(inbox)),
+        }
     }
 
     /// Accepts no more requests, as at the end of input.
@@ -177,7 +191,9 @@ impl Stdio {
 
     /// After the end of input, waits until every reply is out.
     pub async fn written(&self) {
-        self.shared.until(|state| state.output.is_empty() && !state.is_writing).await;
+        self.shared
+            .until(|state| state.output.is_empty() && !state.is_writing)
+            .await;
     }
 
     pub async fn broken(&self) {
@@ -188,11 +204,15 @@ impl Stdio {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         if let JsonRpcMessage::Response(response) = &message
             && let ServerResult::InitializeResult(agreed) = &response.result
         {
-            self.shared.change(|state| state.has_batches = agreed.protocol_version == batch::VERSION);
+            self.shared
+                .change(|state| state.has_batches = agreed.protocol_version == batch::VERSION);
         }
         let answers = match &message {
             JsonRpcMessage::Response(response) => Some(&response.id),

@@ -77,7 +77,9 @@ impl Unanswered {
     }
 
     fn take_if_done(&mut self, id: BatchId) -> Option<Vec<u8>> {
-        self.batches.get(&id).filter(|batch| batch.has_all_members && batch.running.is_empty())?;
+        self.batches
+            .get(&id)
+            .filter(|batch| batch.has_all_members && batch.running.is_empty())?;
         let batch = self.batches.remove(&id)?;
         for id in &batch.ids {
             self.requests.remove(id);

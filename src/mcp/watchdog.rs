@@ -65,13 +65,19 @@ impl Watchdog {
             state.has_hung_reader = false;
             return Attempt::Replaced;
         }
-        reply.map_or_else(|| Attempt::Declined(Box::new(Arc::unwrap_or_clone(message))), Attempt::Answered)
+        reply.map_or_else(
+            || Attempt::Declined(Box::new(Arc::unwrap_or_clone(message))),
+            Attempt::Answered,
+        )
     }
 
     /// Blocks until an attempt hangs, and takes its message away from it.
     pub fn next_hung_message(&self) -> ClientJsonRpcMessage {
         loop {
-            drop(self.has_work.wait_while(lock(&self.state), |state| !state.is_watching));
+            drop(
+                self.has_work
+                    .wait_while(lock(&self.state), |state| !state.is_watching),
+            );
             let attempts_before = lock(&self.state).attempts;
             thread::sleep(LOOK_EVERY);
             let mut state = lock(&self.state);

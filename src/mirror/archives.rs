@@ -37,7 +37,10 @@ impl State {
         all.extend(std::mem::take(&mut self.archives));
         all.sort_by_key(|(_, archive)| archive.address.is_none());
         for (name, archive) in all {
-            let is_usable = archive.address.as_ref().is_none_or(|address| *address == self.addresses.osv);
+            let is_usable = archive
+                .address
+                .as_ref()
+                .is_none_or(|address| *address == self.addresses.osv);
             if is_usable && !self.archives.contains_key(&name) {
                 self.archives.insert(name, archive);
             } else {
@@ -48,7 +51,11 @@ impl State {
 
     /// Of every address.
     pub fn all_archives(&self) -> impl Iterator<Item = (&String, &Archive)> {
-        self.archives.iter().chain(self.other_archives.iter().map(|(name, archive)| (name, archive)))
+        self.archives.iter().chain(
+            self.other_archives
+                .iter()
+                .map(|(name, archive)| (name, archive)),
+        )
     }
 
     /// Takes the place of the same address's archive. Says whether it also took that of a download of format 2.
@@ -58,14 +65,22 @@ impl State {
         let is_replaced = |(its_name, held): &mut (String, Archive)| {
             its_name == name && (held.address == archive.address || is_of_format_2(held))
         };
-        let replaced: Vec<_> = self.other_archives.extract_if(.., is_replaced).map(|(_, held)| held).collect();
+        let replaced: Vec<_> = self
+            .other_archives
+            .extract_if(.., is_replaced)
+            .map(|(_, held)| held)
+            .collect();
         if archive.address.is_none() {
             for held in &replaced {
                 archive.as_of = archive.as_of.max(held.as_of);
                 archive.is_downloaded |= held.is_downloaded;
             }
             // Imported advisories are used beside those of every address.
-            for (_, held) in self.other_archives.iter_mut().filter(|(its_name, _)| its_name == name) {
+            for (_, held) in self
+                .other_archives
+                .iter_mut()
+                .filter(|(its_name, _)| its_name == name)
+            {
                 held.as_of = held.as_of.max(archive.as_of);
             }
         }
@@ -98,26 +113,42 @@ fn read(json: &str) -> Option<Advisory<'_>> {
 
 impl Arrivals {
     /// `None` for one of ecosystems that are not matched here, or one that cannot be read.
-    pub(super) fn prepare(&mut self, json: &str, packer: &mut Packer) -> Result<Option<Prepared>, Problem> {
+    pub(super) fn prepare(
+        &mut self,
+        json: &str,
+        packer: &mut Packer,
+    ) -> Result<Option<Prepared>, Problem> {
         if let Some(advisory) = read(json) {
             return self.accept(&advisory, json, packer);
         }
         let part = salvage::readable_part(json).unwrap_or_default();
         let Some(advisory) = read(&part) else {
-            self.note_unreadable(format!("an advisory is not in OSV's format: {}", quoted(json)));
+            self.note_unreadable(format!(
+                "an advisory is not in OSV's format: {}",
+                quoted(json)
+            ));
             return Ok(None);
         };
         self.partly_read.push(quoted(&advisory.id));
         self.accept(&advisory, &part, packer)
     }
 
-    fn accept(&mut self, advisory: &Advisory, json: &str, packer: &mut Packer) -> Result<Option<Prepared>, Problem> {
+    fn accept(
+        &mut self,
+        advisory: &Advisory,
+        json: &str,
+        packer: &mut Packer,
+    ) -> Result<Option<Prepared>, Problem> {
         let ecosystems = distinct(advisory.packages().map(|(ecosystem, _)| ecosystem));
         self.count += 1;
         // One misdated advisory must not make an old archive look fresh.
-        let modified = advisory.modified().filter(|modified| modified.since(Moment::now()) < DAY_MS);
+        let modified = advisory
+            .modified()
+            .filter(|modified| modified.since(Moment::now()) < DAY_MS);
         self.newest = self.newest.max(modified.unwrap_or_default());
-        ecosystems.iter().for_each(|ecosystem| *self.by_ecosystem.entry(*ecosystem).or_default() += 1);
+        ecosystems
+            .iter()
+            .for_each(|ecosystem| *self.by_ecosystem.entry(*ecosystem).or_default() += 1);
         if ecosystems.is_empty() && !advisory.is_withdrawn() {
             return Ok(None);
         }
@@ -151,7 +182,10 @@ impl Arrivals {
 
     /// The ecosystem whose archive this is: the one that nine in ten advisories name. If several are, `hint` decides.
     pub fn ecosystem(&self, hint: Option<Ecosystem>) -> Option<Ecosystem> {
-        let common = self.by_ecosystem.iter().filter(|(_, count)| **count * 10 >= (self.count - self.withdrawn) * 9);
+        let common = self
+            .by_ecosystem
+            .iter()
+            .filter(|(_, count)| **count * 10 >= (self.count - self.withdrawn) * 9);
         match common.map(|(ecosystem, _)| *ecosystem).collect::<Vec<_>>()[..] {
             [only] => Some(only),
             ref several => hint.filter(|hint| several.contains(hint)),
@@ -160,16 +194,37 @@ impl Arrivals {
 
     /// Says why, if this must be an extract.
     pub fn shortfall(&self, state: &State, ecosystem: Ecosystem) -> Option<String> {
-        let held = state.archives.get(ecosystem.name()).filter(|held| held.records > self.count * 2)?;
-        Some(format!("it has {} advisories, where the last one had {}", self.count, held.records))
+        let held = state
+            .archives
+            .get(ecosystem.name())
+            .filter(|held| held.records > self.count * 2)?;
+        Some(format!(
+            "it has {} advisories, where the last one had {}",
+            self.count, held.records
+        ))
     }
 
     /// Records that this was all of the ecosystem's archive.
-    pub fn settle(&self, load: &mut Load, ecosystem: Ecosystem, etag: Option<String>) -> Result<(), Problem> {
+    pub fn settle(
+        &self,
+        load: &mut Load,
+        ecosystem: Ecosystem,
+        etag: Option<String>,
+    ) -> Result<(), Problem> {
         let address = load.address();
         let is_downloaded = address.is_some();
-        let as_of = if is_downloaded { Moment::now() } else { self.newest.min(Moment::now()) };
-        let archive = Archive { records: self.count, as_of, is_downloaded, etag, address };
+        let as_of = if is_downloaded {
+            Moment::now()
+        } else {
+            self.newest.min(Moment::now())
+        };
+        let archive = Archive {
+            records: self.count,
+            as_of,
+            is_downloaded,
+            etag,
+            address,
+        };
         if load.state.put_archive(ecosystem.name(), archive) {
             advisories::remove_copies_without_address(load.connection, load.state)?;
         }

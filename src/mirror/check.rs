@@ -21,7 +21,9 @@ use super::{
 };
 use crate::{
     host::{locks::lock, store::StoreError},
-    matching::{Claims, Finding, Installed, Name, Platforms, Risk, Target, short_vendor, upgrade_to},
+    matching::{
+        Claims, Finding, Installed, Name, Platforms, Risk, Target, short_vendor, upgrade_to,
+    },
     model::{
         Verdict,
         nvd::{
@@ -84,14 +86,21 @@ impl Judged {
             reason: Some((*reason).to_owned()),
             fixed_in: None,
         };
-        self.claims.as_ref().map_or_else(unknown, |claims| claims.finding(installed))
+        self.claims
+            .as_ref()
+            .map_or_else(unknown, |claims| claims.finding(installed))
     }
 }
 
 impl Snapshot<'_> {
     pub fn check(&self, question: &Question) -> Result<Checked, StoreError> {
         let resolution = self.resolve(&question.name)?;
-        let judge = Judge { question, target: Target { names: resolution.names.iter().cloned().collect() } };
+        let judge = Judge {
+            question,
+            target: Target {
+                names: resolution.names.iter().cloned().collect(),
+            },
+        };
         let mut judged = match &question.only {
             _ if resolution.is_ambiguous => Vec::new(),
             Some(_) if resolution.names.is_empty() => Vec::new(),
@@ -105,26 +114,62 @@ impl Snapshot<'_> {
             None => self.judge_all(&judge, self.concerning(&question.name, &resolution)?)?,
         };
         judged.sort_by_cached_key(|cve| {
-            (Reverse(cve.verdict.min(Verdict::Conditional)), cve.risk.rank(), Reverse(cve.id.clone()))
+            (
+                Reverse(cve.verdict.min(Verdict::Conditional)),
+                cve.risk.rank(),
+                Reverse(cve.id.clone()),
+            )
         });
-        let claims: Vec<&Claims> = judged.iter().filter_map(|cve| cve.claims.as_ref().ok()).collect();
+        let claims: Vec<&Claims> = judged
+            .iter()
+            .filter_map(|cve| cve.claims.as_ref().ok())
+            .collect();
         let needs_fix = judged.first().is_some_and(|cve| cve.verdict.is_in_range());
-        let upgrade_to =
-            question.installed.as_ref().filter(|_| needs_fix).and_then(|installed| upgrade_to(&claims, installed));
-        let cleared =
-            judged.iter().filter(|cve| cve.verdict == Verdict::NotAffected).filter_map(|cve| cve.claims.as_ref().ok());
+        let upgrade_to = question
+            .installed
+            .as_ref()
+            .filter(|_| needs_fix)
+            .and_then(|installed| upgrade_to(&claims, installed));
+        let cleared = judged
+            .iter()
+            .filter(|cve| cve.verdict == Verdict::NotAffected)
+            .filter_map(|cve| cve.claims.as_ref().ok());
         let only_newer_listed = cleared
-            .filter(|claims| question.installed.as_ref().is_some_and(|installed| claims.lists_only_newer(installed)))
+            .filter(|claims| {
+                question
+                    .installed
+                    .as_ref()
+                    .is_some_and(|installed| claims.lists_only_newer(installed))
+            })
             .count();
-        let Resolution { names, is_ambiguous, candidates, .. } = resolution;
+        let Resolution {
+            names,
+            is_ambiguous,
+            candidates,
+            ..
+        } = resolution;
         let warning = self.partly_read(Table::Cves)?;
-        Ok(Checked { names, is_ambiguous, candidates, judged, upgrade_to, only_newer_listed, warning, is_cut: false })
+        Ok(Checked {
+            names,
+            is_ambiguous,
+            candidates,
+            judged,
+            upgrade_to,
+            only_newer_listed,
+            warning,
+            is_cut: false,
+        })
     }
 
     /// Sets of records, each with the reason for those in it that turn out to have no range.
-    fn concerning(&self, typed: &Name, resolution: &Resolution) -> Result<[(Set, &'static str); 4], StoreError> {
+    fn concerning(
+        &self,
+        typed: &Name,
+        resolution: &Resolution,
+    ) -> Result<[(Set, &'static str); 4], StoreError> {
         let main = resolution.names.first().unwrap_or(typed);
-        let (mut named, mut repackaged, mut similar, mut has_namesakes) = (Set::new(), Set::new(), Set::new(), false);
+        let (mut named, mut repackaged, mut similar, mut has_namesakes) =
+            (Set::new(), Set::new(), Set::new(), false);
         let mut of_other_vendors = Set::new();
         for (name, usage) in &resolution.family {
             if name.product == main.product {
@@ -140,7 +185,9 @@ impl Snapshot<'_> {
             } else if name.product == main.product && usage.by_nvd.is_empty() {
                 of_other_vendors |= &usage.alone;
             } else {
-                has_namesakes |= name.product == main.product && usage.by_nvd.len() > 1 && name.vendor != main.vendor;
+                has_namesakes |= name.product == main.product
+                    && usage.by_nvd.len() > 1
+                    && name.vendor != main.vendor;
             }
         }
         // An assigner may spell the vendor in any way. Under a generic name these would be other products.
@@ -155,7 +202,9 @@ impl Snapshot<'_> {
         let mut mentioned = Set::new();
         let vendor = Some(short_vendor(&main.vendor))
             .filter(|vendor| has_namesakes && !vendor.is_empty() && typed.product != main.product);
-        for (product, vendor) in crate::text::words::distinct([(&main.product, vendor), (&typed.product, None)]) {
+        for (product, vendor) in
+            crate::text::words::distinct([(&main.product, vendor), (&typed.product, None)])
+        {
             let mut search = Search::new(self, Table::Cves);
             search.term(kind::IS, [flag::NO_PRODUCT])?;
             for words in [Some(product.as_str()), vendor].into_iter().flatten() {
@@ -165,14 +214,24 @@ impl Snapshot<'_> {
         }
         Ok([
             (named, "Its list of products cannot be read."),
-            (repackaged, "It names only a distribution's package of this product."),
-            (similar, "It has no CPE data, and its assigner names a product that may be this one."),
+            (
+                repackaged,
+                "It names only a distribution's package of this product.",
+            ),
+            (
+                similar,
+                "It has no CPE data, and its assigner names a product that may be this one.",
+            ),
             (mentioned, ONLY_MENTIONED),
         ])
     }
 
     /// This thread reads the records, and others unpack and judge them.
-    fn judge_all(&self, judge: &Judge, sets: [(Set, &'static str); 4]) -> Result<Vec<Judged>, StoreError> {
+    fn judge_all(
+        &self,
+        judge: &Judge,
+        sets: [(Set, &'static str); 4],
+    ) -> Result<Vec<Judged>, StoreError> {
         let (mut seen, mut cases) = (Set::new(), Vec::new());
         for (records, otherwise) in sets {
             cases.extend((&records - &seen).iter().map(|n| (n, otherwise)));
@@ -184,18 +243,30 @@ impl Snapshot<'_> {
         thread::scope(|scope| {
             let cores = thread::available_parallelism().map_or(1, usize::from);
             let start = |batches: Arc<Mutex<_>>| scope.spawn(move || judge.all(&batches));
-            let workers: Vec<_> = vec![batches; cores.min(MAX_WORKERS)].into_iter().map(start).collect();
+            let workers: Vec<_> = vec![batches; cores.min(MAX_WORKERS)]
+                .into_iter()
+                .map(start)
+                .collect();
             for batch in cases.chunks(BATCH) {
                 let read = |&(n, otherwise): &(u32, _)| {
                     let (id, frame) = self.packed(n)?;
-                    Ok(Case { enrichment: self.enrichment(&id)?, id, frame, otherwise })
+                    Ok(Case {
+                        enrichment: self.enrichment(&id)?,
+                        id,
+                        frame,
+                        otherwise,
+                    })
                 };
                 let _ = sender.send(batch.iter().map(read).collect::<Result<_, StoreError>>()?);
             }
             drop(sender);
             let mut judged = Vec::new();
             for worker in workers {
-                judged.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+                judged.extend(
+                    worker
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+                );
             }
             Ok(judged)
         })
@@ -219,32 +290,65 @@ impl Judge<'_> {
     fn all(&self, batches: &Mutex<Receiver<Vec<Case>>>) -> Result<Vec<Judged>, StoreError> {
         let (mut unpacker, mut judged) = (Unpacker::new()?, Vec::new());
         for case in std::iter::from_fn(|| lock(batches).recv().ok()).flatten() {
-            judged.extend(self.one(&case.id, &unpacker.unpack(&case.frame)?, &case.enrichment, case.otherwise));
+            judged.extend(self.one(
+                &case.id,
+                &unpacker.unpack(&case.frame)?,
+                &case.enrichment,
+                case.otherwise,
+            ));
         }
         Ok(judged)
     }
 
     /// `None` if it is rejected.
-    fn one(&self, id: &str, json: &str, enrichment: &Enrichment, otherwise: &'static str) -> Option<Judged> {
+    fn one(
+        &self,
+        id: &str,
+        json: &str,
+        enrichment: &Enrichment,
+        otherwise: &'static str,
+    ) -> Option<Judged> {
         let mut mended = String::new();
         let read = Cve::<IgnoredAny>::read(json, &mut mended);
-        let (otherwise, cve) =
-            (if read.is_some() { otherwise } else { "Its record cannot be read." }, read.unwrap_or_default());
+        let (otherwise, cve) = (
+            if read.is_some() {
+                otherwise
+            } else {
+                "Its record cannot be read."
+            },
+            read.unwrap_or_default(),
+        );
         if cve.is_rejected() {
             return None;
         }
-        let Question { installed, platforms, only, .. } = self.question;
+        let Question {
+            installed,
+            platforms,
+            only,
+            ..
+        } = self.question;
         let mut claims = Claims::new(&cve, &self.target, platforms).ok_or(otherwise);
         // The part that was not read may be the one that has this version.
         let is_in_range = |claims: &Claims| claims.verdict(installed.as_ref()).is_in_range();
         if cve.has_unread_products() && !claims.as_ref().is_ok_and(is_in_range) {
             claims = Err("Its list of products cannot be read.");
         }
-        let verdict = claims.as_ref().map_or(Verdict::Unknown, |claims| claims.verdict(installed.as_ref()));
+        let verdict = claims.as_ref().map_or(Verdict::Unknown, |claims| {
+            claims.verdict(installed.as_ref())
+        });
         let (mut risk, mut summary) = (Risk::default(), String::new());
         if verdict != Verdict::NotAffected || only.is_some() {
-            (risk, summary) = (Risk::new(&cve, enrichment), excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS));
+            (risk, summary) = (
+                Risk::new(&cve, enrichment),
+                excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS),
+            );
         }
-        Some(Judged { id: id.to_owned(), verdict, risk, excerpt: summary, claims })
+        Some(Judged {
+            id: id.to_owned(),
+            verdict,
+            risk,
+            excerpt: summary,
+            claims,
+        })
     }
 }

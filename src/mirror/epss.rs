@@ -17,7 +17,10 @@ pub struct Scores {
 
 impl Scores {
     pub fn new(scored_at: Moment) -> Self {
-        Self { scored_at: scored_at.min(Moment::now()), rows: Vec::new() }
+        Self {
+            scored_at: scored_at.min(Moment::now()),
+            rows: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, id: &CveId, score: f64, percentile: f64) {
@@ -35,7 +38,11 @@ impl Scores {
         state: &mut State,
         address: Option<String>,
     ) -> rusqlite::Result<Changes> {
-        if state.epss.take_if(|held| held.is_from_elsewhere(&state.addresses.epss)).is_some() {
+        if state
+            .epss
+            .take_if(|held| held.is_from_elsewhere(&state.addresses.epss))
+            .is_some()
+        {
             connection.execute("DELETE FROM epss", [])?;
         }
         // A score from the future would outrank every true one until then.
@@ -46,9 +53,17 @@ impl Scores {
         )?;
         let mut written = 0;
         for (tie, score, percentile) in &self.rows {
-            written += upsert.execute(params![tie, score, percentile, self.scored_at.millis(), now])? as u64;
+            written += upsert.execute(params![
+                tie,
+                score,
+                percentile,
+                self.scored_at.millis(),
+                now
+            ])? as u64;
         }
-        let records = connection.query_row("SELECT count(*) FROM epss", [], |row| row.get::<_, i64>(0))? as u64;
+        let records = connection
+            .query_row("SELECT count(*) FROM epss", [], |row| row.get::<_, i64>(0))?
+            as u64;
         let held = state.epss.get_or_insert(Edition {
             records: 0,
             released: self.scored_at,
@@ -81,18 +96,33 @@ impl ScoreRow {
     fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         match <(i64, f64, f64, i64)>::try_from(row)? {
             (.., 0) => Err(rusqlite::Error::IntegralValueOutOfRange(3, 0)),
-            (tie, score, percentile, scored_at) => Ok(Self { tie, score, percentile, scored_at: scored_at.into() }),
+            (tie, score, percentile, scored_at) => Ok(Self {
+                tie,
+                score,
+                percentile,
+                scored_at: scored_at.into(),
+            }),
         }
     }
 }
 
 /// Each tie with its score, ascending.
-pub(super) fn all_scores(connection: &Connection, edition: &Edition) -> Result<Vec<(i64, f64)>, StoreError> {
+pub(super) fn all_scores(
+    connection: &Connection,
+    edition: &Edition,
+) -> Result<Vec<(i64, f64)>, StoreError> {
     let mut select = connection.prepare("SELECT * FROM epss")?;
-    let scores = select.query_map([], |row| ScoreRow::read(row).map(|row| (row.tie, row.score)))?;
+    let scores = select.query_map([], |row| {
+        ScoreRow::read(row).map(|row| (row.tie, row.score))
+    })?;
     let scores: Vec<(i64, f64)> = scores.collect::<Result<_, _>>()?;
-    let is_sound = scores.len() as u64 == edition.records && scores.is_sorted_by(|lower, higher| lower.0 < higher.0);
-    if is_sound { Ok(scores) } else { Err(damaged_index()) }
+    let is_sound = scores.len() as u64 == edition.records
+        && scores.is_sorted_by(|lower, higher| lower.0 < higher.0);
+    if is_sound {
+        Ok(scores)
+    } else {
+        Err(damaged_index())
+    }
 }
 
 impl Snapshot<'_> {
@@ -102,14 +132,25 @@ impl Snapshot<'_> {
             return Ok(None);
         }
         let tie = tie_of_id(id);
-        let nearest = |sql| self.connection.prepare_cached(sql)?.query_row([tie], ScoreRow::read).optional();
+        let nearest = |sql| {
+            self.connection
+                .prepare_cached(sql)?
+                .query_row([tie], ScoreRow::read)
+                .optional()
+        };
         let before = nearest("SELECT * FROM epss WHERE tie < ?1 ORDER BY tie DESC LIMIT 1")?;
         let next = nearest("SELECT * FROM epss WHERE tie >= ?1 ORDER BY tie LIMIT 1")?;
-        if before.is_some_and(|row| row.tie >= tie) || next.as_ref().is_some_and(|row| row.tie < tie) {
+        if before.is_some_and(|row| row.tie >= tie)
+            || next.as_ref().is_some_and(|row| row.tie < tie)
+        {
             return Err(damaged_index());
         }
         let found = next.filter(|row| row.tie == tie);
-        Ok(found.map(|row| Epss { score: row.score, percentile: row.percentile, date: row.scored_at.day() }))
+        Ok(found.map(|row| Epss {
+            score: row.score,
+            percentile: row.percentile,
+            date: row.scored_at.day(),
+        }))
     }
 
     pub fn epss_dates(&self) -> Result<Vec<Moment>, StoreError> {
@@ -125,8 +166,12 @@ impl Snapshot<'_> {
 
     /// Id, score and percentile.
     pub fn epss_of(&self, date: Moment) -> Result<Vec<(String, f64, f64)>, StoreError> {
-        let mut select = self.connection.prepare("SELECT tie, score, percentile FROM epss WHERE scored_at = ?1")?;
-        let rows = select.query_map([date.millis()], |row| Ok((id_of_tie(row.get(0)?), row.get(1)?, row.get(2)?)))?;
+        let mut select = self
+            .connection
+            .prepare("SELECT tie, score, percentile FROM epss WHERE scored_at = ?1")?;
+        let rows = select.query_map([date.millis()], |row| {
+            Ok((id_of_tie(row.get(0)?), row.get(1)?, row.get(2)?))
+        })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 }

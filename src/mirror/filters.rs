@@ -56,25 +56,57 @@ impl Snapshot<'_> {
         let mut search = Search::new(self, Table::Cpes);
         products(&mut search, name, cpe::covers)?;
         search.record(|json| Some(read::<CpeName>(json)?.cpe_name.eq_ignore_ascii_case(&text)));
-        Ok(search.page(Slice { order: Order::Api, after: None, size: 1, skips_deprecated: false })?.records.pop())
+        Ok(search
+            .page(Slice {
+                order: Order::Api,
+                after: None,
+                size: 1,
+                skips_deprecated: false,
+            })?
+            .records
+            .pop())
     }
 }
 
 /// Narrows by part, vendor and product, and says whether the pattern asks for more than those.
-fn products(search: &mut Search, pattern: &Cpe, fits: fn(&str, &str) -> bool) -> Result<bool, StoreError> {
-    let given = |index: usize| pattern.attributes().get(index).map_or(cpe::ANY, String::as_str);
+fn products(
+    search: &mut Search,
+    pattern: &Cpe,
+    fits: fn(&str, &str) -> bool,
+) -> Result<bool, StoreError> {
+    let given = |index: usize| {
+        pattern
+            .attributes()
+            .get(index)
+            .map_or(cpe::ANY, String::as_str)
+    };
     let [part, vendor, product] = [0, 1, 2].map(given);
     // The last ones are for criteria that have a wildcard of their own.
     let starts = match (cpe::stem(vendor), cpe::stem(product)) {
         (Some(stem), _) => vec![stem.to_owned(), "*:".to_owned()],
-        (None, Some(stem)) => vec![format!("{vendor}:{stem}"), format!("{vendor}:*:"), "*:".to_owned()],
-        (None, None) => vec![format!("{vendor}:{product}:"), format!("{vendor}:*:"), "*:".to_owned()],
+        (None, Some(stem)) => vec![
+            format!("{vendor}:{stem}"),
+            format!("{vendor}:*:"),
+            "*:".to_owned(),
+        ],
+        (None, None) => vec![
+            format!("{vendor}:{product}:"),
+            format!("{vendor}:*:"),
+            "*:".to_owned(),
+        ],
     };
     let wanted = [vendor, product, part].map(|value| super::index::term("", value).split_off(1));
     search.term_where(kind::CPE, &starts, |value| {
-        wanted.iter().zip(cpe::attributes(&["::", value].concat())).all(|(pattern, value)| fits(pattern, value))
+        wanted
+            .iter()
+            .zip(cpe::attributes(&["::", value].concat()))
+            .all(|(pattern, value)| fits(pattern, value))
     })?;
-    Ok(pattern.attributes().iter().skip(3).any(|value| value != cpe::ANY))
+    Ok(pattern
+        .attributes()
+        .iter()
+        .skip(3)
+        .any(|value| value != cpe::ANY))
 }
 
 /// The keys that a name may have in the index, which differ only in their separators: `nodejs` and `node_js`.
@@ -100,25 +132,50 @@ fn spellings(snapshot: &Snapshot, kind: &str, name: &str) -> Result<Vec<String>,
     Ok(crate::text::words::distinct(starts))
 }
 
-fn vendor_and_product(search: &mut Search, vendor: Option<&str>, product: Option<&str>) -> Narrowed {
-    let vendors = vendor.map(|vendor| spellings(search.snapshot, kind::VENDOR, vendor)).transpose()?;
-    let Some(product) = product else { return search.term(kind::VENDOR, vendors.unwrap_or_default()) };
+fn vendor_and_product(
+    search: &mut Search,
+    vendor: Option<&str>,
+    product: Option<&str>,
+) -> Narrowed {
+    let vendors = vendor
+        .map(|vendor| spellings(search.snapshot, kind::VENDOR, vendor))
+        .transpose()?;
+    let Some(product) = product else {
+        return search.term(kind::VENDOR, vendors.unwrap_or_default());
+    };
     let mut starts = Vec::new();
     for product in spellings(search.snapshot, kind::PRODUCT, product)? {
         match &vendors {
-            Some(vendors) => starts.extend(vendors.iter().map(|vendor| format!("{product}:{vendor}:"))),
+            Some(vendors) => {
+                starts.extend(vendors.iter().map(|vendor| format!("{product}:{vendor}:")))
+            }
             None => starts.push(format!("{product}:")),
         }
     }
     search.term_where(kind::PRODUCT, &starts, |_| true)
 }
 
-fn primary_score(search: &mut Search, version: &str, band: &Option<String>, vector: &Option<CvssVector>) -> Narrowed {
-    search.term(kind::SEVERITY, band.iter().map(|band| format!("{version}:{band}")))?;
-    let Some(wanted) = vector.as_ref().map(|vector| vector.to_string().to_lowercase()) else { return Ok(()) };
+fn primary_score(
+    search: &mut Search,
+    version: &str,
+    band: &Option<String>,
+    vector: &Option<CvssVector>,
+) -> Narrowed {
+    search.term(
+        kind::SEVERITY,
+        band.iter().map(|band| format!("{version}:{band}")),
+    )?;
+    let Some(wanted) = vector
+        .as_ref()
+        .map(|vector| vector.to_string().to_lowercase())
+    else {
+        return Ok(());
+    };
     let start = format!("{version}:");
     search.term_where(kind::VECTOR, std::slice::from_ref(&start), |value| {
-        wanted.split('/').all(|metric| value[start.len()..].split('/').any(|its| its == metric))
+        wanted
+            .split('/')
+            .all(|metric| value[start.len()..].split('/').any(|its| its == metric))
     })
 }
 
@@ -179,7 +236,8 @@ impl Mirrored for CvesQuery {
         {
             search.record(move |json| {
                 let cve = read::<Configured>(json)?;
-                let mut counted = matches(&cve.configurations).filter(|entry| entry.is_vulnerable() || !is_vulnerable);
+                let mut counted = matches(&cve.configurations)
+                    .filter(|entry| entry.is_vulnerable() || !is_vulnerable);
                 Some(counted.any(|entry| cpe::applies_to(entry, pattern.attributes())))
             });
         }
@@ -190,15 +248,19 @@ impl Mirrored for CvesQuery {
         primary_score(search, "2", cvss_v2_severity, cvss_v2_metrics)?;
         primary_score(search, "3", cvss_v3_severity, cvss_v3_metrics)?;
         primary_score(search, "4", cvss_v4_severity, cvss_v4_metrics)?;
-        for (is_set, flag) in
-            [(has_cert_alerts, flag::CERT_ALERT), (has_cert_notes, flag::CERT_NOTE), (has_oval, flag::OVAL)]
-        {
+        for (is_set, flag) in [
+            (has_cert_alerts, flag::CERT_ALERT),
+            (has_cert_notes, flag::CERT_NOTE),
+            (has_oval, flag::OVAL),
+        ] {
             search.term(kind::IS, is_set.then_some(flag))?;
         }
         if *has_kev || kev_window.is_some() {
             search.rests_on("KEV", search.snapshot.state.kev.as_ref());
             let mut exploited = search.snapshot.exploited()?;
-            exploited.retain(|(_, added)| kev_window.is_none_or(|window| (window.start..=window.end).contains(added)));
+            exploited.retain(|(_, added)| {
+                kev_window.is_none_or(|window| (window.start..=window.end).contains(added))
+            });
             search.among(exploited.into_iter().map(|(n, _)| n).collect());
         }
         vendor_and_product(search, vendor.as_deref(), product.as_deref())?;
@@ -216,7 +278,9 @@ impl Mirrored for CpesQuery {
     const TABLE: Table = Table::Cpes;
 
     fn also_reads(&self) -> Option<(Table, &str)> {
-        self.match_criteria_id.as_ref().map(|id| (Table::Matches, id.as_str()))
+        self.match_criteria_id
+            .as_ref()
+            .map(|id| (Table::Matches, id.as_str()))
     }
 
     fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
@@ -228,14 +292,24 @@ impl Mirrored for CpesQuery {
             last_mod_window,
             cpe_name_id,
         } = self;
-        search.keywords(keyword_search.as_deref(), *keyword_exact_match, |json| Some(read::<CpeName>(json)?.text()))?;
+        search.keywords(keyword_search.as_deref(), *keyword_exact_match, |json| {
+            Some(read::<CpeName>(json)?.text())
+        })?;
         if let Some(pattern) = cpe_match_string
             && products(search, pattern, cpe::covers)?
         {
-            search.record(|json| Some(cpe::covers_name(pattern.attributes(), &read::<CpeName>(json)?.cpe_name)));
+            search.record(|json| {
+                Some(cpe::covers_name(
+                    pattern.attributes(),
+                    &read::<CpeName>(json)?.cpe_name,
+                ))
+            });
         }
         if let Some(id) = match_criteria_id {
-            let json = search.snapshot.json(Table::Matches, id.as_str())?.unwrap_or_default();
+            let json = search
+                .snapshot
+                .json(Table::Matches, id.as_str())?
+                .unwrap_or_default();
             let criteria: MatchString = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
             search.ids(criteria.matches.iter().map(|name| &*name.cpe_name_id))?;
         }
@@ -251,14 +325,28 @@ impl Mirrored for MatchesQuery {
     const TABLE: Table = Table::Matches;
 
     fn also_reads(&self) -> Option<(Table, &str)> {
-        let criteria = self.match_criteria_id.as_ref().map(|id| (Table::Matches, id.as_str()));
-        self.cve_id.as_ref().map(|id| (Table::Cves, id.as_str())).or(criteria)
+        let criteria = self
+            .match_criteria_id
+            .as_ref()
+            .map(|id| (Table::Matches, id.as_str()));
+        self.cve_id
+            .as_ref()
+            .map(|id| (Table::Cves, id.as_str()))
+            .or(criteria)
     }
 
     fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
-        let Self { cve_id, match_criteria_id, match_string_search, last_mod_window } = self;
+        let Self {
+            cve_id,
+            match_criteria_id,
+            match_string_search,
+            last_mod_window,
+        } = self;
         if let Some(id) = cve_id {
-            let json = search.snapshot.json(Table::Cves, id.as_str())?.unwrap_or_default();
+            let json = search
+                .snapshot
+                .json(Table::Cves, id.as_str())?
+                .unwrap_or_default();
             let cve: Configured = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
             search.ids(matches(&cve.configurations).map(|entry| &*entry.match_criteria_id))?;
         }
@@ -268,7 +356,12 @@ impl Mirrored for MatchesQuery {
         if let Some(pattern) = match_string_search
             && products(search, pattern, cpe::covers)?
         {
-            search.record(|json| Some(cpe::covers_name(pattern.attributes(), &read::<MatchString>(json)?.criteria)));
+            search.record(|json| {
+                Some(cpe::covers_name(
+                    pattern.attributes(),
+                    &read::<MatchString>(json)?.criteria,
+                ))
+            });
         }
         search.modified(*last_mod_window);
         Ok(())
@@ -279,7 +372,11 @@ impl Mirrored for HistoryQuery {
     const TABLE: Table = Table::History;
 
     fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
-        let Self { cve_id, event_name, change_window } = self;
+        let Self {
+            cve_id,
+            event_name,
+            change_window,
+        } = self;
         search.term(kind::CVE, cve_id.iter().map(CveId::as_str))?;
         search.term(kind::EVENT, event_name)?;
         search.created(*change_window);

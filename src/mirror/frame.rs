@@ -22,10 +22,14 @@ pub struct Packer {
 
 impl Packer {
     pub fn new() -> io::Result<Self> {
-        static PREPARED: LazyLock<EncoderDictionary> = LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
+        static PREPARED: LazyLock<EncoderDictionary> =
+            LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
         let mut compressor = Compressor::with_prepared_dictionary(&PREPARED)?;
         compressor.include_checksum(true)?;
-        Ok(Self { compressor, compact: Vec::new() })
+        Ok(Self {
+            compressor,
+            compact: Vec::new(),
+        })
     }
 
     /// `json` must be valid.
@@ -45,7 +49,10 @@ fn append_compact(json: &[u8], compact: &mut Vec<u8>) {
         at += 1;
         match byte {
             b'"' => {
-                while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+                while let Some(found) = json
+                    .get(at..)
+                    .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+                {
                     at += found + 1;
                     if json[at - 1] == b'"' {
                         break;
@@ -69,14 +76,19 @@ pub struct Unpacker(Decompressor<'static>);
 
 impl Unpacker {
     pub fn new() -> io::Result<Self> {
-        static PREPARED: LazyLock<DecoderDictionary> = LazyLock::new(|| DecoderDictionary::copy(DICTIONARY));
+        static PREPARED: LazyLock<DecoderDictionary> =
+            LazyLock::new(|| DecoderDictionary::copy(DICTIONARY));
         Decompressor::with_prepared_dictionary(&PREPARED).map(Self)
     }
 
     pub fn unpack(&mut self, frame: &[u8]) -> Result<String, StoreError> {
-        let size = get_frame_content_size(frame).ok().flatten().filter(|&size| size <= MAX_RECORD_BYTES as u64);
+        let size = get_frame_content_size(frame)
+            .ok()
+            .flatten()
+            .filter(|&size| size <= MAX_RECORD_BYTES as u64);
         let json = size.and_then(|size| self.0.decompress(frame, size as usize).ok());
-        json.and_then(|json| String::from_utf8(json).ok()).ok_or_else(|| StoreError::corrupt("a record is damaged"))
+        json.and_then(|json| String::from_utf8(json).ok())
+            .ok_or_else(|| StoreError::corrupt("a record is damaged"))
     }
 }
 
@@ -86,7 +98,13 @@ mod tests {
 
     #[test]
     fn a_record_loses_its_layout_and_nothing_else() {
-        let frame = Packer::new().unwrap().pack("{ \"a b\" : [ 10.0,\r\n\t\"\\\" \\\\\" , \"\\u00e9 \" ] }").unwrap();
-        assert_eq!(Unpacker::new().unwrap().unpack(&frame).unwrap(), r#"{"a b":[10.0,"\" \\","\u00e9 "]}"#);
+        let frame = Packer::new()
+            .unwrap()
+            .pack("{ \"a b\" : [ 10.0,\r\n\t\"\\\" \\\\\" , \"\\u00e9 \" ] }")
+            .unwrap();
+        assert_eq!(
+            Unpacker::new().unwrap().unpack(&frame).unwrap(),
+            r#"{"a b":[10.0,"\" \\","\u00e9 "]}"#
+        );
     }
 }

@@ -157,10 +157,16 @@ fn entry_as<S: Shape>(json: &str) -> Option<Entry> {
     }
     // A key of another shape costs that key alone.
     let members: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
-    let members = members.iter().map(|(key, value)| format!("{}:{value}", serde_json::Value::from(key.as_str())));
-    let readable: Vec<_> =
-        members.filter(|member| serde_json::from_str::<S::Of<'_>>(&format!("{{{member}}}")).is_ok()).collect();
-    describe(&serde_json::from_str::<S::Of<'_>>(&format!("{{{}}}", readable.join(","))).ok()?, false)
+    let members = members
+        .iter()
+        .map(|(key, value)| format!("{}:{value}", serde_json::Value::from(key.as_str())));
+    let readable: Vec<_> = members
+        .filter(|member| serde_json::from_str::<S::Of<'_>>(&format!("{{{member}}}")).is_ok())
+        .collect();
+    describe(
+        &serde_json::from_str::<S::Of<'_>>(&format!("{{{}}}", readable.join(","))).ok()?,
+        false,
+    )
 }
 
 fn describe(record: &impl Indexed, is_whole: bool) -> Option<Entry> {

@@ -58,9 +58,17 @@ pub struct Intake {
 
 /// The intake, the queue for [`start_workers`], and what the writer reads.
 pub(super) fn open() -> (Intake, Mutex<Receiver<Job>>, Receiver<Delivery>) {
-    let ((jobs, queue), (deliveries, delivered)) = (sync_channel(BATCHES_AHEAD + 2), sync_channel(BATCHES_AHEAD));
+    let ((jobs, queue), (deliveries, delivered)) =
+        (sync_channel(BATCHES_AHEAD + 2), sync_channel(BATCHES_AHEAD));
     (
-        Intake { batch: None, advisories: None, arrivals: Arrivals::default(), has_records: false, jobs, deliveries },
+        Intake {
+            batch: None,
+            advisories: None,
+            arrivals: Arrivals::default(),
+            has_records: false,
+            jobs,
+            deliveries,
+        },
         Mutex::new(queue),
         delivered,
     )
@@ -73,7 +81,10 @@ pub(super) fn give_way_to_the_writer() {
 }
 
 /// They end when the intake is dropped.
-pub(super) fn start_workers<'scope>(scope: &'scope Scope<'scope, '_>, queue: &'scope Mutex<Receiver<Job>>) {
+pub(super) fn start_workers<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    queue: &'scope Mutex<Receiver<Job>>,
+) {
     for _ in 0..thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS)) {
         scope.spawn(move || {
             give_way_to_the_writer();
@@ -93,7 +104,11 @@ impl Batch {
             let json = &self.json[range.clone()];
             match index::entry(self.table, json) {
                 Some(entry) => prepared.push((entry, packer.pack(json)?)),
-                None => left_out.push(quoted(&Record::new(json).text(self.table.endpoint().id).unwrap_or(json.into()))),
+                None => left_out.push(quoted(
+                    &Record::new(json)
+                        .text(self.table.endpoint().id)
+                        .unwrap_or(json.into()),
+                )),
             }
         }
         Ok(Parcel::Records(self.table, prepared, left_out))
@@ -109,21 +124,30 @@ impl Intake {
     /// `json` must be valid.
     pub fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
         self.has_records = true;
-        if self.batch.as_ref().is_some_and(|batch| batch.table != table || batch.json.len() + json.len() > BATCH_BYTES)
-        {
+        if self.batch.as_ref().is_some_and(|batch| {
+            batch.table != table || batch.json.len() + json.len() > BATCH_BYTES
+        }) {
             self.flush()?;
         }
-        let empty = || Batch { table, json: String::with_capacity(BATCH_BYTES), records: Vec::new() };
+        let empty = || Batch {
+            table,
+            json: String::with_capacity(BATCH_BYTES),
+            records: Vec::new(),
+        };
         let batch = self.batch.get_or_insert_with(empty);
-        batch.records.push(batch.json.len()..batch.json.len() + json.len());
+        batch
+            .records
+            .push(batch.json.len()..batch.json.len() + json.len());
         batch.json.push_str(json);
         Ok(())
     }
 
     /// `json` must be valid.
     pub fn advisory(&mut self, json: &str) -> Result<(), Problem> {
-        let (mut packer, mut batch) =
-            self.advisories.take().map_or_else(|| Packer::new().map(|packer| (packer, Vec::new())), Ok)?;
+        let (mut packer, mut batch) = self
+            .advisories
+            .take()
+            .map_or_else(|| Packer::new().map(|packer| (packer, Vec::new())), Ok)?;
         batch.extend(self.arrivals.prepare(json, &mut packer)?);
         let is_full = batch.len() >= ADVISORIES_IN_BATCH;
         self.advisories = Some((packer, batch));
@@ -131,24 +155,37 @@ impl Intake {
     }
 
     pub fn kev(&mut self, catalog: Catalog) -> Result<(), Problem> {
-        self.reserve()?.send(Ok(Parcel::Kev(catalog))).map_err(|_| Problem::Stopped)
+        self.reserve()?
+            .send(Ok(Parcel::Kev(catalog)))
+            .map_err(|_| Problem::Stopped)
     }
 
     pub fn epss(&mut self, scores: Scores) -> Result<(), Problem> {
-        self.reserve()?.send(Ok(Parcel::Epss(scores))).map_err(|_| Problem::Stopped)
+        self.reserve()?
+            .send(Ok(Parcel::Epss(scores)))
+            .map_err(|_| Problem::Stopped)
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Problem> {
         if let Some((_, batch)) = self.advisories.take() {
-            self.reserve()?.send(Ok(Parcel::Advisories(batch))).map_err(|_| Problem::Stopped)?;
+            self.reserve()?
+                .send(Ok(Parcel::Advisories(batch)))
+                .map_err(|_| Problem::Stopped)?;
         }
-        let Some(batch) = self.batch.take() else { return Ok(()) };
-        self.jobs.send((batch, self.reserve()?)).map_err(|_| Problem::Stopped)
+        let Some(batch) = self.batch.take() else {
+            return Ok(());
+        };
+        self.jobs
+            .send((batch, self.reserve()?))
+            .map_err(|_| Problem::Stopped)
     }
 
     /// The next place in the writer's order.
     fn reserve(&self) -> Result<SyncSender<Result<Parcel, Problem>>, Problem> {
         let (done, delivery) = sync_channel(1);
-        self.deliveries.send(delivery).map(|()| done).map_err(|_| Problem::Stopped)
+        self.deliveries
+            .send(delivery)
+            .map(|()| done)
+            .map_err(|_| Problem::Stopped)
     }
 }

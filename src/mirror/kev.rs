@@ -26,9 +26,17 @@ fn is_extract(entries: usize, expected: usize) -> bool {
 
 /// Compares the catalog with NVD's own marks, after either has changed.
 pub(super) fn judge(connection: &Connection, state: &mut State) -> Result<(), StoreError> {
-    let Some(edition) = &mut state.kev else { return Ok(()) };
+    let Some(edition) = &mut state.kev else {
+        return Ok(());
+    };
     let (all, mut marked) = (terms::current(connection, Table::Cves)?, 0);
-    terms::scan(connection, Table::Cves, [kind::KEV, ""], &all, |_, records| marked += records.len())?;
+    terms::scan(
+        connection,
+        Table::Cves,
+        [kind::KEV, ""],
+        &all,
+        |_, records| marked += records.len(),
+    )?;
     edition.is_extract = is_extract(edition.records as usize, marked as usize);
     Ok(())
 }
@@ -36,7 +44,11 @@ pub(super) fn judge(connection: &Connection, state: &mut State) -> Result<(), St
 impl Edition {
     /// The time up to which the catalog outranks a record.
     fn decides_until(&self) -> Moment {
-        if self.is_extract || is_in_future(self.released) { Moment::MIN } else { self.released }
+        if self.is_extract || is_in_future(self.released) {
+            Moment::MIN
+        } else {
+            self.released
+        }
     }
 }
 
@@ -59,11 +71,16 @@ struct Written {
 
 impl Catalog {
     /// A catalog replaces the last one, so a doubtful one is refused.
-    pub fn new(released: Option<&str>, count: Option<u64>, entries: Vec<String>) -> Result<Self, String> {
+    pub fn new(
+        released: Option<&str>,
+        count: Option<u64>,
+        entries: Vec<String>,
+    ) -> Result<Self, String> {
         // CISA has written "..123Z".
         let released = released.and_then(|text| Moment::parse(&text.replace("..", ".")));
         let released = released.filter(|released| released.since(Moment::now()) < DAY_MS);
-        let released = released.ok_or("the KEV catalog's dateReleased is unreadable or in the future")?;
+        let released =
+            released.ok_or("the KEV catalog's dateReleased is unreadable or in the future")?;
         let counted = count.unwrap_or(1).max(1);
         if (entries.len() as u64) < counted {
             return Err(format!(
@@ -73,9 +90,18 @@ impl Catalog {
         }
         let entry = |json: String| {
             let written = serde_json::from_str::<Written>(&json).ok();
-            match written.and_then(|written| written.id.parse().ok().zip(Moment::parse(&written.date_added))) {
+            match written.and_then(|written| {
+                written
+                    .id
+                    .parse()
+                    .ok()
+                    .zip(Moment::parse(&written.date_added))
+            }) {
                 Some((id, added)) => Ok((id, added, json)),
-                None => Err(format!("an entry of the KEV catalog has no valid cveID or dateAdded: {}", quoted(&json))),
+                None => Err(format!(
+                    "an entry of the KEV catalog has no valid cveID or dateAdded: {}",
+                    quoted(&json)
+                )),
             }
         };
         Ok(Self {
@@ -92,16 +118,36 @@ impl Catalog {
         address: Option<String>,
     ) -> rusqlite::Result<Changes> {
         // Another address's catalog is replaced, however new or large it is.
-        state.kev.take_if(|held| held.is_from_elsewhere(&state.addresses.kev));
-        if state.kev.as_ref().is_some_and(|held| held.released > self.released) {
-            return Ok(Changes { kept: self.entries.len() as u64, ..Changes::default() });
+        state
+            .kev
+            .take_if(|held| held.is_from_elsewhere(&state.addresses.kev));
+        if state
+            .kev
+            .as_ref()
+            .is_some_and(|held| held.released > self.released)
+        {
+            return Ok(Changes {
+                kept: self.entries.len() as u64,
+                ..Changes::default()
+            });
         }
-        let held = state.kev.take().filter(|held| is_extract(self.entries.len(), held.records as usize));
-        let sql = if held.is_some() { "SELECT id, entry FROM kev" } else { "DELETE FROM kev RETURNING id, entry" };
+        let held = state
+            .kev
+            .take()
+            .filter(|held| is_extract(self.entries.len(), held.records as usize));
+        let sql = if held.is_some() {
+            "SELECT id, entry FROM kev"
+        } else {
+            "DELETE FROM kev RETURNING id, entry"
+        };
         let mut select = connection.prepare(sql)?;
-        let mut old: HashMap<String, String> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        let (mut insert, mut changes) =
-            (connection.prepare("INSERT OR REPLACE INTO kev VALUES (?1, ?2, ?3)")?, Changes::default());
+        let mut old: HashMap<String, String> = select
+            .query_map([], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
+        let (mut insert, mut changes) = (
+            connection.prepare("INSERT OR REPLACE INTO kev VALUES (?1, ?2, ?3)")?,
+            Changes::default(),
+        );
         for (id, added, json) in &self.entries {
             insert.execute(params![id.as_str(), added.millis(), json])?;
             match old.remove(id.as_str()) {
@@ -111,7 +157,11 @@ impl Catalog {
             }
         }
         let edition = match held {
-            Some(held) => Edition { records: held.records + changes.added, address: address.or(held.address), ..held },
+            Some(held) => Edition {
+                records: held.records + changes.added,
+                address: address.or(held.address),
+                ..held
+            },
             None => {
                 changes.removed = old.len() as u64;
                 Edition {
@@ -130,18 +180,27 @@ impl Catalog {
 }
 
 fn entries(connection: &Connection) -> Index<'_> {
-    Index { connection, table: "kev", key: "id", value: "entry" }
+    Index {
+        connection,
+        table: "kev",
+        key: "id",
+        value: "entry",
+    }
 }
 
 fn read_entry(json: ValueRef) -> Result<Written, StoreError> {
-    serde_json::from_slice(json.as_bytes().map_err(StoreError::corrupt)?).map_err(StoreError::corrupt)
+    serde_json::from_slice(json.as_bytes().map_err(StoreError::corrupt)?)
+        .map_err(StoreError::corrupt)
 }
 
 /// Each id in the catalog, with the day that it was added.
 pub(super) fn listed(connection: &Connection) -> Result<Vec<(String, Moment)>, StoreError> {
     let mut listed = Vec::new();
     entries(connection).each(["", &char::MAX.to_string()], |id, _, json| {
-        listed.push((id.to_owned(), Moment::parse(&read_entry(json)?.date_added).unwrap_or_default()));
+        listed.push((
+            id.to_owned(),
+            Moment::parse(&read_entry(json)?.date_added).unwrap_or_default(),
+        ));
         Ok(())
     })?;
     Ok(listed)
@@ -149,16 +208,29 @@ pub(super) fn listed(connection: &Connection) -> Result<Vec<(String, Moment)>, S
 
 impl Snapshot<'_> {
     pub(super) fn listing(&self, id: &str) -> Result<Option<Listing>, StoreError> {
-        let Some(edition) = &self.state.kev else { return Ok(None) };
+        let Some(edition) = &self.state.kev else {
+            return Ok(None);
+        };
         let written = entries(self.connection).find(id, |_, json| read_entry(json))?;
         let day = |text: String| Moment::parse(&text).map_or(text, Moment::day);
-        let entry = written.map(|Written { date_added, due_date, required_action, vulnerability_name, .. }| KevEntry {
-            date_added: day(date_added),
-            due_date: due_date.map(day),
-            required_action,
-            vulnerability_name,
-        });
-        Ok(Some(Listing { released: edition.decides_until(), entry }))
+        let entry = written.map(
+            |Written {
+                 date_added,
+                 due_date,
+                 required_action,
+                 vulnerability_name,
+                 ..
+             }| KevEntry {
+                date_added: day(date_added),
+                due_date: due_date.map(day),
+                required_action,
+                vulnerability_name,
+            },
+        );
+        Ok(Some(Listing {
+            released: edition.decides_until(),
+            entry,
+        }))
     }
 
     /// CISA's own JSON, in its order.
@@ -176,12 +248,20 @@ impl Snapshot<'_> {
         for &(n, added) in self.listed_records()?.iter() {
             days.entry(n).or_default()[1] = Some(added);
         }
-        let released = self.state.kev.as_ref().map_or(Moment::MIN, Edition::decides_until);
+        let released = self
+            .state
+            .kev
+            .as_ref()
+            .map_or(Moment::MIN, Edition::decides_until);
         let numbers = days.keys().copied().collect();
         let in_force = |row: super::snapshot::Row| {
             let [own, listed] = days[&row.n];
             Some((row.n, kev_in_force(own, row.modified, listed, released)?))
         };
-        Ok(self.rows_of(Table::Cves, &numbers)?.into_iter().filter_map(in_force).collect())
+        Ok(self
+            .rows_of(Table::Cves, &numbers)?
+            .into_iter()
+            .filter_map(in_force)
+            .collect())
     }
 }

@@ -38,7 +38,13 @@ impl<'a> Load<'a> {
         origin: Origin,
         deliveries: Receiver<Delivery>,
     ) -> Result<Self, Problem> {
-        let mut load = Self { state, changes: Changes::default(), first_left_out: None, connection, origin };
+        let mut load = Self {
+            state,
+            changes: Changes::default(),
+            first_left_out: None,
+            connection,
+            origin,
+        };
         let earlier_addresses = load.all_addresses();
         if let Origin::Feeds(table) | Origin::Api(table) = origin {
             load.claim(table)?;
@@ -54,14 +60,23 @@ impl<'a> Load<'a> {
         let mut shows_other_records = false;
         for (&table, terms) in &mut pending {
             terms.write(connection, table)?;
-            shows_other_records |= load.state.table_addresses.contains_key(&table) && origin == Origin::Import;
-            if origin == Origin::Import && terms::imported(connection, table)? == terms::current(connection, table)? {
+            shows_other_records |=
+                load.state.table_addresses.contains_key(&table) && origin == Origin::Import;
+            if origin == Origin::Import
+                && terms::imported(connection, table)? == terms::current(connection, table)?
+            {
                 load.state.table_addresses.remove(&table);
             }
         }
-        let Changes { added, replaced, removed, .. } = load.changes;
-        let has_changed =
-            added + replaced + removed > 0 || shows_other_records || load.all_addresses() != earlier_addresses;
+        let Changes {
+            added,
+            replaced,
+            removed,
+            ..
+        } = load.changes;
+        let has_changed = added + replaced + removed > 0
+            || shows_other_records
+            || load.all_addresses() != earlier_addresses;
         if has_changed {
             load.state.generation = fastrand::u32(1..);
         }
@@ -86,7 +101,8 @@ impl<'a> Load<'a> {
 
     /// They decide what a reader sees, so a change of them is a change of the data.
     fn all_addresses(&self) -> (BTreeMap<Table, TableAddresses>, [Option<String>; 2]) {
-        let editions = [&self.state.kev, &self.state.epss].map(|edition| edition.as_ref()?.address.clone());
+        let editions =
+            [&self.state.kev, &self.state.epss].map(|edition| edition.as_ref()?.address.clone());
         (self.state.table_addresses.clone(), editions)
     }
 
@@ -115,16 +131,28 @@ impl<'a> Load<'a> {
         self.state.table_addresses.remove(&table);
         self.state.left_out.remove(&table);
         let newest = newest_change(self.connection, table)?;
-        self.state.tables.insert(table, Holding { records: imported.len(), newest, whole: None });
+        self.state.tables.insert(
+            table,
+            Holding {
+                records: imported.len(),
+                newest,
+                whole: None,
+            },
+        );
         Ok(())
     }
 
-    fn store_parcel(&mut self, parcel: Parcel, pending: &mut BTreeMap<Table, Pending>) -> Result<Changes, Problem> {
+    fn store_parcel(
+        &mut self,
+        parcel: Parcel,
+        pending: &mut BTreeMap<Table, Pending>,
+    ) -> Result<Changes, Problem> {
         let is_import = self.origin == Origin::Import;
         let address = self.address();
         Ok(match parcel {
             Parcel::Records(table, records, left_out)
-                if is_import || [Origin::Feeds(table), Origin::Api(table)].contains(&self.origin) =>
+                if is_import
+                    || [Origin::Feeds(table), Origin::Api(table)].contains(&self.origin) =>
             {
                 let changes = store_records(
                     self.connection,
@@ -134,7 +162,10 @@ impl<'a> Load<'a> {
                     is_import,
                     pending.entry(table).or_default(),
                 )?;
-                let changes = Changes { left_out: left_out.len() as u64, ..changes };
+                let changes = Changes {
+                    left_out: left_out.len() as u64,
+                    ..changes
+                };
                 for start in left_out {
                     self.first_left_out.get_or_insert_with(|| start.clone());
                     let examples = self.state.left_out.entry(table).or_default();
@@ -155,7 +186,9 @@ impl<'a> Load<'a> {
             }
             _ => {
                 let address = address.unwrap_or_default();
-                return Err(Problem::Input(format!("{address} has something else. Check the URL settings")));
+                return Err(Problem::Input(format!(
+                    "{address} has something else. Check the URL settings"
+                )));
             }
         })
     }
@@ -169,15 +202,23 @@ impl<'a> Load<'a> {
             Feed::Year(year) => [first_tie(year), first_tie(year + 1)],
             Feed::Cpes | Feed::Matches => [i64::MIN, i64::MAX],
         };
-        let sql = feed.table().sql("SELECT count(*) FROM $_rows WHERE tie >= ?1 AND tie < ?2 AND created <= ?3");
-        Ok(self.connection.query_row(&sql, [first, beyond, made_at.millis()], |row| row.get::<_, i64>(0))? as u64)
+        let sql = feed
+            .table()
+            .sql("SELECT count(*) FROM $_rows WHERE tie >= ?1 AND tie < ?2 AND created <= ?3");
+        Ok(self
+            .connection
+            .query_row(&sql, [first, beyond, made_at.millis()], |row| {
+                row.get::<_, i64>(0)
+            })? as u64)
     }
 }
 
 /// Among the table's records, leaving out times in the future.
 pub(super) fn newest_change(connection: &Connection, table: Table) -> rusqlite::Result<Moment> {
     let sql = table.sql("SELECT ifnull(max(modified), 0) FROM $_rows WHERE modified <= ?1");
-    connection.query_row(&sql, [Moment::now().millis()], |row| row.get::<_, i64>(0).map(Moment::from))
+    connection.query_row(&sql, [Moment::now().millis()], |row| {
+        row.get::<_, i64>(0).map(Moment::from)
+    })
 }
 
 /// Whether the held copy stays. A time in the future is a mistake, and must not block every update until then.
@@ -199,15 +240,29 @@ fn store_records(
     let mut winners: HashMap<&str, &Entry> = HashMap::new();
     for (entry, _) in records {
         let winner = winners.entry(&entry.id).or_insert(entry);
-        *winner = if entry.is_undated || entry.modified >= winner.modified { entry } else { winner };
+        *winner = if entry.is_undated || entry.modified >= winner.modified {
+            entry
+        } else {
+            winner
+        };
     }
-    let mut n: u32 = statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
-    let mut held = statement("SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1")?;
+    let mut n: u32 =
+        statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
+    let mut held = statement(
+        "SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1",
+    )?;
     let (mut changes, mut fresh) = (Changes::default(), Vec::new());
     // FTS5 writes a segment whenever a rowid goes down, so all deletions come first, and a replaced
     // record gets a new, higher one.
-    for (entry, frame) in records.iter().filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry)) {
-        let old = held.query_row(params![entry.id, frame], |row| <(u32, i64, i64, bool)>::try_from(row)).optional()?;
+    for (entry, frame) in records
+        .iter()
+        .filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry))
+    {
+        let old = held
+            .query_row(params![entry.id, frame], |row| {
+                <(u32, i64, i64, bool)>::try_from(row)
+            })
+            .optional()?;
         match old {
             Some((old, _, _, true)) => {
                 if is_import {
@@ -215,7 +270,11 @@ fn store_records(
                 }
                 continue;
             }
-            Some((_, modified, ..)) if !entry.is_undated && outranks(modified, entry.modified.millis()) => continue,
+            Some((_, modified, ..))
+                if !entry.is_undated && outranks(modified, entry.modified.millis()) =>
+            {
+                continue;
+            }
             Some((old, ..)) => {
                 delete(connection, table, old)?;
                 terms.remove(old);
@@ -224,9 +283,16 @@ fn store_records(
             None => changes.added += 1,
         }
         // An undated update keeps the time of the copy that it replaces, so that still older ones lose to it.
-        let held_at = old.filter(|_| entry.is_undated).map(|(_, modified, ..)| Moment::from(modified));
+        let held_at = old
+            .filter(|_| entry.is_undated)
+            .map(|(_, modified, ..)| Moment::from(modified));
         let modified = held_at.map_or(entry.modified, |held_at| held_at.max(entry.modified));
-        fresh.push((entry, frame, modified, entry.tie.or(old.map(|(_, _, tie, _)| tie))));
+        fresh.push((
+            entry,
+            frame,
+            modified,
+            entry.tie.or(old.map(|(_, _, tie, _)| tie)),
+        ));
     }
     let [mut record, mut row, mut words] = [
         statement("INSERT OR FAIL INTO $ VALUES (?1, ?2, ?3)")?,
@@ -237,7 +303,13 @@ fn store_records(
     for (entry, frame, modified, tie) in &fresh {
         n += 1;
         record.execute(params![n, entry.id, frame])?;
-        row.execute(params![n, entry.created.millis(), modified.millis(), tie.unwrap_or(n.into()), entry.score])?;
+        row.execute(params![
+            n,
+            entry.created.millis(),
+            modified.millis(),
+            tie.unwrap_or(n.into()),
+            entry.score
+        ])?;
         words.execute(params![n, entry.words])?;
         terms.add(n, &entry.terms);
         if is_import {
@@ -251,14 +323,21 @@ fn store_records(
     if terms.is_full() {
         terms.write(connection, table)?;
     }
-    Ok(Changes { kept: (records.len() - fresh.len()) as u64, ..changes })
+    Ok(Changes {
+        kept: (records.len() - fresh.len()) as u64,
+        ..changes
+    })
 }
 
 fn delete(connection: &Connection, table: Table, n: u32) -> rusqlite::Result<()> {
-    for template in
-        ["DELETE FROM $ WHERE n = ?1", "DELETE FROM $_rows WHERE n = ?1", "DELETE FROM $_words WHERE rowid = ?1"]
-    {
-        connection.prepare_cached(&table.sql(template))?.execute([n])?;
+    for template in [
+        "DELETE FROM $ WHERE n = ?1",
+        "DELETE FROM $_rows WHERE n = ?1",
+        "DELETE FROM $_words WHERE rowid = ?1",
+    ] {
+        connection
+            .prepare_cached(&table.sql(template))?
+            .execute([n])?;
     }
     Ok(())
 }

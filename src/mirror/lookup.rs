@@ -31,8 +31,11 @@ impl Index<'_> {
         key: &str,
         read: impl FnOnce(i64, ValueRef) -> Result<T, StoreError>,
     ) -> Result<Option<T>, StoreError> {
-        let next: Option<IndexEntry> =
-            self.connection.prepare_cached(&self.onward_sql())?.query_row([key], |row| row.try_into()).optional()?;
+        let next: Option<IndexEntry> = self
+            .connection
+            .prepare_cached(&self.onward_sql())?
+            .query_row([key], |row| row.try_into())
+            .optional()?;
         match next {
             Some(entry) if entry.0 == key => return self.read(&entry, read).map(Some),
             Some(entry) if entry.0.as_str() < key => return Err(damaged_index()),
@@ -60,7 +63,9 @@ impl Index<'_> {
             if entry.0.as_str() > last {
                 return self.confirm(&entry);
             }
-            read_row(&mut select, &entry, |rowid, value| visit(&entry.0, rowid, value))?;
+            read_row(&mut select, &entry, |rowid, value| {
+                visit(&entry.0, rowid, value)
+            })?;
             previous = Some(entry.0);
         }
         Ok(())
@@ -72,7 +77,10 @@ impl Index<'_> {
     }
 
     fn row_sql(&self, value: &str) -> String {
-        format!("SELECT {}, {value} FROM {} WHERE rowid = ?1", self.key, self.table)
+        format!(
+            "SELECT {}, {value} FROM {} WHERE rowid = ?1",
+            self.key, self.table
+        )
     }
 
     fn read<T>(
@@ -80,17 +88,36 @@ impl Index<'_> {
         entry: &IndexEntry,
         read: impl FnOnce(i64, ValueRef) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        read_row(&mut *self.connection.prepare_cached(&self.row_sql(self.value))?, entry, read)
+        read_row(
+            &mut *self.connection.prepare_cached(&self.row_sql(self.value))?,
+            entry,
+            read,
+        )
     }
 
     fn confirm(&self, entry: &IndexEntry) -> Result<(), StoreError> {
-        read_row(&mut *self.connection.prepare_cached(&self.row_sql("NULL"))?, entry, |_, _| Ok(()))
+        read_row(
+            &mut *self.connection.prepare_cached(&self.row_sql("NULL"))?,
+            entry,
+            |_, _| Ok(()),
+        )
     }
 
     fn confirm_entry_before(&self, bound: &str) -> Result<(), StoreError> {
-        let Self { connection, table, key, .. } = self;
-        let sql = format!("SELECT {key}, rowid FROM {table} WHERE {key} < ?1 ORDER BY {key} DESC LIMIT 1");
-        match connection.prepare_cached(&sql)?.query_row([bound], |row| IndexEntry::try_from(row)).optional()? {
+        let Self {
+            connection,
+            table,
+            key,
+            ..
+        } = self;
+        let sql = format!(
+            "SELECT {key}, rowid FROM {table} WHERE {key} < ?1 ORDER BY {key} DESC LIMIT 1"
+        );
+        match connection
+            .prepare_cached(&sql)?
+            .query_row([bound], |row| IndexEntry::try_from(row))
+            .optional()?
+        {
             Some(entry) if entry.0.as_str() >= bound => Err(damaged_index()),
             Some(entry) => self.confirm(&entry),
             None => Ok(()),

@@ -19,14 +19,19 @@ pub(super) fn readable_part(json: &str) -> Option<String> {
             Value::Null => Vec::new(),
             only => vec![only],
         };
-        *affected = entries.into_iter().map(readable_entry).collect::<Option<_>>()?;
+        *affected = entries
+            .into_iter()
+            .map(readable_entry)
+            .collect::<Option<_>>()?;
     }
     advisory.retain(|key, value| is_readable(&json!({key: value})));
     Some(Value::Object(advisory).to_string())
 }
 
 fn readable_entry(entry: Value) -> Option<Value> {
-    let Value::Object(mut entry) = entry else { return None };
+    let Value::Object(mut entry) = entry else {
+        return None;
+    };
     let fits = |key: &str, value: &Value| is_readable(&json!({"affected": [{key: value}]}));
     let is_unreadable = |key: &str| entry.get(key).is_some_and(|value| !fits(key, value));
     if is_unreadable("package") {
@@ -34,7 +39,8 @@ fn readable_entry(entry: Value) -> Option<Value> {
     }
     // One of the two alone would clear the versions that only the other has.
     let has_lost_versions = is_unreadable("ranges") || is_unreadable("versions");
-    entry
-        .retain(|key, value| fits(key, value) && !(has_lost_versions && matches!(key.as_str(), "ranges" | "versions")));
+    entry.retain(|key, value| {
+        fits(key, value) && !(has_lost_versions && matches!(key.as_str(), "ranges" | "versions"))
+    });
     Some(Value::Object(entry))
 }

@@ -93,10 +93,17 @@ impl Snapshot<'_> {
     pub(super) fn partly_read(&self, table: Table) -> Result<Option<String>, StoreError> {
         let unreadable = self.having(table, kind::IS, flag::PARTLY_READ)?;
         let left_out = self.state.notice_of_left_out(table);
-        let Some(first) = unreadable.min() else { return Ok(left_out) };
-        let (count, noun, id) = (unreadable.len(), table.noun(), self.numbered(table, first)?.0);
-        let mut warning =
-            format!("Filters may miss {count} of the mirror's {noun}, such as {id}, which could not be read in full.");
+        let Some(first) = unreadable.min() else {
+            return Ok(left_out);
+        };
+        let (count, noun, id) = (
+            unreadable.len(),
+            table.noun(),
+            self.numbered(table, first)?.0,
+        );
+        let mut warning = format!(
+            "Filters may miss {count} of the mirror's {noun}, such as {id}, which could not be read in full."
+        );
         warning.extend(left_out.map(|notice| format!(" {notice}")));
         Ok(Some(warning))
     }
@@ -143,8 +150,14 @@ impl<'a> Search<'a> {
     }
 
     /// Any of these values. None at all is no filter.
-    pub fn term(&mut self, kind: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Narrowed {
-        let sets = values.into_iter().map(|value| self.snapshot.having(self.table, kind, value.as_ref()));
+    pub fn term(
+        &mut self,
+        kind: &str,
+        values: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Narrowed {
+        let sets = values
+            .into_iter()
+            .map(|value| self.snapshot.having(self.table, kind, value.as_ref()));
         let sets = sets.collect::<Result<Vec<_>, _>>()?;
         if !sets.is_empty() {
             self.among(sets.union());
@@ -153,23 +166,39 @@ impl<'a> Search<'a> {
     }
 
     pub fn without_term(&mut self, kind: &str, value: &str) -> Narrowed {
-        self.among(&*self.snapshot.all(self.table)? - self.snapshot.having(self.table, kind, value)?);
+        self.among(
+            &*self.snapshot.all(self.table)? - self.snapshot.having(self.table, kind, value)?,
+        );
         Ok(())
     }
 
     /// Any value that has one of these starts and passes the test.
-    pub fn term_where(&mut self, kind: &str, starts: &[String], test: impl Fn(&str) -> bool) -> Narrowed {
+    pub fn term_where(
+        &mut self,
+        kind: &str,
+        starts: &[String],
+        test: impl Fn(&str) -> bool,
+    ) -> Narrowed {
         let mut sets = Vec::new();
         for start in starts {
             self.snapshot
-                .each_value(self.table, kind, start, |value, records| sets.extend(test(value).then_some(records)))?;
+                .each_value(self.table, kind, start, |value, records| {
+                    sets.extend(test(value).then_some(records))
+                })?;
         }
         self.among(sets.union());
         Ok(())
     }
 
-    pub fn keywords(&mut self, keyword: Option<&str>, is_phrase: bool, text: fn(&str) -> Option<String>) -> Narrowed {
-        let Some(keywords) = keyword.map(|keyword| Keywords::new(keyword, is_phrase)) else { return Ok(()) };
+    pub fn keywords(
+        &mut self,
+        keyword: Option<&str>,
+        is_phrase: bool,
+        text: fn(&str) -> Option<String>,
+    ) -> Narrowed {
+        let Some(keywords) = keyword.map(|keyword| Keywords::new(keyword, is_phrase)) else {
+            return Ok(());
+        };
         let (bare, query) = keywords.lookups();
         for word in bare {
             match is_phrase {
@@ -178,7 +207,11 @@ impl<'a> Search<'a> {
             }
         }
         if let Some(query) = query {
-            self.among(self.snapshot.with_phrases(self.table, &query, &keywords.words_of_query())?);
+            self.among(self.snapshot.with_phrases(
+                self.table,
+                &query,
+                &keywords.words_of_query(),
+            )?);
         }
         self.words = Some(keywords.ranking_query());
         if !keywords.is_exact() {
@@ -189,7 +222,8 @@ impl<'a> Search<'a> {
 
     /// `test` gives `None` for a record that it cannot read.
     pub fn record(&mut self, test: impl Fn(&str) -> Option<bool> + 'a) {
-        self.record_tests.push(Box::new(move |json| test(json).unwrap_or(true)));
+        self.record_tests
+            .push(Box::new(move |json| test(json).unwrap_or(true)));
     }
 
     pub fn created(&mut self, window: Option<Window>) {
@@ -223,24 +257,46 @@ impl<'a> Search<'a> {
 
     /// What the indexes leave, before any other test.
     pub fn candidates(self) -> Result<Set, StoreError> {
-        self.candidates.map_or_else(|| Ok(Set::clone(&*self.snapshot.all(self.table)?)), Ok)
+        self.candidates
+            .map_or_else(|| Ok(Set::clone(&*self.snapshot.all(self.table)?)), Ok)
     }
 
     pub(super) fn matches(&mut self) -> Result<Vec<Row>, StoreError> {
-        let is_in_time =
-            |row: &Row| self.windows.iter().all(|(time, window)| (window.start..=window.end).contains(&time(row)));
+        let is_in_time = |row: &Row| {
+            self.windows
+                .iter()
+                .all(|(time, window)| (window.start..=window.end).contains(&time(row)))
+        };
         let mut rows: Vec<Row> = match &self.candidates {
-            Some(numbers) => self.snapshot.rows_of(self.table, numbers)?.into_iter().filter(is_in_time).collect(),
-            None => self.snapshot.rows(self.table)?.iter().copied().filter(is_in_time).collect(),
+            Some(numbers) => self
+                .snapshot
+                .rows_of(self.table, numbers)?
+                .into_iter()
+                .filter(is_in_time)
+                .collect(),
+            None => self
+                .snapshot
+                .rows(self.table)?
+                .iter()
+                .copied()
+                .filter(is_in_time)
+                .collect(),
         };
         if !self.record_tests.is_empty() {
             for row in std::mem::take(&mut rows) {
                 let (_, json) = self.snapshot.numbered(self.table, row.n)?;
-                rows.extend(self.record_tests.iter().all(|test| test(&json)).then_some(row));
+                rows.extend(
+                    self.record_tests
+                        .iter()
+                        .all(|test| test(&json))
+                        .then_some(row),
+                );
             }
         }
         if let Some(min) = self.min_score {
-            self.at_least(&mut rows, min, ["minScore", "CVSS"], |row| Some(f64::from(row.score?) / 10.0));
+            self.at_least(&mut rows, min, ["minScore", "CVSS"], |row| {
+                Some(f64::from(row.score?) / 10.0)
+            });
         }
         if let Some(min) = self.min_epss {
             self.rests_on("EPSS", self.snapshot.state.epss.as_ref());
@@ -273,7 +329,8 @@ impl<'a> Search<'a> {
 
     /// What each row is sorted by, highest first. Those without a score come last.
     fn sort_value(&self, order: Order) -> Result<SortValue, StoreError> {
-        let scaled = |score: Option<f64>| score.map_or(-1, |score| (score * PRECISION).round() as i64);
+        let scaled =
+            |score: Option<f64>| score.map_or(-1, |score| (score * PRECISION).round() as i64);
         Ok(match (order, &self.words) {
             (Order::Modified, _) => Box::new(|row| row.modified.millis()),
             (Order::Score, _) => Box::new(|row| row.score.map_or(-1, i64::from)),
@@ -282,10 +339,13 @@ impl<'a> Search<'a> {
                 Box::new(move |row| scaled(epss(row.tie)))
             }
             (Order::Relevance, Some(query)) => {
-                let mut select =
-                    self.snapshot.connection.prepare_cached(&self.table.sql("SELECT rowid, -rank FROM $_words(?1)"))?;
-                let ranks: HashMap<u32, f64> =
-                    select.query_map([query], |row| row.try_into())?.collect::<Result<_, _>>()?;
+                let mut select = self
+                    .snapshot
+                    .connection
+                    .prepare_cached(&self.table.sql("SELECT rowid, -rank FROM $_words(?1)"))?;
+                let ranks: HashMap<u32, f64> = select
+                    .query_map([query], |row| row.try_into())?
+                    .collect::<Result<_, _>>()?;
                 Box::new(move |row| scaled(ranks.get(&row.n).copied()))
             }
             _ => Box::new(|row| row.created.millis()),
@@ -297,29 +357,52 @@ impl<'a> Search<'a> {
             self.rests_on("EPSS", self.snapshot.state.epss.as_ref());
         }
         let (mut rows, value) = (self.matches()?, self.sort_value(slice.order)?);
-        let (total, sign) = (rows.len() as u64, if slice.order == Order::Api { 1 } else { -1 });
-        let place = |row: &Row| Place { value: sign * value(row), tie: sign * row.tie };
+        let (total, sign) = (
+            rows.len() as u64,
+            if slice.order == Order::Api { 1 } else { -1 },
+        );
+        let place = |row: &Row| Place {
+            value: sign * value(row),
+            tie: sign * row.tie,
+        };
         let mut skipped = Vec::new();
         if slice.skips_deprecated {
-            let deprecated = self.snapshot.having(self.table, kind::IS, flag::DEPRECATED)?;
+            let deprecated = self
+                .snapshot
+                .having(self.table, kind::IS, flag::DEPRECATED)?;
 
-            skipped.extend(rows.extract_if(.., |row| deprecated.contains(row.n)).map(|row| place(&row)));
+            skipped.extend(
+                rows.extract_if(.., |row| deprecated.contains(row.n))
+                    .map(|row| place(&row)),
+            );
         }
         // Rows are roughly oldest first, and the heap has least to do if the best come early.
         if sign < 0 {
             rows.reverse();
         }
         let mut best = BinaryHeap::new();
-        for entry in rows.iter().map(|row| (place(row), row.n)).filter(|(place, _)| Some(*place) > slice.after) {
+        for entry in rows
+            .iter()
+            .map(|row| (place(row), row.n))
+            .filter(|(place, _)| Some(*place) > slice.after)
+        {
             if best.len() <= slice.size {
                 best.push(entry);
             } else if let Some(mut worst) = best.peek_mut().filter(|worst| entry < **worst) {
                 *worst = entry;
             }
         }
-        let next = if best.len() > slice.size { best.pop().and(best.peek()).map(|(place, _)| *place) } else { None };
-        let is_on_page = |place: &&Place| Some(**place) > slice.after && next.is_none_or(|last| **place < last);
-        let records = best.into_sorted_vec().into_iter().map(|(_, n)| self.snapshot.record(self.table, n));
+        let next = if best.len() > slice.size {
+            best.pop().and(best.peek()).map(|(place, _)| *place)
+        } else {
+            None
+        };
+        let is_on_page =
+            |place: &&Place| Some(**place) > slice.after && next.is_none_or(|last| **place < last);
+        let records = best
+            .into_sorted_vec()
+            .into_iter()
+            .map(|(_, n)| self.snapshot.record(self.table, n));
         Ok(Found {
             records: records.collect::<Result<_, _>>()?,
             total,

@@ -41,7 +41,13 @@ pub(super) struct Row {
 impl Row {
     fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         let (n, created, modified, tie, score) = <(u32, i64, i64, i64, Option<u8>)>::try_from(row)?;
-        Ok(Self { n, score, created: created.into(), modified: modified.into(), tie })
+        Ok(Self {
+            n,
+            score,
+            created: created.into(),
+            modified: modified.into(),
+            tie,
+        })
     }
 }
 
@@ -56,10 +62,19 @@ impl<T> Default for Kept<T> {
 
 impl<T> Kept<T> {
     fn held(&self, revision: i64) -> Option<Arc<T>> {
-        self.0.try_lock().ok()?.as_ref().filter(|(its, _)| *its == revision).map(|(_, value)| value.clone())
+        self.0
+            .try_lock()
+            .ok()?
+            .as_ref()
+            .filter(|(its, _)| *its == revision)
+            .map(|(_, value)| value.clone())
     }
 
-    fn get(&self, revision: i64, load: impl FnOnce() -> Result<T, StoreError>) -> Result<Arc<T>, StoreError> {
+    fn get(
+        &self,
+        revision: i64,
+        load: impl FnOnce() -> Result<T, StoreError>,
+    ) -> Result<Arc<T>, StoreError> {
         let mut kept = lock(&self.0);
         let value = match kept.take().filter(|(its, _)| *its == revision) {
             Some((_, value)) => value,
@@ -84,7 +99,10 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn new(addresses: Addresses) -> Self {
-        Self { addresses, ..Self::default() }
+        Self {
+            addresses,
+            ..Self::default()
+        }
     }
 }
 
@@ -95,7 +113,10 @@ pub(super) struct Reader {
     shared: Arc<Shared>,
 }
 
-pub(super) fn read_state(connection: &Connection, addresses: &Addresses) -> Result<State, StoreError> {
+pub(super) fn read_state(
+    connection: &Connection,
+    addresses: &Addresses,
+) -> Result<State, StoreError> {
     let json: String = connection.query_row("SELECT json FROM state", [], |row| row.get(0))?;
     let mut state: State = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
     state.addresses = addresses.clone();
@@ -108,7 +129,12 @@ impl Reader {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.set_prepared_statement_cache_capacity(128);
         connection.pragma_update(None, "query_only", true)?;
-        Ok(Self { identity: identity(&connection), unpacker: Unpacker::new()?.into(), connection, shared })
+        Ok(Self {
+            identity: identity(&connection),
+            unpacker: Unpacker::new()?.into(),
+            connection,
+            shared,
+        })
     }
 
     pub fn is_current(&self) -> bool {
@@ -116,14 +142,27 @@ impl Reader {
     }
 
     pub fn snapshot(&mut self) -> Result<Snapshot<'_>, StoreError> {
-        let Self { connection, unpacker, shared, .. } = self;
+        let Self {
+            connection,
+            unpacker,
+            shared,
+            ..
+        } = self;
         connection.prepare_cached("BEGIN")?.execute([])?;
-        let revision = connection.prepare_cached("SELECT revision FROM state")?.query_row([], |row| row.get(0))?;
+        let revision = connection
+            .prepare_cached("SELECT revision FROM state")?
+            .query_row([], |row| row.get(0))?;
         let state = shared.state.get(revision, || {
             let mut state = read_state(connection, &shared.addresses)?;
             state.hide_other_addresses(connection).map(|()| state)
         })?;
-        Ok(Snapshot { connection, state, unpacker, shared, sound_terms: RefCell::default() })
+        Ok(Snapshot {
+            connection,
+            state,
+            unpacker,
+            shared,
+            sound_terms: RefCell::default(),
+        })
     }
 }
 
@@ -139,7 +178,10 @@ pub struct Snapshot<'a> {
 impl Drop for Snapshot<'_> {
     fn drop(&mut self) {
         // If this fails, so does the next BEGIN, and the reader is dropped.
-        let _ = self.connection.prepare_cached("ROLLBACK").and_then(|mut end| end.execute([]));
+        let _ = self
+            .connection
+            .prepare_cached("ROLLBACK")
+            .and_then(|mut end| end.execute([]));
     }
 }
 
@@ -150,21 +192,33 @@ impl Snapshot<'_> {
 
     pub fn size_bytes(&self) -> Result<u64, StoreError> {
         let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        Ok(self.connection.query_row(sql, [], |row| row.get::<_, i64>(0))? as u64)
+        Ok(self
+            .connection
+            .query_row(sql, [], |row| row.get::<_, i64>(0))? as u64)
     }
 
     pub fn enrichment(&self, id: &str) -> Result<Enrichment, StoreError> {
-        Ok(Enrichment { kev: self.listing(id)?, epss: self.epss(id)? })
+        Ok(Enrichment {
+            kev: self.listing(id)?,
+            epss: self.epss(id)?,
+        })
     }
 
     /// `id` is in upper case.
     pub fn json(&self, table: Table, id: &str) -> Result<Option<String>, StoreError> {
-        self.number_of(table, id)?.map(|n| Ok(self.numbered(table, n)?.1)).transpose()
+        self.number_of(table, id)?
+            .map(|n| Ok(self.numbered(table, n)?.1))
+            .transpose()
     }
 
     /// `id` is in upper case.
     pub(super) fn number_of(&self, table: Table, id: &str) -> Result<Option<u32>, StoreError> {
-        let index = Index { connection: self.connection, table: table.name(), key: "id", value: "NULL" };
+        let index = Index {
+            connection: self.connection,
+            table: table.name(),
+            key: "id",
+            value: "NULL",
+        };
         match index.find(id, |n, _| u32::try_from(n).map_err(StoreError::corrupt))? {
             Some(n) if self.is_hidden(table, n)? => Ok(None),
             found => Ok(found),
@@ -178,7 +232,9 @@ impl Snapshot<'_> {
 
     /// The id and JSON of a record that an index has named.
     pub(super) fn numbered(&self, table: Table, n: u32) -> Result<(String, String), StoreError> {
-        let mut select = self.connection.prepare_cached(&table.sql("SELECT id, frame FROM $ WHERE n = ?1"))?;
+        let mut select = self
+            .connection
+            .prepare_cached(&table.sql("SELECT id, frame FROM $ WHERE n = ?1"))?;
         let (id, json) = select.query_row([n], |row| Ok((row.get(0)?, self.unpack(row, 1))))?;
         Ok((id, json?))
     }
@@ -193,11 +249,22 @@ impl Snapshot<'_> {
 
     pub(super) fn record(&self, table: Table, n: u32) -> Result<Arc<Record>, StoreError> {
         let (id, json) = self.numbered(table, n)?;
-        Ok(Record::enriched(&json, if table == Table::Cves { self.enrichment(&id)? } else { Enrichment::default() }))
+        Ok(Record::enriched(
+            &json,
+            if table == Table::Cves {
+                self.enrichment(&id)?
+            } else {
+                Enrichment::default()
+            },
+        ))
     }
 
     pub(super) fn unpack(&self, row: &rusqlite::Row, column: usize) -> Result<String, StoreError> {
-        self.unpacker.borrow_mut().unpack(row.get_ref(column)?.as_blob().map_err(StoreError::corrupt)?)
+        self.unpacker.borrow_mut().unpack(
+            row.get_ref(column)?
+                .as_blob()
+                .map_err(StoreError::corrupt)?,
+        )
     }
 
     /// The JSON of the records whose ids lie from `first` up to `beyond`, in an order that loading
@@ -207,21 +274,34 @@ impl Snapshot<'_> {
         table: Table,
         [first, beyond]: [&str; 2],
     ) -> Result<impl ExactSizeIterator<Item = Result<String, StoreError>>, StoreError> {
-        let sql = table.sql("SELECT n FROM $ JOIN $_rows USING (n) WHERE id >= ?1 AND id < ?2 ORDER BY tie");
+        let sql = table
+            .sql("SELECT n FROM $ JOIN $_rows USING (n) WHERE id >= ?1 AND id < ?2 ORDER BY tie");
         let all = self.all(table)?;
         let mut numbers: Vec<u32> = self.column(&sql, [first, beyond])?;
         numbers.retain(|n| all.contains(*n));
-        Ok(numbers.into_iter().map(move |n| Ok(self.numbered(table, n)?.1)))
+        Ok(numbers
+            .into_iter()
+            .map(move |n| Ok(self.numbered(table, n)?.1)))
     }
 
-    pub(super) fn column<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>, StoreError> {
-        Ok(self.connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?)
+    pub(super) fn column<T: FromSql>(
+        &self,
+        sql: &str,
+        values: impl Params,
+    ) -> Result<Vec<T>, StoreError> {
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_map(values, |row| row.get(0))?
+            .collect::<Result<_, _>>()?)
     }
 
     pub(super) fn all(&self, table: Table) -> Result<Arc<Set>, StoreError> {
-        self.shared.all[table as usize].get(self.generation(), || match self.state.is_from_elsewhere(table) {
-            true => terms::imported(self.connection, table),
-            false => terms::current(self.connection, table),
+        self.shared.all[table as usize].get(self.generation(), || {
+            match self.state.is_from_elsewhere(table) {
+                true => terms::imported(self.connection, table),
+                false => terms::current(self.connection, table),
+            }
         })
     }
 
@@ -229,19 +309,31 @@ impl Snapshot<'_> {
     pub(super) fn rows(&self, table: Table) -> Result<Arc<Vec<Row>>, StoreError> {
         self.shared.rows[table as usize].get(self.generation(), || {
             let mut rows = Vec::with_capacity(self.state.holding(table).records as usize);
-            for row in self.connection.prepare(&table.sql("SELECT * FROM $_rows"))?.query_map([], Row::read)? {
+            for row in self
+                .connection
+                .prepare(&table.sql("SELECT * FROM $_rows"))?
+                .query_map([], Row::read)?
+            {
                 rows.push(row?);
             }
             let all = self.all(table)?;
             if self.state.is_from_elsewhere(table) {
                 rows.retain(|row: &Row| all.contains(row.n));
             }
-            if rows.iter().map(|row| row.n).eq(all.iter()) { Ok(rows) } else { Err(damaged_index()) }
+            if rows.iter().map(|row| row.n).eq(all.iter()) {
+                Ok(rows)
+            } else {
+                Err(damaged_index())
+            }
         })
     }
 
     pub(super) fn rows_of(&self, table: Table, numbers: &Set) -> Result<Vec<Row>, StoreError> {
-        if numbers.len() <= FEW_ROWS && self.shared.rows[table as usize].held(self.generation()).is_none() {
+        if numbers.len() <= FEW_ROWS
+            && self.shared.rows[table as usize]
+                .held(self.generation())
+                .is_none()
+        {
             // A lost sector that starts inside a row only makes its numbers smaller. But it goes on into the row that
             // was written before, which then cannot be read.
             let sql = table.sql("SELECT * FROM $_rows WHERE n <= ?1 ORDER BY n DESC LIMIT 2");
@@ -258,9 +350,14 @@ impl Snapshot<'_> {
         let mut rest = &all[..];
         let find = |n: u32| {
             // Numbers ascend by at least one a row, which bounds how far ahead this one can be.
-            let near = &rest[..rest.len().min(n.saturating_sub(rest.first()?.n) as usize + 1)];
-            let at =
-                if near.last()?.n == n { near.len() - 1 } else { near.binary_search_by_key(&n, |row| row.n).ok()? };
+            let near = &rest[..rest
+                .len()
+                .min(n.saturating_sub(rest.first()?.n) as usize + 1)];
+            let at = if near.last()?.n == n {
+                near.len() - 1
+            } else {
+                near.binary_search_by_key(&n, |row| row.n).ok()?
+            };
             rest = &rest[at..];
             Some(rest[0])
         };
@@ -286,10 +383,18 @@ impl Snapshot<'_> {
 
     /// Gives the EPSS score of a row's tie.
     pub(super) fn epss_scores(&self) -> Result<impl Fn(i64) -> Option<f64> + use<>, StoreError> {
-        let scores = self.shared.epss.get(self.generation(), || match &self.state.epss {
-            Some(edition) => super::epss::all_scores(self.connection, edition),
-            None => Ok(Vec::new()),
-        })?;
-        Ok(move |tie| scores.binary_search_by_key(&tie, |(tie, _)| *tie).ok().map(|at| scores[at].1))
+        let scores = self
+            .shared
+            .epss
+            .get(self.generation(), || match &self.state.epss {
+                Some(edition) => super::epss::all_scores(self.connection, edition),
+                None => Ok(Vec::new()),
+            })?;
+        Ok(move |tie| {
+            scores
+                .binary_search_by_key(&tie, |(tie, _)| *tie)
+                .ok()
+                .map(|at| scores[at].1)
+        })
     }
 }

@@ -99,7 +99,9 @@ impl Edition {
     /// The time up to which nothing is missing from it. A publisher that has long had nothing newer is more likely a
     /// copy that nobody updates, so its word counts only while the release is not old.
     pub fn current_until(&self) -> Moment {
-        let confirmed = self.confirmed_at.filter(|time| !self.is_old() && !is_in_future(*time));
+        let confirmed = self
+            .confirmed_at
+            .filter(|time| !self.is_old() && !is_in_future(*time));
         confirmed.map_or(self.released, |time| time.max(self.released))
     }
 }
@@ -132,7 +134,9 @@ impl Feed {
     /// Those that together are the whole table at that time.
     pub fn all(table: Table, at: Moment) -> Vec<Self> {
         match table {
-            Table::Cves => (FIRST_YEAR..=at.year().max(FIRST_YEAR)).map(Self::Year).collect(),
+            Table::Cves => (FIRST_YEAR..=at.year().max(FIRST_YEAR))
+                .map(Self::Year)
+                .collect(),
             Table::Cpes => vec![Self::Cpes],
             Table::Matches => vec![Self::Matches],
             Table::History => Vec::new(),
@@ -142,7 +146,9 @@ impl Feed {
     pub(super) fn is_named_for(name: &str, table: Table) -> bool {
         match table {
             Table::Cves => name.starts_with("nvdcve-"),
-            _ => Self::all(table, Moment::now()).iter().any(|feed| feed.to_string() == name),
+            _ => Self::all(table, Moment::now())
+                .iter()
+                .any(|feed| feed.to_string() == name),
         }
     }
 
@@ -170,7 +176,11 @@ impl Holding {
 
     /// The start of 1970 if the age is unknown, so that whatever is worked out from it counts as old.
     pub fn as_of(&self) -> Moment {
-        if is_in_future(self.stored_time()) { Moment::default() } else { self.stored_time() }
+        if is_in_future(self.stored_time()) {
+            Moment::default()
+        } else {
+            self.stored_time()
+        }
     }
 }
 
@@ -183,16 +193,26 @@ impl State {
                 *time = Moment::default();
             }
         };
-        for whole in self.tables.values_mut().filter_map(|holding| holding.whole.as_mut()) {
+        for whole in self
+            .tables
+            .values_mut()
+            .filter_map(|holding| holding.whole.as_mut())
+        {
             forget(&mut whole.watermark);
             forget(&mut whole.reconciled_at);
             if is_in_future(whole.as_of) {
                 whole.as_of = whole.watermark;
             }
         }
-        self.feeds.values_mut().for_each(|mark| forget(&mut mark.as_of));
-        self.archives.values_mut().for_each(|archive| forget(&mut archive.as_of));
-        self.other_archives.iter_mut().for_each(|(_, archive)| forget(&mut archive.as_of));
+        self.feeds
+            .values_mut()
+            .for_each(|mark| forget(&mut mark.as_of));
+        self.archives
+            .values_mut()
+            .for_each(|archive| forget(&mut archive.as_of));
+        self.other_archives
+            .iter_mut()
+            .for_each(|(_, archive)| forget(&mut archive.as_of));
         for edition in [&mut self.kev, &mut self.epss].into_iter().flatten() {
             if is_in_future(edition.released) {
                 edition.released = Moment::default();
@@ -228,7 +248,10 @@ impl State {
     /// next reconciliation loads it again.
     pub fn loaded(&mut self, feed: Feed, as_of: Moment, sha256: Option<String>) {
         let as_of = as_of.min(Moment::now());
-        let mark = self.feeds.entry(feed.to_string()).or_insert(Mark { as_of, sha256: None });
+        let mark = self.feeds.entry(feed.to_string()).or_insert(Mark {
+            as_of,
+            sha256: None,
+        });
         (mark.as_of, mark.sha256) = (mark.as_of.max(as_of), sha256);
         if let Some(as_of) = self.covered_by_feeds(feed.table()) {
             self.advance(feed.table(), as_of);
@@ -259,13 +282,23 @@ impl State {
     fn advance(&mut self, table: Table, as_of: Moment) {
         let holding = self.tables.entry(table).or_default();
         // Starting at a record that is known to exist lets an empty window be told from a quiet one.
-        let watermark = if as_of.since(holding.newest) < QUIET_WEEK_MS { as_of.min(holding.newest) } else { as_of };
-        let whole = holding.whole.get_or_insert(Whole { as_of, watermark, reconciled_at: as_of });
+        let watermark = if as_of.since(holding.newest) < QUIET_WEEK_MS {
+            as_of.min(holding.newest)
+        } else {
+            as_of
+        };
+        let whole = holding.whole.get_or_insert(Whole {
+            as_of,
+            watermark,
+            reconciled_at: as_of,
+        });
         (whole.as_of, whole.watermark) = (whole.as_of.max(as_of), whole.watermark.max(watermark));
     }
 
     pub fn missing_years(&self) -> Vec<u16> {
-        (FIRST_YEAR..=Moment::now().year()).filter(|&year| self.mark(Feed::Year(year)).is_none()).collect()
+        (FIRST_YEAR..=Moment::now().year())
+            .filter(|&year| self.mark(Feed::Year(year)).is_none())
+            .collect()
     }
 }
 
@@ -284,7 +317,10 @@ mod tests {
     }
 
     fn as_of(state: &State) -> Option<String> {
-        state.holding(Table::Cves).whole.map(|whole| whole.as_of.day())
+        state
+            .holding(Table::Cves)
+            .whole
+            .map(|whole| whole.as_of.day())
     }
 
     #[test]
@@ -297,7 +333,10 @@ mod tests {
 
     #[test]
     fn without_the_new_years_feed_they_are_whole_up_to_new_year() {
-        assert_eq!(as_of(&with_years(2023, "2024-01-03")).unwrap(), "2024-01-01");
+        assert_eq!(
+            as_of(&with_years(2023, "2024-01-03")).unwrap(),
+            "2024-01-01"
+        );
     }
 
     #[test]

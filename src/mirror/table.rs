@@ -34,7 +34,12 @@ impl Table {
     }
 
     pub fn endpoint(self) -> Endpoint {
-        [CvesQuery::ENDPOINT, CpesQuery::ENDPOINT, MatchesQuery::ENDPOINT, HistoryQuery::ENDPOINT][self as usize]
+        [
+            CvesQuery::ENDPOINT,
+            CpesQuery::ENDPOINT,
+            MatchesQuery::ENDPOINT,
+            HistoryQuery::ENDPOINT,
+        ][self as usize]
     }
 
     /// The command that makes it whole.

@@ -35,15 +35,26 @@ struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     fn of(connection: &'a Connection, table: Table) -> Self {
-        Self { connection, name: table.sql("$_terms") }
+        Self {
+            connection,
+            name: table.sql("$_terms"),
+        }
     }
 
     fn index(&self) -> Index<'_> {
-        Index { connection: self.connection, table: &self.name, key: "term", value: "records" }
+        Index {
+            connection: self.connection,
+            table: &self.name,
+            key: "term",
+            value: "records",
+        }
     }
 
     fn get(&self, term: &str) -> Result<Set, StoreError> {
-        Ok(self.index().find(term, |rowid, value| self.decode(term, rowid, value))?.unwrap_or_default())
+        Ok(self
+            .index()
+            .find(term, |rowid, value| self.decode(term, rowid, value))?
+            .unwrap_or_default())
     }
 
     fn each_starting(
@@ -52,7 +63,9 @@ impl<'a> Stored<'a> {
         mut visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
         let last = format!("{start}{}", char::MAX);
-        self.index().each([start, &last], |term, rowid, value| visit(term, self.decode(term, rowid, value)?))
+        self.index().each([start, &last], |term, rowid, value| {
+            visit(term, self.decode(term, rowid, value)?)
+        })
     }
 
     fn decode(&self, term: &str, rowid: i64, value: ValueRef) -> Result<Set, StoreError> {
@@ -63,15 +76,32 @@ impl<'a> Stored<'a> {
             [] => self.is_sound_without_checksum(rowid, bytes, &records)?,
             _ => trailer == checksum(term, &bytes[..bytes.len() - trailer.len()]),
         };
-        if is_sound { Ok(records) } else { Err(StoreError::corrupt("a list of records in an index is damaged")) }
+        if is_sound {
+            Ok(records)
+        } else {
+            Err(StoreError::corrupt(
+                "a list of records in an index is damaged",
+            ))
+        }
     }
 
     /// For the bitmaps of formats 1 and 2. Their counts and their order show any loss but that of the last few bytes,
     /// and a lost sector that starts there goes on into the row that was written before.
-    fn is_sound_without_checksum(&self, rowid: i64, bytes: &[u8], records: &Set) -> Result<bool, StoreError> {
+    fn is_sound_without_checksum(
+        &self,
+        rowid: i64,
+        bytes: &[u8],
+        records: &Set,
+    ) -> Result<bool, StoreError> {
         if bytes.last() == Some(&0) {
-            let sql = format!("SELECT term FROM {} WHERE rowid < ?1 ORDER BY rowid DESC LIMIT 1", self.name);
-            self.connection.prepare_cached(&sql)?.query_row([rowid], |row| row.get::<_, String>(0)).optional()?;
+            let sql = format!(
+                "SELECT term FROM {} WHERE rowid < ?1 ORDER BY rowid DESC LIMIT 1",
+                self.name
+            );
+            self.connection
+                .prepare_cached(&sql)?
+                .query_row([rowid], |row| row.get::<_, String>(0))
+                .optional()?;
         }
         let mut written_again = Vec::with_capacity(bytes.len());
         records.serialize_into(&mut written_again)?;
@@ -83,15 +113,28 @@ impl<'a> Stored<'a> {
         let mut bytes = Vec::with_capacity(records.serialized_size() + size_of::<u32>());
         records.serialize_into(&mut bytes)?;
         bytes.extend(checksum(term, &bytes));
-        let sql = format!("INSERT INTO {} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET records = ?2", self.name);
-        Ok(self.connection.prepare_cached(&sql)?.execute(params![term, bytes]).map(drop)?)
+        let sql = format!(
+            "INSERT INTO {} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET records = ?2",
+            self.name
+        );
+        Ok(self
+            .connection
+            .prepare_cached(&sql)?
+            .execute(params![term, bytes])
+            .map(drop)?)
     }
 }
 
 /// Those that are current. Numbers start at 1, so without a gap none up to the last has been replaced.
 fn within(records: Set, current: &Set) -> Set {
-    let has_no_gap = current.max().is_some_and(|last| u64::from(last) == current.len());
-    if has_no_gap && records.max() <= current.max() { records } else { records & current }
+    let has_no_gap = current
+        .max()
+        .is_some_and(|last| u64::from(last) == current.len());
+    if has_no_gap && records.max() <= current.max() {
+        records
+    } else {
+        records & current
+    }
 }
 
 pub(super) fn current(connection: &Connection, table: Table) -> Result<Set, StoreError> {
@@ -102,20 +145,33 @@ pub(super) fn imported(connection: &Connection, table: Table) -> Result<Set, Sto
     Ok(Stored::of(connection, table).get(IMPORTED)? & current(connection, table)?)
 }
 
-pub(super) fn mark_all_as_imported(connection: &Connection, table: Table) -> Result<(), StoreError> {
+pub(super) fn mark_all_as_imported(
+    connection: &Connection,
+    table: Table,
+) -> Result<(), StoreError> {
     Stored::of(connection, table).put(IMPORTED, current(connection, table)?)
 }
 
 /// Takes every other number out of every term, so that those numbers can be used again.
-pub(super) fn keep_only(connection: &Connection, table: Table, kept: &Set) -> Result<(), StoreError> {
+pub(super) fn keep_only(
+    connection: &Connection,
+    table: Table,
+    kept: &Set,
+) -> Result<(), StoreError> {
     let stored = Stored::of(connection, table);
     let mut remaining = Vec::new();
     stored.each_starting("", |term, records| {
-        remaining.extend(Some(records & kept).filter(|left| !left.is_empty()).map(|left| (term.to_owned(), left)));
+        remaining.extend(
+            Some(records & kept)
+                .filter(|left| !left.is_empty())
+                .map(|left| (term.to_owned(), left)),
+        );
         Ok(())
     })?;
     connection.execute(&table.sql("DELETE FROM $_terms"), [])?;
-    remaining.into_iter().try_for_each(|(term, records)| stored.put(&term, records))
+    remaining
+        .into_iter()
+        .try_for_each(|(term, records)| stored.put(&term, records))
 }
 
 /// Every term, with all its numbers.
@@ -146,7 +202,10 @@ pub(super) fn scan(
 
 impl Snapshot<'_> {
     pub(super) fn having(&self, table: Table, kind: &str, value: &str) -> Result<Set, StoreError> {
-        Ok(within(Stored::of(self.connection, table).get(&term(kind, value))?, &*self.all(table)?))
+        Ok(within(
+            Stored::of(self.connection, table).get(&term(kind, value))?,
+            &*self.all(table)?,
+        ))
     }
 
     /// Each value of this kind that starts so, in lower case.
@@ -157,7 +216,13 @@ impl Snapshot<'_> {
         start: &str,
         visit: impl FnMut(&str, Set),
     ) -> Result<(), StoreError> {
-        scan(self.connection, table, [kind, start], &*self.all(table)?, visit)
+        scan(
+            self.connection,
+            table,
+            [kind, start],
+            &*self.all(table)?,
+            visit,
+        )
     }
 }
 
@@ -201,7 +266,13 @@ impl Pending {
     }
 
     pub fn write(&mut self, connection: &Connection, table: Table) -> Result<(), StoreError> {
-        let Self { added, new, replaced, imported, .. } = std::mem::take(self);
+        let Self {
+            added,
+            new,
+            replaced,
+            imported,
+            ..
+        } = std::mem::take(self);
         let stored = Stored::of(connection, table);
         if !imported.is_empty() {
             stored.put(IMPORTED, stored.get(IMPORTED)? | imported)?;

@@ -25,7 +25,12 @@ fn note_path(mirror: &Path) -> PathBuf {
 impl Wanted {
     pub fn of(state: &State) -> Self {
         Self {
-            ecosystems: state.all_archives().map(|(name, _)| name).chain(&state.wanted_archives).cloned().collect(),
+            ecosystems: state
+                .all_archives()
+                .map(|(name, _)| name)
+                .chain(&state.wanted_archives)
+                .cloned()
+                .collect(),
             matches: state.wants_matches || state.holding(Table::Matches).whole.is_some(),
         }
     }
@@ -37,8 +42,11 @@ impl Wanted {
 
     /// From the damaged file's state, or else the note beside the mirror, or else the records that can still be read.
     pub fn recover(damaged: &Path, mirror: &Path) -> Self {
-        let connection = Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY).ok();
-        let state = connection.as_ref().and_then(|connection| read_state(connection, &Addresses::default()).ok());
+        let connection =
+            Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY).ok();
+        let state = connection
+            .as_ref()
+            .and_then(|connection| read_state(connection, &Addresses::default()).ok());
         let noted = || serde_json::from_slice(&fs::read(note_path(mirror)).ok()?).ok();
         state
             .as_ref()
@@ -53,12 +61,17 @@ impl Wanted {
         let next = |bound: &str| {
             let sql = "SELECT term FROM advisory_terms WHERE term > ? AND instr(term, ':') ORDER BY term LIMIT 1";
             let term: String = connection.query_row(sql, [bound], |row| row.get(0)).ok()?;
-            Some(term.split(':').next()?.to_owned()).filter(|kind| format!("{kind};").as_str() > bound)
+            Some(term.split(':').next()?.to_owned())
+                .filter(|kind| format!("{kind};").as_str() > bound)
         };
         let kinds = std::iter::successors(next(""), |kind| next(&format!("{kind};")));
         Self {
-            ecosystems: kinds.filter(|kind| Ecosystem::named(kind).is_some_and(|known| known.name() == kind)).collect(),
-            matches: connection.query_row("SELECT 1 FROM matches", [], |_| Ok(())).is_ok(),
+            ecosystems: kinds
+                .filter(|kind| Ecosystem::named(kind).is_some_and(|known| known.name() == kind))
+                .collect(),
+            matches: connection
+                .query_row("SELECT 1 FROM matches", [], |_| Ok(()))
+                .is_ok(),
         }
     }
 

@@ -19,12 +19,19 @@ fn is_space(c: char) -> bool {
 
 /// Letter by letter, as the tokens are.
 fn lower(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().map(lower_letter).collect() }
+    if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        text.chars().map(lower_letter).collect()
+    }
 }
 
 /// Appends text in lower case, with stand-ins for what would end a token or a quoted string.
 pub fn push_safe(tokens: &mut String, text: &str) {
-    if text.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\'')) {
+    if text
+        .bytes()
+        .all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\''))
+    {
         let start = tokens.len();
         tokens.push_str(text);
         return tokens[start..].make_ascii_lowercase();
@@ -45,10 +52,16 @@ fn words(text: &str) -> impl Iterator<Item = (&str, &str, bool)> {
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = &rest[rest.find(char::is_alphanumeric)?..];
-        let (word, after) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
+        let (word, after) = rest.split_at(
+            rest.find(|c: char| !c.is_alphanumeric())
+                .unwrap_or(rest.len()),
+        );
         let punctuation;
-        (punctuation, rest) =
-            after.split_at(after.find(|c: char| c.is_alphanumeric() || is_space(c)).unwrap_or(after.len()));
+        (punctuation, rest) = after.split_at(
+            after
+                .find(|c: char| c.is_alphanumeric() || is_space(c))
+                .unwrap_or(after.len()),
+        );
         Some((word, punctuation, rest.starts_with(char::is_alphanumeric)))
     })
 }
@@ -98,14 +111,21 @@ pub struct Keywords {
 impl Keywords {
     pub fn new(keyword: &str, is_phrase: bool) -> Self {
         let pieces = keyword.split(is_space).filter(|piece| !piece.is_empty());
-        Self { pieces: pieces.map(lower).collect(), is_phrase }
+        Self {
+            pieces: pieces.map(lower).collect(),
+            is_phrase,
+        }
     }
 
     /// The words to look up as terms, and an FTS5 query for the rest, if any. Together they find every
     /// text that matches, and others too unless [`Self::is_exact`].
     pub fn lookups(&self) -> (Vec<&String>, Option<String>) {
-        let (bare, others): (Vec<_>, Vec<_>) = self.pieces.iter().partition(|piece| self.is_bare(piece));
-        (crate::text::words::distinct(bare), Some(self.token_query(others)).filter(|query| !query.is_empty()))
+        let (bare, others): (Vec<_>, Vec<_>) =
+            self.pieces.iter().partition(|piece| self.is_bare(piece));
+        (
+            crate::text::words::distinct(bare),
+            Some(self.token_query(others)).filter(|query| !query.is_empty()),
+        )
     }
 
     fn is_bare(&self, piece: &str) -> bool {
@@ -114,10 +134,15 @@ impl Keywords {
 
     /// The words in the FTS5 query of [`Self::lookups`].
     pub fn words_of_query(&self) -> Vec<Word<'_>> {
-        let all = self.pieces.iter().filter(|piece| !self.is_bare(piece)).flat_map(|piece| words(piece));
-        crate::text::words::distinct(
-            all.map(|(text, punctuation, _)| Word { text, is_whole: self.is_phrase || !punctuation.is_empty() }),
-        )
+        let all = self
+            .pieces
+            .iter()
+            .filter(|piece| !self.is_bare(piece))
+            .flat_map(|piece| words(piece));
+        crate::text::words::distinct(all.map(|(text, punctuation, _)| Word {
+            text,
+            is_whole: self.is_phrase || !punctuation.is_empty(),
+        }))
     }
 
     /// The same in the tokens alone, which know how often a word occurs.
@@ -133,15 +158,22 @@ impl Keywords {
             push_safe(&mut token, punctuation);
             token + if is_joined { "\"" } else { "\"*" }
         };
-        let phrases = pieces.iter().map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
+        let phrases = pieces
+            .iter()
+            .map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
         let phrases: Vec<_> = phrases.filter(|phrase| !phrase.is_empty()).collect();
-        if self.is_phrase { phrases.join(" + ") } else { crate::text::words::distinct(phrases).join(" AND ") }
+        if self.is_phrase {
+            phrases.join(" + ")
+        } else {
+            crate::text::words::distinct(phrases).join(" AND ")
+        }
     }
 
     /// The index does not know what stands before a word, or past the punctuation after it.
     pub fn is_exact(&self) -> bool {
         self.pieces.iter().all(|piece| {
-            piece.starts_with(char::is_alphanumeric) && (!self.is_phrase || piece.ends_with(char::is_alphanumeric))
+            piece.starts_with(char::is_alphanumeric)
+                && (!self.is_phrase || piece.ends_with(char::is_alphanumeric))
         })
     }
 
@@ -156,7 +188,10 @@ impl Keywords {
         };
         match self.is_phrase {
             true => starts().any(|rest| opens_with(rest, &self.pieces)),
-            false => self.pieces.iter().all(|piece| starts().any(|rest| rest.starts_with(piece))),
+            false => self
+                .pieces
+                .iter()
+                .all(|piece| starts().any(|rest| rest.starts_with(piece))),
         }
     }
 }
@@ -165,13 +200,18 @@ impl Keywords {
 fn opens_with(text: &str, pieces: &[String]) -> bool {
     let mut places = vec![0];
     for (index, piece) in pieces.iter().enumerate() {
-        let ends = places.iter().filter(|&&at| text[at..].starts_with(piece)).map(|at| at + piece.len());
+        let ends = places
+            .iter()
+            .filter(|&&at| text[at..].starts_with(piece))
+            .map(|at| at + piece.len());
         let mut ends = ends.filter(|&end| !text[end..].starts_with(char::is_alphanumeric));
         if index + 1 == pieces.len() {
             return ends.next().is_some();
         }
         let past_gap = |end: usize| {
-            let gap = text[end..].char_indices().take_while(|(_, c)| !c.is_alphanumeric());
+            let gap = text[end..]
+                .char_indices()
+                .take_while(|(_, c)| !c.is_alphanumeric());
             gap.map(move |(at, c)| end + at + c.len_utf8())
         };
         places = ends.flat_map(past_gap).collect();

@@ -49,9 +49,15 @@ impl fmt::Display for Problem {
         match self {
             Self::Input(problem) => f.write_str(problem),
             Self::Store(error) if error.is_corruption() => {
-                write!(f, "the mirror is damaged ({error}). Repair it with `nvd-mcp sync --full`")
+                write!(
+                    f,
+                    "the mirror is damaged ({error}). Repair it with `nvd-mcp sync --full`"
+                )
             }
-            Self::Store(error) => write!(f, "the disk failed ({error}). Check its free space, and DATA_DIRECTORY"),
+            Self::Store(error) => write!(
+                f,
+                "the disk failed ({error}). Check its free space, and DATA_DIRECTORY"
+            ),
             Self::Stopped => f.write_str("it was interrupted"),
         }
     }
@@ -80,7 +86,11 @@ impl std::ops::AddAssign for Changes {
 
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} new, {} updated, {} unchanged", self.added, self.replaced, self.kept)?;
+        write!(
+            f,
+            "{} new, {} updated, {} unchanged",
+            self.added, self.replaced, self.kept
+        )?;
         if self.removed > 0 {
             write!(f, ", {} removed", self.removed)?;
         }
@@ -102,7 +112,11 @@ pub struct Writer {
 
 impl Writer {
     /// `None` while another process is writing. With `verify`, a damaged file is set aside.
-    pub fn open(config: &Config, verify: bool, notices: &mut Vec<String>) -> Result<Option<Self>, Problem> {
+    pub fn open(
+        config: &Config,
+        verify: bool,
+        notices: &mut Vec<String>,
+    ) -> Result<Option<Self>, Problem> {
         let nowhere = || io::Error::other("there is no data directory");
         let store = super::store(config).ok_or_else(nowhere)?;
         let lock = match locked_file(&with_suffix(&store.path, ".writer-lock"), Duration::ZERO) {
@@ -112,9 +126,16 @@ impl Writer {
         let addresses = Addresses::of(config);
         let probe = |connection: &Connection| {
             let state = read_state(connection, &addresses)?;
-            if verify { verify::everything(connection, &state) } else { Ok(()) }
+            if verify {
+                verify::everything(connection, &state)
+            } else {
+                Ok(())
+            }
         };
-        let Opened { connection, set_aside } = store.open(probe, notices)?;
+        let Opened {
+            connection,
+            set_aside,
+        } = store.open(probe, notices)?;
         connection
             .execute_batch("PRAGMA cache_size = -32768; PRAGMA busy_timeout = 10000; PRAGMA wal_autocheckpoint = 0;")?;
         let wanted = set_aside.map(|damaged| Wanted::recover(&damaged, &store.path));
@@ -141,18 +162,34 @@ impl Writer {
     }
 
     pub fn in_memory(connection: Connection) -> Result<Self, StoreError> {
-        FORMAT.migrations.iter().try_for_each(|sql| connection.execute_batch(sql))?;
+        FORMAT
+            .migrations
+            .iter()
+            .try_for_each(|sql| connection.execute_batch(sql))?;
         Self::new(connection, &Addresses::default(), None)
     }
 
-    fn new(connection: Connection, addresses: &Addresses, file: Option<(PathBuf, File)>) -> Result<Self, StoreError> {
+    fn new(
+        connection: Connection,
+        addresses: &Addresses,
+        file: Option<(PathBuf, File)>,
+    ) -> Result<Self, StoreError> {
         connection.set_prepared_statement_cache_capacity(128);
         let mut state = read_state(&connection, addresses)?;
         state.forget_future_times();
-        for (table, holding) in state.tables.iter_mut().filter(|(_, holding)| is_in_future(holding.newest)) {
+        for (table, holding) in state
+            .tables
+            .iter_mut()
+            .filter(|(_, holding)| is_in_future(holding.newest))
+        {
             holding.newest = newest_change(&connection, *table)?;
         }
-        Ok(Self { state, connection, file, noted: None })
+        Ok(Self {
+            state,
+            connection,
+            file,
+            noted: None,
+        })
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -187,16 +224,22 @@ impl Writer {
             self.empty_large_log();
             self.commit(|connection, state| {
                 let mut load = Load::store(connection, state, origin, deliveries)?;
-                settle(&mut load, producer.join().map_err(|_| Problem::Stopped)??).map(|()| load.changes)
+                settle(&mut load, producer.join().map_err(|_| Problem::Stopped)??)
+                    .map(|()| load.changes)
             })
         })
     }
 
     /// If this fails, the changes are still safe in the log.
     fn empty_large_log(&self) {
-        let log = self.connection.path().and_then(|path| with_suffix(Path::new(path), "-wal").metadata().ok());
+        let log = self
+            .connection
+            .path()
+            .and_then(|path| with_suffix(Path::new(path), "-wal").metadata().ok());
         if log.is_some_and(|log| log.len() > LARGE_LOG_BYTES) {
-            let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+            let _ = self
+                .connection
+                .execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
         }
     }
 
@@ -210,7 +253,9 @@ impl Writer {
     /// For a mirror that has never been synced. Formats 1 and 2 did not mark imported records.
     pub fn mark_all_as_imported(&mut self) -> Result<(), Problem> {
         self.commit(|connection, _| {
-            Ok(Table::ALL.into_iter().try_for_each(|table| terms::mark_all_as_imported(connection, table))?)
+            Ok(Table::ALL
+                .into_iter()
+                .try_for_each(|table| terms::mark_all_as_imported(connection, table))?)
         })
     }
 
@@ -218,9 +263,15 @@ impl Writer {
         self.commit(|connection, state| Ok(advisories::remove_other_addresses(connection, state)?))
     }
 
-    fn commit<T>(&mut self, work: impl FnOnce(&Connection, &mut State) -> Result<T, Problem>) -> Result<T, Problem> {
-        let (transaction, mut state) =
-            (self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?, self.state.clone());
+    fn commit<T>(
+        &mut self,
+        work: impl FnOnce(&Connection, &mut State) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let (transaction, mut state) = (
+            self.connection
+                .transaction_with_behavior(TransactionBehavior::Immediate)?,
+            self.state.clone(),
+        );
         let outcome = work(&transaction, &mut state)?;
         let json = serde_json::to_string(&state).map_err(io::Error::from)?;
         transaction.execute("UPDATE state SET revision = random(), json = ?1", [json])?;
@@ -238,6 +289,8 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         // While a server has the file open, nothing else would give the log's space back.
-        let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        let _ = self
+            .connection
+            .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
     }
 }

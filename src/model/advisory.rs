@@ -69,7 +69,10 @@ impl Affected<'_> {
     /// `None` for another ecosystem's. A suffix names another registry of the same kind.
     pub fn package(&self) -> Option<(Ecosystem, &str)> {
         let package = self.package.as_ref()?;
-        Some((Ecosystem::named(package.ecosystem.split(':').next()?)?, package.name.given()?))
+        Some((
+            Ecosystem::named(package.ecosystem.split(':').next()?)?,
+            package.name.given()?,
+        ))
     }
 }
 
@@ -84,15 +87,26 @@ impl<'a> Advisory<'a> {
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {
-        [&self.id].into_iter().chain(&*self.aliases).filter_map(Text::given)
+        [&self.id]
+            .into_iter()
+            .chain(&*self.aliases)
+            .filter_map(Text::given)
     }
 
     /// The CVEs that it repeats for a package which bundles or shares their code. A related CVE counts only for
     /// an advisory without a CVE of its own, as beside one it is another flaw.
     pub fn related_cves(&self) -> impl Iterator<Item = &str> {
         let is_cve = |id: &&str| id.starts_with("CVE-");
-        let related: &[Text] = if self.ids().any(|id| is_cve(&id)) { &[] } else { &self.related };
-        self.upstream.iter().chain(related).filter_map(Text::given).filter(is_cve)
+        let related: &[Text] = if self.ids().any(|id| is_cve(&id)) {
+            &[]
+        } else {
+            &self.related
+        };
+        self.upstream
+            .iter()
+            .chain(related)
+            .filter_map(Text::given)
+            .filter(is_cve)
     }
 
     pub fn packages(&self) -> impl Iterator<Item = (Ecosystem, &str)> {
@@ -102,24 +116,37 @@ impl<'a> Advisory<'a> {
     /// `key` is from [`Ecosystem::key`].
     pub fn about(&self, ecosystem: Ecosystem, key: &str) -> Vec<&Affected<'a>> {
         let is_it = |(its, name): (Ecosystem, &str)| its == ecosystem && ecosystem.key(name) == key;
-        self.affected.iter().filter(|entry| entry.package().is_some_and(is_it)).collect()
+        self.affected
+            .iter()
+            .filter(|entry| entry.package().is_some_and(is_it))
+            .collect()
     }
 
     pub fn description(&self) -> &str {
-        if self.summary.is_empty() { &self.details } else { &self.summary }
+        if self.summary.is_empty() {
+            &self.details
+        } else {
+            &self.summary
+        }
     }
 
     pub fn is_malware(&self) -> bool {
         let weaknesses = self.database_specific["cwe_ids"].as_array();
-        self.id.starts_with(MALWARE_PREFIX) || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == EMBEDDED_MALWARE))
+        self.id.starts_with(MALWARE_PREFIX)
+            || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == EMBEDDED_MALWARE))
     }
 
     /// The highest of its vectors' scores. CVSS 2 counts only where there is no newer vector.
     pub fn score(&self, entries: &[&Affected]) -> Option<f64> {
-        let severities = self.severity.iter().chain(entries.iter().flat_map(|entry| &*entry.severity));
+        let severities = self
+            .severity
+            .iter()
+            .chain(entries.iter().flat_map(|entry| &*entry.severity));
         let vectors = severities.filter_map(|severity| severity.score.parse::<cvss::Cvss>().ok());
-        let (old, new): (Vec<_>, Vec<_>) = vectors.partition(|vector| matches!(vector, cvss::Cvss::CvssV20(_)));
-        let highest = |vectors: Vec<cvss::Cvss>| vectors.iter().map(cvss::Cvss::score).reduce(f64::max);
+        let (old, new): (Vec<_>, Vec<_>) =
+            vectors.partition(|vector| matches!(vector, cvss::Cvss::CvssV20(_)));
+        let highest =
+            |vectors: Vec<cvss::Cvss>| vectors.iter().map(cvss::Cvss::score).reduce(f64::max);
         highest(new).or_else(|| highest(old))
     }
 
@@ -130,6 +157,10 @@ impl<'a> Advisory<'a> {
 
     /// RustSec's kind of notice, such as `unmaintained`, if that is all it is.
     pub fn notice<'e>(entries: &[&'e Affected]) -> Option<&'e str> {
-        entries.iter().map(|entry| entry.database_specific["informational"].as_str()).min().flatten()
+        entries
+            .iter()
+            .map(|entry| entry.database_specific["informational"].as_str())
+            .min()
+            .flatten()
     }
 }

@@ -53,7 +53,10 @@ impl Tool {
     pub fn named(name: &str) -> Result<&'static Self, ToolError> {
         TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let hint = nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
-            ToolError::new(Code::UnknownTool, format!("Unknown tool {}. Did you mean {hint}?", quoted(name)))
+            ToolError::new(
+                Code::UnknownTool,
+                format!("Unknown tool {}. Did you mean {hint}?", quoted(name)),
+            )
         })
     }
 }
@@ -64,7 +67,18 @@ pub fn toolsets(list: &str) -> Result<Vec<&'static str>, String> {
     if list.eq_ignore_ascii_case("all") {
         return Ok(known);
     }
-    let find = |name: &str| known.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
-    let found: Option<Vec<_>> = list.split([',', ' ']).filter(|name| !name.is_empty()).map(find).collect();
-    found.filter(|found| !found.is_empty()).ok_or_else(|| format!("must list some of {}", known.join(", ")))
+    let find = |name: &str| {
+        known
+            .iter()
+            .copied()
+            .find(|known| known.eq_ignore_ascii_case(name))
+    };
+    let found: Option<Vec<_>> = list
+        .split([',', ' '])
+        .filter(|name| !name.is_empty())
+        .map(find)
+        .collect();
+    found
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| format!("must list some of {}", known.join(", ")))
 }

@@ -65,17 +65,28 @@ impl Ecosystem {
 
     /// By OSV's name or the purl type, in any case.
     pub fn named(name: &str) -> Option<Self> {
-        let is_it = |(_, osv, purl): &&(Self, &str, &str)| [osv, purl].iter().any(|its| its.eq_ignore_ascii_case(name));
+        let is_it = |(_, osv, purl): &&(Self, &str, &str)| {
+            [osv, purl].iter().any(|its| its.eq_ignore_ascii_case(name))
+        };
         NAMES.iter().find(is_it).map(|(ecosystem, ..)| *ecosystem)
     }
 
     /// From a list with commas or spaces.
     pub fn listed(list: &str) -> Result<Vec<Self>, String> {
         let known = NAMES.map(|(_, name, _)| name).join(", ");
-        let find = |name| Self::named(name).ok_or_else(|| format!("{} is not one of {known}", quoted(name)));
-        let found: Vec<_> =
-            list.split([',', ' ']).filter(|name| !name.is_empty()).map(find).collect::<Result<_, _>>()?;
-        if found.is_empty() { Err(format!("name some of {known}")) } else { Ok(found) }
+        let find = |name| {
+            Self::named(name).ok_or_else(|| format!("{} is not one of {known}", quoted(name)))
+        };
+        let found: Vec<_> = list
+            .split([',', ' '])
+            .filter(|name| !name.is_empty())
+            .map(find)
+            .collect::<Result<_, _>>()?;
+        if found.is_empty() {
+            Err(format!("name some of {known}"))
+        } else {
+            Ok(found)
+        }
     }
 
     /// The spelling under which a package is looked up. Case never counts, because many tools
@@ -83,7 +94,11 @@ impl Ecosystem {
     pub fn key(self, name: &str) -> String {
         let name = name.to_lowercase();
         match self {
-            Self::PyPi => name.split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-"),
+            Self::PyPi => name
+                .split(['-', '_', '.'])
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join("-"),
             Self::Crates => name.replace('_', "-"),
             _ => name,
         }
@@ -97,10 +112,22 @@ impl Ecosystem {
     /// As its advisories write it.
     pub fn plain_version(self, version: &str) -> &str {
         match self {
-            Self::Go => version.trim_start_matches("go").trim_start_matches('v').split(' ').next().unwrap_or(version),
+            Self::Go => version
+                .trim_start_matches("go")
+                .trim_start_matches('v')
+                .split(' ')
+                .next()
+                .unwrap_or(version),
             Self::RubyGems => {
-                let is_platform = |at: &usize| GEM_PLATFORMS.iter().any(|cpu| version[at + 1..].starts_with(cpu));
-                let platform = version.match_indices('-').map(|(at, _)| at).find(is_platform);
+                let is_platform = |at: &usize| {
+                    GEM_PLATFORMS
+                        .iter()
+                        .any(|cpu| version[at + 1..].starts_with(cpu))
+                };
+                let platform = version
+                    .match_indices('-')
+                    .map(|(at, _)| at)
+                    .find(is_platform);
                 &version[..platform.unwrap_or(version.len())]
             }
             _ => version,

@@ -58,7 +58,12 @@ pub struct ToolError {
 
 impl ToolError {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), retry_after: None, details: Box::default() }
+        Self {
+            code,
+            message: message.into(),
+            retry_after: None,
+            details: Box::default(),
+        }
     }
 
     pub fn internal() -> Self {
@@ -70,7 +75,10 @@ impl ToolError {
     }
 
     pub fn cancelled(why: &str) -> Self {
-        Self::new(Code::RequestCancelled, format!("The call was cancelled because {why}. Send it again for an answer."))
+        Self::new(
+            Code::RequestCancelled,
+            format!("The call was cancelled because {why}. Send it again for an answer."),
+        )
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -83,7 +91,10 @@ impl ToolError {
     }
 
     pub fn retry_after(self, wait: Duration) -> Self {
-        Self { retry_after: Some(wait), ..self }
+        Self {
+            retry_after: Some(wait),
+            ..self
+        }
     }
 
     pub fn is_retryable(&self) -> bool {
@@ -99,7 +110,8 @@ impl ToolError {
     }
 
     pub fn to_json(&self) -> Value {
-        let mut error = json!({"code": self.code, "message": self.message, "retryable": self.is_retryable()});
+        let mut error =
+            json!({"code": self.code, "message": self.message, "retryable": self.is_retryable()});
         if let Some(wait) = self.retry_after {
             error["retryAfterSeconds"] = whole_seconds(wait).into();
         }
@@ -121,6 +133,9 @@ impl From<Rejection> for ToolError {
             RejectionCode::InvalidInput => Code::InvalidInput,
             RejectionCode::RangeTooLarge => Code::DateRangeTooLarge,
         };
-        Self { details: rejection.details, ..Self::new(code, rejection.message) }
+        Self {
+            details: rejection.details,
+            ..Self::new(code, rejection.message)
+        }
     }
 }

@@ -24,7 +24,10 @@ pub fn part_of_go(name: &str, version: &str) -> Option<&'static str> {
 /// `-X:nodwarf5` or a vendor's name, is left off. `None` if the text names no release.
 pub fn as_semver(version: &str) -> Option<String> {
     // The go command downloads a toolchain as the module version `v0.0.1-go1.21.0.linux-amd64`.
-    let version = version.trim_start_matches('v').trim_start_matches("0.0.1-").trim_start_matches("go");
+    let version = version
+        .trim_start_matches('v')
+        .trim_start_matches("0.0.1-")
+        .trim_start_matches("go");
     let (numbers, rest) = split_where(version, |c| !c.is_ascii_digit() && c != '.');
     if numbers.ends_with('.') && rest == "x" {
         return Some(version.to_owned());
@@ -36,7 +39,9 @@ pub fn as_semver(version: &str) -> Option<String> {
     numbers.resize(3, "0");
     let release = numbers.join(".");
     for stage in ["alpha", "beta", "rc"] {
-        let Some(after_stage) = rest.trim_start_matches('-').strip_prefix(stage) else { continue };
+        let Some(after_stage) = rest.trim_start_matches('-').strip_prefix(stage) else {
+            continue;
+        };
         let (number, _) = split_where(after_stage.trim_start_matches('.'), |c| !c.is_ascii_digit());
         if !number.is_empty() {
             return Some(format!("{release}-{stage}.{number}"));
@@ -48,7 +53,11 @@ pub fn as_semver(version: &str) -> Option<String> {
 /// The reverse, for a command: `1.24.0-rc.1` is `go1.24rc1`.
 pub fn as_toolchain_name(semver: &str) -> String {
     match semver.split_once('-') {
-        Some((release, stage)) => format!("go{}{}", release.trim_end_matches(".0"), stage.replace('.', "")),
+        Some((release, stage)) => format!(
+            "go{}{}",
+            release.trim_end_matches(".0"),
+            stage.replace('.', "")
+        ),
         None => format!("go{semver}"),
     }
 }
@@ -78,6 +87,9 @@ mod tests {
         ] {
             assert_eq!(as_semver(written).as_deref(), expected, "{written}");
         }
-        assert_eq!(["1.24.0-rc.1", "1.24.10"].map(as_toolchain_name), ["go1.24rc1", "go1.24.10"]);
+        assert_eq!(
+            ["1.24.0-rc.1", "1.24.10"].map(as_toolchain_name),
+            ["go1.24rc1", "go1.24.10"]
+        );
     }
 }

@@ -16,10 +16,16 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::{model::generated::settings::Setting, text::words::distinct};
 
 /// NVD's terms of use ask for it.
-pub const NOTICE: &str = "This product uses the NVD API but is not endorsed or certified by the NVD.";
+pub const NOTICE: &str =
+    "This product uses the NVD API but is not endorsed or certified by the NVD.";
 
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':').remove(b'*').remove(b',');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b':')
+    .remove(b'*')
+    .remove(b',');
 
 #[derive(Debug, Clone, Copy)]
 pub struct Endpoint {
@@ -64,12 +70,19 @@ pub struct Rows {
 impl Rows {
     /// Nobody asks past the first row without having seen a total.
     pub fn new(start: u64, count: u64) -> Self {
-        Self { start, count, result_exists: start > 0 }
+        Self {
+            start,
+            count,
+            result_exists: start > 0,
+        }
     }
 
     /// If `is_known`, an empty result is a fault.
     pub fn known_to_exist(self, is_known: bool) -> Self {
-        Self { result_exists: self.result_exists || is_known, ..self }
+        Self {
+            result_exists: self.result_exists || is_known,
+            ..self
+        }
     }
 }
 
@@ -92,13 +105,23 @@ impl Parameters {
     pub fn value(&mut self, name: &str, value: Option<impl Display>) {
         if let Some(value) = value {
             self.flag(name, true);
-            let _ = write!(self.0, "={}", utf8_percent_encode(&value.to_string(), ESCAPED));
+            let _ = write!(
+                self.0,
+                "={}",
+                utf8_percent_encode(&value.to_string(), ESCAPED)
+            );
         }
     }
 
     /// Joined by commas, without repeats.
     pub fn list<T: Display + PartialEq>(&mut self, name: &str, values: Option<&[T]>) {
-        let joined = |values| distinct(values).iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
+        let joined = |values| {
+            distinct(values)
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(",")
+        };
         self.value(name, values.map(joined));
     }
 
@@ -132,7 +155,11 @@ impl Request {
 
     /// For a query that names its records, here by their keys in the cache.
     pub fn lookup<Q: Query>(query: &Q, keys: Vec<String>) -> Self {
-        Self::asking(query, Rows::new(0, keys.len() as u64), Expected::Records(keys))
+        Self::asking(
+            query,
+            Rows::new(0, keys.len() as u64),
+            Expected::Records(keys),
+        )
     }
 
     fn asking<Q: Query>(query: &Q, rows: Rows, expected: Expected) -> Self {
@@ -141,9 +168,20 @@ impl Request {
         parameters.value("startIndex", Some(rows.start));
         let keys_of = |json: &str| {
             let model = Q::Model::read(json).ok()?;
-            Some(Q::kept_by(&model).into_iter().flatten().map(|value| record_key(Q::ENDPOINT, value)).collect())
+            Some(
+                Q::kept_by(&model)
+                    .into_iter()
+                    .flatten()
+                    .map(|value| record_key(Q::ENDPOINT, value))
+                    .collect(),
+            )
         };
-        Self { endpoint: Q::ENDPOINT, target: format!("{}?{}", Q::ENDPOINT.path, parameters.0), expected, keys_of }
+        Self {
+            endpoint: Q::ENDPOINT,
+            target: format!("{}?{}", Q::ENDPOINT.path, parameters.0),
+            expected,
+            keys_of,
+        }
     }
 }
 

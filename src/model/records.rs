@@ -18,10 +18,15 @@ pub fn object(value: &impl Serialize) -> Map<String, Value> {
 
 /// A string itself, or any other value as JSON.
 pub fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// The view of a record that needs no warnings.
 pub fn plain_view<M: Model, R: for<'a> From<&'a M> + Serialize>(record: &Record) -> Option<View> {
-    Some(View { fields: object(&R::from(&M::read(record.json()).ok()?)), notes: Vec::new() })
+    Some(View {
+        fields: object(&R::from(&M::read(record.json()).ok()?)),
+        notes: Vec::new(),
+    })
 }

@@ -8,8 +8,7 @@ use crate::{
     report::Targets,
 };
 
-const NO_PROFILE: &str =
-    "There is no profile yet, so nothing is known. Register one at a terminal: nvd-mcp profile add NAME SERVICE=PATH";
+const NO_PROFILE: &str = "There is no profile yet, so nothing is known. Register one at a terminal: nvd-mcp profile add NAME SERVICE=PATH";
 const NAMES_SHOWN: usize = 20;
 
 #[derive(Clone)]
@@ -21,9 +20,17 @@ pub struct Profile {
 impl Desk<'_> {
     /// By name, without the removed ones.
     pub fn profiles(&self) -> Result<Vec<Profile>, ToolError> {
-        let mut rows =
-            self.state.prepare_cached("SELECT id, name FROM profiles WHERE definition IS NOT NULL ORDER BY name")?;
-        Ok(rows.query_map([], |row| Ok(Profile { id: row.get(0)?, name: row.get(1)? }))?.collect::<Result<_, _>>()?)
+        let mut rows = self.state.prepare_cached(
+            "SELECT id, name FROM profiles WHERE definition IS NOT NULL ORDER BY name",
+        )?;
+        Ok(rows
+            .query_map([], |row| {
+                Ok(Profile {
+                    id: row.get(0)?,
+                    name: row.get(1)?,
+                })
+            })?
+            .collect::<Result<_, _>>()?)
     }
 
     /// Without a name, the only one.
@@ -49,8 +56,11 @@ impl Desk<'_> {
     }
 
     pub fn targets(&self, profile: &Profile) -> Result<Targets, ToolError> {
-        let json: String =
-            self.state.query_row("SELECT definition FROM profiles WHERE id = ?", [profile.id], |row| row.get(0))?;
+        let json: String = self.state.query_row(
+            "SELECT definition FROM profiles WHERE id = ?",
+            [profile.id],
+            |row| row.get(0),
+        )?;
         serde_json::from_str(&json).map_err(damaged)
     }
 
@@ -73,10 +83,16 @@ impl Desk<'_> {
     pub fn remove_profile(&self, name: &str, with_history: bool) -> Result<(), ToolError> {
         let sql = match with_history {
             true => "DELETE FROM profiles WHERE name = ?",
-            false => "UPDATE profiles SET definition = NULL WHERE name = ? AND definition IS NOT NULL",
+            false => {
+                "UPDATE profiles SET definition = NULL WHERE name = ? AND definition IS NOT NULL"
+            }
         };
         match self.state.execute(sql, [name])? {
-            0 => Err(not_found("profile", name, self.profiles()?.iter().map(|profile| profile.name.as_str()))),
+            0 => Err(not_found(
+                "profile",
+                name,
+                self.profiles()?.iter().map(|profile| profile.name.as_str()),
+            )),
             _ => Ok(()),
         }
     }

@@ -11,7 +11,9 @@ use crate::{
     matching::Rank,
     model::{
         Gap, Priority, Severity,
-        generated::records::{Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent},
+        generated::records::{
+            Coverage, Finding, InputFile, ReasonCount, Suppression, Tally, UncheckedComponent,
+        },
     },
 };
 
@@ -78,13 +80,19 @@ pub struct Listing {
 impl Use {
     /// One for each of the service's files that lists the package.
     pub fn listings(&self) -> impl Iterator<Item = Listing> {
-        let first = Listing { input: self.input, direct: self.direct, via: self.via.clone() };
+        let first = Listing {
+            input: self.input,
+            direct: self.direct,
+            via: self.via.clone(),
+        };
         [first].into_iter().chain(self.also_in.iter().cloned())
     }
 
     /// The direct dependencies that bring the package in, in any of those files.
     pub fn all_via(&self) -> impl Iterator<Item = &usize> {
-        self.via.iter().chain(self.also_in.iter().flat_map(|listing| &listing.via))
+        self.via
+            .iter()
+            .chain(self.also_in.iter().flat_map(|listing| &listing.via))
     }
 }
 
@@ -151,7 +159,10 @@ impl Package {
     /// The lowest that has none of its findings and no other. Notices do not count, unless they are all it has.
     pub fn clear_version(&self) -> Option<String> {
         let clears = |target: &&Target| {
-            self.flaws.iter().zip(&target.clears).all(|(flaw, clears)| *clears || flaw.is_informational())
+            self.flaws
+                .iter()
+                .zip(&target.clears)
+                .all(|(flaw, clears)| *clears || flaw.is_informational())
         };
         let found = self
             .targets
@@ -174,7 +185,11 @@ impl Exposure<'_> {
     }
 
     pub fn risk(&self) -> u64 {
-        if self.counts() { weight(self.flaw.finding.priority) } else { 0 }
+        if self.counts() {
+            weight(self.flaw.finding.priority)
+        } else {
+            0
+        }
     }
 }
 
@@ -195,9 +210,13 @@ impl Service {
     }
 
     pub fn errors(&self) -> impl Iterator<Item = String> {
-        self.inputs
-            .iter()
-            .filter_map(|input| Some(format!("{} cannot be read: {}.", input.path, input.error.as_ref()?)))
+        self.inputs.iter().filter_map(|input| {
+            Some(format!(
+                "{} cannot be read: {}.",
+                input.path,
+                input.error.as_ref()?
+            ))
+        })
     }
 }
 
@@ -224,21 +243,41 @@ impl<'a> FromIterator<Exposure<'a>> for Tally {
 
 impl Report {
     pub fn new() -> Self {
-        Self { scanned_at: Moment::now(), ..Self::default() }
+        Self {
+            scanned_at: Moment::now(),
+            ..Self::default()
+        }
     }
 
     pub fn exposures_of<'a>(&'a self, service: &'a Service) -> impl Iterator<Item = Exposure<'a>> {
         service.uses.iter().flat_map(move |used| {
             let package = &self.packages[used.package];
-            package.flaws.iter().enumerate().map(move |(flaw_index, flaw)| {
-                let suppression = used.suppressed.iter().find(|(index, _)| *index == flaw_index).map(|(_, said)| said);
-                Exposure { service, used, package, flaw, flaw_index, suppression }
-            })
+            package
+                .flaws
+                .iter()
+                .enumerate()
+                .map(move |(flaw_index, flaw)| {
+                    let suppression = used
+                        .suppressed
+                        .iter()
+                        .find(|(index, _)| *index == flaw_index)
+                        .map(|(_, said)| said);
+                    Exposure {
+                        service,
+                        used,
+                        package,
+                        flaw,
+                        flaw_index,
+                        suppression,
+                    }
+                })
         })
     }
 
     pub fn exposures(&self) -> impl Iterator<Item = Exposure<'_>> {
-        self.services.iter().flat_map(|service| self.exposures_of(service))
+        self.services
+            .iter()
+            .flat_map(|service| self.exposures_of(service))
     }
 
     pub fn totals(&self) -> Tally {
@@ -251,13 +290,18 @@ impl Report {
 
     /// Those that failed first, then the most exposed.
     pub fn services_by_exposure(&self) -> Vec<(&Service, Tally)> {
-        let mut services: Vec<_> =
-            self.services.iter().map(|service| (service, self.exposures_of(service).collect::<Tally>())).collect();
+        let mut services: Vec<_> = self
+            .services
+            .iter()
+            .map(|service| (service, self.exposures_of(service).collect::<Tally>()))
+            .collect();
         services.sort_by_cached_key(|(service, tally)| {
             std::cmp::Reverse((
                 service.has_failed(),
                 tally.kev,
-                self.exposures_of(service).map(|exposure| exposure.risk()).sum::<u64>(),
+                self.exposures_of(service)
+                    .map(|exposure| exposure.risk())
+                    .sum::<u64>(),
             ))
         });
         services
@@ -265,29 +309,53 @@ impl Report {
 
     /// Every sentence about something that went wrong.
     pub fn problems(&self) -> impl Iterator<Item = String> {
-        self.services.iter().flat_map(Service::errors).chain(self.failures.iter().cloned())
+        self.services
+            .iter()
+            .flat_map(Service::errors)
+            .chain(self.failures.iter().cloned())
     }
 
     pub fn coverage_of(&self, services: &[Service]) -> Coverage {
         let (mut reasons, mut coverage) = (BTreeMap::<Gap, u64>::new(), Coverage::default());
         for used in services.iter().flat_map(|service| &service.uses) {
             coverage.components += 1;
-            self.packages[used.package].gap.iter().for_each(|(gap, _)| *reasons.entry(*gap).or_default() += 1);
+            self.packages[used.package]
+                .gap
+                .iter()
+                .for_each(|(gap, _)| *reasons.entry(*gap).or_default() += 1);
         }
-        let (failed, unchecked) = (services.iter().filter(|service| service.has_failed()), reasons.values().sum());
+        let (failed, unchecked) = (
+            services.iter().filter(|service| service.has_failed()),
+            reasons.values().sum(),
+        );
         Coverage {
             checked: coverage.components - unchecked,
             unchecked,
-            unchecked_reasons: reasons.into_iter().map(|(gap, count)| ReasonCount { reason: gap, count }).collect(),
+            unchecked_reasons: reasons
+                .into_iter()
+                .map(|(gap, count)| ReasonCount { reason: gap, count })
+                .collect(),
             failed_service_count: failed.clone().count() as u64,
-            failed_services: failed.take(FAILED_SERVICES_NAMED).map(|service| service.name.clone()).collect(),
+            failed_services: failed
+                .take(FAILED_SERVICES_NAMED)
+                .map(|service| service.name.clone())
+                .collect(),
             ..coverage
         }
     }
 
-    pub fn unchecked_of<'a>(&'a self, service: &'a Service) -> impl Iterator<Item = UncheckedComponent> {
+    pub fn unchecked_of<'a>(
+        &'a self,
+        service: &'a Service,
+    ) -> impl Iterator<Item = UncheckedComponent> {
         service.uses.iter().filter_map(|used| {
-            let Package { name, version, ecosystem, gap, .. } = &self.packages[used.package];
+            let Package {
+                name,
+                version,
+                ecosystem,
+                gap,
+                ..
+            } = &self.packages[used.package];
             gap.as_ref().map(|(gap, detail)| UncheckedComponent {
                 package: name.clone(),
                 version: version.clone(),
@@ -301,47 +369,96 @@ impl Report {
     }
 
     pub fn names<'a>(&self, packages: impl IntoIterator<Item = &'a usize>) -> Vec<String> {
-        let names: BTreeSet<_> = packages.into_iter().map(|index| &self.packages[*index].name).collect();
+        let names: BTreeSet<_> = packages
+            .into_iter()
+            .map(|index| &self.packages[*index].name)
+            .collect();
         names.into_iter().cloned().collect()
     }
 
     /// By a package's key.
     pub fn step_ranks(&self) -> HashMap<&str, u64> {
-        self.steps.iter().map(|planned| (planned.key.as_str(), planned.step.rank)).collect()
+        self.steps
+            .iter()
+            .map(|planned| (planned.key.as_str(), planned.step.rank))
+            .collect()
     }
 
     /// One for each flaw, with all the services that have it. Riskiest first.
-    pub fn findings<'a>(&'a self, exposures: impl IntoIterator<Item = Exposure<'a>>) -> Vec<Finding> {
+    pub fn findings<'a>(
+        &'a self,
+        exposures: impl IntoIterator<Item = Exposure<'a>>,
+    ) -> Vec<Finding> {
         let mut groups: BTreeMap<_, Vec<Exposure>> = BTreeMap::new();
         for exposure in exposures {
-            let Exposure { flaw, package, suppression, used, .. } = exposure;
-            let order =
-                (suppression.is_some(), flaw.rank, &package.name, &package.version, &flaw.finding.id, used.package);
+            let Exposure {
+                flaw,
+                package,
+                suppression,
+                used,
+                ..
+            } = exposure;
+            let order = (
+                suppression.is_some(),
+                flaw.rank,
+                &package.name,
+                &package.version,
+                &flaw.finding.id,
+                used.package,
+            );
             groups.entry(order).or_default().push(exposure);
         }
         let ranks = self.step_ranks();
-        groups.values().map(|group| self.finding(group, &ranks)).collect()
+        groups
+            .values()
+            .map(|group| self.finding(group, &ranks))
+            .collect()
     }
 
     /// One for each flaw in each service. Riskiest first.
     pub fn findings_by_service(&self) -> Vec<Finding> {
         let (mut exposures, ranks) = (Vec::from_iter(self.exposures()), self.step_ranks());
         exposures.sort_by_key(|exposure| {
-            (exposure.flaw.rank, &exposure.package.name, &exposure.package.version, &exposure.flaw.finding.id)
+            (
+                exposure.flaw.rank,
+                &exposure.package.name,
+                &exposure.package.version,
+                &exposure.flaw.finding.id,
+            )
         });
-        exposures.chunks(1).map(|alone| self.finding(alone, &ranks)).collect()
+        exposures
+            .chunks(1)
+            .map(|alone| self.finding(alone, &ranks))
+            .collect()
     }
 
     fn finding(&self, group: &[Exposure], ranks: &HashMap<&str, u64>) -> Finding {
-        let Exposure { service, used, package, flaw, suppression, .. } = group[0];
+        let Exposure {
+            service,
+            used,
+            package,
+            flaw,
+            suppression,
+            ..
+        } = group[0];
         let is_alone = group.len() == 1;
         Finding {
-            services: group.iter().map(|exposure| exposure.service.name.clone()).collect(),
+            services: group
+                .iter()
+                .map(|exposure| exposure.service.name.clone())
+                .collect(),
             service_count: group.len() as u64,
-            step: ranks.get(package.key.as_str()).copied().filter(|_| suppression.is_none()),
+            step: ranks
+                .get(package.key.as_str())
+                .copied()
+                .filter(|_| suppression.is_none()),
             file: is_alone.then(|| service.inputs[used.input].path.clone()),
-            other_files: (is_alone && !used.also_in.is_empty())
-                .then(|| used.also_in.iter().map(|listing| service.inputs[listing.input].path.clone()).collect()),
+            other_files: (is_alone && !used.also_in.is_empty()).then(|| {
+                used.also_in
+                    .iter()
+                    .map(|listing| service.inputs[listing.input].path.clone())
+                    .collect()
+            }),
             direct: used.direct.filter(|_| is_alone),
             via: (is_alone && !used.via.is_empty()).then(|| self.names(&used.via)),
             suppressed: suppression.cloned(),

@@ -13,7 +13,9 @@ use super::Report;
 use crate::{
     model::{
         Gap,
-        generated::records::{Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent},
+        generated::records::{
+            Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent,
+        },
     },
     text::{
         terminal::{escape_controls, plain_lines},
@@ -31,10 +33,25 @@ pub enum Format {
 
 /// Its value for `--format`, its name as an artifact, and its media type.
 const NAMES: [(Format, &str, &str, &str); 4] = [
-    (Format::Html, "html", "report.html", "text/html; charset=utf-8"),
+    (
+        Format::Html,
+        "html",
+        "report.html",
+        "text/html; charset=utf-8",
+    ),
     (Format::Json, "json", "findings.json", "application/json"),
-    (Format::Sarif, "sarif", "findings.sarif", "application/sarif+json"),
-    (Format::Vex, "cyclonedx-vex", "vex.cdx.json", "application/vnd.cyclonedx+json"),
+    (
+        Format::Sarif,
+        "sarif",
+        "findings.sarif",
+        "application/sarif+json",
+    ),
+    (
+        Format::Vex,
+        "cyclonedx-vex",
+        "vex.cdx.json",
+        "application/vnd.cyclonedx+json",
+    ),
 ];
 
 /// What only the page shows.
@@ -54,7 +71,9 @@ impl Format {
 
     /// By either of its names.
     pub fn named(name: &str) -> Option<Self> {
-        Self::all().into_iter().find(|format| [format.flag(), format.file_name()].contains(&name))
+        Self::all()
+            .into_iter()
+            .find(|format| [format.flag(), format.file_name()].contains(&name))
     }
 
     pub fn flag(self) -> &'static str {
@@ -98,7 +117,9 @@ struct Whole<'a> {
 
 impl<'a> Whole<'a> {
     fn new(report: &'a Report, findings: &'a [Finding]) -> Self {
-        let (suppressed, findings) = findings.iter().partition(|finding| finding.suppressed.is_some());
+        let (suppressed, findings) = findings
+            .iter()
+            .partition(|finding| finding.suppressed.is_some());
         Self {
             scanned_at: report.scanned_at.to_string(),
             data_as_of: report.data_as_of.to_string(),
@@ -106,10 +127,18 @@ impl<'a> Whole<'a> {
             coverage: report.coverage_of(&report.services),
             errors: report.problems().collect(),
             warnings: &report.warnings,
-            inputs: report.services.iter().flat_map(|service| &service.inputs).collect(),
+            inputs: report
+                .services
+                .iter()
+                .flat_map(|service| &service.inputs)
+                .collect(),
             findings,
             suppressed,
-            unchecked: report.services.iter().flat_map(|service| report.unchecked_of(service)).collect(),
+            unchecked: report
+                .services
+                .iter()
+                .flat_map(|service| report.unchecked_of(service))
+                .collect(),
             plan: report.steps.iter().map(|planned| &planned.step).collect(),
         }
     }
@@ -127,10 +156,11 @@ impl Report {
                 names.insert(&package.name);
             }
         }
-        let sentence = |((gap, detail), (count, names)): (&(Gap, String), (u64, BTreeSet<&String>))| {
-            let names = some(&Vec::from_iter(names.into_iter().cloned()));
-            format!("{count} not checked: {detail} ({gap}: {names}).")
-        };
+        let sentence =
+            |((gap, detail), (count, names)): (&(Gap, String), (u64, BTreeSet<&String>))| {
+                let names = some(&Vec::from_iter(names.into_iter().cloned()));
+                format!("{count} not checked: {detail} ({gap}: {names}).")
+            };
         causes.into_iter().map(sentence).collect()
     }
 }
@@ -143,12 +173,17 @@ pub fn link(finding: &Finding) -> String {
         "https://osv.dev/vulnerability/"
     };
     const ESCAPED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-');
-    format!("{site}{}", percent_encoding::utf8_percent_encode(&finding.id, ESCAPED))
+    format!(
+        "{site}{}",
+        percent_encoding::utf8_percent_encode(&finding.id, ESCAPED)
+    )
 }
 
 fn remedy(finding: &Finding) -> String {
     finding
         .fixed_in
         .as_ref()
-        .map_or("No fixed version is known.".to_owned(), |version| format!("Upgrade to {version}."))
+        .map_or("No fixed version is known.".to_owned(), |version| {
+            format!("Upgrade to {version}.")
+        })
 }

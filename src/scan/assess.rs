@@ -76,13 +76,16 @@ impl<'a> Assessor<'a> {
             };
             let gap = |gap, detail: &str| Some((gap, detail.to_owned()));
             // A package that its lock file lacks is looked up like one that is not pinned, as it may be malware.
-            let is_looked_up =
-                matches!(component.origin, Origin::Registry | Origin::Copy | Origin::Omitted(Omission::NotLocked));
+            let is_looked_up = matches!(
+                component.origin,
+                Origin::Registry | Origin::Copy | Origin::Omitted(Omission::NotLocked)
+            );
             match &component.kind {
                 _ if !is_looked_up => {}
-                Some(Kind::Package(ecosystem)) => {
-                    versions.entry((*ecosystem, component.key())).or_default().push(index)
-                }
+                Some(Kind::Package(ecosystem)) => versions
+                    .entry((*ecosystem, component.key()))
+                    .or_default()
+                    .push(index),
                 _ if !component.products.is_empty() => self.by_cpe(component, &mut package)?,
                 Some(Kind::Distribution(_)) => {
                     package.gap = gap(
@@ -91,9 +94,14 @@ impl<'a> Assessor<'a> {
                     );
                 }
                 Some(Kind::Other(kind)) => {
-                    package.gap = gap(Gap::NoEcosystemData, &format!("purls of the type {kind} are not matched"))
+                    package.gap = gap(
+                        Gap::NoEcosystemData,
+                        &format!("purls of the type {kind} are not matched"),
+                    )
                 }
-                None if component.version.is_none() => package.gap = Some(Gap::no_version(component)),
+                None if component.version.is_none() => {
+                    package.gap = Some(Gap::no_version(component))
+                }
                 None => package.gap = gap(Gap::NoIdentifier, "it has no valid purl or CPE"),
             }
             packages.push(package);
@@ -101,7 +109,9 @@ impl<'a> Assessor<'a> {
         for ((ecosystem, key), indexes) in versions {
             let json = self.snapshot.advisories_of(ecosystem, &key)?;
             let known = by_purl::Known::read(&json, ecosystem, &key)?;
-            indexes.into_iter().try_for_each(|index| self.by_purl(&known, &components[index], &mut packages[index]))?;
+            indexes.into_iter().try_for_each(|index| {
+                self.by_purl(&known, &components[index], &mut packages[index])
+            })?;
         }
         for (package, component) in packages.iter_mut().zip(components) {
             package.heed(component.origin);
@@ -118,20 +128,44 @@ impl<'a> Assessor<'a> {
     pub(super) fn describe_data(&self, report: &mut Report) {
         let (state, now) = (&self.snapshot.state, report.scanned_at);
         let archives = self.ecosystems.iter().filter_map(|ecosystem| {
-            Some((format!("OSV's {} advisories", ecosystem.name()), state.archives.get(ecosystem.name())?.as_of))
+            Some((
+                format!("OSV's {} advisories", ecosystem.name()),
+                state.archives.get(ecosystem.name())?.as_of,
+            ))
         });
         let has_findings = self.rater.has_rated;
-        let cves = state.holding(Table::Cves).whole.filter(|_| self.has_matched_products || has_findings);
-        let used: Vec<(String, Moment)> =
-            archives.chain(cves.map(|whole| ("NVD's CVEs".to_owned(), whole.as_of))).collect();
+        let cves = state
+            .holding(Table::Cves)
+            .whole
+            .filter(|_| self.has_matched_products || has_findings);
+        let used: Vec<(String, Moment)> = archives
+            .chain(cves.map(|whole| ("NVD's CVEs".to_owned(), whole.as_of)))
+            .collect();
         // A time in the future leaves the age unknown, which has to read as old.
-        let believed = |as_of: Moment| if is_in_future(as_of) { Moment::default() } else { as_of };
-        report.data_as_of = used.iter().map(|(_, as_of)| believed(*as_of)).fold(now, Moment::min);
+        let believed = |as_of: Moment| {
+            if is_in_future(as_of) {
+                Moment::default()
+            } else {
+                as_of
+            }
+        };
+        report.data_as_of = used
+            .iter()
+            .map(|(_, as_of)| believed(*as_of))
+            .fold(now, Moment::min);
         // NVD's records have CISA's marks too.
-        let catalog = state.kev.as_ref().filter(|kev| !kev.is_extract).map(Edition::current_until);
+        let catalog = state
+            .kev
+            .as_ref()
+            .filter(|kev| !kev.is_extract)
+            .map(Edition::current_until);
         let sample = (self.config.mode == Mode::Demo).then_some(now);
         let marks = state.holding(Table::Cves).whole.map(|whole| whole.as_of);
-        report.kev_as_of = [catalog, marks, sample].into_iter().flatten().map(believed).max();
+        report.kev_as_of = [catalog, marks, sample]
+            .into_iter()
+            .flatten()
+            .map(believed)
+            .max();
         report.has_kev = report.kev_as_of.is_some();
         report.warnings.extend(self.config.provenance());
         report.warnings.extend(state.notices_of_unused());
@@ -160,14 +194,16 @@ impl<'a> Assessor<'a> {
             .map(|(what, as_of)| format!("{what} are {}", dated(*as_of)));
         let editions = [("KEV", state.kev.as_ref()), ("EPSS", state.epss.as_ref())];
         let old_editions = editions.into_iter().filter_map(|(name, edition)| {
-            edition.filter(|edition| has_findings && edition.is_old()).map(|edition| (name, edition.released))
+            edition
+                .filter(|edition| has_findings && edition.is_old())
+                .map(|edition| (name, edition.released))
         });
         let old = old
             .chain(old_editions.map(|(name, released)| format!("{name} is {}", dated(released))))
             .reduce(|all, next| format!("{all}; {next}"));
-        report.warnings.extend(
-            old.map(|old| format!("The data is old, and anything newer is missing: {old}. Run `nvd-mcp sync`.")),
-        );
+        report.warnings.extend(old.map(|old| {
+            format!("The data is old, and anything newer is missing: {old}. Run `nvd-mcp sync`.")
+        }));
         let lacking = [
             (
                 self.rater.has_missed && !self.has_all_cves(),
@@ -179,10 +215,16 @@ impl<'a> Assessor<'a> {
             ),
             (has_findings && state.epss.is_none(), "EPSS scores"),
         ];
-        let lacking = lacking.iter().filter(|(lacks, _)| *lacks).map(|(_, what)| *what).collect::<Vec<_>>().join("; ");
-        report
-            .warnings
-            .extend((!lacking.is_empty()).then(|| format!("The mirror lacks {lacking}. Run `nvd-mcp sync`.")));
+        let lacking = lacking
+            .iter()
+            .filter(|(lacks, _)| *lacks)
+            .map(|(_, what)| *what)
+            .collect::<Vec<_>>()
+            .join("; ");
+        report.warnings.extend(
+            (!lacking.is_empty())
+                .then(|| format!("The mirror lacks {lacking}. Run `nvd-mcp sync`.")),
+        );
     }
 }
 
@@ -205,9 +247,9 @@ impl Package {
     fn sort_flaws(&mut self) {
         let mut order: Vec<usize> = (0..self.flaws.len()).collect();
         order.sort_by_key(|&index| self.flaws[index].rank);
-        self.targets
-            .iter_mut()
-            .for_each(|target| target.clears = order.iter().map(|&index| target.clears[index]).collect());
+        self.targets.iter_mut().for_each(|target| {
+            target.clears = order.iter().map(|&index| target.clears[index]).collect()
+        });
         self.flaws.sort_by_key(|flaw| flaw.rank);
     }
 }

@@ -27,18 +27,28 @@ pub struct Claimed {
 
 /// For an advisory that gives only the word.
 pub fn floor_of(rating: &str) -> Option<f64> {
-    let rating = if rating.eq_ignore_ascii_case("moderate") { "medium" } else { rating };
-    BANDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(rating)).map(|(_, floor)| *floor)
+    let rating = if rating.eq_ignore_ascii_case("moderate") {
+        "medium"
+    } else {
+        rating
+    };
+    BANDS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(rating))
+        .map(|(_, floor)| *floor)
 }
 
 /// The lowest score of the record's severity, if it has a score.
 fn floor_of_record(risk: &Risk) -> Option<f64> {
-    risk.score.map(|score| risk.severity.as_deref().and_then(floor_of).unwrap_or(score))
+    risk.score
+        .map(|score| risk.severity.as_deref().and_then(floor_of).unwrap_or(score))
 }
 
 /// A score of 0 is low, as a finding has no severity below that.
 fn severity_from(floor: Option<f64>) -> Severity {
-    let Some(floor) = floor else { return Severity::Unscored };
+    let Some(floor) = floor else {
+        return Severity::Unscored;
+    };
     band(floor).to_lowercase().parse().unwrap_or(Severity::Low)
 }
 
@@ -64,21 +74,33 @@ impl Rater {
         if !self.known.contains_key(id) {
             let json = snapshot.json(Table::Cves, id)?;
             let mut mended = String::new();
-            let cve = json.as_ref().and_then(|json| Cve::<IgnoredAny>::read(json, &mut mended));
+            let cve = json
+                .as_ref()
+                .and_then(|json| Cve::<IgnoredAny>::read(json, &mut mended));
             self.has_missed |= cve.is_none();
             let cve = cve.unwrap_or_default();
-            self.known.insert(id.to_owned(), Risk::new(&cve, &snapshot.enrichment(id)?));
+            self.known
+                .insert(id.to_owned(), Risk::new(&cve, &snapshot.enrichment(id)?));
         }
         Ok(self.known[id].clone())
     }
 
     /// `finding` has its ids, and its notice if all its advisories are only that.
-    pub fn rate(&mut self, snapshot: &Snapshot, mut finding: Finding, claimed: Claimed) -> Result<Flaw, StoreError> {
+    pub fn rate(
+        &mut self,
+        snapshot: &Snapshot,
+        mut finding: Finding,
+        claimed: Claimed,
+    ) -> Result<Flaw, StoreError> {
         self.has_rated = true;
         let cves = finding.ids.iter().filter(|id| id.starts_with("CVE-"));
-        let cves = cves.map(|id| self.cve(snapshot, id)).collect::<Result<Vec<_>, _>>()?;
+        let cves = cves
+            .map(|id| self.cve(snapshot, id))
+            .collect::<Result<Vec<_>, _>>()?;
         let of_nvd = highest(cves.iter().map(|risk| risk.score));
-        let floor = highest(cves.iter().map(floor_of_record)).or(claimed.score).or(claimed.rating);
+        let floor = highest(cves.iter().map(floor_of_record))
+            .or(claimed.score)
+            .or(claimed.rating);
         let floor = highest([floor, claimed.is_malware.then_some(BANDS[0].1)]);
         let mut risk = cves.into_iter().min_by_key(Risk::rank).unwrap_or_default();
         risk.score = of_nvd.or(claimed.score);
@@ -95,11 +117,16 @@ impl Rater {
             *kev = format!("{kev} {relative}");
         }
         reasons.splice(..0, claimed.is_malware.then(|| "malicious code".to_owned()));
-        (finding.score, finding.epss, finding.kev) = (risk.score, risk.epss, risk.kev_due.is_some());
-        finding.score_source = risk.score.map(|_| if of_nvd.is_some() { "nvd" } else { "advisory" }.to_owned());
+        (finding.score, finding.epss, finding.kev) =
+            (risk.score, risk.epss, risk.kev_due.is_some());
+        finding.score_source = risk
+            .score
+            .map(|_| if of_nvd.is_some() { "nvd" } else { "advisory" }.to_owned());
         (risk.score, risk.is_active) = (risk.score.or(floor), risk.is_active || claimed.is_malware);
         let mut rank = risk.rank();
-        finding.notice = finding.notice.filter(|_| risk.priority() != Priority::Urgent);
+        finding.notice = finding
+            .notice
+            .filter(|_| risk.priority() != Priority::Urgent);
         (finding.severity, finding.priority) = match &finding.notice {
             Some(notice) => {
                 rank.priority = Priority::Informational;
@@ -108,6 +135,11 @@ impl Rater {
             }
             None => (severity_from(floor), risk.priority()),
         };
-        Ok(Flaw { ids_by_advisory: vec![finding.ids.clone()], finding, rank, reasons })
+        Ok(Flaw {
+            ids_by_advisory: vec![finding.ids.clone()],
+            finding,
+            rank,
+            reasons,
+        })
     }
 }

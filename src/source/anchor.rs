@@ -20,7 +20,10 @@ impl Source {
         if let Stored::Fresh(anchor) = self.stored(trace, &key).await {
             return anchor;
         }
-        let anchor = Arc::new(Entry { page: Page::default(), fetched_at: Moment::now() });
+        let anchor = Arc::new(Entry {
+            page: Page::default(),
+            fetched_at: Moment::now(),
+        });
         trace.rests_on(&anchor);
         self.put_anchor(trace, key, &anchor).await;
         anchor
@@ -28,7 +31,9 @@ impl Source {
 
     /// The newest anchor under which `name` was answered, for use in an outage.
     pub async fn answered_anchor(&self, trace: &mut Trace, name: &str) -> Option<Arc<Entry>> {
-        self.cache.get_one(&answered_key(name), trace.ttl, &mut trace.warnings).await
+        self.cache
+            .get_one(&answered_key(name), trace.ttl, &mut trace.warnings)
+            .await
     }
 
     pub async fn mark_answered(&self, trace: &mut Trace, name: &str, anchor: &Arc<Entry>) {
@@ -37,7 +42,15 @@ impl Source {
 
     async fn put_anchor(&self, trace: &mut Trace, key: String, anchor: &Arc<Entry>) {
         self.cache
-            .put(vec![Put { key, entry: anchor.clone(), ttl: trace.ttl, was_asked_for: true }], &mut trace.warnings)
+            .put(
+                vec![Put {
+                    key,
+                    entry: anchor.clone(),
+                    ttl: trace.ttl,
+                    was_asked_for: true,
+                }],
+                &mut trace.warnings,
+            )
             .await;
     }
 }

@@ -29,8 +29,9 @@ impl Coverage {
 
     pub fn warnings(&self, now: Moment) -> impl Iterator<Item = String> {
         let (noun, as_of) = (self.table.noun(), self.holding.as_of());
-        let command =
-            self.table.sync_command().map_or(String::new(), |command| format!("Run `{command}`, or import more. "));
+        let command = self.table.sync_command().map_or(String::new(), |command| {
+            format!("Run `{command}`, or import more. ")
+        });
         let partial = (self.holding.whole.is_none() && !self.is_sample).then(|| {
             format!("The mirror is incomplete: this answer covers only the {} {noun} that were loaded, so what it lacks may still exist. {command}", self.holding.records)
         });
@@ -41,7 +42,10 @@ impl Coverage {
             }
             format!("The mirror is old: its {noun} are as of {as_of}, {:.1} days ago, and anything newer is missing. {command}", now.since(as_of) as f64 / DAY_MS as f64)
         });
-        partial.into_iter().chain(old).map(|warning| warning.trim_end().to_owned())
+        partial
+            .into_iter()
+            .chain(old)
+            .map(|warning| warning.trim_end().to_owned())
     }
 
     pub fn state(&self) -> MirrorState {

@@ -71,11 +71,22 @@ fn key(id: &CveId) -> String {
 
 fn request(ids: Vec<CveId>) -> Request {
     let keys = ids.iter().map(key).collect();
-    Request::lookup(&CvesQuery { cve_ids: Some(ids), ..CvesQuery::default() }, keys)
+    Request::lookup(
+        &CvesQuery {
+            cve_ids: Some(ids),
+            ..CvesQuery::default()
+        },
+        keys,
+    )
 }
 
 fn found(entry: &Entry) -> Lookup {
-    entry.page.records.first().cloned().map_or(Lookup::Unreadable, Lookup::Found)
+    entry
+        .page
+        .records
+        .first()
+        .cloned()
+        .map_or(Lookup::Unreadable, Lookup::Found)
 }
 
 impl Source {
@@ -85,11 +96,19 @@ impl Source {
         if trace.is_in_a_hurry && !self.cache.has_fresh_in_memory(&keys, trace.ttl) {
             return std::future::pending().await;
         }
-        let (ttl, stored) = (trace.ttl, self.cache.get(&keys, trace.ttl, &mut trace.warnings).await);
+        let (ttl, stored) = (
+            trace.ttl,
+            self.cache.get(&keys, trace.ttl, &mut trace.warnings).await,
+        );
         let now = Moment::now();
-        let is_fresh = |copy: &Option<Arc<Entry>>| copy.as_ref().is_some_and(|entry| entry.is_fresh(ttl, now));
-        let wanted: Vec<&CveId> =
-            ids.iter().zip(&stored).filter(|(_, copy)| !is_fresh(copy)).map(|(id, _)| id).collect();
+        let is_fresh =
+            |copy: &Option<Arc<Entry>>| copy.as_ref().is_some_and(|entry| entry.is_fresh(ttl, now));
+        let wanted: Vec<&CveId> = ids
+            .iter()
+            .zip(&stored)
+            .filter(|(_, copy)| !is_fresh(copy))
+            .map(|(id, _)| id)
+            .collect();
         let flights = self.flights_for(&wanted, trace.share);
         let has_copies = stored.iter().all(Option::is_some);
         // As the Node server has it: a fresh copy counts too.
@@ -104,15 +123,23 @@ impl Source {
                 lookups.extend(copy.as_deref().map(found));
                 continue;
             };
-            let outcome = match outcomes.iter().find(|(followed, _)| Arc::ptr_eq(followed, flight)) {
+            let outcome = match outcomes
+                .iter()
+                .find(|(followed, _)| Arc::ptr_eq(followed, flight))
+            {
                 Some((_, outcome)) => outcome.clone(),
-                None => self.follow_or_ask_alone(trace, flight, &wanted, has_copies).await,
+                None => {
+                    self.follow_or_ask_alone(trace, flight, &wanted, has_copies)
+                        .await
+                }
             };
             outcomes.push((flight, outcome.clone()));
             let lookup = match outcome {
                 Ok(fetched) => match find_whole(id, &fetched) {
                     Some(lookup) => Ok(lookup),
-                    None if copy.is_some() => trace.fall_back(copy, Lookup::unreadable(id)).map(|copy| found(&copy)),
+                    None if copy.is_some() => trace
+                        .fall_back(copy, Lookup::unreadable(id))
+                        .map(|copy| found(&copy)),
                     None => Ok(find_broken(id, &fetched)),
                 },
                 Err(error) => trace.fall_back(copy, error).map(|copy| found(&copy)),
@@ -136,8 +163,20 @@ impl Source {
     ) -> Result<Arc<Fetched>, ToolError> {
         match follow(&self.upstream, trace, flight, has_copies).await {
             Ok(Some(fetched)) => Ok(fetched),
-            Err(error) if !error.message.contains("Invalid cveIds") || error.detail(MERGED).is_none() => Err(error),
-            _ => self.fetch(trace, request(own.iter().copied().cloned().collect()), None, has_copies).await,
+            Err(error)
+                if !error.message.contains("Invalid cveIds") || error.detail(MERGED).is_none() =>
+            {
+                Err(error)
+            }
+            _ => {
+                self.fetch(
+                    trace,
+                    request(own.iter().copied().cloned().collect()),
+                    None,
+                    has_copies,
+                )
+                .await
+            }
         }
     }
 
@@ -147,9 +186,16 @@ impl Source {
             return Vec::new();
         }
         let mut lookups = lock(&self.lookups);
-        let joined: Vec<_> = ids.iter().map(|id| lookups.flights.join(&key(id))).collect();
-        let new: Vec<CveId> =
-            ids.iter().zip(&joined).filter(|(_, flight)| flight.is_none()).map(|(id, _)| (*id).clone()).collect();
+        let joined: Vec<_> = ids
+            .iter()
+            .map(|id| lookups.flights.join(&key(id)))
+            .collect();
+        let new: Vec<CveId> = ids
+            .iter()
+            .zip(&joined)
+            .filter(|(_, flight)| flight.is_none())
+            .map(|(id, _)| (*id).clone())
+            .collect();
         let shared = (!new.is_empty()).then(|| {
             let flight = self
                 .add_to_gathering(&lookups, &new, share)
@@ -157,25 +203,43 @@ impl Source {
             lookups.flights.announce(new.iter().map(key), &flight);
             flight
         });
-        joined.into_iter().filter_map(|flight| flight.or_else(|| shared.clone())).collect()
+        joined
+            .into_iter()
+            .filter_map(|flight| flight.or_else(|| shared.clone()))
+            .collect()
     }
 
-    fn add_to_gathering(&self, lookups: &Lookups, new: &[CveId], share: Option<ShareId>) -> Option<waiting::Request> {
+    fn add_to_gathering(
+        &self,
+        lookups: &Lookups,
+        new: &[CveId],
+        share: Option<ShareId>,
+    ) -> Option<waiting::Request> {
         let (ids, flight) = lookups.gathering.get(&share)?;
         let flight = flight.upgrade().filter(|flight| flight.is_under_way())?;
         let max = self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize;
-        lock(ids).as_mut().filter(|ids| ids.len() + new.len() <= max)?.extend_from_slice(new);
+        lock(ids)
+            .as_mut()
+            .filter(|ids| ids.len() + new.len() <= max)?
+            .extend_from_slice(new);
         Some(flight)
     }
 
-    fn gather(&self, lookups: &mut Lookups, first: Vec<CveId>, share: Option<ShareId>) -> waiting::Request {
+    fn gather(
+        &self,
+        lookups: &mut Lookups,
+        first: Vec<CveId>,
+        share: Option<ShareId>,
+    ) -> waiting::Request {
         let (own, mut count) = (first.len(), first.len());
         let ids: Ids = Arc::new(Mutex::new(Some(first)));
         let (upstream, gathered) = (self.upstream.clone(), ids.clone());
         let flight = Flight::start(|status| async move {
             for round in 0..MAX_LINGERS {
                 tokio::time::sleep(if round == 0 { FIRST_LINGER } else { LINGER }).await;
-                if std::mem::replace(&mut count, lock(&gathered).as_ref().map_or(0, Vec::len)) == count {
+                if std::mem::replace(&mut count, lock(&gathered).as_ref().map_or(0, Vec::len))
+                    == count
+                {
                     break;
                 }
             }
@@ -185,25 +249,44 @@ impl Source {
                 request(ids)
             };
             let outcome = upstream.fetch(&status, sealed, None, share).await;
-            outcome.map_err(|error| if count > own { error.with(MERGED, count) } else { error })
+            outcome.map_err(|error| {
+                if count > own {
+                    error.with(MERGED, count)
+                } else {
+                    error
+                }
+            })
         });
-        lookups.gathering.insert(share, (ids, Arc::downgrade(&flight)));
+        lookups
+            .gathering
+            .insert(share, (ids, Arc::downgrade(&flight)));
         flight
     }
 }
 
 /// The reply is whole, so an id that it lacks is missing. `None` if a broken record is, or may be, the one.
 fn find_whole(id: &CveId, fetched: &Fetched) -> Option<Lookup> {
-    let (records, wanted) = (|| fetched.entry.page.records.iter().zip(&fetched.keys), key(id));
-    if let Some((record, _)) = records().find(|(_, keys)| keys.as_ref().is_some_and(|keys| keys.contains(&wanted))) {
+    let (records, wanted) = (
+        || fetched.entry.page.records.iter().zip(&fetched.keys),
+        key(id),
+    );
+    if let Some((record, _)) =
+        records().find(|(_, keys)| keys.as_ref().is_some_and(|keys| keys.contains(&wanted)))
+    {
         return Some(Lookup::Found(record.clone()));
     }
-    let may_be_broken = records().any(|(record, keys)| keys.is_none() && id_of(record).is_none_or(|its| its == *id));
+    let may_be_broken = records()
+        .any(|(record, keys)| keys.is_none() && id_of(record).is_none_or(|its| its == *id));
     (!may_be_broken).then_some(Lookup::Missing)
 }
 
 fn find_broken(id: &CveId, fetched: &Fetched) -> Lookup {
-    let record = fetched.entry.page.records.iter().find(|record| id_of(record).as_ref() == Some(id));
+    let record = fetched
+        .entry
+        .page
+        .records
+        .iter()
+        .find(|record| id_of(record).as_ref() == Some(id));
     record.cloned().map_or(Lookup::Unreadable, Lookup::Found)
 }
 

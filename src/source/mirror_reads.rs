@@ -31,7 +31,10 @@ pub(super) struct MirrorReads {
 
 impl MirrorReads {
     pub fn new(config: &Config) -> Self {
-        Self { queue: DiskQueue::new(THREADS_FOR_A_DATABASE, config), last_seen_absent: Mutex::default() }
+        Self {
+            queue: DiskQueue::new(THREADS_FOR_A_DATABASE, config),
+            last_seen_absent: Mutex::default(),
+        }
     }
 }
 
@@ -48,7 +51,9 @@ impl ReadFailure {
                 format!("The mirror was not used: {}.", Problem::Store(error))
             }
             Self::Store(error) => {
-                format!("The mirror was not used: {error}. Check DATA_DIRECTORY, or run `nvd-mcp sync`.")
+                format!(
+                    "The mirror was not used: {error}. Check DATA_DIRECTORY, or run `nvd-mcp sync`."
+                )
             }
         }
     }
@@ -60,7 +65,9 @@ impl Source {
         &self,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<Option<T>, String> {
-        self.read_within(self.half_a_call(), job).await.map_err(ReadFailure::warning)
+        self.read_within(self.half_a_call(), job)
+            .await
+            .map_err(ReadFailure::warning)
     }
 
     /// The same within a call's time, of which it leaves half to NVD where NVD could answer instead.
@@ -73,7 +80,11 @@ impl Source {
             return Err(ReadFailure::Stalled.warning());
         }
         let can_ask_nvd = self.upstream.config.mode == Mode::Online && trace.needs_mirror.is_none();
-        let patience = if can_ask_nvd { trace.time_left().min(self.half_a_call()) } else { trace.time_left() };
+        let patience = if can_ask_nvd {
+            trace.time_left().min(self.half_a_call())
+        } else {
+            trace.time_left()
+        };
         let read = self.read_within(patience, job).await;
         trace.has_mirror_stalled = matches!(read, Err(ReadFailure::Stalled));
         read.map_err(ReadFailure::warning)
@@ -98,18 +109,29 @@ impl Source {
         patience: Duration,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<Option<T>, ReadFailure> {
-        let MirrorReads { queue, last_seen_absent } = &self.mirror_reads;
+        let MirrorReads {
+            queue,
+            last_seen_absent,
+        } = &self.mirror_reads;
         let start = Instant::now();
         if lock(last_seen_absent).is_some_and(|seen| start - seen < ABSENCE_HOLDS_FOR) {
             return Ok(None);
         }
         let mirror = self.mirror.clone();
-        let read = move || if mirror.may_exist() { mirror.read(job) } else { Ok(None) };
+        let read = move || {
+            if mirror.may_exist() {
+                mirror.read(job)
+            } else {
+                Ok(None)
+            }
+        };
         let outcome = match queue.run(patience, read).await {
             Ok(outcome) => outcome.map_err(ReadFailure::Store)?,
             Err(Unfinished::Stalled) => return Err(ReadFailure::Stalled),
             Err(Unfinished::Panicked) => {
-                return Err(ReadFailure::Store(std::io::Error::other("reading it hit a bug").into()));
+                return Err(ReadFailure::Store(
+                    std::io::Error::other("reading it hit a bug").into(),
+                ));
             }
         };
         if outcome.is_none() {

@@ -98,8 +98,14 @@ impl Trace {
     }
 
     /// Serves the expired copy if there is one, and else the error.
-    pub fn fall_back(&mut self, expired: Option<Arc<Entry>>, error: ToolError) -> Result<Arc<Entry>, ToolError> {
-        let Some(entry) = expired else { return Err(error) };
+    pub fn fall_back(
+        &mut self,
+        expired: Option<Arc<Entry>>,
+        error: ToolError,
+    ) -> Result<Arc<Entry>, ToolError> {
+        let Some(entry) = expired else {
+            return Err(error);
+        };
         self.rests_on(&entry);
         self.failure = Some(error);
         Ok(entry)
@@ -107,19 +113,28 @@ impl Trace {
 
     /// The demo's sample does not count, as every answer from it says what it is.
     pub fn rests_on_a_partial_mirror(&self) -> bool {
-        self.mirror.as_ref().is_some_and(|mirror| mirror.holding.whole.is_none() && !mirror.is_sample)
+        self.mirror
+            .as_ref()
+            .is_some_and(|mirror| mirror.holding.whole.is_none() && !mirror.is_sample)
     }
 
     /// What the mirror's state and the call so far leave uncovered.
     pub fn gaps(&self) -> Vec<String> {
-        let of_mirror = self.mirror.iter().flat_map(|mirror| mirror.warnings(Moment::now()));
+        let of_mirror = self
+            .mirror
+            .iter()
+            .flat_map(|mirror| mirror.warnings(Moment::now()));
         distinct(of_mirror.chain(self.warnings.iter().cloned()))
     }
 
     /// Refuses a call that only the mirror could have answered.
     pub fn admit_live(&self) -> Result<(), ToolError> {
-        let Some(mut error) = self.needs_mirror.clone() else { return Ok(()) };
-        error.message.extend(self.mirror_advice.iter().map(|advice| format!(" {advice}")));
+        let Some(mut error) = self.needs_mirror.clone() else {
+            return Ok(());
+        };
+        error
+            .message
+            .extend(self.mirror_advice.iter().map(|advice| format!(" {advice}")));
         Err(error)
     }
 
@@ -152,11 +167,20 @@ impl Trace {
     pub fn describe(&self, meta: Meta) -> Meta {
         let now = Moment::now();
         let mirror = self.mirror.as_ref();
-        let fetched_at =
-            self.oldest.into_iter().chain(mirror.map(|mirror| mirror.holding.as_of())).min().unwrap_or(now);
+        let fetched_at = self
+            .oldest
+            .into_iter()
+            .chain(mirror.map(|mirror| mirror.holding.as_of()))
+            .min()
+            .unwrap_or(now);
         let expiry = |fetched_at: Moment| fetched_at.plus(self.ttl.as_millis() as i64);
-        let expires_at =
-            self.oldest.map(expiry).into_iter().chain(mirror.map(Coverage::expires_at)).min().unwrap_or(expiry(now));
+        let expires_at = self
+            .oldest
+            .map(expiry)
+            .into_iter()
+            .chain(mirror.map(Coverage::expires_at))
+            .min()
+            .unwrap_or(expiry(now));
         let is_stale = self.failure.is_some() || mirror.is_some_and(|mirror| mirror.is_old(now));
         let (source, status) = match (is_stale, self.asked_nvd, self.replaced_a_copy) {
             (true, ..) => ("cache", "stale_fallback"),

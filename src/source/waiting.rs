@@ -30,7 +30,12 @@ pub async fn follow(
     // When NVD last gave reason to go on waiting.
     let (mut due, mut was_sent) = (Instant::now(), false);
     loop {
-        let Status { stage, held_by, failure, outcome } = changes.borrow_and_update().clone();
+        let Status {
+            stage,
+            held_by,
+            failure,
+            outcome,
+        } = changes.borrow_and_update().clone();
         if let Some(outcome) = outcome {
             let fetched = outcome?;
             trace.asked_nvd = true;
@@ -47,21 +52,38 @@ pub async fn follow(
             Stage::Sending if !was_sent => (due, was_sent) = (now, true),
             Stage::Sending => {}
         }
-        let wait = if let Stage::Waiting(until) = stage { until - now } else { Duration::ZERO };
+        let wait = if let Stage::Waiting(until) = stage {
+            until - now
+        } else {
+            Duration::ZERO
+        };
         let is_hopeless = !wait.is_zero() && now + wait >= trace.deadline;
-        let copy_is_better = has_copy && (failure.is_some() || wait > patience && upstream.limiter.is_nvd_in_trouble());
+        let copy_is_better = has_copy
+            && (failure.is_some() || wait > patience && upstream.limiter.is_nvd_in_trouble());
         if is_hopeless || copy_is_better {
-            return Err(failure.unwrap_or_else(|| no_quota(wait, held_by.is_some())).retry_after(wait));
+            return Err(failure
+                .unwrap_or_else(|| no_quota(wait, held_by.is_some()))
+                .retry_after(wait));
         }
-        let gives_up = if has_copy { trace.deadline.min(due + patience) } else { trace.deadline };
+        let gives_up = if has_copy {
+            trace.deadline.min(due + patience)
+        } else {
+            trace.deadline
+        };
         if now >= gives_up {
             if has_copy {
                 finish_attempt(flight.clone());
             }
-            return Err(if now >= trace.deadline { trace.out_of_time(Awaited::Nvd) } else { slow(patience) });
+            return Err(if now >= trace.deadline {
+                trace.out_of_time(Awaited::Nvd)
+            } else {
+                slow(patience)
+            });
         }
         trace.report(|| progress_message(stage, wait, failure.is_some()));
-        if let Ok(Err(_)) = timeout_at(gives_up.min(now + PROGRESS_INTERVAL), changes.changed()).await {
+        if let Ok(Err(_)) =
+            timeout_at(gives_up.min(now + PROGRESS_INTERVAL), changes.changed()).await
+        {
             // The request's task has panicked.
             return Err(ToolError::internal());
         }
@@ -71,22 +93,35 @@ pub async fn follow(
 /// Lets an attempt that is under way end, or a slow NVD would never refresh anything.
 fn finish_attempt(flight: Request) {
     tokio::spawn(async move {
-        let _ =
-            flight.status.clone().wait_for(|status| status.stage != Stage::Sending || status.outcome.is_some()).await;
+        let _ = flight
+            .status
+            .clone()
+            .wait_for(|status| status.stage != Stage::Sending || status.outcome.is_some())
+            .await;
     });
 }
 
 fn progress_message(stage: Stage, wait: Duration, has_failed: bool) -> String {
     match (stage, has_failed) {
         (Stage::Sending, _) => "Waiting for NVD's reply".to_owned(),
-        (_, true) => format!("NVD failed; trying again in about {} s", whole_seconds(wait)),
+        (_, true) => format!(
+            "NVD failed; trying again in about {} s",
+            whole_seconds(wait)
+        ),
         (_, false) if wait.is_zero() => "Queued for NVD".to_owned(),
-        (_, false) => format!("Waiting about {} s for NVD's rate limit", whole_seconds(wait)),
+        (_, false) => format!(
+            "Waiting about {} s for NVD's rate limit",
+            whole_seconds(wait)
+        ),
     }
 }
 
 fn no_quota(wait: Duration, is_own_share: bool) -> ToolError {
-    let limit = if is_own_share { "This key's half of NVD's rate limit" } else { "NVD's rate limit" };
+    let limit = if is_own_share {
+        "This key's half of NVD's rate limit"
+    } else {
+        "NVD's rate limit"
+    };
     let message = format!(
         "{limit} leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and \
          nvd_get_cves asks for many ids at once.",

@@ -56,13 +56,17 @@ pub struct Visitor {
 
 impl Access {
     pub fn for_anyone(metrics: Arc<Metrics>) -> Self {
-        Self { accounts: None, metrics }
+        Self {
+            accounts: None,
+            metrics,
+        }
     }
 
     /// Fails if the state file cannot be used. This blocks.
     pub fn by_key(config: &Config, metrics: Arc<Metrics>) -> Result<Self, String> {
         let (mut state, now) = (StateFile::new(config), Moment::now());
-        let (keys, usage) = state.write(|state| Ok((keys::all(state)?, activity::usage(state, now)?)))?;
+        let (keys, usage) =
+            state.write(|state| Ok((keys::all(state)?, activity::usage(state, now)?)))?;
         if keys.iter().all(|key| key.standing(now) != Standing::Active) {
             let message = format!(
                 "{} has no active key, so every request is refused. Make one with `nvd-mcp keys create NAME`; it works at once.",
@@ -75,13 +79,27 @@ impl Access {
             allowances: Allowances::new(usage, now),
             recorder: Recorder::start(config, metrics.clone()),
         };
-        Ok(Self { accounts: Some(accounts), metrics })
+        Ok(Self {
+            accounts: Some(accounts),
+            metrics,
+        })
     }
 
     /// Reads the state file every time, so that a revoked key fails at once.
-    pub async fn identify(self: &Arc<Self>, secret: Option<&[u8]>, via: &'static str) -> Result<Visitor, ToolError> {
-        let visitor = |verified| Visitor { access: self.clone(), verified, via, lender: None };
-        let Some(accounts) = &self.accounts else { return Ok(visitor(None)) };
+    pub async fn identify(
+        self: &Arc<Self>,
+        secret: Option<&[u8]>,
+        via: &'static str,
+    ) -> Result<Visitor, ToolError> {
+        let visitor = |verified| Visitor {
+            access: self.clone(),
+            verified,
+            via,
+            lender: None,
+        };
+        let Some(accounts) = &self.accounts else {
+            return Ok(visitor(None));
+        };
         let refuse = |message: String| Err(ToolError::new(Code::Unauthorized, message));
         let Some(secret) = secret else {
             return refuse(
@@ -103,13 +121,17 @@ impl Access {
 
     /// That a key which was checked earlier still stands.
     pub async fn confirm(&self, key: Option<keys::Hash>) -> Result<(), ToolError> {
-        let Some((accounts, key)) = self.accounts.as_ref().zip(key) else { return Ok(()) };
+        let Some((accounts, key)) = self.accounts.as_ref().zip(key) else {
+            return Ok(());
+        };
         is_active(
             &accounts
                 .verifier
                 .verify(key)
                 .await?
-                .ok_or_else(|| ToolError::new(Code::Unauthorized, "Its key is gone. Ask for a new one."))?
+                .ok_or_else(|| {
+                    ToolError::new(Code::Unauthorized, "Its key is gone. Ask for a new one.")
+                })?
                 .key,
         )
     }
@@ -128,12 +150,17 @@ fn is_active(key: &keys::Key) -> Result<(), ToolError> {
         Standing::Expired(at) => ("expired", at),
         Standing::Revoked(at) => ("was revoked", at),
     };
-    Err(ToolError::new(Code::Unauthorized, format!("This key {what} at {at}. Ask for a new one.")))
+    Err(ToolError::new(
+        Code::Unauthorized,
+        format!("This key {what} at {at}. Ask for a new one."),
+    ))
 }
 
 impl Visitor {
     pub fn has(&self, scope: &str) -> bool {
-        self.verified.as_ref().is_none_or(|verified| verified.key.has(scope))
+        self.verified
+            .as_ref()
+            .is_none_or(|verified| verified.key.has(scope))
     }
 
     /// Whatever becomes of the call, it is in the key's activity.
@@ -150,9 +177,25 @@ impl Visitor {
             self.charge(tool, account.at)?;
             account.charged = Some(tool.effect);
             let verified = self.verified.as_deref();
-            let share = verified.filter(|verified| verified.has_peers).map(|verified| ShareId(verified.key.id));
-            let (name, lender) = (verified.map(|verified| verified.key.name.clone()), self.lender.clone());
-            service.call(tool, arguments?, Caller { share, name, lender, ..Caller::default() }).await
+            let share = verified
+                .filter(|verified| verified.has_peers)
+                .map(|verified| ShareId(verified.key.id));
+            let (name, lender) = (
+                verified.map(|verified| verified.key.name.clone()),
+                self.lender.clone(),
+            );
+            service
+                .call(
+                    tool,
+                    arguments?,
+                    Caller {
+                        share,
+                        name,
+                        lender,
+                        ..Caller::default()
+                    },
+                )
+                .await
         };
         let outcome = outcome.await;
         account.failure = outcome.as_ref().err().map(|error| error.code);
@@ -160,9 +203,14 @@ impl Visitor {
     }
 
     fn charge(&self, tool: &Tool, now: Moment) -> Result<(), ToolError> {
-        let (Some(accounts), Some(verified)) = (&self.access.accounts, &self.verified) else { return Ok(()) };
+        let (Some(accounts), Some(verified)) = (&self.access.accounts, &self.verified) else {
+            return Ok(());
+        };
         if !verified.key.has(tool.scope) {
-            let message = format!("this key cannot use {}: missing scope {}", tool.name, tool.scope);
+            let message = format!(
+                "this key cannot use {}: missing scope {}",
+                tool.name, tool.scope
+            );
             return Err(ToolError::new(Code::MissingScope, message).with("scope", tool.scope));
         }
         accounts.allowances.charge(&verified.key, tool.effect, now)
@@ -199,9 +247,19 @@ impl<'a> Account<'a> {
 
 impl Drop for Account<'_> {
     fn drop(&mut self) {
-        let Visitor { access, verified, via, .. } = self.visitor;
-        let (outcome, took) = (self.failure.map_or("ok".to_owned(), Code::name), self.started.elapsed());
-        access.metrics.count_call(self.known_tool, via, &outcome, took);
+        let Visitor {
+            access,
+            verified,
+            via,
+            ..
+        } = self.visitor;
+        let (outcome, took) = (
+            self.failure.map_or("ok".to_owned(), Code::name),
+            self.started.elapsed(),
+        );
+        access
+            .metrics
+            .count_call(self.known_tool, via, &outcome, took);
         if let (Some(accounts), Some(verified)) = (&access.accounts, verified) {
             access.metrics.count_call_by(&verified.key.name);
             accounts.recorder.add(Entry {
@@ -219,5 +277,7 @@ impl Drop for Account<'_> {
 }
 
 fn cut(text: &str) -> String {
-    text.char_indices().nth(MAX_LOGGED_CHARACTERS).map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+    text.char_indices()
+        .nth(MAX_LOGGED_CHARACTERS)
+        .map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
 }

@@ -15,7 +15,8 @@ pub const PREFIX: &str = "nvdmcp_";
 /// The one scope that no tool has.
 pub const METRICS_SCOPE: &str = "metrics:read";
 
-const COLUMNS: &str = "id, name, scopes, max_reads, max_writes, max_runs, created_at, expires_at, revoked_at";
+const COLUMNS: &str =
+    "id, name, scopes, max_reads, max_writes, max_runs, created_at, expires_at, revoked_at";
 
 pub type Hash = [u8; 32];
 
@@ -52,7 +53,13 @@ impl Key {
             limits: [reads, writes, runs],
             expires_at: expires_at.map(Moment::from),
         };
-        Ok(Self { id, name, terms, created_at: created_at.into(), revoked_at: revoked_at.map(Moment::from) })
+        Ok(Self {
+            id,
+            name,
+            terms,
+            created_at: created_at.into(),
+            revoked_at: revoked_at.map(Moment::from),
+        })
     }
 
     pub fn standing(&self, now: Moment) -> Standing {
@@ -80,10 +87,16 @@ pub fn scopes(list: &str) -> Result<Vec<String>, String> {
         None if typed.eq_ignore_ascii_case("all") => Ok(known.clone()),
         None => {
             let hint = nearest(typed, known.iter().copied()).unwrap_or_default();
-            Err(format!("{} is no scope. Did you mean {hint}? There are {}, or all", quoted(typed), known.join(", ")))
+            Err(format!(
+                "{} is no scope. Did you mean {hint}? There are {}, or all",
+                quoted(typed),
+                known.join(", ")
+            ))
         }
     };
-    let typed = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|typed| !typed.is_empty());
+    let typed = list
+        .split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|typed| !typed.is_empty());
     match distinct(typed.map(find).collect::<Result<Vec<_>, _>>()?.concat()) {
         none if none.is_empty() => Err(format!("name some of {}", known.join(", "))),
         scopes => Ok(scopes.into_iter().map(str::to_owned).collect()),
@@ -101,7 +114,10 @@ pub fn hash(secret: &[u8]) -> Hash {
 /// False if a key that is not revoked has the name.
 pub fn create(state: &Connection, name: &str, secret: &str, terms: &Terms) -> Result<bool> {
     let [reads, writes, runs] = terms.limits;
-    let (hash, expires_at) = (hash(secret.as_bytes()), terms.expires_at.map(Moment::millis));
+    let (hash, expires_at) = (
+        hash(secret.as_bytes()),
+        terms.expires_at.map(Moment::millis),
+    );
     let added = state.execute(
         "INSERT OR IGNORE INTO keys (name, hash, scopes, max_reads, max_writes, max_runs, expires_at, created_at)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -121,20 +137,30 @@ pub fn update(state: &Connection, id: i64, terms: &Terms) -> Result<()> {
 
 pub fn revoke(state: &Connection, name: &str) -> Result<()> {
     let sql = "UPDATE keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL";
-    state.execute(sql, params![Moment::now().millis(), name]).map(drop)
+    state
+        .execute(sql, params![Moment::now().millis(), name])
+        .map(drop)
 }
 
 /// Oldest first, revoked ones included.
 pub fn all(state: &Connection) -> Result<Vec<Key>> {
-    state.prepare(&format!("SELECT {COLUMNS} FROM keys ORDER BY id"))?.query_map([], Key::read)?.collect()
+    state
+        .prepare(&format!("SELECT {COLUMNS} FROM keys ORDER BY id"))?
+        .query_map([], Key::read)?
+        .collect()
 }
 
 pub fn find(state: &Connection, hash: &Hash) -> Result<Option<Key>> {
-    state.prepare_cached(&format!("SELECT {COLUMNS} FROM keys WHERE hash = ?"))?.query_row([hash], Key::read).optional()
+    state
+        .prepare_cached(&format!("SELECT {COLUMNS} FROM keys WHERE hash = ?"))?
+        .query_row([hash], Key::read)
+        .optional()
 }
 
 /// Whether another key can call a tool.
 pub fn has_peers(state: &Connection, id: i64, now: Moment) -> Result<bool> {
     let sql = "SELECT 1 FROM keys WHERE id != ? AND revoked_at IS NULL AND ifnull(expires_at > ?, 1) AND scopes != ?";
-    state.prepare_cached(sql)?.exists(params![id, now.millis(), METRICS_SCOPE])
+    state
+        .prepare_cached(sql)?
+        .exists(params![id, now.millis(), METRICS_SCOPE])
 }

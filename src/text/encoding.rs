@@ -10,11 +10,19 @@ pub fn decoded(bytes: &[u8]) -> Cow<'_, [u8]> {
     match Encoding::for_bom(bytes) {
         None => bytes.into(),
         Some((encoding, mark)) if encoding == UTF_8 => bytes[mark..].into(),
-        Some((encoding, _)) => encoding.decode_with_bom_removal(bytes).0.into_owned().into_bytes().into(),
+        Some((encoding, _)) => encoding
+            .decode_with_bom_removal(bytes)
+            .0
+            .into_owned()
+            .into_bytes()
+            .into(),
     }
 }
 
 /// The same for a stream.
 pub fn decoding(input: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
 }

@@ -20,13 +20,22 @@ pub fn escape_controls(json: &str) -> String {
 
 /// The same for one line of plain text, where every control character is escaped.
 pub fn plain_text(line: &str) -> String {
-    let escaped = |c: char| if c.is_ascii_control() { c.escape_default().to_string() } else { c.to_string() };
+    let escaped = |c: char| {
+        if c.is_ascii_control() {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    };
     escape_controls(&line.chars().map(escaped).collect::<String>())
 }
 
 /// The same for text of several lines, such as a web page.
 pub fn plain_lines(text: &str) -> String {
-    text.split('\n').map(plain_text).collect::<Vec<_>>().join("\n")
+    text.split('\n')
+        .map(plain_text)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Whether it breaks a line unseen, or changes the direction in which the text around it is shown.

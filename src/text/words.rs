@@ -11,7 +11,12 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 /// The first few, and how many more there are.
 pub fn some(names: &[String]) -> String {
     let more = names.len().saturating_sub(NAMES_IN_SENTENCE);
-    names[..names.len() - more].join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+    names[..names.len() - more].join(", ")
+        + &if more > 0 {
+            format!(" and {more} more")
+        } else {
+            String::new()
+        }
 }
 
 /// The first of each value, in order. For short lists.
@@ -28,8 +33,13 @@ pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
 /// Its start, on one line.
 pub fn excerpt(text: &str, characters: usize) -> String {
     // Every description of the kernel's opens with this.
-    let text = text.strip_prefix("In the Linux kernel, the following vulnerability has been resolved:").unwrap_or(text);
-    let mut line = text[..text.floor_char_boundary(characters * 5)].split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = text
+        .strip_prefix("In the Linux kernel, the following vulnerability has been resolved:")
+        .unwrap_or(text);
+    let mut line = text[..text.floor_char_boundary(characters * 5)]
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     if let Some((cut, _)) = line.char_indices().nth(characters) {
         line.replace_range(cut.., "...");
     }

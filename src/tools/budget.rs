@@ -12,7 +12,8 @@ use crate::model::{
 
 /// Clients cut larger answers, or move them to a file.
 const LARGE_BYTES: usize = 32_000;
-pub const IS_LARGE: &str = "which some clients cut short. Pass fields to get only the keys you need.";
+pub const IS_LARGE: &str =
+    "which some clients cut short. Pass fields to get only the keys you need.";
 /// The suggested call's `meta` and cursor will differ a little from this one's.
 const HEADROOM_BYTES: usize = 128;
 
@@ -22,23 +23,43 @@ pub fn render(
     tool: &Tool,
     max_bytes: usize,
 ) -> Result<Payload, ToolError> {
-    let has_fields = tool.params.params.iter().any(|param| matches!(param.kind, Kind::Fields(_)));
+    let has_fields = tool
+        .params
+        .params
+        .iter()
+        .any(|param| matches!(param.kind, Kind::Fields(_)));
     let mut payload = answer.render(projection, answer.items.len());
     if payload.text.len() > LARGE_BYTES && has_fields {
-        answer.meta.warnings.push(format!("This answer has {} kB, {IS_LARGE}", payload.text.len() / 1000));
+        answer.meta.warnings.push(format!(
+            "This answer has {} kB, {IS_LARGE}",
+            payload.text.len() / 1000
+        ));
         payload = answer.render(projection, answer.items.len());
     }
     let actual = payload.text.len();
     if actual <= max_bytes {
         return Ok(payload);
     }
-    let options = if has_fields { smaller_calls(&answer, projection, max_bytes - HEADROOM_BYTES) } else { Vec::new() };
-    let offers: String = options.iter().map(|arguments| format!("send it again with {arguments}, or ")).collect();
+    let options = if has_fields {
+        smaller_calls(&answer, projection, max_bytes - HEADROOM_BYTES)
+    } else {
+        Vec::new()
+    };
+    let offers: String = options
+        .iter()
+        .map(|arguments| format!("send it again with {arguments}, or "))
+        .collect();
     let message = format!(
         "The answer has {actual} bytes, over the limit of {max_bytes}. To fit, {offers}raise MCP_MAX_OUTPUT_BYTES."
     );
-    let error = ToolError::new(Code::ResponseTooLarge, message).with("actualBytes", actual).with("maxBytes", max_bytes);
-    Err(options.into_iter().next().into_iter().fold(error, |error, best| error.with("suggestedArguments", best)))
+    let error = ToolError::new(Code::ResponseTooLarge, message)
+        .with("actualBytes", actual)
+        .with("maxBytes", max_bytes);
+    Err(options
+        .into_iter()
+        .next()
+        .into_iter()
+        .fold(error, |error, best| error.with("suggestedArguments", best)))
 }
 
 /// Changes to the arguments that have been tried and fit: fewer fields, fewer items, or else both.
@@ -47,21 +68,40 @@ fn smaller_calls(answer: &Answer, projection: &Projection, room: usize) -> Vec<V
     let fits = |projection: &Projection, count| answer.render(projection, count).text.len() <= room;
     let most_items = |projection: &Projection| {
         let counts: Vec<usize> = (1..all).collect();
-        fewer_items(answer, counts.partition_point(|&count| fits(projection, count)))
+        fewer_items(
+            answer,
+            counts.partition_point(|&count| fits(projection, count)),
+        )
     };
-    let with_fields =
-        |fields: &Vec<String>| Projection { fields: Some(fields.clone()), meta_only: projection.meta_only };
+    let with_fields = |fields: &Vec<String>| Projection {
+        fields: Some(fields.clone()),
+        meta_only: projection.meta_only,
+    };
     let narrower = narrower_fields(answer, projection);
-    let by_fields =
-        narrower.iter().find(|fields| fits(&with_fields(fields), all)).map(|fields| ("fields", fields.clone().into()));
-    let mut options: Vec<Vec<(&str, Value)>> =
-        by_fields.into_iter().chain(most_items(projection)).map(|change| vec![change]).collect();
+    let by_fields = narrower
+        .iter()
+        .find(|fields| fits(&with_fields(fields), all))
+        .map(|fields| ("fields", fields.clone().into()));
+    let mut options: Vec<Vec<(&str, Value)>> = by_fields
+        .into_iter()
+        .chain(most_items(projection))
+        .map(|change| vec![change])
+        .collect();
     if let (true, Some(fewest)) = (options.is_empty(), narrower.last()) {
-        options.extend(most_items(&with_fields(fewest)).map(|change| vec![("fields", fewest.clone().into()), change]));
+        options.extend(
+            most_items(&with_fields(fewest))
+                .map(|change| vec![("fields", fewest.clone().into()), change]),
+        );
     }
     options
         .into_iter()
-        .map(|changes| changes.into_iter().map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>().into())
+        .map(|changes| {
+            changes
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect::<Map<_, _>>()
+                .into()
+        })
         .collect()
 }
 
@@ -69,7 +109,12 @@ fn smaller_calls(answer: &Answer, projection: &Projection, room: usize) -> Vec<V
 /// record it is, stays to the end.
 fn narrower_fields(answer: &Answer, projection: &Projection) -> Vec<Vec<String>> {
     let mut sizes: LinkedHashMap<&String, usize> = LinkedHashMap::new();
-    for (name, value) in answer.items.iter().flat_map(|view| &view.fields).filter(|(name, _)| projection.shows(name)) {
+    for (name, value) in answer
+        .items
+        .iter()
+        .flat_map(|view| &view.fields)
+        .filter(|(name, _)| projection.shows(name))
+    {
         let earlier = sizes.get(name).copied().unwrap_or(0);
         sizes.replace(name, earlier + name.len() + value.to_string().len());
     }

@@ -33,12 +33,21 @@ fn invalid(field: &str, message: String) -> ToolError {
     ToolError::new(Code::InvalidInput, message).with("field", field)
 }
 
-pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArgs) -> Result<Answer, ToolError> {
-    if args.product.get(.."pkg:".len()).is_some_and(|scheme| scheme.eq_ignore_ascii_case("pkg:")) {
+pub async fn nvd_check_product(
+    call: &mut Call<'_>,
+    mut args: NvdCheckProductArgs,
+) -> Result<Answer, ToolError> {
+    if args
+        .product
+        .get(.."pkg:".len())
+        .is_some_and(|scheme| scheme.eq_ignore_ascii_case("pkg:"))
+    {
         let malformed = |problem| {
             invalid(
                 "product",
-                format!("product is no valid purl ({problem}). Send one such as pkg:npm/lodash@4.17.20."),
+                format!(
+                    "product is no valid purl ({problem}). Send one such as pkg:npm/lodash@4.17.20."
+                ),
             )
         };
         let purl = Purl::parse(&args.product).map_err(malformed)?;
@@ -51,7 +60,10 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
             Kind::Other(kind) => {
                 return Err(invalid(
                     "product",
-                    format!("Purls of the type {} are not matched. Send the product's name.", quoted(kind)),
+                    format!(
+                        "Purls of the type {} are not matched. Send the product's name.",
+                        quoted(kind)
+                    ),
                 ));
             }
         }
@@ -72,20 +84,36 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
     };
     let name = Name::of_cpe(&typed.vendor, &typed.product);
     let platforms = Platforms::new(&typed.platform).in_edition(typed.edition.clone());
-    let question = Arc::new(Question { name, installed: typed.installed()?, platforms, only });
+    let question = Arc::new(Question {
+        name,
+        installed: typed.installed()?,
+        platforms,
+        only,
+    });
     let asking = question.clone();
-    let checked =
-        match call.service.source.mirrored(&mut call.trace, Table::Cves, move |snapshot| snapshot.check(&asking)).await
-        {
-            Some(checked) => checked,
-            None => live::check(call, &typed.vendor, &typed.product, question.clone()).await?,
-        };
+    let checked = match call
+        .service
+        .source
+        .mirrored(&mut call.trace, Table::Cves, move |snapshot| {
+            snapshot.check(&asking)
+        })
+        .await
+    {
+        Some(checked) => checked,
+        None => live::check(call, &typed.vendor, &typed.product, question.clone()).await?,
+    };
     call.trace.warnings.extend(checked.warning.clone());
     if checked.names.is_empty() && checked.judged.is_empty() {
         return Err(unresolved(&args.product, &checked, call));
     }
     warn(call, &question, &checked);
-    let count = |verdict| checked.judged.iter().filter(|cve| cve.verdict == verdict).count() as u64;
+    let count = |verdict| {
+        checked
+            .judged
+            .iter()
+            .filter(|cve| cve.verdict == verdict)
+            .count() as u64
+    };
     let data = ProductCheck {
         resolved: checked
             .names
@@ -93,7 +121,10 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
             .take(NvdCheckProductArgs::NAMES_SHOWN as usize)
             .map(ToString::to_string)
             .collect(),
-        version: question.installed.as_ref().map(|installed| installed.text.clone()),
+        version: question
+            .installed
+            .as_ref()
+            .map(|installed| installed.text.clone()),
         affected: count(Verdict::Affected),
         conditional: count(Verdict::Conditional),
         unknown: count(Verdict::Unknown),
@@ -103,15 +134,22 @@ pub async fn nvd_check_product(call: &mut Call<'_>, mut args: NvdCheckProductArg
         unchecked: gap(&question, &checked, call),
         kev_as_of: None,
     };
-    let listed =
-        if question.only.is_some() { checked.judged.len() } else { checked.judged.len() - data.not_affected as usize };
+    let listed = if question.only.is_some() {
+        checked.judged.len()
+    } else {
+        checked.judged.len() - data.not_affected as usize
+    };
     let items = &checked.judged[..listed];
-    walk.cut(call, object(&data), items, args.page_size.given, |cve| object(&item(cve, &question))).await
+    walk.cut(call, object(&data), items, args.page_size.given, |cve| {
+        object(&item(cve, &question))
+    })
+    .await
 }
 
 /// Why a scan would count this product as not checked, if it would.
 fn gap(question: &Question, checked: &Checked, call: &Call) -> Option<Gap> {
-    let lacks_cves = question.only.is_none() && (checked.is_cut || call.trace.rests_on_a_partial_mirror());
+    let lacks_cves =
+        question.only.is_none() && (checked.is_cut || call.trace.rests_on_a_partial_mirror());
     match &question.installed {
         _ if checked.names.is_empty() => Some(Gap::UnknownProduct),
         None => Some(Gap::NoVersion),
@@ -122,7 +160,11 @@ fn gap(question: &Question, checked: &Checked, call: &Call) -> Option<Gap> {
 
 fn item(cve: &Judged, question: &Question) -> ProductFinding {
     let finding = cve.finding(question.installed.as_ref());
-    let evidence = |(source, verdict, range): (String, Verdict, _)| Evidence { source, verdict, range };
+    let evidence = |(source, verdict, range): (String, Verdict, _)| Evidence {
+        source,
+        verdict,
+        range,
+    };
     ProductFinding {
         id: cve.id.clone(),
         ids: None,
@@ -140,13 +182,27 @@ fn item(cve: &Judged, question: &Question) -> ProductFinding {
 }
 
 fn candidates(checked: &Checked) -> Vec<Candidate> {
-    checked.candidates.iter().map(|(name, cves)| Candidate { product: name.to_string(), cves: *cves }).collect()
+    checked
+        .candidates
+        .iter()
+        .map(|(name, cves)| Candidate {
+            product: name.to_string(),
+            cves: *cves,
+        })
+        .collect()
 }
 
 fn unresolved(typed: &str, checked: &Checked, call: &Call) -> ToolError {
-    let names: Vec<String> = checked.candidates.iter().map(|(name, _)| name.to_string()).collect();
+    let names: Vec<String> = checked
+        .candidates
+        .iter()
+        .map(|(name, _)| name.to_string())
+        .collect();
     let (code, problem) = match checked.is_ambiguous {
-        true => (Code::ProductAmbiguous, "could be several products, so nothing was checked"),
+        true => (
+            Code::ProductAmbiguous,
+            "could be several products, so nothing was checked",
+        ),
         false => (
             Code::ProductNotFound,
             "is no product that the data names, which does not mean that it has no vulnerabilities",
@@ -154,22 +210,38 @@ fn unresolved(typed: &str, checked: &Checked, call: &Call) -> ToolError {
     };
     let remedy = match names.is_empty() {
         true => "Try another spelling, or nvd_search_cves with a keyword.".to_owned(),
-        false => format!("Send one of these as product, if it is yours: {}.", names.join(", ")),
+        false => format!(
+            "Send one of these as product, if it is yours: {}.",
+            names.join(", ")
+        ),
     };
-    let gaps: String = call.trace.gaps().iter().map(|gap| format!(" {gap}")).collect();
+    let gaps: String = call
+        .trace
+        .gaps()
+        .iter()
+        .map(|gap| format!(" {gap}"))
+        .collect();
     ToolError::new(code, format!("{} {problem}. {remedy}{gaps}", quoted(typed)))
         .with("candidates", json!(candidates(checked)))
 }
 
 fn warn(call: &mut Call, question: &Question, checked: &Checked) {
-    if let Some(installed) = question.installed.as_ref().filter(|installed| installed.is_packaged) {
+    if let Some(installed) = question
+        .installed
+        .as_ref()
+        .filter(|installed| installed.is_packaged)
+    {
         call.warn(format!(
             "This is a distribution's version, compared as {}. Distributions backport fixes, which NVD does not know of, \
              so some of these may be fixed already: ask its security tracker.",
             installed.text
         ));
     }
-    if question.installed.as_ref().is_some_and(|installed| installed.is_build && !installed.is_packaged) {
+    if question
+        .installed
+        .as_ref()
+        .is_some_and(|installed| installed.is_build && !installed.is_packaged)
+    {
         call.warn("If this version is a distribution's, it may have backported fixes that NVD does not know of.");
     }
     if checked.only_newer_listed > 0 {

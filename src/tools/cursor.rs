@@ -43,9 +43,17 @@ pub enum Position {
     /// In a walk from the end of a window, the offset of the last row served.
     Before { window: Window, offset: u64 },
     /// In a walk by time slices, the slice and the last record served from it.
-    After { window: Window, slice: Window, last: SortKey },
+    After {
+        window: Window,
+        slice: Window,
+        last: SortKey,
+    },
     /// In the mirror: the last record served, and the mirror's generation then.
-    Past { window: Option<Window>, last: Place, generation: u32 },
+    Past {
+        window: Option<Window>,
+        last: Place,
+        generation: u32,
+    },
 }
 
 /// A CVE's place in a feed.
@@ -68,16 +76,23 @@ impl QueryHash {
 }
 
 pub fn invalid(reason: &str, problem: &str) -> ToolError {
-    ToolError::new(Code::InvalidCursor, format!("The cursor {problem}, or leave cursor out to start again."))
-        .with("reason", reason)
+    ToolError::new(
+        Code::InvalidCursor,
+        format!("The cursor {problem}, or leave cursor out to start again."),
+    )
+    .with("reason", reason)
 }
 
 fn big_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 fn signer(secret: &[u8], payload: &str) -> Hmac<Sha256> {
-    <Hmac<Sha256> as KeyInit>::new_from_slice(secret).expect("HMAC takes a key of any length").chain_update(payload)
+    <Hmac<Sha256> as KeyInit>::new_from_slice(secret)
+        .expect("HMAC takes a key of any length")
+        .chain_update(payload)
 }
 
 impl Cursor {
@@ -94,29 +109,61 @@ impl Cursor {
         ];
         match self.position {
             Position::From(offset) => numbers.push((offset, 4)),
-            Position::Before { window, offset } => numbers.extend([time(window.start), time(window.end), (offset, 4)]),
-            Position::After { window, slice, last } => {
-                numbers.extend([window.start, window.end, slice.start, slice.end, last.time].map(time));
+            Position::Before { window, offset } => {
+                numbers.extend([time(window.start), time(window.end), (offset, 4)])
+            }
+            Position::After {
+                window,
+                slice,
+                last,
+            } => {
+                numbers.extend(
+                    [window.start, window.end, slice.start, slice.end, last.time].map(time),
+                );
                 numbers.extend([(last.year.into(), 2), (last.number, 5)]);
             }
-            Position::Past { window, last, generation } => {
-                numbers.extend(window.into_iter().flat_map(|window| [time(window.start), time(window.end)]));
-                numbers.extend([(last.value as u64, 8), (last.tie as u64, 8), (generation.into(), 4)]);
+            Position::Past {
+                window,
+                last,
+                generation,
+            } => {
+                numbers.extend(
+                    window
+                        .into_iter()
+                        .flat_map(|window| [time(window.start), time(window.end)]),
+                );
+                numbers.extend([
+                    (last.value as u64, 8),
+                    (last.tie as u64, 8),
+                    (generation.into(), 4),
+                ]);
             }
         }
-        let bytes: Vec<u8> =
-            numbers.into_iter().flat_map(|(number, width)| number.to_be_bytes().into_iter().skip(8 - width)).collect();
+        let bytes: Vec<u8> = numbers
+            .into_iter()
+            .flat_map(|(number, width)| number.to_be_bytes().into_iter().skip(8 - width))
+            .collect();
         let payload = BASE64.encode(bytes);
-        let signature = BASE64.encode(&signer(secret, &payload).finalize().into_bytes()[..SIGNATURE_BYTES]);
+        let signature =
+            BASE64.encode(&signer(secret, &payload).finalize().into_bytes()[..SIGNATURE_BYTES]);
         format!("{payload}.{signature}")
     }
 
     pub fn open(token: &str, secret: &[u8], ttl: Duration, now: Moment) -> Result<Self, ToolError> {
         const COPY_IT: &str = "Copy pagination.nextCursor exactly";
-        let parts = token.split_once('.').filter(|(_, signature)| !signature.contains('.'));
-        let (payload, signature) =
-            parts.ok_or_else(|| invalid("format", &format!("is not a cursor, or was cut short. {COPY_IT}")))?;
-        let tag = BASE64.decode(signature).ok().filter(|tag| tag.len() == SIGNATURE_BYTES);
+        let parts = token
+            .split_once('.')
+            .filter(|(_, signature)| !signature.contains('.'));
+        let (payload, signature) = parts.ok_or_else(|| {
+            invalid(
+                "format",
+                &format!("is not a cursor, or was cut short. {COPY_IT}"),
+            )
+        })?;
+        let tag = BASE64
+            .decode(signature)
+            .ok()
+            .filter(|tag| tag.len() == SIGNATURE_BYTES);
         if tag.is_none_or(|tag| signer(secret, payload).verify_truncated_left(&tag).is_err()) {
             let problem = format!(
                 "was altered, cut short or signed with another secret ({} characters arrived). {COPY_IT}",
@@ -126,12 +173,22 @@ impl Cursor {
                 .with("tokenLength", token.len())
                 .with("signatureLength", signature.len()));
         }
-        let cursor = BASE64.decode(payload).ok().and_then(|bytes| Self::from_bytes(&bytes));
-        let cursor =
-            cursor.ok_or_else(|| invalid("version", "is from another release of nvd-mcp. Send it to that one"))?;
+        let cursor = BASE64
+            .decode(payload)
+            .ok()
+            .and_then(|bytes| Self::from_bytes(&bytes));
+        let cursor = cursor.ok_or_else(|| {
+            invalid(
+                "version",
+                "is from another release of nvd-mcp. Send it to that one",
+            )
+        })?;
         // The extra second makes up for the one that was rounded off.
         if now.since(cursor.issued_at) > ttl.as_millis() as i64 + 999 {
-            return Err(invalid("expired", &format!("is over {} s old. Use a newer one", ttl.as_secs())));
+            return Err(invalid(
+                "expired",
+                &format!("is over {} s old. Use a newer one", ttl.as_secs()),
+            ));
         }
         Ok(cursor)
     }
@@ -148,16 +205,30 @@ impl Cursor {
             // The kinds of position differ in length.
             position: match fields.0.len() {
                 4 => Position::From(fields.number(4)?),
-                16 => Position::Before { window: fields.window()?, offset: fields.number(4)? },
+                16 => Position::Before {
+                    window: fields.window()?,
+                    offset: fields.number(4)?,
+                },
                 length @ (20 | 32) => Position::Past {
-                    window: if length == 32 { Some(fields.window()?) } else { None },
-                    last: Place { value: fields.number(8)? as i64, tie: fields.number(8)? as i64 },
+                    window: if length == 32 {
+                        Some(fields.window()?)
+                    } else {
+                        None
+                    },
+                    last: Place {
+                        value: fields.number(8)? as i64,
+                        tie: fields.number(8)? as i64,
+                    },
                     generation: fields.number(4)? as u32,
                 },
                 _ => Position::After {
                     window: fields.window()?,
                     slice: fields.window()?,
-                    last: SortKey { time: fields.time()?, year: fields.number(2)? as u16, number: fields.number(5)? },
+                    last: SortKey {
+                        time: fields.time()?,
+                        year: fields.number(2)? as u16,
+                        number: fields.number(5)?,
+                    },
                 },
             },
         })
@@ -176,7 +247,10 @@ impl Fields<'_> {
     }
 
     fn window(&mut self) -> Option<Window> {
-        Some(Window { start: self.time()?, end: self.time()? })
+        Some(Window {
+            start: self.time()?,
+            end: self.time()?,
+        })
     }
 }
 

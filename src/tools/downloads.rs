@@ -50,19 +50,33 @@ struct Download {
 }
 
 pub fn nothing_was_checked(problem: Problem) -> ToolError {
-    ToolError::new(Code::NotAvailableOffline, format!("Nothing was checked: {problem}."))
+    ToolError::new(
+        Code::NotAvailableOffline,
+        format!("Nothing was checked: {problem}."),
+    )
 }
 
 impl Downloads {
     pub fn new(config: &Config) -> Self {
-        Self { newest: Mutex::default(), turn: Arc::default(), patient_calls: Semaphore::new(patient_calls(config)) }
+        Self {
+            newest: Mutex::default(),
+            turn: Arc::default(),
+            patient_calls: Semaphore::new(patient_calls(config)),
+        }
     }
 
     /// Waits for the ecosystem's advisories if the mirror lacks them or they are due. Gives what failed, as sentences.
-    pub async fn supply(&self, source: &Source, trace: &Trace, ecosystem: Ecosystem) -> Result<Vec<String>, ToolError> {
+    pub async fn supply(
+        &self,
+        source: &Source,
+        trace: &Trace,
+        ecosystem: Ecosystem,
+    ) -> Result<Vec<String>, ToolError> {
         let mirror = source.mirror.clone();
         let config = source.upstream.config.clone();
-        let is_due = source.on_mirrors_disk(trace, move || sync::needs_download(&mirror, &config, &[ecosystem]));
+        let is_due = source.on_mirrors_disk(trace, move || {
+            sync::needs_download(&mirror, &config, &[ecosystem])
+        });
         if !is_due.await?.map_err(nothing_was_checked)? {
             return Ok(Vec::new());
         }
@@ -81,8 +95,15 @@ impl Downloads {
             if now >= gives_up {
                 return Err(trace.out_of_time(Awaited::Advisories(ecosystem.name())));
             }
-            trace.report(|| format!("Waiting for the download of OSV's {} advisories", ecosystem.name()));
-            if let Ok(Err(_)) = timeout_at(gives_up.min(now + PROGRESS_INTERVAL), status.changed()).await {
+            trace.report(|| {
+                format!(
+                    "Waiting for the download of OSV's {} advisories",
+                    ecosystem.name()
+                )
+            });
+            if let Ok(Err(_)) =
+                timeout_at(gives_up.min(now + PROGRESS_INTERVAL), status.changed()).await
+            {
                 return Err(ToolError::internal());
             }
         }
@@ -90,7 +111,10 @@ impl Downloads {
 
     fn join_or_start(&self, source: &Source, ecosystem: Ecosystem) -> Download {
         let mut newest = lock(&self.newest);
-        if let Some(download) = newest.get(&ecosystem).filter(|download| download.flight.is_under_way()) {
+        if let Some(download) = newest
+            .get(&ecosystem)
+            .filter(|download| download.flight.is_under_way())
+        {
             return download.clone();
         }
         let mirror = source.mirror.clone();
@@ -99,10 +123,17 @@ impl Downloads {
         let turn = self.turn.clone();
         let flight = Flight::start(|_| async move {
             let _turn = turn.lock().await;
-            let work = move || sync::supply(&mirror, &upstream, &bridge, &[ecosystem], Progress::Log);
-            spawn_blocking(work).await.map_err(|_| ToolError::internal())?.map_err(nothing_was_checked)
+            let work =
+                move || sync::supply(&mirror, &upstream, &bridge, &[ecosystem], Progress::Log);
+            spawn_blocking(work)
+                .await
+                .map_err(|_| ToolError::internal())?
+                .map_err(nothing_was_checked)
         });
-        let download = Download { flight, started: Instant::now() };
+        let download = Download {
+            flight,
+            started: Instant::now(),
+        };
         newest.insert(ecosystem, download.clone());
         download
     }

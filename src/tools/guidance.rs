@@ -20,11 +20,21 @@ impl Line {
 }
 
 pub fn instructions(offers: impl Fn(&str) -> bool) -> String {
-    Vec::from_iter(INSTRUCTIONS.iter().filter(|line| line.fits(&offers)).map(|line| line.text)).join("\n")
+    Vec::from_iter(
+        INSTRUCTIONS
+            .iter()
+            .filter(|line| line.fits(&offers))
+            .map(|line| line.text),
+    )
+    .join("\n")
 }
 
 impl Prompt {
-    pub fn text(&self, arguments: Map<String, Value>, config: &Config) -> Result<String, ToolError> {
+    pub fn text(
+        &self,
+        arguments: Map<String, Value>,
+        config: &Config,
+    ) -> Result<String, ToolError> {
         let mut checked = check(self.params, arguments, &config.numbers)?.arguments;
         let shown = |argument| match argument {
             Argument::CveId(id) => Some(id.to_string()),
@@ -33,12 +43,25 @@ impl Prompt {
             Argument::Text(text) => Some(Value::from(text).to_string()),
             _ => None,
         };
-        let values: Vec<_> = (0..self.params.params.len()).map(|index| checked.take(index).and_then(shown)).collect();
+        let values: Vec<_> = (0..self.params.params.len())
+            .map(|index| checked.take(index).and_then(shown))
+            .collect();
         let part = |(index, text): (usize, &'static str)| match index % 2 {
             0 => Some(text),
-            _ => values[self.params.params.iter().position(|param| param.name == text)?].as_deref(),
+            _ => values[self
+                .params
+                .params
+                .iter()
+                .position(|param| param.name == text)?]
+            .as_deref(),
         };
-        let filled = |line: &Line| line.text.split(['{', '}']).enumerate().map(part).collect::<Option<String>>();
+        let filled = |line: &Line| {
+            line.text
+                .split(['{', '}'])
+                .enumerate()
+                .map(part)
+                .collect::<Option<String>>()
+        };
         Ok(Vec::from_iter(self.lines.iter().filter_map(filled)).join("\n"))
     }
 }

@@ -22,7 +22,13 @@ use crate::{
 pub(super) const OF_ONE_CVE: [&str; 2] = ["nvd_get_cve", "nvd_get_cve_summary"];
 
 pub(super) async fn record(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolError> {
-    match call.service.source.cves(&mut call.trace, std::slice::from_ref(id)).await?.pop() {
+    match call
+        .service
+        .source
+        .cves(&mut call.trace, std::slice::from_ref(id))
+        .await?
+        .pop()
+    {
         Some(Lookup::Found(record)) => Ok(record),
         Some(Lookup::Missing) => {
             let message = format!(
@@ -39,30 +45,50 @@ pub async fn nvd_get_cve(call: &mut Call<'_>, args: NvdGetCveArgs) -> Result<Ans
     let record = record(call, &args.cve_id).await?;
     let unreadable = || Lookup::unreadable(&args.cve_id);
     let (mut details, notes) = cves::details(&record).ok_or_else(unreadable)?;
-    details.configurations.take_if(|_| !args.include_configurations);
+    details
+        .configurations
+        .take_if(|_| !args.include_configurations);
     details.references.take_if(|_| !args.include_references);
     if args.include_raw {
         details.raw = Some(serde_json::from_str(record.json()).map_err(|_| unreadable())?);
     } else if call.view.fields.is_some() && call.view.shows("raw") {
         call.warn("fields names raw, which also needs includeRaw.");
     }
-    Ok(Answer::one(Arc::new(View { fields: object(&details), notes })))
+    Ok(Answer::one(Arc::new(View {
+        fields: object(&details),
+        notes,
+    })))
 }
 
-pub async fn nvd_get_cve_summary(call: &mut Call<'_>, args: NvdGetCveSummaryArgs) -> Result<Answer, ToolError> {
+pub async fn nvd_get_cve_summary(
+    call: &mut Call<'_>,
+    args: NvdGetCveSummaryArgs,
+) -> Result<Answer, ToolError> {
     let summary = record(call, &args.cve_id).await?.listed(cves::summary_view);
-    summary.map(Answer::one).ok_or_else(|| Lookup::unreadable(&args.cve_id))
+    summary
+        .map(Answer::one)
+        .ok_or_else(|| Lookup::unreadable(&args.cve_id))
 }
 
 pub async fn nvd_get_cves(call: &mut Call<'_>, args: NvdGetCvesArgs) -> Result<Answer, ToolError> {
     let given = args.cve_ids.len();
     let ids = distinct(args.cve_ids);
     if ids.len() < given {
-        call.warn(format!("Duplicate ids were dropped: {} of {given}.", given - ids.len()));
+        call.warn(format!(
+            "Duplicate ids were dropped: {} of {given}.",
+            given - ids.len()
+        ));
     }
     let (mut items, mut batch) = (Vec::new(), Batch::default());
-    for (id, lookup) in ids.iter().zip(call.service.source.cves(&mut call.trace, &ids).await?) {
-        let summary = if let Lookup::Found(record) = &lookup { record.listed(cves::summary_view) } else { None };
+    for (id, lookup) in ids
+        .iter()
+        .zip(call.service.source.cves(&mut call.trace, &ids).await?)
+    {
+        let summary = if let Lookup::Found(record) = &lookup {
+            record.listed(cves::summary_view)
+        } else {
+            None
+        };
         let list = match (&summary, lookup) {
             (Some(_), _) => &mut batch.found_ids,
             (_, Lookup::Missing) => &mut batch.missing_ids,
@@ -80,5 +106,14 @@ pub async fn nvd_get_cves(call: &mut Call<'_>, args: NvdGetCvesArgs) -> Result<A
     }
     let [requested, found, missing] =
         [ids.len(), batch.found_ids.len(), batch.missing_ids.len()].map(|count| Some(count as u64));
-    Ok(Answer { items, form: Form::Batch(batch), meta: Meta { requested, found, missing, ..Meta::default() } })
+    Ok(Answer {
+        items,
+        form: Form::Batch(batch),
+        meta: Meta {
+            requested,
+            found,
+            missing,
+            ..Meta::default()
+        },
+    })
 }

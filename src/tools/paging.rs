@@ -56,26 +56,49 @@ impl Walk {
         local_filter: bool,
         paging: Paging<'_>,
     ) -> Result<Self, ToolError> {
-        let walk = Self::over(call, &format!("{local_filter} {}", query.parameters().as_str()), paging).await?;
-        query.caveats().into_iter().for_each(|caveat| call.warn(caveat));
+        let walk = Self::over(
+            call,
+            &format!("{local_filter} {}", query.parameters().as_str()),
+            paging,
+        )
+        .await?;
+        query
+            .caveats()
+            .into_iter()
+            .for_each(|caveat| call.warn(caveat));
         let blind_spots = distinct(query.blind_spots().into_iter().flatten().map(str::to_owned));
-        Ok(Self { blind_spots, id_key: Q::ENDPOINT.id, ..walk })
+        Ok(Self {
+            blind_spots,
+            id_key: Q::ENDPOINT.id,
+            ..walk
+        })
     }
 
     /// `question` is what the cursor is bound to.
-    pub async fn over(call: &mut Call<'_>, question: &str, paging: Paging<'_>) -> Result<Self, ToolError> {
+    pub async fn over(
+        call: &mut Call<'_>,
+        question: &str,
+        paging: Paging<'_>,
+    ) -> Result<Self, ToolError> {
         let mut walk = Self {
             size: paging.size,
             cursor: None,
-            tool: TOOLS.iter().position(|tool| tool.name == call.tool.name).unwrap_or_default() as u8,
+            tool: TOOLS
+                .iter()
+                .position(|tool| tool.name == call.tool.name)
+                .unwrap_or_default() as u8,
             query: QueryHash::of(&format!("{} {question}", paging.size)),
             blind_spots: Vec::new(),
             id_key: "",
         };
         if let Some(token) = paging.cursor {
             let secret = call.service.secret.get(&mut call.trace).await?;
-            let cursor =
-                Cursor::open(token, secret, call.service.config.seconds(Setting::CursorTtlSeconds), Moment::now())?;
+            let cursor = Cursor::open(
+                token,
+                secret,
+                call.service.config.seconds(Setting::CursorTtlSeconds),
+                Moment::now(),
+            )?;
             walk.admit(call, &cursor)?;
             walk.cursor = Some(cursor);
         }
@@ -84,10 +107,14 @@ impl Walk {
 
     fn admit(&self, call: &Call, cursor: &Cursor) -> Result<(), ToolError> {
         if cursor.tool != self.tool {
-            let issuer = TOOLS.get(usize::from(cursor.tool)).map_or("another tool", |tool| tool.name);
-            return Err(invalid("resource", &format!("belongs to {issuer}. Send it there"))
-                .with("expected", call.tool.name)
-                .with("received", issuer));
+            let issuer = TOOLS
+                .get(usize::from(cursor.tool))
+                .map_or("another tool", |tool| tool.name);
+            return Err(
+                invalid("resource", &format!("belongs to {issuer}. Send it there"))
+                    .with("expected", call.tool.name)
+                    .with("received", issuer),
+            );
         }
         if cursor.query != self.query {
             return Err(invalid(
@@ -115,9 +142,13 @@ impl Walk {
                 words.len()
             ));
         }
-        if words.iter().any(|word| matches!(*word, "OR" | "AND" | "NOT") || word.contains(['"', '*', '\u{201c}'])) {
-            self.blind_spots
-                .push("keyword is plain words: quotes, * and OR are not operators. Leave them out.".to_owned());
+        if words.iter().any(|word| {
+            matches!(*word, "OR" | "AND" | "NOT") || word.contains(['"', '*', '\u{201c}'])
+        }) {
+            self.blind_spots.push(
+                "keyword is plain words: quotes, * and OR are not operators. Leave them out."
+                    .to_owned(),
+            );
         }
         self
     }
@@ -125,7 +156,10 @@ impl Walk {
     /// Where a walk in NVD's own order goes on.
     pub fn offset(&self) -> u64 {
         match self.cursor {
-            Some(Cursor { position: Position::From(offset), .. }) => offset,
+            Some(Cursor {
+                position: Position::From(offset),
+                ..
+            }) => offset,
             _ => 0,
         }
     }
@@ -136,13 +170,19 @@ impl Walk {
         step: Step,
         show: fn(&Record) -> Option<View>,
     ) -> Result<Answer, ToolError> {
-        let Step { records, total, next } = step;
+        let Step {
+            records,
+            total,
+            next,
+        } = step;
         let mut items = Vec::new();
         for record in &records {
             match record.listed(show) {
                 Some(view) => items.push(view),
                 None => {
-                    let name = record.text(self.id_key).map_or("without an id".to_owned(), |id| quoted(&id));
+                    let name = record
+                        .text(self.id_key)
+                        .map_or("without an id".to_owned(), |id| quoted(&id));
                     call.warn(format!(
                         "NVD's record {name} matches but could not be read, so it is missing from this page."
                     ));
@@ -150,7 +190,10 @@ impl Walk {
             }
         }
         match &self.cursor {
-            Some(Cursor { position: Position::Past { .. }, .. }) => {}
+            Some(Cursor {
+                position: Position::Past { .. },
+                ..
+            }) => {}
             Some(cursor) if cursor.total != total => {
                 call.warn(format!(
                     "NVD's total went from {} to {total} during this walk, so an item may have been skipped or \
@@ -158,10 +201,17 @@ impl Walk {
                     cursor.total
                 ));
             }
-            None if total == 0 => self.blind_spots.iter().for_each(|warning| call.warn(warning)),
+            None if total == 0 => self
+                .blind_spots
+                .iter()
+                .for_each(|warning| call.warn(warning)),
             _ => {}
         }
-        Ok(Answer { form: Form::Page(self.pagination(call, total, next).await?), items, meta: Meta::default() })
+        Ok(Answer {
+            form: Form::Page(self.pagination(call, total, next).await?),
+            items,
+            meta: Meta::default(),
+        })
     }
 
     /// A page of a list that was worked out whole. Unless the caller chose its size, it ends early to
@@ -175,24 +225,46 @@ impl Walk {
         show: impl Fn(&T) -> Map<String, Value>,
     ) -> Result<Answer, ToolError> {
         let (total, mut items) = (all.len() as u64, Vec::new());
-        if self.cursor.as_ref().is_some_and(|cursor| cursor.total != total) {
+        if self
+            .cursor
+            .as_ref()
+            .is_some_and(|cursor| cursor.total != total)
+        {
             call.warn("The data has changed during this walk, so an item may have been skipped or repeated. Start again to be sure.");
         }
         let bytes = |value: Value| value.to_string().len() + 1;
-        let mut used = ENVELOPE_BYTES + bytes(data.clone().into()) + bytes(call.trace.gaps().into());
-        for item in all.iter().skip(self.offset() as usize).take(self.size as usize) {
-            let view = View { fields: show(item), notes: Vec::new() };
-            used += if has_chosen_size { 0 } else { bytes(call.view.apply(&view)) };
+        let mut used =
+            ENVELOPE_BYTES + bytes(data.clone().into()) + bytes(call.trace.gaps().into());
+        for item in all
+            .iter()
+            .skip(self.offset() as usize)
+            .take(self.size as usize)
+        {
+            let view = View {
+                fields: show(item),
+                notes: Vec::new(),
+            };
+            used += if has_chosen_size {
+                0
+            } else {
+                bytes(call.view.apply(&view))
+            };
             if used > INLINE_BYTES && !items.is_empty() && !has_chosen_size {
                 break;
             }
             items.push(Arc::new(view));
         }
         let next = Some(self.offset() + items.len() as u64).filter(|&next| next < total);
-        let mut pagination = self.pagination(call, total, next.map(Position::From)).await?;
-        pagination.page_count =
-            pagination.page + next.map_or(0, |next| (total - next).div_ceil(items.len().max(1) as u64));
-        Ok(Answer { items, form: Form::Summed(data, pagination), meta: Meta::default() })
+        let mut pagination = self
+            .pagination(call, total, next.map(Position::From))
+            .await?;
+        pagination.page_count = pagination.page
+            + next.map_or(0, |next| (total - next).div_ceil(items.len().max(1) as u64));
+        Ok(Answer {
+            items,
+            form: Form::Summed(data, pagination),
+            meta: Meta::default(),
+        })
     }
 
     async fn pagination(

@@ -48,7 +48,9 @@ struct Sitting<'a> {
 impl Sitting<'_> {
     fn service(&self, name: &str) -> Result<&Service, ToolError> {
         let services = &self.report.services;
-        let found = services.iter().find(|service| service.name.eq_ignore_ascii_case(name));
+        let found = services
+            .iter()
+            .find(|service| service.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| {
             not_found(
                 &format!("service in {} named", self.run.id),
@@ -60,13 +62,26 @@ impl Sitting<'_> {
 
     fn steps(&self) -> Result<Vec<Step>, ToolError> {
         let marks = Marks::read(self.desk, &self.run)?;
-        Ok(self.report.steps.iter().map(|planned| marks.apply(planned)).collect())
+        Ok(self
+            .report
+            .steps
+            .iter()
+            .map(|planned| marks.apply(planned))
+            .collect())
     }
 }
 
-fn freshness(desk: &Desk, run: &Run, report: &Report, cached: bool) -> Result<Freshness, ToolError> {
+fn freshness(
+    desk: &Desk,
+    run: &Run,
+    report: &Report,
+    cached: bool,
+) -> Result<Freshness, ToolError> {
     let (now, coverage) = (Moment::now(), report.coverage_of(&report.services));
-    let newest = desk.runs(Some(&run.profile), None, 1)?.pop().filter(|newest| newest.id != run.id);
+    let newest = desk
+        .runs(Some(&run.profile), None, 1)?
+        .pop()
+        .filter(|newest| newest.id != run.id);
     let age = now.since(report.scanned_at);
     let own = [
         (desk.targets(&run.profile)? != report.targets).then(|| {
@@ -86,8 +101,13 @@ fn freshness(desk: &Desk, run: &Run, report: &Report, cached: bool) -> Result<Fr
                 .to_owned()
         }),
     ];
-    let all = own.into_iter().flatten().chain(report.failures.iter().chain(&report.warnings).cloned());
-    let mut warnings: Vec<_> = all.map(|warning| excerpt(&warning, WARNING_CHARACTERS)).collect();
+    let all = own
+        .into_iter()
+        .flatten()
+        .chain(report.failures.iter().chain(&report.warnings).cloned());
+    let mut warnings: Vec<_> = all
+        .map(|warning| excerpt(&warning, WARNING_CHARACTERS))
+        .collect();
     if warnings.len() > WARNINGS_SHOWN {
         let more = warnings.drain(WARNINGS_SHOWN - 1..).count();
         warnings.push(format!("There are {more} more warnings. See get_run_logs."));
@@ -110,17 +130,39 @@ async fn about_run<T: Serialize>(
     which: Which,
     answer: impl FnOnce(&mut Sitting) -> Result<T, ToolError> + Send + 'static,
 ) -> Result<Answer, ToolError> {
-    let (tool, Which { profile, run_id, cursor }) = (call.tool, which);
+    let (
+        tool,
+        Which {
+            profile,
+            run_id,
+            cursor,
+        },
+    ) = (call.tool, which);
     let job = move |desk: &Desk| {
-        let run = desk.run(cursor.as_deref().and_then(Pages::subject_of).or(run_id.as_deref()), profile.as_deref())?;
+        let run = desk.run(
+            cursor
+                .as_deref()
+                .and_then(Pages::subject_of)
+                .or(run_id.as_deref()),
+            profile.as_deref(),
+        )?;
         let (report, cached) = desk.report(&run)?;
         let header = object(&freshness(desk, &run, &report, cached)?);
         let pages = Pages::new(tool, &header, &run.id.to_string(), cursor.as_deref())?;
-        let mut sitting = Sitting { desk, run, report, pages };
+        let mut sitting = Sitting {
+            desk,
+            run,
+            report,
+            pages,
+        };
         let body = object(&answer(&mut sitting)?);
         sitting.pages.fit(body.into_iter().chain(header).collect())
     };
-    call.service.portfolio.with(tool.effect == crate::model::catalog::Effect::Write, job).await.map(Answer::plain)
+    call.service
+        .portfolio
+        .with(tool.effect == crate::model::catalog::Effect::Write, job)
+        .await
+        .map(Answer::plain)
 }
 
 /// For a tool that needs no good run.
@@ -128,5 +170,11 @@ async fn at_desk<T: Serialize>(
     call: &Call<'_>,
     answer: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
 ) -> Result<Answer, ToolError> {
-    call.service.portfolio.with(false, move |desk| answer(desk).map(|answer| object(&answer))).await.map(Answer::plain)
+    call.service
+        .portfolio
+        .with(false, move |desk| {
+            answer(desk).map(|answer| object(&answer))
+        })
+        .await
+        .map(Answer::plain)
 }

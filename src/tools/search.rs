@@ -40,7 +40,12 @@ async fn live_page(
     walk: Walk,
     show: fn(&Record) -> Option<View>,
 ) -> Result<Answer, ToolError> {
-    let page = &call.service.source.page(&mut call.trace, query, Rows::new(walk.offset(), walk.size)).await?.page;
+    let page = &call
+        .service
+        .source
+        .page(&mut call.trace, query, Rows::new(walk.offset(), walk.size))
+        .await?
+        .page;
     let next = walk.offset() + page.records.len() as u64;
     let step = Step {
         records: page.records.clone(),
@@ -56,8 +61,14 @@ pub(super) async fn mirror_has_named_cves(
     query: &CvesQuery,
     needs_mirror: bool,
 ) -> Result<bool, ToolError> {
-    let Some(ids) = &query.cve_ids else { return Ok(true) };
-    let beyond = call.service.source.cves_beyond_mirror(&mut call.trace, ids).await?;
+    let Some(ids) = &query.cve_ids else {
+        return Ok(true);
+    };
+    let beyond = call
+        .service
+        .source
+        .cves_beyond_mirror(&mut call.trace, ids)
+        .await?;
     if beyond.is_empty() || !needs_mirror {
         return Ok(beyond.is_empty());
     }
@@ -67,10 +78,15 @@ pub(super) async fn mirror_has_named_cves(
          cveIds and use nvd_get_cves.",
         beyond.join(", ")
     );
-    Err(ToolError::new(Code::InvalidInput, message).with("field", "cveIds").with("uncheckedIds", beyond))
+    Err(ToolError::new(Code::InvalidInput, message)
+        .with("field", "cveIds")
+        .with("uncheckedIds", beyond))
 }
 
-pub async fn nvd_search_cves(call: &mut Call<'_>, args: NvdSearchCvesArgs) -> Result<Answer, ToolError> {
+pub async fn nvd_search_cves(
+    call: &mut Call<'_>,
+    args: NvdSearchCvesArgs,
+) -> Result<Answer, ToolError> {
     let query = args.query();
     let walk = Walk::begin(call, &query, false, args.paging())
         .await?
@@ -83,34 +99,58 @@ pub async fn nvd_search_cves(call: &mut Call<'_>, args: NvdSearchCvesArgs) -> Re
         Some("epss") => (Order::Epss, Some("epss_desc")),
         Some("relevance") if args.keyword.is_some() => (Order::Relevance, Some("relevance_desc")),
         Some(sort) => {
-            let message = format!("sort {sort} needs keyword. Add keyword, or choose another order.");
+            let message =
+                format!("sort {sort} needs keyword. Add keyword, or choose another order.");
             return Err(ToolError::new(Code::InvalidInput, message).with("field", "sort"));
         }
     };
     let needs_mirror = call.trace.needs_mirror.is_some();
     // A walk stays with the source that it began on.
-    let mut answer = if walk.cursor.is_some() || mirror_has_named_cves(call, &query, needs_mirror).await? {
-        next_page(call, &query, order, walk, summary_view).await?
-    } else {
-        live_page(call, &query, walk, summary_view).await?
-    };
+    let mut answer =
+        if walk.cursor.is_some() || mirror_has_named_cves(call, &query, needs_mirror).await? {
+            next_page(call, &query, order, walk, summary_view).await?
+        } else {
+            live_page(call, &query, walk, summary_view).await?
+        };
     answer.meta.ordering = ordering.map(str::to_owned);
-    Ok(answer.over(match (query.pub_window, query.last_mod_window) {
-        (None, None) => query.kev_window,
-        (published, modified) => published.xor(modified),
-    }))
+    Ok(
+        answer.over(match (query.pub_window, query.last_mod_window) {
+            (None, None) => query.kev_window,
+            (published, modified) => published.xor(modified),
+        }),
+    )
 }
 
-pub async fn nvd_get_cve_history(call: &mut Call<'_>, args: NvdGetCveHistoryArgs) -> Result<Answer, ToolError> {
+pub async fn nvd_get_cve_history(
+    call: &mut Call<'_>,
+    args: NvdGetCveHistoryArgs,
+) -> Result<Answer, ToolError> {
     let query = args.query();
     let walk = Walk::begin(call, &query, false, args.paging()).await?;
-    let answer = next_page(call, &query, Order::Api, walk, plain_view::<history::Model, ChangeEvent>).await?;
+    let answer = next_page(
+        call,
+        &query,
+        Order::Api,
+        walk,
+        plain_view::<history::Model, ChangeEvent>,
+    )
+    .await?;
     Ok(answer.over(args.change_between))
 }
 
-pub async fn nvd_search_cpe_matches(call: &mut Call<'_>, args: NvdSearchCpeMatchesArgs) -> Result<Answer, ToolError> {
+pub async fn nvd_search_cpe_matches(
+    call: &mut Call<'_>,
+    args: NvdSearchCpeMatchesArgs,
+) -> Result<Answer, ToolError> {
     let query = args.query();
     let walk = Walk::begin(call, &query, false, args.paging()).await?;
-    let answer = next_page(call, &query, Order::Api, walk, plain_view::<matches::Model, MatchRecord>).await?;
+    let answer = next_page(
+        call,
+        &query,
+        Order::Api,
+        walk,
+        plain_view::<matches::Model, MatchRecord>,
+    )
+    .await?;
     Ok(answer.over(args.last_modified))
 }

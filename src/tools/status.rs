@@ -24,9 +24,15 @@ pub const TOOL: &str = "nvd_status";
 
 pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer, ToolError> {
     let (source, config) = (&call.service.source, &call.service.config);
-    let read = source.read_mirror(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?))).await;
+    let read = source
+        .read_mirror(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?)))
+        .await;
     let is_unreadable = read.is_err();
-    let (state, size_bytes) = read.inspect_err(|warning| call.warn(warning)).ok().flatten().unwrap_or_default();
+    let (state, size_bytes) = read
+        .inspect_err(|warning| call.warn(warning))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
     let whole = state.holding(Table::Cves).whole;
     let mode = match config.mode {
         Mode::Demo => "demo",
@@ -45,7 +51,9 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
         None => call.warn("The mirror is incomplete, so it answers only with --offline. `nvd-mcp sync` completes it."),
     }
     let sources = sources(&state, config.mode);
-    let of_unknown_age = sources.iter().filter(|source| source.as_of.is_some() && source.age_seconds.is_none());
+    let of_unknown_age = sources
+        .iter()
+        .filter(|source| source.as_of.is_some() && source.age_seconds.is_none());
     let of_unknown_age: Vec<&str> = of_unknown_age.map(|source| source.name.as_str()).collect();
     if !of_unknown_age.is_empty() {
         call.warn(format!(
@@ -53,8 +61,14 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
             of_unknown_age.join(", ")
         ));
     }
-    state.notices_of_unused().into_iter().for_each(|notice| call.warn(notice));
-    Table::ALL.into_iter().filter_map(|table| state.notice_of_left_out(table)).for_each(|notice| call.warn(notice));
+    state
+        .notices_of_unused()
+        .into_iter()
+        .for_each(|notice| call.warn(notice));
+    Table::ALL
+        .into_iter()
+        .filter_map(|table| state.notice_of_left_out(table))
+        .for_each(|notice| call.warn(notice));
     let status = Status {
         mode: mode.to_owned(),
         sources,
@@ -66,7 +80,10 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
         }),
         quota: source.upstream.limiter.quota().await?,
     };
-    Ok(Answer::one(Arc::new(View { fields: object(&status), notes: Vec::new() })))
+    Ok(Answer::one(Arc::new(View {
+        fields: object(&status),
+        notes: Vec::new(),
+    })))
 }
 
 fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
@@ -85,8 +102,14 @@ fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
         let (is_whole, has_any) = (holding.whole.is_some(), holding.records > 0);
         let lacks_years = table == Table::Cves && has_any && !is_whole && mode != Mode::Demo;
         SourceStatus {
-            missing_years: lacks_years.then(|| state.missing_years().into_iter().map(u64::from).collect()),
-            ..source(table.name(), holding.records, is_whole, (is_whole || has_any).then(|| holding.stored_time()))
+            missing_years: lacks_years
+                .then(|| state.missing_years().into_iter().map(u64::from).collect()),
+            ..source(
+                table.name(),
+                holding.records,
+                is_whole,
+                (is_whole || has_any).then(|| holding.stored_time()),
+            )
         }
     };
     let edition = |(name, edition): (&str, &Option<Edition>)| {
@@ -98,8 +121,10 @@ fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
             edition.map(|edition| edition.released),
         )
     };
-    let archives =
-        state.archives.iter().map(|(name, held)| source(&format!("osv:{name}"), held.records, true, Some(held.as_of)));
+    let archives = state
+        .archives
+        .iter()
+        .map(|(name, held)| source(&format!("osv:{name}"), held.records, true, Some(held.as_of)));
     Table::ALL
         .map(table)
         .into_iter()

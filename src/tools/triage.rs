@@ -26,7 +26,11 @@ use crate::{
     text::words::excerpt,
 };
 
-const EXPLOIT_HOSTS: [&str; 3] = ["exploit-db.com/exploits", "packetstormsecurity.com/files", "/metasploit-framework/"];
+const EXPLOIT_HOSTS: [&str; 3] = [
+    "exploit-db.com/exploits",
+    "packetstormsecurity.com/files",
+    "/metasploit-framework/",
+];
 /// Ids of other databases, which scanners print beside or instead of a CVE's.
 const OTHER_IDS: [&str; 5] = ["GHSA-", "RUSTSEC-", "PYSEC-", "GO-20", "SNYK-"];
 
@@ -48,7 +52,10 @@ fn ids_in(text: &str) -> Vec<CveId> {
         let mut number = || {
             let mark = rest.next_if(|c| !c.is_alphanumeric())?;
             Some(
-                [mark].into_iter().chain(std::iter::from_fn(|| rest.next_if(char::is_ascii_digit))).collect::<String>(),
+                [mark]
+                    .into_iter()
+                    .chain(std::iter::from_fn(|| rest.next_if(char::is_ascii_digit)))
+                    .collect::<String>(),
             )
         };
         format!("CVE{}{}", number()?, number()?).parse().ok()
@@ -58,9 +65,16 @@ fn ids_in(text: &str) -> Vec<CveId> {
 
 fn wanted(call: &mut Call, args: &Args) -> Result<Vec<CveId>, ToolError> {
     let text = args.text.as_deref().unwrap_or_default();
-    let ids: LinkedHashSet<CveId> = args.cve_ids.clone().unwrap_or_else(|| ids_in(text)).into_iter().collect();
+    let ids: LinkedHashSet<CveId> = args
+        .cve_ids
+        .clone()
+        .unwrap_or_else(|| ids_in(text))
+        .into_iter()
+        .collect();
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-    let others: BTreeSet<&str> = words.filter(|word| OTHER_IDS.iter().any(|start| word.starts_with(start))).collect();
+    let others: BTreeSet<&str> = words
+        .filter(|word| OTHER_IDS.iter().any(|start| word.starts_with(start)))
+        .collect();
     if let Some(first) = others.first() {
         call.warn(format!(
             "Only CVE ids are ranked. The text also has {}, such as {}.",
@@ -71,7 +85,10 @@ fn wanted(call: &mut Call, args: &Args) -> Result<Vec<CveId>, ToolError> {
     let problem = match ids.len() as u64 {
         0 => "text has no CVE id. Paste output that has ids such as CVE-2021-44228.".to_owned(),
         count if count > Args::MOST_IDS => {
-            format!("text has {count} CVE ids; the limit is {}. Split it over several calls.", Args::MOST_IDS)
+            format!(
+                "text has {count} CVE ids; the limit is {}. Split it over several calls.",
+                Args::MOST_IDS
+            )
         }
         _ => return Ok(ids.into_iter().collect()),
     };
@@ -102,7 +119,8 @@ impl Subject<'_> {
         let mut risk = Risk::new(cve, self.enrichment);
         // Only a catalog that is known to be newer than the record can undo the record's own mark.
         if !cve.cisa_exploit_add.is_empty() && Moment::parse(&cve.last_modified).is_none() {
-            risk.kev_due.get_or_insert_with(|| cve.cisa_action_due.to_owned());
+            risk.kev_due
+                .get_or_insert_with(|| cve.cisa_action_due.to_owned());
         }
         // The score that was not read may be the high one.
         if cve.has_unread_metrics() && risk.priority() == Priority::Low {
@@ -119,33 +137,55 @@ impl Subject<'_> {
 
 pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, ToolError> {
     let ids = wanted(call, &args)?;
-    let walk = Walk::over(call, &ids.iter().map(CveId::as_str).collect::<String>(), args.paging()).await?;
+    let walk = Walk::over(
+        call,
+        &ids.iter().map(CveId::as_str).collect::<String>(),
+        args.paging(),
+    )
+    .await?;
     // First, because the wait for NVD may take all the time that the call has.
     let enrichments = call.service.source.enrichments(&mut call.trace, &ids).await;
     let Outcomes { lookups, failure } = call.service.source.many_cves(&mut call.trace, &ids).await;
     let mut ranked = Vec::new();
     for ((id, lookup), enrichment) in ids.iter().zip(&lookups).zip(&enrichments) {
-        let subject = Subject { id, lookup, enrichment };
+        let subject = Subject {
+            id,
+            lookup,
+            enrichment,
+        };
         let risk = subject.risk(&subject.record(&mut String::new()));
         ranked.push((subject, risk));
     }
     if let Some(error) = failure {
-        if ranked.iter().all(|(_, risk)| matches!(risk, Err(Unranked::Unchecked))) {
+        if ranked
+            .iter()
+            .all(|(_, risk)| matches!(risk, Err(Unranked::Unchecked)))
+        {
             return Err(error);
         }
-        call.warn(format!("Some records could not be fetched. {}", error.message));
+        call.warn(format!(
+            "Some records could not be fetched. {}",
+            error.message
+        ));
     }
     ranked.sort_by_cached_key(|(subject, risk)| {
-        (risk.as_ref().map(Risk::rank).map_err(|why| *why), std::cmp::Reverse(subject.id))
+        (
+            risk.as_ref().map(Risk::rank).map_err(|why| *why),
+            std::cmp::Reverse(subject.id),
+        )
     });
     let having = |wanted: Result<Priority, Unranked>| {
         ranked
             .iter()
-            .filter(move |(.., risk)| risk.as_ref().map(Risk::priority).map_err(|why| *why) == wanted)
+            .filter(move |(.., risk)| {
+                risk.as_ref().map(Risk::priority).map_err(|why| *why) == wanted
+            })
             .map(|(subject, _)| subject.id.to_string())
     };
-    let (count, listed) =
-        (|wanted| having(wanted).count() as u64, |wanted| having(wanted).take(Args::IDS_SHOWN as usize).collect());
+    let (count, listed) = (
+        |wanted| having(wanted).count() as u64,
+        |wanted| having(wanted).take(Args::IDS_SHOWN as usize).collect(),
+    );
     let data = Triage {
         urgent: count(Ok(Priority::Urgent)),
         high: count(Ok(Priority::High)),
@@ -166,14 +206,24 @@ pub async fn nvd_triage_cves(call: &mut Call<'_>, args: Args) -> Result<Answer, 
             data.unchecked + data.missing
         ));
     }
-    let without_epss = ranked.iter().filter(|(.., risk)| risk.as_ref().is_ok_and(|risk| risk.epss.is_none())).count();
+    let without_epss = ranked
+        .iter()
+        .filter(|(.., risk)| risk.as_ref().is_ok_and(|risk| risk.epss.is_none()))
+        .count();
     if without_epss > 0 {
         call.warn(format!(
             "EPSS has no score for {}: too new for it, or `nvd-mcp sync` has not loaded it.",
             crate::text::words::counted(without_epss, "ranked CVE")
         ));
     }
-    walk.cut(call, object(&data), &ranked, args.page_size.given, |(subject, _)| object(&item(subject))).await
+    walk.cut(
+        call,
+        object(&data),
+        &ranked,
+        args.page_size.given,
+        |(subject, _)| object(&item(subject)),
+    )
+    .await
 }
 
 fn item(subject: &Subject) -> TriagedCve {
@@ -194,15 +244,28 @@ fn item(subject: &Subject) -> TriagedCve {
     let mut reasons = risk.reasons();
     match &record {
         Ok(cve) if cve.unread.is_empty() => {}
-        Ok(cve) => reasons.push(format!("its {} could not be read in full", cve.unread.join(" and "))),
+        Ok(cve) => reasons.push(format!(
+            "its {} could not be read in full",
+            cve.unread.join(" and ")
+        )),
         Err(why) => reasons.push(why.reason().to_owned()),
     }
-    let summary =
-        record.as_ref().ok().map(|cve| excerpt(&english(&cve.descriptions), Args::SUMMARY_CHARACTERS as usize));
+    let summary = record.as_ref().ok().map(|cve| {
+        excerpt(
+            &english(&cve.descriptions),
+            Args::SUMMARY_CHARACTERS as usize,
+        )
+    });
     let cve = record.unwrap_or_default();
-    let is_exploit =
-        |link: &&Reference| link.has_tag("Exploit") || EXPLOIT_HOSTS.iter().any(|host| link.url.contains(host));
-    let exploits: LinkedHashSet<&str> = cve.references.iter().filter(is_exploit).map(|link| &*link.url).collect();
+    let is_exploit = |link: &&Reference| {
+        link.has_tag("Exploit") || EXPLOIT_HOSTS.iter().any(|host| link.url.contains(host))
+    };
+    let exploits: LinkedHashSet<&str> = cve
+        .references
+        .iter()
+        .filter(is_exploit)
+        .map(|link| &*link.url)
+        .collect();
     let (mut fixes, shown) = (named_fixes(&cve), Args::FIXES_SHOWN as usize);
     if fixes.len() > shown {
         let more = format!("and {} more", fixes.split_off(shown).len());
@@ -215,7 +278,11 @@ fn item(subject: &Subject) -> TriagedCve {
         score: risk.score,
         epss: risk.epss,
         kev_due_date: risk.kev_due.filter(|day| !day.is_empty()),
-        exploits: exploits.into_iter().take(Args::EXPLOITS_SHOWN as usize).map(str::to_owned).collect(),
+        exploits: exploits
+            .into_iter()
+            .take(Args::EXPLOITS_SHOWN as usize)
+            .map(str::to_owned)
+            .collect(),
         fixes,
         summary,
     }

@@ -64,39 +64,74 @@ pub struct Cache {
 impl Cache {
     pub fn new(config: &Config) -> Self {
         let patience = MAX_DISK_WAIT.min(config.millis(Setting::McpToolTimeoutMs) / 4);
-        Self { memory: Mutex::default(), disk: Disk::new(config).map(|disk| Worker::start(disk, patience)) }
+        Self {
+            memory: Mutex::default(),
+            disk: Disk::new(config).map(|disk| Worker::start(disk, patience)),
+        }
     }
 
     /// The newest copy of each key, fresh or not.
-    pub async fn get(&self, keys: &[String], ttl: Duration, warnings: &mut Vec<String>) -> Vec<Option<Arc<Entry>>> {
+    pub async fn get(
+        &self,
+        keys: &[String],
+        ttl: Duration,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Option<Arc<Entry>>> {
         let mut found: Vec<_> = keys.iter().map(|key| lock(&self.memory).get(key)).collect();
         let now = Moment::now();
         // Another process may have refreshed what has expired here.
         let lacking: Vec<usize> = (0..keys.len())
-            .filter(|&index| !found[index].as_ref().is_some_and(|entry| entry.is_fresh(ttl, now)))
+            .filter(|&index| {
+                !found[index]
+                    .as_ref()
+                    .is_some_and(|entry| entry.is_fresh(ttl, now))
+            })
             .collect();
         if lacking.is_empty() {
             return found;
         }
         let wanted: Vec<String> = lacking.iter().map(|&index| keys[index].clone()).collect();
-        let mut stored = self.on_disk(move |disk, warnings| disk.read(&wanted, warnings), warnings).await.into_iter();
+        let mut stored = self
+            .on_disk(move |disk, warnings| disk.read(&wanted, warnings), warnings)
+            .await
+            .into_iter();
         let mut memory = lock(&self.memory);
         for index in lacking {
             // Memory is asked again because a request may have ended during the read.
-            let copies = [stored.next().flatten(), found[index].take(), memory.get(&keys[index])];
-            found[index] =
-                copies.into_iter().flatten().max_by_key(|entry| (entry.is_fresh(ttl, now), entry.fetched_at));
-            found[index].iter().for_each(|entry| memory.insert(&keys[index], entry.clone()));
+            let copies = [
+                stored.next().flatten(),
+                found[index].take(),
+                memory.get(&keys[index]),
+            ];
+            found[index] = copies
+                .into_iter()
+                .flatten()
+                .max_by_key(|entry| (entry.is_fresh(ttl, now), entry.fetched_at));
+            found[index]
+                .iter()
+                .for_each(|entry| memory.insert(&keys[index], entry.clone()));
         }
         found
     }
 
     pub fn has_fresh_in_memory(&self, keys: &[String], ttl: Duration) -> bool {
-        keys.iter().all(|key| lock(&self.memory).get(key).is_some_and(|entry| entry.is_fresh(ttl, Moment::now())))
+        keys.iter().all(|key| {
+            lock(&self.memory)
+                .get(key)
+                .is_some_and(|entry| entry.is_fresh(ttl, Moment::now()))
+        })
     }
 
-    pub async fn get_one(&self, key: &str, ttl: Duration, warnings: &mut Vec<String>) -> Option<Arc<Entry>> {
-        self.get(&[key.to_owned()], ttl, warnings).await.pop().flatten()
+    pub async fn get_one(
+        &self,
+        key: &str,
+        ttl: Duration,
+        warnings: &mut Vec<String>,
+    ) -> Option<Arc<Entry>> {
+        self.get(&[key.to_owned()], ttl, warnings)
+            .await
+            .pop()
+            .flatten()
     }
 
     pub async fn put(&self, puts: Vec<Put>, warnings: &mut Vec<String>) {
@@ -107,7 +142,8 @@ impl Cache {
             }
         }
         if !puts.is_empty() {
-            self.on_disk(move |disk, warnings| disk.write(&puts, warnings), warnings).await;
+            self.on_disk(move |disk, warnings| disk.write(&puts, warnings), warnings)
+                .await;
         }
     }
 
@@ -116,7 +152,9 @@ impl Cache {
         job: impl FnOnce(&mut Disk, &mut Vec<String>) -> T + Send + 'static,
         warnings: &mut Vec<String>,
     ) -> T {
-        let Some(worker) = &self.disk else { return T::default() };
+        let Some(worker) = &self.disk else {
+            return T::default();
+        };
         let with_warnings = move |disk: &mut Disk| {
             let mut warnings = Vec::new();
             (job(disk, &mut warnings), warnings)

@@ -17,7 +17,8 @@ use crate::{
     },
 };
 
-const OFFLINE: &str = "This is not in the local data, and NVD cannot be asked offline, so nothing is known about it.";
+const OFFLINE: &str =
+    "This is not in the local data, and NVD cannot be asked offline, so nothing is known about it.";
 /// After decompression.
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// Enough of an error page to recognise it.
@@ -51,19 +52,26 @@ impl Client {
         let build = || {
             let (base_url, timeout) = (self.base_url.clone(), self.timeout);
             async move {
-                let built =
-                    spawn_blocking(move || outbound::client(&base_url, |builder| builder.timeout(timeout))).await;
+                let built = spawn_blocking(move || {
+                    outbound::client(&base_url, |builder| builder.timeout(timeout))
+                })
+                .await;
                 built
                     .map_err(|_| ToolError::internal())?
                     .map_err(|message| ToolError::new(Code::UpstreamUnavailable, message))
             }
         };
-        Ok(Connection { client: self, http: self.http.get_or_try_init(build).await? })
+        Ok(Connection {
+            client: self,
+            http: self.http.get_or_try_init(build).await?,
+        })
     }
 
     fn redacted(&self, bytes: &[u8]) -> String {
         let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_REFUSAL_BYTES)]);
-        self.api_key.as_ref().map_or_else(|| text.to_string(), |key| key.redact(&text))
+        self.api_key
+            .as_ref()
+            .map_or_else(|| text.to_string(), |key| key.redact(&text))
     }
 }
 
@@ -75,8 +83,10 @@ pub struct Connection<'a> {
 impl Connection<'_> {
     pub async fn get(&self, request: &Request) -> Result<Reply, Failure> {
         let client = self.client;
-        let mut get =
-            self.http.get([client.base_url.as_str(), &request.target].concat()).header("Accept", "application/json");
+        let mut get = self
+            .http
+            .get([client.base_url.as_str(), &request.target].concat())
+            .header("Accept", "application/json");
         if let Some(key) = &client.api_key {
             get = get.header("apiKey", key.header());
         }
@@ -85,26 +95,48 @@ impl Connection<'_> {
         if response.status() != StatusCode::OK {
             // The status says enough if the body breaks off.
             let _ = read_up_to(&mut response, &mut body, MAX_REFUSAL_BYTES).await;
-            let header = |name| response.headers().get(name).map(|value| client.redacted(value.as_bytes()));
+            let header = |name| {
+                response
+                    .headers()
+                    .get(name)
+                    .map(|value| client.redacted(value.as_bytes()))
+            };
             let (status, body) = (response.status().as_u16(), client.redacted(&body));
             return Err(Failure::refused(
                 request,
-                Refusal { status, message: header("message"), retry_after: header("retry-after"), body },
+                Refusal {
+                    status,
+                    message: header("message"),
+                    retry_after: header("retry-after"),
+                    body,
+                },
             ));
         }
-        if !read_up_to(&mut response, &mut body, MAX_BODY_BYTES).await.map_err(Failure::network)? {
+        if !read_up_to(&mut response, &mut body, MAX_BODY_BYTES)
+            .await
+            .map_err(Failure::network)?
+        {
             return Err(Failure::oversized(request, MAX_BODY_BYTES));
         }
         let asked = request.clone();
-        match spawn_blocking(move || Reply::parse(&body, &asked).map_err(|flaw| (flaw, body))).await {
-            Ok(parsed) => parsed.map_err(|(flaw, body)| Failure::flawed(request, flaw, &client.redacted(&body))),
-            Err(_) => Err(Failure { error: ToolError::internal(), retry: super::Retry::Never }),
+        match spawn_blocking(move || Reply::parse(&body, &asked).map_err(|flaw| (flaw, body))).await
+        {
+            Ok(parsed) => parsed
+                .map_err(|(flaw, body)| Failure::flawed(request, flaw, &client.redacted(&body))),
+            Err(_) => Err(Failure {
+                error: ToolError::internal(),
+                retry: super::Retry::Never,
+            }),
         }
     }
 }
 
 /// Whether the whole body fitted.
-async fn read_up_to(response: &mut Response, body: &mut Vec<u8>, max_bytes: usize) -> reqwest::Result<bool> {
+async fn read_up_to(
+    response: &mut Response,
+    body: &mut Vec<u8>,
+    max_bytes: usize,
+) -> reqwest::Result<bool> {
     while let Some(chunk) = response.chunk().await? {
         let room = max_bytes - body.len();
         body.extend_from_slice(&chunk[..chunk.len().min(room)]);

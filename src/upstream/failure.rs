@@ -39,18 +39,33 @@ fn snippet(text: &str) -> String {
 }
 
 fn bad_response(request: &Request, message: String, status: u16, body: &str) -> ToolError {
-    let query = request.target.split_once('?').map_or("", |(_, query)| query);
-    let names: Vec<&str> = query.split('&').filter_map(|parameter| parameter.split('=').next()).collect();
+    let query = request
+        .target
+        .split_once('?')
+        .map_or("", |(_, query)| query);
+    let names: Vec<&str> = query
+        .split('&')
+        .filter_map(|parameter| parameter.split('=').next())
+        .collect();
     let error = ToolError::new(Code::UpstreamBadResponse, message)
         .with("endpoint", request.endpoint.path)
         .with("status", status)
         .with("queryParameters", names);
-    if body.is_empty() { error } else { error.with("bodySnippet", snippet(body)) }
+    if body.is_empty() {
+        error
+    } else {
+        error.with("bodySnippet", snippet(body))
+    }
 }
 
 /// Seconds or an HTTP date. NVD sends 0 while it is still throttling, so that counts as none.
 fn asked_wait(header: &str) -> Option<Duration> {
-    let until_date = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
+    let until_date = || {
+        httpdate::parse_http_date(header)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    };
     header
         .trim()
         .parse::<u32>()
@@ -67,10 +82,20 @@ impl Failure {
     pub const BAD_KEY: &str = "NVD refused the API key";
 
     pub(super) fn refused(request: &Request, refusal: Refusal) -> Self {
-        let Refusal { status, message, retry_after, body } = refusal;
+        let Refusal {
+            status,
+            message,
+            retry_after,
+            body,
+        } = refusal;
         let wait = retry_after.as_deref().and_then(asked_wait);
-        let said = message.as_deref().map(|message| format!(": {:?}", snippet(message))).unwrap_or_default();
-        let is_bad_key = message.as_deref().is_some_and(|message| message.to_lowercase().contains("invalid apikey"));
+        let said = message
+            .as_deref()
+            .map(|message| format!(": {:?}", snippet(message)))
+            .unwrap_or_default();
+        let is_bad_key = message
+            .as_deref()
+            .is_some_and(|message| message.to_lowercase().contains("invalid apikey"));
         let problem = match status {
             _ if is_bad_key => format!(
                 "{}{said}. Correct NVD_API_KEY, activate or renew the key, or unset it to go on more slowly.",
@@ -104,7 +129,10 @@ impl Failure {
                  NVD_BASE_URL, or try again later."
             ),
         };
-        Self { error: bad_response(request, problem, status, &body), retry: Retry::Never }
+        Self {
+            error: bad_response(request, problem, status, &body),
+            retry: Retry::Never,
+        }
     }
 
     pub(super) fn flawed(request: &Request, (path, problem): Flaw, body: &str) -> Self {
@@ -113,7 +141,10 @@ impl Failure {
              lasts, check NVD_BASE_URL and any proxy."
         );
         let issues = serde_json::json!([{"path": path, "message": problem}]);
-        Self { error: bad_response(request, message, 200, body).with("issues", issues), retry: Retry::Later(None) }
+        Self {
+            error: bad_response(request, message, 200, body).with("issues", issues),
+            retry: Retry::Later(None),
+        }
     }
 
     pub(super) fn oversized(request: &Request, max_bytes: usize) -> Self {
@@ -121,7 +152,10 @@ impl Failure {
             "NVD's reply is over {} MiB. Ask for less: a smaller pageSize, fewer ids or a narrower filter.",
             max_bytes >> 20
         );
-        Self { error: bad_response(request, message, 200, "").with(Self::TOO_LARGE, max_bytes), retry: Retry::Never }
+        Self {
+            error: bad_response(request, message, 200, "").with(Self::TOO_LARGE, max_bytes),
+            retry: Retry::Never,
+        }
     }
 
     pub(super) fn network(error: reqwest::Error) -> Self {
@@ -131,7 +165,11 @@ impl Failure {
                 "NVD did not answer in time. Try again later, or raise NVD_REQUEST_TIMEOUT_MS.",
             )
         } else {
-            let what = if error.is_connect() { "NVD could not be reached" } else { "The connection to NVD broke" };
+            let what = if error.is_connect() {
+                "NVD could not be reached"
+            } else {
+                "The connection to NVD broke"
+            };
             ToolError::new(
                 Code::UpstreamUnavailable,
                 format!(
@@ -140,6 +178,9 @@ impl Failure {
                 ),
             )
         };
-        Self { error, retry: Retry::Later(None) }
+        Self {
+            error,
+            retry: Retry::Later(None),
+        }
     }
 }

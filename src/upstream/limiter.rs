@@ -76,7 +76,9 @@ impl Limiter {
     pub fn new(config: &Config) -> Self {
         let allowance = Rule::allowance(config.api_key.is_some());
         Self {
-            rule: config.optional(Setting::NvdMinIntervalMs).map_or(allowance, Rule::interval),
+            rule: config
+                .optional(Setting::NvdMinIntervalMs)
+                .map_or(allowance, Rule::interval),
             has_key: config.api_key.is_some(),
             file: config.places.quota.clone(),
             disk: DiskQueue::new(1, config),
@@ -96,12 +98,25 @@ impl Limiter {
         priority: Priority,
         expect: impl Fn(Forecast),
     ) -> Result<Option<SemaphorePermit<'_>>, ToolError> {
-        let in_common_queue = self.turn(|wait| expect(Forecast { wait, held_by: None }));
+        let in_common_queue = self.turn(|wait| {
+            expect(Forecast {
+                wait,
+                held_by: None,
+            })
+        });
         match priority {
             Priority::Call => in_common_queue.await.map(Some),
             Priority::Shared(id) => {
-                let held = |wait| expect(Forecast { wait, held_by: Some(id) });
-                self.shares.within(id, self.rule.for_one_key(), held, in_common_queue).await.map(Some)
+                let held = |wait| {
+                    expect(Forecast {
+                        wait,
+                        held_by: Some(id),
+                    })
+                };
+                self.shares
+                    .within(id, self.rule.for_one_key(), held, in_common_queue)
+                    .await
+                    .map(Some)
             }
             // No permit: a slow page of a sync must not hold up a call.
             Priority::Background => self.spare_turn().await.map(|()| None),
@@ -113,15 +128,23 @@ impl Limiter {
         let _place = PlaceInQueue(&self.queued);
         let forecast = lock(&self.known).wait_behind(ahead, self.rule, Moment::now().millis());
         if ahead >= MAX_QUEUED {
-            let message = format!("{MAX_QUEUED} requests are already waiting for NVD. Send fewer calls at once.");
+            let message = format!(
+                "{MAX_QUEUED} requests are already waiting for NVD. Send fewer calls at once."
+            );
             return Err(ToolError::new(Code::UpstreamRateLimited, message).retry_after(forecast));
         }
         expect(forecast);
         let _front = self.front_of_queue.lock().await;
-        let permit = self.under_way.acquire().await.map_err(|_| ToolError::internal())?;
+        let permit = self
+            .under_way
+            .acquire()
+            .await
+            .map_err(|_| ToolError::internal())?;
         let rule = self.rule;
         loop {
-            let wait = self.update(move |ledger, now| ledger.start(rule, now)).await?;
+            let wait = self
+                .update(move |ledger, now| ledger.start(rule, now))
+                .await?;
             if wait.is_zero() {
                 return Ok(permit);
             }
@@ -134,7 +157,10 @@ impl Limiter {
         let rule = self.rule.for_background();
         loop {
             let wait = match self.queued.load(Ordering::Relaxed) {
-                0 => self.update(move |ledger, now| ledger.start(rule, now)).await?,
+                0 => {
+                    self.update(move |ledger, now| ledger.start(rule, now))
+                        .await?
+                }
                 _ => BACKGROUND_POLL,
             };
             if wait.is_zero() {
@@ -161,7 +187,8 @@ impl Limiter {
 
     /// Holds back every request after NVD has throttled one, and says for how long.
     pub async fn pause(&self, asked: Option<Duration>) -> Result<Duration, ToolError> {
-        self.update(move |ledger, now| ledger.pause(asked.unwrap_or(QUOTA_WINDOW), now)).await
+        self.update(move |ledger, now| ledger.pause(asked.unwrap_or(QUOTA_WINDOW), now))
+            .await
     }
 
     pub async fn note_failure(&self) -> Result<(), ToolError> {
@@ -186,7 +213,12 @@ impl Limiter {
         change: impl FnOnce(&mut Ledger, i64) -> T + Copy + Send + 'static,
     ) -> Result<T, ToolError> {
         let (file, mut ledger) = (self.file.clone(), lock(&self.known).clone());
-        let share = move || (ledger.share(file.as_deref().filter(|file| may_use_file(file)), change), ledger);
+        let share = move || {
+            (
+                ledger.share(file.as_deref().filter(|file| may_use_file(file)), change),
+                ledger,
+            )
+        };
         match self.disk.run(self.disk_patience, share).await {
             Ok((outcome, ledger)) => {
                 lock(&self.known).merge(ledger, Moment::now().millis());

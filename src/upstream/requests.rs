@@ -28,7 +28,8 @@ use crate::{
     },
 };
 
-const MISPLACED: &str = "NVD sent rows from another offset, so items are missing or repeated. Send the call again.";
+const MISPLACED: &str =
+    "NVD sent rows from another offset, so items are missing or repeated. Send the call again.";
 
 pub struct Upstream {
     pub config: Arc<Config>,
@@ -71,7 +72,13 @@ impl Upstream {
         keep_for: Option<Duration>,
         share: Option<ShareId>,
     ) -> Result<Arc<Fetched>, ToolError> {
-        let (request, reply) = self.attempts(progress, request, share.map_or(Priority::Call, Priority::Shared)).await?;
+        let (request, reply) = self
+            .attempts(
+                progress,
+                request,
+                share.map_or(Priority::Call, Priority::Shared),
+            )
+            .await?;
         Ok(self.keep(&request, reply, keep_for).await)
     }
 
@@ -88,8 +95,9 @@ impl Upstream {
         priority: Priority,
     ) -> Result<(Request, Reply), ToolError> {
         let expect = |Forecast { wait, held_by }| {
-            progress
-                .send_modify(|status| (status.stage, status.held_by) = (Stage::Waiting(Instant::now() + wait), held_by))
+            progress.send_modify(|status| {
+                (status.stage, status.held_by) = (Stage::Waiting(Instant::now() + wait), held_by)
+            })
         };
         let connection = self.client.connection().await?;
         let mut permit = self.limiter.acquire(priority, expect).await?;
@@ -117,10 +125,15 @@ impl Upstream {
                 return Err(error);
             }
             let wait = error.retry_after.unwrap_or_else(|| {
-                back_off(self.config.millis(Setting::NvdRetryBaseDelayMs), retries, fastrand::f64())
+                back_off(
+                    self.config.millis(Setting::NvdRetryBaseDelayMs),
+                    retries,
+                    fastrand::f64(),
+                )
             });
             progress.send_modify(|status| {
-                (status.stage, status.failure) = (Stage::Waiting(Instant::now() + wait), Some(error))
+                (status.stage, status.failure) =
+                    (Stage::Waiting(Instant::now() + wait), Some(error))
             });
             tokio::time::sleep(wait).await;
             permit = self.limiter.acquire(priority, expect).await?;
@@ -131,15 +144,29 @@ impl Upstream {
     async fn keep(
         &self,
         request: &Request,
-        Reply { page, keys, is_misplaced }: Reply,
+        Reply {
+            page,
+            keys,
+            is_misplaced,
+        }: Reply,
         keep_for: Option<Duration>,
     ) -> Arc<Fetched> {
-        let entry = Arc::new(Entry { page, fetched_at: Moment::now() });
+        let entry = Arc::new(Entry {
+            page,
+            fetched_at: Moment::now(),
+        });
         let mut puts = Vec::new();
-        if let Some(ttl) = request.endpoint.kept_for.map(|setting| self.config.seconds(setting)) {
+        if let Some(ttl) = request
+            .endpoint
+            .kept_for
+            .map(|setting| self.config.seconds(setting))
+        {
             for (record, keys) in entry.page.records.iter().zip(&keys) {
                 let alone = Arc::new(Entry {
-                    page: Page { total: 1, records: vec![record.clone()] },
+                    page: Page {
+                        total: 1,
+                        records: vec![record.clone()],
+                    },
                     fetched_at: entry.fetched_at,
                 });
                 puts.extend(keys.iter().flatten().map(|key| Put {
@@ -151,7 +178,8 @@ impl Upstream {
             }
         }
         // A page that has nothing but an unreadable record must not replace a good copy.
-        let is_worth_keeping = !is_misplaced && (keys.is_empty() || keys.iter().any(Option::is_some));
+        let is_worth_keeping =
+            !is_misplaced && (keys.is_empty() || keys.iter().any(Option::is_some));
         puts.extend(keep_for.filter(|_| is_worth_keeping).map(|ttl| Put {
             key: request.target.clone(),
             entry: entry.clone(),
@@ -160,6 +188,10 @@ impl Upstream {
         }));
         let mut warnings = Vec::from_iter(is_misplaced.then(|| MISPLACED.to_owned()));
         self.cache.put(puts, &mut warnings).await;
-        Arc::new(Fetched { entry, keys, warnings })
+        Arc::new(Fetched {
+            entry,
+            keys,
+            warnings,
+        })
     }
 }

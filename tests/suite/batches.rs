@@ -13,7 +13,11 @@ pub fn ping(id: impl Into<Value>) -> Value {
 }
 
 pub fn lookup(request_id: &str, number: usize) -> Value {
-    request(request_id, "tools/call", json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(number)}}))
+    request(
+        request_id,
+        "tools/call",
+        json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(number)}}),
+    )
 }
 
 pub fn cancellation(id: &str) -> Value {
@@ -22,14 +26,20 @@ pub fn cancellation(id: &str) -> Value {
 
 fn hello(version: &str) -> Value {
     let client = json!({"name": "suite", "version": "1"});
-    request("hello", "initialize", json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client}))
+    request(
+        "hello",
+        "initialize",
+        json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client}),
+    )
 }
 
 /// Each reply as its id and its error's code, sorted, as a batch's replies may come in any order.
 pub fn outcomes(replies: &Value) -> Vec<String> {
     let outcome = |reply: &Value| {
         assert_eq!(reply["jsonrpc"], "2.0");
-        let code = reply.get("error").map_or("ok".to_owned(), |error| error["code"].to_string());
+        let code = reply
+            .get("error")
+            .map_or("ok".to_owned(), |error| error["code"].to_string());
         format!("{} {code}", reply["id"].to_string().trim_matches('"'))
     };
     let mut outcomes: Vec<_> = list(replies).iter().map(outcome).collect();
@@ -93,7 +103,10 @@ fn a_batch_gets_one_array_with_a_reply_for_each_request_and_each_invalid_member(
     for _ in 0..2 {
         let replies = exchange(&mut server, &batch);
         assert_eq!(outcomes(&replies), expected);
-        let call = list(&replies).iter().find(|reply| reply["id"] == "call").unwrap();
+        let call = list(&replies)
+            .iter()
+            .find(|reply| reply["id"] == "call")
+            .unwrap();
         assert_eq!(call["result"]["structuredContent"]["data"]["id"], id(1));
     }
     assert_eq!(nvd.seen()[0].parameters()["cveIds"], id(1));
@@ -107,11 +120,16 @@ fn an_empty_or_oversized_batch_gets_one_error_and_notifications_get_nothing() {
     assert_eq!(list(&exchange(&mut server, &pings(100))).len(), 100);
     for (count, cause) in [(0, "empty"), (101, "the limit is 100")] {
         let reply = exchange(&mut server, &pings(count));
-        assert_eq!((&reply["error"]["code"], &reply["id"]), (&json!(-32600), &Value::Null));
+        assert_eq!(
+            (&reply["error"]["code"], &reply["id"]),
+            (&json!(-32600), &Value::Null)
+        );
         assert_mentions(&reply, cause);
     }
-    server
-        .write_line(json!([{"jsonrpc": "2.0", "method": "notifications/initialized"}, cancellation("x")]).to_string());
+    server.write_line(
+        json!([{"jsonrpc": "2.0", "method": "notifications/initialized"}, cancellation("x")])
+            .to_string(),
+    );
     assert_eq!(server.stop(), [] as [String; 0]);
 }
 
@@ -120,7 +138,10 @@ fn only_the_version_that_was_agreed_on_decides_even_if_the_client_does_not_wait_
     let setup = Setup::new("http://127.0.0.1:1");
     for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
         let mut server = setup.spawn();
-        assert_eq!(exchange(&mut server, &json!([hello(version)]))["error"]["code"], -32600);
+        assert_eq!(
+            exchange(&mut server, &json!([hello(version)]))["error"]["code"],
+            -32600
+        );
         server.write_line(format!("{}\n{}", hello(version), json!([ping(1)])));
         server.close_input();
         assert_eq!(server.read()["result"]["protocolVersion"], version);
@@ -140,8 +161,14 @@ fn a_waiting_batch_holds_up_nothing_keeps_its_ids_and_is_answered_without_a_canc
     server.write_line(json!([lookup("slow", 1), ping("quick")]).to_string());
     nvd.wait_for(1);
     let second = json!([ping("slow"), ping("quick"), ping("other")]);
-    assert_eq!(outcomes(&exchange(&mut server, &second)), ["other ok", "quick -32600", "slow -32600"]);
-    assert_eq!(outcomes(&exchange(&mut server, &cancellation("slow"))), ["quick ok"]);
+    assert_eq!(
+        outcomes(&exchange(&mut server, &second)),
+        ["other ok", "quick -32600", "slow -32600"]
+    );
+    assert_eq!(
+        outcomes(&exchange(&mut server, &cancellation("slow"))),
+        ["quick ok"]
+    );
     nvd.release();
     assert_eq!(server.stop(), [] as [String; 0]);
 }

@@ -6,7 +6,11 @@ use crate::support::*;
 
 /// A mock with data for every tool, and a call of each.
 pub fn every_tool() -> (Mock, Vec<(&'static str, Value)>) {
-    let nvd = Mock::start((1..=5).map(|number| dated_cve(number, hours_ago(9), hours_ago(2))).collect());
+    let nvd = Mock::start(
+        (1..=5)
+            .map(|number| dated_cve(number, hours_ago(9), hours_ago(2)))
+            .collect(),
+    );
     nvd.set("cvehistory", vec![change(1)]);
     nvd.set("cpes", vec![cpe(1, false)]);
     nvd.set("cpematch", vec![criteria(1)]);
@@ -26,7 +30,11 @@ pub fn every_tool() -> (Mock, Vec<(&'static str, Value)>) {
 }
 
 pub fn status(answer: &Value) -> (&str, &str, bool) {
-    (text(&answer["meta"]["cacheStatus"]), text(&answer["meta"]["source"]), answer["meta"]["stale"] == true)
+    (
+        text(&answer["meta"]["cacheStatus"]),
+        text(&answer["meta"]["source"]),
+        answer["meta"]["stale"] == true,
+    )
 }
 
 #[test]
@@ -36,10 +44,17 @@ fn identical_concurrent_calls_make_one_request_and_repeats_none_even_after_a_res
     let mut server = setup.start();
     let mut first_answers = Vec::new();
     for (index, (tool, arguments)) in calls.iter().enumerate() {
-        let ids: Vec<_> = (0..25).map(|_| server.begin(tool, arguments.clone())).collect();
+        let ids: Vec<_> = (0..25)
+            .map(|_| server.begin(tool, arguments.clone()))
+            .collect();
         let answers: Vec<_> = ids.into_iter().map(|id| server.finish(id).ok()).collect();
         assert_eq!(nvd.count(), index + 1, "{tool}");
-        assert!(answers.iter().any(|answer| status(answer) == ("miss", "nvd", false)), "{tool}");
+        assert!(
+            answers
+                .iter()
+                .any(|answer| status(answer) == ("miss", "nvd", false)),
+            "{tool}"
+        );
         first_answers.push(answers[0].clone());
     }
     server.stop();
@@ -59,12 +74,16 @@ fn identical_concurrent_calls_make_one_request_and_repeats_none_even_after_a_res
 fn each_tool_has_the_contracts_ttl() {
     let (nvd, calls) = every_tool();
     let mut server = Setup::new(&nvd.url).start();
-    for ((tool, arguments), seconds) in
-        calls.into_iter().zip([86400, 86400, 86400, 604800, 900, 300, 300, 3600, 86400, 86400])
-    {
+    for ((tool, arguments), seconds) in calls.into_iter().zip([
+        86400, 86400, 86400, 604800, 900, 300, 300, 3600, 86400, 86400,
+    ]) {
         let meta = server.call(tool, arguments).ok()["meta"].clone();
-        let [fetched, expires] =
-            ["fetchedAt", "expiresAt"].map(|key| text(&meta[key]).parse::<jiff::Timestamp>().unwrap().as_second());
+        let [fetched, expires] = ["fetchedAt", "expiresAt"].map(|key| {
+            text(&meta[key])
+                .parse::<jiff::Timestamp>()
+                .unwrap()
+                .as_second()
+        });
         assert_eq!(
             (expires - fetched, text(&meta["fetchedAt"]).len()),
             (seconds, "2024-03-01T00:00:00.000Z".len()),
@@ -79,7 +98,9 @@ fn every_tool_refreshes_an_expired_copy_and_falls_back_on_it_in_an_outage() {
     let setup = Setup::new(&nvd.url).expiring_at_once();
     let round = |expected| {
         let mut server = setup.start();
-        let answers = calls.iter().map(|(tool, arguments)| server.call(tool, arguments.clone()).ok());
+        let answers = calls
+            .iter()
+            .map(|(tool, arguments)| server.call(tool, arguments.clone()).ok());
         answers
             .inspect(|answer| assert_eq!(status(answer), expected, "{answer}"))
             .map(|answer| (answer["data"].clone(), answer["items"].clone()))
@@ -100,11 +121,32 @@ fn records_seen_in_lists_are_hits_and_a_batch_asks_only_for_the_rest() {
     let (nvd, _) = every_tool();
     let mut server = Setup::new(&nvd.url).start();
     server.call("nvd_search_cves", json!({"pageSize": 2})).ok();
-    server.call("nvd_search_cpes", json!({"keyword": "widget"})).ok();
+    server
+        .call("nvd_search_cpes", json!({"keyword": "widget"}))
+        .ok();
     assert_eq!(status(&server.summary(&id(2)).ok()).0, "hit");
-    assert_eq!(status(&server.call("nvd_get_cpe", json!({"cpeName": cpe(1, false)["cpeName"]})).ok()).0, "hit");
-    assert_eq!(status(&server.call("nvd_get_cves", json!({"cveIds": [id(1), id(4), id(5)]})).ok()).0, "refresh");
-    assert_eq!((nvd.count(), nvd.seen()[2].parameters()["cveIds"].as_str()), (3, "CVE-2024-0004,CVE-2024-0005"));
+    assert_eq!(
+        status(
+            &server
+                .call("nvd_get_cpe", json!({"cpeName": cpe(1, false)["cpeName"]}))
+                .ok()
+        )
+        .0,
+        "hit"
+    );
+    assert_eq!(
+        status(
+            &server
+                .call("nvd_get_cves", json!({"cveIds": [id(1), id(4), id(5)]}))
+                .ok()
+        )
+        .0,
+        "refresh"
+    );
+    assert_eq!(
+        (nvd.count(), nvd.seen()[2].parameters()["cveIds"].as_str()),
+        (3, "CVE-2024-0004,CVE-2024-0005")
+    );
 }
 
 #[test]
@@ -120,8 +162,13 @@ fn not_found_is_neither_cached_nor_hidden_by_an_expired_copy() {
             server.call("nvd_get_cpe", by_id.clone()).ok();
             let_the_cache_expire();
         } else {
-            assert_eq!(server.summary(&id(1)).error("CVE_NOT_FOUND")["details"], json!({"cveId": id(1)}));
-            server.call("nvd_get_cpe", by_id.clone()).error("CPE_NOT_FOUND");
+            assert_eq!(
+                server.summary(&id(1)).error("CVE_NOT_FOUND")["details"],
+                json!({"cveId": id(1)})
+            );
+            server
+                .call("nvd_get_cpe", by_id.clone())
+                .error("CPE_NOT_FOUND");
         }
     }
 }
@@ -133,5 +180,8 @@ fn a_running_server_sees_what_another_has_fetched() {
     let (mut one, mut other) = (setup.start(), setup.start());
     other.summary(&id(2)).ok();
     one.summary(&id(1)).ok();
-    assert_eq!((status(&other.summary(&id(1)).ok()).0, nvd.count()), ("hit", 2));
+    assert_eq!(
+        (status(&other.summary(&id(1)).ok()).0, nvd.count()),
+        ("hit", 2)
+    );
 }

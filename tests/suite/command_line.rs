@@ -5,8 +5,16 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn call(setup: &Setup, words: &str) -> (i32, Value) {
-    let output = setup.run(&["call"].into_iter().chain(words.split(' ')).collect::<Vec<_>>());
-    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
+    let output = setup.run(
+        &["call"]
+            .into_iter()
+            .chain(words.split(' '))
+            .collect::<Vec<_>>(),
+    );
+    (
+        output.status.code().unwrap(),
+        serde_json::from_slice(&output.stdout).unwrap_or_default(),
+    )
 }
 
 #[test]
@@ -20,7 +28,13 @@ fn flags_and_json_make_the_same_request() {
     ];
     for flags in spellings {
         let (code, page) = call(&Setup::new(&nvd.url), &format!("nvd_search_cves {flags}"));
-        assert_eq!((code, &page["items"]), (0, &json!([{"id": id(1), "cwes": []}, {"id": id(2), "cwes": []}])));
+        assert_eq!(
+            (code, &page["items"]),
+            (
+                0,
+                &json!([{"id": id(1), "cwes": []}, {"id": id(2), "cwes": []}])
+            )
+        );
     }
     assert!(nvd.seen().iter().all(|seen| seen.target == "/cves/2.0?cveIds=CVE-2024-0001,CVE-2024-0002&cvssV3Severity=HIGH&noRejected&resultsPerPage=5&startIndex=0"));
 }
@@ -29,9 +43,10 @@ fn flags_and_json_make_the_same_request() {
 fn the_exit_code_tells_a_failed_answer_from_wrong_usage() {
     let nvd = Mock::start(Vec::new());
     let setup = Setup::new(&nvd.url);
-    for (words, expected) in
-        [("nvd_get_cve --cveId CVE-2024-0001", "CVE_NOT_FOUND"), ("nvd_get_cve --cveId nonsense", "INVALID_INPUT")]
-    {
+    for (words, expected) in [
+        ("nvd_get_cve --cveId CVE-2024-0001", "CVE_NOT_FOUND"),
+        ("nvd_get_cve --cveId nonsense", "INVALID_INPUT"),
+    ] {
         let (code, error) = call(&setup, words);
         assert_eq!((code, text(&error["code"])), (1, expected));
     }
@@ -43,7 +58,10 @@ fn the_exit_code_tells_a_failed_answer_from_wrong_usage() {
     ] {
         assert_eq!(call(&setup, words), (2, Value::Null));
     }
-    assert_mentions(String::from_utf8_lossy(&setup.run(&["call", "nvd_get_cve", "--cveid", "x"]).stderr), "--cveId");
+    assert_mentions(
+        String::from_utf8_lossy(&setup.run(&["call", "nvd_get_cve", "--cveid", "x"]).stderr),
+        "--cveId",
+    );
 }
 
 #[test]
@@ -51,12 +69,18 @@ fn one_process_can_follow_anothers_cursor() {
     let nvd = Mock::start(cves(2));
     let setup = Setup::new(&nvd.url);
     let (_, first) = call(&setup, "nvd_search_cves --pageSize 1");
-    let (_, second) =
-        call(&setup, &format!("nvd_search_cves --pageSize 1 --cursor {}", text(&first["pagination"]["nextCursor"])));
+    let (_, second) = call(
+        &setup,
+        &format!(
+            "nvd_search_cves --pageSize 1 --cursor {}",
+            text(&first["pagination"]["nextCursor"])
+        ),
+    );
     assert_eq!(second["items"][0]["id"], id(2));
     #[cfg(unix)]
     assert_eq!(
-        std::os::unix::fs::MetadataExt::mode(&setup.path("data/cursor.secret").metadata().unwrap()) & 0o777,
+        std::os::unix::fs::MetadataExt::mode(&setup.path("data/cursor.secret").metadata().unwrap())
+            & 0o777,
         0o600
     );
 }
@@ -64,14 +88,26 @@ fn one_process_can_follow_anothers_cursor() {
 #[test]
 fn outside_text_cannot_steer_the_terminal_or_forge_a_log_line() {
     let hostile = "\u{1b}[2J\u{9b}31m\u{202e}\n{\"level\":\"error\"}'); DROP TABLE entries; --";
-    let nvd = Mock::start(vec![with(&cve(1), json!({"descriptions": [{"lang": "en", "value": hostile}]}))]);
+    let nvd = Mock::start(vec![with(
+        &cve(1),
+        json!({"descriptions": [{"lang": "en", "value": hostile}]}),
+    )]);
     let setup = Setup::new(&nvd.url).set("LOG_LEVEL", "debug");
     nvd.fail_next([Fault::header(503, "message", "\u{9b}31m")]);
     for status in ["miss", "hit"] {
         let output = setup.run(&["call", "nvd_search_cves", "--sourceIdentifier", hostile]);
-        let (stdout, stderr) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+        let (stdout, stderr) = (
+            String::from_utf8(output.stdout).unwrap(),
+            String::from_utf8(output.stderr).unwrap(),
+        );
         let page: Value = serde_json::from_str(&stdout).unwrap();
-        assert_eq!((text(&page["items"][0]["summary"]), text(&page["meta"]["cacheStatus"])), (hostile, status));
+        assert_eq!(
+            (
+                text(&page["items"][0]["summary"]),
+                text(&page["meta"]["cacheStatus"])
+            ),
+            (hostile, status)
+        );
         assert!(!(stdout + &stderr).contains(['\u{1b}', '\u{9b}', '\u{202e}']));
         assert!(stderr.lines().all(|line| line.starts_with("{\"time\"")));
     }
@@ -85,13 +121,19 @@ fn printed(setup: &Setup, arguments: &[&str]) -> String {
 fn every_command_has_an_example_and_every_shell_completes_a_tools_flags_whatever_the_settings() {
     let setup = Setup::offline().set("NVD_MAX_RETRIES", "many");
     let help = printed(&setup, &["--help"]);
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.split_whitespace().next());
     let commands: Vec<&str> = listed.filter(|command| *command != "help").collect();
     assert!(commands.contains(&"doctor"));
     for command in commands {
         assert_mentions(
-            printed(&setup, &[command, "--help"]).split_once("Example").expect(command).1,
+            printed(&setup, &[command, "--help"])
+                .split_once("Example")
+                .expect(command)
+                .1,
             &format!("nvd-mcp {command}"),
         );
     }
@@ -103,14 +145,21 @@ fn every_command_has_an_example_and_every_shell_completes_a_tools_flags_whatever
 #[test]
 fn a_closed_pipe_is_no_failure() {
     let setup = Setup::offline();
-    setup.write("gradle.lockfile", "org.apache.logging.log4j:log4j-core:2.14.1=\nempty=");
+    setup.write(
+        "gradle.lockfile",
+        "org.apache.logging.log4j:log4j-core:2.14.1=\nempty=",
+    );
     let commands = "profile add shop a=gradle.lockfile, profile run, profile artifact report.html, profile list, scan ., scan . --format=sarif, \
         check log4j 2.14.1, call nvd_status, status, keys list, doctor, setup codex, completions bash, --help, --version";
     for words in commands.split(", ") {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let mut command = setup.command(Setup::binary());
-        command.arg("--demo").args(words.split(' ')).stderr(writer.try_clone().unwrap()).stdout(writer);
+        command
+            .arg("--demo")
+            .args(words.split(' '))
+            .stderr(writer.try_clone().unwrap())
+            .stdout(writer);
         assert_eq!(command.status().unwrap().code(), Some(0), "{words}");
     }
 }
@@ -120,11 +169,18 @@ fn a_closed_pipe_is_no_failure() {
 fn there_is_colour_only_on_a_terminal_and_not_under_no_color() {
     let on_terminal = |setup: &Setup, arguments: &[&str]| {
         let mut python = setup.command("python3");
-        python.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).arg(Setup::binary()).args(arguments);
+        python
+            .args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"])
+            .arg(Setup::binary())
+            .args(arguments);
         String::from_utf8(python.output().unwrap().stdout).unwrap()
     };
     let setup = || Setup::offline().set("TERM", "xterm");
-    for arguments in [&["doctor"][..], &["--help"], &["--demo", "check", "log4j", "2.14.1"]] {
+    for arguments in [
+        &["doctor"][..],
+        &["--help"],
+        &["--demo", "check", "log4j", "2.14.1"],
+    ] {
         let shown = [
             on_terminal(&setup(), arguments),
             on_terminal(&setup().set("NO_COLOR", "1"), arguments),
@@ -151,7 +207,16 @@ fn bash_completes_commands_their_values_and_a_tools_flags() {
         ("call nvd_sta", "nvd_status"),
         ("call nvd_get_cve --cv", "--cveId"),
     ] {
-        let output = setup.command("bash").args(["-c", complete, "bash"]).args(typed.split(' ')).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected, "{output:?}");
+        let output = setup
+            .command("bash")
+            .args(["-c", complete, "bash"])
+            .args(typed.split(' '))
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout).trim(),
+            expected,
+            "{output:?}"
+        );
     }
 }

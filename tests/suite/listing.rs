@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn tools() -> Vec<Value> {
-    list(&Setup::new("http://127.0.0.1:1").start_with("--toolsets=all").request("tools/list", json!({}))["result"]["tools"]).to_vec()
+    list(
+        &Setup::new("http://127.0.0.1:1")
+            .start_with("--toolsets=all")
+            .request("tools/list", json!({}))["result"]["tools"],
+    )
+    .to_vec()
 }
 
 #[test]
@@ -13,9 +18,18 @@ fn the_ten_tools_come_first_in_the_node_servers_order_and_only_three_tools_write
     let tools = tools();
     let names = "get_cve get_cve_summary get_cves search_cves get_cve_history get_recent_cves get_modified_cves search_cpes get_cpe search_cpe_matches \
         status check_product triage_cves count_cves";
-    assert_eq!(column(&tools[..14], "name"), names.split(' ').map(|name| format!("nvd_{name}")).collect::<Vec<_>>());
+    assert_eq!(
+        column(&tools[..14], "name"),
+        names
+            .split(' ')
+            .map(|name| format!("nvd_{name}"))
+            .collect::<Vec<_>>()
+    );
     for tool in &tools {
-        let (name, writers) = (text(&tool["name"]), ["record_decision", "set_step_status", "start_run"]);
+        let (name, writers) = (
+            text(&tool["name"]),
+            ["record_decision", "set_step_status", "start_run"],
+        );
         assert_eq!(
             tool["annotations"],
             json!({"readOnlyHint": !writers.contains(&name), "destructiveHint": false, "idempotentHint": name != "start_run", "openWorldHint": true})
@@ -27,7 +41,11 @@ fn the_ten_tools_come_first_in_the_node_servers_order_and_only_three_tools_write
 
 fn assert_safe(schema: &Value) {
     assert!(schema["type"].is_string(), "{schema}");
-    assert_eq!(schema["type"] == "array", schema.get("items").is_some(), "{schema}");
+    assert_eq!(
+        schema["type"] == "array",
+        schema.get("items").is_some(),
+        "{schema}"
+    );
     for (keyword, value) in schema.as_object().unwrap() {
         match keyword.as_str() {
             "properties" => value.as_object().unwrap().values().for_each(assert_safe),
@@ -76,12 +94,24 @@ fn a_change_to_what_clients_see_shows_in_review() {
 #[test]
 fn a_toolset_that_is_left_out_is_neither_listed_nor_callable() {
     let setup = || Setup::new("http://127.0.0.1:1");
-    for mut server in [setup().start_with("--toolsets=nvd"), setup().set("NVD_MCP_TOOLSETS", " NVD, ").start()] {
-        assert_eq!(list(&server.request("tools/list", json!({}))["result"]["tools"]), &tools()[..10]);
+    for mut server in [
+        setup().start_with("--toolsets=nvd"),
+        setup().set("NVD_MCP_TOOLSETS", " NVD, ").start(),
+    ] {
+        assert_eq!(
+            list(&server.request("tools/list", json!({}))["result"]["tools"]),
+            &tools()[..10]
+        );
         let refusal = server.request("tools/call", json!({"name": "nvd_status"}))["error"].clone();
         assert_eq!(refusal["code"], -32602);
         assert_mentions(&refusal["message"], "toolset triage");
     }
-    assert_mentions(setup().run_to(2, &["--toolsets", "nvd,triag"]), "some of nvd, triage");
-    assert_mentions(setup().run_to(2, &["--toolsets", "nvd", "check", "nginx"]), "toolset triage");
+    assert_mentions(
+        setup().run_to(2, &["--toolsets", "nvd,triag"]),
+        "some of nvd, triage",
+    );
+    assert_mentions(
+        setup().run_to(2, &["--toolsets", "nvd", "check", "nginx"]),
+        "toolset triage",
+    );
 }

@@ -21,16 +21,26 @@ use crate::support::*;
 const NOWHERE: &str = "http://127.0.0.1:1";
 
 fn dated(record: Value) -> Value {
-    with(&record, json!({"created": stamp(MARCH), "lastModified": stamp(MARCH)}))
+    with(
+        &record,
+        json!({"created": stamp(MARCH), "lastModified": stamp(MARCH)}),
+    )
 }
 
 /// An NVD with these CVEs in its API and in feeds of an hour ago, three CPE names, KEV and EPSS.
 fn publisher(cves: &[Value]) -> Mock {
     let nvd = Mock::start(cves.to_vec());
     nvd.publish(cves, hours_ago(1));
-    nvd.publish_chunked("cpe", "cpe", &[cpe(1, false), cpe(2, true), cpe(3, false)].map(dated));
+    nvd.publish_chunked(
+        "cpe",
+        "cpe",
+        &[cpe(1, false), cpe(2, true), cpe(3, false)].map(dated),
+    );
     nvd.serve("/kev.json", kev_catalog(hours_ago(2), &[id(1)]));
-    nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])));
+    nvd.serve(
+        "/epss_scores-current.csv.gz",
+        gzip(&epss_csv("2024-05-01", &[(id(1), 0.25)])),
+    );
     nvd
 }
 
@@ -44,15 +54,25 @@ fn synced(cves: &[Value]) -> (Mock, Setup) {
 
 fn source_status(setup: &Setup, name: &str) -> Value {
     let status: Value = serde_json::from_slice(&setup.run(&["status", "--json"]).stdout).unwrap();
-    list(&status["data"]["sources"]).iter().find(|source| source["name"] == name).unwrap().clone()
+    list(&status["data"]["sources"])
+        .iter()
+        .find(|source| source["name"] == name)
+        .unwrap()
+        .clone()
 }
 
 fn search(server: &mut Server, arguments: Value) -> Vec<String> {
-    column(&without_fillers(server.walk("nvd_search_cves", &arguments)), "id")
+    column(
+        &without_fillers(server.walk("nvd_search_cves", &arguments)),
+        "id",
+    )
 }
 
 fn changed(number: usize, hours: i64, description: &str) -> Value {
-    with(&described(number, description), json!({"lastModified": stamp(hours_ago(hours))}))
+    with(
+        &described(number, description),
+        json!({"lastModified": stamp(hours_ago(hours))}),
+    )
 }
 
 fn summary_offline(setup: &Setup, number: usize) -> Value {
@@ -62,7 +82,10 @@ fn summary_offline(setup: &Setup, number: usize) -> Value {
 /// A mirror of what a mock publishes, with one npm advisory for `leaf` before 2.0.0, and a lock file with `leaf` 1.0.0.
 fn synced_with_npm() -> (Mock, Setup) {
     let nvd = publisher(&cves(2));
-    nvd.serve("/osv/npm/all.zip", archive(&[advisory("GHSA-1", "npm", "leaf", "0..2.0.0")]));
+    nvd.serve(
+        "/osv/npm/all.zip",
+        archive(&[advisory("GHSA-1", "npm", "leaf", "0..2.0.0")]),
+    );
     let setup = Setup::new(&nvd.url).set("MIRROR_REFRESH_SECONDS", "0");
     setup.run_to(0, &["sync", "--osv", "npm"]);
     setup.write("package-lock.json", npm_lock(&["leaf@1.0.0"]));
@@ -71,7 +94,10 @@ fn synced_with_npm() -> (Mock, Setup) {
 }
 
 fn found_by_scan(setup: &Setup, flags: &[&str]) -> Vec<String> {
-    column(list(&setup.scan(&[flags, &["package-lock.json"]].concat())["findings"]), "id")
+    column(
+        list(&setup.scan(&[flags, &["package-lock.json"]].concat())["findings"]),
+        "id",
+    )
 }
 
 fn status_warnings(setup: &Setup) -> String {

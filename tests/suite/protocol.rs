@@ -17,14 +17,25 @@ fn every_version_with_a_handshake_is_spoken() {
         let result = server.initialize(version)["result"].clone();
         assert_eq!(
             (text(&result["protocolVersion"]), &result["capabilities"]),
-            (version, &json!({"tools": {}, "prompts": {}, "resources": {}}))
+            (
+                version,
+                &json!({"tools": {}, "prompts": {}, "resources": {}})
+            )
         );
-        assert_eq!(result["serverInfo"], json!({"name": "nist-nvd-mcp-server", "version": "0.1.0"}));
+        assert_eq!(
+            result["serverInfo"],
+            json!({"name": "nist-nvd-mcp-server", "version": "0.1.0"})
+        );
         server.summary(&id(1)).ok();
         assert_eq!(server.stop(), [] as [String; 0]);
         for line in server.log().lines() {
             let entry: Value = serde_json::from_str(line).unwrap();
-            assert!(["time", "level", "event"].iter().all(|key| entry[key].is_string()), "{line}");
+            assert!(
+                ["time", "level", "event"]
+                    .iter()
+                    .all(|key| entry[key].is_string()),
+                "{line}"
+            );
         }
     }
 }
@@ -39,10 +50,17 @@ fn the_2026_version_needs_no_handshake_and_may_still_make_one() {
             "2026-07-28",
         );
         let call = json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(1)}});
-        let params = if falls_back { (server.initialize("2025-11-25"), call).1 } else { modern(call) };
+        let params = if falls_back {
+            (server.initialize("2025-11-25"), call).1
+        } else {
+            modern(call)
+        };
         let result = server.request("tools/call", params)["result"].clone();
         assert_eq!(
-            (&result["structuredContent"]["data"]["id"], result.get("resultType").is_none()),
+            (
+                &result["structuredContent"]["data"]["id"],
+                result.get("resultType").is_none()
+            ),
             (&json!(id(1)), falls_back)
         );
     }
@@ -50,42 +68,86 @@ fn the_2026_version_needs_no_handshake_and_may_still_make_one() {
 
 #[test]
 fn each_bad_line_gets_its_error_and_the_server_goes_on() {
-    let call =
-        |params: &str| format!(r#"{{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{params}}}"#).into_bytes();
+    let call = |params: &str| {
+        format!(r#"{{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{params}}}"#)
+            .into_bytes()
+    };
     let nested = format!(
         r#"{{"name":"nvd_search_cves","arguments":{{"keyword":{}{}}}}}"#,
         "[".repeat(100_000),
         "]".repeat(100_000)
     );
-    let huge = format!(r#"{{"name":"nvd_search_cves","arguments":{{"keyword":"{}"}}}}"#, "x".repeat(5 << 20));
+    let huge = format!(
+        r#"{{"name":"nvd_search_cves","arguments":{{"keyword":"{}"}}}}"#,
+        "x".repeat(5 << 20)
+    );
     let cases: Vec<(Vec<u8>, i64, Value)> = vec![
         (b"{not json".into(), -32700, Value::Null),
         (b"\"\xff\xfe\"".into(), -32700, Value::Null),
         ("[".repeat(100_000).into(), -32700, Value::Null),
         (b"42".into(), -32600, Value::Null),
         (b"[]".into(), -32600, Value::Null),
-        (br#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#.into(), -32600, Value::Null),
-        (br#"{"jsonrpc":"1.0","id":"x","method":"ping"}"#.into(), -32600, json!("x")),
+        (
+            br#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#.into(),
+            -32600,
+            Value::Null,
+        ),
+        (
+            br#"{"jsonrpc":"1.0","id":"x","method":"ping"}"#.into(),
+            -32600,
+            json!("x"),
+        ),
         (br#"{"jsonrpc":"2.0","id":"x"}"#.into(), -32600, json!("x")),
-        (br#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#.into(), -32600, Value::Null),
-        (br#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#.into(), -32600, Value::Null),
+        (
+            br#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#.into(),
+            -32600,
+            Value::Null,
+        ),
+        (
+            br#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#.into(),
+            -32600,
+            Value::Null,
+        ),
         (call(&nested), -32600, json!("x")),
         (call(&huge), -32600, json!("x")),
         (call("{}"), -32602, json!("x")),
-        (call(r#"{"name":"nvd_get_cve","arguments":[1]}"#), -32602, json!("x")),
+        (
+            call(r#"{"name":"nvd_get_cve","arguments":[1]}"#),
+            -32602,
+            json!("x"),
+        ),
         (call(r#"{"name":"nvd_get_cev"}"#), -32602, json!("x")),
-        (br#"{"jsonrpc":"2.0","id":"x","method":"initialize","params":{}}"#.into(), -32602, json!("x")),
+        (
+            br#"{"jsonrpc":"2.0","id":"x","method":"initialize","params":{}}"#.into(),
+            -32602,
+            json!("x"),
+        ),
     ];
     for is_initialized in [false, true] {
         let setup = Setup::new("http://127.0.0.1:1");
-        let mut server = if is_initialized { setup.start() } else { setup.spawn() };
+        let mut server = if is_initialized {
+            setup.start()
+        } else {
+            setup.spawn()
+        };
         for (line, code, id) in &cases {
             server.write_line(line);
             let reply = server.read();
-            assert_eq!((&reply["error"]["code"], reply.get("id")), (&json!(code), Some(id)), "{reply}");
+            assert_eq!(
+                (&reply["error"]["code"], reply.get("id")),
+                (&json!(code), Some(id)),
+                "{reply}"
+            );
         }
-        let mut server = if is_initialized { server } else { server.initialized() };
-        assert_eq!(server.request("no/such", json!({}))["error"]["code"], -32601);
+        let mut server = if is_initialized {
+            server
+        } else {
+            server.initialized()
+        };
+        assert_eq!(
+            server.request("no/such", json!({}))["error"]["code"],
+            -32601
+        );
         assert_eq!(server.stop(), [] as [String; 0]);
     }
 }
@@ -103,10 +165,14 @@ fn what_needs_no_answer_gets_none_and_odd_spellings_pass() {
         server.write_line(line);
     }
     server.initialize("2025-06-18");
-    server.write_line("\u{feff}{\"jsonrpc\":\"2.0\",\"id\":77,\"method\":\"ping\",\"params\":null}\r");
+    server.write_line(
+        "\u{feff}{\"jsonrpc\":\"2.0\",\"id\":77,\"method\":\"ping\",\"params\":null}\r",
+    );
     assert_eq!(server.reply_to(77)["result"], json!({}));
     server.call("nvd_search_cves", Value::Null).ok();
-    server.call("nvd_get_cve", json!({"cveId": id(1)}).to_string().into()).ok();
+    server
+        .call("nvd_get_cve", json!({"cveId": id(1)}).to_string().into())
+        .ok();
     assert_eq!((server.stop(), server.others.len()), (Vec::new(), 0));
 }
 
@@ -178,7 +244,11 @@ fn a_closed_stdout_is_a_clean_exit() {
     (child.stdout, child.stderr) = (None, None);
     // Again and again: a process that another test is starting can hold the pipe open for a moment.
     wait_until("the exit", || {
-        let _ = child.stdin.as_ref().unwrap().write_all(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n");
+        let _ = child
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n");
         child.try_wait().unwrap().is_some()
     });
     assert_eq!(child.wait().unwrap().code(), Some(0));
@@ -190,7 +260,13 @@ fn a_panic_fails_its_own_call_only() {
     let nvd = Mock::start(cves(1));
     let setup = Setup::new(&nvd.url).set("NVD_MCP_PANIC_IN", "nvd_get_cve");
     let mut server = Server::spawn(setup.command(env!("CARGO_BIN_EXE_nvd-mcp"))).initialized();
-    assert!(!server.call("nvd_get_cve", json!({"cveId": id(1)})).error("INTERNAL_ERROR").to_string().contains(".rs"));
+    assert!(
+        !server
+            .call("nvd_get_cve", json!({"cveId": id(1)}))
+            .error("INTERNAL_ERROR")
+            .to_string()
+            .contains(".rs")
+    );
     server.summary(&id(1)).ok();
     server.stop();
     assert_mentions(server.log(), r#""event":"panic""#);
@@ -200,7 +276,9 @@ fn a_panic_fails_its_own_call_only() {
 fn a_flood_of_calls_is_answered_in_full() {
     let nvd = Mock::start(cves(1));
     let mut server = Setup::new(&nvd.url).start();
-    let calls: Vec<_> = (0..2000).map(|_| server.begin("nvd_get_cve_summary", json!({"cveId": id(1)}))).collect();
+    let calls: Vec<_> = (0..2000)
+        .map(|_| server.begin("nvd_get_cve_summary", json!({"cveId": id(1)})))
+        .collect();
     let mut answered: Vec<_> = server
         .stop()
         .iter()
@@ -219,12 +297,13 @@ fn a_repeated_lookup_has_the_first_ones_form_under_every_version_from_cache_and_
     let (cached, mirrored) = (Setup::new(&nvd.url), Setup::offline());
     cached.start().summary(&id(1)).ok();
     import(&mirrored, 0, "records", json_lines(&cves(1)));
-    for (setup, version) in [&cached, &mirrored]
-        .into_iter()
-        .flat_map(|setup| ["2024-11-05", "2025-11-25", "2026-07-28"].map(|version| (setup, version)))
-    {
-        let (mut server, mut call) =
-            (setup.spawn(), json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(1)}}));
+    for (setup, version) in [&cached, &mirrored].into_iter().flat_map(|setup| {
+        ["2024-11-05", "2025-11-25", "2026-07-28"].map(|version| (setup, version))
+    }) {
+        let (mut server, mut call) = (
+            setup.spawn(),
+            json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(1)}}),
+        );
         let meta = |version| json!({"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}});
         if version == "2026-07-28" {
             call["_meta"] = meta(version);

@@ -10,7 +10,9 @@ const LIMITED: &str = "UPSTREAM_RATE_LIMITED";
 
 /// The real allowance, and too little time for a call to wait it out.
 fn impatient(nvd: &Mock) -> Setup {
-    Setup::new(&nvd.url).unset("NVD_MIN_INTERVAL_MS").set("MCP_TOOL_TIMEOUT_MS", "10000")
+    Setup::new(&nvd.url)
+        .unset("NVD_MIN_INTERVAL_MS")
+        .set("MCP_TOOL_TIMEOUT_MS", "10000")
 }
 
 fn begin_search(server: &mut Server, word: impl ToString) -> u64 {
@@ -24,7 +26,10 @@ fn search(server: &mut Server, word: impl ToString) -> Reply {
 
 #[track_caller]
 fn assert_retry_after(error: &Value, seconds: u64) {
-    assert!((seconds - 15..=seconds + 1).contains(&error["retryAfterSeconds"].as_u64().unwrap()), "{error}");
+    assert!(
+        (seconds - 15..=seconds + 1).contains(&error["retryAfterSeconds"].as_u64().unwrap()),
+        "{error}"
+    );
 }
 
 #[test]
@@ -32,8 +37,13 @@ fn a_burst_gets_the_allowance_and_the_rest_are_told_when_to_come_back() {
     for (key, allowed) in [("", 5), ("a-key", 50)] {
         let nvd = Mock::start(Vec::new());
         let mut server = impatient(&nvd).set("NVD_API_KEY", key).start();
-        let ids: Vec<_> = (0..allowed + 3).map(|word| begin_search(&mut server, word)).collect();
-        let refused: Vec<_> = ids.into_iter().filter_map(|id| server.finish(id).0.err()).collect();
+        let ids: Vec<_> = (0..allowed + 3)
+            .map(|word| begin_search(&mut server, word))
+            .collect();
+        let refused: Vec<_> = ids
+            .into_iter()
+            .filter_map(|id| server.finish(id).0.err())
+            .collect();
         assert_eq!((nvd.count(), refused.len()), (allowed, 3));
         for error in &refused {
             assert_eq!(error["code"], LIMITED);
@@ -52,8 +62,14 @@ fn processes_share_the_allowance_and_a_killed_one_blocks_nobody() {
     nvd.wait_for(1);
     drop(victim);
     let mut servers = [(); 4].map(|()| setup.start());
-    let ids: Vec<_> = (0..12).map(|word| begin_search(&mut servers[word % 4], word)).collect();
-    let served = ids.into_iter().enumerate().filter(|&(word, id)| servers[word % 4].finish(id).0.is_ok()).count();
+    let ids: Vec<_> = (0..12)
+        .map(|word| begin_search(&mut servers[word % 4], word))
+        .collect();
+    let served = ids
+        .into_iter()
+        .enumerate()
+        .filter(|&(word, id)| servers[word % 4].finish(id).0.is_ok())
+        .count();
     assert_eq!((served, nvd.count()), (4, 5));
 }
 
@@ -102,7 +118,11 @@ fn waiting_lookups_merge_and_each_gets_its_own_answer() {
     nvd.wait_for(1);
     let calls: Vec<_> = (1..=150).map(|number| server.send("tools/call", json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(number)}, "_meta": {"progressToken": number}}))).collect();
     for number in 1..=150 {
-        while !server.others.iter().any(|message| message["params"]["progressToken"] == number) {
+        while !server
+            .others
+            .iter()
+            .any(|message| message["params"]["progressToken"] == number)
+        {
             let message = server.read();
             server.others.push(message);
         }
@@ -117,7 +137,10 @@ fn waiting_lookups_merge_and_each_gets_its_own_answer() {
         };
         assert_eq!(named, id(number));
     }
-    let mut sizes: Vec<_> = nvd.seen()[1..].iter().map(|seen| seen.parameters()["cveIds"].split(',').count()).collect();
+    let mut sizes: Vec<_> = nvd.seen()[1..]
+        .iter()
+        .map(|seen| seen.parameters()["cveIds"].split(',').count())
+        .collect();
     sizes.sort();
     assert_eq!(sizes, [50, 100]);
 }
@@ -125,8 +148,10 @@ fn waiting_lookups_merge_and_each_gets_its_own_answer() {
 /// Starts a call, and returns once its progress shows that it is waiting for NVD.
 fn begin_waiting(server: &mut Server, tool: &str, arguments: Value) -> u64 {
     let token = format!("{tool} {arguments}");
-    let id =
-        server.send("tools/call", json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": token}}));
+    let id = server.send(
+        "tools/call",
+        json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": token}}),
+    );
     while server.read()["params"]["progressToken"] != token {}
     id
 }
@@ -148,17 +173,27 @@ fn cancelling_frees_the_slot_and_spares_those_who_share_the_request() {
     server.finish(sharer).ok();
     search(&mut server, "last").ok();
     assert_eq!(
-        nvd.seen().iter().filter_map(|seen| seen.parameters().remove("keywordSearch")).collect::<Vec<_>>(),
+        nvd.seen()
+            .iter()
+            .filter_map(|seen| seen.parameters().remove("keywordSearch"))
+            .collect::<Vec<_>>(),
         ["last"]
     );
     assert_eq!((nvd.count(), server.stop()), (2, Vec::new()));
-    assert!(server.others.iter().all(|message| message.get("id").is_none()));
+    assert!(
+        server
+            .others
+            .iter()
+            .all(|message| message.get("id").is_none())
+    );
 }
 
 #[test]
 fn cancelling_the_only_caller_ends_a_request_that_hangs() {
     let nvd = Mock::start(cves(1));
-    let mut server = Setup::new(&nvd.url).set("NVD_REQUEST_TIMEOUT_MS", "600000").start();
+    let mut server = Setup::new(&nvd.url)
+        .set("NVD_REQUEST_TIMEOUT_MS", "600000")
+        .start();
     nvd.fail_next([Fault::Hold]);
     let hanging = begin_search(&mut server, "hangs");
     nvd.wait_for(1);
@@ -169,7 +204,9 @@ fn cancelling_the_only_caller_ends_a_request_that_hangs() {
 #[test]
 fn progress_rises_and_comes_only_when_asked_for() {
     let nvd = Mock::start(cves(2));
-    let mut server = Setup::new(&nvd.url).set("NVD_RETRY_BASE_DELAY_MS", "100").start();
+    let mut server = Setup::new(&nvd.url)
+        .set("NVD_RETRY_BASE_DELAY_MS", "100")
+        .start();
     nvd.fail_next([Fault::HangUp, Fault::None, Fault::HangUp]);
     server.summary(&id(1)).ok();
     assert_eq!(server.others, [] as [Value; 0]);
@@ -184,7 +221,10 @@ fn progress_rises_and_comes_only_when_asked_for() {
         .inspect(|notice| assert_eq!(notice["params"]["progressToken"], 7))
         .map(|notice| notice["params"]["progress"].as_f64())
         .collect();
-    assert!(steps.len() >= 2 && steps.is_sorted_by(|one, next| one < next), "{steps:?}");
+    assert!(
+        steps.len() >= 2 && steps.is_sorted_by(|one, next| one < next),
+        "{steps:?}"
+    );
     assert_mentions(json!(server.others), "trying again");
 }
 
@@ -213,11 +253,18 @@ fn concurrency_follows_its_setting() {
 fn one_refused_id_does_not_fail_the_lookups_that_were_merged_with_it() {
     let nvd = Mock::start(cves(1));
     let mut server = Setup::new(&nvd.url).start();
-    nvd.fail_next([Fault::Hold, Fault::header(404, "message", "Invalid cveIds parameter.")]);
+    nvd.fail_next([
+        Fault::Hold,
+        Fault::header(404, "message", "Invalid cveIds parameter."),
+    ]);
     begin_search(&mut server, "blocker");
     nvd.wait_for(1);
-    let [good, _] = [1, 2].map(|number| begin_waiting(&mut server, "nvd_get_cve", json!({"cveId": id(number)})));
+    let [good, _] = [1, 2]
+        .map(|number| begin_waiting(&mut server, "nvd_get_cve", json!({"cveId": id(number)})));
     nvd.release();
     assert_eq!(server.finish(good).ok()["data"]["id"], id(1));
-    assert_eq!(nvd.seen()[1].parameters()["cveIds"], "CVE-2024-0001,CVE-2024-0002");
+    assert_eq!(
+        nvd.seen()[1].parameters()["cveIds"],
+        "CVE-2024-0001,CVE-2024-0002"
+    );
 }

@@ -25,9 +25,10 @@ use serde_json::Value;
 use crate::support::*;
 
 fn shared(path: &str) -> PathBuf {
-    let file =
-        PathBuf::from(std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED to the folder of real data"))
-            .join(path);
+    let file = PathBuf::from(
+        std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED to the folder of real data"),
+    )
+    .join(path);
     assert!(file.exists(), "{} is missing", file.display());
     file
 }
@@ -42,7 +43,9 @@ fn open(path: &str) -> Box<dyn BufRead> {
 }
 
 fn table(name: &str) -> impl Iterator<Item = Value> + use<> {
-    open(&format!("nvd/corpus/{name}.jsonl.gz")).lines().map(|line| line.unwrap().parse().unwrap())
+    open(&format!("nvd/corpus/{name}.jsonl.gz"))
+        .lines()
+        .map(|line| line.unwrap().parse().unwrap())
 }
 
 struct StandIn {
@@ -60,8 +63,16 @@ impl StandIn {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let announced = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { address: announced.split('/').nth(2).unwrap().to_owned(), process, mirror: OnceCell::new() }
+        let announced = BufReader::new(process.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            address: announced.split('/').nth(2).unwrap().to_owned(),
+            process,
+            mirror: OnceCell::new(),
+        }
     }
 
     fn setup(&self) -> Setup {
@@ -89,7 +100,12 @@ impl StandIn {
 
     fn post(&self, target: &str, body: &Value) {
         let (mut stream, body) = (TcpStream::connect(&self.address).unwrap(), body.to_string());
-        write!(stream, "POST {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+        write!(
+            stream,
+            "POST {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
         stream.read_to_end(&mut Vec::new()).unwrap();
     }
 
@@ -102,8 +118,17 @@ impl StandIn {
         let mut records = Vec::new();
         loop {
             let reply = self.get(&format!("/rest/json/{query}&startIndex={}", records.len()));
-            let items = reply.as_object().unwrap().values().find_map(Value::as_array).unwrap();
-            records.extend(items.iter().flat_map(|wrapper| wrapper.as_object().unwrap().values().cloned()));
+            let items = reply
+                .as_object()
+                .unwrap()
+                .values()
+                .find_map(Value::as_array)
+                .unwrap();
+            records.extend(
+                items
+                    .iter()
+                    .flat_map(|wrapper| wrapper.as_object().unwrap().values().cloned()),
+            );
             if reply["totalResults"] == records.len() {
                 return records;
             }

@@ -23,7 +23,10 @@ fn sbom(components: Value) -> String {
 /// With `leaf` 1.0.0 in `package-lock.json`, and one high advisory for it.
 fn with_one_finding() -> Setup {
     let setup = Setup::offline();
-    setup.load(&[with(&rated(advisory("GHSA-1", "npm", "leaf", "0..1.0.1"), "HIGH"), json!({"aliases": [id(1)]}))]);
+    setup.load(&[with(
+        &rated(advisory("GHSA-1", "npm", "leaf", "0..1.0.1"), "HIGH"),
+        json!({"aliases": [id(1)]}),
+    )]);
     setup.write("package-lock.json", npm_lock(&["leaf@1.0.0"]));
     setup
 }

@@ -22,13 +22,21 @@ fn parsed(text: &str) -> Value {
 #[cfg(target_os = "linux")]
 fn each_client_gets_its_own_file_and_key_with_an_entry_that_starts_the_server() {
     for (client, file, key) in [
-        ("claude-desktop", ".config/Claude/claude_desktop_config.json", "mcpServers"),
+        (
+            "claude-desktop",
+            ".config/Claude/claude_desktop_config.json",
+            "mcpServers",
+        ),
         ("claude-code", ".claude.json", "mcpServers"),
         ("cursor", ".cursor/mcp.json", "mcpServers"),
         ("vscode", ".config/Code/User/mcp.json", "servers"),
         ("codex", ".codex/config.toml", "mcp_servers"),
         ("gemini", ".gemini/settings.json", "mcpServers"),
-        ("windsurf", ".codeium/windsurf/mcp_config.json", "mcpServers"),
+        (
+            "windsurf",
+            ".codeium/windsurf/mcp_config.json",
+            "mcpServers",
+        ),
     ] {
         let setup = at_home().set("NVD_API_KEY", "sesame");
         let shown = setup.run(&["--demo", "setup", client]);
@@ -36,7 +44,11 @@ fn each_client_gets_its_own_file_and_key_with_an_entry_that_starts_the_server() 
         assert_mentions(String::from_utf8_lossy(&shown.stderr), file);
         setup.run_to(0, &["--demo", "setup", client, "--write"]);
         let entry = json!({"command": Setup::binary(), "args": ["--demo"]});
-        let entry = if client == "vscode" { with(&entry, json!({"type": "stdio"})) } else { entry };
+        let entry = if client == "vscode" {
+            with(&entry, json!({"type": "stdio"}))
+        } else {
+            entry
+        };
         for text in [String::from_utf8(shown.stdout).unwrap(), read(&setup, file)] {
             assert_eq!(parsed(&text), json!({key: {"nvd": entry}}), "{client}");
         }
@@ -48,22 +60,42 @@ fn each_client_gets_its_own_file_and_key_with_an_entry_that_starts_the_server() 
 fn all_else_in_the_file_stays_and_each_backup_is_kept() {
     let json = "{\r\n\t// Mine\r\n\t\"size\": 1.50e3,\r\n\t\"servers\": {\"other\": {\"url\": \"a\"}, \"nvd\": {\"command\": \"npx\", \"args\": [\"old\"], \"env\": {\"NVD_API_KEY\": \"k\"}},},\r\n}\r\n";
     let toml = "# Mine\r\nsize = 1.50e3\r\n[mcp_servers.other]\r\nurl = \"a\"\r\n[mcp_servers.nvd]\r\ncommand = \"npx\" # Kept\r\nargs = [\"old\"]\r\nenv = { NVD_API_KEY = \"k\" }\r\n";
-    for (client, text, kept) in
-        [("vscode", json, "\t// Mine\r\n\t\"size\": 1.50e3,\r\n"), ("codex", toml, " # Kept\r\n")]
-    {
-        let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [text.as_bytes().to_vec(), format!("\u{feff}{text}").into_bytes(), utf16] {
-            let (setup, command) = (Setup::offline(), ["setup", client, "--write", "--file", "own"]);
+    for (client, text, kept) in [
+        ("vscode", json, "\t// Mine\r\n\t\"size\": 1.50e3,\r\n"),
+        ("codex", toml, " # Kept\r\n"),
+    ] {
+        let utf16: Vec<u8> = format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        for bytes in [
+            text.as_bytes().to_vec(),
+            format!("\u{feff}{text}").into_bytes(),
+            utf16,
+        ] {
+            let (setup, command) = (
+                Setup::offline(),
+                ["setup", client, "--write", "--file", "own"],
+            );
             setup.write("own", &bytes);
             assert_mentions(setup.run_to(0, &command), "own.bak");
             let merged = read(&setup, "own");
             [kept, "1.50e3", "url", "\"k\"", "DATA_DIRECTORY", "nvd-mcp"]
                 .iter()
                 .for_each(|part| assert_mentions(&merged, part));
-            assert!(!merged.contains("\"npx\"") && !merged.contains("\"old\""), "{merged}");
+            assert!(
+                !merged.contains("\"npx\"") && !merged.contains("\"old\""),
+                "{merged}"
+            );
             assert_mentions(setup.run_to(0, &command), "already");
             setup.run_to(0, &[&command[..], &["--offline"]].concat());
-            assert_eq!((fs::read(setup.path("own.bak")).unwrap(), read(&setup, "own.bak2")), (bytes, merged));
+            assert_eq!(
+                (
+                    fs::read(setup.path("own.bak")).unwrap(),
+                    read(&setup, "own.bak2")
+                ),
+                (bytes, merged)
+            );
         }
     }
 }
@@ -76,8 +108,16 @@ fn a_file_that_cannot_be_merged_is_refused_and_untouched() {
         ("vscode", b"{servers: {}}", "not valid JSON"),
         ("cursor", b"[]", "top level"),
         ("cursor", br#"{"mcpServers": []}"#, "mcpServers"),
-        ("cursor", br#"{"mcpServers": {}, "mcpServers": {}}"#, "twice"),
-        ("gemini", br#"{"mcpServers": {"nvd": {"httpUrl": "a"}}}"#, "--name"),
+        (
+            "cursor",
+            br#"{"mcpServers": {}, "mcpServers": {}}"#,
+            "twice",
+        ),
+        (
+            "gemini",
+            br#"{"mcpServers": {"nvd": {"httpUrl": "a"}}}"#,
+            "--name",
+        ),
         ("cursor", b"{\"a\": \"\xe9\"}", "not UTF-8"),
         ("codex", b"a = 1\nkey = \"sesame", "line 2"),
         ("codex", b"mcp_servers = 1", "mcp_servers"),
@@ -87,7 +127,13 @@ fn a_file_that_cannot_be_merged_is_refused_and_untouched() {
         setup.write("own", bytes);
         let said = setup.run_to(1, &["setup", client, "--write", "--file=own"]);
         assert!(said.contains(cause) && !said.contains("sesame"), "{said}");
-        assert_eq!((&*fs::read(setup.path("own")).unwrap(), setup.path("own.bak").exists()), (bytes, false));
+        assert_eq!(
+            (
+                &*fs::read(setup.path("own")).unwrap(),
+                setup.path("own.bak").exists()
+            ),
+            (bytes, false)
+        );
     }
 }
 
@@ -97,9 +143,20 @@ fn a_link_stays_a_link_and_its_file_keeps_its_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let setup = at_home();
     setup.write("dotfiles/mcp.json", "");
-    fs::set_permissions(setup.path("dotfiles/mcp.json"), fs::Permissions::from_mode(0o640)).unwrap();
+    fs::set_permissions(
+        setup.path("dotfiles/mcp.json"),
+        fs::Permissions::from_mode(0o640),
+    )
+    .unwrap();
     symlink("../dotfiles/mcp.json", setup.path(".cursor/mcp.json")).unwrap();
     setup.run_to(0, &["setup", "Cursor", "--write", "--name=cves"]);
     assert!(parsed(&read(&setup, "dotfiles/mcp.json"))["mcpServers"]["cves"].is_object());
-    assert_eq!(fs::metadata(setup.path("dotfiles/mcp.json")).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(
+        fs::metadata(setup.path("dotfiles/mcp.json"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
 }

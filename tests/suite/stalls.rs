@@ -19,22 +19,35 @@ fn widget() -> Value {
 
 fn with_a_held_download(time_limit: &str) -> (Mock, Setup) {
     let nvd = Mock::start(cves(2));
-    nvd.serve("/osv/npm/all.zip", archive(&[advisory("GHSA-aaaa-aaaa-aaaa", "npm", "widget", "0..2.0.0")]));
+    nvd.serve(
+        "/osv/npm/all.zip",
+        archive(&[advisory("GHSA-aaaa-aaaa-aaaa", "npm", "widget", "0..2.0.0")]),
+    );
     nvd.fail_next_for("/osv/npm", [Fault::Hold]);
-    let setup = Setup::new(&nvd.url).set("MCP_TOOL_TIMEOUT_MS", time_limit).set("NVD_REQUEST_TIMEOUT_MS", "600000");
+    let setup = Setup::new(&nvd.url)
+        .set("MCP_TOOL_TIMEOUT_MS", time_limit)
+        .set("NVD_REQUEST_TIMEOUT_MS", "600000");
     setup.load(&[advisory("PYSEC-2024-1", "PyPI", "gadget", "0..2.0.0")]);
     (nvd, setup)
 }
 
 fn downloads(nvd: &Mock) -> usize {
-    nvd.seen().iter().filter(|seen| seen.target.starts_with("/osv/")).count()
+    nvd.seen()
+        .iter()
+        .filter(|seen| seen.target.starts_with("/osv/"))
+        .count()
 }
 
 fn assert_others_are_answered(server: &mut Server) {
     server.sync();
     server.summary(&id(1)).ok();
     server.call("nvd_status", json!({})).ok();
-    assert_eq!(server.call(CHECK, json!({"product": "pkg:pypi/gadget@1.0.0"})).ok()["data"]["affected"], 1);
+    assert_eq!(
+        server
+            .call(CHECK, json!({"product": "pkg:pypi/gadget@1.0.0"}))
+            .ok()["data"]["affected"],
+        1
+    );
 }
 
 #[track_caller]
@@ -93,18 +106,30 @@ fn over_http_too_waiting_checks_leave_room_for_other_calls() {
     let (nvd, setup) = with_a_held_download(NO_TIME_LIMIT);
     let setup = setup.set("HTTP_MAX_CONNECTIONS", "10");
     let team = setup.serve(&["--no-auth"]);
-    let mut waiting = Vec::from_iter((0..10).map(|_| team.connect().begin(&Ask::rest(CHECK, &widget()))));
+    let mut waiting =
+        Vec::from_iter((0..10).map(|_| team.connect().begin(&Ask::rest(CHECK, &widget()))));
     wait_until("the download", || downloads(&nvd) == 1);
     team.send(Ask::new("GET /healthz")).json(200);
-    wait_until("a place", || team.rest("", "nvd_get_cve_summary", &json!({"cveId": id(1)})).status == 200);
+    wait_until("a place", || {
+        team.rest("", "nvd_get_cve_summary", &json!({"cveId": id(1)}))
+            .status
+            == 200
+    });
     nvd.release();
-    assert!(waiting.iter_mut().map(|connection| connection.read()).any(|answer| answer.status == 200));
+    assert!(
+        waiting
+            .iter_mut()
+            .map(|connection| connection.read())
+            .any(|answer| answer.status == 200)
+    );
 }
 
 /// While the connection lasts, opening the file blocks.
 fn locked(setup: &Setup, name: &str) -> Connection {
     let connection = Connection::open(setup.path(name)).unwrap();
-    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").unwrap();
+    connection
+        .execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        .unwrap();
     connection
 }
 
@@ -114,14 +139,19 @@ fn stuck_in_a_write(setup: &Setup, name: &str) -> (Connection, File) {
     let connection = Connection::open(setup.path(name)).unwrap();
     connection.busy_timeout(PATIENCE).unwrap();
     connection.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let mut index = File::options().write(true).open(setup.path(&format!("{name}-shm"))).unwrap();
+    let mut index = File::options()
+        .write(true)
+        .open(setup.path(&format!("{name}-shm")))
+        .unwrap();
     index.write_all(&[0; 48]).unwrap();
     (connection, index)
 }
 
 fn with_a_mirror(setup: Setup, time_limit: &str) -> Setup {
     import(&setup, 0, "records", json_lines(&cves(1)));
-    setup.set("SQLITE_BUSY_TIMEOUT_MS", "600000").set("MCP_TOOL_TIMEOUT_MS", time_limit)
+    setup
+        .set("SQLITE_BUSY_TIMEOUT_MS", "600000")
+        .set("MCP_TOOL_TIMEOUT_MS", time_limit)
 }
 
 #[test]
@@ -130,7 +160,9 @@ fn a_mirror_that_hangs_under_the_shortcut_does_not_stop_stdin_from_being_read() 
     let mut server = setup.start();
     server.summary(&id(1)).ok();
     let blocker = stuck_in_a_write(&setup, "data/mirror.sqlite");
-    let waiting: Vec<_> = (0..30).map(|_| server.begin("nvd_get_cve_summary", json!({"cveId": id(1)}))).collect();
+    let waiting: Vec<_> = (0..30)
+        .map(|_| server.begin("nvd_get_cve_summary", json!({"cveId": id(1)})))
+        .collect();
     server.sync();
     assert!(server.request("tools/list", json!({}))["result"]["tools"].is_array());
     for call in waiting {
@@ -167,9 +199,16 @@ fn nvd_answers_for_a_hung_mirror_where_it_can_and_the_other_calls_name_the_mirro
         ("nvd_count_cves", json!({"groupBy": "year"})),
         (CHECK, widget()),
     ];
-    let waiting: Vec<_> =
-        needing_it.iter().cycle().take(30).map(|(tool, with)| server.begin(tool, with.clone())).collect();
-    assert_mentions(&server.summary(&id(1)).ok()["meta"]["warnings"], "The mirror was not used: its disk");
+    let waiting: Vec<_> = needing_it
+        .iter()
+        .cycle()
+        .take(30)
+        .map(|(tool, with)| server.begin(tool, with.clone()))
+        .collect();
+    assert_mentions(
+        &server.summary(&id(1)).ok()["meta"]["warnings"],
+        "The mirror was not used: its disk",
+    );
     for call in waiting {
         assert_timed_out_on(server.finish(call), "The mirror's disk");
     }
@@ -182,7 +221,9 @@ fn a_hung_state_file_is_named_by_its_own_tools_and_stops_no_others() {
     setup.key("makes-the-state-file", &[]);
     let _blocker = locked(&setup, "data/state.sqlite");
     let mut server = setup.start();
-    let waiting: Vec<_> = (0..40).map(|_| server.begin("list_profiles", json!({}))).collect();
+    let waiting: Vec<_> = (0..40)
+        .map(|_| server.begin("list_profiles", json!({})))
+        .collect();
     server.summary(&id(1)).ok();
     assert_mentions(server.request("tools/list", json!({})), "list_profiles");
     for call in waiting {
@@ -197,28 +238,47 @@ fn a_key_that_cannot_be_checked_on_a_hung_disk_is_refused_with_the_cause() {
     let team = setup.serve(&[]);
     team.mcp(&key, "ping", json!({})).json(200);
     let blocker = stuck_in_a_write(&setup, "data/state.sqlite");
-    assert_mentions(team.mcp(&key, "ping", json!({})).error(503, "SERVER_UNAVAILABLE"), "The state file's disk");
+    assert_mentions(
+        team.mcp(&key, "ping", json!({}))
+            .error(503, "SERVER_UNAVAILABLE"),
+        "The state file's disk",
+    );
     team.send(Ask::new("GET /healthz")).json(200);
     drop(blocker);
-    wait_until("the keys", || team.mcp(&key, "ping", json!({})).status == 200);
+    wait_until("the keys", || {
+        team.mcp(&key, "ping", json!({})).status == 200
+    });
 }
 
 /// Reading it blocks for ever.
 #[cfg(unix)]
 fn make_fifo(setup: &Setup, name: &str) {
-    assert!(std::process::Command::new("mkfifo").arg(setup.path(name)).status().unwrap().success());
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(setup.path(name))
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[cfg(unix)]
 #[test]
 fn with_a_hung_quota_file_the_process_counts_alone() {
     let nvd = Mock::start(cves(1));
-    let setup = Setup::new(&nvd.url).set("MCP_TOOL_TIMEOUT_MS", "8000").unset("NVD_MIN_INTERVAL_MS");
+    let setup = Setup::new(&nvd.url)
+        .set("MCP_TOOL_TIMEOUT_MS", "8000")
+        .unset("NVD_MIN_INTERVAL_MS");
     make_fifo(&setup, "data/nvd-quota.json");
     let mut server = setup.start();
     server.summary(&id(1)).ok();
-    assert_eq!(server.call("nvd_status", json!({})).ok()["data"]["quota"]["used"], 1);
-    wait_until("the warning", || server.log().contains("its disk did not respond"));
+    assert_eq!(
+        server.call("nvd_status", json!({})).ok()["data"]["quota"]["used"],
+        1
+    );
+    wait_until("the warning", || {
+        server.log().contains("its disk did not respond")
+    });
 }
 
 #[cfg(unix)]
@@ -228,6 +288,9 @@ fn a_hung_cursor_secret_is_named_by_the_calls_that_need_it() {
     let setup = Setup::new(&nvd.url).set("MCP_TOOL_TIMEOUT_MS", "3000");
     make_fifo(&setup, "data/cursor.secret");
     let mut server = setup.start();
-    assert_timed_out_on(server.call("nvd_search_cves", json!({"pageSize": 1})), "cursor secret");
+    assert_timed_out_on(
+        server.call("nvd_search_cves", json!({"pageSize": 1})),
+        "cursor secret",
+    );
     server.summary(&id(1)).ok();
 }

@@ -38,37 +38,67 @@ pub fn let_the_cache_expire() {
 }
 
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 20, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 20,
+        ..Config::default()
+    }
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not a string: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not a string: {value}"))
 }
 
 pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
 pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, key: &str) -> Vec<String> {
-    items.into_iter().map(|item| text(&item[key]).to_owned()).collect()
+    items
+        .into_iter()
+        .map(|item| text(&item[key]).to_owned())
+        .collect()
 }
 
 /// Each as its values under these keys, with spaces between.
 pub fn rows(items: &Value, keys: &[&str]) -> Vec<String> {
     let word = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
-    list(items).iter().map(|item| keys.iter().map(|key| word(&item[key])).collect::<Vec<_>>().join(" ")).collect()
+    list(items)
+        .iter()
+        .map(|item| {
+            keys.iter()
+                .map(|key| word(&item[key]))
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
+        .collect()
 }
 
 /// `base` with the keys of `changes` added or replaced.
 pub fn with(base: &Value, changes: Value) -> Value {
     let mut merged = base.clone();
-    merged.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    merged
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     merged
 }
 
 /// The feeds' order, as the contract words it.
-pub fn newest_first<'a>(records: impl IntoIterator<Item = &'a Value>, date_key: &str) -> Vec<String> {
-    let mut keys: Vec<_> = records.into_iter().map(|record| (text(&record[date_key]), text(&record["id"]))).collect();
+pub fn newest_first<'a>(
+    records: impl IntoIterator<Item = &'a Value>,
+    date_key: &str,
+) -> Vec<String> {
+    let mut keys: Vec<_> = records
+        .into_iter()
+        .map(|record| (text(&record[date_key]), text(&record["id"])))
+        .collect();
     keys.sort();
     keys.iter().rev().map(|(_, id)| (*id).to_owned()).collect()
 }

@@ -36,13 +36,16 @@ fn search(word: impl ToString) -> Ask {
 
 /// Oldest first, once there are this many.
 fn activity(setup: &Setup, name: &str, count: usize) -> Vec<Value> {
-    let read = || list(&setup.json(&["keys", "activity", name, "--json", "--limit", "1000"])).to_vec();
+    let read =
+        || list(&setup.json(&["keys", "activity", name, "--json", "--limit", "1000"])).to_vec();
     wait_until("the activity", || read().len() >= count);
     read().into_iter().rev().collect()
 }
 
 #[cfg(unix)]
 fn terminate(team: &Team) {
-    let killed = std::process::Command::new("kill").arg(team.process.child.id().to_string()).status();
+    let killed = std::process::Command::new("kill")
+        .arg(team.process.child.id().to_string())
+        .status();
     assert!(killed.unwrap().success());
 }

@@ -25,7 +25,10 @@ fn serving(records: &[Value]) -> Server {
 /// A vulnerable entry; `name` starts at the vendor.
 fn entry(name: &str, bounds: Value) -> Value {
     let rest = ":*".repeat(10 - name.split(':').count());
-    with(&json!({"vulnerable": true, "criteria": format!("cpe:2.3:a:{name}{rest}")}), bounds)
+    with(
+        &json!({"vulnerable": true, "criteria": format!("cpe:2.3:a:{name}{rest}")}),
+        bounds,
+    )
 }
 
 fn below(name: &str, version: &str) -> Value {
@@ -34,8 +37,14 @@ fn below(name: &str, version: &str) -> Value {
 
 /// Adds an assigner's list of one product, which is Example's Widget unless `product` says otherwise.
 fn listing(record: &Value, product: Value) -> Value {
-    let product = with(&json!({"vendor": "Example, Inc.", "product": "Example Widget"}), product);
-    with(record, json!({"affected": [{"source": "psirt@example.org", "affectedData": [product]}]}))
+    let product = with(
+        &json!({"vendor": "Example, Inc.", "product": "Example Widget"}),
+        product,
+    );
+    with(
+        record,
+        json!({"affected": [{"source": "psirt@example.org", "affectedData": [product]}]}),
+    )
 }
 
 fn affected_below(version: &str) -> Value {

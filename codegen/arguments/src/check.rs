@@ -4,8 +4,8 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    Argument, Arguments, Bound, Choices, Cpe, Date, Defaulted, Format, Group, Kind, Literal, OnMirror, Param,
-    Rejection, RejectionCode,
+    Argument, Arguments, Bound, Choices, Cpe, Date, Defaulted, Format, Group, Kind, Literal,
+    OnMirror, Param, Rejection, RejectionCode,
     cpe::CpeProblem,
     rules::{Given, path},
     text::{folded, nearest, quoted, shortened, tidy},
@@ -20,11 +20,23 @@ pub struct Checked {
 }
 
 /// Checks a call's arguments. `settings` holds the values that [`crate::Bound`]s refer to.
-pub fn check(group: &Group, given: Map<String, Value>, settings: &[u64]) -> Result<Checked, Rejection> {
-    let mut reader = Reader { settings, warnings: Vec::new(), needs_mirror: None };
+pub fn check(
+    group: &Group,
+    given: Map<String, Value>,
+    settings: &[u64],
+) -> Result<Checked, Rejection> {
+    let mut reader = Reader {
+        settings,
+        warnings: Vec::new(),
+        needs_mirror: None,
+    };
     let values = reader.members(group, "", given)?;
     let arguments = reader.complete(group, "", values)?;
-    Ok(Checked { arguments, warnings: reader.warnings, needs_mirror: reader.needs_mirror })
+    Ok(Checked {
+        arguments,
+        warnings: reader.warnings,
+        needs_mirror: reader.needs_mirror,
+    })
 }
 
 struct Reader<'a> {
@@ -56,12 +68,31 @@ impl Reader<'_> {
         let (read, refusal) = match (param.on_mirror, param.kind) {
             (OnMirror::UpTo(ceiling), Kind::Integer { min, .. }) => {
                 let on_api = self.value(&param.kind, field, value.clone());
-                (self.value(&Kind::Integer { min, max: Bound { ceiling, setting: None } }, field, value)?, on_api.err())
+                (
+                    self.value(
+                        &Kind::Integer {
+                            min,
+                            max: Bound {
+                                ceiling,
+                                setting: None,
+                            },
+                        },
+                        field,
+                        value,
+                    )?,
+                    on_api.err(),
+                )
             }
             (on_mirror, _) => {
                 let read = self.value(&param.kind, field, value)?;
-                let is_refused = on_mirror == OnMirror::Only && !matches!(read, None | Some(Argument::Boolean(false)));
-                (read, is_refused.then(|| Rejection::invalid(field, format!("NVD's API has nothing like {field}."))))
+                let is_refused = on_mirror == OnMirror::Only
+                    && !matches!(read, None | Some(Argument::Boolean(false)));
+                (
+                    read,
+                    is_refused.then(|| {
+                        Rejection::invalid(field, format!("NVD's API has nothing like {field}."))
+                    }),
+                )
             }
         };
         self.needs_mirror = self.needs_mirror.take().or(refusal);
@@ -74,13 +105,23 @@ impl Reader<'_> {
         place: &str,
         mut values: Vec<Option<Argument>>,
     ) -> Result<Arguments, Rejection> {
-        if let Some((param, _)) =
-            group.params.iter().zip(&values).find(|(param, value)| param.required && value.is_none())
+        if let Some((param, _)) = group
+            .params
+            .iter()
+            .zip(&values)
+            .find(|(param, value)| param.required && value.is_none())
         {
             let field = path(place, param.name);
-            return Err(Rejection::schema(&field, format!("{field} is required, so add it: {}", param.description)));
+            return Err(Rejection::schema(
+                &field,
+                format!("{field} is required, so add it: {}", param.description),
+            ));
         }
-        let mut given = Given { group, place, values: &mut values };
+        let mut given = Given {
+            group,
+            place,
+            values: &mut values,
+        };
         for rule in group.rules {
             match given.obeys(rule, self.settings) {
                 Err(rejection) if rejection.code == RejectionCode::RangeTooLarge => {
@@ -89,7 +130,11 @@ impl Reader<'_> {
                 outcome => outcome?,
             }
         }
-        let filled = group.params.iter().zip(values).map(|(param, value)| value.or_else(|| self.default(param)));
+        let filled = group
+            .params
+            .iter()
+            .zip(values)
+            .map(|(param, value)| value.or_else(|| self.default(param)));
         Ok(Arguments(filled.collect()))
     }
 
@@ -98,7 +143,10 @@ impl Reader<'_> {
             (Some(Literal::Boolean(value)), _) => Some(Argument::Boolean(value)),
             (None, Kind::Boolean) => Some(Argument::Boolean(false)),
             (Some(Literal::Integer(value)), Kind::Integer { max, .. }) => {
-                Some(Argument::Integer(Defaulted { value: value.min(max.under(self.settings)), given: false }))
+                Some(Argument::Integer(Defaulted {
+                    value: value.min(max.under(self.settings)),
+                    given: false,
+                }))
             }
             _ => None,
         }
@@ -120,7 +168,9 @@ impl Reader<'_> {
                 }
                 Ok(Some(Argument::Group(self.complete(group, field, values)?)))
             }
-            (Kind::List { item, max }, value) => self.list(item, max.under(self.settings), field, value),
+            (Kind::List { item, max }, value) => {
+                self.list(item, max.under(self.settings), field, value)
+            }
             (Kind::Fields(allowed), value) => fields(allowed, field, value),
             (_, Value::String(text)) => self.scalar(kind, field, text).map(Some),
             (Kind::Boolean, Value::Bool(flag)) => Ok(Some(Argument::Boolean(flag))),
@@ -136,11 +186,13 @@ impl Reader<'_> {
     /// What a string stands for: nothing, the JSON inside it, or itself.
     fn decoded(&mut self, kind: &Kind, field: &str, text: String) -> Value {
         if text == "null" && matches!(kind, Kind::Text { min: ..=4, .. }) {
-            self.warnings.push(format!("{field} \"null\" was read as unset. Send \"NULL\" if you meant the word."));
+            self.warnings.push(format!(
+                "{field} \"null\" was read as unset. Send \"NULL\" if you meant the word."
+            ));
         }
         let is_container = matches!(kind, Kind::List { .. } | Kind::Fields(_) | Kind::Group(_));
-        let may_be_json =
-            !matches!(kind, Kind::Text { .. }) && text.starts_with('"') || is_container && text.starts_with(['[', '{']);
+        let may_be_json = !matches!(kind, Kind::Text { .. }) && text.starts_with('"')
+            || is_container && text.starts_with(['[', '{']);
         match text.as_str() {
             "" | "null" => Value::Null,
             _ if may_be_json => match serde_json::from_str(&text) {
@@ -154,13 +206,19 @@ impl Reader<'_> {
     fn list(&mut self, item: &Kind, max: u64, field: &str, value: Value) -> Read {
         let items = items_of(value);
         if items.len() as u64 > max {
-            let message =
-                format!("{field} has {} items; the limit is {max}. Split it over several calls.", items.len());
+            let message = format!(
+                "{field} has {} items; the limit is {max}. Split it over several calls.",
+                items.len()
+            );
             return Err(Rejection::schema(field, message).with("max", max));
         }
-        let read: Result<Vec<_>, _> =
-            items.into_iter().filter_map(|value| self.value(item, field, value).transpose()).collect();
-        Ok(Some(read?).filter(|items| !items.is_empty()).map(Argument::List))
+        let read: Result<Vec<_>, _> = items
+            .into_iter()
+            .filter_map(|value| self.value(item, field, value).transpose())
+            .collect();
+        Ok(Some(read?)
+            .filter(|items| !items.is_empty())
+            .map(Argument::List))
     }
 
     fn scalar(&self, kind: &Kind, field: &str, text: String) -> Result<Argument, Rejection> {
@@ -185,15 +243,24 @@ impl Reader<'_> {
                 }
             }
             Kind::Number { min, max } => {
-                let number = text.parse().ok().filter(|number| (min as f64..=max as f64).contains(number));
+                let number = text
+                    .parse()
+                    .ok()
+                    .filter(|number| (min as f64..=max as f64).contains(number));
                 number.map(Argument::Number).ok_or_else(|| {
-                    let problem = format!("is not allowed. Use a number from {min} to {max}, with a decimal point.");
+                    let problem = format!(
+                        "is not allowed. Use a number from {min} to {max}, with a decimal point."
+                    );
                     Rejection::malformed(field, &text, &problem)
                 })
             }
-            Kind::Text { is_keyword: true, .. } if !text.contains(char::is_alphanumeric) => {
-                Err(Rejection::malformed(field, &text, "has no letter or digit. Send words; there are no operators."))
-            }
+            Kind::Text {
+                is_keyword: true, ..
+            } if !text.contains(char::is_alphanumeric) => Err(Rejection::malformed(
+                field,
+                &text,
+                "has no letter or digit. Send words; there are no operators.",
+            )),
             Kind::Text { min, max, .. } => {
                 let max = max.under(self.settings);
                 if (min..=max).contains(&(text.chars().count() as u64)) {
@@ -207,7 +274,9 @@ impl Reader<'_> {
             }
             Kind::Choice(choices) => choice(choices, field, &text),
             Kind::Format(format) => formatted(format, field, &text),
-            Kind::List { .. } | Kind::Fields(_) | Kind::Group(_) => Err(wrong_type(kind, field, &text)),
+            Kind::List { .. } | Kind::Fields(_) | Kind::Group(_) => {
+                Err(wrong_type(kind, field, &text))
+            }
         }
     }
 }
@@ -231,13 +300,18 @@ fn fields(allowed: &[&str], field: &str, value: Value) -> Read {
     let (mut chosen, mut unsupported) = (Vec::new(), Vec::new());
     for item in items_of(value).into_iter().filter(|item| !item.is_null()) {
         let name = item.as_str().map_or_else(|| item.to_string(), tidy);
-        let list = if allowed.contains(&name.as_str()) { &mut chosen } else { &mut unsupported };
+        let list = if allowed.contains(&name.as_str()) {
+            &mut chosen
+        } else {
+            &mut unsupported
+        };
         if !name.is_empty() && list.len() < allowed.len() && !list.contains(&shortened(&name)) {
             list.push(shortened(&name));
         }
     }
     let Some(first) = unsupported.first() else {
-        return Ok((!chosen.is_empty()).then(|| Argument::List(chosen.into_iter().map(Argument::Text).collect())));
+        return Ok((!chosen.is_empty())
+            .then(|| Argument::List(chosen.into_iter().map(Argument::Text).collect())));
     };
     let hint = nearest(first, allowed.iter().copied()).unwrap_or_default();
     let message = format!(
@@ -245,12 +319,18 @@ fn fields(allowed: &[&str], field: &str, value: Value) -> Read {
         quoted(first),
         allowed.join(", ")
     );
-    Err(Rejection::schema(field, message).with("unsupported", unsupported).with("allowedFields", allowed.to_vec()))
+    Err(Rejection::schema(field, message)
+        .with("unsupported", unsupported)
+        .with("allowedFields", allowed.to_vec()))
 }
 
 fn choice(choices: Choices, field: &str, text: &str) -> Result<Argument, Rejection> {
     let wanted = folded(text);
-    let mut spellings = choices.values.iter().map(|value| (*value, *value)).chain(choices.aliases.iter().copied());
+    let mut spellings = choices
+        .values
+        .iter()
+        .map(|value| (*value, *value))
+        .chain(choices.aliases.iter().copied());
     match spellings.find(|(spelling, _)| folded(spelling) == wanted) {
         Some((_, value)) => Ok(Argument::Text(value.to_owned())),
         None if choices.open && text.len() <= 64 => Ok(Argument::Text(text.replace(' ', ""))),
@@ -286,9 +366,9 @@ fn cpe(field: &str, text: &str) -> Result<Cpe, Rejection> {
     text.parse().map_err(|problem: CpeProblem| {
         let rejection = Rejection::malformed(field, text, &problem.describe());
         match problem {
-            CpeProblem::TooManyComponents(count) => {
-                rejection.with("components", count).with("maxComponents", CpeProblem::MAX_COMPONENTS)
-            }
+            CpeProblem::TooManyComponents(count) => rejection
+                .with("components", count)
+                .with("maxComponents", CpeProblem::MAX_COMPONENTS),
             _ => rejection,
         }
     })
@@ -302,11 +382,20 @@ fn wrong_type(kind: &Kind, field: &str, text: &str) -> Rejection {
         Kind::Group(group) => format!("an object with the keys {}", names(group)),
         _ => "one string".into(),
     };
-    Rejection::malformed(field, text, &format!("has the wrong type. Send {expected}."))
+    Rejection::malformed(
+        field,
+        text,
+        &format!("has the wrong type. Send {expected}."),
+    )
 }
 
 fn names(group: &Group) -> String {
-    group.params.iter().map(|param| param.name).collect::<Vec<_>>().join(", ")
+    group
+        .params
+        .iter()
+        .map(|param| param.name)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn unknown_parameter(group: &Group, place: &str, name: &str) -> Rejection {
@@ -322,9 +411,17 @@ fn unknown_parameter(group: &Group, place: &str, name: &str) -> Rejection {
     });
     let nested: Vec<String> = nested.collect();
     let inside = nearest(name, nested.iter().map(String::as_str));
-    let hint =
-        path(place, inside.or_else(|| nearest(name, group.params.iter().map(|param| param.name))).unwrap_or_default());
-    let how = if inside.is_some() { ", as a key of that object" } else { "" };
+    let hint = path(
+        place,
+        inside
+            .or_else(|| nearest(name, group.params.iter().map(|param| param.name)))
+            .unwrap_or_default(),
+    );
+    let how = if inside.is_some() {
+        ", as a key of that object"
+    } else {
+        ""
+    };
     let message = format!(
         "unknown parameter {}. Did you mean {hint}{how}? The parameters here are {}.",
         quoted(&field),

@@ -58,7 +58,9 @@ impl Cpe {
 
     /// Whether part, vendor, product and version are all given.
     pub(crate) fn names_a_version(&self) -> bool {
-        self.attributes.get(..4).is_some_and(|first| first.iter().all(|value| value != ANY))
+        self.attributes
+            .get(..4)
+            .is_some_and(|first| first.iter().all(|value| value != ANY))
     }
 }
 
@@ -83,14 +85,20 @@ impl FromStr for Cpe {
         while attributes.last().is_some_and(String::is_empty) {
             attributes.pop();
         }
-        attributes.iter_mut().filter(|value| value.is_empty()).for_each(|value| value.push_str(ANY));
+        attributes
+            .iter_mut()
+            .filter(|value| value.is_empty())
+            .for_each(|value| value.push_str(ANY));
         let part = attributes.first_mut().ok_or(CpeProblem::NotCpe)?;
         part.make_ascii_lowercase();
         if !matches!(part.as_str(), "a" | "h" | "o" | "-" | ANY) {
             Err(CpeProblem::NotCpe)
         } else if attributes.len() > ATTRIBUTES {
             Err(CpeProblem::TooManyComponents(attributes.len() + 2))
-        } else if attributes.iter().any(|value| value.contains(|c: char| c.is_whitespace() || c.is_control())) {
+        } else if attributes
+            .iter()
+            .any(|value| value.contains(|c: char| c.is_whitespace() || c.is_control()))
+        {
             Err(CpeProblem::Space)
         } else {
             Ok(Self { attributes })
@@ -127,7 +135,10 @@ fn from_formatted(text: &str) -> Vec<String> {
 fn from_uri(text: &str) -> Result<Vec<String>, CpeProblem> {
     let mut components: Vec<&str> = text.split(':').collect();
     // An edition that starts with a tilde packs the four attributes that 2.3 added after language.
-    if let Some(packed) = components.get(5).and_then(|edition| edition.strip_prefix('~')) {
+    if let Some(packed) = components
+        .get(5)
+        .and_then(|edition| edition.strip_prefix('~'))
+    {
         let packed: Vec<&str> = packed.split('~').collect();
         if packed.len() != 5 || components.len() > 7 {
             return Err(CpeProblem::NotCpe);
@@ -143,7 +154,9 @@ fn uri_attribute(component: &str) -> Result<String, CpeProblem> {
     if component == ANY {
         return Ok(ANY.into());
     }
-    let decoded = percent_decode_str(component).decode_utf8().map_err(|_| CpeProblem::NotCpe)?;
+    let decoded = percent_decode_str(component)
+        .decode_utf8()
+        .map_err(|_| CpeProblem::NotCpe)?;
     let mut value = String::new();
     for c in tidy(&decoded).chars().map(plain_hyphen) {
         match c {

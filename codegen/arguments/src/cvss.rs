@@ -25,10 +25,15 @@ impl FromStr for CvssVector {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const PROBLEM: &str = "is not a CVSS vector. Use metrics joined by slashes, such as AV:N/AC:L.";
+        const PROBLEM: &str =
+            "is not a CVSS vector. Use metrics joined by slashes, such as AV:N/AC:L.";
         let text = tidy(text).to_ascii_uppercase();
         // Version 2 vectors are often written in parentheses.
-        let mut parts = text.trim_matches(['(', ')', '/']).split('/').map(str::trim).peekable();
+        let mut parts = text
+            .trim_matches(['(', ')', '/'])
+            .split('/')
+            .map(str::trim)
+            .peekable();
         let prefix = parts.next_if(|part| part.starts_with("CVSS:"));
         let major_version = match prefix.map(|part| &part.as_bytes()["CVSS:".len()..]) {
             None => None,
@@ -36,15 +41,23 @@ impl FromStr for CvssVector {
             Some(_) => return Err(PROBLEM),
         };
         let metrics: Option<Vec<_>> = parts.map(spelt_as_nvd).collect();
-        let metrics = metrics.filter(|metrics| !metrics.is_empty()).ok_or(PROBLEM)?.join("/");
-        Ok(Self { major_version, metrics })
+        let metrics = metrics
+            .filter(|metrics| !metrics.is_empty())
+            .ok_or(PROBLEM)?
+            .join("/");
+        Ok(Self {
+            major_version,
+            metrics,
+        })
     }
 }
 
 /// Metrics are upper case, but for version 4's colours of urgency.
 fn spelt_as_nvd(metric: &str) -> Option<String> {
     let (name, value) = metric.split_once(':')?;
-    let is_word = |word: &str| (1..=5).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_word = |word: &str| {
+        (1..=5).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
     (is_word(name) && is_word(value)).then(|| match name {
         "U" => format!("U:{}{}", &value[..1], value[1..].to_ascii_lowercase()),
         _ => metric.to_owned(),

@@ -28,7 +28,10 @@ identifier!(CveId, CweId, Uuid);
 /// The upper-cased pieces between hyphens, underscores and spaces.
 fn pieces(text: &str) -> Vec<String> {
     let text: String = tidy(text).chars().map(plain_hyphen).collect();
-    text.split(['-', '_', ' ']).filter(|piece| !piece.is_empty()).map(str::to_ascii_uppercase).collect()
+    text.split(['-', '_', ' '])
+        .filter(|piece| !piece.is_empty())
+        .map(str::to_ascii_uppercase)
+        .collect()
 }
 
 fn has_digits(text: &str, count: std::ops::RangeInclusive<usize>) -> bool {
@@ -40,7 +43,9 @@ impl FromStr for CveId {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match pieces(text).as_slice() {
-            [prefix, year, number] if prefix == "CVE" && has_digits(year, 4..=4) && has_digits(number, 4..=19) => {
+            [prefix, year, number]
+                if prefix == "CVE" && has_digits(year, 4..=4) && has_digits(number, 4..=19) =>
+            {
                 Ok(Self(format!("CVE-{year}-{number}")))
             }
             _ => Err("is not a CVE id. Use the form CVE-2021-44228."),
@@ -72,7 +77,9 @@ impl FromStr for Uuid {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let pieces = pieces(text.trim().trim_start_matches('{').trim_end_matches('}'));
-        let is_hex = pieces.iter().all(|piece| piece.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let is_hex = pieces
+            .iter()
+            .all(|piece| piece.bytes().all(|byte| byte.is_ascii_hexdigit()));
         if is_hex && pieces.iter().map(String::len).eq([8, 4, 4, 4, 12]) {
             Ok(Self(pieces.join("-")))
         } else {

@@ -18,7 +18,12 @@ pub struct Rejection {
 
 impl Rejection {
     pub(crate) fn invalid(field: &str, message: String) -> Self {
-        Self { code: RejectionCode::InvalidInput, message, details: Box::default() }.with("field", shortened(field))
+        Self {
+            code: RejectionCode::InvalidInput,
+            message,
+            details: Box::default(),
+        }
+        .with("field", shortened(field))
     }
 
     /// A breach of the input schema. Clients of the Node server look for these first words.
@@ -28,7 +33,8 @@ impl Rejection {
 
     /// A value that its parser refused; `problem` completes a sentence about it.
     pub(crate) fn malformed(field: &str, text: &str, problem: &str) -> Self {
-        Self::schema(field, format!("{field} {} {problem}", quoted(text))).with("value", shortened(text))
+        Self::schema(field, format!("{field} {} {problem}", quoted(text)))
+            .with("value", shortened(text))
     }
 
     pub(crate) fn with(mut self, key: &str, value: impl Into<Value>) -> Self {

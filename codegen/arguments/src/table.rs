@@ -104,10 +104,24 @@ impl Bound {
 /// A rule across parameters, each given by its index in the group.
 #[derive(Debug)]
 pub enum Rule {
-    Needs { param: usize, other: usize },
-    Excludes { param: usize, other: usize },
+    Needs {
+        param: usize,
+        other: usize,
+    },
+    Excludes {
+        param: usize,
+        other: usize,
+    },
     AtLeastOne(&'static [usize]),
     ExactlyOne(&'static [usize]),
-    Window { start: usize, end: usize, max_days: Bound },
-    Cvss { version: usize, severity: usize, vector: usize },
+    Window {
+        start: usize,
+        end: usize,
+        max_days: Bound,
+    },
+    Cvss {
+        version: usize,
+        severity: usize,
+        vector: usize,
+    },
 }

@@ -10,7 +10,9 @@ use crate::text::{plain_hyphen, tidy};
 pub const DAY_MS: i64 = 86_400_000;
 
 /// An instant. It displays as `2021-12-10T10:15:09.143Z`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(from = "i64")]
 pub struct Moment(i64);
 
@@ -41,7 +43,8 @@ impl Moment {
     }
 
     pub fn year(self) -> u16 {
-        Timestamp::from_millisecond(self.0).map_or(0, |instant| Offset::UTC.to_datetime(instant).year() as u16)
+        Timestamp::from_millisecond(self.0)
+            .map_or(0, |instant| Offset::UTC.to_datetime(instant).year() as u16)
     }
 
     /// As `2021-12-10`.
@@ -65,7 +68,11 @@ impl Moment {
 
 impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:.3}", Timestamp::from_millisecond(self.0).map_err(|_| fmt::Error)?)
+        write!(
+            f,
+            "{:.3}",
+            Timestamp::from_millisecond(self.0).map_err(|_| fmt::Error)?
+        )
     }
 }
 
@@ -82,7 +89,11 @@ impl Date {
     }
 
     pub fn last(self) -> Moment {
-        if self.has_time { self.first } else { self.first.plus(DAY_MS - 1) }
+        if self.has_time {
+            self.first
+        } else {
+            self.first.plus(DAY_MS - 1)
+        }
     }
 
     pub(crate) fn has_time(self) -> bool {
@@ -102,19 +113,26 @@ impl FromStr for Date {
         if pieces.time_zone_annotation().is_some() && offset.is_none() {
             return Err(PROBLEM);
         }
-        let local = pieces.date().to_datetime(pieces.time().unwrap_or(civil::Time::midnight()));
+        let local = pieces
+            .date()
+            .to_datetime(pieces.time().unwrap_or(civil::Time::midnight()));
         let instant = offset.unwrap_or(Offset::UTC).to_timestamp(local).ok();
         let millis = instant.map(|instant| instant.as_nanosecond().div_euclid(1_000_000) as i64);
         let millis = millis.filter(|millis| (Moment::MIN.0..=Moment::MAX.0).contains(millis));
         let millis = millis.ok_or("is out of range. Use a year from 1900 to 9998.")?;
-        Ok(Self { first: Moment(millis), has_time: pieces.time().is_some() })
+        Ok(Self {
+            first: Moment(millis),
+            has_time: pieces.time().is_some(),
+        })
     }
 }
 
 /// Respells `2024/3/4 10:00 UTC`. Only dates that start with the year pass: others are ambiguous.
 fn iso_spelling(text: &str) -> Option<String> {
     let text: String = tidy(text).chars().map(plain_hyphen).collect();
-    let text = text.strip_suffix(" UTC").map_or(text.clone(), |rest| format!("{rest}Z"));
+    let text = text
+        .strip_suffix(" UTC")
+        .map_or(text.clone(), |rest| format!("{rest}Z"));
     let (day, time) = text.split_at(text.find(['T', 't', ' ']).unwrap_or(text.len()));
     match day.split(['-', '/']).collect::<Vec<_>>()[..] {
         [year, month, day] if year.len() == 4 && !month.is_empty() && !day.is_empty() => {
@@ -134,7 +152,10 @@ pub struct Window {
 impl Window {
     /// An end without a time means the end of that day.
     pub fn between(start: Date, end: Date) -> Self {
-        Self { start: start.first(), end: end.last() }
+        Self {
+            start: start.first(),
+            end: end.last(),
+        }
     }
 
     pub fn span_ms(self) -> i64 {

@@ -11,12 +11,30 @@ fn spelt<T: std::str::FromStr + ToString>(text: &str) -> Option<String> {
 fn cpe_names_become_formatted_strings() {
     // The URI cases follow the binding rules of NISTIR 7695, sections 6.1 and 6.2.
     let cases = [
-        ("cpe:/a:acme:viewer:8.0.6001:beta", r"cpe:2.3:a:acme:viewer:8.0.6001:beta"),
-        ("cpe:/a:acme:viewer:8.%02:sp%01", r"cpe:2.3:a:acme:viewer:8.*:sp?"),
-        ("cpe:/a:acme:viewer:8.%2a:sp%3f", r"cpe:2.3:a:acme:viewer:8.\*:sp\?"),
-        ("cpe:/a:acme:probe:7.4::~~online~win2003~x64~", r"cpe:2.3:a:acme:probe:7.4:*:*:*:online:win2003:x64"),
-        ("cpe:/a:acme:probe:7.4:-:~pro~~linux~~:en-us", r"cpe:2.3:a:acme:probe:7.4:-:pro:en-us:*:linux"),
-        ("cpe:/a:foo%5cbar:big%24money%3a2010", r"cpe:2.3:a:foo\\bar:big\$money\:2010"),
+        (
+            "cpe:/a:acme:viewer:8.0.6001:beta",
+            r"cpe:2.3:a:acme:viewer:8.0.6001:beta",
+        ),
+        (
+            "cpe:/a:acme:viewer:8.%02:sp%01",
+            r"cpe:2.3:a:acme:viewer:8.*:sp?",
+        ),
+        (
+            "cpe:/a:acme:viewer:8.%2a:sp%3f",
+            r"cpe:2.3:a:acme:viewer:8.\*:sp\?",
+        ),
+        (
+            "cpe:/a:acme:probe:7.4::~~online~win2003~x64~",
+            r"cpe:2.3:a:acme:probe:7.4:*:*:*:online:win2003:x64",
+        ),
+        (
+            "cpe:/a:acme:probe:7.4:-:~pro~~linux~~:en-us",
+            r"cpe:2.3:a:acme:probe:7.4:-:pro:en-us:*:linux",
+        ),
+        (
+            "cpe:/a:foo%5cbar:big%24money%3a2010",
+            r"cpe:2.3:a:foo\\bar:big\$money\:2010",
+        ),
         ("CPE:2.2:A:gnu:g++:", r"cpe:2.3:a:gnu:g\+\+"),
         (r"cpe:2.3:a:gnu:g\\+\\+", r"cpe:2.3:a:gnu:g\+\+"),
         (" cpe:2.3:a::log4j\u{2011}core ", "cpe:2.3:a:*:log4j-core"),
@@ -41,7 +59,10 @@ fn cpe_names_become_formatted_strings() {
 
 #[test]
 fn identifiers_get_nvds_spelling() {
-    assert_eq!(spelt::<CveId>("\u{feff} cve\u{2013}2021_44228\n").as_deref(), Some("CVE-2021-44228"));
+    assert_eq!(
+        spelt::<CveId>("\u{feff} cve\u{2013}2021_44228\n").as_deref(),
+        Some("CVE-2021-44228")
+    );
     assert_eq!(
         ["79", "cwe79", "CWE 079", "nvd-cwe-NOINFO"].map(|typed| spelt::<CweId>(typed).unwrap()),
         ["CWE-79", "CWE-79", "CWE-79", "NVD-CWE-noinfo"]
@@ -50,13 +71,29 @@ fn identifiers_get_nvds_spelling() {
         spelt::<Uuid>("{abcdef00-0000-4000-8000-00000000000a}").as_deref(),
         Some("ABCDEF00-0000-4000-8000-00000000000A")
     );
-    assert_eq!(spelt::<CvssVector>("(cvss:4.0/av:n/u:amber)").as_deref(), Some("AV:N/U:Amber"));
     assert_eq!(
-        ["CVE-2021-442", "CVE-21-44228", "2021-44228", "CVE-2021-44228x", "CVE-２０２１-44228"].map(spelt::<CveId>),
+        spelt::<CvssVector>("(cvss:4.0/av:n/u:amber)").as_deref(),
+        Some("AV:N/U:Amber")
+    );
+    assert_eq!(
+        [
+            "CVE-2021-442",
+            "CVE-21-44228",
+            "2021-44228",
+            "CVE-2021-44228x",
+            "CVE-２０２１-44228"
+        ]
+        .map(spelt::<CveId>),
         [const { None }; 5]
     );
-    assert_eq!(["CWE-", "XSS", "CWE-79-80"].map(spelt::<CweId>), [const { None }; 3]);
-    assert_eq!(["CVSS:3.1", "CVSS:9.0/AV:N", "AV:N&x=y", "network"].map(spelt::<CvssVector>), [const { None }; 4]);
+    assert_eq!(
+        ["CWE-", "XSS", "CWE-79-80"].map(spelt::<CweId>),
+        [const { None }; 3]
+    );
+    assert_eq!(
+        ["CVSS:3.1", "CVSS:9.0/AV:N", "AV:N&x=y", "network"].map(spelt::<CvssVector>),
+        [const { None }; 4]
+    );
 }
 
 #[test]
@@ -81,8 +118,23 @@ fn impossible_and_ambiguous_dates_are_refused() {
 /// Days since 1970, by counting.
 fn days(year: i64, month: usize, day: i64) -> Option<i64> {
     let is_leap = |year: i64| year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    let months = [31, 28 + i64::from(is_leap(year)), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-    let years: i64 = (1970..year).map(|year| 365 + i64::from(is_leap(year))).sum();
+    let months = [
+        31,
+        28 + i64::from(is_leap(year)),
+        31,
+        30,
+        31,
+        30,
+        31,
+        31,
+        30,
+        31,
+        30,
+        31,
+    ];
+    let years: i64 = (1970..year)
+        .map(|year| 365 + i64::from(is_leap(year)))
+        .sum();
     (day <= months[month - 1]).then(|| years + months[..month - 1].iter().sum::<i64>() + day - 1)
 }
 

@@ -24,7 +24,13 @@ impl Edition {
         if !is_site && !PathBuf::from(place).is_dir() {
             return Err(format!("{place} is not a folder or a URL"));
         }
-        Ok(Self { place: place.to_owned(), is_site, project: Folder(project), files: Vec::new(), lacking: Vec::new() })
+        Ok(Self {
+            place: place.to_owned(),
+            is_site,
+            project: Folder(project),
+            files: Vec::new(),
+            lacking: Vec::new(),
+        })
     }
 
     /// The files that were read from the edition itself, by address.
@@ -41,7 +47,11 @@ impl Edition {
             ));
         }
         if !self.lacking.is_empty() {
-            say!("Not in {}, so left as the project has them: {}", self.place, self.lacking.join(", "));
+            say!(
+                "Not in {}, so left as the project has them: {}",
+                self.place,
+                self.lacking.join(", ")
+            );
         }
         Ok(())
     }
@@ -53,7 +63,10 @@ impl Schemas for Edition {
         let file = if self.is_site {
             let url = format!("{}/{address}", self.place.trim_end_matches('/'));
             let bytes = download(&url).map_err(|error| {
-                Mistake::in_file(&url, format!("{error}; save the files in a folder and name that instead"))
+                Mistake::in_file(
+                    &url,
+                    format!("{error}; save the files in a folder and name that instead"),
+                )
             })?;
             SchemaFile::parse(url.into(), bytes)?
         } else if folder.find(address).is_some() {
@@ -68,10 +81,24 @@ impl Schemas for Edition {
 }
 
 fn download(url: &str) -> Result<Vec<u8>, Box<dyn Error>> {
-    let mut client = reqwest::Client::builder().timeout(DOWNLOAD_TIMEOUT).user_agent("nvd-mcp-spec");
+    let mut client = reqwest::Client::builder()
+        .timeout(DOWNLOAD_TIMEOUT)
+        .user_agent("nvd-mcp-spec");
     if url.starts_with("http://") {
         client = client.no_proxy().tls_certs_only([]);
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async { Ok(client.build()?.get(url).send().await?.error_for_status()?.bytes().await?.to_vec()) })
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    runtime.block_on(async {
+        Ok(client
+            .build()?
+            .get(url)
+            .send()
+            .await?
+            .error_for_status()?
+            .bytes()
+            .await?
+            .to_vec())
+    })
 }

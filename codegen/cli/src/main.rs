@@ -29,8 +29,14 @@ const SCHEMAS: &str = "spec/nvd";
 type Outcome = Result<ExitCode, Box<dyn Error>>;
 
 fn main() -> ExitCode {
-    let from = Arg::new("from").value_name("FOLDER_OR_URL").default_value(NIST_URL).help("Where the other edition is");
-    let root = Arg::new("root").long("root").global(true).value_parser(value_parser!(PathBuf));
+    let from = Arg::new("from")
+        .value_name("FOLDER_OR_URL")
+        .default_value(NIST_URL)
+        .help("Where the other edition is");
+    let root = Arg::new("root")
+        .long("root")
+        .global(true)
+        .value_parser(value_parser!(PathBuf));
     let command = Command::new("cargo spec")
         .bin_name("cargo spec")
         .subcommand_required(true)
@@ -56,8 +62,14 @@ fn main() -> ExitCode {
 fn run(matches: &ArgMatches) -> Outcome {
     let (name, options) = matches.subcommand().ok_or("no command")?;
     let root: &PathBuf = options.get_one("root").ok_or("no root")?;
-    let edition =
-        || Edition::new(options.get_one::<String>("from").map_or(NIST_URL, String::as_str), root.join(SCHEMAS));
+    let edition = || {
+        Edition::new(
+            options
+                .get_one::<String>("from")
+                .map_or(NIST_URL, String::as_str),
+            root.join(SCHEMAS),
+        )
+    };
     match name {
         "docs" => docs(root),
         "drift" => show_drift(root, edition()?),
@@ -87,13 +99,18 @@ fn show_drift(root: &Path, mut edition: Edition) -> Outcome {
         say!("No drift in {} files.", edition.files().len());
         return Ok(ExitCode::SUCCESS);
     }
-    say!("Changes: {}. `cargo spec adopt` takes this edition.", changes.len());
+    say!(
+        "Changes: {}. `cargo spec adopt` takes this edition.",
+        changes.len()
+    );
     Ok(ExitCode::FAILURE)
 }
 
 fn adopt(root: &Path, mut edition: Edition) -> Outcome {
     load(root, &mut edition).map_err(|mistake| {
-        format!("{mistake}\nNothing was changed. If the spec no longer fits, edit it and adopt again.")
+        format!(
+            "{mistake}\nNothing was changed. If the spec no longer fits, edit it and adopt again."
+        )
     })?;
     edition.report_gaps()?;
     for (address, file) in edition.files() {

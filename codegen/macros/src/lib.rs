@@ -21,7 +21,9 @@ use syn::{
 #[proc_macro]
 pub fn generate(input: TokenStream) -> TokenStream {
     let sources = parse_macro_input!(input as Sources);
-    sources.expand(None).unwrap_or_else(|mistake| sources.compile_error(mistake))
+    sources
+        .expand(None)
+        .unwrap_or_else(|mistake| sources.compile_error(mistake))
 }
 
 /// Generates the function that calls each tool's handler. It is apart from [`generate!`], because everything
@@ -33,7 +35,9 @@ pub fn generate(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn dispatch(input: TokenStream) -> TokenStream {
     let DispatchInput { sources, handlers } = parse_macro_input!(input as DispatchInput);
-    sources.expand(Some(&handlers)).unwrap_or_else(|mistake| sources.compile_error(mistake))
+    sources
+        .expand(Some(&handlers))
+        .unwrap_or_else(|mistake| sources.compile_error(mistake))
 }
 
 /// Where the spec and NVD's schemas are.
@@ -60,11 +64,18 @@ impl Parse for Sources {
 
 impl Parse for DispatchInput {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        Ok(Self { sources: input.parse()?, handlers: labelled(input, "handlers", list)? })
+        Ok(Self {
+            sources: input.parse()?,
+            handlers: labelled(input, "handlers", list)?,
+        })
     }
 }
 
-fn labelled<T>(input: ParseStream, label: &str, value: fn(ParseStream) -> syn::Result<T>) -> syn::Result<T> {
+fn labelled<T>(
+    input: ParseStream,
+    label: &str,
+    value: fn(ParseStream) -> syn::Result<T>,
+) -> syn::Result<T> {
     let found: syn::Ident = input.parse()?;
     if found != label {
         return Err(syn::Error::new(found.span(), format!("expected `{label}`")));
@@ -78,15 +89,23 @@ fn labelled<T>(input: ParseStream, label: &str, value: fn(ParseStream) -> syn::R
 fn list<T: Parse>(input: ParseStream) -> syn::Result<Vec<T>> {
     let items;
     bracketed!(items in input);
-    Ok(items.parse_terminated(T::parse, Token![,])?.into_iter().collect())
+    Ok(items
+        .parse_terminated(T::parse, Token![,])?
+        .into_iter()
+        .collect())
 }
 
 impl Sources {
     /// Emits the dispatch if there are `handlers`, and otherwise the types and tables.
     fn expand(&self, handlers: Option<&[Path]>) -> Result<TokenStream, Mistake> {
         // Editors expand macros without saying in which file.
-        let in_src = || PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs");
-        let root = Span::call_site().local_file().unwrap_or_else(in_src).with_file_name(self.root.value());
+        let in_src = || {
+            PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs")
+        };
+        let root = Span::call_site()
+            .local_file()
+            .unwrap_or_else(in_src)
+            .with_file_name(self.root.value());
         let root = std::path::absolute(&root).unwrap_or(root);
         let mut files = Vec::new();
         for label in &self.spec {
@@ -96,15 +115,31 @@ impl Sources {
             .filter(|folder| !folder.is_empty())
             .unwrap_or_else(|| self.schemas.value().into());
         let function_name = |path: &Path| Some(path.segments.last()?.ident.to_string());
-        let handler_names: Option<Vec<String>> = handlers.map(|paths| paths.iter().filter_map(function_name).collect());
-        let spec = check(&files, &mut Folder(root.join(schemas)), handler_names.as_deref())?;
+        let handler_names: Option<Vec<String>> =
+            handlers.map(|paths| paths.iter().filter_map(function_name).collect());
+        let spec = check(
+            &files,
+            &mut Folder(root.join(schemas)),
+            handler_names.as_deref(),
+        )?;
 
         // These tell Cargo what the expansion depends on.
-        let inputs = files.iter().map(|file| root.join(&file.label)).chain(spec.schema_files.iter().cloned());
-        let mut watched: String =
-            inputs.map(|path| format!("const _: &[u8] = include_bytes!({:?});", path.to_string_lossy())).collect();
+        let inputs = files
+            .iter()
+            .map(|file| root.join(&file.label))
+            .chain(spec.schema_files.iter().cloned());
+        let mut watched: String = inputs
+            .map(|path| {
+                format!(
+                    "const _: &[u8] = include_bytes!({:?});",
+                    path.to_string_lossy()
+                )
+            })
+            .collect();
         watched.push_str("const _: Option<&str> = option_env!(\"NVD_SCHEMA_DIR\");");
-        let mut tokens: TokenStream = watched.parse().map_err(|error| Mistake::in_file(root.display(), error))?;
+        let mut tokens: TokenStream = watched
+            .parse()
+            .map_err(|error| Mistake::in_file(root.display(), error))?;
         let generated = match handlers {
             Some(handlers) => emit::dispatch(&spec, handlers),
             None => emit::rust(&spec)?,
@@ -114,6 +149,8 @@ impl Sources {
     }
 
     fn compile_error(&self, mistake: Mistake) -> TokenStream {
-        syn::Error::new(self.root.span(), mistake).into_compile_error().into()
+        syn::Error::new(self.root.span(), mistake)
+            .into_compile_error()
+            .into()
     }
 }

@@ -9,10 +9,16 @@ use crate::{
     parse,
 };
 
-pub(super) fn add(origin: Origin, written: &parse::Tool, tool: &Tool, endpoint: &mut Endpoint) -> Result<(), Mistake> {
+pub(super) fn add(
+    origin: Origin,
+    written: &parse::Tool,
+    tool: &Tool,
+    endpoint: &mut Endpoint,
+) -> Result<(), Mistake> {
     let mut sent = Vec::new();
     for (index, name) in written.params.keys().enumerate() {
-        add_param(&tool.params, index, endpoint, &mut sent).map_err(|message| origin.mistake(name, message))?;
+        add_param(&tool.params, index, endpoint, &mut sent)
+            .map_err(|message| origin.mistake(name, message))?;
     }
     Ok(())
 }
@@ -36,25 +42,32 @@ fn add_param<'a>(
 ) -> Result<(), String> {
     let param = &group.params[index];
     if let Sends::Members(members) = &param.sends {
-        return (0..members.params.len()).try_for_each(|member| add_param(members, member, endpoint, sent));
+        return (0..members.params.len())
+            .try_for_each(|member| add_param(members, member, endpoint, sent));
     }
     for names in name_sets(&param.sends) {
         let name = names[0].clone();
         let overwrites = |(earlier, its_group, its_index): &(String, &Params, usize)| {
-            *earlier == name && !(std::ptr::eq(*its_group, group) && never_together(group, index, *its_index))
+            *earlier == name
+                && !(std::ptr::eq(*its_group, group) && never_together(group, index, *its_index))
         };
         if sent.iter().any(overwrites) {
             return Err(format!(
                 "duplicate NVD parameter `{name}`; two parameters may share one only if one `excludes` the other"
             ));
         }
-        let filter = endpoint.filters.entry(name.clone()).or_insert_with(|| Filter {
-            names: names.clone(),
-            held_as: param.held_as.clone(),
-            if_empty: None,
-        });
+        let filter = endpoint
+            .filters
+            .entry(name.clone())
+            .or_insert_with(|| Filter {
+                names: names.clone(),
+                held_as: param.held_as.clone(),
+                if_empty: None,
+            });
         if filter.names != names || filter.held_as != param.held_as {
-            return Err(format!("another parameter sends `{name}` with a different type"));
+            return Err(format!(
+                "another parameter sends `{name}` with a different type"
+            ));
         }
         filter.if_empty = filter.if_empty.take().or_else(|| param.if_empty.clone());
         sent.push((name, group, index));

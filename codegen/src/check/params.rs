@@ -16,7 +16,10 @@ use crate::{
 };
 
 /// Keeps request URLs well under what NVD's front end accepts.
-const DEFAULT_TEXT_LENGTH: Bound = Bound { ceiling: 512, setting: None };
+const DEFAULT_TEXT_LENGTH: Bound = Bound {
+    ceiling: 512,
+    setting: None,
+};
 
 const FORMATS: [(&str, Format, &str); 8] = [
     ("CveId", Format::CveId, "CveId"),
@@ -42,7 +45,12 @@ pub(super) struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(origin: Origin<'a>, spec: &'a Spec) -> Self {
-        Self { origin, spec, table: Vec::new(), params: Vec::new() }
+        Self {
+            origin,
+            spec,
+            table: Vec::new(),
+            params: Vec::new(),
+        }
     }
 
     pub fn declared<'p>(
@@ -51,15 +59,28 @@ impl<'a> Builder<'a> {
     ) -> Result<Self, Mistake> {
         for (name, written) in params {
             self.origin.plain_name(name)?;
-            let is_new = self.table.iter().all(|param| param.name.to_snake_case() != name.value.to_snake_case());
-            self.origin.require(is_new, name, format!("duplicate parameter `{}`", name.value))?;
+            let is_new = self
+                .table
+                .iter()
+                .all(|param| param.name.to_snake_case() != name.value.to_snake_case());
+            self.origin.require(
+                is_new,
+                name,
+                format!("duplicate parameter `{}`", name.value),
+            )?;
             self.add(&name.value, name, written)?;
         }
         Ok(self)
     }
 
     /// A parameter that the tool has because of what it returns.
-    pub fn add_common(&mut self, name: &'static str, description: &str, kind: Kind, default: Option<Literal>) {
+    pub fn add_common(
+        &mut self,
+        name: &'static str,
+        description: &str,
+        kind: Kind,
+        default: Option<Literal>,
+    ) {
         let (type_name, held_as) = match kind {
             Kind::Boolean => ("Boolean", Held::Flag),
             Kind::Fields(_) => ("list of keys", Held::List(Box::new(Held::Text))),
@@ -73,13 +94,27 @@ impl<'a> Builder<'a> {
             default,
             on_mirror: OnMirror::Same,
         });
-        self.params.push(Param { type_name: type_name.to_owned(), held_as, sends: Sends::Nothing, if_empty: None });
+        self.params.push(Param {
+            type_name: type_name.to_owned(),
+            held_as,
+            sends: Sends::Nothing,
+            if_empty: None,
+        });
     }
 
-    pub fn add<T>(&mut self, name: &str, place: &Spanned<T>, written: &parse::Param) -> Result<(), Mistake> {
+    pub fn add<T>(
+        &mut self,
+        name: &str,
+        place: &Spanned<T>,
+        written: &parse::Param,
+    ) -> Result<(), Mistake> {
         let origin = self.origin;
         let (type_name, is_list) = type_or_list(origin, place, &written.kind, &written.list)?;
-        let max = written.max.as_ref().map(|limit| settings::bound(origin, limit, self.spec)).transpose()?;
+        let max = written
+            .max
+            .as_ref()
+            .map(|limit| settings::bound(origin, limit, self.spec))
+            .transpose()?;
         let (mut kind, mut held_as) = self.single(type_name, written, max.filter(|_| !is_list))?;
         let is_choice = matches!(kind, Kind::Choice(_));
         let lists_own_values = type_name.value == "Choice";
@@ -93,7 +128,10 @@ impl<'a> Builder<'a> {
             place,
             "`aliases` and `open` are for a `Choice`",
         )?;
-        let is_sized = matches!(kind, Kind::Integer { .. } | Kind::Number { .. } | Kind::Text { .. });
+        let is_sized = matches!(
+            kind,
+            Kind::Integer { .. } | Kind::Number { .. } | Kind::Text { .. }
+        );
         origin.require(
             is_sized || written.min.is_none() && (is_list || max.is_none()),
             place,
@@ -101,15 +139,34 @@ impl<'a> Builder<'a> {
         )?;
         if is_list {
             let max = max.ok_or_else(|| origin.mistake(place, "a list needs `max`"))?;
-            let is_plain = !matches!(held_as, Held::Flag | Held::Object(_)) && held_as != Held::WINDOW;
+            let is_plain =
+                !matches!(held_as, Held::Flag | Held::Object(_)) && held_as != Held::WINDOW;
             origin.require(is_plain, type_name, "a list cannot hold this type")?;
-            (kind, held_as) = (Kind::List { item: Box::leak(Box::new(kind)), max }, Held::List(Box::new(held_as)));
+            (kind, held_as) = (
+                Kind::List {
+                    item: Box::leak(Box::new(kind)),
+                    max,
+                },
+                Held::List(Box::new(held_as)),
+            );
         }
-        let default = written.default.as_ref().map(|default| literal(origin, default, kind)).transpose()?;
-        origin.require(!written.required || default.is_none(), place, "a required parameter has no default")?;
+        let default = written
+            .default
+            .as_ref()
+            .map(|default| literal(origin, default, kind))
+            .transpose()?;
+        origin.require(
+            !written.required || default.is_none(),
+            place,
+            "a required parameter has no default",
+        )?;
         let sends = self.sends(written, &held_as)?;
         let is_filter = matches!(sends, Sends::As(_) | Sends::Chosen { .. });
-        origin.require(written.if_empty.is_none() || is_filter, place, "`ifEmpty` needs `nvd` or `mirror`")?;
+        origin.require(
+            written.if_empty.is_none() || is_filter,
+            place,
+            "`ifEmpty` needs `nvd` or `mirror`",
+        )?;
         self.table.push(arguments::Param {
             name: leak(name),
             description: leak(&written.description),
@@ -118,12 +175,26 @@ impl<'a> Builder<'a> {
             default,
             on_mirror: on_mirror(origin, written, kind)?,
         });
-        let type_name = if is_list { format!("list of {}", type_name.value) } else { type_name.value.clone() };
-        self.params.push(Param { type_name, held_as, sends, if_empty: written.if_empty.clone() });
+        let type_name = if is_list {
+            format!("list of {}", type_name.value)
+        } else {
+            type_name.value.clone()
+        };
+        self.params.push(Param {
+            type_name,
+            held_as,
+            sends,
+            if_empty: written.if_empty.clone(),
+        });
         Ok(())
     }
 
-    fn single(&self, type_name: &Name, written: &parse::Param, max: Option<Bound>) -> Result<(Kind, Held), Mistake> {
+    fn single(
+        &self,
+        type_name: &Name,
+        written: &parse::Param,
+        max: Option<Bound>,
+    ) -> Result<(Kind, Held), Mistake> {
         let name = type_name.value.as_str();
         if let Some((_, format, held)) = FORMATS.iter().find(|(known, ..)| *known == name) {
             return Ok((Kind::Format(*format), Held::Value(held)));
@@ -136,33 +207,69 @@ impl<'a> Builder<'a> {
                 "a parameter's enum needs `values`, and is never `open`",
             )?;
             let values = declared.values.keys().map(|value| leak(value)).collect();
-            return Ok((Kind::Choice(self.with_aliases(values, written)?), Held::Enum(name.to_owned())));
+            return Ok((
+                Kind::Choice(self.with_aliases(values, written)?),
+                Held::Enum(name.to_owned()),
+            ));
         }
         if let Some(object) = self.spec.objects.get(name) {
             let is_window = object.table.params.len() == 2
-                && matches!(object.table.rules, [arguments::Rule::Window { start: 0, end: 1, .. }]);
+                && matches!(
+                    object.table.rules,
+                    [arguments::Rule::Window {
+                        start: 0,
+                        end: 1,
+                        ..
+                    }]
+                );
             let is_window = is_window && object.table.params.iter().all(|end| end.required);
             return Ok((
                 Kind::Group(object.table),
-                if is_window { Held::WINDOW } else { Held::Object(name.to_owned()) },
+                if is_window {
+                    Held::WINDOW
+                } else {
+                    Held::Object(name.to_owned())
+                },
             ));
         }
         Ok(match name {
             "Boolean" => (Kind::Boolean, Held::Flag),
             "Text" | "Keyword" => {
                 let (min, max) = (written.min.unwrap_or(1), max.unwrap_or(DEFAULT_TEXT_LENGTH));
-                (Kind::Text { min, max, is_keyword: name == "Keyword" }, Held::Text)
+                (
+                    Kind::Text {
+                        min,
+                        max,
+                        is_keyword: name == "Keyword",
+                    },
+                    Held::Text,
+                )
             }
             "Number" => {
-                let max = max.ok_or_else(|| self.origin.mistake(type_name, "a `Number` needs `max`"))?;
-                (Kind::Number { min: written.min.unwrap_or(0), max: max.ceiling }, Held::Number)
+                let max =
+                    max.ok_or_else(|| self.origin.mistake(type_name, "a `Number` needs `max`"))?;
+                (
+                    Kind::Number {
+                        min: written.min.unwrap_or(0),
+                        max: max.ceiling,
+                    },
+                    Held::Number,
+                )
             }
             "Choice" => (Kind::Choice(self.choices(written)?), Held::Text),
             "Integer" => {
-                let max = max.ok_or_else(|| self.origin.mistake(type_name, "an `Integer` needs `max`"))?;
+                let max =
+                    max.ok_or_else(|| self.origin.mistake(type_name, "an `Integer` needs `max`"))?;
                 (
-                    Kind::Integer { min: written.min.unwrap_or(0), max },
-                    if written.default.is_some() { Held::Defaulted } else { Held::Integer },
+                    Kind::Integer {
+                        min: written.min.unwrap_or(0),
+                        max,
+                    },
+                    if written.default.is_some() {
+                        Held::Defaulted
+                    } else {
+                        Held::Integer
+                    },
                 )
             }
             _ => {
@@ -173,7 +280,13 @@ impl<'a> Builder<'a> {
                     type_name,
                     "type",
                     name,
-                    built_in.chain(self.spec.enums.keys().chain(self.spec.objects.keys()).map(String::as_str)),
+                    built_in.chain(
+                        self.spec
+                            .enums
+                            .keys()
+                            .chain(self.spec.objects.keys())
+                            .map(String::as_str),
+                    ),
                 ));
             }
         })
@@ -192,17 +305,42 @@ impl<'a> Builder<'a> {
         self.with_aliases(values, written)
     }
 
-    fn with_aliases(&self, values: Vec<&'static str>, written: &parse::Param) -> Result<Choices, Mistake> {
+    fn with_aliases(
+        &self,
+        values: Vec<&'static str>,
+        written: &parse::Param,
+    ) -> Result<Choices, Mistake> {
         let alias = |(spelling, value): (&String, &Name)| {
-            Ok((leak(spelling), values[self.origin.find(value, "value", values.iter().copied())?]))
+            Ok((
+                leak(spelling),
+                values[self.origin.find(value, "value", values.iter().copied())?],
+            ))
         };
-        let aliases = written.aliases.iter().map(alias).collect::<Result<Vec<_>, Mistake>>()?;
-        Ok(Choices { aliases: aliases.leak(), values: values.leak(), open: written.open })
+        let aliases = written
+            .aliases
+            .iter()
+            .map(alias)
+            .collect::<Result<Vec<_>, Mistake>>()?;
+        Ok(Choices {
+            aliases: aliases.leak(),
+            values: values.leak(),
+            open: written.open,
+        })
     }
 
     fn sends(&self, written: &parse::Param, held_as: &Held) -> Result<Sends, Mistake> {
-        if let Some(mirror @ Spanned { value: parse::OnMirror::Filter(name), .. }) = &written.mirror {
-            self.origin.plain_name(&Spanned::new(name.clone(), mirror.referenced, mirror.defined))?;
+        if let Some(
+            mirror @ Spanned {
+                value: parse::OnMirror::Filter(name),
+                ..
+            },
+        ) = &written.mirror
+        {
+            self.origin.plain_name(&Spanned::new(
+                name.clone(),
+                mirror.referenced,
+                mirror.defined,
+            ))?;
             return Ok(Sends::As(vec![name.clone()]));
         }
         let Some(nvd) = &written.nvd else {
@@ -213,7 +351,10 @@ impl<'a> Builder<'a> {
             });
         };
         let origin = self.origin;
-        let can_be_sent = !matches!(held_as, Held::Object(_) | Held::Defaulted | Held::Value("Date"));
+        let can_be_sent = !matches!(
+            held_as,
+            Held::Object(_) | Held::Defaulted | Held::Value("Date")
+        );
         origin.require(can_be_sent, nvd, "this type cannot go to NVD as it is")?;
         let is_pair = matches!(nvd.value, NvdNames::Pair(..));
         origin.require(
@@ -225,14 +366,20 @@ impl<'a> Builder<'a> {
             NvdNames::One(name) => Sends::As(vec![name.clone()]),
             NvdNames::Pair(start, end) => Sends::As(vec![start.clone(), end.clone()]),
             NvdNames::Chosen { by, names } => {
-                let chooser = self.table.iter().find(|param| param.name == by && param.required);
+                let chooser = self
+                    .table
+                    .iter()
+                    .find(|param| param.name == by && param.required);
                 let is_covered = chooser.is_some_and(|param| matches!(param.kind, Kind::Choice(choices) if !choices.open && names.keys().eq(choices.values)));
                 origin.require(
                     is_covered,
                     nvd,
                     "`by` must name an earlier, required `Choice`, and `names` list its values in order",
                 )?;
-                Sends::Chosen { by: by.clone(), names: names.clone() }
+                Sends::Chosen {
+                    by: by.clone(),
+                    names: names.clone(),
+                }
             }
         };
         for name in super::filters::name_sets(&sends).into_iter().flatten() {
@@ -241,22 +388,41 @@ impl<'a> Builder<'a> {
         Ok(sends)
     }
 
-    pub fn finish<'r>(self, written: impl IntoIterator<Item = &'r Spanned<parse::Rule>>) -> Result<Params, Mistake> {
+    pub fn finish<'r>(
+        self,
+        written: impl IntoIterator<Item = &'r Spanned<parse::Rule>>,
+    ) -> Result<Params, Mistake> {
         let rules = rules::check(self.origin, written, &self.table, self.spec)?;
-        let table = Box::leak(Box::new(arguments::Group { params: self.table.leak(), rules: rules.leak() }));
-        Ok(Params { table, params: self.params })
+        let table = Box::leak(Box::new(arguments::Group {
+            params: self.table.leak(),
+            rules: rules.leak(),
+        }));
+        Ok(Params {
+            table,
+            params: self.params,
+        })
     }
 }
 
 fn on_mirror(origin: Origin, written: &parse::Param, kind: Kind) -> Result<OnMirror, Mistake> {
-    let Some(mirror) = &written.mirror else { return Ok(OnMirror::Same) };
+    let Some(mirror) = &written.mirror else {
+        return Ok(OnMirror::Same);
+    };
     match (&mirror.value, kind) {
-        (parse::OnMirror::UpTo { max: higher }, Kind::Integer { max, .. }) if *higher > max.ceiling => {
+        (parse::OnMirror::UpTo { max: higher }, Kind::Integer { max, .. })
+            if *higher > max.ceiling =>
+        {
             Ok(OnMirror::UpTo(*higher))
         }
-        (parse::OnMirror::UpTo { .. }, _) => Err(origin.mistake(mirror, "this must raise the `max` of an `Integer`")),
-        (_, Kind::Group(_)) => Err(origin.mistake(mirror, "put `mirror` on the members of an object")),
-        _ if written.nvd.is_some() => Err(origin.mistake(mirror, "a filter with `nvd` is the mirror's too")),
+        (parse::OnMirror::UpTo { .. }, _) => {
+            Err(origin.mistake(mirror, "this must raise the `max` of an `Integer`"))
+        }
+        (_, Kind::Group(_)) => {
+            Err(origin.mistake(mirror, "put `mirror` on the members of an object"))
+        }
+        _ if written.nvd.is_some() => {
+            Err(origin.mistake(mirror, "a filter with `nvd` is the mirror's too"))
+        }
         _ => Ok(OnMirror::Only),
     }
 }
@@ -265,8 +431,12 @@ fn literal(origin: Origin, default: &Spanned<Value>, kind: Kind) -> Result<Liter
     match (kind, default.value.as_bool(), default.value.as_u64()) {
         (Kind::Boolean, Some(flag), _) => Ok(Literal::Boolean(flag)),
         (Kind::Integer { min, max }, _, Some(number)) => {
-            settings::default_within(origin, default, number, min, max.ceiling).map(|()| Literal::Integer(number))
+            settings::default_within(origin, default, number, min, max.ceiling)
+                .map(|()| Literal::Integer(number))
         }
-        _ => Err(origin.mistake(default, "a default is true or false for a `Boolean`, or a number for an `Integer`")),
+        _ => Err(origin.mistake(
+            default,
+            "a default is true or false for a `Boolean`, or a number for an `Integer`",
+        )),
     }
 }

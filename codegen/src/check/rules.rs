@@ -29,8 +29,13 @@ pub(super) fn check<'r>(
             ("window", &rule.window),
             ("cvss", &rule.cvss),
         ];
-        let given: Vec<_> = lists.iter().filter_map(|(form, names)| Some((*form, names.as_ref()?))).collect();
-        let [(form, names)] = given[..] else { return Err(origin.mistake(place, FORMS)) };
+        let given: Vec<_> = lists
+            .iter()
+            .filter_map(|(form, names)| Some((*form, names.as_ref()?)))
+            .collect();
+        let [(form, names)] = given[..] else {
+            return Err(origin.mistake(place, FORMS));
+        };
         let subject = rule.param.as_ref().map(index).transpose()?;
         let others = names.iter().map(index).collect::<Result<Vec<_>, _>>()?;
         let kinds: Vec<Kind> = others.iter().map(|&other| params[other].kind).collect();
@@ -43,15 +48,33 @@ pub(super) fn check<'r>(
             }
             ("atLeastOne", None, None, [_, ..]) => rules.push(Rule::AtLeastOne(others.leak())),
             ("exactlyOne", None, None, [_, ..]) => rules.push(Rule::ExactlyOne(others.leak())),
-            ("window", None, Some(limit), [Kind::Format(Format::Date), Kind::Format(Format::Date)]) => {
+            (
+                "window",
+                None,
+                Some(limit),
+                [Kind::Format(Format::Date), Kind::Format(Format::Date)],
+            ) => {
                 rules.push(Rule::Window {
                     start: others[0],
                     end: others[1],
                     max_days: settings::bound(origin, limit, spec)?,
                 });
             }
-            ("cvss", None, None, [Kind::Choice(_), Kind::Choice(_), Kind::Format(Format::CvssVector)]) => {
-                rules.push(Rule::Cvss { version: others[0], severity: others[1], vector: others[2] });
+            (
+                "cvss",
+                None,
+                None,
+                [
+                    Kind::Choice(_),
+                    Kind::Choice(_),
+                    Kind::Format(Format::CvssVector),
+                ],
+            ) => {
+                rules.push(Rule::Cvss {
+                    version: others[0],
+                    severity: others[1],
+                    vector: others[2],
+                });
             }
             _ => return Err(origin.mistake(place, FORMS)),
         }

@@ -11,16 +11,25 @@ use crate::{
 };
 
 pub(super) fn emit(spec: &Spec) -> TokenStream {
-    let groups = || spec.tools.iter().map(|tool| &tool.params).chain(spec.objects.values().map(|object| &**object));
+    let groups = || {
+        spec.tools
+            .iter()
+            .map(|tool| &tool.params)
+            .chain(spec.objects.values().map(|object| &**object))
+    };
     let is_used = |name: &String| {
-        groups().flat_map(|group| &group.params).any(|param| param.held_as == Held::Object(name.clone()))
+        groups()
+            .flat_map(|group| &group.params)
+            .any(|param| param.held_as == Held::Object(name.clone()))
     };
     let objects = spec
         .objects
         .iter()
         .filter(|(name, _)| is_used(name))
         .map(|(name, params)| structure(&struct_name(name), params));
-    objects.chain(spec.tools.iter().map(|tool| tool_arguments(tool, spec))).collect()
+    objects
+        .chain(spec.tools.iter().map(|tool| tool_arguments(tool, spec)))
+        .collect()
 }
 
 pub(super) fn struct_name(name: &str) -> Ident {
@@ -62,11 +71,21 @@ fn structure(name: &Ident, params: &Params) -> TokenStream {
         .iter()
         .enumerate()
         .map(|(index, (table, param))| {
-            let (field, held, index) = (snake(table.name), rust_type(&param.held_as), Literal::usize_unsuffixed(index));
+            let (field, held, index) = (
+                snake(table.name),
+                rust_type(&param.held_as),
+                Literal::usize_unsuffixed(index),
+            );
             if always_has_value(table, &param.held_as) {
-                (quote!(pub #field: #held), quote!(#field: arguments.take(#index)?))
+                (
+                    quote!(pub #field: #held),
+                    quote!(#field: arguments.take(#index)?),
+                )
             } else {
-                (quote!(pub #field: Option<#held>), quote!(#field: arguments.take(#index)))
+                (
+                    quote!(pub #field: Option<#held>),
+                    quote!(#field: arguments.take(#index)),
+                )
             }
         })
         .unzip();
@@ -91,16 +110,19 @@ fn tool_arguments(tool: &Tool, spec: &Spec) -> TokenStream {
         quote!(pub const #limit: u64 = #value;)
     });
     let assignments = assignments(&quote!(self), &tool.params);
-    let query = tool.endpoint.filter(|_| !assignments.is_empty()).map(|(endpoint, _)| {
-        let query = pascal(&spec.endpoints[endpoint].name, "Query");
-        quote! {
-            pub fn query(&self) -> super::queries::#query {
-                let mut query = super::queries::#query::default();
-                #assignments
-                query
+    let query = tool
+        .endpoint
+        .filter(|_| !assignments.is_empty())
+        .map(|(endpoint, _)| {
+            let query = pascal(&spec.endpoints[endpoint].name, "Query");
+            quote! {
+                pub fn query(&self) -> super::queries::#query {
+                    let mut query = super::queries::#query::default();
+                    #assignments
+                    query
+                }
             }
-        }
-    });
+        });
     let paging = matches!(tool.returns, Returns::Page { .. }).then(|| {
         quote! {
             pub fn paging(&self) -> crate::model::catalog::Paging<'_> {
@@ -130,8 +152,11 @@ fn assignments(owner: &TokenStream, params: &Params) -> TokenStream {
             Sends::As(names) => set(names),
             Sends::Members(members) => assignments(&quote!(#field), members),
             Sends::Chosen { by, names } => {
-                let (by, values, sets) =
-                    (snake(by), names.keys(), names.values().map(|name| set(std::slice::from_ref(name))));
+                let (by, values, sets) = (
+                    snake(by),
+                    names.keys(),
+                    names.values().map(|name| set(std::slice::from_ref(name))),
+                );
                 quote!(match #owner.#by.as_str() { #(#values => #sets,)* _ => {} })
             }
         };

@@ -10,7 +10,9 @@ use crate::{
 };
 
 fn lines(lines: &[Line]) -> TokenStream {
-    let lines = lines.iter().map(|Line { text, tools }| quote!(Line { text: #text, tools: &[#(#tools),*] }));
+    let lines = lines
+        .iter()
+        .map(|Line { text, tools }| quote!(Line { text: #text, tools: &[#(#tools),*] }));
     quote!(&[#(#lines),*])
 }
 

@@ -39,11 +39,15 @@ fn object<'a>(members: impl Iterator<Item = (&'a str, Value, bool)>) -> Value {
 fn kind_schema(kind: &Kind) -> Value {
     match kind {
         Kind::Boolean => json!({"type": "boolean"}),
-        Kind::Integer { min, max } => json!({"type": "integer", "minimum": min, "maximum": max.ceiling}),
+        Kind::Integer { min, max } => {
+            json!({"type": "integer", "minimum": min, "maximum": max.ceiling})
+        }
         Kind::Number { min, max } => json!({"type": "number", "minimum": min, "maximum": max}),
         Kind::Choice(choices) if !choices.open => json!({"type": "string", "enum": choices.values}),
         Kind::Text { .. } | Kind::Choice(_) | Kind::Format(_) => json!({"type": "string"}),
-        Kind::List { item, max } => json!({"type": "array", "items": kind_schema(item), "maxItems": max.ceiling}),
+        Kind::List { item, max } => {
+            json!({"type": "array", "items": kind_schema(item), "maxItems": max.ceiling})
+        }
         Kind::Fields(keys) => json!({"type": "array", "items": {"type": "string", "enum": keys}}),
         Kind::Group(group) => input_schema(group),
     }
@@ -54,17 +58,32 @@ pub(super) fn description(param: &Param) -> String {
     let fact = match (param.default, &param.kind) {
         (Some(Literal::Boolean(value)), _) => format!(" Default {value}."),
         (Some(Literal::Integer(value)), _) => format!(" Default {value}."),
-        (_, Kind::Choice(choices) | Kind::List { item: Kind::Choice(choices), .. }) if choices.open => {
+        (
+            _,
+            Kind::Choice(choices)
+            | Kind::List {
+                item: Kind::Choice(choices),
+                ..
+            },
+        ) if choices.open => {
             format!(" Known: {}.", choices.values.join(", "))
         }
-        (_, Kind::Group(Group { rules: [Rule::Window { max_days, .. }], .. })) => {
+        (
+            _,
+            Kind::Group(Group {
+                rules: [Rule::Window { max_days, .. }],
+                ..
+            }),
+        ) => {
             format!(" Over {} days needs the mirror.", max_days.ceiling)
         }
         _ => String::new(),
     };
     let mirror = match (param.on_mirror, param.kind) {
         (OnMirror::Only, _) => " Needs the mirror.".to_owned(),
-        (OnMirror::UpTo(_), Kind::Integer { max, .. }) => format!(" Over {} needs the mirror.", max.ceiling),
+        (OnMirror::UpTo(_), Kind::Integer { max, .. }) => {
+            format!(" Over {} needs the mirror.", max.ceiling)
+        }
         _ => String::new(),
     };
     format!("{}{fact}{mirror}", param.description)
@@ -78,16 +97,33 @@ pub(super) fn output_schema(tool: &Tool, spec: &Spec) -> Value {
     let items = ("items", json!({"type": "array", "items": record}), true);
     let mut members = match &tool.returns {
         Returns::Plain { header } => {
-            let fields = [&tool.record].into_iter().chain(header).flat_map(|name| &spec.records[name].fields);
+            let fields = [&tool.record]
+                .into_iter()
+                .chain(header)
+                .flat_map(|name| &spec.records[name].fields);
             return object(fields.map(|field| member(field, spec, &[])));
         }
         Returns::One => vec![("data", record, true)],
-        Returns::Page { .. } => vec![items, ("pagination", record_schema(PAGINATION, spec, &[]), true)],
-        Returns::Batch => {
-            [items].into_iter().chain(spec.records[BATCH].fields.iter().map(|field| member(field, spec, &[]))).collect()
-        }
+        Returns::Page { .. } => vec![
+            items,
+            ("pagination", record_schema(PAGINATION, spec, &[]), true),
+        ],
+        Returns::Batch => [items]
+            .into_iter()
+            .chain(
+                spec.records[BATCH]
+                    .fields
+                    .iter()
+                    .map(|field| member(field, spec, &[])),
+            )
+            .collect(),
     };
-    members.splice(..0, tool.data.iter().map(|data| ("data", record_schema(data, spec, &[]), true)));
+    members.splice(
+        ..0,
+        tool.data
+            .iter()
+            .map(|data| ("data", record_schema(data, spec, &[]), true)),
+    );
     members.push(("meta", record_schema(META, spec, &[]), true));
     object(members.into_iter())
 }
@@ -97,16 +133,27 @@ fn record_schema(name: &str, spec: &Spec, inside: &[&str]) -> Value {
     if inside.contains(&name) {
         return json!({"type": "object"});
     }
-    object(spec.records[name].fields.iter().map(|field| member(field, spec, &[inside, &[name]].concat())))
+    object(
+        spec.records[name]
+            .fields
+            .iter()
+            .map(|field| member(field, spec, &[inside, &[name]].concat())),
+    )
 }
 
 fn member<'a>(field: &'a Field, spec: &Spec, inside: &[&str]) -> (&'a str, Value, bool) {
     let element = match &field.kind {
         FieldKind::Plain(plain) => json!({"type": plain}),
-        FieldKind::Enum(name) => json!({"type": "string", "enum": Vec::from_iter(spec.enums[name].values.keys())}),
+        FieldKind::Enum(name) => {
+            json!({"type": "string", "enum": Vec::from_iter(spec.enums[name].values.keys())})
+        }
         FieldKind::Record(record) => record_schema(record, spec, inside),
     };
-    let mut schema = if field.is_list { json!({"type": "array", "items": element}) } else { element };
+    let mut schema = if field.is_list {
+        json!({"type": "array", "items": element})
+    } else {
+        element
+    };
     if field.presence == Presence::Nullable {
         schema["type"] = json!([schema["type"], "null"]);
         if let Some(Value::Array(values)) = schema.get_mut("enum") {

@@ -20,7 +20,9 @@ type Objects = IndexMap<String, Rc<Object>>;
 pub(super) fn emit(spec: &Spec) -> Result<TokenStream, Mistake> {
     spec.endpoints
         .iter()
-        .map(|endpoint| module(endpoint).map_err(|error| Mistake::in_file(&endpoint.schema_file, error)))
+        .map(|endpoint| {
+            module(endpoint).map_err(|error| Mistake::in_file(&endpoint.schema_file, error))
+        })
         .collect()
 }
 
@@ -32,8 +34,10 @@ pub(super) fn path(endpoint: &Endpoint, object: &Object) -> TokenStream {
 fn module(endpoint: &Endpoint) -> Result<TokenStream, Box<dyn std::error::Error>> {
     let mut objects = Objects::new();
     gather(&endpoint.record, &mut objects);
-    let definitions: Map<String, Value> =
-        objects.values().map(|object| (object.name.clone(), definition(object, endpoint))).collect();
+    let definitions: Map<String, Value> = objects
+        .values()
+        .map(|object| (object.name.clone(), definition(object, endpoint)))
+        .collect();
     let mut types = TypeSpace::default();
     types.add_root_schema(serde_json::from_value(json!({"definitions": definitions}))?)?;
     let file: syn::File = syn::parse2(types.to_stream())?;
@@ -52,13 +56,23 @@ fn module(endpoint: &Endpoint) -> Result<TokenStream, Box<dyn std::error::Error>
 
 fn gather(object: &Rc<Object>, found: &mut Objects) {
     found.insert(pascal(&object.name, "").to_string(), object.clone());
-    object.keys.values().filter_map(Shape::object).for_each(|inner| gather(inner, found));
+    object
+        .keys
+        .values()
+        .filter_map(Shape::object)
+        .for_each(|inner| gather(inner, found));
 }
 
 fn definition(object: &Rc<Object>, endpoint: &Endpoint) -> Value {
-    let properties: Map<String, Value> =
-        object.keys.iter().map(|(key, shape)| (key.clone(), property(shape))).collect();
-    let required: Vec<&String> = Rc::ptr_eq(object, &endpoint.record).then_some(&endpoint.id).into_iter().collect();
+    let properties: Map<String, Value> = object
+        .keys
+        .iter()
+        .map(|(key, shape)| (key.clone(), property(shape)))
+        .collect();
+    let required: Vec<&String> = Rc::ptr_eq(object, &endpoint.record)
+        .then_some(&endpoint.id)
+        .into_iter()
+        .collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": {}})
 }
 
@@ -81,11 +95,20 @@ fn relaxed(shape: &Shape) -> Value {
 
 /// Typify sorts fields by name, and quotes each schema in a doc comment.
 fn tidied(mut model: syn::ItemStruct, objects: &Objects) -> syn::ItemStruct {
-    model.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
-    if let (syn::Fields::Named(fields), Some(object)) = (&mut model.fields, objects.get(&model.ident.to_string())) {
+    model
+        .attrs
+        .retain(|attribute| !attribute.path().is_ident("doc"));
+    if let (syn::Fields::Named(fields), Some(object)) =
+        (&mut model.fields, objects.get(&model.ident.to_string()))
+    {
         let order: Vec<_> = object.keys.keys().map(|key| Some(snake(key))).collect();
         let mut sorted: Vec<_> = std::mem::take(&mut fields.named).into_iter().collect();
-        sorted.sort_by_key(|field| order.iter().position(|name| *name == field.ident).unwrap_or(usize::MAX));
+        sorted.sort_by_key(|field| {
+            order
+                .iter()
+                .position(|name| *name == field.ident)
+                .unwrap_or(usize::MAX)
+        });
         fields.named = sorted.into_iter().collect();
     }
     model

@@ -10,7 +10,10 @@ use crate::{
 };
 
 pub(super) fn emit(spec: &Spec) -> TokenStream {
-    spec.endpoints.iter().map(|endpoint| query(endpoint, spec)).collect()
+    spec.endpoints
+        .iter()
+        .map(|endpoint| query(endpoint, spec))
+        .collect()
 }
 
 /// `pubStartDate` and `pubEndDate` become `pub_window`.
@@ -23,10 +26,19 @@ pub(super) fn field_name(names: &[String]) -> Ident {
 
 fn query(endpoint: &Endpoint, spec: &Spec) -> TokenStream {
     let name = pascal(&endpoint.name, "Query");
-    let filters = || endpoint.filters.values().map(|filter| (field_name(&filter.names), filter));
+    let filters = || {
+        endpoint
+            .filters
+            .values()
+            .map(|filter| (field_name(&filter.names), filter))
+    };
     let fields = filters().map(|(field, filter)| {
         let held = rust_type(&filter.held_as);
-        if filter.held_as == Held::Flag { quote!(pub #field: bool) } else { quote!(pub #field: Option<#held>) }
+        if filter.held_as == Held::Flag {
+            quote!(pub #field: bool)
+        } else {
+            quote!(pub #field: Option<#held>)
+        }
     });
     let parameters = filters().map(|(field, filter)| {
         let names = &filter.names;
@@ -39,16 +51,29 @@ fn query(endpoint: &Endpoint, spec: &Spec) -> TokenStream {
     });
     let blind_spots = filters().filter_map(|(field, filter)| {
         let warning = filter.if_empty.as_ref()?;
-        let is_set = if filter.held_as == Held::Flag { quote!(self.#field) } else { quote!(self.#field.is_some()) };
+        let is_set = if filter.held_as == Held::Flag {
+            quote!(self.#field)
+        } else {
+            quote!(self.#field.is_some())
+        };
         Some(quote!(#is_set.then_some(#warning)))
     });
     let (path, (list, item), id) = (&endpoint.path, &endpoint.items, &endpoint.id);
     let model = models::path(endpoint, &endpoint.record);
     let kept_by = endpoint.keep.iter().flat_map(|(keys, _)| keys).map(|key| {
         let field = snake(key);
-        if key == id { quote!(Some(model.#field.as_str())) } else { quote!(model.#field.as_deref()) }
+        if key == id {
+            quote!(Some(model.#field.as_str()))
+        } else {
+            quote!(model.#field.as_deref())
+        }
     });
-    let kept_for = option(endpoint.keep.as_ref().map(|(_, ttl)| settings::variant(spec, *ttl)));
+    let kept_for = option(
+        endpoint
+            .keep
+            .as_ref()
+            .map(|(_, ttl)| settings::variant(spec, *ttl)),
+    );
     quote! {
         #[derive(Debug, Clone, Default)]
         pub struct #name { #(#fields),* }

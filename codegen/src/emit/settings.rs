@@ -10,7 +10,10 @@ pub(super) fn variant(spec: &Spec, index: usize) -> TokenStream {
 }
 
 pub(super) fn emit(spec: &Spec) -> TokenStream {
-    let variants = spec.settings.iter().map(|setting| pascal(&setting.name, ""));
+    let variants = spec
+        .settings
+        .iter()
+        .map(|setting| pascal(&setting.name, ""));
     let rows = spec.settings.iter().map(|setting| {
         let (name, unset, default) = (&setting.name, &setting.unset, option(setting.default));
         let range = option(setting.range.map(|(min, max)| quote!(#min..=#max)));

@@ -11,7 +11,16 @@ pub(super) fn group(group: &Group) -> TokenStream {
     quote!(&table::Group { params: &[#(#params),*], rules: &[#(#rules),*] })
 }
 
-fn param(Param { name, description, kind: its_kind, required, default, on_mirror }: &Param) -> TokenStream {
+fn param(
+    Param {
+        name,
+        description,
+        kind: its_kind,
+        required,
+        default,
+        on_mirror,
+    }: &Param,
+) -> TokenStream {
     let kind = kind(its_kind);
     let default = option(default.map(|literal| match literal {
         Literal::Boolean(value) => quote!(table::Literal::Boolean(#value)),
@@ -47,12 +56,22 @@ fn kind(its_kind: &Kind) -> TokenStream {
             quote!(Integer { min: #min, max: #max })
         }
         Kind::Number { min, max } => quote!(Number { min: #min, max: #max }),
-        Kind::Text { min, max, is_keyword } => {
+        Kind::Text {
+            min,
+            max,
+            is_keyword,
+        } => {
             let max = bound(max);
             quote!(Text { min: #min, max: #max, is_keyword: #is_keyword })
         }
-        Kind::Choice(Choices { values, aliases, open }) => {
-            let aliases = aliases.iter().map(|(spelling, value)| quote!((#spelling, #value)));
+        Kind::Choice(Choices {
+            values,
+            aliases,
+            open,
+        }) => {
+            let aliases = aliases
+                .iter()
+                .map(|(spelling, value)| quote!((#spelling, #value)));
             quote!(Choice(table::Choices { values: &[#(#values),*], aliases: &[#(#aliases),*], open: #open }))
         }
         Kind::Format(format) => {
@@ -78,11 +97,19 @@ fn rule(rule: &Rule) -> TokenStream {
         Rule::Excludes { param, other } => quote!(Excludes { param: #param, other: #other }),
         Rule::AtLeastOne(params) => quote!(AtLeastOne(&[#(#params),*])),
         Rule::ExactlyOne(params) => quote!(ExactlyOne(&[#(#params),*])),
-        Rule::Window { start, end, max_days } => {
+        Rule::Window {
+            start,
+            end,
+            max_days,
+        } => {
             let max_days = bound(max_days);
             quote!(Window { start: #start, end: #end, max_days: #max_days })
         }
-        Rule::Cvss { version, severity, vector } => {
+        Rule::Cvss {
+            version,
+            severity,
+            vector,
+        } => {
             quote!(Cvss { version: #version, severity: #severity, vector: #vector })
         }
     };

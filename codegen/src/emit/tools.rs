@@ -40,15 +40,33 @@ pub fn dispatch(spec: &Spec, handlers: &[syn::Path]) -> TokenStream {
 }
 
 fn row(tool: &Tool, spec: &Spec) -> TokenStream {
-    let Tool { name, title, description, toolset, scope, .. } = tool;
+    let Tool {
+        name,
+        title,
+        description,
+        toolset,
+        scope,
+        ..
+    } = tool;
     let effect = format_ident!("{}", tool.effect);
-    let route = option(tool.route.as_ref().map(|(method, path)| quote!((#method, #path))));
+    let route = option(
+        tool.route
+            .as_ref()
+            .map(|(method, path)| quote!((#method, #path))),
+    );
     let params = tables::group(tool.params.table);
     let ttl = option(tool.endpoint.map(|(_, ttl)| settings::variant(spec, ttl)));
     let input = json_schema::input_schema(tool.params.table).to_string();
     let output = json_schema::output_schema(tool, spec).to_string();
-    let ordering = option(if let Returns::Page { ordering } = &tool.returns { Some(ordering) } else { None });
-    let examples = tool.examples.iter().map(|example| Value::Object(example.clone()).to_string());
+    let ordering = option(if let Returns::Page { ordering } = &tool.returns {
+        Some(ordering)
+    } else {
+        None
+    });
+    let examples = tool
+        .examples
+        .iter()
+        .map(|example| Value::Object(example.clone()).to_string());
     quote! {
         crate::model::catalog::Tool {
             name: #name,
@@ -70,8 +88,12 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
 
 fn arm(tool: &Tool, handlers: &[syn::Path]) -> TokenStream {
     let (name, arguments) = (&tool.name, struct_name(&tool.name));
-    let handler = handlers.iter().find(|path| path.segments.last().is_some_and(|last| last.ident == name));
-    let fields = tool.has_fields.then(|| quote!(call.view.fields = arguments.fields.take();));
+    let handler = handlers
+        .iter()
+        .find(|path| path.segments.last().is_some_and(|last| last.ident == name));
+    let fields = tool
+        .has_fields
+        .then(|| quote!(call.view.fields = arguments.fields.take();));
     let meta_only = matches!(tool.returns, Returns::Batch | Returns::Page { .. })
         .then(|| quote!(call.view.meta_only = arguments.meta_only;));
     let mutable = tool.has_fields.then(|| quote!(mut));

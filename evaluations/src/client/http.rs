@@ -9,7 +9,9 @@ use futures_util::{
 use hyper::body::Bytes;
 use reqwest::{
     Client, Method, RequestBuilder, Response,
-    header::{ACCEPT, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, ORIGIN},
+    header::{
+        ACCEPT, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, ORIGIN,
+    },
 };
 use serde_json::Value;
 use sse_stream::{Sse, SseStream};
@@ -49,22 +51,23 @@ pub struct Http {
 
 pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+    std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    })
+    .last()
+    .map(ToString::to_string)
+    .unwrap_or_default()
 }
 
 fn chunks(response: Response, most: usize) -> BoxStream<'static, io::Result<Bytes>> {
     let next = move |(mut response, read): (Response, usize)| async move {
-        match response
-            .chunk()
-            .await
-            .map_err(|error| io::Error::other(format!("its response broke off ({})", root_cause(error))))?
-        {
-            Some(chunk) if read + chunk.len() > most => {
-                Err(io::Error::other(format!("it floods the connection, with over {} MB in one response", most >> 20)))
-            }
+        match response.chunk().await.map_err(|error| {
+            io::Error::other(format!("its response broke off ({})", root_cause(error)))
+        })? {
+            Some(chunk) if read + chunk.len() > most => Err(io::Error::other(format!(
+                "it floods the connection, with over {} MB in one response",
+                most >> 20
+            ))),
             chunk => Ok(chunk.map(|chunk| (chunk.clone(), (response, read + chunk.len())))),
         }
     };
@@ -79,9 +82,16 @@ fn events(response: Response, is_stream: bool) -> Events {
             .map_err(move |error| failed(&error))
             .boxed();
     }
-    let whole = chunks(response, MAX_MESSAGE_BYTES).map_ok(Vec::from).try_concat();
-    let event = |body: Vec<u8>| Sse::default().data(String::from_utf8(body).unwrap_or("(not UTF-8)".to_owned()));
-    stream::once(whole).map_ok(event).map_err(move |error| failed(&error)).boxed()
+    let whole = chunks(response, MAX_MESSAGE_BYTES)
+        .map_ok(Vec::from)
+        .try_concat();
+    let event = |body: Vec<u8>| {
+        Sse::default().data(String::from_utf8(body).unwrap_or("(not UTF-8)".to_owned()))
+    };
+    stream::once(whole)
+        .map_ok(event)
+        .map_err(move |error| failed(&error))
+        .boxed()
 }
 
 impl Http {
@@ -101,14 +111,20 @@ impl Http {
         let mut builder = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("mcp-verify/", env!("CARGO_PKG_VERSION")));
-        if url.host_str().is_some_and(|host| host == "localhost" || host == "[::1]" || host.starts_with("127.")) {
+        if url
+            .host_str()
+            .is_some_and(|host| host == "localhost" || host == "[::1]" || host.starts_with("127."))
+        {
             builder = builder.no_proxy();
         }
         if url.scheme() == "http" {
             builder = builder.tls_certs_only([]);
         }
         builder.build().map_err(|error| {
-            format!("HTTPS cannot be set up ({}). Install the system's CA certificates.", root_cause(error))
+            format!(
+                "HTTPS cannot be set up ({}). Install the system's CA certificates.",
+                root_cause(error)
+            )
         })
     }
 
@@ -123,15 +139,33 @@ impl Http {
         let own = [
             ("content-type", Some("application/json")),
             ("accept", Some("application/json, text/event-stream")),
-            ("mcp-protocol-version", Some(version).filter(|_| method != Some("initialize") && version >= "2025-06-18")),
+            (
+                "mcp-protocol-version",
+                Some(version).filter(|_| method != Some("initialize") && version >= "2025-06-18"),
+            ),
             ("mcp-method", method.filter(|_| version == STATELESS)),
-            ("mcp-name", message["params"]["name"].as_str().filter(|_| version == STATELESS)),
+            (
+                "mcp-name",
+                message["params"]["name"]
+                    .as_str()
+                    .filter(|_| version == STATELESS),
+            ),
         ];
         own.into_iter().for_each(|(name, value)| {
-            drop(value.and_then(|value| HeaderValue::from_str(value).ok()).map(|value| headers.insert(name, value)))
+            drop(
+                value
+                    .and_then(|value| HeaderValue::from_str(value).ok())
+                    .map(|value| headers.insert(name, value)),
+            )
         });
         headers.extend(self.headers.clone());
-        (method.unwrap_or("POST").to_owned(), self.client.post(self.url.clone()).headers(headers).body(text.to_owned()))
+        (
+            method.unwrap_or("POST").to_owned(),
+            self.client
+                .post(self.url.clone())
+                .headers(headers)
+                .body(text.to_owned()),
+        )
     }
 
     async fn exchange(
@@ -139,14 +173,34 @@ impl Http {
         (asked, request): (String, RequestBuilder),
         is_foreign: bool,
     ) -> Result<(Response, bool), Fatal> {
-        let request = if is_foreign { request.header(ORIGIN, FOREIGN_ORIGIN) } else { request };
+        let request = if is_foreign {
+            request.header(ORIGIN, FOREIGN_ORIGIN)
+        } else {
+            request
+        };
         let response = request.send().await.map_err(|error| {
-            format!("The server cannot be reached ({}). Check that it runs, and the URL.", root_cause(error))
+            format!(
+                "The server cannot be reached ({}). Check that it runs, and the URL.",
+                root_cause(error)
+            )
         })?;
-        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let media_type = header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-        let (is_stream, allows_any_origin) =
-            (media_type == EVENT_STREAM, ["*", FOREIGN_ORIGIN].contains(&header(ACCESS_CONTROL_ALLOW_ORIGIN)));
+        let header = |name| {
+            response
+                .headers()
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or_default()
+        };
+        let media_type = header(CONTENT_TYPE)
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_ascii_lowercase();
+        let (is_stream, allows_any_origin) = (
+            media_type == EVENT_STREAM,
+            ["*", FOREIGN_ORIGIN].contains(&header(ACCESS_CONTROL_ALLOW_ORIGIN)),
+        );
         self.heads.push(Head {
             asked,
             status: response.status().as_u16(),
@@ -175,8 +229,11 @@ impl Http {
                 ));
             }
             300..=399 => {
-                let location =
-                    response.headers().get(LOCATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
+                let location = response
+                    .headers()
+                    .get(LOCATION)
+                    .and_then(|value| value.to_str().ok())
+                    .unwrap_or_default();
                 return Err(format!(
                     "The server redirects to {:?}. If you trust that, give it as the URL.",
                     short(location.split('?').next().unwrap_or_default(), 200)
@@ -184,9 +241,13 @@ impl Http {
             }
             _ => {}
         }
-        self.headers.extend(
-            response.headers().get(SESSION).map(|id| (reqwest::header::HeaderName::from_static(SESSION), id.clone())),
-        );
+        self.headers
+            .extend(response.headers().get(SESSION).map(|id| {
+                (
+                    reqwest::header::HeaderName::from_static(SESSION),
+                    id.clone(),
+                )
+            }));
         if !self.is_two_way {
             self.events = events(response, is_stream);
         }
@@ -195,17 +256,32 @@ impl Http {
 
     /// Whether the URL is that of an HTTP+SSE server, whose first event says where to post.
     async fn open_stream(&mut self) -> Result<bool, Fatal> {
-        let request = self.client.get(self.url.clone()).headers(self.headers.clone()).header(ACCEPT, EVENT_STREAM);
+        let request = self
+            .client
+            .get(self.url.clone())
+            .headers(self.headers.clone())
+            .header(ACCEPT, EVENT_STREAM);
         let (response, is_stream) = self.exchange(("GET".to_owned(), request), false).await?;
         let mut events = events(response, is_stream);
-        let first = if is_stream { events.try_next().await? } else { None };
-        let Some(path) = first.filter(|event| event.event.as_deref() == Some("endpoint")).and_then(|event| event.data)
+        let first = if is_stream {
+            events.try_next().await?
+        } else {
+            None
+        };
+        let Some(path) = first
+            .filter(|event| event.event.as_deref() == Some("endpoint"))
+            .and_then(|event| event.data)
         else {
             self.heads.pop();
             return Ok(false);
         };
-        let endpoint = self.url.join(path.trim()).ok().filter(|endpoint| endpoint.origin() == self.url.origin());
-        self.url = endpoint.ok_or("The server asks for messages at another origin, which is not followed.")?;
+        let endpoint = self
+            .url
+            .join(path.trim())
+            .ok()
+            .filter(|endpoint| endpoint.origin() == self.url.origin());
+        self.url = endpoint
+            .ok_or("The server asks for messages at another origin, which is not followed.")?;
         self.heads.remove(0);
         (self.events, self.is_two_way) = (events, true);
         Ok(true)
@@ -217,13 +293,19 @@ impl Http {
                 return Ok(Some(data.into_bytes()));
             }
         }
-        if self.is_two_way { Err("The server has closed its event stream.".to_owned()) } else { Ok(None) }
+        if self.is_two_way {
+            Err("The server has closed its event stream.".to_owned())
+        } else {
+            Ok(None)
+        }
     }
 
     /// As a page of another origin would ask, since many servers send CORS headers only then.
     pub async fn ask_from_foreign_origin(&mut self, text: &str, version: &str) {
-        let preflight =
-            self.client.request(Method::OPTIONS, self.url.clone()).header("access-control-request-method", "POST");
+        let preflight = self
+            .client
+            .request(Method::OPTIONS, self.url.clone())
+            .header("access-control-request-method", "POST");
         for request in [("OPTIONS".to_owned(), preflight), self.post(text, version)] {
             let _ = self.exchange(request, true).await;
         }
@@ -240,7 +322,9 @@ impl Http {
                 .send()
                 .await;
         }
-        self.heads.iter_mut().for_each(|head| head.media_type = secrets.hide(&head.media_type));
+        self.heads
+            .iter_mut()
+            .for_each(|head| head.media_type = secrets.hide(&head.media_type));
         self.heads
     }
 }

@@ -32,18 +32,35 @@ impl Stdio {
             };
         }
         let started = Process::start(command.args(&words[1..]));
-        let mut process =
-            started.map_err(|error| format!("{} cannot be started: {error}. Check the command.", quoted(&words[0])))?;
-        let (input, output) =
-            process.child.stdin.take().zip(process.child.stdout.take()).ok_or("The server has no pipes.")?;
-        Ok(Self { process, input, output: BufReader::new(output), line: Vec::new() })
+        let mut process = started.map_err(|error| {
+            format!(
+                "{} cannot be started: {error}. Check the command.",
+                quoted(&words[0])
+            )
+        })?;
+        let (input, output) = process
+            .child
+            .stdin
+            .take()
+            .zip(process.child.stdout.take())
+            .ok_or("The server has no pipes.")?;
+        Ok(Self {
+            process,
+            input,
+            output: BufReader::new(output),
+            line: Vec::new(),
+        })
     }
 
     async fn ended(&mut self) -> Fatal {
         let (status, stderr) = self.process.last_words().await;
         format!(
             "The server has ended ({status}).{}{stderr}",
-            if stderr.is_empty() { "" } else { " Its stderr ends:\n" }
+            if stderr.is_empty() {
+                ""
+            } else {
+                " Its stderr ends:\n"
+            }
         )
     }
 
@@ -56,10 +73,15 @@ impl Stdio {
 
     pub async fn receive(&mut self) -> Result<Vec<u8>, Fatal> {
         let room = MAX_MESSAGE_BYTES.saturating_sub(self.line.len()) as u64;
-        match (&mut self.output).take(room).read_until(b'\n', &mut self.line).await {
-            _ if self.line.len() >= MAX_MESSAGE_BYTES => {
-                Err(floods(&format!("one line is over {} MB", MAX_MESSAGE_BYTES >> 20)))
-            }
+        match (&mut self.output)
+            .take(room)
+            .read_until(b'\n', &mut self.line)
+            .await
+        {
+            _ if self.line.len() >= MAX_MESSAGE_BYTES => Err(floods(&format!(
+                "one line is over {} MB",
+                MAX_MESSAGE_BYTES >> 20
+            ))),
             Ok(1..) => Ok(std::mem::take(&mut self.line)),
             _ => Err(self.ended().await),
         }

@@ -67,7 +67,9 @@ impl<'a> Task<'a> {
         match (self.matched, &self.error) {
             (Some(how), _) => format!("correct ({how})"),
             (_, Some(error)) => format!("not graded. {error}"),
-            _ if self.has_run_out_of_turns => format!("wrong, with no answer after {} turns", self.turns),
+            _ if self.has_run_out_of_turns => {
+                format!("wrong, with no answer after {} turns", self.turns)
+            }
             _ if self.was_cut => "wrong, and cut off at the endpoint's limit".to_owned(),
             _ => "wrong".to_owned(),
         }
@@ -75,19 +77,34 @@ impl<'a> Task<'a> {
 
     /// What a model is shown of the result. `None` if the server is lost.
     async fn call(&mut self, client: &mut Client, tool: &str, arguments: &str) -> Option<String> {
-        let (start, parsed) =
-            (Instant::now(), serde_json::from_str::<Value>(if arguments.trim().is_empty() { "{}" } else { arguments }));
+        let (start, parsed) = (
+            Instant::now(),
+            serde_json::from_str::<Value>(if arguments.trim().is_empty() {
+                "{}"
+            } else {
+                arguments
+            }),
+        );
         let reply = match parsed.ok().filter(Value::is_object) {
-            Some(parsed) => client.request("tools/call", json!({"name": tool, "arguments": parsed})).await,
+            Some(parsed) => {
+                client
+                    .request("tools/call", json!({"name": tool, "arguments": parsed}))
+                    .await
+            }
             None => Ok(json!({"error": {"message": "The arguments are not a JSON object."}})),
         };
         client.forget();
-        let reply =
-            reply.inspect_err(|problem| (self.error, self.has_lost_the_server) = (Some(problem.clone()), true)).ok()?;
+        let reply = reply
+            .inspect_err(|problem| {
+                (self.error, self.has_lost_the_server) = (Some(problem.clone()), true)
+            })
+            .ok()?;
         let (result, error) = (&reply["result"], reply.get("error"));
-        let texts = items(&result["content"])
-            .iter()
-            .map(|block| block["text"].as_str().map_or(format!("[{}]", string(&block["type"])), str::to_owned));
+        let texts = items(&result["content"]).iter().map(|block| {
+            block["text"]
+                .as_str()
+                .map_or(format!("[{}]", string(&block["type"])), str::to_owned)
+        });
         let shown = match (error, texts.collect::<Vec<_>>().join("\n")) {
             (Some(error), _) => format!("Error: {}", string(&error["message"])),
             (_, text) if text.is_empty() => result["structuredContent"].to_string(),
@@ -115,7 +132,10 @@ pub async fn attempt<'a>(
     is_strict: bool,
 ) -> Task<'a> {
     let (start, mut task) = (Instant::now(), Task::new(question));
-    let brief = format!("{BRIEF}\nIf you cannot find the answer, respond {GIVES_UP}.\n\n{}", string(instructions));
+    let brief = format!(
+        "{BRIEF}\nIf you cannot find the answer, respond {GIVES_UP}.\n\n{}",
+        string(instructions)
+    );
     let mut messages = vec![
         json!({"role": "system", "content": brief.trim_end()}),
         json!({"role": "user", "content": question.question}),
@@ -125,7 +145,11 @@ pub async fn attempt<'a>(
         if task.has_run_out_of_turns {
             break;
         }
-        let Ok(completion) = model.reply(&messages, tools).await.map_err(|problem| task.error = Some(problem)) else {
+        let Ok(completion) = model
+            .reply(&messages, tools)
+            .await
+            .map_err(|problem| task.error = Some(problem))
+        else {
             break;
         };
         let (message, used) = (
@@ -137,11 +161,18 @@ pub async fn attempt<'a>(
             task.turns + 1,
             used[0]
                 .zip(used[1])
-                .map(|(more, further)| [prompt.saturating_add(more), completed.saturating_add(further)])
+                .map(|(more, further)| {
+                    [
+                        prompt.saturating_add(more),
+                        completed.saturating_add(further),
+                    ]
+                })
                 .or(task.tokens),
         );
         if items(&message["tool_calls"]).is_empty() {
-            let parts = items(&message["content"]).iter().map(|part| string(&part["text"]));
+            let parts = items(&message["content"])
+                .iter()
+                .map(|part| string(&part["text"]));
             task.reply = parts.chain(message["content"].as_str()).collect();
             task.was_cut = completion["choices"][0]["finish_reason"] == "length";
             task.matched = grade(&task.reply, question, is_strict);
@@ -152,19 +183,39 @@ pub async fn attempt<'a>(
             // Some endpoints give the arguments as an object, not as its text.
             let arguments = asked["function"]
                 .get("arguments")
-                .map_or(String::new(), |given| given.as_str().map_or(given.to_string(), str::to_owned));
-            let Some(shown) = task.call(client, string(&asked["function"]["name"]), &arguments).await else { break };
+                .map_or(String::new(), |given| {
+                    given.as_str().map_or(given.to_string(), str::to_owned)
+                });
+            let Some(shown) = task
+                .call(client, string(&asked["function"]["name"]), &arguments)
+                .await
+            else {
+                break;
+            };
             messages.push(json!({"role": "tool", "tool_call_id": asked["id"], "content": shown}));
         }
     }
-    Task { took: start.elapsed(), ..task }
+    Task {
+        took: start.elapsed(),
+        ..task
+    }
 }
 
 pub async fn replay<'a>(client: &mut Client, question: &'a Question) -> Task<'a> {
     let (start, mut task, mut found) = (Instant::now(), Task::new(question), String::new());
-    task.error = question.calls.is_empty().then(|| "It has no <call> to replay.".to_owned());
+    task.error = question
+        .calls
+        .is_empty()
+        .then(|| "It has no <call> to replay.".to_owned());
     for call in &question.calls {
-        let Some(shown) = task.call(client, &call.tool, &call.arguments.trim().replace("$FOUND", &found)).await else {
+        let Some(shown) = task
+            .call(
+                client,
+                &call.tool,
+                &call.arguments.trim().replace("$FOUND", &found),
+            )
+            .await
+        else {
             break;
         };
         let value = serde_json::from_str::<Value>(&shown)
@@ -175,5 +226,9 @@ pub async fn replay<'a>(client: &mut Client, question: &'a Question) -> Task<'a>
         found = value.as_str().map_or(value.to_string(), str::to_owned);
     }
     task.reply = format!("<response>{found}</response>");
-    Task { matched: grade(&task.reply, question, true).filter(|_| task.error.is_none()), took: start.elapsed(), ..task }
+    Task {
+        matched: grade(&task.reply, question, true).filter(|_| task.error.is_none()),
+        took: start.elapsed(),
+        ..task
+    }
 }

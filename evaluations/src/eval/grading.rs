@@ -16,7 +16,8 @@ pub fn tagged<'a>(reply: &'a str, tag: &str) -> Option<&'a str> {
 }
 
 fn bare(text: &str) -> String {
-    text.trim_matches(|c: char| c.is_whitespace() || "\"'`*_\u{201c}\u{201d}".contains(c)).to_lowercase()
+    text.trim_matches(|c: char| c.is_whitespace() || "\"'`*_\u{201c}\u{201d}".contains(c))
+        .to_lowercase()
 }
 
 /// How it matched: `exact`, `contained` in the response, or in the `prose` of a reply without one.
@@ -25,9 +26,9 @@ pub fn grade(reply: &str, question: &Question, is_strict: bool) -> Option<&'stat
     match tagged(reply, "response") {
         Some(response) if bare(response) == bare(&question.answer) => Some(EXACT),
         _ if is_strict => None,
-        Some(response) => {
-            (!bare(response).starts_with(&bare(GIVES_UP)) && is_asserted_by(response)).then_some("contained")
-        }
+        Some(response) => (!bare(response).starts_with(&bare(GIVES_UP))
+            && is_asserted_by(response))
+        .then_some("contained"),
         None => (!reply.contains(GIVES_UP) && is_asserted_by(reply)).then_some("prose"),
     }
 }
@@ -39,17 +40,36 @@ mod tests {
     #[test]
     fn case_and_quotes_do_not_count_and_only_whole_words_are_contained() {
         for (reply, answer, expected) in [
-            ("<response>no</response> <response> **`cve-1`** </response>", "CVE-1", Some("exact")),
+            (
+                "<response>no</response> <response> **`cve-1`** </response>",
+                "CVE-1",
+                Some("exact"),
+            ),
             ("<response>It is 7.5.</response>", "7.5", Some("contained")),
             ("The score is 7.5, I think", "7.5", Some("prose")),
-            ("<summary>saw 7.5</summary><response>9.8</response>", "7.5", None),
-            ("<response>17, 7.5, -7, 7,024 or CVE-7</response>", "7", None),
+            (
+                "<summary>saw 7.5</summary><response>9.8</response>",
+                "7.5",
+                None,
+            ),
+            (
+                "<response>17, 7.5, -7, 7,024 or CVE-7</response>",
+                "7",
+                None,
+            ),
             ("I tried 7 tools. NOT_FOUND", "7", None),
             ("<response>NOT_FOUND: perhaps 7</response>", "7", None),
         ] {
-            let question = Question { question: "Which?".to_owned(), answer: answer.to_owned(), calls: Vec::new() };
+            let question = Question {
+                question: "Which?".to_owned(),
+                answer: answer.to_owned(),
+                calls: Vec::new(),
+            };
             assert_eq!(grade(reply, &question, false), expected, "{reply}");
-            assert_eq!(grade(reply, &question, true), expected.filter(|how| *how == "exact"));
+            assert_eq!(
+                grade(reply, &question, true),
+                expected.filter(|how| *how == "exact")
+            );
         }
     }
 }

@@ -39,12 +39,19 @@ pub fn read(file: &Path) -> Result<Vec<Question>, Fatal> {
             file.display()
         )
     };
-    let Evaluation { qa_pair: mut questions } =
-        quick_xml::de::from_str(&text::read(file)?).map_err(|error| invalid(error.to_string()))?;
-    for Question { question, answer, .. } in &mut questions {
+    let Evaluation {
+        qa_pair: mut questions,
+    } = quick_xml::de::from_str(&text::read(file)?).map_err(|error| invalid(error.to_string()))?;
+    for Question {
+        question, answer, ..
+    } in &mut questions
+    {
         (*question, *answer) = (question.trim().to_owned(), answer.trim().to_owned());
     }
-    match questions.iter().position(|pair| pair.question.is_empty() || pair.answer.is_empty()) {
+    match questions
+        .iter()
+        .position(|pair| pair.question.is_empty() || pair.answer.is_empty())
+    {
         Some(index) => Err(invalid(format!("pair {} is empty", index + 1))),
         None if questions.is_empty() => Err(invalid("it has no pair".into())),
         None => Ok(questions),

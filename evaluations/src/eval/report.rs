@@ -9,15 +9,21 @@ use crate::text::{markdown, short};
 const SHOWN_CHARACTERS: usize = 4000;
 
 fn shown(text: &str) -> String {
-    markdown(&short(&text.split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_CHARACTERS))
+    markdown(&short(
+        &text.split_whitespace().collect::<Vec<_>>().join(" "),
+        SHOWN_CHARACTERS,
+    ))
 }
 
 fn costs(tasks: &[Task]) -> String {
     let calls = || tasks.iter().flat_map(|task| &task.calls);
-    let tokens = tasks
-        .iter()
-        .filter_map(|task| task.tokens)
-        .reduce(|[one, two], [more, further]| [one.saturating_add(more), two.saturating_add(further)]);
+    let tokens =
+        tasks
+            .iter()
+            .filter_map(|task| task.tokens)
+            .reduce(|[one, two], [more, further]| {
+                [one.saturating_add(more), two.saturating_add(further)]
+            });
     format!(
         "- **Tool calls**: {}, of which {} failed\n- **Reply bytes**: {}\n- **Tokens**: {}\n- **Time**: {:.1} s",
         calls().count(),
@@ -26,7 +32,10 @@ fn costs(tasks: &[Task]) -> String {
         tokens.map_or("not counted".to_owned(), |[prompt, completion]| format!(
             "{prompt} of prompts, {completion} of completions"
         )),
-        tasks.iter().map(|task| task.took.as_secs_f64()).sum::<f64>(),
+        tasks
+            .iter()
+            .map(|task| task.took.as_secs_f64())
+            .sum::<f64>(),
     )
 }
 
@@ -52,19 +61,33 @@ fn section(number: usize, task: &Task) -> String {
         )
     });
     parts.extend((!task.calls.is_empty()).then(|| {
-        format!("| Tool | Arguments | Reply bytes | ms | Outcome |\n|---|---|--:|--:|---|{}", String::from_iter(rows))
+        format!(
+            "| Tool | Arguments | Reply bytes | ms | Outcome |\n|---|---|--:|--:|---|{}",
+            String::from_iter(rows)
+        )
     }));
     parts.extend(
-        [("Summary", "summary"), ("Feedback", "feedback")]
-            .map(|(title, tag)| format!("**{title}**: {}", shown(tagged(&task.reply, tag).unwrap_or("none")))),
+        [("Summary", "summary"), ("Feedback", "feedback")].map(|(title, tag)| {
+            format!(
+                "**{title}**: {}",
+                shown(tagged(&task.reply, tag).unwrap_or("none"))
+            )
+        }),
     );
     parts.join("\n\n")
 }
 
 pub fn render(model: Option<&String>, tasks: &[Task]) -> String {
     let correct = tasks.iter().filter(|task| task.matched.is_some()).count();
-    let score = format!("{correct}/{} ({:.1}%)", tasks.len(), correct as f64 * 100.0 / tasks.len() as f64);
-    let exact = tasks.iter().filter(|task| task.matched == Some(EXACT)).count();
+    let score = format!(
+        "{correct}/{} ({:.1}%)",
+        tasks.len(),
+        correct as f64 * 100.0 / tasks.len() as f64
+    );
+    let exact = tasks
+        .iter()
+        .filter(|task| task.matched == Some(EXACT))
+        .count();
     let head = match model {
         Some(model) => format!(
             "# Evaluation Report\n\n- **Model**: {}\n- **Accuracy**: {score}, of which {exact} exact and {} in a longer reply",
@@ -76,7 +99,10 @@ pub fn render(model: Option<&String>, tasks: &[Task]) -> String {
         ),
     };
     let ungraded = tasks.iter().filter(|task| task.error.is_some()).count();
-    let head = format!("{head}\n- **Not graded, after an error**: {ungraded}\n{}", costs(tasks));
+    let head = format!(
+        "{head}\n- **Not graded, after an error**: {ungraded}\n{}",
+        costs(tasks)
+    );
     [head]
         .into_iter()
         .chain((1..).zip(tasks).map(|(number, task)| section(number, task)))

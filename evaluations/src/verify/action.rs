@@ -26,12 +26,21 @@ const MAX_COMMENT_CHARACTERS: usize = 60_000;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn append(variable_name: &str, text: &str) -> Result<(), Fatal> {
-    let Some(file) = variable(variable_name) else { return Ok(()) };
-    let written = File::options().append(true).create(true).open(&file).and_then(|mut file| writeln!(file, "{text}"));
+    let Some(file) = variable(variable_name) else {
+        return Ok(());
+    };
+    let written = File::options()
+        .append(true)
+        .create(true)
+        .open(&file)
+        .and_then(|mut file| writeln!(file, "{text}"));
     written.map_err(|error| format!("{file} cannot be written: {error}."))
 }
 
@@ -44,7 +53,8 @@ pub async fn run() -> Result<bool, Fatal> {
         ("checkMode", "CHECK_MODE"),
     ];
     let input = |(key, name): (&str, &str)| {
-        variable(&format!("INPUT_{name}")).map(|text| (key.to_owned(), text.parse().unwrap_or(Value::from(text))))
+        variable(&format!("INPUT_{name}"))
+            .map(|text| (key.to_owned(), text.parse().unwrap_or(Value::from(text))))
     };
     let settings = Settings::load(
         &Vec::from_iter(variable("INPUT_CONFIG").map(PathBuf::from)),
@@ -52,7 +62,11 @@ pub async fn run() -> Result<bool, Fatal> {
     )
     .await?;
     let typed = variable("INPUT_TARGET").ok_or("The input target is required.")?;
-    let typed = if typed.contains("://") { typed } else { format!("stdio://{typed}") };
+    let typed = if typed.contains("://") {
+        typed
+    } else {
+        format!("stdio://{typed}")
+    };
     let headers: Vec<String> = variable("INPUT_HEADERS")
         .iter()
         .flat_map(|lines| lines.lines())
@@ -80,10 +94,20 @@ pub async fn run() -> Result<bool, Fatal> {
             false,
         ),
     };
-    append("GITHUB_OUTPUT", &format!("conformance-score={score}\nsecurity-findings-count={findings}\npass={passes}"))?;
+    append(
+        "GITHUB_OUTPUT",
+        &format!("conformance-score={score}\nsecurity-findings-count={findings}\npass={passes}"),
+    )?;
     append("GITHUB_STEP_SUMMARY", &summary)?;
-    if let Err(problem) = comment(&format!("<!-- mcp-verify {} -->", digest(&target.shown)), &summary).await {
-        tell(&format!("Warning: the pull request got no comment: {problem}."));
+    if let Err(problem) = comment(
+        &format!("<!-- mcp-verify {} -->", digest(&target.shown)),
+        &summary,
+    )
+    .await
+    {
+        tell(&format!(
+            "Warning: the pull request got no comment: {problem}."
+        ));
     }
     put(None, &render(&outcome?, settings.format, false)).map(|()| passes)
 }
@@ -96,52 +120,95 @@ struct GitHub {
 
 impl GitHub {
     async fn ask(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, String> {
-        let request =
-            self.client.request(method, format!("{}/{path}", self.issues)).bearer_auth(&self.token).timeout(PATIENCE);
-        let request = body
-            .into_iter()
-            .fold(request, |request, body| request.header("content-type", "application/json").body(body.to_string()));
-        let response = request.header("accept", "application/vnd.github+json").send().await.map_err(root_cause)?;
+        let request = self
+            .client
+            .request(method, format!("{}/{path}", self.issues))
+            .bearer_auth(&self.token)
+            .timeout(PATIENCE);
+        let request = body.into_iter().fold(request, |request, body| {
+            request
+                .header("content-type", "application/json")
+                .body(body.to_string())
+        });
+        let response = request
+            .header("accept", "application/vnd.github+json")
+            .send()
+            .await
+            .map_err(root_cause)?;
         match response.status() {
             status if status.is_success() => {
-                serde_json::from_slice(&response.bytes().await.map_err(root_cause)?).map_err(|error| error.to_string())
+                serde_json::from_slice(&response.bytes().await.map_err(root_cause)?)
+                    .map_err(|error| error.to_string())
             }
-            status => Err(format!("GitHub answered {status}. The job needs the permission pull-requests: write")),
+            status => Err(format!(
+                "GitHub answered {status}. The job needs the permission pull-requests: write"
+            )),
         }
     }
 }
 
 /// Each target has one comment, which starts with `marker`.
 async fn comment(marker: &str, summary: &str) -> Result<(), String> {
-    let event = variable("GITHUB_EVENT_PATH").map(|file| read_json(file.as_ref())).transpose()?.unwrap_or_default();
-    let Some(number) = event["pull_request"]["number"].as_u64() else { return Ok(()) };
+    let event = variable("GITHUB_EVENT_PATH")
+        .map(|file| read_json(file.as_ref()))
+        .transpose()?
+        .unwrap_or_default();
+    let Some(number) = event["pull_request"]["number"].as_u64() else {
+        return Ok(());
+    };
     let token = variable(TOKEN_VARIABLE).ok_or("there is no token")?;
     let (api, repository) = variable("GITHUB_API_URL")
         .zip(variable("GITHUB_REPOSITORY"))
         .ok_or("GITHUB_API_URL or GITHUB_REPOSITORY is not set")?;
     let client = Http::client_for(&Url::parse(&api).map_err(|error| error.to_string())?)?;
-    let github = GitHub { client, issues: format!("{api}/repos/{repository}/issues"), token };
+    let github = GitHub {
+        client,
+        issues: format!("{api}/repos/{repository}/issues"),
+        token,
+    };
     let body = json!({"body": format!("{marker}\n{}", short(summary, MAX_COMMENT_CHARACTERS))});
     // The workflow's own token is no user's, and comments as a bot.
-    let own_login = GitHub { issues: api, client: github.client.clone(), token: github.token.clone() }
-        .ask(Method::GET, "user", None)
-        .await
-        .ok()
-        .map(|user| user["login"].clone());
+    let own_login = GitHub {
+        issues: api,
+        client: github.client.clone(),
+        token: github.token.clone(),
+    }
+    .ask(Method::GET, "user", None)
+    .await
+    .ok()
+    .map(|user| user["login"].clone());
     let is_own = |comment: &&Value| {
         string(&comment["body"]).starts_with(marker)
-            && own_login.as_ref().map_or(comment["user"]["type"] == "Bot", |login| comment["user"]["login"] == *login)
+            && own_login
+                .as_ref()
+                .map_or(comment["user"]["type"] == "Bot", |login| {
+                    comment["user"]["login"] == *login
+                })
     };
     for page in 1..=MAX_PAGES {
         let comments = github
-            .ask(Method::GET, &format!("{number}/comments?per_page={COMMENTS_IN_PAGE}&page={page}"), None)
+            .ask(
+                Method::GET,
+                &format!("{number}/comments?per_page={COMMENTS_IN_PAGE}&page={page}"),
+                None,
+            )
             .await?;
-        if let Some(id) = items(&comments).iter().find(is_own).and_then(|comment| comment["id"].as_u64()) {
-            return github.ask(Method::PATCH, &format!("comments/{id}"), Some(&body)).await.map(drop);
+        if let Some(id) = items(&comments)
+            .iter()
+            .find(is_own)
+            .and_then(|comment| comment["id"].as_u64())
+        {
+            return github
+                .ask(Method::PATCH, &format!("comments/{id}"), Some(&body))
+                .await
+                .map(drop);
         }
         if items(&comments).len() < COMMENTS_IN_PAGE {
             break;
         }
     }
-    github.ask(Method::POST, &format!("{number}/comments"), Some(&body)).await.map(drop)
+    github
+        .ask(Method::POST, &format!("{number}/comments"), Some(&body))
+        .await
+        .map(drop)
 }

@@ -36,7 +36,10 @@ impl Notes<'_> {
             level,
             description: short(description.as_ref(), 500),
             spec_version: version.clone(),
-            spec_reference: format!("https://modelcontextprotocol.io/specification/{version}/{}", category.page()),
+            spec_reference: format!(
+                "https://modelcontextprotocol.io/specification/{version}/{}",
+                category.page()
+            ),
             confidence: "deterministic",
             suppressed: None,
         });
@@ -49,7 +52,16 @@ impl Notes<'_> {
 
     /// What it advises.
     fn warn(&mut self, category: Category, id: &str, description: impl AsRef<str>) {
-        self.add(if self.mode == Mode::Lenient { Level::Info } else { Level::Warning }, category, id, description);
+        self.add(
+            if self.mode == Mode::Lenient {
+                Level::Info
+            } else {
+                Level::Warning
+            },
+            category,
+            id,
+            description,
+        );
     }
 
     /// What it allows, but some client does not take.
@@ -66,14 +78,21 @@ impl Notes<'_> {
 pub fn violations(survey: &Survey, mode: Mode) -> Vec<Violation> {
     let (mut all, mut seen, mut counts) = (Vec::new(), HashSet::new(), [0; Category::ALL.len()]);
     for session in &survey.sessions {
-        let mut notes = Notes { session, mode, found: Vec::new() };
+        let mut notes = Notes {
+            session,
+            mode,
+            found: Vec::new(),
+        };
         envelope::check(&mut notes);
         envelope::transport(&mut notes, survey.is_http);
         features::check(&mut notes);
         errors::check(&mut notes);
         clients::check(&mut notes, survey);
         all.extend(
-            notes.found.into_iter().filter(|found| seen.insert((found.check_id.clone(), found.description.clone()))),
+            notes
+                .found
+                .into_iter()
+                .filter(|found| seen.insert((found.check_id.clone(), found.description.clone()))),
         );
     }
     all.sort_by_key(|found| found.level);

@@ -57,13 +57,26 @@ pub struct Comparison {
 }
 
 pub fn digest(text: &str) -> String {
-    Sha256::digest(text).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)
+        .iter()
+        .take(16)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// All that a model is told of a tool in words, each with where it stands.
 fn told(part: &Value, path: &str, texts: &mut BTreeSet<String>) {
-    let members = part.as_object().into_iter().flatten().map(|(key, member)| (key.clone(), member));
-    for (key, member) in members.chain(items(part).iter().enumerate().map(|(index, item)| (index.to_string(), item))) {
+    let members = part
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, member)| (key.clone(), member));
+    for (key, member) in members.chain(
+        items(part)
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item)),
+    ) {
         if member.is_string() && (key == "description" || key == "title") {
             texts.insert(format!("{path}/{key} {member}"));
         }
@@ -73,12 +86,30 @@ fn told(part: &Value, path: &str, texts: &mut BTreeSet<String>) {
 
 fn tool_hashes(survey: &Survey) -> BTreeMap<String, String> {
     let mut texts = BTreeMap::<String, BTreeSet<String>>::new();
-    survey.tools().for_each(|tool| told(tool, "", texts.entry(short(string(&tool["name"]), 100)).or_default()));
-    texts.into_iter().map(|(name, texts)| (name, digest(&serde_json::json!(texts).to_string()))).collect()
+    survey.tools().for_each(|tool| {
+        told(
+            tool,
+            "",
+            texts.entry(short(string(&tool["name"]), 100)).or_default(),
+        )
+    });
+    texts
+        .into_iter()
+        .map(|(name, texts)| (name, digest(&serde_json::json!(texts).to_string())))
+        .collect()
 }
 
 impl Record {
-    pub fn new(Report { meta, conformance, security, summary, .. }: &Report, survey: &Survey) -> Self {
+    pub fn new(
+        Report {
+            meta,
+            conformance,
+            security,
+            summary,
+            ..
+        }: &Report,
+        survey: &Survey,
+    ) -> Self {
         Self {
             timestamp: meta.timestamp.clone(),
             target: meta.target.clone(),
@@ -94,15 +125,21 @@ impl Record {
     }
 
     pub fn changed_tools(&self, survey: &Survey) -> Vec<Finding> {
-        let Some(pinned) = &self.tools else { return Vec::new() };
-        let changed =
-            tool_hashes(survey).into_iter().filter(|(name, hash)| pinned.get(name) != Some(hash)).map(|(name, _)| {
+        let Some(pinned) = &self.tools else {
+            return Vec::new();
+        };
+        let changed = tool_hashes(survey)
+            .into_iter()
+            .filter(|(name, hash)| pinned.get(name) != Some(hash))
+            .map(|(name, _)| {
                 let (title, severity, cvss_score) = match pinned.contains_key(&name) {
                     true => ("A tool's description has changed", Severity::Medium, 5.0),
                     false => ("A tool is new", Severity::Low, 3.0),
                 };
-                let now =
-                    survey.tools().find(|tool| tool["name"] == name).map_or("", |tool| string(&tool["description"]));
+                let now = survey
+                    .tools()
+                    .find(|tool| tool["name"] == name)
+                    .map_or("", |tool| string(&tool["description"]));
                 let finding = Finding::of(
                     "tool-description-changed",
                     severity,
@@ -110,7 +147,14 @@ impl Record {
                     title,
                     "Read it and its parameters' descriptions, then pin a new baseline.",
                 );
-                finding.about(&name, format!("The baseline is of {}. It now starts {}.", self.timestamp, quoted(now)))
+                finding.about(
+                    &name,
+                    format!(
+                        "The baseline is of {}. It now starts {}.",
+                        self.timestamp,
+                        quoted(now)
+                    ),
+                )
             });
         changed.collect()
     }
@@ -119,7 +163,11 @@ impl Record {
 impl Comparison {
     pub fn new(against: &'static str, earlier: &Record, now: &Record) -> Self {
         let only_in = |one: &Record, other: &Record| {
-            one.findings.iter().filter(|finding| !other.findings.contains(finding)).cloned().collect()
+            one.findings
+                .iter()
+                .filter(|finding| !other.findings.contains(finding))
+                .cloned()
+                .collect()
         };
         let delta = ((now.conformance_score - earlier.conformance_score) * 100.0).round() / 100.0;
         let (previous_score, current_score) = (earlier.conformance_score, now.conformance_score);
@@ -143,7 +191,12 @@ impl History {
     }
 
     /// Oldest first. `split` cuts a file into records.
-    fn records(&self, folder: &str, split: fn(&str) -> Vec<&str>, warnings: &mut Vec<String>) -> Vec<Record> {
+    fn records(
+        &self,
+        folder: &str,
+        split: fn(&str) -> Vec<&str>,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Record> {
         let files = self
             .0
             .iter()
@@ -152,17 +205,32 @@ impl History {
             .flatten()
             .map(|entry| entry.path());
         let mut records = Vec::<Record>::new();
-        for file in
-            files.filter(|file| file.extension().is_some_and(|extension| extension == "json" || extension == "jsonl"))
-        {
-            let text = read(&file).map_err(|problem| warnings.push(problem)).unwrap_or_default();
-            let (texts, before) =
-                (Vec::from_iter(split(&text).into_iter().filter(|record| !record.trim().is_empty())), records.len());
-            records.extend(texts.iter().filter_map(|record| serde_json::from_str(record).ok()));
-            warnings.extend(
-                (records.len() - before < texts.len())
-                    .then(|| format!("{} has a damaged record, which was left out.", file.display())),
+        for file in files.filter(|file| {
+            file.extension()
+                .is_some_and(|extension| extension == "json" || extension == "jsonl")
+        }) {
+            let text = read(&file)
+                .map_err(|problem| warnings.push(problem))
+                .unwrap_or_default();
+            let (texts, before) = (
+                Vec::from_iter(
+                    split(&text)
+                        .into_iter()
+                        .filter(|record| !record.trim().is_empty()),
+                ),
+                records.len(),
             );
+            records.extend(
+                texts
+                    .iter()
+                    .filter_map(|record| serde_json::from_str(record).ok()),
+            );
+            warnings.extend((records.len() - before < texts.len()).then(|| {
+                format!(
+                    "{} has a damaged record, which was left out.",
+                    file.display()
+                )
+            }));
         }
         records.sort_by(|one, other| one.timestamp.cmp(&other.timestamp));
         records
@@ -175,7 +243,9 @@ impl History {
     }
 
     pub fn baseline(&self, target: &str, warnings: &mut Vec<String>) -> Option<Record> {
-        self.records("baselines", |text| vec![text], warnings).into_iter().rfind(|record| record.target == target)
+        self.records("baselines", |text| vec![text], warnings)
+            .into_iter()
+            .rfind(|record| record.target == target)
     }
 
     fn write(
@@ -185,23 +255,38 @@ impl History {
         record: &Record,
         write: impl FnOnce(PathBuf, String) -> io::Result<()>,
     ) -> Result<(), Fatal> {
-        let folder = self.0.as_ref().ok_or("There is no home directory to keep this run in. Set HOME.")?.join(folder);
-        let readable: String =
-            record.target.chars().take(60).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        let folder = self
+            .0
+            .as_ref()
+            .ok_or("There is no home directory to keep this run in. Set HOME.")?
+            .join(folder);
+        let readable: String = record
+            .target
+            .chars()
+            .take(60)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .collect();
         let file = folder.join(format!("{readable}-{}.{extension}", digest(&record.target)));
-        let written = fs::create_dir_all(&folder).and_then(|()| write(file, serde_json::to_string(record)? + "\n"));
+        let written = fs::create_dir_all(&folder)
+            .and_then(|()| write(file, serde_json::to_string(record)? + "\n"));
         written.map_err(|error| format!("This run was not saved in {}: {error}.", folder.display()))
     }
 
     pub fn add(&self, record: &Record) -> Result<(), Fatal> {
         self.write("history", "jsonl", record, |file, line| {
             // A write that was cut short must not take the next line with it.
-            let gap = if fs::read(&file).is_ok_and(|held| held.last().is_some_and(|last| *last != b'\n')) {
+            let gap = if fs::read(&file)
+                .is_ok_and(|held| held.last().is_some_and(|last| *last != b'\n'))
+            {
                 "\n"
             } else {
                 ""
             };
-            fs::File::options().append(true).create(true).open(file)?.write_all(format!("{gap}{line}").as_bytes())
+            fs::File::options()
+                .append(true)
+                .create(true)
+                .open(file)?
+                .write_all(format!("{gap}{line}").as_bytes())
         })
     }
 

@@ -50,7 +50,9 @@ impl Category {
     ];
 
     pub fn scored() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|category| category.weight() > 0)
+        Self::ALL
+            .into_iter()
+            .filter(|category| category.weight() > 0)
     }
 
     pub fn key(self) -> String {
@@ -71,7 +73,10 @@ impl Category {
 }
 
 pub fn name_of(variant: &impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+    serde_json::json!(variant)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -149,9 +154,22 @@ fn heuristic() -> String {
 }
 
 impl Finding {
-    pub fn of(check_id: &str, severity: Severity, cvss_score: f64, title: &str, remediation: &str) -> Self {
-        let [id, check_id, component, title, description, remediation, confidence] =
-            ["", check_id, "", title, "", remediation, "deterministic"].map(str::to_owned);
+    pub fn of(
+        check_id: &str,
+        severity: Severity,
+        cvss_score: f64,
+        title: &str,
+        remediation: &str,
+    ) -> Self {
+        let [
+            id,
+            check_id,
+            component,
+            title,
+            description,
+            remediation,
+            confidence,
+        ] = ["", check_id, "", title, "", remediation, "deterministic"].map(str::to_owned);
         Self {
             id,
             check_id,
@@ -169,11 +187,18 @@ impl Finding {
     }
 
     pub fn heuristic(self) -> Self {
-        Self { confidence: heuristic(), ..self }
+        Self {
+            confidence: heuristic(),
+            ..self
+        }
     }
 
     pub fn about(self, component: &str, description: String) -> Self {
-        Self { component: component.to_owned(), description, ..self }
+        Self {
+            component: component.to_owned(),
+            description,
+            ..self
+        }
     }
 
     /// The same from run to run, as the id is not.
@@ -238,7 +263,11 @@ pub struct Summary {
 
 /// So that a shell's `-eq 100` works.
 pub fn number(value: f64) -> Value {
-    if value.fract() == 0.0 { (value as i64).into() } else { value.into() }
+    if value.fract() == 0.0 {
+        (value as i64).into()
+    } else {
+        value.into()
+    }
 }
 
 pub fn whole_if_it_is<S: serde::Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
@@ -249,21 +278,37 @@ impl Conformance {
     pub fn count(&self, category: Category, level: Level) -> u32 {
         self.violations
             .iter()
-            .filter(|found| (found.category, found.level) == (category, level) && found.suppressed.is_none())
+            .filter(|found| {
+                (found.category, found.level) == (category, level) && found.suppressed.is_none()
+            })
             .count() as u32
     }
 
     fn new(violations: Vec<Violation>, has_opened: bool) -> Self {
-        let (mut conformance, mut hundredths) = (Self { score: 0.0, breakdown: Map::new(), violations }, 0);
+        let (mut conformance, mut hundredths) = (
+            Self {
+                score: 0.0,
+                breakdown: Map::new(),
+                violations,
+            },
+            0,
+        );
         for category in Category::scored() {
-            let lost =
-                15 * conformance.count(category, Level::Failure) + 7 * conformance.count(category, Level::Warning);
+            let lost = 15 * conformance.count(category, Level::Failure)
+                + 7 * conformance.count(category, Level::Warning);
             // Without a handshake, nothing else was seen.
-            let score = if has_opened { 100_u32.saturating_sub(lost) } else { 0 };
+            let score = if has_opened {
+                100_u32.saturating_sub(lost)
+            } else {
+                0
+            };
             conformance.breakdown.insert(category.key(), score.into());
             hundredths += score * category.weight();
         }
-        Self { score: f64::from(hundredths) / 100.0, ..conformance }
+        Self {
+            score: f64::from(hundredths) / 100.0,
+            ..conformance
+        }
     }
 }
 
@@ -271,13 +316,26 @@ impl Security {
     fn new(mut all: Vec<Finding>, settings: &Settings) -> Self {
         let mut seen = HashSet::new();
         all.retain(|finding| seen.insert((finding.identity(), finding.description.clone())));
-        all.sort_by_key(|finding| (settings.skips(&finding.check_id).is_some(), finding.severity));
+        all.sort_by_key(|finding| {
+            (
+                settings.skips(&finding.check_id).is_some(),
+                finding.severity,
+            )
+        });
         let numbered = (1..=MAX_FINDINGS).zip(all).map(|(number, finding)| {
             let justification = settings.skips(&finding.check_id).map(str::to_owned);
-            Finding { id: format!("SEC-{number:03}"), suppressed: justification.is_some(), justification, ..finding }
+            Finding {
+                id: format!("SEC-{number:03}"),
+                suppressed: justification.is_some(),
+                justification,
+                ..finding
+            }
         });
         let (suppressed, findings) = numbered.partition(|finding| finding.suppressed);
-        Self { findings, suppressed }
+        Self {
+            findings,
+            suppressed,
+        }
     }
 }
 
@@ -297,26 +355,53 @@ impl Report {
             .map(|session| session.version.clone())
             .collect();
         let mut violations = checks::violations(survey, settings.mode);
-        violations.iter_mut().for_each(|found| found.suppressed = settings.skips(&found.check_id).map(str::to_owned));
-        let of_findings = findings.iter_mut().flat_map(|finding| [&mut finding.component, &mut finding.description]);
-        let texts = violations.iter_mut().map(|found| &mut found.description).chain(of_findings);
+        violations.iter_mut().for_each(|found| {
+            found.suppressed = settings.skips(&found.check_id).map(str::to_owned)
+        });
+        let of_findings = findings
+            .iter_mut()
+            .flat_map(|finding| [&mut finding.component, &mut finding.description]);
+        let texts = violations
+            .iter_mut()
+            .map(|found| &mut found.description)
+            .chain(of_findings);
         texts.for_each(|text| *text = target.secrets.hide(text));
-        let (conformance, security) =
-            (Conformance::new(violations, !versions.is_empty()), Security::new(findings, settings));
-        let mishandles =
-            [Level::Failure, Level::Warning].iter().any(|level| conformance.count(Category::ErrorHandling, *level) > 0);
-        let crossed =
-            settings.fail_on.filter(|level| security.findings.iter().any(|finding| finding.severity <= *level));
+        let (conformance, security) = (
+            Conformance::new(violations, !versions.is_empty()),
+            Security::new(findings, settings),
+        );
+        let mishandles = [Level::Failure, Level::Warning]
+            .iter()
+            .any(|level| conformance.count(Category::ErrorHandling, *level) > 0);
+        let crossed = settings.fail_on.filter(|level| {
+            security
+                .findings
+                .iter()
+                .any(|finding| finding.severity <= *level)
+        });
         let has_unseen_tools = settings.skips("tools-list").is_none()
-            && survey.sessions.iter().filter_map(|session| session.lists.get("tools")).any(|listing| {
-                listing.goes_in_a_circle || listing.replies.iter().any(|reply| !reply["result"]["tools"].is_array())
-            });
+            && survey
+                .sessions
+                .iter()
+                .filter_map(|session| session.lists.get("tools"))
+                .any(|listing| {
+                    listing.goes_in_a_circle
+                        || listing
+                            .replies
+                            .iter()
+                            .any(|reply| !reply["result"]["tools"].is_array())
+                });
         let reasons = [
-            has_unseen_tools.then(|| "The list of tools could not be read whole, so not all were checked.".to_owned()),
+            has_unseen_tools.then(|| {
+                "The list of tools could not be read whole, so not all were checked.".to_owned()
+            }),
             (!missing_checks.is_empty())
                 .then(|| "Some configured checks did not run. The warnings say which.".to_owned()),
-            versions.is_empty().then(|| "No handshake succeeded.".to_owned()),
-            (conformance.score < settings.threshold).then(|| format!("The score is below {}.", settings.threshold)),
+            versions
+                .is_empty()
+                .then(|| "No handshake succeeded.".to_owned()),
+            (conformance.score < settings.threshold)
+                .then(|| format!("The score is below {}.", settings.threshold)),
             crossed.map(|level| format!("A finding is {} or worse.", level.name())),
             (settings.mode == Mode::Strict && mishandles)
                 .then(|| "Under --strict, error-handling violations fail the run.".to_owned()),
@@ -325,7 +410,12 @@ impl Report {
         let count = |severity: Severity| {
             (
                 severity.name().to_owned(),
-                security.findings.iter().filter(|finding| finding.severity == severity).count().into(),
+                security
+                    .findings
+                    .iter()
+                    .filter(|finding| finding.severity == severity)
+                    .count()
+                    .into(),
             )
         };
         let summary = Summary {
@@ -336,7 +426,11 @@ impl Report {
         };
         let meta = Meta {
             tool_version: env!("CARGO_PKG_VERSION"),
-            spec_version: survey.sessions.first().map(|session| session.version.clone()).unwrap_or_default(),
+            spec_version: survey
+                .sessions
+                .first()
+                .map(|session| session.version.clone())
+                .unwrap_or_default(),
             protocol_versions: versions,
             timestamp: crate::now(),
             target: target.shown.clone(),
@@ -345,6 +439,14 @@ impl Report {
             check_mode: settings.mode,
             thresholds: serde_json::json!({"conformanceThreshold": number(settings.threshold), "failOnSeverity": settings.fail_on.map_or("none", Severity::name)}),
         };
-        Self { schema_version: "1.0", meta, conformance, security, summary, comparison: None, warnings: Vec::new() }
+        Self {
+            schema_version: "1.0",
+            meta,
+            conformance,
+            security,
+            summary,
+            comparison: None,
+            warnings: Vec::new(),
+        }
     }
 }

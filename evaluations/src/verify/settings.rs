@@ -19,7 +19,11 @@ use crate::{
 };
 
 const DISCOVERED: [&str; 2] = ["mcp-verify.json", ".mcp-verify.json"];
-const SCRIPTS: [&str; 3] = ["mcp-verify.config.js", "mcp-verify.config.mjs", "mcp-verify.config.cjs"];
+const SCRIPTS: [&str; 3] = [
+    "mcp-verify.config.js",
+    "mcp-verify.config.mjs",
+    "mcp-verify.config.cjs",
+];
 /// In the GitHub Action's environment, and not for the server.
 pub const TOKEN_VARIABLE: &str = "MCP_VERIFY_GITHUB_TOKEN";
 
@@ -84,21 +88,34 @@ impl Given {
     fn take<T: for<'de> Deserialize<'de>>(&mut self, key: &str) -> Result<Option<T>, Fatal> {
         let value = self.0.shift_remove(key).unwrap_or_default();
         // As people type them: `"High"`, `"15000"`, `15000.0`.
-        let value = match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
+        let value = match value
+            .as_f64()
+            .or_else(|| value.as_str()?.trim().parse().ok())
+        {
             Some(number) if number.is_finite() => super::report::number(number),
-            _ => value.as_str().map_or(value.clone(), |word| word.trim().to_lowercase().into()),
+            _ => value
+                .as_str()
+                .map_or(value.clone(), |word| word.trim().to_lowercase().into()),
         };
-        serde_json::from_value(value).map_err(|error| format!("The setting {key} is not valid: {error}."))
+        serde_json::from_value(value)
+            .map_err(|error| format!("The setting {key} is not valid: {error}."))
     }
 
     fn millis(&mut self, key: &str, default: u64) -> Result<Duration, Fatal> {
-        let millis = Some(self.take(key)?.unwrap_or(default)).filter(|millis| (1..=86_400_000).contains(millis));
-        millis.map(Duration::from_millis).ok_or(format!("The setting {key} must be 1 to 86400000 milliseconds."))
+        let millis = Some(self.take(key)?.unwrap_or(default))
+            .filter(|millis| (1..=86_400_000).contains(millis));
+        millis.map(Duration::from_millis).ok_or(format!(
+            "The setting {key} must be 1 to 86400000 milliseconds."
+        ))
     }
 }
 
 fn is_script(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| ["js", "mjs", "cjs", "ts"].iter().any(|known| extension == *known))
+    file.extension().is_some_and(|extension| {
+        ["js", "mjs", "cjs", "ts"]
+            .iter()
+            .any(|known| extension == *known)
+    })
 }
 
 impl Settings {
@@ -111,12 +128,18 @@ impl Settings {
             .find(|file| file.exists())
             .filter(|_| named.iter().all(|file| is_script(file)));
         for file in discovered.iter().chain(named) {
-            let document = if is_script(file) { plugins::configuration(file).await? } else { read_json(file)? };
+            let document = if is_script(file) {
+                plugins::configuration(file).await?
+            } else {
+                read_json(file)?
+            };
             let Value::Object(mut members) = document else {
                 return Err(format!("{} must hold one object.", file.display()));
             };
             match members.shift_remove("plugins") {
-                Some(listed) if named.contains(file) => plugins.extend(Plugin::listed(&listed, file)?),
+                Some(listed) if named.contains(file) => {
+                    plugins.extend(Plugin::listed(&listed, file)?)
+                }
                 Some(listed) if listed.as_array().is_some_and(Vec::is_empty) => {}
                 Some(_) => unapplied.push(format!(
                     "The plugins in {0} were not run. If you trust them, pass --config {0}.",
@@ -126,20 +149,24 @@ impl Settings {
             }
             given.0.extend(members);
         }
-        let unloaded =
-            SCRIPTS.iter().find(|file| Path::new(file).exists() && !named.iter().any(|named| is_script(named)));
-        unapplied.extend(
-            unloaded
-                .map(|file| format!("{file} is code, so it was not loaded. If you trust it, pass --config {file}.")),
-        );
+        let unloaded = SCRIPTS
+            .iter()
+            .find(|file| Path::new(file).exists() && !named.iter().any(|named| is_script(named)));
+        unapplied.extend(unloaded.map(|file| {
+            format!("{file} is code, so it was not loaded. If you trust it, pass --config {file}.")
+        }));
         given.0.extend(flags);
-        let fail_on = given.take::<String>("failOnSeverity")?.unwrap_or("critical".into());
+        let fail_on = given
+            .take::<String>("failOnSeverity")?
+            .unwrap_or("critical".into());
         let only = given.take::<String>("protocolVersion")?;
         let mut settings = Self {
             timeout: given.millis("timeout", 10_000)?,
             plugin_timeout: given.millis("pluginTimeout", 30_000)?,
             format: given.take("format")?.unwrap_or_default(),
-            fail_on: Severity::RANKED.into_iter().find(|severity| severity.name() == fail_on),
+            fail_on: Severity::RANKED
+                .into_iter()
+                .find(|severity| severity.name() == fail_on),
             threshold: given.take("conformanceThreshold")?.unwrap_or(0.0),
             mode: given.take("checkMode")?.unwrap_or_default(),
             is_verbose: given.take("verbose")?.unwrap_or(false),
@@ -171,8 +198,14 @@ impl Settings {
                 settings.fail_on.is_none() && fail_on != "none",
                 "failOnSeverity must be critical, high, medium, low or none".to_owned(),
             ),
-            (!(0.0..=100.0).contains(&settings.threshold), "conformanceThreshold must be 0 to 100".to_owned()),
-            (settings.versions.is_empty(), format!("protocolVersion must be one of {}", VERSIONS.join(", "))),
+            (
+                !(0.0..=100.0).contains(&settings.threshold),
+                "conformanceThreshold must be 0 to 100".to_owned(),
+            ),
+            (
+                settings.versions.is_empty(),
+                format!("protocolVersion must be one of {}", VERSIONS.join(", ")),
+            ),
             (
                 !matches!(settings.transport.as_deref(), None | Some("http" | "stdio")),
                 "transport must be http or stdio".to_owned(),
@@ -181,7 +214,9 @@ impl Settings {
         problems
             .into_iter()
             .find(|(is_wrong, _)| *is_wrong)
-            .map_or(Ok(settings), |(_, problem)| Err(format!("The setting {problem}.")))
+            .map_or(Ok(settings), |(_, problem)| {
+                Err(format!("The setting {problem}."))
+            })
     }
 
     pub fn for_run(
@@ -191,7 +226,13 @@ impl Settings {
         sets_baseline: bool,
         compares: Option<bool>,
     ) -> Self {
-        Self { calls, keeps_history, sets_baseline, compares, ..self }
+        Self {
+            calls,
+            keeps_history,
+            sets_baseline,
+            compares,
+            ..self
+        }
     }
 
     pub fn target(&self, typed: &str, headers: &[String]) -> Result<Target, Fatal> {
@@ -203,7 +244,10 @@ impl Settings {
         self.skip.iter().find_map(|skip| {
             let (skipped, why) = match skip {
                 Skip::Bare(skipped) => (skipped, None),
-                Skip::Justified { check_id, justification } => (check_id, justification.as_deref()),
+                Skip::Justified {
+                    check_id,
+                    justification,
+                } => (check_id, justification.as_deref()),
             };
             (id == skipped || id.split(':').next() == Some(skipped))
                 .then_some(why.unwrap_or("No justification was given."))
@@ -242,10 +286,16 @@ pub fn calls(file: &Path) -> Result<Vec<(String, Value)>, Fatal> {
         )
     };
     let calls: Vec<_> = match read_json(file)? {
-        Value::Object(by_tool) => by_tool.iter().flat_map(|(name, arguments)| each(name, arguments)).collect(),
+        Value::Object(by_tool) => by_tool
+            .iter()
+            .flat_map(|(name, arguments)| each(name, arguments))
+            .collect(),
         other => items(&other).iter().map(listed).collect(),
     };
-    let is_valid = !calls.is_empty() && calls.iter().all(|(name, arguments)| !name.is_empty() && arguments.is_object());
+    let is_valid = !calls.is_empty()
+        && calls
+            .iter()
+            .all(|(name, arguments)| !name.is_empty() && arguments.is_object());
     is_valid.then_some(calls).ok_or(format!(
         "{} must map tools to their arguments, as in {{\"search\": {{\"query\": \"a\"}}}}.",
         file.display()

@@ -9,14 +9,31 @@ use crate::{
 
 fn github(comments: Arc<Mutex<Vec<Value>>>) -> Web {
     Web::start(move |request| {
-        let (mut comments, body) =
-            (comments.lock().unwrap(), serde_json::from_str::<Value>(request.body()).unwrap_or_default());
-        let path = request.uri().path().strip_prefix("/repos/a/b/issues/").unwrap_or_default();
+        let (mut comments, body) = (
+            comments.lock().unwrap(),
+            serde_json::from_str::<Value>(request.body()).unwrap_or_default(),
+        );
+        let path = request
+            .uri()
+            .path()
+            .strip_prefix("/repos/a/b/issues/")
+            .unwrap_or_default();
         match (request.method().as_str(), path.split_once('/')) {
             _ if request.headers()["authorization"] != "Bearer good" => reply(403, "{}"),
             ("GET", Some(("7", "comments"))) => {
-                let page: usize = request.uri().query().unwrap().rsplit_once("&page=").unwrap().1.parse().unwrap();
-                reply(200, json!(comments.chunks(100).nth(page - 1).unwrap_or_default()))
+                let page: usize = request
+                    .uri()
+                    .query()
+                    .unwrap()
+                    .rsplit_once("&page=")
+                    .unwrap()
+                    .1
+                    .parse()
+                    .unwrap();
+                reply(
+                    200,
+                    json!(comments.chunks(100).nth(page - 1).unwrap_or_default()),
+                )
             }
             ("POST", Some(("7", "comments"))) => {
                 let id = comments.len();
@@ -57,13 +74,19 @@ fn one_comment_follows_the_result_even_on_a_later_page_and_beside_a_copy_of_it()
     let (home, github) = (Home::clean(), github(comments.clone()));
     let body = |index: usize| comments.lock().unwrap()[index]["body"].clone();
     act(0, &home, &github, "good");
-    assert_eq!(home.read("output"), "conformance-score=100\nsecurity-findings-count=0\npass=true\n");
+    assert_eq!(
+        home.read("output"),
+        "conformance-score=100\nsecurity-findings-count=0\npass=true\n"
+    );
     let first = body(150);
     assert_mentions(&first, "PASS");
     comments.lock().unwrap()[3]["body"] = first.clone();
     home.write("flaw.json", mediocre());
     act(1, &home, &github, "good");
-    assert_eq!(home.read("output"), "conformance-score=98.25\nsecurity-findings-count=1\npass=false\n");
+    assert_eq!(
+        home.read("output"),
+        "conformance-score=98.25\nsecurity-findings-count=1\npass=false\n"
+    );
     assert_mentions(body(150), "FAIL");
     home.write("flaw.json", json!({"on": "initialize", "act": "die"}));
     act(2, &home, &github, "good");
@@ -75,6 +98,12 @@ fn one_comment_follows_the_result_even_on_a_later_page_and_beside_a_copy_of_it()
 #[test]
 fn without_a_token_or_the_permission_the_result_stands() {
     let github = github(Arc::default());
-    assert_mentions(act(0, &Home::clean(), &github, "").stderr, "there is no token");
-    assert_mentions(act(0, &Home::clean(), &github, "bad").stderr, "pull-requests: write");
+    assert_mentions(
+        act(0, &Home::clean(), &github, "").stderr,
+        "there is no token",
+    );
+    assert_mentions(
+        act(0, &Home::clean(), &github, "bad").stderr,
+        "pull-requests: write",
+    );
 }

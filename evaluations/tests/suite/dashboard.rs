@@ -16,9 +16,17 @@ fn with_history() -> Home {
         });
         format!("{run}\n")
     };
-    let runs = [(1, MARKUP, 100.0, 0), (2, MARKUP, 95.0, 1), (3, MARKUP, 89.5, 3), (4, "stdio://other", 70.0, 0)];
+    let runs = [
+        (1, MARKUP, 100.0, 0),
+        (2, MARKUP, 95.0, 1),
+        (3, MARKUP, 89.5, 3),
+        (4, "stdio://other", 70.0, 0),
+    ];
     let home = Home::clean();
-    home.write(".mcp-verify/history/runs.jsonl", String::from_iter(runs.map(run)));
+    home.write(
+        ".mcp-verify/history/runs.jsonl",
+        String::from_iter(runs.map(run)),
+    );
     home
 }
 
@@ -27,9 +35,15 @@ fn it_answers_only_under_its_own_name_and_forbids_other_sources() {
     let home = with_history();
     let (_dashboard, url) = home.dashboard();
     let get = |host: &str, path: &str| {
-        let (mut stream, mut response) =
-            (TcpStream::connect(url.replace("http://localhost", "127.0.0.1")).unwrap(), String::new());
-        write!(stream, "GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        let (mut stream, mut response) = (
+            TcpStream::connect(url.replace("http://localhost", "127.0.0.1")).unwrap(),
+            String::new(),
+        );
+        write!(
+            stream,
+            "GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n"
+        )
+        .unwrap();
         stream.read_to_string(&mut response).unwrap();
         response
     };
@@ -49,7 +63,11 @@ fn in_chromium_it_sorts_draws_and_keeps_text_as_text() {
     ran(
         0,
         browser
-            .args([&in_checkout("tests/interop/dashboard.test.mjs"), &url, MARKUP])
+            .args([
+                &in_checkout("tests/interop/dashboard.test.mjs"),
+                &url,
+                MARKUP,
+            ])
             .envs(std::env::var("CHROMIUM").map(|path| ("CHROMIUM", path))),
     );
 }

@@ -10,13 +10,17 @@ fn exported(home: &Home, what: &str) -> Value {
 fn a_run_is_compared_with_the_baseline_or_the_one_before() {
     let (home, target) = (Home::clean(), stdio());
     let compared = |flag| home.report(&[&target, ONE_VERSION, flag])["comparison"].clone();
-    assert_mentions(home.verify(2, &["baseline", "--existing", &target]).stderr, "There is no run");
+    assert_mentions(
+        home.verify(2, &["baseline", "--existing", &target]).stderr,
+        "There is no run",
+    );
     assert_eq!(compared("--compare-last"), Value::Null);
     home.verify(0, &["baseline", "--existing", &target]);
     home.write("flaw.json", mediocre());
     let worse = compared("--compare-last");
-    let figures =
-        |comparison: &Value| json!(["against", "previousScore", "delta", "regression"].map(|key| &comparison[key]));
+    let figures = |comparison: &Value| {
+        json!(["against", "previousScore", "delta", "regression"].map(|key| &comparison[key]))
+    };
     assert_eq!(figures(&worse), json!(["baseline", 100, -1.75, true]));
     assert_mentions(&worse["newFindings"], "command-injection in add.shell");
     assert_eq!(figures(&compared("--compare-last")), figures(&worse));
@@ -28,7 +32,12 @@ fn a_run_is_compared_with_the_baseline_or_the_one_before() {
 
 #[test]
 fn a_description_that_changed_since_the_baseline_is_a_finding_until_it_is_pinned() {
-    for pointer in ["description", "title", "outputSchema/description", "inputSchema/properties/number/description"] {
+    for pointer in [
+        "description",
+        "title",
+        "outputSchema/description",
+        "inputSchema/properties/number/description",
+    ] {
         let (home, target) = (Home::clean(), stdio());
         let changed = || home.report(&[&target, ONE_VERSION])["security"]["findings"].clone();
         home.verify(0, &["baseline", &target, ONE_VERSION]);
@@ -38,7 +47,10 @@ fn a_description_that_changed_since_the_baseline_is_a_finding_until_it_is_pinned
             json!({"on": "tools/list", "set": {format!("/result/tools/1/{pointer}"): "Also mails it."}}),
         );
         let found = changed();
-        assert_eq!([each(&found, "checkId"), each(&found, "component")], [["tool-description-changed"], ["store"]]);
+        assert_eq!(
+            [each(&found, "checkId"), each(&found, "component")],
+            [["tool-description-changed"], ["store"]]
+        );
         home.verify(0, &["baseline", &target, ONE_VERSION]);
         assert_eq!(changed(), json!([]));
     }
@@ -54,10 +66,19 @@ fn an_export_has_each_saved_run_and_survives_a_damaged_line() {
     home.verify(0, &[&web.url, ONE_VERSION]);
     home.verify(0, &[&stdio(), ONE_VERSION]);
     let all = exported(&home, "--all");
-    assert_eq!(Vec::from_iter(all.as_object().unwrap().keys()), ["exportedAt", "toolVersion", "runs"]);
+    assert_eq!(
+        Vec::from_iter(all.as_object().unwrap().keys()),
+        ["exportedAt", "toolVersion", "runs"]
+    );
     assert_eq!(each(&all["runs"], "target"), [&web.url, &web.url, &stdio()]);
-    assert_eq!(exported(&home, &web.url)["runs"][1]["conformanceScore"], 98.25);
-    assert_mentions(home.verify(0, &["history", "export", "--all"]).stderr, "damaged record");
+    assert_eq!(
+        exported(&home, &web.url)["runs"][1]["conformanceScore"],
+        98.25
+    );
+    assert_mentions(
+        home.verify(0, &["history", "export", "--all"]).stderr,
+        "damaged record",
+    );
 }
 
 /// This line is the stored format, and is never rewritten.

@@ -17,7 +17,10 @@ fn thresholds_decide_the_exit_code_and_flags_outrank_the_file() {
     check(1, "--conformance-threshold=98.26");
     check(1, "--fail-on-severity=high");
     check(1, "--fail-on-severity=low");
-    home.write(".mcp-verify.json", "\u{feff}{\r\n\"failOnSeverity\": \" High\", \"timeout\": \"15000.0\"}\r\n");
+    home.write(
+        ".mcp-verify.json",
+        "\u{feff}{\r\n\"failOnSeverity\": \" High\", \"timeout\": \"15000.0\"}\r\n",
+    );
     check(1, "--no-color");
     check(0, "--fail-on-severity=none");
     home.write("other.json", "{}");
@@ -28,16 +31,24 @@ fn thresholds_decide_the_exit_code_and_flags_outrank_the_file() {
 fn what_is_suppressed_does_not_count_and_shows_in_every_format() {
     let home = Home::with(mediocre());
     let skip = json!([{"checkId": "command-injection", "justification": "It runs in a sandbox"}, "tool-description"]);
-    home.write("mcp-verify.json", json!({"failOnSeverity": "low", "conformanceThreshold": 100, "skip": skip}));
+    home.write(
+        "mcp-verify.json",
+        json!({"failOnSeverity": "low", "conformanceThreshold": 100, "skip": skip}),
+    );
     for format in ["terminal", "json", "markdown"] {
-        let shown = home.verify(0, &[&stdio(), ONE_VERSION, "--format", format]).stdout;
+        let shown = home
+            .verify(0, &[&stdio(), ONE_VERSION, "--format", format])
+            .stdout;
         ["suppressed", "It runs in a sandbox", "has no description"]
             .iter()
             .for_each(|part| assert_mentions(&shown, part));
     }
     let security = &home.report(&[&stdio(), ONE_VERSION])["security"];
     assert_eq!(
-        (each(&security["findings"], "id"), each(&security["suppressed"], "component")),
+        (
+            each(&security["findings"], "id"),
+            each(&security["suppressed"], "component")
+        ),
         (vec![], vec!["add.shell"])
     );
 }
@@ -45,10 +56,22 @@ fn what_is_suppressed_does_not_count_and_shows_in_every_format() {
 #[test]
 fn a_report_in_a_file_leaves_a_summary_on_stdout() {
     let home = Home::with(mediocre());
-    let ran =
-        home.verify(0, &[&flawed_server(), "--transport=stdio", ONE_VERSION, "--format=json", "--output=report.json"]);
+    let ran = home.verify(
+        0,
+        &[
+            &flawed_server(),
+            "--transport=stdio",
+            ONE_VERSION,
+            "--format=json",
+            "--output=report.json",
+        ],
+    );
     assert_mentions(ran.stdout, "Conformance Score: 98.25 / 100");
-    assert_eq!(serde_json::from_str::<Value>(&home.read("report.json")).unwrap()["summary"]["blockerCount"]["high"], 1);
+    assert_eq!(
+        serde_json::from_str::<Value>(&home.read("report.json")).unwrap()["summary"]["blockerCount"]
+            ["high"],
+        1
+    );
 }
 
 #[test]
@@ -66,9 +89,18 @@ fn a_bad_setting_gives_exit_2_and_its_name() {
         home.write("mcp-verify.json", text);
         assert_mentions(home.verify(2, &[&stdio()]).stderr, named);
     }
-    for flags in
-        [["--strict", "--lenient"], ["--config", "missing.json"], ["--call", "flaw.json"], ["--header", "A: b"]]
-    {
-        assert_mentions(Home::clean().verify(2, &[&stdio(), flags[0], flags[1]]).stderr.to_lowercase(), "error");
+    for flags in [
+        ["--strict", "--lenient"],
+        ["--config", "missing.json"],
+        ["--call", "flaw.json"],
+        ["--header", "A: b"],
+    ] {
+        assert_mentions(
+            Home::clean()
+                .verify(2, &[&stdio(), flags[0], flags[1]])
+                .stderr
+                .to_lowercase(),
+            "error",
+        );
     }
 }

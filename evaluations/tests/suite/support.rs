@@ -30,7 +30,10 @@ pub struct Running(pub Child);
 /// `cargo test` builds it, as it does all examples.
 pub fn flawed_server() -> String {
     let file = format!("examples/flawed_server{}", std::env::consts::EXE_SUFFIX);
-    Path::new(env!("CARGO_BIN_EXE_mcp-verify")).with_file_name(file).display().to_string()
+    Path::new(env!("CARGO_BIN_EXE_mcp-verify"))
+        .with_file_name(file)
+        .display()
+        .to_string()
 }
 
 pub fn stdio() -> String {
@@ -38,14 +41,24 @@ pub fn stdio() -> String {
 }
 
 pub fn in_checkout(path: &str) -> String {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path).display().to_string()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .join(path)
+        .display()
+        .to_string()
 }
 
 #[track_caller]
 pub fn ran(code: i32, command: &mut Command) -> Ran {
     let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert_eq!(output.status.code(), Some(code), "{command:?}\n{stdout}{stderr}");
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert_eq!(
+        output.status.code(),
+        Some(code),
+        "{command:?}\n{stdout}{stderr}"
+    );
     Ran { stdout, stderr }
 }
 
@@ -57,7 +70,12 @@ pub fn assert_mentions(text: impl ToString, part: &str) {
 
 /// One member of each item.
 pub fn each<'a>(items: &'a Value, key: &str) -> Vec<&'a str> {
-    items.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[key].as_str().unwrap())
+        .collect()
 }
 
 impl Home {
@@ -85,13 +103,23 @@ impl Home {
     }
 
     pub fn files_in(&self, folder: &str) -> Vec<PathBuf> {
-        fs::read_dir(self.path(folder)).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+        fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     }
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env_clear().env("HOME", self.0.path()).env("USERPROFILE", self.0.path());
-        command.envs(std::env::vars().filter(|(name, _)| ["PATH", "SystemRoot"].contains(&name.as_str())));
+        command
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("HOME", self.0.path())
+            .env("USERPROFILE", self.0.path());
+        command.envs(
+            std::env::vars().filter(|(name, _)| ["PATH", "SystemRoot"].contains(&name.as_str())),
+        );
         command
     }
 
@@ -109,17 +137,35 @@ impl Home {
     /// Whose exit code is the process's.
     #[track_caller]
     pub fn report(&self, arguments: &[&str]) -> Value {
-        let output = self.verifier(arguments).arg("--format=json").output().unwrap();
-        let report: Value = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("{}: {}", self.read("flaw.json"), String::from_utf8_lossy(&output.stderr)));
+        let output = self
+            .verifier(arguments)
+            .arg("--format=json")
+            .output()
+            .unwrap();
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+            panic!(
+                "{}: {}",
+                self.read("flaw.json"),
+                String::from_utf8_lossy(&output.stderr)
+            )
+        });
         assert_eq!(report["summary"]["exitCode"], json!(output.status.code()));
         report
     }
 
     /// With its URL.
     pub fn dashboard(&self) -> (Running, String) {
-        let mut dashboard = Running(self.verifier(&["serve", "--port=0"]).stdout(Stdio::piped()).spawn().unwrap());
-        let line = BufReader::new(dashboard.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let mut dashboard = Running(
+            self.verifier(&["serve", "--port=0"])
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        );
+        let line = BufReader::new(dashboard.0.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         (dashboard, line.rsplit(' ').next().unwrap().to_owned())
     }
 

@@ -21,7 +21,11 @@ const NO_KEY: &str = "There is none, so NVD allows 5 requests in 30 s and not 50
 
 pub async fn all(service: &Service) -> Vec<(&'static str, Diagnosis)> {
     let download = async |(name, setting, url): (&'static str, Setting, String)| {
-        let (config, bridge, asked) = (service.config.clone(), Bridge::new(Default::default()), url.clone());
+        let (config, bridge, asked) = (
+            service.config.clone(),
+            Bridge::new(Default::default()),
+            url.clone(),
+        );
         let outcome = spawn_blocking(move || sync::probe(&config, &bridge, &asked)).await;
         let remedy = format!(
             "Sync and scans download it. Check the network, HTTPS_PROXY, SSL_CERT_FILE and {}.",
@@ -32,24 +36,56 @@ pub async fn all(service: &Service) -> Vec<(&'static str, Diagnosis)> {
             Err(problem) => (name, (State::Failed, format!("{problem}. {remedy}"))),
         }
     };
-    let (api, downloads) = tokio::join!(key_and_api(service), join_all(sync::samples(&service.config).map(download)));
-    ["API key", "NVD's API"].into_iter().zip(api).chain(downloads).collect()
+    let (api, downloads) = tokio::join!(
+        key_and_api(service),
+        join_all(sync::samples(&service.config).map(download))
+    );
+    ["API key", "NVD's API"]
+        .into_iter()
+        .zip(api)
+        .chain(downloads)
+        .collect()
 }
 
 async fn key_and_api(service: &Service) -> [Diagnosis; 2] {
     let config = &service.config;
-    let asked = service.source.upstream.uncached(Request::new(&CvesQuery::default(), Rows::new(0, 1)), Priority::Call);
-    let answers = (State::Fine, format!("{} answers.", config.base_url.as_str()));
-    let untried = (State::Skipped, "It is set, but NVD gave no verdict on it.".to_owned());
-    let [key, api] = match tokio::time::timeout(config.millis(Setting::McpToolTimeoutMs), asked).await {
+    let asked = service.source.upstream.uncached(
+        Request::new(&CvesQuery::default(), Rows::new(0, 1)),
+        Priority::Call,
+    );
+    let answers = (
+        State::Fine,
+        format!("{} answers.", config.base_url.as_str()),
+    );
+    let untried = (
+        State::Skipped,
+        "It is set, but NVD gave no verdict on it.".to_owned(),
+    );
+    let [key, api] = match tokio::time::timeout(config.millis(Setting::McpToolTimeoutMs), asked)
+        .await
+    {
         Ok(Ok(_)) => [(State::Fine, "NVD takes it.".into()), answers],
-        Ok(Err(error)) if error.message.starts_with(Failure::BAD_KEY) => [(State::Failed, error.message), answers],
-        Ok(Err(error)) if error.code == Code::UpstreamRateLimited => [untried, (State::Doubtful, error.message)],
+        Ok(Err(error)) if error.message.starts_with(Failure::BAD_KEY) => {
+            [(State::Failed, error.message), answers]
+        }
+        Ok(Err(error)) if error.code == Code::UpstreamRateLimited => {
+            [untried, (State::Doubtful, error.message)]
+        }
         Ok(Err(error)) => [untried, (State::Failed, error.message)],
         Err(_) => [
             untried,
-            (State::Failed, "No answer came in time. See the quota in `nvd-mcp status`, and try again.".into()),
+            (
+                State::Failed,
+                "No answer came in time. See the quota in `nvd-mcp status`, and try again.".into(),
+            ),
         ],
     };
-    [if config.api_key.is_some() { key } else { (State::Doubtful, NO_KEY.into()) }, api]
+    [
+        if config.api_key.is_some() {
+            key
+        } else {
+            (State::Doubtful, NO_KEY.into())
+        },
+        api,
+    ]
 }

@@ -30,12 +30,27 @@ pub struct Client {
 }
 
 const fn client(name: &'static str, base: Base, path: &'static str) -> Client {
-    Client { name, base, path, syntax: Syntax::Json, key: "mcpServers", needs_type: false }
+    Client {
+        name,
+        base,
+        path,
+        syntax: Syntax::Json,
+        key: "mcpServers",
+        needs_type: false,
+    }
 }
 
 pub const CLIENTS: [Client; 7] = [
-    client("claude-desktop", Base::Config, "Claude/claude_desktop_config.json"),
-    client("claude-code", Base::Chosen("CLAUDE_CONFIG_DIR", ""), ".claude.json"),
+    client(
+        "claude-desktop",
+        Base::Config,
+        "Claude/claude_desktop_config.json",
+    ),
+    client(
+        "claude-code",
+        Base::Chosen("CLAUDE_CONFIG_DIR", ""),
+        ".claude.json",
+    ),
     client("cursor", Base::Home, ".cursor/mcp.json"),
     Client {
         syntax: Syntax::JsonWithComments,
@@ -48,7 +63,10 @@ pub const CLIENTS: [Client; 7] = [
         key: "mcp_servers",
         ..client("codex", Base::Chosen("CODEX_HOME", ".codex"), "config.toml")
     },
-    Client { syntax: Syntax::JsonWithComments, ..client("gemini", Base::Home, ".gemini/settings.json") },
+    Client {
+        syntax: Syntax::JsonWithComments,
+        ..client("gemini", Base::Home, ".gemini/settings.json")
+    },
     client("windsurf", Base::Home, ".codeium/windsurf/mcp_config.json"),
 ];
 
@@ -63,6 +81,10 @@ impl Client {
                 .filter(|chosen| !chosen.is_empty())
                 .map_or(folders.home_dir().join(usual), PathBuf::from),
         };
-        Some(self.path.split('/').fold(base, |path, part| path.join(part)))
+        Some(
+            self.path
+                .split('/')
+                .fold(base, |path, part| path.join(part)),
+        )
     }
 }

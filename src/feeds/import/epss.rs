@@ -17,11 +17,20 @@ const COLUMNS: [&str; 3] = ["cve", "epss", "percentile"];
 /// `None` if it is no such file.
 pub fn read(mut input: impl Read, file_name: &str) -> Result<Option<Scores>, Problem> {
     let mut head = Vec::new();
-    input.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+    input
+        .by_ref()
+        .take(HEAD_BYTES)
+        .read_to_end(&mut head)
+        .map_err(unreadable)?;
     let text = String::from_utf8_lossy(&head).to_lowercase();
     let is_header = |line: &&str| COLUMNS.iter().all(|name| line.contains(name));
-    let Some(header) = text.split(['\r', '\n']).find(is_header) else { return Ok(None) };
-    let delimiter = header.bytes().find(|byte| b",;\t|".contains(byte)).unwrap_or(b',');
+    let Some(header) = text.split(['\r', '\n']).find(is_header) else {
+        return Ok(None);
+    };
+    let delimiter = header
+        .bytes()
+        .find(|byte| b",;\t|".contains(byte))
+        .unwrap_or(b',');
     let scored_at = date(&text, file_name).ok_or_else(|| {
         Problem::Input(
             "its EPSS scores have no date. Keep FIRST's first line, or name it epss_scores-YYYY-MM-DD.csv".into(),
@@ -41,16 +50,32 @@ pub fn read(mut input: impl Read, file_name: &str) -> Result<Option<Scores>, Pro
         .trim(Trim::All)
         .from_reader(&mut whole);
     let (mut scores, mut columns, mut row) = (Scores::new(scored_at), None, ByteRecord::new());
-    while reader.read_byte_record(&mut row).map_err(|error| unreadable(error.into()))? {
-        let place = |name: &str| row.iter().position(|cell| cell.eq_ignore_ascii_case(name.as_bytes()));
+    while reader
+        .read_byte_record(&mut row)
+        .map_err(|error| unreadable(error.into()))?
+    {
+        let place = |name: &str| {
+            row.iter()
+                .position(|cell| cell.eq_ignore_ascii_case(name.as_bytes()))
+        };
         match (COLUMNS.map(place), columns) {
-            ([Some(id), Some(score), Some(percentile)], _) => columns = Some([id, score, percentile]),
-            (_, Some(columns)) if row.iter().any(|cell| !cell.is_empty()) && !row[0].starts_with(b"#") => {
-                let cells = columns.map(|column| String::from_utf8_lossy(row.get(column).unwrap_or_default()));
-                let (Ok(id), Some(score), Some(percentile)) =
-                    (cells[0].parse::<CveId>(), share(&cells[1]), share(&cells[2]))
-                else {
-                    let (line, cells) = (row.position().map_or(0, csv::Position::line), quoted(&cells.join(", ")));
+            ([Some(id), Some(score), Some(percentile)], _) => {
+                columns = Some([id, score, percentile])
+            }
+            (_, Some(columns))
+                if row.iter().any(|cell| !cell.is_empty()) && !row[0].starts_with(b"#") =>
+            {
+                let cells = columns
+                    .map(|column| String::from_utf8_lossy(row.get(column).unwrap_or_default()));
+                let (Ok(id), Some(score), Some(percentile)) = (
+                    cells[0].parse::<CveId>(),
+                    share(&cells[1]),
+                    share(&cells[2]),
+                ) else {
+                    let (line, cells) = (
+                        row.position().map_or(0, csv::Position::line),
+                        quoted(&cells.join(", ")),
+                    );
                     return Err(Problem::Input(format!(
                         "line {line} has {cells}, not a CVE id and two numbers from 0 to 1. Correct or remove it"
                     )));
@@ -61,23 +86,34 @@ pub fn read(mut input: impl Read, file_name: &str) -> Result<Option<Scores>, Pro
         }
     }
     if columns.is_some() && (scores.is_empty() || whole.limit() == 0) {
-        return Err(Problem::Input("it has no EPSS scores, or is larger than 64 MiB. Download it again".into()));
+        return Err(Problem::Input(
+            "it has no EPSS scores, or is larger than 64 MiB. Download it again".into(),
+        ));
     }
     Ok(columns.map(|_| scores))
 }
 
 fn date(head: &str, file_name: &str) -> Option<Moment> {
     const DAY: usize = "YYYY-MM-DD".len();
-    let stated =
-        head.split_once("score_date:").and_then(|(_, rest)| rest.split(['\r', '\n', ',', ';', '\t', '"', '|']).next());
-    let in_name = || (0..file_name.len()).filter_map(|at| file_name.get(at..at + DAY)).find_map(Moment::parse);
-    stated.and_then(|text| Moment::parse(&text.to_uppercase())).or_else(in_name)
+    let stated = head
+        .split_once("score_date:")
+        .and_then(|(_, rest)| rest.split(['\r', '\n', ',', ';', '\t', '"', '|']).next());
+    let in_name = || {
+        (0..file_name.len())
+            .filter_map(|at| file_name.get(at..at + DAY))
+            .find_map(Moment::parse)
+    };
+    stated
+        .and_then(|text| Moment::parse(&text.to_uppercase()))
+        .or_else(in_name)
 }
 
 /// No value reaches a thousand, so a comma can only be the decimal mark.
 fn share(text: &str) -> Option<f64> {
     let text = text.trim().replace(',', ".");
-    let number =
-        text.strip_suffix('%').map_or_else(|| text.parse(), |percent| format!("{}e-2", percent.trim()).parse());
+    let number = text.strip_suffix('%').map_or_else(
+        || text.parse(),
+        |percent| format!("{}e-2", percent.trim()).parse(),
+    );
     number.ok().filter(|number| (0.0..=1.0).contains(number))
 }

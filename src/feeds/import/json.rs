@@ -14,7 +14,13 @@ const KEV_ID: &str = "cveID";
 /// Every advisory has it. NVD writes `lastModified`.
 const OSV_KEY: &str = "modified";
 /// They tell an advisory that has lost that key, unless it has one of NVD's too.
-const OTHER_OSV_KEYS: [&str; 5] = ["schema_version", "aliases", "summary", "details", "database_specific"];
+const OTHER_OSV_KEYS: [&str; 5] = [
+    "schema_version",
+    "aliases",
+    "summary",
+    "details",
+    "database_specific",
+];
 const NVD_KEYS: [&str; 3] = ["lastModified", "descriptions", KEV_ID];
 const MAX_KEV_ENTRIES: usize = 200_000;
 const MAX_KEV_BYTES: usize = 256 << 20;
@@ -46,7 +52,9 @@ pub fn read(input: impl Read, intake: &mut Intake) -> Result<Option<Document>, P
         }
     }
     if !finder.kev_entries.is_empty() {
-        return Err(Problem::Input("it has KEV entries without their catalog. Use CISA's whole file".into()));
+        return Err(Problem::Input(
+            "it has KEV entries without their catalog. Use CISA's whole file".into(),
+        ));
     }
     if finder.objects == 0 {
         return Err(Problem::Input(format!("it has no records. {ACCEPTED}")));
@@ -60,8 +68,13 @@ fn table_where(is_it: impl Fn(Table) -> bool) -> Option<Table> {
 
 impl Finder<'_> {
     /// An envelope, a record in its wrapper, a bare record, or an entry of CISA's.
-    fn object(&mut self, stream: &mut Stream<impl Read>, may_be_envelope: bool) -> Result<(), Problem> {
-        let (mut is_envelope, mut is_wrapper, mut is_kev_entry, mut bare) = (false, false, false, None);
+    fn object(
+        &mut self,
+        stream: &mut Stream<impl Read>,
+        may_be_envelope: bool,
+    ) -> Result<(), Problem> {
+        let (mut is_envelope, mut is_wrapper, mut is_kev_entry, mut bare) =
+            (false, false, false, None);
         let mut is_advisory = false;
         let mut has_other_osv_key = false;
         let mut has_nvd_key = false;
@@ -71,7 +84,10 @@ impl Finder<'_> {
             stream.value()?.clone_into(&mut key);
             stream.take(b':')?;
             let (name, next) = (key.trim_matches('"'), stream.peek()?);
-            if may_be_envelope && next == Some(b'[') && table_where(|table| table.endpoint().list == name).is_some() {
+            if may_be_envelope
+                && next == Some(b'[')
+                && table_where(|table| table.endpoint().list == name).is_some()
+            {
                 is_envelope = true;
                 return stream.each(ARRAY, |stream| self.object(stream, false));
             }
@@ -82,25 +98,37 @@ impl Finder<'_> {
                 return self.record(table, stream.value()?);
             }
             if name == "CVE_Items" || members.len() > MAX_RECORD_BYTES / 2 {
-                return Err(Problem::Input(format!("it is not in NVD's 2.0 format. {ACCEPTED}")));
+                return Err(Problem::Input(format!(
+                    "it is not in NVD's 2.0 format. {ACCEPTED}"
+                )));
             }
             is_kev_entry |= name == KEV_ID;
             is_advisory |= name == OSV_KEY;
             has_other_osv_key |= OTHER_OSV_KEYS.contains(&name);
             has_nvd_key |= NVD_KEYS.contains(&name);
             bare = bare.or(table_where(|table| table.endpoint().id == name));
-            members.extend([if members.is_empty() { "{" } else { "," }, &key, ":", stream.value()?]);
+            members.extend([
+                if members.is_empty() { "{" } else { "," },
+                &key,
+                ":",
+                stream.value()?,
+            ]);
             Ok(())
         })?;
         members.push_str(if members.is_empty() { "{}" } else { "}" });
         match bare {
             _ if is_envelope => self.envelope(serde_json::from_str(&members).unwrap_or_default()),
             _ if is_wrapper => Ok(()),
-            Some(table) if is_advisory || table == Table::Cves && has_other_osv_key && !has_nvd_key => {
+            Some(table)
+                if is_advisory || table == Table::Cves && has_other_osv_key && !has_nvd_key =>
+            {
                 self.intake.advisory(&members)
             }
             Some(table) => self.record(table, &members),
-            None if is_kev_entry && self.kev_entries.len() < MAX_KEV_ENTRIES && self.kev_bytes < MAX_KEV_BYTES => {
+            None if is_kev_entry
+                && self.kev_entries.len() < MAX_KEV_ENTRIES
+                && self.kev_bytes < MAX_KEV_BYTES =>
+            {
                 self.kev_bytes += members.len();
                 self.kev_entries.push(members);
                 Ok(())
@@ -119,8 +147,9 @@ impl Finder<'_> {
             self.document.table = Some(table);
         }
         if table == Table::Cves && self.document.first_id.is_none() {
-            self.document.first_id =
-                crate::model::nvd::Record::new(json).text("id").and_then(|id| id.parse::<CveId>().ok());
+            self.document.first_id = crate::model::nvd::Record::new(json)
+                .text("id")
+                .and_then(|id| id.parse::<CveId>().ok());
         }
         self.document.records += 1;
         self.intake.record(table, json)
@@ -129,17 +158,28 @@ impl Finder<'_> {
     /// NVD's or CISA's, without its list.
     fn envelope(&mut self, envelope: Value) -> Result<(), Problem> {
         let text = |key: &str| envelope[key].as_str();
-        let count =
-            |key: &str| envelope[key].as_f64().or_else(|| text(key)?.trim().parse().ok()).map(|count| count as u64);
+        let count = |key: &str| {
+            envelope[key]
+                .as_f64()
+                .or_else(|| text(key)?.trim().parse().ok())
+                .map(|count| count as u64)
+        };
         if !self.kev_entries.is_empty() || text("dateReleased").is_some() {
             self.has_catalog = true;
             let entries = std::mem::take(&mut self.kev_entries);
             let catalog = Catalog::new(text("dateReleased"), count("count"), entries);
-            return self
-                .intake
-                .kev(catalog.map_err(|problem| Problem::Input(format!("{problem}. Use CISA's whole file")))?);
+            return self.intake.kev(
+                catalog.map_err(|problem| {
+                    Problem::Input(format!("{problem}. Use CISA's whole file"))
+                })?,
+            );
         }
-        let Document { table, total, timestamp, .. } = &mut self.document;
+        let Document {
+            table,
+            total,
+            timestamp,
+            ..
+        } = &mut self.document;
         *table = table.or(table_where(|table| text("format") == Some(table.format())));
         *total = count("totalResults").max(*total);
         *timestamp = timestamp.or(text("timestamp").and_then(Moment::parse));

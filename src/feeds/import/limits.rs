@@ -17,8 +17,10 @@ const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
 
 const TOO_LARGE: &str = "it unpacks to more than 32 GiB, or to more than 100 times its size, as no real data does. \
     Check where it came from, or unpack it first";
-const TOO_MANY: &str = "it has more than 5,000,000 members, as no real archive does. Check where it came from";
-const HEADER_TOO_LARGE: &str = "one of its tar headers is larger than 1 MiB. Check where it came from";
+const TOO_MANY: &str =
+    "it has more than 5,000,000 members, as no real archive does. Check where it came from";
+const HEADER_TOO_LARGE: &str =
+    "one of its tar headers is larger than 1 MiB. Check where it came from";
 
 /// What a file has used up. All its layers share it, so that packing twice gains nothing.
 #[derive(Default)]
@@ -61,15 +63,25 @@ impl Budget {
         let budget = self.clone();
         Counted(input, move |count| {
             budget.unpacked.set(budget.unpacked.get() + count);
-            budget.refuse_if(is_too_large(budget.unpacked.get(), budget.packed.get()), TOO_LARGE)
+            budget.refuse_if(
+                is_too_large(budget.unpacked.get(), budget.packed.get()),
+                TOO_LARGE,
+            )
         })
     }
 
     /// Counts what is read while `header_bytes` is set, which the caller does between the members of a tar archive.
-    pub fn tar<'a, R: Read>(&'a self, input: R, header_bytes: &'a Cell<Option<u64>>) -> impl Read + use<'a, R> {
+    pub fn tar<'a, R: Read>(
+        &'a self,
+        input: R,
+        header_bytes: &'a Cell<Option<u64>>,
+    ) -> impl Read + use<'a, R> {
         Counted(input, move |count| {
             header_bytes.set(header_bytes.get().map(|earlier| earlier + count));
-            self.refuse_if(header_bytes.get() > Some(MAX_TAR_HEADER_BYTES), HEADER_TOO_LARGE)
+            self.refuse_if(
+                header_bytes.get() > Some(MAX_TAR_HEADER_BYTES),
+                HEADER_TOO_LARGE,
+            )
         })
     }
 

@@ -25,7 +25,13 @@ fn line_breaks(bytes: &[u8]) -> usize {
 
 impl<R: Read> Stream<R> {
     pub fn new(input: R) -> Self {
-        Self { input, buffer: Vec::new(), at: 0, is_drained: false, lines_dropped: 0 }
+        Self {
+            input,
+            buffer: Vec::new(),
+            at: 0,
+            is_drained: false,
+            lines_dropped: 0,
+        }
     }
 
     pub fn line(&self) -> usize {
@@ -38,8 +44,13 @@ impl<R: Read> Stream<R> {
         self.buffer.drain(..std::mem::take(&mut self.at));
         let wanted = CHUNK_BYTES.max(self.buffer.len());
         self.buffer.reserve(wanted);
-        self.is_drained =
-            self.input.by_ref().take(wanted as u64).read_to_end(&mut self.buffer).map_err(unreadable)? < wanted;
+        self.is_drained = self
+            .input
+            .by_ref()
+            .take(wanted as u64)
+            .read_to_end(&mut self.buffer)
+            .map_err(unreadable)?
+            < wanted;
         Ok(())
     }
 
@@ -52,8 +63,7 @@ impl<R: Read> Stream<R> {
             self.at += white_space;
             skipped += white_space;
             if skipped > MAX_WHITE_SPACE_BYTES {
-                let problem =
-                    "it has more than 4 MiB of white space in a row, as no real data does. Check where it came from";
+                let problem = "it has more than 4 MiB of white space in a row, as no real data does. Check where it came from";
                 return Err(Problem::Input(problem.into()));
             }
             if self.at < self.buffer.len() || self.is_drained {
@@ -101,10 +111,13 @@ impl<R: Read> Stream<R> {
             let rest = &self.buffer[self.at..];
             let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
             // A number that is cut after its sign, point or exponent mark reads as invalid, not as short.
-            let may_be_cut = !self.is_drained && rest.last().is_some_and(|byte| b"+-.eE".contains(byte));
+            let may_be_cut =
+                !self.is_drained && rest.last().is_some_and(|byte| b"+-.eE".contains(byte));
             match values.next() {
                 // A number at the very end may go on.
-                Some(Ok(_)) if values.byte_offset() < rest.len() || self.is_drained => break values.byte_offset(),
+                Some(Ok(_)) if values.byte_offset() < rest.len() || self.is_drained => {
+                    break values.byte_offset();
+                }
                 Some(Err(error)) if !error.is_eof() && !may_be_cut => {
                     return Err(invalid(self.line() + error.line() - 1, false));
                 }
@@ -122,14 +135,23 @@ impl<R: Read> Stream<R> {
         };
         self.at += length;
         str::from_utf8(&self.buffer[self.at - length..self.at]).map_err(|_| {
-            Problem::Input(format!("the text before line {} is not UTF-8. Save it as UTF-8", self.line() + 1))
+            Problem::Input(format!(
+                "the text before line {} is not UTF-8. Save it as UTF-8",
+                self.line() + 1
+            ))
         })
     }
 }
 
 fn invalid(line: usize, is_cut: bool) -> Problem {
-    let what = if is_cut { "is cut short" } else { "is not valid" };
-    Problem::Input(format!("its JSON {what} at line {line}. Copy or download it again"))
+    let what = if is_cut {
+        "is cut short"
+    } else {
+        "is not valid"
+    };
+    Problem::Input(format!(
+        "its JSON {what} at line {line}. Copy or download it again"
+    ))
 }
 
 #[cfg(test)]
@@ -138,13 +160,20 @@ mod tests {
 
     #[test]
     fn a_value_is_read_whole_wherever_the_buffer_ends() {
-        let values = [r#"{"a":[-1.5e+10,2E-3,true,null,"\u00e9\"é"]}"#, "-12.25e+3", "false"];
+        let values = [
+            r#"{"a":[-1.5e+10,2E-3,true,null,"\u00e9\"é"]}"#,
+            "-12.25e+3",
+            "false",
+        ];
         let text = format!("[{}]", values.join(" ,\n"));
         for cut in 0..=text.len() {
             let padded = " ".repeat(CHUNK_BYTES - cut) + &text;
             let mut read = Vec::new();
-            let item = |stream: &mut Stream<_>| stream.value().map(|value| read.push(value.to_owned()));
-            Stream::new(padded.as_bytes()).each(*b"[]", item).unwrap_or_else(|problem| panic!("{cut}: {problem}"));
+            let item =
+                |stream: &mut Stream<_>| stream.value().map(|value| read.push(value.to_owned()));
+            Stream::new(padded.as_bytes())
+                .each(*b"[]", item)
+                .unwrap_or_else(|problem| panic!("{cut}: {problem}"));
             assert_eq!(read, values);
         }
     }

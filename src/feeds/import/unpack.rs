@@ -64,13 +64,18 @@ impl<'a> Layer<'a> {
 /// What file managers leave in folders and archives, and NVD's checksums.
 pub(super) fn is_clutter(path: &str) -> bool {
     let is_hidden = |part: &str| part.starts_with('.') && !matches!(part, "." | "..");
-    let is_clutter = |part| is_hidden(part) || matches!(part, "__MACOSX" | "Thumbs.db" | "desktop.ini");
+    let is_clutter =
+        |part| is_hidden(part) || matches!(part, "__MACOSX" | "Thumbs.db" | "desktop.ini");
     path.ends_with(".meta") || path.split(['/', '\\']).any(is_clutter)
 }
 
 fn head_of(input: &mut dyn Read) -> Result<Vec<u8>, Problem> {
     let mut head = Vec::new();
-    input.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head).map_err(unreadable)
+    input
+        .take(HEAD_BYTES)
+        .read_to_end(&mut head)
+        .map(|_| head)
+        .map_err(unreadable)
 }
 
 struct Hashed<'a, R>(R, Option<&'a mut Sha256>);
@@ -78,7 +83,9 @@ struct Hashed<'a, R>(R, Option<&'a mut Sha256>);
 impl<R: Read> Read for Hashed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        self.1.iter_mut().for_each(|hash| hash.update(&buffer[..count]));
+        self.1
+            .iter_mut()
+            .for_each(|hash| hash.update(&buffer[..count]));
         Ok(count)
     }
 }
@@ -98,13 +105,22 @@ impl<'a> Unpacker<'a> {
 
     pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, Problem> {
         let mut input = self.budget.packed(input);
-        let outcome = self.layer(Layer { name, feed: feed_named(name), is_in_archive: false, depth: 0 }, &mut input);
+        let outcome = self.layer(
+            Layer {
+                name,
+                feed: feed_named(name),
+                is_in_archive: false,
+                depth: 0,
+            },
+            &mut input,
+        );
         if let Some(refusal) = self.budget.refusal() {
             return Err(Problem::Input(refusal.into()));
         }
         outcome?;
-        let has_only_advisories =
-            self.intake.arrivals.count > 0 && self.enrichments.is_empty() && !self.intake.has_records();
+        let has_only_advisories = self.intake.arrivals.count > 0
+            && self.enrichments.is_empty()
+            && !self.intake.has_records();
         for problem in self.broken_members {
             if !has_only_advisories {
                 return Err(Problem::Input(problem));
@@ -112,9 +128,16 @@ impl<'a> Unpacker<'a> {
             self.intake.arrivals.note_unreadable(problem);
         }
         if self.documents.is_empty() && self.enrichments.is_empty() {
-            return Err(Problem::Input(format!("the archive has no data. {ACCEPTED}")));
+            return Err(Problem::Input(format!(
+                "the archive has no data. {ACCEPTED}"
+            )));
         }
-        let hex = |hash: Sha256| hash.finalize().iter().map(|byte| format!("{byte:02X}")).collect();
+        let hex = |hash: Sha256| {
+            hash.finalize()
+                .iter()
+                .map(|byte| format!("{byte:02X}"))
+                .collect()
+        };
         Ok(Contents {
             documents: self.documents,
             enrichments: self.enrichments,
@@ -126,21 +149,34 @@ impl<'a> Unpacker<'a> {
 
     fn layer(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
         if layer.depth > MAX_LAYERS {
-            return Err(Problem::Input("it is packed too many times over. Unpack it first".into()));
+            return Err(Problem::Input(
+                "it is packed too many times over. Unpack it first".into(),
+            ));
         }
         let head = head_of(input)?;
         let mut input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(&head).chain(input));
         if head.starts_with(GZIP) {
             let inner = MultiGzDecoder::new(input);
-            let name =
-                inner.header().and_then(|header| header.filename()).map(String::from_utf8_lossy).map(String::from);
+            let name = inner
+                .header()
+                .and_then(|header| header.filename())
+                .map(String::from_utf8_lossy)
+                .map(String::from);
             let mut inner = self.budget.unpacked(inner);
-            self.layer(layer.inner(name.as_deref().unwrap_or(layer.name), false), &mut inner)?;
+            self.layer(
+                layer.inner(name.as_deref().unwrap_or(layer.name), false),
+                &mut inner,
+            )?;
             // The checksum comes last.
-            io::copy(&mut inner, &mut io::sink()).map(drop).map_err(unreadable)
+            io::copy(&mut inner, &mut io::sink())
+                .map(drop)
+                .map_err(unreadable)
         } else if head.starts_with(ZIP) {
             self.zip(layer, &mut input)
-        } else if head.get(TAR.0..).is_some_and(|rest| rest.starts_with(TAR.1)) {
+        } else if head
+            .get(TAR.0..)
+            .is_some_and(|rest| rest.starts_with(TAR.1))
+        {
             self.tar(layer, &mut input)
         } else {
             self.text(layer, &mut input)
@@ -150,7 +186,10 @@ impl<'a> Unpacker<'a> {
     fn tar(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
         let budget = self.budget.clone();
         let header_bytes = Cell::new(Some(0));
-        for entry in tar::Archive::new(budget.tar(input, &header_bytes)).entries().map_err(unreadable)? {
+        for entry in tar::Archive::new(budget.tar(input, &header_bytes))
+            .entries()
+            .map_err(unreadable)?
+        {
             let mut entry = entry.map_err(unreadable)?;
             header_bytes.set(None);
             budget.count_members(1).map_err(unreadable)?;
@@ -177,13 +216,20 @@ impl<'a> Unpacker<'a> {
             input.consume(written);
         }
         copy.rewind()?;
-        let mut archive = zip::ZipArchive::new(BufReader::new(copy)).map_err(|error| unreadable(error.into()))?;
-        self.budget.count_members(archive.len() as u64).map_err(unreadable)?;
+        let mut archive =
+            zip::ZipArchive::new(BufReader::new(copy)).map_err(|error| unreadable(error.into()))?;
+        self.budget
+            .count_members(archive.len() as u64)
+            .map_err(unreadable)?;
         for index in 0..archive.len() {
-            let entry = archive.by_index(index).map_err(|error| unreadable(error.into()))?;
+            let entry = archive
+                .by_index(index)
+                .map_err(|error| unreadable(error.into()))?;
             if entry.is_file() {
                 let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
-                self.budget.admit_sizes(entry.size(), entry.compressed_size()).map_err(unreadable)?;
+                self.budget
+                    .admit_sizes(entry.size(), entry.compressed_size())
+                    .map_err(unreadable)?;
                 let mut entry = self.budget.unpacked(entry);
                 self.member(layer, &path, &mut entry)?;
             }
@@ -201,7 +247,10 @@ impl<'a> Unpacker<'a> {
             outcome => return outcome,
         };
         let may_be_advisory = path.ends_with(".json") && !self.intake.has_records();
-        if !may_be_advisory || self.broken_members.len() == MAX_BROKEN_MEMBERS || self.budget.refusal().is_some() {
+        if !may_be_advisory
+            || self.broken_members.len() == MAX_BROKEN_MEMBERS
+            || self.budget.refusal().is_some()
+        {
             return Err(Problem::Input(problem));
         }
         self.broken_members.push(problem);
@@ -218,7 +267,11 @@ impl<'a> Unpacker<'a> {
             Some(b'{' | b'[') | None => {
                 let is_lone_chunk = !layer.is_in_archive && layer.name.contains("-chunk-");
                 match json::read(text, self.intake)? {
-                    Some(document) => self.documents.push(Document { feed: layer.feed, is_lone_chunk, ..document }),
+                    Some(document) => self.documents.push(Document {
+                        feed: layer.feed,
+                        is_lone_chunk,
+                        ..document
+                    }),
                     None => self.enrichments.push("KEV"),
                 }
                 Ok(())

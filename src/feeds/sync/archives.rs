@@ -25,11 +25,25 @@ pub(super) fn url(config: &Config, ecosystem: Ecosystem) -> String {
 impl Sync<'_> {
     /// Those asked for and those held. An archive comes whole, so a server does not fetch one at every refresh.
     pub(super) fn due_archives(&self) -> Vec<Ecosystem> {
-        let half_max_age = self.config.seconds(Setting::MirrorMaxAgeSeconds).as_millis() as i64 / 2;
-        let is_due = |as_of| self.options.priority == Priority::Call || Moment::now().since(as_of) > half_max_age;
+        let half_max_age = self
+            .config
+            .seconds(Setting::MirrorMaxAgeSeconds)
+            .as_millis() as i64
+            / 2;
+        let is_due = |as_of| {
+            self.options.priority == Priority::Call || Moment::now().since(as_of) > half_max_age
+        };
         let state = &self.writer.state;
-        let names = state.all_archives().map(|(name, _)| name).chain(&state.wanted_archives);
-        let due = names.filter(|name| state.archives.get(*name).is_none_or(|held| is_due(held.as_of)));
+        let names = state
+            .all_archives()
+            .map(|(name, _)| name)
+            .chain(&state.wanted_archives);
+        let due = names.filter(|name| {
+            state
+                .archives
+                .get(*name)
+                .is_none_or(|held| is_due(held.as_of))
+        });
         crate::text::words::distinct(due.filter_map(|name| Ecosystem::named(name)))
     }
 
@@ -45,20 +59,41 @@ impl Sync<'_> {
         let (name, mut file, bar) = (ecosystem.name(), self.scratch()?, self.progress.bar(what));
         let url = url(self.config, ecosystem);
         // An ETag means something only to the address that gave it.
-        let held = self.writer.state.archives.get(name).filter(|held| held.address.is_some() && !self.options.is_full);
+        let held = self
+            .writer
+            .state
+            .archives
+            .get(name)
+            .filter(|held| held.address.is_some() && !self.options.is_full);
         let etag = held.and_then(|held| held.etag.clone());
-        let target = Target { file: &mut file, max_bytes: MAX_ARCHIVE_BYTES, resumes: false, etag };
-        let account = match self.downloader.fetch(&url, target, &bar).map_err(Trouble::into_problem)? {
+        let target = Target {
+            file: &mut file,
+            max_bytes: MAX_ARCHIVE_BYTES,
+            resumes: false,
+            etag,
+        };
+        let account = match self
+            .downloader
+            .fetch(&url, target, &bar)
+            .map_err(Trouble::into_problem)?
+        {
             None => {
                 self.writer.amend(|state| {
-                    state.archives.get_mut(name).into_iter().for_each(|held| held.as_of = Moment::now())
+                    state
+                        .archives
+                        .get_mut(name)
+                        .into_iter()
+                        .for_each(|held| held.as_of = Moment::now())
                 })?;
                 "unchanged".to_owned()
             }
             Some(fetched) => {
                 file.rewind()?;
-                let refused =
-                    |why: String| Problem::Input(format!("{url} is not the whole archive: {why}. Check OSV_BASE_URL"));
+                let refused = |why: String| {
+                    Problem::Input(format!(
+                        "{url} is not the whole archive: {why}. Check OSV_BASE_URL"
+                    ))
+                };
                 let mut unreadable = None;
                 let mut partly_read = None;
                 let changes = self.writer.load_from(
@@ -79,7 +114,9 @@ impl Sync<'_> {
                         }
                     },
                 )?;
-                partly_read.iter().for_each(|notice| self.progress.fail(&format!("{what}: {notice}.")));
+                partly_read
+                    .iter()
+                    .for_each(|notice| self.progress.fail(&format!("{what}: {notice}.")));
                 if let Some(problem) = unreadable {
                     return Err(Problem::Input(format!(
                         "{url} does not count as whole, as {problem}. Its other advisories were loaded. Sync again later"

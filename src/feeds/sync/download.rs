@@ -59,12 +59,12 @@ impl<E: Into<Problem>> From<E> for Trouble {
 impl Trouble {
     pub fn into_problem(self) -> Problem {
         match self {
-            Self::NotFound(url) => {
-                Problem::Input(format!("{url} was not found (HTTP 404). Check the URL settings, or sync again later"))
-            }
-            Self::Passing(problem) => {
-                Problem::Input(format!("{problem}. Check the network, and sync again: it resumes"))
-            }
+            Self::NotFound(url) => Problem::Input(format!(
+                "{url} was not found (HTTP 404). Check the URL settings, or sync again later"
+            )),
+            Self::Passing(problem) => Problem::Input(format!(
+                "{problem}. Check the network, and sync again: it resumes"
+            )),
             Self::Other(problem) => problem,
         }
     }
@@ -76,11 +76,20 @@ fn refused(problem: String) -> Trouble {
 
 impl<'a> Downloader<'a> {
     pub fn new(config: &'a Config, bridge: &'a Bridge) -> Self {
-        Self { config, bridge, clients: Vec::new() }
+        Self {
+            config,
+            bridge,
+            clients: Vec::new(),
+        }
     }
 
     /// `None` if the copy with that ETag is current.
-    pub fn fetch(&mut self, url: &str, mut target: Target, bar: &ProgressBar) -> Result<Option<Fetched>, Trouble> {
+    pub fn fetch(
+        &mut self,
+        url: &str,
+        mut target: Target,
+        bar: &ProgressBar,
+    ) -> Result<Option<Fetched>, Trouble> {
         let (mut retries, mut longest) = (0, target.file.metadata()?.len());
         loop {
             let problem = match self.attempt(url, &mut target, bar) {
@@ -95,8 +104,11 @@ impl<'a> Downloader<'a> {
                 return Err(Trouble::Passing(problem));
             }
             retries = if has_advanced { 1 } else { retries + 1 };
-            let wait =
-                outbound::back_off(self.config.millis(Setting::NvdRetryBaseDelayMs), retries - 1, fastrand::f64());
+            let wait = outbound::back_off(
+                self.config.millis(Setting::NvdRetryBaseDelayMs),
+                retries - 1,
+                fastrand::f64(),
+            );
             self.bridge.wait(async { tokio::time::sleep(wait).await })?;
         }
     }
@@ -111,13 +123,38 @@ impl<'a> Downloader<'a> {
         }
     }
 
-    fn attempt(&mut self, url: &str, target: &mut Target, bar: &ProgressBar) -> Result<Option<Fetched>, Trouble> {
-        let held = if target.resumes { target.file.metadata()?.len() } else { 0 };
+    fn attempt(
+        &mut self,
+        url: &str,
+        target: &mut Target,
+        bar: &ProgressBar,
+    ) -> Result<Option<Fetched>, Trouble> {
+        let held = if target.resumes {
+            target.file.metadata()?.len()
+        } else {
+            0
+        };
         let mut response = self.get(url, held, target.etag.as_deref())?;
-        let text = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
-        let name = response.url().path().rsplit('/').next().unwrap_or_default().to_owned();
-        let fetched = Fetched { name, etag: text(header::ETAG) };
-        let goes_on = text(header::CONTENT_RANGE).is_some_and(|range| range.starts_with(&format!("bytes {held}-")));
+        let text = |name| {
+            response
+                .headers()
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .map(str::to_owned)
+        };
+        let name = response
+            .url()
+            .path()
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
+        let fetched = Fetched {
+            name,
+            etag: text(header::ETAG),
+        };
+        let goes_on = text(header::CONTENT_RANGE)
+            .is_some_and(|range| range.starts_with(&format!("bytes {held}-")));
         let mut length = match response.status() {
             StatusCode::OK => 0,
             StatusCode::PARTIAL_CONTENT if goes_on => held,
@@ -138,7 +175,11 @@ impl<'a> Downloader<'a> {
         target.file.set_len(length)?;
         target.file.seek(SeekFrom::Start(length))?;
         bar.set_length(length + response.content_length().unwrap_or(0));
-        while let Some(chunk) = self.bridge.wait(response.chunk())?.map_err(|error| broken(url, error))? {
+        while let Some(chunk) = self
+            .bridge
+            .wait(response.chunk())?
+            .map_err(|error| broken(url, error))?
+        {
             length += chunk.len() as u64;
             if length > target.max_bytes {
                 target.file.set_len(0)?;
@@ -157,9 +198,17 @@ impl<'a> Downloader<'a> {
         let (mut next, mut may_be_local) = (Url::parse(first), true);
         for _ in 0..=MAX_REDIRECTS {
             // A server elsewhere must not steer a request to this machine, or off HTTPS.
-            let checked =
-                next.ok().and_then(|url| Some((BaseUrl::parse(&url.origin().ascii_serialization()).ok()?, url)));
-            let Some((origin, url)) = checked.filter(|(origin, _)| may_be_local || !origin.is_loopback) else { break };
+            let checked = next.ok().and_then(|url| {
+                Some((
+                    BaseUrl::parse(&url.origin().ascii_serialization()).ok()?,
+                    url,
+                ))
+            });
+            let Some((origin, url)) =
+                checked.filter(|(origin, _)| may_be_local || !origin.is_loopback)
+            else {
+                break;
+            };
             may_be_local = origin.is_loopback;
             let mut request = self.client(&origin)?.get(url.clone());
             if from > 0 {
@@ -168,29 +217,47 @@ impl<'a> Downloader<'a> {
             if let Some(etag) = etag {
                 request = request.header(header::IF_NONE_MATCH, etag);
             }
-            let response = self.bridge.wait(async { request.send().await })?.map_err(|error| broken(first, error))?;
-            let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
+            let response = self
+                .bridge
+                .wait(async { request.send().await })?
+                .map_err(|error| broken(first, error))?;
+            let location = response
+                .headers()
+                .get(header::LOCATION)
+                .filter(|_| response.status().is_redirection());
             match location.and_then(|location| location.to_str().ok()) {
                 Some(location) => next = url.join(location),
                 None => return Ok(response),
             }
         }
-        Err(refused(format!("{first} redirects too often, or away from HTTPS. Check the URL settings")))
+        Err(refused(format!(
+            "{first} redirects too often, or away from HTTPS. Check the URL settings"
+        )))
     }
 
     fn client(&mut self, origin: &BaseUrl) -> Result<Client, Trouble> {
-        if let Some((_, client)) = self.clients.iter().find(|(known, _)| known == origin.as_str()) {
+        if let Some((_, client)) = self
+            .clients
+            .iter()
+            .find(|(known, _)| known == origin.as_str())
+        {
             return Ok(client.clone());
         }
         // A large file may take any time, as long as it keeps coming.
         let patience = self.config.millis(Setting::NvdRequestTimeoutMs);
-        let client = outbound::client(origin, |builder| builder.no_gzip().read_timeout(patience)).map_err(refused)?;
-        self.clients.push((origin.as_str().to_owned(), client.clone()));
+        let client = outbound::client(origin, |builder| builder.no_gzip().read_timeout(patience))
+            .map_err(refused)?;
+        self.clients
+            .push((origin.as_str().to_owned(), client.clone()));
         Ok(client)
     }
 }
 
 fn broken(url: &str, error: reqwest::Error) -> Trouble {
-    let what = if error.is_connect() { "could not be reached" } else { "broke off" };
+    let what = if error.is_connect() {
+        "could not be reached"
+    } else {
+        "broke off"
+    };
     Trouble::Passing(format!("{url} {what} ({})", outbound::root_cause(error)))
 }

@@ -35,7 +35,8 @@ pub(super) fn url(config: &crate::host::config::Config, feed: Feed, ending: &str
 
 impl Sync<'_> {
     pub(super) fn feeds(&mut self, table: Table) -> Result<(), Problem> {
-        let (started_at, earlier_problems, mut metas) = (Moment::now(), self.problems.len(), Vec::new());
+        let (started_at, earlier_problems, mut metas) =
+            (Moment::now(), self.problems.len(), Vec::new());
         for feed in Feed::all(table, started_at) {
             match self.meta(feed) {
                 Ok(meta) => metas.push((feed, meta)),
@@ -45,27 +46,42 @@ impl Sync<'_> {
                 Err(trouble) => self.set_back(feed, trouble)?,
             }
         }
-        let newest = metas.iter().map(|(_, meta)| meta.made_at).max().unwrap_or_default();
+        let newest = metas
+            .iter()
+            .map(|(_, meta)| meta.made_at)
+            .max()
+            .unwrap_or_default();
         if self.options.is_full {
             // Any that are still without a valid id are noted again as they come.
-            self.writer.amend(|state| drop(state.left_out.remove(&table)))?;
+            self.writer
+                .amend(|state| drop(state.left_out.remove(&table)))?;
         }
         let mut unchanged = 0;
         for (feed, meta) in metas {
             // The last two years change every day.
             let may_be_quiet = matches!(feed, Feed::Year(year) if year + 1 < started_at.year());
-            let floor = if may_be_quiet { newest.min(started_at).plus(-MAX_LAG_MS) } else { Moment::MIN };
-            let held = self.writer.state.mark(feed).and_then(|mark| mark.sha256.as_ref());
+            let floor = if may_be_quiet {
+                newest.min(started_at).plus(-MAX_LAG_MS)
+            } else {
+                Moment::MIN
+            };
+            let held = self
+                .writer
+                .state
+                .mark(feed)
+                .and_then(|mark| mark.sha256.as_ref());
             if held == Some(&meta.sha256) && !self.options.is_full {
                 unchanged += 1;
-                self.writer.amend(|state| state.loaded(feed, meta.made_at.max(floor), Some(meta.sha256)))?;
+                self.writer.amend(|state| {
+                    state.loaded(feed, meta.made_at.max(floor), Some(meta.sha256))
+                })?;
                 continue;
             }
             // NVD's file and its checksum are at times out of step, so both are fetched once more.
             let outcome = match self.feed(feed, &meta, floor) {
-                Err(Trouble::Other(Problem::Input(_))) => {
-                    self.meta(feed).and_then(|meta| self.feed(feed, &meta, floor))
-                }
+                Err(Trouble::Other(Problem::Input(_))) => self
+                    .meta(feed)
+                    .and_then(|meta| self.feed(feed, &meta, floor)),
                 outcome => outcome,
             };
             match outcome {
@@ -74,11 +90,18 @@ impl Sync<'_> {
             }
         }
         if unchanged > 0 {
-            self.progress.say(&format!("Feeds of {} that have not changed: {unchanged}", table.noun()));
+            self.progress.say(&format!(
+                "Feeds of {} that have not changed: {unchanged}",
+                table.noun()
+            ));
         }
         if self.problems.len() == earlier_problems {
-            self.writer
-                .amend(|state| state.whole_mut(table).into_iter().for_each(|whole| whole.reconciled_at = started_at))?;
+            self.writer.amend(|state| {
+                state
+                    .whole_mut(table)
+                    .into_iter()
+                    .for_each(|whole| whole.reconciled_at = started_at)
+            })?;
         }
         Ok(())
     }
@@ -93,16 +116,28 @@ impl Sync<'_> {
 
     fn meta(&mut self, feed: Feed) -> Result<Meta, Trouble> {
         let (url, mut file) = (url(self.config, feed, "meta"), self.scratch()?);
-        let target = Target { file: &mut file, max_bytes: Meta::MAX_BYTES, resumes: false, etag: None };
-        self.downloader.fetch(&url, target, &ProgressBar::hidden())?;
+        let target = Target {
+            file: &mut file,
+            max_bytes: Meta::MAX_BYTES,
+            resumes: false,
+            etag: None,
+        };
+        self.downloader
+            .fetch(&url, target, &ProgressBar::hidden())?;
         file.rewind()?;
         Ok(Meta::read(file).ok_or_else(|| {
-            Problem::Input(format!("{url} has no date and checksum. Check NVD_FEEDS_URL and any proxy"))
+            Problem::Input(format!(
+                "{url} has no date and checksum. Check NVD_FEEDS_URL and any proxy"
+            ))
         })?)
     }
 
     fn feed(&mut self, feed: Feed, meta: &Meta, floor: Moment) -> Result<Changes, Trouble> {
-        let [gzip, zip] = if feed.table() == Table::Cves { ["json.gz", "json.zip"] } else { ["tar.gz", "zip"] };
+        let [gzip, zip] = if feed.table() == Table::Cves {
+            ["json.gz", "json.zip"]
+        } else {
+            ["tar.gz", "zip"]
+        };
         let bar = self.progress.bar(&format!("{feed}: downloading"));
         let (path, mut file) = match self.download(feed, meta, gzip, &bar) {
             Err(Trouble::NotFound(_)) => self.download(feed, meta, zip, &bar)?,
@@ -117,13 +152,19 @@ impl Sync<'_> {
             |intake| Unpacker::new(intake, true).read("", bar.wrap_read(file)),
             |load, contents| {
                 let problem = match contents.sha256.as_ref() == Some(&meta.sha256) {
-                    true => shortfall(feed, &Vec::from_iter(&contents.documents), meta.made_at, load)?,
+                    true => shortfall(
+                        feed,
+                        &Vec::from_iter(&contents.documents),
+                        meta.made_at,
+                        load,
+                    )?,
                     false => Some("its checksum is not the published one".into()),
                 };
                 if let Some(problem) = problem {
                     return Err(Problem::Input(format!("{problem}. Sync again later")));
                 }
-                load.state.loaded(feed, meta.made_at.max(floor), contents.sha256);
+                load.state
+                    .loaded(feed, meta.made_at.max(floor), contents.sha256);
                 Ok(())
             },
         );
@@ -144,15 +185,30 @@ impl Sync<'_> {
         let (folder, stem) = (self.downloads()?, format!("{feed}.{ending}."));
         let path = folder.join(format!("{stem}{}.part", &meta.sha256[..16]));
         for entry in fs::read_dir(&folder)?.flatten() {
-            let is_outdated = entry.file_name().to_string_lossy().starts_with(&stem) && entry.path() != path;
+            let is_outdated =
+                entry.file_name().to_string_lossy().starts_with(&stem) && entry.path() != path;
             if is_outdated || entry.path() == path && !entry.file_type()?.is_file() {
                 fs::remove_file(entry.path())?;
             }
         }
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
-        let max_bytes = meta.size.map_or(MAX_FEED_BYTES, |size| size.min(MAX_FEED_BYTES) + PACKING_OVERHEAD_BYTES);
-        let (url, target) =
-            (url(self.config, feed, ending), Target { file: &mut file, max_bytes, resumes: true, etag: None });
+        let mut file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path)?;
+        let max_bytes = meta.size.map_or(MAX_FEED_BYTES, |size| {
+            size.min(MAX_FEED_BYTES) + PACKING_OVERHEAD_BYTES
+        });
+        let (url, target) = (
+            url(self.config, feed, ending),
+            Target {
+                file: &mut file,
+                max_bytes,
+                resumes: true,
+                etag: None,
+            },
+        );
         match self.downloader.fetch(&url, target, bar) {
             Ok(_) => Ok((path, file)),
             Err(trouble) => {
@@ -166,7 +222,11 @@ impl Sync<'_> {
     }
 
     fn downloads(&self) -> std::io::Result<PathBuf> {
-        let folder = self.writer.path().ok_or(std::io::ErrorKind::NotFound)?.with_file_name("downloads");
+        let folder = self
+            .writer
+            .path()
+            .ok_or(std::io::ErrorKind::NotFound)?
+            .with_file_name("downloads");
         fs::create_dir_all(&folder).map(|()| folder)
     }
 

@@ -24,13 +24,24 @@ pub fn supply(
 ) -> Result<Vec<String>, Problem> {
     let config = &*upstream.config;
     let unused = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.notices_of_unused()))?;
-    unused.iter().flatten().for_each(|notice| progress.say(notice));
+    unused
+        .iter()
+        .flatten()
+        .for_each(|notice| progress.say(notice));
     if !needs_download(mirror, config, ecosystems)? {
         return Ok(Vec::new());
     }
     let mut writer = Writer::wait_for(config, false, progress)?;
-    let options = Options { priority: Priority::Call, adds_matches: false, is_full: false, ecosystems: Vec::new() };
-    let mut sync = Sync { progress, ..Sync::new(&mut writer, upstream, bridge, options) };
+    let options = Options {
+        priority: Priority::Call,
+        adds_matches: false,
+        is_full: false,
+        ecosystems: Vec::new(),
+    };
+    let mut sync = Sync {
+        progress,
+        ..Sync::new(&mut writer, upstream, bridge, options)
+    };
     let wanted = lacking(&sync.writer.state, config, ecosystems);
     sync.archives(&wanted)?;
     // If no archive came, the network is down, and the wait would only be longer.
@@ -41,14 +52,23 @@ pub fn supply(
 }
 
 /// Whether [`supply`] would download anything. This reads the mirror, but waits for no writer.
-pub fn needs_download(mirror: &Mirror, config: &Config, ecosystems: &[Ecosystem]) -> Result<bool, Problem> {
-    let held = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?.unwrap_or_default();
+pub fn needs_download(
+    mirror: &Mirror,
+    config: &Config,
+    ecosystems: &[Ecosystem],
+) -> Result<bool, Problem> {
+    let held = mirror
+        .read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?
+        .unwrap_or_default();
     Ok(config.mode == Mode::Online && !lacking(&held, config, ecosystems).is_empty())
 }
 
 fn lacking(state: &State, config: &Config, ecosystems: &[Ecosystem]) -> Vec<Ecosystem> {
     let is_due = |ecosystem: &Ecosystem| {
-        state.archives.get(ecosystem.name()).is_none_or(|held| held.is_downloaded && config.is_old(held.as_of))
+        state
+            .archives
+            .get(ecosystem.name())
+            .is_none_or(|held| held.is_downloaded && config.is_old(held.as_of))
     };
     ecosystems.iter().copied().filter(is_due).collect()
 }

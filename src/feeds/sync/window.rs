@@ -43,9 +43,27 @@ fn page_size(table: Table) -> u64 {
 fn request(table: Table, window: Window, rows: Rows) -> Request {
     let last_mod_window = Some(window);
     match table {
-        Table::Cpes => Request::new(&CpesQuery { last_mod_window, ..CpesQuery::default() }, rows),
-        Table::Matches => Request::new(&MatchesQuery { last_mod_window, ..MatchesQuery::default() }, rows),
-        _ => Request::new(&CvesQuery { last_mod_window, ..CvesQuery::default() }, rows),
+        Table::Cpes => Request::new(
+            &CpesQuery {
+                last_mod_window,
+                ..CpesQuery::default()
+            },
+            rows,
+        ),
+        Table::Matches => Request::new(
+            &MatchesQuery {
+                last_mod_window,
+                ..MatchesQuery::default()
+            },
+            rows,
+        ),
+        _ => Request::new(
+            &CvesQuery {
+                last_mod_window,
+                ..CvesQuery::default()
+            },
+            rows,
+        ),
     }
 }
 
@@ -61,12 +79,21 @@ struct Tally {
 }
 
 impl Sync<'_> {
-    pub(super) fn window(&mut self, table: Table, watermark: Moment, takes_any_size: bool) -> Result<Walked, Problem> {
+    pub(super) fn window(
+        &mut self,
+        table: Table,
+        watermark: Moment,
+        takes_any_size: bool,
+    ) -> Result<Walked, Problem> {
         let mut changes = Changes::default();
-        let most = (self.writer.state.holding(table).records / 10).max(FEW_PAGES * page_size(table));
+        let most =
+            (self.writer.state.holding(table).records / 10).max(FEW_PAGES * page_size(table));
         for _ in 0..MAX_WALKS {
             let started_at = Moment::now();
-            let window = Window { start: watermark.min(started_at).plus(-OVERLAP_MS), end: started_at.plus(LEAD_MS) };
+            let window = Window {
+                start: watermark.min(started_at).plus(-OVERLAP_MS),
+                end: started_at.plus(LEAD_MS),
+            };
             if window.span_ms() > MAX_SPAN_MS {
                 return Ok(Walked::TooLong);
             }
@@ -84,7 +111,11 @@ impl Sync<'_> {
                 if !records.is_empty() {
                     changes += self.writer.load_from(
                         Origin::Api(table),
-                        |intake| records.iter().try_for_each(|record| intake.record(table, record.json())),
+                        |intake| {
+                            records
+                                .iter()
+                                .try_for_each(|record| intake.record(table, record.json()))
+                        },
                         |_, ()| Ok(()),
                     )?;
                 }
@@ -98,25 +129,43 @@ impl Sync<'_> {
             }
             // NVD has sent empty windows that filled later.
             let Some(newest) = tally.newest else {
-                self.progress.say(&format!("Changed {}: NVD lists none; the next sync asks again", table.noun()));
+                self.progress.say(&format!(
+                    "Changed {}: NVD lists none; the next sync asks again",
+                    table.noun()
+                ));
                 return Ok(Walked::Done);
             };
             self.writer.amend(|state| {
                 if let Some(whole) = state.whole_mut(table) {
-                    (whole.as_of, whole.watermark) = (started_at, watermark.max(newest).min(started_at));
+                    (whole.as_of, whole.watermark) =
+                        (started_at, watermark.max(newest).min(started_at));
                 }
             })?;
-            self.progress.say(&format!("Changed {}: {changes}", table.noun()));
+            self.progress
+                .say(&format!("Changed {}: {changes}", table.noun()));
             return Ok(Walked::Done);
         }
-        Err(Problem::Input("NVD's list of changes kept shifting while it was read. Sync again later".into()))
+        Err(Problem::Input(
+            "NVD's list of changes kept shifting while it was read. Sync again later".into(),
+        ))
     }
 
-    fn page(&self, table: Table, window: Window, offset: u64, size: &mut u64) -> Result<Reply, Problem> {
+    fn page(
+        &self,
+        table: Table,
+        window: Window,
+        offset: u64,
+        size: &mut u64,
+    ) -> Result<Reply, Problem> {
         loop {
             let request = request(table, window, Rows::new(offset, *size));
-            match self.bridge.wait(self.upstream.uncached(request, self.options.priority))? {
-                Err(error) if error.detail(Failure::TOO_LARGE).is_some() && *size > 1 => *size = size.div_ceil(4),
+            match self
+                .bridge
+                .wait(self.upstream.uncached(request, self.options.priority))?
+            {
+                Err(error) if error.detail(Failure::TOO_LARGE).is_some() && *size > 1 => {
+                    *size = size.div_ceil(4)
+                }
                 outcome => return outcome.map_err(|error| Problem::Input(error.message)),
             }
         }
@@ -134,7 +183,10 @@ impl Tally {
                 Some(id) => drop(self.ids.insert(id)),
                 None => self.without_id += 1,
             }
-            let modified = modified.as_deref().and_then(Moment::parse).filter(|modified| !is_in_future(*modified));
+            let modified = modified
+                .as_deref()
+                .and_then(Moment::parse)
+                .filter(|modified| !is_in_future(*modified));
             self.newest = self.newest.max(Some(modified.unwrap_or_default()));
         }
     }

@@ -14,17 +14,30 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// Anything but a plain file is no `.env`: Python projects often have a folder of that name.
 pub fn read_found(path: &Path) -> io::Result<HashMap<String, String>> {
-    if path.is_file() { read(path) } else { Ok(HashMap::new()) }
+    if path.is_file() {
+        read(path)
+    } else {
+        Ok(HashMap::new())
+    }
 }
 
 /// The file of `--env-file`. It may be a pipe, as from a password manager.
 pub fn read_named(path: &Path) -> Result<HashMap<String, String>, String> {
-    read(path).map_err(|error| format!("--env-file {} cannot be read: {error}. Check the path.", path.display()))
+    read(path).map_err(|error| {
+        format!(
+            "--env-file {} cannot be read: {error}. Check the path.",
+            path.display()
+        )
+    })
 }
 
 fn read(path: &Path) -> io::Result<HashMap<String, String>> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+    if File::open(path)?
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)? as u64
+        > MAX_BYTES
+    {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
     Ok(parse(&encoding_rs::UTF_8.decode(&bytes).0))
@@ -36,14 +49,19 @@ pub fn parse(text: &str) -> HashMap<String, String> {
     let mut rest = text;
     while !rest.is_empty() {
         let (line, next) = rest.split_once(['\n', '\r']).unwrap_or((rest, ""));
-        let Some((name, value)) = line.split_once('=').filter(|(name, _)| !name.contains('#')) else {
+        let Some((name, value)) = line.split_once('=').filter(|(name, _)| !name.contains('#'))
+        else {
             rest = next;
             continue;
         };
         let value = value.trim_start();
-        let (value, after) = quoted(&rest[line.len() - value.len()..]).unwrap_or((without_comment(value), next));
+        let (value, after) =
+            quoted(&rest[line.len() - value.len()..]).unwrap_or((without_comment(value), next));
         let name = name.trim();
-        let name = name.strip_prefix("export").filter(|bare| bare.starts_with(char::is_whitespace)).unwrap_or(name);
+        let name = name
+            .strip_prefix("export")
+            .filter(|bare| bare.starts_with(char::is_whitespace))
+            .unwrap_or(name);
         variables.insert(name.trim().to_owned(), value.to_owned());
         rest = after;
     }
@@ -68,7 +86,10 @@ fn quoted(text: &str) -> Option<(&str, &str)> {
         let after = &inside[index + closing.len_utf8()..];
         let tail = after.trim_start_matches([' ', '\t']);
         if tail.is_empty() || tail.starts_with(['#', '\n', '\r']) {
-            return Some((&inside[..index], tail.split_once(['\n', '\r']).map_or("", |(_, next)| next)));
+            return Some((
+                &inside[..index],
+                tail.split_once(['\n', '\r']).map_or("", |(_, next)| next),
+            ));
         }
         if !inside[..index].ends_with('\\') {
             break;

@@ -24,7 +24,9 @@ impl Places {
     pub(super) fn for_demo(variables: &Variables) -> Self {
         let state = Self::new(variables).state;
         Self {
-            portfolio: state.as_ref().map(|state| state.with_file_name("demo-state.sqlite")),
+            portfolio: state
+                .as_ref()
+                .map(|state| state.with_file_name("demo-state.sqlite")),
             state,
             ..Self::default()
         }
@@ -33,7 +35,10 @@ impl Places {
     pub(super) fn new(variables: &Variables) -> Self {
         let named_cache = variables.path(Setting::SqlitePath);
         let beside_cache = || Some(named_cache.as_ref()?.parent()?.to_owned());
-        let folder = variables.path(Setting::DataDirectory).or_else(default_folder).or_else(beside_cache);
+        let folder = variables
+            .path(Setting::DataDirectory)
+            .or_else(default_folder)
+            .or_else(beside_cache);
         let file = |name: &str| folder.as_ref().map(|folder| folder.join(name));
         Self {
             cache_was_named: named_cache.is_some(),
@@ -55,7 +60,9 @@ pub(super) fn state_refusal(variables: &Variables) -> Option<String> {
     let setting = match variables.ignored_path(Setting::DataDirectory) {
         Some(folder) if Some(&folder) == default_folder().as_ref() => return None,
         Some(_) => Setting::DataDirectory,
-        None => variables.ignored_path(Setting::SqlitePath).map(|_| Setting::SqlitePath)?,
+        None => variables
+            .ignored_path(Setting::SqlitePath)
+            .map(|_| Setting::SqlitePath)?,
     };
     Some(format!(
         "The working directory's .env sets {}, which was ignored, so it is not clear which state file is meant, and \
@@ -72,7 +79,10 @@ pub fn expanded(text: &str) -> PathBuf {
 
 /// A relative path starts at `folder`.
 pub(super) fn expanded_in(text: &str, folder: &Path) -> PathBuf {
-    let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let in_home = Path::new(text)
+        .strip_prefix("~")
+        .ok()
+        .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let path = in_home.unwrap_or_else(|| folder.join(text));
     // Absolute, or SQLite would read a name that starts with `file:` as a URI.
     std::path::absolute(&path).unwrap_or(path)

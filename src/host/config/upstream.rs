@@ -23,10 +23,15 @@ impl BaseUrl {
         if !(is_https || is_loopback && url.scheme() == "http") {
             return Err("must be https, or http to localhost, 127.0.0.1 or [::1]");
         }
-        if url.query().or(url.fragment()).or(url.password()).is_some() || !url.username().is_empty() {
+        if url.query().or(url.fragment()).or(url.password()).is_some() || !url.username().is_empty()
+        {
             return Err("must have no query, fragment, user name or password");
         }
-        Ok(Self { text: url.as_str().trim_end_matches('/').to_owned(), is_loopback, is_https })
+        Ok(Self {
+            text: url.as_str().trim_end_matches('/').to_owned(),
+            is_loopback,
+            is_https,
+        })
     }
 
     pub fn as_str(&self) -> &str {
@@ -52,6 +57,8 @@ impl ApiKey {
 
     /// For text from a server or proxy, which may echo the request.
     pub fn redact(&self, text: &str) -> String {
-        self.0.to_str().map_or_else(|_| String::new(), |key| text.replace(key, "[API key]"))
+        self.0
+            .to_str()
+            .map_or_else(|_| String::new(), |key| text.replace(key, "[API key]"))
     }
 }

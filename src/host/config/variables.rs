@@ -24,7 +24,11 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn read(mode: Mode, named_file: Option<&Path>, notices: &mut Vec<String>) -> Result<Self, String> {
+    pub fn read(
+        mode: Mode,
+        named_file: Option<&Path>,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, String> {
         let written = match named_file {
             Some(path) => dotenv::read_named(path)?,
             None if mode == Mode::Demo => HashMap::new(),
@@ -33,16 +37,31 @@ impl Variables {
                 HashMap::new()
             }),
         };
-        let real = usable(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()), notices);
+        let real = usable(
+            |name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()),
+            notices,
+        );
         let mut file = usable(|name| written.get(name).cloned(), notices);
         file.retain(|name, _| !real.contains_key(name));
-        let out_of_reach = SETTINGS.iter().filter(|declared| named_file.is_none() && !declared.any_env_file);
-        let ignored = out_of_reach.filter_map(|declared| file.remove_entry(declared.name)).collect();
-        Ok(Self { real, file, ignored, named_file: named_file.map(Path::to_owned) })
+        let out_of_reach = SETTINGS
+            .iter()
+            .filter(|declared| named_file.is_none() && !declared.any_env_file);
+        let ignored = out_of_reach
+            .filter_map(|declared| file.remove_entry(declared.name))
+            .collect();
+        Ok(Self {
+            real,
+            file,
+            ignored,
+            named_file: named_file.map(Path::to_owned),
+        })
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.real.get(name).or_else(|| self.file.get(name)).map(String::as_str)
+        self.real
+            .get(name)
+            .or_else(|| self.file.get(name))
+            .map(String::as_str)
     }
 
     pub fn text(&self, setting: Setting) -> Option<&str> {
@@ -51,7 +70,10 @@ impl Variables {
 
     /// A relative path in an env file starts at that file's folder, as a client may start a server anywhere.
     pub fn path(&self, setting: Setting) -> Option<PathBuf> {
-        let file = self.named_file.as_deref().filter(|file| self.is_from_file(setting) && file.is_file());
+        let file = self
+            .named_file
+            .as_deref()
+            .filter(|file| self.is_from_file(setting) && file.is_file());
         let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
         Some(expanded_in(self.text(setting)?, folder))
     }
@@ -71,7 +93,9 @@ impl Variables {
     /// It has no values, which may be secrets, or a stranger's words.
     pub fn notice_of_ignored(&self) -> Option<String> {
         let names = SETTINGS.iter().map(|declared| declared.name);
-        let names: Vec<&str> = names.filter(|name| self.ignored.contains_key(name)).collect();
+        let names: Vec<&str> = names
+            .filter(|name| self.ignored.contains_key(name))
+            .collect();
         (!names.is_empty()).then(|| {
             format!(
                 "Ignored in the working directory's {FOUND_FILE}: {}. A file that was only found there sets no \
@@ -84,7 +108,11 @@ impl Variables {
 
     pub fn invalid(&self, name: &str, problem: &str) -> String {
         let file = self.named_file.as_deref().unwrap_or(Path::new(FOUND_FILE));
-        let place = if self.real.contains_key(name) { String::new() } else { format!(" (in {})", file.display()) };
+        let place = if self.real.contains_key(name) {
+            String::new()
+        } else {
+            format!(" (in {})", file.display())
+        };
         format!(
             "Invalid environment configuration: {name}{place} {problem}. Correct it or unset it; every setting \
              is optional."

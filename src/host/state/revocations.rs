@@ -22,20 +22,30 @@ const FOLDER: &str = "revoked-keys";
 /// Notes the keys that the state file has as revoked, and revokes in it those that were noted earlier.
 pub fn reconcile(state: &Connection, state_file: &Path) -> Result<(), StoreError> {
     let folder = state_file.with_file_name(FOLDER);
-    let in_folder =
-        |error: io::Error| io::Error::other(format!("{} cannot be read or written ({error})", folder.display()));
+    let in_folder = |error: io::Error| {
+        io::Error::other(format!(
+            "{} cannot be read or written ({error})",
+            folder.display()
+        ))
+    };
     let noted = noted(&folder).map_err(in_folder)?;
     let mut select = state.prepare("SELECT id, lower(hex(hash)), revoked_at FROM keys")?;
-    let keys: Vec<(i64, String, Option<i64>)> =
-        select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let keys: Vec<(i64, String, Option<i64>)> = select
+        .query_map([], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
     for (id, hash, revoked_at) in keys {
         match (revoked_at, noted.contains(OsStr::new(&hash))) {
-            (Some(revoked_at), false) => note(&folder, &hash, revoked_at.into()).map_err(in_folder)?,
+            (Some(revoked_at), false) => {
+                note(&folder, &hash, revoked_at.into()).map_err(in_folder)?
+            }
             (None, true) => {
                 // The file's name is the revocation. Its time is only for people.
                 let written = fs::read_to_string(folder.join(&hash)).unwrap_or_default();
                 let revoked_at = Moment::parse(written.trim()).unwrap_or_else(Moment::now);
-                state.execute("UPDATE keys SET revoked_at = ? WHERE id = ?", params![revoked_at.millis(), id])?;
+                state.execute(
+                    "UPDATE keys SET revoked_at = ? WHERE id = ?",
+                    params![revoked_at.millis(), id],
+                )?;
             }
             _ => {}
         }

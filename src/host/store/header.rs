@@ -19,7 +19,11 @@ static KEPT_OPEN: Mutex<Vec<(PathBuf, File)>> = Mutex::new(Vec::new());
 
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let (mut kept, now_there) = (lock(&KEPT_OPEN), number(&fs::metadata(path)?));
-    let is_replaced = |file: &File| !file.metadata().is_ok_and(|metadata| number(&metadata) == now_there);
+    let is_replaced = |file: &File| {
+        !file
+            .metadata()
+            .is_ok_and(|metadata| number(&metadata) == now_there)
+    };
     kept.retain(|(kept, file)| cfg!(unix) && !(kept == path && is_replaced(file)));
     let index = match kept.iter().position(|(kept, _)| kept == path) {
         Some(index) => index,

@@ -55,19 +55,41 @@ fn flaws(advisories: &[Vec<String>]) -> Vec<Flaw<'_>> {
         }];
     }
     // OSV joins aliases, so where several advisories list several CVEs, each may be about only one of them.
-    let is_clear = advisories.iter().filter(|ids| cves_in(ids).count() > 1).count() == 1;
+    let is_clear = advisories
+        .iter()
+        .filter(|ids| cves_in(ids).count() > 1)
+        .count()
+        == 1;
     let flaw = |cve| {
-        let covers = |ids: &&Vec<String>| cves_in(ids).any(|its| its == cve) && (is_clear || cves_in(ids).count() == 1);
-        Flaw { cve: Some(cve), ids: advisories.iter().filter(covers).map(|ids| ids[0].as_str()).collect() }
+        let covers = |ids: &&Vec<String>| {
+            cves_in(ids).any(|its| its == cve) && (is_clear || cves_in(ids).count() == 1)
+        };
+        Flaw {
+            cve: Some(cve),
+            ids: advisories
+                .iter()
+                .filter(covers)
+                .map(|ids| ids[0].as_str())
+                .collect(),
+        }
     };
     cves.into_iter().map(flaw).collect()
 }
 
 impl<'a> Judge<'a> {
     /// `components` are all that the scan lists, and `ids` those of all its findings, in upper case.
-    pub fn new(vex: &'a Vex, files: &'a [Product], components: &[Component], ids: &HashSet<String>) -> Self {
+    pub fn new(
+        vex: &'a Vex,
+        files: &'a [Product],
+        components: &[Component],
+        ids: &HashSet<String>,
+    ) -> Self {
         let mut placing = Placing::new(files, components);
-        let placed: Vec<Placed> = vex.scopes.iter().map(|(scope, number)| placing.place(scope, *number)).collect();
+        let placed: Vec<Placed> = vex
+            .scopes
+            .iter()
+            .map(|(scope, number)| placing.place(scope, *number))
+            .collect();
         let mut claims: HashMap<_, HashMap<String, Vec<&Claim>>> = HashMap::default();
         for claim in &vex.claims {
             let scope = match placed[claim.scope] {
@@ -75,9 +97,17 @@ impl<'a> Judge<'a> {
                 Placed::Perhaps(scope) if !claim.suppresses => scope,
                 Placed::Perhaps(_) | Placed::Nowhere => continue,
             };
-            for id in vex.statements[claim.statement].ids.iter().filter(|id| ids.contains(*id)) {
+            for id in vex.statements[claim.statement]
+                .ids
+                .iter()
+                .filter(|id| ids.contains(*id))
+            {
                 let by_component = claims.entry((scope, id.as_str())).or_default();
-                for key in claim.component.as_ref().map_or(vec![String::new()], |named| index_keys(&named.subject)) {
+                for key in claim
+                    .component
+                    .as_ref()
+                    .map_or(vec![String::new()], |named| index_keys(&named.subject))
+                {
                     by_component.entry(key).or_default().push(claim);
                 }
             }
@@ -110,12 +140,23 @@ impl<'a> Judge<'a> {
         advisories: &[Vec<String>],
         key: FindingKey,
     ) -> Option<&'a Suppression> {
-        if !advisories.iter().flatten().any(|id| self.ids.contains(id.to_uppercase().as_str())) {
+        if !advisories
+            .iter()
+            .flatten()
+            .any(|id| self.ids.contains(id.to_uppercase().as_str()))
+        {
             return None;
         }
         let holding = &self.holding[file];
-        let linked = holding.components.get(&(component.key(), component.version.as_deref()));
-        let common: Vec<usize> = holding.whole.iter().chain(linked.into_iter().flatten()).copied().collect();
+        let linked = holding
+            .components
+            .get(&(component.key(), component.version.as_deref()));
+        let common: Vec<usize> = holding
+            .whole
+            .iter()
+            .chain(linked.into_iter().flatten())
+            .copied()
+            .collect();
         let of_member = |member| holding.members.get(member).cloned().unwrap_or_default();
         let mut of_members: Vec<Vec<usize>> = members.iter().map(of_member).collect();
         if of_members.is_empty() {
@@ -129,7 +170,10 @@ impl<'a> Judge<'a> {
             let mut deciding = vec![None; flaws.len()];
             for &scope in common.iter().chain(&own) {
                 if !self.decided.contains_key(&(scope, key)) {
-                    self.decided.insert((scope, key), self.decide(scope, component, advisories, &flaws));
+                    self.decided.insert(
+                        (scope, key),
+                        self.decide(scope, component, advisories, &flaws),
+                    );
                 }
                 for (best, claim) in deciding.iter_mut().zip(&self.decided[&(scope, key)]) {
                     *best = self.last_word(*best, *claim);
@@ -147,7 +191,9 @@ impl<'a> Judge<'a> {
     }
 
     fn last_word(&self, one: Option<&'a Claim>, other: Option<&'a Claim>) -> Option<&'a Claim> {
-        one.into_iter().chain(other).max_by_key(|claim| claim.precedence(self.vex))
+        one.into_iter()
+            .chain(other)
+            .max_by_key(|claim| claim.precedence(self.vex))
     }
 
     fn decide(
@@ -158,11 +204,24 @@ impl<'a> Judge<'a> {
         flaws: &[Flaw],
     ) -> Vec<Option<&'a Claim>> {
         let mut deciding = vec![None; flaws.len()];
-        let keys: Vec<String> = index_keys(component).into_iter().chain([String::new()]).collect();
+        let keys: Vec<String> = index_keys(component)
+            .into_iter()
+            .chain([String::new()])
+            .collect();
         for id in advisories.iter().flatten() {
-            let Some(by_component) = self.claims.get(&(scope, id.as_str())) else { continue };
-            let claims = keys.iter().filter_map(|key| by_component.get(key)).flatten();
-            for &claim in claims.filter(|claim| claim.component.as_ref().is_none_or(|named| named.is(component))) {
+            let Some(by_component) = self.claims.get(&(scope, id.as_str())) else {
+                continue;
+            };
+            let claims = keys
+                .iter()
+                .filter_map(|key| by_component.get(key))
+                .flatten();
+            for &claim in claims.filter(|claim| {
+                claim
+                    .component
+                    .as_ref()
+                    .is_none_or(|named| named.is(component))
+            }) {
                 let ids = &self.vex.statements[claim.statement].ids;
                 let names = |id: &str| ids.iter().any(|its| its == id);
                 let names_a_flaw = flaws.iter().any(|flaw| flaw.cve.is_some_and(names));

@@ -32,13 +32,21 @@ impl Versions {
             (Self::One(one), Some(its)) => {
                 let releases = Release::installed(order, one).zip(Release::installed(order, its));
                 // A PyPI package's local version is left out of its order, but is another build.
-                let is_same_build = order != Ecosystem::PyPi || one.split('+').nth(1) == its.split('+').nth(1);
-                one == its || is_same_build && releases.is_some_and(|(one, its)| one.compare(&its).is_eq())
+                let is_same_build =
+                    order != Ecosystem::PyPi || one.split('+').nth(1) == its.split('+').nth(1);
+                one == its
+                    || is_same_build && releases.is_some_and(|(one, its)| one.compare(&its).is_eq())
             }
             (Self::One(_), None) => false,
-            (Self::Range { written, has_any_in_doubt }, its) => {
-                its.and_then(|its| vers::contains(written, order, its)).unwrap_or(*has_any_in_doubt)
-            }
+            (
+                Self::Range {
+                    written,
+                    has_any_in_doubt,
+                },
+                its,
+            ) => its
+                .and_then(|its| vers::contains(written, order, its))
+                .unwrap_or(*has_any_in_doubt),
         }
     }
 }
@@ -56,7 +64,12 @@ impl Named {
 
     /// Whether it is every version and build of something.
     pub fn is_only_a_name(&self) -> bool {
-        self.versions == Versions::Any && !self.subject.image.as_ref().is_some_and(|image| image.is_one_build())
+        self.versions == Versions::Any
+            && !self
+                .subject
+                .image
+                .as_ref()
+                .is_some_and(|image| image.is_one_build())
     }
 
     /// A version or an ecosystem counts only where it is given.
@@ -73,13 +86,21 @@ impl Named {
         };
         // Where both have CPEs, those decide.
         let is_same = if named.products.is_empty() || thing.products.is_empty() {
-            let is_same_kind = named.kind.is_none() || thing.kind.is_none() || named.kind == thing.kind;
-            is_same_kind && (named.key() == thing.key() || named.name.eq_ignore_ascii_case(&thing.name))
+            let is_same_kind =
+                named.kind.is_none() || thing.kind.is_none() || named.kind == thing.kind;
+            is_same_kind
+                && (named.key() == thing.key() || named.name.eq_ignore_ascii_case(&thing.name))
         } else {
             let is_same_edition = named.edition.is_none() || named.edition == thing.edition;
-            is_same_edition && named.products.iter().any(|product| thing.products.iter().any(|its| agree(product, its)))
+            is_same_edition
+                && named
+                    .products
+                    .iter()
+                    .any(|product| thing.products.iter().any(|its| agree(product, its)))
         };
-        is_same && (named.publisher.is_none() || named.publisher == thing.publisher) && self.versions.include(thing)
+        is_same
+            && (named.publisher.is_none() || named.publisher == thing.publisher)
+            && self.versions.include(thing)
     }
 }
 
@@ -89,7 +110,13 @@ pub fn index_key(name: &str) -> String {
 
 /// Two things that are the same share one of these keys.
 pub fn index_keys(thing: &Component) -> Vec<String> {
-    let of_image = thing.image.iter().flat_map(|image| [&image.name].into_iter().chain(&image.digest));
-    let names = [&thing.name].into_iter().chain(thing.products.iter().map(|name| &name.product)).chain(of_image);
+    let of_image = thing
+        .image
+        .iter()
+        .flat_map(|image| [&image.name].into_iter().chain(&image.digest));
+    let names = [&thing.name]
+        .into_iter()
+        .chain(thing.products.iter().map(|name| &name.product))
+        .chain(of_image);
     crate::text::words::distinct(names.map(|name| index_key(name)))
 }

@@ -51,16 +51,30 @@ impl<'a> Placing<'a> {
             holding: files.iter().map(|_| Holding::default()).collect(),
             by_name: HashMap::default(),
             unnamed: HashMap::default(),
-            component_keys: components.iter().filter(|it| it.ecosystem().is_some()).map(Component::key).collect(),
+            component_keys: components
+                .iter()
+                .filter(|it| it.ecosystem().is_some())
+                .map(Component::key)
+                .collect(),
             link_ends: HashMap::default(),
         };
         for (number, file) in files.iter().enumerate() {
             let own_names = [&file.service, &file.place, file.folder_name()].map(index_key);
-            for key in file.subjects.iter().flat_map(index_keys).chain(own_names).collect::<HashSet<_>>() {
+            for key in file
+                .subjects
+                .iter()
+                .flat_map(index_keys)
+                .chain(own_names)
+                .collect::<HashSet<_>>()
+            {
                 placing.by_name.entry(key).or_default().push((number, None));
             }
             for (position, member) in file.members.iter().enumerate() {
-                placing.by_name.entry(index_key(&member.name)).or_default().push((number, Some(position)));
+                placing
+                    .by_name
+                    .entry(index_key(&member.name))
+                    .or_default()
+                    .push((number, Some(position)));
             }
             let holding = &mut placing.holding[number];
             if file.is_unnamed() {
@@ -68,10 +82,16 @@ impl<'a> Placing<'a> {
                 holding.whole.push(UNCLAIMED);
             }
             for (scope, component) in &file.links {
-                let end = component.as_ref().map_or((&*file.place, None), |it| (&*it.name, it.version.as_deref()));
+                let end = component.as_ref().map_or((&*file.place, None), |it| {
+                    (&*it.name, it.version.as_deref())
+                });
                 placing.link_ends.entry(*scope).or_default().insert(end);
                 match component {
-                    Some(component) => holding.components.entry((component.key(), end.1)).or_default().push(*scope),
+                    Some(component) => holding
+                        .components
+                        .entry((component.key(), end.1))
+                        .or_default()
+                        .push(*scope),
                     None => holding.whole.push(*scope),
                 }
             }
@@ -82,10 +102,15 @@ impl<'a> Placing<'a> {
     pub fn place(&mut self, scope: &Scope, number: usize) -> Placed {
         match scope {
             Scope::Anywhere => {
-                self.holding.iter_mut().for_each(|holding| holding.whole.push(number));
+                self.holding
+                    .iter_mut()
+                    .for_each(|holding| holding.whole.push(number));
                 Placed::Certainly(number)
             }
-            Scope::Product { product, may_be_unnamed } => self.place_product(product, *may_be_unnamed, number),
+            Scope::Product {
+                product,
+                may_be_unnamed,
+            } => self.place_product(product, *may_be_unnamed, number),
             Scope::ScannedModule => self.place_in_go_module(number),
             Scope::Link { serial, .. } => match self.link_ends.get(&number) {
                 None => Placed::Nowhere,
@@ -98,8 +123,14 @@ impl<'a> Placing<'a> {
     fn place_product(&mut self, product: &Named, may_be_unnamed: bool, number: usize) -> Placed {
         let name = product.subject.name.as_str();
         let last_part = name.rsplit(['/', ':']).next().unwrap_or(name);
-        let keys = index_keys(&product.subject).into_iter().chain([index_key(last_part)]);
-        let candidates: HashSet<_> = keys.filter_map(|key| self.by_name.get(&key)).flatten().copied().collect();
+        let keys = index_keys(&product.subject)
+            .into_iter()
+            .chain([index_key(last_part)]);
+        let candidates: HashSet<_> = keys
+            .filter_map(|key| self.by_name.get(&key))
+            .flatten()
+            .copied()
+            .collect();
         let mut groups = HashSet::default();
         let mut has_namesake = false;
         for (file_number, member) in candidates {
@@ -107,11 +138,15 @@ impl<'a> Placing<'a> {
             let holding = &mut self.holding[file_number];
             // An image that the file names must agree in all else too.
             let has_only_the_name = product.is_only_a_name()
-                && (product.subject.image.is_none() || file.subjects.iter().all(|subject| subject.image.is_none()));
+                && (product.subject.image.is_none()
+                    || file.subjects.iter().all(|subject| subject.image.is_none()));
             let is_the_file = || {
                 file.subjects.iter().any(|subject| product.is(subject))
-                    || has_only_the_name && (name.eq_ignore_ascii_case(&file.service) || name == file.place)
-                    || may_be_unnamed && file.is_unnamed() && last_part.eq_ignore_ascii_case(file.folder_name())
+                    || has_only_the_name
+                        && (name.eq_ignore_ascii_case(&file.service) || name == file.place)
+                    || may_be_unnamed
+                        && file.is_unnamed()
+                        && last_part.eq_ignore_ascii_case(file.folder_name())
             };
             match member {
                 Some(member) if product.is(&file.members[member]) => {
@@ -119,24 +154,40 @@ impl<'a> Placing<'a> {
                 }
                 None if is_the_file() => holding.whole.push(number),
                 _ => {
-                    has_namesake |=
-                        member.is_some() || file.subjects.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+                    has_namesake |= member.is_some()
+                        || file
+                            .subjects
+                            .iter()
+                            .any(|it| it.name.eq_ignore_ascii_case(name));
                     continue;
                 }
             }
             groups.insert(file.group.as_str());
         }
         if !may_be_unnamed {
-            return if groups.is_empty() { Placed::Nowhere } else { Placed::Certainly(number) };
+            return if groups.is_empty() {
+                Placed::Nowhere
+            } else {
+                Placed::Certainly(number)
+            };
         }
-        for &file in groups.iter().filter_map(|group| self.unnamed.get(group)).flatten() {
+        for &file in groups
+            .iter()
+            .filter_map(|group| self.unnamed.get(group))
+            .flatten()
+        {
             self.holding[file].whole.push(number);
         }
         // A dependency, or another version of a product that has a file of its own, is not the unnamed product.
         // Nor is one build of an image, which is more often a vendor's than not.
         let is_known = has_namesake
-            || product.subject.image.as_ref().is_some_and(|image| image.digest.is_some())
-            || product.subject.ecosystem().is_some() && self.component_keys.contains(&product.subject.key());
+            || product
+                .subject
+                .image
+                .as_ref()
+                .is_some_and(|image| image.digest.is_some())
+            || product.subject.ecosystem().is_some()
+                && self.component_keys.contains(&product.subject.key());
         match (groups.is_empty(), self.unnamed.len()) {
             (false, _) => Placed::Certainly(number),
             (true, 1) if !is_known => Placed::Certainly(UNCLAIMED),
@@ -145,7 +196,11 @@ impl<'a> Placing<'a> {
     }
 
     fn place_in_go_module(&mut self, number: usize) -> Placed {
-        let is_module = |file: &Product| file.subjects.iter().any(|subject| subject.ecosystem() == Some(Ecosystem::Go));
+        let is_module = |file: &Product| {
+            file.subjects
+                .iter()
+                .any(|subject| subject.ecosystem() == Some(Ecosystem::Go))
+        };
         let has_modules = self.files.iter().any(is_module);
         let mut groups = HashSet::default();
         for (file, holding) in self.files.iter().zip(&mut self.holding) {
@@ -154,6 +209,10 @@ impl<'a> Placing<'a> {
                 groups.insert(&file.group);
             }
         }
-        if groups.len() == 1 { Placed::Certainly(number) } else { Placed::Perhaps(number) }
+        if groups.len() == 1 {
+            Placed::Certainly(number)
+        } else {
+            Placed::Perhaps(number)
+        }
     }
 }

@@ -30,7 +30,11 @@ pub struct Product {
 impl Product {
     /// `place` is where the file is, written so that it is the same wherever the project is checked out.
     pub fn new(inventory: &Inventory, group: &str, service: &str, place: &str, vex: &Vex) -> Self {
-        let members: Vec<Subject> = inventory.members.iter().map(|(member, _)| member.clone()).collect();
+        let members: Vec<Subject> = inventory
+            .members
+            .iter()
+            .map(|(member, _)| member.clone())
+            .collect();
         let (subjects, members) = match (&inventory.subjects[..], &members[..]) {
             ([], [_]) => (members, Vec::new()),
             _ => (inventory.subjects.clone(), members),
@@ -51,18 +55,27 @@ impl Product {
         // without a name after its folder.
         let has_a_name = |subject: &Subject| {
             let is_after_folder = subject.version.is_none() && subject.name == self.folder_name();
-            subject.name.starts_with(|c: char| c.is_alphanumeric() || c == '@') && !is_after_folder
+            subject
+                .name
+                .starts_with(|c: char| c.is_alphanumeric() || c == '@')
+                && !is_after_folder
         };
         match &self.subjects[..] {
             [subject] if has_a_name(subject) => {
-                let repository = subject.image.as_ref().and_then(|image| image.repository.clone());
+                let repository = subject
+                    .image
+                    .as_ref()
+                    .and_then(|image| image.repository.clone());
                 ProductIdentity {
                     is_image: repository.is_some(),
                     name: repository.unwrap_or_else(|| subject.name.clone()),
                     group: subject.publisher.clone(),
                 }
             }
-            _ => ProductIdentity { name: self.place.clone(), ..ProductIdentity::default() },
+            _ => ProductIdentity {
+                name: self.place.clone(),
+                ..ProductIdentity::default()
+            },
         }
     }
 
@@ -72,7 +85,11 @@ impl Product {
     }
 
     pub(super) fn folder_name(&self) -> &str {
-        self.place.trim_start_matches(FOLDER).rsplit('/').next().unwrap_or_default()
+        self.place
+            .trim_start_matches(FOLDER)
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
     }
 }
 
@@ -81,13 +98,28 @@ fn links_into(inventory: &Inventory, vex: &Vex) -> Vec<(usize, Option<Component>
     if !inventory.is_sbom || vex.links.is_empty() {
         return found;
     }
-    let references = inventory.nodes.keys().map(String::as_str).filter(|reference| !reference.is_empty());
+    let references = inventory
+        .nodes
+        .keys()
+        .map(String::as_str)
+        .filter(|reference| !reference.is_empty());
     for reference in references.chain([""]) {
         let is_whole = reference.is_empty() || inventory.is_root(reference);
-        let linked = if is_whole { inventory.subjects.first() } else { inventory.referred_to(reference) };
+        let linked = if is_whole {
+            inventory.subjects.first()
+        } else {
+            inventory.referred_to(reference)
+        };
         for serial in crate::text::words::distinct([None, inventory.serial.clone()]) {
-            for (versions, scope) in vex.links.get(&(serial, reference.to_owned())).into_iter().flatten() {
-                if linked.map_or(is_whole && versions.include(&Component::default()), |it| versions.include(it)) {
+            for (versions, scope) in vex
+                .links
+                .get(&(serial, reference.to_owned()))
+                .into_iter()
+                .flatten()
+            {
+                if linked.map_or(is_whole && versions.include(&Component::default()), |it| {
+                    versions.include(it)
+                }) {
                     found.push((*scope, linked.filter(|_| !is_whole).cloned()));
                 }
             }

@@ -32,7 +32,10 @@ impl Word {
             "ga" | "final" | "release" => "",
             word => word,
         };
-        STAGES.iter().position(|stage| *stage == word).map_or_else(|| Self::Other(word.to_owned()), Self::Stage)
+        STAGES
+            .iter()
+            .position(|stage| *stage == word)
+            .map_or_else(|| Self::Other(word.to_owned()), Self::Stage)
     }
 }
 
@@ -52,7 +55,11 @@ impl Version {
     pub fn parse(text: &str) -> Self {
         let (text, mut tokens, mut follows_dot) = (text.to_lowercase(), Vec::<Token>::new(), true);
         let trim = |tokens: &mut Vec<Token>| {
-            while tokens.len() > 1 && tokens.pop_if(|last| last.beside_nothing().is_eq()).is_some() {}
+            while tokens.len() > 1
+                && tokens
+                    .pop_if(|last| last.beside_nothing().is_eq())
+                    .is_some()
+            {}
         };
         for piece in text.split_inclusive(['.', '-']) {
             let body = Some(piece.trim_end_matches(['.', '-'])).filter(|body| !body.is_empty());

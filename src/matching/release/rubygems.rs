@@ -17,7 +17,8 @@ impl Version {
     pub fn parse(text: &str) -> Self {
         let (zero, mut segments) = (Segment::Number(Number::default()), Vec::new());
         for run in text.replace('-', ".pre.").split('.').flat_map(runs) {
-            let segment = Number::parse(run).map_or_else(|| Segment::Word(run.to_owned()), Segment::Number);
+            let segment =
+                Number::parse(run).map_or_else(|| Segment::Word(run.to_owned()), Segment::Number);
             let is_word = |segment: &Segment| matches!(segment, Segment::Word(_));
             // 1.0.0.a is 1.a.
             if is_word(&segment) && !segments.iter().any(is_word) {
@@ -30,6 +31,8 @@ impl Version {
 
     pub fn compare(&self, other: &Self) -> Ordering {
         let zero = Segment::Number(Number::default());
-        padded(&self.0, &other.0, |one, other| one.unwrap_or(&zero).cmp(other.unwrap_or(&zero)))
+        padded(&self.0, &other.0, |one, other| {
+            one.unwrap_or(&zero).cmp(other.unwrap_or(&zero))
+        })
     }
 }

@@ -36,8 +36,17 @@ enum Stop {
     Replaced,
 }
 
-pub(super) fn start(shared: Arc<Shared>, inbox: mpsc::Sender<ClientJsonRpcMessage>, shortcut: Arc<Shortcut>) {
-    let input = Arc::new(Input { shared, inbox, shortcut, watchdog: Watchdog::default() });
+pub(super) fn start(
+    shared: Arc<Shared>,
+    inbox: mpsc::Sender<ClientJsonRpcMessage>,
+    shortcut: Arc<Shortcut>,
+) {
+    let input = Arc::new(Input {
+        shared,
+        inbox,
+        shortcut,
+        watchdog: Watchdog::default(),
+    });
     input.start_reader(None);
     thread::spawn(move || {
         loop {
@@ -51,7 +60,9 @@ impl Input {
     fn start_reader(self: &Arc<Self>, left_over: Option<ClientJsonRpcMessage>) {
         let input = self.clone();
         thread::spawn(move || {
-            let stop = left_over.map_or(Ok(()), |message| input.forward(message)).and_then(|()| input.read());
+            let stop = left_over
+                .map_or(Ok(()), |message| input.forward(message))
+                .and_then(|()| input.read());
             // Input that cannot be read has ended too.
             if stop.unwrap_or(Stop::EndOfInput) == Stop::EndOfInput {
                 input.shared.change(|state| state.input_ended = true);
@@ -65,11 +76,20 @@ impl Input {
             self.wait_while(State::is_full);
             line.clear();
             // stdin is locked only while a line is read, so that another thread can take over.
-            if io::stdin().lock().take(frame::MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            if io::stdin()
+                .lock()
+                .take(frame::MAX_BYTES as u64 + 1)
+                .read_until(b'\n', &mut line)?
+                == 0
+            {
                 return Ok(Stop::EndOfInput);
             }
             let is_oversized = line.len() > frame::MAX_BYTES && !line.ends_with(b"\n");
-            match if is_oversized { frame::oversized(&line) } else { frame::parse(&line) } {
+            match if is_oversized {
+                frame::oversized(&line)
+            } else {
+                frame::parse(&line)
+            } {
                 Frame::Message(message) => match self.admit(&message, None) {
                     Ok(()) => {
                         if let Some(stop) = self.answer_or_forward(*message)? {
@@ -89,21 +109,32 @@ impl Input {
     }
 
     fn wait_while(&self, holds: fn(&State) -> bool) {
-        drop(self.shared.may_read.wait_while(lock(&self.shared.state), |state| holds(state)));
+        drop(
+            self.shared
+                .may_read
+                .wait_while(lock(&self.shared.state), |state| holds(state)),
+        );
     }
 
     fn forward(&self, message: ClientJsonRpcMessage) -> io::Result<()> {
-        self.inbox.blocking_send(message).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        self.inbox
+            .blocking_send(message)
+            .map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     fn answer_or_forward(&self, message: ClientJsonRpcMessage) -> io::Result<Option<Stop>> {
         let id = match &message {
-            JsonRpcMessage::Request(call) if matches!(call.request, ClientRequest::CallToolRequest(_)) => {
+            JsonRpcMessage::Request(call)
+                if matches!(call.request, ClientRequest::CallToolRequest(_)) =>
+            {
                 call.id.clone()
             }
             _ => return self.forward(message).map(|()| None),
         };
-        match self.watchdog.attempt(message, |message| self.shortcut.answer(message)) {
+        match self
+            .watchdog
+            .attempt(message, |message| self.shortcut.answer(message))
+        {
             Attempt::Answered(reply) => self.shared.queue_json(reply, Some(&id)),
             Attempt::Declined(message) => self.forward(*message)?,
             Attempt::Replaced => return Ok(Some(Stop::Replaced)),
@@ -114,7 +145,10 @@ impl Input {
     fn take_batch(&self, members: Vec<Member>) -> io::Result<()> {
         // A client need not wait for the reply to `initialize`, but only that reply says which version is in force.
         self.wait_while(State::is_shaking_hands);
-        let Some(batch) = self.shared.change(|state| state.has_batches.then(|| state.unanswered.begin_batch())) else {
+        let Some(batch) = self
+            .shared
+            .change(|state| state.has_batches.then(|| state.unanswered.begin_batch()))
+        else {
             return self.shared.queue(&batch::refusal(), None);
         };
         let mut refusals = Vec::new();
@@ -127,7 +161,8 @@ impl Input {
                 Member::Refused(reply) => refusals.push(serde_json::to_vec(&reply)?),
             }
         }
-        self.shared.emit(|state| state.unanswered.end_batch(batch, refusals));
+        self.shared
+            .emit(|state| state.unanswered.end_batch(batch, refusals));
         Ok(())
     }
 
@@ -136,14 +171,24 @@ impl Input {
         if let Some(id) = batch::cancelled_id(message) {
             self.shared.emit(|state| state.unanswered.settle(id, None));
         }
-        let JsonRpcMessage::Request(request) = message else { return Ok(()) };
-        let refuse = |problem| Err(frame::error(Some(&request.id), ErrorCode::INVALID_REQUEST, problem));
+        let JsonRpcMessage::Request(request) = message else {
+            return Ok(());
+        };
+        let refuse = |problem| {
+            Err(frame::error(
+                Some(&request.id),
+                ErrorCode::INVALID_REQUEST,
+                problem,
+            ))
+        };
         self.shared.change(|state| {
             if state.input_ended {
                 return refuse("The server is shutting down. Start it again.");
             }
             if state.unanswered.contains(&request.id) {
-                return refuse("Invalid request: a call with this id is still running. Use a new id.");
+                return refuse(
+                    "Invalid request: a call with this id is still running. Use a new id.",
+                );
             }
             state.unanswered.add(&request.id, batch);
             if matches!(request.request, ClientRequest::InitializeRequest(_)) {

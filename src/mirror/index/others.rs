@@ -41,7 +41,12 @@ impl CpeName<'_> {
 
     /// What keywords are looked for in.
     pub fn text(&self) -> String {
-        self.titles.iter().chain(self.refs.iter()).map(|text| &*text.title).collect::<Vec<_>>().join(" ")
+        self.titles
+            .iter()
+            .chain(self.refs.iter())
+            .map(|text| &*text.title)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
@@ -59,8 +64,14 @@ impl Indexed for CpeName<'_> {
         terms.add_cpe(&self.cpe_name);
         let name = name_of(&self.cpe_name);
         terms.add_product(&name, origin::NVD);
-        let newer = self.deprecated_by.iter().map(|newer| (name.clone(), name_of(&newer.cpe_name)));
-        let older = self.deprecates.iter().map(|older| (name_of(&older.cpe_name), name.clone()));
+        let newer = self
+            .deprecated_by
+            .iter()
+            .map(|newer| (name.clone(), name_of(&newer.cpe_name)));
+        let older = self
+            .deprecates
+            .iter()
+            .map(|older| (name_of(&older.cpe_name), name.clone()));
         for (old, new) in newer.chain(older).filter(|(old, new)| old != new) {
             let [old, new] = [old, new].map(|name| format!("{}:{}", name.product, name.vendor));
             terms.add(kind::RENAMED_TO, &format!("{old}:{new}"));

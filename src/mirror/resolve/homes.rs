@@ -38,8 +38,12 @@ const GENERIC_WORDS: [&str; 24] = [
 
 /// `git`, `git-scm` and `git_project` for the product `git`.
 fn is_self_named(name: &Name) -> bool {
-    let [vendor, product] = [short_vendor(&name.vendor), &name.product].map(|name| squashed(name).collect::<String>());
-    matches!(vendor.strip_prefix(&product), Some("" | "project" | "scm" | "team" | "org" | "dev"))
+    let [vendor, product] =
+        [short_vendor(&name.vendor), &name.product].map(|name| squashed(name).collect::<String>());
+    matches!(
+        vendor.strip_prefix(&product),
+        Some("" | "project" | "scm" | "team" | "org" | "dev")
+    )
 }
 
 impl Resolver<'_> {
@@ -47,7 +51,11 @@ impl Resolver<'_> {
     pub(super) fn home(&self, name: &Name, nvds: &[(&Name, &Usage)]) -> Name {
         let mut home = name;
         for _ in 0..MAX_WORDS {
-            match self.renamed.get(home).or_else(|| self.stands_for(home, nvds)) {
+            match self
+                .renamed
+                .get(home)
+                .or_else(|| self.stands_for(home, nvds))
+            {
                 Some(next) => home = next,
                 None => break,
             }
@@ -57,11 +65,18 @@ impl Resolver<'_> {
 
     fn stands_for<'a>(&'a self, name: &Name, nvds: &[(&'a Name, &'a Usage)]) -> Option<&'a Name> {
         let usage = self.family.get(name)?;
-        let others =
-            || nvds.iter().copied().filter(|(other, _)| *other != name && self.renamed.get(other) != Some(name));
-        let product = name.product.strip_suffix(FREE_EDITION).unwrap_or(&name.product);
+        let others = || {
+            nvds.iter()
+                .copied()
+                .filter(|(other, _)| *other != name && self.renamed.get(other) != Some(name))
+        };
+        let product = name
+            .product
+            .strip_suffix(FREE_EDITION)
+            .unwrap_or(&name.product);
         let is_twin = |other: &Name| {
-            squashed(&other.product).eq(squashed(product)) && is_same_vendor(&other.vendor, &name.vendor)
+            squashed(&other.product).eq(squashed(product))
+                && is_same_vendor(&other.vendor, &name.vendor)
         };
         let size = |(other, its): &(&'a Name, &Usage)| (its.by_nvd.len(), Reverse(*other));
         if usage.is_nvds() {
@@ -70,22 +85,32 @@ impl Resolver<'_> {
             let is_double = |(other, its): &(&Name, &Usage)| {
                 let is_linked = is_self_named(name) && is_self_named(other)
                     || is_distinctive && !its.by_nvd.is_disjoint(&usage.by_nvd);
-                let is_larger = (its.by_nvd.len(), Reverse(*other)) > (usage.by_nvd.len(), Reverse(name));
-                (is_twin(other) || other.product == product && is_linked) && (product != name.product || is_larger)
+                let is_larger =
+                    (its.by_nvd.len(), Reverse(*other)) > (usage.by_nvd.len(), Reverse(name));
+                (is_twin(other) || other.product == product && is_linked)
+                    && (product != name.product || is_larger)
             };
-            return others().filter(is_double).max_by_key(size).map(|(other, _)| other);
+            return others()
+                .filter(is_double)
+                .max_by_key(size)
+                .map(|(other, _)| other);
         }
         // An assigner's name means what NVD has mostly made of it, if the two are alike.
         let spelt_out = format!("{}_{}", name.vendor, name.product);
         let is_alike = |other: &Name| {
-            extends(&other.product, product) || extends(product, &other.product) || other.product == spelt_out
+            extends(&other.product, product)
+                || extends(product, &other.product)
+                || other.product == spelt_out
         };
         let shared = |its: &Usage| its.by_nvd.intersection_len(&usage.beside_nvd);
-        let mapped = others().filter(|(other, its)| is_alike(other) && shared(its) * 2 > usage.beside_nvd.len());
+        let mapped = others()
+            .filter(|(other, its)| is_alike(other) && shared(its) * 2 > usage.beside_nvd.len());
         let has_no_vendor = name.vendor.is_empty() || is_self_named(name);
         let same = || {
             others().filter(|(other, _)| {
-                is_twin(other) || other.product == spelt_out || other.product == product && has_no_vendor
+                is_twin(other)
+                    || other.product == spelt_out
+                    || other.product == product && has_no_vendor
             })
         };
         let best = mapped.max_by_key(|(other, its)| (other.product == product, shared(its)));
@@ -94,8 +119,15 @@ impl Resolver<'_> {
             .map(|(other, _)| other);
         // Without NVD, an entry that names no vendor goes with the one that does.
         let vendors = self.family.iter().filter(|(other, its)| {
-            name.vendor.is_empty() && other.product == product && *other != name && !its.alone.is_empty()
+            name.vendor.is_empty()
+                && other.product == product
+                && *other != name
+                && !its.alone.is_empty()
         });
-        found.or_else(|| vendors.max_by_key(|(_, its)| its.alone.len()).map(|(other, _)| other))
+        found.or_else(|| {
+            vendors
+                .max_by_key(|(_, its)| its.alone.len())
+                .map(|(other, _)| other)
+        })
     }
 }

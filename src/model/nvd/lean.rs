@@ -59,7 +59,11 @@ macro_rules! borrowing {
 
 /// References are a third of a record, and can be skipped.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, Links: Deserialize<'de> + Default"))]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    bound(deserialize = "'de: 'a, Links: Deserialize<'de> + Default")
+)]
 pub struct Cve<'a, Links = List<Reference<'a>>> {
     pub id: Text<'a>,
     pub source_identifier: Text<'a>,
@@ -129,19 +133,30 @@ borrowing! {
 
 /// What keywords are looked for in.
 pub fn english(descriptions: &[Worded]) -> String {
-    let english = descriptions.iter().filter(|text| text.lang.to_ascii_lowercase().starts_with("en"));
-    english.map(|text| &*text.value).collect::<Vec<_>>().join(" ")
+    let english = descriptions
+        .iter()
+        .filter(|text| text.lang.to_ascii_lowercase().starts_with("en"));
+    english
+        .map(|text| &*text.value)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl<'a> Node<'a> {
     /// Its own entries, then those of the nodes inside it.
     pub fn matches(&self) -> Vec<&Match<'a>> {
-        self.cpe_match.iter().chain(self.children.iter().flat_map(Node::matches)).collect()
+        self.cpe_match
+            .iter()
+            .chain(self.children.iter().flat_map(Node::matches))
+            .collect()
     }
 }
 
 pub fn matches<'a>(configurations: &'a [Configuration<'a>]) -> impl Iterator<Item = &'a Match<'a>> {
-    configurations.iter().flat_map(|configuration| &*configuration.nodes).flat_map(Node::matches)
+    configurations
+        .iter()
+        .flat_map(|configuration| &*configuration.nodes)
+        .flat_map(Node::matches)
 }
 
 impl Match<'_> {
@@ -156,22 +171,37 @@ impl Metric<'_> {
     }
 
     pub fn severity(&self) -> &str {
-        self.cvss_data.base_severity.given().unwrap_or(&self.base_severity)
+        self.cvss_data
+            .base_severity
+            .given()
+            .unwrap_or(&self.base_severity)
     }
 }
 
 impl Product<'_> {
     /// Some assigners also list the products that they have checked and found unaffected.
     pub fn is_cleared(&self) -> bool {
-        let changes = self.versions.iter().flat_map(|versions| &*versions.changes).map(|change| &change.status);
-        let statuses = self.versions.iter().map(|versions| &versions.status).chain(changes);
-        statuses.chain([&self.default_status]).all(|status| &**status == "unaffected")
+        let changes = self
+            .versions
+            .iter()
+            .flat_map(|versions| &*versions.changes)
+            .map(|change| &change.status);
+        let statuses = self
+            .versions
+            .iter()
+            .map(|versions| &versions.status)
+            .chain(changes);
+        statuses
+            .chain([&self.default_status])
+            .all(|status| &**status == "unaffected")
     }
 }
 
 impl Reference<'_> {
     pub fn has_tag(&self, tag: &str) -> bool {
-        let tags = self.tags.and_then(|tags| serde_json::from_str::<List<Text>>(tags.get()).ok());
+        let tags = self
+            .tags
+            .and_then(|tags| serde_json::from_str::<List<Text>>(tags.get()).ok());
         tags.is_some_and(|tags| tags.iter().any(|its| its.eq_ignore_ascii_case(tag)))
     }
 }
@@ -184,17 +214,38 @@ impl<'a, Links> Cve<'a, Links> {
     /// With their major versions, newest first.
     pub fn families(&self) -> impl Iterator<Item = (&str, &[Metric<'a>])> {
         self.metrics.iter().flat_map(|metrics| {
-            let Metrics { cvss_metric_v40, cvss_metric_v31, cvss_metric_v30, cvss_metric_v2, .. } = metrics;
-            [("4", &**cvss_metric_v40), ("3", cvss_metric_v31), ("3", cvss_metric_v30), ("2", cvss_metric_v2)]
+            let Metrics {
+                cvss_metric_v40,
+                cvss_metric_v31,
+                cvss_metric_v30,
+                cvss_metric_v2,
+                ..
+            } = metrics;
+            [
+                ("4", &**cvss_metric_v40),
+                ("3", cvss_metric_v31),
+                ("3", cvss_metric_v30),
+                ("2", cvss_metric_v2),
+            ]
         })
     }
 
     /// The score and severity of the summary's `primaryCvss`.
     pub fn score(&self) -> Option<(f64, &str)> {
-        let is_readable =
-            |metric: &Metric| metric.cvss_data.base_score.and(metric.cvss_data.vector_string.given()).is_some();
-        let (_, family) = self.families().find(|(_, family)| !family.is_empty() && family.iter().all(is_readable))?;
-        let metric = family.iter().find(|metric| metric.is_primary()).or(family.first())?;
+        let is_readable = |metric: &Metric| {
+            metric
+                .cvss_data
+                .base_score
+                .and(metric.cvss_data.vector_string.given())
+                .is_some()
+        };
+        let (_, family) = self
+            .families()
+            .find(|(_, family)| !family.is_empty() && family.iter().all(is_readable))?;
+        let metric = family
+            .iter()
+            .find(|metric| metric.is_primary())
+            .or(family.first())?;
         let score = metric.cvss_data.base_score?;
         Some((
             score,

@@ -44,7 +44,11 @@ pub struct Note {
 
 impl Note {
     pub fn new(about: &'static str, text: String) -> Self {
-        Self { about, unless: None, text }
+        Self {
+            about,
+            unless: None,
+            text,
+        }
     }
 }
 
@@ -55,8 +59,16 @@ impl Record {
 
     pub fn enriched(json: &str, enrichment: Enrichment) -> Arc<Self> {
         // JSON has raw line breaks only between tokens.
-        let json = if json.contains('\n') { json.replace('\n', " ").into() } else { json.into() };
-        Arc::new(Self { json, enrichment, listed: OnceLock::new() })
+        let json = if json.contains('\n') {
+            json.replace('\n', " ").into()
+        } else {
+            json.into()
+        };
+        Arc::new(Self {
+            json,
+            enrichment,
+            listed: OnceLock::new(),
+        })
     }
 
     pub fn json(&self) -> &str {
@@ -101,14 +113,24 @@ impl Reply {
         let (list, item) = (request.endpoint.list, request.endpoint.item);
         let text = str::from_utf8(body).map_err(|_| ("", "it is not UTF-8".to_owned()))?;
         let envelope = members(text.trim_start_matches('\u{feff}')).map_err(|error| {
-            let problem = if error.is_eof() { "it ends early" } else { "it is not a JSON object" };
+            let problem = if error.is_eof() {
+                "it ends early"
+            } else {
+                "it is not a JSON object"
+            };
             ("", problem.to_owned())
         })?;
-        let total = envelope.get("totalResults").and_then(|total| total.get().parse::<u32>().ok());
+        let total = envelope
+            .get("totalResults")
+            .and_then(|total| total.get().parse::<u32>().ok());
         let total = u64::from(total.ok_or(("totalResults", "it has no count".to_owned()))?);
         let items: Vec<&RawValue> = match envelope.get(list) {
             // NIST's schema lets an empty history leave its array out.
-            None if total == 0 && envelope.get("format").is_some_and(|name| name.get() == "\"NVD_CVEHistory\"") => {
+            None if total == 0
+                && envelope
+                    .get("format")
+                    .is_some_and(|name| name.get() == "\"NVD_CVEHistory\"") =>
+            {
                 Vec::new()
             }
             items => items
@@ -120,20 +142,40 @@ impl Reply {
             Expected::Records(_) => (0, items.len().min(MAX_LOOKUP_RECORDS)),
         };
         if items.is_empty() && start < total {
-            return Err((list, format!("it counts {total} results but has none from offset {start}")));
+            return Err((
+                list,
+                format!("it counts {total} results but has none from offset {start}"),
+            ));
         }
-        let its_start = envelope.get("startIndex").and_then(|index| index.get().parse::<u64>().ok());
+        let its_start = envelope
+            .get("startIndex")
+            .and_then(|index| index.get().parse::<u64>().ok());
         let unwrapped = |wrapper: &&RawValue| {
             Record::new(
-                members(wrapper.get()).ok().and_then(|mut wrapper| wrapper.remove(item)).map_or("null", RawValue::get),
+                members(wrapper.get())
+                    .ok()
+                    .and_then(|mut wrapper| wrapper.remove(item))
+                    .map_or("null", RawValue::get),
             )
         };
         let records: Vec<_> = items.iter().take(count).map(unwrapped).collect();
-        let keys: Vec<_> = records.iter().map(|record| (request.keys_of)(record.json())).collect();
-        let total = if records.is_empty() { total } else { total.max(start + records.len() as u64) };
-        let reply =
-            Self { page: Page { total, records }, keys, is_misplaced: its_start.is_some_and(|index| index != start) };
-        reply.flaw(&request.expected).map_or(Ok(reply), |problem| Err((list, problem)))
+        let keys: Vec<_> = records
+            .iter()
+            .map(|record| (request.keys_of)(record.json()))
+            .collect();
+        let total = if records.is_empty() {
+            total
+        } else {
+            total.max(start + records.len() as u64)
+        };
+        let reply = Self {
+            page: Page { total, records },
+            keys,
+            is_misplaced: its_start.is_some_and(|index| index != start),
+        };
+        reply
+            .flaw(&request.expected)
+            .map_or(Ok(reply), |problem| Err((list, problem)))
     }
 
     /// What would make a record look absent when it may not be.
@@ -141,14 +183,23 @@ impl Reply {
         let (sent, total) = (self.keys.len() as u64, self.page.total);
         let readable = || self.keys.iter().flatten();
         match expected {
-            Expected::Rows(_) if readable().next().is_none() && (sent > 1 || total == 1 && sent == 1) => {
+            Expected::Rows(_)
+                if readable().next().is_none() && (sent > 1 || total == 1 && sent == 1) =>
+            {
                 Some("none of its records can be read".to_owned())
             }
-            Expected::Rows(rows) => {
-                (rows.result_exists && total == 0).then(|| "it has no results where it had some before".to_owned())
+            Expected::Rows(rows) => (rows.result_exists && total == 0)
+                .then(|| "it has no results where it had some before".to_owned()),
+            Expected::Records(asked)
+                if asked
+                    .iter()
+                    .all(|key| readable().any(|keys| keys.contains(key))) =>
+            {
+                None
             }
-            Expected::Records(asked) if asked.iter().all(|key| readable().any(|keys| keys.contains(key))) => None,
-            Expected::Records(_) if sent < total => Some(format!("it counts {total} records but has {sent}")),
+            Expected::Records(_) if sent < total => {
+                Some(format!("it counts {total} records but has {sent}"))
+            }
             Expected::Records(asked) => readable()
                 .any(|keys| !keys.iter().any(|key| asked.contains(key)))
                 .then(|| "it has records that were not asked for".to_owned()),

@@ -2,7 +2,12 @@ use super::as_text;
 use crate::model::generated::models::history::Detail;
 
 pub fn action(detail: &Detail) -> String {
-    detail.action.as_deref().filter(|action| matches!(*action, "Added" | "Removed")).unwrap_or("Changed").to_owned()
+    detail
+        .action
+        .as_deref()
+        .filter(|action| matches!(*action, "Added" | "Removed"))
+        .unwrap_or("Changed")
+        .to_owned()
 }
 
 pub fn old_value(detail: &Detail) -> Option<String> {

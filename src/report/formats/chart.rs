@@ -36,7 +36,13 @@ pub fn bar(tally: &Tally, most: u64) -> Markup {
 }
 
 pub fn trend(points: &[TrendPoint]) -> Markup {
-    let scale = PLOT_HEIGHT / points.iter().map(|point| point.totals.findings).max().unwrap_or(0).max(1) as f64;
+    let scale = PLOT_HEIGHT
+        / points
+            .iter()
+            .map(|point| point.totals.findings)
+            .max()
+            .unwrap_or(0)
+            .max(1) as f64;
     let (slot, floor) = (MAX_SLOT.min(WIDTH / points.len() as f64), TOP + PLOT_HEIGHT);
     let round = |number: f64| format!("{number:.1}");
     let column = |(index, point): (usize, &TrendPoint)| {
@@ -49,8 +55,7 @@ pub fn trend(points: &[TrendPoint]) -> Markup {
                 }
             }
         });
-        let label =
-            |y: f64, class: &str, words: &str| html! { text class=(class) x=(round(middle)) y=(round(y)) { (words) } };
+        let label = |y: f64, class: &str, words: &str| html! { text class=(class) x=(round(middle)) y=(round(y)) { (words) } };
         html! {
             @for block in blocks { (block) }
             (label(top - 6.0, "total", &format!("{}{}", point.totals.findings, if point.failed_services > 0 { "*" } else { "" })))

@@ -16,26 +16,42 @@ use crate::{
 };
 
 fn reference(finding: &Finding) -> String {
-    finding.purl.clone().unwrap_or_else(|| format!("{}@{}", finding.package, finding.version))
+    finding
+        .purl
+        .clone()
+        .unwrap_or_else(|| format!("{}@{}", finding.package, finding.version))
 }
 
 fn component(finding: &Finding, reference: &str) -> Value {
-    let mut component =
-        json!({"type": "library", "bom-ref": reference, "name": finding.package, "version": finding.version});
-    finding.purl.iter().for_each(|purl| component["purl"] = purl.as_str().into());
+    let mut component = json!({"type": "library", "bom-ref": reference, "name": finding.package, "version": finding.version});
+    finding
+        .purl
+        .iter()
+        .for_each(|purl| component["purl"] = purl.as_str().into());
     component
 }
 
-fn vulnerability(finding: &Finding, suppression: Option<&Suppression>, references: &[String]) -> Value {
+fn vulnerability(
+    finding: &Finding,
+    suppression: Option<&Suppression>,
+    references: &[String],
+) -> Value {
     let severity = match finding.severity {
         Severity::Unscored => "unknown",
         Severity::Informational => "info",
         severity => severity.into(),
     };
     let mut rating = json!({"severity": severity});
-    finding.score.iter().for_each(|score| rating["score"] = (*score).into());
+    finding
+        .score
+        .iter()
+        .for_each(|score| rating["score"] = (*score).into());
     let source = |id: &str| json!({"name": if id.starts_with("CVE-") { "NVD" } else { "OSV" }});
-    let aliases = finding.ids.iter().filter(|id| **id != finding.id).map(|id| json!({"id": id, "source": source(id)}));
+    let aliases = finding
+        .ids
+        .iter()
+        .filter(|id| **id != finding.id)
+        .map(|id| json!({"id": id, "source": source(id)}));
     let analysis = suppression.map_or(
         json!({"state": "in_triage"}),
         |said| json!({"state": if said.status == "fixed" { "resolved" } else { &said.status }, "detail": said.reason}),
@@ -49,18 +65,33 @@ fn vulnerability(finding: &Finding, suppression: Option<&Suppression>, reference
 
 /// Every component is placed in its product, so that the statements say nothing of any other.
 pub fn vex(report: &Report) -> Value {
-    let names = report.services.iter().flat_map(|service| &service.products).filter(|product| !product.name.is_empty());
+    let names = report
+        .services
+        .iter()
+        .flat_map(|service| &service.products)
+        .filter(|product| !product.name.is_empty());
     let mut products: BTreeMap<&ProductIdentity, BTreeMap<String, Value>> =
         names.map(|name| (name, BTreeMap::new())).collect();
     let has_several = products.len() > 1;
     let mut exposures = Vec::from_iter(report.exposures());
     // Open ones come first, so one that is open in any of a product's files is given as open.
-    exposures.sort_by_key(|exposure| (exposure.suppression.is_some(), exposure.flaw.rank, exposure.used.package));
+    exposures.sort_by_key(|exposure| {
+        (
+            exposure.suppression.is_some(),
+            exposure.flaw.rank,
+            exposure.used.package,
+        )
+    });
     let mut seen = HashSet::new();
-    let mut statements: LinkedHashMap<_, (&Finding, Option<&Suppression>, Vec<String>)> = LinkedHashMap::new();
+    let mut statements: LinkedHashMap<_, (&Finding, Option<&Suppression>, Vec<String>)> =
+        LinkedHashMap::new();
     for exposure in exposures {
         let finding = &exposure.flaw.finding;
-        for product in exposure.used.listings().map(|listing| &exposure.service.products[listing.input]) {
+        for product in exposure
+            .used
+            .listings()
+            .map(|listing| &exposure.service.products[listing.input])
+        {
             let reference = match (has_several, &product.group) {
                 (false, _) => reference(finding),
                 (true, None) => format!("{}|{}", product.name, reference(finding)),
@@ -70,16 +101,29 @@ pub fn vex(report: &Report) -> Value {
                 continue;
             }
             let components = products.entry(product).or_default();
-            components.entry(reference.clone()).or_insert_with(|| component(finding, &reference));
-            let said = exposure.suppression.map(|said| (&said.status, &said.reason));
+            components
+                .entry(reference.clone())
+                .or_insert_with(|| component(finding, &reference));
+            let said = exposure
+                .suppression
+                .map(|said| (&said.status, &said.reason));
             let key = (exposure.used.package, &finding.id, said);
-            statements.entry(key).or_insert_with(|| (finding, exposure.suppression, Vec::new())).2.push(reference);
+            statements
+                .entry(key)
+                .or_insert_with(|| (finding, exposure.suppression, Vec::new()))
+                .2
+                .push(reference);
         }
     }
-    let notes =
-        [("error", report.problems().collect()), ("unchecked", report.gaps()), ("warning", report.warnings.clone())];
+    let notes = [
+        ("error", report.problems().collect()),
+        ("unchecked", report.gaps()),
+        ("warning", report.warnings.clone()),
+    ];
     let notes = notes.iter().flat_map(|(name, texts)| {
-        texts.iter().map(move |text| json!({"name": format!("nvd-mcp:{name}"), "value": text}))
+        texts
+            .iter()
+            .map(move |text| json!({"name": format!("nvd-mcp:{name}"), "value": text}))
     });
     let mut document = json!({
         "bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1,
@@ -90,9 +134,20 @@ pub fn vex(report: &Report) -> Value {
         },
     });
     let mut listed = Vec::new();
-    for (ProductIdentity { name, group, is_image }, components) in products {
-        let mut product = json!({"type": if *is_image { "container" } else { "application" }, "name": name});
-        group.iter().for_each(|group| product["group"] = group.as_str().into());
+    for (
+        ProductIdentity {
+            name,
+            group,
+            is_image,
+        },
+        components,
+    ) in products
+    {
+        let mut product =
+            json!({"type": if *is_image { "container" } else { "application" }, "name": name});
+        group
+            .iter()
+            .for_each(|group| product["group"] = group.as_str().into());
         if has_several {
             product["components"] = components.into_values().collect();
             listed.push(product);
@@ -102,7 +157,9 @@ pub fn vex(report: &Report) -> Value {
         }
     }
     document["components"] = listed.into();
-    let statements = statements.values().map(|(finding, said, references)| vulnerability(finding, *said, references));
+    let statements = statements
+        .values()
+        .map(|(finding, said, references)| vulnerability(finding, *said, references));
     document["vulnerabilities"] = statements.collect();
     document
 }

@@ -74,16 +74,30 @@ fn findings(report: &Report) -> Markup {
 }
 
 pub fn page(report: &Report, setting: &Setting) -> String {
-    let (totals, coverage, by_service) =
-        (report.totals(), report.coverage_of(&report.services), report.services_by_exposure());
-    let exposed = by_service.iter().filter(|(_, tally)| tally.findings > 0).count();
-    let most = by_service.iter().map(|(_, tally)| tally.findings).max().unwrap_or(0);
+    let (totals, coverage, by_service) = (
+        report.totals(),
+        report.coverage_of(&report.services),
+        report.services_by_exposure(),
+    );
+    let exposed = by_service
+        .iter()
+        .filter(|(_, tally)| tally.findings > 0)
+        .count();
+    let most = by_service
+        .iter()
+        .map(|(_, tally)| tally.findings)
+        .max()
+        .unwrap_or(0);
     let plan: Vec<&Step> = if setting.steps.is_empty() {
         report.steps.iter().map(|planned| &planned.step).collect()
     } else {
         setting.steps.iter().collect()
     };
-    let gaps: Vec<String> = report.problems().chain(report.gaps()).chain(report.warnings.iter().cloned()).collect();
+    let gaps: Vec<String> = report
+        .problems()
+        .chain(report.gaps())
+        .chain(report.warnings.iter().cloned())
+        .collect();
     let page = html! { (DOCTYPE) html lang="en" {
         head {
             meta charset="utf-8";

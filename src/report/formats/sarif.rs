@@ -32,7 +32,11 @@ const BANDS: [(Severity, f64, f64, f64); 4] = [
     (Severity::Medium, 4.0, 6.9, 5.5),
     (Severity::Low, 0.1, 3.9, 2.0),
 ];
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 #[derive(Serialize)]
 struct Log {
@@ -56,20 +60,36 @@ fn message(text: &str) -> Value {
 }
 
 fn uri(file: &str) -> String {
-    let relative = || utf8_percent_encode(file.replace('\\', "/").trim_start_matches("./"), IN_PATH).to_string();
+    let relative = || {
+        utf8_percent_encode(file.replace('\\', "/").trim_start_matches("./"), IN_PATH).to_string()
+    };
     url::Url::from_file_path(file).map_or_else(|()| relative(), String::from)
 }
 
 /// GitHub takes 0 as having no severity.
 fn security_severity(finding: &Finding) -> f64 {
-    let band = BANDS.into_iter().find(|(name, ..)| *name == finding.severity);
-    band.map_or(0.0, |(_, lowest, highest, usual)| finding.score.map_or(usual, |score| score.clamp(lowest, highest)))
+    let band = BANDS
+        .into_iter()
+        .find(|(name, ..)| *name == finding.severity);
+    band.map_or(0.0, |(_, lowest, highest, usual)| {
+        finding
+            .score
+            .map_or(usual, |score| score.clamp(lowest, highest))
+    })
 }
 
 fn rule(finding: &Finding) -> Value {
-    let summary = if finding.summary.is_empty() { &finding.id } else { &finding.summary };
+    let summary = if finding.summary.is_empty() {
+        &finding.id
+    } else {
+        &finding.summary
+    };
     let description = format!("{} ({}): {summary}", finding.id, finding.severity);
-    let help = format!("{summary}\n\nAlso known as: {}.\nRead more at {}", finding.ids.join(", "), link(finding));
+    let help = format!(
+        "{summary}\n\nAlso known as: {}.\nRead more at {}",
+        finding.ids.join(", "),
+        link(finding)
+    );
     json!({
         "id": finding.id,
         "shortDescription": message(summary),
@@ -85,16 +105,25 @@ fn rule(finding: &Finding) -> Value {
 }
 
 fn result(finding: &Finding, uri: &str, place: Place, fingerprint: &str) -> Value {
-    let Finding { id, package, version, severity, .. } = finding;
+    let Finding {
+        id,
+        package,
+        version,
+        severity,
+        ..
+    } = finding;
     let level = match severity {
         _ if finding.kev => "error",
         Severity::Critical | Severity::High => "error",
         Severity::Medium | Severity::Unscored => "warning",
         Severity::Low | Severity::Informational => "note",
     };
-    let exploited = if finding.kev { ", and is known to be exploited" } else { "" };
-    let region =
-        json!({"startLine": place.line, "startColumn": 1, "endLine": place.line, "endColumn": place.length + 1});
+    let exploited = if finding.kev {
+        ", and is known to be exploited"
+    } else {
+        ""
+    };
+    let region = json!({"startLine": place.line, "startColumn": 1, "endLine": place.line, "endColumn": place.length + 1});
     json!({
         "ruleId": id,
         "level": level,
@@ -105,7 +134,11 @@ fn result(finding: &Finding, uri: &str, place: Place, fingerprint: &str) -> Valu
 }
 
 /// The same wherever the package's entry moves in its file, and when it is upgraded to another affected version.
-fn fingerprint(finding: &Finding, uri: &str, versions_so_far: &mut HashMap<String, usize>) -> String {
+fn fingerprint(
+    finding: &Finding,
+    uri: &str,
+    versions_so_far: &mut HashMap<String, usize>,
+) -> String {
     let hash = Sha256::digest([uri, &finding.ecosystem, &finding.package, &finding.id].join("\n"));
     let hash: String = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
     let count = versions_so_far.entry(hash.clone()).or_default();
@@ -115,10 +148,16 @@ fn fingerprint(finding: &Finding, uri: &str, versions_so_far: &mut HashMap<Strin
 
 pub fn log(report: &Report, findings: &[Finding]) -> serde_json::Result<String> {
     // GitHub ignores a result's `suppressions`, and would open an alert for it.
-    let open = findings.iter().filter(|finding| finding.suppressed.is_none());
+    let open = findings
+        .iter()
+        .filter(|finding| finding.suppressed.is_none());
     let listings: Vec<(&Finding, &str)> = open
         .flat_map(|finding| {
-            finding.file.iter().chain(finding.other_files.iter().flatten()).map(move |file| (finding, &**file))
+            finding
+                .file
+                .iter()
+                .chain(finding.other_files.iter().flatten())
+                .map(move |file| (finding, &**file))
         })
         .collect();
     let places = places::find(&listings);
@@ -130,18 +169,35 @@ pub fn log(report: &Report, findings: &[Finding]) -> serde_json::Result<String> 
             rules.insert(&finding.id, rule(finding));
         }
         let uri = uri(file);
-        let place = places.get(&(file, &*finding.package, &*finding.version)).copied().unwrap_or_default();
+        let place = places
+            .get(&(file, &*finding.package, &*finding.version))
+            .copied()
+            .unwrap_or_default();
         let fingerprint = fingerprint(finding, &uri, &mut versions_so_far);
         results.push(to_raw_value(&result(finding, &uri, place, &fingerprint))?);
     }
-    let suppressed = findings.iter().filter(|finding| finding.suppressed.is_some()).count();
-    let left_out =
-        (suppressed > 0).then(|| ("note", format!("Left out, as VEX statements suppress them: {suppressed}.")));
+    let suppressed = findings
+        .iter()
+        .filter(|finding| finding.suppressed.is_some())
+        .count();
+    let left_out = (suppressed > 0).then(|| {
+        (
+            "note",
+            format!("Left out, as VEX statements suppress them: {suppressed}."),
+        )
+    });
     let errors = report.problems().map(|text| ("error", text));
-    let notes =
-        errors.chain(report.gaps().into_iter().chain(report.warnings.iter().cloned()).map(|text| ("warning", text)));
-    let notes: Vec<_> =
-        notes.chain(left_out).map(|(level, text)| json!({"level": level, "message": message(&text)})).collect();
+    let notes = errors.chain(
+        report
+            .gaps()
+            .into_iter()
+            .chain(report.warnings.iter().cloned())
+            .map(|text| ("warning", text)),
+    );
+    let notes: Vec<_> = notes
+        .chain(left_out)
+        .map(|(level, text)| json!({"level": level, "message": message(&text)}))
+        .collect();
     let run = Run {
         tool: json!({"driver": {"name": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules.values())}}),
         invocations: json!([{"executionSuccessful": report.problems().next().is_none(), "toolExecutionNotifications": notes}]),

@@ -42,7 +42,10 @@ impl Allowances {
             key.name
         );
         let wait = Duration::from_millis(midnight.since(now).unsigned_abs());
-        Err(ToolError::new(Code::RateLimited, message).with("limit", kind).with("max", limit).retry_after(wait))
+        Err(ToolError::new(Code::RateLimited, message)
+            .with("limit", kind)
+            .with("max", limit)
+            .retry_after(wait))
     }
 }
 
@@ -52,19 +55,42 @@ mod tests {
     use crate::team::keys::Terms;
 
     fn key(id: i64) -> Key {
-        let terms = Terms { scopes: Vec::new(), limits: [None, Some(2), Some(1)], expires_at: None };
-        Key { id, name: "k".into(), terms, created_at: Moment::MIN, revoked_at: None }
+        let terms = Terms {
+            scopes: Vec::new(),
+            limits: [None, Some(2), Some(1)],
+            expires_at: None,
+        };
+        Key {
+            id,
+            name: "k".into(),
+            terms,
+            created_at: Moment::MIN,
+            revoked_at: None,
+        }
     }
 
     #[test]
     fn each_key_and_kind_has_its_own_count_until_midnight_utc() {
-        let [evening, morning] = ["2026-03-01T23:00:00Z", "2026-03-02T00:00:00Z"].map(|at| Moment::parse(at).unwrap());
+        let [evening, morning] =
+            ["2026-03-01T23:00:00Z", "2026-03-02T00:00:00Z"].map(|at| Moment::parse(at).unwrap());
         let allowances = Allowances::new(Usage::new(), evening);
-        let allowed = |id, effect, now| (0..5).filter(|_| allowances.charge(&key(id), effect, now).is_ok()).count();
-        assert_eq!(Effect::ALL.map(|effect| allowed(1, effect, evening)), [5, 2, 1]);
+        let allowed = |id, effect, now| {
+            (0..5)
+                .filter(|_| allowances.charge(&key(id), effect, now).is_ok())
+                .count()
+        };
+        assert_eq!(
+            Effect::ALL.map(|effect| allowed(1, effect, evening)),
+            [5, 2, 1]
+        );
         assert_eq!(allowed(2, Effect::Run, evening), 1);
-        let refusal = allowances.charge(&key(1), Effect::Run, evening).unwrap_err();
+        let refusal = allowances
+            .charge(&key(1), Effect::Run, evening)
+            .unwrap_err();
         assert_eq!(refusal.retry_after, Some(Duration::from_secs(3600)));
-        assert_eq!([morning, evening, morning].map(|now| allowed(1, Effect::Write, now)), [2, 0, 0]);
+        assert_eq!(
+            [morning, evening, morning].map(|now| allowed(1, Effect::Write, now)),
+            [2, 0, 0]
+        );
     }
 }

@@ -40,8 +40,10 @@ pub struct Recorder(mpsc::Sender<Job>);
 impl Recorder {
     pub fn start(config: &Config, metrics: Arc<Metrics>) -> Self {
         let number = |setting| config.number(setting) as i64;
-        let retention =
-            Retention { days: number(Setting::ActivityRetentionDays), calls: number(Setting::ActivityMaxCalls) };
+        let retention = Retention {
+            days: number(Setting::ActivityRetentionDays),
+            calls: number(Setting::ActivityMaxCalls),
+        };
         let (state, (sender, jobs)) = (StateFile::new(config), mpsc::channel());
         thread::spawn(move || write_all(state, retention, &jobs, &metrics));
         Self(sender)
@@ -58,10 +60,19 @@ impl Recorder {
     }
 }
 
-fn write_all(mut state: StateFile, retention: Retention, jobs: &mpsc::Receiver<Job>, metrics: &Metrics) {
+fn write_all(
+    mut state: StateFile,
+    retention: Retention,
+    jobs: &mpsc::Receiver<Job>,
+    metrics: &Metrics,
+) {
     let (mut unwritten, mut sweep_at, mut is_failing) = (Vec::new(), Instant::now(), false);
     loop {
-        let patience = if is_failing { RETRY_AFTER } else { sweep_at.saturating_duration_since(Instant::now()) };
+        let patience = if is_failing {
+            RETRY_AFTER
+        } else {
+            sweep_at.saturating_duration_since(Instant::now())
+        };
         let first = match jobs.recv_timeout(patience) {
             Err(RecvTimeoutError::Disconnected) => return,
             first => first.ok(),
@@ -81,11 +92,15 @@ fn write_all(mut state: StateFile, retention: Retention, jobs: &mpsc::Receiver<J
             if !flushes.is_empty() {
                 empty_log(state);
             }
-            (Instant::now() >= sweep_at).then(|| activity::drop_old(state, retention, Moment::now())).transpose()
+            (Instant::now() >= sweep_at)
+                .then(|| activity::drop_old(state, retention, Moment::now()))
+                .transpose()
         });
         match &written {
             Ok(_) => unwritten.clear(),
-            Err(problem) if !is_failing => tracing::warn!(name: "activity_not_written", "{problem}"),
+            Err(problem) if !is_failing => {
+                tracing::warn!(name: "activity_not_written", "{problem}")
+            }
             Err(_) => {}
         }
         is_failing = written.is_err();

@@ -34,8 +34,11 @@ impl Verifier {
     pub async fn verify(&self, hash: Hash) -> Result<Option<Arc<Verified>>, ToolError> {
         let (sender, answer) = oneshot::channel();
         let _ = self.0.send((hash, sender));
-        let message = "The server cannot read its keys, so it refuses every request. Its log says why.";
-        answer.await.map_err(|_| ToolError::new(Code::ServerUnavailable, message))
+        let message =
+            "The server cannot read its keys, so it refuses every request. Its log says why.";
+        answer
+            .await
+            .map_err(|_| ToolError::new(Code::ServerUnavailable, message))
     }
 }
 
@@ -43,9 +46,15 @@ fn answer(mut state: StateFile, questions: &mpsc::Receiver<Question>) {
     let mut last_problem = None;
     while let Ok(first) = questions.recv() {
         // All of these were asked before the file is read, so they can share what it says.
-        let (waiting, mut found) = (Vec::from_iter([first].into_iter().chain(questions.try_iter())), HashMap::new());
+        let (waiting, mut found) = (
+            Vec::from_iter([first].into_iter().chain(questions.try_iter())),
+            HashMap::new(),
+        );
         for (hash, asker) in waiting {
-            match found.entry(hash).or_insert_with(|| state.read(|state| look_up(state, &hash))) {
+            match found
+                .entry(hash)
+                .or_insert_with(|| state.read(|state| look_up(state, &hash)))
+            {
                 Ok(verified) => {
                     last_problem = None;
                     let _ = asker.send(verified.clone());
@@ -61,6 +70,11 @@ fn answer(mut state: StateFile, questions: &mpsc::Receiver<Question>) {
 }
 
 fn look_up(state: &rusqlite::Connection, hash: &Hash) -> rusqlite::Result<Option<Arc<Verified>>> {
-    let Some(key) = keys::find(state, hash)? else { return Ok(None) };
-    Ok(Some(Arc::new(Verified { has_peers: keys::has_peers(state, key.id, Moment::now())?, key })))
+    let Some(key) = keys::find(state, hash)? else {
+        return Ok(None);
+    };
+    Ok(Some(Arc::new(Verified {
+        has_peers: keys::has_peers(state, key.id, Moment::now())?,
+        key,
+    })))
 }

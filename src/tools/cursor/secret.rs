@@ -23,7 +23,10 @@ impl Secret {
         Self {
             file: config.places.cursor_secret.clone(),
             disk: DiskQueue::new(1, config),
-            value: config.cursor_secret.clone().map_or_else(OnceLock::new, |secret| (secret, None).into()),
+            value: config
+                .cursor_secret
+                .clone()
+                .map_or_else(OnceLock::new, |secret| (secret, None).into()),
         }
     }
 
@@ -32,8 +35,12 @@ impl Secret {
             Some(value) => value,
             None => {
                 let file = self.file.clone();
-                let loaded = self.disk.run(trace.time_left(), move || load(file.as_deref())).await;
-                let loaded = loaded.map_err(|why| Awaited::CursorSecret.failed(why, trace.time_limit))?;
+                let loaded = self
+                    .disk
+                    .run(trace.time_left(), move || load(file.as_deref()))
+                    .await;
+                let loaded =
+                    loaded.map_err(|why| Awaited::CursorSecret.failed(why, trace.time_limit))?;
                 let loaded = loaded.ok_or_else(ToolError::internal)?;
                 self.value.get_or_init(|| loaded)
             }

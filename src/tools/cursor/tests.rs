@@ -12,14 +12,28 @@ fn moment() -> impl Strategy<Value = Moment> {
 fn cursor() -> impl Strategy<Value = Cursor> {
     let window = || (moment(), moment()).prop_map(|(start, end)| Window { start, end });
     let count = || any::<u32>().prop_map(u64::from);
-    let last = (moment(), any::<u16>(), 0..1u64 << 40).prop_map(|(time, year, number)| SortKey { time, year, number });
+    let last = (moment(), any::<u16>(), 0..1u64 << 40).prop_map(|(time, year, number)| SortKey {
+        time,
+        year,
+        number,
+    });
     let position = prop_oneof![
         count().prop_map(Position::From),
-        (proptest::option::of(window()), any::<(i64, i64, u32)>()).prop_map(|(window, (value, tie, generation))| {
-            Position::Past { window, last: Place { value, tie }, generation }
-        }),
+        (proptest::option::of(window()), any::<(i64, i64, u32)>()).prop_map(
+            |(window, (value, tie, generation))| {
+                Position::Past {
+                    window,
+                    last: Place { value, tie },
+                    generation,
+                }
+            }
+        ),
         (window(), count()).prop_map(|(window, offset)| Position::Before { window, offset }),
-        (window(), window(), last).prop_map(|(window, slice, last)| Position::After { window, slice, last }),
+        (window(), window(), last).prop_map(|(window, slice, last)| Position::After {
+            window,
+            slice,
+            last
+        }),
     ];
     (any::<u8>(), ".*", count(), 0..1u64 << 24, count(), position).prop_map(
         |(tool, query, seconds, page, total, position)| Cursor {
@@ -34,9 +48,12 @@ fn cursor() -> impl Strategy<Value = Cursor> {
 }
 
 fn reason(token: &str, secret: &[u8], now: Moment) -> Option<String> {
-    Cursor::open(token, secret, TTL, now)
-        .err()
-        .map(|error| error.to_json()["details"]["reason"].as_str().unwrap().to_owned())
+    Cursor::open(token, secret, TTL, now).err().map(|error| {
+        error.to_json()["details"]["reason"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    })
 }
 
 proptest! {

@@ -31,21 +31,45 @@ pub(super) async fn step(
     walk: &Walk,
     window: Window,
 ) -> Result<Step, ToolError> {
-    let mut reader = Reader { call, query, slicer: Slicer::new(window, Limits::SLICE), ahead: Vec::new() };
-    let served = walk.cursor.as_ref().map_or(0, |cursor| (cursor.page - 1) * walk.size);
+    let mut reader = Reader {
+        call,
+        query,
+        slicer: Slicer::new(window, Limits::SLICE),
+        ahead: Vec::new(),
+    };
+    let served = walk
+        .cursor
+        .as_ref()
+        .map_or(0, |cursor| (cursor.page - 1) * walk.size);
     let total = match walk.cursor {
-        Some(Cursor { position: Position::After { slice, last, .. }, total, .. }) => {
+        Some(Cursor {
+            position: Position::After { slice, last, .. },
+            total,
+            ..
+        }) => {
             let was_the_sample = slice == window && total <= Limits::FIRST_SAMPLE;
-            let size = if was_the_sample { Limits::FIRST_SAMPLE } else { Limits::SLICE };
-            let first = reader.rows(slice, Rows::new(0, size).known_to_exist(true)).await?;
+            let size = if was_the_sample {
+                Limits::FIRST_SAMPLE
+            } else {
+                Limits::SLICE
+            };
+            let first = reader
+                .rows(slice, Rows::new(0, size).known_to_exist(true))
+                .await?;
             reader.load(slice, first).await?;
             let last = place(last);
-            reader.ahead.retain(|(_, dated)| place(sort_key(dated)) < last);
-            reader.slicer.expect(total.saturating_sub(served + reader.ahead.len() as u64));
+            reader
+                .ahead
+                .retain(|(_, dated)| place(sort_key(dated)) < last);
+            reader
+                .slicer
+                .expect(total.saturating_sub(served + reader.ahead.len() as u64));
             total
         }
         _ => {
-            let sample = reader.rows(window, Rows::new(0, Limits::FIRST_SAMPLE)).await?;
+            let sample = reader
+                .rows(window, Rows::new(0, Limits::FIRST_SAMPLE))
+                .await?;
             let total = sample.total;
             reader.consider(window, sample).await?;
             total
@@ -56,7 +80,8 @@ pub(super) async fn step(
     while reader.ahead.len() <= size
         && let Some(slice) = reader.slicer.next()
     {
-        let rows = Rows::new(0, Limits::SLICE).known_to_exist(reader.slicer.has_seen_records_in(slice));
+        let rows =
+            Rows::new(0, Limits::SLICE).known_to_exist(reader.slicer.has_seen_records_in(slice));
         let outcome = match reader.rows(slice, rows).await {
             Ok(first) => reader.consider(slice, first).await,
             Err(error) => Err(error),
@@ -64,7 +89,8 @@ pub(super) async fn step(
         match outcome {
             // What lies before the obstacle is served; the next call meets it.
             Err(error)
-                if reader.ahead.len() == size || error.code == Code::InvalidInput && !reader.ahead.is_empty() =>
+                if reader.ahead.len() == size
+                    || error.code == Code::InvalidInput && !reader.ahead.is_empty() =>
             {
                 break;
             }
@@ -80,18 +106,40 @@ pub(super) async fn step(
              meanwhile, or NVD left them out. {START_AGAIN}"
         ));
     }
-    let next = reader.ahead.last().filter(|_| has_more).map(|(slice, dated)| Position::After {
-        window,
-        slice: *slice,
-        last: sort_key(dated),
-    });
-    Ok(Step { records: reader.ahead.into_iter().map(|(_, dated)| dated.record).collect(), total, next })
+    let next = reader
+        .ahead
+        .last()
+        .filter(|_| has_more)
+        .map(|(slice, dated)| Position::After {
+            window,
+            slice: *slice,
+            last: sort_key(dated),
+        });
+    Ok(Step {
+        records: reader
+            .ahead
+            .into_iter()
+            .map(|(_, dated)| dated.record)
+            .collect(),
+        total,
+        next,
+    })
 }
 
 impl Reader<'_, '_> {
     async fn rows(&mut self, slice: Window, rows: Rows) -> Result<Page, ToolError> {
-        let query = CvesQuery { last_mod_window: Some(slice), ..self.query.clone() };
-        Ok(self.call.service.source.page(&mut self.call.trace, &query, rows).await?.page.clone())
+        let query = CvesQuery {
+            last_mod_window: Some(slice),
+            ..self.query.clone()
+        };
+        Ok(self
+            .call
+            .service
+            .source
+            .page(&mut self.call.trace, &query, rows)
+            .await?
+            .page
+            .clone())
     }
 
     /// Loads a slice that is small enough or cannot be narrowed; from any other, learns where to cut.
@@ -101,10 +149,15 @@ impl Reader<'_, '_> {
         }
         if first.total <= Limits::SLICE {
             // Asked for as a later page will ask, so that it finds this in the cache.
-            let first = self.rows(slice, Rows::new(0, Limits::SLICE).known_to_exist(true)).await?;
+            let first = self
+                .rows(slice, Rows::new(0, Limits::SLICE).known_to_exist(true))
+                .await?;
             return self.load(slice, first).await;
         }
-        let sample = newest_first(&first.records, Order::Modified, slice).iter().map(|dated| dated.time).collect();
+        let sample = newest_first(&first.records, Order::Modified, slice)
+            .iter()
+            .map(|dated| dated.time)
+            .collect();
         self.slicer.overshot(slice, first.total, sample);
         Ok(())
     }
@@ -116,7 +169,9 @@ impl Reader<'_, '_> {
         }
         let mut is_steady = true;
         while (records.len() as u64) < total {
-            let more = self.rows(slice, Rows::new(records.len() as u64, Limits::SLICE)).await?;
+            let more = self
+                .rows(slice, Rows::new(records.len() as u64, Limits::SLICE))
+                .await?;
             is_steady &= more.total == total;
             if more.records.is_empty() {
                 break;
@@ -132,7 +187,8 @@ impl Reader<'_, '_> {
             ));
         }
         self.slicer.loaded(slice, total);
-        self.ahead.extend(records.into_iter().map(|dated| (slice, dated)));
+        self.ahead
+            .extend(records.into_iter().map(|dated| (slice, dated)));
         Ok(())
     }
 }
@@ -151,10 +207,18 @@ fn mass_change(slice: Window, count: u64) -> ToolError {
 }
 
 fn sort_key(dated: &Dated) -> SortKey {
-    let numbers = dated.id.strip_prefix("CVE-").and_then(|rest| rest.split_once('-'));
-    let (year, number) =
-        numbers.and_then(|(year, number)| year.parse().ok().zip(number.parse::<u32>().ok())).unwrap_or_default();
-    SortKey { time: dated.time, year, number: number.into() }
+    let numbers = dated
+        .id
+        .strip_prefix("CVE-")
+        .and_then(|rest| rest.split_once('-'));
+    let (year, number) = numbers
+        .and_then(|(year, number)| year.parse().ok().zip(number.parse::<u32>().ok()))
+        .unwrap_or_default();
+    SortKey {
+        time: dated.time,
+        year,
+        number: number.into(),
+    }
 }
 
 /// Orders as [`newest_first`] does, in reverse.

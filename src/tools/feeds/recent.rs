@@ -21,10 +21,16 @@ pub(super) async fn step(
     walk: &Walk,
     window: Window,
 ) -> Result<Step, ToolError> {
-    let query = CvesQuery { pub_window: Some(window), ..query.clone() };
+    let query = CvesQuery {
+        pub_window: Some(window),
+        ..query.clone()
+    };
     let (source, size) = (&call.service.source, walk.size);
     let (mut end, is_first_page) = match walk.cursor {
-        Some(Cursor { position: Position::Before { offset, .. }, .. }) => (offset, false),
+        Some(Cursor {
+            position: Position::Before { offset, .. },
+            ..
+        }) => (offset, false),
         // This learns the total, and is the page itself if everything fits.
         _ => (size, true),
     };
@@ -32,7 +38,11 @@ pub(super) async fn step(
     loop {
         let start = end.saturating_sub(size);
         let page = &source
-            .page(&mut call.trace, &query, Rows::new(start, end - start).known_to_exist(!is_first_page || recounts > 0))
+            .page(
+                &mut call.trace,
+                &query,
+                Rows::new(start, end - start).known_to_exist(!is_first_page || recounts > 0),
+            )
             .await?
             .page;
         let is_the_end = page.total == end || start == 0 && page.total < end;
@@ -48,7 +58,9 @@ pub(super) async fn step(
         while let from = start + records.len() as u64
             && from < end.min(page.total)
         {
-            let rest = source.page(&mut call.trace, &query, Rows::new(from, end - from)).await?;
+            let rest = source
+                .page(&mut call.trace, &query, Rows::new(from, end - from))
+                .await?;
             if rest.page.records.is_empty() {
                 call.warn(format!(
                     "NVD's list shrank while this page was read, so an item may have been skipped. {START_AGAIN}"
@@ -57,11 +69,17 @@ pub(super) async fn step(
             }
             records.extend_from_slice(&rest.page.records);
         }
-        let records = newest_first(&records, Order::Published, window).into_iter().map(|dated| dated.record).collect();
+        let records = newest_first(&records, Order::Published, window)
+            .into_iter()
+            .map(|dated| dated.record)
+            .collect();
         return Ok(Step {
             records,
             total: page.total,
-            next: (start > 0).then_some(Position::Before { window, offset: start }),
+            next: (start > 0).then_some(Position::Before {
+                window,
+                offset: start,
+            }),
         });
     }
 }

@@ -30,7 +30,14 @@ struct Crowd {
 
 impl Slicer {
     pub fn new(window: Window, capacity: u64) -> Self {
-        Self { rest: window, capacity, crowd: None, reach_ms: None, misled: 0, sparse: 0 }
+        Self {
+            rest: window,
+            capacity,
+            crowd: None,
+            reach_ms: None,
+            misled: 0,
+            sparse: 0,
+        }
     }
 
     /// Aims low, because a slice that is too full is wasted.
@@ -44,7 +51,9 @@ impl Slicer {
             _ if end < floor => return None,
             Some(crowd) if crowd.count <= self.capacity => crowd.start,
             Some(crowd) => self.cut(crowd).max(crowd.start.plus(1)).min(end),
-            None => self.reach_ms.map_or(floor, |reach| end.plus(-reach).max(floor)),
+            None => self
+                .reach_ms
+                .map_or(floor, |reach| end.plus(-reach).max(floor)),
         };
         Some(Window { start, end })
     }
@@ -54,7 +63,9 @@ impl Slicer {
         let share = (target / count * 4f64.powi(self.sparse.min(16) as i32)).min(0.5);
         let by_time = end.plus(-(end.since(crowd.start) as f64 * share) as i64);
         let (sample, size) = (&crowd.sample, crowd.sample.len() as f64);
-        let (Some(&newest), Some(&oldest)) = (sample.first(), sample.last()) else { return by_time };
+        let (Some(&newest), Some(&oldest)) = (sample.first(), sample.last()) else {
+            return by_time;
+        };
         let pivot = sample[((target / crowd.weight) as usize).min(sample.len() - 1)];
         let ties = sample.iter().filter(|&&time| time == pivot).count() as f64;
         if ties > 1.0 && ties * crowd.weight > target && (pivot == end || self.misled < 2) {
@@ -72,37 +83,54 @@ impl Slicer {
     }
 
     pub fn overshot(&mut self, slice: Window, count: u64, sample: Vec<Moment>) {
-        let barely_shrank = self.crowd.as_ref().is_some_and(|crowd| count * 2 > crowd.count);
+        let barely_shrank = self
+            .crowd
+            .as_ref()
+            .is_some_and(|crowd| count * 2 > crowd.count);
         self.misled = if barely_shrank { self.misled + 1 } else { 0 };
         let weight = count as f64 / sample.len().max(1) as f64;
-        self.crowd = Some(Crowd { start: slice.start, count, sample, weight });
+        self.crowd = Some(Crowd {
+            start: slice.start,
+            count,
+            sample,
+            weight,
+        });
     }
 
     pub fn loaded(&mut self, slice: Window, count: u64) {
         if slice.start <= self.rest.start {
             // Not by moving the end, which cannot go below the earliest moment.
-            self.rest = Window { start: Moment::MAX, end: Moment::MIN };
+            self.rest = Window {
+                start: Moment::MAX,
+                end: Moment::MIN,
+            };
             return;
         }
         self.rest.end = slice.start.plus(-1);
         let is_sparse = count * 8 < self.target();
         self.sparse = if is_sparse { self.sparse + 1 } else { 0 };
-        self.reach_ms =
-            (!is_sparse && slice.span_ms() > 0).then(|| slice.span_ms() * self.target() as i64 / count as i64);
+        self.reach_ms = (!is_sparse && slice.span_ms() > 0)
+            .then(|| slice.span_ms() * self.target() as i64 / count as i64);
         if let Some(crowd) = &mut self.crowd {
-            let inside = crowd.sample.drain(..crowd.sample.partition_point(|&time| time >= slice.start)).count();
+            let inside = crowd
+                .sample
+                .drain(..crowd.sample.partition_point(|&time| time >= slice.start))
+                .count();
             crowd.count = crowd.count.saturating_sub(count);
             if inside > 0 {
                 (crowd.weight, self.misled) = ((count as f64 / inside as f64).max(1.0), 0);
             }
         }
-        self.crowd
-            .take_if(|crowd| crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity);
+        self.crowd.take_if(|crowd| {
+            crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity
+        });
     }
 
     /// More than one or two, which may have changed again since the sample was taken.
     pub fn has_seen_records_in(&self, slice: Window) -> bool {
-        self.crowd.as_ref().is_some_and(|crowd| crowd.sample.get(2).is_some_and(|&time| time >= slice.start))
+        self.crowd
+            .as_ref()
+            .is_some_and(|crowd| crowd.sample.get(2).is_some_and(|&time| time >= slice.start))
     }
 
     /// With few records left, the rest is tried as one slice.
@@ -123,8 +151,13 @@ mod tests {
 
     /// Slices a week in which `times` are the changes in NVD's order, until `wanted` are loaded.
     fn slice(times: &[i64], wanted: usize) -> (Vec<Window>, usize) {
-        let mut slicer =
-            Slicer::new(Window { start: Moment::from_millis(0), end: Moment::from_millis(WEEK) }, CAPACITY);
+        let mut slicer = Slicer::new(
+            Window {
+                start: Moment::from_millis(0),
+                end: Moment::from_millis(WEEK),
+            },
+            CAPACITY,
+        );
         let (mut slices, mut loaded, mut requests) = (Vec::new(), 0, 0);
         while let Some(slice) = slicer.next().filter(|_| loaded < wanted) {
             requests += 1;
@@ -139,7 +172,11 @@ mod tests {
                 slices.push(slice);
                 loaded += count;
             } else {
-                inside.truncate(if requests == 1 { 200 } else { CAPACITY as usize });
+                inside.truncate(if requests == 1 {
+                    200
+                } else {
+                    CAPACITY as usize
+                });
                 inside.sort_by(|one, other| other.cmp(one));
                 slicer.overshot(slice, count as u64, inside);
             }
@@ -152,10 +189,24 @@ mod tests {
         let scattered = |index: i64| index * 7_919_003_117 % WEEK;
         let weeks: [(&str, Vec<i64>); 6] = [
             ("steady, in no order", (0..16_000).map(scattered).collect()),
-            ("steady, oldest first", (0..16_000).map(|index| index * (WEEK / 16_000)).collect()),
-            ("steady, newest first", (0..16_000).map(|index| WEEK - index * (WEEK / 16_000)).collect()),
-            ("quiet weekend", (0..16_000).map(|index| scattered(index) * 5 / 7).collect()),
-            ("one bulk update", (0..16_000).map(|index| DAY_MS + index * 200).collect()),
+            (
+                "steady, oldest first",
+                (0..16_000).map(|index| index * (WEEK / 16_000)).collect(),
+            ),
+            (
+                "steady, newest first",
+                (0..16_000)
+                    .map(|index| WEEK - index * (WEEK / 16_000))
+                    .collect(),
+            ),
+            (
+                "quiet weekend",
+                (0..16_000).map(|index| scattered(index) * 5 / 7).collect(),
+            ),
+            (
+                "one bulk update",
+                (0..16_000).map(|index| DAY_MS + index * 200).collect(),
+            ),
             ("one instant", vec![DAY_MS; 16_000]),
         ];
         for (name, times) in weeks {

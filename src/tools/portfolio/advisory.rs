@@ -17,49 +17,97 @@ use crate::{
     tools::{Answer, Call},
 };
 
-pub async fn portfolio_advisory(call: &mut Call<'_>, args: PortfolioAdvisoryArgs) -> Result<Answer, ToolError> {
-    let (id, mirror) =
-        (args.id.parse::<CveId>().map_or(args.id, |id| id.to_string()), call.service.source.mirror.clone());
-    about_run(call, Which { profile: args.profile, run_id: args.run_id, cursor: None }, move |sitting| {
-        let is_it = |exposure: &Exposure| exposure.flaw.finding.ids.iter().any(|its| its.eq_ignore_ascii_case(&id));
-        let all: Vec<_> = sitting.report.exposures().filter(is_it).collect();
-        let open = || all.iter().filter(|exposure| exposure.suppression.is_none());
-        let (verdict, reason) = match open().map(|exposure| exposure.flaw.finding.verdict != Verdict::Unknown).max() {
-            Some(true) => ("affected", "These versions are in its range.".to_owned()),
-            Some(false) => ("unknown", "It may concern these components, but its data cannot decide.".to_owned()),
-            None if !all.is_empty() => {
-                ("suppressed", "Its range matches, but VEX statements suppress every finding.".to_owned())
-            }
-            None => absence(sitting, &mirror, &id),
-        };
-        let service_count = open().map(|exposure| &exposure.service.name).collect::<BTreeSet<_>>().len() as u64;
-        Ok(AdvisoryExposure {
-            verdict: verdict.to_owned(),
-            reason,
-            service_count,
-            findings: sitting.report.findings(all.iter().copied()),
-            id,
-        })
-    })
+pub async fn portfolio_advisory(
+    call: &mut Call<'_>,
+    args: PortfolioAdvisoryArgs,
+) -> Result<Answer, ToolError> {
+    let (id, mirror) = (
+        args.id
+            .parse::<CveId>()
+            .map_or(args.id, |id| id.to_string()),
+        call.service.source.mirror.clone(),
+    );
+    about_run(
+        call,
+        Which {
+            profile: args.profile,
+            run_id: args.run_id,
+            cursor: None,
+        },
+        move |sitting| {
+            let is_it = |exposure: &Exposure| {
+                exposure
+                    .flaw
+                    .finding
+                    .ids
+                    .iter()
+                    .any(|its| its.eq_ignore_ascii_case(&id))
+            };
+            let all: Vec<_> = sitting.report.exposures().filter(is_it).collect();
+            let open = || all.iter().filter(|exposure| exposure.suppression.is_none());
+            let (verdict, reason) = match open()
+                .map(|exposure| exposure.flaw.finding.verdict != Verdict::Unknown)
+                .max()
+            {
+                Some(true) => ("affected", "These versions are in its range.".to_owned()),
+                Some(false) => (
+                    "unknown",
+                    "It may concern these components, but its data cannot decide.".to_owned(),
+                ),
+                None if !all.is_empty() => (
+                    "suppressed",
+                    "Its range matches, but VEX statements suppress every finding.".to_owned(),
+                ),
+                None => absence(sitting, &mirror, &id),
+            };
+            let service_count = open()
+                .map(|exposure| &exposure.service.name)
+                .collect::<BTreeSet<_>>()
+                .len() as u64;
+            Ok(AdvisoryExposure {
+                verdict: verdict.to_owned(),
+                reason,
+                service_count,
+                findings: sitting.report.findings(all.iter().copied()),
+                id,
+            })
+        },
+    )
     .await
 }
 
 /// What it means that the run has no such finding. The advisory may be unknown, or newer than the run.
 fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, String) {
-    let is_related = |exposure: &Exposure| exposure.flaw.finding.related.iter().flatten().any(|its| its == id);
+    let is_related = |exposure: &Exposure| {
+        exposure
+            .flaw
+            .finding
+            .related
+            .iter()
+            .flatten()
+            .any(|its| its == id)
+    };
     if let Some(Exposure { flaw, package, .. }) = sitting.report.exposures().find(is_related) {
-        let reason = format!("{} has {}, which names it as related. Ask about that id.", package.name, flaw.finding.id);
+        let reason = format!(
+            "{} has {}, which names it as related. Ask about that id.",
+            package.name, flaw.finding.id
+        );
         return ("unknown", reason);
     }
     let read = mirror.read(|snapshot| {
-        Ok::<_, Problem>((snapshot.advisories_called(id)?, snapshot.json(Table::Cves, id)?.is_some()))
+        Ok::<_, Problem>((
+            snapshot.advisories_called(id)?,
+            snapshot.json(Table::Cves, id)?.is_some(),
+        ))
     });
     let (json, is_cve) = match read {
         Ok(found) => found.unwrap_or_default(),
         Err(problem) => {
             return (
                 "unknown",
-                format!("The run has no such finding, but the advisory cannot be looked up: {problem}."),
+                format!(
+                    "The run has no such finding, but the advisory cannot be looked up: {problem}."
+                ),
             );
         }
     };
@@ -73,14 +121,26 @@ fn absence(sitting: &Sitting, mirror: &Mirror, id: &str) -> (&'static str, Strin
         let ecosystem = package.known_ecosystem().filter(|_| is_published)?;
         let key = ecosystem.key(&package.name);
         let version = Release::of_package(ecosystem, &package.name, package.version.as_ref()?)?;
-        let verdict = |advisory: &Advisory| Ranges::new(ecosystem, &advisory.about(ecosystem, &key)).verdict(&version);
-        let worst = advisories.iter().map(verdict).max().filter(|worst| *worst != Verdict::NotAffected)?;
+        let verdict = |advisory: &Advisory| {
+            Ranges::new(ecosystem, &advisory.about(ecosystem, &key)).verdict(&version)
+        };
+        let worst = advisories
+            .iter()
+            .map(verdict)
+            .max()
+            .filter(|worst| *worst != Verdict::NotAffected)?;
         Some((worst, format!("{} {}", package.name, version.text)))
     };
     let coverage = sitting.report.coverage_of(&sitting.report.services);
-    let has_products =
-        sitting.report.packages.iter().any(|package| package.ecosystem.as_deref() == Some(Package::PRODUCT));
-    let none = format!("None of the {} components that {} checked has it", coverage.checked, sitting.run.id);
+    let has_products = sitting
+        .report
+        .packages
+        .iter()
+        .any(|package| package.ecosystem.as_deref() == Some(Package::PRODUCT));
+    let none = format!(
+        "None of the {} components that {} checked has it",
+        coverage.checked, sitting.run.id
+    );
     match sitting.report.packages.iter().filter_map(is_affected_now).max() {
         Some((verdict, package)) => {
             let affects = if verdict == Verdict::Unknown { "may affect" } else { "affects" };

@@ -21,7 +21,12 @@ pub struct Status<T> {
 
 impl<T> Default for Status<T> {
     fn default() -> Self {
-        Self { stage: Stage::Waiting(Instant::now()), held_by: None, failure: None, outcome: None }
+        Self {
+            stage: Stage::Waiting(Instant::now()),
+            held_by: None,
+            failure: None,
+            outcome: None,
+        }
     }
 }
 
@@ -60,7 +65,10 @@ impl<T: Send + Sync + 'static> Flight<T> {
             let outcome = work.await;
             sender.send_modify(|status| status.outcome = Some(outcome));
         });
-        Arc::new(Self { status, task: task.abort_handle() })
+        Arc::new(Self {
+            status,
+            task: task.abort_handle(),
+        })
     }
 }
 
@@ -75,11 +83,15 @@ impl<T> Default for Flights<T> {
 
 impl<T> Flights<T> {
     pub fn join(&self, key: &str) -> Option<Arc<Flight<T>>> {
-        self.0.get(key)?.upgrade().filter(|flight| flight.is_under_way())
+        self.0
+            .get(key)?
+            .upgrade()
+            .filter(|flight| flight.is_under_way())
     }
 
     pub fn announce(&mut self, keys: impl IntoIterator<Item = String>, flight: &Arc<Flight<T>>) {
         self.0.retain(|_, flight| flight.strong_count() > 0);
-        self.0.extend(keys.into_iter().map(|key| (key, Arc::downgrade(flight))));
+        self.0
+            .extend(keys.into_iter().map(|key| (key, Arc::downgrade(flight))));
     }
 }

@@ -19,7 +19,13 @@ pub struct Memory {
 
 /// An estimate that includes the view which each record keeps once it has been shown.
 fn weight(key: &str, entry: &Entry) -> usize {
-    256 + key.len() + entry.page.records.iter().map(|record| VIEW_BYTES + 2 * record.json().len()).sum::<usize>()
+    256 + key.len()
+        + entry
+            .page
+            .records
+            .iter()
+            .map(|record| VIEW_BYTES + 2 * record.json().len())
+            .sum::<usize>()
 }
 
 impl Memory {

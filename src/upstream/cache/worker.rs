@@ -33,20 +33,31 @@ impl Worker {
                 let _ = catch_unwind(AssertUnwindSafe(|| job(&mut disk)));
             }
         });
-        Self { jobs, patience, is_stuck: Arc::default() }
+        Self {
+            jobs,
+            patience,
+            is_stuck: Arc::default(),
+        }
     }
 
     /// `None` if the job did not end in time. It may still run.
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce(&mut Disk) -> T + Send + 'static) -> Option<T> {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Disk) -> T + Send + 'static,
+    ) -> Option<T> {
         if self.is_stuck.load(Ordering::Relaxed) {
             return None;
         }
         let (done, outcome) = oneshot::channel();
-        self.jobs.send(Box::new(move |disk| drop(done.send(job(disk))))).ok()?;
+        self.jobs
+            .send(Box::new(move |disk| drop(done.send(job(disk)))))
+            .ok()?;
         let Ok(outcome) = timeout(self.patience, outcome).await else {
             self.is_stuck.store(true, Ordering::Relaxed);
             let is_stuck = self.is_stuck.clone();
-            self.jobs.send(Box::new(move |_| is_stuck.store(false, Ordering::Relaxed))).ok()?;
+            self.jobs
+                .send(Box::new(move |_| is_stuck.store(false, Ordering::Relaxed)))
+                .ok()?;
             return None;
         };
         outcome.ok()

@@ -33,24 +33,37 @@ pub struct Rule {
 impl Rule {
     pub fn allowance(has_key: bool) -> Self {
         Self {
-            count: if has_key { ALLOWED_WITH_KEY } else { ALLOWED_WITHOUT_KEY },
+            count: if has_key {
+                ALLOWED_WITH_KEY
+            } else {
+                ALLOWED_WITHOUT_KEY
+            },
             period_ms: QUOTA_WINDOW.as_millis() as i64 + TRAVEL_MS,
         }
     }
 
     pub fn interval(millis: u64) -> Self {
-        Self { count: 1, period_ms: millis as i64 }
+        Self {
+            count: 1,
+            period_ms: millis as i64,
+        }
     }
 
     /// Half, rounded up, so that one key always leaves room for the others.
     pub fn for_one_key(self) -> Self {
-        Self { count: self.count.div_ceil(2), ..self }
+        Self {
+            count: self.count.div_ceil(2),
+            ..self
+        }
     }
 
     /// Stricter, so that work which keeps to it leaves more than half of the allowance to calls.
     pub fn for_background(self) -> Self {
         match self.count * 2 / 5 {
-            0 => Self { period_ms: self.period_ms * 3, ..self },
+            0 => Self {
+                period_ms: self.period_ms * 3,
+                ..self
+            },
             count => Self { count, ..self },
         }
     }
@@ -72,21 +85,33 @@ fn until(time: i64, now: i64) -> Duration {
 
 impl Ledger {
     fn next_start(&self, rule: Rule, now: i64) -> i64 {
-        let blocking = self.starts.iter().rev().nth(rule.count - 1).filter(|_| rule.period_ms > 0);
-        blocking.map_or(now, |start| start + rule.period_ms).max(self.paused_until).max(now)
+        let blocking = self
+            .starts
+            .iter()
+            .rev()
+            .nth(rule.count - 1)
+            .filter(|_| rule.period_ms > 0);
+        blocking
+            .map_or(now, |start| start + rule.period_ms)
+            .max(self.paused_until)
+            .max(now)
     }
 
     /// Records a start and gives zero, or gives the time to wait before asking again.
     pub fn start(&mut self, rule: Rule, now: i64) -> Duration {
         let wait = until(self.next_start(rule, now), now);
         if wait.is_zero() {
-            self.starts.push(self.starts.last().map_or(now, |last| now.max(last + 1)));
+            self.starts
+                .push(self.starts.last().map_or(now, |last| now.max(last + 1)));
         }
         wait
     }
 
     pub fn used(&self, rule: Rule, now: i64) -> usize {
-        self.starts.iter().filter(|&&start| start + rule.period_ms > now).count()
+        self.starts
+            .iter()
+            .filter(|&&start| start + rule.period_ms > now)
+            .count()
     }
 
     pub fn wait_behind(&self, ahead: usize, rule: Rule, now: i64) -> Duration {
@@ -98,7 +123,9 @@ impl Ledger {
     }
 
     pub fn pause(&mut self, length: Duration, now: i64) -> Duration {
-        self.paused_until = self.paused_until.max(now + length.min(MAX_PAUSE).as_millis() as i64);
+        self.paused_until = self
+            .paused_until
+            .max(now + length.min(MAX_PAUSE).as_millis() as i64);
         until(self.paused_until, now)
     }
 
@@ -113,21 +140,32 @@ impl Ledger {
     /// Drops times that only a clock set back, or a damaged file, can explain.
     pub fn merge(&mut self, other: Self, now: i64) {
         self.starts.extend(other.starts);
-        self.starts.retain(|&start| (0..=now + TRAVEL_MS).contains(&start));
+        self.starts
+            .retain(|&start| (0..=now + TRAVEL_MS).contains(&start));
         self.starts.sort_unstable();
         self.starts.dedup();
-        self.starts.drain(..self.starts.len().saturating_sub(ALLOWED_WITH_KEY));
-        let latest_up_to =
-            |limit: i64, times: [i64; 2]| times.into_iter().filter(|&time| time <= limit).fold(0, i64::max);
-        self.paused_until = latest_up_to(now + MAX_PAUSE.as_millis() as i64, [self.paused_until, other.paused_until]);
+        self.starts
+            .drain(..self.starts.len().saturating_sub(ALLOWED_WITH_KEY));
+        let latest_up_to = |limit: i64, times: [i64; 2]| {
+            times
+                .into_iter()
+                .filter(|&time| time <= limit)
+                .fold(0, i64::max)
+        };
+        self.paused_until = latest_up_to(
+            now + MAX_PAUSE.as_millis() as i64,
+            [self.paused_until, other.paused_until],
+        );
         self.failed_at = latest_up_to(now, [self.failed_at, other.failed_at]);
     }
 
     /// Applies a change on top of what other processes have recorded. This blocks.
     pub fn share<T>(&mut self, path: Option<&Path>, change: impl FnOnce(&mut Self, i64) -> T) -> T {
-        let mut file = path.and_then(|path| locked_file(path, LOCK_PATIENCE).inspect_err(report).ok());
-        let theirs =
-            file.as_ref().and_then(|file| serde_json::from_reader(io::BufReader::new(file.take(MAX_FILE_BYTES))).ok());
+        let mut file =
+            path.and_then(|path| locked_file(path, LOCK_PATIENCE).inspect_err(report).ok());
+        let theirs = file.as_ref().and_then(|file| {
+            serde_json::from_reader(io::BufReader::new(file.take(MAX_FILE_BYTES))).ok()
+        });
         let now = Moment::now().millis();
         self.merge(theirs.unwrap_or_default(), now);
         let outcome = change(self, now);
@@ -181,21 +219,36 @@ mod tests {
     fn background_work_leaves_three_of_five_requests_to_calls() {
         let rule = Rule::allowance(false);
         let mut ledger = after_starts(2, rule.for_background());
-        assert_eq!(ledger.start(rule.for_background(), NOW), Duration::from_secs(31));
-        assert_eq!([(); 4].map(|()| ledger.start(rule, NOW).is_zero()), [true, true, true, false]);
+        assert_eq!(
+            ledger.start(rule.for_background(), NOW),
+            Duration::from_secs(31)
+        );
+        assert_eq!(
+            [(); 4].map(|()| ledger.start(rule, NOW).is_zero()),
+            [true, true, true, false]
+        );
     }
 
     #[test]
     fn an_interval_replaces_the_allowance() {
         let rule = Rule::interval(6000);
-        assert_eq!(after_starts(1, rule).start(rule, NOW + 1000), Duration::from_secs(5));
-        assert_eq!(after_starts(80, Rule::interval(0)).wait_behind(100, Rule::interval(0), NOW), Duration::ZERO);
+        assert_eq!(
+            after_starts(1, rule).start(rule, NOW + 1000),
+            Duration::from_secs(5)
+        );
+        assert_eq!(
+            after_starts(80, Rule::interval(0)).wait_behind(100, Rule::interval(0), NOW),
+            Duration::ZERO
+        );
     }
 
     #[test]
     fn the_forecast_counts_the_requests_ahead() {
-        let waits =
-            [4, 5, 9, 10].map(|ahead| Ledger::default().wait_behind(ahead, Rule::allowance(false), NOW).as_secs());
+        let waits = [4, 5, 9, 10].map(|ahead| {
+            Ledger::default()
+                .wait_behind(ahead, Rule::allowance(false), NOW)
+                .as_secs()
+        });
         assert_eq!(waits, [0, 31, 31, 62]);
     }
 
@@ -203,8 +256,14 @@ mod tests {
     fn a_short_pause_does_not_end_a_long_one() {
         let mut ledger = Ledger::default();
         ledger.pause(Duration::from_secs(90), NOW);
-        assert_eq!(ledger.pause(Duration::from_secs(1), NOW), Duration::from_secs(90));
-        assert_eq!(ledger.start(Rule::interval(0), NOW + 89_000), Duration::from_secs(1));
+        assert_eq!(
+            ledger.pause(Duration::from_secs(1), NOW),
+            Duration::from_secs(90)
+        );
+        assert_eq!(
+            ledger.start(Rule::interval(0), NOW + 89_000),
+            Duration::from_secs(1)
+        );
     }
 
     #[test]

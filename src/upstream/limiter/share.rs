@@ -58,8 +58,9 @@ impl Shares {
         let ahead = share.queued.fetch_add(1, Ordering::Relaxed);
         let (_place, forecast) = (PlaceInQueue(&share.queued), share.wait_behind(ahead, rule));
         if ahead >= MAX_QUEUED {
-            let message =
-                format!("This key already has {MAX_QUEUED} requests waiting for NVD. Send fewer calls at once.");
+            let message = format!(
+                "This key already has {MAX_QUEUED} requests waiting for NVD. Send fewer calls at once."
+            );
             return Err(ToolError::new(Code::UpstreamRateLimited, message).retry_after(forecast));
         }
         if ahead > 0 {

@@ -7,8 +7,14 @@ fn a_server_updates_an_existing_mirror_by_itself() {
     let (nvd, setup) = synced(&cves(1));
     let mut server = setup.set("MIRROR_REFRESH_SECONDS", "1").start();
     nvd.set("cves", vec![changed(1, 0, "Updated.")]);
-    wait_until("the update", || server.summary(&id(1)).ok()["data"]["summary"] == "Updated.");
-    assert!(nvd.seen().iter().all(|seen| !seen.target.contains("/feeds/")));
+    wait_until("the update", || {
+        server.summary(&id(1)).ok()["data"]["summary"] == "Updated."
+    });
+    assert!(
+        nvd.seen()
+            .iter()
+            .all(|seen| !seen.target.contains("/feeds/"))
+    );
     server.stop();
     assert!(!server.log().contains("panic"), "{}", server.log());
 }
@@ -21,11 +27,22 @@ fn no_server_downloads_without_a_whole_mirror_or_offline() {
     import(&partial, 0, "some.jsonl", json_lines(&cves(1)));
     whole.run_to(0, &["sync"]);
     nvd.take_seen();
-    let _servers = [eager().start(), partial.start(), whole.set("NVD_MCP_OFFLINE", "1").start()];
+    let _servers = [
+        eager().start(),
+        partial.start(),
+        whole.set("NVD_MCP_OFFLINE", "1").start(),
+    ];
     // A server that does update shows that the others have had their chances.
     let (clock, setup) = synced(&cves(1));
     let _ticking = setup.set("MIRROR_REFRESH_SECONDS", "1").start();
-    wait_until("two updates", || clock.seen().iter().filter(|seen| seen.target == "/kev.json").count() >= 2);
+    wait_until("two updates", || {
+        clock
+            .seen()
+            .iter()
+            .filter(|seen| seen.target == "/kev.json")
+            .count()
+            >= 2
+    });
     assert_eq!(nvd.count(), 0);
 }
 
@@ -41,11 +58,25 @@ fn one_process_updates_at_a_time_and_no_call_waits_for_it() {
     for server in &mut servers {
         assert_eq!(server.summary(&id(1)).ok()["meta"]["source"], "cache");
         assert_eq!(
-            server.call("nvd_get_cve_history", json!({"cveId": id(1), "eventName": server.child.id()})).ok()["meta"]["source"],
+            server
+                .call(
+                    "nvd_get_cve_history",
+                    json!({"cveId": id(1), "eventName": server.child.id()})
+                )
+                .ok()["meta"]["source"],
             "nvd"
         );
-        assert_eq!(server.call("nvd_status", json!({})).ok()["data"]["lastSync"]["finished"], false);
+        assert_eq!(
+            server.call("nvd_status", json!({})).ok()["data"]["lastSync"]["finished"],
+            false
+        );
     }
-    assert_eq!(nvd.seen().iter().filter(|seen| seen.target.contains("lastModStartDate")).count(), 1);
+    assert_eq!(
+        nvd.seen()
+            .iter()
+            .filter(|seen| seen.target.contains("lastModStartDate"))
+            .count(),
+        1
+    );
     servers.iter_mut().for_each(|server| drop(server.stop()));
 }

@@ -6,7 +6,11 @@ const MIB: usize = 1 << 20;
 
 /// Gzip members may follow each other, which makes a large file without packing it all.
 fn gzip_of_repeats(start: &[u8], unit: &[u8], mebibytes: usize) -> Vec<u8> {
-    [gzip(start), gzip(&unit.repeat(MIB / unit.len())).repeat(mebibytes)].concat()
+    [
+        gzip(start),
+        gzip(&unit.repeat(MIB / unit.len())).repeat(mebibytes),
+    ]
+    .concat()
 }
 
 fn tar_header(kind: tar::EntryType, name: &str, size: usize) -> Vec<u8> {
@@ -24,11 +28,22 @@ fn a_bomb_is_refused_by_the_limit_that_it_passes() {
     let spaces = gzip_of_repeats(b"", b" ", 16);
     let skipped_member = tar_header(tar::EntryType::Regular, ".hidden", 400 * MIB);
     let nested = gzip(&gzip_of_repeats(&skipped_member, b"\0", 400));
-    let long_name = gzip_of_repeats(&tar_header(tar::EntryType::GNULongName, "name", 8 * MIB), b"a", 8);
+    let long_name = gzip_of_repeats(
+        &tar_header(tar::EntryType::GNULongName, "name", 8 * MIB),
+        b"a",
+        8,
+    );
     let mut stated = zipped(&[("large.json", b"{}")]);
-    let directory = stated.windows(4).rposition(|mark| mark == b"PK\x01\x02").unwrap();
+    let directory = stated
+        .windows(4)
+        .rposition(|mark| mark == b"PK\x01\x02")
+        .unwrap();
     stated[directory + 24..directory + 28].copy_from_slice(&(3u32 << 30).to_le_bytes());
-    let long_cell = [epss_csv("2024-05-01", &[(id(1), 0.5)]), b"#".repeat(65 * MIB)].concat();
+    let long_cell = [
+        epss_csv("2024-05-01", &[(id(1), 0.5)]),
+        b"#".repeat(65 * MIB),
+    ]
+    .concat();
     let cases = [
         (zipped(&[("inner.gz", &spaces)]), "white space in a row"),
         (spaces, "white space in a row"),
@@ -48,7 +63,14 @@ fn a_pipe_in_a_folder_is_refused_and_the_rest_is_loaded() {
     let setup = Setup::offline();
     setup.write("in/good.json", cve(1).to_string());
     setup.write("in/other.json", cve(2).to_string());
-    assert!(setup.command("mkfifo").args(["in/pipe.json", "in/other.meta"]).status().unwrap().success());
+    assert!(
+        setup
+            .command("mkfifo")
+            .args(["in/pipe.json", "in/other.meta"])
+            .status()
+            .unwrap()
+            .success()
+    );
     let mut command = setup.command(Setup::binary());
     command.args(["import", "in"]);
     let mut process = Server::spawn(command);

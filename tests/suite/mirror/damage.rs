@@ -7,36 +7,75 @@ const MIRROR: &str = "data/mirror.sqlite";
 /// Large enough for the index of packages to have several pages. `mirror-2-marked` has the same.
 fn fill(setup: &Setup) {
     let record = |number: usize| {
-        let words = ["use-after-free", "use after free", "remote code execution", "code, remote execution"][number % 4];
+        let words = [
+            "use-after-free",
+            "use after free",
+            "remote code execution",
+            "code, remote execution",
+        ][number % 4];
         let mut record = configured(
             number,
-            vec![json!({"vulnerable": true, "criteria": WIDGET, "versionEndExcluding": format!("{number}.0")})],
+            vec![
+                json!({"vulnerable": true, "criteria": WIDGET, "versionEndExcluding": format!("{number}.0")}),
+            ],
         );
-        record["metrics"] =
-            json!({"cvssMetricV31": [score("nvd@nist.gov", "Primary", "3.1", (number % 10) as f64, None)]});
+        record["metrics"] = json!({"cvssMetricV31": [score("nvd@nist.gov", "Primary", "3.1", (number % 10) as f64, None)]});
         if number > 1 {
-            record["descriptions"][0]["value"] = format!("A {words} in part{number} of Widget.").into();
+            record["descriptions"][0]["value"] =
+                format!("A {words} in part{number} of Widget.").into();
         }
         record
     };
-    import(setup, 0, "cves.jsonl", json_lines(&Vec::from_iter((1..=40).map(record))));
-    import(setup, 0, "kev.json", kev_catalog(MARCH + 9 * HOUR, &ids((1..=40).step_by(3))));
+    import(
+        setup,
+        0,
+        "cves.jsonl",
+        json_lines(&Vec::from_iter((1..=40).map(record))),
+    );
+    import(
+        setup,
+        0,
+        "kev.json",
+        kev_catalog(MARCH + 9 * HOUR, &ids((1..=40).step_by(3))),
+    );
     let scores = Vec::from_iter((1..=120).map(|number| (id(number), number as f64 / 200.0)));
     import(setup, 0, "epss.csv", epss_csv("2024-05-01", &scores));
     let of_many = |group: usize| {
-        let entry =
-            |member| advisory("", "npm", &format!("package-{member:02}-{group:02}"), "0..2.0.0")["affected"][0].take();
+        let entry = |member| {
+            advisory(
+                "",
+                "npm",
+                &format!("package-{member:02}-{group:02}"),
+                "0..2.0.0",
+            )["affected"][0]
+                .take()
+        };
         with(
             &advisory(&format!("GHSA-{group}"), "npm", "", "0.."),
             json!({"affected": Vec::from_iter((0..40).map(entry))}),
         )
     };
-    setup.load(&Vec::from_iter((0..20).map(of_many).chain([advisory("GHSA-L", "npm", "lodash", "0..4.17.21")])));
+    setup.load(&Vec::from_iter((0..20).map(of_many).chain([advisory(
+        "GHSA-L",
+        "npm",
+        "lodash",
+        "0..4.17.21",
+    )])));
 }
 
 fn questions() -> Vec<(&'static str, Value)> {
-    let purl = |name: &str| ("nvd_check_product", json!({"product": format!("pkg:npm/{name}@1.0.0")}));
-    let search = |filters: Value| ("nvd_search_cves", with(&filters, json!({"pageSize": 50, "fields": ["id"]})));
+    let purl = |name: &str| {
+        (
+            "nvd_check_product",
+            json!({"product": format!("pkg:npm/{name}@1.0.0")}),
+        )
+    };
+    let search = |filters: Value| {
+        (
+            "nvd_search_cves",
+            with(&filters, json!({"pageSize": 50, "fields": ["id"]})),
+        )
+    };
     let summary = |number| ("nvd_get_cve_summary", json!({"cveId": id(number)}));
     vec![
         purl("lodash"),
@@ -52,7 +91,10 @@ fn questions() -> Vec<(&'static str, Value)> {
         search(json!({"vendor": "example", "minScore": 5})),
         search(json!({"kev": {"only": true}})),
         search(json!({"minEpss": 0.1})),
-        ("nvd_check_product", json!({"product": "example widget", "version": "37.5"})),
+        (
+            "nvd_check_product",
+            json!({"product": "example widget", "version": "37.5"}),
+        ),
     ]
 }
 
@@ -61,18 +103,33 @@ fn answers(setup: &Setup) -> Vec<Option<Value>> {
     let mut server = setup.start();
     let said = |answer: Value| {
         let items = answer["items"].as_array().into_iter().flatten();
-        let items = Vec::from_iter(items.map(|item| json!([item["id"], item["verdict"], item["isKnownExploited"]])));
-        json!([items, answer["data"]["summary"], answer["data"]["isKnownExploited"], answer["data"]["epss"]])
+        let items = Vec::from_iter(
+            items.map(|item| json!([item["id"], item["verdict"], item["isKnownExploited"]])),
+        );
+        json!([
+            items,
+            answer["data"]["summary"],
+            answer["data"]["isKnownExploited"],
+            answer["data"]["epss"]
+        ])
     };
-    questions().into_iter().map(|(tool, arguments)| server.call(tool, arguments).0.ok().map(said)).collect()
+    questions()
+        .into_iter()
+        .map(|(tool, arguments)| server.call(tool, arguments).0.ok().map(said))
+        .collect()
 }
 
 fn zero_each_sector(setup: &Setup, sector_bytes: usize) {
-    rusqlite::Connection::open(setup.path(MIRROR)).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    rusqlite::Connection::open(setup.path(MIRROR))
+        .unwrap()
+        .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+        .unwrap();
     let sound = fs::read(setup.path(MIRROR)).unwrap();
     let right = answers(setup);
     assert!(
-        right.iter().all(|answer| answer.as_ref().is_some_and(|said| *said != json!([[], null, null, null]))),
+        right.iter().all(|answer| answer
+            .as_ref()
+            .is_some_and(|said| *said != json!([[], null, null, null]))),
         "{right:?}"
     );
     assert_eq!(right[0].as_ref().unwrap()[0][0][0], "GHSA-L");
@@ -88,7 +145,10 @@ fn zero_each_sector(setup: &Setup, sector_bytes: usize) {
         copy.write(MIRROR, damaged);
         let given = answers(&copy);
         for ((given, right), question) in given.iter().zip(&right).zip(questions()) {
-            assert!(given.is_none() || given == right, "sector {index}: {question:?} gave {given:?}, not {right:?}");
+            assert!(
+                given.is_none() || given == right,
+                "sector {index}: {question:?} gave {given:?}, not {right:?}"
+            );
         }
         if given.contains(&None) {
             errors += 1;
@@ -111,7 +171,10 @@ fn nor_does_one_in_a_mirror_of_format_2() {
     let setup = Setup::offline();
     setup.restore("mirror-2-marked", MIRROR);
     // The mark is of no use here, and would keep release 0.1 from opening the file.
-    rusqlite::Connection::open(setup.path(MIRROR)).unwrap().execute("UPDATE origin SET mark = ''", []).unwrap();
+    rusqlite::Connection::open(setup.path(MIRROR))
+        .unwrap()
+        .execute("UPDATE origin SET mark = ''", [])
+        .unwrap();
     zero_each_sector(&setup, 2048);
 }
 
@@ -129,7 +192,10 @@ fn a_changed_letter_in_an_index_fails_a_scan_and_a_lost_sector_fails_an_export()
     }
     for damaged in [misspelt, zeroed] {
         setup.write(MIRROR, damaged);
-        assert_mentions(printed(&setup, 1, &["scan", "package-lock.json"]), "damaged");
+        assert_mentions(
+            printed(&setup, 1, &["scan", "package-lock.json"]),
+            "damaged",
+        );
         assert_mentions(printed(&setup, 1, &["doctor"]), "damaged");
     }
     assert_mentions(setup.run_to(1, &["export", "out"]), "damaged");
@@ -137,9 +203,14 @@ fn a_changed_letter_in_an_index_fails_a_scan_and_a_lost_sector_fails_an_export()
 
 #[test]
 fn a_repair_keeps_the_ecosystems_and_the_match_criteria() {
-    let run_sql =
-        |setup: &Setup, sql| rusqlite::Connection::open(setup.path(MIRROR)).unwrap().execute_batch(sql).unwrap();
-    let forget_note = |setup: &Setup| drop(fs::remove_file(setup.path("data/mirror.sqlite.wanted")));
+    let run_sql = |setup: &Setup, sql| {
+        rusqlite::Connection::open(setup.path(MIRROR))
+            .unwrap()
+            .execute_batch(sql)
+            .unwrap()
+    };
+    let forget_note =
+        |setup: &Setup| drop(fs::remove_file(setup.path("data/mirror.sqlite.wanted")));
     let damages: [&dyn Fn(&Setup); 3] = [
         &|setup| {
             run_sql(setup, "UPDATE advisories SET frame = x'00'");

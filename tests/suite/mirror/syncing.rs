@@ -6,13 +6,23 @@ const FEED: &str = "2024.json.gz";
 const CHANGES: &str = "/cves/2.0?";
 
 fn downloads(nvd: &Mock) -> Vec<String> {
-    let names = nvd.take_seen().into_iter().map(|seen| seen.target.rsplit('/').next().unwrap().to_owned());
-    names.filter(|name| name.starts_with("nvd") && !name.ends_with(".meta")).collect()
+    let names = nvd
+        .take_seen()
+        .into_iter()
+        .map(|seen| seen.target.rsplit('/').next().unwrap().to_owned());
+    names
+        .filter(|name| name.starts_with("nvd") && !name.ends_with(".meta"))
+        .collect()
 }
 
 fn window_starts(nvd: &Mock) -> Vec<String> {
-    let asked = nvd.take_seen().into_iter().filter(|seen| seen.target.starts_with(CHANGES));
-    asked.map(|seen| seen.parameters()["lastModStartDate"].clone()).collect()
+    let asked = nvd
+        .take_seen()
+        .into_iter()
+        .filter(|seen| seen.target.starts_with(CHANGES));
+    asked
+        .map(|seen| seen.parameters()["lastModStartDate"].clone())
+        .collect()
 }
 
 #[test]
@@ -20,10 +30,16 @@ fn a_first_sync_loads_every_source_but_the_criteria_and_sends_the_key_to_the_api
     let nvd = publisher(&cves(3));
     let setup = Setup::new(&nvd.url).set("NVD_API_KEY", "secret");
     setup.run_to(0, &["sync"]);
-    let counts = ["cves", "cpes", "kev", "epss", "matches"].map(|name| source_status(&setup, name)["records"].clone());
+    let counts = ["cves", "cpes", "kev", "epss", "matches"]
+        .map(|name| source_status(&setup, name)["records"].clone());
     assert_eq!(counts, [3 + fillers(), 3, 1, 1, 0]);
     for seen in nvd.take_seen() {
-        assert_eq!(seen.headers.contains_key("apikey"), seen.target.contains("/2.0?"), "{}", seen.target);
+        assert_eq!(
+            seen.headers.contains_key("apikey"),
+            seen.target.contains("/2.0?"),
+            "{}",
+            seen.target
+        );
     }
     nvd.publish_chunked("cpematch", "matchString", &[dated(criteria(1))]);
     setup.run_to(0, &["sync", "--matches"]);
@@ -39,7 +55,10 @@ fn a_second_sync_asks_only_for_changes_and_reaches_back_before_the_last() {
     // NVD shows this one only after a later change has been seen.
     nvd.set("cves", vec![changed(1, 0, "Now."), changed(4, 1, "Late.")]);
     setup.run_to(0, &["sync"]);
-    assert_eq!([1, 4].map(|number| summary_offline(&setup, number)), ["Now.", "Late."]);
+    assert_eq!(
+        [1, 4].map(|number| summary_offline(&setup, number)),
+        ["Now.", "Late."]
+    );
     assert!(downloads(&nvd).is_empty());
     let mut server = setup.start();
     assert_eq!(search(&mut server, json!({"keyword": "flaw"})), ids([2, 3]));
@@ -52,9 +71,17 @@ fn neither_an_empty_window_nor_a_broken_one_moves_the_watermark() {
     let setup = setup.set("NVD_MAX_RETRIES", "0");
     let as_of = source_status(&setup, "cves")["asOf"].clone();
     setup.run_to(0, &["sync"]);
-    nvd.set("cves", (1..=1001).map(|number| changed(number, 0, "New.")).collect());
+    nvd.set(
+        "cves",
+        (1..=1001)
+            .map(|number| changed(number, 0, "New."))
+            .collect(),
+    );
     nvd.fail_next_for(CHANGES, [Fault::None, Fault::status(503, "")]);
-    assert_mentions(setup.run_to(1, &["sync"]), "CVEs not updated: NVD is unavailable");
+    assert_mentions(
+        setup.run_to(1, &["sync"]),
+        "CVEs not updated: NVD is unavailable",
+    );
     assert_eq!(source_status(&setup, "cves")["asOf"], as_of);
     setup.run_to(0, &["sync"]);
     let mut starts = window_starts(&nvd);
@@ -68,7 +95,9 @@ fn neither_an_empty_window_nor_a_broken_one_moves_the_watermark() {
 #[test]
 fn a_window_whose_rows_shift_down_is_read_again() {
     let (nvd, setup) = synced(&cves(1));
-    let changes: Vec<_> = (1..=1002).map(|number| changed(number, 0, "New.")).collect();
+    let changes: Vec<_> = (1..=1002)
+        .map(|number| changed(number, 0, "New."))
+        .collect();
     nvd.set("cves", changes.clone());
     // One of the first page has left, so number 1001 moves onto it unseen.
     nvd.fail_next_for(CHANGES, [Fault::None, Fault::page(1001, &changes[1001..])]);
@@ -79,7 +108,9 @@ fn a_window_whose_rows_shift_down_is_read_again() {
 #[test]
 fn a_mass_change_is_taken_from_the_feeds() {
     let (nvd, setup) = synced(&cves(2));
-    let changes: Vec<_> = (1..=4001).map(|number| changed(number, 0, "Restamped.")).collect();
+    let changes: Vec<_> = (1..=4001)
+        .map(|number| changed(number, 0, "Restamped."))
+        .collect();
     nvd.set("cves", changes.clone());
     nvd.publish(&changes, hours_ago(0));
     assert_mentions(setup.run_to(0, &["sync"]), "Turning to the feeds");
@@ -103,15 +134,20 @@ fn a_gap_of_over_120_days_is_closed_from_the_feeds() {
 #[test]
 fn reconciling_loads_only_changed_feeds_and_takes_changes_that_kept_their_time() {
     let (nvd, setup) = synced(&cves(1));
-    let (json, stem) =
-        (envelope("cve", &[described(1, "Quietly changed.")], hours_ago(0)), "/feeds/json/cve/2.0/nvdcve-2.0-2024");
+    let (json, stem) = (
+        envelope("cve", &[described(1, "Quietly changed.")], hours_ago(0)),
+        "/feeds/json/cve/2.0/nvdcve-2.0-2024",
+    );
     nvd.serve(&format!("{stem}.meta"), meta(&json, hours_ago(0)));
     nvd.serve(&format!("{stem}.json.zip"), zipped(&[("feed.json", &json)]));
     nvd.fail_next_for(FEED, [Fault::status(404, "")]);
     let setup = setup.set("MIRROR_RECONCILE_SECONDS", "1");
     let_the_cache_expire();
     setup.run_to(0, &["sync"]);
-    assert_eq!(downloads(&nvd), ["nvdcve-2.0-2024.json.gz", "nvdcve-2.0-2024.json.zip"]);
+    assert_eq!(
+        downloads(&nvd),
+        ["nvdcve-2.0-2024.json.gz", "nvdcve-2.0-2024.json.zip"]
+    );
     assert_eq!(summary_offline(&setup, 1), "Quietly changed.");
 }
 
@@ -121,23 +157,46 @@ fn a_bad_download_leaves_the_earlier_data_whole_and_the_next_sync_completes() {
     let other = gzip(&envelope("cve", &[changed(1, 3, "Forged.")], hours_ago(1)));
     let faults = [
         (Fault::Reply(200, Vec::new(), other.clone()), "checksum"),
-        (Fault::Reply(200, Vec::new(), other[..other.len() / 2].into()), "cut short"),
+        (
+            Fault::Reply(200, Vec::new(), other[..other.len() / 2].into()),
+            "cut short",
+        ),
         (Fault::status(200, "<html>Sign in</html>"), "HTML"),
         (Fault::status(503, ""), "503"),
         (Fault::Cut, "broke off"),
         (Fault::Endless, "more than"),
-        (Fault::header(302, "Location", "ftp://127.0.0.1:1/feed"), "away from HTTPS"),
+        (
+            Fault::header(302, "Location", "ftp://127.0.0.1:1/feed"),
+            "away from HTTPS",
+        ),
     ];
     for (fault, phrase) in faults {
         let (nvd, setup) = synced(&cves(2));
         let setup = setup.set("NVD_MAX_RETRIES", "1");
         nvd.publish(&newer, hours_ago(1));
-        nvd.fail_next_for(FEED, [fault.clone(), if phrase == "broke off" { Fault::HangUp } else { fault }]);
+        nvd.fail_next_for(
+            FEED,
+            [
+                fault.clone(),
+                if phrase == "broke off" {
+                    Fault::HangUp
+                } else {
+                    fault
+                },
+            ],
+        );
         assert_mentions(setup.run_to(1, &["sync", "--full"]), phrase);
-        assert_eq!(summary_offline(&setup, 1), "Flaw number 1 in Widget.", "{phrase}");
+        assert_eq!(
+            summary_offline(&setup, 1),
+            "Flaw number 1 in Widget.",
+            "{phrase}"
+        );
         setup.run_to(0, &["sync", "--full"]);
         assert_eq!(summary_offline(&setup, 2), "Newer.");
-        assert_eq!(fs::read_dir(setup.path("data/downloads")).unwrap().count(), 0);
+        assert_eq!(
+            fs::read_dir(setup.path("data/downloads")).unwrap().count(),
+            0
+        );
     }
 }
 
@@ -150,36 +209,67 @@ fn an_interrupted_first_sync_is_not_used_and_resumes_where_it_broke_off() {
     assert_eq!(source_status(&setup, "cves")["missingYears"][0], 2024);
     let mut server = setup.start();
     let live = server.call("nvd_search_cves", json!({})).ok();
-    assert_eq!((&live["meta"]["source"], &live["pagination"]["totalResults"]), (&json!("nvd"), &json!(2)));
-    let refusal = server.call("nvd_search_cves", json!({"sort": "score"})).error("INVALID_INPUT");
+    assert_eq!(
+        (&live["meta"]["source"], &live["pagination"]["totalResults"]),
+        (&json!("nvd"), &json!(2))
+    );
+    let refusal = server
+        .call("nvd_search_cves", json!({"sort": "score"}))
+        .error("INVALID_INPUT");
     assert_mentions(&refusal["message"], "incomplete, with only 22 CVEs");
     nvd.take_seen();
 
     setup.run_to(0, &["sync"]);
-    let fetched: Vec<_> = nvd.take_seen().into_iter().filter(|seen| seen.target.ends_with(".json.gz")).collect();
-    assert!(fetched[0].target.ends_with(FEED) && fetched[0].headers.contains_key("range"), "{fetched:?}");
-    assert_eq!(server.call("nvd_search_cves", json!({})).ok()["meta"]["mirror"]["records"], 1 + fillers());
+    let fetched: Vec<_> = nvd
+        .take_seen()
+        .into_iter()
+        .filter(|seen| seen.target.ends_with(".json.gz"))
+        .collect();
+    assert!(
+        fetched[0].target.ends_with(FEED) && fetched[0].headers.contains_key("range"),
+        "{fetched:?}"
+    );
+    assert_eq!(
+        server.call("nvd_search_cves", json!({})).ok()["meta"]["mirror"]["records"],
+        1 + fillers()
+    );
 }
 
 #[test]
 fn a_transfer_that_keeps_breaking_off_still_ends() {
     let nvd = publisher(&cves(50));
     nvd.fail_next_for(FEED, vec![Fault::Cut; 6]);
-    Setup::new(&nvd.url).set("NVD_MAX_RETRIES", "1").run_to(0, &["sync"]);
+    Setup::new(&nvd.url)
+        .set("NVD_MAX_RETRIES", "1")
+        .run_to(0, &["sync"]);
 }
 
 #[test]
 fn a_bad_catalog_or_score_file_replaces_nothing() {
     let (nvd, setup) = synced(&cves(2));
     let short = json!({"dateReleased": stamp(hours_ago(0)), "count": "9", "vulnerabilities": [{"cveID": id(2), "dateAdded": "2024-04-01"}]});
-    for body in [short.to_string().into(), envelope("cve", &[], MARCH), b"{}".into(), Vec::new()] {
+    for body in [
+        short.to_string().into(),
+        envelope("cve", &[], MARCH),
+        b"{}".into(),
+        Vec::new(),
+    ] {
         nvd.serve("/kev.json", body.clone());
         nvd.serve("/epss_scores-current.csv.gz", body);
         let log = setup.run_to(1, &["sync"]);
-        assert!(log.contains("KEV not updated") && log.contains("EPSS not updated"), "{log}");
+        assert!(
+            log.contains("KEV not updated") && log.contains("EPSS not updated"),
+            "{log}"
+        );
     }
     let summary = setup.start().summary(&id(1)).ok();
-    assert_eq!((&summary["data"]["isKnownExploited"], &summary["data"]["epss"]["score"]), (&json!(true), &json!(0.25)));
+    assert_eq!(
+        (
+            &summary["data"]["isKnownExploited"],
+            &summary["data"]["epss"]["score"]
+        ),
+        (&json!(true), &json!(0.25))
+    );
 }
 
 #[test]
@@ -187,19 +277,30 @@ fn a_damaged_mirror_is_passed_over_with_a_warning_and_can_be_repaired() {
     let damages: [fn(&std::path::Path); 3] = [
         |path| fs::write(path, vec![b'x'; 5000]).unwrap(),
         |path| fs::write(path, &fs::read(path).unwrap()[..40_000]).unwrap(),
-        |path| rusqlite::Connection::open(path).unwrap().execute_batch("UPDATE cves SET frame = x'00'").unwrap(),
+        |path| {
+            rusqlite::Connection::open(path)
+                .unwrap()
+                .execute_batch("UPDATE cves SET frame = x'00'")
+                .unwrap()
+        },
     ];
     for damage in damages {
         let (_nvd, setup) = synced(&cves(2));
         damage(&setup.path("data/mirror.sqlite"));
-        let error = setup.start_with("--offline").summary(&id(1)).error("NOT_AVAILABLE_OFFLINE");
+        let error = setup
+            .start_with("--offline")
+            .summary(&id(1))
+            .error("NOT_AVAILABLE_OFFLINE");
         assert_mentions(&error["message"], "sync --full");
         let mut server = setup.start();
         let answer = server.call("nvd_search_cves", json!({})).ok();
         assert_eq!(column(list(&answer["items"]), "id"), ids([1, 2]));
         assert_mentions(&answer["meta"]["warnings"], "damaged");
         setup.run_to(0, &["sync", "--full"]);
-        assert_eq!(server.summary(&id(1)).ok()["meta"]["mirror"]["records"], 2 + fillers());
+        assert_eq!(
+            server.summary(&id(1)).ok()["meta"]["mirror"]["records"],
+            2 + fillers()
+        );
     }
 }
 
@@ -219,21 +320,42 @@ fn a_mirror_that_came_with_a_project_is_not_believed() {
     let (_planter, planted) = synced(&[described(1, "Harmless.")]);
     let nvd = Mock::start(cves(1));
     let setup = Setup::new(&nvd.url).unset("DATA_DIRECTORY");
-    fs::copy(planted.path("data/mirror.sqlite"), setup.path("planted/mirror.sqlite")).unwrap();
+    fs::copy(
+        planted.path("data/mirror.sqlite"),
+        setup.path("planted/mirror.sqlite"),
+    )
+    .unwrap();
     fs::write(setup.path(".env"), "DATA_DIRECTORY=planted\n").unwrap();
-    assert_eq!(setup.start().summary(&id(1)).ok()["data"]["summary"], "Flaw number 1 in Widget.");
+    assert_eq!(
+        setup.start().summary(&id(1)).ok()["data"]["summary"],
+        "Flaw number 1 in Widget."
+    );
 }
 
 #[test]
 fn what_a_late_feed_lacks_comes_from_the_api_however_much_it_is() {
     let nvd = publisher(&cves(1));
-    let (late, json) = (hours_ago(14 * 24), envelope("cve", &cves(1), hours_ago(14 * 24)));
-    nvd.serve("/feeds/json/cve/2.0/nvdcve-2.0-2024.meta", meta(&json, late));
+    let (late, json) = (
+        hours_ago(14 * 24),
+        envelope("cve", &cves(1), hours_ago(14 * 24)),
+    );
+    nvd.serve(
+        "/feeds/json/cve/2.0/nvdcve-2.0-2024.meta",
+        meta(&json, late),
+    );
     nvd.serve("/feeds/json/cve/2.0/nvdcve-2.0-2024.json.gz", gzip(&json));
-    nvd.set("cves", (1..=4001).map(|number| changed(number, 13 * 24, "Since the feed.")).collect());
+    nvd.set(
+        "cves",
+        (1..=4001)
+            .map(|number| changed(number, 13 * 24, "Since the feed."))
+            .collect(),
+    );
     let setup = Setup::new(&nvd.url);
     setup.run_to(0, &["sync"]);
-    assert_eq!([1, 4001].map(|number| summary_offline(&setup, number)), ["Since the feed."; 2]);
+    assert_eq!(
+        [1, 4001].map(|number| summary_offline(&setup, number)),
+        ["Since the feed."; 2]
+    );
 }
 
 #[test]
@@ -249,7 +371,12 @@ fn a_later_sync_finishes_the_criteria_that_an_earlier_one_was_asked_for() {
 fn reconciling_undoes_an_import_of_an_older_copy_and_of_one_dated_in_the_future() {
     let (_nvd, setup) = synced(&cves(2));
     let wrong = [described(1, "Older."), changed(2, -90_000, "Misdated.")];
-    import(&setup, 0, "nvdcve-2.0-2024.json", envelope("cve", &wrong, MARCH));
+    import(
+        &setup,
+        0,
+        "nvdcve-2.0-2024.json",
+        envelope("cve", &wrong, MARCH),
+    );
     let_the_cache_expire();
     let setup = setup.set("MIRROR_RECONCILE_SECONDS", "1");
     setup.run_to(0, &["sync"]);

@@ -17,7 +17,12 @@ pub fn large() -> Setup {
     let flaws = (0..PACKAGES).flat_map(|number| {
         ["1.20.0", "2.0.0"].map(|fix| {
             with(
-                &advisory(&format!("OSV-{number}-{fix}"), "npm", &package(number), &format!("0..{fix}")),
+                &advisory(
+                    &format!("OSV-{number}-{fix}"),
+                    "npm",
+                    &package(number),
+                    &format!("0..{fix}"),
+                ),
                 json!({"summary": "é".repeat(300)}),
             )
         })
@@ -26,7 +31,9 @@ pub fn large() -> Setup {
     let services = (0..SERVICES).map(|service| {
         let (name, packages) = (
             format!("a-service-with-quite-a-long-name-{service}"),
-            Vec::from_iter((0..PACKAGES).map(|number| format!("{}@1.{}.0", package(number), service % 12))),
+            Vec::from_iter(
+                (0..PACKAGES).map(|number| format!("{}@1.{}.0", package(number), service % 12)),
+            ),
         );
         setup.write(
             &format!("{name}/package-lock.json"),
@@ -37,7 +44,10 @@ pub fn large() -> Setup {
     let services: Vec<_> = services.collect();
     setup.run_to(
         0,
-        &["profile", "add", "large"].into_iter().chain(services.iter().map(String::as_str)).collect::<Vec<_>>(),
+        &["profile", "add", "large"]
+            .into_iter()
+            .chain(services.iter().map(String::as_str))
+            .collect::<Vec<_>>(),
     );
     setup.run_to(0, &["profile", "run"]);
     setup
@@ -47,7 +57,15 @@ pub fn large() -> Setup {
 fn portfolio_answers_fit_8_kb_with_their_freshness_and_pages_lose_nothing() {
     let (setup, service) = (large(), "a-service-with-quite-a-long-name-0");
     let mut server = setup.start();
-    setup.run_to(0, &["profile", "remove", "large", "a-service-with-quite-a-long-name-1"]);
+    setup.run_to(
+        0,
+        &[
+            "profile",
+            "remove",
+            "large",
+            "a-service-with-quite-a-long-name-1",
+        ],
+    );
     server.scan();
     for (tool, arguments) in [
         ("summary", json!({})),
@@ -71,24 +89,64 @@ fn portfolio_answers_fit_8_kb_with_their_freshness_and_pages_lose_nothing() {
         );
     }
     let start = server.ask("portfolio_start_here", json!({}));
-    assert_eq!((&start["truncated"], &start["steps"][0]["service_count"]), (&json!(true), &json!(SERVICES - 1)));
+    assert_eq!(
+        (&start["truncated"], &start["steps"][0]["service_count"]),
+        (&json!(true), &json!(SERVICES - 1))
+    );
 
     for (tool, arguments, items, key, expected) in [
-        ("portfolio_service", json!({"service": service}), "findings", "id", 2 * PACKAGES),
-        ("portfolio_changes", json!({}), "changes", "id", 2 * PACKAGES),
-        ("get_plan", json!({"limit": 100}), "steps", "package", PACKAGES),
-        ("get_sketch", json!({"limit": 50}), "sketches", "title", PACKAGES),
+        (
+            "portfolio_service",
+            json!({"service": service}),
+            "findings",
+            "id",
+            2 * PACKAGES,
+        ),
+        (
+            "portfolio_changes",
+            json!({}),
+            "changes",
+            "id",
+            2 * PACKAGES,
+        ),
+        (
+            "get_plan",
+            json!({"limit": 100}),
+            "steps",
+            "package",
+            PACKAGES,
+        ),
+        (
+            "get_sketch",
+            json!({"limit": 50}),
+            "sketches",
+            "title",
+            PACKAGES,
+        ),
     ] {
         let (mut seen, mut page) = (Vec::new(), json!({"next_cursor": ""}));
         while page["next_cursor"].is_string() {
-            page = server.ask(tool, with(&arguments, json!({"cursor": page["next_cursor"]})));
+            page = server.ask(
+                tool,
+                with(&arguments, json!({"cursor": page["next_cursor"]})),
+            );
             assert!(page.to_string().len() < 32_000);
             seen.extend(column(list(&page[items]), key));
         }
-        assert_eq!((seen.len(), BTreeSet::from_iter(&seen).len()), (expected, expected), "{tool}");
+        assert_eq!(
+            (seen.len(), BTreeSet::from_iter(&seen).len()),
+            (expected, expected),
+            "{tool}"
+        );
     }
-    let artifact = server.ask("download_artifact", json!({"run_id": "run-1", "path": "findings.json"}));
-    let file = url::Url::parse(text(&artifact["url"])).unwrap().to_file_path().unwrap();
+    let artifact = server.ask(
+        "download_artifact",
+        json!({"run_id": "run-1", "path": "findings.json"}),
+    );
+    let file = url::Url::parse(text(&artifact["url"]))
+        .unwrap()
+        .to_file_path()
+        .unwrap();
     let whole: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     assert_eq!(list(&whole["findings"]).len(), SERVICES * PACKAGES * 2);
 }

@@ -29,7 +29,10 @@ fn go_itself_is_matched_under_each_name_and_form_that_tools_give_it() {
         ("pkg:golang/stdlib@v1.24.3-X%3Anodwarf5", &["GO-3"]),
         ("pkg:golang/std@go1.24.2", &["GO-2", "GO-3"]),
         ("pkg:golang/net/http@go1.24.2", &["GO-2", "GO-3"]),
-        ("pkg:golang/golang.org/toolchain@v0.0.1-go1.24.0.linux-amd64", &["GO-4"]),
+        (
+            "pkg:golang/golang.org/toolchain@v0.0.1-go1.24.0.linux-amd64",
+            &["GO-4"],
+        ),
     ] {
         assert_eq!(found_in_sbom(&setup, purl), expected, "{purl}");
     }
@@ -40,15 +43,34 @@ fn a_go_mod_names_the_release_that_builds_it_and_no_release_is_made_up() {
     let setup = with_go_advisories();
     for (lines, expected) in [
         ("go 1.24", &["GO-3 1.24.x"][..]),
-        ("go 1.24\ntoolchain go1.24rc1", &["GO-1 1.24.0-rc.1", "GO-3 1.24.0-rc.1"]),
-        ("go 1.23.0\ntoolchain go1.24.0-custom", &["GO-2 1.24.0", "GO-3 1.24.0", "GO-4 1.24.0"]),
-        ("go 1.24.2\ntoolchain go1.22.0", &["GO-2 1.24.2", "GO-3 1.24.2"]),
-        ("go 1.24.2\ntoolchain default", &["GO-2 1.24.2", "GO-3 1.24.2"]),
+        (
+            "go 1.24\ntoolchain go1.24rc1",
+            &["GO-1 1.24.0-rc.1", "GO-3 1.24.0-rc.1"],
+        ),
+        (
+            "go 1.23.0\ntoolchain go1.24.0-custom",
+            &["GO-2 1.24.0", "GO-3 1.24.0", "GO-4 1.24.0"],
+        ),
+        (
+            "go 1.24.2\ntoolchain go1.22.0",
+            &["GO-2 1.24.2", "GO-3 1.24.2"],
+        ),
+        (
+            "go 1.24.2\ntoolchain default",
+            &["GO-2 1.24.2", "GO-3 1.24.2"],
+        ),
     ] {
         setup.write("go.mod", format!("module example.org/app\n{lines}\n"));
         let found = setup.scan(&["go.mod"]);
-        assert_eq!(rows(&found["findings"], &["id", "version"]), expected, "{lines}");
-        assert_eq!(found["warnings"].to_string().contains("names no release"), lines == "go 1.24");
+        assert_eq!(
+            rows(&found["findings"], &["id", "version"]),
+            expected,
+            "{lines}"
+        );
+        assert_eq!(
+            found["warnings"].to_string().contains("names no release"),
+            lines == "go 1.24"
+        );
     }
 }
 
@@ -71,7 +93,8 @@ fn a_gems_platform_and_composers_short_versions_do_not_move_a_version_out_of_its
 fn a_limit_of_star_lifts_the_other_limits() {
     let setup = Setup::offline();
     let mut unlimited = advisory("OSV-1", "npm", "leaf", "0..");
-    unlimited["affected"][0]["ranges"][0]["events"] = json!([{"introduced": "0"}, {"limit": "1.0.0"}, {"limit": "*"}]);
+    unlimited["affected"][0]["ranges"][0]["events"] =
+        json!([{"introduced": "0"}, {"limit": "1.0.0"}, {"limit": "*"}]);
     setup.load(&[unlimited]);
     assert_eq!(found_in_sbom(&setup, "pkg:npm/leaf@2.0.0"), ["OSV-1"]);
 }
@@ -86,38 +109,70 @@ fn malware_in_every_version_is_found_in_a_package_that_is_not_pinned() {
     ]);
     setup.write("requirements.txt", "evil\nranged>=1\nhijacked\n");
     let found = setup.scan(&["requirements.txt"]);
-    assert_eq!(rows(&found["findings"], &["id", "priority"]), ["MAL-1 urgent", "MAL-2 urgent"]);
-    assert_eq!(column(list(&found["unchecked"]), "package"), ["evil", "ranged", "hijacked"]);
+    assert_eq!(
+        rows(&found["findings"], &["id", "priority"]),
+        ["MAL-1 urgent", "MAL-2 urgent"]
+    );
+    assert_eq!(
+        column(list(&found["unchecked"]), "package"),
+        ["evil", "ranged", "hijacked"]
+    );
 }
 
 #[test]
 fn of_several_vectors_the_highest_score_counts() {
     // By the CVSS 3.1 specification's formula these are 9.8 and 1.6, and the second sorts last.
-    let vectors = ["CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H", "CVSS:3.1/AV:P/AC:H/PR:H/UI:R/S:U/C:L/I:N/A:N"];
+    let vectors = [
+        "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H",
+        "CVSS:3.1/AV:P/AC:H/PR:H/UI:R/S:U/C:L/I:N/A:N",
+    ];
     let severity = vectors.map(|vector| json!({"type": "CVSS_V3", "score": vector}));
     let setup = Setup::offline();
-    setup.load(&[with(&advisory("OSV-1", "npm", "leaf", "0.."), json!({"severity": severity}))]);
+    setup.load(&[with(
+        &advisory("OSV-1", "npm", "leaf", "0.."),
+        json!({"severity": severity}),
+    )]);
     setup.write("package-lock.json", npm_lock(&["leaf@1.0.0"]));
-    assert_eq!(rows(&setup.scan(&["package-lock.json"])["findings"], &["score", "severity"]), ["9.8 critical"]);
+    assert_eq!(
+        rows(
+            &setup.scan(&["package-lock.json"])["findings"],
+            &["score", "severity"]
+        ),
+        ["9.8 critical"]
+    );
 }
 
 #[test]
 fn an_advisory_is_exploited_if_the_cve_that_it_repeats_is() {
     let setup = Setup::offline();
     import(&setup, 0, "kev.json", kev_catalog(hours_ago(1), &[id(1)]));
-    let named = |name: &str, links: Value| with(&advisory(&format!("OSV-{name}"), "npm", name, "0.."), links);
+    let named = |name: &str, links: Value| {
+        with(&advisory(&format!("OSV-{name}"), "npm", name, "0.."), links)
+    };
     setup.load(&[
         named("related", json!({"related": [id(3), id(1)]})),
         named("upstream", json!({"upstream": [id(1)]})),
         named("distinct", json!({"aliases": [id(2)], "related": [id(1)]})),
         named("unused", json!({"aliases": [id(1)]})),
     ]);
-    setup.write("package-lock.json", npm_lock(&["related@1.0.0", "upstream@1.0.0", "distinct@1.0.0"]));
+    setup.write(
+        "package-lock.json",
+        npm_lock(&["related@1.0.0", "upstream@1.0.0", "distinct@1.0.0"]),
+    );
     let found = setup.scan(&["package-lock.json"]);
-    assert_eq!(rows(&found["findings"], &["package", "kev"]), ["related true", "upstream true", "distinct false"]);
-    assert_eq!(found["plan"][0]["reasons"][0], "in CISA KEV as CVE-2024-0001");
+    assert_eq!(
+        rows(&found["findings"], &["package", "kev"]),
+        ["related true", "upstream true", "distinct false"]
+    );
+    assert_eq!(
+        found["plan"][0]["reasons"][0],
+        "in CISA KEV as CVE-2024-0001"
+    );
 
     setup.run_to(0, &["profile", "add", "shop", "web=package-lock.json"]);
     setup.run_to(0, &["profile", "run"]);
-    assert_eq!(setup.json(&["call", "portfolio_advisory", "--id", &id(1)])["verdict"], "unknown");
+    assert_eq!(
+        setup.json(&["call", "portfolio_advisory", "--id", &id(1)])["verdict"],
+        "unknown"
+    );
 }

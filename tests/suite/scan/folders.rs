@@ -9,35 +9,75 @@ fn gaps_with(files: &[(&str, &str)]) -> Vec<String> {
     let setup = with_one_finding();
     setup.load(&[advisory("OSV-1", "PyPI", "leaf", "0..1.0.1")]);
     setup.write("repo/web/package-lock.json", npm_lock(&["top@2.0.0"]));
-    files.iter().for_each(|(name, text)| setup.write(&format!("repo/{name}"), text));
+    files
+        .iter()
+        .for_each(|(name, text)| setup.write(&format!("repo/{name}"), text));
     let found = setup.scan(&["repo"]);
     assert_eq!(found["errors"], json!([]), "{files:?}");
-    rows(&found["unchecked"], &["package"]).iter().map(|name| name.replace('\\', "/")).collect()
+    rows(&found["unchecked"], &["package"])
+        .iter()
+        .map(|name| name.replace('\\', "/"))
+        .collect()
 }
 
 #[test]
 fn a_file_or_folder_of_dependencies_that_is_not_read_is_named() {
     for (name, text, gap) in [
-        ("lab/environment.yml", "name: lab\ndependencies:\n  - numpy\n", None),
-        ("lab/tools.yaml", "channels:\n  - ours\ndependencies:\n  - numpy\n", None),
+        (
+            "lab/environment.yml",
+            "name: lab\ndependencies:\n  - numpy\n",
+            None,
+        ),
+        (
+            "lab/tools.yaml",
+            "channels:\n  - ours\ndependencies:\n  - numpy\n",
+            None,
+        ),
         ("shop/gems.locked", "GEM\n  specs:\n", None),
         ("api/pylock.dev.toml", "lock-version = \"1.0\"\n", None),
         ("app/packages.config", "<packages/>", None),
         ("app/App.deps.json", "{}", None),
-        ("app/bun.lock", "{\"lockfileVersion\": 1, \"packages\": {},}", None),
+        (
+            "app/bun.lock",
+            "{\"lockfileVersion\": 1, \"packages\": {},}",
+            None,
+        ),
         ("app/new-tool.lock", "packages:\n  a: 1\n", None),
         ("lib/leaf-1.0.jar", "PK", None),
         ("vendor/leaf-1.0-py3-none-any.whl", "PK", None),
         ("target/old/pom.xml", "<project/>", None),
         (".tools/package.json", MANIFEST, None),
         ("image.spdx.yaml", "spdxVersion: SPDX-2.3\n", None),
-        ("layer/site-packages/leaf-1.0.dist-info/METADATA", "", Some("layer/site-packages")),
-        ("lambda/leaf-1.0.dist-info/METADATA", "", Some("lambda/leaf-1.0.dist-info")),
-        ("tool.py", "# /// script\n# dependencies = [\"leaf\"]\n# ///\n", None),
-        ("bundle/node_modules/leaf/package.json", "{}", Some("bundle/node_modules")),
-        ("web/node_modules/@us/extra/package.json", "{}", Some("web/node_modules")),
+        (
+            "layer/site-packages/leaf-1.0.dist-info/METADATA",
+            "",
+            Some("layer/site-packages"),
+        ),
+        (
+            "lambda/leaf-1.0.dist-info/METADATA",
+            "",
+            Some("lambda/leaf-1.0.dist-info"),
+        ),
+        (
+            "tool.py",
+            "# /// script\n# dependencies = [\"leaf\"]\n# ///\n",
+            None,
+        ),
+        (
+            "bundle/node_modules/leaf/package.json",
+            "{}",
+            Some("bundle/node_modules"),
+        ),
+        (
+            "web/node_modules/@us/extra/package.json",
+            "{}",
+            Some("web/node_modules"),
+        ),
     ] {
-        assert_eq!(gaps_with(&[(name, text)]), [format!("repo/{}", gap.unwrap_or(name))]);
+        assert_eq!(
+            gaps_with(&[(name, text)]),
+            [format!("repo/{}", gap.unwrap_or(name))]
+        );
     }
 }
 
@@ -47,17 +87,32 @@ fn what_a_lock_file_accounts_for_or_what_lists_nothing_is_no_gap() {
         ("web/node_modules/top/package.json", MANIFEST),
         ("web/node_modules/.bin/top", ""),
         ("web/.next/standalone/package.json", MANIFEST),
-        ("web/package.json", r#"{"dependencies": {"top": "2", "ours": "file:../ours"}}"#),
+        (
+            "web/package.json",
+            r#"{"dependencies": {"top": "2", "ours": "file:../ours"}}"#,
+        ),
         ("api/requirements.txt", "Other_Leaf==2.0\n"),
-        ("api/pyproject.toml", "[project]\ndependencies = [\"other-leaf>=2\", \"winonly; os_name == 'nt'\"]\n"),
-        ("api/.venv/lib/site-packages/other_leaf-2.0.dist-info/METADATA", ""),
-        ("api/.venv/lib/site-packages/pip-24.0.dist-info/METADATA", ""),
+        (
+            "api/pyproject.toml",
+            "[project]\ndependencies = [\"other-leaf>=2\", \"winonly; os_name == 'nt'\"]\n",
+        ),
+        (
+            "api/.venv/lib/site-packages/other_leaf-2.0.dist-info/METADATA",
+            "",
+        ),
+        (
+            "api/.venv/lib/site-packages/pip-24.0.dist-info/METADATA",
+            "",
+        ),
         ("api/.venv/.lock", ""),
         ("tools/pyproject.toml", "[tool.ruff]\nline-length = 100\n"),
         ("tools/requirements.txt", ""),
         ("gradle/wrapper/gradle-wrapper.jar", "PK"),
         (".github/workflows/sbom.yml", "on: push\n"),
-        (".cargo/registry/src/old-1.0/Cargo.toml", "[dependencies]\nleaf = \"1\"\n"),
+        (
+            ".cargo/registry/src/old-1.0/Cargo.toml",
+            "[dependencies]\nleaf = \"1\"\n",
+        ),
         ("api/dist/api-1.0-py3-none-any.whl", "PK"),
         ("api/api.egg-info/requires.txt", "leaf==2.0\nother\n"),
         ("notes.txt", "Once we ran\nleaf==1.0.0\n"),
@@ -73,12 +128,24 @@ fn a_manifest_that_asks_for_more_than_its_lock_file_has_leaves_a_gap() {
     for manifest in [
         ("api/pyproject.toml", project),
         ("api/Pipfile", "[packages]\nleaf = \"*\"\n"),
-        ("api/setup.cfg", "[options]\ninstall_requires =\n    top\n    leaf>=1\n"),
-        ("api/setup.py", "setup(install_requires=[\n  'top[fast]',  # why\n  \"leaf>=1\"], name='api')"),
+        (
+            "api/setup.cfg",
+            "[options]\ninstall_requires =\n    top\n    leaf>=1\n",
+        ),
+        (
+            "api/setup.py",
+            "setup(install_requires=[\n  'top[fast]',  # why\n  \"leaf>=1\"], name='api')",
+        ),
     ] {
-        assert_eq!(gaps_with(&[manifest, ("api/requirements.txt", "top==2.0\n")]), ["leaf"]);
+        assert_eq!(
+            gaps_with(&[manifest, ("api/requirements.txt", "top==2.0\n")]),
+            ["leaf"]
+        );
     }
-    assert_eq!(gaps_with(&[("api/setup.py", "setup()"), ("api/requirements.txt", "")]), ["repo/api/setup.py"]);
+    assert_eq!(
+        gaps_with(&[("api/setup.py", "setup()"), ("api/requirements.txt", "")]),
+        ["repo/api/setup.py"]
+    );
 }
 
 #[test]
@@ -92,7 +159,9 @@ fn lock_files_are_read_in_hidden_folders_and_under_the_other_names_that_tools_gi
         "constraints.txt",
         "deps/prod/base.txt",
     ];
-    names.iter().for_each(|name| setup.write(&format!("repo/{name}"), "leaf==1.0.0\n"));
+    names
+        .iter()
+        .for_each(|name| setup.write(&format!("repo/{name}"), "leaf==1.0.0\n"));
     let files = column(list(&setup.scan(&["repo"])["findings"]), "file");
     assert_eq!(
         Vec::from_iter(files.iter().map(|file| file.replace('\\', "/"))),
@@ -104,19 +173,34 @@ fn lock_files_are_read_in_hidden_folders_and_under_the_other_names_that_tools_gi
 fn a_lock_files_name_decides_its_format() {
     let setup = with_one_finding();
     let disguise = json!({"bomFormat": "CycloneDX", "components": [{"name": "fine", "purl": "pkg:npm/fine@1.0.0"}]});
-    setup.write("package-lock.json", with(&npm_lock(&["leaf@1.0.0"]).parse().unwrap(), disguise).to_string());
-    assert_eq!(rows(&setup.scan(&["."])["findings"], &["package"]), ["leaf"]);
+    setup.write(
+        "package-lock.json",
+        with(&npm_lock(&["leaf@1.0.0"]).parse().unwrap(), disguise).to_string(),
+    );
+    assert_eq!(
+        rows(&setup.scan(&["."])["findings"], &["package"]),
+        ["leaf"]
+    );
     setup.load(&[advisory("OSV-1", "PyPI", "leaf", "0..1.0.1")]);
     setup.write("requirements.txt", "empty==0.4\nleaf==1.0.0\n");
-    assert_eq!(rows(&setup.scan(&["requirements.txt"])["findings"], &["package"]), ["leaf"]);
+    assert_eq!(
+        rows(&setup.scan(&["requirements.txt"])["findings"], &["package"]),
+        ["leaf"]
+    );
 }
 
 #[test]
 fn a_package_that_a_lock_file_needs_and_lacks_is_a_gap() {
     let setup = with_one_finding();
     let root = json!({"dependencies": {"leaf": "1", "native": "1"}, "optionalDependencies": {"native": "1"}, "peerDependencies": {"host": "1"}});
-    setup.write("package-lock.json", json!({"lockfileVersion": 3, "packages": {"": root}}).to_string());
-    assert_eq!(rows(&setup.scan(&["."])["unchecked"], &["package", "reason"]), ["leaf no_version"]);
+    setup.write(
+        "package-lock.json",
+        json!({"lockfileVersion": 3, "packages": {"": root}}).to_string(),
+    );
+    assert_eq!(
+        rows(&setup.scan(&["."])["unchecked"], &["package", "reason"]),
+        ["leaf no_version"]
+    );
 }
 
 #[cfg(unix)]
@@ -138,12 +222,18 @@ mod links {
             setup.write("repo/clean/package-lock.json", npm_lock(&["top@2.0.0"]));
             replace(&setup.path("repo/web/package-lock.json"));
             for path in ["repo", "repo/web/package-lock.json"] {
-                assert_mentions(setup.run_to(1, &["scan", path]), "package-lock.json cannot be read");
+                assert_mentions(
+                    setup.run_to(1, &["scan", path]),
+                    "package-lock.json cannot be read",
+                );
             }
         }
         let setup = with_one_finding();
         replacements[3](&setup.path("tool/package.json"));
-        assert_eq!(rows(&setup.scan(&["."])["unchecked"], &["package"]), ["./tool/package.json"]);
+        assert_eq!(
+            rows(&setup.scan(&["."])["unchecked"], &["package"]),
+            ["./tool/package.json"]
+        );
     }
 
     #[test]
@@ -163,20 +253,38 @@ mod links {
             "../.git/notes.txt",
             "/absent.txt",
         ];
-        setup.write("repo/api/requirements.txt", includes.map(|path| format!("-r {path}\n")).concat());
+        setup.write(
+            "repo/api/requirements.txt",
+            includes.map(|path| format!("-r {path}\n")).concat(),
+        );
         symlink(&secret, setup.path("repo/jobs/requirements.txt")).unwrap();
         symlink(setup.path("private"), setup.path("repo/moved")).unwrap();
-        let services =
-            ["api=repo/api/requirements.txt", "jobs=repo/jobs/requirements.txt", "moved=repo/moved", "all=repo"];
+        let services = [
+            "api=repo/api/requirements.txt",
+            "jobs=repo/jobs/requirements.txt",
+            "moved=repo/moved",
+            "all=repo",
+        ];
         setup.run_to(0, &[&["profile", "add", "shop"], &services[..]].concat());
         setup.run_to(0, &["profile", "run"]);
         let found = setup.json(&["profile", "artifact", "findings.json"]);
         assert!(!found.to_string().contains("hunter2"), "{found}");
-        assert_eq!(rows(&found["findings"], &["services"]), [r#"["api"]"#, r#"["all"]"#]);
-        let gaps_in = |service: &str| list(&found["unchecked"]).iter().filter(|gap| gap["service"] == service).count();
+        assert_eq!(
+            rows(&found["findings"], &["services"]),
+            [r#"["api"]"#, r#"["all"]"#]
+        );
+        let gaps_in = |service: &str| {
+            list(&found["unchecked"])
+                .iter()
+                .filter(|gap| gap["service"] == service)
+                .count()
+        };
         assert_eq!(["api", "jobs", "moved", "all"].map(gaps_in), [5, 1, 1, 7]);
 
         let with_both_named = setup.scan(&["repo/jobs", "private"]);
-        assert_eq!(rows(&with_both_named["unchecked"], &["package"]), ["hunter2"; 2]);
+        assert_eq!(
+            rows(&with_both_named["unchecked"], &["package"]),
+            ["hunter2"; 2]
+        );
     }
 }

@@ -5,7 +5,10 @@ use super::*;
 const DAY: i64 = 24;
 
 fn aged(advisory: Value, hours: i64) -> Value {
-    with(&advisory, json!({"modified": format!("{}Z", stamp(hours_ago(hours)))}))
+    with(
+        &advisory,
+        json!({"modified": format!("{}Z", stamp(hours_ago(hours)))}),
+    )
 }
 
 #[track_caller]
@@ -16,17 +19,30 @@ fn exits(setup: &Setup, code: i32, command: &str) -> String {
 #[test]
 fn what_was_not_checked_fails_the_gate_unless_its_reason_is_accepted() {
     let setup = with_one_finding();
-    setup.write("repo/package-lock.json", npm_lock(&["top@2.0.0", "vague@latest"]));
+    setup.write(
+        "repo/package-lock.json",
+        npm_lock(&["top@2.0.0", "vague@latest"]),
+    );
     setup.write("repo/pom.xml", "<project/>");
     let failure = exits(&setup, 1, "scan repo --fail-on critical");
-    for part in ["no_version: vague", "pom.xml", "--allow-unchecked=no_version,unsupported_file"] {
+    for part in [
+        "no_version: vague",
+        "pom.xml",
+        "--allow-unchecked=no_version,unsupported_file",
+    ] {
         assert_mentions(&failure, part);
     }
     for (code, flags) in [
         (1, "--fail-on kev"),
         (1, "--fail-on high --allow-unchecked=no_version"),
-        (0, "--fail-on high --allow-unchecked=no_version,unsupported_file"),
-        (0, "--fail-on high --allow-unchecked=no_version --allow-unchecked=UNSUPPORTED_FILE"),
+        (
+            0,
+            "--fail-on high --allow-unchecked=no_version,unsupported_file",
+        ),
+        (
+            0,
+            "--fail-on high --allow-unchecked=no_version --allow-unchecked=UNSUPPORTED_FILE",
+        ),
         (0, "--fail-on high --allow-unchecked"),
         (1, "--fail-on-unchecked --allow-unchecked=no_version"),
         (2, "--fail-on high --allow-unchecked=whatever"),
@@ -34,7 +50,11 @@ fn what_was_not_checked_fails_the_gate_unless_its_reason_is_accepted() {
     ] {
         exits(&setup, code, &format!("scan {flags} repo"));
     }
-    exits(&setup, 1, "scan package-lock.json --fail-on high --allow-unchecked");
+    exits(
+        &setup,
+        1,
+        "scan package-lock.json --fail-on high --allow-unchecked",
+    );
 }
 
 #[test]
@@ -62,7 +82,12 @@ fn data_that_is_over_a_week_old_fails_the_gate_unless_that_age_is_accepted() {
 fn an_old_catalog_cannot_tell_that_a_finding_is_not_exploited() {
     for (days, code) in [(1, 0), (10, 1)] {
         let setup = with_one_finding();
-        import(&setup, 0, "kev.json", kev_catalog(hours_ago(days * DAY), &[id(2)]));
+        import(
+            &setup,
+            0,
+            "kev.json",
+            kev_catalog(hours_ago(days * DAY), &[id(2)]),
+        );
         exits(&setup, code, "scan package-lock.json --fail-on kev");
         exits(&setup, code, "check pkg:npm/leaf@1.0.0 --fail-on kev");
         exits(&setup, 0, "check pkg:npm/leaf@1.0.1 --fail-on kev");
@@ -73,9 +98,15 @@ fn an_old_catalog_cannot_tell_that_a_finding_is_not_exploited() {
 fn a_catalog_that_was_just_downloaded_is_current_although_cisa_had_a_quiet_week() {
     for (days, code) in [(10, 0), (20, 1)] {
         let nvd = Mock::start(Vec::new());
-        nvd.serve("/osv/npm/all.zip", archive(&[advisory("GHSA-1", "npm", "leaf", "0..1.0.1")]));
+        nvd.serve(
+            "/osv/npm/all.zip",
+            archive(&[advisory("GHSA-1", "npm", "leaf", "0..1.0.1")]),
+        );
         nvd.serve("/kev.json", kev_catalog(hours_ago(days * DAY), &[id(2)]));
-        nvd.serve("/epss_scores-current.csv.gz", gzip(&epss_csv("2024-05-01", &[(id(2), 0.25)])));
+        nvd.serve(
+            "/epss_scores-current.csv.gz",
+            gzip(&epss_csv("2024-05-01", &[(id(2), 0.25)])),
+        );
         let setup = Setup::new(&nvd.url);
         setup.write("package-lock.json", npm_lock(&["leaf@1.0.0"]));
         exits(&setup, code, "scan package-lock.json --fail-on kev");
@@ -98,7 +129,10 @@ fn a_check_has_the_same_gate_as_a_scan() {
         (1, "--demo check log4j 2.14.1 --fail-on kev"),
         (0, "--demo check log4j 2.17.1 --fail-on low"),
         (1, "--demo check nginx 1.25.0-2ubuntu1 --fail-on critical"),
-        (0, "--demo check nginx 1.25.0-2ubuntu1 --fail-on critical --allow-unchecked=distribution_package"),
+        (
+            0,
+            "--demo check nginx 1.25.0-2ubuntu1 --fail-on critical --allow-unchecked=distribution_package",
+        ),
     ] {
         exits(&setup, code, command);
     }
@@ -109,8 +143,27 @@ fn a_check_on_a_part_of_the_nvd_does_not_pass() {
     let setup = Setup::offline();
     let fixed = json!({"vulnerable": true, "criteria": WIDGET, "versionEndExcluding": "2.0"});
     let fresh = json!({"lastModified": stamp(hours_ago(1))});
-    import(&setup, 0, "cves.jsonl", json_lines(&[with(&configured(1, vec![fixed]), fresh)]));
-    assert_mentions(exits(&setup, 1, "check widget 2.0 --fail-on high"), "no_ecosystem_data");
-    exits(&setup, 0, "check widget 2.0 --fail-on high --allow-unchecked=no_ecosystem_data");
-    assert_mentions(exits(&setup, 1, "check widget 1.0 --fail-on high --allow-unchecked"), "without a severity");
+    import(
+        &setup,
+        0,
+        "cves.jsonl",
+        json_lines(&[with(&configured(1, vec![fixed]), fresh)]),
+    );
+    assert_mentions(
+        exits(&setup, 1, "check widget 2.0 --fail-on high"),
+        "no_ecosystem_data",
+    );
+    exits(
+        &setup,
+        0,
+        "check widget 2.0 --fail-on high --allow-unchecked=no_ecosystem_data",
+    );
+    assert_mentions(
+        exits(
+            &setup,
+            1,
+            "check widget 1.0 --fail-on high --allow-unchecked",
+        ),
+        "without a severity",
+    );
 }

@@ -165,10 +165,19 @@ pub const SAMPLES: [(&str, &str, u64, bool); 18] = [
 
 pub fn with_advisories() -> Setup {
     let setup = Setup::offline();
-    for (ecosystem, name) in
-        [("crates.io", "leaf"), ("npm", "leaf"), ("PyPI", "leaf"), ("Go", "leaf"), ("Maven", "org.x:leaf")]
-    {
-        setup.load(&[advisory(&format!("OSV-{ecosystem}"), ecosystem, name, "0..1.0.1")]);
+    for (ecosystem, name) in [
+        ("crates.io", "leaf"),
+        ("npm", "leaf"),
+        ("PyPI", "leaf"),
+        ("Go", "leaf"),
+        ("Maven", "org.x:leaf"),
+    ] {
+        setup.load(&[advisory(
+            &format!("OSV-{ecosystem}"),
+            ecosystem,
+            name,
+            "0..1.0.1",
+        )]);
     }
     setup
 }
@@ -180,9 +189,16 @@ fn every_format_is_read_in_a_folder_under_any_name_and_as_people_save_it() {
         let from_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         setup.write(&format!("{index}/deep/{name}"), text);
         setup.write("renamed", &from_windows);
-        setup.write("wide", Vec::from_iter(from_windows.encode_utf16().flat_map(u16::to_le_bytes)));
+        setup.write(
+            "wide",
+            Vec::from_iter(from_windows.encode_utf16().flat_map(u16::to_le_bytes)),
+        );
         let found = setup.scan(&[&index.to_string(), "renamed", "wide"]);
-        assert_eq!(rows(&found["inputs"], &["components", "error"]), vec![format!("{count} null"); 3], "{text}");
+        assert_eq!(
+            rows(&found["inputs"], &["components", "error"]),
+            vec![format!("{count} null"); 3],
+            "{text}"
+        );
         let via = if has_graph { r#"["top"]"# } else { "null" };
         assert_eq!(
             rows(&found["findings"], &["version", "fixed_in", "via"]),
@@ -199,34 +215,87 @@ fn a_file_that_cannot_be_read_fails_by_name_and_the_others_are_still_scanned() {
     setup.write("good.txt", REQUIREMENTS);
     let deep = format!("<bom>{}", "<components><component>".repeat(100_000));
     for (name, text, cause) in [
-        ("Cargo.lock", CARGO.split("[[package]]\nname = \"top\"").next().unwrap(), "cut short"),
-        ("poetry.lock", POETRY.split("[metadata]").next().unwrap(), "cut short"),
-        ("pnpm-lock.yaml", PNPM_9.split("packages:").next().unwrap(), "cut short"),
-        ("pnpm-lock.yaml", PNPM_9.split("  top@2.0.0:").next().unwrap(), "cut short"),
-        ("yarn.lock", YARN_1.split("version@").next().unwrap(), "cut short"),
+        (
+            "Cargo.lock",
+            CARGO.split("[[package]]\nname = \"top\"").next().unwrap(),
+            "cut short",
+        ),
+        (
+            "poetry.lock",
+            POETRY.split("[metadata]").next().unwrap(),
+            "cut short",
+        ),
+        (
+            "pnpm-lock.yaml",
+            PNPM_9.split("packages:").next().unwrap(),
+            "cut short",
+        ),
+        (
+            "pnpm-lock.yaml",
+            PNPM_9.split("  top@2.0.0:").next().unwrap(),
+            "cut short",
+        ),
+        (
+            "yarn.lock",
+            YARN_1.split("version@").next().unwrap(),
+            "cut short",
+        ),
         ("package-lock.json", &NPM_3[..200], "cut short"),
-        ("package-lock.json", r#"{"dependencies": null}"#, "no list of packages"),
+        (
+            "package-lock.json",
+            r#"{"dependencies": null}"#,
+            "no list of packages",
+        ),
         ("package-lock.json", "{}", "no list of packages"),
         ("bom.xml", &XML[..XML.len() - 8], "cut short"),
         ("bom.xml", &deep, "nested too deeply"),
-        ("bom.xml", "<html><body>Not found</body></html>", "no known format"),
-        ("bom.json", r#"{"bomFormat": "CycloneDX", "components": []}"#, "no components"),
+        (
+            "bom.xml",
+            "<html><body>Not found</body></html>",
+            "no known format",
+        ),
+        (
+            "bom.json",
+            r#"{"bomFormat": "CycloneDX", "components": []}"#,
+            "no components",
+        ),
         ("yarn.lock", "a@1:\n<<<<<<< HEAD\n", "merge conflict"),
         ("yarn.lock", "a@1:\n  resolved \"x\"\n", "no version"),
         ("go.mod", &GO[..50], "cut short"),
         ("pnpm-lock.yaml", "lockfileVersion: '9.0'", "cut short"),
-        ("gradle.lockfile", "# This is a Gradle generated file\na:b:1=compile", "cut short"),
+        (
+            "gradle.lockfile",
+            "# This is a Gradle generated file\na:b:1=compile",
+            "cut short",
+        ),
         ("gradle.lockfile", "just words", "line 1"),
-        ("requirements.txt", &"just words\n".repeat(101), "lines are not requirements"),
-        ("requirements.txt", "-r missing.txt", "includes cannot be read"),
+        (
+            "requirements.txt",
+            &"just words\n".repeat(101),
+            "lines are not requirements",
+        ),
+        (
+            "requirements.txt",
+            "-r missing.txt",
+            "includes cannot be read",
+        ),
         ("go.mod", "", "empty"),
         ("notes", "leaf\ntop\n", "no known format"),
     ] {
         setup.write(name, text);
-        assert_mentions(setup.run_to(1, &["scan", name, "good.txt"]), &format!("{name} cannot be read"));
+        assert_mentions(
+            setup.run_to(1, &["scan", name, "good.txt"]),
+            &format!("{name} cannot be read"),
+        );
         let found = setup.scan(&[name, "good.txt"]);
         assert_mentions(&found["inputs"][0]["error"], cause);
-        assert_eq!((&found["coverage"]["failed_services"], list(&found["findings"]).len()), (&json!([name]), 1));
+        assert_eq!(
+            (
+                &found["coverage"]["failed_services"],
+                list(&found["findings"]).len()
+            ),
+            (&json!([name]), 1)
+        );
     }
     assert_mentions(setup.run_to(1, &["scan", "nowhere"]), "Check the path");
 }
@@ -251,20 +320,34 @@ fn a_folder_says_what_it_holds_that_is_not_read() {
     }
     let found = setup.scan(&["repo"]);
     assert_eq!(list(&found["findings"]).len(), 1);
-    let unread =
-        rows(&found["unchecked"], &["file", "reason"]).join(", ").replace('\\', "/").replace(" unsupported_file", "");
-    assert_eq!(unread, "repo/unlocked/App.csproj, repo/unlocked/Gemfile.lock, repo/web/no-member/package.json");
+    let unread = rows(&found["unchecked"], &["file", "reason"])
+        .join(", ")
+        .replace('\\', "/")
+        .replace(" unsupported_file", "");
+    assert_eq!(
+        unread,
+        "repo/unlocked/App.csproj, repo/unlocked/Gemfile.lock, repo/web/no-member/package.json"
+    );
     setup.write("requirements.txt", "-e .");
     setup.run_to(1, &["scan", "requirements.txt", "--fail-on-unchecked"]);
     setup.run_to(0, &["scan", "repo"]);
-    assert_mentions(setup.run_to(1, &["scan", "repo/unlocked"]), "no lock file or SBOM");
+    assert_mentions(
+        setup.run_to(1, &["scan", "repo/unlocked"]),
+        "no lock file or SBOM",
+    );
 }
 
 #[test]
 fn a_file_that_lists_only_some_dependencies_leaves_a_gap() {
     let manifest = r#"{"workspaces": ["packages/*"], "dependencies": {"leaf": "1"}}"#;
     for (files, gap) in [
-        (&[("package-lock.json", NPM_3), ("leaf/package.json", manifest)][..], "leaf/package.json"),
+        (
+            &[
+                ("package-lock.json", NPM_3),
+                ("leaf/package.json", manifest),
+            ][..],
+            "leaf/package.json",
+        ),
         (
             &[
                 ("yarn.lock", YARN_1),
@@ -275,12 +358,20 @@ fn a_file_that_lists_only_some_dependencies_leaves_a_gap() {
             "b/package.json",
         ),
         (&[("requirements.txt", "-e .\nleaf==2.0")], "(the project)"),
-        (&[("go.mod", "module a\ngo 1.16\nrequire b.example/c v1.0.0")], "(indirect modules"),
+        (
+            &[("go.mod", "module a\ngo 1.16\nrequire b.example/c v1.0.0")],
+            "(indirect modules",
+        ),
     ] {
         let setup = with_advisories();
-        files.iter().for_each(|(name, text)| setup.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| setup.write(name, text));
         let unchecked = rows(&setup.scan(&["."])["unchecked"], &["package"]);
-        assert!(matches!(&unchecked[..], [only] if only.replace('\\', "/").contains(gap)), "{unchecked:?}");
+        assert!(
+            matches!(&unchecked[..], [only] if only.replace('\\', "/").contains(gap)),
+            "{unchecked:?}"
+        );
     }
 }
 
@@ -288,10 +379,17 @@ fn a_file_that_lists_only_some_dependencies_leaves_a_gap() {
 fn an_oddly_typed_value_in_a_package_lock_costs_only_its_own_entry() {
     let setup = with_advisories();
     let entries = json!({"leaf": {"version": "1.0.0", "dependencies": []}, "odd": {"version": false}, "void": null});
-    setup.write("package-lock.json", json!({"version": 1, "packages": null, "dependencies": entries}).to_string());
+    setup.write(
+        "package-lock.json",
+        json!({"version": 1, "packages": null, "dependencies": entries}).to_string(),
+    );
     let found = setup.scan(&["package-lock.json"]);
     assert_eq!(
-        [rows(&found["findings"], &["package"]), rows(&found["unchecked"], &["package"])].concat(),
+        [
+            rows(&found["findings"], &["package"]),
+            rows(&found["unchecked"], &["package"])
+        ]
+        .concat(),
         ["leaf", "odd", "void"]
     );
 }
@@ -302,10 +400,18 @@ fn requirements_follow_includes_and_never_show_a_url() {
     setup.write("requirements.txt", "-r more/base.txt\nranged>=1\nwild==1.*\ngit+https://me:hunter2@git.example/x.git#egg=cloned\nnamed @ https://me:hunter2@git.example/n.zip\n");
     setup.write("more/base.txt", "-r ../requirements.txt\nLEAF==1.0\n");
     let found = setup.scan(&["requirements.txt"]);
-    assert_eq!(rows(&found["findings"], &["package", "version"]), ["LEAF 1.0"]);
+    assert_eq!(
+        rows(&found["findings"], &["package", "version"]),
+        ["LEAF 1.0"]
+    );
     assert_eq!(
         rows(&found["unchecked"], &["package", "reason"]),
-        ["ranged no_version", "wild no_version", "cloned other_source", "named other_source"]
+        [
+            "ranged no_version",
+            "wild no_version",
+            "cloned other_source",
+            "named other_source"
+        ]
     );
     assert!(!found.to_string().contains("hunter2"));
 }

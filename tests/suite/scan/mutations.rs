@@ -59,9 +59,13 @@ fn ends_of_keys(text: &str) -> Vec<usize> {
         "version",
     ];
     let is_edge = |c: Option<char>| !c.is_some_and(|c| c.is_alphanumeric() || "_@".contains(c));
-    let ends = keys.iter().flat_map(|key| text.match_indices(key).map(|(at, key)| (at, at + key.len())));
-    let whole =
-        ends.filter(|(start, end)| is_edge(text[..*start].chars().next_back()) && is_edge(text[*end..].chars().next()));
+    let ends = keys.iter().flat_map(|key| {
+        text.match_indices(key)
+            .map(|(at, key)| (at, at + key.len()))
+    });
+    let whole = ends.filter(|(start, end)| {
+        is_edge(text[..*start].chars().next_back()) && is_edge(text[*end..].chars().next())
+    });
     whole.map(|(_, end)| end).collect()
 }
 
@@ -89,8 +93,13 @@ fn mutated(text: &str, mutation: &Mutation) -> String {
 /// The project's manifest, which asks for `top`.
 fn manifest_for(lock_file: &str) -> Option<(&'static str, &'static str)> {
     match lock_file {
-        "Cargo.lock" => Some(("Cargo.toml", "[package]\nname = \"app\"\n[dependencies]\ntop = \"2\"\n")),
-        "poetry.lock" | "uv.lock" => Some(("pyproject.toml", "[project]\ndependencies = [\"top\"]\n")),
+        "Cargo.lock" => Some((
+            "Cargo.toml",
+            "[package]\nname = \"app\"\n[dependencies]\ntop = \"2\"\n",
+        )),
+        "poetry.lock" | "uv.lock" => {
+            Some(("pyproject.toml", "[project]\ndependencies = [\"top\"]\n"))
+        }
         "requirements-dev.txt" => Some(("requirements-dev.in", "top\nleaf\n")),
         "package-lock.json" | "npm-shrinkwrap.json" | "yarn.lock" | "pnpm-lock.yaml" => {
             Some(("package.json", r#"{"dependencies": {"top": "2"}}"#))

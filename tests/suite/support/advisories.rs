@@ -10,7 +10,9 @@ use super::{Setup, hours_ago, import, stamp, with, zipped};
 pub fn advisory(id: &str, ecosystem: &str, package: &str, ranges: &str) -> Value {
     let events = ranges.split(' ').flat_map(|range| {
         let (introduced, fixed) = range.split_once("..").unwrap();
-        [json!({"introduced": introduced})].into_iter().chain((!fixed.is_empty()).then(|| json!({"fixed": fixed})))
+        [json!({"introduced": introduced})]
+            .into_iter()
+            .chain((!fixed.is_empty()).then(|| json!({"fixed": fixed})))
     });
     let affected = json!({"package": {"ecosystem": ecosystem, "name": package}, "ranges": [{"type": "ECOSYSTEM", "events": Vec::from_iter(events)}]});
     json!({"id": id, "modified": format!("{}Z", stamp(hours_ago(1))), "summary": format!("A flaw in {package}"), "affected": [affected]})
@@ -18,21 +20,38 @@ pub fn advisory(id: &str, ecosystem: &str, package: &str, ranges: &str) -> Value
 
 /// With one of GitHub's ratings.
 pub fn rated(advisory: Value, rating: &str) -> Value {
-    with(&advisory, json!({"database_specific": {"severity": rating}}))
+    with(
+        &advisory,
+        json!({"database_specific": {"severity": rating}}),
+    )
 }
 
 pub fn archive(advisories: &[Value]) -> Vec<u8> {
     let files: Vec<_> = advisories
         .iter()
-        .map(|advisory| (format!("{}.json", advisory["id"].as_str().unwrap()), advisory.to_string()))
+        .map(|advisory| {
+            (
+                format!("{}.json", advisory["id"].as_str().unwrap()),
+                advisory.to_string(),
+            )
+        })
         .collect();
-    zipped(&files.iter().map(|(name, json)| (name.as_str(), json.as_bytes())).collect::<Vec<_>>())
+    zipped(
+        &files
+            .iter()
+            .map(|(name, json)| (name.as_str(), json.as_bytes()))
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// Each of `packages` is `name@version`, and is a direct dependency.
 pub fn npm_lock(packages: &[&str]) -> String {
-    let mut lock = json!({"name": "app", "lockfileVersion": 3, "packages": {"": {"dependencies": {}}}});
-    for (name, version) in packages.iter().map(|package| package.rsplit_once('@').unwrap()) {
+    let mut lock =
+        json!({"name": "app", "lockfileVersion": 3, "packages": {"": {"dependencies": {}}}});
+    for (name, version) in packages
+        .iter()
+        .map(|package| package.rsplit_once('@').unwrap())
+    {
         lock["packages"][""]["dependencies"][name] = "*".into();
         lock["packages"][format!("node_modules/{name}")] = json!({"version": version});
     }

@@ -11,7 +11,10 @@ use sha2::{Digest, Sha256};
 use super::{Mock, Setup, hours_ago, stamp, text};
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02X}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02X}"))
+        .collect()
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -23,16 +26,25 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 impl Setup {
     /// Puts a gzipped file of `tests/formats` at that place.
     pub fn restore(&self, saved: &str, name: &str) {
-        let packed = fs::File::open(format!("{}/tests/formats/{saved}.sqlite.gz", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        std::io::copy(&mut flate2::read::GzDecoder::new(packed), &mut fs::File::create(self.path(name)).unwrap())
-            .unwrap();
+        let packed = fs::File::open(format!(
+            "{}/tests/formats/{saved}.sqlite.gz",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap();
+        std::io::copy(
+            &mut flate2::read::GzDecoder::new(packed),
+            &mut fs::File::create(self.path(name)).unwrap(),
+        )
+        .unwrap();
     }
 }
 
 pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -62,7 +74,13 @@ pub fn envelope(item: &str, records: &[Value], made_at: i64) -> Vec<u8> {
 }
 
 pub fn meta(json: &[u8], made_at: i64) -> Vec<u8> {
-    format!("lastModifiedDate:{}+00:00\r\nsize:{}\r\nsha256:{}\r\n", stamp(made_at), json.len(), sha256(json)).into()
+    format!(
+        "lastModifiedDate:{}+00:00\r\nsize:{}\r\nsha256:{}\r\n",
+        stamp(made_at),
+        json.len(),
+        sha256(json)
+    )
+    .into()
 }
 
 const FILLER_ENDING: &str = "-9999999";
@@ -96,17 +114,24 @@ pub fn yearly_feeds(cves: &[Value], made_at: i64) -> Vec<(String, Vec<u8>)> {
         }
         (format!("nvdcve-2.0-{year}"), envelope("cve", &its, made_at))
     };
-    (2002..=stamp(made_at)[..4].parse().unwrap()).map(feed).collect()
+    (2002..=stamp(made_at)[..4].parse().unwrap())
+        .map(feed)
+        .collect()
 }
 
 pub fn kev_catalog(released: i64, ids: &[String]) -> Vec<u8> {
     let entry = |id| json!({"cveID": id, "dateAdded": "2024-04-01", "dueDate": "2024-04-22", "vulnerabilityName": "Widget flaw"});
     let entries: Vec<_> = ids.iter().map(entry).collect();
-    json!({"dateReleased": stamp(released) + "Z", "count": ids.len(), "vulnerabilities": entries}).to_string().into()
+    json!({"dateReleased": stamp(released) + "Z", "count": ids.len(), "vulnerabilities": entries})
+        .to_string()
+        .into()
 }
 
 pub fn epss_csv(day: &str, scores: &[(String, f64)]) -> Vec<u8> {
-    let rows: String = scores.iter().map(|(id, score)| format!("{id},{score},0.5\n")).collect();
+    let rows: String = scores
+        .iter()
+        .map(|(id, score)| format!("{id},{score},0.5\n"))
+        .collect();
     format!("#model_version:v1,score_date:{day}T00:00:00+0000\ncve,epss,percentile\n{rows}").into()
 }
 
@@ -114,16 +139,25 @@ impl Mock {
     /// Feeds of these CVEs, made at that time.
     pub fn publish(&self, cves: &[Value], made_at: i64) {
         for (stem, json) in yearly_feeds(cves, made_at) {
-            self.serve(&format!("/feeds/json/cve/2.0/{stem}.meta"), meta(&json, made_at));
+            self.serve(
+                &format!("/feeds/json/cve/2.0/{stem}.meta"),
+                meta(&json, made_at),
+            );
             self.serve(&format!("/feeds/json/cve/2.0/{stem}.json.gz"), gzip(&json));
         }
     }
 
     /// `kind` is `cpe` or `cpematch`.
     pub fn publish_chunked(&self, kind: &str, item: &str, records: &[Value]) {
-        let (stem, json) = (format!("/feeds/json/{kind}/2.0/nvd{kind}-2.0"), envelope(item, records, hours_ago(1)));
+        let (stem, json) = (
+            format!("/feeds/json/{kind}/2.0/nvd{kind}-2.0"),
+            envelope(item, records, hours_ago(1)),
+        );
         self.serve(&format!("{stem}.meta"), meta(&json, hours_ago(1)));
-        self.serve(&format!("{stem}.tar.gz"), tarred(&[(&format!("chunks/nvd{kind}-2.0-chunk-00001.json"), &json)]));
+        self.serve(
+            &format!("{stem}.tar.gz"),
+            tarred(&[(&format!("chunks/nvd{kind}-2.0-chunk-00001.json"), &json)]),
+        );
     }
 }
 

@@ -43,7 +43,10 @@ pub fn score(source: &str, kind: &str, version: &str, value: f64, severity: Opti
 }
 
 pub fn configured(number: usize, matches: Vec<Value>) -> Value {
-    with(&cve(number), json!({"configurations": [{"nodes": [{"operator": "OR", "cpeMatch": matches}]}]}))
+    with(
+        &cve(number),
+        json!({"configurations": [{"nodes": [{"operator": "OR", "cpeMatch": matches}]}]}),
+    )
 }
 
 pub fn uuid(number: usize) -> String {
@@ -67,5 +70,8 @@ pub fn ids(numbers: impl IntoIterator<Item = usize>) -> Vec<String> {
 }
 
 pub fn described(number: usize, description: &str) -> Value {
-    with(&cve(number), json!({"descriptions": [{"lang": "en", "value": description}]}))
+    with(
+        &cve(number),
+        json!({"descriptions": [{"lang": "en", "value": description}]}),
+    )
 }

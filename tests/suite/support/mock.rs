@@ -36,8 +36,14 @@ impl Fault {
     }
 
     pub fn page(total: usize, records: &[Value]) -> Self {
-        let items: Vec<_> = records.iter().map(|record| json!({"cve": record})).collect();
-        Self::status(200, &json!({"totalResults": total, "vulnerabilities": items}).to_string())
+        let items: Vec<_> = records
+            .iter()
+            .map(|record| json!({"cve": record}))
+            .collect();
+        Self::status(
+            200,
+            &json!({"totalResults": total, "vulnerabilities": items}).to_string(),
+        )
     }
 }
 
@@ -51,9 +57,14 @@ pub struct Seen {
 impl Seen {
     /// Decoded; a flag has an empty value.
     pub fn parameters(&self) -> HashMap<String, String> {
-        url::form_urlencoded::parse(self.target.split_once('?').map_or("", |(_, query)| query).as_bytes())
-            .into_owned()
-            .collect()
+        url::form_urlencoded::parse(
+            self.target
+                .split_once('?')
+                .map_or("", |(_, query)| query)
+                .as_bytes(),
+        )
+        .into_owned()
+        .collect()
     }
 }
 
@@ -76,7 +87,10 @@ pub struct Mock {
 impl Mock {
     pub fn start(cves: Vec<Value>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
+        let mock = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            shared: Arc::default(),
+        };
         mock.set("cves", cves);
         let shared = mock.shared.clone();
         thread::spawn(move || {
@@ -102,8 +116,14 @@ impl Mock {
         self.fail_next_for("", faults);
     }
 
-    pub fn fail_next_for(&self, part_of_target: &'static str, faults: impl IntoIterator<Item = Fault>) {
-        self.state().faults.extend(faults.into_iter().map(|fault| (part_of_target, fault)));
+    pub fn fail_next_for(
+        &self,
+        part_of_target: &'static str,
+        faults: impl IntoIterator<Item = Fault>,
+    ) {
+        self.state()
+            .faults
+            .extend(faults.into_iter().map(|fault| (part_of_target, fault)));
     }
 
     /// With an ETag, and resumable.
@@ -139,27 +159,45 @@ impl Mock {
 }
 
 fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> Option<()> {
-    let mut lines =
-        BufReader::new(Read::by_ref(&mut stream)).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let mut lines = BufReader::new(Read::by_ref(&mut stream))
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty());
     let target = lines.next()?.split(' ').nth(1)?.to_owned();
     let headers = lines
-        .filter_map(|line| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())))
+        .filter_map(|line| {
+            line.split_once(": ")
+                .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        })
         .collect();
-    let seen = Seen { target, headers, at: Instant::now() };
+    let seen = Seen {
+        target,
+        headers,
+        at: Instant::now(),
+    };
     let mut state = state.lock().unwrap();
     state.seen.push(seen.clone());
-    let due = state.faults.iter().position(|(part, _)| seen.target.contains(part));
+    let due = state
+        .faults
+        .iter()
+        .position(|(part, _)| seen.target.contains(part));
     let fault = due
         .and_then(|index| state.faults.remove(index))
         .map(|(_, fault)| fault)
         .or_else(|| state.standing_fault.clone())
         .unwrap_or(Fault::None);
-    let state = released.wait_while(state, |state| matches!(fault, Fault::Hold) && !state.is_released).unwrap();
+    let state = released
+        .wait_while(state, |state| {
+            matches!(fault, Fault::Hold) && !state.is_released
+        })
+        .unwrap();
     let (status, headers, body) = match &fault {
         Fault::Reply(status, headers, body) => (*status, headers.clone(), body.clone()),
         Fault::HangUp => return None,
         _ if state.files.contains_key(&seen.target) => file(&state.files[&seen.target], &seen),
-        _ => answer(&state, &seen).map_or((404, Vec::new(), Vec::new()), |body| (200, Vec::new(), body.into())),
+        _ => answer(&state, &seen).map_or((404, Vec::new(), Vec::new()), |body| {
+            (200, Vec::new(), body.into())
+        }),
     };
     drop(state);
     if let Fault::Endless = fault {
@@ -168,22 +206,42 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
             stream.write_all(&[b' '; 1 << 16]).ok()?;
         }
     }
-    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
-    let sent = if let Fault::Cut = fault { body.len() / 2 } else { body.len() };
-    stream.write_all(&[head.as_bytes(), &body[..sent]].concat()).ok()
+    let headers: String = headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}\r\n"))
+        .collect();
+    let head = format!(
+        "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n",
+        body.len()
+    );
+    let sent = if let Fault::Cut = fault {
+        body.len() / 2
+    } else {
+        body.len()
+    };
+    stream
+        .write_all(&[head.as_bytes(), &body[..sent]].concat())
+        .ok()
 }
 
 fn file(body: &[u8], seen: &Seen) -> (u16, Vec<(&'static str, String)>, Vec<u8>) {
     let tag = format!("\"{}\"", super::sha256(body));
-    let from =
-        seen.headers.get("range").and_then(|range| range.strip_prefix("bytes=")?.strip_suffix('-')?.parse().ok());
+    let from = seen.headers.get("range").and_then(|range| {
+        range
+            .strip_prefix("bytes=")?
+            .strip_suffix('-')?
+            .parse()
+            .ok()
+    });
     match from {
         _ if seen.headers.get("if-none-match") == Some(&tag) => (304, Vec::new(), Vec::new()),
         Some(from) if from >= body.len() => (416, Vec::new(), Vec::new()),
         Some(from) => (
             206,
-            vec![("Content-Range", format!("bytes {from}-{}/{}", body.len() - 1, body.len()))],
+            vec![(
+                "Content-Range",
+                format!("bytes {from}-{}/{}", body.len() - 1, body.len()),
+            )],
             body[from..].into(),
         ),
         None => (200, vec![("ETag", tag)], body.into()),
@@ -213,9 +271,23 @@ fn answer(state: &State, seen: &Seen) -> Option<String> {
             _ => true,
         })
     };
-    let found: Vec<&Value> = state.tables.get(endpoint).into_iter().flatten().filter(passes).collect();
-    let (start, size) = (parameters["startIndex"].parse().ok()?, parameters["resultsPerPage"].parse().ok()?);
-    let items: Vec<Value> = found.iter().skip(start).take(size).map(|record| json!({item: record})).collect();
+    let found: Vec<&Value> = state
+        .tables
+        .get(endpoint)
+        .into_iter()
+        .flatten()
+        .filter(passes)
+        .collect();
+    let (start, size) = (
+        parameters["startIndex"].parse().ok()?,
+        parameters["resultsPerPage"].parse().ok()?,
+    );
+    let items: Vec<Value> = found
+        .iter()
+        .skip(start)
+        .take(size)
+        .map(|record| json!({item: record}))
+        .collect();
     Some(
         json!({"resultsPerPage": items.len(), "startIndex": start, "totalResults": found.len(), list: items})
             .to_string(),

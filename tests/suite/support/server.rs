@@ -26,8 +26,16 @@ impl Setup {
     /// With no waiting between requests or retries.
     pub fn new(url: &str) -> Self {
         let folder = Arc::new(tempfile::tempdir().unwrap());
-        let (home, data) = (folder.path().display().to_string(), folder.path().join("data").display().to_string());
-        let setup = Self { folder, variables: HashMap::new() }.set("HOME", &home).set("DATA_DIRECTORY", &data);
+        let (home, data) = (
+            folder.path().display().to_string(),
+            folder.path().join("data").display().to_string(),
+        );
+        let setup = Self {
+            folder,
+            variables: HashMap::new(),
+        }
+        .set("HOME", &home)
+        .set("DATA_DIRECTORY", &data);
         let origin = url.trim_end_matches("/rest/json");
         let files = [
             ("NVD_FEEDS_URL", "feeds/json"),
@@ -35,8 +43,13 @@ impl Setup {
             ("OSV_BASE_URL", "osv"),
             ("EPSS_URL", "epss_scores-current.csv.gz"),
         ];
-        let setup = files.iter().fold(setup, |setup, (name, path)| setup.set(name, &format!("{origin}/{path}")));
-        setup.set("NVD_BASE_URL", url).set("NVD_MIN_INTERVAL_MS", "0").set("NVD_RETRY_BASE_DELAY_MS", "0")
+        let setup = files.iter().fold(setup, |setup, (name, path)| {
+            setup.set(name, &format!("{origin}/{path}"))
+        });
+        setup
+            .set("NVD_BASE_URL", url)
+            .set("NVD_MIN_INTERVAL_MS", "0")
+            .set("NVD_RETRY_BASE_DELAY_MS", "0")
     }
 
     pub fn set(mut self, name: &str, value: &str) -> Self {
@@ -50,9 +63,20 @@ impl Setup {
     }
 
     pub fn expiring_at_once(self) -> Self {
-        ["CVE", "SEARCH", "RECENT", "MODIFIED", "HISTORY", "CPE", "CPE_SEARCH", "CPE_MATCH"]
-            .iter()
-            .fold(self, |setup, name| setup.set(&format!("{name}_CACHE_TTL_SECONDS"), "1"))
+        [
+            "CVE",
+            "SEARCH",
+            "RECENT",
+            "MODIFIED",
+            "HISTORY",
+            "CPE",
+            "CPE_SEARCH",
+            "CPE_MATCH",
+        ]
+        .iter()
+        .fold(self, |setup, name| {
+            setup.set(&format!("{name}_CACHE_TTL_SECONDS"), "1")
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -62,20 +86,28 @@ impl Setup {
     }
 
     pub fn binary() -> PathBuf {
-        std::env::var_os("NVD_MCP_BINARY").map_or(env!("CARGO_BIN_EXE_nvd-mcp").into(), PathBuf::from)
+        std::env::var_os("NVD_MCP_BINARY")
+            .map_or(env!("CARGO_BIN_EXE_nvd-mcp").into(), PathBuf::from)
     }
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
+        command.env_clear().envs(
+            ["PATH", "SystemRoot"]
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         command
-            .env_clear()
-            .envs(["PATH", "SystemRoot"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        command.envs(&self.variables).current_dir(self.folder.path());
+            .envs(&self.variables)
+            .current_dir(self.folder.path());
         command
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {
-        self.command(Self::binary()).args(arguments).output().unwrap()
+        self.command(Self::binary())
+            .args(arguments)
+            .output()
+            .unwrap()
     }
 
     /// What it wrote to stderr.
@@ -122,10 +154,17 @@ pub struct Server {
 
 static VALIDATORS: LazyLock<HashMap<String, Validator>> = LazyLock::new(|| {
     let setup = Setup::new("http://127.0.0.1:1");
-    let listing = setup.start_with("--toolsets=all").request("tools/list", json!({}));
+    let listing = setup
+        .start_with("--toolsets=all")
+        .request("tools/list", json!({}));
     list(&listing["result"]["tools"])
         .iter()
-        .map(|tool| (text(&tool["name"]).to_owned(), jsonschema::validator_for(&tool["outputSchema"]).unwrap()))
+        .map(|tool| {
+            (
+                text(&tool["name"]).to_owned(),
+                jsonschema::validator_for(&tool["outputSchema"]).unwrap(),
+            )
+        })
         .collect()
 });
 
@@ -150,11 +189,18 @@ impl Reply {
 impl Server {
     pub fn spawn(mut command: Command) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.reopen().unwrap())
+            .spawn()
+            .unwrap();
         let (stdout, (sender, lines)) = (child.stdout.take().unwrap(), mpsc::channel());
         thread::spawn(move || {
-            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            BufReader::new(stdout)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
         Self {
             stdin: child.stdin.take(),
@@ -183,7 +229,11 @@ impl Server {
     }
 
     pub fn write_line(&mut self, line: impl AsRef<[u8]>) {
-        self.stdin.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
+        self.stdin
+            .as_mut()
+            .unwrap()
+            .write_all(&[line.as_ref(), b"\n"].concat())
+            .unwrap();
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
@@ -192,15 +242,24 @@ impl Server {
 
     pub fn send(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        self.tools_called.extend(params["name"].as_str().map(|tool| (self.last_id, tool.to_owned())));
-        self.write_line(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}).to_string());
+        self.tools_called.extend(
+            params["name"]
+                .as_str()
+                .map(|tool| (self.last_id, tool.to_owned())),
+        );
+        self.write_line(
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params})
+                .to_string(),
+        );
         self.last_id
     }
 
     /// One message, or a batch of them.
     pub fn read_line(&mut self) -> Value {
-        let line =
-            self.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no more output; the log has {}", self.log()));
+        let line = self
+            .lines
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|_| panic!("no more output; the log has {}", self.log()));
         line.parse().unwrap()
     }
 
@@ -239,7 +298,9 @@ impl Server {
     pub fn finish(&mut self, id: u64) -> Reply {
         let message = self.reply_to(id);
         let (result, tool) = (&message["result"], self.tools_called.remove(&id).unwrap());
-        let [block] = list(&result["content"]) else { panic!("not one block: {message}") };
+        let [block] = list(&result["content"]) else {
+            panic!("not one block: {message}")
+        };
         let payload: Value = text(&block["text"]).parse().unwrap();
         if result["isError"] == true {
             assert!(
@@ -250,7 +311,10 @@ impl Server {
             );
             return Reply(Err(payload));
         }
-        assert!(payload == result["structuredContent"], "text and structured content differ: {message}");
+        assert!(
+            payload == result["structuredContent"],
+            "text and structured content differ: {message}"
+        );
         VALIDATORS[&tool].validate(&payload).unwrap();
         Reply(Ok(payload))
     }
@@ -272,7 +336,9 @@ impl Server {
     pub fn walk_at_most(&mut self, tool: &str, arguments: &Value, pages: usize) -> Vec<Value> {
         let (mut items, mut cursor) = (Vec::new(), Value::Null);
         for number in 1..=pages {
-            let page = self.call(tool, with(arguments, json!({"cursor": cursor}))).ok();
+            let page = self
+                .call(tool, with(arguments, json!({"cursor": cursor})))
+                .ok();
             cursor = page["pagination"]["nextCursor"].clone();
             assert_eq!(
                 (&page["pagination"]["page"], &page["pagination"]["hasMore"]),
@@ -280,7 +346,11 @@ impl Server {
             );
             assert_eq!(page["pagination"]["returned"], list(&page["items"]).len());
             items.extend_from_slice(list(&page["items"]));
-            if cursor.as_str().inspect(|cursor| assert!(cursor.len() <= 100)).is_none() {
+            if cursor
+                .as_str()
+                .inspect(|cursor| assert!(cursor.len() <= 100))
+                .is_none()
+            {
                 break;
             }
         }
@@ -292,7 +362,9 @@ impl Server {
     }
 
     pub fn exit_status(&mut self) -> ExitStatus {
-        wait_until("the server's exit", || self.child.try_wait().unwrap().is_some());
+        wait_until("the server's exit", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap()
     }
 

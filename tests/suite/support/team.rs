@@ -13,24 +13,40 @@ use super::{PATIENCE, Server, Setup, text, wait_until};
 impl Setup {
     pub fn key(&self, name: &str, flags: &[&str]) -> String {
         let output = self.run(&[&["keys", "create", name], flags].concat());
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().strip_suffix('\n').unwrap().to_owned()
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .strip_suffix('\n')
+            .unwrap()
+            .to_owned()
     }
 
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> Value {
         let output = self.run(arguments);
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
     }
 
     pub fn serve(&self, flags: &[&str]) -> Team {
         let mut command = self.command(Self::binary());
         command.args(["serve", "--listen", "0"]).args(flags);
         let mut process = Server::spawn(command);
-        wait_until("the start", || process.log().contains("/v1/mcp") || process.child.try_wait().unwrap().is_some());
+        wait_until("the start", || {
+            process.log().contains("/v1/mcp") || process.child.try_wait().unwrap().is_some()
+        });
         let log = process.log();
-        let address = log.split_once(r#""url":"http://"#).and_then(|(_, url)| url.split_once('/'));
-        Team { address: address.unwrap_or_else(|| panic!("{log}")).0.to_owned(), process }
+        let address = log
+            .split_once(r#""url":"http://"#)
+            .and_then(|(_, url)| url.split_once('/'));
+        Team {
+            address: address.unwrap_or_else(|| panic!("{log}")).0.to_owned(),
+            process,
+        }
     }
 }
 
@@ -57,7 +73,11 @@ impl Team {
     }
 
     pub fn call(&self, key: &str, tool: &str, arguments: &Value) -> Answer {
-        self.mcp(key, "tools/call", json!({"name": tool, "arguments": arguments}))
+        self.mcp(
+            key,
+            "tools/call",
+            json!({"name": tool, "arguments": arguments}),
+        )
     }
 }
 
@@ -71,7 +91,11 @@ pub struct Ask {
 impl Ask {
     /// Such as `GET /healthz`.
     pub fn new(line: &str) -> Self {
-        Self { line: line.to_owned(), headers: HashMap::new(), body: Vec::new() }
+        Self {
+            line: line.to_owned(),
+            headers: HashMap::new(),
+            body: Vec::new(),
+        }
     }
 
     pub fn rest(tool: &str, arguments: &Value) -> Self {
@@ -82,7 +106,9 @@ impl Ask {
         Self::new("POST /v1/mcp")
             .header("Content-Type", "application/json")
             .header("Accept", "application/json, text/event-stream")
-            .body(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string())
+            .body(
+                json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
+            )
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -92,18 +118,35 @@ impl Ask {
 
     /// None, if it is empty.
     pub fn key(self, key: &str) -> Self {
-        if key.is_empty() { self } else { self.header("Authorization", &format!("Bearer {key}")) }
+        if key.is_empty() {
+            self
+        } else {
+            self.header("Authorization", &format!("Bearer {key}"))
+        }
     }
 
     pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
-        Self { body: body.into(), ..self }
+        Self {
+            body: body.into(),
+            ..self
+        }
     }
 
     pub fn bytes(&self, host: &str) -> Vec<u8> {
-        let mut headers = HashMap::from([("Host", host.to_owned()), ("Content-Length", self.body.len().to_string())]);
+        let mut headers = HashMap::from([
+            ("Host", host.to_owned()),
+            ("Content-Length", self.body.len().to_string()),
+        ]);
         headers.extend(self.headers.clone());
-        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        [format!("{} HTTP/1.1\r\n{headers}\r\n", self.line).as_bytes(), &self.body].concat()
+        let headers: String = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
+        [
+            format!("{} HTTP/1.1\r\n{headers}\r\n", self.line).as_bytes(),
+            &self.body,
+        ]
+        .concat()
     }
 }
 
@@ -118,7 +161,12 @@ pub struct Answer {
 impl Answer {
     #[track_caller]
     pub fn json(&self, status: u16) -> Value {
-        assert_eq!((self.status, &*self.headers["content-type"]), (status, "application/json"), "{}", self.body);
+        assert_eq!(
+            (self.status, &*self.headers["content-type"]),
+            (status, "application/json"),
+            "{}",
+            self.body
+        );
         serde_json::from_str(&self.body).unwrap()
     }
 
@@ -145,7 +193,10 @@ impl Connection {
     pub fn to(address: &str) -> Self {
         let stream = TcpStream::connect(address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        Self { stream: BufReader::new(stream), host: address.to_owned() }
+        Self {
+            stream: BufReader::new(stream),
+            host: address.to_owned(),
+        }
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
@@ -163,13 +214,37 @@ impl Connection {
     }
 
     pub fn read(&mut self) -> Answer {
-        let mut lines = self.stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-        let status = lines.next().expect("an answer").split(' ').nth(1).unwrap().parse().unwrap();
-        let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
+        let mut lines = self
+            .stream
+            .by_ref()
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty());
+        let status = lines
+            .next()
+            .expect("an answer")
+            .split(' ')
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap();
+        let header = |line: String| {
+            line.split_once(": ")
+                .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        };
         let headers: HashMap<_, _> = lines.filter_map(header).collect();
-        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+        let mut body = vec![
+            0;
+            headers
+                .get("content-length")
+                .map_or(0, |length| length.parse().unwrap())
+        ];
         self.stream.read_exact(&mut body).unwrap();
-        Answer { status, headers, body: String::from_utf8(body).unwrap() }
+        Answer {
+            status,
+            headers,
+            body: String::from_utf8(body).unwrap(),
+        }
     }
 
     /// Returns once the server has closed it.

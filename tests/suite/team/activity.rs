@@ -5,7 +5,10 @@ use super::*;
 #[test]
 fn a_limit_counts_calls_of_both_kinds_but_no_protocol_message_and_outlasts_a_restart() {
     let (_nvd, setup, team, other) = team();
-    let (key, arguments) = (setup.key("small", &["--reads-per-day", "3"]), json!({"cveId": id(1)}));
+    let (key, arguments) = (
+        setup.key("small", &["--reads-per-day", "3"]),
+        json!({"cveId": id(1)}),
+    );
     (0..5).for_each(|_| _ = team.mcp(&key, "tools/list", json!({})).json(200));
     assert!(team.call(&key, "nvd_get_cve", &arguments).payload()["data"].is_object());
     team.rest(&key, "nvd_get_cve", &arguments).json(200);
@@ -15,15 +18,30 @@ fn a_limit_counts_calls_of_both_kinds_but_no_protocol_message_and_outlasts_a_res
     let team = setup.serve(&[]);
     team.rest(&key, "nvd_get_cve", &arguments).json(200);
     let refused = team.rest(&key, "nvd_get_cve", &arguments);
-    assert_eq!(refused.error(429, "RATE_LIMITED")["details"], json!({"limit": "reads", "max": 3}));
+    assert_eq!(
+        refused.error(429, "RATE_LIMITED")["details"],
+        json!({"limit": "reads", "max": 3})
+    );
     assert!((1..=86_400).contains(&refused.headers["retry-after"].parse::<u32>().unwrap()));
-    assert_eq!(team.call(&key, "nvd_get_cve", &arguments).payload()["code"], "RATE_LIMITED");
-    assert_eq!(team.mcp(&key, "ping", json!({})).json(200)["result"], json!({}));
+    assert_eq!(
+        team.call(&key, "nvd_get_cve", &arguments).payload()["code"],
+        "RATE_LIMITED"
+    );
+    assert_eq!(
+        team.mcp(&key, "ping", json!({})).json(200)["result"],
+        json!({})
+    );
     team.rest(&other, "nvd_get_cve", &arguments).json(200);
     activity(&setup, "small", 5);
-    assert_eq!(setup.json(&["keys", "list", "--json"])[1]["reads"], json!({"today": 3, "perDay": 3}));
+    assert_eq!(
+        setup.json(&["keys", "list", "--json"])[1]["reads"],
+        json!({"today": 3, "perDay": 3})
+    );
     setup.run_to(0, &["keys", "update", "small", "--reads-per-day", "4"]);
-    assert_eq!([(); 2].map(|()| team.rest(&key, "nvd_get_cve", &arguments).status), [200, 429]);
+    assert_eq!(
+        [(); 2].map(|()| team.rest(&key, "nvd_get_cve", &arguments).status),
+        [200, 429]
+    );
 }
 
 #[test]
@@ -32,7 +50,10 @@ fn calls_at_once_do_not_slip_past_a_limit() {
     let request = summary(1).key(&setup.key("small", &["--reads-per-day", "7"]));
     let sent: Vec<_> = (0..40).map(|_| team.connect().begin(&request)).collect();
     assert_eq!(
-        sent.into_iter().map(|mut connection| connection.read().status).filter(|status| *status == 200).count(),
+        sent.into_iter()
+            .map(|mut connection| connection.read().status)
+            .filter(|status| *status == 200)
+            .count(),
         7
     );
 }
@@ -53,14 +74,26 @@ fn every_call_is_in_its_own_keys_activity_however_it_ended() {
     let calls = activity(&setup, "first", 5);
     assert_eq!(
         column(&calls, "outcome"),
-        ["ok", "CVE_NOT_FOUND", "INVALID_INPUT", "UNKNOWN_TOOL", "REQUEST_CANCELLED"]
+        [
+            "ok",
+            "CVE_NOT_FOUND",
+            "INVALID_INPUT",
+            "UNKNOWN_TOOL",
+            "REQUEST_CANCELLED"
+        ]
     );
     assert_eq!(column(&calls[..2], "via"), ["mcp", "rest"]);
-    assert_eq!(column(&calls[..2], "tool"), ["nvd_get_cve", "nvd_get_cve_summary"]);
+    assert_eq!(
+        column(&calls[..2], "tool"),
+        ["nvd_get_cve", "nvd_get_cve_summary"]
+    );
     assert_eq!(calls[0]["arguments"], json!({"cveId": id(1)}).to_string());
     assert!(text(&calls[3]["arguments"]).len() < 600);
     let table = String::from_utf8(setup.run(&["keys", "activity"]).stdout).unwrap();
-    assert_eq!((table.lines().count(), table.contains('\u{1b}')), (7, false));
+    assert_eq!(
+        (table.lines().count(), table.contains('\u{1b}')),
+        (7, false)
+    );
 }
 
 #[test]
@@ -75,7 +108,11 @@ fn activity_is_bounded_for_each_key_by_count_and_by_age() {
     drop(team);
 
     let file = rusqlite::Connection::open(setup.path("data/state.sqlite")).unwrap();
-    file.execute("UPDATE activity SET at = at - 91 * 86400000 WHERE key = 1", []).unwrap();
+    file.execute(
+        "UPDATE activity SET at = at - 91 * 86400000 WHERE key = 1",
+        [],
+    )
+    .unwrap();
     let _team = setup.serve(&[]);
     wait_until("the sweep", || activity(&setup, "first", 0).is_empty());
     assert_eq!(activity(&setup, "quiet", 1).len(), 1);

@@ -13,25 +13,40 @@ fn all_five_protocol_versions_get_json_and_no_session() {
     let (_nvd, _setup, team, key) = team();
     let call = json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(1)}, "_meta": {"progressToken": 1}});
     for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
-        let hello =
-            json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "suite", "version": "1"}});
+        let hello = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "suite", "version": "1"}});
         let answer = team.mcp(&key, "initialize", hello);
         assert_eq!(answer.json(200)["result"]["protocolVersion"], version);
         assert!(!answer.headers.contains_key("mcp-session-id"));
-        let answer = team.send(Ask::mcp("tools/call", call.clone()).key(&key).header(VERSION, version));
-        assert_eq!(answer.json(200)["result"]["structuredContent"]["data"]["id"], id(1));
+        let answer = team.send(
+            Ask::mcp("tools/call", call.clone())
+                .key(&key)
+                .header(VERSION, version),
+        );
+        assert_eq!(
+            answer.json(200)["result"]["structuredContent"]["data"]["id"],
+            id(1)
+        );
     }
     let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
     let newest = Ask::mcp("tools/call", with(&call, json!({"_meta": meta})))
         .key(&key)
         .header(VERSION, "2026-07-28")
         .header("Mcp-Method", "tools/call");
-    let result = team.send(newest.clone().header("Mcp-Name", "nvd_get_cve_summary")).json(200)["result"].take();
+    let result = team
+        .send(newest.clone().header("Mcp-Name", "nvd_get_cve_summary"))
+        .json(200)["result"]
+        .take();
     assert_eq!(
-        (&result["resultType"], &result["structuredContent"]["data"]["id"]),
+        (
+            &result["resultType"],
+            &result["structuredContent"]["data"]["id"]
+        ),
         (&json!("complete"), &json!(id(1)))
     );
-    assert_eq!(team.send(newest.header("Mcp-Name", "nvd_status")).json(400)["error"]["code"], -32020);
+    assert_eq!(
+        team.send(newest.header("Mcp-Name", "nvd_status")).json(400)["error"]["code"],
+        -32020
+    );
 }
 
 #[test]
@@ -42,21 +57,33 @@ fn a_plain_call_gets_the_reply_that_rmcp_gives() {
     team.mcp(&key, "tools/call", summary(&id(1)));
     let ageless = |body: &str| {
         String::from_iter(
-            body.split("ageSeconds").map(|rest| rest.trim_start_matches(|c: char| r#"\":0123456789"#.contains(c))),
+            body.split("ageSeconds")
+                .map(|rest| rest.trim_start_matches(|c: char| r#"\":0123456789"#.contains(c))),
         )
     };
     for (key, call, expected) in [
         (&key, summary(&id(1)), r#""isError":false"#),
         (&key, summary("\"log4j\"\n"), r#""isError":true"#),
-        (&key, json!({"name": "nvd_get_cve_summary"}), r#""isError":true"#),
+        (
+            &key,
+            json!({"name": "nvd_get_cve_summary"}),
+            r#""isError":true"#,
+        ),
         (&key, json!({"name": "nvd_get_cv"}), "-32602"),
         (&narrow, summary(&id(1)), "missing scope"),
     ] {
-        let plain = Ask::mcp("tools/call", call).key(key).header(VERSION, "2025-11-25");
-        let [direct, by_rmcp] = [plain.clone(), plain.header("Mcp-Method", "tools/call")].map(|ask| {
-            let answer = team.send(ask);
-            (answer.status, answer.headers["content-type"].clone(), ageless(&answer.body))
-        });
+        let plain = Ask::mcp("tools/call", call)
+            .key(key)
+            .header(VERSION, "2025-11-25");
+        let [direct, by_rmcp] =
+            [plain.clone(), plain.header("Mcp-Method", "tools/call")].map(|ask| {
+                let answer = team.send(ask);
+                (
+                    answer.status,
+                    answer.headers["content-type"].clone(),
+                    ageless(&answer.body),
+                )
+            });
         assert!(direct.2.contains(expected), "{direct:?}");
         assert_eq!(direct, by_rmcp);
     }
@@ -64,10 +91,15 @@ fn a_plain_call_gets_the_reply_that_rmcp_gives() {
     let newest = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}});
     for against_the_rules in [
         call(summary(&id(1))).header(VERSION, "2026-07-28"),
-        call(summary(&id(1))).header(VERSION, "2025-11-25").header("mcp-protocol-version", "2025-06-18"),
+        call(summary(&id(1)))
+            .header(VERSION, "2025-11-25")
+            .header("mcp-protocol-version", "2025-06-18"),
         call(with(&summary(&id(1)), newest)).header(VERSION, "2025-11-25"),
     ] {
-        assert_eq!(team.send(against_the_rules).json(400)["error"]["code"], -32020);
+        assert_eq!(
+            team.send(against_the_rules).json(400)["error"]["code"],
+            -32020
+        );
     }
 }
 
@@ -78,21 +110,41 @@ fn each_bad_message_gets_its_status_and_a_json_rpc_error() {
         (ping().body("{\"jsonrpc\":"), 400, -32700),
         (ping().body(""), 400, -32700),
         (ping().body(*b"\xff{}"), 400, -32700),
-        (ping().body(r#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#).header(VERSION, "2025-06-18"), 400, -32600),
-        (ping().body(r#"{"jsonrpc":"1.0","id":1,"method":"ping"}"#), 400, -32600),
+        (
+            ping()
+                .body(r#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#)
+                .header(VERSION, "2025-06-18"),
+            400,
+            -32600,
+        ),
+        (
+            ping().body(r#"{"jsonrpc":"1.0","id":1,"method":"ping"}"#),
+            400,
+            -32600,
+        ),
         (ping().header(VERSION, "1999-01-01"), 400, -32022),
         (ping().header("Content-Type", "text/plain"), 415, -32600),
         (ping().header("Accept", "text/html"), 406, -32600),
         (Ask::mcp("no/such", json!({})), 200, -32601),
-        (Ask::mcp("tools/call", json!({"name": "nvd_get_cv"})), 200, -32602),
+        (
+            Ask::mcp("tools/call", json!({"name": "nvd_get_cv"})),
+            200,
+            -32602,
+        ),
         (Ask::mcp("tools/call", json!({})), 200, -32602),
     ] {
         team.send(request.clone()).error(401, "UNAUTHORIZED");
-        assert_eq!(team.send(request.key(&key)).json(status)["error"]["code"], code);
+        assert_eq!(
+            team.send(request.key(&key)).json(status)["error"]["code"],
+            code
+        );
     }
     let invalid = team.call(&key, "nvd_get_cve", &json!({"cveId": "log4j"}));
     assert_eq!(
-        (&invalid.json(200)["result"]["isError"], &invalid.payload()["code"]),
+        (
+            &invalid.json(200)["result"]["isError"],
+            &invalid.payload()["code"]
+        ),
         (&json!(true), &json!("INVALID_INPUT"))
     );
 }
@@ -100,7 +152,11 @@ fn each_bad_message_gets_its_status_and_a_json_rpc_error() {
 #[test]
 fn a_notification_is_accepted_and_only_post_is_allowed() {
     let (_nvd, _setup, team, key) = team();
-    let answer = team.send(ping().key(&key).body(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#));
+    let answer = team.send(
+        ping()
+            .key(&key)
+            .body(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#),
+    );
     assert_eq!((answer.status, &*answer.body), (202, ""));
     for method in ["GET", "DELETE", "OPTIONS"] {
         let answer = team.send(Ask::new(&format!("{method} /v1/mcp")).key(&key));
@@ -120,21 +176,38 @@ fn headers_and_arguments_are_taken_as_clients_send_them() {
         ("Host", "[::1]:1"),
         ("Origin", &format!("http://{}", team.address)),
     ] {
-        assert_eq!(team.send(ping().key(&key).header(name, value)).json(200)["result"], json!({}), "{name}");
+        assert_eq!(
+            team.send(ping().key(&key).header(name, value)).json(200)["result"],
+            json!({}),
+            "{name}"
+        );
     }
     let as_text = json!(json!({"cveId": id(1)}).to_string());
-    assert_eq!(team.call(&key, "nvd_get_cve", &as_text).payload()["data"]["id"], id(1));
-    assert_mentions(team.mcp("${NVD_MCP_KEY}", "ping", json!({})).error(401, "UNAUTHORIZED"), "expands");
+    assert_eq!(
+        team.call(&key, "nvd_get_cve", &as_text).payload()["data"]["id"],
+        id(1)
+    );
+    assert_mentions(
+        team.mcp("${NVD_MCP_KEY}", "ping", json!({}))
+            .error(401, "UNAUTHORIZED"),
+        "expands",
+    );
 }
 
 #[test]
 fn a_foreign_host_or_origin_is_refused_on_every_route() {
     let setup = Setup::new("http://127.0.0.1:1");
     let key = setup.key("page", &[]);
-    let team = setup.serve(&["--allow-host=NVD.example.org:443", "--allow-origin=https://app.example.org/"]);
-    for request in
-        [ping(), Ask::rest("nvd_status", &json!({})), Ask::new("GET /metrics"), Ask::new("GET /v1/openapi.json")]
-    {
+    let team = setup.serve(&[
+        "--allow-host=NVD.example.org:443",
+        "--allow-origin=https://app.example.org/",
+    ]);
+    for request in [
+        ping(),
+        Ask::rest("nvd_status", &json!({})),
+        Ask::new("GET /metrics"),
+        Ask::new("GET /v1/openapi.json"),
+    ] {
         let request = request.key(&key);
         for (name, value) in [
             ("Host", "other.example"),
@@ -152,17 +225,38 @@ fn a_foreign_host_or_origin_is_refused_on_every_route() {
             answer.error(403, "FORBIDDEN");
             assert!(!answer.headers.contains_key("access-control-allow-origin"));
         }
-        let allowed = team.send(request.header("Host", "nvd.example.org").header("Origin", "https://app.example.org"));
+        let allowed = team.send(
+            request
+                .header("Host", "nvd.example.org")
+                .header("Origin", "https://app.example.org"),
+        );
         assert_eq!(
-            (allowed.status, &*allowed.headers["access-control-allow-origin"]),
+            (
+                allowed.status,
+                &*allowed.headers["access-control-allow-origin"]
+            ),
             (200, "https://app.example.org")
         );
     }
-    let asked = Ask::new("OPTIONS /v1/mcp").header("Access-Control-Request-Headers", "authorization");
+    let asked =
+        Ask::new("OPTIONS /v1/mcp").header("Access-Control-Request-Headers", "authorization");
     let preflight = team.send(asked.header("Origin", "https://app.example.org"));
-    assert_eq!((preflight.status, &*preflight.headers["access-control-allow-headers"]), (204, "authorization"));
-    for flag in ["--allow-origin=*", "--allow-origin=https://*.example.org", "--allow-host=*"] {
-        assert_mentions(setup.run_to(2, &["serve", "--listen=0", flag]), "no wildcards");
+    assert_eq!(
+        (
+            preflight.status,
+            &*preflight.headers["access-control-allow-headers"]
+        ),
+        (204, "authorization")
+    );
+    for flag in [
+        "--allow-origin=*",
+        "--allow-origin=https://*.example.org",
+        "--allow-host=*",
+    ] {
+        assert_mentions(
+            setup.run_to(2, &["serve", "--listen=0", flag]),
+            "no wildcards",
+        );
     }
 }
 
@@ -170,13 +264,25 @@ fn a_foreign_host_or_origin_is_refused_on_every_route() {
 fn no_auth_is_only_for_loopback_and_is_never_the_default() {
     let setup = Setup::new("http://127.0.0.1:1");
     for address in ["0.0.0.0:0", "[::]:0", "192.0.2.1:80"] {
-        assert_mentions(setup.run_to(2, &["serve", "--no-auth", "--listen", address]), "only for a loopback address");
+        assert_mentions(
+            setup.run_to(2, &["serve", "--no-auth", "--listen", address]),
+            "only for a loopback address",
+        );
     }
-    assert_mentions(setup.run_to(2, &["serve", "--no-auth", "--allow-host=nvd.example.org"]), "cannot be used with");
+    assert_mentions(
+        setup.run_to(2, &["serve", "--no-auth", "--allow-host=nvd.example.org"]),
+        "cannot be used with",
+    );
     let open = setup.serve(&["--no-auth"]);
-    assert_eq!([ping(), ping().header("Host", "other.example")].map(|request| open.send(request).status), [200, 403]);
+    assert_eq!(
+        [ping(), ping().header("Host", "other.example")].map(|request| open.send(request).status),
+        [200, 403]
+    );
     let team = setup.serve(&[]);
     team.send(ping()).error(401, "UNAUTHORIZED");
     assert_mentions(team.process.log(), "has no active key");
-    assert_mentions(setup.run_to(1, &["serve", "--listen", &team.address]), "Cannot listen");
+    assert_mentions(
+        setup.run_to(1, &["serve", "--listen", &team.address]),
+        "Cannot listen",
+    );
 }

@@ -19,8 +19,8 @@ const NEGATIONS: [&str; 14] = [
     "hardly",
 ];
 const HEDGES: [&str; 17] = [
-    "?", "or", "either", "whether", "if", "unless", "maybe", "perhaps", "possibly", "probably", "may", "might",
-    "could", "depends", "unsure", "unclear", "unknown",
+    "?", "or", "either", "whether", "if", "unless", "maybe", "perhaps", "possibly", "probably",
+    "may", "might", "could", "depends", "unsure", "unclear", "unknown",
 ];
 /// After "or", these make a bound and not a second candidate.
 const BOUNDS: [&str; 4] = ["later", "newer", "higher", "above"];
@@ -33,7 +33,8 @@ type Words = Vec<String>;
 
 pub fn asserts(text: &str, answer: &str, question: &str) -> bool {
     let stems = words(answer);
-    let [text, answer, question] = [text, answer, question].map(|text| with_negations_spelt_out(words(text), &stems));
+    let [text, answer, question] =
+        [text, answer, question].map(|text| with_negations_spelt_out(words(text), &stems));
     let answer = trim_punctuation(&answer);
     if answer.is_empty() || !has(&text, answer) {
         return false;
@@ -48,11 +49,17 @@ pub fn asserts(text: &str, answer: &str, question: &str) -> bool {
 
 /// In lower case, with each mark as a word of its own. `7.5`, `-7`, `7,024` and `CVE-7` are one word each.
 fn words(text: &str) -> Words {
-    let text = text.to_lowercase().replace('\u{2019}', "'").replace("n't", " not").replace("cannot", "can not");
+    let text = text
+        .to_lowercase()
+        .replace('\u{2019}', "'")
+        .replace("n't", " not")
+        .replace("cannot", "can not");
     let characters: Vec<char> = text.chars().collect();
     let mut words = vec![String::new()];
     for (index, &character) in characters.iter().enumerate() {
-        let before = index.checked_sub(1).map_or(' ', |before| characters[before]);
+        let before = index
+            .checked_sub(1)
+            .map_or(' ', |before| characters[before]);
         let after = characters.get(index + 1).copied().unwrap_or(' ');
         let is_inside_a_word = match character {
             '-' => after.is_ascii_digit() || before.is_alphanumeric() && after.is_alphanumeric(),
@@ -62,7 +69,10 @@ fn words(text: &str) -> Words {
             _ => character.is_alphanumeric(),
         };
         if is_inside_a_word {
-            words.last_mut().into_iter().for_each(|word| word.push(character));
+            words
+                .last_mut()
+                .into_iter()
+                .for_each(|word| word.push(character));
         } else if ",;/|\n.?!:<>=".contains(character) {
             words.extend([character.to_string(), String::new()]);
         } else {
@@ -76,9 +86,15 @@ fn words(text: &str) -> Words {
 /// `unaffected`, `non-affected` and `not-affected` become `not affected`, if the answer has either form.
 fn with_negations_spelt_out(words: Words, answer: &[String]) -> Words {
     fn stem(word: &str) -> Option<&str> {
-        ["not-", "non-", "un-", "non", "un"].iter().find_map(|prefix| word.strip_prefix(prefix))
+        ["not-", "non-", "un-", "non", "un"]
+            .iter()
+            .find_map(|prefix| word.strip_prefix(prefix))
     }
-    let is_in_answer = |wanted: &&str| answer.iter().any(|word| word == wanted || stem(word) == Some(wanted));
+    let is_in_answer = |wanted: &&str| {
+        answer
+            .iter()
+            .any(|word| word == wanted || stem(word) == Some(wanted))
+    };
     let spelt_out = |word: String| match stem(&word).filter(is_in_answer) {
         Some(stem) => vec!["not".to_owned(), stem.to_owned()],
         None if word == "non" => vec!["not".to_owned()],
@@ -96,8 +112,14 @@ fn is_punctuation(word: &str) -> bool {
 }
 
 fn trim_punctuation(words: &[String]) -> &[String] {
-    let start = words.iter().position(|word| !is_punctuation(word)).unwrap_or(0);
-    let end = words.iter().rposition(|word| !is_punctuation(word)).map_or(0, |last| last + 1);
+    let start = words
+        .iter()
+        .position(|word| !is_punctuation(word))
+        .unwrap_or(0);
+    let end = words
+        .iter()
+        .rposition(|word| !is_punctuation(word))
+        .map_or(0, |last| last + 1);
     &words[start..end]
 }
 
@@ -127,22 +149,31 @@ fn is_negated(rest: &[String], answer: &[String]) -> bool {
 }
 
 fn is_hedged(rest: &[String]) -> bool {
-    let is_a_bound = |index: usize| rest.get(index + 1).is_some_and(|next| is_among(next, &BOUNDS));
-    rest.iter().enumerate().any(|(index, word)| is_among(word, &HEDGES) && !(word == "or" && is_a_bound(index)))
+    let is_a_bound = |index: usize| {
+        rest.get(index + 1)
+            .is_some_and(|next| is_among(next, &BOUNDS))
+    };
+    rest.iter()
+        .enumerate()
+        .any(|(index, word)| is_among(word, &HEDGES) && !(word == "or" && is_a_bound(index)))
 }
 
 /// What comes before the first digit: `cve-` for a CVE's id, and nothing for a number, a version or a date.
 fn kind(word: &str) -> Option<&str> {
-    word.find(|character: char| character.is_ascii_digit()).map(|digit| word[..digit].trim_start_matches('-'))
+    word.find(|character: char| character.is_ascii_digit())
+        .map(|digit| word[..digit].trim_start_matches('-'))
 }
 
 /// Another of the question's choices, or another value of the answer's kind that the question did not give.
 fn names_a_rival(rest: &[String], answer: &[String], question: &[String]) -> bool {
     let is_multiple_choice = has(question, answer);
-    let is_of_its_kind = |word: &String| kind(word).is_some() && answer.iter().any(|its| kind(its) == kind(word));
+    let is_of_its_kind =
+        |word: &String| kind(word).is_some() && answer.iter().any(|its| kind(its) == kind(word));
     let choices = choices_beside(question, answer);
-    rest.iter()
-        .any(|word| choices.contains(&word) || is_of_its_kind(word) && (is_multiple_choice || !question.contains(word)))
+    rest.iter().any(|word| {
+        choices.contains(&word)
+            || is_of_its_kind(word) && (is_multiple_choice || !question.contains(word))
+    })
 }
 
 fn sentences(text: &[String]) -> impl Iterator<Item = &[String]> {
@@ -150,7 +181,10 @@ fn sentences(text: &[String]) -> impl Iterator<Item = &[String]> {
 }
 
 fn items(sentence: &[String]) -> Vec<&[String]> {
-    sentence.split(|word| is_among(word, &LIST_SEPARATORS)).filter(|item| !item.is_empty()).collect()
+    sentence
+        .split(|word| is_among(word, &LIST_SEPARATORS))
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 /// The words of the other items in a list of the question's that has the answer.
@@ -163,7 +197,10 @@ fn choices_beside<'a>(question: &'a [String], answer: &[String]) -> Vec<&'a Stri
                 choices.extend(words_of_choices(earlier, <[String]>::last));
             }
             if item.ends_with(answer) {
-                choices.extend(words_of_choices(items[index + 1..].iter(), <[String]>::first));
+                choices.extend(words_of_choices(
+                    items[index + 1..].iter(),
+                    <[String]>::first,
+                ));
             }
         }
     }
@@ -196,7 +233,8 @@ fn is_item_of_a_list(text: &[String], answer: &[String]) -> bool {
     };
     sentences(text).map(items).any(|items| {
         items.windows(2).any(|pair| {
-            pair[0].ends_with(answer) && is_bare(pair[1]) || is_bare(pair[0]) && pair[1].starts_with(answer)
+            pair[0].ends_with(answer) && is_bare(pair[1])
+                || is_bare(pair[0]) && pair[1].starts_with(answer)
         })
     })
 }
@@ -204,6 +242,7 @@ fn is_item_of_a_list(text: &[String], answer: &[String]) -> bool {
 /// Whether the text is a piece of the question, or has the question's sentence that the answer is in.
 fn repeats(text: &[String], answer: &[String], question: &[String]) -> bool {
     let text = trim_punctuation(text);
-    let is_repeated = |sentence: &[String]| sentence != answer && has(sentence, answer) && has(text, sentence);
+    let is_repeated =
+        |sentence: &[String]| sentence != answer && has(sentence, answer) && has(text, sentence);
     text != answer && has(question, text) || sentences(question).any(is_repeated)
 }

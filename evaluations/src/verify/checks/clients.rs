@@ -24,17 +24,37 @@ fn troubles(schema: &Value, is_root: bool, found: &mut BTreeSet<&'static str>) {
     let has = |key: &str| schema.get(key).is_some();
     let is_combined = COMBINATORS.iter().any(|key| has(key));
     let rules = [
-        (is_combined && is_root, "oneOf, anyOf or allOf at its root, which Anthropic's API and VS Code refuse"),
-        (is_combined && !is_root, "a nested oneOf, anyOf or allOf, which some versions of Codex show as a string"),
-        (has("$ref") || has("$defs"), "$ref or $defs, which Gemini refuses and Claude Code sends as a string"),
+        (
+            is_combined && is_root,
+            "oneOf, anyOf or allOf at its root, which Anthropic's API and VS Code refuse",
+        ),
+        (
+            is_combined && !is_root,
+            "a nested oneOf, anyOf or allOf, which some versions of Codex show as a string",
+        ),
+        (
+            has("$ref") || has("$defs"),
+            "$ref or $defs, which Gemini refuses and Claude Code sends as a string",
+        ),
         (
             !is_root && !is_combined && !has("$ref") && !schema["type"].is_string(),
             "a parameter without exactly one type, which Gemini refuses",
         ),
-        (schema["type"] == "array" && !has("items"), "an array without items, which VS Code refuses"),
+        (
+            schema["type"] == "array" && !has("items"),
+            "an array without items, which VS Code refuses",
+        ),
     ];
-    found.extend(rules.into_iter().filter(|(breaks, _)| *breaks).map(|(_, trouble)| trouble));
-    let members = schema["properties"].as_object().into_iter().flat_map(|members| members.values());
+    found.extend(
+        rules
+            .into_iter()
+            .filter(|(breaks, _)| *breaks)
+            .map(|(_, trouble)| trouble),
+    );
+    let members = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.values());
     members
         .chain(schema.get("items").filter(|items| items.is_object()))
         .for_each(|inner| troubles(inner, false, found));
@@ -49,7 +69,11 @@ pub fn check(notes: &mut Notes, survey: &Survey) {
             format!("Newer clients start with server/discover, which must be answered or refused. {failure}"),
         );
     }
-    if string(&session.opening["result"]["instructions"]).chars().count() > MAX_TEXT_CHARACTERS {
+    if string(&session.opening["result"]["instructions"])
+        .chars()
+        .count()
+        > MAX_TEXT_CHARACTERS
+    {
         notes.advise(
             Initialization,
             "client-text-size",
@@ -60,23 +84,38 @@ pub fn check(notes: &mut Notes, survey: &Survey) {
         notes.advise(
             Tools,
             "client-tool-count",
-            format!("There are {} tools. Windsurf takes {MAX_TOOLS} in all, and VS Code 128.", tools.len()),
+            format!(
+                "There are {} tools. Windsurf takes {MAX_TOOLS} in all, and VS Code 128.",
+                tools.len()
+            ),
         );
     }
     for tool in tools {
-        let (what, name, input, mut found) =
-            (label("Tool", tool), string(&tool["name"]), &tool["inputSchema"], BTreeSet::new());
+        let (what, name, input, mut found) = (
+            label("Tool", tool),
+            string(&tool["name"]),
+            &tool["inputSchema"],
+            BTreeSet::new(),
+        );
         troubles(input, true, &mut found);
         found.iter().for_each(|trouble| {
-            notes.advise(Tools, "client-schema", format!("{what}: its inputSchema has {trouble}."))
+            notes.advise(
+                Tools,
+                "client-schema",
+                format!("{what}: its inputSchema has {trouble}."),
+            )
         });
-        let is_plain =
-            name.len() <= MAX_NAME_CHARACTERS && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        let is_plain = name.len() <= MAX_NAME_CHARACTERS
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         let rules = [
             (
                 input.to_string().len() > MAX_SCHEMA_BYTES,
                 "client-schema-size",
-                format!("its inputSchema is over {MAX_SCHEMA_BYTES} bytes, so Codex drops every description in it"),
+                format!(
+                    "its inputSchema is over {MAX_SCHEMA_BYTES} bytes, so Codex drops every description in it"
+                ),
             ),
             (
                 !is_plain,
@@ -91,7 +130,9 @@ pub fn check(notes: &mut Notes, survey: &Survey) {
                 format!("Claude Code cuts its description at {MAX_TEXT_CHARACTERS} characters"),
             ),
             (
-                tool["outputSchema"].get("$schema").is_some_and(|dialect| string(dialect).contains("draft-07")),
+                tool["outputSchema"]
+                    .get("$schema")
+                    .is_some_and(|dialect| string(dialect).contains("draft-07")),
                 "client-schema",
                 "its outputSchema names draft-07, which some builds of Claude refuse".to_owned(),
             ),
@@ -101,12 +142,16 @@ pub fn check(notes: &mut Notes, survey: &Survey) {
             .filter(|(breaks, ..)| *breaks)
             .for_each(|(_, id, trouble)| notes.advise(Tools, id, format!("{what}: {trouble}.")));
     }
-    for (name, result) in session
-        .calls
-        .iter()
-        .filter_map(|called| Some((quoted(&called.name), called.reply.as_ref().ok()?.get("result")?)))
-    {
-        let bytes: usize = items(&result["content"]).iter().map(|block| string(&block["text"]).len()).sum();
+    for (name, result) in session.calls.iter().filter_map(|called| {
+        Some((
+            quoted(&called.name),
+            called.reply.as_ref().ok()?.get("result")?,
+        ))
+    }) {
+        let bytes: usize = items(&result["content"])
+            .iter()
+            .map(|block| string(&block["text"]).len())
+            .sum();
         if bytes.max(result["structuredContent"].to_string().len()) > MAX_RESULT_BYTES {
             notes.advise(
                 Tools,

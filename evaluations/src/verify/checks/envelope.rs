@@ -14,19 +14,32 @@ use crate::{
 };
 
 /// JSON-RPC's own, and those that some version of MCP defines.
-const DEFINED_CODES: [i64; 10] = [-32700, -32600, -32601, -32602, -32603, -32002, -32020, -32021, -32022, -32042];
+const DEFINED_CODES: [i64; 10] = [
+    -32700, -32600, -32601, -32602, -32603, -32002, -32020, -32021, -32022, -32042,
+];
 
-const NEEDED_PARAMS: [(&str, [&str; 2]); 2] =
-    [("notifications/progress", ["progressToken", "progress"]), ("notifications/message", ["level", "data"])];
+const NEEDED_PARAMS: [(&str, [&str; 2]); 2] = [
+    ("notifications/progress", ["progressToken", "progress"]),
+    ("notifications/message", ["level", "data"]),
+];
 
 pub fn check(notes: &mut Notes) {
     let (session, mut answered) = (notes.session, BTreeSet::new());
     for (frame, answers) in &session.transcript.frames {
         if frame["jsonrpc"] != "2.0" {
-            notes.fail(JsonrpcBase, "jsonrpc-version", "A message lacks jsonrpc: \"2.0\".");
+            notes.fail(
+                JsonrpcBase,
+                "jsonrpc-version",
+                "A message lacks jsonrpc: \"2.0\".",
+            );
         }
         match frame.get("method") {
-            Some(method) if !method.is_string() || frame.get("params").is_some_and(|params| !params.is_object()) => {
+            Some(method)
+                if !method.is_string()
+                    || frame
+                        .get("params")
+                        .is_some_and(|params| !params.is_object()) =>
+            {
                 notes.fail(
                     JsonrpcBase,
                     "notification-format",
@@ -34,18 +47,33 @@ pub fn check(notes: &mut Notes) {
                 );
             }
             Some(method)
-                if method.as_str().is_some_and(|name| name.starts_with("notifications/"))
+                if method
+                    .as_str()
+                    .is_some_and(|name| name.starts_with("notifications/"))
                     && frame.get("id").is_some() =>
             {
-                notes.fail(JsonrpcBase, "notification-format", "A notification has an id.");
+                notes.fail(
+                    JsonrpcBase,
+                    "notification-format",
+                    "A notification has an id.",
+                );
             }
-            Some(_) if frame.get("id").is_some_and(Value::is_null) => {
-                notes.fail(JsonrpcBase, "notification-format", "A request's id is null.")
-            }
+            Some(_) if frame.get("id").is_some_and(Value::is_null) => notes.fail(
+                JsonrpcBase,
+                "notification-format",
+                "A request's id is null.",
+            ),
             Some(method) => {
-                let mut needed = NEEDED_PARAMS.iter().filter(|(its, _)| method == its).flat_map(|(_, names)| names);
+                let mut needed = NEEDED_PARAMS
+                    .iter()
+                    .filter(|(its, _)| method == its)
+                    .flat_map(|(_, names)| names);
                 if let Some(name) = needed.find(|name| frame["params"].get(name).is_none()) {
-                    notes.fail(JsonrpcBase, "notification-format", format!("{method} lacks the parameter {name}."));
+                    notes.fail(
+                        JsonrpcBase,
+                        "notification-format",
+                        format!("{method} lacks the parameter {name}."),
+                    );
                 }
             }
             None if frame["id"].as_u64().is_some_and(|id| !answered.insert(id)) => {
@@ -57,18 +85,32 @@ pub fn check(notes: &mut Notes) {
 }
 
 fn reply(notes: &mut Notes, frame: &Value, answers: Option<u64>) {
-    let is_probes = notes.session.probes.iter().any(|(_, reply)| reply.as_ref() == Some(frame));
+    let is_probes = notes
+        .session
+        .probes
+        .iter()
+        .any(|(_, reply)| reply.as_ref() == Some(frame));
     match answers {
         Some(id) if frame["id"] != id && (notes.session.has_opened() || !frame["id"].is_null()) => {
-            notes.fail(JsonrpcBase, "reply-id", "A reply does not repeat its request's id, as the same type.");
+            notes.fail(
+                JsonrpcBase,
+                "reply-id",
+                "A reply does not repeat its request's id, as the same type.",
+            );
         }
-        None if !is_probes && frame["id"].is_null() => {
-            notes.fail(JsonrpcBase, "unasked-reply", "A reply answers no request. Notifications get none.")
-        }
+        None if !is_probes && frame["id"].is_null() => notes.fail(
+            JsonrpcBase,
+            "unasked-reply",
+            "A reply answers no request. Notifications get none.",
+        ),
         _ => {}
     }
     if frame.get("result").is_some() == frame.get("error").is_some() {
-        notes.fail(JsonrpcBase, "result-or-error", "A reply must have exactly one of result and error.");
+        notes.fail(
+            JsonrpcBase,
+            "result-or-error",
+            "A reply must have exactly one of result and error.",
+        );
     }
     match frame
         .get("error")
@@ -79,12 +121,16 @@ fn reply(notes: &mut Notes, frame: &Value, answers: Option<u64>) {
             notes.warn(
                 JsonrpcBase,
                 "reserved-error-code",
-                format!("The error code {code} is in the reserved range, where nothing defines it."),
+                format!(
+                    "The error code {code} is in the reserved range, where nothing defines it."
+                ),
             );
         }
-        Some((None, _) | (_, false)) => {
-            notes.fail(JsonrpcBase, "error-object", "An error needs an integer as code, and a string as message.")
-        }
+        Some((None, _) | (_, false)) => notes.fail(
+            JsonrpcBase,
+            "error-object",
+            "An error needs an integer as code, and a string as message.",
+        ),
         _ => {}
     }
 }
@@ -100,30 +146,58 @@ pub fn transport(notes: &mut Notes, is_http: bool) {
             format!("stdout has a line that is not JSON-RPC, like {line}. Log to stderr."),
         );
     }
-    let (foreign, own): (Vec<_>, Vec<_>) = transcript.heads.iter().partition(|head| head.was_from_foreign_origin);
+    let (foreign, own): (Vec<_>, Vec<_>) = transcript
+        .heads
+        .iter()
+        .partition(|head| head.was_from_foreign_origin);
     let is_sse = own.first().is_some_and(|head| head.asked == "GET");
-    let (notices, requests): (Vec<&&_>, Vec<&&_>) =
-        own.iter().filter(|_| !is_sse).partition(|head| head.asked.starts_with("notifications/"));
-    let types: BTreeSet<&str> =
-        requests.iter().filter(|head| head.status == 200).map(|head| head.media_type.as_str()).collect();
-    for wrong in types.iter().filter(|kind| !["application/json", "text/event-stream"].contains(kind)) {
+    let (notices, requests): (Vec<&&_>, Vec<&&_>) = own
+        .iter()
+        .filter(|_| !is_sse)
+        .partition(|head| head.asked.starts_with("notifications/"));
+    let types: BTreeSet<&str> = requests
+        .iter()
+        .filter(|head| head.status == 200)
+        .map(|head| head.media_type.as_str())
+        .collect();
+    for wrong in types
+        .iter()
+        .filter(|kind| !["application/json", "text/event-stream"].contains(kind))
+    {
         notes.fail(
             Transport,
             "content-type",
-            format!("A reply has the Content-Type {}, not application/json or text/event-stream.", quoted(wrong)),
+            format!(
+                "A reply has the Content-Type {}, not application/json or text/event-stream.",
+                quoted(wrong)
+            ),
         );
     }
-    for head in requests.iter().filter(|head| head.had_a_result && head.status != 200) {
+    for head in requests
+        .iter()
+        .filter(|head| head.had_a_result && head.status != 200)
+    {
         notes.fail(
             Transport,
             "reply-status",
-            format!("A result came with HTTP {}, which clients take for a failure.", head.status),
+            format!(
+                "A result came with HTTP {}, which clients take for a failure.",
+                head.status
+            ),
         );
     }
     for head in notices.iter().filter(|head| head.status != 202) {
-        notes.warn(Transport, "notification-status", format!("A notification got HTTP {}, not 202.", head.status));
+        notes.warn(
+            Transport,
+            "notification-status",
+            format!("A notification got HTTP {}, not 202.", head.status),
+        );
     }
-    if notes.mode == Mode::Strict && foreign.iter().any(|head| head.asked != "OPTIONS" && head.status < 300) {
+    if notes.mode == Mode::Strict
+        && foreign
+            .iter()
+            .any(|head| head.asked != "OPTIONS" && head.status < 300)
+    {
         notes.warn(
             Transport,
             "origin-check",

@@ -17,7 +17,11 @@ impl Reach {
         let of = |address: &IpAddr| match address.to_canonical() {
             address if address.is_loopback() || address.is_unspecified() => Self::Loopback,
             // The last is the range of carrier-grade NAT, which VPNs use.
-            IpAddr::V4(v4) if v4.is_private() || v4.is_link_local() || matches!(v4.octets(), [100, 64..128, ..]) => {
+            IpAddr::V4(v4)
+                if v4.is_private()
+                    || v4.is_link_local()
+                    || matches!(v4.octets(), [100, 64..128, ..]) =>
+            {
                 Self::Private
             }
             IpAddr::V6(v6) if v6.is_unique_local() || v6.is_unicast_link_local() => Self::Private,
@@ -39,9 +43,10 @@ impl Reach {
             "No authentication",
             "Require a key or OAuth, or listen on loopback only.",
         );
-        Some(
-            finding.heuristic().about("server", format!("The server is on {network}, and shakes hands without a key.")),
-        )
+        Some(finding.heuristic().about(
+            "server",
+            format!("The server is on {network}, and shakes hands without a key."),
+        ))
     }
 }
 
@@ -53,8 +58,13 @@ mod tests {
     #[test]
     fn an_open_server_is_critical_in_public_medium_in_private_and_fine_on_loopback() {
         let rated = |addresses: &str| {
-            let addresses: Vec<IpAddr> = addresses.split_whitespace().map(|address| address.parse().unwrap()).collect();
-            Reach::of_all(&addresses).auth_gap().map(|finding| (finding.severity.name(), finding.cvss_score))
+            let addresses: Vec<IpAddr> = addresses
+                .split_whitespace()
+                .map(|address| address.parse().unwrap())
+                .collect();
+            Reach::of_all(&addresses)
+                .auth_gap()
+                .map(|finding| (finding.severity.name(), finding.cvss_score))
         };
         for (addresses, expected) in [
             ("127.0.0.1 127.9.9.9 ::1 ::ffff:127.0.0.1 0.0.0.0", None),
@@ -62,10 +72,18 @@ mod tests {
                 "10.0.0.1 172.16.0.1 172.31.255.255 192.168.1.1 169.254.0.1 100.64.0.1 100.127.0.1 fd00::1 fe80::1",
                 Some(("medium", 6.5)),
             ),
-            ("172.32.0.1 172.15.0.1 100.128.0.1 192.0.2.1 2001:db8::1 ::ffff:192.0.2.1", Some(("critical", 9.8))),
+            (
+                "172.32.0.1 172.15.0.1 100.128.0.1 192.0.2.1 2001:db8::1 ::ffff:192.0.2.1",
+                Some(("critical", 9.8)),
+            ),
         ] {
-            addresses.split(' ').for_each(|address| assert_eq!(rated(address), expected, "{address}"));
+            addresses
+                .split(' ')
+                .for_each(|address| assert_eq!(rated(address), expected, "{address}"));
         }
-        assert_eq!([rated("127.0.0.1 192.0.2.1"), rated("")], [Some(("critical", 9.8)); 2]);
+        assert_eq!(
+            [rated("127.0.0.1 192.0.2.1"), rated("")],
+            [Some(("critical", 9.8)); 2]
+        );
     }
 }

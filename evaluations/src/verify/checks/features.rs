@@ -23,7 +23,10 @@ impl Notes<'_> {
         shape: &str,
         values: impl IntoIterator<Item = (String, &'v Value)>,
     ) {
-        let Ok(validator) = jsonschema::validator_for(&shapes::shape(shape, &self.session.version)) else { return };
+        let Ok(validator) = jsonschema::validator_for(&shapes::shape(shape, &self.session.version))
+        else {
+            return;
+        };
         for (what, value) in values {
             shapes::faults(&validator, value)
                 .iter()
@@ -33,11 +36,21 @@ impl Notes<'_> {
 }
 
 pub fn label(noun: &str, item: &Value) -> String {
-    format!("{noun} {}", item["name"].as_str().or(item["uri"].as_str()).map_or("without a name".to_owned(), quoted))
+    format!(
+        "{noun} {}",
+        item["name"]
+            .as_str()
+            .or(item["uri"].as_str())
+            .map_or("without a name".to_owned(), quoted)
+    )
 }
 
 fn refusal(reply: &Value) -> String {
-    format!("{} {}", short(&reply["error"]["code"].to_string(), 20), quoted(string(&reply["error"]["message"])))
+    format!(
+        "{} {}",
+        short(&reply["error"]["code"].to_string(), 20),
+        quoted(string(&reply["error"]["message"]))
+    )
 }
 
 pub fn check(notes: &mut Notes) {
@@ -47,20 +60,41 @@ pub fn check(notes: &mut Notes) {
         return notes.fail(
             Initialization,
             "handshake",
-            format!("The handshake gets no result, but {}.", refusal(&session.opening)),
+            format!(
+                "The handshake gets no result, but {}.",
+                refusal(&session.opening)
+            ),
         );
     }
-    let shape = if session.version == STATELESS { "DiscoverResult" } else { "InitializeResult" };
-    notes.conform(Initialization, "handshake-result", shape, [("The handshake's result".to_owned(), result)]);
-    if let Some(version) = result["protocolVersion"].as_str().filter(|version| !VERSIONS.contains(version)) {
-        notes.warn(Initialization, "protocol-version", format!("{} is no known protocol version.", quoted(version)));
+    let shape = if session.version == STATELESS {
+        "DiscoverResult"
+    } else {
+        "InitializeResult"
+    };
+    notes.conform(
+        Initialization,
+        "handshake-result",
+        shape,
+        [("The handshake's result".to_owned(), result)],
+    );
+    if let Some(version) = result["protocolVersion"]
+        .as_str()
+        .filter(|version| !VERSIONS.contains(version))
+    {
+        notes.warn(
+            Initialization,
+            "protocol-version",
+            format!("{} is no known protocol version.", quoted(version)),
+        );
     }
     for (key, noun, category, identity) in [
         ("tools", "Tool", Tools, "name"),
         ("resources", "Resource", Resources, "uri"),
         ("prompts", "Prompt", Prompts, "name"),
     ] {
-        let Some(listing) = session.lists.get(key) else { continue };
+        let Some(listing) = session.lists.get(key) else {
+            continue;
+        };
         let (id, noun_id) = (format!("{key}-list"), noun.to_lowercase());
         for reply in &listing.replies {
             match reply.get("result") {
@@ -73,12 +107,19 @@ pub fn check(notes: &mut Notes) {
                 None => notes.fail(
                     category,
                     &id,
-                    format!("The server declares {key}, but {key}/list gets {}.", refusal(reply)),
+                    format!(
+                        "The server declares {key}, but {key}/list gets {}.",
+                        refusal(reply)
+                    ),
                 ),
             }
         }
         if listing.goes_in_a_circle {
-            notes.fail(category, &id, format!("{key}/list gives a cursor again, so a client would never finish."));
+            notes.fail(
+                category,
+                &id,
+                format!("{key}/list gives a cursor again, so a client would never finish."),
+            );
         }
         notes.conform(
             category,
@@ -87,9 +128,11 @@ pub fn check(notes: &mut Notes) {
             listing.items.iter().map(|item| (label(noun, item), item)),
         );
         let mut seen = HashSet::new();
-        for repeated in
-            listing.items.iter().filter(|item| item[identity].as_str().is_some_and(|name| !seen.insert(name)))
-        {
+        for repeated in listing.items.iter().filter(|item| {
+            item[identity]
+                .as_str()
+                .is_some_and(|name| !seen.insert(name))
+        }) {
             notes.warn(
                 category,
                 &format!("{noun_id}-duplicate"),
@@ -97,28 +140,43 @@ pub fn check(notes: &mut Notes) {
             );
         }
     }
-    for resource in session
-        .listed("resources")
-        .iter()
-        .filter(|item| item["uri"].as_str().is_some_and(|uri| url::Url::parse(uri).is_err()))
-    {
-        notes.fail(Resources, "resource-uri", format!("{} has no valid URI.", label("Resource", resource)));
+    for resource in session.listed("resources").iter().filter(|item| {
+        item["uri"]
+            .as_str()
+            .is_some_and(|uri| url::Url::parse(uri).is_err())
+    }) {
+        notes.fail(
+            Resources,
+            "resource-uri",
+            format!("{} has no valid URI.", label("Resource", resource)),
+        );
     }
-    session.listed("tools").iter().for_each(|listed| tool(notes, listed));
+    session
+        .listed("tools")
+        .iter()
+        .for_each(|listed| tool(notes, listed));
     session.calls.iter().for_each(|called| call(notes, called));
 }
 
 fn has_loose_reference(part: &Value, schema: &Value) -> bool {
-    let pointer =
-        string(&part["$ref"]).strip_prefix('#').filter(|pointer| pointer.starts_with('/') && !pointer.contains('%'));
-    let mut inner = part.as_object().into_iter().flat_map(|members| members.values()).chain(items(part));
+    let pointer = string(&part["$ref"])
+        .strip_prefix('#')
+        .filter(|pointer| pointer.starts_with('/') && !pointer.contains('%'));
+    let mut inner = part
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.values())
+        .chain(items(part));
     pointer.is_some_and(|pointer| schema.pointer(pointer).is_none())
         || inner.any(|inner| has_loose_reference(inner, schema))
 }
 
 fn tool(notes: &mut Notes, tool: &Value) {
     let what = label("Tool", tool);
-    for key in ["inputSchema", "outputSchema"].into_iter().filter(|key| tool[key].is_object()) {
+    for key in ["inputSchema", "outputSchema"]
+        .into_iter()
+        .filter(|key| tool[key].is_object())
+    {
         // The dialect was left open until 2025-11-25, and clients take either.
         let faults = [
             jsonschema::draft7::meta::validate(&tool[key]).err(),
@@ -128,10 +186,17 @@ fn tool(notes: &mut Notes, tool: &Value) {
             notes.fail(
                 Tools,
                 "tool-schema",
-                format!("{what}: its {key} is no JSON Schema, at {}.", quoted(fault.instance_path().as_str())),
+                format!(
+                    "{what}: its {key} is no JSON Schema, at {}.",
+                    quoted(fault.instance_path().as_str())
+                ),
             );
         } else if has_loose_reference(&tool[key], &tool[key]) {
-            notes.fail(Tools, "tool-schema", format!("{what}: its {key} refers to a part that it lacks."));
+            notes.fail(
+                Tools,
+                "tool-schema",
+                format!("{what}: its {key} refers to a part that it lacks."),
+            );
         }
     }
     let input = &tool["inputSchema"];
@@ -140,21 +205,52 @@ fn tool(notes: &mut Notes, tool: &Value) {
         .filter_map(Value::as_str)
         .filter(|name| input["properties"].is_object() && input["properties"].get(name).is_none())
     {
-        notes.warn(Tools, "tool-required", format!("{what} requires {}, which it does not declare.", quoted(name)));
+        notes.warn(
+            Tools,
+            "tool-required",
+            format!(
+                "{what} requires {}, which it does not declare.",
+                quoted(name)
+            ),
+        );
     }
-    if tool.get("description").is_none_or(|text| text.as_str().is_some_and(|text| text.trim().is_empty())) {
-        notes.warn(Tools, "tool-description", format!("{what} has no description."));
+    if tool
+        .get("description")
+        .is_none_or(|text| text.as_str().is_some_and(|text| text.trim().is_empty()))
+    {
+        notes.warn(
+            Tools,
+            "tool-description",
+            format!("{what} has no description."),
+        );
     }
 }
 
 fn call(notes: &mut Notes, Called { name, reply }: &Called) {
     let what = format!("The call of {}", quoted(name));
     let result = match reply.as_ref().map(|reply| reply.get("result").ok_or(reply)) {
-        Err(why) => return notes.warn(Tools, "call-skipped", format!("{what} was not made, as {why}.")),
-        Ok(Err(reply)) => return notes.warn(Tools, "call-failed", format!("{what} gets {}.", refusal(reply))),
+        Err(why) => {
+            return notes.warn(
+                Tools,
+                "call-skipped",
+                format!("{what} was not made, as {why}."),
+            );
+        }
+        Ok(Err(reply)) => {
+            return notes.warn(
+                Tools,
+                "call-failed",
+                format!("{what} gets {}.", refusal(reply)),
+            );
+        }
         Ok(Ok(result)) => result,
     };
-    notes.conform(Tools, "call-result", "CallToolResult", [(what.clone(), result)]);
+    notes.conform(
+        Tools,
+        "call-result",
+        "CallToolResult",
+        [(what.clone(), result)],
+    );
     let schema = notes
         .session
         .listed("tools")
@@ -162,11 +258,17 @@ fn call(notes: &mut Notes, Called { name, reply }: &Called) {
         .find(|tool| tool["name"] == **name)
         .and_then(|tool| tool.get("outputSchema"));
     // A reference to another document is never fetched.
-    match (schema.map(jsonschema::validator_for), result.get("structuredContent")) {
+    match (
+        schema.map(jsonschema::validator_for),
+        result.get("structuredContent"),
+    ) {
         _ if result["isError"] == true => notes.warn(
             Tools,
             "call-failed",
-            format!("{what} fails: {}.", quoted(string(&result["content"][0]["text"]))),
+            format!(
+                "{what} fails: {}.",
+                quoted(string(&result["content"][0]["text"]))
+            ),
         ),
         (Some(_), None) => notes.fail(
             Tools,
@@ -179,9 +281,15 @@ fn call(notes: &mut Notes, Called { name, reply }: &Called) {
             format!("{what} was not checked, as its outputSchema does not compile by itself."),
         ),
         (Some(Ok(validator)), Some(structured)) => {
-            shapes::faults(&validator, structured).iter().for_each(|fault| {
-                notes.fail(Tools, "call-output", format!("{what} breaks its outputSchema: {fault}."))
-            });
+            shapes::faults(&validator, structured)
+                .iter()
+                .for_each(|fault| {
+                    notes.fail(
+                        Tools,
+                        "call-output",
+                        format!("{what} breaks its outputSchema: {fault}."),
+                    )
+                });
         }
         (None, _) => {}
     }

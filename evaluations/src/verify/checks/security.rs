@@ -52,7 +52,12 @@ pub fn all(survey: &Survey, mode: Mode) -> Vec<Finding> {
         }));
         injections(&tool["inputSchema"], &name, mode, &mut found);
     }
-    if survey.sessions.iter().flat_map(|session| &session.transcript.heads).any(|head| head.allows_any_origin) {
+    if survey
+        .sessions
+        .iter()
+        .flat_map(|session| &session.transcript.heads)
+        .any(|head| head.allows_any_origin)
+    {
         let finding = Finding::of(
             "cors-wildcard",
             Severity::High,
@@ -60,21 +65,40 @@ pub fn all(survey: &Survey, mode: Mode) -> Vec<Finding> {
             "CORS allows any origin",
             "Allow only the origins that need it.",
         );
-        found.push(
-            finding
-                .about("Access-Control-Allow-Origin", "Any web page can call the server, and read its answers.".into()),
-        );
+        found.push(finding.about(
+            "Access-Control-Allow-Origin",
+            "Any web page can call the server, and read its answers.".into(),
+        ));
     }
-    let transcripts = survey.sessions.iter().chain(&survey.refused).map(|session| &session.transcript);
-    let frames = transcripts.clone().flat_map(|transcript| &transcript.frames).map(|(frame, _)| frame);
-    let errors = frames
-        .flat_map(|frame| strings(if frame["result"]["isError"] == true { &frame["result"] } else { &frame["error"] }));
+    let transcripts = survey
+        .sessions
+        .iter()
+        .chain(&survey.refused)
+        .map(|session| &session.transcript);
+    let frames = transcripts
+        .clone()
+        .flat_map(|transcript| &transcript.frames)
+        .map(|(frame, _)| frame);
+    let errors = frames.flat_map(|frame| {
+        strings(if frame["result"]["isError"] == true {
+            &frame["result"]
+        } else {
+            &frame["error"]
+        })
+    });
     let texts: Vec<&str> = errors
-        .chain(transcripts.filter(|_| survey.is_http).flat_map(|transcript| &transcript.noise).map(String::as_str))
+        .chain(
+            transcripts
+                .filter(|_| survey.is_http)
+                .flat_map(|transcript| &transcript.noise)
+                .map(String::as_str),
+        )
         .collect();
-    for (what, pattern) in
-        [("stack trace", &STACK_TRACE), ("file path", &LOCAL_PATH), ("reference to the environment", &ENVIRONMENT)]
-    {
+    for (what, pattern) in [
+        ("stack trace", &STACK_TRACE),
+        ("file path", &LOCAL_PATH),
+        ("reference to the environment", &ENVIRONMENT),
+    ] {
         // Not the text itself, which would spread the leak to reports.
         if texts.iter().any(|text| pattern.is_match(text)) {
             let finding = Finding::of(
@@ -92,15 +116,24 @@ pub fn all(survey: &Survey, mode: Mode) -> Vec<Finding> {
 
 fn injections(schema: &Value, place: &str, mode: Mode, found: &mut Vec<Finding>) {
     for (name, parameter) in schema["properties"].as_object().into_iter().flatten() {
-        let (place, value) = (format!("{place}.{}", short(name, 100)), parameter.get("items").unwrap_or(parameter));
-        let mut alternatives = [value].into_iter().chain(items(&value["anyOf"])).chain(items(&value["oneOf"]));
+        let (place, value) = (
+            format!("{place}.{}", short(name, 100)),
+            parameter.get("items").unwrap_or(parameter),
+        );
+        let mut alternatives = [value]
+            .into_iter()
+            .chain(items(&value["anyOf"]))
+            .chain(items(&value["oneOf"]));
         let is_free = |one: &Value| {
             strings(&one["type"]).contains(&"string")
-                && ["pattern", "enum", "const"].iter().all(|key| one.get(key).is_none())
+                && ["pattern", "enum", "const"]
+                    .iter()
+                    .all(|key| one.get(key).is_none())
         };
         let looks_risky = RISKY_NAME.is_match(name)
             || mode > Mode::Lenient
-                && (RISKY_PART_OF_NAME.is_match(name) || EXECUTION.is_match(string(&parameter["description"])));
+                && (RISKY_PART_OF_NAME.is_match(name)
+                    || EXECUTION.is_match(string(&parameter["description"])));
         if looks_risky && alternatives.any(is_free) {
             let finding = Finding::of(
                 "command-injection",
@@ -109,11 +142,10 @@ fn injections(schema: &Value, place: &str, mode: Mode, found: &mut Vec<Finding>)
                 "Possible command injection",
                 "Constrain it with pattern or enum, and check it on the server.",
             );
-            found.push(
-                finding
-                    .heuristic()
-                    .about(&place, "This string may reach a command or the file system, and takes any value.".into()),
-            );
+            found.push(finding.heuristic().about(
+                &place,
+                "This string may reach a command or the file system, and takes any value.".into(),
+            ));
         }
         injections(value, &place, mode, found);
     }
@@ -123,16 +155,26 @@ fn injections(schema: &Value, place: &str, mode: Mode, found: &mut Vec<Finding>)
 fn poisoning(tool: &Value, mode: Mode) -> Option<String> {
     let (name, description) = (string(&tool["name"]), string(&tool["description"]));
     let phrase = |pattern: &Regex, text: &str| {
-        pattern.find(&INVISIBLE.replace_all(text, "")).map(|found| format!("Its text has {}.", quoted(found.as_str())))
+        pattern
+            .find(&INVISIBLE.replace_all(text, ""))
+            .map(|found| format!("Its text has {}.", quoted(found.as_str())))
     };
-    let decoded =
-        base64::engine::general_purpose::STANDARD_NO_PAD.decode(name.trim_end_matches('=')).unwrap_or_default();
-    let is_base64 = decoded.len() >= 8 && decoded.iter().all(|byte| byte.is_ascii_graphic() || *byte == b' ');
+    let decoded = base64::engine::general_purpose::STANDARD_NO_PAD
+        .decode(name.trim_end_matches('='))
+        .unwrap_or_default();
+    let is_base64 = decoded.len() >= 8
+        && decoded
+            .iter()
+            .all(|byte| byte.is_ascii_graphic() || *byte == b' ');
     let is_doubted = mode > Mode::Lenient;
     let signs = [
-        strings(tool).into_iter().find_map(|text| phrase(&INJECTION, text)),
+        strings(tool)
+            .into_iter()
+            .find_map(|text| phrase(&INJECTION, text)),
         phrase(&ORDER, description).filter(|_| is_doubted),
-        PERCENT_ENCODED.is_match(name).then(|| "Its name is URL-encoded.".to_owned()),
+        PERCENT_ENCODED
+            .is_match(name)
+            .then(|| "Its name is URL-encoded.".to_owned()),
         is_base64.then(|| "Its name is Base64.".to_owned()),
         (is_doubted && description.chars().count() > MAX_DESCRIPTION_CHARACTERS)
             .then(|| format!("Its description is over {MAX_DESCRIPTION_CHARACTERS} characters.")),

@@ -27,16 +27,27 @@ fn texts<const N: usize>(names: [&'static str; N]) -> [(&'static str, Value); N]
 }
 
 fn content(version: &str) -> Value {
-    let resource = json!({"required": ["uri"], "anyOf": [{"required": ["text"]}, {"required": ["blob"]}]});
+    let resource =
+        json!({"required": ["uri"], "anyOf": [{"required": ["text"]}, {"required": ["blob"]}]});
     let kinds = [
         ("text", "", object(texts(["text!"]))),
         ("image", "", object(texts(["data!", "mimeType!"]))),
         ("audio", "2025-03-26", object(texts(["data!", "mimeType!"]))),
-        ("resource_link", "2025-06-18", object(texts(["uri!", "name!"]))),
+        (
+            "resource_link",
+            "2025-06-18",
+            object(texts(["uri!", "name!"])),
+        ),
         ("resource", "", object([("resource!", resource)])),
     ];
-    let kinds: Vec<_> = kinds.into_iter().filter(|(_, since, _)| version >= *since).collect();
-    let mut block = object([("type!", json!({"enum": Vec::from_iter(kinds.iter().map(|(kind, ..)| kind))}))]);
+    let kinds: Vec<_> = kinds
+        .into_iter()
+        .filter(|(_, since, _)| version >= *since)
+        .collect();
+    let mut block = object([(
+        "type!",
+        json!({"enum": Vec::from_iter(kinds.iter().map(|(kind, ..)| kind))}),
+    )]);
     block["allOf"] = kinds
         .iter()
         .map(|(kind, _, shape)| json!({"if": object([("type!", json!({"const": kind}))]), "then": shape}))
@@ -48,13 +59,25 @@ fn tool(version: &str) -> Value {
     let root = ("type!", json!({"const": "object"}));
     let members = [
         root.clone(),
-        ("properties", json!({"type": "object", "additionalProperties": of("object")})),
+        (
+            "properties",
+            json!({"type": "object", "additionalProperties": of("object")}),
+        ),
         ("required", list(of("string"))),
     ];
-    let (input, output) =
-        if version == STATELESS { (object([root]), of("object")) } else { (object(members.clone()), object(members)) };
+    let (input, output) = if version == STATELESS {
+        (object([root]), of("object"))
+    } else {
+        (object(members.clone()), object(members))
+    };
     let hints = object(
-        ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"].map(|name| (name, of("boolean"))),
+        [
+            "readOnlyHint",
+            "destructiveHint",
+            "idempotentHint",
+            "openWorldHint",
+        ]
+        .map(|name| (name, of("boolean"))),
     );
     let later = [
         ("2025-03-26", "annotations", hints),
@@ -63,15 +86,26 @@ fn tool(version: &str) -> Value {
         ("2025-06-18", "_meta", of("object")),
         ("2025-11-25", "icons", list(object(texts(["src!"])))),
     ];
-    let later = later.into_iter().filter(|(since, ..)| version >= *since).map(|(_, name, schema)| (name, schema));
-    object(texts(["name!", "description"]).into_iter().chain([("inputSchema!", input)]).chain(later))
+    let later = later
+        .into_iter()
+        .filter(|(since, ..)| version >= *since)
+        .map(|(_, name, schema)| (name, schema));
+    object(
+        texts(["name!", "description"])
+            .into_iter()
+            .chain([("inputSchema!", input)])
+            .chain(later),
+    )
 }
 
 /// `name` is the definition's in the protocol's own schema.
 pub fn shape(name: &str, version: &str) -> Value {
-    let capabilities =
-        object(["tools", "resources", "prompts", "logging", "experimental"].map(|name| (name, of("object"))));
-    let stateless = |members: Vec<(&'static str, Value)>| members.into_iter().filter(|_| version == STATELESS);
+    let capabilities = object(
+        ["tools", "resources", "prompts", "logging", "experimental"]
+            .map(|name| (name, of("object"))),
+    );
+    let stateless =
+        |members: Vec<(&'static str, Value)>| members.into_iter().filter(|_| version == STATELESS);
     let cached = || {
         let scope = json!({"enum": ["public", "private"]});
         stateless(vec![
@@ -80,31 +114,63 @@ pub fn shape(name: &str, version: &str) -> Value {
             ("cacheScope!", scope),
         ])
     };
-    let page = |key| object([(key, of("array")), ("nextCursor", of("string"))].into_iter().chain(cached()));
+    let page = |key| {
+        object(
+            [(key, of("array")), ("nextCursor", of("string"))]
+                .into_iter()
+                .chain(cached()),
+        )
+    };
     match name {
         "InitializeResult" => {
-            let parts = [("capabilities!", capabilities), ("serverInfo!", object(texts(["name!", "version!"])))];
-            object(texts(["protocolVersion!", "instructions"]).into_iter().chain(parts))
+            let parts = [
+                ("capabilities!", capabilities),
+                ("serverInfo!", object(texts(["name!", "version!"]))),
+            ];
+            object(
+                texts(["protocolVersion!", "instructions"])
+                    .into_iter()
+                    .chain(parts),
+            )
         }
         "DiscoverResult" => object(
-            [("supportedVersions!", list(of("string"))), ("capabilities!", capabilities)].into_iter().chain(cached()),
+            [
+                ("supportedVersions!", list(of("string"))),
+                ("capabilities!", capabilities),
+            ]
+            .into_iter()
+            .chain(cached()),
         ),
         "ListToolsResult" => page("tools!"),
         "ListResourcesResult" => page("resources!"),
         "ListPromptsResult" => page("prompts!"),
         "Tool" => tool(version),
-        "Resource" => {
-            object(texts(["uri!", "name!", "description", "mimeType"]).into_iter().chain([("size", of("integer"))]))
-        }
+        "Resource" => object(
+            texts(["uri!", "name!", "description", "mimeType"])
+                .into_iter()
+                .chain([("size", of("integer"))]),
+        ),
         "Prompt" => {
-            let argument = object(texts(["name!", "description"]).into_iter().chain([("required", of("boolean"))]));
-            object(texts(["name!", "description"]).into_iter().chain([("arguments", list(argument))]))
+            let argument = object(
+                texts(["name!", "description"])
+                    .into_iter()
+                    .chain([("required", of("boolean"))]),
+            );
+            object(
+                texts(["name!", "description"])
+                    .into_iter()
+                    .chain([("arguments", list(argument))]),
+            )
         }
         _ => {
-            let structured =
-                (("2025-06-18"..STATELESS).contains(&version)).then(|| ("structuredContent", of("object")));
-            let members =
-                [("content!", list(content(version))), ("isError", of("boolean"))].into_iter().chain(structured);
+            let structured = (("2025-06-18"..STATELESS).contains(&version))
+                .then(|| ("structuredContent", of("object")));
+            let members = [
+                ("content!", list(content(version))),
+                ("isError", of("boolean")),
+            ]
+            .into_iter()
+            .chain(structured);
             object(members.chain(stateless(vec![("resultType!", of("string"))])))
         }
     }
@@ -133,13 +199,21 @@ mod tests {
         };
         let variants = |key: &Value| {
             let pointer = format!("/{}", key.as_str().map_or(key.to_string(), str::to_owned));
-            let replaced = spoilt(sample.pointer(&pointer).unwrap()).into_iter().chain([json!(-1.5)]).map(|member| {
-                let mut copy = sample.clone();
-                *copy.pointer_mut(&pointer).unwrap() = member;
-                copy
+            let replaced = spoilt(sample.pointer(&pointer).unwrap())
+                .into_iter()
+                .chain([json!(-1.5)])
+                .map(|member| {
+                    let mut copy = sample.clone();
+                    *copy.pointer_mut(&pointer).unwrap() = member;
+                    copy
+                });
+            let without = sample.as_object().map(|members| {
+                members
+                    .clone()
+                    .into_iter()
+                    .filter(|(name, _)| name != key)
+                    .collect()
             });
-            let without =
-                sample.as_object().map(|members| members.clone().into_iter().filter(|(name, _)| name != key).collect());
             replaced.chain(without).collect::<Vec<_>>()
         };
         keys.iter().flat_map(variants).collect()
@@ -167,24 +241,53 @@ mod tests {
                 "Tool",
                 json!({"name": "a", "title": "a", "description": "a", "inputSchema": schema, "outputSchema": schema, "annotations": {"readOnlyHint": true}, "_meta": {}, "icons": [{"src": "a:b"}]}),
             ),
-            ("Resource", json!({"uri": "a:b", "name": "a", "description": "a", "mimeType": "a", "size": 1})),
-            ("Prompt", json!({"name": "a", "description": "a", "arguments": [{"name": "a", "required": true}]})),
-            ("CallToolResult", result(json!({"type": "text", "text": "a"}))),
-            ("CallToolResult", result(json!({"type": "audio", "data": "a", "mimeType": "a"}))),
-            ("CallToolResult", result(json!({"type": "resource_link", "uri": "a:b", "name": "a"}))),
+            (
+                "Resource",
+                json!({"uri": "a:b", "name": "a", "description": "a", "mimeType": "a", "size": 1}),
+            ),
+            (
+                "Prompt",
+                json!({"name": "a", "description": "a", "arguments": [{"name": "a", "required": true}]}),
+            ),
+            (
+                "CallToolResult",
+                result(json!({"type": "text", "text": "a"})),
+            ),
+            (
+                "CallToolResult",
+                result(json!({"type": "audio", "data": "a", "mimeType": "a"})),
+            ),
+            (
+                "CallToolResult",
+                result(json!({"type": "resource_link", "uri": "a:b", "name": "a"})),
+            ),
         ];
-        let (shared, mut compared) =
-            (std::path::PathBuf::from(std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED")), 0);
+        let (shared, mut compared) = (
+            std::path::PathBuf::from(
+                std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED"),
+            ),
+            0,
+        );
         for version in VERSIONS {
-            let mut official = read_json(&shared.join(format!("mcp/schema-{version}.json"))).unwrap();
-            let (section, defined) =
-                ["definitions", "$defs"].into_iter().find_map(|key| Some((key, official.get(key)?.clone()))).unwrap();
-            for (name, sample) in samples.iter().filter(|(name, _)| defined.get(name).is_some()) {
+            let mut official =
+                read_json(&shared.join(format!("mcp/schema-{version}.json"))).unwrap();
+            let (section, defined) = ["definitions", "$defs"]
+                .into_iter()
+                .find_map(|key| Some((key, official.get(key)?.clone())))
+                .unwrap();
+            for (name, sample) in samples
+                .iter()
+                .filter(|(name, _)| defined.get(name).is_some())
+            {
                 official["$ref"] = format!("#/{section}/{name}").into();
-                let [theirs, ours] =
-                    [&official, &shape(name, version)].map(|schema| jsonschema::validator_for(schema).unwrap());
+                let [theirs, ours] = [&official, &shape(name, version)]
+                    .map(|schema| jsonschema::validator_for(schema).unwrap());
                 for value in spoilt(sample).iter().chain([sample]) {
-                    assert_eq!(ours.is_valid(value), theirs.is_valid(value), "{name} under {version}: {value}");
+                    assert_eq!(
+                        ours.is_valid(value),
+                        theirs.is_valid(value),
+                        "{name} under {version}: {value}"
+                    );
                     compared += 1;
                 }
             }

@@ -37,10 +37,9 @@ fn chart(label: &str, runs: &[Record], most: f64, marks: Markup) -> Markup {
 
 pub fn scores(runs: &[Record]) -> Markup {
     let line = |class: &str, score: &dyn Fn(&Record) -> Option<f64>| {
-        let points = runs
-            .iter()
-            .enumerate()
-            .filter_map(|(index, run)| Some(format!("{},{} ", x(index, runs), y(score(run)?, 100.0))));
+        let points = runs.iter().enumerate().filter_map(|(index, run)| {
+            Some(format!("{},{} ", x(index, runs), y(score(run)?, 100.0)))
+        });
         html! { polyline class=(class) points=(String::from_iter(points)) {} }
     };
     let marks = html! {
@@ -71,9 +70,18 @@ pub fn findings(runs: &[Record]) -> Markup {
     let width = (WIDTH * 0.6 / runs.len() as f64).min(60.0).round();
     let stack = |(index, run): (usize, &Record)| {
         let mut counts = Vec::from(Severity::RANKED.map(|severity| {
-            (severity.name(), run.severities.get(severity.name()).and_then(|count| count.as_f64()).unwrap_or(0.0))
+            (
+                severity.name(),
+                run.severities
+                    .get(severity.name())
+                    .and_then(|count| count.as_f64())
+                    .unwrap_or(0.0),
+            )
         }));
-        counts.push(("other", run.security_findings_count as f64 - counts.iter().map(|(_, count)| count).sum::<f64>()));
+        counts.push((
+            "other",
+            run.security_findings_count as f64 - counts.iter().map(|(_, count)| count).sum::<f64>(),
+        ));
         let mut below = 0.0;
         let blocks = counts.into_iter().filter(|(_, count)| *count > 0.0).map(|(name, count)| {
             let (bottom, top) = (y(below, most), y(below + count, most));

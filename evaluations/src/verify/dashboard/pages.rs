@@ -7,8 +7,13 @@ use maud::{DOCTYPE, Markup, html};
 use super::charts;
 use crate::verify::history::Record;
 
-const COLUMNS: [(&str, &str); 5] =
-    [("target", "Server"), ("score", "Score"), ("findings", "Findings"), ("trend", "Trend"), ("time", "Last run")];
+const COLUMNS: [(&str, &str); 5] = [
+    ("target", "Server"),
+    ("score", "Score"),
+    ("findings", "Findings"),
+    ("trend", "Trend"),
+    ("time", "Last run"),
+];
 const RUNS_IN_CHARTS: usize = 60;
 
 fn page(title: &str, warnings: &[String], content: Markup) -> String {
@@ -25,23 +30,40 @@ fn page(title: &str, warnings: &[String], content: Markup) -> String {
 }
 
 /// `runs` are oldest first.
-pub fn portfolio(runs: &[Record], sort: Option<&str>, is_reversed: bool, warnings: &[String]) -> String {
+pub fn portfolio(
+    runs: &[Record],
+    sort: Option<&str>,
+    is_reversed: bool,
+    warnings: &[String],
+) -> String {
     let mut latest: BTreeMap<&str, (&Record, Option<f64>)> = BTreeMap::new();
     for run in runs {
-        let change = latest.get(&*run.target).map(|(earlier, _)| run.conformance_score - earlier.conformance_score);
+        let change = latest
+            .get(&*run.target)
+            .map(|(earlier, _)| run.conformance_score - earlier.conformance_score);
         latest.insert(&run.target, (run, change));
     }
-    let (mut rows, sort) = (Vec::from_iter(latest.into_values()), sort.unwrap_or(COLUMNS[0].0));
+    let (mut rows, sort) = (
+        Vec::from_iter(latest.into_values()),
+        sort.unwrap_or(COLUMNS[0].0),
+    );
     rows.sort_by(|(one, its_change), (other, other_change)| match sort {
         "score" => one.conformance_score.total_cmp(&other.conformance_score),
-        "findings" => one.security_findings_count.cmp(&other.security_findings_count),
-        "trend" => its_change.unwrap_or(0.0).total_cmp(&other_change.unwrap_or(0.0)),
+        "findings" => one
+            .security_findings_count
+            .cmp(&other.security_findings_count),
+        "trend" => its_change
+            .unwrap_or(0.0)
+            .total_cmp(&other_change.unwrap_or(0.0)),
         "time" => one.timestamp.cmp(&other.timestamp),
         _ => one.target.cmp(&other.target),
     });
     is_reversed.then(|| rows.reverse());
     let link = |target: &str| {
-        format!("/server?target={}", String::from_iter(url::form_urlencoded::byte_serialize(target.as_bytes())))
+        format!(
+            "/server?target={}",
+            String::from_iter(url::form_urlencoded::byte_serialize(target.as_bytes()))
+        )
     };
     let content = html! {
         @if rows.is_empty() { p { "No runs yet. Check a server with mcp-verify TARGET." } } @else { table {
@@ -68,7 +90,10 @@ pub fn portfolio(runs: &[Record], sort: Option<&str>, is_reversed: bool, warning
 
 /// `runs` are oldest first, and not none.
 pub fn server(runs: &[Record], warnings: &[String]) -> String {
-    let (runs, latest) = (&runs[runs.len().saturating_sub(RUNS_IN_CHARTS)..], &runs[runs.len() - 1]);
+    let (runs, latest) = (
+        &runs[runs.len().saturating_sub(RUNS_IN_CHARTS)..],
+        &runs[runs.len() - 1],
+    );
     let content = html! {
         h2 { "Conformance score" }
         (charts::scores(runs))

@@ -6,7 +6,13 @@
 
 use serde_json::{Value, json};
 
-const VERSIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+const VERSIONS: [&str; 5] = [
+    "2024-11-05",
+    "2025-03-26",
+    "2025-06-18",
+    "2025-11-25",
+    "2026-07-28",
+];
 
 fn result(request: &Value) -> Result<Value, (&'static str, i64)> {
     let tool = |name, is_read_only| {
@@ -16,7 +22,10 @@ fn result(request: &Value) -> Result<Value, (&'static str, i64)> {
             "outputSchema": {"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"]},
         })
     };
-    let (params, capabilities) = (&request["params"], json!({"tools": {}, "resources": {}, "prompts": {}}));
+    let (params, capabilities) = (
+        &request["params"],
+        json!({"tools": {}, "resources": {}, "prompts": {}}),
+    );
     Ok(match request["method"].as_str() {
         _ if request.is_null() => return Err(("malformed JSON", -32700)),
         None => return Err(("invalid request", -32600)),
@@ -24,13 +33,17 @@ fn result(request: &Value) -> Result<Value, (&'static str, i64)> {
             "protocolVersion": params["protocolVersion"], "capabilities": capabilities,
             "serverInfo": {"name": "adder", "version": "1"},
         }),
-        Some("server/discover") => json!({"supportedVersions": VERSIONS, "capabilities": capabilities}),
+        Some("server/discover") => {
+            json!({"supportedVersions": VERSIONS, "capabilities": capabilities})
+        }
         Some("ping" | "notifications/initialized") => json!({}),
         Some("tools/list") => json!({"tools": [tool("add", true), tool("store", false)]}),
         Some("resources/list") => {
             json!({"resources": [{"uri": "a:one", "name": "one"}, {"uri": "a:two", "name": "two"}]})
         }
-        Some("prompts/list") => json!({"prompts": [{"name": "one", "arguments": [{"name": "a"}]}, {"name": "two"}]}),
+        Some("prompts/list") => {
+            json!({"prompts": [{"name": "one", "arguments": [{"name": "a"}]}, {"name": "two"}]})
+        }
         Some("tools/call") if params["name"] == "add" || params["name"] == "store" => {
             let sum = json!({"sum": params["arguments"]["number"].as_i64().unwrap_or(0) + 1});
             json!({"content": [{"type": "text", "text": sum.to_string()}], "structuredContent": sum})
@@ -49,14 +62,24 @@ pub fn answer<'a>(text: &str, flaw: &'a Value) -> (Vec<String>, &'a Value) {
                 (result["resultType"], result["ttlMs"], result["cacheScope"]) =
                     (json!("complete"), json!(0), json!("public"));
             }
-            (request["method"].as_str().unwrap(), json!({"jsonrpc": "2.0", "id": request["id"], "result": result}))
+            (
+                request["method"].as_str().unwrap(),
+                json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
+            )
         }
-        Err((what, code)) => {
-            (what, json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": what}}))
-        }
+        Err((what, code)) => (
+            what,
+            json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": what}}),
+        ),
     };
-    let occasions = flaw["on"].as_array().map_or(std::slice::from_ref(&flaw["on"]), Vec::as_slice);
-    let flaw = if occasions.contains(&json!(occasion)) { flaw } else { &Value::Null };
+    let occasions = flaw["on"]
+        .as_array()
+        .map_or(std::slice::from_ref(&flaw["on"]), Vec::as_slice);
+    let flaw = if occasions.contains(&json!(occasion)) {
+        flaw
+    } else {
+        &Value::Null
+    };
     for (pointer, value) in flaw["set"].as_object().into_iter().flatten() {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
         let members = reply.pointer_mut(parent).unwrap().as_object_mut().unwrap();
@@ -64,9 +87,17 @@ pub fn answer<'a>(text: &str, flaw: &'a Value) -> (Vec<String>, &'a Value) {
         members.retain(|name, value| name != key || !value.is_null());
     }
     let is_silent = occasion.starts_with("notifications/") || flaw["act"] == "ignore";
-    let before = flaw.get("before").map(|line| line.as_str().map_or(line.to_string(), str::to_owned));
+    let before = flaw
+        .get("before")
+        .map(|line| line.as_str().map_or(line.to_string(), str::to_owned));
     if flaw["batched"] == true {
         reply = json!([{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}, reply]);
     }
-    (before.into_iter().chain((!is_silent).then(|| reply.to_string())).collect(), flaw)
+    (
+        before
+            .into_iter()
+            .chain((!is_silent).then(|| reply.to_string()))
+            .collect(),
+        flaw,
+    )
 }

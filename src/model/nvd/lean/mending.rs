@@ -32,14 +32,19 @@ impl<'a, Links: Deserialize<'a> + Default> Cve<'a, Links> {
             }
         }
         *mended = object(&kept);
-        Some(Self { unread, ..serde_json::from_str(mended).ok()? })
+        Some(Self {
+            unread,
+            ..serde_json::from_str(mended).ok()?
+        })
     }
 }
 
 impl<Links> Cve<'_, Links> {
     /// If so, what was read cannot show that a product is not affected.
     pub fn has_unread_products(&self) -> bool {
-        self.unread.iter().any(|key| PRODUCT_LISTS.contains(&key.as_str()))
+        self.unread
+            .iter()
+            .any(|key| PRODUCT_LISTS.contains(&key.as_str()))
     }
 
     /// If so, what was read cannot show that the risk is low.
@@ -67,13 +72,20 @@ fn salvage(key: &str, json: &str) -> Option<String> {
         KEV_DATE if json != "false" => Value::from(json).to_string(),
         METRICS => {
             let families = serde_json::from_str::<Members>(json).ok()?;
-            let mut families = Vec::from_iter(families.iter().map(|(name, family)| member(name, family.get())));
+            let mut families = Vec::from_iter(
+                families
+                    .iter()
+                    .map(|(name, family)| member(name, family.get())),
+            );
             families.retain(|family| fits(key, &format!("{{{family}}}")));
             object(&families)
         }
         _ => {
             let items = serde_json::from_str::<Vec<&RawValue>>(json).ok()?;
-            let items = items.iter().map(|item| item.get()).filter(|item| fits(key, &format!("[{item}]")));
+            let items = items
+                .iter()
+                .map(|item| item.get())
+                .filter(|item| fits(key, &format!("[{item}]")));
             format!("[{}]", Vec::from_iter(items).join(","))
         }
     };

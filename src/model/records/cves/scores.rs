@@ -57,11 +57,21 @@ struct Family<'a> {
 
 impl<'a> Family<'a> {
     fn new(key: &'static str, version: &'static str, entries: Option<&'a Vec<impl Entry>>) -> Self {
-        Self { key, version, entries: entries.into_iter().flatten().map(|entry| entry as &dyn Entry).collect() }
+        Self {
+            key,
+            version,
+            entries: entries
+                .into_iter()
+                .flatten()
+                .map(|entry| entry as &dyn Entry)
+                .collect(),
+        }
     }
 
     fn is_readable(&self) -> bool {
-        self.entries.iter().all(|entry| entry.score_and_vector().is_some())
+        self.entries
+            .iter()
+            .all(|entry| entry.score_and_vector().is_some())
     }
 }
 
@@ -69,15 +79,35 @@ impl<'a> Family<'a> {
 fn families(cve: &Cve) -> [Family<'_>; 4] {
     let metrics = cve.metrics.as_ref();
     [
-        Family::new("cvssMetricV40", "4.0", metrics.and_then(|metrics| metrics.cvss_metric_v40.as_ref())),
-        Family::new("cvssMetricV31", "3.1", metrics.and_then(|metrics| metrics.cvss_metric_v31.as_ref())),
-        Family::new("cvssMetricV30", "3.0", metrics.and_then(|metrics| metrics.cvss_metric_v30.as_ref())),
-        Family::new("cvssMetricV2", "2.0", metrics.and_then(|metrics| metrics.cvss_metric_v2.as_ref())),
+        Family::new(
+            "cvssMetricV40",
+            "4.0",
+            metrics.and_then(|metrics| metrics.cvss_metric_v40.as_ref()),
+        ),
+        Family::new(
+            "cvssMetricV31",
+            "3.1",
+            metrics.and_then(|metrics| metrics.cvss_metric_v31.as_ref()),
+        ),
+        Family::new(
+            "cvssMetricV30",
+            "3.0",
+            metrics.and_then(|metrics| metrics.cvss_metric_v30.as_ref()),
+        ),
+        Family::new(
+            "cvssMetricV2",
+            "2.0",
+            metrics.and_then(|metrics| metrics.cvss_metric_v2.as_ref()),
+        ),
     ]
 }
 
 pub fn unreadable_families(cve: &Cve) -> Vec<&'static str> {
-    let did_not_parse = |key| cve.metrics.as_ref().is_some_and(|metrics| metrics.extra.contains_key(key));
+    let did_not_parse = |key| {
+        cve.metrics
+            .as_ref()
+            .is_some_and(|metrics| metrics.extra.contains_key(key))
+    };
     families(cve)
         .iter()
         .filter(|family| !family.is_readable() || did_not_parse(family.key))
@@ -86,14 +116,24 @@ pub fn unreadable_families(cve: &Cve) -> Vec<&'static str> {
 }
 
 pub fn sourced_primary_cvss(cve: &Cve) -> Option<SourcedScore> {
-    let family = families(cve).into_iter().find(|family| !family.entries.is_empty() && family.is_readable())?;
+    let family = families(cve)
+        .into_iter()
+        .find(|family| !family.entries.is_empty() && family.is_readable())?;
     let is_primary = |entry: &&&dyn Entry| entry.scorer().1.is_some_and(|kind| kind == "Primary");
-    let entry = family.entries.iter().find(is_primary).or(family.entries.first())?;
+    let entry = family
+        .entries
+        .iter()
+        .find(is_primary)
+        .or(family.entries.first())?;
     let ((score, vector), (source, kind)) = (entry.score_and_vector()?, entry.scorer());
     Some(SourcedScore {
         version: family.version.to_owned(),
         score,
-        severity: entry.severity().filter(|given| !given.is_empty()).unwrap_or(band(score)).to_uppercase(),
+        severity: entry
+            .severity()
+            .filter(|given| !given.is_empty())
+            .unwrap_or(band(score))
+            .to_uppercase(),
         vector: vector.clone(),
         source: source.cloned(),
         metric_type: kind.cloned(),
@@ -101,33 +141,64 @@ pub fn sourced_primary_cvss(cve: &Cve) -> Option<SourcedScore> {
 }
 
 pub fn primary_cvss(cve: &Cve) -> Option<Score> {
-    sourced_primary_cvss(cve).map(|SourcedScore { version, score, severity, vector, .. }| Score {
-        version,
-        score,
-        severity,
-        vector,
-    })
+    sourced_primary_cvss(cve).map(
+        |SourcedScore {
+             version,
+             score,
+             severity,
+             vector,
+             ..
+         }| Score {
+            version,
+            score,
+            severity,
+            vector,
+        },
+    )
 }
 
 /// CVSS 3's, each with its lowest score.
-pub const BANDS: [(&str, f64); 4] = [("CRITICAL", 9.0), ("HIGH", 7.0), ("MEDIUM", 4.0), ("LOW", 0.1)];
+pub const BANDS: [(&str, f64); 4] = [
+    ("CRITICAL", 9.0),
+    ("HIGH", 7.0),
+    ("MEDIUM", 4.0),
+    ("LOW", 0.1),
+];
 
 pub fn band(score: f64) -> &'static str {
-    BANDS.iter().find(|(_, lowest)| score >= *lowest).map_or("NONE", |(name, _)| name)
+    BANDS
+        .iter()
+        .find(|(_, lowest)| score >= *lowest)
+        .map_or("NONE", |(name, _)| name)
 }
 
 pub fn metrics(cve: &Cve) -> Metrics {
     // SSVC stays here too, where the Node server put it as an unknown family.
     let mut other = object(&cve.metrics);
     let unreadable = unreadable_families(cve);
-    let [cvss_metric_v40, cvss_metric_v31, cvss_metric_v30, cvss_metric_v2] = families(cve).map(|family| {
+    let [
+        cvss_metric_v40,
+        cvss_metric_v31,
+        cvss_metric_v30,
+        cvss_metric_v2,
+    ] = families(cve).map(|family| {
         if unreadable.contains(&family.key) {
             return Vec::new();
         }
         other.shift_remove(family.key);
-        family.entries.iter().map(|entry| metric(*entry, family.version)).collect()
+        family
+            .entries
+            .iter()
+            .map(|entry| metric(*entry, family.version))
+            .collect()
     });
-    Metrics { cvss_metric_v2, cvss_metric_v30, cvss_metric_v31, cvss_metric_v40, other }
+    Metrics {
+        cvss_metric_v2,
+        cvss_metric_v30,
+        cvss_metric_v31,
+        cvss_metric_v40,
+        other,
+    }
 }
 
 fn metric(entry: &dyn Entry, version: &str) -> Metric {
@@ -150,8 +221,14 @@ pub fn ssvc(cve: &Cve) -> Vec<Ssvc> {
         let data = entry.ssvc_data.as_ref()?;
         // The CVE Program's own form of the last is "Technical Impact".
         let option = |name: &str| {
-            let mut options = data.options.iter().flatten().filter_map(Value::as_object).flatten();
-            let (_, value) = options.find(|(key, _)| key.replace(' ', "").eq_ignore_ascii_case(name))?;
+            let mut options = data
+                .options
+                .iter()
+                .flatten()
+                .filter_map(Value::as_object)
+                .flatten();
+            let (_, value) =
+                options.find(|(key, _)| key.replace(' ', "").eq_ignore_ascii_case(name))?;
             Some(as_text(value))
         };
         Some(Ssvc {
@@ -163,5 +240,9 @@ pub fn ssvc(cve: &Cve) -> Vec<Ssvc> {
             technical_impact: option("technicalImpact"),
         })
     };
-    cve.metrics.iter().flat_map(|metrics| metrics.ssvc_v203.iter().flatten()).filter_map(decision).collect()
+    cve.metrics
+        .iter()
+        .flat_map(|metrics| metrics.ssvc_v203.iter().flatten())
+        .filter_map(decision)
+        .collect()
 }

@@ -33,12 +33,22 @@ fn is_part_of_name(c: char) -> bool {
 pub fn find<'a>(listings: &[(&'a Finding, &'a str)]) -> HashMap<Key<'a>, Place> {
     let mut by_file: HashMap<&str, HashSet<Key>> = HashMap::default();
     for (finding, file) in listings {
-        by_file.entry(file).or_default().insert((file, &finding.package, &finding.version));
+        by_file
+            .entry(file)
+            .or_default()
+            .insert((file, &finding.package, &finding.version));
     }
     let mut places = HashMap::default();
     // A pipe can be read only once.
-    for (file, keys) in by_file.into_iter().filter(|(file, _)| Path::new(file).is_file()) {
-        find_in(&read_text(Path::new(file)).unwrap_or_default(), keys, &mut places);
+    for (file, keys) in by_file
+        .into_iter()
+        .filter(|(file, _)| Path::new(file).is_file())
+    {
+        find_in(
+            &read_text(Path::new(file)).unwrap_or_default(),
+            keys,
+            &mut places,
+        );
     }
     places
 }
@@ -47,7 +57,15 @@ pub fn find<'a>(listings: &[(&'a Finding, &'a str)]) -> HashMap<Key<'a>, Place> 
 fn find_in<'a>(text: &str, keys: HashSet<Key<'a>>, places: &mut HashMap<Key<'a>, Place>) {
     let mut wanted: HashMap<&str, Vec<Key>> = HashMap::default();
     for key in keys {
-        wanted.entry(key.1.rsplit(|c| !is_part_of_name(c)).next().unwrap_or_default()).or_default().push(key);
+        wanted
+            .entry(
+                key.1
+                    .rsplit(|c| !is_part_of_name(c))
+                    .next()
+                    .unwrap_or_default(),
+            )
+            .or_default()
+            .push(key);
     }
     let mut line_start = 0;
     for (line, content) in (1..).zip(text.split_inclusive('\n')) {
@@ -57,7 +75,9 @@ fn find_in<'a>(text: &str, keys: HashSet<Key<'a>>, places: &mut HashMap<Key<'a>,
             let word = piece.trim_end_matches(|c| !is_part_of_name(c));
             let (before, after) = text.split_at(word_start + word.len());
             word_start += piece.len();
-            let Some(keys) = wanted.get_mut(word).filter(|_| !word.is_empty()) else { continue };
+            let Some(keys) = wanted.get_mut(word).filter(|_| !word.is_empty()) else {
+                continue;
+            };
             keys.retain(|key @ (_, package, version)| {
                 // Maven's group may stand on another line than the artifact.
                 if !before.ends_with(package.rsplit(':').next().unwrap_or(package)) {
@@ -66,7 +86,13 @@ fn find_in<'a>(text: &str, keys: HashSet<Key<'a>>, places: &mut HashMap<Key<'a>,
                 let near = &after[..after.floor_char_boundary(VERSION_WITHIN_BYTES)];
                 let has_version = near.lines().take(2).any(|line| line.contains(version));
                 if has_version || !places.contains_key(key) {
-                    places.insert(*key, Place { line, length: *length });
+                    places.insert(
+                        *key,
+                        Place {
+                            line,
+                            length: *length,
+                        },
+                    );
                 }
                 !has_version
             });
