@@ -1,4 +1,4 @@
-//! From parsed files to a [`Spec`], or to the first mistake.
+//! Turns parsed files into a [`Spec`], or reports the first mistake in them.
 
 mod endpoints;
 mod enums;
@@ -12,6 +12,8 @@ mod tools;
 
 use std::{collections::HashSet, rc::Rc};
 
+use serde_saphyr::Spanned;
+
 use crate::{
     Mistake, Spec, SpecFile,
     mistake::Origin,
@@ -19,125 +21,157 @@ use crate::{
     schema::{Reader, Schemas},
 };
 
-/// `handlers` names the tools that have Rust code; `None` leaves that unchecked.
+/// Checks all the files as one spec. Each section can refer to those that are checked before it.
+///
+/// `handlers` names the tools that have Rust code. Without it, a tool needs no handler.
 pub fn check(
     files: &[SpecFile],
     schemas: &mut dyn Schemas,
     handlers: Option<&[String]>,
 ) -> Result<Spec, Mistake> {
     let mut spec = Spec::default();
+    for declared in section(files, "setting", |document| &document.settings)? {
+        spec.settings.push(settings::check(declared)?);
+    }
+    for declared in section(files, "enum", |document| &document.enums)? {
+        let name = declared.name.value.clone();
+        spec.enums.insert(name, enums::check(declared, &spec)?);
+    }
+
     let mut reader = Reader::new(schemas);
-    for (origin, name, setting) in declared(files, "setting", |document| &document.settings)? {
-        spec.settings.push(settings::check(origin, name, setting)?);
-    }
-    for (origin, name, written) in declared(files, "enum", |document| &document.enums)? {
-        let checked = enums::check(origin, name, written, &spec)?;
-        spec.enums.insert(name.value.clone(), checked);
-    }
-    for (origin, name, endpoint) in declared(files, "endpoint", |document| &document.endpoints)? {
-        spec.endpoints.push(endpoints::check(
-            origin,
-            name,
-            endpoint,
-            &spec,
-            &mut reader,
-        )?);
+    for declared in section(files, "endpoint", |document| &document.endpoints)? {
+        spec.endpoints
+            .push(endpoints::check(declared, &spec, &mut reader)?);
     }
     spec.schema_files = reader
         .files
         .values()
         .map(|file| file.path.clone())
         .collect();
-    spec.records = records::check(
-        &declared(files, "record", |document| &document.records)?,
-        &spec,
-    )?;
-    for (origin, name, object) in declared(files, "object", |document| &document.objects)? {
-        let params = params::Builder::new(origin, &spec)
-            .declared(&object.params)?
-            .finish(&object.rules)?;
+
+    let declared_records = section(files, "record", |document| &document.records)?;
+    spec.records = records::check(&declared_records, &spec)?;
+    for Declared {
+        origin,
+        name,
+        written,
+    } in section(files, "object", |document| &document.objects)?
+    {
+        let mut builder = params::Builder::new(&spec);
+        builder.add_all(origin, &written.params)?;
+        let params = builder.finish(origin, &written.rules)?;
         spec.objects.insert(name.value.clone(), Rc::new(params));
     }
-    let common = files
-        .iter()
-        .find_map(|file| Some((Origin(&file.label), file.document.common.as_ref()?)));
-    let mut earlier = Vec::new();
-    for file in files {
-        for written in &file.document.tools {
-            let origin = Origin(&file.label);
-            let tool = tools::check(
-                origin,
-                &file.document,
-                written,
-                common,
-                &earlier,
-                &spec,
-                handlers,
-            )?;
-            if let Some((endpoint, _)) = tool.endpoint {
-                filters::add(origin, written, &tool, &mut spec.endpoints[endpoint])?;
-            }
-            spec.tools.push(tool);
-            earlier.push(written);
-        }
-    }
-    for (file, text) in files.iter().flat_map(|file| {
-        file.document
-            .instructions
-            .iter()
-            .map(move |text| (file, text))
-    }) {
-        spec.instructions
-            .push(guidance::line(Origin(&file.label), text, &[], &spec)?);
-    }
-    for (origin, name, prompt) in declared(files, "prompt", |document| &document.prompts)? {
-        spec.prompts
-            .push(guidance::prompt(origin, name, prompt, &spec)?);
-    }
-    for (origin, name, resource) in declared(files, "resource", |document| &document.resources)? {
-        spec.resources
-            .push(guidance::resource(origin, name, resource, &spec)?);
-    }
+    add_tools(files, handlers, &mut spec)?;
+    add_guidance(files, &mut spec)?;
     Ok(spec)
 }
 
-type Declared<'a, T> = (Origin<'a>, &'a Name, &'a T);
-
-/// One section of all the files together.
-fn declared<'a, T>(
-    files: &'a [SpecFile],
-    what: &str,
-    section: fn(&Document) -> &Named<T>,
-) -> Result<Vec<Declared<'a, T>>, Mistake> {
-    let mut seen = HashSet::new();
-    let entries = files.iter().flat_map(|file| {
-        section(&file.document)
-            .iter()
-            .map(|(name, value)| (Origin(&file.label), name, value))
-    });
-    entries
-        .map(|(origin, name, value)| {
-            origin.plain_name(name)?;
-            origin.require(
-                seen.insert(&name.value),
-                name,
-                format!("duplicate {what} `{}`", name.value),
-            )?;
-            Ok((origin, name, value))
-        })
-        .collect()
+/// Checks each tool, and adds its filters to the query of its endpoint.
+fn add_tools(
+    files: &[SpecFile],
+    handlers: Option<&[String]>,
+    spec: &mut Spec,
+) -> Result<(), Mistake> {
+    for file in files {
+        for written in &file.document.tools {
+            let checker = tools::Checker {
+                origin: Origin(&file.label),
+                file: &file.document,
+                written,
+                files,
+                spec,
+            };
+            let tool = checker.check(handlers)?;
+            if let Some(endpoint) = tool.endpoint {
+                filters::add(
+                    Origin(&file.label),
+                    written,
+                    &tool,
+                    &mut spec.endpoints[endpoint.index],
+                )?;
+            }
+            spec.tools.push(tool);
+        }
+    }
+    Ok(())
 }
 
-/// The one of `type` and `list` that is written, and whether it is `list`.
-fn type_or_list<'a, T>(
-    origin: Origin,
-    place: &serde_saphyr::Spanned<T>,
-    kind: &'a Option<Name>,
-    list: &'a Option<Name>,
-) -> Result<(&'a Name, bool), Mistake> {
-    match (kind, list) {
-        (Some(kind), None) => Ok((kind, false)),
-        (None, Some(item)) => Ok((item, true)),
-        _ => Err(origin.mistake(place, "give exactly one of `type` and `list`")),
+fn add_guidance(files: &[SpecFile], spec: &mut Spec) -> Result<(), Mistake> {
+    for file in files {
+        for text in &file.document.instructions {
+            let line = guidance::line(Origin(&file.label), text, &[], spec)?;
+            spec.instructions.push(line);
+        }
+    }
+    for declared in section(files, "prompt", |document| &document.prompts)? {
+        spec.prompts.push(guidance::prompt(declared, spec)?);
+    }
+    for declared in section(files, "resource", |document| &document.resources)? {
+        spec.resources.push(guidance::resource(declared, spec)?);
+    }
+    Ok(())
+}
+
+/// One named entry of a section, with the file that it stands in.
+struct Declared<'a, T> {
+    origin: Origin<'a>,
+    name: &'a Name,
+    written: &'a T,
+}
+
+/// Gathers one section from all the files, and checks that its names are valid and unique.
+///
+/// `noun` is what a message calls an entry of the section.
+fn section<'a, T>(
+    files: &'a [SpecFile],
+    noun: &str,
+    entries_of: fn(&Document) -> &Named<T>,
+) -> Result<Vec<Declared<'a, T>>, Mistake> {
+    let mut names = HashSet::new();
+    let mut entries = Vec::new();
+    for file in files {
+        let origin = Origin(&file.label);
+        for (name, written) in entries_of(&file.document) {
+            origin.require_identifier(name)?;
+            if !names.insert(&name.value) {
+                return Err(origin.mistake(name, format!("duplicate {noun} `{}`", name.value)));
+            }
+            entries.push(Declared {
+                origin,
+                name,
+                written,
+            });
+        }
+    }
+    Ok(entries)
+}
+
+/// The type that a parameter or a field is written with.
+struct WrittenType<'a> {
+    /// The name of the type or, for a list, of its items' type.
+    name: &'a Name,
+    is_list: bool,
+}
+
+impl<'a> WrittenType<'a> {
+    /// Takes the one of the keys `type` and `list` that is given. A mistake points at `place`.
+    fn new<T>(
+        origin: Origin,
+        place: &Spanned<T>,
+        single: &'a Option<Name>,
+        list: &'a Option<Name>,
+    ) -> Result<Self, Mistake> {
+        match (single, list) {
+            (Some(name), None) => Ok(Self {
+                name,
+                is_list: false,
+            }),
+            (None, Some(name)) => Ok(Self {
+                name,
+                is_list: true,
+            }),
+            _ => Err(origin.mistake(place, "give exactly one of `type` and `list`")),
+        }
     }
 }

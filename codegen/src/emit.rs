@@ -1,8 +1,9 @@
-//! Rust and docs from a checked [`Spec`].
+//! Writes Rust and docs from a checked [`Spec`].
 //!
 //! The Rust expects to stand in a module of `nvd-mcp`, whose small hand-written functions it calls.
 
 mod arguments;
+mod dispatch;
 mod docs;
 mod enums;
 mod guidance;
@@ -14,30 +15,25 @@ mod settings;
 mod tables;
 mod tools;
 
-use heck::{ToPascalCase, ToSnakeCase};
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
-
+pub use dispatch::dispatch;
 pub use docs::documents;
+use heck::{ToPascalCase, ToSnakeCase};
 pub(crate) use json_schema::input_schema;
-pub use tools::dispatch;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
 
 use crate::{Mistake, Spec};
 
-/// The types and tables of a spec. Only typify can refuse its input.
+/// Writes the types and tables of a spec. It fails only if typify refuses one of NVD's schemas.
 pub fn rust(spec: &Spec) -> Result<TokenStream, Mistake> {
-    let models = models::emit(spec)?;
-    let (settings, queries, records) = (
-        settings::emit(spec),
-        queries::emit(spec),
-        records::emit(spec),
-    );
-    let (arguments, tools, guidance) = (
-        arguments::emit(spec),
-        tools::emit(spec),
-        guidance::emit(spec),
-    );
     let enums = enums::emit(spec);
+    let models = models::emit(spec)?;
+    let settings = settings::emit(spec);
+    let queries = queries::emit(spec);
+    let records = records::emit(spec);
+    let arguments = arguments::emit(spec);
+    let tools = tools::emit(spec);
+    let guidance = guidance::emit(spec);
     Ok(quote! {
         pub mod enums { #enums }
         pub mod models { #models }
@@ -50,19 +46,21 @@ pub fn rust(spec: &Spec) -> Result<TokenStream, Mistake> {
     })
 }
 
-/// A field or module name; keywords gain an underscore, as typify writes them.
+/// Makes the name of a field or a module. Keywords gain an underscore, as typify writes them.
 fn snake(name: &str) -> Ident {
     let name = name.to_snake_case();
-    syn::parse_str(&name).unwrap_or_else(|_| Ident::new(&format!("{name}_"), Span::call_site()))
+    syn::parse_str(&name).unwrap_or_else(|_| format_ident!("{name}_"))
 }
 
-fn pascal(name: &str, suffix: &str) -> Ident {
-    Ident::new(
-        &format!("{}{suffix}", name.to_pascal_case()),
-        Span::call_site(),
-    )
+/// Makes the name of a type or a variant.
+fn pascal(name: &str) -> Ident {
+    format_ident!("{}", name.to_pascal_case())
 }
 
-fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
-    value.map_or(quote!(None), |value| quote!(Some(#value)))
+/// Writes an `Option` as an expression.
+fn option(value: Option<impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote!(Some(#value)),
+        None => quote!(None),
+    }
 }

@@ -1,91 +1,89 @@
-use std::fmt;
+//! Mistakes in the spec or a schema, each with the place to look at.
+
+use std::fmt::Display;
 
 use nvd_mcp_arguments::nearest;
 use serde_saphyr::{Location, Spanned};
 
-/// Something wrong in the spec or a schema, and where.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mistake(String);
+/// Something that is wrong in the spec or a schema.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct Mistake {
+    /// The file, with the line and column where they are known.
+    place: String,
+    message: String,
+}
 
 impl Mistake {
-    pub(crate) fn at(file: &str, location: Location, message: impl fmt::Display) -> Self {
-        Self(format!(
-            "{file}:{}:{}: {message}",
-            location.line(),
-            location.column()
-        ))
+    pub(crate) fn at(file: &str, location: Location, message: impl Display) -> Self {
+        let place = format!("{file}:{}:{}", location.line(), location.column());
+        Self::in_file(place, message)
     }
 
-    pub fn in_file(file: impl fmt::Display, message: impl fmt::Display) -> Self {
-        Self(format!("{file}: {message}"))
-    }
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
+    /// Makes a mistake that concerns a file as a whole.
+    pub fn in_file(file: impl Display, message: impl Display) -> Self {
+        Self {
+            place: file.to_string(),
+            message: message.to_string(),
+        }
     }
 }
 
-impl std::error::Error for Mistake {}
-
-/// The file that is being checked.
+/// The label of the file that is being checked. Its methods make mistakes that point into it.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin<'a>(pub &'a str);
 
 impl Origin<'_> {
-    pub fn mistake<T>(self, place: &Spanned<T>, message: impl fmt::Display) -> Mistake {
+    pub fn mistake<T>(self, place: &Spanned<T>, message: impl Display) -> Mistake {
         Mistake::at(self.0, place.defined, message)
     }
 
+    /// Fails with `message` unless `condition` is true.
     pub fn require<T>(
         self,
-        holds: bool,
+        condition: bool,
         place: &Spanned<T>,
-        message: impl fmt::Display,
+        message: impl Display,
     ) -> Result<(), Mistake> {
-        if holds {
+        if condition {
             Ok(())
         } else {
             Err(self.mistake(place, message))
         }
     }
 
+    /// Says that there is no `noun` called `name`, and suggests the nearest of the `known` names.
     pub fn unknown<'n, T>(
         self,
         place: &Spanned<T>,
-        what: &str,
+        noun: &str,
         name: &str,
         known: impl IntoIterator<Item = &'n str>,
     ) -> Mistake {
-        let hint = nearest(name, known)
-            .map(|near| format!("; did you mean `{near}`?"))
-            .unwrap_or_default();
-        self.mistake(place, format!("unknown {what} `{name}`{hint}"))
+        let hint = match nearest(name, known) {
+            Some(near) => format!("; did you mean `{near}`?"),
+            None => String::new(),
+        };
+        self.mistake(place, format!("unknown {noun} `{name}`{hint}"))
     }
 
-    /// Where `name` stands among `known`.
+    /// Returns the position of `name` among the `known` names, or says that it is an unknown `noun`.
     pub fn find<'n>(
         self,
         name: &Spanned<String>,
-        what: &str,
+        noun: &str,
         known: impl Iterator<Item = &'n str> + Clone,
     ) -> Result<usize, Mistake> {
-        known
-            .clone()
-            .position(|candidate| candidate == name.value)
-            .ok_or_else(|| self.unknown(name, what, &name.value, known))
+        let position = known.clone().position(|candidate| candidate == name.value);
+        position.ok_or_else(|| self.unknown(name, noun, &name.value, known))
     }
 
-    /// Names become Rust identifiers, flags and JSON keys.
-    pub fn plain_name(self, name: &Spanned<String>) -> Result<(), Mistake> {
+    /// Fails unless the name can become a Rust identifier, a flag and a JSON key.
+    pub fn require_identifier(self, name: &Spanned<String>) -> Result<(), Mistake> {
         let text = &name.value;
-        let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        let is_identifier = text.starts_with(|c: char| c.is_ascii_alphabetic())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        self.require(
-            is_plain,
-            name,
-            format!("`{text}` cannot be a name; use letters, digits and underscores"),
-        )
+        let message = format!("`{text}` cannot be a name; use letters, digits and underscores");
+        self.require(is_identifier, name, message)
     }
 }

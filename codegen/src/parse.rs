@@ -1,4 +1,6 @@
 //! The YAML as written, with the place of everything that a check may have to point at.
+//!
+//! `docs/spec.md` says what each key means.
 
 use std::path::Path;
 
@@ -9,7 +11,9 @@ use serde_saphyr::Spanned;
 
 use crate::Mistake;
 
+/// A string with its place in the file.
 pub(crate) type Name = Spanned<String>;
+/// A mapping whose keys keep their order and their places.
 pub(crate) type Named<T> = IndexMap<Name, T>;
 
 /// One parsed file of the spec.
@@ -19,56 +23,53 @@ pub struct SpecFile {
 }
 
 impl SpecFile {
-    /// `label` is how mistakes name the file.
+    /// Parses one file's text. `label` is how mistakes name the file.
     pub fn parse(label: &str, text: &str) -> Result<Self, Mistake> {
-        let document =
-            serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-                let error = error.without_snippet();
-                let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-                let message = message
-                    .rsplit_once(" at line ")
-                    .map_or(message.as_str(), |(message, _)| message);
-                match error.location() {
-                    Some(location) => Mistake::at(label, location, message),
-                    None => Mistake::in_file(label, message),
-                }
-            })?;
+        let text = text.trim_start_matches('\u{feff}');
+        let document = serde_saphyr::from_str(text).map_err(|error| yaml_mistake(label, &error))?;
         Ok(Self {
             label: label.to_owned(),
             document,
         })
     }
 
-    /// The file at `label` under `root`, then those that it includes.
+    /// Reads the file at `label` under `root`, and then the files that it includes.
     pub fn read(root: &Path, label: &str) -> Result<Vec<Self>, Mistake> {
-        let read = |label: &str| {
-            Self::parse(
-                label,
-                &std::fs::read_to_string(root.join(label))
-                    .map_err(|error| Mistake::in_file(label, error))?,
-            )
-        };
-        let (first, folder) = (
-            read(label)?,
-            &label[..label.rfind('/').map_or(0, |at| at + 1)],
-        );
-        let included: Vec<_> = first
-            .document
-            .include
-            .iter()
-            .map(|name| read(&format!("{folder}{name}")))
-            .collect();
-        if let Some(nested) = included
-            .iter()
-            .flatten()
-            .find(|file| !file.document.include.is_empty())
-        {
-            return Err(Mistake::in_file(
-                &nested.label,
-                "an included file cannot have `include`",
-            ));
+        let first = Self::read_one(root, label)?;
+        let folder = label.trim_end_matches(|c| c != '/');
+        let included_names = first.document.include.clone();
+        let mut files = vec![first];
+        for name in included_names {
+            let file = Self::read_one(root, &format!("{folder}{name}"))?;
+            if !file.document.include.is_empty() {
+                return Err(Mistake::in_file(
+                    &file.label,
+                    "an included file cannot have `include`",
+                ));
+            }
+            files.push(file);
         }
-        [Ok(first)].into_iter().chain(included).collect()
+        Ok(files)
+    }
+
+    fn read_one(root: &Path, label: &str) -> Result<Self, Mistake> {
+        let text = std::fs::read_to_string(root.join(label))
+            .map_err(|error| Mistake::in_file(label, error))?;
+        Self::parse(label, &text)
+    }
+}
+
+/// Rewords the YAML parser's error so that its place comes first, as in every other mistake.
+fn yaml_mistake(label: &str, error: &serde_saphyr::Error) -> Mistake {
+    let error = error.without_snippet();
+    let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let message = match rendered.rsplit_once(" at line ") {
+        Some((message, _place)) => message,
+        None => &rendered,
+    };
+    match error.location() {
+        Some(location) => Mistake::at(label, location, message),
+        None => Mistake::in_file(label, message),
     }
 }
 

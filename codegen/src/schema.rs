@@ -18,18 +18,20 @@ use crate::Mistake;
 /// Where NIST publishes the files. References to other sites are read as "any value".
 pub const NIST_URL: &str = "https://csrc.nist.gov/schema/nvd/api/2.0/";
 
-/// Gives a schema file by its address under [`NIST_URL`].
+/// A place that schema files can be read from.
 pub trait Schemas {
+    /// Reads the file that has this address under [`NIST_URL`].
     fn load(&mut self, address: &str) -> Result<SchemaFile, Mistake>;
 }
 
+/// What a schema says about the type of one value.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Shape {
     /// A string, number, integer or boolean.
     Scalar(&'static str),
     List(Box<Shape>),
     Object(Rc<Object>),
-    /// Kept as JSON. The text says which types the schema allows.
+    /// A value that stays JSON. The text says which types the schema allows.
     Open(String),
 }
 
@@ -41,7 +43,7 @@ pub(crate) struct Object {
 }
 
 impl Shape {
-    /// The shape itself, or that of its items.
+    /// Returns the shape of the items if this is a list, and otherwise the shape itself.
     pub fn element(&self) -> &Shape {
         match self {
             Self::List(item) => item.element(),
@@ -49,6 +51,7 @@ impl Shape {
         }
     }
 
+    /// Returns the object that this is, or that this is a list of.
     pub fn object(&self) -> Option<&Rc<Object>> {
         match self.element() {
             Self::Object(object) => Some(object),
@@ -56,6 +59,7 @@ impl Shape {
         }
     }
 
+    /// Names the type for a message.
     pub fn label(&self) -> String {
         match self {
             Self::Scalar(name) => (*name).to_owned(),
@@ -66,17 +70,21 @@ impl Shape {
     }
 }
 
+/// Turns schemas into shapes, following their references from file to file.
 pub(crate) struct Reader<'a> {
     schemas: &'a mut dyn Schemas,
+    /// The files that have been read, by their addresses.
     pub files: IndexMap<String, Rc<SchemaFile>>,
-    /// References being followed, so that a recursive one ends.
+    /// The references that are being followed, so that a recursive one ends.
     following: Vec<String>,
 }
 
-/// The file that a reference is relative to, and what keeps its model names apart from others.
+/// Where a part of a schema stands.
 #[derive(Clone, Copy)]
 struct Scope<'a> {
+    /// The file that references are relative to.
     file: &'a SchemaFile,
+    /// The start of the file's model names, which keeps them apart from those of other files.
     prefix: &'a str,
 }
 
@@ -89,6 +97,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Returns the shape of the whole reply that the file at this address describes.
     pub fn reply(&mut self, address: &str) -> Result<Shape, Mistake> {
         let file = self.file(address)?;
         self.shape(
@@ -109,6 +118,7 @@ impl<'a> Reader<'a> {
         Ok(self.files[address].clone())
     }
 
+    /// Reduces a part of a schema to its shape. If it is an object, its model is called `name`.
     fn shape(&mut self, schema: &Value, scope: Scope, name: &str) -> Result<Shape, Mistake> {
         if let Some(reference) = schema["$ref"].as_str() {
             return self.follow(reference, scope);
@@ -127,7 +137,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// CVSS 4.0 declares its scores only inside `allOf` and `anyOf`.
+    /// Adds an object's keys to `keys`, also those of its branches, because CVSS 4.0 declares its
+    /// scores only inside `allOf` and `anyOf`.
     fn gather_keys(
         &mut self,
         schema: &Value,
@@ -157,6 +168,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Returns the shape that a `$ref` points at. One that leads to another site, or back into
+    /// itself, stands for any value.
     fn follow(&mut self, reference: &str, scope: Scope) -> Result<Shape, Mistake> {
         let (url, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let address = url.strip_prefix(NIST_URL).unwrap_or(url);
@@ -169,41 +182,45 @@ impl<'a> Reader<'a> {
         } else {
             Some(self.file(address)?)
         };
-        let prefix = format!(
-            "{}Data",
-            file_name(address)
-                .trim_end_matches(".json")
-                .replace('.', "")
-                .to_pascal_case()
+        let prefix = model_prefix(address);
+        let target_scope = match &other_file {
+            Some(file) => Scope {
+                file,
+                prefix: &prefix,
+            },
+            None => scope,
+        };
+        let Some(target) = target_scope.file.json.pointer(pointer) else {
+            let message = format!("`{reference}` points at nothing");
+            return Err(Mistake::in_file(scope.file.path.display(), message));
+        };
+        let name = format!(
+            "{}{}",
+            target_scope.prefix,
+            file_name(pointer).to_pascal_case()
         );
-        let inner = other_file.as_deref().map_or(scope, |file| Scope {
-            file,
-            prefix: &prefix,
-        });
-        let target = inner.file.json.pointer(pointer);
-        let target = target.ok_or_else(|| {
-            Mistake::in_file(
-                scope.file.path.display(),
-                format!("`{reference}` points at nothing"),
-            )
-        })?;
         self.following.push(identity);
-        let shape = self.shape(
-            target,
-            inner,
-            &format!("{}{}", inner.prefix, file_name(pointer).to_pascal_case()),
-        );
+        let shape = self.shape(target, target_scope, &name);
         self.following.pop();
         shape
     }
 }
 
-/// The last part of an address: files lie side by side on disk.
+/// Returns the start of the model names in another file: `CvssV31Data` for `cvss-v3.1.json`.
+fn model_prefix(address: &str) -> String {
+    let stem = file_name(address)
+        .trim_end_matches(".json")
+        .replace('.', "");
+    format!("{}Data", stem.to_pascal_case())
+}
+
+/// Returns the last part of an address, which is enough because the files lie side by side on disk.
 pub fn file_name(address: &str) -> &str {
     address.rsplit(['/', '\\']).next().unwrap_or(address)
 }
 
-/// The types that a schema allows, in a fixed order and without `null`.
+/// Lists the types that a schema allows, in a fixed order and without `null`. Where it declares
+/// none, its constant or its first enum value shows the type.
 fn declared_types(schema: &Value) -> Vec<&'static str> {
     let sample = schema.get("const").unwrap_or(&schema["enum"][0]);
     let allows = |name: &&str| match &schema["type"] {

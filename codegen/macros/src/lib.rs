@@ -10,7 +10,8 @@ use syn::{
     parse_macro_input,
 };
 
-/// Generates the types and tables of a spec: models, enums, arguments, queries, records, settings and tools.
+/// Generates the types and tables of a spec: models, enums, arguments, queries, records, settings
+/// and tools.
 ///
 /// ```text
 /// generate! { root: "../..", spec: ["spec/index.yaml"], schemas: "spec/nvd" }
@@ -26,11 +27,16 @@ pub fn generate(input: TokenStream) -> TokenStream {
         .unwrap_or_else(|mistake| sources.compile_error(mistake))
 }
 
-/// Generates the function that calls each tool's handler. It is apart from [`generate!`], because everything
-/// needs the types, while the handlers need everything.
+/// Generates the function that calls each tool's handler. It is apart from [`generate!`], because
+/// everything needs the types, while the handlers need everything.
 ///
 /// ```text
-/// dispatch! { root: "../..", spec: ["spec/index.yaml"], schemas: "spec/nvd", handlers: [lookup::nvd_get_cve] }
+/// dispatch! {
+///     root: "../..",
+///     spec: ["spec/index.yaml"],
+///     schemas: "spec/nvd",
+///     handlers: [lookup::nvd_get_cve],
+/// }
 /// ```
 #[proc_macro]
 pub fn dispatch(input: TokenStream) -> TokenStream {
@@ -71,6 +77,7 @@ impl Parse for DispatchInput {
     }
 }
 
+/// Parses `label: VALUE`, with or without a comma after it.
 fn labelled<T>(
     input: ParseStream,
     label: &str,
@@ -98,54 +105,37 @@ fn list<T: Parse>(input: ParseStream) -> syn::Result<Vec<T>> {
 impl Sources {
     /// Emits the dispatch if there are `handlers`, and otherwise the types and tables.
     fn expand(&self, handlers: Option<&[Path]>) -> Result<TokenStream, Mistake> {
-        // Editors expand macros without saying in which file.
-        let in_src = || {
-            PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs")
-        };
-        let root = Span::call_site()
-            .local_file()
-            .unwrap_or_else(in_src)
-            .with_file_name(self.root.value());
-        let root = std::path::absolute(&root).unwrap_or(root);
+        let root = self.root_folder();
         let mut files = Vec::new();
         for label in &self.spec {
             files.extend(SpecFile::read(&root, &label.value())?);
         }
-        let schemas = env::var_os("NVD_SCHEMA_DIR")
-            .filter(|folder| !folder.is_empty())
-            .unwrap_or_else(|| self.schemas.value().into());
-        let function_name = |path: &Path| Some(path.segments.last()?.ident.to_string());
-        let handler_names: Option<Vec<String>> =
-            handlers.map(|paths| paths.iter().filter_map(function_name).collect());
-        let spec = check(
-            &files,
-            &mut Folder(root.join(schemas)),
-            handler_names.as_deref(),
-        )?;
+        let schemas = match env::var_os("NVD_SCHEMA_DIR") {
+            Some(folder) if !folder.is_empty() => root.join(folder),
+            _ => root.join(self.schemas.value()),
+        };
+        let handler_names = handlers.map(function_names);
+        let spec = check(&files, &mut Folder(schemas), handler_names.as_deref())?;
 
-        // These tell Cargo what the expansion depends on.
-        let inputs = files
-            .iter()
-            .map(|file| root.join(&file.label))
-            .chain(spec.schema_files.iter().cloned());
-        let mut watched: String = inputs
-            .map(|path| {
-                format!(
-                    "const _: &[u8] = include_bytes!({:?});",
-                    path.to_string_lossy()
-                )
-            })
-            .collect();
-        watched.push_str("const _: Option<&str> = option_env!(\"NVD_SCHEMA_DIR\");");
-        let mut tokens: TokenStream = watched
+        let spec_paths = files.iter().map(|file| root.join(&file.label));
+        let declarations = dependency_declarations(spec_paths.chain(spec.schema_files.clone()));
+        let mut code: TokenStream = declarations
             .parse()
             .map_err(|error| Mistake::in_file(root.display(), error))?;
-        let generated = match handlers {
+        code.extend(TokenStream::from(match handlers {
             Some(handlers) => emit::dispatch(&spec, handlers),
             None => emit::rust(&spec)?,
+        }));
+        Ok(code)
+    }
+
+    fn root_folder(&self) -> PathBuf {
+        let root = match Span::call_site().local_file() {
+            Some(calling_file) => calling_file.with_file_name(self.root.value()),
+            // Editors expand macros without saying in which file.
+            None => PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()),
         };
-        tokens.extend(TokenStream::from(generated));
-        Ok(tokens)
+        std::path::absolute(&root).unwrap_or(root)
     }
 
     fn compile_error(&self, mistake: Mistake) -> TokenStream {
@@ -153,4 +143,24 @@ impl Sources {
             .into_compile_error()
             .into()
     }
+}
+
+fn function_names(paths: &[Path]) -> Vec<String> {
+    let last_segments = paths.iter().filter_map(|path| path.segments.last());
+    last_segments
+        .map(|segment| segment.ident.to_string())
+        .collect()
+}
+
+/// Writes unused constants that make Cargo expand the macro again when one of these files, or
+/// `NVD_SCHEMA_DIR`, changes.
+fn dependency_declarations(files: impl Iterator<Item = PathBuf>) -> String {
+    let mut code = String::from("const _: Option<&str> = option_env!(\"NVD_SCHEMA_DIR\");");
+    for file in files {
+        code += &format!(
+            "const _: &[u8] = include_bytes!({:?});",
+            file.to_string_lossy()
+        );
+    }
+    code
 }

@@ -1,86 +1,89 @@
+//! Checks an endpoint against NVD's schema of its replies.
+
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::settings;
+use super::{Declared, settings};
 use crate::{
     Mistake, Spec,
     mistake::Origin,
-    model::Endpoint,
+    model::{Endpoint, RecordCache},
     parse::{self, Name},
     schema::{Object, Reader, Shape},
 };
 
 pub(super) fn check(
-    origin: Origin,
-    name: &Name,
-    written: &parse::Endpoint,
+    Declared {
+        origin,
+        name,
+        written,
+    }: Declared<parse::Endpoint>,
     spec: &Spec,
     reader: &mut Reader,
 ) -> Result<Endpoint, Mistake> {
     let reply = reader.reply(&written.schema)?;
-    let items = written
-        .items
-        .value
-        .split_once('.')
-        .filter(|(_, item)| !item.contains('.'));
-    let (list, item) =
-        items.ok_or_else(|| origin.mistake(&written.items, "write `items` as LIST.ITEM"))?;
+    let keys: Vec<&str> = written.items.value.split('.').collect();
+    let [list_key, item_key] = keys[..] else {
+        return Err(origin.mistake(&written.items, "write `items` as LIST.ITEM"));
+    };
     let record = object_at(origin, &written.items, &reply, &written.items.value)?;
-    let text_key = |key: &Name| {
-        let shape = shape_at(origin, key, &Shape::Object(record.clone()), &key.value)?;
-        origin.require(
-            shape == Shape::Scalar("string") && !key.value.contains('.'),
-            key,
-            "this must be a string in the record itself",
-        )?;
-        Ok(key.value.clone())
-    };
-    let keep = match &written.keep {
-        Some(keep) => Some((
-            keep.by
-                .iter()
-                .map(text_key)
-                .collect::<Result<_, Mistake>>()?,
-            settings::number(origin, &keep.ttl, &keep.ttl.value, spec)?,
-        )),
-        None => None,
-    };
+
+    let mut record_cache = None;
+    if let Some(keep) = &written.keep {
+        let keys = keep.by.iter().map(|key| string_key(origin, key, &record));
+        record_cache = Some(RecordCache {
+            keys: keys.collect::<Result<_, _>>()?,
+            ttl_setting: settings::find_numeric(origin, &keep.ttl, &keep.ttl.value, spec)?,
+        });
+    }
     Ok(Endpoint {
         name: name.value.clone(),
         path: written.path.clone(),
         schema_file: written.schema.clone(),
-        items: (list.to_owned(), item.to_owned()),
-        id: text_key(&written.id)?,
-        keep,
+        list_key: list_key.to_owned(),
+        item_key: item_key.to_owned(),
+        id_key: string_key(origin, &written.id, &record)?,
+        record_cache,
         reply,
         record,
         filters: IndexMap::new(),
     })
 }
 
-/// Follows dotted keys, stepping into lists on the way.
+/// Checks that `key` names a string at the top of the record, and returns it.
+fn string_key(origin: Origin, key: &Name, record: &Rc<Object>) -> Result<String, Mistake> {
+    let shape = shape_at(origin, key, &Shape::Object(record.clone()), &key.value)?;
+    let is_own_string = shape == Shape::Scalar("string") && !key.value.contains('.');
+    origin.require(
+        is_own_string,
+        key,
+        "this must be a string in the record itself",
+    )?;
+    Ok(key.value.clone())
+}
+
+/// Follows the dotted keys of `path` from `start`, stepping into lists on the way. A mistake points
+/// at `place`.
 pub(super) fn shape_at(
     origin: Origin,
     place: &Name,
     start: &Shape,
     path: &str,
 ) -> Result<Shape, Mistake> {
-    let found = path
-        .split('.')
-        .filter(|key| !key.is_empty())
-        .try_fold(start, |shape, key| {
-            let keys = shape.object().map(|object| &object.keys);
-            let known = keys
-                .into_iter()
-                .flat_map(IndexMap::keys)
-                .map(String::as_str);
-            keys.and_then(|keys| keys.get(key))
-                .ok_or_else(|| origin.unknown(place, "key of NVD's schema", key, known))
-        });
-    found.cloned()
+    let no_keys = IndexMap::new();
+    let mut shape = start;
+    for key in path.split('.').filter(|key| !key.is_empty()) {
+        let keys = shape.object().map_or(&no_keys, |object| &object.keys);
+        let known = keys.keys().map(String::as_str);
+        shape = keys
+            .get(key)
+            .ok_or_else(|| origin.unknown(place, "key of NVD's schema", key, known))?;
+    }
+    Ok(shape.clone())
 }
 
+/// Like [`shape_at`], for a path that has to end at an object or a list of objects.
 pub(super) fn object_at(
     origin: Origin,
     place: &Name,
@@ -88,10 +91,9 @@ pub(super) fn object_at(
     path: &str,
 ) -> Result<Rc<Object>, Mistake> {
     let shape = shape_at(origin, place, start, path)?;
-    shape.object().cloned().ok_or_else(|| {
-        origin.mistake(
-            place,
-            format!("NVD's schema has {} here, not an object", shape.label()),
-        )
-    })
+    let message = format!("NVD's schema has {} here, not an object", shape.label());
+    shape
+        .object()
+        .cloned()
+        .ok_or_else(|| origin.mistake(place, message))
 }

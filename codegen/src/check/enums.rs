@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::Declared;
 use crate::{
     Mistake, Spec,
     mistake::Origin,
@@ -10,9 +11,11 @@ use crate::{
 };
 
 pub(super) fn check(
-    origin: Origin,
-    name: &Name,
-    written: &parse::Enum,
+    Declared {
+        origin,
+        name,
+        written,
+    }: Declared<parse::Enum>,
     spec: &Spec,
 ) -> Result<Enum, Mistake> {
     let has_one_form = written.values.is_empty() != written.any_of.is_empty();
@@ -31,10 +34,10 @@ pub(super) fn check(
 fn words(origin: Origin, name: &Name, written: &parse::Enum) -> Result<Enum, Mistake> {
     let mut values = IndexMap::new();
     for (value, meaning) in &written.values {
-        origin.plain_name(value)?;
+        origin.require_identifier(value)?;
         values.insert(value.value.clone(), meaning.clone());
     }
-    // Records can be built with defaults, so each enum has to say which of its values claims the least.
+    // Records can be built with defaults, so an enum has to say which value claims the least.
     let default = written
         .default
         .as_ref()

@@ -1,106 +1,101 @@
+//! Checks settings, and the places where other parts of the spec name one.
+
+use std::ops::RangeInclusive;
+
 use nvd_mcp_arguments::Bound;
 use serde_saphyr::Spanned;
 
+use super::Declared;
 use crate::{
     Mistake, Spec,
     mistake::Origin,
     model::Setting,
-    parse::{self, Limit, Name},
+    parse::{self, Limit},
 };
 
 pub(super) fn check(
-    origin: Origin,
-    name: &Name,
-    written: &parse::Setting,
+    Declared {
+        origin,
+        name,
+        written,
+    }: Declared<parse::Setting>,
 ) -> Result<Setting, Mistake> {
-    let range = written.min.zip(written.max);
-    let is_text = written.min.or(written.max).is_none() && written.default.is_none();
-    origin.require(
-        is_text || range.is_some(),
-        name,
-        "a number needs both `min` and `max`",
-    )?;
-    origin.require(
-        written.default.is_some() != written.unset.is_some(),
-        name,
-        "give exactly one of `default` and `unset`",
-    )?;
-    if let (Some(default), Some((min, max))) = (&written.default, range) {
-        default_within(origin, default, default.value, min, max)?;
+    let range = match (written.min, written.max) {
+        (Some(min), Some(max)) => Some(min..=max),
+        (None, None) if written.default.is_none() => None,
+        _ => return Err(origin.mistake(name, "a number needs both `min` and `max`")),
+    };
+    let unset = match (&written.default, &written.unset) {
+        (Some(default), None) => default.value.to_string(),
+        (None, Some(words)) => words.clone(),
+        _ => return Err(origin.mistake(name, "give exactly one of `default` and `unset`")),
+    };
+    if let (Some(default), Some(range)) = (&written.default, &range) {
+        require_default_within(origin, default, default.value, range.clone())?;
     }
-    let default = written.default.as_ref().map(|default| default.value);
-    let unset = written
-        .unset
-        .clone()
-        .or(default.map(|number| number.to_string()))
-        .unwrap_or_default();
     Ok(Setting {
         name: name.value.clone(),
         description: written.description.clone(),
-        default,
+        default: written.default.as_ref().map(|default| default.value),
         unset,
         range,
         any_env_file: written.any_env_file,
     })
 }
 
-pub(super) fn default_within<T>(
+/// Fails if the default of a setting or a parameter lies outside its range.
+pub(super) fn require_default_within<T>(
     origin: Origin,
     place: &Spanned<T>,
     default: u64,
-    min: u64,
-    max: u64,
+    range: RangeInclusive<u64>,
 ) -> Result<(), Mistake> {
-    origin.require(
-        default <= max,
-        place,
-        format!("the default {default} is above the maximum {max}"),
-    )?;
-    origin.require(
-        default >= min,
-        place,
-        format!("the default {default} is below the minimum {min}"),
-    )
+    let (min, max) = range.into_inner();
+    let problem = if default > max {
+        format!("the default {default} is above the maximum {max}")
+    } else if default < min {
+        format!("the default {default} is below the minimum {min}")
+    } else {
+        return Ok(());
+    };
+    Err(origin.mistake(place, problem))
 }
 
-/// The index of a setting that always has a number.
-pub(super) fn number<T>(
+/// Returns the index of the setting called `name`, which must have a default number.
+pub(super) fn find_numeric<T>(
     origin: Origin,
     place: &Spanned<T>,
     name: &str,
     spec: &Spec,
 ) -> Result<usize, Mistake> {
-    let numbers = || {
-        spec.settings
-            .iter()
-            .enumerate()
-            .filter(|(_, setting)| setting.default.is_some())
-    };
-    let found = numbers()
-        .find(|(_, setting)| setting.name == name)
-        .map(|(index, _)| index);
-    found.ok_or_else(|| {
-        origin.unknown(
-            place,
-            "numeric setting",
-            name,
-            numbers().map(|(_, setting)| setting.name.as_str()),
-        )
-    })
+    let mut other_names = Vec::new();
+    for (index, setting) in spec.settings.iter().enumerate() {
+        if setting.default.is_none() {
+            continue;
+        }
+        if setting.name == name {
+            return Ok(index);
+        }
+        other_names.push(setting.name.as_str());
+    }
+    Err(origin.unknown(place, "numeric setting", name, other_names))
 }
 
+/// Resolves an upper limit. One that names a setting has that setting's maximum as its ceiling,
+/// which is what schemas show.
 pub(super) fn bound(origin: Origin, limit: &Spanned<Limit>, spec: &Spec) -> Result<Bound, Mistake> {
-    Ok(match &limit.value {
-        Limit::Number(ceiling) => Bound {
+    match &limit.value {
+        Limit::Number(ceiling) => Ok(Bound {
             ceiling: *ceiling,
             setting: None,
-        },
+        }),
         Limit::Setting(name) => {
-            let index = number(origin, limit, name, spec)?;
-            Bound {
-                ceiling: spec.settings[index].range.map_or(0, |(_, max)| max),
+            let index = find_numeric(origin, limit, name, spec)?;
+            let range = spec.settings[index].range.as_ref();
+            Ok(Bound {
+                ceiling: range.map_or(0, |range| *range.end()),
                 setting: Some(index),
-            }
+            })
         }
-    })
+    }
 }

@@ -1,350 +1,245 @@
-use nvd_mcp_arguments::{Kind, Literal};
+//! Checks one tool: its name, what it returns, its endpoint, its parameters and its examples.
 
-use super::{
-    params::{Builder, leak},
-    settings,
-};
+mod access;
+mod params;
+
 use crate::{
-    Mistake, Spec,
+    Mistake, Spec, SpecFile,
     emit::input_schema,
     mistake::Origin,
-    model::{BATCH, META, PAGINATION, Params, Record, Returns, Sends, Tool},
-    parse::{self, Common, Name},
+    model::{BATCH, Destination, META, PAGINATION, Params, Record, Returns, Tool, ToolEndpoint},
+    parse::{self, Name},
 };
+
+use super::settings;
 
 /// Above this, Codex drops every parameter description.
 const MAX_INPUT_SCHEMA_BYTES: usize = 5000;
 const MAX_NAME_LENGTH: usize = 40;
-const COMMON_NAMES: [&str; 4] = ["fields", "metaOnly", "pageSize", "cursor"];
 
-pub(super) fn check(
-    origin: Origin,
-    file: &parse::Document,
-    written: &parse::Tool,
-    common: Option<(Origin, &Common)>,
-    earlier: &[&parse::Tool],
-    spec: &Spec,
-    handlers: Option<&[String]>,
-) -> Result<Tool, Mistake> {
-    let name = &written.name;
-    origin.plain_name(name)?;
-    let suits_clients =
-        name.value.len() <= MAX_NAME_LENGTH && name.value == name.value.to_lowercase();
-    origin.require(
-        suits_clients,
-        name,
-        format!("clients need a name in lower case, of at most {MAX_NAME_LENGTH} characters"),
-    )?;
-    origin.require(
-        spec.tools.iter().all(|tool| tool.name != name.value),
-        name,
-        format!("duplicate tool `{}`", name.value),
-    )?;
-    let has_handler = handlers.is_none_or(|handlers| handlers.contains(&name.value));
-    origin.require(
-        has_handler,
-        name,
-        format!(
-            "`{}` has no handler; write a function of that name and list it under `handlers`",
-            name.value
-        ),
-    )?;
+/// One tool as it is written, with everything that its checks look at.
+pub(super) struct Checker<'a> {
+    pub origin: Origin<'a>,
+    /// The file that the tool stands in.
+    pub file: &'a parse::Document,
+    pub written: &'a parse::Tool,
+    /// All the files, as the section `common` and earlier tools can be in any of them.
+    pub files: &'a [SpecFile],
+    /// The spec so far, which has the tools before this one.
+    pub spec: &'a Spec,
+}
 
-    let record = &spec.records[origin.find(
-        &written.record,
-        "record",
-        spec.records.keys().map(String::as_str),
-    )?];
-    let endpoint = written
-        .endpoint
-        .as_ref()
-        .map(|name| endpoint(origin, name, written, record, spec))
-        .transpose()?;
-    let effect = effect(origin, &written.scope)?;
-    if let Some(header) = &written.header {
-        let keys = &spec.records
-            [origin.find(header, "record", spec.records.keys().map(String::as_str))?]
-        .fields;
-        origin.require(file.plain, header, "`header` is for a file that is `plain`")?;
-        origin.require(
-            keys.iter()
-                .all(|key| record.fields.iter().all(|own| own.name != key.name)),
-            header,
-            "the header and the record share a key",
-        )?;
+impl<'a> Checker<'a> {
+    /// `handlers` names the tools that have Rust code. Without it, the tool needs no handler.
+    pub fn check(&self, handlers: Option<&[String]>) -> Result<Tool, Mistake> {
+        let written = self.written;
+        self.check_name(handlers)?;
+        let record = self.record(&written.record)?;
+        let endpoint = self.endpoint(record)?;
+        let effect = access::effect(self.origin, &written.scope)?;
+        self.check_header(record)?;
+        let returns = self.returns()?;
+        if let Some(data) = &written.data {
+            self.record(data)?;
+            self.origin
+                .require(written.page.is_some(), data, "`data` is for a paged tool")?;
+        }
+        for limit in written.limits.keys() {
+            self.origin.require_identifier(limit)?;
+        }
+
+        let params = self.params(record)?;
+        let has_filters = params
+            .params
+            .iter()
+            .any(|param| !matches!(param.destination, Destination::Handler));
+        if endpoint.is_none() && (has_filters || written.ttl.is_some()) {
+            return Err(self.mistake("a tool with filters or a `ttl` needs an `endpoint`"));
+        }
+        self.check_schema_size(&params)?;
+        self.check_examples(&params)?;
+        let route = match &written.route {
+            Some(route) => Some(access::route(
+                self.origin,
+                route,
+                &params,
+                effect,
+                self.spec,
+            )?),
+            None => None,
+        };
+
+        Ok(Tool {
+            name: written.name.value.clone(),
+            title: written.title.clone(),
+            description: written.description.clone(),
+            endpoint,
+            toolset: self.file.toolset.clone().unwrap_or_default(),
+            route,
+            scope: written.scope.value.clone(),
+            effect,
+            record: written.record.value.clone(),
+            data: written.data.as_ref().map(|data| data.value.clone()),
+            has_fields: self.has_fields(),
+            returns,
+            limits: written
+                .limits
+                .iter()
+                .map(|(name, value)| (name.value.clone(), *value))
+                .collect(),
+            params,
+            examples: written
+                .examples
+                .iter()
+                .map(|example| example.value.clone())
+                .collect(),
+        })
     }
-    let (returns, envelope) = match (&written.page, written.batch) {
-        (None, false) if file.plain => (
-            Returns::Plain {
+
+    /// Makes a mistake that points at the tool's name.
+    fn mistake(&self, message: impl std::fmt::Display) -> Mistake {
+        self.origin.mistake(&self.written.name, message)
+    }
+
+    fn has_fields(&self) -> bool {
+        self.written.fields.unwrap_or(true) && !self.file.plain
+    }
+
+    fn record(&self, name: &Name) -> Result<&'a Record, Mistake> {
+        let records = &self.spec.records;
+        let index = self
+            .origin
+            .find(name, "record", records.keys().map(String::as_str))?;
+        Ok(&records[index])
+    }
+
+    fn check_name(&self, handlers: Option<&[String]>) -> Result<(), Mistake> {
+        self.origin.require_identifier(&self.written.name)?;
+        let name = &self.written.name.value;
+        if name.len() > MAX_NAME_LENGTH || *name != name.to_lowercase() {
+            return Err(self.mistake(format!(
+                "clients need a name in lower case, of at most {MAX_NAME_LENGTH} characters"
+            )));
+        }
+        if self.spec.tools.iter().any(|tool| tool.name == *name) {
+            return Err(self.mistake(format!("duplicate tool `{name}`")));
+        }
+        if handlers.is_some_and(|handlers| !handlers.contains(name)) {
+            return Err(self.mistake(format!(
+                "`{name}` has no handler; write a function of that name and list it under \
+                 `handlers`"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Finds the tool's endpoint, if it names one, and the setting for how long answers stay fresh.
+    fn endpoint(&self, record: &Record) -> Result<Option<ToolEndpoint>, Mistake> {
+        let Self {
+            origin,
+            written,
+            spec,
+            ..
+        } = *self;
+        let Some(name) = &written.endpoint else {
+            return Ok(None);
+        };
+        let endpoint_names = spec.endpoints.iter().map(|endpoint| endpoint.name.as_str());
+        let index = origin.find(name, "endpoint", endpoint_names)?;
+        if let Some(source) = &record.source
+            && (source.endpoint != index || !source.path.is_empty())
+        {
+            let message = format!("this record must have `source: {}`", name.value);
+            return Err(origin.mistake(&written.record, message));
+        }
+        let is_paged = written.page.is_some();
+        let ttl_setting = match (&written.ttl, &spec.endpoints[index].record_cache) {
+            (Some(ttl), _) if is_paged => settings::find_numeric(origin, ttl, &ttl.value, spec)?,
+            (None, Some(cache)) if !is_paged => cache.ttl_setting,
+            _ => {
+                return Err(self.mistake(
+                    "a paged tool has a `ttl`; any other takes that of its endpoint's `keep`",
+                ));
+            }
+        };
+        Ok(Some(ToolEndpoint { index, ttl_setting }))
+    }
+
+    /// A header's keys stand beside the record's own in the answer, so the two must share none.
+    fn check_header(&self, record: &Record) -> Result<(), Mistake> {
+        let Some(name) = &self.written.header else {
+            return Ok(());
+        };
+        let header = self.record(name)?;
+        self.origin.require(
+            self.file.plain,
+            name,
+            "`header` is for a file that is `plain`",
+        )?;
+        for field in &header.fields {
+            if record.fields.iter().any(|own| own.name == field.name) {
+                return Err(self
+                    .origin
+                    .mistake(name, "the header and the record share a key"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Works out the tool's envelope, and checks that the spec has the records that it is made of.
+    fn returns(&self) -> Result<Returns, Mistake> {
+        let written = self.written;
+        let returns = match (&written.page, written.batch) {
+            (None, false) if self.file.plain => Returns::Plain {
                 header: written.header.as_ref().map(|header| header.value.clone()),
             },
-            META,
-        ),
-        _ if file.plain => {
-            return Err(origin.mistake(name, "a plain tool has neither `page` nor `batch`"));
-        }
-        (None, false) => (Returns::One, META),
-        (None, true) => (Returns::Batch, BATCH),
-        (Some(page), false) => (
-            Returns::Page {
+            _ if self.file.plain => {
+                return Err(self.mistake("a plain tool has neither `page` nor `batch`"));
+            }
+            (None, false) => Returns::One,
+            (None, true) => Returns::Batch,
+            (Some(page), false) => Returns::Page {
                 ordering: page.ordering.clone(),
             },
-            PAGINATION,
-        ),
-        (Some(_), true) => {
-            return Err(origin.mistake(name, "give at most one of `page` and `batch`"));
+            (Some(_), true) => return Err(self.mistake("give at most one of `page` and `batch`")),
+        };
+        let needed_records: &[&str] = match returns {
+            Returns::One | Returns::Plain { .. } => &[META],
+            Returns::Batch => &[META, BATCH],
+            Returns::Page { .. } => &[META, PAGINATION],
+        };
+        for needed in needed_records {
+            if !self.spec.records.contains_key(*needed) {
+                return Err(self.mistake(format!("this tool needs the record `{needed}`")));
+            }
         }
-    };
-    for needed in [META, envelope] {
-        origin.require(
-            spec.records.contains_key(needed),
-            name,
-            format!("this tool needs the record `{needed}`"),
-        )?;
+        Ok(returns)
     }
-    if let Some(data) = &written.data {
-        origin.find(data, "record", spec.records.keys().map(String::as_str))?;
-        origin.require(written.page.is_some(), data, "`data` is for a paged tool")?;
-    }
-    written
-        .limits
-        .keys()
-        .try_for_each(|limit| origin.plain_name(limit))?;
 
-    let keys: Vec<&str> = record
-        .fields
-        .iter()
-        .map(|field| leak(&field.name))
-        .collect();
-    let has_fields = written.fields.unwrap_or(true) && !file.plain;
-    let params = match file.plain {
-        true => Builder::new(origin, spec)
-            .declared(&written.params)?
-            .finish(&written.rules)?,
-        false => params(origin, written, common, earlier, keys.leak(), spec)?,
-    };
-    let sends_nothing = params
-        .params
-        .iter()
-        .all(|param| matches!(param.sends, Sends::Nothing));
-    origin.require(
-        endpoint.is_some() || sends_nothing && written.ttl.is_none(),
-        name,
-        "a tool with filters or a `ttl` needs an `endpoint`",
-    )?;
-    let schema_bytes = input_schema(params.table).to_string().len();
-    let too_long = format!(
-        "the input schema has {schema_bytes} bytes, and clients need under {MAX_INPUT_SCHEMA_BYTES}; shorten \
-         the descriptions"
-    );
-    origin.require(schema_bytes < MAX_INPUT_SCHEMA_BYTES, name, too_long)?;
-    origin.require(
-        !written.examples.is_empty(),
-        name,
-        "give at least one example",
-    )?;
-    for example in &written.examples {
-        nvd_mcp_arguments::check(params.table, example.value.clone(), &[]).map_err(
-            |rejection| origin.mistake(example, format!("invalid example: {}", rejection.message)),
-        )?;
-    }
-    Ok(Tool {
-        name: name.value.clone(),
-        title: written.title.clone(),
-        description: written.description.clone(),
-        endpoint,
-        toolset: file.toolset.clone().unwrap_or_default(),
-        route: written
-            .route
-            .as_ref()
-            .map(|route| checked_route(origin, route, &params, effect, spec))
-            .transpose()?,
-        scope: written.scope.value.clone(),
-        effect,
-        record: written.record.value.clone(),
-        data: written.data.as_ref().map(|data| data.value.clone()),
-        has_fields,
-        returns,
-        limits: written
-            .limits
-            .iter()
-            .map(|(name, value)| (name.value.clone(), *value))
-            .collect(),
-        params,
-        examples: written
-            .examples
-            .iter()
-            .map(|example| example.value.clone())
-            .collect(),
-    })
-}
-
-fn checked_route(
-    origin: Origin,
-    route: &Name,
-    params: &Params,
-    effect: &str,
-    spec: &Spec,
-) -> Result<(String, String), Mistake> {
-    let method = if effect == "Read" { "GET" } else { "POST" };
-    let path = route
-        .value
-        .strip_prefix(method)
-        .and_then(|rest| rest.strip_prefix(' '))
-        .filter(|path| path.starts_with('/'));
-    let path = path.ok_or_else(|| {
-        origin.mistake(
-            route,
-            format!("under this scope, a route is `{method} /path`"),
-        )
-    })?;
-    for name in path
-        .split('/')
-        .filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'))
-    {
-        let names = || params.table.params.iter().map(|param| param.name);
-        names()
-            .find(|known| *known == name)
-            .ok_or_else(|| origin.unknown(route, "parameter", name, names()))?;
-    }
-    let checked = (method.to_owned(), path.to_owned());
-    origin.require(
-        spec.tools
-            .iter()
-            .all(|tool| tool.route.as_ref() != Some(&checked)),
-        route,
-        "duplicate route",
-    )?;
-    Ok(checked)
-}
-
-/// A scope's verb says what its tools do, and so which of a key's limits they count against.
-fn effect(origin: Origin, scope: &Name) -> Result<&'static str, Mistake> {
-    let is_plain =
-        |noun: &str| !noun.is_empty() && noun.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-    match scope
-        .value
-        .split_once(':')
-        .filter(|(noun, _)| is_plain(noun))
-    {
-        Some((_, "read" | "download")) => Ok("Read"),
-        Some((_, "write")) => Ok("Write"),
-        Some((_, "create")) => Ok("Run"),
-        _ => Err(origin.mistake(
-            scope,
-            "a scope is a noun, a colon, and one of read, download, write and create",
-        )),
-    }
-}
-
-/// The indexes of the endpoint and of the TTL's setting.
-fn endpoint(
-    origin: Origin,
-    name: &Name,
-    tool: &parse::Tool,
-    record: &Record,
-    spec: &Spec,
-) -> Result<(usize, usize), Mistake> {
-    let endpoint = origin.find(
-        name,
-        "endpoint",
-        spec.endpoints.iter().map(|endpoint| endpoint.name.as_str()),
-    )?;
-    let is_whole_record = record
-        .source
-        .as_ref()
-        .is_none_or(|source| source.endpoint == endpoint && source.path.is_empty());
-    origin.require(
-        is_whole_record,
-        &tool.record,
-        format!("this record must have `source: {}`", name.value),
-    )?;
-    match (&tool.ttl, &spec.endpoints[endpoint].keep) {
-        (Some(ttl), _) if tool.page.is_some() => {
-            Ok((endpoint, settings::number(origin, ttl, &ttl.value, spec)?))
+    fn check_schema_size(&self, params: &Params) -> Result<(), Mistake> {
+        let bytes = input_schema(params.table).to_string().len();
+        if bytes >= MAX_INPUT_SCHEMA_BYTES {
+            return Err(self.mistake(format!(
+                "the input schema has {bytes} bytes, and clients need under \
+                 {MAX_INPUT_SCHEMA_BYTES}; shorten the descriptions"
+            )));
         }
-        (None, Some((_, ttl))) if tool.page.is_none() => Ok((endpoint, *ttl)),
-        _ => Err(origin.mistake(
-            &tool.name,
-            "a paged tool has a `ttl`; any other takes that of its endpoint's `keep`",
-        )),
+        Ok(())
     }
-}
 
-fn params(
-    origin: Origin,
-    written: &parse::Tool,
-    common: Option<(Origin, &Common)>,
-    earlier: &[&parse::Tool],
-    keys: &'static [&'static str],
-    spec: &Spec,
-) -> Result<Params, Mistake> {
-    if let Some(taken) = written
-        .params
-        .keys()
-        .find(|name| COMMON_NAMES.contains(&name.value.as_str()))
-    {
-        return Err(origin.mistake(
-            taken,
-            format!(
-                "duplicate parameter `{}`: it comes from `common`",
-                taken.value
-            ),
-        ));
+    /// Each example has to pass the same checks as a real call.
+    fn check_examples(&self, params: &Params) -> Result<(), Mistake> {
+        if self.written.examples.is_empty() {
+            return Err(self.mistake("give at least one example"));
+        }
+        for example in &self.written.examples {
+            if let Err(rejection) =
+                nvd_mcp_arguments::check(params.table, example.value.clone(), &[])
+            {
+                let message = format!("invalid example: {}", rejection.message);
+                return Err(self.origin.mistake(example, message));
+            }
+        }
+        Ok(())
     }
-    let [fields, meta_only, page_size, cursor] = COMMON_NAMES;
-    let common = || {
-        common.ok_or_else(|| origin.mistake(&written.name, "this tool needs the section `common`"))
-    };
-    let mut builder = Builder::new(origin, spec).declared(&written.params)?;
-    let mut rules: Vec<_> = written.rules.iter().collect();
-    if let Some(parse::FiltersOf { tool, without }) = &written.filters_of {
-        let other = earlier[origin.find(
-            tool,
-            "tool",
-            earlier.iter().map(|other| other.name.value.as_str()),
-        )?];
-        let names = || other.params.keys().map(|name| name.value.as_str());
-        without
-            .iter()
-            .try_for_each(|name| origin.find(name, "parameter", names()).map(drop))?;
-        builder = builder.declared(
-            other
-                .params
-                .iter()
-                .filter(|(name, _)| without.iter().all(|left| left.value != name.value)),
-        )?;
-        rules.extend(&other.rules);
-    }
-    if written.fields.unwrap_or(true) {
-        builder.add_common(
-            fields,
-            &common()?.1.fields.description,
-            Kind::Fields(keys),
-            None,
-        );
-    }
-    if written.batch || written.page.is_some() {
-        builder.add_common(
-            meta_only,
-            &common()?.1.meta_only.description,
-            Kind::Boolean,
-            None,
-        );
-    }
-    if let Some(page) = &written.page {
-        let (common_origin, common) = common()?;
-        let max = settings::bound(origin, &page.max, spec)?;
-        settings::default_within(origin, &page.default, page.default.value, 1, max.ceiling)?;
-        builder.add_common(
-            page_size,
-            &common.page_size.description,
-            Kind::Integer { min: 1, max },
-            Some(Literal::Integer(page.default.value)),
-        );
-        builder.origin = Origin(leak(common_origin.0));
-        builder.add(cursor, &common.cursor, &common.cursor.value)?;
-        builder.origin = origin;
-    }
-    builder.finish(rules)
 }

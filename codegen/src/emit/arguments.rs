@@ -1,94 +1,92 @@
-//! A struct for each tool's arguments, and its way to a typed query.
+//! Writes a struct for each tool's arguments, and the method that turns it into a typed query.
 
 use heck::ToShoutySnakeCase;
+use nvd_mcp_arguments as arguments;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{pascal, queries::field_name, snake};
+use super::{pascal, queries, snake};
 use crate::{
     Spec,
-    model::{Held, Params, Returns, Sends, Tool},
+    model::{Destination, Param, Params, Returns, RustType, Tool},
 };
 
 pub(super) fn emit(spec: &Spec) -> TokenStream {
-    let groups = || {
-        spec.tools
-            .iter()
-            .map(|tool| &tool.params)
-            .chain(spec.objects.values().map(|object| &**object))
-    };
-    let is_used = |name: &String| {
-        groups()
-            .flat_map(|group| &group.params)
-            .any(|param| param.held_as == Held::Object(name.clone()))
-    };
-    let objects = spec
-        .objects
-        .iter()
-        .filter(|(name, _)| is_used(name))
-        .map(|(name, params)| structure(&struct_name(name), params));
-    objects
-        .chain(spec.tools.iter().map(|tool| tool_arguments(tool, spec)))
-        .collect()
+    let mut code = TokenStream::new();
+    for (name, params) in &spec.objects {
+        if needs_struct(name, spec) {
+            code.extend(structure(&struct_name(name), params));
+        }
+    }
+    for tool in &spec.tools {
+        code.extend(structure(&struct_name(&tool.name), &tool.params));
+        code.extend(methods(tool, spec));
+    }
+    code
 }
 
+/// Whether some parameter is handed over as this object's own struct. A window's is not.
+fn needs_struct(object_name: &str, spec: &Spec) -> bool {
+    let of_tools = spec.tools.iter().flat_map(|tool| &tool.params.params);
+    let of_objects = spec.objects.values().flat_map(|object| &object.params);
+    let wanted = RustType::Object(object_name.to_owned());
+    of_tools
+        .chain(of_objects)
+        .any(|param| param.rust_type == wanted)
+}
+
+/// Returns the name of the struct for a tool's or an object's arguments.
 pub(super) fn struct_name(name: &str) -> Ident {
-    pascal(name, "Args")
+    format_ident!("{}Args", pascal(name))
 }
 
-pub(super) fn rust_type(held: &Held) -> TokenStream {
-    match held {
-        Held::Flag => quote!(bool),
-        Held::Integer => quote!(u64),
-        Held::Number => quote!(f64),
-        Held::Text => quote!(String),
-        Held::Defaulted => quote!(nvd_mcp_arguments::Defaulted),
-        Held::Value(name) => {
-            let name = pascal(name, "");
+pub(super) fn type_tokens(rust_type: &RustType) -> TokenStream {
+    match rust_type {
+        RustType::Flag => quote!(bool),
+        RustType::Integer => quote!(u64),
+        RustType::Number => quote!(f64),
+        RustType::Text => quote!(String),
+        RustType::Defaulted => quote!(nvd_mcp_arguments::Defaulted),
+        RustType::Value(name) => {
+            let name = pascal(name);
             quote!(nvd_mcp_arguments::#name)
         }
-        Held::Enum(name) => {
-            let name = pascal(name, "");
+        RustType::Enum(name) => {
+            let name = pascal(name);
             quote!(super::enums::#name)
         }
-        Held::List(item) => {
-            let item = rust_type(item);
+        RustType::List(item) => {
+            let item = type_tokens(item);
             quote!(Vec<#item>)
         }
-        Held::Object(name) => {
+        RustType::Object(name) => {
             let name = struct_name(name);
             quote!(#name)
         }
     }
 }
 
-fn always_has_value(table: &nvd_mcp_arguments::Param, held: &Held) -> bool {
-    table.required || matches!(held, Held::Flag | Held::Defaulted)
+/// Whether the parameter's field needs no `Option`.
+fn always_has_value(row: &arguments::Param, param: &Param) -> bool {
+    row.required || matches!(param.rust_type, RustType::Flag | RustType::Defaulted)
 }
 
+/// Writes the struct for a group of parameters, and its conversion from checked arguments.
 fn structure(name: &Ident, params: &Params) -> TokenStream {
-    let (fields, values): (Vec<_>, Vec<_>) = params
-        .iter()
-        .enumerate()
-        .map(|(index, (table, param))| {
-            let (field, held, index) = (
-                snake(table.name),
-                rust_type(&param.held_as),
-                Literal::usize_unsuffixed(index),
-            );
-            if always_has_value(table, &param.held_as) {
-                (
-                    quote!(pub #field: #held),
-                    quote!(#field: arguments.take(#index)?),
-                )
-            } else {
-                (
-                    quote!(pub #field: Option<#held>),
-                    quote!(#field: arguments.take(#index)),
-                )
-            }
-        })
-        .unzip();
+    let mut fields = Vec::new();
+    let mut values = Vec::new();
+    for (index, (row, param)) in params.iter().enumerate() {
+        let field = snake(row.name);
+        let field_type = type_tokens(&param.rust_type);
+        let index = Literal::usize_unsuffixed(index);
+        if always_has_value(row, param) {
+            fields.push(quote!(pub #field: #field_type));
+            values.push(quote!(#field: arguments.take(#index)?));
+        } else {
+            fields.push(quote!(pub #field: Option<#field_type>));
+            values.push(quote!(#field: arguments.take(#index)));
+        }
+    }
     quote! {
         #[derive(Debug)]
         pub struct #name { #(#fields),* }
@@ -102,69 +100,74 @@ fn structure(name: &Ident, params: &Params) -> TokenStream {
     }
 }
 
-fn tool_arguments(tool: &Tool, spec: &Spec) -> TokenStream {
-    let name = struct_name(&tool.name);
-    let structure = structure(&name, &tool.params);
-    let limits = tool.limits.iter().map(|(limit, value)| {
-        let limit = format_ident!("{}", limit.to_shouty_snake_case());
-        quote!(pub const #limit: u64 = #value;)
-    });
-    let assignments = assignments(&quote!(self), &tool.params);
-    let query = tool
-        .endpoint
-        .filter(|_| !assignments.is_empty())
-        .map(|(endpoint, _)| {
-            let query = pascal(&spec.endpoints[endpoint].name, "Query");
-            quote! {
-                pub fn query(&self) -> super::queries::#query {
-                    let mut query = super::queries::#query::default();
-                    #assignments
-                    query
+/// Writes the tool's limits as constants, and `query` and `paging` where it has filters or pages.
+fn methods(tool: &Tool, spec: &Spec) -> TokenStream {
+    let mut items = TokenStream::new();
+    for (limit, value) in &tool.limits {
+        let constant = format_ident!("{}", limit.to_shouty_snake_case());
+        items.extend(quote!(pub const #constant: u64 = #value;));
+    }
+    let statements = set_filters(&quote!(self), &tool.params);
+    if let Some(endpoint) = tool.endpoint
+        && !statements.is_empty()
+    {
+        let query = queries::struct_name(&spec.endpoints[endpoint.index]);
+        items.extend(quote! {
+            pub fn query(&self) -> super::queries::#query {
+                let mut query = super::queries::#query::default();
+                #statements
+                query
+            }
+        });
+    }
+    if matches!(tool.returns, Returns::Page { .. }) {
+        items.extend(quote! {
+            pub fn paging(&self) -> crate::model::catalog::Paging<'_> {
+                crate::model::catalog::Paging {
+                    size: self.page_size.value,
+                    cursor: self.cursor.as_deref()
                 }
             }
         });
-    let paging = matches!(tool.returns, Returns::Page { .. }).then(|| {
-        quote! {
-            pub fn paging(&self) -> crate::model::catalog::Paging<'_> {
-                crate::model::catalog::Paging { size: self.page_size.value, cursor: self.cursor.as_deref() }
-            }
-        }
-    });
-    quote! {
-        #structure
-        impl #name { #(#limits)* #query #paging }
     }
+    let name = struct_name(&tool.name);
+    quote!(impl #name { #items })
 }
 
-fn assignments(owner: &TokenStream, params: &Params) -> TokenStream {
-    let assignment = |(table, param): (&nvd_mcp_arguments::Param, &crate::model::Param)| {
-        let field = snake(table.name);
-        let set = |names: &[String]| {
-            let target = field_name(names);
-            if param.held_as == Held::Flag {
-                quote!(query.#target |= *#field)
-            } else {
-                quote!(query.#target = Some(#field.to_owned()))
+/// Writes the statements that copy each filter among `params` into the variable `query`. `owner` is
+/// the expression for the struct that has those parameters.
+fn set_filters(owner: &TokenStream, params: &Params) -> TokenStream {
+    let mut statements = TokenStream::new();
+    for (row, param) in params.iter() {
+        let field = snake(row.name);
+        let statement = match &param.destination {
+            Destination::Handler => continue,
+            Destination::Filter(nvd_names) => set_filter(nvd_names, &field, param),
+            Destination::Members(members) => set_filters(&quote!(#field), members),
+            Destination::ChosenFilter { by, names } => {
+                let chooser = snake(by);
+                let choices = names.keys();
+                let arms = names
+                    .values()
+                    .map(|name| set_filter(std::slice::from_ref(name), &field, param));
+                quote!(match #owner.#chooser.as_str() { #(#choices => #arms,)* _ => {} })
             }
         };
-        let body = match &param.sends {
-            Sends::Nothing => return None,
-            Sends::As(names) => set(names),
-            Sends::Members(members) => assignments(&quote!(#field), members),
-            Sends::Chosen { by, names } => {
-                let (by, values, sets) = (
-                    snake(by),
-                    names.keys(),
-                    names.values().map(|name| set(std::slice::from_ref(name))),
-                );
-                quote!(match #owner.#by.as_str() { #(#values => #sets,)* _ => {} })
-            }
-        };
-        Some(if always_has_value(table, &param.held_as) {
-            quote!({ let #field = &#owner.#field; #body; })
+        statements.extend(if always_has_value(row, param) {
+            quote!({ let #field = &#owner.#field; #statement; })
         } else {
-            quote!(if let Some(#field) = &#owner.#field { #body; })
-        })
-    };
-    params.iter().filter_map(assignment).collect()
+            quote!(if let Some(#field) = &#owner.#field { #statement; })
+        });
+    }
+    statements
+}
+
+/// Writes the expression that copies the variable `value` into the filter with these NVD names.
+fn set_filter(nvd_names: &[String], value: &Ident, param: &Param) -> TokenStream {
+    let filter = queries::field_name(nvd_names);
+    if param.rust_type == RustType::Flag {
+        quote!(query.#filter |= *#value)
+    } else {
+        quote!(query.#filter = Some(#value.to_owned()))
+    }
 }

@@ -1,4 +1,4 @@
-//! A Rust enum for each closed set of words in the spec.
+//! Writes a Rust enum for each closed set of words in the spec.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -27,9 +27,9 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
 }
 
 fn words(name: &str, declared: &Enum, default: &str) -> TokenStream {
-    let name = pascal(name, "");
+    let name = pascal(name);
     let variants = declared.values.iter().map(|(value, meaning)| {
-        let variant = pascal(value, "");
+        let variant = pascal(value);
         let default_mark = (value == default).then(|| quote!(#[default]));
         quote!(#[doc = #meaning] #[serde(rename = #value)] #[strum(serialize = #value)] #default_mark #variant)
     });
@@ -46,8 +46,8 @@ fn words(name: &str, declared: &Enum, default: &str) -> TokenStream {
 }
 
 fn union(name: &str, members: &[String]) -> TokenStream {
-    let name = pascal(name, "");
-    let members: Vec<_> = members.iter().map(|member| pascal(member, "")).collect();
+    let name = pascal(name);
+    let members: Vec<_> = members.iter().map(|member| pascal(member)).collect();
     let first = &members[0];
     quote! {
         #[serde(untagged)]

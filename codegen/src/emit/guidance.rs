@@ -1,4 +1,4 @@
-//! The tables of instructions, prompts and resources.
+//! Writes the tables of instructions, prompts and resources.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -9,22 +9,10 @@ use crate::{
     model::{Line, Prompt, Resource},
 };
 
-fn lines(lines: &[Line]) -> TokenStream {
-    let lines = lines
-        .iter()
-        .map(|Line { text, tools }| quote!(Line { text: #text, tools: &[#(#tools),*] }));
-    quote!(&[#(#lines),*])
-}
-
 pub(super) fn emit(spec: &Spec) -> TokenStream {
     let instructions = lines(&spec.instructions);
-    let prompts = spec.prompts.iter().map(|Prompt { name, title, description, params, lines: text }| {
-        let (params, lines) = (tables::group(params.table), lines(text));
-        quote!(Prompt { name: #name, title: #title, description: #description, params: #params, lines: #lines })
-    });
-    let resources = spec.resources.iter().map(|Resource { name, title, description, prefix, param, tool }| {
-        quote!(Resource { name: #name, title: #title, description: #description, prefix: #prefix, param: #param, tool: #tool })
-    });
+    let prompts = spec.prompts.iter().map(prompt);
+    let resources = spec.resources.iter().map(resource);
     quote! {
         use nvd_mcp_arguments as table;
         use crate::model::guidance::{Line, Prompt, Resource};
@@ -32,5 +20,53 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
         pub static INSTRUCTIONS: &[Line] = #instructions;
         pub static PROMPTS: &[Prompt] = &[#(#prompts),*];
         pub static RESOURCES: &[Resource] = &[#(#resources),*];
+    }
+}
+
+fn lines(lines: &[Line]) -> TokenStream {
+    let rows = lines
+        .iter()
+        .map(|Line { text, tools }| quote!(Line { text: #text, tools: &[#(#tools),*] }));
+    quote!(&[#(#rows),*])
+}
+
+fn prompt(prompt: &Prompt) -> TokenStream {
+    let Prompt {
+        name,
+        title,
+        description,
+        ..
+    } = prompt;
+    let params = tables::group(prompt.params.table);
+    let lines = lines(&prompt.lines);
+    quote! {
+        Prompt {
+            name: #name,
+            title: #title,
+            description: #description,
+            params: #params,
+            lines: #lines
+        }
+    }
+}
+
+fn resource(resource: &Resource) -> TokenStream {
+    let Resource {
+        name,
+        title,
+        description,
+        prefix,
+        param,
+        tool,
+    } = resource;
+    quote! {
+        Resource {
+            name: #name,
+            title: #title,
+            description: #description,
+            prefix: #prefix,
+            param: #param,
+            tool: #tool
+        }
     }
 }

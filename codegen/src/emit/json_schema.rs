@@ -1,7 +1,7 @@
-//! The schemas that clients see.
+//! Makes the JSON schemas that clients see.
 //!
-//! Input schemas keep to what every client accepts: one `type`, descriptions, string enums, `items`,
-//! `required` and plain bounds. Neither kind uses `$ref`.
+//! Input schemas keep to what every client accepts: one `type`, descriptions, string enums,
+//! `items`, `required` and plain bounds. Neither kind of schema uses `$ref`.
 
 use nvd_mcp_arguments::{Group, Kind, Literal, OnMirror, Param, Rule};
 use serde_json::{Map, Value, json};
@@ -11,29 +11,55 @@ use crate::{
     model::{BATCH, Field, FieldKind, META, PAGINATION, Presence, Returns, Tool},
 };
 
-pub(crate) fn input_schema(group: &Group) -> Value {
-    let properties = group.params.iter().map(|param| {
-        let mut schema = kind_schema(&param.kind);
-        if let OnMirror::UpTo(max) = param.on_mirror {
-            schema["maximum"] = max.into();
-        }
-        schema["description"] = description(param).into();
-        (param.name, schema, param.required)
-    });
-    object(properties)
+/// One key of an object's schema.
+struct Property<'a> {
+    name: &'a str,
+    schema: Value,
+    is_required: bool,
 }
 
-fn object<'a>(members: impl Iterator<Item = (&'a str, Value, bool)>) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for (name, schema, is_required) in members {
-        properties.insert(name.to_owned(), schema);
-        required.extend(is_required.then_some(name));
+impl<'a> Property<'a> {
+    fn required(name: &'a str, schema: Value) -> Self {
+        Self {
+            name,
+            schema,
+            is_required: true,
+        }
     }
-    let mut schema = json!({"type": "object", "properties": properties});
+}
+
+fn object_schema<'a>(properties: impl IntoIterator<Item = Property<'a>>) -> Value {
+    let mut schemas = Map::new();
+    let mut required = Vec::new();
+    for property in properties {
+        if property.is_required {
+            required.push(property.name);
+        }
+        schemas.insert(property.name.to_owned(), property.schema);
+    }
+    let mut schema = json!({"type": "object", "properties": schemas});
     if !required.is_empty() {
         schema["required"] = required.into();
     }
     schema
+}
+
+/// Makes the schema of a tool's arguments, or of an object among them.
+pub(crate) fn input_schema(group: &Group) -> Value {
+    object_schema(group.params.iter().map(param_property))
+}
+
+fn param_property(param: &Param) -> Property<'_> {
+    let mut schema = kind_schema(&param.kind);
+    if let OnMirror::UpTo(max) = param.on_mirror {
+        schema["maximum"] = max.into();
+    }
+    schema["description"] = description(param).into();
+    Property {
+        name: param.name,
+        schema,
+        is_required: param.required,
+    }
 }
 
 fn kind_schema(kind: &Kind) -> Value {
@@ -53,7 +79,8 @@ fn kind_schema(kind: &Kind) -> Value {
     }
 }
 
-/// The spec's text, then the facts that the safe subset has no keyword for.
+/// Gives the spec's description of a parameter, followed by the facts that the keywords which every
+/// client accepts cannot state.
 pub(super) fn description(param: &Param) -> String {
     let fact = match (param.default, &param.kind) {
         (Some(Literal::Boolean(value)), _) => format!(" Default {value}."),
@@ -68,97 +95,96 @@ pub(super) fn description(param: &Param) -> String {
         ) if choices.open => {
             format!(" Known: {}.", choices.values.join(", "))
         }
-        (
-            _,
-            Kind::Group(Group {
-                rules: [Rule::Window { max_days, .. }],
-                ..
-            }),
-        ) => {
+        (_, Kind::Group(group)) if let [Rule::Window { max_days, .. }] = group.rules => {
             format!(" Over {} days needs the mirror.", max_days.ceiling)
         }
         _ => String::new(),
     };
-    let mirror = match (param.on_mirror, param.kind) {
+    let mirror_note = match (param.on_mirror, param.kind) {
         (OnMirror::Only, _) => " Needs the mirror.".to_owned(),
         (OnMirror::UpTo(_), Kind::Integer { max, .. }) => {
             format!(" Over {} needs the mirror.", max.ceiling)
         }
         _ => String::new(),
     };
-    format!("{}{fact}{mirror}", param.description)
+    format!("{}{fact}{mirror_note}", param.description)
 }
 
+/// Makes the schema of a tool's whole answer, with its envelope.
 pub(super) fn output_schema(tool: &Tool, spec: &Spec) -> Value {
-    let mut record = record_schema(&tool.record, spec, &[]);
-    if let (true, Some(record)) = (tool.has_fields, record.as_object_mut()) {
-        record.shift_remove("required");
+    let schema_of = |record: &str| record_schema(record, spec, &[]);
+    let mut result = schema_of(&tool.record);
+    // With `fields`, a caller can leave out any key.
+    if tool.has_fields
+        && let Some(result) = result.as_object_mut()
+    {
+        result.shift_remove("required");
     }
-    let items = ("items", json!({"type": "array", "items": record}), true);
-    let mut members = match &tool.returns {
+    let items = Property::required("items", json!({"type": "array", "items": result}));
+
+    let mut properties = Vec::new();
+    if let Some(data) = &tool.data {
+        properties.push(Property::required("data", schema_of(data)));
+    }
+    match &tool.returns {
         Returns::Plain { header } => {
-            let fields = [&tool.record]
-                .into_iter()
-                .chain(header)
-                .flat_map(|name| &spec.records[name].fields);
-            return object(fields.map(|field| member(field, spec, &[])));
+            let mut properties = record_properties(&tool.record, spec, &[]);
+            if let Some(header) = header {
+                properties.extend(record_properties(header, spec, &[]));
+            }
+            return object_schema(properties);
         }
-        Returns::One => vec![("data", record, true)],
-        Returns::Page { .. } => vec![
-            items,
-            ("pagination", record_schema(PAGINATION, spec, &[]), true),
-        ],
-        Returns::Batch => [items]
-            .into_iter()
-            .chain(
-                spec.records[BATCH]
-                    .fields
-                    .iter()
-                    .map(|field| member(field, spec, &[])),
-            )
-            .collect(),
-    };
-    members.splice(
-        ..0,
-        tool.data
-            .iter()
-            .map(|data| ("data", record_schema(data, spec, &[]), true)),
-    );
-    members.push(("meta", record_schema(META, spec, &[]), true));
-    object(members.into_iter())
+        Returns::One => properties.push(Property::required("data", result)),
+        Returns::Page { .. } => {
+            properties.push(items);
+            properties.push(Property::required("pagination", schema_of(PAGINATION)));
+        }
+        Returns::Batch => {
+            properties.push(items);
+            properties.extend(record_properties(BATCH, spec, &[]));
+        }
+    }
+    properties.push(Property::required("meta", schema_of(META)));
+    object_schema(properties)
 }
 
-/// A record inside itself is described as any object.
-fn record_schema(name: &str, spec: &Spec, inside: &[&str]) -> Value {
-    if inside.contains(&name) {
+/// Makes a record's schema. `enclosing` names the records that it stands in, because a record
+/// inside itself can only be described as any object.
+fn record_schema(name: &str, spec: &Spec, enclosing: &[&str]) -> Value {
+    if enclosing.contains(&name) {
         return json!({"type": "object"});
     }
-    object(
-        spec.records[name]
-            .fields
-            .iter()
-            .map(|field| member(field, spec, &[inside, &[name]].concat())),
-    )
+    let enclosing = [enclosing, &[name]].concat();
+    object_schema(record_properties(name, spec, &enclosing))
 }
 
-fn member<'a>(field: &'a Field, spec: &Spec, inside: &[&str]) -> (&'a str, Value, bool) {
-    let element = match &field.kind {
+fn record_properties<'a>(name: &str, spec: &'a Spec, enclosing: &[&str]) -> Vec<Property<'a>> {
+    let fields = spec.records[name].fields.iter();
+    fields
+        .map(|field| field_property(field, spec, enclosing))
+        .collect()
+}
+
+fn field_property<'a>(field: &'a Field, spec: &Spec, enclosing: &[&str]) -> Property<'a> {
+    let mut schema = match &field.kind {
         FieldKind::Plain(plain) => json!({"type": plain}),
         FieldKind::Enum(name) => {
             json!({"type": "string", "enum": Vec::from_iter(spec.enums[name].values.keys())})
         }
-        FieldKind::Record(record) => record_schema(record, spec, inside),
+        FieldKind::Record(record) => record_schema(record, spec, enclosing),
     };
-    let mut schema = if field.is_list {
-        json!({"type": "array", "items": element})
-    } else {
-        element
-    };
+    if field.is_list {
+        schema = json!({"type": "array", "items": schema});
+    }
     if field.presence == Presence::Nullable {
         schema["type"] = json!([schema["type"], "null"]);
         if let Some(Value::Array(values)) = schema.get_mut("enum") {
             values.push(Value::Null);
         }
     }
-    (&field.name, schema, field.presence != Presence::Optional)
+    Property {
+        name: &field.name,
+        schema,
+        is_required: field.presence != Presence::Optional,
+    }
 }

@@ -1,27 +1,14 @@
+//! Writes the table of settings, and the enum that indexes it.
+
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{option, pascal};
-use crate::Spec;
-
-pub(super) fn variant(spec: &Spec, index: usize) -> TokenStream {
-    let name = pascal(&spec.settings[index].name, "");
-    quote!(super::settings::Setting::#name)
-}
+use crate::{Spec, model::Setting};
 
 pub(super) fn emit(spec: &Spec) -> TokenStream {
-    let variants = spec
-        .settings
-        .iter()
-        .map(|setting| pascal(&setting.name, ""));
-    let rows = spec.settings.iter().map(|setting| {
-        let (name, unset, default) = (&setting.name, &setting.unset, option(setting.default));
-        let range = option(setting.range.map(|(min, max)| quote!(#min..=#max)));
-        let any_env_file = setting.any_env_file;
-        quote!(crate::model::settings::Declared {
-            name: #name, unset: #unset, default: #default, range: #range, any_env_file: #any_env_file
-        })
-    });
+    let variants = spec.settings.iter().map(|setting| pascal(&setting.name));
+    let rows = spec.settings.iter().map(row);
     quote! {
         /// An index into [`SETTINGS`].
         #[derive(Debug, Clone, Copy)]
@@ -29,5 +16,34 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
         pub enum Setting { #(#variants),* }
 
         pub static SETTINGS: &[crate::model::settings::Declared] = &[#(#rows),*];
+    }
+}
+
+/// Writes the path of the variant for the setting at `index`, as a sibling module sees it.
+pub(super) fn variant(spec: &Spec, index: usize) -> TokenStream {
+    let name = pascal(&spec.settings[index].name);
+    quote!(super::settings::Setting::#name)
+}
+
+fn row(setting: &Setting) -> TokenStream {
+    let Setting {
+        name,
+        unset,
+        any_env_file,
+        ..
+    } = setting;
+    let default = option(setting.default);
+    let range = option(setting.range.clone().map(|range| {
+        let (min, max) = range.into_inner();
+        quote!(#min..=#max)
+    }));
+    quote! {
+        crate::model::settings::Declared {
+            name: #name,
+            unset: #unset,
+            default: #default,
+            range: #range,
+            any_env_file: #any_env_file
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The parameter tables as constants. Checks and command-line flags both read them.
+//! Writes the parameter tables as constants. Checks and command-line flags both read them.
 
 use nvd_mcp_arguments::{Bound, Choices, Group, Kind, Literal, OnMirror, Param, Rule};
 use proc_macro2::TokenStream;
@@ -6,22 +6,23 @@ use quote::{format_ident, quote};
 
 use super::option;
 
+/// Writes a group's table, for a module that has the arguments crate in scope as `table`.
 pub(super) fn group(group: &Group) -> TokenStream {
-    let (params, rules) = (group.params.iter().map(param), group.rules.iter().map(rule));
+    let params = group.params.iter().map(param);
+    let rules = group.rules.iter().map(rule);
     quote!(&table::Group { params: &[#(#params),*], rules: &[#(#rules),*] })
 }
 
-fn param(
-    Param {
+fn param(param: &Param) -> TokenStream {
+    let Param {
         name,
         description,
-        kind: its_kind,
         required,
         default,
         on_mirror,
-    }: &Param,
-) -> TokenStream {
-    let kind = kind(its_kind);
+        ..
+    } = param;
+    let kind = kind(&param.kind);
     let default = option(default.map(|literal| match literal {
         Literal::Boolean(value) => quote!(table::Literal::Boolean(#value)),
         Literal::Integer(value) => quote!(table::Literal::Integer(#value)),
@@ -48,8 +49,8 @@ fn bound(Bound { ceiling, setting }: Bound) -> TokenStream {
     quote!(table::Bound { ceiling: #ceiling, setting: #setting })
 }
 
-fn kind(its_kind: &Kind) -> TokenStream {
-    let variant = match *its_kind {
+fn kind(checked_kind: &Kind) -> TokenStream {
+    let variant = match *checked_kind {
         Kind::Boolean => quote!(Boolean),
         Kind::Integer { min, max } => {
             let max = bound(max);
@@ -79,7 +80,8 @@ fn kind(its_kind: &Kind) -> TokenStream {
             quote!(Format(table::Format::#format))
         }
         Kind::List { item, max } => {
-            let (item, max) = (kind(item), bound(max));
+            let item = kind(item);
+            let max = bound(max);
             quote!(List { item: &#item, max: #max })
         }
         Kind::Fields(keys) => quote!(Fields(&[#(#keys),*])),

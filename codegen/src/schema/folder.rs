@@ -1,3 +1,5 @@
+//! Schema files, and the folders that they are found in.
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -8,9 +10,10 @@ use serde_json::Value;
 use super::{Schemas, file_name};
 use crate::Mistake;
 
+/// One schema file, as it was read and as JSON.
 #[derive(Clone)]
 pub struct SchemaFile {
-    /// Where it came from.
+    /// The path or URL that the file came from.
     pub path: PathBuf,
     pub bytes: Vec<u8>,
     pub(crate) json: Value,
@@ -33,35 +36,34 @@ impl SchemaFile {
     }
 }
 
-/// Schema files under NIST's names.
+/// A folder of schema files under NIST's names.
 pub struct Folder(pub PathBuf);
 
 impl Folder {
-    /// Saved copies often carry an edition or a `.json` after the name.
+    /// Finds the file for an address. Saved copies often carry an edition or a `.json` after NIST's
+    /// name, so without an exact match it takes the last such file in the order of names.
     pub fn find(&self, address: &str) -> Option<PathBuf> {
         let name = file_name(address);
+        let exact = self.0.join(name);
+        if exact.is_file() {
+            return Some(exact);
+        }
         let stem = name.trim_end_matches(".json").trim_end_matches(".schema");
-        let is_edition = |path: &Path| {
-            let rest = path
-                .file_name()
-                .and_then(|found| found.to_str()?.strip_prefix(stem));
-            rest.is_some_and(|rest| {
-                rest.starts_with(['-', '.'])
-                    && (rest.ends_with(".json") || rest.ends_with(".schema"))
-            })
-        };
-        let edition = || {
-            fs::read_dir(&self.0)
-                .ok()?
-                .flatten()
-                .map(|entry| entry.path())
-                .filter(|path| is_edition(path))
-                .max()
-        };
-        Some(self.0.join(name))
-            .filter(|exact| exact.is_file())
-            .or_else(edition)
+        let paths = fs::read_dir(&self.0)
+            .ok()?
+            .flatten()
+            .map(|entry| entry.path());
+        paths.filter(|path| is_saved_copy(path, stem)).max()
     }
+}
+
+/// Whether the file is named like `STEM-2.2.1.json` or `STEM.schema.json`.
+fn is_saved_copy(path: &Path, stem: &str) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str());
+    let Some(rest) = name.and_then(|name| name.strip_prefix(stem)) else {
+        return false;
+    };
+    rest.starts_with(['-', '.']) && (rest.ends_with(".json") || rest.ends_with(".schema"))
 }
 
 impl Schemas for Folder {
