@@ -1,8 +1,7 @@
-nvd_mcp_macros::dispatch! {
+nvd_mcp_macros::generate! {
     root: ".",
     spec: ["base.yaml", "unknown_key.yaml"],
     schemas: "../../../../spec/nvd",
-    handlers: [get],
 }
 
 fn main() {}

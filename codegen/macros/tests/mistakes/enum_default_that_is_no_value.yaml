@@ -1,0 +1,5 @@
+enums:
+  Size:
+    description: Its size.
+    default: smal
+    values: {small: Small., large: Large.}

@@ -1,8 +1,0 @@
-nvd_mcp_macros::dispatch! {
-    root: ".",
-    spec: ["base.yaml", "path_that_the_schema_lacks.yaml"],
-    schemas: "../../../../spec/nvd",
-    handlers: [get],
-}
-
-fn main() {}
