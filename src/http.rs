@@ -1,128 +1,126 @@
-//! The team server: MCP and REST over HTTP/1.1.
+//! The team server, which offers the tools over HTTP/1.1 as MCP and as REST.
+//!
+//! A request goes from `connections` to `request`, which applies the `guard` and hands it to the
+//! handler of its route.
 
+mod capacity;
 mod connections;
 mod downloads;
 mod guard;
 mod mcp;
 mod openapi;
-mod places;
 mod reply;
+mod request;
 mod rest;
 mod routes;
+mod state;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 pub use guard::{Guard, host_name, origin};
-use serde_json::{Map, Value};
-use tokio::{net::TcpListener, task::spawn_blocking, time::timeout};
-use tokio_util::sync::CancellationToken;
+pub use routes::MCP_PATH;
+use state::ServerState;
+use tokio::{
+    net::TcpListener,
+    task::{JoinError, spawn_blocking},
+    time::timeout,
+};
+use tokio_util::task::TaskTracker;
 
 use crate::{
     host::{config::Setting, signals},
-    model::error::{Code, ToolError},
     team::{
-        access::{Access, Visitor},
+        access::{Access, KeysUnreadable},
+        gateway::Gateway,
         metrics::Metrics,
     },
-    tools::{Payload, Service},
+    tools::Service,
 };
 
-pub const MCP_PATH: &str = "/v1/mcp";
-/// For cancelled calls to be answered, and again for the activity to be written.
-const LAST_WORDS: Duration = Duration::from_secs(2);
-const MAX_KEY_CHECK: Duration = Duration::from_secs(5);
+/// At shutdown, cancelled calls have this long to be answered, and the activity as long again to
+/// be written.
+const FINAL_WRITE_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// What the flags of `nvd-mcp serve` ask for.
 pub struct Options {
     pub address: SocketAddr,
+    /// This is false under `--no-auth`.
     pub needs_keys: bool,
     pub guard: Guard,
 }
 
-/// What all requests share.
-struct Site {
-    service: Arc<Service>,
-    access: Arc<Access>,
-    guard: Guard,
-    loans: Arc<downloads::Loans>,
-    /// Cancelled when the calls that are still running have had their time.
-    shutting_down: CancellationToken,
+/// Why the team server could not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("Cannot listen on {address}: {cause}. Choose another address with --listen.")]
+    Listen {
+        address: SocketAddr,
+        cause: io::Error,
+    },
+    #[error(transparent)]
+    Metrics(#[from] prometheus::Error),
+    #[error(transparent)]
+    Keys(#[from] KeysUnreadable),
+    #[error(transparent)]
+    Panic(#[from] JoinError),
 }
 
-impl Site {
-    /// A key that cannot be checked is refused, as it may have been revoked.
-    async fn checking_key<T>(
-        &self,
-        check: impl Future<Output = Result<T, ToolError>>,
-    ) -> Result<T, ToolError> {
-        let patience = MAX_KEY_CHECK.min(self.service.config.millis(Setting::McpToolTimeoutMs) / 2);
-        timeout(patience, check).await.unwrap_or_else(|_| {
-            let message = "The state file's disk did not respond in time, so the key could not be checked and \
-                nothing was done. Try again; if it lasts, check the disk under the server's DATA_DIRECTORY.";
-            Err(ToolError::new(Code::ServerUnavailable, message))
-        })
-    }
-
-    async fn call(
-        &self,
-        visitor: &Visitor,
-        tool: &str,
-        arguments: Result<Map<String, Value>, ToolError>,
-    ) -> Result<Payload, ToolError> {
-        tokio::select! {
-            biased;
-            outcome = visitor.call(&self.service, tool, arguments) => outcome,
-            () = self.shutting_down.cancelled() => Err(ToolError::cancelled("the server is shutting down")),
-        }
-    }
+// TEMPORARY: cli.rs must call `http::serve_http`, and take its `StartError`.
+pub async fn serve(service: Arc<Service>, options: Options) -> Result<(), String> {
+    let served = serve_http(service, options).await;
+    served.map_err(|error| error.to_string())
 }
 
-/// Serves until a signal comes. Fails only at the start.
-pub async fn serve(
-    service: Arc<Service>,
-    Options {
-        address,
-        needs_keys,
-        guard,
-    }: Options,
-) -> Result<(), String> {
+/// Serves until a signal comes. Once it has started, it does not fail.
+pub async fn serve_http(service: Arc<Service>, options: Options) -> Result<(), StartError> {
     let stop_requested = signals::stop_requested();
-    let cannot_listen = |error| {
-        format!("Cannot listen on {address}: {error}. Choose another address with --listen.")
+    let cannot_listen = |cause| StartError::Listen {
+        address: options.address,
+        cause,
     };
-    let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+    let listener = TcpListener::bind(options.address)
+        .await
+        .map_err(cannot_listen)?;
+    // This differs from the address that was asked for if that had port 0.
     let address = listener.local_addr().map_err(cannot_listen)?;
-    let (config, metrics) = (
-        service.config.clone(),
-        Arc::new(Metrics::new().map_err(|error| error.to_string())?),
-    );
-    let access = match needs_keys {
-        true => spawn_blocking(move || Access::by_key(&config, metrics))
-            .await
-            .map_err(|error| error.to_string())??,
-        false => Access::for_anyone(metrics),
+
+    let metrics = Arc::new(Metrics::new()?);
+    let access = if options.needs_keys {
+        let config = service.config.clone();
+        spawn_blocking(move || Access::by_key(&config, metrics)).await??
+    } else {
+        Access::for_anyone(metrics)
     };
     if !address.ip().is_loopback() {
-        tracing::warn!(name: "plain_http", "Keys cross the network unencrypted unless a TLS proxy is in front of this address.");
+        tracing::warn!(
+            name: "plain_http",
+            "Keys cross the network unencrypted unless a TLS proxy is in front of this address."
+        );
     }
-    let site = Arc::new(Site {
-        service,
+    let server = Arc::new(ServerState {
+        gateway: Gateway::new(service),
         access: Arc::new(access),
-        guard,
-        loans: Arc::default(),
-        shutting_down: CancellationToken::new(),
+        guard: options.guard,
+        download_links: Arc::default(),
     });
-    let url = format!("http://{address}{MCP_PATH}");
-    tracing::info!(name: "server_started", version = env!("CARGO_PKG_VERSION"), url = url, needsKeys = needs_keys);
+    tracing::info!(
+        name: "server_started",
+        version = env!("CARGO_PKG_VERSION"),
+        url = format!("http://{address}{MCP_PATH}"),
+        needsKeys = options.needs_keys
+    );
 
-    let open = connections::accept_until(listener, &site, stop_requested).await;
-    tracing::info!(name: "server_stopping", connections = open.len());
-    let _ = timeout(
-        site.service.config.millis(Setting::HttpShutdownGraceMs),
-        open.wait(),
-    )
-    .await;
-    site.shutting_down.cancel();
-    let _ = timeout(LAST_WORDS, open.wait()).await;
-    let _ = timeout(LAST_WORDS, site.access.flush()).await;
+    let open_connections = connections::accept_until(listener, &server, stop_requested).await;
+    shut_down(&server, &open_connections).await;
     Ok(())
+}
+
+/// Gives running calls time to end, cancels those that do not, and writes the last activity.
+async fn shut_down(server: &ServerState, open_connections: &TaskTracker) {
+    tracing::info!(name: "server_stopping", connections = open_connections.len());
+    let grace = server.config().millis(Setting::HttpShutdownGraceMs);
+    let _ = timeout(grace, open_connections.wait()).await;
+    server.gateway.cancel_calls();
+    let _ = timeout(FINAL_WRITE_TIMEOUT, open_connections.wait()).await;
+    let _ = timeout(FINAL_WRITE_TIMEOUT, server.access.flush()).await;
 }

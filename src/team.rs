@@ -1,5 +1,7 @@
-//! What makes the server a team's: keys, scopes, limits, activity and metrics.
+//! Decides who may call which tool, and keeps account of the calls: keys, scopes, daily limits,
+//! activity and metrics.
 
 pub mod access;
+pub mod gateway;
 pub mod keys;
 pub mod metrics;

@@ -1,4 +1,5 @@
-//! A tool call from end to end: arguments, handler, envelope. Nothing here knows MCP.
+//! Runs a tool: checks its arguments, calls its handler within the time limit, and renders the
+//! answer. Nothing here knows MCP, HTTP or keys.
 
 mod answer;
 mod budget;
@@ -25,9 +26,9 @@ pub use answer::{Answer, Payload, Projection};
 pub use budget::IS_LARGE;
 use downloads::Downloads;
 use futures_util::FutureExt;
-use nvd_mcp_arguments::{Checked, Moment, check};
+use nvd_mcp_arguments::{Moment, Rejection, check};
 use serde_json::{Map, Value};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 
 use crate::{
     host::{
@@ -45,44 +46,55 @@ use crate::{
     upstream::limiter::ShareId,
 };
 
-const PORTFOLIO: &str = "portfolio";
+const PORTFOLIO_TOOLSET: &str = "portfolio";
 
-/// Who makes a call. The default is the local user.
+/// Who makes a call, and how they wait for it. The default is the local user.
 #[derive(Default)]
 pub struct Caller {
-    /// Set if others are owed a part of NVD's allowance.
+    /// The caller's share of NVD's rate limit. It is set only if other keys are owed a share too.
     pub share: Option<ShareId>,
+    /// Receives a message whenever a long call has progress to report.
     pub progress: Option<mpsc::Sender<String>>,
-    /// Its key's.
-    pub name: Option<String>,
-    pub lender: Option<Lender>,
-    /// It polls the call once, and may block on the mirror.
-    pub is_in_a_hurry: bool,
+    /// The name of the caller's API key, if the caller has one.
+    pub key_name: Option<String>,
+    /// Issues download links, which only the team server can serve.
+    pub lender: Option<LinkIssuer>,
+    /// Whether the caller polls the call only once, on a thread that may block. The call then
+    /// reads the mirror on that thread, and stays pending where it would start a request to NVD.
+    pub polls_once: bool,
 }
 
-/// Gives a URL for a run's file, and when it expires.
-pub type Lender = Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolError> + Send + Sync>;
+/// Issues a link to a run's report in one format. It returns the URL and when that expires.
+pub type LinkIssuer =
+    Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolError> + Send + Sync>;
 
-/// With a colon, which no key's name has.
+/// Returns the name under which the local user's runs and decisions are recorded.
+///
+/// It contains a colon, so that it cannot be mistaken for the name of a key.
 pub fn local_user() -> String {
-    let name = ["USER", "USERNAME"]
-        .into_iter()
-        .find_map(|variable| std::env::var(variable).ok());
+    let name = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
     format!("local:{:.64}", name.as_deref().unwrap_or("unknown"))
 }
 
-/// What all calls share.
+/// Returns whether the tool of this name honours [`Caller::polls_once`].
+pub fn can_be_polled_once(name: &str) -> bool {
+    lookup::OF_ONE_CVE.contains(&name)
+}
+
+/// The settings and data that all calls share.
 pub struct Service {
     pub config: Arc<Config>,
     pub source: Source,
     pub portfolio: Arc<Portfolio>,
+    /// Signs paging cursors.
     secret: Secret,
     downloads: Downloads,
 }
 
-/// What a handler works with.
+/// One running call, as its handler sees it.
 pub struct Call<'a> {
     pub tool: &'static Tool,
+    /// The part of the answer that the caller wants to see.
     pub view: Projection,
     service: &'a Service,
     trace: Trace,
@@ -101,138 +113,149 @@ impl Service {
         }
     }
 
+    /// Returns whether the tool is in one of the chosen toolsets. By default, all are chosen.
     pub fn offers(&self, tool: &Tool) -> bool {
-        self.config
-            .toolsets
-            .as_ref()
-            .is_none_or(|chosen| chosen.contains(&tool.toolset))
+        match &self.config.toolsets {
+            Some(chosen) => chosen.contains(&tool.toolset),
+            None => true,
+        }
     }
 
-    /// Unless they were asked for, the portfolio's tools take up a model's context only once there is a profile.
+    /// Returns the tools to list to a client.
+    ///
+    /// Unless toolsets were chosen, the portfolio's tools are listed only once there is a profile,
+    /// so that they do not take up a model's context for nothing. They can still be called.
     pub async fn listed(&self) -> impl Iterator<Item = &'static Tool> {
-        let has_portfolio = self.config.toolsets.is_some() || self.portfolio.is_in_use().await;
+        let lists_portfolio = self.config.toolsets.is_some() || self.portfolio.is_in_use().await;
         TOOLS
             .iter()
-            .filter(move |tool| self.offers(tool) && (has_portfolio || tool.toolset != PORTFOLIO))
+            .filter(|tool| self.offers(tool))
+            .filter(move |tool| lists_portfolio || tool.toolset != PORTFOLIO_TOOLSET)
     }
 
+    /// Finds a tool by its name. Fails if there is none, or if its toolset was not chosen.
     pub fn tool(&self, name: &str) -> Result<&'static Tool, ToolError> {
         let tool = Tool::named(name)?;
-        let problem = || {
-            format!(
+        if !self.offers(tool) {
+            let message = format!(
                 "{} is in the toolset {}, which --toolsets or NVD_MCP_TOOLSETS leaves out.",
                 tool.name, tool.toolset
-            )
-        };
-        self.offers(tool)
-            .then_some(tool)
-            .ok_or_else(|| ToolError::new(Code::UnknownTool, problem()))
+            );
+            return Err(ToolError::new(Code::UnknownTool, message));
+        }
+        Ok(tool)
     }
 
-    /// Always ends within the time limit, and never panics. Dropping the future cancels the call.
+    /// Checks the arguments and runs the tool. It applies no toolsets, scopes or limits, so a
+    /// client's call must come through `team::gateway`, which does.
+    ///
+    /// The call always ends within the time limit, and a panic becomes an internal error. Dropping
+    /// the future cancels the call.
     pub async fn call(
         &self,
         tool: &'static Tool,
         arguments: Map<String, Value>,
         caller: Caller,
     ) -> Result<Payload, ToolError> {
-        AssertUnwindSafe(self.answer(tool, arguments, caller))
+        AssertUnwindSafe(self.check_and_run(tool, arguments, caller))
             .catch_unwind()
             .await
-            .unwrap_or_else(|_| Err(ToolError::internal()))
+            .unwrap_or_else(|_panic| Err(ToolError::internal()))
     }
 
-    /// `None` unless it is a lookup that succeeds with nothing to wait for. It starts no request.
-    pub fn call_at_once(&self, name: &str, arguments: &Map<String, Value>) -> Option<Payload> {
-        let tool = self
-            .tool(Some(name).filter(|name| lookup::OF_ONE_CVE.contains(name))?)
-            .ok()?;
-        self.call(
-            tool,
-            arguments.clone(),
-            Caller {
-                is_in_a_hurry: true,
-                ..Caller::default()
-            },
-        )
-        .now_or_never()?
-        .ok()
-    }
-
-    async fn answer(
+    async fn check_and_run(
         &self,
         tool: &'static Tool,
         arguments: Map<String, Value>,
-        mut caller: Caller,
+        caller: Caller,
     ) -> Result<Payload, ToolError> {
-        let Checked {
-            arguments,
-            warnings,
-            needs_mirror,
-        } = check(tool.params, arguments, &self.config.numbers)?;
+        let checked = check(tool.params, arguments, &self.config.numbers)?;
         // The tests need a handler that panics. Release builds have no such switch.
         debug_assert!(std::env::var_os("NVD_MCP_PANIC_IN").is_none_or(|name| name != tool.name));
-        let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
-        let mut call = Call {
-            tool,
-            view: Projection::default(),
-            service: self,
-            trace: Trace::new(
-                tool.ttl
-                    .map(|ttl| self.config.seconds(ttl))
-                    .unwrap_or_default(),
-                time_limit,
-                caller.share,
-                caller.progress.take(),
-            ),
-            caller,
-        };
-        (call.trace.warnings, call.trace.needs_mirror) =
-            (warnings, needs_mirror.map(ToolError::from));
-        call.trace.warnings.extend(self.config.provenance());
-        call.trace.is_in_a_hurry = call.caller.is_in_a_hurry;
-        let Ok(outcome) = tokio::time::timeout(time_limit, dispatch(&mut call, arguments)).await
-        else {
-            // Waits for NVD, the mirror and downloads end a little earlier, each with its own error.
-            let awaited = if tool.toolset == PORTFOLIO {
-                Awaited::State
-            } else {
-                Awaited::Work
-            };
-            return Err(call.trace.with_real_cause(call.trace.out_of_time(awaited)));
-        };
-        let mut answer = outcome.ok_or_else(ToolError::internal)?.map_err(|error| {
-            let mut error = call.trace.with_real_cause(error);
-            let advice = call
-                .trace
-                .mirror_advice
-                .take()
-                .filter(|_| error.code == Code::NotAvailableOffline);
-            error.message.extend(
-                advice
-                    .into_iter()
-                    .chain(self.config.provenance())
-                    .map(|warning| format!(" {warning}")),
-            );
-            error
-        })?;
-        answer.meta = call.trace.describe(answer.meta);
-        answer.meta.ordering = answer.meta.ordering.or(tool.ordering.map(str::to_owned));
-        budget::render(
-            answer,
-            &call.view,
-            tool,
-            self.config.number(Setting::McpMaxOutputBytes) as usize,
-        )
+
+        let mut call = Call::begin(self, tool, caller, checked.warnings, checked.needs_mirror);
+        let time_limit = call.trace.time_limit;
+        match timeout(time_limit, dispatch(&mut call, checked.arguments)).await {
+            Ok(Some(Ok(answer))) => call.render(answer),
+            Ok(Some(Err(error))) => Err(call.explain(error)),
+            // The generated dispatch could not hand these arguments to a handler.
+            Ok(None) => Err(ToolError::internal()),
+            Err(_elapsed) => Err(call.timeout_error()),
+        }
     }
 }
 
-impl Call<'_> {
-    fn who(&self) -> String {
-        self.caller.name.clone().unwrap_or_else(local_user)
+impl<'a> Call<'a> {
+    /// Starts a call's clock. `warnings` and `needs_mirror` come from the check of its arguments.
+    fn begin(
+        service: &'a Service,
+        tool: &'static Tool,
+        mut caller: Caller,
+        warnings: Vec<String>,
+        needs_mirror: Option<Rejection>,
+    ) -> Self {
+        let config = &service.config;
+        let ttl = tool.ttl.map(|ttl| config.seconds(ttl)).unwrap_or_default();
+        let time_limit = config.millis(Setting::McpToolTimeoutMs);
+        let mut trace = Trace::new(ttl, time_limit, caller.share, caller.progress.take());
+        trace.warnings = warnings;
+        trace.warnings.extend(config.provenance());
+        trace.needs_mirror = needs_mirror.map(ToolError::from);
+        trace.is_in_a_hurry = caller.polls_once;
+        Self {
+            tool,
+            view: Projection::default(),
+            service,
+            trace,
+            caller,
+        }
     }
 
+    /// Returns the name under which the caller's runs and decisions are recorded.
+    fn who(&self) -> String {
+        self.caller.key_name.clone().unwrap_or_else(local_user)
+    }
+
+    /// Adds a warning to the answer's `meta`.
     fn warn(&mut self, warning: impl Into<String>) {
         self.trace.warnings.push(warning.into());
+    }
+
+    /// Adds to a handler's answer where its data came from, and fits it to the output limit.
+    fn render(&self, mut answer: Answer) -> Result<Payload, ToolError> {
+        answer.meta = self.trace.describe(answer.meta);
+        if answer.meta.ordering.is_none() {
+            answer.meta.ordering = self.tool.ordering.map(str::to_owned);
+        }
+        let max_bytes = self.service.config.number(Setting::McpMaxOutputBytes) as usize;
+        budget::render(answer, &self.view, self.tool, max_bytes)
+    }
+
+    /// Adds to a handler's error what an answer would have said in its warnings.
+    fn explain(&mut self, error: ToolError) -> ToolError {
+        let mut error = self.trace.with_real_cause(error);
+        let mirror_advice = match error.code {
+            Code::NotAvailableOffline => self.trace.mirror_advice.take(),
+            _ => None,
+        };
+        let provenance = self.service.config.provenance();
+        for warning in mirror_advice.into_iter().chain(provenance) {
+            error.message.push(' ');
+            error.message.push_str(&warning);
+        }
+        error
+    }
+
+    /// Returns the error for a handler that has reached the time limit.
+    ///
+    /// Waits for NVD, the mirror and downloads end a little earlier, each with its own error, so
+    /// the handler was waiting for the state file or was still computing.
+    fn timeout_error(&self) -> ToolError {
+        let awaited = if self.tool.toolset == PORTFOLIO_TOOLSET {
+            Awaited::State
+        } else {
+            Awaited::Work
+        };
+        self.trace.with_real_cause(self.trace.out_of_time(awaited))
     }
 }

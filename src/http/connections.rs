@@ -1,7 +1,8 @@
-//! Accepts connections, and bounds how many there are and how long a client can hold one.
+//! Accepts connections, and closes each when its client stalls, it is evicted or the server stops.
 
 use std::{
     convert::Infallible,
+    io,
     pin::pin,
     sync::{
         Arc,
@@ -19,116 +20,145 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Site,
-    places::{Connection, Places},
-    routes,
+    capacity::{Capacity, Connection},
+    request,
+    state::ServerState,
 };
 use crate::host::config::Setting;
 
+/// The most bytes in a request's line and headers.
 const MAX_HEAD_BYTES: usize = 64 << 10;
-/// A client has this many times `HTTP_READ_TIMEOUT_MS` to take a reply.
-const SEND_PATIENCE: u32 = 3;
-const AFTER_FAILED_ACCEPT: Duration = Duration::from_secs(1);
-/// For an evicted connection to close its socket.
-const AFTER_EVICTION: Duration = Duration::from_millis(1);
+/// A client has this many times `HTTP_READ_TIMEOUT_MS` to read a response.
+const SEND_TIMEOUT_FACTOR: u32 = 3;
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_secs(1);
+/// This gives an evicted connection time to close its socket.
+const PAUSE_AFTER_EVICTION: Duration = Duration::from_millis(1);
 
-/// Gives the connections that are still open. Each closes after its current request.
+/// Serves each new connection on a task of its own, until `stop` completes.
+///
+/// Returns the tasks of the connections that are still open. Each closes after its current request.
 pub async fn accept_until(
     listener: TcpListener,
-    site: &Arc<Site>,
+    server: &Arc<ServerState>,
     stop: impl Future<Output = ()>,
 ) -> TaskTracker {
-    let places = Places::new(site.service.config.number(Setting::HttpMaxConnections) as usize);
-    let (open, stopping) = (TaskTracker::new(), CancellationToken::new());
-    let accept = async {
-        let mut has_warned = false;
-        for number in 0.. {
-            match listener.accept().await {
-                Ok((stream, _)) => {
-                    let Some(connection) = places.admit(number).await else {
-                        return;
-                    };
-                    let site = site.clone();
-                    let stopping = stopping.child_token();
-                    open.spawn(async move {
-                        site.access.metrics.connections.inc();
-                        converse(stream, &site, &connection, &stopping).await;
-                        site.access.metrics.connections.dec();
-                    });
-                }
-                Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
-                Err(error) => {
-                    // The limit on open files may be reached before the server's own.
-                    let has_made_room = places.evict_oldest();
-                    if !std::mem::replace(&mut has_warned, true) || !has_made_room {
-                        let remedy = "Raise the limit on open files, or lower HTTP_MAX_CONNECTIONS";
-                        tracing::warn!(name: "accept_failed", "A connection could not be accepted: {error}. {remedy}.");
-                    }
-                    sleep(if has_made_room {
-                        AFTER_EVICTION
-                    } else {
-                        AFTER_FAILED_ACCEPT
-                    })
-                    .await;
-                }
-            }
-        }
-    };
+    let tasks = TaskTracker::new();
+    let stopping = CancellationToken::new();
     tokio::select! {
-        () = accept => {}
+        () = accept_all(&listener, server, &tasks, &stopping) => {}
         () = stop => {}
     }
     drop(listener);
     stopping.cancel();
-    open.close();
-    open
+    tasks.close();
+    tasks
 }
 
-async fn converse(
+async fn accept_all(
+    listener: &TcpListener,
+    server: &Arc<ServerState>,
+    tasks: &TaskTracker,
+    stopping: &CancellationToken,
+) {
+    let capacity = Capacity::new(server.config().number(Setting::HttpMaxConnections) as usize);
+    let mut has_warned = false;
+    for connection_id in 0.. {
+        match listener.accept().await {
+            Ok((stream, _peer)) => {
+                let Some(connection) = capacity.admit(connection_id).await else {
+                    return;
+                };
+                let server = server.clone();
+                let stopping = stopping.child_token();
+                tasks.spawn(async move {
+                    server.access.metrics.connections.inc();
+                    serve_connection(stream, &server, &connection, &stopping).await;
+                    server.access.metrics.connections.dec();
+                });
+            }
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            Err(error) => {
+                // The limit on open files may be reached before the server's own limit.
+                let has_made_room = capacity.evict_longest_idle();
+                if !has_warned || !has_made_room {
+                    has_warned = true;
+                    tracing::warn!(
+                        name: "accept_failed",
+                        "A connection could not be accepted: {error}. Raise the limit on open \
+                         files, or lower HTTP_MAX_CONNECTIONS."
+                    );
+                }
+                if has_made_room {
+                    sleep(PAUSE_AFTER_EVICTION).await;
+                } else {
+                    sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
+                }
+            }
+        }
+    }
+}
+
+/// Answers one connection's requests. Once `stopping` is cancelled, it takes no further request.
+async fn serve_connection(
     stream: TcpStream,
-    site: &Site,
+    server: &ServerState,
     connection: &Arc<Connection>,
     stopping: &CancellationToken,
 ) {
-    let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else {
+    let Ok(local_address) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else {
         return;
     };
-    let read_timeout = site.service.config.millis(Setting::HttpReadTimeoutMs);
-    // Odd while a request is being worked on.
-    let steps = &AtomicU64::new(0);
-    let answer = service_fn(|request| async move {
-        steps.fetch_add(1, Ordering::Relaxed);
-        let response = routes::answer(site, connection, local.ip(), request).await;
-        steps.fetch_add(1, Ordering::Relaxed);
+    let read_timeout = server.config().millis(Setting::HttpReadTimeoutMs);
+    let stall_detector = &StallDetector::default();
+    let service = service_fn(|request| async move {
+        stall_detector.note_request_boundary();
+        let response = request::answer(server, connection, local_address.ip(), request).await;
+        stall_detector.note_request_boundary();
         Ok::<_, Infallible>(response)
     });
-    let mut exchange = pin!(
+    let mut http = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(read_timeout)
             .max_buf_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(stream), answer)
+            .serve_connection(TokioIo::new(stream), service)
     );
     let served = async {
         tokio::select! {
-            _ = exchange.as_mut() => return,
-            () = stopping.cancelled() => exchange.as_mut().graceful_shutdown(),
+            _ = http.as_mut() => return,
+            () = stopping.cancelled() => http.as_mut().graceful_shutdown(),
         }
-        let _ = exchange.await;
-    };
-    // hyper has no timeout for a client that does not read.
-    let stalled = async {
-        loop {
-            let before = steps.load(Ordering::Relaxed);
-            sleep(read_timeout * SEND_PATIENCE).await;
-            if before.is_multiple_of(2) && before == steps.load(Ordering::Relaxed) {
-                return;
-            }
-        }
+        let _ = http.await;
     };
     tokio::select! {
         () = served => {}
-        () = stalled => {}
+        () = stall_detector.stalled_for(read_timeout * SEND_TIMEOUT_FACTOR) => {}
         () = connection.evicted.cancelled() => {}
+    }
+}
+
+/// Notices a client that does not read its response, for which hyper has no timeout.
+#[derive(Default)]
+struct StallDetector {
+    /// Counts the starts and ends of requests, so it is odd while one is being worked on.
+    boundaries: AtomicU64,
+}
+
+impl StallDetector {
+    /// Records that work on a request has started or ended.
+    fn note_request_boundary(&self) {
+        self.boundaries.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Completes once no request has been worked on for a whole `interval`.
+    async fn stalled_for(&self, interval: Duration) {
+        loop {
+            let before = self.boundaries.load(Ordering::Relaxed);
+            sleep(interval).await;
+            let was_between_requests = before.is_multiple_of(2);
+            if was_between_requests && before == self.boundaries.load(Ordering::Relaxed) {
+                return;
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Short-lived URLs for a run's files, which a browser can open without a key.
+//! Short-lived links to a run's reports, which a browser can open without a key.
 
 use std::{
     collections::HashMap,
@@ -12,96 +12,111 @@ use hyper::{
 use nvd_mcp_arguments::Moment;
 
 use super::{
-    Site,
     reply::{self, Response},
+    routes::DOWNLOADS_PATH,
+    state::ServerState,
 };
 use crate::{
     host::{locks::lock, secret_file},
     model::error::{Code, ToolError},
     portfolio::runs::RunId,
     report::formats::Format,
-    team::keys::{self, Hash},
-    tools::Lender,
+    team::keys::{self, SecretHash},
+    tools::LinkIssuer,
 };
 
-pub const PATH: &str = "/v1/downloads/";
-const VALID_MS: i64 = 5 * 60_000;
+const LINK_LIFETIME_MS: i64 = 5 * 60_000;
+/// A report holds outside text, so a browser must not let it run scripts or load anything.
+const REPORT_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
+
+/// The links that have been issued. They are kept only in memory.
+#[derive(Default)]
+pub struct DownloadLinks {
+    by_token_hash: Mutex<HashMap<SecretHash, DownloadLink>>,
+}
 
 #[derive(Clone)]
-struct Loan {
+struct DownloadLink {
     run: RunId,
     format: Format,
-    until: Moment,
-    /// Of the key that asked, so that the URL ends with it.
-    key: Option<Hash>,
+    expires_at: Moment,
+    /// The key that asked for the link, if any. The link stops working when that key does.
+    key_hash: Option<SecretHash>,
 }
 
-/// By the hash of the token.
-#[derive(Default)]
-pub struct Loans(Mutex<HashMap<Hash, Loan>>);
-
-/// `headers` have passed the guard, so their `Host` is this server's.
-pub fn lender(loans: &Arc<Loans>, headers: &HeaderMap, key: Option<Hash>) -> Lender {
-    let (loans, host) = (loans.clone(), headers.get(header::HOST).cloned());
-    let scheme = if headers
-        .get("x-forwarded-proto")
-        .is_some_and(|scheme| scheme == "https")
-    {
-        "https"
-    } else {
-        "http"
-    };
-    Arc::new(move |run, format| {
-        let (token, now) = (
-            secret_file::random().map_err(|_| ToolError::internal())?,
-            Moment::now(),
-        );
-        let (mut loans, until) = (lock(&loans.0), now.plus(VALID_MS));
-        loans.retain(|_, loan| loan.until > now);
-        loans.insert(
-            keys::hash(token.as_bytes()),
-            Loan {
+impl DownloadLinks {
+    /// Returns the function that issues links to the sender of one request.
+    ///
+    /// `headers` must have passed the guard, because the links are built from their `Host`.
+    pub fn issuer(
+        self: &Arc<Self>,
+        headers: &HeaderMap,
+        key_hash: Option<SecretHash>,
+    ) -> LinkIssuer {
+        let links = self.clone();
+        let host = headers.get(header::HOST).cloned();
+        let scheme = match headers.get("x-forwarded-proto") {
+            Some(forwarded) if forwarded == "https" => "https",
+            _ => "http",
+        };
+        Arc::new(move |run, format| {
+            let expires_at = Moment::now().plus(LINK_LIFETIME_MS);
+            let token = links.add(DownloadLink {
                 run,
                 format,
-                until,
-                key,
-            },
-        );
-        let host = host
-            .as_ref()
-            .and_then(|host| host.to_str().ok())
-            .unwrap_or_default();
-        Ok((
-            format!("{scheme}://{host}{PATH}{token}/{}", format.file_name()),
-            until,
-        ))
-    })
+                expires_at,
+                key_hash,
+            })?;
+            let host = host
+                .as_ref()
+                .and_then(|host| host.to_str().ok())
+                .unwrap_or_default();
+            let url = format!(
+                "{scheme}://{host}{DOWNLOADS_PATH}{token}/{}",
+                format.file_name()
+            );
+            Ok((url, expires_at))
+        })
+    }
+
+    /// Stores a link under a new random token, which it returns, and forgets the expired links.
+    fn add(&self, link: DownloadLink) -> Result<String, ToolError> {
+        let token = secret_file::random().map_err(|_| ToolError::internal())?;
+        let now = Moment::now();
+        let mut links = lock(&self.by_token_hash);
+        links.retain(|_, link| link.expires_at > now);
+        links.insert(keys::hash(token.as_bytes()), link);
+        Ok(token)
+    }
+
+    /// Returns the link with this token, unless it has expired.
+    fn find(&self, token: &str) -> Option<DownloadLink> {
+        lock(&self.by_token_hash)
+            .get(&keys::hash(token.as_bytes()))
+            .filter(|link| link.expires_at > Moment::now())
+            .cloned()
+    }
 }
 
-pub async fn send(site: &Site, token: &str) -> Result<Response, ToolError> {
-    let loan = lock(&site.loans.0)
-        .get(&keys::hash(token.as_bytes()))
-        .filter(|loan| loan.until > Moment::now())
-        .cloned();
-    let expired = || {
-        ToolError::new(
-            Code::NotFound,
-            "This link has expired, or never was one. Call download_artifact again.",
-        )
+/// Answers with the report that the link with this token leads to.
+pub async fn answer(server: &ServerState, token: &str) -> Result<Response, ToolError> {
+    let Some(link) = server.download_links.find(token) else {
+        let message = "This link has expired, or never was one. Call download_artifact again.";
+        return Err(ToolError::new(Code::NotFound, message));
     };
-    let Loan {
-        run, format, key, ..
-    } = loan.ok_or_else(expired)?;
-    site.checking_key(site.access.confirm(key)).await?;
-    let bytes = site
-        .service
-        .portfolio
-        .with(false, move |desk| {
-            desk.file(&desk.run(Some(&run.to_string()), None)?, format.file_name())
+    let key_check = server.access.reauthenticate(link.key_hash);
+    server.with_key_check_timeout(key_check).await?;
+
+    let DownloadLink { run, format, .. } = link;
+    let portfolio = &server.gateway.service().portfolio;
+    let report = portfolio
+        .with(false, move |store| {
+            let run = store.run(Some(&run.to_string()), None)?;
+            store.file(&run, format.file_name())
         })
         .await?;
-    let mut response = reply::typed(StatusCode::OK, format.media_type(), bytes);
-    let policy = HeaderValue::from_static("sandbox; default-src 'none'; style-src 'unsafe-inline'");
+    let mut response = reply::with_body(StatusCode::OK, format.media_type(), report);
+    let policy = HeaderValue::from_static(REPORT_POLICY);
     response
         .headers_mut()
         .insert(header::CONTENT_SECURITY_POLICY, policy);

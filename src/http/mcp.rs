@@ -1,282 +1,154 @@
 //! MCP's Streamable HTTP transport, without sessions or streams.
 //!
-//! rmcp applies each protocol version's rules for headers. What it would refuse in plain text, or
-//! though stdio takes it, is dealt with here first. So is a call that none of those rules touch,
-//! as rmcp's tasks and channels would take as long as a lookup.
+//! rmcp applies each protocol version's rules for headers. Before it sees a request, `post` deals
+//! with what rmcp would refuse in plain text or although stdio takes it, and `shortcut` answers
+//! the calls that none of those rules touch.
+
+mod post;
+mod shortcut;
 
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use http_body_util::{BodyExt, Full};
+use http_body_util::Full;
 use hyper::{
-    HeaderMap, Request, StatusCode,
+    Request, StatusCode,
     body::Bytes,
-    header::{self, HeaderName, HeaderValue},
+    header::{self, HeaderValue},
     http::request::Parts,
 };
-use nvd_mcp_arguments::quoted;
+use post::Post;
 use rmcp::{
-    model::{
-        CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, JsonRpcMessage,
-        ProtocolVersion, RequestId,
-    },
+    model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage},
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
-use serde_json::{Value, json};
 
-use super::{
-    Site,
-    reply::{self, JSON, Response},
-};
+use super::reply::{self, Response};
 use crate::{
     mcp::{
-        Server,
+        McpServer,
         batch::{self, Member},
-        call_reply,
-        frame::{self, Frame},
+        frame,
     },
     model::error::ToolError,
-    team::access::Visitor,
-    text::encoding::decoded,
+    team::gateway::{Gateway, Principal},
 };
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
-/// The body of a request.
-enum Posted {
-    One(Box<ClientJsonRpcMessage>),
-    Batch(Vec<Member>),
-}
-
+/// Answers a POST to the MCP endpoint, which `principal` has sent.
 pub async fn answer(
-    site: &Site,
-    visitor: Visitor,
+    gateway: &Gateway,
+    principal: &Principal,
     head: Parts,
     body: &[u8],
 ) -> Result<Response, ToolError> {
-    match posted(&head.headers, body) {
-        Ok(Posted::One(message)) => answer_one(site, visitor, head, &message).await,
-        Ok(Posted::Batch(members)) => answer_batch(site, &visitor, head, members).await,
-        Err((status, error)) => Ok(error.map_or(reply::empty(status), |error| {
-            reply::json(status, error.to_string())
-        })),
+    match post::parse(&head.headers, body) {
+        Post::Message(message) => answer_message(gateway, principal, head, &message).await,
+        Post::Batch(members) => Ok(answer_batch(gateway, principal, head, members).await),
+        Post::Refused { status, error } => Ok(reply::json(status, error.to_string())),
+        Post::Ignored => Ok(reply::empty(StatusCode::ACCEPTED)),
     }
 }
 
-/// The members run at once, each as if it had been posted alone, so scopes, limits and activity apply to each.
-async fn answer_batch(
-    site: &Site,
-    visitor: &Visitor,
-    mut head: Parts,
-    members: Vec<Member>,
+async fn answer_message(
+    gateway: &Gateway,
+    principal: &Principal,
+    head: Parts,
+    message: &ClientJsonRpcMessage,
 ) -> Result<Response, ToolError> {
-    // These headers describe one message, and are from a later version.
-    head.headers.remove("mcp-method");
-    head.headers.remove("mcp-name");
-    let replies = join_all(
-        members
-            .into_iter()
-            .map(|member| answer_member(site, visitor, &head, member)),
-    )
-    .await;
-    Ok(
-        match batch::join(&Vec::from_iter(replies.into_iter().flatten())) {
-            Some(replies) => reply::json(StatusCode::OK, replies),
-            None => reply::empty(StatusCode::ACCEPTED),
-        },
-    )
+    match shortcut::plain_call(&head.headers, message) {
+        Some(call) if shortcut::IS_ENABLED => call.answer(gateway, principal).await,
+        _ => answer_through_rmcp(gateway, principal, head, message).await,
+    }
 }
 
-/// `None` for a notification, which has nothing to act on where there are no sessions.
-async fn answer_member(
-    site: &Site,
-    visitor: &Visitor,
-    head: &Parts,
-    member: Member,
-) -> Option<Vec<u8>> {
-    let message = match member {
-        Member::Message(message) => message,
-        Member::Refused(reply) => return Some(reply.to_string().into()),
-    };
-    let JsonRpcMessage::Request(request) = &*message else {
-        return None;
-    };
-    let (code, problem) = match answer_one(site, visitor.clone(), head.clone(), &message).await {
-        Ok(response) => {
-            let is_json = media_types(response.headers(), header::CONTENT_TYPE).eq([JSON]);
-            let Ok(body) = response.into_body().collect().await;
-            let body = body.to_bytes();
-            if is_json {
-                return Some(body.into());
-            }
-            (
-                ErrorCode::INVALID_REQUEST,
-                String::from_utf8_lossy(&body).into_owned(),
-            )
-        }
-        Err(error) => (ErrorCode::INTERNAL_ERROR, error.message),
-    };
-    Some(
-        frame::error(Some(&request.id), code, &problem)
-            .to_string()
-            .into(),
-    )
-}
-
-async fn answer_one(
-    site: &Site,
-    visitor: Visitor,
+/// Hands one message to a server and a transport of rmcp's, which last for only this message.
+async fn answer_through_rmcp(
+    gateway: &Gateway,
+    principal: &Principal,
     mut head: Parts,
     message: &ClientJsonRpcMessage,
 ) -> Result<Response, ToolError> {
-    if let Some((id, call)) = plain_call(&head.headers, message) {
-        let outcome = site
-            .call(
-                &visitor,
-                &call.name,
-                Ok(call.arguments.clone().unwrap_or_default()),
-            )
-            .await;
-        let body = call_reply::write(id, outcome.map(|payload| payload.text), false);
-        return Ok(reply::json(
-            StatusCode::OK,
-            body.map_err(|_| ToolError::internal())?,
-        ));
-    }
-    let body = Bytes::from(serde_json::to_vec(message).map_err(|_| ToolError::internal())?);
-    // No answer is a stream, but rmcp wants clients to accept one.
+    let body = serde_json::to_vec(message).map_err(|_| ToolError::internal())?;
+    // No response is a stream, but rmcp requires clients to accept one.
     head.headers.insert(
         header::ACCEPT,
         HeaderValue::from_static("application/json, text/event-stream"),
     );
-    let server = Server::for_request(site.service.clone(), site.shutting_down.clone(), visitor);
     let settings = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(body.len())
-        // The guard has checked Host and Origin, as it does for every route.
+        // The guard has checked `Host` and `Origin`, as it does for every route.
         .disable_allowed_hosts();
+    let server = McpServer::for_http_request(gateway.clone(), principal.clone());
     let transport = StreamableHttpService::new(
         move || Ok(server.clone()),
         Arc::new(NeverSessionManager::default()),
         settings,
     );
-    let (head, body) = transport
-        .handle(Request::from_parts(head, Full::new(body)))
-        .await
-        .into_parts();
-    let Ok(body) = body.collect().await;
-    Ok(Response::from_parts(head, Full::new(body.to_bytes())))
+    let request = Request::from_parts(head, Full::new(Bytes::from(body)));
+    let (head, body) = transport.handle(request).await.into_parts();
+    let body = reply::body_bytes(body).await;
+    Ok(Response::from_parts(head, Full::new(body)))
 }
 
-/// A `tools/call` that says nothing of the protocol but, at most, a version before 2026-07-28.
-fn plain_call<'a>(
-    headers: &HeaderMap,
-    message: &'a ClientJsonRpcMessage,
-) -> Option<(&'a RequestId, &'a CallToolRequestParams)> {
-    let JsonRpcMessage::Request(request) = message else {
-        return None;
-    };
-    let ClientRequest::CallToolRequest(call) = &request.request else {
-        return None;
-    };
-    let mut said = headers
-        .iter()
-        .filter(|(name, _)| name.as_str().starts_with("mcp-"));
-    let is_older = |(name, version): (&HeaderName, &HeaderValue)| {
-        name == VERSION_HEADER && version < ProtocolVersion::V_2026_07_28.as_str()
-    };
-    let mut fields = call
-        .extensions
-        .get()
+/// Runs a batch's members concurrently, each as if it had been posted alone, so that scopes, limits
+/// and activity apply to each.
+async fn answer_batch(
+    gateway: &Gateway,
+    principal: &Principal,
+    mut head: Parts,
+    members: Vec<Member>,
+) -> Response {
+    // These headers describe a single message, and belong to a later version than batches.
+    head.headers.remove("mcp-method");
+    head.headers.remove("mcp-name");
+    let answers = members
         .into_iter()
-        .flat_map(frame::protocol_fields);
-    (said.next().is_none_or(is_older) && said.next().is_none() && fields.next().is_none())
-        .then_some((&request.id, &call.params))
+        .map(|member| answer_member(gateway, principal, &head, member));
+    let replies: Vec<_> = join_all(answers).await.into_iter().flatten().collect();
+    match batch::join_replies(&replies) {
+        Some(replies) => reply::json(StatusCode::OK, replies),
+        None => reply::empty(StatusCode::ACCEPTED),
+    }
 }
 
-/// Otherwise, the status and body to answer with.
-fn posted(headers: &HeaderMap, body: &[u8]) -> Result<Posted, (StatusCode, Option<Value>)> {
-    let invalid = |status, problem| {
-        Err((
-            status,
-            Some(frame::error(None, ErrorCode::INVALID_REQUEST, problem)),
-        ))
+/// Returns the JSON of the reply to one member of a batch.
+///
+/// A notification gives `None` and is dropped, as without sessions it has nothing to act on.
+async fn answer_member(
+    gateway: &Gateway,
+    principal: &Principal,
+    head: &Parts,
+    member: Member,
+) -> Option<Vec<u8>> {
+    let message = match member {
+        Member::Message(message) => message,
+        Member::Refused(error) => return Some(error.to_string().into()),
     };
-    if !media_types(headers, header::CONTENT_TYPE).eq([JSON]) {
-        return invalid(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "Send Content-Type: application/json.",
-        );
-    }
-    let accepts_json = media_types(headers, header::ACCEPT)
-        .any(|kind| [JSON, "application/*", "*/*"].contains(&&*kind));
-    if headers.contains_key(header::ACCEPT) && !accepts_json {
-        return invalid(
-            StatusCode::NOT_ACCEPTABLE,
-            "Answers are JSON. Send an Accept header that allows application/json.",
-        );
-    }
-    let posted = match frame::parse(&decoded(body)) {
-        Frame::Message(message) => Posted::One(message),
-        Frame::Batch(members) => Posted::Batch(members),
-        // Bad params are an answer to a well-formed request.
-        Frame::Refused(error) if error["error"]["code"] == ErrorCode::INVALID_PARAMS.0 => {
-            return Err((StatusCode::OK, Some(error)));
-        }
-        Frame::Refused(error) => return Err((StatusCode::BAD_REQUEST, Some(error))),
-        Frame::Blank => {
-            let error = frame::error(
-                None,
-                ErrorCode::PARSE_ERROR,
-                "Parse error: the body is empty. Send one JSON-RPC message.",
-            );
-            return Err((StatusCode::BAD_REQUEST, Some(error)));
-        }
-        Frame::Ignored => return Err((StatusCode::ACCEPTED, None)),
+    let JsonRpcMessage::Request(request) = &*message else {
+        return None;
     };
-    let supported = ProtocolVersion::KNOWN_VERSIONS;
-    let is_supported =
-        |version: &&HeaderValue| supported.iter().any(|known| *version == known.as_str());
-    let Some(version) = headers
-        .get(VERSION_HEADER)
-        .filter(|version| !is_supported(version))
-    else {
-        // The protocol takes a request without the header to be of 2025-03-26, which had no such header.
-        let has_batches = headers
-            .get_all(VERSION_HEADER)
-            .iter()
-            .all(|version| version == batch::VERSION.as_str());
-        return match posted {
-            Posted::Batch(_) if !has_batches => {
-                Err((StatusCode::BAD_REQUEST, Some(batch::refusal())))
+    let id = Some(&request.id);
+    let error = match answer_message(gateway, principal, head.clone(), &message).await {
+        Ok(response) => {
+            let is_json = post::has_json_body(response.headers());
+            let body = reply::body_bytes(response.into_body()).await;
+            if is_json {
+                return Some(body.into());
             }
-            posted => Ok(posted),
-        };
-    };
-    let id = match &posted {
-        Posted::One(message) if let JsonRpcMessage::Request(request) = &**message => {
-            Some(&request.id)
+            // rmcp has refused the request in plain text.
+            frame::error_reply(
+                id,
+                ErrorCode::INVALID_REQUEST,
+                &String::from_utf8_lossy(&body),
+            )
         }
-        _ => None,
+        Err(error) => frame::error_reply(id, ErrorCode::INTERNAL_ERROR, &error.message),
     };
-    let version = String::from_utf8_lossy(version.as_bytes());
-    let problem = format!(
-        "Unsupported MCP-Protocol-Version {}. Use one from data.supported.",
-        quoted(&version)
-    );
-    let mut error = frame::error(id, ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, &problem);
-    error["error"]["data"] = json!({"requested": version, "supported": supported});
-    Err((StatusCode::BAD_REQUEST, Some(error)))
-}
-
-/// In lower case, and without their parameters.
-fn media_types(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = String> {
-    let listed = headers
-        .get_all(name)
-        .into_iter()
-        .flat_map(|value| value.to_str().unwrap_or_default().split(','));
-    listed.filter_map(|kind| Some(kind.split(';').next()?.trim().to_ascii_lowercase()))
+    Some(error.to_string().into())
 }

@@ -1,18 +1,20 @@
-//! The REST routes as an OpenAPI 3.1 document, made from the table of tools.
+//! Describes the REST routes in an OpenAPI 3.1 document, which is made from the table of tools.
 
 use serde_json::{Map, Value, json};
 
 use super::{
     reply::JSON,
-    rest::{ROOT, TOOLS_PATH, placeholder},
+    routes::{API_ROOT, TOOLS_PATH, placeholder_name},
 };
 use crate::{
-    model::catalog::{TOOLS, Tool},
+    model::{
+        catalog::{TOOLS, Tool},
+        nvd::NOTICE,
+    },
     tools::Service,
 };
 
-pub const PATH: &str = "/v1/openapi.json";
-
+/// The statuses with which any operation can fail, each with its meaning.
 const FAILURES: [(&str, &str); 13] = [
     ("400", "The arguments or the cursor are not valid."),
     ("401", "The key is missing, unknown, expired or revoked."),
@@ -47,59 +49,67 @@ const FAILURES: [(&str, &str); 13] = [
     ("504", "NVD did not answer in time."),
 ];
 
+/// Builds the document for the tools in the chosen toolsets.
 pub fn document(service: &Service) -> Value {
     let mut paths = json!({});
     for tool in TOOLS.iter().filter(|tool| service.offers(tool)) {
         paths[format!("{TOOLS_PATH}{}", tool.name)]["post"] = operation(tool);
         if let Some((method, path)) = tool.route {
-            paths[format!("{ROOT}{path}")][method.to_lowercase()] =
-                at_own_route(tool, method, path);
+            paths[format!("{API_ROOT}{path}")][method.to_lowercase()] =
+                operation_at_own_route(tool, method, path);
         }
     }
-    let error = json!({"$ref": "#/components/schemas/Error"});
-    let failure = |(status, meaning): (&str, &str)| {
-        (
-            format!("Status{status}"),
-            json!({"description": meaning, "content": {JSON: {"schema": error}}}),
-        )
-    };
     json!({
         "openapi": "3.1.0",
-        "info": {"title": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "description": crate::model::nvd::NOTICE},
+        "info": {"title": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "description": NOTICE},
         "paths": paths,
-        "components": {
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer", "description": "From `nvd-mcp keys create`."}},
-            "responses": Map::from_iter(FAILURES.map(failure)),
-            "schemas": {"Error": {
-                "type": "object",
-                "required": ["code", "message", "retryable"],
-                "properties": {
-                    "code": {"type": "string"},
-                    "message": {"type": "string", "description": "The cause, then the remedy."},
-                    "retryable": {"type": "boolean"},
-                    "retryAfterSeconds": {"type": "integer"},
-                    "details": {"type": "object"},
-                },
-            }},
-        },
+        "components": components(),
     })
 }
 
+/// Builds the parts that all operations refer to: the key, the failures and the error's schema.
+fn components() -> Value {
+    let mut responses = json!({});
+    for (status, meaning) in FAILURES {
+        responses[format!("Status{status}")] = json!({
+            "description": meaning,
+            "content": {JSON: {"schema": {"$ref": "#/components/schemas/Error"}}},
+        });
+    }
+    json!({
+        "securitySchemes": {"key": {
+            "type": "http",
+            "scheme": "bearer",
+            "description": "From `nvd-mcp keys create`.",
+        }},
+        "responses": responses,
+        "schemas": {"Error": {
+            "type": "object",
+            "required": ["code", "message", "retryable"],
+            "properties": {
+                "code": {"type": "string"},
+                "message": {"type": "string", "description": "The cause, then the remedy."},
+                "retryable": {"type": "boolean"},
+                "retryAfterSeconds": {"type": "integer"},
+                "details": {"type": "object"},
+            },
+        }},
+    })
+}
+
+/// Describes `POST /v1/tools/NAME`, which takes all of a tool's arguments in its body.
 fn operation(tool: &Tool) -> Value {
-    let parsed = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
-    let examples: Map<_, _> = tool
-        .examples
-        .iter()
-        .zip(1..)
-        .map(|(example, n)| (format!("example{n}"), json!({"value": parsed(example)})))
-        .collect();
-    let answer = json!({"description": "The tool's answer.", "content": {JSON: {"schema": parsed(tool.output_schema)}}});
-    let failures = FAILURES.map(|(status, _)| {
-        (
-            status,
-            json!({"$ref": format!("#/components/responses/Status{status}")}),
-        )
-    });
+    let mut examples = json!({});
+    for (number, example) in (1..).zip(tool.examples) {
+        examples[format!("example{number}")] = json!({"value": parse_generated(example)});
+    }
+    let mut responses = json!({"200": {
+        "description": "The tool's answer.",
+        "content": {JSON: {"schema": parse_generated(tool.output_schema)}},
+    }});
+    for (status, _) in FAILURES {
+        responses[status] = json!({"$ref": format!("#/components/responses/Status{status}")});
+    }
     json!({
         "operationId": tool.name,
         "summary": tool.title,
@@ -108,43 +118,57 @@ fn operation(tool: &Tool) -> Value {
         "security": [{"key": [tool.scope]}],
         "requestBody": {
             "required": tool.params.params.iter().any(|param| param.required),
-            "content": {JSON: {"schema": parsed(tool.input_schema), "examples": examples}},
+            "content": {JSON: {"schema": parse_generated(tool.input_schema), "examples": examples}},
         },
-        "responses": Value::from_iter([("200", answer)].into_iter().chain(failures)),
+        "responses": responses,
     })
 }
 
-/// The arguments move into the path and, for GET, the query.
-fn at_own_route(tool: &Tool, method: &str, path: &str) -> Value {
-    let (mut operation, in_path) = (
-        operation(tool),
-        Vec::from_iter(path.split('/').filter_map(placeholder)),
-    );
-    let mut schema = operation["requestBody"]["content"][JSON]["schema"].take();
-    let (mut parameters, mut required) = (Vec::new(), Vec::new());
+/// Describes the route that the spec gives a tool of its own.
+///
+/// The arguments that `path` names go in the path. The others go in the query of a GET, or else in
+/// the body.
+fn operation_at_own_route(tool: &Tool, method: &str, path: &str) -> Value {
+    let has_body = method != "GET";
+    let names_in_path: Vec<_> = path.split('/').filter_map(placeholder_name).collect();
+    let mut body_properties = match parse_generated(tool.input_schema)["properties"].take() {
+        Value::Object(properties) => properties,
+        _ => Map::new(),
+    };
+    let mut url_parameters = Vec::new();
+    let mut required_in_body = Vec::new();
     for param in tool.params.params {
-        let is_in_path = in_path.contains(&param.name);
-        if is_in_path || method == "GET" {
-            let (place, its) = (
-                if is_in_path { "path" } else { "query" },
-                schema["properties"]
-                    .as_object_mut()
-                    .and_then(|all| all.shift_remove(param.name)),
-            );
-            parameters.push(json!({"name": param.name, "in": place, "required": is_in_path || param.required, "explode": false, "schema": its}));
+        let is_in_path = names_in_path.contains(&param.name);
+        if is_in_path || !has_body {
+            url_parameters.push(json!({
+                "name": param.name,
+                "in": if is_in_path { "path" } else { "query" },
+                "required": is_in_path || param.required,
+                "explode": false,
+                "schema": body_properties.shift_remove(param.name),
+            }));
         } else if param.required {
-            required.push(param.name);
+            required_in_body.push(param.name);
         }
     }
-    (operation["operationId"], operation["parameters"]) =
-        (format!("{}_route", tool.name).into(), parameters.into());
-    let schema =
-        json!({"type": "object", "properties": schema["properties"], "required": required});
-    operation["requestBody"] =
-        json!({"required": !required.is_empty(), "content": {JSON: {"schema": schema}}});
+
+    let mut operation = operation(tool);
+    operation["operationId"] = format!("{}_route", tool.name).into();
+    operation["parameters"] = url_parameters.into();
+    if has_body {
+        let schema =
+            json!({"type": "object", "properties": body_properties, "required": required_in_body});
+        operation["requestBody"] = json!({
+            "required": !required_in_body.is_empty(),
+            "content": {JSON: {"schema": schema}},
+        });
+    } else if let Some(members) = operation.as_object_mut() {
+        members.shift_remove("requestBody");
+    }
     operation
-        .as_object_mut()
-        .filter(|_| method == "GET")
-        .map(|members| members.shift_remove("requestBody"));
-    operation
+}
+
+/// Parses a schema or an example from the table of tools, where the generator has put valid JSON.
+fn parse_generated(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_default()
 }

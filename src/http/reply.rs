@@ -1,9 +1,11 @@
-//! Responses, and the status that each error has.
+//! Builds HTTP responses, and gives each error its status.
 
-use http_body_util::Full;
+use std::convert::Infallible;
+
+use http_body_util::{BodyExt, Full};
 use hyper::{
     StatusCode,
-    body::Bytes,
+    body::{Body, Bytes},
     header::{self, HeaderValue},
 };
 
@@ -11,6 +13,7 @@ use crate::model::error::{Code, ToolError, whole_seconds};
 
 pub const JSON: &str = "application/json";
 
+/// A response whose whole body is in memory. The server sends no streams.
 pub type Response = hyper::Response<Full<Bytes>>;
 
 pub fn empty(status: StatusCode) -> Response {
@@ -19,8 +22,9 @@ pub fn empty(status: StatusCode) -> Response {
     response
 }
 
-pub fn typed(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let mut response = empty(status).map(|_| Full::new(body.into()));
+pub fn with_body(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()));
+    *response.status_mut() = status;
     response
         .headers_mut()
         .insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
@@ -28,27 +32,30 @@ pub fn typed(status: StatusCode, media_type: &'static str, body: impl Into<Bytes
 }
 
 pub fn json(status: StatusCode, body: impl Into<Bytes>) -> Response {
-    typed(status, JSON, body)
+    with_body(status, JSON, body)
 }
 
+/// Builds the response for an error, with the status and the headers that go with its code.
 pub fn error(error: &ToolError) -> Response {
-    let mut response = json(status(error.code), error.to_json().to_string());
+    let mut response = json(status_for(error.code), error.to_json().to_string());
     let headers = response.headers_mut();
-    headers.extend(
-        error
-            .retry_after
-            .map(|wait| (header::RETRY_AFTER, whole_seconds(wait).into())),
-    );
+    if let Some(wait) = error.retry_after {
+        headers.insert(header::RETRY_AFTER, whole_seconds(wait).into());
+    }
     if error.code == Code::Unauthorized {
-        headers.insert(
-            header::WWW_AUTHENTICATE,
-            HeaderValue::from_static("Bearer realm=\"nvd-mcp\""),
-        );
+        let challenge = HeaderValue::from_static("Bearer realm=\"nvd-mcp\"");
+        headers.insert(header::WWW_AUTHENTICATE, challenge);
     }
     response
 }
 
-fn status(code: Code) -> StatusCode {
+/// Returns all the bytes of a response's body.
+pub async fn body_bytes(body: impl Body<Error = Infallible>) -> Bytes {
+    let Ok(collected) = body.collect().await;
+    collected.to_bytes()
+}
+
+fn status_for(code: Code) -> StatusCode {
     match code {
         Code::InvalidInput | Code::DateRangeTooLarge | Code::InvalidCursor => {
             StatusCode::BAD_REQUEST
@@ -62,7 +69,7 @@ fn status(code: Code) -> StatusCode {
         | Code::UnknownRoute => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::BodyTimeout => StatusCode::REQUEST_TIMEOUT,
-        // Not 404, which a script would take for "there is nothing to find".
+        // A script would take 404 to mean that there is nothing to find.
         Code::NotAvailableOffline | Code::Conflict => StatusCode::CONFLICT,
         Code::ProductNotFound | Code::ProductAmbiguous | Code::ResponseTooLarge => {
             StatusCode::UNPROCESSABLE_ENTITY

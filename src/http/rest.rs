@@ -1,95 +1,48 @@
-//! The tools as plain routes.
+//! Answers a REST request by calling its tool with the arguments from its body, query and path.
 
 use hyper::StatusCode;
 use nvd_mcp_arguments::quoted;
-use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
+use url::form_urlencoded;
 
 use super::{
-    Site,
     reply::{self, Response},
+    routes::Endpoint,
 };
 use crate::{
     model::{
-        catalog::{TOOLS, Tool},
         error::{Code, ToolError},
         records::as_text,
     },
-    team::access::Visitor,
+    team::gateway::{Gateway, Principal, ToolCall},
     text::encoding::decoded,
 };
 
-pub const ROOT: &str = "/v1";
-pub const TOOLS_PATH: &str = "/v1/tools/";
-
-/// A tool that a path leads to.
-pub struct Endpoint {
-    pub method: &'static str,
-    name: String,
-    in_path: Vec<(String, String)>,
-}
-
-/// In the spec's order, so `/runs/latest` comes before `/runs/{run_id}`.
-pub fn endpoints(path: &str) -> Vec<Endpoint> {
-    if let Some(name) = path.strip_prefix(TOOLS_PATH) {
-        return vec![Endpoint {
-            method: "POST",
-            name: name.to_owned(),
-            in_path: Vec::new(),
-        }];
-    }
-    let own = |tool: &Tool| {
-        let (method, pattern) = tool.route?;
-        let (mut parts, mut in_path) = (path.strip_prefix(ROOT)?.split('/'), Vec::new());
-        for wanted in pattern.split('/') {
-            match (placeholder(wanted), parts.next()?) {
-                (Some(name), part) if !part.is_empty() => in_path.push((
-                    name.to_owned(),
-                    percent_decode_str(part).decode_utf8_lossy().into_owned(),
-                )),
-                (_, part) => (part == wanted).then_some(())?,
-            }
-        }
-        parts.next().is_none().then(|| Endpoint {
-            method,
-            name: tool.name.to_owned(),
-            in_path,
-        })
-    };
-    TOOLS.iter().filter_map(own).collect()
-}
-
-pub fn placeholder(part: &str) -> Option<&str> {
-    part.strip_prefix('{')?.strip_suffix('}')
-}
-
-/// The body is JSON whatever its `Content-Type` says, so that a bare `curl -d` works.
-pub async fn call(
-    site: &Site,
-    visitor: &Visitor,
+/// Calls the endpoint's tool, and answers with its payload.
+pub async fn answer(
+    gateway: &Gateway,
+    principal: &Principal,
     endpoint: &Endpoint,
     query: &str,
     body: &[u8],
 ) -> Result<Response, ToolError> {
-    let payload = site
-        .call(visitor, &endpoint.name, arguments(endpoint, query, body))
-        .await?;
+    let arguments = gather_arguments(&endpoint.path_arguments, query, body);
+    let call = ToolCall::new(&endpoint.tool_name, arguments);
+    let payload = gateway.call(principal, call).await?;
     Ok(reply::json(StatusCode::OK, payload.text))
 }
 
-fn arguments(
-    endpoint: &Endpoint,
+/// Merges the arguments from all three places. One may be given twice only with the same value.
+fn gather_arguments(
+    path_arguments: &[(String, String)],
     query: &str,
     body: &[u8],
 ) -> Result<Map<String, Value>, ToolError> {
-    let mut arguments = in_body(body)?;
-    for (name, value) in url::form_urlencoded::parse(query.as_bytes())
-        .into_owned()
-        .chain(endpoint.in_path.iter().cloned())
-    {
-        if arguments
-            .insert(name.clone(), value.as_str().into())
-            .is_some_and(|other| as_text(&other) != value)
+    let mut arguments = parse_body(body)?;
+    let query_arguments = form_urlencoded::parse(query.as_bytes()).into_owned();
+    for (name, value) in query_arguments.chain(path_arguments.iter().cloned()) {
+        if let Some(earlier) = arguments.get(&name)
+            && as_text(earlier) != value
         {
             let message = format!(
                 "{} is given twice. Give it once, in the body or in the URL.",
@@ -97,21 +50,59 @@ fn arguments(
             );
             return Err(ToolError::new(Code::InvalidInput, message));
         }
+        arguments.insert(name, value.into());
     }
     Ok(arguments)
 }
 
-fn in_body(body: &[u8]) -> Result<Map<String, Value>, ToolError> {
+/// Reads the body as JSON whatever its `Content-Type` says, so that a bare `curl -d` works. An
+/// empty body and `null` both mean that it holds no arguments.
+fn parse_body(body: &[u8]) -> Result<Map<String, Value>, ToolError> {
     let body = decoded(body);
-    let parsed = if body.trim_ascii().is_empty() {
-        Ok(None)
-    } else {
-        serde_json::from_slice(&body)
-    };
-    parsed.map(Option::unwrap_or_default).map_err(|problem| {
-        ToolError::new(
-            Code::InvalidInput,
-            format!("The body must be the tool's arguments as one JSON object: {problem}."),
-        )
-    })
+    if body.trim_ascii().is_empty() {
+        return Ok(Map::new());
+    }
+    match serde_json::from_slice::<Option<Map<String, Value>>>(&body) {
+        Ok(arguments) => Ok(arguments.unwrap_or_default()),
+        Err(error) => {
+            let message =
+                format!("The body must be the tool's arguments as one JSON object: {error}.");
+            Err(ToolError::new(Code::InvalidInput, message))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Gathers the arguments of a request whose path gives `id` as 7. `None` is a refusal.
+    #[track_caller]
+    fn check(query: &str, body: &str, expected: Option<Value>) {
+        let path_arguments = [("id".to_owned(), "7".to_owned())];
+        let arguments = gather_arguments(&path_arguments, query, body.as_bytes());
+        assert_eq!(arguments.ok().map(Value::Object), expected);
+    }
+
+    #[test]
+    fn arguments_come_from_the_body_the_query_and_the_path() {
+        check("", " \n", Some(json!({"id": "7"})));
+        check("", "null", Some(json!({"id": "7"})));
+        check(
+            "q=a+b%21",
+            r#"{"n":1}"#,
+            Some(json!({"n": 1, "q": "a b!", "id": "7"})),
+        );
+        check("", "[]", None);
+    }
+
+    #[test]
+    fn an_argument_may_be_repeated_but_not_contradicted() {
+        check("id=7", r#"{"id":7}"#, Some(json!({"id": "7"})));
+        check("id=8", "", None);
+        check("", r#"{"id":8}"#, None);
+        check("q=a&q=b", "", None);
+    }
 }

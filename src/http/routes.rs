@@ -1,302 +1,207 @@
-//! One request's way in: host and origin, route and method, key, body.
+//! Finds what a request's path leads to, and which methods it takes.
 
-use std::{net::IpAddr, sync::Arc};
+use hyper::Method;
+use percent_encoding::percent_decode_str;
 
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::{
-    HeaderMap, Method, Request, StatusCode,
-    body::{Body, Bytes, Incoming},
-    header::{self, HeaderValue},
-};
-use nvd_mcp_arguments::quoted;
-use serde_json::{Map, Value};
+use crate::model::catalog::{TOOLS, Tool};
 
-use super::{
-    MCP_PATH, Site, downloads, mcp, openapi,
-    places::{Connection, Place},
-    reply::{self, Response},
-    rest,
-};
-use crate::{
-    host::config::Setting,
-    model::{
-        catalog::Tool,
-        error::{Code, ToolError},
-    },
-    team::{
-        access::Visitor,
-        keys::{self, METRICS_SCOPE},
-    },
-    tools::{Caller, status},
-};
+/// The routes that the spec gives to tools are relative to this.
+pub const API_ROOT: &str = "/v1";
+pub const MCP_PATH: &str = "/v1/mcp";
+pub const OPENAPI_PATH: &str = "/v1/openapi.json";
+/// A tool's name follows this.
+pub const TOOLS_PATH: &str = "/v1/tools/";
+/// A link's token follows this, and then a file name for the browser to use.
+pub const DOWNLOADS_PATH: &str = "/v1/downloads/";
 
-enum Route {
+/// What a path leads to. As a string, it is the route's label in the metrics.
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Route {
     Mcp,
-    Tool(Vec<rest::Endpoint>),
-    /// With its token.
-    Download(String),
+    /// These are the endpoints whose pattern fits, in the spec's order. The first one with the
+    /// request's method answers, so `/runs/latest` wins over `/runs/{run_id}`.
+    Rest(Vec<Endpoint>),
+    Download {
+        token: String,
+    },
     OpenApi,
     Metrics,
+    #[strum(serialize = "healthz")]
     Health,
+    #[strum(serialize = "other")]
     Unknown,
 }
 
+/// A tool that a path leads to under one method.
+pub struct Endpoint {
+    pub method: &'static str,
+    /// Under [`TOOLS_PATH`] this is the client's text, which need not name a tool.
+    pub tool_name: String,
+    /// The names and decoded values of the arguments that are part of the path.
+    pub path_arguments: Vec<(String, String)>,
+}
+
 impl Route {
-    fn of(path: &str) -> Self {
+    /// Finds the route for a path. Slashes at its end are ignored.
+    pub fn of(path: &str) -> Self {
         match path.trim_end_matches('/') {
             MCP_PATH => Self::Mcp,
-            openapi::PATH => Self::OpenApi,
+            OPENAPI_PATH => Self::OpenApi,
             "/metrics" => Self::Metrics,
             "/healthz" => Self::Health,
-            path if let Some(rest) = path.strip_prefix(downloads::PATH) => {
-                Self::Download(rest.split('/').take(1).collect())
+            path if let Some(link) = path.strip_prefix(DOWNLOADS_PATH) => {
+                let token = link.split('/').next().unwrap_or_default().to_owned();
+                Self::Download { token }
             }
-            path => Some(rest::endpoints(path))
-                .filter(|found| !found.is_empty())
-                .map_or(Self::Unknown, Self::Tool),
+            path if let Some(tool_name) = path.strip_prefix(TOOLS_PATH) => {
+                Self::Rest(vec![Endpoint {
+                    method: "POST",
+                    tool_name: tool_name.to_owned(),
+                    path_arguments: Vec::new(),
+                }])
+            }
+            path => {
+                let endpoints: Vec<_> = TOOLS
+                    .iter()
+                    .filter_map(|tool| match_own_route(tool, path))
+                    .collect();
+                if endpoints.is_empty() {
+                    Self::Unknown
+                } else {
+                    Self::Rest(endpoints)
+                }
+            }
         }
     }
 
-    fn label(&self) -> &'static str {
-        match self {
-            Self::Mcp => "mcp",
-            Self::Tool(_) => "rest",
-            Self::Download(_) => "download",
-            Self::OpenApi => "openapi",
-            Self::Metrics => "metrics",
-            Self::Health => "healthz",
-            Self::Unknown => "other",
-        }
-    }
-
-    fn methods(&self) -> &'static str {
+    /// Returns the methods that the route takes, as an `Allow` header lists them.
+    pub fn allowed_methods(&self) -> &'static str {
         match self {
             Self::Mcp => "POST",
-            Self::Tool(endpoints) => {
-                match ["GET", "POST"]
-                    .map(|method| endpoints.iter().any(|endpoint| endpoint.method == method))
-                {
-                    [true, true] => "GET, POST",
-                    [true, false] => "GET",
-                    _ => "POST",
+            Self::Rest(endpoints) => {
+                let takes_get = endpoints.iter().any(|endpoint| endpoint.method == "GET");
+                let takes_post = endpoints.iter().any(|endpoint| endpoint.method == "POST");
+                match (takes_get, takes_post) {
+                    (true, true) => "GET, POST",
+                    (true, false) => "GET",
+                    (false, _) => "POST",
                 }
             }
             _ => "GET, HEAD",
         }
     }
-}
 
-pub async fn answer(
-    site: &Site,
-    connection: &Arc<Connection>,
-    local: IpAddr,
-    request: Request<Incoming>,
-) -> Response {
-    let route = Route::of(request.uri().path());
-    let checked = match route {
-        // A load balancer asks under any name.
-        Route::Health => Ok(None),
-        _ => site.guard.check(request.headers(), local),
-    };
-    let outcome = match &checked {
-        Ok(Some(_)) if request.method() == Method::OPTIONS => {
-            Ok(preflight(&route, request.headers()))
-        }
-        Ok(_) => follow(site, connection, &route, request).await,
-        Err(error) => Err(error.clone()),
-    };
-    let mut response = outcome.unwrap_or_else(|error| reply::error(&error));
-    let (status, fixed) = (response.status(), HeaderValue::from_static);
-    let headers = response.headers_mut();
-    headers.extend([
-        (header::CACHE_CONTROL, fixed("no-store")),
-        (header::X_CONTENT_TYPE_OPTIONS, fixed("nosniff")),
-    ]);
-    headers.extend(
-        (status == StatusCode::METHOD_NOT_ALLOWED).then(|| (header::ALLOW, fixed(route.methods()))),
-    );
-    // A client that is turned away must not keep a connection that another could use.
-    headers.extend(
-        (status == StatusCode::SERVICE_UNAVAILABLE).then(|| (header::CONNECTION, fixed("close"))),
-    );
-    if let Ok(Some(origin)) = checked {
-        headers.extend([
-            (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-            (header::VARY, fixed("Origin")),
-        ]);
-        headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, fixed("Retry-After"));
-    }
-    site.access
-        .metrics
-        .count_request(route.label(), status.as_str());
-    response
-}
-
-fn preflight(route: &Route, asked: &HeaderMap) -> Response {
-    let mut response = reply::empty(StatusCode::NO_CONTENT);
-    let (headers, names) = (
-        response.headers_mut(),
-        asked.get(header::ACCESS_CONTROL_REQUEST_HEADERS),
-    );
-    headers.insert(
-        header::ACCESS_CONTROL_ALLOW_METHODS,
-        HeaderValue::from_static(route.methods()),
-    );
-    headers.extend(names.map(|names| (header::ACCESS_CONTROL_ALLOW_HEADERS, names.clone())));
-    response
-}
-
-async fn follow(
-    site: &Site,
-    connection: &Arc<Connection>,
-    route: &Route,
-    request: Request<Incoming>,
-) -> Result<Response, ToolError> {
-    let (head, body) = request.into_parts();
-    let visitor = async {
-        let secret = bearer(&head.headers);
-        let mut visitor = site
-            .checking_key(site.access.identify(secret, route.label()))
-            .await?;
-        visitor.lender = Some(downloads::lender(
-            &site.loans,
-            &head.headers,
-            secret.map(keys::hash),
-        ));
-        Ok::<_, ToolError>(visitor)
-    };
-    match route {
-        Route::Unknown => {
-            let (path, described) = (quoted(head.uri.path()), openapi::PATH);
-            let message = format!(
-                "There is no route {path}. MCP is at {MCP_PATH}, and {described} lists the others."
-            );
-            Err(ToolError::new(Code::UnknownRoute, message))
-        }
-        _ if !route
-            .methods()
+    pub fn allows(&self, method: &Method) -> bool {
+        self.allowed_methods()
             .split(", ")
-            .any(|method| head.method == method) =>
-        {
-            Err(ToolError::new(
-                Code::MethodNotAllowed,
-                format!("This route takes only {}.", route.methods()),
-            ))
-        }
-        // It takes no place, so that a busy server is not taken for a dead one.
-        Route::Health => Ok(reply::json(StatusCode::OK, r#"{"status":"ok"}"#)),
-        Route::OpenApi => {
-            visitor.await?;
-            let document = async {
-                Ok(reply::json(
-                    StatusCode::OK,
-                    openapi::document(&site.service).to_string(),
-                ))
-            };
-            in_a_place(connection, document).await
-        }
-        Route::Metrics => in_a_place(connection, metrics(site, &visitor.await?)).await,
-        Route::Download(token) => in_a_place(connection, downloads::send(site, token)).await,
-        Route::Tool(endpoints) => {
-            let endpoint = endpoints
-                .iter()
-                .find(|endpoint| head.method == endpoint.method)
-                .ok_or_else(ToolError::internal)?;
-            let visitor = visitor.await?;
-            let body = read(site, body).await?;
-            let query = head.uri.query().unwrap_or_default();
-            in_a_place(
-                connection,
-                rest::call(site, &visitor, endpoint, query, &body),
-            )
-            .await
-        }
-        Route::Mcp => {
-            let (visitor, body) = (visitor.await?, read(site, body).await?);
-            in_a_place(connection, mcp::answer(site, visitor, head, &body)).await
-        }
+            .any(|allowed| method == allowed)
     }
 }
 
-/// A reply's bytes, which hyper drops once it has sent them. Until then the connection is not closed to make room.
-struct Unsent {
-    bytes: Bytes,
-    _place: Place,
-}
-
-impl AsRef<[u8]> for Unsent {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-/// Does the work for a request that has arrived whole, if the server has a place for it.
-async fn in_a_place(
-    connection: &Arc<Connection>,
-    work: impl Future<Output = Result<Response, ToolError>>,
-) -> Result<Response, ToolError> {
-    let place = connection.take_place()?;
-    let (head, body) = work.await?.into_parts();
-    let Ok(body) = body.collect().await;
-    let unsent = Unsent {
-        bytes: body.to_bytes(),
-        _place: place,
-    };
-    Ok(Response::from_parts(head, Bytes::from_owner(unsent).into()))
-}
-
-fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
-    let (scheme, secret) = headers
-        .get(header::AUTHORIZATION)?
-        .as_bytes()
-        .split_at_checked("Bearer ".len())?;
-    scheme
-        .eq_ignore_ascii_case(b"Bearer ")
-        .then(|| secret.trim_ascii())
-}
-
-async fn read(site: &Site, body: Incoming) -> Result<Bytes, ToolError> {
-    let config = &site.service.config;
-    let (max, patience) = (
-        config.number(Setting::HttpMaxBodyBytes),
-        config.millis(Setting::HttpReadTimeoutMs),
-    );
-    let too_large = || {
-        let message = format!(
-            "The body is over {max} bytes. Send less at once, or raise HTTP_MAX_BODY_BYTES."
-        );
-        ToolError::new(Code::BodyTooLarge, message)
-    };
-    if body.size_hint().lower() > max {
-        return Err(too_large());
-    }
-    match tokio::time::timeout(patience, Limited::new(body, max as usize).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => Err(ToolError::new(
-            Code::InvalidInput,
-            format!("The body broke off ({error}). Send it again."),
-        )),
-        Err(_) => {
-            let message = format!(
-                "The body took over {} ms to arrive. Send it again.",
-                patience.as_millis()
-            );
-            Err(ToolError::new(Code::BodyTimeout, message))
+/// Returns the tool's endpoint if the spec gives it a route of its own whose pattern fits `path`.
+fn match_own_route(tool: &Tool, path: &str) -> Option<Endpoint> {
+    let (method, pattern) = tool.route?;
+    let mut segments = path.strip_prefix(API_ROOT)?.split('/');
+    let mut path_arguments = Vec::new();
+    for expected in pattern.split('/') {
+        let segment = segments.next()?;
+        match placeholder_name(expected) {
+            Some(name) if !segment.is_empty() => {
+                let value = percent_decode_str(segment).decode_utf8_lossy();
+                path_arguments.push((name.to_owned(), value.into_owned()));
+            }
+            None if segment == expected => {}
+            _ => return None,
         }
     }
+    if segments.next().is_some() {
+        return None;
+    }
+    Some(Endpoint {
+        method,
+        tool_name: tool.name.to_owned(),
+        path_arguments,
+    })
 }
 
-async fn metrics(site: &Site, visitor: &Visitor) -> Result<Response, ToolError> {
-    let status = site
-        .service
-        .call(Tool::named(status::TOOL)?, Map::new(), Caller::default())
-        .await;
-    let status = status.map_or(Value::Null, |mut payload| payload.value["data"].take());
-    let text = site
-        .access
-        .metrics
-        .render(&status, visitor.has(METRICS_SCOPE))
-        .map_err(|_| ToolError::internal())?;
-    Ok(reply::typed(StatusCode::OK, prometheus::TEXT_FORMAT, text))
+/// Returns `run_id` for the segment `{run_id}` of a route's pattern, and `None` for a fixed one.
+pub fn placeholder_name(segment: &str) -> Option<&str> {
+    segment.strip_prefix('{')?.strip_suffix('}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Describes a route by its label, and by its token or its first endpoint.
+    fn describe(route: &Route) -> String {
+        let label: &str = route.into();
+        match route {
+            Route::Download { token } => format!("{label} {token}"),
+            Route::Rest(endpoints) => {
+                let first = &endpoints[0];
+                format!(
+                    "{} {} {:?}",
+                    first.method, first.tool_name, first.path_arguments
+                )
+            }
+            _ => label.to_owned(),
+        }
+    }
+
+    #[track_caller]
+    fn check(cases: &[(&str, &str)]) {
+        for (path, expected) in cases {
+            assert_eq!(describe(&Route::of(path)), *expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn fixed_paths_are_found_with_or_without_a_final_slash() {
+        check(&[
+            ("/v1/mcp", "mcp"),
+            ("/v1/mcp/", "mcp"),
+            ("/v1/openapi.json", "openapi"),
+            ("/metrics", "metrics"),
+            ("/healthz", "healthz"),
+            ("/v1/downloads/abc/report.html", "download abc"),
+        ]);
+    }
+
+    #[test]
+    fn a_tool_is_found_by_its_name_or_its_own_route() {
+        check(&[
+            ("/v1/tools/nvd_status", "POST nvd_status []"),
+            ("/v1/runs/latest", "GET get_latest_run []"),
+            ("/v1/runs/a%2Fb", r#"GET get_run [("run_id", "a/b")]"#),
+        ]);
+    }
+
+    #[test]
+    fn a_path_that_fits_only_in_part_is_unknown() {
+        for path in [
+            "/",
+            "/mcp",
+            "/v1/tools/",
+            "/runs/latest",
+            "/v1/runs/1/no/such",
+        ] {
+            check(&[(path, "other")]);
+        }
+    }
+
+    #[test]
+    fn a_route_takes_only_its_own_methods() {
+        for (path, method, expected) in [
+            ("/v1/mcp", Method::POST, true),
+            ("/v1/mcp", Method::GET, false),
+            ("/healthz", Method::HEAD, true),
+            ("/healthz", Method::POST, false),
+            ("/v1/tools/nvd_status", Method::GET, false),
+            ("/v1/runs/latest", Method::GET, true),
+        ] {
+            assert_eq!(Route::of(path).allows(&method), expected, "{method} {path}");
+        }
+    }
 }

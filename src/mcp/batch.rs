@@ -3,95 +3,100 @@
 use std::collections::HashMap;
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetMeta, JsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, JsonRpcMessage,
     ProtocolVersion, RequestId,
 };
 use serde_json::{Value, value::RawValue};
 
-use super::frame::{self, Frame, invalid};
+use super::frame::{self, Frame, InvalidRequest};
 
+/// The one version of MCP that has batches.
 pub const VERSION: ProtocolVersion = ProtocolVersion::V_2025_03_26;
-const MAX_MEMBERS: usize = 100;
+pub(super) const MAX_MEMBERS: usize = 100;
 
+/// A member of a batch that needs some action.
 pub enum Member {
     Message(Box<ClientJsonRpcMessage>),
-    /// With the reply that stands for it in the batch's answer.
+    /// The member is not valid, and this error takes its place in the batch's reply.
     Refused(Value),
 }
 
-/// The reply to a batch under any other version.
-pub fn refusal() -> Value {
-    let message = format!(
-        "Invalid request: only protocol {VERSION} has batches. Send one message at a time."
-    );
-    frame::error(None, ErrorCode::INVALID_REQUEST, &message)
+/// Returns the reply to a batch that is sent under any version other than [`VERSION`].
+pub fn unsupported_reply() -> Value {
+    InvalidRequest::BatchesUnsupported.reply(None)
 }
 
-/// Each member is parsed by itself, so that a bad one costs no other. Members that need no action are left out.
+/// Parses the items of a JSON array as a batch, and leaves out those that need no action.
+///
+/// Each is parsed by itself, so that a bad one does not fail the others.
 pub(super) fn parse(items: &[&RawValue]) -> Frame {
     if items.is_empty() {
-        return invalid(None, "the batch is empty. Send at least one message");
+        return InvalidRequest::EmptyBatch.into_frame(None);
     }
     if items.len() > MAX_MEMBERS {
-        let count = items.len();
-        return invalid(
-            None,
-            &format!("the batch has {count} members, and the limit is {MAX_MEMBERS}. Split it"),
-        );
+        return InvalidRequest::BatchTooLarge(items.len()).into_frame(None);
     }
     let mut frames = Vec::new();
-    let mut positions = HashMap::<RequestId, usize>::new();
+    let mut position_by_id = HashMap::new();
     for item in items {
-        let mut frame = frame::parse_one(item.get().as_bytes());
+        let mut frame = frame::parse_message(item.get().as_bytes());
         if let Frame::Message(message) = &frame {
             if let JsonRpcMessage::Request(request) = &**message {
-                match objection(&request.request, positions.contains_key(&request.id)) {
-                    Some(problem) => frame = invalid(Some(&request.id), problem),
-                    None => drop(positions.insert(request.id.clone(), frames.len())),
+                if position_by_id.contains_key(&request.id) {
+                    frame = InvalidRequest::IdRepeatedInBatch.into_frame(Some(&request.id));
+                } else if let Err(invalid) = check_batchable(&request.request) {
+                    frame = invalid.into_frame(Some(&request.id));
+                } else {
+                    position_by_id.insert(request.id.clone(), frames.len());
                 }
-            } else if let Some(&position) = cancelled_id(message).and_then(|id| positions.get(id)) {
+            } else if let Some(id) = cancelled_id(message)
+                && let Some(&position) = position_by_id.get(id)
+            {
                 // A request that its own batch cancels is never begun.
                 frames[position] = Frame::Ignored;
             }
         }
         frames.push(frame);
     }
-    let member = |frame| match frame {
-        Frame::Message(message) => Some(Member::Message(message)),
-        Frame::Refused(reply) => Some(Member::Refused(reply)),
-        Frame::Batch(_) | Frame::Blank | Frame::Ignored => None,
-    };
-    Frame::Batch(frames.into_iter().filter_map(member).collect())
+    Frame::Batch(frames.into_iter().filter_map(into_member).collect())
 }
 
-/// Why a request that would be valid alone is not in a batch.
-fn objection(request: &ClientRequest, is_id_taken: bool) -> Option<&'static str> {
-    if is_id_taken {
-        Some("an earlier member of the batch has this id. Give each its own")
-    } else if matches!(request, ClientRequest::InitializeRequest(_)) {
-        Some("initialize cannot be part of a batch. Send it alone")
-    } else if request
-        .get_meta()
-        .protocol_version()
-        .is_some_and(|version| version != VERSION)
-    {
-        Some("its _meta names a protocol version that has no batches. Send it alone")
-    } else {
-        None
+/// Refuses a request that would be valid alone, but cannot be part of a batch.
+fn check_batchable(request: &ClientRequest) -> Result<(), InvalidRequest> {
+    if matches!(request, ClientRequest::InitializeRequest(_)) {
+        return Err(InvalidRequest::InitializeInBatch);
+    }
+    match request.get_meta().protocol_version() {
+        Some(version) if version != VERSION => Err(InvalidRequest::OtherVersionInBatch),
+        _ => Ok(()),
     }
 }
 
-pub(super) fn cancelled_id(message: &ClientJsonRpcMessage) -> Option<&RequestId> {
-    let JsonRpcMessage::Notification(notice) = message else {
-        return None;
-    };
-    let ClientNotification::CancelledNotification(cancelled) = &notice.notification else {
-        return None;
-    };
-    cancelled.params.request_id.as_ref()
+fn into_member(frame: Frame) -> Option<Member> {
+    match frame {
+        Frame::Message(message) => Some(Member::Message(message)),
+        Frame::Refused(reply) => Some(Member::Refused(reply)),
+        Frame::Batch(_) | Frame::Blank | Frame::Ignored => None,
+    }
 }
 
-/// The members' replies as one array. `None` if there are none, as JSON-RPC allows no empty array.
-pub fn join(replies: &[Vec<u8>]) -> Option<Vec<u8>> {
-    (!replies.is_empty()).then(|| [b"[", &replies.join(&b',')[..], b"]"].concat())
+/// Returns the id of the request that `message` cancels, or `None` if it is no cancellation.
+pub(super) fn cancelled_id(message: &ClientJsonRpcMessage) -> Option<&RequestId> {
+    let JsonRpcMessage::Notification(message) = message else {
+        return None;
+    };
+    let ClientNotification::CancelledNotification(cancellation) = &message.notification else {
+        return None;
+    };
+    cancellation.params.request_id.as_ref()
+}
+
+/// Joins the members' replies into one JSON array. Returns `None` if there are no replies,
+/// because JSON-RPC does not allow an empty array.
+pub fn join_replies(replies: &[Vec<u8>]) -> Option<Vec<u8>> {
+    if replies.is_empty() {
+        return None;
+    }
+    let items = replies.join(&b',');
+    Some([b"[", items.as_slice(), b"]"].concat())
 }

@@ -1,52 +1,168 @@
-//! The reply to `tools/call`, written straight from the payload's text. rmcp would serialise the payload again.
+//! The envelope of the reply to `tools/call`, which rmcp's handler and both shortcuts share.
 
 use std::io::{self, Write};
 
-use rmcp::model::{ErrorCode, RequestId};
+use rmcp::{
+    ErrorData,
+    model::{CallToolResult, ContentBlock, ErrorCode, ProtocolVersion, RequestId},
+};
 
 use super::frame;
-use crate::model::error::{Code, ToolError};
+use crate::{
+    model::error::{Code, ToolError},
+    tools::Payload,
+};
 
-/// Whether it is a JSON-RPC error, and not a result with `isError`.
-pub fn is_refusal(error: &ToolError) -> bool {
-    matches!(error.code, Code::UnknownTool | Code::MissingScope)
+/// The form that a call's outcome takes in MCP.
+///
+/// [`CallReply::new`] alone chooses the form. [`CallReply::into_rmcp`] and
+/// [`CallReply::into_json`] are two encodings of it.
+pub enum CallReply {
+    /// A result that holds the payload both as text and as structured content.
+    Success(Payload),
+    /// A result with `isError`, which holds the error's JSON as text. It has no structured content,
+    /// because clients would check that against the tool's output schema.
+    Failure(String),
+    /// A JSON-RPC error with this message, for a tool that the client cannot call at all.
+    Refusal(String),
 }
 
-/// `outcome` has the payload's JSON. Only protocol 2026-07-28 has a result type.
-pub fn write(
-    id: &RequestId,
-    outcome: Result<String, ToolError>,
-    has_result_type: bool,
-) -> io::Result<Vec<u8>> {
-    let (text, is_error) = match outcome {
-        Ok(text) => (text, false),
-        Err(error) if is_refusal(&error) => {
-            return Ok(serde_json::to_vec(&frame::error(
-                Some(id),
-                ErrorCode::INVALID_PARAMS,
-                &error.message,
-            ))?);
+/// Whether a result has the member `resultType`, which came with protocol 2026-07-28.
+#[derive(Clone, Copy)]
+pub enum ResultTypeField {
+    Present,
+    Absent,
+}
+
+impl ResultTypeField {
+    pub fn under(version: Option<ProtocolVersion>) -> Self {
+        if version == Some(ProtocolVersion::V_2026_07_28) {
+            Self::Present
+        } else {
+            Self::Absent
         }
-        Err(error) => (error.to_json().to_string(), true),
-    };
-    let mut reply = Vec::with_capacity(text.len() * 5 / 2 + 200);
-    let result_type = if has_result_type {
-        r#""resultType":"complete","#
-    } else {
-        ""
-    };
-    let id = serde_json::to_string(id)?;
-    write!(
-        reply,
-        r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result_type}"content":[{{"type":"text","text":"#
-    )?;
-    serde_json::to_writer(&mut reply, &text)?;
-    match is_error {
-        true => write!(reply, r#"}}],"isError":true}}}}"#)?,
-        false => write!(
-            reply,
-            r#"}}],"structuredContent":{text},"isError":false}}}}"#
-        )?,
     }
-    Ok(reply)
+}
+
+impl CallReply {
+    pub fn new(outcome: Result<Payload, ToolError>) -> Self {
+        match outcome {
+            Ok(payload) => Self::Success(payload),
+            Err(error) if matches!(error.code, Code::UnknownTool | Code::MissingScope) => {
+                Self::Refusal(error.message)
+            }
+            Err(error) => Self::Failure(error.to_json().to_string()),
+        }
+    }
+
+    /// Encodes the reply in rmcp's types, for rmcp to send.
+    pub fn into_rmcp(self) -> Result<CallToolResult, ErrorData> {
+        match self {
+            Self::Success(payload) => {
+                let mut result = CallToolResult::success(vec![ContentBlock::text(payload.text)]);
+                result.structured_content = Some(payload.value);
+                Ok(result)
+            }
+            Self::Failure(text) => Ok(CallToolResult::error(vec![ContentBlock::text(text)])),
+            Self::Refusal(message) => Err(ErrorData::invalid_params(message, None)),
+        }
+    }
+
+    /// Encodes the reply as the whole JSON-RPC response to request `id`.
+    ///
+    /// The payload's text is copied in as the structured content, which rmcp would serialise anew.
+    pub fn into_json(self, id: &RequestId, result_type: ResultTypeField) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Success(Payload { text, .. }) => {
+                let mut json = begin_result(id, result_type, &text)?;
+                write!(json, r#","structuredContent":{text},"isError":false}}}}"#)?;
+                Ok(json)
+            }
+            Self::Failure(text) => {
+                let mut json = begin_result(id, result_type, &text)?;
+                json.extend_from_slice(br#","isError":true}}"#);
+                Ok(json)
+            }
+            Self::Refusal(message) => {
+                let reply = frame::error_reply(Some(id), ErrorCode::INVALID_PARAMS, &message);
+                Ok(serde_json::to_vec(&reply)?)
+            }
+        }
+    }
+}
+
+/// Writes a response as far as the end of its `content`, which is one block with `text`.
+fn begin_result(id: &RequestId, result_type: ResultTypeField, text: &str) -> io::Result<Vec<u8>> {
+    // This leaves room for the text twice, once with escapes, and for the members around it.
+    let mut json = Vec::with_capacity(text.len() * 5 / 2 + 200);
+    json.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
+    serde_json::to_writer(&mut json, id)?;
+    json.extend_from_slice(br#","result":{"#);
+    if let ResultTypeField::Present = result_type {
+        json.extend_from_slice(br#""resultType":"complete","#);
+    }
+    json.extend_from_slice(br#""content":[{"type":"text","text":"#);
+    serde_json::to_writer(&mut json, text)?;
+    json.extend_from_slice(b"}]");
+    Ok(json)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, Value, json};
+
+    use super::*;
+
+    /// Checks that both encodings of `outcome` have `expected` as the response's `member`.
+    #[track_caller]
+    fn check(outcome: impl Fn() -> Result<Payload, ToolError>, member: &str, expected: Value) {
+        let id = RequestId::String("a\"b".into());
+        let direct = CallReply::new(outcome()).into_json(&id, ResultTypeField::Present);
+        let direct: Value = serde_json::from_slice(&direct.unwrap()).unwrap();
+        assert_eq!(
+            direct,
+            json!({"jsonrpc": "2.0", "id": "a\"b", member: expected})
+        );
+
+        let through_rmcp = match CallReply::new(outcome()).into_rmcp() {
+            Ok(result) => json!({"result": result}),
+            Err(error) => json!({"error": error}),
+        };
+        assert_eq!(through_rmcp, json!({member: expected}));
+    }
+
+    #[test]
+    fn a_success_has_its_payload_as_text_and_as_structured_content() {
+        let payload = Map::from_iter([("data".to_owned(), json!("x\ny"))]);
+        let expected = json!({
+            "resultType": "complete",
+            "content": [{"type": "text", "text": r#"{"data":"x\ny"}"#}],
+            "structuredContent": {"data": "x\ny"},
+            "isError": false,
+        });
+        check(|| Ok(payload.clone().into()), "result", expected);
+    }
+
+    #[test]
+    fn a_tools_error_is_a_result_without_structured_content() {
+        let text = r#"{"code":"CVE_NOT_FOUND","message":"No.","retryable":false}"#;
+        let expected = json!({
+            "resultType": "complete",
+            "content": [{"type": "text", "text": text}],
+            "isError": true,
+        });
+        check(
+            || Err(ToolError::new(Code::CveNotFound, "No.")),
+            "result",
+            expected,
+        );
+    }
+
+    #[test]
+    fn a_tool_that_cannot_be_called_is_a_protocol_error() {
+        for code in [Code::UnknownTool, Code::MissingScope] {
+            let expected = json!({"code": -32602, "message": "No."});
+            check(|| Err(ToolError::new(code, "No.")), "error", expected);
+        }
+    }
 }

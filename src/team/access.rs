@@ -1,60 +1,102 @@
-//! Who may call what on the team server, and the account of what they called. MCP and REST both go
-//! through a [`Visitor`].
+//! Authenticates the team server's clients by their keys, and says what each may do.
 
 mod allowance;
 mod recorder;
 mod verifier;
 
-use std::{sync::Arc, time::Instant};
+use std::{error::Error, sync::Arc};
 
 use allowance::Allowances;
 use nvd_mcp_arguments::Moment;
 use recorder::Recorder;
-use serde_json::{Map, Value};
-use verifier::{Verified, Verifier};
+use verifier::{VerifiedKey, Verifier};
 
 use crate::{
     host::{config::Config, state::StateFile},
     model::{
-        catalog::{Effect, Tool},
+        catalog::Tool,
         error::{Code, ToolError},
     },
     team::{
         keys::{
-            self, Standing,
-            activity::{self, Entry},
+            self, Key, SecretHash, Standing,
+            activity::{self, RecordedCall},
         },
         metrics::Metrics,
     },
-    tools::{Caller, Lender, Payload, Service},
+    tools::{Caller, LinkIssuer},
     upstream::limiter::ShareId,
 };
 
-const MAX_LOGGED_CHARACTERS: usize = 500;
-
+/// The team server's access control, which all requests share.
 pub struct Access {
-    /// `None` under `--no-auth`.
+    /// This is `None` under `--no-auth`, where anyone may call anything.
     accounts: Option<Accounts>,
     pub metrics: Arc<Metrics>,
 }
 
+/// The parts of access control that exist only when keys are required.
 struct Accounts {
     verifier: Verifier,
     allowances: Allowances,
     recorder: Recorder,
 }
 
-/// One request's sender, once its key has been checked.
+/// The sender of one HTTP request, once it has been authenticated.
 #[derive(Clone)]
-pub struct Visitor {
+pub struct RemoteClient {
     access: Arc<Access>,
-    verified: Option<Arc<Verified>>,
-    /// `mcp` or `rest`.
-    via: &'static str,
-    pub lender: Option<Lender>,
+    /// This is `None` under `--no-auth`.
+    verified: Option<Arc<VerifiedKey>>,
+    via: Via,
+    link_issuer: Option<LinkIssuer>,
+}
+
+/// The protocol that a request came by, as the activity and the metrics name it.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Via {
+    Mcp,
+    Rest,
+}
+
+/// The keys could not be read from the state file when the server started.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct KeysUnreadable(Box<dyn Error + Send + Sync>);
+
+/// Why a request is refused as unauthorized.
+#[derive(Debug, thiserror::Error)]
+enum AuthenticationError {
+    #[error(
+        "This needs a key. Send the header `Authorization: Bearer KEY`; `nvd-mcp keys create` \
+         makes one."
+    )]
+    NoKey,
+    #[error(
+        "That is not a key of nvd-mcp, which starts with {prefix}. If a variable should hold it, \
+         check that the client expands it.",
+        prefix = keys::PREFIX
+    )]
+    NotAKey,
+    #[error("This server has no such key. Check that it was copied whole, or ask for a new one.")]
+    UnknownKey,
+    #[error("Its key is gone. Ask for a new one.")]
+    KeyIsGone,
+    #[error("This key expired at {0}. Ask for a new one.")]
+    Expired(Moment),
+    #[error("This key was revoked at {0}. Ask for a new one.")]
+    Revoked(Moment),
+}
+
+impl From<AuthenticationError> for ToolError {
+    fn from(error: AuthenticationError) -> Self {
+        Self::new(Code::Unauthorized, error.to_string())
+    }
 }
 
 impl Access {
+    /// Lets anyone call anything, with no limits and no recorded activity.
     pub fn for_anyone(metrics: Arc<Metrics>) -> Self {
         Self {
             accounts: None,
@@ -62,17 +104,25 @@ impl Access {
         }
     }
 
-    /// Fails if the state file cannot be used. This blocks.
-    pub fn by_key(config: &Config, metrics: Arc<Metrics>) -> Result<Self, String> {
-        let (mut state, now) = (StateFile::new(config), Moment::now());
-        let (keys, usage) =
-            state.write(|state| Ok((keys::all(state)?, activity::usage(state, now)?)))?;
-        if keys.iter().all(|key| key.standing(now) != Standing::Active) {
-            let message = format!(
-                "{} has no active key, so every request is refused. Make one with `nvd-mcp keys create NAME`; it works at once.",
+    /// Requires a key from the state file, and starts the threads that read and write that file.
+    ///
+    /// This blocks on the disk.
+    pub fn by_key(config: &Config, metrics: Arc<Metrics>) -> Result<Self, KeysUnreadable> {
+        let mut state = StateFile::new(config);
+        let now = Moment::now();
+        let (all_keys, usage) = state
+            .write(|connection| Ok((keys::all(connection)?, activity::usage(connection, now)?)))
+            .map_err(|error| KeysUnreadable(error.into()))?;
+        if all_keys
+            .iter()
+            .all(|key| key.standing(now) != Standing::Active)
+        {
+            tracing::warn!(
+                name: "no_keys",
+                "{} has no active key, so every request is refused. Make one with \
+                 `nvd-mcp keys create NAME`; it works at once.",
                 state.place()
             );
-            tracing::warn!(name: "no_keys", "{message}");
         }
         let accounts = Accounts {
             verifier: Verifier::start(state),
@@ -85,55 +135,43 @@ impl Access {
         })
     }
 
-    /// Reads the state file every time, so that a revoked key fails at once.
-    pub async fn identify(
+    /// Identifies a request's sender by `secret`, the bearer token that it sent.
+    ///
+    /// The state file is read for every request, so that a revoked key fails at once.
+    pub async fn authenticate(
         self: &Arc<Self>,
         secret: Option<&[u8]>,
-        via: &'static str,
-    ) -> Result<Visitor, ToolError> {
-        let visitor = |verified| Visitor {
+        via: Via,
+    ) -> Result<RemoteClient, ToolError> {
+        let verified = match &self.accounts {
+            Some(accounts) => Some(accounts.active_key(secret).await?),
+            None => None,
+        };
+        Ok(RemoteClient {
             access: self.clone(),
             verified,
             via,
-            lender: None,
-        };
-        let Some(accounts) = &self.accounts else {
-            return Ok(visitor(None));
-        };
-        let refuse = |message: String| Err(ToolError::new(Code::Unauthorized, message));
-        let Some(secret) = secret else {
-            return refuse(
-                "This needs a key. Send the header `Authorization: Bearer KEY`; `nvd-mcp keys create` makes one."
-                    .into(),
-            );
-        };
-        let Some(verified) = accounts.verifier.verify(keys::hash(secret)).await? else {
-            return refuse(match secret.starts_with(keys::PREFIX.as_bytes()) {
-                true => "This server has no such key. Check that it was copied whole, or ask for a new one.".into(),
-                false => format!(
-                    "That is not a key of nvd-mcp, which starts with {}. If a variable should hold it, check that the client expands it.",
-                    keys::PREFIX
-                ),
-            });
-        };
-        is_active(&verified.key).map(|()| visitor(Some(verified)))
+            link_issuer: None,
+        })
     }
 
-    /// That a key which was checked earlier still stands.
-    pub async fn confirm(&self, key: Option<keys::Hash>) -> Result<(), ToolError> {
-        let Some((accounts, key)) = self.accounts.as_ref().zip(key) else {
+    /// Checks that a key which was accepted earlier is still active. Under `--no-auth` there may
+    /// be no key, and the check always passes.
+    pub async fn reauthenticate(&self, hash: Option<SecretHash>) -> Result<(), ToolError> {
+        let (Some(accounts), Some(hash)) = (&self.accounts, hash) else {
             return Ok(());
         };
-        is_active(
-            &accounts
-                .verifier
-                .verify(key)
-                .await?
-                .ok_or_else(|| {
-                    ToolError::new(Code::Unauthorized, "Its key is gone. Ask for a new one.")
-                })?
-                .key,
-        )
+        let found = accounts.verifier.verify(hash).await?;
+        let verified = found.ok_or(AuthenticationError::KeyIsGone)?;
+        require_active(&verified.key)?;
+        Ok(())
+    }
+
+    /// Queues a call for its key's activity, without waiting for the disk.
+    pub(super) fn record(&self, call: RecordedCall) {
+        if let Some(accounts) = &self.accounts {
+            accounts.recorder.add(call);
+        }
     }
 
     /// Waits until the calls that have ended are in the state file.
@@ -144,140 +182,85 @@ impl Access {
     }
 }
 
-fn is_active(key: &keys::Key) -> Result<(), ToolError> {
-    let (what, at) = match key.standing(Moment::now()) {
-        Standing::Active => return Ok(()),
-        Standing::Expired(at) => ("expired", at),
-        Standing::Revoked(at) => ("was revoked", at),
-    };
-    Err(ToolError::new(
-        Code::Unauthorized,
-        format!("This key {what} at {at}. Ask for a new one."),
-    ))
+impl Accounts {
+    /// Finds the key that has this secret. Fails unless there is one and it is active.
+    async fn active_key(&self, secret: Option<&[u8]>) -> Result<Arc<VerifiedKey>, ToolError> {
+        let secret = secret.ok_or(AuthenticationError::NoKey)?;
+        let Some(verified) = self.verifier.verify(keys::hash(secret)).await? else {
+            let error = if secret.starts_with(keys::PREFIX.as_bytes()) {
+                AuthenticationError::UnknownKey
+            } else {
+                AuthenticationError::NotAKey
+            };
+            return Err(error.into());
+        };
+        require_active(&verified.key)?;
+        Ok(verified)
+    }
 }
 
-impl Visitor {
-    pub fn has(&self, scope: &str) -> bool {
-        self.verified
-            .as_ref()
-            .is_none_or(|verified| verified.key.has(scope))
+fn require_active(key: &Key) -> Result<(), AuthenticationError> {
+    match key.standing(Moment::now()) {
+        Standing::Active => Ok(()),
+        Standing::Expired(at) => Err(AuthenticationError::Expired(at)),
+        Standing::Revoked(at) => Err(AuthenticationError::Revoked(at)),
+    }
+}
+
+impl RemoteClient {
+    /// Lets this client's calls hand out download links.
+    pub fn with_link_issuer(self, link_issuer: LinkIssuer) -> Self {
+        Self {
+            link_issuer: Some(link_issuer),
+            ..self
+        }
     }
 
-    /// Whatever becomes of the call, it is in the key's activity.
-    pub async fn call(
-        &self,
-        service: &Service,
-        name: &str,
-        arguments: Result<Map<String, Value>, ToolError>,
-    ) -> Result<Payload, ToolError> {
-        let mut account = Account::open(self, name, arguments.as_ref().ok());
-        let outcome = async {
-            let tool = service.tool(name)?;
-            account.known_tool = tool.name;
-            self.charge(tool, account.at)?;
-            account.charged = Some(tool.effect);
-            let verified = self.verified.as_deref();
-            let share = verified
-                .filter(|verified| verified.has_peers)
-                .map(|verified| ShareId(verified.key.id));
-            let (name, lender) = (
-                verified.map(|verified| verified.key.name.clone()),
-                self.lender.clone(),
-            );
-            service
-                .call(
-                    tool,
-                    arguments?,
-                    Caller {
-                        share,
-                        name,
-                        lender,
-                        ..Caller::default()
-                    },
-                )
-                .await
-        };
-        let outcome = outcome.await;
-        account.failure = outcome.as_ref().err().map(|error| error.code);
-        outcome
+    /// Returns whether the client's key has the scope. Under `--no-auth`, clients have them all.
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.key().is_none_or(|key| key.has_scope(scope))
     }
 
-    fn charge(&self, tool: &Tool, now: Moment) -> Result<(), ToolError> {
-        let (Some(accounts), Some(verified)) = (&self.access.accounts, &self.verified) else {
+    /// Checks that the client's key has the tool's scope, and counts one call at `now` against the
+    /// key's daily limit. A call that is refused is not counted.
+    pub(super) fn authorize(&self, tool: &Tool, now: Moment) -> Result<(), ToolError> {
+        let (Some(accounts), Some(key)) = (&self.access.accounts, self.key()) else {
             return Ok(());
         };
-        if !verified.key.has(tool.scope) {
+        if !key.has_scope(tool.scope) {
             let message = format!(
                 "this key cannot use {}: missing scope {}",
                 tool.name, tool.scope
             );
             return Err(ToolError::new(Code::MissingScope, message).with("scope", tool.scope));
         }
-        accounts.allowances.charge(&verified.key, tool.effect, now)
+        accounts.allowances.charge(key, tool.effect, now)
     }
-}
 
-/// Written when it is dropped, so that a call whose client has left is counted too.
-struct Account<'a> {
-    visitor: &'a Visitor,
-    at: Moment,
-    started: Instant,
-    name: &'a str,
-    /// A metric's label must not be the client's own text.
-    known_tool: &'static str,
-    arguments: String,
-    charged: Option<Effect>,
-    failure: Option<Code>,
-}
-
-impl<'a> Account<'a> {
-    fn open(visitor: &'a Visitor, name: &'a str, arguments: Option<&Map<String, Value>>) -> Self {
-        Self {
-            visitor,
-            at: Moment::now(),
-            started: Instant::now(),
-            name,
-            known_tool: "unknown",
-            arguments: cut(&serde_json::to_string(&arguments).unwrap_or_default()),
-            charged: None,
-            failure: Some(Code::RequestCancelled),
+    /// Describes the client to a tool's handler.
+    pub(super) fn as_caller(&self) -> Caller {
+        let share = match &self.verified {
+            Some(verified) if verified.has_peers => Some(ShareId(verified.key.id)),
+            _ => None,
+        };
+        Caller {
+            share,
+            key_name: self.key().map(|key| key.name.clone()),
+            lender: self.link_issuer.clone(),
+            ..Caller::default()
         }
     }
-}
 
-impl Drop for Account<'_> {
-    fn drop(&mut self) {
-        let Visitor {
-            access,
-            verified,
-            via,
-            ..
-        } = self.visitor;
-        let (outcome, took) = (
-            self.failure.map_or("ok".to_owned(), Code::name),
-            self.started.elapsed(),
-        );
-        access
-            .metrics
-            .count_call(self.known_tool, via, &outcome, took);
-        if let (Some(accounts), Some(verified)) = (&access.accounts, verified) {
-            access.metrics.count_call_by(&verified.key.name);
-            accounts.recorder.add(Entry {
-                key: verified.key.id,
-                at: self.at,
-                millis: took.as_millis() as i64,
-                via: (*via).to_owned(),
-                tool: cut(self.name),
-                outcome,
-                arguments: std::mem::take(&mut self.arguments),
-                charged: self.charged,
-            });
-        }
+    /// Returns the client's key, or `None` under `--no-auth`.
+    pub(super) fn key(&self) -> Option<&Key> {
+        self.verified.as_ref().map(|verified| &verified.key)
     }
-}
 
-fn cut(text: &str) -> String {
-    text.char_indices()
-        .nth(MAX_LOGGED_CHARACTERS)
-        .map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+    pub(super) fn via(&self) -> Via {
+        self.via
+    }
+
+    pub(super) fn access(&self) -> &Access {
+        &self.access
+    }
 }

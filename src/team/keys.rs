@@ -1,42 +1,48 @@
-//! API keys, as the state file holds them. All of it blocks.
+//! API keys, as the state file holds them. Every function that takes a connection blocks on the
+//! disk.
 
 pub mod activity;
+mod scope;
 
 use std::io;
 
-use nvd_mcp_arguments::{Moment, nearest, quoted};
+use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+pub use scope::{METRICS_SCOPE, known_scopes, scopes};
 use sha2::{Digest, Sha256};
 
-use crate::{host::secret_file, model::catalog::TOOLS, text::words::distinct};
+use crate::host::secret_file;
 
-/// So that people and secret scanners can tell what it is.
+/// Every secret starts with this, so that people and secret scanners can tell what it is.
 pub const PREFIX: &str = "nvdmcp_";
-/// The one scope that no tool has.
-pub const METRICS_SCOPE: &str = "metrics:read";
 
+/// The columns that [`Key::from_row`] reads, in its order.
 const COLUMNS: &str =
     "id, name, scopes, max_reads, max_writes, max_runs, created_at, expires_at, revoked_at";
 
-pub type Hash = [u8; 32];
+/// The SHA-256 hash of a secret. Secrets themselves are never stored.
+pub type SecretHash = [u8; 32];
 
-/// What a key may do.
+/// What a key may do, and until when.
 #[derive(Clone, Default)]
 pub struct Terms {
     pub scopes: Vec<String>,
-    /// Calls in a UTC day, by `Effect`. `None` is no limit.
+    /// The most calls in a UTC day, indexed by `Effect`. `None` means that there is no limit.
     pub limits: [Option<u32>; 3],
     pub expires_at: Option<Moment>,
 }
 
+/// An API key, without its secret.
 pub struct Key {
     pub id: i64,
+    /// The name is unique among the keys that are not revoked.
     pub name: String,
     pub terms: Terms,
     pub created_at: Moment,
     pub revoked_at: Option<Moment>,
 }
 
+/// Whether a key can be used, and if not, since when.
 #[derive(PartialEq)]
 pub enum Standing {
     Active,
@@ -45,122 +51,122 @@ pub enum Standing {
 }
 
 impl Key {
-    fn read(row: &Row) -> Result<Self> {
-        let (id, name, scopes, reads, writes, runs, created_at, expires_at, revoked_at) =
-            <(_, _, String, _, _, _, i64, Option<i64>, Option<i64>)>::try_from(row)?;
-        let terms = Terms {
-            scopes: scopes.split_terminator(',').map(str::to_owned).collect(),
-            limits: [reads, writes, runs],
-            expires_at: expires_at.map(Moment::from),
-        };
+    fn from_row(row: &Row) -> Result<Self> {
+        let id = row.get(0)?;
+        let name = row.get(1)?;
+        let scopes: String = row.get(2)?;
+        let limits = [row.get(3)?, row.get(4)?, row.get(5)?];
+        let created_at: i64 = row.get(6)?;
+        let expires_at: Option<i64> = row.get(7)?;
+        let revoked_at: Option<i64> = row.get(8)?;
         Ok(Self {
             id,
             name,
-            terms,
+            terms: Terms {
+                scopes: scopes.split_terminator(',').map(str::to_owned).collect(),
+                limits,
+                expires_at: expires_at.map(Moment::from),
+            },
             created_at: created_at.into(),
             revoked_at: revoked_at.map(Moment::from),
         })
     }
 
+    /// Returns whether the key can be used at `now`. A revoked key counts as revoked even if it
+    /// has expired too.
     pub fn standing(&self, now: Moment) -> Standing {
-        match (self.revoked_at, self.terms.expires_at) {
-            (Some(revoked_at), _) => Standing::Revoked(revoked_at),
-            (_, Some(expires_at)) if expires_at <= now => Standing::Expired(expires_at),
+        if let Some(revoked_at) = self.revoked_at {
+            return Standing::Revoked(revoked_at);
+        }
+        match self.terms.expires_at {
+            Some(expires_at) if expires_at <= now => Standing::Expired(expires_at),
             _ => Standing::Active,
         }
     }
 
-    pub fn has(&self, scope: &str) -> bool {
-        self.terms.scopes.iter().any(|held| held == scope)
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.terms.scopes.iter().any(|granted| granted == scope)
     }
 }
 
-pub fn known_scopes() -> Vec<&'static str> {
-    distinct(TOOLS.iter().map(|tool| tool.scope).chain([METRICS_SCOPE]))
-}
-
-/// Reads a list with commas or spaces. `all` is every scope that there is today.
-pub fn scopes(list: &str) -> Result<Vec<String>, String> {
-    let known = known_scopes();
-    let find = |typed: &str| match known.iter().find(|scope| scope.eq_ignore_ascii_case(typed)) {
-        Some(scope) => Ok(vec![*scope]),
-        None if typed.eq_ignore_ascii_case("all") => Ok(known.clone()),
-        None => {
-            let hint = nearest(typed, known.iter().copied()).unwrap_or_default();
-            Err(format!(
-                "{} is no scope. Did you mean {hint}? There are {}, or all",
-                quoted(typed),
-                known.join(", ")
-            ))
-        }
-    };
-    let typed = list
-        .split(|c: char| c == ',' || c.is_whitespace())
-        .filter(|typed| !typed.is_empty());
-    match distinct(typed.map(find).collect::<Result<Vec<_>, _>>()?.concat()) {
-        none if none.is_empty() => Err(format!("name some of {}", known.join(", "))),
-        scopes => Ok(scopes.into_iter().map(str::to_owned).collect()),
-    }
-}
-
+/// Makes the secret for a new key. Fails if the system gives no random bytes.
 pub fn new_secret() -> io::Result<String> {
     Ok(format!("{PREFIX}{}", secret_file::random()?))
 }
 
-pub fn hash(secret: &[u8]) -> Hash {
+pub fn hash(secret: &[u8]) -> SecretHash {
     Sha256::digest(secret).into()
 }
 
-/// False if a key that is not revoked has the name.
+/// Stores a new key. Returns false, and stores nothing, if a key that is not revoked has the name.
 pub fn create(state: &Connection, name: &str, secret: &str, terms: &Terms) -> Result<bool> {
     let [reads, writes, runs] = terms.limits;
-    let (hash, expires_at) = (
-        hash(secret.as_bytes()),
-        terms.expires_at.map(Moment::millis),
-    );
-    let added = state.execute(
-        "INSERT OR IGNORE INTO keys (name, hash, scopes, max_reads, max_writes, max_runs, expires_at, created_at)
+    let scopes = terms.scopes.join(",");
+    let secret_hash = hash(secret.as_bytes());
+    let expires_at = terms.expires_at.map(Moment::millis);
+    let created_at = Moment::now().millis();
+    let added_rows = state.execute(
+        "INSERT OR IGNORE INTO keys \
+         (name, hash, scopes, max_reads, max_writes, max_runs, expires_at, created_at)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        params![name, hash, terms.scopes.join(","), reads, writes, runs, expires_at, Moment::now().millis()],
+        params![
+            name,
+            secret_hash,
+            scopes,
+            reads,
+            writes,
+            runs,
+            expires_at,
+            created_at
+        ],
     )?;
-    Ok(added == 1)
+    Ok(added_rows == 1)
 }
 
+/// Replaces the terms of the key with this id.
 pub fn update(state: &Connection, id: i64, terms: &Terms) -> Result<()> {
     let [reads, writes, runs] = terms.limits;
+    let scopes = terms.scopes.join(",");
+    let expires_at = terms.expires_at.map(Moment::millis);
     state.execute(
-        "UPDATE keys SET (scopes, max_reads, max_writes, max_runs, expires_at) = (?, ?, ?, ?, ?) WHERE id = ?",
-        params![terms.scopes.join(","), reads, writes, runs, terms.expires_at.map(Moment::millis), id],
+        "UPDATE keys SET (scopes, max_reads, max_writes, max_runs, expires_at) = (?, ?, ?, ?, ?) \
+         WHERE id = ?",
+        params![scopes, reads, writes, runs, expires_at, id],
     )?;
     Ok(())
 }
 
+/// Marks the key of this name as revoked. It does nothing if there is no such key.
 pub fn revoke(state: &Connection, name: &str) -> Result<()> {
-    let sql = "UPDATE keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL";
-    state
-        .execute(sql, params![Moment::now().millis(), name])
-        .map(drop)
+    state.execute(
+        "UPDATE keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL",
+        params![Moment::now().millis(), name],
+    )?;
+    Ok(())
 }
 
-/// Oldest first, revoked ones included.
+/// Returns every key, oldest first, including those that have expired or been revoked.
 pub fn all(state: &Connection) -> Result<Vec<Key>> {
     state
         .prepare(&format!("SELECT {COLUMNS} FROM keys ORDER BY id"))?
-        .query_map([], Key::read)?
+        .query_map([], Key::from_row)?
         .collect()
 }
 
-pub fn find(state: &Connection, hash: &Hash) -> Result<Option<Key>> {
+/// Returns the key whose secret has this hash, whether or not it is still active.
+pub fn find(state: &Connection, hash: &SecretHash) -> Result<Option<Key>> {
     state
         .prepare_cached(&format!("SELECT {COLUMNS} FROM keys WHERE hash = ?"))?
-        .query_row([hash], Key::read)
+        .query_row([hash], Key::from_row)
         .optional()
 }
 
-/// Whether another key can call a tool.
+/// Returns whether any key other than the one with this id can call a tool at `now`.
 pub fn has_peers(state: &Connection, id: i64, now: Moment) -> Result<bool> {
-    let sql = "SELECT 1 FROM keys WHERE id != ? AND revoked_at IS NULL AND ifnull(expires_at > ?, 1) AND scopes != ?";
     state
-        .prepare_cached(sql)?
+        .prepare_cached(
+            "SELECT 1 FROM keys \
+             WHERE id != ? AND revoked_at IS NULL AND ifnull(expires_at > ?, 1) AND scopes != ?",
+        )?
         .exists(params![id, now.millis(), METRICS_SCOPE])
 }

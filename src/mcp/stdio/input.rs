@@ -1,4 +1,5 @@
-//! Reads stdin line by line, and hands each message to the shortcut or to rmcp. All of it blocks.
+//! Reads stdin line by line, and hands each message to the shortcut or to rmcp. Everything here
+//! runs on threads of its own, and blocks.
 
 use std::{
     io::{self, BufRead, Read},
@@ -6,195 +7,160 @@ use std::{
     thread,
 };
 
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, JsonRpcMessage};
-use serde_json::Value;
+use rmcp::model::ClientJsonRpcMessage;
 use tokio::sync::mpsc;
 
-use super::{Shared, State};
-use crate::{
-    host::locks::lock,
-    mcp::{
-        Shortcut,
-        batch::{self, Member},
-        frame::{self, Frame},
-        unanswered::BatchId,
-        watchdog::{Attempt, Watchdog},
-    },
+use super::{
+    session::Session,
+    shortcut::{self, Shortcut},
+    watchdog::{Attempt, Watchdog},
+};
+use crate::mcp::{
+    batch::{self, Member},
+    frame::{self, Frame},
 };
 
 struct Input {
-    shared: Arc<Shared>,
+    session: Arc<Session>,
+    /// Takes messages to rmcp.
     inbox: mpsc::Sender<ClientJsonRpcMessage>,
     shortcut: Arc<Shortcut>,
     watchdog: Watchdog,
 }
 
-/// Why a thread has stopped reading.
-#[derive(PartialEq)]
+/// Why a thread stops reading.
 enum Stop {
+    /// Stdin has ended or cannot be read, or rmcp takes no more messages.
     EndOfInput,
+    /// The thread hung in the shortcut, and another thread has taken over.
     Replaced,
 }
 
-pub(super) fn start(
-    shared: Arc<Shared>,
+impl From<io::Error> for Stop {
+    fn from(_: io::Error) -> Self {
+        Self::EndOfInput
+    }
+}
+
+/// Starts the thread that reads stdin, and the watchdog's thread, which replaces it if it hangs.
+pub fn start(
+    session: Arc<Session>,
     inbox: mpsc::Sender<ClientJsonRpcMessage>,
     shortcut: Arc<Shortcut>,
 ) {
     let input = Arc::new(Input {
-        shared,
+        session,
         inbox,
         shortcut,
         watchdog: Watchdog::default(),
     });
-    input.start_reader(None);
+    input.spawn_reader(None);
     thread::spawn(move || {
         loop {
-            input.start_reader(Some(input.watchdog.next_hung_message()));
+            let hung_message = input.watchdog.next_hung_message();
+            input.spawn_reader(Some(hung_message));
         }
     });
 }
 
 impl Input {
-    /// `left_over` is the message that the reader before this one hung on.
-    fn start_reader(self: &Arc<Self>, left_over: Option<ClientJsonRpcMessage>) {
+    /// Starts a reader. It first hands to rmcp the message that the previous reader hung on.
+    fn spawn_reader(self: &Arc<Self>, hung_message: Option<ClientJsonRpcMessage>) {
         let input = self.clone();
-        thread::spawn(move || {
-            let stop = left_over
-                .map_or(Ok(()), |message| input.forward(message))
-                .and_then(|()| input.read());
-            // Input that cannot be read has ended too.
-            if stop.unwrap_or(Stop::EndOfInput) == Stop::EndOfInput {
-                input.shared.change(|state| state.input_ended = true);
-            }
+        thread::spawn(move || match input.read_until_stopped(hung_message) {
+            Stop::EndOfInput => input.session.end_input(),
+            Stop::Replaced => {}
         });
     }
 
-    fn read(&self) -> io::Result<Stop> {
+    fn read_until_stopped(&self, hung_message: Option<ClientJsonRpcMessage>) -> Stop {
+        if let Some(message) = hung_message
+            && let Err(stop) = self.forward_to_rmcp(message)
+        {
+            return stop;
+        }
         let mut line = Vec::new();
         loop {
-            self.wait_while(State::is_full);
-            line.clear();
-            // stdin is locked only while a line is read, so that another thread can take over.
-            if io::stdin()
-                .lock()
-                .take(frame::MAX_BYTES as u64 + 1)
-                .read_until(b'\n', &mut line)?
-                == 0
-            {
-                return Ok(Stop::EndOfInput);
-            }
-            let is_oversized = line.len() > frame::MAX_BYTES && !line.ends_with(b"\n");
-            match if is_oversized {
-                frame::oversized(&line)
-            } else {
-                frame::parse(&line)
-            } {
-                Frame::Message(message) => match self.admit(&message, None) {
-                    Ok(()) => {
-                        if let Some(stop) = self.answer_or_forward(*message)? {
-                            return Ok(stop);
-                        }
-                    }
-                    Err(reply) => self.shared.queue(&reply, None)?,
-                },
-                Frame::Batch(members) => self.take_batch(members)?,
-                Frame::Refused(reply) => self.shared.queue(&reply, None)?,
-                Frame::Blank | Frame::Ignored => {}
-            }
-            if is_oversized {
-                io::stdin().lock().skip_until(b'\n')?;
+            self.session.wait_for_room();
+            if let Err(stop) = self.handle_next_line(&mut line) {
+                return stop;
             }
         }
     }
 
-    fn wait_while(&self, holds: fn(&State) -> bool) {
-        drop(
-            self.shared
-                .may_read
-                .wait_while(lock(&self.shared.state), |state| holds(state)),
-        );
+    /// Reads one line into `line`, whose buffer is reused, and acts on it.
+    fn handle_next_line(&self, line: &mut Vec<u8>) -> Result<(), Stop> {
+        line.clear();
+        // Stdin is locked only while a line is read, so that another thread can take over.
+        let length = io::stdin()
+            .lock()
+            .take(frame::MAX_BYTES as u64 + 1)
+            .read_until(b'\n', line)?;
+        if length == 0 {
+            return Err(Stop::EndOfInput);
+        }
+        let is_oversized = length > frame::MAX_BYTES && !line.ends_with(b"\n");
+        if is_oversized {
+            self.handle_frame(frame::oversized(line))?;
+            io::stdin().lock().skip_until(b'\n')?;
+            return Ok(());
+        }
+        self.handle_frame(frame::parse(line))
     }
 
-    fn forward(&self, message: ClientJsonRpcMessage) -> io::Result<()> {
-        self.inbox
-            .blocking_send(message)
-            .map_err(|_| io::ErrorKind::BrokenPipe.into())
+    fn handle_frame(&self, frame: Frame) -> Result<(), Stop> {
+        match frame {
+            Frame::Message(message) => match self.session.admit(&message, None) {
+                Ok(()) => self.answer_or_forward(*message)?,
+                Err(reply) => self.session.send(&reply, None)?,
+            },
+            Frame::Batch(members) => self.handle_batch(members)?,
+            Frame::Refused(reply) => self.session.send(&reply, None)?,
+            Frame::Blank | Frame::Ignored => {}
+        }
+        Ok(())
     }
 
-    fn answer_or_forward(&self, message: ClientJsonRpcMessage) -> io::Result<Option<Stop>> {
-        let id = match &message {
-            JsonRpcMessage::Request(call)
-                if matches!(call.request, ClientRequest::CallToolRequest(_)) =>
-            {
-                call.id.clone()
-            }
-            _ => return self.forward(message).map(|()| None),
+    /// Answers an admitted message by the shortcut if that can, and hands it to rmcp otherwise.
+    fn answer_or_forward(&self, message: ClientJsonRpcMessage) -> Result<(), Stop> {
+        let id = match frame::as_tool_call(&message) {
+            Some((id, _)) if shortcut::IS_ENABLED => id.clone(),
+            _ => return self.forward_to_rmcp(message),
         };
-        match self
-            .watchdog
-            .attempt(message, |message| self.shortcut.answer(message))
-        {
-            Attempt::Answered(reply) => self.shared.queue_json(reply, Some(&id)),
-            Attempt::Declined(message) => self.forward(*message)?,
-            Attempt::Replaced => return Ok(Some(Stop::Replaced)),
+        let answer = |message: &ClientJsonRpcMessage| self.shortcut.try_answer(message);
+        match self.watchdog.attempt(message, answer) {
+            Attempt::Answered(reply) => {
+                self.session.send_json(reply, Some(&id));
+                Ok(())
+            }
+            Attempt::Declined(message) => self.forward_to_rmcp(*message),
+            Attempt::Replaced => Err(Stop::Replaced),
         }
-        Ok(None)
     }
 
-    fn take_batch(&self, members: Vec<Member>) -> io::Result<()> {
-        // A client need not wait for the reply to `initialize`, but only that reply says which version is in force.
-        self.wait_while(State::is_shaking_hands);
-        let Some(batch) = self
-            .shared
-            .change(|state| state.has_batches.then(|| state.unanswered.begin_batch()))
-        else {
-            return self.shared.queue(&batch::refusal(), None);
+    /// Hands a batch's members to rmcp one by one. The session joins their replies.
+    fn handle_batch(&self, members: Vec<Member>) -> Result<(), Stop> {
+        let Some(batch) = self.session.begin_batch() else {
+            self.session.send(&batch::unsupported_reply(), None)?;
+            return Ok(());
         };
         let mut refusals = Vec::new();
         for member in members {
             match member {
-                Member::Message(message) => match self.admit(&message, Some(batch)) {
-                    Ok(()) => self.forward(*message)?,
-                    Err(reply) => refusals.push(serde_json::to_vec(&reply)?),
+                Member::Message(message) => match self.session.admit(&message, Some(batch)) {
+                    Ok(()) => self.forward_to_rmcp(*message)?,
+                    Err(reply) => refusals.push(reply.to_string().into_bytes()),
                 },
-                Member::Refused(reply) => refusals.push(serde_json::to_vec(&reply)?),
+                Member::Refused(reply) => refusals.push(reply.to_string().into_bytes()),
             }
         }
-        self.shared
-            .emit(|state| state.unanswered.end_batch(batch, refusals));
+        self.session.end_batch(batch, refusals);
         Ok(())
     }
 
-    /// Keeps count of the requests that are owed a reply. The error is the reply to one that is refused.
-    fn admit(&self, message: &ClientJsonRpcMessage, batch: Option<BatchId>) -> Result<(), Value> {
-        if let Some(id) = batch::cancelled_id(message) {
-            self.shared.emit(|state| state.unanswered.settle(id, None));
-        }
-        let JsonRpcMessage::Request(request) = message else {
-            return Ok(());
-        };
-        let refuse = |problem| {
-            Err(frame::error(
-                Some(&request.id),
-                ErrorCode::INVALID_REQUEST,
-                problem,
-            ))
-        };
-        self.shared.change(|state| {
-            if state.input_ended {
-                return refuse("The server is shutting down. Start it again.");
-            }
-            if state.unanswered.contains(&request.id) {
-                return refuse(
-                    "Invalid request: a call with this id is still running. Use a new id.",
-                );
-            }
-            state.unanswered.add(&request.id, batch);
-            if matches!(request.request, ClientRequest::InitializeRequest(_)) {
-                state.handshake = Some(request.id.clone());
-            }
-            Ok(())
-        })
+    fn forward_to_rmcp(&self, message: ClientJsonRpcMessage) -> Result<(), Stop> {
+        self.inbox
+            .blocking_send(message)
+            .map_err(|_| Stop::EndOfInput)
     }
 }

@@ -16,37 +16,64 @@ use crate::{
     },
 };
 
-/// A day, and what was used on it.
-pub struct Allowances(Mutex<(i64, Usage)>);
+/// The calls that every key has made today. They are kept in memory, so that no call waits for
+/// the disk.
+pub struct Allowances {
+    today: Mutex<DailyUsage>,
+}
+
+struct DailyUsage {
+    /// The UTC day, as [`day_of`] numbers it.
+    day: i64,
+    usage: Usage,
+}
 
 impl Allowances {
+    /// Starts from `usage`, the calls that have already been made on the day of `now`.
     pub fn new(usage: Usage, now: Moment) -> Self {
-        Self(Mutex::new((day_of(now), usage)))
+        let today = DailyUsage {
+            day: day_of(now),
+            usage,
+        };
+        Self {
+            today: Mutex::new(today),
+        }
     }
 
+    /// Counts one call, or refuses it if the key has reached its limit for calls with this effect.
     pub fn charge(&self, key: &Key, effect: Effect, now: Moment) -> Result<(), ToolError> {
-        let (day, usage) = &mut *lock(&self.0);
-        // A call from just before midnight may get here after one from just after it.
-        if !(*day - 1..=*day).contains(&day_of(now)) {
-            (*day, *usage) = (day_of(now), Usage::new());
+        let mut today = lock(&self.today);
+        let day = day_of(now);
+        // A call from just before midnight may get here after one from just after it, and must not
+        // reset the new day's counts.
+        if day != today.day && day != today.day - 1 {
+            today.day = day;
+            today.usage = Usage::new();
         }
-        let used = &mut usage.entry(key.id).or_default()[effect as usize];
-        let Some(limit) = key.terms.limits[effect as usize].filter(|limit| *used >= *limit) else {
-            *used = used.saturating_add(1);
-            return Ok(());
-        };
-        let (kind, midnight) = (effect.plural(), Moment::from_millis((*day + 1) * DAY_MS));
-        let message = format!(
-            "This key has used its {limit} {kind} for today, so the call was not made. The count starts again at \
-             {midnight}; `nvd-mcp keys update {} --{kind}-per-day N` raises the limit.",
-            key.name
-        );
-        let wait = Duration::from_millis(midnight.since(now).unsigned_abs());
-        Err(ToolError::new(Code::RateLimited, message)
-            .with("limit", kind)
-            .with("max", limit)
-            .retry_after(wait))
+        let used = &mut today.usage.entry(key.id).or_default()[effect as usize];
+        if let Some(limit) = key.terms.limits[effect as usize]
+            && *used >= limit
+        {
+            let midnight = Moment::from_millis((today.day + 1) * DAY_MS);
+            let wait = Duration::from_millis(midnight.since(now).unsigned_abs());
+            return Err(limit_reached(key, effect, limit, midnight).retry_after(wait));
+        }
+        *used = used.saturating_add(1);
+        Ok(())
     }
+}
+
+fn limit_reached(key: &Key, effect: Effect, limit: u32, resets_at: Moment) -> ToolError {
+    let kind = effect.plural();
+    let message = format!(
+        "This key has used its {limit} {kind} for today, so the call was not made. The count \
+         starts again at {resets_at}; `nvd-mcp keys update {} --{kind}-per-day N` raises the \
+         limit.",
+        key.name
+    );
+    ToolError::new(Code::RateLimited, message)
+        .with("limit", kind)
+        .with("max", limit)
 }
 
 #[cfg(test)]
@@ -54,6 +81,14 @@ mod tests {
     use super::*;
     use crate::team::keys::Terms;
 
+    const EVENING: &str = "2026-03-01T23:00:00Z";
+    const MIDNIGHT: &str = "2026-03-02T00:00:00Z";
+
+    fn at(time: &str) -> Moment {
+        Moment::parse(time).unwrap()
+    }
+
+    /// Makes a key that may read without limit, write twice a day and start one run a day.
     fn key(id: i64) -> Key {
         let terms = Terms {
             scopes: Vec::new(),
@@ -69,28 +104,57 @@ mod tests {
         }
     }
 
+    /// Starts in the evening with `usage`. Each step tries five calls by a key, with an effect, at
+    /// a time, and says how many of them must be allowed.
+    #[track_caller]
+    fn check(usage: Usage, steps: &[(i64, Effect, &str, usize)]) {
+        let allowances = Allowances::new(usage, at(EVENING));
+        for &(id, effect, time, expected) in steps {
+            let allowed = (0..5)
+                .filter(|_| allowances.charge(&key(id), effect, at(time)).is_ok())
+                .count();
+            assert_eq!(allowed, expected, "key {id}, {effect:?} at {time}");
+        }
+    }
+
     #[test]
-    fn each_key_and_kind_has_its_own_count_until_midnight_utc() {
-        let [evening, morning] =
-            ["2026-03-01T23:00:00Z", "2026-03-02T00:00:00Z"].map(|at| Moment::parse(at).unwrap());
-        let allowances = Allowances::new(Usage::new(), evening);
-        let allowed = |id, effect, now| {
-            (0..5)
-                .filter(|_| allowances.charge(&key(id), effect, now).is_ok())
-                .count()
-        };
-        assert_eq!(
-            Effect::ALL.map(|effect| allowed(1, effect, evening)),
-            [5, 2, 1]
+    fn each_key_and_effect_has_its_own_count() {
+        check(
+            Usage::new(),
+            &[
+                (1, Effect::Read, EVENING, 5),
+                (1, Effect::Write, EVENING, 2),
+                (1, Effect::Run, EVENING, 1),
+                (2, Effect::Run, EVENING, 1),
+            ],
         );
-        assert_eq!(allowed(2, Effect::Run, evening), 1);
+    }
+
+    #[test]
+    fn counts_start_again_at_midnight_utc_and_a_late_call_does_not_reset_them() {
+        check(
+            Usage::new(),
+            &[
+                (1, Effect::Write, EVENING, 2),
+                (1, Effect::Write, MIDNIGHT, 2),
+                (1, Effect::Write, EVENING, 0),
+                (1, Effect::Write, MIDNIGHT, 0),
+            ],
+        );
+    }
+
+    #[test]
+    fn calls_from_before_a_restart_count() {
+        let usage = Usage::from([(1, [0, 1, 0])]);
+        check(usage, &[(1, Effect::Write, EVENING, 1)]);
+    }
+
+    #[test]
+    fn a_refusal_says_how_long_it_is_until_midnight() {
+        let allowances = Allowances::new(Usage::from([(1, [0, 0, 1])]), at(EVENING));
         let refusal = allowances
-            .charge(&key(1), Effect::Run, evening)
+            .charge(&key(1), Effect::Run, at(EVENING))
             .unwrap_err();
         assert_eq!(refusal.retry_after, Some(Duration::from_secs(3600)));
-        assert_eq!(
-            [morning, evening, morning].map(|now| allowed(1, Effect::Write, now)),
-            [2, 0, 0]
-        );
     }
 }

@@ -18,96 +18,143 @@ use crate::{
         state::{StateFile, empty_log},
     },
     team::{
-        keys::activity::{self, Entry, Retention},
+        keys::activity::{self, RecordedCall, Retention},
         metrics::Metrics,
     },
 };
 
-/// Between two writes, so that `nvd-mcp keys` gets its turn, and each write is worth its fsync.
-const REST: Duration = Duration::from_millis(50);
-const RETRY_AFTER: Duration = Duration::from_secs(1);
-const SWEEP_EVERY: Duration = Duration::from_secs(3600);
-/// What is held for a file that cannot be written.
-const MAX_UNWRITTEN: usize = 100_000;
+/// The pause lets `nvd-mcp keys` take the file's lock, and makes each write worth its fsync.
+const PAUSE_BETWEEN_WRITES: Duration = Duration::from_millis(50);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+/// How often calls that are past their retention are deleted.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
+/// The most calls that are kept in memory while the file cannot be written. Later ones are lost.
+const MAX_UNWRITTEN_CALLS: usize = 100_000;
+
+/// The handle to the writing thread, which ends when this is dropped.
+pub struct Recorder {
+    jobs: mpsc::Sender<Job>,
+}
 
 enum Job {
-    Add(Entry),
+    Add(RecordedCall),
+    /// The sender is dropped after the next attempt to write, which wakes its receiver.
     Flush(oneshot::Sender<()>),
 }
 
-pub struct Recorder(mpsc::Sender<Job>);
-
 impl Recorder {
     pub fn start(config: &Config, metrics: Arc<Metrics>) -> Self {
-        let number = |setting| config.number(setting) as i64;
-        let retention = Retention {
-            days: number(Setting::ActivityRetentionDays),
-            calls: number(Setting::ActivityMaxCalls),
+        let writer = ActivityWriter {
+            state: StateFile::new(config),
+            retention: Retention {
+                days: config.number(Setting::ActivityRetentionDays) as i64,
+                calls_per_key: config.number(Setting::ActivityMaxCalls) as i64,
+            },
+            metrics,
+            unwritten: Vec::new(),
+            pending_flushes: Vec::new(),
+            next_sweep: Instant::now(),
+            is_failing: false,
         };
-        let (state, (sender, jobs)) = (StateFile::new(config), mpsc::channel());
-        thread::spawn(move || write_all(state, retention, &jobs, &metrics));
-        Self(sender)
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || writer.run(&receiver));
+        Self { jobs: sender }
     }
 
-    pub fn add(&self, entry: Entry) {
-        let _ = self.0.send(Job::Add(entry));
+    /// Queues a call to be written.
+    pub fn add(&self, call: RecordedCall) {
+        let _ = self.jobs.send(Job::Add(call));
     }
 
+    /// Waits until the calls that were queued before have been written, or the write has failed.
     pub async fn flush(&self) {
         let (sender, done) = oneshot::channel();
-        let _ = self.0.send(Job::Flush(sender));
+        let _ = self.jobs.send(Job::Flush(sender));
         let _ = done.await;
     }
 }
 
-fn write_all(
-    mut state: StateFile,
+/// The state of the writing thread.
+struct ActivityWriter {
+    state: StateFile,
     retention: Retention,
-    jobs: &mpsc::Receiver<Job>,
-    metrics: &Metrics,
-) {
-    let (mut unwritten, mut sweep_at, mut is_failing) = (Vec::new(), Instant::now(), false);
-    loop {
-        let patience = if is_failing {
-            RETRY_AFTER
+    metrics: Arc<Metrics>,
+    unwritten: Vec<RecordedCall>,
+    pending_flushes: Vec<oneshot::Sender<()>>,
+    next_sweep: Instant,
+    /// Whether the last write failed. Only the first failure in a row is logged.
+    is_failing: bool,
+}
+
+impl ActivityWriter {
+    fn run(mut self, jobs: &mpsc::Receiver<Job>) {
+        loop {
+            match jobs.recv_timeout(self.time_until_next_write()) {
+                Ok(job) => self.accept(job),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+            for job in jobs.try_iter() {
+                self.accept(job);
+            }
+            self.write();
+            self.pending_flushes.clear();
+            thread::sleep(PAUSE_BETWEEN_WRITES);
+        }
+    }
+
+    /// Returns how long the thread may sleep if no job arrives.
+    fn time_until_next_write(&self) -> Duration {
+        if self.is_failing {
+            RETRY_INTERVAL
         } else {
-            sweep_at.saturating_duration_since(Instant::now())
-        };
-        let first = match jobs.recv_timeout(patience) {
-            Err(RecvTimeoutError::Disconnected) => return,
-            first => first.ok(),
-        };
-        let mut flushes = Vec::new();
-        for job in first.into_iter().chain(jobs.try_iter()) {
-            match job {
-                Job::Add(entry) if unwritten.len() < MAX_UNWRITTEN => unwritten.push(entry),
-                Job::Add(_) => metrics.activity_lost.inc(),
-                Job::Flush(done) => flushes.push(done),
-            }
+            self.next_sweep.saturating_duration_since(Instant::now())
         }
-        // Not `write`: once the file is gone, so are the keys that these calls belong to.
-        let written = state.read(|state| {
-            activity::record(state, &unwritten, retention)?;
-            unwritten.clear();
-            if !flushes.is_empty() {
-                empty_log(state);
+    }
+
+    fn accept(&mut self, job: Job) {
+        match job {
+            Job::Add(call) if self.unwritten.len() < MAX_UNWRITTEN_CALLS => {
+                self.unwritten.push(call);
             }
-            (Instant::now() >= sweep_at)
-                .then(|| activity::drop_old(state, retention, Moment::now()))
-                .transpose()
+            Job::Add(_) => self.metrics.activity_lost.inc(),
+            Job::Flush(done) => self.pending_flushes.push(done),
+        }
+    }
+
+    /// Writes the queued calls, and deletes old ones if a sweep is due. If the write fails, the
+    /// calls stay queued for the next one.
+    fn write(&mut self) {
+        let is_sweep_due = Instant::now() >= self.next_sweep;
+        // Unlike `write`, `read` does not create a missing file. Once the file is gone, so are the
+        // keys that these calls belong to.
+        let outcome = self.state.read(|connection| {
+            activity::record(connection, &self.unwritten, self.retention)?;
+            // They must not be written again if the sweep fails.
+            self.unwritten.clear();
+            if !self.pending_flushes.is_empty() {
+                empty_log(connection);
+            }
+            if is_sweep_due {
+                activity::delete_old(connection, self.retention, Moment::now())?;
+            }
+            Ok(())
         });
-        match &written {
-            Ok(_) => unwritten.clear(),
-            Err(problem) if !is_failing => {
-                tracing::warn!(name: "activity_not_written", "{problem}")
+        match outcome {
+            Ok(()) => {
+                // If the file is gone, the closure did not run, and the calls are dropped here.
+                self.unwritten.clear();
+                self.is_failing = false;
+                if is_sweep_due {
+                    self.next_sweep = Instant::now() + SWEEP_INTERVAL;
+                }
             }
-            Err(_) => {}
+            Err(error) => {
+                if !self.is_failing {
+                    tracing::warn!(name: "activity_not_written", "{error}");
+                }
+                self.is_failing = true;
+            }
         }
-        is_failing = written.is_err();
-        if Instant::now() >= sweep_at && written.is_ok() {
-            sweep_at = Instant::now() + SWEEP_EVERY;
-        }
-        drop(flushes);
-        thread::sleep(REST);
     }
 }
