@@ -89,7 +89,7 @@ impl Capacity {
             return Some(socket);
         }
         loop {
-            // Some connection may close by itself before the one that is idle longest can be evicted.
+            // Until the longest idle connection may be evicted, another may close by itself.
             let grace_left = EVICTION_GRACE.saturating_sub(self.longest_idle_time());
             if !grace_left.is_zero()
                 && let Ok(socket) = timeout(grace_left, self.sockets.clone().acquire_owned()).await

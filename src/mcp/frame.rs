@@ -16,7 +16,7 @@ use serde::{
 };
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::batch::{self, Member};
+use super::batch::{self, MAX_MEMBERS, Member};
 
 /// The longest line that is read from stdin.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -62,7 +62,7 @@ pub(super) enum InvalidRequest {
     BatchesUnsupported,
     #[error("the batch is empty. Send at least one message")]
     EmptyBatch,
-    #[error("the batch has {0} members, and the limit is {max}. Split it", max = batch::MAX_MEMBERS)]
+    #[error("the batch has {0} members, and the limit is {MAX_MEMBERS}. Split it")]
     BatchTooLarge(usize),
     #[error("an earlier member of the batch has this id. Give each its own")]
     IdRepeatedInBatch,
