@@ -325,3 +325,38 @@ fn a_repeated_lookup_has_the_first_ones_form_under_every_version_from_cache_and_
     }
     assert_eq!(nvd.count(), 1);
 }
+
+/// The first call of a session goes through rmcp, and the second is offered to the shortcut first.
+#[test]
+fn the_shortcut_gives_rmcps_reply_to_every_kind_of_call() {
+    let mut setup = Setup::offline();
+    import(&setup, 0, "records", json_lines(&cves(1)));
+    for (toolsets, tool, cve_id, expected) in [
+        ("nvd", "nvd_get_cve", id(1), r#""isError":false"#),
+        ("nvd", "nvd_get_cve", "log4j".to_owned(), "INVALID_INPUT"),
+        ("nvd", "nvd_get_cve", id(2), r#""isError":true"#),
+        ("nvd", "nvd_get_cv", id(1), "Unknown tool"),
+        ("triage", "nvd_get_cve", id(1), "is in the toolset nvd"),
+    ] {
+        setup = setup.set("NVD_MCP_TOOLSETS", toolsets);
+        let mut server = setup.start();
+        let call = json!({"name": tool, "arguments": {"cveId": cve_id}});
+        let through_rmcp = comparable(server.request("tools/call", call.clone()));
+        let through_shortcut = comparable(server.request("tools/call", call));
+        assert_mentions(&through_rmcp, expected);
+        assert_eq!(through_shortcut, through_rmcp);
+    }
+}
+
+/// Writes a reply without its id and its ages, which differ from one call to the next.
+fn comparable(mut reply: Value) -> String {
+    reply["id"].take();
+    without_ages(&reply.to_string())
+}
+
+/// Removes each `ageSeconds` and its number from JSON, and from JSON inside its strings.
+pub fn without_ages(json: &str) -> String {
+    json.split("ageSeconds")
+        .map(|rest| rest.trim_start_matches(|c: char| r#"\":0123456789"#.contains(c)))
+        .collect()
+}

@@ -1,6 +1,7 @@
 //! MCP over HTTP.
 
 use super::*;
+use crate::protocol::without_ages;
 
 const VERSION: &str = "MCP-Protocol-Version";
 
@@ -51,16 +52,10 @@ fn all_five_protocol_versions_get_json_and_no_session() {
 
 #[test]
 fn a_plain_call_gets_the_reply_that_rmcp_gives() {
-    let (_nvd, setup, team, key) = team();
+    let (_nvd, setup, team, key) = team_with(|setup| setup.set("NVD_MCP_TOOLSETS", "nvd"), &[]);
     let narrow = setup.key("narrow", &["--scopes", "metrics:read"]);
     let summary = |cve: &str| json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": cve}});
     team.mcp(&key, "tools/call", summary(&id(1)));
-    let ageless = |body: &str| {
-        String::from_iter(
-            body.split("ageSeconds")
-                .map(|rest| rest.trim_start_matches(|c: char| r#"\":0123456789"#.contains(c))),
-        )
-    };
     for (key, call, expected) in [
         (&key, summary(&id(1)), r#""isError":false"#),
         (&key, summary("\"log4j\"\n"), r#""isError":true"#),
@@ -70,6 +65,11 @@ fn a_plain_call_gets_the_reply_that_rmcp_gives() {
             r#""isError":true"#,
         ),
         (&key, json!({"name": "nvd_get_cv"}), "-32602"),
+        (
+            &key,
+            json!({"name": "nvd_count_cves"}),
+            "is in the toolset triage",
+        ),
         (&narrow, summary(&id(1)), "missing scope"),
     ] {
         let plain = Ask::mcp("tools/call", call)
@@ -81,7 +81,7 @@ fn a_plain_call_gets_the_reply_that_rmcp_gives() {
                 (
                     answer.status,
                     answer.headers["content-type"].clone(),
-                    ageless(&answer.body),
+                    without_ages(&answer.body),
                 )
             });
         assert!(direct.2.contains(expected), "{direct:?}");
@@ -101,6 +101,33 @@ fn a_plain_call_gets_the_reply_that_rmcp_gives() {
             -32020
         );
     }
+}
+
+#[test]
+fn the_shortcut_rmcp_and_rest_share_one_daily_limit_and_one_activity() {
+    let (_nvd, setup, team, _) = team();
+    let key = setup.key("limited", &["--reads-per-day", "3"]);
+    let call = json!({"name": "nvd_get_cve_summary", "arguments": {"cveId": id(1)}});
+    let through_shortcut = Ask::mcp("tools/call", call).header(VERSION, "2025-11-25");
+    let through_rmcp = through_shortcut.clone().header("Mcp-Method", "tools/call");
+    let ways = [through_shortcut, through_rmcp, summary(1)];
+    for expected in [id(1), "RATE_LIMITED".to_owned()] {
+        for ask in &ways {
+            assert_mentions(team.send(ask.clone().key(&key)).body, &expected);
+        }
+    }
+    let recorded = Value::from(activity(&setup, "limited", 6));
+    assert_eq!(
+        rows(&recorded, &["via", "outcome"]),
+        [
+            "mcp ok",
+            "mcp ok",
+            "rest ok",
+            "mcp RATE_LIMITED",
+            "mcp RATE_LIMITED",
+            "rest RATE_LIMITED"
+        ]
+    );
 }
 
 #[test]
