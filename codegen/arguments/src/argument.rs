@@ -1,7 +1,8 @@
-//! Checked values, and their way into the generated argument structs.
+//! Checked values, and how the generated argument structs take them over.
 
 use crate::{Cpe, CveId, CvssVector, CweId, Date, Uuid, Window};
 
+/// One parameter's value, once it has been checked.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Argument {
     Boolean(bool),
@@ -18,25 +19,28 @@ pub enum Argument {
     Group(Arguments),
 }
 
-/// A number that is the caller's, or else the spec's default.
+/// An integer that the caller gave, or else the spec's default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Defaulted {
     pub value: u64,
+    /// This is false if the value is the default.
     pub given: bool,
 }
 
-/// One place for each parameter of a group, in the group's order.
+/// The values of a group's parameters, in the group's order. An unset one is `None`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Arguments(pub(crate) Vec<Option<Argument>>);
 
 impl Arguments {
+    /// Moves out the value of the parameter at `index`, or returns `None` if it is unset.
     pub fn take<T: FromArgument>(&mut self, index: usize) -> Option<T> {
         T::from_argument(self.0.get_mut(index)?.take()?)
     }
 }
 
-/// Gives `None` only if the generator paired a Rust type with the wrong kind of parameter.
+/// A Rust type that a checked value can become.
 pub trait FromArgument: Sized {
+    /// Returns `None` only if the generator paired this type with the wrong kind of parameter.
     fn from_argument(argument: Argument) -> Option<Self>;
 }
 
@@ -46,9 +50,10 @@ impl FromArgument for Argument {
     }
 }
 
-macro_rules! held_as {
-    ($($variant:ident($held:ty)),*) => {$(
-        impl FromArgument for $held {
+/// Implements [`FromArgument`] for the type inside each of these variants of [`Argument`].
+macro_rules! from_variants {
+    ($($variant:ident($inner:ty)),*) => {$(
+        impl FromArgument for $inner {
             fn from_argument(argument: Argument) -> Option<Self> {
                 match argument {
                     Argument::$variant(value) => Some(value),
@@ -59,7 +64,7 @@ macro_rules! held_as {
     )*};
 }
 
-held_as!(
+from_variants!(
     Boolean(bool),
     Integer(Defaulted),
     Number(f64),
@@ -79,6 +84,7 @@ impl FromArgument for u64 {
     }
 }
 
+/// A window comes from a single day, or from a group that holds its start and its end.
 impl FromArgument for Window {
     fn from_argument(argument: Argument) -> Option<Self> {
         match argument {

@@ -1,13 +1,17 @@
 //! CPE names (NISTIR 7695), held as the 2.3 formatted strings that NVD takes.
 
-use std::{fmt, str::FromStr};
+use std::{error::Error, fmt, str::FromStr};
 
 use percent_encoding::percent_decode_str;
 
-use crate::text::{plain_hyphen, tidy};
+use crate::text::tidy_with_plain_hyphens;
 
+/// The number of attributes in a whole name, from `part` to `other`.
 const ATTRIBUTES: usize = 11;
-const MAX_LENGTH: usize = 2048;
+/// The number of components in a whole 2.2 URI, from `part` to `language`.
+const URI_COMPONENTS: usize = 7;
+const EDITION_INDEX: usize = 5;
+const MAX_BYTES: usize = 2048;
 const ANY: &str = "*";
 
 /// A CPE name or the start of one, with its punctuation escaped.
@@ -16,47 +20,58 @@ pub struct Cpe {
     attributes: Vec<String>,
 }
 
+/// Why text is not a CPE name.
+///
+/// It displays as the rest of a sentence that starts with the text, followed by the remedy.
 #[derive(Debug, PartialEq, Eq)]
-pub enum CpeProblem {
+pub enum CpeError {
     NotCpe,
-    Space,
+    HasSpace,
     TooLong,
-    /// How many colon-separated components it has, with `cpe` and `2.3`.
+    /// The name has this many colon-separated components, counting `cpe` and `2.3`.
     TooManyComponents(usize),
 }
 
-impl CpeProblem {
+impl CpeError {
     pub(crate) const MAX_COMPONENTS: usize = ATTRIBUTES + 2;
+}
 
-    pub(crate) fn describe(&self) -> String {
+impl fmt::Display for CpeError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::NotCpe => {
-                "is not a CPE name. Use the form cpe:2.3:a:vendor:product:version or cpe:/a:vendor:product:version."
-                    .into()
-            }
-            Self::Space => "has a space or a control character. CPE names write a space as an underscore.".into(),
-            Self::TooLong => format!("is over {MAX_LENGTH} bytes long. Send one CPE name."),
-            Self::TooManyComponents(count) => format!(
-                "has {count} colon-separated parts; a CPE name has at most {}. Write a colon inside a value as \\:.",
+            Self::NotCpe => f.write_str(
+                "is not a CPE name. Use the form cpe:2.3:a:vendor:product:version or \
+                 cpe:/a:vendor:product:version.",
+            ),
+            Self::HasSpace => f.write_str(
+                "has a space or a control character. CPE names write a space as an underscore.",
+            ),
+            Self::TooLong => write!(f, "is over {MAX_BYTES} bytes long. Send one CPE name."),
+            Self::TooManyComponents(count) => write!(
+                f,
+                "has {count} colon-separated parts; a CPE name has at most {}. Write a colon \
+                 inside a value as \\:.",
                 Self::MAX_COMPONENTS
             ),
         }
     }
 }
 
+impl Error for CpeError {}
+
 impl Cpe {
-    /// The name with all its attributes; those that were left out mean "any".
+    /// Returns the name with all its attributes. Those that were left out become "any".
     pub fn completed(mut self) -> Self {
         self.attributes.resize(ATTRIBUTES, ANY.into());
         self
     }
 
-    /// Part, vendor, product and so on, as far as they were given.
+    /// Returns the part, vendor, product and so on, as far as they were given.
     pub fn attributes(&self) -> &[String] {
         &self.attributes
     }
 
-    /// Whether part, vendor, product and version are all given.
+    /// Returns whether part, vendor, product and version are all given.
     pub(crate) fn names_a_version(&self) -> bool {
         self.attributes
             .get(..4)
@@ -65,54 +80,64 @@ impl Cpe {
 }
 
 impl FromStr for Cpe {
-    type Err = CpeProblem;
+    type Err = CpeError;
 
-    fn from_str(text: &str) -> Result<Self, CpeProblem> {
-        if text.len() > MAX_LENGTH {
-            return Err(CpeProblem::TooLong);
+    /// Reads a formatted string (`cpe:2.3:a:...`) or a URI (`cpe:/a:...`), whole or in part.
+    fn from_str(text: &str) -> Result<Self, CpeError> {
+        if text.len() > MAX_BYTES {
+            return Err(CpeError::TooLong);
         }
-        let text: String = tidy(text).chars().map(plain_hyphen).collect();
-        let after = |prefix: &str| {
-            text.split_at_checked(prefix.len())
-                .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
-                .map(|(_, rest)| rest)
-        };
-        let mut attributes = match (after("cpe:2.3:").or(after("cpe:2.2:")), after("cpe:/")) {
-            (Some(formatted), _) => from_formatted(formatted),
-            (_, Some(uri)) => from_uri(uri)?,
-            _ => return Err(CpeProblem::NotCpe),
-        };
+        let mut attributes = split_attributes(&tidy_with_plain_hyphens(text))?;
+        // An empty attribute at the end was left out, and one in the middle means "any".
         while attributes.last().is_some_and(String::is_empty) {
             attributes.pop();
         }
-        attributes
-            .iter_mut()
-            .filter(|value| value.is_empty())
-            .for_each(|value| value.push_str(ANY));
-        let part = attributes.first_mut().ok_or(CpeProblem::NotCpe)?;
+        for attribute in &mut attributes {
+            if attribute.is_empty() {
+                attribute.push_str(ANY);
+            }
+        }
+        let part = attributes.first_mut().ok_or(CpeError::NotCpe)?;
         part.make_ascii_lowercase();
         if !matches!(part.as_str(), "a" | "h" | "o" | "-" | ANY) {
-            Err(CpeProblem::NotCpe)
-        } else if attributes.len() > ATTRIBUTES {
-            Err(CpeProblem::TooManyComponents(attributes.len() + 2))
-        } else if attributes
-            .iter()
-            .any(|value| value.contains(|c: char| c.is_whitespace() || c.is_control()))
-        {
-            Err(CpeProblem::Space)
-        } else {
-            Ok(Self { attributes })
+            return Err(CpeError::NotCpe);
         }
+        if attributes.len() > ATTRIBUTES {
+            return Err(CpeError::TooManyComponents(attributes.len() + 2));
+        }
+        let is_space = |c: char| c.is_whitespace() || c.is_control();
+        if attributes.iter().any(|value| value.contains(is_space)) {
+            return Err(CpeError::HasSpace);
+        }
+        Ok(Self { attributes })
     }
 }
 
+/// Splits a name in either binding into its attributes, each escaped as in a formatted string.
+fn split_attributes(name: &str) -> Result<Vec<String>, CpeError> {
+    for prefix in ["cpe:2.3:", "cpe:2.2:"] {
+        if let Some(formatted) = strip_prefix_in_any_case(name, prefix) {
+            return Ok(split_formatted_string(formatted));
+        }
+    }
+    let uri = strip_prefix_in_any_case(name, "cpe:/").ok_or(CpeError::NotCpe)?;
+    split_uri(uri)
+}
+
+fn strip_prefix_in_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then_some(rest)
+}
+
+/// Returns whether a formatted string writes this character with a backslash when it is literal.
 fn needs_escape(c: char) -> bool {
     c.is_ascii_punctuation() && !matches!(c, '.' | '-' | '_')
 }
 
-/// Splits at bare colons, and escapes the punctuation that people leave bare, as in `g++`.
-fn from_formatted(text: &str) -> Vec<String> {
-    let is_bare = |c: char| needs_escape(c) && !matches!(c, ':' | '*' | '?' | '\\');
+/// Splits at unescaped colons, and escapes the punctuation that people leave bare, as in `g++`.
+fn split_formatted_string(text: &str) -> Vec<String> {
+    // Colons, wildcards and backslashes have a meaning of their own when they are not escaped.
+    let is_literal_punctuation = |c: char| needs_escape(c) && !matches!(c, ':' | '*' | '?' | '\\');
     let mut attributes = Vec::new();
     let mut value = String::new();
     let mut chars = text.chars().peekable();
@@ -120,11 +145,11 @@ fn from_formatted(text: &str) -> Vec<String> {
         match c {
             ':' => attributes.push(std::mem::take(&mut value)),
             '\\' => match chars.next() {
-                // Copied from JSON text, where each backslash is doubled.
-                Some('\\') if chars.peek().copied().is_some_and(is_bare) => {}
+                // The name was copied from JSON text, where each backslash is doubled.
+                Some('\\') if chars.peek().copied().is_some_and(is_literal_punctuation) => {}
                 escaped => value.extend(['\\', escaped.unwrap_or('\\')]),
             },
-            _ if is_bare(c) => value.extend(['\\', c]),
+            _ if is_literal_punctuation(c) => value.extend(['\\', c]),
             _ => value.push(c),
         }
     }
@@ -132,34 +157,37 @@ fn from_formatted(text: &str) -> Vec<String> {
     attributes
 }
 
-fn from_uri(text: &str) -> Result<Vec<String>, CpeProblem> {
+/// Splits a URI, without its `cpe:/`, into the attributes of a formatted string.
+fn split_uri(text: &str) -> Result<Vec<String>, CpeError> {
     let mut components: Vec<&str> = text.split(':').collect();
-    // An edition that starts with a tilde packs the four attributes that 2.3 added after language.
-    if let Some(packed) = components
-        .get(5)
-        .and_then(|edition| edition.strip_prefix('~'))
+    // An edition that starts with a tilde packs five values: the edition itself, and the four
+    // attributes that 2.3 added after the language.
+    if let Some(edition) = components.get(EDITION_INDEX)
+        && let Some(packed) = edition.strip_prefix('~')
     {
         let packed: Vec<&str> = packed.split('~').collect();
-        if packed.len() != 5 || components.len() > 7 {
-            return Err(CpeProblem::NotCpe);
+        if packed.len() != 5 || components.len() > URI_COMPONENTS {
+            return Err(CpeError::NotCpe);
         }
-        components.resize(7, "");
-        components[5] = packed[0];
+        components.resize(URI_COMPONENTS, "");
+        components[EDITION_INDEX] = packed[0];
         components.extend(&packed[1..]);
     }
-    components.into_iter().map(uri_attribute).collect()
+    components.into_iter().map(decode_uri_component).collect()
 }
 
-fn uri_attribute(component: &str) -> Result<String, CpeProblem> {
+/// Decodes one component of a URI, and escapes it as a formatted string does.
+fn decode_uri_component(component: &str) -> Result<String, CpeError> {
     if component == ANY {
         return Ok(ANY.into());
     }
     let decoded = percent_decode_str(component)
         .decode_utf8()
-        .map_err(|_| CpeProblem::NotCpe)?;
+        .map_err(|_| CpeError::NotCpe)?;
     let mut value = String::new();
-    for c in tidy(&decoded).chars().map(plain_hyphen) {
+    for c in tidy_with_plain_hyphens(&decoded).chars() {
         match c {
+            // A URI writes the two wildcards as %01 and %02.
             '\u{1}' => value.push('?'),
             '\u{2}' => value.push('*'),
             _ if needs_escape(c) => value.extend(['\\', c]),

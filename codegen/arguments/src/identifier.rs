@@ -1,11 +1,13 @@
 //! Identifiers, held in the one spelling that NVD accepts.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use crate::text::{plain_hyphen, tidy};
+use crate::{ParseError, text::tidy_with_plain_hyphens};
 
-macro_rules! identifier {
-    ($($name:ident),*) => {$(
+/// Declares types that each wrap the text of a valid identifier.
+macro_rules! identifiers {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name(String);
 
@@ -23,57 +25,67 @@ macro_rules! identifier {
     )*};
 }
 
-identifier!(CveId, CweId, Uuid);
+identifiers!(
+    /// A CVE id, such as `CVE-2021-44228`.
+    CveId,
+    /// A weakness's id, such as `CWE-79` or `NVD-CWE-noinfo`.
+    CweId,
+    /// A UUID in upper case, by which NVD identifies CPE names and match criteria.
+    Uuid
+);
 
-/// The upper-cased pieces between hyphens, underscores and spaces.
+/// Splits text at hyphens, underscores and spaces, and returns the pieces in upper case.
 fn pieces(text: &str) -> Vec<String> {
-    let text: String = tidy(text).chars().map(plain_hyphen).collect();
-    text.split(['-', '_', ' '])
+    tidy_with_plain_hyphens(text)
+        .split(['-', '_', ' '])
         .filter(|piece| !piece.is_empty())
         .map(str::to_ascii_uppercase)
         .collect()
 }
 
-fn has_digits(text: &str, count: std::ops::RangeInclusive<usize>) -> bool {
+/// Returns whether the text is nothing but digits, and their number is within `count`.
+fn is_digits(text: &str, count: RangeInclusive<usize>) -> bool {
     count.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 impl FromStr for CveId {
-    type Err = &'static str;
+    type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match pieces(text).as_slice() {
             [prefix, year, number]
-                if prefix == "CVE" && has_digits(year, 4..=4) && has_digits(number, 4..=19) =>
+                if prefix == "CVE" && is_digits(year, 4..=4) && is_digits(number, 4..=19) =>
             {
                 Ok(Self(format!("CVE-{year}-{number}")))
             }
-            _ => Err("is not a CVE id. Use the form CVE-2021-44228."),
+            _ => Err(ParseError::NotCveId),
         }
     }
 }
 
 impl FromStr for CweId {
-    type Err = &'static str;
+    type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let pieces = pieces(text);
-        let number = match pieces.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        let pieces: Vec<&str> = pieces.iter().map(String::as_str).collect();
+        let number = match pieces[..] {
             ["NVD", "CWE", "OTHER"] => return Ok(Self("NVD-CWE-Other".into())),
             ["NVD", "CWE", "NOINFO"] => return Ok(Self("NVD-CWE-noinfo".into())),
             ["CWE", number] => number,
             [joined] => joined.strip_prefix("CWE").unwrap_or(joined),
-            _ => "",
+            _ => return Err(ParseError::NotCweId),
         };
-        match number.trim_start_matches('0') {
-            number if has_digits(number, 1..=9) => Ok(Self(format!("CWE-{number}"))),
-            _ => Err("is not a CWE id. Use the form CWE-79, NVD-CWE-Other or NVD-CWE-noinfo."),
+        let number = number.trim_start_matches('0');
+        if !is_digits(number, 1..=9) {
+            return Err(ParseError::NotCweId);
         }
+        Ok(Self(format!("CWE-{number}")))
     }
 }
 
 impl FromStr for Uuid {
-    type Err = &'static str;
+    type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let pieces = pieces(text.trim().trim_start_matches('{').trim_end_matches('}'));
@@ -83,7 +95,7 @@ impl FromStr for Uuid {
         if is_hex && pieces.iter().map(String::len).eq([8, 4, 4, 4, 12]) {
             Ok(Self(pieces.join("-")))
         } else {
-            Err("is not a UUID. Use 8-4-4-4-12 hex digits, as an earlier result gave them.")
+            Err(ParseError::NotUuid)
         }
     }
 }

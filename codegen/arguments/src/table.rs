@@ -7,6 +7,15 @@ pub struct Group {
     pub rules: &'static [Rule],
 }
 
+impl Group {
+    /// Lists the parameters' names with commas, for a message.
+    pub(crate) fn listed_names(&self) -> String {
+        let names: Vec<_> = self.params.iter().map(|param| param.name).collect();
+        names.join(", ")
+    }
+}
+
+/// One parameter of a tool, or one member of an object inside its arguments.
 #[derive(Debug)]
 pub struct Param {
     pub name: &'static str,
@@ -20,19 +29,22 @@ pub struct Param {
 /// What the mirror allows that NVD's API does not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OnMirror {
+    /// Both allow the same values.
     Same,
     /// The API has no such parameter.
     Only,
-    /// A higher maximum for an integer.
+    /// The mirror allows an integer to go up to this higher maximum.
     UpTo(u64),
 }
 
+/// A default value as the spec writes it.
 #[derive(Debug, Clone, Copy)]
 pub enum Literal {
     Boolean(bool),
     Integer(u64),
 }
 
+/// The type of a parameter, with its bounds. Every bound is inclusive.
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
     Boolean,
@@ -40,28 +52,32 @@ pub enum Kind {
         min: u64,
         max: Bound,
     },
+    /// A number that may have a fraction.
     Number {
         min: u64,
         max: u64,
     },
+    /// Free text, whose length is counted in characters.
     Text {
         min: u64,
         max: Bound,
-        /// Whether it is searched for, and so needs a letter or a digit.
+        /// Whether the text is searched for, and so needs a letter or a digit.
         is_keyword: bool,
     },
     Choice(Choices),
     Format(Format),
+    /// A list of at most `max` items.
     List {
         item: &'static Kind,
         max: Bound,
     },
-    /// Keys of the tool's record.
+    /// A selection from these keys of the record that the tool returns.
     Fields(&'static [&'static str]),
+    /// An object with parameters of its own.
     Group(&'static Group),
 }
 
-/// Text with a parser of its own.
+/// A kind of text that has a parser of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     CveId,
@@ -72,15 +88,17 @@ pub enum Format {
     /// A CPE name of one version of one product.
     VersionedCpe,
     CvssVector,
+    /// A day, with or without a time.
     Date,
     /// A calendar day, which becomes the window that covers it.
     Day,
 }
 
+/// The values that a parameter can take.
 #[derive(Debug, Clone, Copy)]
 pub struct Choices {
     pub values: &'static [&'static str],
-    /// Other spellings, each with the value that it stands for.
+    /// Each pair is another spelling and the value that it stands for.
     pub aliases: &'static [(&'static str, &'static str)],
     /// Whether other values pass too, because NVD adds them without notice.
     pub open: bool,
@@ -90,35 +108,38 @@ pub struct Choices {
 #[derive(Debug, Clone, Copy)]
 pub struct Bound {
     pub ceiling: u64,
-    /// An index into the values of the settings.
+    /// The index, among the settings' values, of the one that may lower the limit.
     pub setting: Option<usize>,
 }
 
 impl Bound {
+    /// Returns the limit that is in force with these values of the settings.
     pub fn under(self, settings: &[u64]) -> u64 {
-        let lowered = self.setting.and_then(|index| settings.get(index));
-        lowered.map_or(self.ceiling, |&value| value.min(self.ceiling))
+        match self.setting.and_then(|index| settings.get(index)) {
+            Some(&value) => value.min(self.ceiling),
+            None => self.ceiling,
+        }
     }
 }
 
 /// A rule across parameters, each given by its index in the group.
 #[derive(Debug)]
 pub enum Rule {
-    Needs {
-        param: usize,
-        other: usize,
-    },
-    Excludes {
-        param: usize,
-        other: usize,
-    },
+    /// If `param` is set, `other` must be set too.
+    Needs { param: usize, other: usize },
+    /// If `param` is set, `other` must not be.
+    Excludes { param: usize, other: usize },
+    /// At least one of these must be set.
     AtLeastOne(&'static [usize]),
+    /// Exactly one of these must be set.
     ExactlyOne(&'static [usize]),
+    /// Two dates must be in order, and span at most `max_days` unless the mirror answers.
     Window {
         start: usize,
         end: usize,
         max_days: Bound,
     },
+    /// A severity and a vector must fit the chosen version of CVSS.
     Cvss {
         version: usize,
         severity: usize,

@@ -1,69 +1,77 @@
-//! Text as people type and paste it.
+//! Cleans up text as people type and paste it, and quotes it safely in messages.
 
-/// Drops the invisible characters that pasting brings along, and makes spaces and hyphens plain ones.
+/// The most characters of outside text that a message repeats.
+const MAX_QUOTED_CHARACTERS: usize = 120;
+
+/// Drops the invisible characters that pasting brings along, makes spaces and true hyphens plain
+/// ones, and trims the ends. Dashes stay, because in free text they may be meant.
 pub(crate) fn tidy(text: &str) -> String {
-    let visible = text.chars().filter(|c| {
-        !matches!(
-            c,
-            '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}' | '\u{200e}' | '\u{200f}'
-        )
-    });
-    let spaced: String = visible
-        .map(|c| match c {
-            '\u{2010}' | '\u{2011}' => '-',
-            _ if c.is_whitespace() => ' ',
-            _ => c,
-        })
-        .collect();
-    if spaced.starts_with(' ') || spaced.ends_with(' ') {
-        spaced.trim().to_owned()
+    let mut tidied = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            // These are zero-width spaces, the soft hyphen and the marks of writing direction.
+            '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}' | '\u{200e}' | '\u{200f}' => {}
+            '\u{2010}' | '\u{2011}' => tidied.push('-'),
+            _ if c.is_whitespace() => tidied.push(' '),
+            _ => tidied.push(c),
+        }
+    }
+    if tidied.starts_with(' ') || tidied.ends_with(' ') {
+        tidied.trim().to_owned()
     } else {
-        spaced
+        tidied
     }
 }
 
-/// Undoes what word processors do to hyphens.
-pub(crate) fn plain_hyphen(c: char) -> char {
-    if matches!(
-        c,
-        '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe63}' | '\u{ff0d}'
-    ) {
-        '-'
-    } else {
-        c
+/// Does what [`tidy`] does, and also turns dashes into hyphens, for text that has a fixed syntax.
+pub(crate) fn tidy_with_plain_hyphens(text: &str) -> String {
+    tidy(text).chars().map(plain_hyphen).collect()
+}
+
+/// Turns the dashes and minus signs that word processors make of a hyphen back into one.
+fn plain_hyphen(c: char) -> char {
+    match c {
+        '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe63}' | '\u{ff0d}' => '-',
+        _ => c,
     }
 }
 
-/// The form in which `Awaiting Analysis` equals `awaiting_analysis`.
+/// Drops case and separators, so that `Awaiting Analysis` equals `awaiting_analysis`.
 pub(crate) fn folded(text: &str) -> String {
-    let kept = text
-        .chars()
+    text.chars()
         .map(plain_hyphen)
-        .filter(|c| !matches!(c, ' ' | '_' | '-'));
-    kept.flat_map(char::to_lowercase).collect()
+        .filter(|c| !matches!(c, ' ' | '_' | '-'))
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
-/// Outside text for a message: in quotes, escaped, and short.
+/// Prepares outside text for a message: it is cut short, escaped and put in quotes.
 pub fn quoted(text: &str) -> String {
     format!("{:?}", shortened(text))
 }
 
+/// Cuts text to the length that a message repeats, and marks the cut.
 pub(crate) fn shortened(text: &str) -> String {
-    match text.char_indices().nth(120) {
+    match text.char_indices().nth(MAX_QUOTED_CHARACTERS) {
         Some((cut, _)) => format!("{}...", &text[..cut]),
         None => text.to_owned(),
     }
 }
 
-/// The name that `typed` most resembles.
+/// Returns the name that `typed` most resembles, however little. Of equally near names it takes
+/// the first, and it returns `None` only if there are no names.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = folded(&shortened(typed));
-    let likeness = |name: &str| {
-        let name = folded(name);
-        strsim::jaro_winkler(&typed, &name) + strsim::sorensen_dice(&typed, &name)
-    };
-    let scored = names.into_iter().map(|name| (likeness(name), name));
-    scored
-        .reduce(|best, next| if next.0 > best.0 { next } else { best })
-        .map(|(_, name)| name)
+    let mut best_name = None;
+    let mut best_likeness = 0.0;
+    for name in names {
+        let candidate = folded(name);
+        let likeness =
+            strsim::jaro_winkler(&typed, &candidate) + strsim::sorensen_dice(&typed, &candidate);
+        if best_name.is_none() || likeness > best_likeness {
+            best_name = Some(name);
+            best_likeness = likeness;
+        }
+    }
+    best_name
 }

@@ -5,8 +5,9 @@ use std::{fmt, str::FromStr};
 use jiff::{Timestamp, civil, fmt::temporal::Pieces, tz::Offset};
 use serde::{Deserialize, Serialize};
 
-use crate::text::{plain_hyphen, tidy};
+use crate::{ParseError, text::tidy_with_plain_hyphens};
 
+/// The number of milliseconds in a day.
 pub const DAY_MS: i64 = 86_400_000;
 
 /// An instant. It displays as `2021-12-10T10:15:09.143Z`.
@@ -32,12 +33,12 @@ impl Moment {
         Self::from_millis(Timestamp::now().as_millisecond())
     }
 
-    /// From Unix time, held between [`Self::MIN`] and [`Self::MAX`].
+    /// Converts Unix time in milliseconds, and clamps it between [`Self::MIN`] and [`Self::MAX`].
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(Self::MIN.0, Self::MAX.0))
     }
 
-    /// The first instant of a date or time, in any spelling that [`Date`] takes.
+    /// Returns the first instant of a date or time, in any spelling that [`Date`] takes.
     pub fn parse(text: &str) -> Option<Self> {
         text.parse().ok().map(Date::first)
     }
@@ -47,20 +48,22 @@ impl Moment {
             .map_or(0, |instant| Offset::UTC.to_datetime(instant).year() as u16)
     }
 
-    /// As `2021-12-10`.
+    /// Returns the day, such as `2021-12-10`.
     pub fn day(self) -> String {
         self.to_string().chars().take("YYYY-MM-DD".len()).collect()
     }
 
+    /// Returns the Unix time in milliseconds.
     pub fn millis(self) -> i64 {
         self.0
     }
 
+    /// Adds milliseconds, which may be negative. The result stops at the ends of the range.
     pub fn plus(self, millis: i64) -> Self {
         Self::from_millis(self.0.saturating_add(millis))
     }
 
-    /// Milliseconds since `earlier`.
+    /// Returns the milliseconds since `earlier`, which are negative if that is in fact later.
     pub fn since(self, earlier: Self) -> i64 {
         self.0 - earlier.0
     }
@@ -68,15 +71,12 @@ impl Moment {
 
 impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{:.3}",
-            Timestamp::from_millisecond(self.0).map_err(|_| fmt::Error)?
-        )
+        let timestamp = Timestamp::from_millisecond(self.0).map_err(|_| fmt::Error)?;
+        write!(f, "{timestamp:.3}")
     }
 }
 
-/// A day, or an instant in it.
+/// A date as a caller gave it: either a whole day or an instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Date {
     first: Moment,
@@ -84,10 +84,12 @@ pub struct Date {
 }
 
 impl Date {
+    /// Returns the instant, or the first millisecond of the day.
     pub fn first(self) -> Moment {
         self.first
     }
 
+    /// Returns the instant, or the last millisecond of the day.
     pub fn last(self) -> Moment {
         if self.has_time {
             self.first
@@ -102,24 +104,25 @@ impl Date {
 }
 
 impl FromStr for Date {
-    type Err = &'static str;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const PROBLEM: &str = "is not a possible date in year-month-day order. Use YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ, such as \
-             2024-03-04.";
-        let text = iso_spelling(text).ok_or(PROBLEM)?;
-        let pieces = Pieces::parse(&text).map_err(|_| PROBLEM)?;
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let text = iso_spelling(text).ok_or(ParseError::NotDate)?;
+        let pieces = Pieces::parse(&text).map_err(|_| ParseError::NotDate)?;
         let offset = pieces.to_numeric_offset();
+        // A zone's name alone cannot be resolved, as there is no database of zones here.
         if pieces.time_zone_annotation().is_some() && offset.is_none() {
-            return Err(PROBLEM);
+            return Err(ParseError::NotDate);
         }
-        let local = pieces
-            .date()
-            .to_datetime(pieces.time().unwrap_or(civil::Time::midnight()));
-        let instant = offset.unwrap_or(Offset::UTC).to_timestamp(local).ok();
-        let millis = instant.map(|instant| instant.as_nanosecond().div_euclid(1_000_000) as i64);
-        let millis = millis.filter(|millis| (Moment::MIN.0..=Moment::MAX.0).contains(millis));
-        let millis = millis.ok_or("is out of range. Use a year from 1900 to 9998.")?;
+        let time = pieces.time().unwrap_or(civil::Time::midnight());
+        let instant = offset
+            .unwrap_or(Offset::UTC)
+            .to_timestamp(pieces.date().to_datetime(time))
+            .map_err(|_| ParseError::YearOutOfRange)?;
+        let millis = instant.as_nanosecond().div_euclid(1_000_000) as i64;
+        if !(Moment::MIN.0..=Moment::MAX.0).contains(&millis) {
+            return Err(ParseError::YearOutOfRange);
+        }
         Ok(Self {
             first: Moment(millis),
             has_time: pieces.time().is_some(),
@@ -127,14 +130,18 @@ impl FromStr for Date {
     }
 }
 
-/// Respells `2024/3/4 10:00 UTC`. Only dates that start with the year pass: others are ambiguous.
+/// Respells a date such as `2024/3/4 10:00 UTC` as ISO 8601 has it.
+///
+/// Returns `None` unless it starts with the year, because other orders are ambiguous.
 fn iso_spelling(text: &str) -> Option<String> {
-    let text: String = tidy(text).chars().map(plain_hyphen).collect();
-    let text = text
-        .strip_suffix(" UTC")
-        .map_or(text.clone(), |rest| format!("{rest}Z"));
-    let (day, time) = text.split_at(text.find(['T', 't', ' ']).unwrap_or(text.len()));
-    match day.split(['-', '/']).collect::<Vec<_>>()[..] {
+    let mut text = tidy_with_plain_hyphens(text);
+    if let Some(local) = text.strip_suffix(" UTC") {
+        text = format!("{local}Z");
+    }
+    let time_start = text.find(['T', 't', ' ']).unwrap_or(text.len());
+    let (date, time) = text.split_at(time_start);
+    let numbers: Vec<&str> = date.split(['-', '/']).collect();
+    match numbers[..] {
         [year, month, day] if year.len() == 4 && !month.is_empty() && !day.is_empty() => {
             Some(format!("{year}-{month:0>2}-{day:0>2}{time}"))
         }
@@ -150,7 +157,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// An end without a time means the end of that day.
+    /// Makes the window from `start` to `end`. An end without a time means the end of that day.
     pub fn between(start: Date, end: Date) -> Self {
         Self {
             start: start.first(),
@@ -158,6 +165,7 @@ impl Window {
         }
     }
 
+    /// Returns the milliseconds from start to end, which are negative if the ends are reversed.
     pub fn span_ms(self) -> i64 {
         self.end.since(self.start)
     }
