@@ -12,12 +12,12 @@ mod queries;
 mod triage;
 
 use std::{
-    cell::OnceCell,
-    fs::File,
+    fs::{self, File},
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
     path::PathBuf,
     process::{Child, Command, Stdio},
+    sync::{Arc, Mutex, OnceLock, Weak},
 };
 
 use serde_json::Value;
@@ -51,7 +51,7 @@ fn table(name: &str) -> impl Iterator<Item = Value> + use<> {
 struct StandIn {
     process: Child,
     address: String,
-    mirror: OnceCell<Setup>,
+    mirror: OnceLock<Setup>,
 }
 
 impl StandIn {
@@ -71,8 +71,21 @@ impl StandIn {
         Self {
             address: announced.split('/').nth(2).unwrap().to_owned(),
             process,
-            mirror: OnceCell::new(),
+            mirror: OnceLock::new(),
         }
+    }
+
+    /// Returns a stand-in that the running tests share, because starting one and syncing from it
+    /// takes longer than most tests. A test that counts requests or changes records starts its own.
+    fn shared() -> Arc<Self> {
+        // The last test to let go of it stops the process.
+        static RUNNING: Mutex<Weak<StandIn>> = Mutex::new(Weak::new());
+        let mut running = RUNNING.lock().unwrap();
+        let stand_in = running
+            .upgrade()
+            .unwrap_or_else(|| Arc::new(Self::start(&[])));
+        *running = Arc::downgrade(&stand_in);
+        stand_in
     }
 
     fn setup(&self) -> Setup {
@@ -81,13 +94,21 @@ impl StandIn {
             .set("MCP_TOOL_TIMEOUT_MS", "110000")
     }
 
-    /// Synced once, with the match criteria.
-    fn mirrored(&self) -> &Setup {
-        self.mirror.get_or_init(|| {
-            let setup = self.setup().set("MIRROR_REFRESH_SECONDS", "0");
+    /// Returns a new folder with a copy of the mirror, which is synced once, with the match criteria.
+    fn mirrored(&self) -> Setup {
+        const MIRROR: &str = "data/mirror.sqlite";
+        let synced = self.mirror.get_or_init(|| {
+            let setup = self.setup();
             setup.run_to(0, &["sync", "--matches"]);
+            let mirror = rusqlite::Connection::open(setup.path(MIRROR)).unwrap();
+            mirror
+                .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+                .unwrap();
             setup
-        })
+        });
+        let setup = self.setup().set("MIRROR_REFRESH_SECONDS", "0");
+        fs::copy(synced.path(MIRROR), setup.path(MIRROR)).unwrap();
+        setup
     }
 
     fn get(&self, target: &str) -> Value {

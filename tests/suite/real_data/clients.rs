@@ -34,7 +34,7 @@ fn mcp_url(team: &Team) -> String {
 #[test]
 #[ignore = "needs real data and the official clients"]
 fn the_official_clients_use_every_tool_on_an_old_version_and_the_newest_over_stdio_and_http() {
-    let nvd = StandIn::start(&[]);
+    let nvd = StandIn::shared();
     let setup = nvd.mirrored();
     let (key, team) = (setup.key("clients", &[]), setup.serve(&[]));
     for (program, script, versions) in [

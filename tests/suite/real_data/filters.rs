@@ -87,7 +87,7 @@ fn search_filters_give_the_stand_ins_ids() {
     let year_end = || window("2021-12-01", "2021-12-31");
     let december = dates("pub", "2021-12-01", "2021-12-31");
     assert_same(
-        &StandIn::start(&[]),
+        &StandIn::shared(),
         "nvd_search_cves",
         "cves",
         ["id", "id"],
@@ -210,7 +210,7 @@ fn borrowed(cases: &[(Value, String)]) -> Vec<(Value, &str)> {
 #[test]
 #[ignore = "needs real data"]
 fn the_feeds_are_newest_first_across_pages() {
-    let nvd = StandIn::start(&[]);
+    let nvd = StandIn::shared();
     let cases = feed_cases("pub", "2024-02-01", "2024-05-30");
     assert_same(
         &nvd,
@@ -242,7 +242,7 @@ fn the_feeds_are_newest_first_across_pages() {
 #[test]
 #[ignore = "needs real data"]
 fn history_cpe_and_criteria_filters_give_the_stand_ins_ids() {
-    let nvd = StandIn::start(&[]);
+    let nvd = StandIn::shared();
     let history = "cveId=CVE-2019-1010218";
     assert_same(
         &nvd,

@@ -111,7 +111,7 @@ fn every_case_of_a_known_fault_holds() {
 #[ignore = "needs real data"]
 fn real_sboms_load_whole_and_log4shell_comes_before_all_that_is_not_exploited() {
     let (nvd, sources) = (
-        StandIn::start(&[]),
+        StandIn::shared(),
         fs::read_to_string(shared("sboms/SOURCES.md")).unwrap(),
     );
     let (setup, mut with_log4shell) = (nvd.mirrored(), 0);
