@@ -10,7 +10,7 @@ use std::{
 };
 
 use nvd_mcp_arguments::Moment;
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::{
     host::{
@@ -28,12 +28,17 @@ const PAUSE_BETWEEN_WRITES: Duration = Duration::from_millis(50);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 /// How often calls that are past their retention are deleted.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
-/// The most calls that are kept in memory while the file cannot be written. Later ones are lost.
+/// The most calls that are kept in memory while the file is slow or cannot be written. Later ones
+/// are lost.
 const MAX_UNWRITTEN_CALLS: usize = 100_000;
 
 /// The handle to the writing thread, which ends when this is dropped.
 pub struct Recorder {
     jobs: mpsc::Sender<Job>,
+    /// Has a permit for each further call that may wait in memory. It is taken before a call is
+    /// queued, because the thread does not look at the queue while a write hangs.
+    room: Arc<Semaphore>,
+    metrics: Arc<Metrics>,
 }
 
 enum Job {
@@ -44,13 +49,14 @@ enum Job {
 
 impl Recorder {
     pub fn start(config: &Config, metrics: Arc<Metrics>) -> Self {
+        let room = Arc::new(Semaphore::new(MAX_UNWRITTEN_CALLS));
         let writer = ActivityWriter {
             state: StateFile::new(config),
             retention: Retention {
                 days: config.number(Setting::ActivityRetentionDays) as i64,
                 calls_per_key: config.number(Setting::ActivityMaxCalls) as i64,
             },
-            metrics,
+            room: room.clone(),
             unwritten: Vec::new(),
             pending_flushes: Vec::new(),
             next_sweep: Instant::now(),
@@ -58,12 +64,22 @@ impl Recorder {
         };
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || writer.run(&receiver));
-        Self { jobs: sender }
+        Self {
+            jobs: sender,
+            room,
+            metrics,
+        }
     }
 
-    /// Queues a call to be written.
+    /// Queues a call to be written, or counts it as lost if too many are waiting.
     pub fn add(&self, call: RecordedCall) {
-        let _ = self.jobs.send(Job::Add(call));
+        match self.room.try_acquire() {
+            Ok(permit) => {
+                permit.forget();
+                let _ = self.jobs.send(Job::Add(call));
+            }
+            Err(_) => self.metrics.activity_lost.inc(),
+        }
     }
 
     /// Waits until the calls that were queued before have been written, or the write has failed.
@@ -78,7 +94,8 @@ impl Recorder {
 struct ActivityWriter {
     state: StateFile,
     retention: Retention,
-    metrics: Arc<Metrics>,
+    /// Gets a permit back for each call that leaves `unwritten`.
+    room: Arc<Semaphore>,
     unwritten: Vec<RecordedCall>,
     pending_flushes: Vec<oneshot::Sender<()>>,
     next_sweep: Instant,
@@ -97,7 +114,9 @@ impl ActivityWriter {
             for job in jobs.try_iter() {
                 self.accept(job);
             }
+            let waiting = self.unwritten.len();
             self.write();
+            self.room.add_permits(waiting - self.unwritten.len());
             self.pending_flushes.clear();
             thread::sleep(PAUSE_BETWEEN_WRITES);
         }
@@ -114,10 +133,7 @@ impl ActivityWriter {
 
     fn accept(&mut self, job: Job) {
         match job {
-            Job::Add(call) if self.unwritten.len() < MAX_UNWRITTEN_CALLS => {
-                self.unwritten.push(call);
-            }
-            Job::Add(_) => self.metrics.activity_lost.inc(),
+            Job::Add(call) => self.unwritten.push(call),
             Job::Flush(done) => self.pending_flushes.push(done),
         }
     }
@@ -156,5 +172,34 @@ impl ActivityWriter {
                 self.is_failing = true;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_writer_that_hangs_costs_the_newest_calls_and_not_all_memory() {
+        let (sender, never_read) = mpsc::channel();
+        let recorder = Recorder {
+            jobs: sender,
+            room: Arc::new(Semaphore::new(2)),
+            metrics: Arc::new(Metrics::new().unwrap()),
+        };
+        for key in 1..=5 {
+            recorder.add(RecordedCall {
+                key,
+                at: Moment::default(),
+                millis: 0,
+                via: "rest".to_owned(),
+                tool: "nvd_status".to_owned(),
+                outcome: "ok".to_owned(),
+                arguments: "{}".to_owned(),
+                charged: None,
+            });
+        }
+        assert_eq!(never_read.try_iter().count(), 2);
+        assert_eq!(recorder.metrics.activity_lost.get(), 3);
     }
 }
