@@ -1,23 +1,32 @@
-//! NVD's records in a SQLite file of their own, with CISA's KEV catalog and FIRST's EPSS scores.
+//! NVD's records in a SQLite file of their own, with CISA's KEV catalog, FIRST's EPSS scores and
+//! OSV's advisories.
 //!
-//! One [`Writer`] at a time changes it, a whole file or page in one transaction. Readers each see
-//! one [`Snapshot`], and never wait for the writer.
+//! One [`Writer`] at a time changes the mirror, a whole file or page in one transaction. Each
+//! reader sees one [`Snapshot`], and never waits for the writer.
 
 mod addresses;
 mod advisories;
 mod archives;
+mod arrivals;
+mod changes;
 mod check;
 mod counts;
+mod edition;
 pub mod epss;
+mod error;
+mod feed;
 mod filters;
 mod frame;
 mod index;
 mod intake;
 pub mod kev;
+mod keywords;
 mod load;
 mod lookup;
 mod phrases;
+mod reader;
 mod resolve;
+mod rows;
 mod salvage;
 mod search;
 mod snapshot;
@@ -33,19 +42,23 @@ use std::sync::{Arc, Mutex};
 
 use addresses::Addresses;
 pub use addresses::Origin;
-pub use archives::Arrivals;
+pub use arrivals::Arrivals;
+pub use changes::Changes;
 pub use check::{Checked, Judged, Question};
+pub use edition::Edition;
+pub use error::Problem;
+pub use feed::{FIRST_YEAR, Feed};
 pub use filters::Mirrored;
 pub use frame::MAX_RECORD_BYTES;
 pub use intake::Intake;
 pub use load::Load;
+use reader::{Reader, ReaderCache};
 use rusqlite::{Connection, OpenFlags};
 pub use search::{Found, Order, Place, Slice};
 pub use snapshot::Snapshot;
-use snapshot::{Reader, Shared};
-pub use state::{Edition, FIRST_YEAR, Feed, Holding, LastSync, State};
+pub use state::{LastSync, State, TableSummary};
 pub use table::Table;
-pub use writer::{Changes, Problem, Writer};
+pub use writer::Writer;
 
 use crate::{
     host::{
@@ -68,26 +81,140 @@ const FORMAT: Format = Format {
     readable_from: 2,
 };
 
+/// How many prepared statements each connection keeps.
+const STATEMENT_CACHE_CAPACITY: usize = 128;
+/// The name of the in-memory database that `--demo` answers from.
+const SAMPLE_DATABASE: &str = "sample";
+
+/// Read access to the mirror, through a pool of connections that are opened on demand.
 pub struct Mirror {
-    place: Location,
-    idle: Mutex<Vec<Reader>>,
-    shared: Arc<Shared>,
+    location: Location,
+    idle_readers: Mutex<Vec<Reader>>,
+    cache: Arc<ReaderCache>,
 }
 
-/// Loads the sample that `--demo` answers from.
+/// A function that loads the sample that `--demo` answers from.
 pub type FillSample = fn(&mut Writer) -> Result<(), Problem>;
 
+/// Where the mirror's database is.
 enum Location {
+    /// There is no data directory.
     Nowhere,
     File(Store),
-    /// Filled at the first read. It lasts as long as its writer.
+    /// The demo's database is in memory, and is filled at the first read.
     Sample {
         fill: FillSample,
+        /// The database lasts only as long as this writer's connection.
         writer: Mutex<Option<Box<Writer>>>,
     },
 }
 
-fn store(config: &Config) -> Option<Store> {
+impl Mirror {
+    /// Prepares to read the mirror that `config` names, without touching the disk. In demo mode,
+    /// `fill_sample` supplies the data instead.
+    pub fn new(config: &Config, fill_sample: FillSample) -> Self {
+        let location = match config.mode {
+            Mode::Demo => Location::Sample {
+                fill: fill_sample,
+                writer: Mutex::default(),
+            },
+            _ => file_store(config).map_or(Location::Nowhere, Location::File),
+        };
+        Self {
+            location,
+            idle_readers: Mutex::default(),
+            cache: Arc::new(ReaderCache::new(Addresses::of(config))),
+        }
+    }
+
+    /// Returns `false` if there is certainly no mirror. This is cheap enough to ask on every call,
+    /// so that a server notices a first sync.
+    pub fn may_exist(&self) -> bool {
+        match &self.location {
+            Location::Nowhere => false,
+            Location::File(store) => store.path.exists(),
+            Location::Sample { .. } => true,
+        }
+    }
+
+    /// Runs `job` on a snapshot, or returns `None` if there is no mirror. This blocks on the disk.
+    pub fn read<T, E: From<StoreError>>(
+        &self,
+        job: impl FnOnce(&Snapshot) -> Result<T, E>,
+    ) -> Result<Option<T>, E> {
+        let reader = match self.take_idle_reader() {
+            Some(reader) => Some(reader),
+            None => self.open_reader()?,
+        };
+        let Some(mut reader) = reader else {
+            return Ok(None);
+        };
+        let outcome = job(&reader.snapshot()?)?;
+        // A reader whose job has failed is closed instead.
+        lock(&self.idle_readers).push(reader);
+        Ok(Some(outcome))
+    }
+
+    /// Runs `job` on a snapshot if a connection is open and idle. Returns `None` if there is no
+    /// such connection, or if the job fails. This blocks on the disk.
+    pub fn read_if_open<T>(
+        &self,
+        job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
+    ) -> Option<T> {
+        let mut reader = self.take_idle_reader()?;
+        let outcome = job(&reader.snapshot().ok()?).ok()?;
+        lock(&self.idle_readers).push(reader);
+        Some(outcome)
+    }
+
+    /// Takes a reader out of the pool, unless its file has been replaced since it was opened.
+    fn take_idle_reader(&self) -> Option<Reader> {
+        lock(&self.idle_readers).pop().filter(Reader::is_current)
+    }
+
+    /// Opens a new connection, or returns `None` if there is no mirror.
+    fn open_reader(&self) -> Result<Option<Reader>, StoreError> {
+        let connection = match &self.location {
+            Location::Nowhere => None,
+            Location::File(store) => store.open_existing()?,
+            Location::Sample { fill, writer } => {
+                let mut writer = lock(writer);
+                if writer.is_none() {
+                    let mut new_writer = Writer::in_memory(open_in_memory(SAMPLE_DATABASE)?)?;
+                    fill(&mut new_writer).map_err(StoreError::corrupt)?;
+                    *writer = Some(Box::new(new_writer));
+                }
+                Some(open_in_memory(SAMPLE_DATABASE)?)
+            }
+        };
+        connection
+            .map(|connection| Reader::new(connection, self.cache.clone()))
+            .transpose()
+    }
+}
+
+/// Runs `job` on a temporary mirror in memory that has just these CVEs. This blocks.
+pub fn of_records<T>(
+    records: &[Arc<Record>],
+    job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
+) -> Result<T, Problem> {
+    let name = fastrand::u128(..).to_string();
+    let mut writer = Writer::in_memory(open_in_memory(&name)?)?;
+    let produce = |intake: &mut Intake| {
+        for record in records {
+            intake.record(Table::Cves, record.json())?;
+        }
+        Ok(())
+    };
+    writer.load(produce, |_, ()| Ok(()))?;
+
+    let mut reader = Reader::new(open_in_memory(&name)?, Arc::default())?;
+    let snapshot = reader.snapshot()?;
+    Ok(job(&snapshot)?)
+}
+
+/// Describes the mirror's file, or returns `None` if there is no data directory.
+fn file_store(config: &Config) -> Option<Store> {
     Some(Store {
         format: &FORMAT,
         path: config.places.mirror.clone()?,
@@ -97,101 +224,9 @@ fn store(config: &Config) -> Option<Store> {
     })
 }
 
-/// One database for all the connections of this process that have the same name.
-fn in_memory(name: &str) -> rusqlite::Result<Connection> {
-    Connection::open_with_flags(
-        format!("file:/nvd-mcp-{name}?vfs=memdb"),
-        OpenFlags::default(),
-    )
-}
-
-/// Runs a job on a mirror that has just these CVEs. This blocks.
-pub fn of_records<T>(
-    records: &[Arc<Record>],
-    job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
-) -> Result<T, Problem> {
-    let name = fastrand::u128(..).to_string();
-    let mut writer = Writer::in_memory(in_memory(&name)?)?;
-    writer.load(
-        |intake| {
-            records
-                .iter()
-                .try_for_each(|record| intake.record(Table::Cves, record.json()))
-        },
-        |_, ()| Ok(()),
-    )?;
-    Ok(job(
-        &Reader::new(in_memory(&name)?, Arc::default())?.snapshot()?
-    )?)
-}
-
-impl Mirror {
-    pub fn new(config: &Config, fill_sample: FillSample) -> Self {
-        let place = match config.mode {
-            Mode::Demo => Location::Sample {
-                fill: fill_sample,
-                writer: Mutex::default(),
-            },
-            _ => store(config).map_or(Location::Nowhere, Location::File),
-        };
-        Self {
-            place,
-            idle: Mutex::default(),
-            shared: Arc::new(Shared::new(Addresses::of(config))),
-        }
-    }
-
-    /// Cheap enough to ask on every call, so that a server notices a first sync.
-    pub fn may_exist(&self) -> bool {
-        match &self.place {
-            Location::Nowhere => false,
-            Location::File(store) => store.path.exists(),
-            Location::Sample { .. } => true,
-        }
-    }
-
-    /// `None` if there is no mirror. This blocks.
-    pub fn read<T, E: From<StoreError>>(
-        &self,
-        job: impl FnOnce(&Snapshot) -> Result<T, E>,
-    ) -> Result<Option<T>, E> {
-        let idle = lock(&self.idle).pop().filter(Reader::is_current);
-        let Some(mut reader) = idle.map_or_else(|| self.connect(), |reader| Ok(Some(reader)))?
-        else {
-            return Ok(None);
-        };
-        let outcome = job(&reader.snapshot()?)?;
-        lock(&self.idle).push(reader);
-        Ok(Some(outcome))
-    }
-
-    /// `None` if it would have to be opened first, or fails. This blocks.
-    pub fn read_if_open<T>(
-        &self,
-        job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
-    ) -> Option<T> {
-        let mut reader = lock(&self.idle).pop().filter(Reader::is_current)?;
-        let outcome = job(&reader.snapshot().ok()?).ok()?;
-        lock(&self.idle).push(reader);
-        Some(outcome)
-    }
-
-    fn connect(&self) -> Result<Option<Reader>, StoreError> {
-        let connection = match &self.place {
-            Location::Nowhere => None,
-            Location::File(store) => store.open_existing()?,
-            Location::Sample { fill, writer } => {
-                let mut writer = lock(writer);
-                if writer.is_none() {
-                    let mut empty = Writer::in_memory(in_memory("sample")?)?;
-                    fill(&mut empty).map_err(StoreError::corrupt)?;
-                    *writer = Some(Box::new(empty));
-                }
-                Some(in_memory("sample")?)
-            }
-        };
-        connection
-            .map(|connection| Reader::new(connection, self.shared.clone()))
-            .transpose()
-    }
+/// Connects to a database in memory. All connections of this process that give the same name share
+/// one database.
+fn open_in_memory(name: &str) -> rusqlite::Result<Connection> {
+    let uri = format!("file:/nvd-mcp-{name}?vfs=memdb");
+    Connection::open_with_flags(uri, OpenFlags::default())
 }

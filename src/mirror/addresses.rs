@@ -1,13 +1,14 @@
-//! Which address each download came from, so that it is never served as another's.
+//! Tracks which address each download came from, so that it is never served as another's.
 //!
-//! Imported data belongs to no address, and is always used. So is what a mirror of format 1 or 2 holds, until its
-//! next download. OSV's archives of several addresses lie side by side. The other sources have one address each, and
-//! are hidden from a reader whose settings name another.
+//! Imported data belongs to no address, and is always used. The same holds for what a mirror of
+//! format 1 or 2 has, until its next download. OSV's archives of several addresses lie side by
+//! side. The other sources have one address each, and are hidden from a reader whose settings name
+//! another.
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::{Edition, Feed, Holding, State, Table, terms};
+use super::{State, Table, terms};
 use crate::{
     host::{
         config::{Config, Setting},
@@ -16,7 +17,10 @@ use crate::{
     text::words::distinct,
 };
 
-/// Those that this process's settings name.
+const SYNC_COMMAND: &str = "nvd-mcp sync";
+const FULL_SYNC_COMMAND: &str = "nvd-mcp sync --full";
+
+/// The addresses that this process's settings name.
 #[derive(Debug, Clone, Default)]
 pub struct Addresses {
     pub api: String,
@@ -41,135 +45,114 @@ impl Addresses {
 /// Where the data of one load comes from. A download may bring only its own kind of data.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
+    /// The data belongs to no address, and may be of any kind.
     Import,
+    /// The data is NVD's bulk files for this table.
     Feeds(Table),
+    /// The data is pages of NVD's API for this table.
     Api(Table),
     Kev,
     Epss,
     Osv,
 }
 
-/// Where a table's downloaded records came from.
+/// The addresses that a table's downloaded records came from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableAddresses {
     pub feeds: Option<String>,
     pub api: Option<String>,
 }
 
-/// An address that data came from, and the setting that names another now.
-type Mismatch = (Setting, String);
-
-fn mismatch(setting: Setting, held: Option<&String>, current: &str) -> Option<Mismatch> {
-    held.filter(|held| *held != current)
-        .map(|held| (setting, held.clone()))
+/// A setting that names another address now than the one that some data came from.
+struct Mismatch {
+    setting: Setting,
+    stored_address: String,
 }
 
-/// `what` lists the data, and `replacing` is the command that downloads it from the current addresses.
-fn notice(what: &[String], mismatches: Vec<Mismatch>, replacing: &str) -> Option<String> {
-    let settings = distinct(
-        mismatches
-            .into_iter()
-            .map(|(setting, address)| format!("{}={address}", setting.name())),
-    );
-    (!settings.is_empty()).then(|| {
-        format!(
-            "The mirror's {} came from another address than the settings name now, and are not used. To use them, \
-             set {}. To download them from the current address, run `{replacing}`.",
-            what.join(", "),
-            settings.join(" and ")
-        )
-    })
-}
-
-impl Edition {
-    pub fn is_from_elsewhere(&self, current: &str) -> bool {
-        self.address
-            .as_ref()
-            .is_some_and(|address| address != current)
+impl Mismatch {
+    /// Returns the mismatch, if data has a `stored` address and `setting` now has another value.
+    fn find(setting: Setting, stored: Option<&str>, current: &str) -> Option<Self> {
+        let stored = stored?;
+        (stored != current).then(|| Self {
+            setting,
+            stored_address: stored.to_owned(),
+        })
     }
+}
+
+/// Returns the notice that some data is not used, or `None` if there are no mismatches. `nouns`
+/// name the data, and `command` downloads it from the current addresses.
+fn unused_data_notice(nouns: &[String], mismatches: &[Mismatch], command: &str) -> Option<String> {
+    if mismatches.is_empty() {
+        return None;
+    }
+    let assignments = mismatches
+        .iter()
+        .map(|mismatch| format!("{}={}", mismatch.setting.name(), mismatch.stored_address));
+    Some(format!(
+        "The mirror's {} came from another address than the settings name now, and are not used. \
+         To use them, set {}. To download them from the current address, run `{command}`.",
+        nouns.join(", "),
+        distinct(assignments).join(" and ")
+    ))
 }
 
 impl State {
-    fn mismatches(&self, table: Table) -> Vec<Mismatch> {
-        let Some(held) = self.table_addresses.get(&table) else {
-            return Vec::new();
-        };
-        let feeds = mismatch(
-            Setting::NvdFeedsUrl,
-            held.feeds.as_ref(),
-            &self.addresses.feeds,
-        );
-        let api = mismatch(Setting::NvdBaseUrl, held.api.as_ref(), &self.addresses.api);
-        feeds.into_iter().chain(api).collect()
-    }
-
+    /// Returns whether the table's downloads came from another address than the settings name.
     pub fn is_from_elsewhere(&self, table: Table) -> bool {
-        !self.mismatches(table).is_empty()
+        !self.table_mismatches(table).is_empty()
     }
 
-    /// What is the matter, and the remedy, if the table was downloaded from another address.
+    /// Returns a notice with the remedy, if the table was downloaded from another address.
     pub fn notice_of_table(&self, table: Table) -> Option<String> {
-        notice(
-            &[table.noun().to_owned()],
-            self.mismatches(table),
-            "nvd-mcp sync --full",
-        )
+        let nouns = [table.noun().to_owned()];
+        unused_data_notice(&nouns, &self.table_mismatches(table), FULL_SYNC_COMMAND)
     }
 
-    /// The same for all that a reader does not see.
+    /// Returns notices about all the data that a reader does not see because it was downloaded from
+    /// another address.
     pub fn notices_of_unused(&self) -> Vec<String> {
-        let unused = self
-            .other_archives
-            .iter()
-            .filter(|(name, _)| !self.archives.contains_key(name));
-        let what = distinct(unused.clone().map(|(name, _)| format!("{name} advisories")));
-        let mismatches = unused.filter_map(|(_, held)| {
-            mismatch(
-                Setting::OsvBaseUrl,
-                held.address.as_ref(),
-                &self.addresses.osv,
-            )
-        });
-        self.hidden
-            .clone()
-            .into_iter()
-            .chain(notice(&what, mismatches.collect(), "nvd-mcp sync"))
-            .collect()
+        let mut nouns = Vec::new();
+        let mut mismatches = Vec::new();
+        for (ecosystem, archive) in &self.other_archives {
+            if !self.archives.contains_key(ecosystem) {
+                nouns.push(format!("{ecosystem} advisories"));
+                let stored = archive.address.as_deref();
+                mismatches.extend(Mismatch::find(
+                    Setting::OsvBaseUrl,
+                    stored,
+                    &self.addresses.osv,
+                ));
+            }
+        }
+        let mut notices = Vec::from_iter(self.hidden_data_notice.clone());
+        notices.extend(unused_data_notice(
+            &distinct(nouns),
+            &mismatches,
+            SYNC_COMMAND,
+        ));
+        notices
     }
 
-    pub(super) fn forget_wholeness(&mut self, table: Table) {
-        self.tables.entry(table).or_default().whole = None;
-        self.feeds
-            .retain(|name, _| !Feed::is_named_for(name, table));
-    }
-
-    /// Makes this a reader's state, which must never be stored.
+    /// Takes the data of other addresses out of the state, and leaves a notice in its place. The
+    /// result is a reader's state, which must never be stored.
     pub(super) fn hide_other_addresses(
         &mut self,
         connection: &Connection,
     ) -> Result<(), StoreError> {
-        let mut what = Vec::new();
+        let mut nouns = Vec::new();
         let mut mismatches = Vec::new();
+        let mut command = SYNC_COMMAND;
         for table in Table::ALL {
             if self.is_from_elsewhere(table) {
-                what.push(table.noun().to_owned());
-                mismatches.extend(self.mismatches(table));
-                self.forget_wholeness(table);
-                let records = terms::imported(connection, table)?.len();
-                self.tables.insert(
-                    table,
-                    Holding {
-                        records,
-                        ..self.holding(table)
-                    },
-                );
+                nouns.push(table.noun().to_owned());
+                mismatches.extend(self.table_mismatches(table));
+                command = FULL_SYNC_COMMAND;
+                self.forget_completeness(table);
+                let imported = terms::imported(connection, table)?;
+                self.tables.entry(table).or_default().records = imported.len();
             }
         }
-        let replacing = if what.is_empty() {
-            "nvd-mcp sync"
-        } else {
-            "nvd-mcp sync --full"
-        };
         for (noun, setting, edition, current) in [
             (
                 "KEV entries",
@@ -184,12 +167,30 @@ impl State {
                 &self.addresses.epss,
             ),
         ] {
-            if let Some(hidden) = edition.take_if(|edition| edition.is_from_elsewhere(current)) {
-                what.push(noun.to_owned());
-                mismatches.extend(hidden.address.map(|address| (setting, address)));
+            let stored = edition
+                .as_ref()
+                .and_then(|edition| edition.address.as_deref());
+            if let Some(mismatch) = Mismatch::find(setting, stored, current) {
+                nouns.push(noun.to_owned());
+                mismatches.push(mismatch);
+                *edition = None;
             }
         }
-        self.hidden = notice(&what, mismatches, replacing);
+        self.hidden_data_notice = unused_data_notice(&nouns, &mismatches, command);
         Ok(())
+    }
+
+    fn table_mismatches(&self, table: Table) -> Vec<Mismatch> {
+        let Some(stored) = self.table_addresses.get(&table) else {
+            return Vec::new();
+        };
+        let current = &self.addresses;
+        let feeds = Mismatch::find(
+            Setting::NvdFeedsUrl,
+            stored.feeds.as_deref(),
+            &current.feeds,
+        );
+        let api = Mismatch::find(Setting::NvdBaseUrl, stored.api.as_deref(), &current.api);
+        feeds.into_iter().chain(api).collect()
     }
 }

@@ -1,57 +1,71 @@
-//! How many of a query's CVEs fall into each group.
+//! Counts how many of a query's CVEs fall into each group.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
+use itertools::Itertools;
 use nvd_mcp_arguments::{CweId, DAY_MS, Moment};
 
 use super::{
     Mirrored, Snapshot, Table,
     index::{kind, origin},
+    rows::SortKeys,
     search::Search,
-    terms::Set,
+    terms::{self, Set},
 };
 use crate::{
     host::store::StoreError,
     model::{generated::queries::CvesQuery, nvd::Record},
 };
 
-/// The key of the CVEs that have none.
+/// The key of the group of CVEs that fall into no other.
 const NO_KEY: &str = "(none)";
 
+/// What CVEs are grouped by. It parses from the values of the spec's `groupBy`.
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum GroupBy {
+    /// The year of publication.
+    Year,
+    /// The month of publication.
+    Month,
+    Severity,
+    Cwe,
+    Vendor,
+    Product,
+    Source,
+    Status,
+}
+
+/// The CVEs that match a query, counted by group.
 pub struct Counts {
+    /// How many CVEs match. One CVE may be in several groups.
     pub total: u64,
+    /// The key and the size of each group.
     pub groups: Vec<(String, u64)>,
     pub warnings: Vec<String>,
 }
 
 impl Snapshot<'_> {
-    /// Times ascend; other groups come largest first. `by` is a value of the spec's `groupBy`.
+    // TEMPORARY: tools/count.rs must parse a `GroupBy` (export it from mirror.rs) and call
+    // `count_by_group`.
     pub fn count(&self, query: &CvesQuery, by: &str) -> Result<Counts, StoreError> {
+        self.count_by_group(query, by.parse().expect("the spec has no other groupBy"))
+    }
+
+    /// Counts the CVEs that match `query`. Years and months come in ascending order, and other
+    /// groups come largest first.
+    pub fn count_by_group(&self, query: &CvesQuery, by: GroupBy) -> Result<Counts, StoreError> {
         let mut search = Search::new(self, Table::Cves);
         query.narrow(&mut search)?;
-        let rows = search.matches()?;
+        let rows = search.run()?;
         let groups = match by {
-            "year" | "month" => {
-                let (mut days, mut groups) =
-                    (BTreeMap::<i64, u64>::new(), BTreeMap::<String, u64>::new());
-                rows.iter().for_each(|row| {
-                    *days
-                        .entry(row.created.millis().div_euclid(DAY_MS))
-                        .or_default() += 1
-                });
-                for (day, count) in days {
-                    let length = if by == "year" {
-                        "YYYY".len()
-                    } else {
-                        "YYYY-MM".len()
-                    };
-                    *groups
-                        .entry(Moment::from(day * DAY_MS).day()[..length].to_owned())
-                        .or_default() += count;
-                }
-                groups.into_iter().collect()
-            }
-            _ => self.by_term(by, &rows.iter().map(|row| row.n).collect())?,
+            GroupBy::Year => count_by_period(&rows, "YYYY".len()),
+            GroupBy::Month => count_by_period(&rows, "YYYY-MM".len()),
+            GroupBy::Severity => self.count_by_term(&rows, by, kind::BAND)?,
+            GroupBy::Cwe => self.count_by_term(&rows, by, kind::CWE)?,
+            GroupBy::Vendor | GroupBy::Product => self.count_by_term(&rows, by, kind::PRODUCT)?,
+            GroupBy::Source => self.count_by_term(&rows, by, kind::SOURCE)?,
+            GroupBy::Status => self.count_by_term(&rows, by, kind::STATUS)?,
         };
         Ok(Counts {
             total: rows.len() as u64,
@@ -60,56 +74,117 @@ impl Snapshot<'_> {
         })
     }
 
-    fn by_term(&self, by: &str, found: &Set) -> Result<Vec<(String, u64)>, StoreError> {
-        let kind = match by {
-            "severity" => kind::BAND,
-            "cwe" => kind::CWE,
-            "source" => kind::SOURCE,
-            "status" => kind::STATUS,
-            _ => kind::PRODUCT,
-        };
-        let (mut groups, mut keyless) = (BTreeMap::<String, Set>::new(), found.clone());
-        super::terms::scan(
+    /// Groups the CVEs of `rows` by their terms of one kind.
+    fn count_by_term(
+        &self,
+        rows: &[SortKeys],
+        by: GroupBy,
+        kind: &str,
+    ) -> Result<Vec<(String, u64)>, StoreError> {
+        let matching: Set = rows.iter().map(|row| row.number).collect();
+        let mut groups = BTreeMap::<String, Set>::new();
+        let mut ungrouped = matching.clone();
+        terms::visit_values(
             self.connection,
             Table::Cves,
-            [kind, ""],
-            found,
+            kind,
+            "",
+            &matching,
             |value, records| {
-                let key = match (by, &value.split(':').collect::<Vec<_>>()[..]) {
-                    ("vendor" | "product", [_, _, origin::SPELLING]) | ("vendor", [_, "", _]) => {
-                        return;
-                    }
-                    ("vendor", [_, vendor, _]) => (*vendor).to_owned(),
-                    ("product", [product, vendor, _]) => format!("{vendor}:{product}")
-                        .trim_start_matches(':')
-                        .to_owned(),
-                    ("severity", _) => value.to_uppercase(),
-                    ("cwe", _) => value
-                        .parse::<CweId>()
-                        .map_or_else(|_| value.to_owned(), |id| id.to_string()),
-                    _ => value.to_owned(),
-                };
-                keyless -= &records;
-                *groups.entry(key).or_default() |= records;
+                if let Some(key) = group_key(by, value) {
+                    ungrouped -= &records;
+                    *groups.entry(key).or_default() |= records;
+                }
             },
         )?;
-        let mut counted = Vec::new();
+
+        let mut counts = Vec::new();
         for (key, records) in groups {
-            // The index has them in lower case and without spaces.
-            let field = [("status", "vulnStatus"), ("source", "sourceIdentifier")]
-                .into_iter()
-                .find(|(name, _)| *name == by);
-            let sample = field
-                .and(records.min())
-                .map(|n| self.numbered(Table::Cves, n))
-                .transpose()?;
-            let spelt = field
-                .zip(sample)
-                .and_then(|((_, field), (_, json))| Record::new(&json).text(field));
-            counted.push((spelt.unwrap_or(key), records.len()));
+            let key = self.original_spelling(by, &records)?.unwrap_or(key);
+            counts.push((key, records.len()));
         }
-        counted.extend((!keyless.is_empty()).then(|| (NO_KEY.to_owned(), keyless.len())));
-        counted.sort_by_key(|(_, count)| Reverse(*count));
-        Ok(counted)
+        if !ungrouped.is_empty() {
+            counts.push((NO_KEY.to_owned(), ungrouped.len()));
+        }
+        counts.sort_by_key(|(_, count)| Reverse(*count));
+        Ok(counts)
+    }
+
+    /// Returns a status or a source as the first CVE of its group spells it, because the index has
+    /// those in lower case and without spaces. Returns `None` for other groups.
+    fn original_spelling(&self, by: GroupBy, group: &Set) -> Result<Option<String>, StoreError> {
+        let field = match by {
+            GroupBy::Status => "vulnStatus",
+            GroupBy::Source => "sourceIdentifier",
+            _ => return Ok(None),
+        };
+        let Some(first) = group.min() else {
+            return Ok(None);
+        };
+        let (_, json) = self.numbered(Table::Cves, first)?;
+        Ok(Record::new(&json).text(field))
+    }
+}
+
+/// Groups CVEs by the first `key_length` characters of their day of publication, `YYYY-MM-DD`.
+fn count_by_period(rows: &[SortKeys], key_length: usize) -> Vec<(String, u64)> {
+    // Counting by day first means that only one date is formatted for each day.
+    let mut by_day = BTreeMap::<i64, u64>::new();
+    for row in rows {
+        *by_day
+            .entry(row.created.millis().div_euclid(DAY_MS))
+            .or_default() += 1;
+    }
+    let mut by_period = BTreeMap::<String, u64>::new();
+    for (day, count) in by_day {
+        let mut period = Moment::from(day * DAY_MS).day();
+        period.truncate(key_length);
+        *by_period.entry(period).or_default() += count;
+    }
+    by_period.into_iter().collect()
+}
+
+/// Returns the key of the group that a term's value stands for, or `None` if it stands for none.
+fn group_key(by: GroupBy, value: &str) -> Option<String> {
+    match by {
+        GroupBy::Severity => Some(value.to_uppercase()),
+        GroupBy::Cwe => match value.parse::<CweId>() {
+            Ok(id) => Some(id.to_string()),
+            Err(_) => Some(value.to_owned()),
+        },
+        GroupBy::Vendor => match value.split(':').collect_tuple() {
+            Some((_, "", _) | (_, _, origin::SPELLING)) => None,
+            Some((_, vendor, _)) => Some(vendor.to_owned()),
+            None => Some(value.to_owned()),
+        },
+        GroupBy::Product => match value.split(':').collect_tuple() {
+            Some((_, _, origin::SPELLING)) => None,
+            Some((product, "", _)) => Some(product.to_owned()),
+            Some((product, vendor, _)) => Some(format!("{vendor}:{product}")),
+            None => Some(value.to_owned()),
+        },
+        GroupBy::Source | GroupBy::Status | GroupBy::Year | GroupBy::Month => {
+            Some(value.to_owned())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_are_named_as_people_write_them() {
+        for (by, value, expected) in [
+            (GroupBy::Severity, "high", Some("HIGH")),
+            (GroupBy::Cwe, "cwe-79", Some("CWE-79")),
+            (GroupBy::Vendor, "log4j:apache:n", Some("apache")),
+            (GroupBy::Vendor, "log4j::a", None),
+            (GroupBy::Product, "log4j:apache:n", Some("apache:log4j")),
+            (GroupBy::Product, "log4j::a", Some("log4j")),
+            (GroupBy::Product, "apache_log4j:apache:s", None),
+        ] {
+            assert_eq!(group_key(by, value).as_deref(), expected, "{value}");
+        }
     }
 }

@@ -1,20 +1,27 @@
 //! How the mirror answers each filter of the spec.
 //!
-//! Every query is taken apart without `..`, and no part may stay unused. So a filter that is added to
-//! the spec does not compile until it is answered here.
+//! Every query is taken apart without `..`, and no part may stay unused. So a filter that is added
+//! to the spec does not compile until it is answered here.
 #![deny(unused_variables)]
 
-use nvd_mcp_arguments::{Cpe, CveId, CvssVector, CweId, Uuid};
+mod products;
+
+use std::sync::Arc;
+
+use nvd_mcp_arguments::{Cpe, CveId, CvssVector, CweId, Window};
+use products::{constrains_more_than_product, require_cpe_product, require_vendor_and_product};
 use serde::Deserialize;
 
 use super::{
     Found, Order, Slice, Snapshot, Table,
     index::{CpeName, MatchString, flag, kind},
-    search::{Narrowed, Search},
+    keywords::KeywordMode,
+    search::Search,
+    terms::Set,
 };
 use crate::{
     host::store::StoreError,
-    matching::{cpe, name_key, squashed},
+    matching::cpe,
     model::{
         generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
         nvd::{
@@ -24,159 +31,51 @@ use crate::{
     },
 };
 
+/// A query of NVD's API that the mirror can answer too.
 pub trait Mirrored: Query {
+    /// The table that the query searches.
     const TABLE: Table;
 
-    /// A record that a filter names, by its table and id. A mirror that lacks it leaves the query to NVD.
-    fn also_reads(&self) -> Option<(Table, &str)> {
+    /// Returns the table and the id of a record that one of the filters has to read. A mirror that
+    /// lacks this record leaves the query to NVD.
+    fn required_record(&self) -> Option<(Table, &str)> {
         None
     }
 
+    /// Returns whether the query cannot be answered without EPSS scores.
     fn filters_by_epss(&self) -> bool {
         false
     }
 
-    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed;
-}
-
-fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
-    serde_json::from_str(json).ok()
+    /// Narrows `search` by each filter that the query has.
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError>;
 }
 
 impl Snapshot<'_> {
+    /// Returns one page of the records that match `query`.
     pub fn page<Q: Mirrored>(&self, query: &Q, slice: Slice) -> Result<Found, StoreError> {
         let mut search = Search::new(self, Q::TABLE);
         query.narrow(&mut search)?;
         search.page(slice)
     }
 
-    /// The entry with exactly this name.
-    pub fn cpe_named(&self, name: &Cpe) -> Result<Option<std::sync::Arc<Record>>, StoreError> {
-        let text = name.to_string();
+    /// Returns the entry of the CPE dictionary that has exactly this name, if there is one.
+    pub fn cpe_named(&self, name: &Cpe) -> Result<Option<Arc<Record>>, StoreError> {
+        let wanted = name.to_string();
         let mut search = Search::new(self, Table::Cpes);
-        products(&mut search, name, cpe::covers)?;
-        search.record(|json| Some(read::<CpeName>(json)?.cpe_name.eq_ignore_ascii_case(&text)));
-        Ok(search
-            .page(Slice {
-                order: Order::Api,
-                after: None,
-                size: 1,
-                skips_deprecated: false,
-            })?
-            .records
-            .pop())
+        require_cpe_product(&mut search, name, cpe::covers)?;
+        search.require_of_json(|json| {
+            let entry: CpeName = parse(json)?;
+            Some(entry.cpe_name.eq_ignore_ascii_case(&wanted))
+        });
+        let first_match = Slice {
+            order: Order::Api,
+            after: None,
+            size: 1,
+            skips_deprecated: false,
+        };
+        Ok(search.page(first_match)?.records.pop())
     }
-}
-
-/// Narrows by part, vendor and product, and says whether the pattern asks for more than those.
-fn products(
-    search: &mut Search,
-    pattern: &Cpe,
-    fits: fn(&str, &str) -> bool,
-) -> Result<bool, StoreError> {
-    let given = |index: usize| {
-        pattern
-            .attributes()
-            .get(index)
-            .map_or(cpe::ANY, String::as_str)
-    };
-    let [part, vendor, product] = [0, 1, 2].map(given);
-    // The last ones are for criteria that have a wildcard of their own.
-    let starts = match (cpe::stem(vendor), cpe::stem(product)) {
-        (Some(stem), _) => vec![stem.to_owned(), "*:".to_owned()],
-        (None, Some(stem)) => vec![
-            format!("{vendor}:{stem}"),
-            format!("{vendor}:*:"),
-            "*:".to_owned(),
-        ],
-        (None, None) => vec![
-            format!("{vendor}:{product}:"),
-            format!("{vendor}:*:"),
-            "*:".to_owned(),
-        ],
-    };
-    let wanted = [vendor, product, part].map(|value| super::index::term("", value).split_off(1));
-    search.term_where(kind::CPE, &starts, |value| {
-        wanted
-            .iter()
-            .zip(cpe::attributes(&["::", value].concat()))
-            .all(|(pattern, value)| fits(pattern, value))
-    })?;
-    Ok(pattern
-        .attributes()
-        .iter()
-        .skip(3)
-        .any(|value| value != cpe::ANY))
-}
-
-/// The keys that a name may have in the index, which differ only in their separators: `nodejs` and `node_js`.
-fn spellings(snapshot: &Snapshot, kind: &str, name: &str) -> Result<Vec<String>, StoreError> {
-    let select = Table::Cves.sql("SELECT 1 FROM $_terms WHERE term >= ?1 AND term <= ?2 LIMIT 1");
-    let key = name_key(name);
-    let mut letters = squashed(&key);
-    let mut starts = Vec::from_iter(letters.next().map(String::from));
-    // Letter by letter, so that only the few starts that some term has are followed.
-    for letter in letters {
-        for start in std::mem::take(&mut starts) {
-            for longer in [format!("{start}{letter}"), format!("{start}_{letter}")] {
-                let first = super::index::term(kind, &longer);
-                let last = format!("{first}{}", char::MAX);
-                if !snapshot.column::<u8>(&select, [first, last])?.is_empty() {
-                    starts.push(longer);
-                }
-            }
-        }
-    }
-    // Never empty, which would be no filter.
-    starts.push(key.clone());
-    Ok(crate::text::words::distinct(starts))
-}
-
-fn vendor_and_product(
-    search: &mut Search,
-    vendor: Option<&str>,
-    product: Option<&str>,
-) -> Narrowed {
-    let vendors = vendor
-        .map(|vendor| spellings(search.snapshot, kind::VENDOR, vendor))
-        .transpose()?;
-    let Some(product) = product else {
-        return search.term(kind::VENDOR, vendors.unwrap_or_default());
-    };
-    let mut starts = Vec::new();
-    for product in spellings(search.snapshot, kind::PRODUCT, product)? {
-        match &vendors {
-            Some(vendors) => {
-                starts.extend(vendors.iter().map(|vendor| format!("{product}:{vendor}:")))
-            }
-            None => starts.push(format!("{product}:")),
-        }
-    }
-    search.term_where(kind::PRODUCT, &starts, |_| true)
-}
-
-fn primary_score(
-    search: &mut Search,
-    version: &str,
-    band: &Option<String>,
-    vector: &Option<CvssVector>,
-) -> Narrowed {
-    search.term(
-        kind::SEVERITY,
-        band.iter().map(|band| format!("{version}:{band}")),
-    )?;
-    let Some(wanted) = vector
-        .as_ref()
-        .map(|vector| vector.to_string().to_lowercase())
-    else {
-        return Ok(());
-    };
-    let start = format!("{version}:");
-    search.term_where(kind::VECTOR, std::slice::from_ref(&start), |value| {
-        wanted
-            .split('/')
-            .all(|metric| value[start.len()..].split('/').any(|its| its == metric))
-    })
 }
 
 impl Mirrored for CvesQuery {
@@ -186,7 +85,7 @@ impl Mirrored for CvesQuery {
         self.min_epss.is_some()
     }
 
-    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError> {
         let Self {
             keyword_search,
             keyword_exact_match,
@@ -216,74 +115,119 @@ impl Mirrored for CvesQuery {
             product,
             min_score,
             min_epss,
-            // It comes back as the order of the slice.
+            // The sort order is no filter. It reaches the search as the order of the slice.
             sort: _,
         } = self;
-        search.keywords(keyword_search.as_deref(), *keyword_exact_match, |json| {
-            Some(english(&read::<Described>(json)?.descriptions))
+
+        let keyword_mode = KeywordMode::for_exact_match(*keyword_exact_match);
+        search.keywords(keyword_search.as_deref(), keyword_mode, |json| {
+            let cve: Described = parse(json)?;
+            Some(english(&cve.descriptions))
         })?;
         if let Some(ids) = cve_ids {
-            // The tool has asked NVD about the ids that the mirror lacks, and says what it learnt.
-            let select = Table::Cves.sql("SELECT n FROM $ WHERE id = ?1");
-            let mut numbers = Vec::new();
-            for id in ids {
-                numbers.extend(search.snapshot.column::<u32>(&select, [id.as_str()])?);
-            }
-            search.among(numbers.into_iter().collect());
+            restrict_to_cve_ids(search, ids)?;
         }
-        if let Some(pattern) = cpe_name.as_ref().or(virtual_match_string.as_ref())
-            && products(search, pattern, cpe::meets)?
-        {
-            search.record(move |json| {
-                let cve = read::<Configured>(json)?;
-                let mut counted = matches(&cve.configurations)
-                    .filter(|entry| entry.is_vulnerable() || !is_vulnerable);
-                Some(counted.any(|entry| cpe::applies_to(entry, pattern.attributes())))
-            });
+        if let Some(pattern) = cpe_name.as_ref().or(virtual_match_string.as_ref()) {
+            require_cpe_product(search, pattern, cpe::meets)?;
+            if constrains_more_than_product(pattern) {
+                search.require_of_json(move |json| {
+                    let cve: Configured = parse(json)?;
+                    let mut relevant = matches(&cve.configurations)
+                        .filter(|entry| entry.is_vulnerable() || !is_vulnerable);
+                    Some(relevant.any(|entry| cpe::applies_to(entry, pattern.attributes())))
+                });
+            }
         }
         search.term(kind::CWE, cwe_id.iter().map(CweId::as_str))?;
         search.term(kind::TAG, cve_tag)?;
         search.term(kind::SOURCE, source_identifier)?;
         search.term(kind::STATUS, vuln_statuses.iter().flatten())?;
-        primary_score(search, "2", cvss_v2_severity, cvss_v2_metrics)?;
-        primary_score(search, "3", cvss_v3_severity, cvss_v3_metrics)?;
-        primary_score(search, "4", cvss_v4_severity, cvss_v4_metrics)?;
-        for (is_set, flag) in [
+        for (cvss_version, severity, metrics) in [
+            ("2", cvss_v2_severity, cvss_v2_metrics),
+            ("3", cvss_v3_severity, cvss_v3_metrics),
+            ("4", cvss_v4_severity, cvss_v4_metrics),
+        ] {
+            if let Some(severity) = severity {
+                search.term(kind::SEVERITY, [format!("{cvss_version}:{severity}")])?;
+            }
+            if let Some(metrics) = metrics {
+                require_cvss_metrics(search, cvss_version, metrics)?;
+            }
+        }
+        for (is_required, flag) in [
             (has_cert_alerts, flag::CERT_ALERT),
             (has_cert_notes, flag::CERT_NOTE),
             (has_oval, flag::OVAL),
         ] {
-            search.term(kind::IS, is_set.then_some(flag))?;
+            if *is_required {
+                search.term(kind::IS, [flag])?;
+            }
         }
         if *has_kev || kev_window.is_some() {
-            search.rests_on("KEV", search.snapshot.state.kev.as_ref());
-            let mut exploited = search.snapshot.exploited()?;
-            exploited.retain(|(_, added)| {
-                kev_window.is_none_or(|window| (window.start..=window.end).contains(added))
-            });
-            search.among(exploited.into_iter().map(|(n, _)| n).collect());
+            require_exploited(search, *kev_window)?;
         }
-        vendor_and_product(search, vendor.as_deref(), product.as_deref())?;
+        require_vendor_and_product(search, vendor.as_deref(), product.as_deref())?;
         if *no_rejected {
-            search.without_term(kind::STATUS, "Rejected")?;
+            search.exclude_term(kind::STATUS, "Rejected")?;
         }
-        search.created(*pub_window);
-        search.modified(*last_mod_window);
-        (search.min_score, search.min_epss) = (*min_score, *min_epss);
+        search.require_created_in(*pub_window);
+        search.require_modified_in(*last_mod_window);
+        search.min_score = *min_score;
+        search.min_epss = *min_epss;
         Ok(())
     }
+}
+
+/// Keeps the CVEs with these ids. It gives no warning about those that the mirror lacks, because
+/// the tool has asked NVD about them, and says what it learnt.
+fn restrict_to_cve_ids(search: &mut Search, ids: &[CveId]) -> Result<(), StoreError> {
+    let sql = "SELECT n FROM cves WHERE id = ?1";
+    let mut numbers = Set::new();
+    for id in ids {
+        numbers.extend(search.snapshot.select_column::<u32>(sql, [id.as_str()])?);
+    }
+    search.restrict_to(numbers);
+    Ok(())
+}
+
+/// Keeps the CVEs that have a Primary score of this major CVSS version whose vector has all of
+/// `metrics`.
+fn require_cvss_metrics(
+    search: &mut Search,
+    cvss_version: &str,
+    metrics: &CvssVector,
+) -> Result<(), StoreError> {
+    let wanted = metrics.to_string().to_lowercase();
+    let prefix = format!("{cvss_version}:");
+    search.require_term_prefix(kind::VECTOR, &[&prefix], |value| {
+        let vector = &value[prefix.len()..];
+        wanted
+            .split('/')
+            .all(|metric| vector.split('/').any(|stored| stored == metric))
+    })
+}
+
+/// Keeps the CVEs that count as exploited. With a window, they must have been added to the KEV
+/// catalog within it.
+fn require_exploited(search: &mut Search, window: Option<Window>) -> Result<(), StoreError> {
+    search.warn_if_old("KEV", search.snapshot.state.kev.as_ref());
+    let mut exploited = search.snapshot.exploited_cves()?;
+    if let Some(window) = window {
+        exploited.retain(|cve| (window.start..=window.end).contains(&cve.date_added));
+    }
+    search.restrict_to(exploited.into_iter().map(|cve| cve.number).collect());
+    Ok(())
 }
 
 impl Mirrored for CpesQuery {
     const TABLE: Table = Table::Cpes;
 
-    fn also_reads(&self) -> Option<(Table, &str)> {
-        self.match_criteria_id
-            .as_ref()
-            .map(|id| (Table::Matches, id.as_str()))
+    fn required_record(&self) -> Option<(Table, &str)> {
+        let id = self.match_criteria_id.as_ref()?;
+        Some((Table::Matches, id.as_str()))
     }
 
-    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError> {
         let Self {
             keyword_search,
             keyword_exact_match,
@@ -292,18 +236,20 @@ impl Mirrored for CpesQuery {
             last_mod_window,
             cpe_name_id,
         } = self;
-        search.keywords(keyword_search.as_deref(), *keyword_exact_match, |json| {
-            Some(read::<CpeName>(json)?.text())
+
+        let keyword_mode = KeywordMode::for_exact_match(*keyword_exact_match);
+        search.keywords(keyword_search.as_deref(), keyword_mode, |json| {
+            let entry: CpeName = parse(json)?;
+            Some(entry.searchable_text())
         })?;
-        if let Some(pattern) = cpe_match_string
-            && products(search, pattern, cpe::covers)?
-        {
-            search.record(|json| {
-                Some(cpe::covers_name(
-                    pattern.attributes(),
-                    &read::<CpeName>(json)?.cpe_name,
-                ))
-            });
+        if let Some(pattern) = cpe_match_string {
+            require_cpe_product(search, pattern, cpe::covers)?;
+            if constrains_more_than_product(pattern) {
+                search.require_of_json(|json| {
+                    let entry: CpeName = parse(json)?;
+                    Some(cpe::covers_name(pattern.attributes(), &entry.cpe_name))
+                });
+            }
         }
         if let Some(id) = match_criteria_id {
             let json = search
@@ -311,12 +257,12 @@ impl Mirrored for CpesQuery {
                 .json(Table::Matches, id.as_str())?
                 .unwrap_or_default();
             let criteria: MatchString = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
-            search.ids(criteria.matches.iter().map(|name| &*name.cpe_name_id))?;
+            search.restrict_to_ids(criteria.matches.iter().map(|name| &*name.cpe_name_id))?;
         }
         if let Some(id) = cpe_name_id {
-            search.ids([id.as_str()])?;
+            search.restrict_to_ids([id.as_str()])?;
         }
-        search.modified(*last_mod_window);
+        search.require_modified_in(*last_mod_window);
         Ok(())
     }
 }
@@ -324,46 +270,44 @@ impl Mirrored for CpesQuery {
 impl Mirrored for MatchesQuery {
     const TABLE: Table = Table::Matches;
 
-    fn also_reads(&self) -> Option<(Table, &str)> {
-        let criteria = self
-            .match_criteria_id
-            .as_ref()
-            .map(|id| (Table::Matches, id.as_str()));
-        self.cve_id
-            .as_ref()
-            .map(|id| (Table::Cves, id.as_str()))
-            .or(criteria)
+    fn required_record(&self) -> Option<(Table, &str)> {
+        if let Some(id) = &self.cve_id {
+            return Some((Table::Cves, id.as_str()));
+        }
+        let id = self.match_criteria_id.as_ref()?;
+        Some((Table::Matches, id.as_str()))
     }
 
-    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError> {
         let Self {
             cve_id,
             match_criteria_id,
             match_string_search,
             last_mod_window,
         } = self;
+
         if let Some(id) = cve_id {
             let json = search
                 .snapshot
                 .json(Table::Cves, id.as_str())?
                 .unwrap_or_default();
             let cve: Configured = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
-            search.ids(matches(&cve.configurations).map(|entry| &*entry.match_criteria_id))?;
+            let criteria_ids = matches(&cve.configurations).map(|entry| &*entry.match_criteria_id);
+            search.restrict_to_ids(criteria_ids)?;
         }
         if let Some(id) = match_criteria_id {
-            search.ids([Uuid::as_str(id)])?;
+            search.restrict_to_ids([id.as_str()])?;
         }
-        if let Some(pattern) = match_string_search
-            && products(search, pattern, cpe::covers)?
-        {
-            search.record(|json| {
-                Some(cpe::covers_name(
-                    pattern.attributes(),
-                    &read::<MatchString>(json)?.criteria,
-                ))
-            });
+        if let Some(pattern) = match_string_search {
+            require_cpe_product(search, pattern, cpe::covers)?;
+            if constrains_more_than_product(pattern) {
+                search.require_of_json(|json| {
+                    let entry: MatchString = parse(json)?;
+                    Some(cpe::covers_name(pattern.attributes(), &entry.criteria))
+                });
+            }
         }
-        search.modified(*last_mod_window);
+        search.require_modified_in(*last_mod_window);
         Ok(())
     }
 }
@@ -371,15 +315,21 @@ impl Mirrored for MatchesQuery {
 impl Mirrored for HistoryQuery {
     const TABLE: Table = Table::History;
 
-    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Narrowed {
+    fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError> {
         let Self {
             cve_id,
             event_name,
             change_window,
         } = self;
+
         search.term(kind::CVE, cve_id.iter().map(CveId::as_str))?;
         search.term(kind::EVENT, event_name)?;
-        search.created(*change_window);
+        search.require_created_in(*change_window);
         Ok(())
     }
+}
+
+/// Parses a stored record, or returns `None` if it does not have the expected shape.
+fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
+    serde_json::from_str(json).ok()
 }

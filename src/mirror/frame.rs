@@ -1,4 +1,4 @@
-//! A record on disk: its JSON without white space, as one zstd frame with a checksum.
+//! The stored form of a record: its JSON without white space, as one zstd frame with a checksum.
 
 use std::{io, sync::LazyLock};
 
@@ -12,66 +12,76 @@ use crate::host::store::StoreError;
 
 /// Text that records have in common. It is part of the file format: stored frames point into it.
 const DICTIONARY: &[u8] = include_bytes!("../../migrations/mirror/dictionary.txt");
-const LEVEL: i32 = 1;
+const COMPRESSION_LEVEL: i32 = 1;
+/// The size of the largest record that can be stored. A frame that claims more is damaged.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
 
+/// Turns records into frames, and reuses its buffers from one record to the next.
 pub struct Packer {
     compressor: Compressor<'static>,
-    compact: Vec<u8>,
+    compact_json: Vec<u8>,
 }
 
 impl Packer {
     pub fn new() -> io::Result<Self> {
         static PREPARED: LazyLock<EncoderDictionary> =
-            LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
+            LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, COMPRESSION_LEVEL));
         let mut compressor = Compressor::with_prepared_dictionary(&PREPARED)?;
         compressor.include_checksum(true)?;
         Ok(Self {
             compressor,
-            compact: Vec::new(),
+            compact_json: Vec::new(),
         })
     }
 
-    /// `json` must be valid.
+    /// Returns the frame of a record. `json` must be valid JSON.
     pub fn pack(&mut self, json: &str) -> io::Result<Vec<u8>> {
-        self.compact.clear();
-        append_compact(json.as_bytes(), &mut self.compact);
-        let mut frame = self.compressor.compress(&self.compact)?;
+        self.compact_json.clear();
+        append_compact(json.as_bytes(), &mut self.compact_json);
+        let mut frame = self.compressor.compress(&self.compact_json)?;
         frame.shrink_to_fit();
         Ok(frame)
     }
 }
 
-/// Drops the white space between tokens, and leaves numbers and escapes exactly as they are.
+/// Appends `json` to `compact` without the white space between its tokens. Numbers and escapes stay
+/// exactly as they are written.
 fn append_compact(json: &[u8], compact: &mut Vec<u8>) {
-    let (mut kept_from, mut at) = (0, 0);
-    while let Some(&byte) = json.get(at) {
-        at += 1;
+    let mut uncopied_from = 0;
+    let mut position = 0;
+    while let Some(&byte) = json.get(position) {
         match byte {
-            b'"' => {
-                while let Some(found) = json
-                    .get(at..)
-                    .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
-                {
-                    at += found + 1;
-                    if json[at - 1] == b'"' {
-                        break;
-                    }
-                    at += 1;
-                }
-            }
+            b'"' => position = end_of_string(json, position + 1),
             b' ' | b'\n' | b'\r' | b'\t' => {
-                if kept_from + 1 < at {
-                    compact.extend_from_slice(&json[kept_from..at - 1]);
+                if uncopied_from < position {
+                    compact.extend_from_slice(&json[uncopied_from..position]);
                 }
-                kept_from = at;
+                position += 1;
+                uncopied_from = position;
             }
-            _ => {}
+            _ => position += 1,
         }
     }
-    compact.extend_from_slice(&json[kept_from..]);
+    compact.extend_from_slice(&json[uncopied_from..]);
 }
 
+/// Returns the position after the closing quote of the string whose content begins at `start`.
+fn end_of_string(json: &[u8], start: usize) -> usize {
+    let mut position = start;
+    while let Some(rest) = json.get(position..)
+        && let Some(offset) = memchr::memchr2(b'"', b'\\', rest)
+    {
+        position += offset + 1;
+        if rest[offset] == b'"' {
+            break;
+        }
+        // Whatever follows a backslash is escaped, and so cannot end the string.
+        position += 1;
+    }
+    position
+}
+
+/// Turns frames back into JSON.
 pub struct Unpacker(Decompressor<'static>);
 
 impl Unpacker {
@@ -81,14 +91,19 @@ impl Unpacker {
         Decompressor::with_prepared_dictionary(&PREPARED).map(Self)
     }
 
+    /// Returns the JSON in a frame, or fails with a corruption error if the frame is damaged.
     pub fn unpack(&mut self, frame: &[u8]) -> Result<String, StoreError> {
-        let size = get_frame_content_size(frame)
-            .ok()
-            .flatten()
-            .filter(|&size| size <= MAX_RECORD_BYTES as u64);
-        let json = size.and_then(|size| self.0.decompress(frame, size as usize).ok());
-        json.and_then(|json| String::from_utf8(json).ok())
+        self.decompress(frame)
             .ok_or_else(|| StoreError::corrupt("a record is damaged"))
+    }
+
+    fn decompress(&mut self, frame: &[u8]) -> Option<String> {
+        let size = get_frame_content_size(frame).ok()??;
+        if size > MAX_RECORD_BYTES as u64 {
+            return None;
+        }
+        let json = self.0.decompress(frame, size as usize).ok()?;
+        String::from_utf8(json).ok()
     }
 }
 
@@ -96,15 +111,33 @@ impl Unpacker {
 mod tests {
     use super::*;
 
+    #[track_caller]
+    fn check(json: &str, expected: &str) {
+        let frame = Packer::new().unwrap().pack(json).unwrap();
+        assert_eq!(Unpacker::new().unwrap().unpack(&frame).unwrap(), expected);
+    }
+
     #[test]
     fn a_record_loses_its_layout_and_nothing_else() {
+        check(
+            "{ \"a b\" : [ 10.0,\r\n\t\"\\\" \\\\\" , \"\\u00e9 \" ] }",
+            r#"{"a b":[10.0,"\" \\","\u00e9 "]}"#,
+        );
+        check(" [ 1E+2 , -0.0 , \"\" , \" \" ]\n", r#"[1E+2,-0.0,""," "]"#);
+        check("{}", "{}");
+    }
+
+    #[test]
+    fn a_cut_or_altered_frame_is_reported_as_damage() {
         let frame = Packer::new()
             .unwrap()
-            .pack("{ \"a b\" : [ 10.0,\r\n\t\"\\\" \\\\\" , \"\\u00e9 \" ] }")
+            .pack(r#"{"id":"CVE-2021-44228"}"#)
             .unwrap();
-        assert_eq!(
-            Unpacker::new().unwrap().unpack(&frame).unwrap(),
-            r#"{"a b":[10.0,"\" \\","\u00e9 "]}"#
-        );
+        let mut altered = frame.clone();
+        *altered.last_mut().unwrap() ^= 1;
+        for damaged in [&frame[..0], &frame[..frame.len() - 1], &altered[..]] {
+            let error = Unpacker::new().unwrap().unpack(damaged).unwrap_err();
+            assert!(error.is_corruption());
+        }
     }
 }

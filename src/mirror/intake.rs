@@ -1,191 +1,306 @@
-//! The way into the writer. One thread reads the input, others index and compress its records in
-//! batches, and the writer takes the batches in their first order.
+//! The pipeline from an input to the writer.
+//!
+//! One thread reads the input and hands its records to an [`Intake`], which collects them into
+//! batches. A thread pool indexes and compresses the batches. The writer takes the results from a
+//! [`WriteQueue`], in the order in which the records were read.
+//!
+//! Each load has a pool of its own, so that it never holds up the users of rayon's global pool, and
+//! so that its threads can run at a lower priority. A job in the pool never blocks, so one thread
+//! is enough. Only the reading thread waits, when the queue is full.
 
 use std::{
     ops::Range,
-    sync::{
-        Mutex,
-        mpsc::{Receiver, SyncSender, sync_channel},
-    },
+    panic,
+    sync::mpsc::{Receiver, SyncSender, sync_channel},
     thread::{self, Scope},
 };
 
 use nvd_mcp_arguments::quoted;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{
     Arrivals, Problem, Table,
-    advisories::Prepared,
+    advisories::PackedAdvisory,
     epss::Scores,
     frame::Packer,
-    index::{self, Entry},
+    index::{self, SearchKeys},
     kev::Catalog,
 };
-use crate::{host::locks::lock, model::nvd::Record};
+use crate::model::nvd::Record;
 
 const BATCH_BYTES: usize = 1 << 20;
-/// With the batch size, this bounds the memory that a load takes.
-const BATCHES_AHEAD: usize = 32;
-const ADVISORIES_IN_BATCH: usize = 500;
-/// More cannot be kept busy by one reader.
-const MAX_WORKERS: usize = 3;
+/// Together with the size of a batch, this bounds the memory that a load takes.
+const MAX_QUEUED_BATCHES: usize = 32;
+const ADVISORIES_PER_BATCH: usize = 500;
+/// One reading thread cannot keep more threads than these busy.
+const MAX_INDEXING_THREADS: usize = 3;
 
-pub(super) enum Parcel {
-    /// With the start of each record that has no valid id.
-    Records(Table, Vec<(Entry, Vec<u8>)>, Vec<String>),
-    Advisories(Vec<Prepared>),
+/// Data that is ready for the writer to store.
+pub(super) enum Batch {
+    Records(RecordBatch),
+    Advisories(Vec<PackedAdvisory>),
     Kev(Catalog),
     Epss(Scores),
 }
 
-pub(super) type Delivery = Receiver<Result<Parcel, Problem>>;
-
-pub(super) struct Batch {
-    table: Table,
-    json: String,
-    records: Vec<Range<usize>>,
+/// Records of one of NVD's tables, indexed and compressed.
+pub(super) struct RecordBatch {
+    pub table: Table,
+    pub records: Vec<PackedRecord>,
+    /// An excerpt of each record that has no valid id.
+    pub left_out: Vec<String>,
 }
 
-pub(super) type Job = (Batch, SyncSender<Result<Parcel, Problem>>);
+/// One of NVD's records in the form in which it is stored.
+pub(super) struct PackedRecord {
+    pub keys: SearchKeys,
+    pub frame: Vec<u8>,
+}
 
+/// Records of one table that have yet to be indexed and compressed.
+struct RawBatch {
+    table: Table,
+    /// The JSON of all the records, one after the other.
+    json: String,
+    /// Where each record is in `json`.
+    ranges: Vec<Range<usize>>,
+}
+
+impl RawBatch {
+    fn new(table: Table) -> Self {
+        Self {
+            table,
+            json: String::with_capacity(BATCH_BYTES),
+            ranges: Vec::new(),
+        }
+    }
+
+    fn can_take(&self, table: Table, json: &str) -> bool {
+        self.table == table && self.json.len() + json.len() <= BATCH_BYTES
+    }
+
+    fn push(&mut self, json: &str) {
+        let start = self.json.len();
+        self.json.push_str(json);
+        self.ranges.push(start..self.json.len());
+    }
+
+    fn index_and_pack(&self) -> Result<Batch, Problem> {
+        let mut packer = Packer::new()?;
+        let mut records = Vec::with_capacity(self.ranges.len());
+        let mut left_out = Vec::new();
+        for range in &self.ranges {
+            let json = &self.json[range.clone()];
+            if let Some(keys) = index::search_keys(self.table, json) {
+                let frame = packer.pack(json)?;
+                records.push(PackedRecord { keys, frame });
+            } else {
+                let invalid_id = Record::new(json).text(self.table.endpoint().id);
+                left_out.push(quoted(invalid_id.as_deref().unwrap_or(json)));
+            }
+        }
+        Ok(Batch::Records(RecordBatch {
+            table: self.table,
+            records,
+            left_out,
+        }))
+    }
+}
+
+/// Advisories that are waiting for their batch to fill. The reading thread compresses them itself.
+struct AdvisoryBatch {
+    packer: Packer,
+    advisories: Vec<PackedAdvisory>,
+}
+
+/// The result of preparing a batch. The outer error is a panic, which the writer's thread resumes.
+type BatchOutcome = thread::Result<Result<Batch, Problem>>;
+
+/// The writer's end of the pipeline. It yields the batches in the order of the input, waits for
+/// each to be ready, and ends when the [`Intake`] has been dropped.
+pub(super) struct WriteQueue {
+    /// Each batch has a channel of its own, which holds its place while it is being prepared.
+    slots: Receiver<Receiver<BatchOutcome>>,
+}
+
+impl Iterator for WriteQueue {
+    type Item = Result<Batch, Problem>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let slot = self.slots.recv().ok()?;
+        Some(match slot.recv() {
+            Ok(Ok(batch)) => batch,
+            Ok(Err(payload)) => panic::resume_unwind(payload),
+            Err(_) => Err(Problem::Stopped),
+        })
+    }
+}
+
+/// Takes the data of one load from whatever reads the input.
+///
+/// Its methods wait while the writer is behind, and fail with [`Problem::Stopped`] once the writer
+/// has given up.
 pub struct Intake {
-    batch: Option<Batch>,
-    advisories: Option<(Packer, Vec<Prepared>)>,
+    /// The tally of the advisories that have been handed in.
     pub arrivals: Arrivals,
     has_records: bool,
-    jobs: SyncSender<Job>,
-    deliveries: SyncSender<Delivery>,
+    record_batch: Option<RawBatch>,
+    advisory_batch: Option<AdvisoryBatch>,
+    indexing_pool: ThreadPool,
+    slots: SyncSender<Receiver<BatchOutcome>>,
 }
 
-/// The intake, the queue for [`start_workers`], and what the writer reads.
-pub(super) fn open() -> (Intake, Mutex<Receiver<Job>>, Receiver<Delivery>) {
-    let ((jobs, queue), (deliveries, delivered)) =
-        (sync_channel(BATCHES_AHEAD + 2), sync_channel(BATCHES_AHEAD));
-    (
-        Intake {
-            batch: None,
-            advisories: None,
-            arrivals: Arrivals::default(),
-            has_records: false,
-            jobs,
-            deliveries,
-        },
-        Mutex::new(queue),
-        delivered,
-    )
+/// Returns the two ends of a new pipeline. Its threads run in `scope`, and end after the intake has
+/// been dropped.
+pub(super) fn start<'scope>(scope: &'scope Scope<'scope, '_>) -> (Intake, WriteQueue) {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let indexing_pool = ThreadPoolBuilder::new()
+        .num_threads(cores.min(MAX_INDEXING_THREADS))
+        .start_handler(|_| lower_thread_priority())
+        .spawn_handler(|worker| {
+            scope.spawn(|| worker.run());
+            Ok(())
+        })
+        .build()
+        .expect("the spawn handler returns no error");
+    let (sender, receiver) = sync_channel(MAX_QUEUED_BATCHES);
+    let intake = Intake {
+        arrivals: Arrivals::default(),
+        has_records: false,
+        record_batch: None,
+        advisory_batch: None,
+        indexing_pool,
+        slots: sender,
+    };
+    (intake, WriteQueue { slots: receiver })
 }
 
-/// The writer's work cannot be shared, so it should never wait for a core. Only Linux has a priority for each thread.
-pub(super) fn give_way_to_the_writer() {
+/// Makes the calling thread give way to the writer, whose work cannot be shared and which should
+/// therefore never wait for a core. Only Linux has a priority for each thread.
+pub(super) fn lower_thread_priority() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(5);
 }
 
-/// They end when the intake is dropped.
-pub(super) fn start_workers<'scope>(
-    scope: &'scope Scope<'scope, '_>,
-    queue: &'scope Mutex<Receiver<Job>>,
-) {
-    for _ in 0..thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS)) {
-        scope.spawn(move || {
-            give_way_to_the_writer();
-            for (batch, done) in std::iter::from_fn(|| lock(queue).recv().ok()) {
-                let _ = done.send(batch.prepare());
-            }
-        });
-    }
-}
-
-impl Batch {
-    fn prepare(&self) -> Result<Parcel, Problem> {
-        let mut packer = Packer::new()?;
-        let mut prepared = Vec::with_capacity(self.records.len());
-        let mut left_out = Vec::new();
-        for range in &self.records {
-            let json = &self.json[range.clone()];
-            match index::entry(self.table, json) {
-                Some(entry) => prepared.push((entry, packer.pack(json)?)),
-                None => left_out.push(quoted(
-                    &Record::new(json)
-                        .text(self.table.endpoint().id)
-                        .unwrap_or(json.into()),
-                )),
-            }
-        }
-        Ok(Parcel::Records(self.table, prepared, left_out))
-    }
-}
-
 impl Intake {
-    /// Whether any of NVD's records have come.
+    /// Returns whether any of NVD's records have been handed in.
     pub fn has_records(&self) -> bool {
         self.has_records
     }
 
-    /// `json` must be valid.
+    /// Hands in one of NVD's records. `json` must be valid JSON.
     pub fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
         self.has_records = true;
-        if self.batch.as_ref().is_some_and(|batch| {
-            batch.table != table || batch.json.len() + json.len() > BATCH_BYTES
-        }) {
+        if let Some(batch) = &self.record_batch
+            && !batch.can_take(table, json)
+        {
             self.flush()?;
         }
-        let empty = || Batch {
-            table,
-            json: String::with_capacity(BATCH_BYTES),
-            records: Vec::new(),
-        };
-        let batch = self.batch.get_or_insert_with(empty);
-        batch
-            .records
-            .push(batch.json.len()..batch.json.len() + json.len());
-        batch.json.push_str(json);
+        let batch = self
+            .record_batch
+            .get_or_insert_with(|| RawBatch::new(table));
+        batch.push(json);
         Ok(())
     }
 
-    /// `json` must be valid.
+    /// Hands in one of OSV's advisories. `json` must be valid JSON.
     pub fn advisory(&mut self, json: &str) -> Result<(), Problem> {
-        let (mut packer, mut batch) = self
-            .advisories
-            .take()
-            .map_or_else(|| Packer::new().map(|packer| (packer, Vec::new())), Ok)?;
-        batch.extend(self.arrivals.prepare(json, &mut packer)?);
-        let is_full = batch.len() >= ADVISORIES_IN_BATCH;
-        self.advisories = Some((packer, batch));
-        if is_full { self.flush() } else { Ok(()) }
-    }
-
-    pub fn kev(&mut self, catalog: Catalog) -> Result<(), Problem> {
-        self.reserve()?
-            .send(Ok(Parcel::Kev(catalog)))
-            .map_err(|_| Problem::Stopped)
-    }
-
-    pub fn epss(&mut self, scores: Scores) -> Result<(), Problem> {
-        self.reserve()?
-            .send(Ok(Parcel::Epss(scores)))
-            .map_err(|_| Problem::Stopped)
-    }
-
-    pub(super) fn flush(&mut self) -> Result<(), Problem> {
-        if let Some((_, batch)) = self.advisories.take() {
-            self.reserve()?
-                .send(Ok(Parcel::Advisories(batch)))
-                .map_err(|_| Problem::Stopped)?;
-        }
-        let Some(batch) = self.batch.take() else {
-            return Ok(());
+        let batch = match &mut self.advisory_batch {
+            Some(batch) => batch,
+            None => self.advisory_batch.insert(AdvisoryBatch {
+                packer: Packer::new()?,
+                advisories: Vec::new(),
+            }),
         };
-        self.jobs
-            .send((batch, self.reserve()?))
-            .map_err(|_| Problem::Stopped)
+        if let Some(advisory) = self.arrivals.count_and_pack(json, &mut batch.packer)? {
+            batch.advisories.push(advisory);
+        }
+        if batch.advisories.len() >= ADVISORIES_PER_BATCH {
+            self.flush()?;
+        }
+        Ok(())
     }
 
-    /// The next place in the writer's order.
-    fn reserve(&self) -> Result<SyncSender<Result<Parcel, Problem>>, Problem> {
-        let (done, delivery) = sync_channel(1);
-        self.deliveries
-            .send(delivery)
-            .map(|()| done)
-            .map_err(|_| Problem::Stopped)
+    /// Hands in CISA's KEV catalog.
+    pub fn kev(&mut self, catalog: Catalog) -> Result<(), Problem> {
+        self.enqueue(Batch::Kev(catalog))
+    }
+
+    /// Hands in FIRST's EPSS scores of one day.
+    pub fn epss(&mut self, scores: Scores) -> Result<(), Problem> {
+        self.enqueue(Batch::Epss(scores))
+    }
+
+    /// Sends the batches that are being collected on their way, however small they are.
+    pub(super) fn flush(&mut self) -> Result<(), Problem> {
+        if let Some(batch) = self.advisory_batch.take() {
+            self.enqueue(Batch::Advisories(batch.advisories))?;
+        }
+        if let Some(batch) = self.record_batch.take() {
+            let slot = self.reserve_slot()?;
+            self.indexing_pool.spawn_fifo(move || {
+                let outcome = panic::catch_unwind(|| batch.index_and_pack());
+                // This fails only if the writer has given up, and then nobody needs the batch.
+                let _ = slot.send(outcome);
+            });
+        }
+        Ok(())
+    }
+
+    /// Queues a batch that needs no further work.
+    fn enqueue(&self, batch: Batch) -> Result<(), Problem> {
+        let slot = self.reserve_slot()?;
+        slot.send(Ok(Ok(batch))).map_err(|_| Problem::Stopped)
+    }
+
+    /// Takes the next place in the writer's queue, and waits while the queue is full. Sending one
+    /// batch into the returned slot never blocks.
+    fn reserve_slot(&self) -> Result<SyncSender<BatchOutcome>, Problem> {
+        let (sender, receiver) = sync_channel(1);
+        self.slots.send(receiver).map_err(|_| Problem::Stopped)?;
+        Ok(sender)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Hands in records with the ids 0, 1, 2 and so on. They alternate between two tables, so each
+    /// is a batch of its own.
+    fn hand_in(mut intake: Intake, count: usize) -> Result<(), Problem> {
+        for id in 0..count {
+            let json = format!(r#"{{"cpeNameId": "{id}", "matchCriteriaId": "{id}"}}"#);
+            intake.record([Table::Cpes, Table::Matches][id % 2], &json)?;
+        }
+        intake.flush()
+    }
+
+    #[test]
+    fn batches_reach_the_writer_in_the_order_of_the_input() {
+        let count = MAX_QUEUED_BATCHES * 3;
+        let mut ids = Vec::new();
+        thread::scope(|scope| {
+            let (intake, queue) = start(scope);
+            scope.spawn(move || hand_in(intake, count).unwrap());
+            for batch in queue {
+                let Batch::Records(batch) = batch.unwrap() else {
+                    panic!("only records were handed in");
+                };
+                ids.extend(batch.records.into_iter().map(|record| record.keys.id));
+            }
+        });
+        assert_eq!(ids, Vec::from_iter((0..count).map(|id| id.to_string())));
+    }
+
+    #[test]
+    fn the_reader_stops_when_the_writer_gives_up() {
+        thread::scope(|scope| {
+            let (intake, mut queue) = start(scope);
+            let reader = scope.spawn(move || hand_in(intake, MAX_QUEUED_BATCHES * 3));
+            assert!(queue.next().is_some());
+            drop(queue);
+            assert!(matches!(reader.join().unwrap(), Err(Problem::Stopped)));
+        });
     }
 }

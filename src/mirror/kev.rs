@@ -1,12 +1,16 @@
-//! CISA's catalog of Known Exploited Vulnerabilities.
+//! Reads CISA's catalog of Known Exploited Vulnerabilities, and weighs it against NVD's own marks.
+//! The functions here block on the disk.
 
-use std::collections::HashMap;
+mod catalog;
 
-use nvd_mcp_arguments::{CveId, DAY_MS, Moment, quoted};
-use rusqlite::{Connection, params, types::ValueRef};
+use std::{collections::HashMap, sync::Arc};
+
+pub use catalog::Catalog;
+use nvd_mcp_arguments::Moment;
+use rusqlite::{Connection, types::ValueRef};
 use serde::Deserialize;
 
-use super::{Changes, Edition, Snapshot, State, Table, index::kind, lookup::Index, terms};
+use super::{Edition, Snapshot, State, Table, index::kind, lookup::CheckedIndex, terms};
 use crate::{
     host::store::StoreError,
     model::{
@@ -16,51 +20,52 @@ use crate::{
     },
 };
 
-/// CISA removes an entry now and then. A catalog that lacks more than these, and more than a tenth,
-/// is an extract: it adds entries, but its silence removes none.
-const FEW_REMOVALS: usize = 20;
+/// CISA removes an entry now and then, so a whole catalog may lack this many.
+const PLAUSIBLE_REMOVALS: usize = 20;
 
+/// Returns whether a catalog of this many entries is only an extract: it lacks more than a few of
+/// the `expected` entries, and more than a tenth. An extract adds entries, but its silence removes
+/// none.
 fn is_extract(entries: usize, expected: usize) -> bool {
-    expected.saturating_sub(entries) > FEW_REMOVALS.max(expected / 10)
+    expected.saturating_sub(entries) > PLAUSIBLE_REMOVALS.max(expected / 10)
 }
 
-/// Compares the catalog with NVD's own marks, after either has changed.
-pub(super) fn judge(connection: &Connection, state: &mut State) -> Result<(), StoreError> {
+/// Records in `state` whether the catalog is an extract, by comparing it with the number of CVEs
+/// that NVD marks as exploited. This must run whenever either has changed.
+pub(super) fn detect_extract(connection: &Connection, state: &mut State) -> Result<(), StoreError> {
     let Some(edition) = &mut state.kev else {
         return Ok(());
     };
-    let (all, mut marked) = (terms::current(connection, Table::Cves)?, 0);
-    terms::scan(
+    let cves = terms::current(connection, Table::Cves)?;
+    let mut marked_by_nvd = 0;
+    terms::visit_values(
         connection,
         Table::Cves,
-        [kind::KEV, ""],
-        &all,
-        |_, records| marked += records.len(),
+        kind::KEV,
+        "",
+        &cves,
+        |_, records| {
+            marked_by_nvd += records.len();
+        },
     )?;
-    edition.is_extract = is_extract(edition.records as usize, marked as usize);
+    edition.is_extract = is_extract(edition.records as usize, marked_by_nvd as usize);
     Ok(())
 }
 
-impl Edition {
-    /// The time up to which the catalog outranks a record.
-    fn decides_until(&self) -> Moment {
-        if self.is_extract || is_in_future(self.released) {
-            Moment::MIN
-        } else {
-            self.released
-        }
+/// Returns the time up to which the catalog outranks what a CVE's record says. An extract, or a
+/// catalog of unknown age, outranks no record.
+fn authoritative_until(edition: &Edition) -> Moment {
+    if edition.is_extract || is_in_future(edition.released) {
+        Moment::MIN
+    } else {
+        edition.released
     }
 }
 
-pub struct Catalog {
-    released: Moment,
-    /// Id, day added, and CISA's JSON.
-    entries: Vec<(CveId, Moment, String)>,
-}
-
+/// An entry as CISA writes it, as far as the mirror reads it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Written {
+struct CisaEntry {
     #[serde(rename = "cveID")]
     id: String,
     date_added: String,
@@ -69,199 +74,154 @@ struct Written {
     vulnerability_name: Option<String>,
 }
 
-impl Catalog {
-    /// A catalog replaces the last one, so a doubtful one is refused.
-    pub fn new(
-        released: Option<&str>,
-        count: Option<u64>,
-        entries: Vec<String>,
-    ) -> Result<Self, String> {
-        // CISA has written "..123Z".
-        let released = released.and_then(|text| Moment::parse(&text.replace("..", ".")));
-        let released = released.filter(|released| released.since(Moment::now()) < DAY_MS);
-        let released =
-            released.ok_or("the KEV catalog's dateReleased is unreadable or in the future")?;
-        let counted = count.unwrap_or(1).max(1);
-        if (entries.len() as u64) < counted {
-            return Err(format!(
-                "the KEV catalog has {} of its {counted} entries, and a part would hide the others",
-                entries.len()
-            ));
-        }
-        let entry = |json: String| {
-            let written = serde_json::from_str::<Written>(&json).ok();
-            match written.and_then(|written| {
-                written
-                    .id
-                    .parse()
-                    .ok()
-                    .zip(Moment::parse(&written.date_added))
-            }) {
-                Some((id, added)) => Ok((id, added, json)),
-                None => Err(format!(
-                    "an entry of the KEV catalog has no valid cveID or dateAdded: {}",
-                    quoted(&json)
-                )),
-            }
-        };
-        Ok(Self {
-            released: released.min(Moment::now()),
-            entries: entries.into_iter().map(entry).collect::<Result<_, _>>()?,
-        })
+impl CisaEntry {
+    fn from_stored(json: ValueRef) -> Result<Self, StoreError> {
+        let bytes = json.as_bytes().map_err(StoreError::corrupt)?;
+        serde_json::from_slice(bytes).map_err(StoreError::corrupt)
     }
 
-    /// `address` is given for a download.
-    pub(super) fn store(
-        self,
-        connection: &Connection,
-        state: &mut State,
-        address: Option<String>,
-    ) -> rusqlite::Result<Changes> {
-        // Another address's catalog is replaced, however new or large it is.
-        state
-            .kev
-            .take_if(|held| held.is_from_elsewhere(&state.addresses.kev));
-        if state
-            .kev
-            .as_ref()
-            .is_some_and(|held| held.released > self.released)
-        {
-            return Ok(Changes {
-                kept: self.entries.len() as u64,
-                ..Changes::default()
-            });
+    /// Returns the entry as answers show it, with each readable date as a plain day.
+    fn into_kev_entry(self) -> KevEntry {
+        let as_day = |date: String| Moment::parse(&date).map_or(date, Moment::day);
+        KevEntry {
+            date_added: as_day(self.date_added),
+            due_date: self.due_date.map(as_day),
+            required_action: self.required_action,
+            vulnerability_name: self.vulnerability_name,
         }
-        let held = state
-            .kev
-            .take()
-            .filter(|held| is_extract(self.entries.len(), held.records as usize));
-        let sql = if held.is_some() {
-            "SELECT id, entry FROM kev"
-        } else {
-            "DELETE FROM kev RETURNING id, entry"
-        };
-        let mut select = connection.prepare(sql)?;
-        let mut old: HashMap<String, String> = select
-            .query_map([], |row| row.try_into())?
-            .collect::<Result<_, _>>()?;
-        let (mut insert, mut changes) = (
-            connection.prepare("INSERT OR REPLACE INTO kev VALUES (?1, ?2, ?3)")?,
-            Changes::default(),
-        );
-        for (id, added, json) in &self.entries {
-            insert.execute(params![id.as_str(), added.millis(), json])?;
-            match old.remove(id.as_str()) {
-                None => changes.added += 1,
-                Some(old) if old == *json => changes.kept += 1,
-                Some(_) => changes.replaced += 1,
-            }
-        }
-        let edition = match held {
-            Some(held) => Edition {
-                records: held.records + changes.added,
-                address: address.or(held.address),
-                ..held
-            },
-            None => {
-                changes.removed = old.len() as u64;
-                Edition {
-                    records: self.entries.len() as u64,
-                    released: self.released,
-                    etag: None,
-                    confirmed_at: None,
-                    address,
-                    is_extract: false,
-                }
-            }
-        };
-        state.kev = Some(edition);
-        Ok(changes)
     }
 }
 
-fn entries(connection: &Connection) -> Index<'_> {
-    Index {
+/// One of the mirror's CVEs that is known to be exploited.
+pub(super) struct ExploitedCve {
+    pub number: u32,
+    /// The day on which it was added to the catalog.
+    pub date_added: Moment,
+}
+
+/// When a CVE was added to the catalog, according to each of the two sources.
+#[derive(Default)]
+struct DatesAdded {
+    in_record: Option<Moment>,
+    in_catalog: Option<Moment>,
+}
+
+fn entries_by_id(connection: &Connection) -> CheckedIndex<'_> {
+    CheckedIndex {
         connection,
         table: "kev",
-        key: "id",
-        value: "entry",
+        key_column: "id",
+        value_column: "entry",
     }
 }
 
-fn read_entry(json: ValueRef) -> Result<Written, StoreError> {
-    serde_json::from_slice(json.as_bytes().map_err(StoreError::corrupt)?)
-        .map_err(StoreError::corrupt)
-}
-
-/// Each id in the catalog, with the day that it was added.
-pub(super) fn listed(connection: &Connection) -> Result<Vec<(String, Moment)>, StoreError> {
-    let mut listed = Vec::new();
-    entries(connection).each(["", &char::MAX.to_string()], |id, _, json| {
-        listed.push((
-            id.to_owned(),
-            Moment::parse(&read_entry(json)?.date_added).unwrap_or_default(),
-        ));
+/// Returns each CVE id in the catalog, with the day on which it was added.
+pub(super) fn read_dates_added(
+    connection: &Connection,
+) -> Result<Vec<(String, Moment)>, StoreError> {
+    let mut dates = Vec::new();
+    entries_by_id(connection).visit_range("", &char::MAX.to_string(), |id, _, json| {
+        let entry = CisaEntry::from_stored(json)?;
+        let date_added = Moment::parse(&entry.date_added).unwrap_or_default();
+        dates.push((id.to_owned(), date_added));
         Ok(())
     })?;
-    Ok(listed)
+    Ok(dates)
 }
 
 impl Snapshot<'_> {
-    pub(super) fn listing(&self, id: &str) -> Result<Option<Listing>, StoreError> {
+    /// Returns CISA's own JSON of each entry, in CISA's order.
+    pub fn kev_entries(&self) -> Result<Vec<String>, StoreError> {
+        self.select_column("SELECT entry FROM kev ORDER BY rowid", [])
+    }
+
+    /// Returns what the catalog says about a CVE, which may be that it has no entry. Returns `None`
+    /// if the mirror has no catalog.
+    pub(super) fn kev_listing(&self, id: &str) -> Result<Option<Listing>, StoreError> {
         let Some(edition) = &self.state.kev else {
             return Ok(None);
         };
-        let written = entries(self.connection).find(id, |_, json| read_entry(json))?;
-        let day = |text: String| Moment::parse(&text).map_or(text, Moment::day);
-        let entry = written.map(
-            |Written {
-                 date_added,
-                 due_date,
-                 required_action,
-                 vulnerability_name,
-                 ..
-             }| KevEntry {
-                date_added: day(date_added),
-                due_date: due_date.map(day),
-                required_action,
-                vulnerability_name,
-            },
-        );
+        let entry =
+            entries_by_id(self.connection).find(id, |_, json| CisaEntry::from_stored(json))?;
         Ok(Some(Listing {
-            released: edition.decides_until(),
-            entry,
+            released: authoritative_until(edition),
+            entry: entry.map(CisaEntry::into_kev_entry),
         }))
     }
 
-    /// CISA's own JSON, in its order.
-    pub fn kev_entries(&self) -> Result<Vec<String>, StoreError> {
-        self.column("SELECT entry FROM kev ORDER BY rowid", [])
-    }
-
-    /// Each CVE that counts as exploited, with the day that it was added.
-    pub(super) fn exploited(&self) -> Result<Vec<(u32, Moment)>, StoreError> {
-        let mut days: HashMap<u32, [Option<Moment>; 2]> = HashMap::new();
+    /// Returns each CVE that counts as exploited, after weighing its record against the catalog.
+    pub(super) fn exploited_cves(&self) -> Result<Vec<ExploitedCve>, StoreError> {
+        let mut dates_by_number: HashMap<u32, DatesAdded> = HashMap::new();
         self.each_value(Table::Cves, kind::KEV, "", |day, records| {
             let day = Moment::parse(day).unwrap_or_default();
-            days.extend(records.iter().map(|n| (n, [Some(day), None])));
+            for number in records {
+                dates_by_number.entry(number).or_default().in_record = Some(day);
+            }
         })?;
-        for &(n, added) in self.listed_records()?.iter() {
-            days.entry(n).or_default()[1] = Some(added);
+        for cve in self.cves_in_kev_catalog()?.iter() {
+            dates_by_number.entry(cve.number).or_default().in_catalog = Some(cve.date_added);
         }
-        let released = self
+
+        let catalog_time = self
             .state
             .kev
             .as_ref()
-            .map_or(Moment::MIN, Edition::decides_until);
-        let numbers = days.keys().copied().collect();
-        let in_force = |row: super::snapshot::Row| {
-            let [own, listed] = days[&row.n];
-            Some((row.n, kev_in_force(own, row.modified, listed, released)?))
-        };
-        Ok(self
-            .rows_of(Table::Cves, &numbers)?
-            .into_iter()
-            .filter_map(in_force)
-            .collect())
+            .map_or(Moment::MIN, authoritative_until);
+        let numbers = dates_by_number.keys().copied().collect();
+        let mut exploited = Vec::new();
+        for row in self.sort_keys_of(Table::Cves, &numbers)? {
+            let number = row.number;
+            let dates = &dates_by_number[&number];
+            let in_force = kev_in_force(
+                dates.in_record,
+                row.modified,
+                dates.in_catalog,
+                catalog_time,
+            );
+            if let Some(date_added) = in_force {
+                exploited.push(ExploitedCve { number, date_added });
+            }
+        }
+        Ok(exploited)
+    }
+
+    /// Returns those of the mirror's CVEs that the catalog lists.
+    fn cves_in_kev_catalog(&self) -> Result<Arc<Vec<ExploitedCve>>, StoreError> {
+        self.cache
+            .cves_in_kev_catalog
+            .get_or_load(self.generation(), || {
+                let mut cves = Vec::new();
+                if self.state.kev.is_none() {
+                    return Ok(cves);
+                }
+                for (id, date_added) in read_dates_added(self.connection)? {
+                    if let Some(number) = self.number_of(Table::Cves, &id)? {
+                        cves.push(ExploitedCve { number, date_added });
+                    }
+                }
+                Ok(cves)
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_extract_lacks_more_than_twenty_entries_and_more_than_a_tenth() {
+        for (entries, expected, is_only_an_extract) in [
+            (80, 100, false),
+            (79, 100, true),
+            (900, 1000, false),
+            (899, 1000, true),
+            (1000, 0, false),
+        ] {
+            assert_eq!(
+                is_extract(entries, expected),
+                is_only_an_extract,
+                "{entries}/{expected}"
+            );
+        }
     }
 }

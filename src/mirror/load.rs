@@ -1,43 +1,68 @@
-//! One load's transaction: stores what is delivered, and notes where it came from. All of it blocks.
+//! The transaction of one load, which stores each batch and records where the data came from.
+//! Every function here blocks on the disk.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::mpsc::Receiver,
-};
+mod records;
+
+use std::collections::BTreeMap;
 
 use nvd_mcp_arguments::{DAY_MS, Moment};
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::Connection;
 
 use super::{
-    Changes, FIRST_YEAR, Feed, Holding, Origin, Problem, State, Table,
+    Changes, FIRST_YEAR, Feed, Origin, Problem, State, Table, TableSummary,
     addresses::TableAddresses,
     advisories,
-    index::{Entry, tie_of_id},
-    intake::{Delivery, Parcel},
+    index::tie_of_id,
+    intake::{Batch, RecordBatch, WriteQueue},
     kev,
-    terms::{self, Pending},
+    terms::{self, PendingTerms},
 };
-use crate::{host::store::StoreError, model::age::is_in_future};
+use crate::host::store::StoreError;
 
-/// The state is read with every change, so it keeps only so many examples.
+/// The state is read again after every change, so it keeps only this many examples of the records
+/// that were left out.
 const MAX_LEFT_OUT_EXAMPLES: usize = 20;
 
+/// A load whose data has been written, but not yet committed.
 pub struct Load<'a> {
+    /// The state that will be committed with the data.
     pub state: &'a mut State,
     pub changes: Changes,
-    /// The id, or else the start, of the first record that has no valid id.
+    /// An excerpt of the first record that has no valid id: of that id, or else of its JSON.
     pub first_left_out: Option<String>,
     pub(super) connection: &'a Connection,
     origin: Origin,
 }
 
+/// The addresses that the stored data came from. They decide what a reader sees, so a change of
+/// them counts as a change of the data.
+#[derive(PartialEq)]
+struct StoredAddresses {
+    tables: BTreeMap<Table, TableAddresses>,
+    kev: Option<String>,
+    epss: Option<String>,
+}
+
+impl StoredAddresses {
+    fn of(state: &State) -> Self {
+        Self {
+            tables: state.table_addresses.clone(),
+            kev: state.kev.as_ref().and_then(|kev| kev.address.clone()),
+            epss: state.epss.as_ref().and_then(|epss| epss.address.clone()),
+        }
+    }
+}
+
 impl<'a> Load<'a> {
-    pub(super) fn store(
+    /// Writes every batch of `queue` through `connection`, which must be in a transaction, and
+    /// brings the indexes and `state` into line with them.
+    pub(super) fn store_all(
         connection: &'a Connection,
         state: &'a mut State,
         origin: Origin,
-        deliveries: Receiver<Delivery>,
+        queue: WriteQueue,
     ) -> Result<Self, Problem> {
+        let addresses_before = StoredAddresses::of(state);
         let mut load = Self {
             state,
             changes: Changes::default(),
@@ -45,48 +70,45 @@ impl<'a> Load<'a> {
             connection,
             origin,
         };
-        let earlier_addresses = load.all_addresses();
         if let Origin::Feeds(table) | Origin::Api(table) = origin {
-            load.claim(table)?;
+            load.claim_for_download(table)?;
         }
-        let mut pending = BTreeMap::<Table, Pending>::new();
-        let mut has_catalog = false;
-        for delivery in deliveries {
-            let parcel = delivery.recv().map_err(|_| Problem::Stopped)??;
-            has_catalog |= matches!(parcel, Parcel::Kev(_));
-            let changes = load.store_parcel(parcel, &mut pending)?;
+
+        let mut pending_terms = BTreeMap::new();
+        let mut has_kev_catalog = false;
+        for batch in queue {
+            let batch = batch?;
+            has_kev_catalog |= matches!(batch, Batch::Kev(_));
+            let changes = load.store_batch(batch, &mut pending_terms)?;
             load.changes += changes;
         }
-        let mut shows_other_records = false;
-        for (&table, terms) in &mut pending {
-            terms.write(connection, table)?;
-            shows_other_records |=
-                load.state.table_addresses.contains_key(&table) && origin == Origin::Import;
-            if origin == Origin::Import
-                && terms::imported(connection, table)? == terms::current(connection, table)?
-            {
-                load.state.table_addresses.remove(&table);
+
+        // Importing an unchanged copy of a downloaded record shows it to the readers of other
+        // addresses, although no record has changed.
+        let mut may_reveal_records = false;
+        for (&table, pending) in &mut pending_terms {
+            pending.write(connection, table)?;
+            if origin == Origin::Import {
+                may_reveal_records |= load.state.table_addresses.contains_key(&table);
+                if terms::imported(connection, table)? == terms::current(connection, table)? {
+                    load.state.table_addresses.remove(&table);
+                }
             }
         }
-        let Changes {
-            added,
-            replaced,
-            removed,
-            ..
-        } = load.changes;
-        let has_changed = added + replaced + removed > 0
-            || shows_other_records
-            || load.all_addresses() != earlier_addresses;
+
+        let has_changed = load.changes.has_altered_records()
+            || may_reveal_records
+            || StoredAddresses::of(load.state) != addresses_before;
         if has_changed {
             load.state.generation = fastrand::u32(1..);
         }
-        if has_changed || has_catalog {
-            kev::judge(connection, load.state)?;
+        if has_changed || has_kev_catalog {
+            kev::detect_extract(connection, load.state)?;
         }
         Ok(load)
     }
 
-    /// `None` for an import.
+    /// Returns the address that this load downloads from, or `None` for an import.
     pub(super) fn address(&self) -> Option<String> {
         let addresses = &self.state.addresses;
         match self.origin {
@@ -99,245 +121,142 @@ impl<'a> Load<'a> {
         }
     }
 
-    /// They decide what a reader sees, so a change of them is a change of the data.
-    fn all_addresses(&self) -> (BTreeMap<Table, TableAddresses>, [Option<String>; 2]) {
-        let editions =
-            [&self.state.kev, &self.state.epss].map(|edition| edition.as_ref()?.address.clone());
-        (self.state.table_addresses.clone(), editions)
-    }
-
-    /// Makes the table this download's address's. Another address's records go, as they might outrank this one's.
-    fn claim(&mut self, table: Table) -> Result<(), StoreError> {
+    /// Records that the table's downloads come from this load's address. The records of another
+    /// address are removed, because they might outrank the new ones.
+    fn claim_for_download(&mut self, table: Table) -> Result<(), StoreError> {
         if self.state.is_from_elsewhere(table) {
-            self.remove_downloads(table)?;
+            self.remove_downloaded_records(table)?;
         }
         let address = self.address();
-        let held = self.state.table_addresses.entry(table).or_default();
+        let table_addresses = self.state.table_addresses.entry(table).or_default();
         match self.origin {
-            Origin::Feeds(_) => held.feeds = address,
-            _ => held.api = address,
+            Origin::Feeds(_) => table_addresses.feeds = address,
+            _ => table_addresses.api = address,
         }
         Ok(())
     }
 
-    fn remove_downloads(&mut self, table: Table) -> Result<(), StoreError> {
+    /// Leaves only the imported records in the table, and forgets what downloads have established.
+    fn remove_downloaded_records(&mut self, table: Table) -> Result<(), StoreError> {
         let imported = terms::imported(self.connection, table)?;
-        for n in terms::current(self.connection, table)? - &imported {
-            delete(self.connection, table, n)?;
+        let downloaded = terms::current(self.connection, table)? - &imported;
+        for number in downloaded {
+            records::delete(self.connection, table, number)?;
             self.changes.removed += 1;
         }
         terms::keep_only(self.connection, table, &imported)?;
-        self.state.forget_wholeness(table);
+
+        self.state.forget_completeness(table);
         self.state.table_addresses.remove(&table);
         self.state.left_out.remove(&table);
-        let newest = newest_change(self.connection, table)?;
-        self.state.tables.insert(
-            table,
-            Holding {
-                records: imported.len(),
-                newest,
-                whole: None,
-            },
-        );
+        let summary = TableSummary {
+            records: imported.len(),
+            newest: newest_change(self.connection, table)?,
+            whole: None,
+        };
+        self.state.tables.insert(table, summary);
         Ok(())
     }
 
-    fn store_parcel(
-        &mut self,
-        parcel: Parcel,
-        pending: &mut BTreeMap<Table, Pending>,
-    ) -> Result<Changes, Problem> {
-        let is_import = self.origin == Origin::Import;
-        let address = self.address();
-        Ok(match parcel {
-            Parcel::Records(table, records, left_out)
-                if is_import
-                    || [Origin::Feeds(table), Origin::Api(table)].contains(&self.origin) =>
-            {
-                let changes = store_records(
-                    self.connection,
-                    self.state,
-                    table,
-                    &records,
-                    is_import,
-                    pending.entry(table).or_default(),
-                )?;
-                let changes = Changes {
-                    left_out: left_out.len() as u64,
-                    ..changes
-                };
-                for start in left_out {
-                    self.first_left_out.get_or_insert_with(|| start.clone());
-                    let examples = self.state.left_out.entry(table).or_default();
-                    if examples.len() < MAX_LEFT_OUT_EXAMPLES {
-                        examples.insert(start);
-                    }
-                }
-                changes
+    /// Returns whether this load may bring the batch. An import may bring anything, and a download
+    /// only the kind of data that its address is for.
+    fn may_bring(&self, batch: &Batch) -> bool {
+        match (self.origin, batch) {
+            (Origin::Feeds(table) | Origin::Api(table), Batch::Records(batch)) => {
+                batch.table == table
             }
-            Parcel::Advisories(batch) if is_import || self.origin == Origin::Osv => {
-                advisories::store(self.connection, self.state, !is_import, &batch)?
-            }
-            Parcel::Kev(catalog) if is_import || self.origin == Origin::Kev => {
-                catalog.store(self.connection, self.state, address)?
-            }
-            Parcel::Epss(scores) if is_import || self.origin == Origin::Epss => {
-                scores.store(self.connection, self.state, address)?
-            }
-            _ => {
-                let address = address.unwrap_or_default();
-                return Err(Problem::Input(format!(
-                    "{address} has something else. Check the URL settings"
-                )));
-            }
-        })
+            (Origin::Import, _)
+            | (Origin::Osv, Batch::Advisories(_))
+            | (Origin::Kev, Batch::Kev(_))
+            | (Origin::Epss, Batch::Epss(_)) => true,
+            _ => false,
+        }
     }
 
-    /// How many of the mirror's records a feed that was made at that time must have, as NVD removes none.
+    fn store_batch(
+        &mut self,
+        batch: Batch,
+        pending_terms: &mut BTreeMap<Table, PendingTerms>,
+    ) -> Result<Changes, Problem> {
+        let address = self.address();
+        if !self.may_bring(&batch) {
+            let address = address.unwrap_or_default();
+            let reason = format!("{address} has something else. Check the URL settings");
+            return Err(Problem::Input(reason));
+        }
+        let changes = match batch {
+            Batch::Records(batch) => {
+                let pending = pending_terms.entry(batch.table).or_default();
+                self.store_record_batch(batch, pending)?
+            }
+            Batch::Advisories(batch) => {
+                advisories::store(self.connection, self.state, self.origin, &batch)?
+            }
+            Batch::Kev(catalog) => catalog.store(self.connection, self.state, address)?,
+            Batch::Epss(scores) => scores.store(self.connection, self.state, address)?,
+        };
+        Ok(changes)
+    }
+
+    /// Stores the records of a batch, and takes note of those that were left out of it.
+    fn store_record_batch(
+        &mut self,
+        batch: RecordBatch,
+        pending_terms: &mut PendingTerms,
+    ) -> Result<Changes, StoreError> {
+        let mut table_writer = records::TableWriter {
+            connection: self.connection,
+            table: batch.table,
+            origin: self.origin,
+            summary: self.state.tables.entry(batch.table).or_default(),
+            pending_terms,
+        };
+        let mut changes = table_writer.store(&batch.records)?;
+        changes.left_out = batch.left_out.len() as u64;
+        for excerpt in batch.left_out {
+            if self.first_left_out.is_none() {
+                self.first_left_out = Some(excerpt.clone());
+            }
+            let examples = self.state.left_out.entry(batch.table).or_default();
+            if examples.len() < MAX_LEFT_OUT_EXAMPLES {
+                examples.insert(excerpt);
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Counts the mirror's records that belong in `feed` and existed at `made_at`. NVD removes no
+    /// record, so a feed that was made then must have at least this many.
     pub fn records_due_in(&self, feed: Feed, made_at: Moment) -> Result<u64, StoreError> {
-        let first_tie = |year: u16| tie_of_id(&format!("CVE-{year}-"));
-        let [first, beyond] = match feed {
+        let first_tie_of = |year: u16| tie_of_id(&format!("CVE-{year}-"));
+        let ties = match feed {
             Feed::Modified => return Ok(0),
-            Feed::Year(FIRST_YEAR) => [i64::MIN, first_tie(FIRST_YEAR + 1)],
-            Feed::Year(year) => [first_tie(year), first_tie(year + 1)],
-            Feed::Cpes | Feed::Matches => [i64::MIN, i64::MAX],
+            Feed::Year(FIRST_YEAR) => i64::MIN..first_tie_of(FIRST_YEAR + 1),
+            Feed::Year(year) => first_tie_of(year)..first_tie_of(year + 1),
+            Feed::Cpes | Feed::Matches => i64::MIN..i64::MAX,
         };
         let sql = feed
             .table()
             .sql("SELECT count(*) FROM $_rows WHERE tie >= ?1 AND tie < ?2 AND created <= ?3");
-        Ok(self
+        let parameters = [ties.start, ties.end, made_at.millis()];
+        let count: i64 = self
             .connection
-            .query_row(&sql, [first, beyond, made_at.millis()], |row| {
-                row.get::<_, i64>(0)
-            })? as u64)
+            .query_row(&sql, parameters, |row| row.get(0))?;
+        Ok(count as u64)
     }
 }
 
-/// Among the table's records, leaving out times in the future.
+/// Returns the time of the latest change among the table's records, ignoring times in the future.
 pub(super) fn newest_change(connection: &Connection, table: Table) -> rusqlite::Result<Moment> {
     let sql = table.sql("SELECT ifnull(max(modified), 0) FROM $_rows WHERE modified <= ?1");
-    connection.query_row(&sql, [Moment::now().millis()], |row| {
-        row.get::<_, i64>(0).map(Moment::from)
-    })
+    let millis: i64 = connection.query_row(&sql, [Moment::now().millis()], |row| row.get(0))?;
+    Ok(Moment::from(millis))
 }
 
-/// Whether the held copy stays. A time in the future is a mistake, and must not block every update until then.
-pub(super) fn outranks(held_at: i64, incoming_at: i64) -> bool {
-    held_at > incoming_at && held_at <= Moment::now().millis() + DAY_MS
-}
-
-/// The newest `lastModified` wins. On a tie the incoming record does, as NVD changes some things
-/// without moving that time. So does one whose time cannot be read, which is still an update.
-fn store_records(
-    connection: &Connection,
-    state: &mut State,
-    table: Table,
-    records: &[(Entry, Vec<u8>)],
-    is_import: bool,
-    terms: &mut Pending,
-) -> Result<Changes, StoreError> {
-    let statement = |template| connection.prepare_cached(&table.sql(template));
-    let mut winners: HashMap<&str, &Entry> = HashMap::new();
-    for (entry, _) in records {
-        let winner = winners.entry(&entry.id).or_insert(entry);
-        *winner = if entry.is_undated || entry.modified >= winner.modified {
-            entry
-        } else {
-            winner
-        };
-    }
-    let mut n: u32 =
-        statement("SELECT coalesce(max(n), 0) FROM $")?.query_row([], |row| row.get(0))?;
-    let mut held = statement(
-        "SELECT n, modified, tie, frame = ?2 FROM $ JOIN $_rows USING (n) WHERE id = ?1",
-    )?;
-    let (mut changes, mut fresh) = (Changes::default(), Vec::new());
-    // FTS5 writes a segment whenever a rowid goes down, so all deletions come first, and a replaced
-    // record gets a new, higher one.
-    for (entry, frame) in records
-        .iter()
-        .filter(|(entry, _)| std::ptr::eq(winners[entry.id.as_str()], entry))
-    {
-        let old = held
-            .query_row(params![entry.id, frame], |row| {
-                <(u32, i64, i64, bool)>::try_from(row)
-            })
-            .optional()?;
-        match old {
-            Some((old, _, _, true)) => {
-                if is_import {
-                    terms.mark_as_imported(old);
-                }
-                continue;
-            }
-            Some((_, modified, ..))
-                if !entry.is_undated && outranks(modified, entry.modified.millis()) =>
-            {
-                continue;
-            }
-            Some((old, ..)) => {
-                delete(connection, table, old)?;
-                terms.remove(old);
-                changes.replaced += 1;
-            }
-            None => changes.added += 1,
-        }
-        // An undated update keeps the time of the copy that it replaces, so that still older ones lose to it.
-        let held_at = old
-            .filter(|_| entry.is_undated)
-            .map(|(_, modified, ..)| Moment::from(modified));
-        let modified = held_at.map_or(entry.modified, |held_at| held_at.max(entry.modified));
-        fresh.push((
-            entry,
-            frame,
-            modified,
-            entry.tie.or(old.map(|(_, _, tie, _)| tie)),
-        ));
-    }
-    let [mut record, mut row, mut words] = [
-        statement("INSERT OR FAIL INTO $ VALUES (?1, ?2, ?3)")?,
-        statement("INSERT OR FAIL INTO $_rows VALUES (?1, ?2, ?3, ?4, ?5)")?,
-        statement("INSERT INTO $_words (rowid, text) VALUES (?1, ?2)")?,
-    ];
-    let holding = state.tables.entry(table).or_default();
-    for (entry, frame, modified, tie) in &fresh {
-        n += 1;
-        record.execute(params![n, entry.id, frame])?;
-        row.execute(params![
-            n,
-            entry.created.millis(),
-            modified.millis(),
-            tie.unwrap_or(n.into()),
-            entry.score
-        ])?;
-        words.execute(params![n, entry.words])?;
-        terms.add(n, &entry.terms);
-        if is_import {
-            terms.mark_as_imported(n);
-        }
-        if *modified > holding.newest && !is_in_future(*modified) {
-            holding.newest = *modified;
-        }
-    }
-    holding.records += changes.added;
-    if terms.is_full() {
-        terms.write(connection, table)?;
-    }
-    Ok(Changes {
-        kept: (records.len() - fresh.len()) as u64,
-        ..changes
-    })
-}
-
-fn delete(connection: &Connection, table: Table, n: u32) -> rusqlite::Result<()> {
-    for template in [
-        "DELETE FROM $ WHERE n = ?1",
-        "DELETE FROM $_rows WHERE n = ?1",
-        "DELETE FROM $_words WHERE rowid = ?1",
-    ] {
-        connection
-            .prepare_cached(&table.sql(template))?
-            .execute([n])?;
-    }
-    Ok(())
+/// Returns whether the stored copy of a record stays when another copy comes in, given the times at
+/// which they were modified, in Unix milliseconds.
+///
+/// A stored time in the future is a mistake, and must not block every update until then.
+pub(super) fn outranks(stored_at: i64, incoming_at: i64) -> bool {
+    stored_at > incoming_at && stored_at <= Moment::now().millis() + DAY_MS
 }

@@ -1,293 +1,189 @@
-//! The index from each term to the records that have it.
+//! The index from each term to the records that have it. Every function here blocks on the disk.
 //!
-//! FTS5 could hold it, but hands its rows over one by one, which takes a hundred times as long as
+//! A term is `kind=value`, and its records are a Roaring bitmap of their numbers. FTS5 could hold
+//! this index, but it hands its rows over one by one, which takes a hundred times as long as
 //! reading a bitmap.
+//!
+//! A bitmap may still have the numbers of records that have been replaced, so each is cut down to
+//! the current records when it is read.
 
-use foldhash::HashMap;
+mod pending;
+mod stored;
+
+pub(super) use pending::PendingTerms;
 use roaring::RoaringBitmap;
-use rusqlite::{Connection, OptionalExtension, params, types::ValueRef};
+use rusqlite::Connection;
+use stored::TermTable;
 
-use super::{Snapshot, Table, index::term, lookup::Index};
+use super::{Snapshot, Table, index::term};
 use crate::host::store::StoreError;
 
-/// Record numbers.
+/// A set of record numbers.
 pub type Set = RoaringBitmap;
 
-const CURRENT: &str = "";
-/// The records that belong to no address. No other term lacks an equals sign.
-const IMPORTED: &str = "imported";
-/// Bounds the memory of a load.
-const MAX_PENDING_BYTES: usize = 24 << 20;
-const ENTRY_BYTES: usize = 100;
+/// The term that every current record has.
+const CURRENT_TERM: &str = "";
+/// The term of the records that belong to no address. It cannot clash with a record's own terms,
+/// which all have an equals sign.
+const IMPORTED_TERM: &str = "imported";
 
-fn checksum(term: &str, bitmap: &[u8]) -> [u8; 4] {
-    let mut crc = flate2::Crc::new();
-    crc.update(term.as_bytes());
-    crc.update(bitmap);
-    crc.sum().to_le_bytes()
-}
-
-/// One table's terms in the file.
-struct Stored<'a> {
-    connection: &'a Connection,
-    name: String,
-}
-
-impl<'a> Stored<'a> {
-    fn of(connection: &'a Connection, table: Table) -> Self {
-        Self {
-            connection,
-            name: table.sql("$_terms"),
-        }
-    }
-
-    fn index(&self) -> Index<'_> {
-        Index {
-            connection: self.connection,
-            table: &self.name,
-            key: "term",
-            value: "records",
-        }
-    }
-
-    fn get(&self, term: &str) -> Result<Set, StoreError> {
-        Ok(self
-            .index()
-            .find(term, |rowid, value| self.decode(term, rowid, value))?
-            .unwrap_or_default())
-    }
-
-    fn each_starting(
-        &self,
-        start: &str,
-        mut visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
-    ) -> Result<(), StoreError> {
-        let last = format!("{start}{}", char::MAX);
-        self.index().each([start, &last], |term, rowid, value| {
-            visit(term, self.decode(term, rowid, value)?)
-        })
-    }
-
-    fn decode(&self, term: &str, rowid: i64, value: ValueRef) -> Result<Set, StoreError> {
-        let bytes = value.as_blob().map_err(StoreError::corrupt)?;
-        let mut trailer = bytes;
-        let records = Set::deserialize_from(&mut trailer).map_err(StoreError::corrupt)?;
-        let is_sound = match trailer {
-            [] => self.is_sound_without_checksum(rowid, bytes, &records)?,
-            _ => trailer == checksum(term, &bytes[..bytes.len() - trailer.len()]),
-        };
-        if is_sound {
-            Ok(records)
-        } else {
-            Err(StoreError::corrupt(
-                "a list of records in an index is damaged",
-            ))
-        }
-    }
-
-    /// For the bitmaps of formats 1 and 2. Their counts and their order show any loss but that of the last few bytes,
-    /// and a lost sector that starts there goes on into the row that was written before.
-    fn is_sound_without_checksum(
-        &self,
-        rowid: i64,
-        bytes: &[u8],
-        records: &Set,
-    ) -> Result<bool, StoreError> {
-        if bytes.last() == Some(&0) {
-            let sql = format!(
-                "SELECT term FROM {} WHERE rowid < ?1 ORDER BY rowid DESC LIMIT 1",
-                self.name
-            );
-            self.connection
-                .prepare_cached(&sql)?
-                .query_row([rowid], |row| row.get::<_, String>(0))
-                .optional()?;
-        }
-        let mut written_again = Vec::with_capacity(bytes.len());
-        records.serialize_into(&mut written_again)?;
-        Ok(written_again == bytes && !records.contains(0))
-    }
-
-    fn put(&self, term: &str, mut records: Set) -> Result<(), StoreError> {
-        records.optimize();
-        let mut bytes = Vec::with_capacity(records.serialized_size() + size_of::<u32>());
-        records.serialize_into(&mut bytes)?;
-        bytes.extend(checksum(term, &bytes));
-        let sql = format!(
-            "INSERT INTO {} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET records = ?2",
-            self.name
-        );
-        Ok(self
-            .connection
-            .prepare_cached(&sql)?
-            .execute(params![term, bytes])
-            .map(drop)?)
-    }
-}
-
-/// Those that are current. Numbers start at 1, so without a gap none up to the last has been replaced.
-fn within(records: Set, current: &Set) -> Set {
-    let has_no_gap = current
+/// Returns those of `records` that are also in `allowed`.
+fn intersect(records: Set, allowed: &Set) -> Set {
+    // Numbers start at 1. If `allowed` has no gap, it has every number up to its last.
+    let has_no_gap = allowed
         .max()
-        .is_some_and(|last| u64::from(last) == current.len());
-    if has_no_gap && records.max() <= current.max() {
+        .is_some_and(|last| u64::from(last) == allowed.len());
+    if has_no_gap && records.max() <= allowed.max() {
         records
     } else {
-        records & current
+        records & allowed
     }
 }
 
+/// Returns every record of the table, whichever address it came from.
 pub(super) fn current(connection: &Connection, table: Table) -> Result<Set, StoreError> {
-    Stored::of(connection, table).get(CURRENT)
+    TermTable::new(connection, table).get(CURRENT_TERM)
 }
 
+/// Returns the table's records that were imported, and so belong to no address.
 pub(super) fn imported(connection: &Connection, table: Table) -> Result<Set, StoreError> {
-    Ok(Stored::of(connection, table).get(IMPORTED)? & current(connection, table)?)
+    let ever_imported = TermTable::new(connection, table).get(IMPORTED_TERM)?;
+    Ok(ever_imported & current(connection, table)?)
 }
 
+/// Makes every record of the table count as imported.
 pub(super) fn mark_all_as_imported(
     connection: &Connection,
     table: Table,
 ) -> Result<(), StoreError> {
-    Stored::of(connection, table).put(IMPORTED, current(connection, table)?)
+    TermTable::new(connection, table).put(IMPORTED_TERM, current(connection, table)?)
 }
 
-/// Takes every other number out of every term, so that those numbers can be used again.
+/// Takes every number that is not in `kept` out of every term, so that it can be used again.
 pub(super) fn keep_only(
     connection: &Connection,
     table: Table,
     kept: &Set,
 ) -> Result<(), StoreError> {
-    let stored = Stored::of(connection, table);
+    let term_table = TermTable::new(connection, table);
     let mut remaining = Vec::new();
-    stored.each_starting("", |term, records| {
-        remaining.extend(
-            Some(records & kept)
-                .filter(|left| !left.is_empty())
-                .map(|left| (term.to_owned(), left)),
-        );
+    term_table.visit_prefix("", |term, records| {
+        let records = records & kept;
+        if !records.is_empty() {
+            remaining.push((term.to_owned(), records));
+        }
         Ok(())
     })?;
     connection.execute(&table.sql("DELETE FROM $_terms"), [])?;
-    remaining
-        .into_iter()
-        .try_for_each(|(term, records)| stored.put(&term, records))
+    for (term, records) in remaining {
+        term_table.put(&term, records)?;
+    }
+    Ok(())
 }
 
-/// Every term, with all its numbers.
-pub(super) fn each(
+/// Visits every term with its numbers as they are stored, including those of replaced records.
+pub(super) fn visit_all(
     connection: &Connection,
     table: Table,
     visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
 ) -> Result<(), StoreError> {
-    Stored::of(connection, table).each_starting("", visit)
+    TermTable::new(connection, table).visit_prefix("", visit)
 }
 
-/// Each term that has this start, without its kind, and with those of its records that are current.
-pub(super) fn scan(
+/// Visits each value of a `kind` of term that starts with `prefix`, with those of its records that
+/// are among `allowed`. A value that has none of them is skipped.
+pub(super) fn visit_values(
     connection: &Connection,
     table: Table,
-    [kind, start]: [&str; 2],
-    current: &Set,
+    kind: &str,
+    prefix: &str,
+    allowed: &Set,
     mut visit: impl FnMut(&str, Set),
 ) -> Result<(), StoreError> {
-    Stored::of(connection, table).each_starting(&term(kind, start), |term, records| {
-        let records = within(records, current);
+    TermTable::new(connection, table).visit_prefix(&term(kind, prefix), |term, records| {
+        let records = intersect(records, allowed);
         if !records.is_empty() {
-            visit(term.get(kind.len() + 1..).unwrap_or_default(), records);
+            let value = term.get(kind.len() + "=".len()..).unwrap_or_default();
+            visit(value, records);
         }
         Ok(())
     })
 }
 
 impl Snapshot<'_> {
+    /// Returns the records that have the term `kind=value`.
     pub(super) fn having(&self, table: Table, kind: &str, value: &str) -> Result<Set, StoreError> {
-        Ok(within(
-            Stored::of(self.connection, table).get(&term(kind, value))?,
-            &*self.all(table)?,
-        ))
+        let records = TermTable::new(self.connection, table).get(&term(kind, value))?;
+        let visible = self.visible_records(table)?;
+        Ok(intersect(records, &visible))
     }
 
-    /// Each value of this kind that starts so, in lower case.
+    /// Visits each value of a `kind` of term that starts with `prefix`, with the records that have
+    /// it. The values are in lower case.
     pub(super) fn each_value(
         &self,
         table: Table,
         kind: &str,
-        start: &str,
+        prefix: &str,
         visit: impl FnMut(&str, Set),
     ) -> Result<(), StoreError> {
-        scan(
-            self.connection,
-            table,
-            [kind, start],
-            &*self.all(table)?,
-            visit,
-        )
+        let visible = self.visible_records(table)?;
+        visit_values(self.connection, table, kind, prefix, &visible, visit)
     }
 }
 
-/// What a load has yet to write into one table's index.
-#[derive(Default)]
-pub(super) struct Pending {
-    added: HashMap<Box<str>, Vec<u32>>,
-    bytes: usize,
-    new: Set,
-    replaced: Set,
-    imported: Set,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mirror::FORMAT;
 
-impl Pending {
-    /// `n` is higher than any before it.
-    pub fn add(&mut self, n: u32, terms: &str) {
-        self.new.insert(n);
-        for term in terms.split_ascii_whitespace() {
-            match self.added.get_mut(term) {
-                Some(numbers) if numbers.last() == Some(&n) => continue,
-                Some(numbers) => numbers.push(n),
-                None => {
-                    self.added.insert(term.into(), vec![n]);
-                    self.bytes += ENTRY_BYTES + term.len();
-                }
-            }
-            self.bytes += size_of::<u32>();
-        }
+    /// Returns an index in which record 3 has replaced record 1.
+    fn sample_index() -> Connection {
+        let connection = Connection::open_in_memory().unwrap();
+        connection.execute_batch(FORMAT.migrations[0]).unwrap();
+        let mut pending = PendingTerms::default();
+        pending.add(1, "cwe=cwe-79 cwe=cwe-20 ");
+        pending.add(2, "cwe=cwe-79 cwe=cwe-79 tag=disputed ");
+        pending.write(&connection, Table::Cves).unwrap();
+        pending.remove(1);
+        pending.add(3, "cwe=cwe-787 ");
+        pending.write(&connection, Table::Cves).unwrap();
+        connection
     }
 
-    pub fn remove(&mut self, n: u32) {
-        self.replaced.insert(n);
+    /// Lists the weaknesses that start with `prefix`, each with its current records.
+    fn weaknesses(connection: &Connection, prefix: &str) -> Result<Vec<String>, StoreError> {
+        let current = current(connection, Table::Cves)?;
+        let mut found = Vec::new();
+        visit_values(
+            connection,
+            Table::Cves,
+            "cwe",
+            prefix,
+            &current,
+            |value, records| {
+                found.push(format!("{value} {:?}", Vec::from_iter(records)));
+            },
+        )?;
+        Ok(found)
     }
 
-    pub fn mark_as_imported(&mut self, n: u32) {
-        self.imported.insert(n);
+    #[test]
+    fn a_prefix_finds_the_current_records_of_each_value() {
+        let index = sample_index();
+        assert_eq!(
+            weaknesses(&index, "").unwrap(),
+            ["cwe-787 [3]", "cwe-79 [2]"]
+        );
+        assert_eq!(weaknesses(&index, "CWE-79").unwrap(), ["cwe-79 [2]"]);
+        assert!(weaknesses(&index, "cwe-20").unwrap().is_empty());
     }
 
-    pub fn is_full(&self) -> bool {
-        self.bytes > MAX_PENDING_BYTES
-    }
-
-    pub fn write(&mut self, connection: &Connection, table: Table) -> Result<(), StoreError> {
-        let Self {
-            added,
-            new,
-            replaced,
-            imported,
-            ..
-        } = std::mem::take(self);
-        let stored = Stored::of(connection, table);
-        if !imported.is_empty() {
-            stored.put(IMPORTED, stored.get(IMPORTED)? | imported)?;
-        }
-        if new.is_empty() {
-            return Ok(());
-        }
-        let current = (stored.get(CURRENT)? | new) - replaced;
-        let mut added = Vec::from_iter(added);
-        added.sort_unstable();
-        for (term, numbers) in added {
-            let mut records = stored.get(&term)?;
-            records.append(numbers).map_err(StoreError::corrupt)?;
-            stored.put(&term, within(records, &current))?;
-        }
-        stored.put(CURRENT, current)
+    #[test]
+    fn a_bitmap_under_the_wrong_term_is_damage_and_not_an_answer() {
+        let index = sample_index();
+        let damage = "UPDATE cves_terms SET term = 'cwe=cwe-1' WHERE term = 'tag=disputed'";
+        index.execute(damage, []).unwrap();
+        assert!(weaknesses(&index, "").unwrap_err().is_corruption());
     }
 }

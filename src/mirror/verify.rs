@@ -1,62 +1,61 @@
-//! Reads the whole file to find damage. All of it blocks.
+//! Reads the whole file to find damage. Every function here blocks on the disk.
 
 use rusqlite::Connection;
 
 use super::{
-    Addresses, Snapshot, State, Table, advisories::confirm_term, epss, frame::Unpacker,
-    index::kind, kev, lookup::damaged_index, phrases::confirm_word, snapshot::read_state, terms,
-    words::Word,
+    Addresses, Snapshot, State, Table, advisories::confirm_term, epss::ScoreTable, frame::Unpacker,
+    index::kind, kev, keywords::RequiredWord, lookup::damaged_index, phrases::confirm_word, terms,
 };
 use crate::host::store::StoreError;
 
+/// Longer words are not checked, because FTS5 cuts long tokens and no keyword is this long.
+const MAX_WORD_BYTES: usize = 1000;
+
 impl Snapshot<'_> {
-    /// Data of other addresses is checked too.
+    /// Fails if anything in the file is damaged, even data that came from another address.
     pub fn verify(&self) -> Result<(), StoreError> {
-        everything(
-            self.connection,
-            &read_state(self.connection, &Addresses::default())?,
-        )
+        let unfiltered_state = State::read(self.connection, &Addresses::default())?;
+        verify_everything(self.connection, &unfiltered_state)
     }
 
-    /// Enough before reading every record, as those have checksums of their own.
+    /// Fails if SQLite's own structures are damaged. This is enough before reading every record,
+    /// because records have checksums of their own.
     pub fn verify_structure(&self) -> Result<(), StoreError> {
-        structure(self.connection)
+        run_integrity_check(self.connection)
     }
 }
 
-fn structure(connection: &Connection) -> Result<(), StoreError> {
-    let verdict: String =
-        connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-    if verdict == "ok" {
-        Ok(())
-    } else {
-        Err(StoreError::corrupt("it fails its integrity check"))
-    }
-}
-
-/// SQLite's own check does not look inside values, so each of those is read as well.
-pub(super) fn everything(connection: &Connection, state: &State) -> Result<(), StoreError> {
-    structure(connection)?;
+/// Fails if anything in the file is damaged. SQLite's own check does not look inside values, so
+/// each of those is read as well.
+pub(super) fn verify_everything(connection: &Connection, state: &State) -> Result<(), StoreError> {
+    run_integrity_check(connection)?;
     for table in Table::ALL {
-        each_record(connection, &table.sql("SELECT frame, id FROM $"), |_, _| {
-            Ok(())
-        })?;
-        indexes(connection, state, table)?;
+        let records_sql = table.sql("SELECT frame, id FROM $");
+        verify_frames(connection, &records_sql, |_, _| Ok(()))?;
+        verify_indexes(connection, state, table)?;
     }
-    each_record(
-        connection,
-        "SELECT frame, term FROM advisory_terms LEFT JOIN advisories USING (n)",
-        confirm_term,
-    )?;
-    kev::listed(connection)?;
-    state
-        .epss
-        .iter()
-        .try_for_each(|edition| epss::all_scores(connection, edition).map(drop))
+    let advisories_sql = "SELECT frame, term FROM advisory_terms LEFT JOIN advisories USING (n)";
+    verify_frames(connection, advisories_sql, confirm_term)?;
+
+    // These two check what they read.
+    kev::read_dates_added(connection)?;
+    if let Some(edition) = &state.epss {
+        ScoreTable::read(connection, edition)?;
+    }
+    Ok(())
 }
 
-/// `sql` selects a frame and a text, and `check` is given the frame's JSON and that text.
-fn each_record(
+fn run_integrity_check(connection: &Connection) -> Result<(), StoreError> {
+    let report: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    if report != "ok" {
+        return Err(StoreError::corrupt("it fails its integrity check"));
+    }
+    Ok(())
+}
+
+/// Unpacks each frame that `sql` selects in its first column. `check` is given the frame's JSON and
+/// the text in the second column.
+fn verify_frames(
     connection: &Connection,
     sql: &str,
     check: impl Fn(&str, &str) -> Result<(), StoreError>,
@@ -65,34 +64,30 @@ fn each_record(
     let mut select = connection.prepare(sql)?;
     let mut rows = select.query([])?;
     while let Some(row) = rows.next()? {
-        let json = unpacker.unpack(row.get_ref(0)?.as_blob().map_err(StoreError::corrupt)?)?;
-        check(
-            &json,
-            row.get_ref(1)?.as_str().map_err(StoreError::corrupt)?,
-        )?;
+        let frame = row.get_ref(0)?.as_blob().map_err(StoreError::corrupt)?;
+        let json = unpacker.unpack(frame)?;
+        let text = row.get_ref(1)?.as_str().map_err(StoreError::corrupt)?;
+        check(&json, text)?;
     }
     Ok(())
 }
 
-fn indexes(connection: &Connection, state: &State, table: Table) -> Result<(), StoreError> {
-    /// FTS5 cuts longer tokens, and no keyword is that long.
-    const MAX_WORD_BYTES: usize = 1000;
+/// Reads every term of the table, and checks that FTS5 agrees with the terms about each word.
+fn verify_indexes(connection: &Connection, state: &State, table: Table) -> Result<(), StoreError> {
     let current = terms::current(connection, table)?;
     if current.len() != state.holding(table).records {
         return Err(damaged_index());
     }
-    terms::each(connection, table, |term, records| {
-        match term.split_once('=') {
-            Some((kind::WORD, text)) if text.len() <= MAX_WORD_BYTES => confirm_word(
-                connection,
-                table,
-                Word {
-                    text,
-                    is_whole: true,
-                },
-                &(records & &current),
-            ),
-            _ => Ok(()),
+    terms::visit_all(connection, table, |term, records| {
+        if let Some((kind::WORD, text)) = term.split_once('=')
+            && text.len() <= MAX_WORD_BYTES
+        {
+            let word = RequiredWord {
+                text,
+                is_whole: true,
+            };
+            confirm_word(connection, table, word, &(records & &current))?;
         }
+        Ok(())
     })
 }

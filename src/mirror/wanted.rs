@@ -1,4 +1,5 @@
-//! What the user has asked the mirror to hold beyond the default, which must outlive a repair. All of it blocks.
+//! What the user has asked the mirror to hold beyond the default, which must outlive a repair.
+//! The functions here block on the disk.
 
 use std::{
     collections::BTreeSet,
@@ -9,74 +10,94 @@ use std::{
 use rusqlite::{Connection, OpenFlags};
 use serde::{Deserialize, Serialize};
 
-use super::{Addresses, State, Table, snapshot::read_state};
+use super::{Addresses, State, Table};
 use crate::{host::store::with_suffix, model::Ecosystem};
 
+/// The optional data that `sync` is to keep in the mirror.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct WantedData {
+    /// The names of the ecosystems whose advisories are wanted.
     ecosystems: BTreeSet<String>,
+    /// Whether NVD's match criteria are wanted.
     matches: bool,
 }
 
-fn note_path(mirror: &Path) -> PathBuf {
-    with_suffix(mirror, ".wanted")
-}
-
-impl Wanted {
+impl WantedData {
+    /// Returns the optional data that a mirror with this state has, or is yet to download.
     pub fn of(state: &State) -> Self {
+        let loaded = state.all_archives().map(|(ecosystem, _)| ecosystem);
         Self {
-            ecosystems: state
-                .all_archives()
-                .map(|(name, _)| name)
-                .chain(&state.wanted_archives)
-                .cloned()
-                .collect(),
+            ecosystems: loaded.chain(&state.wanted_archives).cloned().collect(),
             matches: state.wants_matches || state.holding(Table::Matches).whole.is_some(),
         }
     }
 
-    /// It is only a spare copy, so failing to write it fails nothing.
-    pub fn note_beside(&self, mirror: &Path) {
-        let _ = serde_json::to_vec(self).map(|json| fs::write(note_path(mirror), json));
-    }
-
-    /// From the damaged file's state, or else the note beside the mirror, or else the records that can still be read.
-    pub fn recover(damaged: &Path, mirror: &Path) -> Self {
-        let connection =
-            Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY).ok();
-        let state = connection
-            .as_ref()
-            .and_then(|connection| read_state(connection, &Addresses::default()).ok());
-        let noted = || serde_json::from_slice(&fs::read(note_path(mirror)).ok()?).ok();
-        state
-            .as_ref()
-            .map(Self::of)
-            .or_else(noted)
-            .or_else(|| connection.as_ref().map(Self::by_records))
-            .unwrap_or_default()
-    }
-
-    fn by_records(connection: &Connection) -> Self {
-        // The terms are in order, so each step finds the first of the next kind: an ecosystem's name, or an id.
-        let next = |bound: &str| {
-            let sql = "SELECT term FROM advisory_terms WHERE term > ? AND instr(term, ':') ORDER BY term LIMIT 1";
-            let term: String = connection.query_row(sql, [bound], |row| row.get(0)).ok()?;
-            Some(term.split(':').next()?.to_owned())
-                .filter(|kind| format!("{kind};").as_str() > bound)
-        };
-        let kinds = std::iter::successors(next(""), |kind| next(&format!("{kind};")));
-        Self {
-            ecosystems: kinds
-                .filter(|kind| Ecosystem::named(kind).is_some_and(|known| known.name() == kind))
-                .collect(),
-            matches: connection
-                .query_row("SELECT 1 FROM matches", [], |_| Ok(()))
-                .is_ok(),
-        }
-    }
-
-    pub fn ask_for(self, state: &mut State) {
+    /// Makes the next `sync` of a mirror with this state download the data.
+    pub fn request_in(self, state: &mut State) {
         state.wanted_archives = self.ecosystems;
         state.wants_matches = self.matches;
     }
+
+    /// Writes a spare copy beside the mirror's file. It is only a spare, so a failure is ignored.
+    pub fn save_beside(&self, mirror: &Path) {
+        if let Ok(json) = serde_json::to_vec(self) {
+            let _ = fs::write(spare_copy_path(mirror), json);
+        }
+    }
+
+    /// Finds out what was wanted of a mirror whose file has been moved from `mirror` to `damaged`.
+    /// It tries the damaged file's state, then the spare copy, and then the records that can still
+    /// be read.
+    pub fn recover(damaged: &Path, mirror: &Path) -> Self {
+        let connection = Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY);
+        if let Ok(connection) = &connection
+            && let Ok(state) = State::read(connection, &Addresses::default())
+        {
+            return Self::of(&state);
+        }
+        if let Ok(json) = fs::read(spare_copy_path(mirror))
+            && let Ok(spare_copy) = serde_json::from_slice(&json)
+        {
+            return spare_copy;
+        }
+        match connection {
+            Ok(connection) => Self::infer_from_records(&connection),
+            Err(_) => Self::default(),
+        }
+    }
+
+    fn infer_from_records(connection: &Connection) -> Self {
+        let mut ecosystems = BTreeSet::new();
+        let mut bound = String::new();
+        while let Some(prefix) = next_term_prefix(connection, &bound) {
+            // A semicolon sorts right after a colon, so this skips all terms with the same prefix.
+            let next_bound = format!("{prefix};");
+            // A damaged index may lead backwards, and the walk would then never end.
+            if next_bound <= bound {
+                break;
+            }
+            bound = next_bound;
+            if Ecosystem::named(&prefix).is_some_and(|ecosystem| ecosystem.name() == prefix) {
+                ecosystems.insert(prefix);
+            }
+        }
+        let any_match_criteria = connection.query_row("SELECT 1 FROM matches", [], |_| Ok(()));
+        Self {
+            ecosystems,
+            matches: any_match_criteria.is_ok(),
+        }
+    }
+}
+
+/// Finds the first advisory term after `bound` that has a colon, and returns what precedes the
+/// colon: an ecosystem's name, or the start of an id. Returns `None` if no such term can be read.
+fn next_term_prefix(connection: &Connection, bound: &str) -> Option<String> {
+    let sql = "SELECT term FROM advisory_terms WHERE term > ? AND instr(term, ':') \
+               ORDER BY term LIMIT 1";
+    let term: String = connection.query_row(sql, [bound], |row| row.get(0)).ok()?;
+    term.split(':').next().map(str::to_owned)
+}
+
+fn spare_copy_path(mirror: &Path) -> PathBuf {
+    with_suffix(mirror, ".wanted")
 }

@@ -1,24 +1,26 @@
-//! Text as tokens for FTS5, and keywords as queries for them. No outside text reaches FTS5's syntax:
-//! a token has no quote, and a query has tokens only inside quotes.
+//! Splits text into tokens for FTS5. The spelling of the tokens is part of the file format.
 //!
 //! A word's token carries the punctuation after it, so that `c++` and `use-after-free` are found in
-//! the index alone: `log4j-core, or` becomes `log4j|-`, `core|,␣` and `or|`.
-//! Each bare word is also a term, `=log4j`. That index has no positions and is much faster to search.
+//! the index alone: `log4j-core, or` becomes `log4j|-`, `core|,␣` and `or|`. Each bare word is also
+//! a term, `=log4j`. The index of terms has no positions, and is much faster to search.
+//!
+//! A token never has a quote, so it cannot break out of the quotes that a query puts around it.
 
 use super::index::kind;
 use crate::matching::lower_letter;
 
-const WORD_END: char = '|';
-
-/// After punctuation that does not lead straight into the next word.
+/// In a token, this ends the word and precedes the punctuation.
+pub const WORD_END: char = '|';
+/// In a token, this follows punctuation that does not lead straight into the next word.
 const GAP: char = '␣';
 
-fn is_space(c: char) -> bool {
+/// Returns whether the character separates words without being punctuation.
+pub fn is_space(c: char) -> bool {
     c.is_whitespace() || c.is_control()
 }
 
-/// Letter by letter, as the tokens are.
-fn lower(text: &str) -> String {
+/// Returns the text in lower case, converted letter by letter as the tokens are.
+pub fn to_lower_case(text: &str) -> String {
     if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
@@ -26,230 +28,105 @@ fn lower(text: &str) -> String {
     }
 }
 
-/// Appends text in lower case, with stand-ins for what would end a token or a quoted string.
-pub fn push_safe(tokens: &mut String, text: &str) {
-    if text
-        .bytes()
-        .all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\''))
-    {
-        let start = tokens.len();
-        tokens.push_str(text);
-        return tokens[start..].make_ascii_lowercase();
+/// Appends `text` in lower case, with stand-ins for whatever would end a token or a quoted string.
+pub fn push_escaped(output: &mut String, text: &str) {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\'');
+    if text.bytes().all(is_plain) {
+        let start = output.len();
+        output.push_str(text);
+        output[start..].make_ascii_lowercase();
+        return;
     }
     for c in text.chars() {
-        match c {
-            '"' => tokens.push('”'),
-            '\'' => tokens.push('’'),
-
-            _ if is_space(c) => tokens.push('_'),
-            _ => tokens.push(lower_letter(c)),
-        }
+        output.push(match c {
+            '"' => '”',
+            '\'' => '’',
+            _ if is_space(c) => '_',
+            _ => lower_letter(c),
+        });
     }
 }
 
-/// Each word with the punctuation that touches its end, and whether another word touches that.
-fn words(text: &str) -> impl Iterator<Item = (&str, &str, bool)> {
+/// A run of letters and digits, with what follows it.
+pub struct Token<'a> {
+    pub word: &'a str,
+    /// The punctuation that touches the end of the word.
+    pub punctuation: &'a str,
+    /// Whether the next word follows the punctuation without a space.
+    pub is_joined: bool,
+}
+
+/// Splits `text` into tokens. Punctuation that touches the end of no word is dropped.
+pub fn tokenize(text: &str) -> impl Iterator<Item = Token<'_>> {
     let mut rest = text;
     std::iter::from_fn(move || {
-        rest = &rest[rest.find(char::is_alphanumeric)?..];
-        let (word, after) = rest.split_at(
-            rest.find(|c: char| !c.is_alphanumeric())
-                .unwrap_or(rest.len()),
-        );
-        let punctuation;
-        (punctuation, rest) = after.split_at(
-            after
-                .find(|c: char| c.is_alphanumeric() || is_space(c))
-                .unwrap_or(after.len()),
-        );
-        Some((word, punctuation, rest.starts_with(char::is_alphanumeric)))
+        let word_start = rest.find(char::is_alphanumeric)?;
+        let (word, after_word) = split_before(&rest[word_start..], |c| !c.is_alphanumeric());
+        let (punctuation, after_punctuation) =
+            split_before(after_word, |c| c.is_alphanumeric() || is_space(c));
+        rest = after_punctuation;
+        Some(Token {
+            word,
+            punctuation,
+            is_joined: rest.starts_with(char::is_alphanumeric),
+        })
     })
 }
 
-pub fn push_tokens(tokens: &mut String, terms: &mut String, text: &str) {
+/// Splits `text` before the first character for which `is_end` holds, or else at its end.
+fn split_before(text: &str, is_end: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(is_end).unwrap_or(text.len()))
+}
+
+/// Appends the FTS5 token of each word of `text` to `tokens`, and its term to `terms`. Each is
+/// followed by a space.
+pub fn push_tokens_and_terms(tokens: &mut String, terms: &mut String, text: &str) {
     tokens.reserve(text.len() * 3 / 2);
     terms.reserve(text.len() * 2);
-    for (word, punctuation, is_joined) in words(&lower(text)) {
-        tokens.push_str(word);
+    for token in tokenize(&to_lower_case(text)) {
+        tokens.push_str(token.word);
         tokens.push(WORD_END);
-        terms.push_str(kind::WORD);
-        terms.push('=');
-        terms.push_str(word);
-        terms.push(' ');
-        if !punctuation.is_empty() {
-            push_safe(tokens, punctuation);
-            tokens.extend((!is_joined).then_some(GAP));
+        if !token.punctuation.is_empty() {
+            push_escaped(tokens, token.punctuation);
+            if !token.is_joined {
+                tokens.push(GAP);
+            }
         }
         tokens.push(' ');
+
+        terms.push_str(kind::WORD);
+        terms.push('=');
+        terms.push_str(token.word);
+        terms.push(' ');
     }
-}
-
-/// A word that a text must have, or the start of one.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Word<'a> {
-    pub text: &'a str,
-    pub is_whole: bool,
-}
-
-impl Word<'_> {
-    /// For FTS5. It finds the word whatever follows it.
-    pub fn query(self) -> String {
-        let mut query = String::from('"');
-        push_safe(&mut query, self.text);
-        query.extend(self.is_whole.then_some(WORD_END));
-        query + "\"*"
-    }
-}
-
-/// NVD's keyword search: each piece between spaces starts a word of the text or, as a phrase, they
-/// are whole words in a row.
-pub struct Keywords {
-    pieces: Vec<String>,
-    is_phrase: bool,
-}
-
-impl Keywords {
-    pub fn new(keyword: &str, is_phrase: bool) -> Self {
-        let pieces = keyword.split(is_space).filter(|piece| !piece.is_empty());
-        Self {
-            pieces: pieces.map(lower).collect(),
-            is_phrase,
-        }
-    }
-
-    /// The words to look up as terms, and an FTS5 query for the rest, if any. Together they find every
-    /// text that matches, and others too unless [`Self::is_exact`].
-    pub fn lookups(&self) -> (Vec<&String>, Option<String>) {
-        let (bare, others): (Vec<_>, Vec<_>) =
-            self.pieces.iter().partition(|piece| self.is_bare(piece));
-        (
-            crate::text::words::distinct(bare),
-            Some(self.token_query(others)).filter(|query| !query.is_empty()),
-        )
-    }
-
-    fn is_bare(&self, piece: &str) -> bool {
-        piece.chars().all(char::is_alphanumeric) && !(self.is_phrase && self.pieces.len() > 1)
-    }
-
-    /// The words in the FTS5 query of [`Self::lookups`].
-    pub fn words_of_query(&self) -> Vec<Word<'_>> {
-        let all = self
-            .pieces
-            .iter()
-            .filter(|piece| !self.is_bare(piece))
-            .flat_map(|piece| words(piece));
-        crate::text::words::distinct(all.map(|(text, punctuation, _)| Word {
-            text,
-            is_whole: self.is_phrase || !punctuation.is_empty(),
-        }))
-    }
-
-    /// The same in the tokens alone, which know how often a word occurs.
-    pub fn ranking_query(&self) -> String {
-        self.token_query(self.pieces.iter().collect())
-    }
-
-    fn token_query(&self, pieces: Vec<&String>) -> String {
-        let token = |(word, punctuation, is_joined): (&str, &str, bool)| {
-            let mut token = String::from('"');
-            push_safe(&mut token, word);
-            token.extend((self.is_phrase || !punctuation.is_empty()).then_some(WORD_END));
-            push_safe(&mut token, punctuation);
-            token + if is_joined { "\"" } else { "\"*" }
-        };
-        let phrases = pieces
-            .iter()
-            .map(|piece| words(piece).map(token).collect::<Vec<_>>().join(" + "));
-        let phrases: Vec<_> = phrases.filter(|phrase| !phrase.is_empty()).collect();
-        if self.is_phrase {
-            phrases.join(" + ")
-        } else {
-            crate::text::words::distinct(phrases).join(" AND ")
-        }
-    }
-
-    /// The index does not know what stands before a word, or past the punctuation after it.
-    pub fn is_exact(&self) -> bool {
-        self.pieces.iter().all(|piece| {
-            piece.starts_with(char::is_alphanumeric)
-                && (!self.is_phrase || piece.ends_with(char::is_alphanumeric))
-        })
-    }
-
-    pub fn are_in(&self, text: &str) -> bool {
-        let text = lower(text);
-        let starts = || {
-            let before = [' '].into_iter().chain(text.chars());
-            text.char_indices()
-                .zip(before)
-                .filter(|(_, before)| !before.is_alphanumeric())
-                .map(|((at, _), _)| &text[at..])
-        };
-        match self.is_phrase {
-            true => starts().any(|rest| opens_with(rest, &self.pieces)),
-            false => self
-                .pieces
-                .iter()
-                .all(|piece| starts().any(|rest| rest.starts_with(piece))),
-        }
-    }
-}
-
-/// Between the pieces of a phrase may stand anything but letters and digits.
-fn opens_with(text: &str, pieces: &[String]) -> bool {
-    let mut places = vec![0];
-    for (index, piece) in pieces.iter().enumerate() {
-        let ends = places
-            .iter()
-            .filter(|&&at| text[at..].starts_with(piece))
-            .map(|at| at + piece.len());
-        let mut ends = ends.filter(|&end| !text[end..].starts_with(char::is_alphanumeric));
-        if index + 1 == pieces.len() {
-            return ends.next().is_some();
-        }
-        let past_gap = |end: usize| {
-            let gap = text[end..]
-                .char_indices()
-                .take_while(|(_, c)| !c.is_alphanumeric());
-            gap.map(move |(at, c)| end + at + c.len_utf8())
-        };
-        places = ends.flat_map(past_gap).collect();
-        places.sort_unstable();
-        places.dedup();
-    }
-    false
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
     use super::*;
 
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #[track_caller]
+    fn check(text: &str, expected_tokens: &str, expected_terms: &str) {
+        let mut tokens = String::new();
+        let mut terms = String::new();
+        push_tokens_and_terms(&mut tokens, &mut terms, text);
+        assert_eq!(tokens, expected_tokens);
+        assert_eq!(terms, expected_terms);
+    }
 
-        #[test]
-        fn the_index_finds_what_a_scan_of_the_text_finds(text in r#"([abİ]{1,2}[ "*|_-]{0,2}){1,8}"#) {
-            let connection = rusqlite::Connection::open_in_memory().unwrap();
-            connection.execute_batch(crate::mirror::FORMAT.migrations[0]).unwrap();
-            let (mut tokens, characters) = (String::new(), text.chars().collect::<Vec<_>>());
-            let mut terms = String::new(); push_tokens(&mut tokens, &mut terms, &text);
+    #[test]
+    fn a_token_carries_the_punctuation_after_its_word() {
+        check(
+            "Log4j-core, or",
+            "log4j|- core|,␣ or| ",
+            "=log4j =core =or ",
+        );
+        check("(C++)", "c|++)␣ ", "=c ");
+        check(" -- ", "", "");
+    }
 
-            connection.execute("INSERT INTO cves_words (rowid, text) VALUES (1, ?1)", [tokens]).unwrap();
-            let mut select = connection.prepare("SELECT 1 FROM cves_words(?1)").unwrap();
-        let parts = (1..7).flat_map(|length| characters.windows(length)).map(String::from_iter);
-            for part in parts.flat_map(|part| [part.replace(' ', ""), part.replace('-', " "), part]) {
-                for is_phrase in [false, true].into_iter().filter(|_| part.contains(char::is_alphanumeric)) {
-                    let keywords = Keywords::new(&part, is_phrase);
-                    let (bare, query) = keywords.lookups();
-                let has_term = |word| terms.contains(&format!("={word}{}", if is_phrase { " " } else { "" }));
-                let is_indexed = bare.iter().all(has_term) && query.is_none_or(|query| select.exists([query]).unwrap());
-                let is_in = keywords.are_in(&text);
-                prop_assert!(is_indexed == is_in || is_indexed && !keywords.is_exact(), "{part:?} {is_phrase}");
-                }
-            }
-        }
+    #[test]
+    fn no_token_has_a_quote() {
+        check(r#"it's "É""#, "it|’ s| é|”␣ ", "=it =s =é ");
     }
 }

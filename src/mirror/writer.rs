@@ -1,7 +1,6 @@
-//! The one connection that changes the mirror. All of it blocks.
+//! The one connection that changes the mirror. Every function here blocks on the disk.
 
 use std::{
-    fmt,
     fs::File,
     io,
     path::{Path, PathBuf},
@@ -12,191 +11,171 @@ use std::{
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{
-    Addresses, FORMAT, Intake, Load, Origin, State, Table, advisories, intake, load::newest_change,
-    snapshot::read_state, terms, verify, wanted::Wanted,
+    Addresses, Changes, FORMAT, Intake, Load, Origin, Problem, STATEMENT_CACHE_CAPACITY, State,
+    Table, advisories, file_store, intake, load::newest_change, terms, verify, wanted::WantedData,
 };
 use crate::{
     host::{
         config::Config,
         locks::locked_file,
         progress::Progress,
-        store::{Opened, StoreError, with_suffix},
+        store::{StoreError, with_suffix},
     },
     model::age::is_in_future,
 };
 
+/// A write-ahead log that is larger than this is copied into the file before the next load.
 const LARGE_LOG_BYTES: u64 = 16 << 20;
-const LOCK_POLL: Duration = Duration::from_millis(200);
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// Why a load did not happen. Nothing of it was kept.
-#[derive(Debug)]
-pub enum Problem {
-    /// With what was to be loaded. It completes "it was not loaded:".
-    Input(String),
-    Store(StoreError),
-    /// The process is ending, or another part of the load has failed.
-    Stopped,
+/// How much of the file is checked for damage when a writer opens it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DamageCheck {
+    /// Only the stored [`State`] is read.
+    StateOnly,
+    /// Every record and index is read.
+    WholeFile,
 }
 
-impl<E: Into<StoreError>> From<E> for Problem {
-    fn from(error: E) -> Self {
-        Self::Store(error.into())
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Input(problem) => f.write_str(problem),
-            Self::Store(error) if error.is_corruption() => {
-                write!(
-                    f,
-                    "the mirror is damaged ({error}). Repair it with `nvd-mcp sync --full`"
-                )
-            }
-            Self::Store(error) => write!(
-                f,
-                "the disk failed ({error}). Check its free space, and DATA_DIRECTORY"
-            ),
-            Self::Stopped => f.write_str("it was interrupted"),
+// TEMPORARY: callers of `Writer::open` and `Writer::wait_for` must pass a `DamageCheck` (export it
+// from mirror.rs); then drop the `impl Into` of both.
+impl From<bool> for DamageCheck {
+    fn from(is_full: bool) -> Self {
+        if is_full {
+            Self::WholeFile
+        } else {
+            Self::StateOnly
         }
     }
 }
 
-#[derive(Default, Clone, Copy)]
-pub struct Changes {
-    pub added: u64,
-    pub replaced: u64,
-    pub removed: u64,
-    /// The mirror had the same, or something newer.
-    pub kept: u64,
-    /// They have no valid id.
-    pub left_out: u64,
-}
-
-impl std::ops::AddAssign for Changes {
-    fn add_assign(&mut self, more: Self) {
-        self.added += more.added;
-        self.replaced += more.replaced;
-        self.removed += more.removed;
-        self.kept += more.kept;
-        self.left_out += more.left_out;
-    }
-}
-
-impl fmt::Display for Changes {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} new, {} updated, {} unchanged",
-            self.added, self.replaced, self.kept
-        )?;
-        if self.removed > 0 {
-            write!(f, ", {} removed", self.removed)?;
-        }
-        if self.left_out > 0 {
-            write!(f, ", {} left out for having no valid id", self.left_out)?;
-        }
-        Ok(())
-    }
-}
-
+/// The only connection, among all processes, that may change the mirror.
 pub struct Writer {
     connection: Connection,
+    /// The state as of the last commit.
     pub state: State,
-    /// With the lock that makes this the only writer.
-    file: Option<(PathBuf, File)>,
-    /// What this writer last noted beside the file.
-    noted: Option<Wanted>,
+    /// This is `None` for a mirror in memory.
+    file: Option<LockedMirror>,
+    /// What this writer last saved beside the mirror's file.
+    saved_wanted: Option<WantedData>,
+}
+
+/// The path of the mirror's file, with the lock that keeps other writers out.
+struct LockedMirror {
+    path: PathBuf,
+    _lock: File,
 }
 
 impl Writer {
-    /// `None` while another process is writing. With `verify`, a damaged file is set aside.
+    /// Opens or creates the mirror, or returns `None` while another process is writing to it.
+    ///
+    /// A file that fails the `check` is set aside and replaced with an empty one. Whatever the user
+    /// should know about that is appended to `notices`.
     pub fn open(
         config: &Config,
-        verify: bool,
+        check: impl Into<DamageCheck>,
         notices: &mut Vec<String>,
     ) -> Result<Option<Self>, Problem> {
-        let nowhere = || io::Error::other("there is no data directory");
-        let store = super::store(config).ok_or_else(nowhere)?;
-        let lock = match locked_file(&with_suffix(&store.path, ".writer-lock"), Duration::ZERO) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
-            lock => lock?,
+        let check = check.into();
+        let Some(store) = file_store(config) else {
+            return Err(io::Error::other("there is no data directory").into());
         };
+        let lock = match locked_file(&with_suffix(&store.path, ".writer-lock"), Duration::ZERO) {
+            Ok(lock) => lock,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
+            Err(error) => return Err(error.into()),
+        };
+
         let addresses = Addresses::of(config);
         let probe = |connection: &Connection| {
-            let state = read_state(connection, &addresses)?;
-            if verify {
-                verify::everything(connection, &state)
-            } else {
-                Ok(())
+            let state = State::read(connection, &addresses)?;
+            match check {
+                DamageCheck::StateOnly => Ok(()),
+                DamageCheck::WholeFile => verify::verify_everything(connection, &state),
             }
         };
-        let Opened {
-            connection,
-            set_aside,
-        } = store.open(probe, notices)?;
-        connection
-            .execute_batch("PRAGMA cache_size = -32768; PRAGMA busy_timeout = 10000; PRAGMA wal_autocheckpoint = 0;")?;
-        let wanted = set_aside.map(|damaged| Wanted::recover(&damaged, &store.path));
-        let mut writer = Self::new(connection, &addresses, Some((store.path, lock)))?;
-        if let Some(wanted) = wanted {
-            writer.amend(|state| wanted.ask_for(state))?;
+        let opened = store.open(probe, notices)?;
+        opened.connection.execute_batch(
+            "PRAGMA cache_size = -32768; \
+             PRAGMA busy_timeout = 10000; \
+             PRAGMA wal_autocheckpoint = 0;",
+        )?;
+
+        let recovered = opened
+            .set_aside
+            .map(|damaged| WantedData::recover(&damaged, &store.path));
+        let file = LockedMirror {
+            path: store.path,
+            _lock: lock,
+        };
+        let mut writer = Self::new(opened.connection, &addresses, Some(file))?;
+        if let Some(wanted) = recovered {
+            writer.amend(|state| wanted.request_in(state))?;
         }
         Ok(Some(writer))
     }
 
-    /// Waits while another process is writing.
-    pub fn wait_for(config: &Config, verify: bool, progress: Progress) -> Result<Self, Problem> {
-        let (mut notices, mut has_waited) = (Vec::new(), false);
+    /// Opens the mirror as [`Self::open`] does, but waits while another process is writing. The
+    /// wait and any notices are told to `progress`.
+    pub fn wait_for(
+        config: &Config,
+        check: impl Into<DamageCheck>,
+        progress: Progress,
+    ) -> Result<Self, Problem> {
+        let check = check.into();
+        let mut notices = Vec::new();
+        let mut has_announced_wait = false;
         loop {
-            if let Some(writer) = Self::open(config, verify, &mut notices)? {
-                notices.iter().for_each(|notice| progress.say(notice));
+            if let Some(writer) = Self::open(config, check, &mut notices)? {
+                for notice in &notices {
+                    progress.say(notice);
+                }
                 return Ok(writer);
             }
-            if !std::mem::replace(&mut has_waited, true) {
+            if !has_announced_wait {
                 progress.say("Waiting for another process that is updating the mirror.");
+                has_announced_wait = true;
             }
-            thread::sleep(LOCK_POLL);
+            thread::sleep(LOCK_POLL_INTERVAL);
         }
     }
 
+    /// Creates the mirror's tables in an empty in-memory database, and becomes their writer.
     pub fn in_memory(connection: Connection) -> Result<Self, StoreError> {
-        FORMAT
-            .migrations
-            .iter()
-            .try_for_each(|sql| connection.execute_batch(sql))?;
+        for migration in FORMAT.migrations {
+            connection.execute_batch(migration)?;
+        }
         Self::new(connection, &Addresses::default(), None)
     }
 
+    /// Reads the state, and corrects the times in it that were stored under a wrong clock.
     fn new(
         connection: Connection,
         addresses: &Addresses,
-        file: Option<(PathBuf, File)>,
+        file: Option<LockedMirror>,
     ) -> Result<Self, StoreError> {
-        connection.set_prepared_statement_cache_capacity(128);
-        let mut state = read_state(&connection, addresses)?;
+        connection.set_prepared_statement_cache_capacity(STATEMENT_CACHE_CAPACITY);
+        let mut state = State::read(&connection, addresses)?;
         state.forget_future_times();
-        for (table, holding) in state
-            .tables
-            .iter_mut()
-            .filter(|(_, holding)| is_in_future(holding.newest))
-        {
-            holding.newest = newest_change(&connection, *table)?;
+        for (table, summary) in &mut state.tables {
+            if is_in_future(summary.newest) {
+                summary.newest = newest_change(&connection, *table)?;
+            }
         }
         Ok(Self {
-            state,
             connection,
+            state,
             file,
-            noted: None,
+            saved_wanted: None,
         })
     }
 
+    /// Returns the path of the mirror's file, or `None` for a mirror in memory.
     pub fn path(&self) -> Option<&Path> {
-        self.file.as_ref().map(|(path, _)| path.as_path())
+        self.file.as_ref().map(|file| file.path.as_path())
     }
 
-    /// [`Self::load_from`] for data that belongs to no address.
+    /// Does what [`Self::load_from`] does, for imported data, which belongs to no address.
     pub fn load<T: Send>(
         &mut self,
         produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
@@ -205,84 +184,104 @@ impl Writer {
         self.load_from(Origin::Import, produce, settle)
     }
 
-    /// Stores all that `produce` hands in, or nothing. `settle` may still refuse it, and records what
-    /// it amounts to in the same transaction.
+    /// Stores everything that `produce` hands to the intake, or nothing.
+    ///
+    /// `produce` runs on another thread while this one writes. Then `settle` is given its result,
+    /// inside the same transaction. It may still refuse the load, or record in the state what the
+    /// load amounts to, such as a whole feed.
     pub fn load_from<T: Send>(
         &mut self,
         origin: Origin,
         produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
         settle: impl FnOnce(&mut Load, T) -> Result<(), Problem>,
     ) -> Result<Changes, Problem> {
-        let (mut intake, queue, deliveries) = intake::open();
         thread::scope(|scope| {
-            intake::start_workers(scope, &queue);
-            let producer = scope.spawn(move || {
-                intake::give_way_to_the_writer();
-                produce(&mut intake).and_then(|produced| intake.flush().map(|()| produced))
+            let (mut intake, queue) = intake::start(scope);
+            let producer = scope.spawn(move || -> Result<T, Problem> {
+                intake::lower_thread_priority();
+                let produced = produce(&mut intake)?;
+                intake.flush()?;
+                Ok(produced)
             });
-            // While the other threads get ahead, and not at the last commit, when they would all wait.
-            self.empty_large_log();
-            self.commit(|connection, state| {
-                let mut load = Load::store(connection, state, origin, deliveries)?;
-                settle(&mut load, producer.join().map_err(|_| Problem::Stopped)??)
-                    .map(|()| load.changes)
+            // Now the other threads can get ahead meanwhile. After a commit they would all wait.
+            self.checkpoint_large_log();
+            self.in_transaction(|connection, state| {
+                let mut load = Load::store_all(connection, state, origin, queue)?;
+                let produced = producer.join().map_err(|_| Problem::Stopped)??;
+                settle(&mut load, produced)?;
+                Ok(load.changes)
             })
         })
     }
 
-    /// If this fails, the changes are still safe in the log.
-    fn empty_large_log(&self) {
-        let log = self
-            .connection
-            .path()
-            .and_then(|path| with_suffix(Path::new(path), "-wal").metadata().ok());
-        if log.is_some_and(|log| log.len() > LARGE_LOG_BYTES) {
+    /// Copies a large write-ahead log into the file. A failure is ignored, because the changes are
+    /// still safe in the log.
+    fn checkpoint_large_log(&self) {
+        let Some(path) = self.connection.path() else {
+            return;
+        };
+        let log = with_suffix(Path::new(path), "-wal").metadata();
+        if log.is_ok_and(|log| log.len() > LARGE_LOG_BYTES) {
             let _ = self
                 .connection
                 .execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
         }
     }
 
+    /// Commits a change to the state alone.
     pub fn amend(&mut self, change: impl FnOnce(&mut State)) -> Result<(), Problem> {
-        self.commit(|_, state| {
+        self.in_transaction(|_, state| {
             change(state);
             Ok(())
         })
     }
 
-    /// For a mirror that has never been synced. Formats 1 and 2 did not mark imported records.
+    /// Marks every record as imported. This is for a mirror that has never been synced, because
+    /// formats 1 and 2 of the file did not mark imported records.
     pub fn mark_all_as_imported(&mut self) -> Result<(), Problem> {
-        self.commit(|connection, _| {
-            Ok(Table::ALL
-                .into_iter()
-                .try_for_each(|table| terms::mark_all_as_imported(connection, table))?)
+        self.in_transaction(|connection, _| {
+            for table in Table::ALL {
+                terms::mark_all_as_imported(connection, table)?;
+            }
+            Ok(())
         })
     }
 
+    /// Removes the advisories that were downloaded from any address but the current one.
     pub fn remove_advisories_of_other_addresses(&mut self) -> Result<(), Problem> {
-        self.commit(|connection, state| Ok(advisories::remove_other_addresses(connection, state)?))
+        self.in_transaction(|connection, state| {
+            advisories::remove_other_addresses(connection, state)?;
+            Ok(())
+        })
     }
 
-    fn commit<T>(
+    /// Runs `work` on a copy of the state, and commits its changes to the tables and to the state
+    /// together. If it fails, neither changes.
+    fn in_transaction<T>(
         &mut self,
         work: impl FnOnce(&Connection, &mut State) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let (transaction, mut state) = (
-            self.connection
-                .transaction_with_behavior(TransactionBehavior::Immediate)?,
-            self.state.clone(),
-        );
+        let transaction = self
+            .connection
+            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut state = self.state.clone();
         let outcome = work(&transaction, &mut state)?;
-        let json = serde_json::to_string(&state).map_err(io::Error::from)?;
-        transaction.execute("UPDATE state SET revision = random(), json = ?1", [json])?;
+        state.write(&transaction)?;
         transaction.commit()?;
         self.state = state;
-        let wanted = Wanted::of(&self.state);
-        if let Some(path) = self.path().filter(|_| self.noted.as_ref() != Some(&wanted)) {
-            wanted.note_beside(path);
-            self.noted = Some(wanted);
-        }
+        self.save_wanted_data();
         Ok(outcome)
+    }
+
+    /// Updates the spare copy of what the user has asked for, if that has changed.
+    fn save_wanted_data(&mut self) {
+        let wanted = WantedData::of(&self.state);
+        if let Some(file) = &self.file
+            && self.saved_wanted.as_ref() != Some(&wanted)
+        {
+            wanted.save_beside(&file.path);
+            self.saved_wanted = Some(wanted);
+        }
     }
 }
 

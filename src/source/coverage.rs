@@ -5,14 +5,14 @@ use std::time::Duration;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use crate::{
-    mirror::{Holding, Table},
+    mirror::{Table, TableSummary},
     model::{age::is_in_future, generated::records::MirrorState},
 };
 
 /// How much of NVD the mirror had when it answered.
 pub(super) struct Coverage {
     pub table: Table,
-    pub holding: Holding,
+    pub holding: TableSummary,
     pub max_age: Duration,
     pub is_sample: bool,
 }

@@ -11,7 +11,7 @@ use crate::{
         config::{Mode, Setting},
         store::StoreError,
     },
-    mirror::{Found, Holding, Mirrored, Order, Slice, Snapshot, Table},
+    mirror::{Found, Mirrored, Order, Slice, Snapshot, Table, TableSummary},
     model::{
         error::{Code, ToolError},
         nvd::{Enrichment, Record},
@@ -19,7 +19,7 @@ use crate::{
     text::words::distinct,
 };
 
-fn advice(table: Table, holding: Holding, mode: Mode) -> Option<String> {
+fn advice(table: Table, holding: TableSummary, mode: Mode) -> Option<String> {
     let (noun, records) = (table.noun(), holding.records);
     let command = table.sync_command().filter(|_| mode != Mode::Demo)?;
     let remedy = match mode {
@@ -64,7 +64,7 @@ impl Source {
             let is_usable = holding.whole.is_some() || !is_online && holding.records > 0;
             Ok((
                 holding,
-                snapshot.state.hidden.clone(),
+                snapshot.state.hidden_data_notice.clone(),
                 if is_usable { job(snapshot)? } else { None },
             ))
         };
@@ -124,7 +124,7 @@ impl Source {
     ) -> Result<Option<Found>, ToolError> {
         let query = query.clone();
         let search = move |snapshot: &Snapshot| {
-            if let Some((table, id)) = query.also_reads()
+            if let Some((table, id)) = query.required_record()
                 && snapshot.json(table, id)?.is_none()
             {
                 return Ok(None);

@@ -1,0 +1,177 @@
+//! Keeps a tally of the advisories in one file, to tell whether it is an ecosystem's whole archive.
+
+use std::collections::BTreeMap;
+
+use nvd_mcp_arguments::{DAY_MS, Moment, quoted};
+
+use super::{
+    Load, Problem, State,
+    advisories::{self, PackedAdvisory},
+    archives::Archive,
+    frame::Packer,
+    salvage,
+};
+use crate::{
+    model::{Advisory, Ecosystem},
+    text::words::{counted, distinct, some},
+};
+
+/// A tally of the advisories in one file.
+#[derive(Default)]
+pub struct Arrivals {
+    /// How many advisories could be read, in whole or in part.
+    pub count: u64,
+    /// The time of the latest change among them.
+    newest: Moment,
+    /// How many of them are withdrawn and name no supported ecosystem.
+    withdrawn_without_ecosystem: u64,
+    count_by_ecosystem: BTreeMap<Ecosystem, u64>,
+    /// The quoted ids of the advisories that were loaded without some unreadable part.
+    partly_read_ids: Vec<String>,
+    /// How many items were so unreadable that not even their packages can be told.
+    unreadable_count: u64,
+    /// What was wrong with the first such item.
+    first_unreadable: Option<String>,
+}
+
+impl Arrivals {
+    /// Counts an advisory, and returns it in its stored form. Returns `None` if it cannot be read,
+    /// or is only about ecosystems that are not supported.
+    pub(super) fn count_and_pack(
+        &mut self,
+        json: &str,
+        packer: &mut Packer,
+    ) -> Result<Option<PackedAdvisory>, Problem> {
+        if let Some(advisory) = parse_with_valid_id(json) {
+            return self.accept(&advisory, json, packer);
+        }
+        let readable_part = salvage::readable_part(json).unwrap_or_default();
+        let Some(advisory) = parse_with_valid_id(&readable_part) else {
+            self.note_unreadable(format!(
+                "an advisory is not in OSV's format: {}",
+                quoted(json)
+            ));
+            return Ok(None);
+        };
+        self.partly_read_ids.push(quoted(&advisory.id));
+        self.accept(&advisory, &readable_part, packer)
+    }
+
+    /// Does the work of [`Self::count_and_pack`] for an `advisory` that was parsed from `json`.
+    fn accept(
+        &mut self,
+        advisory: &Advisory,
+        json: &str,
+        packer: &mut Packer,
+    ) -> Result<Option<PackedAdvisory>, Problem> {
+        self.count += 1;
+        // One advisory that is dated in the future must not make an old archive look fresh.
+        if let Some(modified) = advisory.modified()
+            && modified.since(Moment::now()) < DAY_MS
+        {
+            self.newest = self.newest.max(modified);
+        }
+        let ecosystems = distinct(advisory.packages().map(|(ecosystem, _)| ecosystem));
+        for ecosystem in &ecosystems {
+            *self.count_by_ecosystem.entry(*ecosystem).or_default() += 1;
+        }
+        if ecosystems.is_empty() {
+            if !advisory.is_withdrawn() {
+                return Ok(None);
+            }
+            // A withdrawal may name no package, and must still replace the copy that does.
+            self.withdrawn_without_ecosystem += 1;
+        }
+        Ok(Some(PackedAdvisory::new(advisory, json, packer)?))
+    }
+
+    /// Counts an item of the file that cannot be read at all, for the given reason.
+    pub fn note_unreadable(&mut self, reason: String) {
+        self.unreadable_count += 1;
+        self.first_unreadable.get_or_insert(reason);
+    }
+
+    /// Describes the items that could not be read, if there are any. Such an item may be about any
+    /// package, so no package can then count as checked by this file.
+    pub fn unreadable(&self) -> Option<String> {
+        let first_reason = self.first_unreadable.as_ref()?;
+        let items = counted(self.unreadable_count, "item");
+        Some(format!(
+            "{items} in it cannot be read, and may be about any package ({first_reason})"
+        ))
+    }
+
+    /// Returns a notice about the advisories that were read only in part, if there are any.
+    pub fn notice_of_partly_read(&self) -> Option<String> {
+        if self.partly_read_ids.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "Not in OSV's format, and read in part: {}. Where a package's versions are \
+             unreadable, each of its versions is a finding with the verdict unknown",
+            some(&self.partly_read_ids)
+        ))
+    }
+
+    /// Returns the ecosystem whose archive this file is: the one that nine in ten of its advisories
+    /// name. If several are named that often, `hint` chooses among them.
+    pub fn ecosystem(&self, hint: Option<Ecosystem>) -> Option<Ecosystem> {
+        let total = self.count - self.withdrawn_without_ecosystem;
+        let mut dominant = Vec::new();
+        for (&ecosystem, &count) in &self.count_by_ecosystem {
+            if count * 10 >= total * 9 {
+                dominant.push(ecosystem);
+            }
+        }
+        match dominant[..] {
+            [only] => Some(only),
+            _ => hint.filter(|hint| dominant.contains(hint)),
+        }
+    }
+
+    /// Returns why this file must be an extract, if it has less than half as many advisories as the
+    /// ecosystem's last archive.
+    pub fn shortfall(&self, state: &State, ecosystem: Ecosystem) -> Option<String> {
+        let count = self.count;
+        let last_count = state.archives.get(ecosystem.name())?.records;
+        (last_count > count * 2)
+            .then(|| format!("it has {count} advisories, where the last one had {last_count}"))
+    }
+
+    /// Records in the state of `load` that this file was the ecosystem's whole archive. `etag` is
+    /// that of the download, if it had one.
+    pub fn settle(
+        &self,
+        load: &mut Load,
+        ecosystem: Ecosystem,
+        etag: Option<String>,
+    ) -> Result<(), Problem> {
+        let address = load.address();
+        let is_downloaded = address.is_some();
+        let now = Moment::now();
+        let archive = Archive {
+            records: self.count,
+            as_of: if is_downloaded {
+                now
+            } else {
+                self.newest.min(now)
+            },
+            is_downloaded,
+            etag,
+            address,
+        };
+        let has_replaced_legacy_download = load.state.put_archive(ecosystem.name(), archive);
+        if has_replaced_legacy_download {
+            advisories::remove_copies_without_address(load.connection, load.state)?;
+        }
+        Ok(())
+    }
+}
+
+/// Parses an advisory. Its id may have no control character, because a line break starts the tag in
+/// a stored id.
+fn parse_with_valid_id(json: &str) -> Option<Advisory<'_>> {
+    let advisory: Advisory = serde_json::from_str(json).ok()?;
+    let has_valid_id = !advisory.id.is_empty() && !advisory.id.contains(char::is_control);
+    has_valid_id.then_some(advisory)
+}
