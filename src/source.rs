@@ -1,7 +1,8 @@
-//! Answers typed queries from the mirror, or else the cache, or else NVD.
+//! Answers typed queries from the mirror, or else from the cache, or else from NVD.
 
 mod anchor;
 mod coverage;
+mod cves;
 mod lookups;
 mod mirror_reads;
 mod mirrored;
@@ -13,12 +14,13 @@ use std::{
     time::Duration,
 };
 
-use lookups::Lookups;
+use lookups::LookupRequests;
 pub use lookups::{Lookup, Outcomes};
 use mirror_reads::MirrorReads;
 pub use mirrored::no_epss;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, Trace};
+use waiting::SharedRequest;
 
 use crate::{
     host::{config::Config, locks::lock},
@@ -33,23 +35,28 @@ use crate::{
             Cache, Entry,
             flight::{Flight, Flights},
         },
+        limiter::ShareId,
         requests::Fetched,
     },
 };
 
+/// The places that NVD's data can come from, shared by all the calls of a process.
 pub struct Source {
     pub mirror: Arc<Mirror>,
     mirror_reads: MirrorReads,
     cache: Arc<Cache>,
     pub upstream: Arc<Upstream>,
-    pages: Mutex<Flights<Arc<Fetched>>>,
-    lookups: Mutex<Lookups>,
-    anchoring: tokio::sync::Mutex<()>,
+    /// The requests for pages that are under way, which other calls may join.
+    page_requests: Mutex<Flights<Arc<Fetched>>>,
+    lookup_requests: Mutex<LookupRequests>,
+    /// This is held while an anchor is looked for and made, so that concurrent calls get the same.
+    anchor_lock: tokio::sync::Mutex<()>,
 }
 
-/// What the cache had.
+/// What the cache has under a key.
 pub enum Stored {
     Fresh(Arc<Entry>),
+    /// The cache has only an expired entry, or none at all.
     Expired(Option<Arc<Entry>>),
 }
 
@@ -62,13 +69,14 @@ impl Source {
             mirror_reads: MirrorReads::new(config),
             cache,
             upstream,
-            pages: Mutex::default(),
-            lookups: Mutex::default(),
-            anchoring: tokio::sync::Mutex::default(),
+            page_requests: Mutex::default(),
+            lookup_requests: Mutex::default(),
+            anchor_lock: tokio::sync::Mutex::default(),
         }
     }
 
-    /// Some rows of a query's result.
+    /// Returns some rows of a query's result, from the cache if it has them fresh and else from
+    /// NVD. If NVD fails, an expired copy is returned, and `trace` says so.
     pub async fn page(
         &self,
         trace: &mut Trace,
@@ -76,26 +84,28 @@ impl Source {
         rows: Rows,
     ) -> Result<Arc<Entry>, ToolError> {
         let request = Request::new(query, rows);
+        // A cached empty result cannot be right if the query is known to have matches.
         let is_usable = |entry: &Arc<Entry>| entry.page.total > 0 || !rows.result_exists;
         let expired = match self.stored(trace, &request.target).await {
             Stored::Fresh(entry) if is_usable(&entry) => return Ok(entry),
             Stored::Fresh(_) => None,
             Stored::Expired(expired) => expired.filter(is_usable),
         };
-        let ttl = trace.ttl;
-        match self
-            .fetch(trace, request, Some(ttl), expired.is_some())
-            .await
-        {
+        let cache_for = Some(trace.ttl);
+        let has_copy = expired.is_some();
+        match self.fetch(trace, request, cache_for, has_copy).await {
             Ok(fetched) => {
-                trace.replaced_a_copy |= expired.is_some();
+                trace.replaced_a_copy |= has_copy;
                 Ok(fetched.entry.clone())
             }
             Err(error) => trace.fall_back(expired, error),
         }
     }
 
-    /// Like [`Self::page`], but only the records are kept, so that "not found" is never cached.
+    /// Asks NVD for some rows of a query's result. Only the records are cached and not the page, so
+    /// that "not found" is never cached.
+    ///
+    /// `has_copy` says whether the caller has an expired answer, which makes it wait less for NVD.
     pub async fn scan(
         &self,
         trace: &mut Trace,
@@ -103,68 +113,85 @@ impl Source {
         rows: Rows,
         has_copy: bool,
     ) -> Result<Arc<Entry>, ToolError> {
-        Ok(self
+        let fetched = self
             .fetch(trace, Request::new(query, rows), None, has_copy)
-            .await?
-            .entry
-            .clone())
+            .await?;
+        Ok(fetched.entry.clone())
     }
 
-    /// What a read of the cache's file warns of.
+    /// Reads from the cache's file, and returns any warnings that this gives.
     pub async fn cache_troubles(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         self.cache.get_one("", Duration::ZERO, &mut warnings).await;
         warnings
     }
 
+    /// Looks `key` up in the cache. A fresh entry is noted in `trace` as a basis of the answer.
     pub async fn stored(&self, trace: &mut Trace, key: &str) -> Stored {
-        match self
+        let entry = self
             .cache
             .get_one(key, trace.ttl, &mut trace.warnings)
-            .await
-        {
+            .await;
+        match entry {
             Some(entry) if entry.is_fresh(trace.ttl, Moment::now()) => {
-                trace.rests_on(&entry);
+                trace.note_use_of(&entry);
                 Stored::Fresh(entry)
             }
             expired => Stored::Expired(expired),
         }
     }
 
+    /// Sends `request` to NVD, or joins the same request of another call, and waits for the reply.
+    ///
+    /// The page is cached if `cache_for` is given. `has_copy` says whether the caller has an
+    /// expired answer to fall back on.
     async fn fetch(
         &self,
         trace: &mut Trace,
         request: Request,
-        keep_for: Option<Duration>,
+        cache_for: Option<Duration>,
         has_copy: bool,
     ) -> Result<Arc<Fetched>, ToolError> {
         trace.admit_live()?;
-        if let Fallback::InUse(error) = &trace.fallback {
-            return Err(error.clone());
-        }
-        let has_copy = has_copy || matches!(trace.fallback, Fallback::Available);
-        let (share, common) = (
-            trace.share,
-            format!("{}{}", keep_for.map_or("scan ", |_| ""), request.target),
-        );
-        let own = format!("{share:?} {common}");
-        for key in [common, own] {
-            let flight = {
-                let mut pages = lock(&self.pages);
-                pages.join(&key).unwrap_or_else(|| {
-                    let (upstream, request) = (self.upstream.clone(), request.clone());
-                    let flight = Flight::start(|status| async move {
-                        upstream.fetch(&status, || request, keep_for, share).await
-                    });
-                    pages.announce([key], &flight);
-                    flight
-                })
-            };
-            if let Some(fetched) = waiting::follow(&self.upstream, trace, &flight, has_copy).await?
-            {
+        let has_copy = match &trace.fallback {
+            Fallback::None => has_copy,
+            Fallback::Available => true,
+            Fallback::InUse(error) => return Err(error.clone()),
+        };
+        // A request that all calls share may be held up by the quota of another team key. This call
+        // then makes one that only the calls of its own team key share.
+        let share = trace.share;
+        let prefix = if cache_for.is_some() { "" } else { "scan " };
+        let key_for_all = format!("{prefix}{}", request.target);
+        let key_for_own_share = format!("{share:?} {key_for_all}");
+        for key in [key_for_all, key_for_own_share] {
+            let shared = self.join_or_start(key, &request, cache_for, share);
+            let reply = waiting::wait_for_reply(&self.upstream, trace, &shared, has_copy).await?;
+            if let Some(fetched) = reply {
                 return Ok(fetched);
             }
         }
         Err(ToolError::internal())
+    }
+
+    /// Returns the request that is under way for `key`, or else starts `request` under that key.
+    fn join_or_start(
+        &self,
+        key: String,
+        request: &Request,
+        cache_for: Option<Duration>,
+        share: Option<ShareId>,
+    ) -> SharedRequest {
+        let mut page_requests = lock(&self.page_requests);
+        if let Some(under_way) = page_requests.join(&key) {
+            return under_way;
+        }
+        let upstream = self.upstream.clone();
+        let request = request.clone();
+        let started = Flight::start(|status| async move {
+            upstream.fetch(&status, || request, cache_for, share).await
+        });
+        page_requests.announce([key], &started);
+        started
     }
 }

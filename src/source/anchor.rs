@@ -1,6 +1,7 @@
-//! Holds "now" still for one TTL, so that a repeat of `days: 7` is the same query and hits the cache.
+//! Holds "now" still for one TTL, so that a repeat of `days: 7` is the same query and hits the
+//! cache.
 //!
-//! An anchor is a cache entry with no records: the time that it was made is its whole content.
+//! An anchor is a cache entry without records. The time at which it was made is its whole content.
 
 use std::sync::Arc;
 
@@ -13,10 +14,11 @@ use crate::{
 };
 
 impl Source {
-    /// The end of the relative window called `name`.
+    /// Returns the anchor at which the relative window called `name` ends. If the cache has no
+    /// fresh one, the present time becomes the anchor.
     pub async fn anchor(&self, trace: &mut Trace, name: &str) -> Arc<Entry> {
         let key = format!("anchor {name}");
-        let _one_at_a_time = self.anchoring.lock().await;
+        let _one_at_a_time = self.anchor_lock.lock().await;
         if let Stored::Fresh(anchor) = self.stored(trace, &key).await {
             return anchor;
         }
@@ -24,34 +26,32 @@ impl Source {
             page: Page::default(),
             fetched_at: Moment::now(),
         });
-        trace.rests_on(&anchor);
+        trace.note_use_of(&anchor);
         self.put_anchor(trace, key, &anchor).await;
         anchor
     }
 
-    /// The newest anchor under which `name` was answered, for use in an outage.
+    /// Returns the newest anchor under which the window called `name` was answered, even if it has
+    /// expired. In an outage, it leads to the pages that the cache still has.
     pub async fn answered_anchor(&self, trace: &mut Trace, name: &str) -> Option<Arc<Entry>> {
         self.cache
             .get_one(&answered_key(name), trace.ttl, &mut trace.warnings)
             .await
     }
 
+    /// Records that the window called `name` was answered under `anchor`.
     pub async fn mark_answered(&self, trace: &mut Trace, name: &str, anchor: &Arc<Entry>) {
         self.put_anchor(trace, answered_key(name), anchor).await;
     }
 
     async fn put_anchor(&self, trace: &mut Trace, key: String, anchor: &Arc<Entry>) {
-        self.cache
-            .put(
-                vec![Put {
-                    key,
-                    entry: anchor.clone(),
-                    ttl: trace.ttl,
-                    was_asked_for: true,
-                }],
-                &mut trace.warnings,
-            )
-            .await;
+        let put = Put {
+            key,
+            entry: anchor.clone(),
+            ttl: trace.ttl,
+            was_asked_for: true,
+        };
+        self.cache.put(vec![put], &mut trace.warnings).await;
     }
 }
 

@@ -1,6 +1,7 @@
-//! Reads of the mirror for a call: off the async threads, and given up if its disk does not respond.
+//! Runs reads of the mirror off the async threads, and gives them up if its disk does not respond.
 
 use std::{
+    io,
     sync::Mutex,
     time::{Duration, Instant},
 };
@@ -18,12 +19,13 @@ use crate::{
     model::error::ToolError,
 };
 
-/// Looking for the file takes two switches of thread, which is as long as a cached lookup. So a busy server without a
-/// mirror looks only this often, and no sync is over that soon.
+/// How long a mirror that was found absent is not looked for again.
+///
+/// Looking for the file takes two switches of thread, which is as long as a cached lookup. So a
+/// busy server without a mirror looks only this often. No sync is over that soon.
 const ABSENCE_HOLDS_FOR: Duration = Duration::from_millis(2);
-const NO_RESPONSE: &str = "The mirror was not used: its disk did not respond in time. Check the disk under \
-    DATA_DIRECTORY, and what else has the mirror open.";
 
+/// The threads that read the mirror, and what they last found.
 pub(super) struct MirrorReads {
     queue: DiskQueue,
     last_seen_absent: Mutex<Option<Instant>>,
@@ -38,56 +40,75 @@ impl MirrorReads {
     }
 }
 
-enum ReadFailure {
+/// Why the mirror could not be read. Its text is a warning for the answer.
+#[derive(Debug, thiserror::Error)]
+pub enum MirrorReadError {
+    #[error(
+        "The mirror was not used: its disk did not respond in time. Check the disk under \
+         DATA_DIRECTORY, and what else has the mirror open."
+    )]
     Stalled,
-    Store(StoreError),
+    /// The file is damaged. The inner error names the remedy.
+    #[error("The mirror was not used: {0}.")]
+    Damaged(Problem),
+    #[error("The mirror was not used: {0}. Check DATA_DIRECTORY, or run `nvd-mcp sync`.")]
+    Unreadable(StoreError),
 }
 
-impl ReadFailure {
-    fn warning(self) -> String {
-        match self {
-            Self::Stalled => NO_RESPONSE.to_owned(),
-            Self::Store(error) if error.is_corruption() => {
-                format!("The mirror was not used: {}.", Problem::Store(error))
-            }
-            Self::Store(error) => {
-                format!(
-                    "The mirror was not used: {error}. Check DATA_DIRECTORY, or run `nvd-mcp sync`."
-                )
-            }
+impl From<StoreError> for MirrorReadError {
+    fn from(error: StoreError) -> Self {
+        if error.is_corruption() {
+            Self::Damaged(Problem::Store(error))
+        } else {
+            Self::Unreadable(error)
         }
     }
 }
 
 impl Source {
-    /// `None` if there is no mirror. The error is a warning for the answer.
+    // TEMPORARY: cli/doctor/data.rs and tools/status.rs must call `read_snapshot`, and display its
+    // error.
     pub async fn read_mirror<T: Send + 'static>(
         &self,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<Option<T>, String> {
-        self.read_within(self.half_a_call(), job)
+        self.read_snapshot(job)
             .await
-            .map_err(ReadFailure::warning)
+            .map_err(|error| error.to_string())
     }
 
-    /// The same within a call's time, of which it leaves half to NVD where NVD could answer instead.
-    pub(super) async fn read_mirror_for<T: Send + 'static>(
+    /// Runs `job` on a snapshot of the mirror, for at most half of a call's time limit. Returns
+    /// `None` if there is no mirror.
+    pub async fn read_snapshot<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<Option<T>, MirrorReadError> {
+        self.read_snapshot_within(self.half_the_time_limit(), job)
+            .await
+    }
+
+    /// Runs `job` on a snapshot of the mirror, within the time that the call has left. If NVD could
+    /// answer instead, half of the time limit is left for that. Returns `None` if there is no
+    /// mirror.
+    ///
+    /// Once a read has stalled, the call's further reads fail at once.
+    pub(super) async fn read_snapshot_for_call<T: Send + 'static>(
         &self,
         trace: &mut Trace,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<Option<T>, String> {
+    ) -> Result<Option<T>, MirrorReadError> {
         if trace.has_mirror_stalled {
-            return Err(ReadFailure::Stalled.warning());
+            return Err(MirrorReadError::Stalled);
         }
         let can_ask_nvd = self.upstream.config.mode == Mode::Online && trace.needs_mirror.is_none();
-        let patience = if can_ask_nvd {
-            trace.time_left().min(self.half_a_call())
+        let timeout = if can_ask_nvd {
+            trace.time_left().min(self.half_the_time_limit())
         } else {
             trace.time_left()
         };
-        let read = self.read_within(patience, job).await;
-        trace.has_mirror_stalled = matches!(read, Err(ReadFailure::Stalled));
-        read.map_err(ReadFailure::warning)
+        let outcome = self.read_snapshot_within(timeout, job).await;
+        trace.has_mirror_stalled = matches!(outcome, Err(MirrorReadError::Stalled));
+        outcome
     }
 
     /// Runs blocking work that opens the mirror by itself, and that the call cannot do without.
@@ -97,24 +118,21 @@ impl Source {
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, ToolError> {
         let outcome = self.mirror_reads.queue.run(trace.time_left(), job).await;
-        outcome.map_err(|why| Awaited::Mirror.failed(why, trace.time_limit))
+        outcome.map_err(|cause| Awaited::Mirror.failed(cause, trace.time_limit))
     }
 
-    fn half_a_call(&self) -> Duration {
+    fn half_the_time_limit(&self) -> Duration {
         self.upstream.config.millis(Setting::McpToolTimeoutMs) / 2
     }
 
-    async fn read_within<T: Send + 'static>(
+    async fn read_snapshot_within<T: Send + 'static>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<Option<T>, ReadFailure> {
-        let MirrorReads {
-            queue,
-            last_seen_absent,
-        } = &self.mirror_reads;
+    ) -> Result<Option<T>, MirrorReadError> {
+        let reads = &self.mirror_reads;
         let start = Instant::now();
-        if lock(last_seen_absent).is_some_and(|seen| start - seen < ABSENCE_HOLDS_FOR) {
+        if lock(&reads.last_seen_absent).is_some_and(|seen| start - seen < ABSENCE_HOLDS_FOR) {
             return Ok(None);
         }
         let mirror = self.mirror.clone();
@@ -125,17 +143,16 @@ impl Source {
                 Ok(None)
             }
         };
-        let outcome = match queue.run(patience, read).await {
-            Ok(outcome) => outcome.map_err(ReadFailure::Store)?,
-            Err(Unfinished::Stalled) => return Err(ReadFailure::Stalled),
+        let outcome = match reads.queue.run(timeout, read).await {
+            Ok(outcome) => outcome?,
+            Err(Unfinished::Stalled) => return Err(MirrorReadError::Stalled),
             Err(Unfinished::Panicked) => {
-                return Err(ReadFailure::Store(
-                    std::io::Error::other("reading it hit a bug").into(),
-                ));
+                let cause = io::Error::other("reading it hit a bug");
+                return Err(MirrorReadError::Unreadable(cause.into()));
             }
         };
         if outcome.is_none() {
-            *lock(last_seen_absent) = Some(start);
+            *lock(&reads.last_seen_absent) = Some(start);
         }
         Ok(outcome)
     }

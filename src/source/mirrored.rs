@@ -1,11 +1,13 @@
-//! When the mirror answers. A whole table always does; a partial one only offline, where nothing
-//! better can be had. If the mirror cannot be read, the call goes on without it and says so.
+//! Decides when the mirror answers a call.
+//!
+//! A whole table always answers. A partial one answers only offline, where nothing better can be
+//! had. If the mirror cannot be read, the call goes on without it and says so.
 
 use std::sync::Arc;
 
 use nvd_mcp_arguments::{Cpe, CveId};
 
-use super::{Lookup, Outcomes, Source, Trace, coverage::Coverage};
+use super::{Source, Trace, coverage::Coverage, mirror_reads::MirrorReadError};
 use crate::{
     host::{
         config::{Mode, Setting},
@@ -16,32 +18,23 @@ use crate::{
         error::{Code, ToolError},
         nvd::{Enrichment, Record},
     },
-    text::words::distinct,
 };
 
-fn advice(table: Table, holding: TableSummary, mode: Mode) -> Option<String> {
-    let (noun, records) = (table.noun(), holding.records);
-    let command = table.sync_command().filter(|_| mode != Mode::Demo)?;
-    let remedy = match mode {
-        Mode::Online => format!("Run `{command}`"),
-        _ => format!("Run `nvd-mcp import`, or `{command}` with a network,"),
-    };
-    Some(match holding.whole {
-        Some(whole) => {
-            format!(
-                "The mirror has the {records} {noun} that NVD had at {}; this may be newer.",
-                whole.as_of
-            )
-        }
-        None if records == 0 => {
-            format!("{remedy} to answer this from a local mirror of all {noun}.")
-        }
-        None => format!(
-            "The mirror is incomplete, with only {records} {noun}. {remedy} to complete it."
-        ),
-    })
+/// What the mirror has answered, and how much of NVD it had at the time.
+pub(super) struct MirrorAnswer<T> {
+    pub value: T,
+    pub coverage: Coverage,
 }
 
+/// What one snapshot shows of a table.
+struct TableRead<T> {
+    summary: TableSummary,
+    hidden_data_notice: Option<String>,
+    /// This is `None` if the table is not to be used, or the job has left the call to NVD.
+    value: Option<T>,
+}
+
+/// Returns the error for a call that needs EPSS scores, which the mirror lacks.
 pub fn no_epss() -> ToolError {
     ToolError::new(
         Code::InvalidInput,
@@ -50,72 +43,23 @@ pub fn no_epss() -> ToolError {
 }
 
 impl Source {
-    /// `None` if the mirror is not to be used for this table.
-    async fn on_mirror<T: Send + 'static>(
-        &self,
-        trace: &mut Trace,
-        table: Table,
-        job: impl FnOnce(&Snapshot) -> Result<Option<T>, StoreError> + Send + 'static,
-    ) -> Option<(T, Coverage)> {
-        let config = &self.upstream.config;
-        let is_online = config.mode == Mode::Online;
-        let gated = move |snapshot: &Snapshot| {
-            let holding = snapshot.state.holding(table);
-            let is_usable = holding.whole.is_some() || !is_online && holding.records > 0;
-            Ok((
-                holding,
-                snapshot.state.hidden_data_notice.clone(),
-                if is_usable { job(snapshot)? } else { None },
-            ))
-        };
-        let read = match trace.is_in_a_hurry {
-            false => self.read_mirror_for(trace, gated).await,
-            true if !self.mirror.may_exist() => Ok(None),
-            true => match self.mirror.read_if_open(gated) {
-                Some(read) => Ok(Some(read)),
-                None => std::future::pending().await,
-            },
-        };
-        let read = match read {
-            Ok(read) => read,
-            Err(warning) => {
-                trace.warnings.push(warning.clone());
-                trace.mirror_advice = Some(warning);
-                return None;
-            }
-        };
-        let (holding, hidden, outcome) = read.unwrap_or_default();
-        trace.warnings.extend(hidden.clone());
-        trace.mirror_advice = hidden.or_else(|| advice(table, holding, config.mode));
-        let (max_age, is_sample) = (
-            config.seconds(Setting::MirrorMaxAgeSeconds),
-            config.mode == Mode::Demo,
-        );
-        Some((
-            outcome?,
-            Coverage {
-                table,
-                holding,
-                max_age,
-                is_sample,
-            },
-        ))
-    }
-
-    /// Any read that answers the call. `None` if the mirror is not to be used for this table.
+    /// Answers the call with any read of the mirror. Returns `None` if the mirror is not to be used
+    /// for `table`.
     pub async fn mirrored<T: Send + 'static>(
         &self,
         trace: &mut Trace,
         table: Table,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
     ) -> Option<T> {
-        let (outcome, coverage) = self
-            .on_mirror(trace, table, |snapshot| job(snapshot).map(Some))
+        let answer = self
+            .ask_mirror(trace, table, |snapshot| job(snapshot).map(Some))
             .await?;
-        trace.mirror = Some(coverage);
-        Some(outcome)
+        trace.mirror_coverage = Some(answer.coverage);
+        Some(answer.value)
     }
 
+    /// Returns one page of a query's matches in the mirror, or `None` if the query is left to the
+    /// cache and NVD. Fails if the query needs EPSS scores that the mirror lacks.
     pub async fn mirrored_page<Q: Mirrored>(
         &self,
         trace: &mut Trace,
@@ -129,24 +73,26 @@ impl Source {
             {
                 return Ok(None);
             }
-            let lacks_epss = (query.filters_by_epss() || slice.order == Order::Epss)
-                && snapshot.state.epss.is_none();
-            let found = (!lacks_epss)
-                .then(|| snapshot.page(&query, slice))
-                .transpose()?;
-            // Other CVEs' events say nothing about this one's, which the cache may have.
-            let is_unknown =
-                Q::TABLE == Table::History && found.as_ref().is_some_and(|found| found.total == 0);
-            Ok((!is_unknown).then_some(found))
+            let needs_epss = query.filters_by_epss() || slice.order == Order::Epss;
+            if needs_epss && snapshot.state.epss.is_none() {
+                return Ok(Some(Err(no_epss())));
+            }
+            let found = snapshot.page(&query, slice)?;
+            // The events of other CVEs say nothing about this one's, which the cache may have.
+            if Q::TABLE == Table::History && found.total == 0 {
+                return Ok(None);
+            }
+            Ok(Some(Ok(found)))
         };
-        let Some((found, coverage)) = self.on_mirror(trace, Q::TABLE, search).await else {
+        let Some(answer) = self.ask_mirror(trace, Q::TABLE, search).await else {
             return Ok(None);
         };
-        trace.mirror = Some(coverage);
-        found.map(Some).ok_or_else(no_epss)
+        trace.mirror_coverage = Some(answer.coverage);
+        answer.value.map(Some)
     }
 
-    /// By its name if there is one, and else by `id`.
+    /// Finds an entry of the CPE dictionary in the mirror: by `name` if that is given, and else by
+    /// `id`. Returns `None` if the mirror lacks it or is not to be used.
     pub async fn mirrored_cpe(
         &self,
         trace: &mut Trace,
@@ -157,12 +103,13 @@ impl Source {
             Some(name) => snapshot.cpe_named(name),
             None => Ok(snapshot.json(Table::Cpes, &id)?.as_deref().map(Record::new)),
         };
-        let (record, coverage) = self.on_mirror(trace, Table::Cpes, find).await?;
-        trace.mirror = Some(coverage);
-        Some(record)
+        let answer = self.ask_mirror(trace, Table::Cpes, find).await?;
+        trace.mirror_coverage = Some(answer.coverage);
+        Some(answer.value)
     }
 
-    /// What the KEV catalog and EPSS say of each id. They count even while the mirror has too few CVEs to be used.
+    /// Returns what the KEV catalog and the EPSS scores say about each id. They count even while
+    /// the mirror has too few CVEs to be used.
     pub async fn enrichments(&self, trace: &mut Trace, ids: &[CveId]) -> Vec<Enrichment> {
         let wanted = ids.to_vec();
         let find = move |snapshot: &Snapshot| {
@@ -171,139 +118,103 @@ impl Source {
                 .map(|id| snapshot.enrichment(id.as_str()))
                 .collect()
         };
-        let found = self
-            .read_mirror_for(trace, find)
-            .await
-            .map_err(|warning| trace.warnings.push(warning));
-        found
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| vec![Enrichment::default(); ids.len()])
+        match self.read_snapshot_for_call(trace, find).await {
+            Ok(Some(enrichments)) => return enrichments,
+            Ok(None) => {}
+            Err(error) => trace.warnings.push(error.to_string()),
+        }
+        vec![Enrichment::default(); ids.len()]
     }
 
-    /// Of the ids that a search names, those that NVD has and a mirror in use lacks. Fails if NVD cannot be asked.
-    pub async fn cves_beyond_mirror(
+    /// Runs `job` if the mirror is to be used for `table`. Returns `None` if it is not, if it
+    /// cannot be read, or if the job returns `None`.
+    ///
+    /// In any case, `trace` gets the warnings about the mirror, and advice for later errors.
+    pub(super) async fn ask_mirror<T: Send + 'static>(
         &self,
         trace: &mut Trace,
-        ids: &[CveId],
-    ) -> Result<Vec<CveId>, ToolError> {
-        let wanted = distinct(ids.iter().cloned());
-        let find = move |snapshot: &Snapshot| {
-            let mut lacking = Vec::new();
-            for id in wanted {
-                if snapshot.json(Table::Cves, id.as_str())?.is_none() {
-                    lacking.push(id);
-                }
+        table: Table,
+        job: impl FnOnce(&Snapshot) -> Result<Option<T>, StoreError> + Send + 'static,
+    ) -> Option<MirrorAnswer<T>> {
+        let config = &self.upstream.config;
+        let read = match self.read_table(trace, table, job).await {
+            Ok(read) => read,
+            Err(error) => {
+                let warning = error.to_string();
+                trace.warnings.push(warning.clone());
+                trace.mirror_advice = Some(warning);
+                return None;
             }
-            Ok(Some(lacking).filter(|lacking| !lacking.is_empty()))
         };
-        let Some((lacking, _)) = self.on_mirror(trace, Table::Cves, find).await else {
-            return Ok(Vec::new());
-        };
-        // These lookups are plain ones, whatever else the search needs the mirror for.
-        let needs_mirror = trace.needs_mirror.take();
-        let Outcomes { lookups, failure } = self.live_cves(trace, &lacking).await;
-        trace.needs_mirror = needs_mirror;
-        let mut beyond = Vec::new();
-        let mut missing = Vec::new();
-        let mut unchecked = Vec::new();
-        for (id, lookup) in lacking.into_iter().zip(lookups) {
-            match lookup {
-                Lookup::Missing => missing.push(id.to_string()),
-                Lookup::Unchecked => unchecked.push(id.to_string()),
-                Lookup::Found(_) | Lookup::Unreadable => beyond.push(id),
-            }
-        }
-        if let Some(mut error) = failure {
-            error.message = format!(
-                "The mirror lacks {}, so nothing was searched. Leave that out of cveIds, or use nvd_get_cves. {}",
-                unchecked.join(", "),
-                error.message
-            );
-            return Err(error.with("uncheckedIds", unchecked));
-        }
-        if !missing.is_empty() {
-            trace.warnings.push(format!(
-                "NVD has no {}. A reserved or very new id is not harmless.",
-                missing.join(", ")
-            ));
-        }
-        Ok(beyond)
-    }
-
-    /// One lookup for each id, which must be distinct, and may be more than one request takes.
-    pub async fn many_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Outcomes {
-        let mut all = Outcomes::default();
-        for some in ids.chunks(self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize) {
-            let (outcomes, _) = self.cves_from_anywhere(trace, some).await;
-            all.lookups.extend(outcomes.lookups);
-            all.failure = all.failure.or(outcomes.failure);
-        }
-        all
-    }
-
-    /// One lookup for each id, which must be distinct. Fails if NVD cannot be asked about one, unless the mirror has some.
-    pub async fn cves(&self, trace: &mut Trace, ids: &[CveId]) -> Result<Vec<Lookup>, ToolError> {
-        let (Outcomes { lookups, failure }, has_mirrored) =
-            self.cves_from_anywhere(trace, ids).await;
-        match failure {
-            Some(error) if !has_mirrored => return Err(error),
-            Some(error) => trace.warnings.push(format!(
-                "Those in uncheckedIds are neither found nor missing. {}",
-                error.message
-            )),
-            None => {}
-        }
-        Ok(lookups)
-    }
-
-    /// Also says whether the mirror had any of them.
-    async fn cves_from_anywhere(&self, trace: &mut Trace, ids: &[CveId]) -> (Outcomes, bool) {
-        let wanted = ids.to_vec();
-        let find = move |snapshot: &Snapshot| {
-            let one = |id: &CveId| {
-                Ok((
-                    snapshot.json(Table::Cves, id.as_str())?,
-                    snapshot.enrichment(id.as_str())?,
-                ))
-            };
-            wanted
-                .iter()
-                .map(one)
-                .collect::<Result<Vec<_>, _>>()
-                .map(Some)
-        };
-        let Some((held, coverage)) = self.on_mirror(trace, Table::Cves, find).await else {
-            return (self.live_cves(trace, ids).await, false);
-        };
-        let lacking: Vec<CveId> = ids
-            .iter()
-            .zip(&held)
-            .filter(|(_, (json, _))| json.is_none())
-            .map(|(id, _)| id.clone())
-            .collect();
-        let has_some = lacking.len() < ids.len();
-        trace.mirror = has_some.then_some(coverage).or(trace.mirror.take());
-        let live = if lacking.is_empty() {
-            Outcomes::default()
+        if let Some(notice) = read.hidden_data_notice {
+            trace.warnings.push(notice.clone());
+            trace.mirror_advice = Some(notice);
         } else {
-            self.live_cves(trace, &lacking).await
-        };
-        let mut asked = live.lookups.into_iter();
-        let lookup =
-            |(json, enrichment): (Option<String>, _)| match json.ok_or_else(|| asked.next()) {
-                Ok(json) => Lookup::Found(Record::enriched(&json, enrichment)),
-                Err(Some(Lookup::Found(record))) => {
-                    Lookup::Found(Record::enriched(record.json(), enrichment))
-                }
-                Err(other) => other.unwrap_or(Lookup::Unchecked),
-            };
-        (
-            Outcomes {
-                lookups: held.into_iter().map(lookup).collect(),
-                failure: live.failure,
+            trace.mirror_advice = advice(table, read.summary, config.mode);
+        }
+        Some(MirrorAnswer {
+            value: read.value?,
+            coverage: Coverage {
+                table,
+                summary: read.summary,
+                max_age: config.seconds(Setting::MirrorMaxAgeSeconds),
+                is_sample: config.mode == Mode::Demo,
             },
-            has_some,
-        )
+        })
     }
+
+    /// Reads the table's summary and, if the table is to be used, runs `job` on the same snapshot.
+    /// A mirror that does not exist counts as empty.
+    async fn read_table<T: Send + 'static>(
+        &self,
+        trace: &mut Trace,
+        table: Table,
+        job: impl FnOnce(&Snapshot) -> Result<Option<T>, StoreError> + Send + 'static,
+    ) -> Result<TableRead<T>, MirrorReadError> {
+        let is_online = self.upstream.config.mode == Mode::Online;
+        let read_if_usable = move |snapshot: &Snapshot| {
+            let summary = snapshot.state.holding(table);
+            let is_usable = summary.whole.is_some() || (!is_online && summary.records > 0);
+            Ok(TableRead {
+                summary,
+                hidden_data_notice: snapshot.state.hidden_data_notice.clone(),
+                value: if is_usable { job(snapshot)? } else { None },
+            })
+        };
+        let read = if !trace.is_in_a_hurry {
+            self.read_snapshot_for_call(trace, read_if_usable).await?
+        } else if !self.mirror.may_exist() {
+            None
+        } else if let Some(read) = self.mirror.read_if_open(read_if_usable) {
+            Some(read)
+        } else {
+            std::future::pending().await
+        };
+        Ok(read.unwrap_or(TableRead {
+            summary: TableSummary::default(),
+            hidden_data_notice: None,
+            value: None,
+        }))
+    }
+}
+
+/// Returns why the mirror may have left a call about `table` unanswered, and what would change
+/// that. Returns `None` if no command can.
+fn advice(table: Table, summary: TableSummary, mode: Mode) -> Option<String> {
+    let command = table.sync_command()?;
+    let remedy = match mode {
+        Mode::Demo => return None,
+        Mode::Online => format!("Run `{command}`"),
+        Mode::Offline => format!("Run `nvd-mcp import`, or `{command}` with a network,"),
+    };
+    let noun = table.noun();
+    let records = summary.records;
+    Some(if let Some(whole) = summary.whole {
+        let as_of = whole.as_of;
+        format!("The mirror has the {records} {noun} that NVD had at {as_of}; this may be newer.")
+    } else if records == 0 {
+        format!("{remedy} to answer this from a local mirror of all {noun}.")
+    } else {
+        format!("The mirror is incomplete, with only {records} {noun}. {remedy} to complete it.")
+    })
 }

@@ -1,4 +1,4 @@
-//! How long one call stays with a request that others may share.
+//! Decides how long one call waits for a request to NVD, which other calls may share.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,130 +10,142 @@ use crate::{
     model::error::{Code, ToolError, whole_seconds},
     upstream::{
         cache::flight::{Flight, Stage, Status},
+        limiter::ShareId,
         requests::{Fetched, Upstream},
     },
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-pub type Request = Arc<Flight<Arc<Fetched>>>;
+/// A request to NVD that is under way. It is cancelled when the last call drops it.
+pub type SharedRequest = Arc<Flight<Arc<Fetched>>>;
 
-/// `None` if the request waits for another key's share of the quota, so the call had better make its own.
-pub async fn follow(
+/// Waits for the reply to `request`, until the call's deadline at the latest.
+///
+/// A call that `has_copy`, an expired answer to fall back on, gives up sooner: when an attempt has
+/// failed, or when NVD takes longer than `NVD_STALE_AFTER_MS`.
+///
+/// Returns `None` if the request waits for another team key's share of the quota, so that the call
+/// had better make a request of its own.
+pub async fn wait_for_reply(
     upstream: &Upstream,
     trace: &mut Trace,
-    flight: &Request,
+    request: &SharedRequest,
     has_copy: bool,
 ) -> Result<Option<Arc<Fetched>>, ToolError> {
-    let mut changes = flight.status.clone();
+    let mut status_updates = request.status.clone();
     let patience = upstream.config.millis(Setting::NvdStaleAfterMs);
-    // When NVD last gave reason to go on waiting.
-    let (mut due, mut was_sent) = (Instant::now(), false);
+    // The patience counts from the last time that NVD gave reason to go on waiting.
+    let mut patience_starts = Instant::now();
+    let mut was_sent = false;
     loop {
         let Status {
             stage,
             held_by,
             failure,
             outcome,
-        } = changes.borrow_and_update().clone();
+        } = status_updates.borrow_and_update().clone();
         if let Some(outcome) = outcome {
             let fetched = outcome?;
-            trace.asked_nvd = true;
-            trace.rests_on(&fetched.entry);
+            trace.has_asked_nvd = true;
+            trace.note_use_of(&fetched.entry);
             trace.warnings.extend_from_slice(&fetched.warnings);
             return Ok(Some(fetched));
         }
         if held_by.is_some() && held_by != trace.share {
             return Ok(None);
         }
+
         let now = Instant::now();
+        let mut delay = Duration::ZERO;
         match stage {
-            Stage::Waiting(until) => due = due.max(until).max(upstream.last_reply()),
-            Stage::Sending if !was_sent => (due, was_sent) = (now, true),
+            Stage::Waiting(until) => {
+                delay = until - now;
+                patience_starts = patience_starts.max(until).max(upstream.last_reply());
+            }
+            Stage::Sending if !was_sent => {
+                patience_starts = now;
+                was_sent = true;
+            }
             Stage::Sending => {}
         }
-        let wait = if let Stage::Waiting(until) = stage {
-            until - now
-        } else {
-            Duration::ZERO
-        };
-        let is_hopeless = !wait.is_zero() && now + wait >= trace.deadline;
-        let copy_is_better = has_copy
-            && (failure.is_some() || wait > patience && upstream.limiter.is_nvd_in_trouble());
-        if is_hopeless || copy_is_better {
-            return Err(failure
-                .unwrap_or_else(|| no_quota(wait, held_by.is_some()))
-                .retry_after(wait));
+
+        let would_be_sent_too_late = !delay.is_zero() && now + delay >= trace.deadline;
+        let is_copy_better = has_copy
+            && (failure.is_some() || (delay > patience && upstream.limiter.is_nvd_in_trouble()));
+        if would_be_sent_too_late || is_copy_better {
+            let error = failure.unwrap_or_else(|| no_quota_error(delay, held_by));
+            return Err(error.retry_after(delay));
         }
-        let gives_up = if has_copy {
-            trace.deadline.min(due + patience)
+
+        let give_up_at = if has_copy {
+            trace.deadline.min(patience_starts + patience)
         } else {
             trace.deadline
         };
-        if now >= gives_up {
+        if now >= give_up_at {
             if has_copy {
-                finish_attempt(flight.clone());
+                finish_attempt_in_background(request.clone());
             }
-            return Err(if now >= trace.deadline {
-                trace.out_of_time(Awaited::Nvd)
-            } else {
-                slow(patience)
-            });
+            if now >= trace.deadline {
+                return Err(trace.out_of_time(Awaited::Nvd));
+            }
+            return Err(slow_reply_error(patience));
         }
-        trace.report(|| progress_message(stage, wait, failure.is_some()));
-        if let Ok(Err(_)) =
-            timeout_at(gives_up.min(now + PROGRESS_INTERVAL), changes.changed()).await
-        {
-            // The request's task has panicked.
+
+        trace.report(|| progress_message(stage, delay, failure.as_ref()));
+        let wake_at = give_up_at.min(now + PROGRESS_INTERVAL);
+        if let Ok(Err(_)) = timeout_at(wake_at, status_updates.changed()).await {
+            // The channel closes without an outcome only if the request's task has panicked.
             return Err(ToolError::internal());
         }
     }
 }
 
-/// Lets an attempt that is under way end, or a slow NVD would never refresh anything.
-fn finish_attempt(flight: Request) {
+/// Keeps the request alive until the attempt that is being sent has ended. Otherwise a slow NVD
+/// would never refresh anything.
+fn finish_attempt_in_background(request: SharedRequest) {
     tokio::spawn(async move {
-        let _ = flight
-            .status
-            .clone()
+        let mut status_updates = request.status.clone();
+        let _ = status_updates
             .wait_for(|status| status.stage != Stage::Sending || status.outcome.is_some())
             .await;
     });
 }
 
-fn progress_message(stage: Stage, wait: Duration, has_failed: bool) -> String {
-    match (stage, has_failed) {
-        (Stage::Sending, _) => "Waiting for NVD's reply".to_owned(),
-        (_, true) => format!(
-            "NVD failed; trying again in about {} s",
-            whole_seconds(wait)
-        ),
-        (_, false) if wait.is_zero() => "Queued for NVD".to_owned(),
-        (_, false) => format!(
-            "Waiting about {} s for NVD's rate limit",
-            whole_seconds(wait)
-        ),
+/// Says what a request is waiting for. `delay` is the time until it will be sent.
+fn progress_message(stage: Stage, delay: Duration, last_failure: Option<&ToolError>) -> String {
+    let seconds = whole_seconds(delay);
+    if stage == Stage::Sending {
+        "Waiting for NVD's reply".to_owned()
+    } else if last_failure.is_some() {
+        format!("NVD failed; trying again in about {seconds} s")
+    } else if delay.is_zero() {
+        "Queued for NVD".to_owned()
+    } else {
+        format!("Waiting about {seconds} s for NVD's rate limit")
     }
 }
 
-fn no_quota(wait: Duration, is_own_share: bool) -> ToolError {
-    let limit = if is_own_share {
-        "This key's half of NVD's rate limit"
-    } else {
-        "NVD's rate limit"
+/// Returns the error for a request that the quota would delay too long. `exhausted_share` is given
+/// if it is only the caller's share of the quota that is used up.
+fn no_quota_error(delay: Duration, exhausted_share: Option<ShareId>) -> ToolError {
+    let limit = match exhausted_share {
+        Some(_) => "This key's half of NVD's rate limit",
+        None => "NVD's rate limit",
     };
     let message = format!(
         "{limit} leaves no room for {} s. Try again then; an NVD_API_KEY raises the allowance, and \
          nvd_get_cves asks for many ids at once.",
-        whole_seconds(wait)
+        whole_seconds(delay)
     );
     ToolError::new(Code::UpstreamRateLimited, message)
 }
 
-fn slow(patience: Duration) -> ToolError {
+fn slow_reply_error(patience: Duration) -> ToolError {
     let message = format!(
-        "NVD did not answer within {} ms. A running server keeps the late reply, so ask again in a moment; or \
-         raise NVD_STALE_AFTER_MS to wait for it.",
+        "NVD did not answer within {} ms. A running server keeps the late reply, so ask again in a \
+         moment; or raise NVD_STALE_AFTER_MS to wait for it.",
         patience.as_millis()
     );
     ToolError::new(Code::RequestTimeout, message)
