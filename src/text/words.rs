@@ -1,25 +1,32 @@
 //! Counts, lists and excerpts for people to read.
 
-const NAMES_IN_SENTENCE: usize = 3;
+use itertools::Itertools;
 
-/// `noun` takes an s in the plural.
+const NAMES_IN_SENTENCE: usize = 3;
+/// Every description of a CVE in the Linux kernel opens with this.
+const KERNEL_PREAMBLE: &str = "In the Linux kernel, the following vulnerability has been resolved:";
+/// An excerpt reads this many bytes for each character that it keeps, so a long text costs no more
+/// than a short one.
+const BYTES_READ_PER_CHARACTER: usize = 5;
+
+/// Writes a count with its noun, such as `1 file` or `2 files`. The noun must form its plural with
+/// an s.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
-/// The first few, and how many more there are.
+/// Lists the first few names and counts the rest, as in `a, b, c and 2 more`.
 pub fn some(names: &[String]) -> String {
-    let more = names.len().saturating_sub(NAMES_IN_SENTENCE);
-    names[..names.len() - more].join(", ")
-        + &if more > 0 {
-            format!(" and {more} more")
-        } else {
-            String::new()
-        }
+    if names.len() <= NAMES_IN_SENTENCE {
+        return names.join(", ");
+    }
+    let (shown, rest) = names.split_at(NAMES_IN_SENTENCE);
+    format!("{} and {} more", shown.join(", "), rest.len())
 }
 
-/// The first of each value, in order. For short lists.
+/// Drops repeated values and keeps the order. It takes quadratic time, so it is for short lists.
 pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for value in values {
@@ -30,18 +37,38 @@ pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
     kept
 }
 
-/// Its start, on one line.
+/// Returns the start of a text on one line. If it is cut after `characters`, `...` follows.
 pub fn excerpt(text: &str, characters: usize) -> String {
-    // Every description of the kernel's opens with this.
-    let text = text
-        .strip_prefix("In the Linux kernel, the following vulnerability has been resolved:")
-        .unwrap_or(text);
-    let mut line = text[..text.floor_char_boundary(characters * 5)]
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let text = text.strip_prefix(KERNEL_PREAMBLE).unwrap_or(text);
+    let start = &text[..text.floor_char_boundary(characters * BYTES_READ_PER_CHARACTER)];
+    let mut line = start.split_whitespace().join(" ");
     if let Some((cut, _)) = line.char_indices().nth(characters) {
         line.replace_range(cut.., "...");
     }
     line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_list_is_cut_and_counted() {
+        let names = ["a", "b", "c", "d", "e"].map(String::from);
+        for (length, expected) in [(0, ""), (3, "a, b, c"), (5, "a, b, c and 2 more")] {
+            assert_eq!(some(&names[..length]), expected);
+        }
+    }
+
+    #[test]
+    fn an_excerpt_is_one_short_line() {
+        let kernel = format!("{KERNEL_PREAMBLE}\n\nnet: fix");
+        for (text, expected) in [
+            (" a\n\tb ", "a b"),
+            ("éééééééééé", "éééééééé..."),
+            (&kernel, "net: fix"),
+        ] {
+            assert_eq!(excerpt(text, 8), expected);
+        }
+    }
 }
