@@ -1,10 +1,10 @@
-//! What the program talks about: NVD's and OSV's records, ecosystems, package URLs, errors, and all the
-//! types and tables that are generated from `spec/`. This layer does no I/O.
+//! What the program talks about: NVD's and OSV's records, ecosystems, package URLs, errors, and all
+//! the types and tables that are generated from `spec/`. This layer does no I/O.
 
 pub mod advisory;
 pub mod age;
 pub mod catalog;
-mod ecosystem;
+pub mod ecosystem;
 pub mod error;
 pub mod generated;
 pub mod go_release;
@@ -13,6 +13,7 @@ pub mod nvd;
 mod purl;
 pub mod records;
 pub mod settings;
+mod severity;
 
 pub use advisory::Advisory;
 pub use ecosystem::Ecosystem;

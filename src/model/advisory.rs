@@ -8,8 +8,10 @@ use super::Ecosystem;
 use crate::model::nvd::lean::{List, Text};
 
 const MALWARE_PREFIX: &str = "MAL-";
+/// This is the weakness "Embedded Malicious Code".
 const EMBEDDED_MALWARE: &str = "CWE-506";
 
+/// One database's report of a flaw in some packages.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Advisory<'a> {
@@ -21,22 +23,24 @@ pub struct Advisory<'a> {
     related: List<Text<'a>>,
     summary: Text<'a>,
     details: Text<'a>,
-    severity: List<Severity<'a>>,
+    severity: List<SeverityVector<'a>>,
     affected: List<Affected<'a>>,
     database_specific: Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Severity<'a> {
+struct SeverityVector<'a> {
+    /// OSV puts a CVSS vector under this key, and not a number.
     score: Text<'a>,
 }
 
+/// What an advisory says about one package.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Affected<'a> {
     package: Option<Package<'a>>,
-    severity: List<Severity<'a>>,
+    severity: List<SeverityVector<'a>>,
     pub ranges: List<Range<'a>>,
     pub versions: List<Text<'a>>,
     database_specific: Value,
@@ -49,6 +53,7 @@ struct Package<'a> {
     name: Text<'a>,
 }
 
+/// Affected versions or commits, given by the events at which the flaw comes and goes.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Range<'a> {
@@ -56,6 +61,7 @@ pub struct Range<'a> {
     pub events: List<Event<'a>>,
 }
 
+/// One point in a range. Only one of its fields is normally given.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Event<'a> {
@@ -66,26 +72,26 @@ pub struct Event<'a> {
 }
 
 impl Affected<'_> {
-    /// `None` for another ecosystem's. A suffix names another registry of the same kind.
+    /// Returns the package's ecosystem and name, or `None` if that ecosystem is not supported.
     pub fn package(&self) -> Option<(Ecosystem, &str)> {
         let package = self.package.as_ref()?;
-        Some((
-            Ecosystem::named(package.ecosystem.split(':').next()?)?,
-            package.name.given()?,
-        ))
+        let ecosystem = Ecosystem::from_osv(&package.ecosystem)?;
+        Some((ecosystem, package.name.given()?))
     }
 }
 
 impl<'a> Advisory<'a> {
-    /// `None` where a database writes a placeholder.
+    /// Returns when the advisory last changed, or `None` where a database writes a placeholder.
     pub fn modified(&self) -> Option<Moment> {
         Moment::parse(&self.modified)
     }
 
+    /// Returns whether the database has taken the advisory back.
     pub fn is_withdrawn(&self) -> bool {
         !self.withdrawn.is_empty()
     }
 
+    /// Returns the advisory's own id, and then its aliases.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         [&self.id]
             .into_iter()
@@ -93,8 +99,9 @@ impl<'a> Advisory<'a> {
             .filter_map(Text::given)
     }
 
-    /// The CVEs that it repeats for a package which bundles or shares their code. A related CVE counts only for
-    /// an advisory without a CVE of its own, as beside one it is another flaw.
+    /// Returns the CVEs that the advisory repeats for a package which bundles or shares their code.
+    /// A `related` CVE counts only for an advisory without a CVE of its own, as beside one it is
+    /// another flaw.
     pub fn related_cves(&self) -> impl Iterator<Item = &str> {
         let is_cve = |id: &&str| id.starts_with("CVE-");
         let related: &[Text] = if self.ids().any(|id| is_cve(&id)) {
@@ -109,19 +116,21 @@ impl<'a> Advisory<'a> {
             .filter(is_cve)
     }
 
+    /// Returns the ecosystem and name of each package that is in a supported ecosystem.
     pub fn packages(&self) -> impl Iterator<Item = (Ecosystem, &str)> {
         self.affected.iter().filter_map(Affected::package)
     }
 
-    /// `key` is from [`Ecosystem::key`].
+    /// Returns the entries about one package. `key` is its name as [`Ecosystem::key`] spells it.
     pub fn about(&self, ecosystem: Ecosystem, key: &str) -> Vec<&Affected<'a>> {
-        let is_it = |(its, name): (Ecosystem, &str)| its == ecosystem && ecosystem.key(name) == key;
-        self.affected
-            .iter()
-            .filter(|entry| entry.package().is_some_and(is_it))
-            .collect()
+        let is_wanted = |entry: &&Affected| match entry.package() {
+            Some((named, name)) => named == ecosystem && ecosystem.key(name) == key,
+            None => false,
+        };
+        self.affected.iter().filter(is_wanted).collect()
     }
 
+    /// Returns the summary, or the details if there is no summary.
     pub fn description(&self) -> &str {
         if self.summary.is_empty() {
             &self.details
@@ -130,37 +139,45 @@ impl<'a> Advisory<'a> {
         }
     }
 
+    /// Returns whether the advisory reports malicious code, and not a mistake.
     pub fn is_malware(&self) -> bool {
         let weaknesses = self.database_specific["cwe_ids"].as_array();
         self.id.starts_with(MALWARE_PREFIX)
             || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == EMBEDDED_MALWARE))
     }
 
-    /// The highest of its vectors' scores. CVSS 2 counts only where there is no newer vector.
+    /// Returns the highest score among the vectors of the advisory and of these entries of it. CVSS
+    /// 2 counts only where there is no newer vector.
     pub fn score(&self, entries: &[&Affected]) -> Option<f64> {
-        let severities = self
-            .severity
-            .iter()
-            .chain(entries.iter().flat_map(|entry| &*entry.severity));
-        let vectors = severities.filter_map(|severity| severity.score.parse::<cvss::Cvss>().ok());
-        let (old, new): (Vec<_>, Vec<_>) =
-            vectors.partition(|vector| matches!(vector, cvss::Cvss::CvssV20(_)));
-        let highest =
-            |vectors: Vec<cvss::Cvss>| vectors.iter().map(cvss::Cvss::score).reduce(f64::max);
-        highest(new).or_else(|| highest(old))
+        let of_entries = entries.iter().flat_map(|entry| &*entry.severity);
+        let mut highest_v2: Option<f64> = None;
+        let mut highest_newer: Option<f64> = None;
+        for severity in self.severity.iter().chain(of_entries) {
+            let Ok(vector) = severity.score.parse::<cvss::Cvss>() else {
+                continue;
+            };
+            let highest = match vector {
+                cvss::Cvss::CvssV20(_) => &mut highest_v2,
+                _ => &mut highest_newer,
+            };
+            let score = vector.score();
+            *highest = Some(highest.map_or(score, |so_far| so_far.max(score)));
+        }
+        highest_newer.or(highest_v2)
     }
 
-    /// GitHub's word, such as `MODERATE`.
+    /// Returns GitHub's word for the severity, such as `MODERATE`.
     pub fn rating(&self) -> Option<&str> {
         self.database_specific["severity"].as_str()
     }
 
-    /// RustSec's kind of notice, such as `unmaintained`, if that is all it is.
+    /// Returns RustSec's kind of notice, such as `unmaintained`, if all these entries are mere
+    /// notices.
     pub fn notice<'e>(entries: &[&'e Affected]) -> Option<&'e str> {
-        entries
+        let notices = entries
             .iter()
-            .map(|entry| entry.database_specific["informational"].as_str())
-            .min()
-            .flatten()
+            .map(|entry| entry.database_specific["informational"].as_str());
+        // `None` sorts first, so one entry that is no notice makes the advisory a real flaw.
+        notices.min().flatten()
     }
 }

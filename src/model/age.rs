@@ -5,12 +5,13 @@ use nvd_mcp_arguments::Moment;
 /// Clocks get corrected by a little, and those of machines that share a folder differ by a little.
 const CLOCK_SLACK_MS: i64 = 5 * 60_000;
 
-/// Whether a stored time lies ahead of the clock. One of the two is then wrong, and the age of the data is unknown.
+/// Returns whether a stored time lies ahead of the clock. One of the two is then wrong, and the age
+/// of the data is unknown.
 pub fn is_in_future(time: Moment) -> bool {
     time.since(Moment::now()) > CLOCK_SLACK_MS
 }
 
-/// How new some data is, to follow "is" or "are".
+/// Says how new some data is, in words that can follow "is" or "are", such as `as of 2030-01-31`.
 pub fn dated(as_of: Moment) -> String {
     if is_in_future(as_of) || as_of == Moment::default() {
         return "of unknown age, as the clock is or was wrong".to_owned();

@@ -1,37 +1,45 @@
-//! The tools and toolsets that there are.
+//! The rows of the generated table of tools, and ways to find tools and toolsets by name.
 
 use nvd_mcp_arguments::{Group, nearest, quoted};
 
 pub use super::generated::tools::TOOLS;
-use crate::model::{
-    error::{Code, ToolError},
-    generated::settings::Setting,
+use crate::{
+    model::{
+        error::{Code, ToolError},
+        generated::settings::Setting,
+    },
+    text::words::distinct,
 };
 
 /// A tool as the spec declares it. Schemas and examples are JSON text.
 pub struct Tool {
     pub name: &'static str,
     pub toolset: &'static str,
+    /// The scope that an API key needs to call the tool.
     pub scope: &'static str,
     pub effect: Effect,
-    /// A REST method and path of its own, under `/v1`.
+    /// The HTTP method and the path under `/v1`, if the tool has a REST route of its own.
     pub route: Option<(&'static str, &'static str)>,
     pub title: &'static str,
     pub description: &'static str,
     pub params: &'static Group,
     pub input_schema: &'static str,
     pub output_schema: &'static str,
+    /// The name of the order in which a list's items come, for the answer's `meta`.
     pub ordering: Option<&'static str>,
+    /// The setting for how long NVD's replies to this tool are cached.
     pub ttl: Option<Setting>,
     pub examples: &'static [&'static str],
 }
 
+/// What calling a tool does. An API key has a daily limit for each effect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
+    /// The tool changes nothing.
     Read,
-    /// Records something, and doing it twice is the same as once.
+    /// The tool records something, and doing that twice is the same as once.
     Write,
-    /// Starts a job.
+    /// The tool starts a job.
     Run,
 }
 
@@ -44,41 +52,57 @@ pub struct Paging<'a> {
 impl Effect {
     pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Run];
 
+    /// Returns the word for calls with this effect, as flags and messages use it.
     pub fn plural(self) -> &'static str {
-        ["reads", "writes", "runs"][self as usize]
+        match self {
+            Self::Read => "reads",
+            Self::Write => "writes",
+            Self::Run => "runs",
+        }
     }
 }
 
 impl Tool {
+    /// Finds a tool by its name. The error suggests the most similar name.
     pub fn named(name: &str) -> Result<&'static Self, ToolError> {
-        TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
-            let hint = nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
-            ToolError::new(
-                Code::UnknownTool,
-                format!("Unknown tool {}. Did you mean {hint}?", quoted(name)),
-            )
-        })
+        if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) {
+            return Ok(tool);
+        }
+        let hint = nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
+        let message = format!("Unknown tool {}. Did you mean {hint}?", quoted(name));
+        Err(ToolError::new(Code::UnknownTool, message))
     }
 }
 
-/// Those in a list with commas.
-pub fn toolsets(list: &str) -> Result<Vec<&'static str>, String> {
-    let known = crate::text::words::distinct(TOOLS.iter().map(|tool| tool.toolset));
+/// A list of toolsets is empty, or has a name that is no toolset's.
+#[derive(Debug, thiserror::Error)]
+#[error("must list some of {}", all_toolsets().join(", "))]
+pub struct ToolsetListError;
+
+fn all_toolsets() -> Vec<&'static str> {
+    distinct(TOOLS.iter().map(|tool| tool.toolset))
+}
+
+/// Reads a list of toolsets that are separated by commas or spaces, or the word `all`.
+pub fn parse_toolsets(list: &str) -> Result<Vec<&'static str>, ToolsetListError> {
+    let all = all_toolsets();
     if list.eq_ignore_ascii_case("all") {
-        return Ok(known);
+        return Ok(all);
     }
-    let find = |name: &str| {
-        known
+    let mut chosen = Vec::new();
+    for name in list.split([',', ' ']).filter(|name| !name.is_empty()) {
+        let toolset = all
             .iter()
-            .copied()
-            .find(|known| known.eq_ignore_ascii_case(name))
-    };
-    let found: Option<Vec<_>> = list
-        .split([',', ' '])
-        .filter(|name| !name.is_empty())
-        .map(find)
-        .collect();
-    found
-        .filter(|found| !found.is_empty())
-        .ok_or_else(|| format!("must list some of {}", known.join(", ")))
+            .find(|toolset| toolset.eq_ignore_ascii_case(name));
+        chosen.push(*toolset.ok_or(ToolsetListError)?);
+    }
+    if chosen.is_empty() {
+        return Err(ToolsetListError);
+    }
+    Ok(chosen)
+}
+
+// TEMPORARY: src/host/config.rs and src/cli.rs must call `parse_toolsets`.
+pub fn toolsets(list: &str) -> Result<Vec<&'static str>, String> {
+    parse_toolsets(list).map_err(|error| error.to_string())
 }

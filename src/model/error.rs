@@ -6,7 +6,9 @@ use nvd_mcp_arguments::{Rejection, RejectionCode};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// The kind of a failure, for programs to tell failures apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     InvalidInput,
@@ -25,11 +27,11 @@ pub enum Code {
     ResponseTooLarge,
     InternalError,
     UnknownTool,
-    // The portfolio's.
+    // Only the portfolio's tools give these.
     NotFound,
     Conflict,
     StateUnavailable,
-    // The team server's own.
+    // Only the team server gives these.
     Unauthorized,
     Forbidden,
     MissingScope,
@@ -42,21 +44,25 @@ pub enum Code {
 }
 
 impl Code {
+    /// Returns the code as clients see it, such as `INVALID_INPUT`.
     pub fn name(self) -> String {
-        json!(self).as_str().unwrap_or_default().to_owned()
+        self.to_string()
     }
 }
 
+/// Why a call has no answer.
 #[derive(Debug, Clone)]
 pub struct ToolError {
     pub code: Code,
-    /// The cause, then the remedy.
+    /// The message gives the cause, and then the remedy.
     pub message: String,
+    /// How long the caller should wait before trying again.
     pub retry_after: Option<Duration>,
     details: Box<Map<String, Value>>,
 }
 
 impl ToolError {
+    /// Makes an error without details.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self {
             code,
@@ -66,30 +72,35 @@ impl ToolError {
         }
     }
 
+    /// Makes the error for a call that ran into a bug.
     pub fn internal() -> Self {
         Self::new(
             Code::InternalError,
-            "nvd-mcp hit a bug, so this call has no answer. Try other arguments, and report it with the log \
-             from stderr.",
+            "nvd-mcp hit a bug, so this call has no answer. Try other arguments, and report it \
+             with the log from stderr.",
         )
     }
 
-    pub fn cancelled(why: &str) -> Self {
+    /// Makes the error for a cancelled call. `reason` must be able to follow "because".
+    pub fn cancelled(reason: &str) -> Self {
         Self::new(
             Code::RequestCancelled,
-            format!("The call was cancelled because {why}. Send it again for an answer."),
+            format!("The call was cancelled because {reason}. Send it again for an answer."),
         )
     }
 
+    /// Adds a member to the error's `details`.
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.details.insert(key.to_owned(), value.into());
         self
     }
 
+    /// Returns a member of the error's `details`.
     pub fn detail(&self, key: &str) -> Option<&Value> {
         self.details.get(key)
     }
 
+    /// Tells the caller how long to wait before trying again.
     pub fn retry_after(self, wait: Duration) -> Self {
         Self {
             retry_after: Some(wait),
@@ -97,6 +108,7 @@ impl ToolError {
         }
     }
 
+    /// Returns whether the same call may succeed later.
     pub fn is_retryable(&self) -> bool {
         matches!(
             self.code,
@@ -109,6 +121,7 @@ impl ToolError {
         )
     }
 
+    /// Returns the error as clients get it.
     pub fn to_json(&self) -> Value {
         let mut error =
             json!({"code": self.code, "message": self.message, "retryable": self.is_retryable()});
@@ -122,7 +135,7 @@ impl ToolError {
     }
 }
 
-/// Rounded up, so that a caller who waits this long is not early.
+/// Rounds a wait up to at least one second, so that a caller who waits this long is not early.
 pub fn whole_seconds(wait: Duration) -> u64 {
     wait.as_secs_f64().ceil().max(1.0) as u64
 }

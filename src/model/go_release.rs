@@ -4,24 +4,27 @@
 pub const STDLIB: &str = "stdlib";
 /// The `go` command, the compiler and the linker, as OSV names them.
 pub const TOOLCHAIN: &str = "toolchain";
-/// Ends a version that names a line of releases, such as `1.20.x`, and no single one.
+/// This ends a version that names a line of releases, such as `1.20.x`, and no single one.
 pub const ANY_PATCH: &str = ".x";
 
-/// OSV's name for what a tool has listed as this Go package, if that is a part of Go itself.
+/// Returns OSV's name for what a tool has listed as this Go package, or `None` if it is a module
+/// and no part of Go itself.
 pub fn part_of_go(name: &str, version: &str) -> Option<&'static str> {
     let first_element = name.split('/').next().unwrap_or(name);
     match name {
         STDLIB | "std" | "go" => Some(STDLIB),
         TOOLCHAIN | "cmd" | "golang.org/toolchain" => Some(TOOLCHAIN),
         _ if first_element == "cmd" => Some(TOOLCHAIN),
-        // A module's path starts with a host name, so this is a package of the library, such as `net/http`.
+        // A module's path starts with a host name, so this is a package of the library, such as
+        // `net/http`.
         _ if !first_element.contains('.') && version.starts_with("go") => Some(STDLIB),
         _ => None,
     }
 }
 
-/// The version in the form of Go's advisories: `go1.24rc1` is `1.24.0-rc.1`. What a build adds, such as
-/// `-X:nodwarf5` or a vendor's name, is left off. `None` if the text names no release.
+/// Converts a release of Go to the form of its advisories: `go1.24rc1` is `1.24.0-rc.1`. What a
+/// build adds, such as `-X:nodwarf5` or a vendor's name, is left off. Returns `None` if the text
+/// names no release.
 pub fn as_semver(version: &str) -> Option<String> {
     // The go command downloads a toolchain as the module version `v0.0.1-go1.21.0.linux-amd64`.
     let version = version
@@ -50,7 +53,8 @@ pub fn as_semver(version: &str) -> Option<String> {
     Some(release)
 }
 
-/// The reverse, for a command: `1.24.0-rc.1` is `go1.24rc1`.
+/// Converts a version of the advisories to the name that the `go` command takes: `1.24.0-rc.1` is
+/// `go1.24rc1`.
 pub fn as_toolchain_name(semver: &str) -> String {
     match semver.split_once('-') {
         Some((release, stage)) => format!(
@@ -62,6 +66,7 @@ pub fn as_toolchain_name(semver: &str) -> String {
     }
 }
 
+/// Splits a text before the first character that passes `is_end`.
 fn split_where(text: &str, is_end: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(is_end).unwrap_or(text.len()))
 }

@@ -2,11 +2,14 @@
 
 use nvd_mcp_arguments::Group;
 
+/// One line of the server's instructions or of a prompt.
 pub struct Line {
     pub text: &'static str,
+    /// The tools that the line speaks of.
     pub tools: &'static [&'static str],
 }
 
+/// An MCP prompt as the spec declares it.
 pub struct Prompt {
     pub name: &'static str,
     pub title: &'static str,
@@ -15,7 +18,7 @@ pub struct Prompt {
     pub lines: &'static [Line],
 }
 
-/// A tool's answer under a URI, which is `prefix` and then the value of `param`.
+/// A tool's answer as an MCP resource. Its URI is `prefix` followed by the value of `param`.
 pub struct Resource {
     pub name: &'static str,
     pub title: &'static str,

@@ -1,74 +1,88 @@
-//! What a package URL names.
+//! Reads and writes package URLs, such as `pkg:npm/lodash@4.17.20`.
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use packageurl::PackageUrl;
 
-use super::Ecosystem;
+use super::{Ecosystem, ecosystem::PurlNamespace};
 
-const DISTRIBUTIONS: [&str; 8] = [
+/// The purl types of operating systems' packages.
+const DISTRIBUTION_TYPES: [&str; 8] = [
     "alpine", "alpm", "apk", "deb", "ebuild", "opkg", "qpkg", "rpm",
 ];
 
+/// What sort of thing a purl names, going by its type.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Kind {
+    /// A package of an ecosystem whose advisories can be matched.
     Package(Ecosystem),
-    /// Each of these has its purl type.
+    /// An operating system's package, with its purl type.
     Distribution(String),
+    /// Anything else, with its purl type.
     Other(String),
 }
 
+/// What a package URL names.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Purl {
     pub kind: Kind,
-    /// As OSV writes it: with its scope, group or module path.
+    /// The name as OSV writes it, with its scope, group or module path.
     pub name: String,
     pub version: Option<String>,
+    /// The pairs after the `?`, such as `arch` and `distro`.
     pub qualifiers: BTreeMap<String, String>,
 }
 
 impl Kind {
+    fn of_purl_type(purl_type: &str) -> Self {
+        match Ecosystem::named(purl_type) {
+            Some(ecosystem) => Self::Package(ecosystem),
+            None if DISTRIBUTION_TYPES.contains(&purl_type) => {
+                Self::Distribution(purl_type.to_owned())
+            }
+            None => Self::Other(purl_type.to_owned()),
+        }
+    }
+
+    /// Returns OSV's name for an ecosystem, and the purl type for anything else.
     pub fn name(&self) -> &str {
         match self {
             Self::Package(ecosystem) => ecosystem.name(),
-            Self::Distribution(name) | Self::Other(name) => name,
+            Self::Distribution(purl_type) | Self::Other(purl_type) => purl_type,
+        }
+    }
+
+    fn namespace_rule(&self) -> PurlNamespace {
+        match self {
+            Self::Package(ecosystem) => ecosystem.definition().purl_namespace,
+            Self::Distribution(_) => PurlNamespace::Ignored,
+            Self::Other(_) => PurlNamespace::Path,
         }
     }
 }
 
 impl Purl {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// Reads a purl that stands alone.
+    pub fn parse(text: &str) -> Result<Self, packageurl::Error> {
         Self::of_component(text, "")
     }
 
-    /// Some tools put the end of a Go module's path into the subpath, which the component's own name shows.
-    pub fn of_component(text: &str, component: &str) -> Result<Self, String> {
-        let purl: PackageUrl = text
-            .trim()
-            .parse()
-            .map_err(|error: packageurl::Error| error.to_string())?;
-        let kind = match Ecosystem::named(purl.ty()) {
-            Some(ecosystem) => Kind::Package(ecosystem),
-            None if DISTRIBUTIONS.contains(&purl.ty()) => Kind::Distribution(purl.ty().to_owned()),
-            None => Kind::Other(purl.ty().to_owned()),
-        };
-        let mut name = match (&kind, purl.namespace()) {
-            (Kind::Distribution(_) | Kind::Package(Ecosystem::Hex), _) | (_, None) => {
-                purl.name().to_owned()
-            }
-            (Kind::Package(Ecosystem::Maven), Some(group)) => format!("{group}:{}", purl.name()),
-            (Kind::Package(Ecosystem::Npm), Some(scope)) => {
-                format!("@{}/{}", scope.trim_start_matches('@'), purl.name())
-            }
-            (_, Some(namespace)) => format!("{namespace}/{}", purl.name()),
-        };
-        if let (Kind::Package(Ecosystem::Go), Some(rest)) = (&kind, purl.subpath()) {
-            let (whole, major) = (
-                format!("{name}/{rest}"),
-                rest.strip_prefix('v').map(str::parse::<u32>),
-            );
-            if whole.eq_ignore_ascii_case(component) || major.is_some_and(|major| major.is_ok()) {
-                name = whole;
+    /// Reads the purl of an SBOM's component. Some tools put the end of a Go module's path into the
+    /// subpath, and `component_name` shows when they have.
+    pub fn of_component(text: &str, component_name: &str) -> Result<Self, packageurl::Error> {
+        let purl: PackageUrl = text.trim().parse()?;
+        let kind = Kind::of_purl_type(purl.ty());
+        let rule = kind.namespace_rule();
+        let mut name = qualified_name(rule, purl.namespace(), purl.name());
+        if rule == PurlNamespace::ModulePath
+            && let Some(subpath) = purl.subpath()
+        {
+            let whole_path = format!("{name}/{subpath}");
+            if whole_path.eq_ignore_ascii_case(component_name) || is_major_version(subpath) {
+                name = whole_path;
             }
         }
         let qualifiers = purl
@@ -84,25 +98,46 @@ impl Purl {
         })
     }
 
+    /// Writes the purl of a package, from its name and version as OSV writes them. Returns `None`
+    /// if the purl specification does not allow them.
     pub fn text(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Option<String> {
-        let split = name.rsplit_once(if ecosystem == Ecosystem::Maven {
-            ':'
-        } else {
-            '/'
-        });
-        let mut purl =
-            PackageUrl::new(ecosystem.purl_type(), split.map_or(name, |(_, name)| name)).ok()?;
-        if let Some((namespace, _)) = split {
+        let definition = ecosystem.definition();
+        let separator = match definition.purl_namespace {
+            PurlNamespace::Group => ':',
+            _ => '/',
+        };
+        let (namespace, short_name) = match name.rsplit_once(separator) {
+            Some((namespace, short_name)) => (Some(namespace), short_name),
+            None => (None, name),
+        };
+        let mut purl = PackageUrl::new(ecosystem.purl_type(), short_name).ok()?;
+        if let Some(namespace) = namespace {
             purl.with_namespace(namespace).ok()?;
         }
         if let Some(version) = version {
-            let prefix = if ecosystem == Ecosystem::Go && !ecosystem.is_go_itself(name) {
-                "v"
-            } else {
-                ""
-            };
+            let prefix = (definition.purl_version_prefix)(name);
             purl.with_version(format!("{prefix}{version}")).ok()?;
         }
         Some(purl.to_string())
     }
+}
+
+/// Joins a purl's namespace and name into the name that advisories use.
+fn qualified_name(rule: PurlNamespace, namespace: Option<&str>, name: &str) -> String {
+    let Some(namespace) = namespace else {
+        return name.to_owned();
+    };
+    match rule {
+        PurlNamespace::Path | PurlNamespace::ModulePath => format!("{namespace}/{name}"),
+        PurlNamespace::Group => format!("{namespace}:{name}"),
+        PurlNamespace::Scope => format!("@{}/{name}", namespace.trim_start_matches('@')),
+        PurlNamespace::Ignored => name.to_owned(),
+    }
+}
+
+/// Returns whether a subpath is such as `v2`, with which a module's path ends after version 1.
+fn is_major_version(subpath: &str) -> bool {
+    subpath
+        .strip_prefix('v')
+        .is_some_and(|number| number.parse::<u32>().is_ok())
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::model::nvd::{Model, Record, View};
 
+/// Serialises a value as a JSON object. Anything that is no object gives an empty one.
 pub fn object(value: &impl Serialize) -> Map<String, Value> {
     match serde_json::to_value(value) {
         Ok(Value::Object(members)) => members,
@@ -16,17 +17,20 @@ pub fn object(value: &impl Serialize) -> Map<String, Value> {
     }
 }
 
-/// A string itself, or any other value as JSON.
+/// Returns a string as it is, and any other value as JSON.
 pub fn as_text(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
-/// The view of a record that needs no warnings.
+/// Reads a record into the model `M` and shows it as `R`, without warnings. Returns `None` if the
+/// record cannot be read.
 pub fn plain_view<M: Model, R: for<'a> From<&'a M> + Serialize>(record: &Record) -> Option<View> {
+    let model = M::read(record.json()).ok()?;
     Some(View {
-        fields: object(&R::from(&M::read(record.json()).ok()?)),
+        fields: object(&R::from(&model)),
         notes: Vec::new(),
     })
 }

@@ -1,26 +1,33 @@
-//! What CISA and FIRST say about a CVE, kept beside NVD's record so that the record stays NVD's own.
+//! What CISA and FIRST say about a CVE. It is kept beside NVD's record, which stays NVD's own.
 
 use nvd_mcp_arguments::Moment;
 
 use super::Cve;
-use crate::model::generated::records::{Epss, KevEntry};
+use crate::model::{
+    generated::records::{Epss, KevEntry},
+    records::cves,
+};
 
+/// What the mirror knows about a CVE besides its record.
 #[derive(Clone, Default)]
 pub struct Enrichment {
-    /// `None` without a KEV catalog.
+    /// This is `None` if there is no KEV catalog to ask.
     pub kev: Option<Listing>,
     pub epss: Option<Epss>,
 }
 
-/// The KEV catalog's word on one CVE.
+/// What the KEV catalog says about one CVE.
 #[derive(Clone)]
 pub struct Listing {
+    /// When this edition of the catalog was released.
     pub released: Moment,
+    /// This is `None` if the catalog does not list the CVE.
     pub entry: Option<KevEntry>,
 }
 
-/// The newer of catalog and record decides. But NVD copies CISA's additions late, so a newer record
-/// that is silent does not undo a listing.
+/// Chooses between the KEV entry of a record that was last `modified` and that of a catalog that
+/// was `released`. The newer of the two decides. But NVD copies CISA's additions late, so a newer
+/// record that is silent does not undo a listing.
 pub fn kev_in_force<T>(
     record: Option<T>,
     modified: Moment,
@@ -35,32 +42,59 @@ pub fn kev_in_force<T>(
 }
 
 impl Enrichment {
-    pub fn apply_kev(&self, cve: &mut Cve) {
-        let own = crate::model::records::cves::kev(cve);
-        let Some(listing) = self
-            .kev
-            .clone()
-            .filter(|listing| listing.entry.is_some() || own.is_some())
-        else {
-            return;
+    /// Returns the KEV entry that is in force for a record, given the record's own entry and its
+    /// `lastModified`. `from_catalog` brings the catalog's entry into the same form.
+    pub fn kev_entry<T>(
+        &self,
+        in_record: Option<T>,
+        last_modified: Option<&str>,
+        from_catalog: impl FnOnce(&KevEntry) -> T,
+    ) -> Option<T> {
+        let Some(listing) = &self.kev else {
+            return in_record;
         };
-        let modified = cve
-            .last_modified
-            .as_deref()
-            .and_then(Moment::parse)
-            .unwrap_or_default();
-        let entry = kev_in_force(own, modified, listing.entry, listing.released);
+        if in_record.is_none() && listing.entry.is_none() {
+            return None;
+        }
+        let modified = last_modified.and_then(Moment::parse).unwrap_or_default();
+        let in_catalog = listing.entry.as_ref().map(from_catalog);
+        kev_in_force(in_record, modified, in_catalog, listing.released)
+    }
+
+    /// Overwrites the CISA fields of a record with the KEV entry that is in force.
+    pub fn apply_kev(&self, cve: &mut Cve) {
+        if self.kev.is_none() {
+            return;
+        }
+        let entry = self.kev_entry(
+            cves::kev(cve),
+            cve.last_modified.as_deref(),
+            KevEntry::clone,
+        );
+        if entry.is_none() && !cves::is_known_exploited(cve) {
+            return;
+        }
         cve.cisa_exploit_add = entry.as_ref().map(|entry| entry.date_added.clone());
-        let KevEntry {
-            due_date,
-            required_action,
-            vulnerability_name,
-            ..
-        } = entry.unwrap_or_default();
-        (
-            cve.cisa_action_due,
-            cve.cisa_required_action,
-            cve.cisa_vulnerability_name,
-        ) = (due_date, required_action, vulnerability_name);
+        let entry = entry.unwrap_or_default();
+        cve.cisa_action_due = entry.due_date;
+        cve.cisa_required_action = entry.required_action;
+        cve.cisa_vulnerability_name = entry.vulnerability_name;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_newer_source_decides_but_a_silent_record_undoes_nothing() {
+        let earlier = Moment::from_millis(1);
+        let later = Moment::from_millis(2);
+        let record = Some("record");
+        let catalog = Some("catalog");
+        assert_eq!(kev_in_force(record, later, catalog, earlier), record);
+        assert_eq!(kev_in_force(record, earlier, catalog, later), catalog);
+        assert_eq!(kev_in_force(record, earlier, None, later), None);
+        assert_eq!(kev_in_force(None, later, catalog, earlier), catalog);
     }
 }

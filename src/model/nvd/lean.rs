@@ -1,63 +1,17 @@
-//! A CVE as far as indexing and matching read it. These shapes borrow from the JSON and skip the rest,
-//! which makes them several times as fast as the generated models.
+//! A CVE as far as indexing and matching read it. These shapes borrow from the JSON and skip the
+//! rest, which makes them several times as fast as the generated models.
 
 mod mending;
+mod nullable;
 
-use std::{borrow::Cow, ops::Deref};
-
+use itertools::Itertools;
+pub use nullable::{List, Text};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-#[derive(Deserialize)]
-pub struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+use super::rules::{self, CvssFields, CvssMetric, PrimaryScore};
 
-/// A string that is empty if it is absent or null.
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
-
-impl Text<'_> {
-    pub fn given(&self) -> Option<&str> {
-        self.0.as_ref().map(|text| &*text.0)
-    }
-}
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        self.given().unwrap_or_default()
-    }
-}
-
-/// A list that is empty if it is absent or null.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub struct List<T>(Option<Vec<T>>);
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        self.0.as_deref().unwrap_or_default()
-    }
-}
-
-macro_rules! borrowing {
-    ($(struct $name:ident { $($field:ident: $held:ty),* $(,)? })*) => {$(
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-        pub struct $name<'a> { $(pub $field: $held),* }
-    )*};
-}
-
-/// References are a third of a record, and can be skipped.
+/// A CVE record. References are a third of its bytes, and `Cve<IgnoredAny>` skips them.
 #[derive(Default, Deserialize)]
 #[serde(
     default,
@@ -73,7 +27,7 @@ pub struct Cve<'a, Links = List<Reference<'a>>> {
     pub cisa_exploit_add: Text<'a>,
     pub cisa_action_due: Text<'a>,
     pub cve_tags: List<Tags<'a>>,
-    pub descriptions: List<Worded<'a>>,
+    pub descriptions: List<LangString<'a>>,
     pub metrics: Option<Metrics<'a>>,
     pub weaknesses: List<Weakness<'a>>,
     pub configurations: List<Configuration<'a>>,
@@ -84,11 +38,30 @@ pub struct Cve<'a, Links = List<Reference<'a>>> {
     pub unread: Vec<String>,
 }
 
-borrowing! {
-    struct Described { descriptions: List<Worded<'a>> }
+/// Declares structs that borrow from the JSON for `'a`, and whose public fields may all be absent.
+macro_rules! borrowing_structs {
+    ($($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        $(#[$doc])*
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+        pub struct $name<'a> { $(pub $field: $type),* }
+    )*};
+}
+
+borrowing_structs! {
+    /// A CVE of which only the descriptions are read.
+    struct Described { descriptions: List<LangString<'a>> }
+
+    /// A CVE of which only the configurations are read.
     struct Configured { configurations: List<Configuration<'a>> }
+
+    /// The tags, such as `disputed`, that one source gave a CVE.
     struct Tags { tags: List<Text<'a>> }
-    struct Worded { lang: Text<'a>, value: Text<'a> }
+
+    /// A text in one language.
+    struct LangString { lang: Text<'a>, value: Text<'a> }
+
+    /// The scores of a CVE, in one family for each version of CVSS, and its SSVC decisions.
     struct Metrics {
         cvss_metric_v40: List<Metric<'a>>,
         cvss_metric_v31: List<Metric<'a>>,
@@ -96,11 +69,28 @@ borrowing! {
         cvss_metric_v2: List<Metric<'a>>,
         ssvc_v203: Option<&'a RawValue>,
     }
+
+    /// One scorer's CVSS result.
     struct Metric { r#type: Text<'a>, base_severity: Text<'a>, cvss_data: Cvss<'a> }
+
+    /// The `cvssData` of a metric.
     struct Cvss { vector_string: Text<'a>, base_score: Option<f64>, base_severity: Text<'a> }
-    struct Weakness { description: List<Worded<'a>> }
+
+    /// The CWE ids that one source gave a CVE.
+    struct Weakness { description: List<LangString<'a>> }
+
+    /// One combination of products that NVD says is vulnerable.
     struct Configuration { operator: Text<'a>, negate: Option<bool>, nodes: List<Node<'a>> }
-    struct Node { operator: Text<'a>, negate: Option<bool>, cpe_match: List<Match<'a>>, children: List<Node<'a>> }
+
+    /// CPE matches and further nodes, joined by `AND` or `OR`.
+    struct Node {
+        operator: Text<'a>,
+        negate: Option<bool>,
+        cpe_match: List<Match<'a>>,
+        children: List<Node<'a>>,
+    }
+
+    /// A CPE pattern, with bounds on its version.
     struct Match {
         vulnerable: Option<bool>,
         criteria: Text<'a>,
@@ -110,7 +100,11 @@ borrowing! {
         version_end_including: Text<'a>,
         version_end_excluding: Text<'a>,
     }
+
+    /// The products that one assigner lists.
     struct Affected { source: Text<'a>, affected_data: List<Product<'a>> }
+
+    /// What an assigner says about one product.
     struct Product {
         vendor: Text<'a>,
         product: Text<'a>,
@@ -119,6 +113,8 @@ borrowing! {
         default_status: Text<'a>,
         versions: List<Versions<'a>>,
     }
+
+    /// One version or one range of an assigner's product, with its status.
     struct Versions {
         version: Text<'a>,
         version_type: Text<'a>,
@@ -127,31 +123,24 @@ borrowing! {
         status: Text<'a>,
         changes: List<Change<'a>>,
     }
+
+    /// A version inside a range from which another status holds.
     struct Change { at: Text<'a>, status: Text<'a> }
+
+    /// A link to more about a CVE.
     struct Reference { url: Text<'a>, tags: Option<&'a RawValue> }
 }
 
-/// What keywords are looked for in.
-pub fn english(descriptions: &[Worded]) -> String {
-    let english = descriptions
+/// Joins the English descriptions into the text in which keywords are looked for.
+pub fn english(descriptions: &[LangString]) -> String {
+    descriptions
         .iter()
-        .filter(|text| text.lang.to_ascii_lowercase().starts_with("en"));
-    english
+        .filter(|text| rules::is_english(&text.lang))
         .map(|text| &*text.value)
-        .collect::<Vec<_>>()
         .join(" ")
 }
 
-impl<'a> Node<'a> {
-    /// Its own entries, then those of the nodes inside it.
-    pub fn matches(&self) -> Vec<&Match<'a>> {
-        self.cpe_match
-            .iter()
-            .chain(self.children.iter().flat_map(Node::matches))
-            .collect()
-    }
-}
-
+/// Returns every CPE match of the configurations, at any depth.
 pub fn matches<'a>(configurations: &'a [Configuration<'a>]) -> impl Iterator<Item = &'a Match<'a>> {
     configurations
         .iter()
@@ -159,99 +148,92 @@ pub fn matches<'a>(configurations: &'a [Configuration<'a>]) -> impl Iterator<Ite
         .flat_map(Node::matches)
 }
 
+impl<'a> Node<'a> {
+    /// Returns the node's own CPE matches, and then those of the nodes inside it.
+    pub fn matches(&self) -> Vec<&Match<'a>> {
+        let nested = self.children.iter().flat_map(Node::matches);
+        self.cpe_match.iter().chain(nested).collect()
+    }
+}
+
 impl Match<'_> {
+    /// Returns whether the match names a vulnerable product, and not the platform that one runs on.
     pub fn is_vulnerable(&self) -> bool {
-        self.vulnerable != Some(false)
+        rules::is_vulnerable(self.vulnerable)
+    }
+}
+
+impl CvssMetric for Metric<'_> {
+    fn fields(&self) -> CvssFields<'_> {
+        CvssFields {
+            metric_type: self.r#type.given(),
+            score: self.cvss_data.base_score,
+            vector: self.cvss_data.vector_string.given(),
+            inner_severity: self.cvss_data.base_severity.given(),
+            outer_severity: self.base_severity.given(),
+        }
     }
 }
 
 impl Metric<'_> {
+    /// Returns whether NVD marks this metric as `Primary`.
     pub fn is_primary(&self) -> bool {
-        &*self.r#type == "Primary"
+        self.fields().is_primary()
     }
 
+    /// Returns the severity as the record writes it, or an empty text if it gives none.
     pub fn severity(&self) -> &str {
-        self.cvss_data
-            .base_severity
-            .given()
-            .unwrap_or(&self.base_severity)
+        self.fields().stated_severity()
     }
 }
 
 impl Product<'_> {
-    /// Some assigners also list the products that they have checked and found unaffected.
+    /// Returns whether the assigner lists this product only to say that it is unaffected.
     pub fn is_cleared(&self) -> bool {
-        let changes = self
-            .versions
-            .iter()
-            .flat_map(|versions| &*versions.changes)
-            .map(|change| &change.status);
-        let statuses = self
-            .versions
-            .iter()
-            .map(|versions| &versions.status)
-            .chain(changes);
-        statuses
-            .chain([&self.default_status])
-            .all(|status| &**status == "unaffected")
+        let of_versions = self.versions.iter().map(|entry| entry.status.given());
+        let changes = self.versions.iter().flat_map(|entry| &*entry.changes);
+        let of_changes = changes.map(|change| change.status.given());
+        rules::is_cleared(self.default_status.given(), of_versions.chain(of_changes))
     }
 }
 
 impl Reference<'_> {
-    pub fn has_tag(&self, tag: &str) -> bool {
-        let tags = self
-            .tags
-            .and_then(|tags| serde_json::from_str::<List<Text>>(tags.get()).ok());
-        tags.is_some_and(|tags| tags.iter().any(|its| its.eq_ignore_ascii_case(tag)))
+    /// Returns whether the link has a tag such as `Patch`, in any case.
+    pub fn has_tag(&self, wanted: &str) -> bool {
+        let Some(json) = self.tags else {
+            return false;
+        };
+        let tags: List<Text> = serde_json::from_str(json.get()).unwrap_or_default();
+        tags.iter().any(|tag| tag.eq_ignore_ascii_case(wanted))
     }
 }
 
 impl<'a, Links> Cve<'a, Links> {
+    /// Returns whether the CVE was withdrawn as no vulnerability or as a duplicate.
     pub fn is_rejected(&self) -> bool {
         &*self.vuln_status == "Rejected"
     }
 
-    /// With their major versions, newest first.
-    pub fn families(&self) -> impl Iterator<Item = (&str, &[Metric<'a>])> {
+    /// Returns the major version and the metrics of each version of CVSS, the newest first.
+    pub fn families(&self) -> impl Iterator<Item = (&'static str, &[Metric<'a>])> {
         self.metrics.iter().flat_map(|metrics| {
-            let Metrics {
-                cvss_metric_v40,
-                cvss_metric_v31,
-                cvss_metric_v30,
-                cvss_metric_v2,
-                ..
-            } = metrics;
             [
-                ("4", &**cvss_metric_v40),
-                ("3", cvss_metric_v31),
-                ("3", cvss_metric_v30),
-                ("2", cvss_metric_v2),
+                ("4", &*metrics.cvss_metric_v40),
+                ("3", &*metrics.cvss_metric_v31),
+                ("3", &*metrics.cvss_metric_v30),
+                ("2", &*metrics.cvss_metric_v2),
             ]
         })
     }
 
-    /// The score and severity of the summary's `primaryCvss`.
+    /// Returns the score that tools show as `primaryCvss`.
+    pub fn primary_score(&self) -> Option<PrimaryScore<'_, Metric<'a>>> {
+        rules::primary_score(self.families())
+    }
+
+    // TEMPORARY: src/mirror/index/cve.rs must call `primary_score`, and read `.score`, `.severity`.
     pub fn score(&self) -> Option<(f64, &str)> {
-        let is_readable = |metric: &Metric| {
-            metric
-                .cvss_data
-                .base_score
-                .and(metric.cvss_data.vector_string.given())
-                .is_some()
-        };
-        let (_, family) = self
-            .families()
-            .find(|(_, family)| !family.is_empty() && family.iter().all(is_readable))?;
-        let metric = family
-            .iter()
-            .find(|metric| metric.is_primary())
-            .or(family.first())?;
-        let score = metric.cvss_data.base_score?;
-        Some((
-            score,
-            Some(metric.severity())
-                .filter(|given| !given.is_empty())
-                .unwrap_or(crate::model::records::cves::band(score)),
-        ))
+        self.primary_score()
+            .map(|primary| (primary.score, primary.severity))
     }
 }
