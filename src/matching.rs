@@ -1,29 +1,47 @@
-//! Whether a CVE affects a version of a product, and how much that matters. No I/O.
+//! Whether a flaw affects a version of a product or a package, and how much that matters.
+//!
+//! This layer does no I/O. [`check`] judges a product by NVD's records, and asks for them through
+//! [`ProductIndex`]. [`Ranges`] judges a package by an OSV advisory. [`Risk`] ranks what they find.
 
-mod affected;
+// From a typed name to the CVEs that concern it.
+mod check;
+pub mod index;
+mod name;
+mod resolve;
+
+// What one CVE says about one product.
+mod assigner;
+mod claims;
+mod condition;
 mod configurations;
 pub mod cpe;
 mod edition;
-mod installed;
+mod fixes;
+mod outcome;
 mod platform;
-mod product;
+
+// The versions of products, which follow no one standard.
+mod installed;
 mod range;
-mod ranges;
-mod release;
-mod risk;
-#[cfg(test)]
-mod sweep;
-mod verdict;
-pub mod vers;
 mod version;
 
+// The versions of packages, which follow their ecosystem's rules.
+mod osv;
+mod release;
+pub mod vers;
+
+mod risk;
+
+#[cfg(test)]
+mod tests;
+
+pub use check::{Checked, Judged, Question, check};
+pub use fixes::named_fixes;
+pub use index::ProductIndex;
 pub use installed::Installed;
+pub use name::{Name, lower_letter, name_key, names_of, spellings_of, squashed};
+pub use osv::Ranges;
 pub use platform::Platforms;
-pub use product::{
-    Name, Target, lower as lower_letter, name_key, names_of, short_vendor, spellings_of, squashed,
-};
-pub use ranges::Ranges;
 pub use release::Release;
 pub use risk::{Rank, Risk};
-pub use verdict::{Claims, Finding, named_fixes, upgrade_to};
 pub use version::Version;

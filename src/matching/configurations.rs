@@ -1,285 +1,298 @@
 //! What NVD's `configurations` say about one product.
+//!
+//! A configuration is a tree of `AND` and `OR` nodes over CPE matches. It is flattened into one
+//! [`Clause`] for each node that names the product, and the rest of the tree becomes conditions.
+
+mod criteria;
+
+use criteria::Criteria;
+pub use criteria::range_of;
 
 use super::{
-    Installed, Platforms, Target,
-    cpe::{ANY, SOFTWARE_EDITION, attributes},
+    Installed, Platforms,
+    condition::Condition,
+    cpe::{self, ANY, NOT_APPLICABLE},
     edition::Editions,
-    platform::Condition,
-    range::{Doubt, End, Range},
-    verdict::Outcome,
+    name::ProductNames,
+    outcome::Outcome,
+    range::{Bound, Doubt, Leniency, Range},
 };
 use crate::model::nvd::lean::{self, Configuration, Match, Node};
 
-const NOT_APPLICABLE: &str = "-";
-const TARGET_SOFTWARE: usize = 8;
+/// How the members of a node combine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Operator {
+    And,
+    Or,
+}
 
-/// The product's vulnerable entries in one node.
+impl Operator {
+    /// Anything but `AND` counts as `OR`.
+    fn parse(text: &str) -> Self {
+        if text == "AND" { Self::And } else { Self::Or }
+    }
+}
+
+/// The product's vulnerable matches in one node.
 pub struct Clause {
-    /// Each with the condition of its `target_sw` and its edition.
-    pub ranges: Vec<(Range, Condition)>,
-    needs_all: bool,
+    matches: Vec<VulnerableMatch>,
+    operator: Operator,
     is_negated: bool,
-    /// What the nodes beside it need.
+    /// What the other members of this node, and of the nodes around it, require.
     condition: Condition,
 }
 
+struct VulnerableMatch {
+    range: Range,
+    /// What the `target_sw` and the edition of its CPE pattern require.
+    condition: Condition,
+}
+
+/// A configuration or a node: members that one operator combines.
+struct Group<'a> {
+    matches: &'a [Match<'a>],
+    nodes: &'a [Node<'a>],
+    operator: Operator,
+    /// Whether an odd number of `negate` flags apply, counting from the configuration down.
+    is_negated: bool,
+}
+
+/// Collects the clauses about one product.
 struct Reader<'a> {
-    target: &'a Target,
+    product: &'a ProductNames,
     platforms: &'a Platforms,
     editions: Editions<'a>,
     clauses: Vec<Clause>,
 }
 
+/// Returns a clause for each node in which the product is vulnerable.
 pub fn read(
     configurations: &[Configuration],
-    target: &Target,
+    product: &ProductNames,
     platforms: &Platforms,
 ) -> Vec<Clause> {
-    // Only a user who has named an edition pays for going through the entries twice.
-    let entries = lean::matches(if platforms.edition.is_some() {
+    // Only a user who has named an edition pays for going through the matches twice.
+    let searched = if platforms.edition.is_some() {
         configurations
     } else {
         &[]
-    });
-    let listed = entries
-        .filter(|entry| is_claim(entry, target))
-        .map(|entry| parts(entry)[SOFTWARE_EDITION]);
-    let editions = Editions::new(platforms.edition.as_deref(), listed);
+    };
+    let listed_editions = lean::matches(searched)
+        .filter(|cpe_match| names_as_vulnerable(cpe_match, product))
+        .map(|cpe_match| Criteria::of(cpe_match).software_edition);
     let mut reader = Reader {
-        target,
+        product,
         platforms,
-        editions,
+        editions: Editions::new(platforms.edition.as_deref(), listed_editions),
         clauses: Vec::new(),
     };
-    for Configuration {
-        operator,
-        negate,
-        nodes,
-    } in configurations
-    {
-        reader.group(
-            &[],
-            nodes,
-            &**operator == "AND",
-            *negate == Some(true),
-            &Condition::Met,
-        );
+    for configuration in configurations {
+        let group = Group {
+            matches: &[],
+            nodes: &configuration.nodes,
+            operator: Operator::parse(&configuration.operator),
+            is_negated: configuration.negate == Some(true),
+        };
+        reader.read_group(&group, &Condition::Met);
     }
-    let mut clauses = reader.clauses;
-    // Beside real versions, "-" is only the dictionary's entry for the product as such.
-    let has_none =
-        |(range, _): &(Range, _)| matches!(range, Range::Unreadable(Doubt::NotApplicable, _));
-    if !clauses
-        .iter()
-        .flat_map(|clause| &clause.ranges)
-        .all(has_none)
-    {
-        clauses
-            .iter_mut()
-            .for_each(|clause| clause.ranges.retain(|range| !has_none(range)));
-        clauses.retain(|clause| !clause.ranges.is_empty());
+    drop_versionless_matches(&mut reader.clauses);
+    reader.clauses
+}
+
+/// Beside real versions, the version `-` is only the dictionary's entry for the product as such.
+fn drop_versionless_matches(clauses: &mut Vec<Clause>) {
+    if clauses.iter().flat_map(Clause::ranges).all(is_versionless) {
+        return;
     }
-    clauses
+    for clause in clauses.iter_mut() {
+        clause
+            .matches
+            .retain(|vulnerable| !is_versionless(&vulnerable.range));
+    }
+    clauses.retain(|clause| !clause.matches.is_empty());
 }
 
-fn parts<'a>(entry: &'a Match) -> [&'a str; TARGET_SOFTWARE + 1] {
-    let mut parts = attributes(&entry.criteria);
-    [(); _].map(|()| parts.next().unwrap_or(ANY))
+fn is_versionless(range: &Range) -> bool {
+    range.doubt() == Some(Doubt::NotApplicable)
 }
 
-pub fn range_of(entry: &Match) -> Range {
-    range_in(entry, parts(entry))
-}
-
-fn range_in(entry: &Match, [_, _, _, version, update, ..]: [&str; TARGET_SOFTWARE + 1]) -> Range {
-    let bound = |[included, excluded]: [Option<&str>; 2],
-                 end: fn(&str, bool) -> Result<End, Doubt>| {
-        let given = included
-            .map(|text| (text, true))
-            .or(excluded.map(|text| (text, false)));
-        given
-            .filter(|(text, _)| *text != ANY)
-            .map(|(text, is_included)| end(text, is_included))
-            .transpose()
+fn names_as_vulnerable(cpe_match: &Match, product: &ProductNames) -> bool {
+    let mut after_part = cpe::attributes(&cpe_match.criteria).skip(1);
+    let (Some(cpe_vendor), Some(cpe_product)) = (after_part.next(), after_part.next()) else {
+        return false;
     };
-    let starts = [
-        entry.version_start_including.given(),
-        entry.version_start_excluding.given(),
-    ];
-    let ends = [
-        entry.version_end_including.given(),
-        entry.version_end_excluding.given(),
-    ];
-    let bounds: Vec<&str> = starts.iter().chain(&ends).flatten().copied().collect();
-    let read = || match (version, update) {
-        _ if version == ANY || !bounds.is_empty() => {
-            Range::between(bound(starts, End::lower)?, bound(ends, End::upper)?)
-        }
-        (NOT_APPLICABLE, _) => Err(Doubt::NotApplicable),
-        (_, ANY | NOT_APPLICABLE) => Range::single(version, update == ANY),
-        _ => Range::single(&format!("{version}-{update}"), false),
-    };
-    read().unwrap_or_else(|doubt| {
-        Range::Unreadable(
-            doubt,
-            if bounds.is_empty() {
-                version.into()
-            } else {
-                bounds.join(" to ")
-            },
-        )
-    })
-}
-
-fn is_claim(entry: &Match, target: &Target) -> bool {
-    let mut parts = attributes(&entry.criteria).skip(1);
-    entry.is_vulnerable()
-        && parts
-            .next()
-            .zip(parts.next())
-            .is_some_and(|(vendor, product)| target.is_cpe(vendor, product))
+    cpe_match.is_vulnerable() && product.contains_cpe(cpe_vendor, cpe_product)
 }
 
 impl Reader<'_> {
-    fn has_claim(&self, node: &Node) -> bool {
-        node.cpe_match
-            .iter()
-            .any(|entry| is_claim(entry, self.target))
-            || node.children.iter().any(|child| self.has_claim(child))
-    }
-
-    /// Under OR, the other members are other products' affairs. Under AND, they are conditions.
-    fn group(
-        &mut self,
-        entries: &[Match],
-        nodes: &[Node],
-        needs_all: bool,
-        is_negated: bool,
-        outer: &Condition,
-    ) {
-        let (own, others): (Vec<&Match>, Vec<&Match>) = entries
-            .iter()
-            .partition(|entry| is_claim(entry, self.target));
-        let beside = |reader: &Self, place: Option<usize>| {
-            let nodes = nodes
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| Some(*index) != place)
-                .map(|(_, node)| reader.node_condition(node));
-            let members = others
-                .iter()
-                .map(|entry| reader.entry_condition(entry))
-                .chain(nodes);
-            members
-                .take(if needs_all { usize::MAX } else { 0 })
-                .fold(Condition::Met, Condition::and)
-        };
-        if !own.is_empty() {
-            let with_software = |entry: &&Match| {
-                let parts = parts(entry);
-                let software = match parts[TARGET_SOFTWARE] {
-                    ANY | NOT_APPLICABLE => Condition::Met,
-                    software => self.platforms.against("", software, &Range::ALL),
-                };
-                (
-                    range_in(entry, parts),
-                    software.and(self.editions.condition(parts[SOFTWARE_EDITION])),
-                )
-            };
-            let condition = outer.clone().and(beside(self, None));
+    /// Adds the clauses of a group and of the nodes in it. `outer` is what the groups around it
+    /// require.
+    fn read_group(&mut self, group: &Group, outer: &Condition) {
+        let mut matches = Vec::new();
+        let mut other_products = Vec::new();
+        for cpe_match in group.matches {
+            if names_as_vulnerable(cpe_match, self.product) {
+                matches.push(self.read_match(cpe_match));
+            } else {
+                other_products.push(cpe_match);
+            }
+        }
+        if !matches.is_empty() {
+            let siblings = self.sibling_condition(group, &other_products, None);
             self.clauses.push(Clause {
-                ranges: own.iter().map(with_software).collect(),
-                needs_all,
-                is_negated,
-                condition,
+                matches,
+                operator: group.operator,
+                is_negated: group.is_negated,
+                condition: outer.clone().and(siblings),
             });
         }
-        for (index, node) in nodes.iter().enumerate() {
-            if !self.has_claim(node) {
+        for (index, node) in group.nodes.iter().enumerate() {
+            if !self.has_product(node) {
                 continue;
             }
-            if is_negated && nodes.len() > 1 {
-                let ranges = vec![(
-                    Range::Unreadable(Doubt::Logic, "a negated configuration".into()),
-                    Condition::Met,
-                )];
-                return self.clauses.push(Clause {
-                    ranges,
-                    needs_all,
-                    is_negated: false,
-                    condition: Condition::Met,
-                });
+            if group.is_negated && group.nodes.len() > 1 {
+                self.clauses.push(Clause::negated_combination());
+                return;
             }
-            let (condition, is_negated) = (
-                outer.clone().and(beside(self, Some(index))),
-                is_negated != (node.negate == Some(true)),
-            );
-            self.group(
-                &node.cpe_match,
-                &node.children,
-                &*node.operator == "AND",
-                is_negated,
-                &condition,
-            );
+            let siblings = self.sibling_condition(group, &other_products, Some(index));
+            let inner = Group {
+                matches: &node.cpe_match,
+                nodes: &node.children,
+                operator: Operator::parse(&node.operator),
+                is_negated: group.is_negated != (node.negate == Some(true)),
+            };
+            self.read_group(&inner, &outer.clone().and(siblings));
         }
     }
 
-    fn entry_condition(&self, entry: &Match) -> Condition {
-        let [_, vendor, product, ..] = parts(entry);
-        // A platform without a version is that platform as such.
-        let range = Some(range_of(entry))
-            .filter(|range| !matches!(range, Range::Unreadable(Doubt::NotApplicable, _)));
-        self.platforms
-            .against(vendor, product, &range.unwrap_or(Range::ALL))
+    fn read_match(&self, cpe_match: &Match) -> VulnerableMatch {
+        let criteria = Criteria::of(cpe_match);
+        let software = match criteria.target_software {
+            ANY | NOT_APPLICABLE => Condition::Met,
+            software => self.platforms.judge_name(software),
+        };
+        VulnerableMatch {
+            range: criteria.range(cpe_match),
+            condition: software.and(self.editions.condition(criteria.software_edition)),
+        }
     }
 
+    /// Returns whether the product is vulnerable in this node or in one inside it.
+    fn has_product(&self, node: &Node) -> bool {
+        node.cpe_match
+            .iter()
+            .any(|cpe_match| names_as_vulnerable(cpe_match, self.product))
+            || node.children.iter().any(|child| self.has_product(child))
+    }
+
+    /// Returns what a group's other members require: its matches of other products, and its nodes
+    /// except the one at the index `own_node`.
+    fn sibling_condition(
+        &self,
+        group: &Group,
+        other_products: &[&Match],
+        own_node: Option<usize>,
+    ) -> Condition {
+        // Under OR, the other members are other products' affairs.
+        if group.operator == Operator::Or {
+            return Condition::Met;
+        }
+        let of_matches = other_products
+            .iter()
+            .map(|cpe_match| self.match_condition(cpe_match));
+        let of_nodes = group
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| Some(*index) != own_node)
+            .map(|(_, node)| self.node_condition(node));
+        Condition::all(of_matches.chain(of_nodes))
+    }
+
+    /// Judges a match as a platform that the product must run on.
+    fn match_condition(&self, cpe_match: &Match) -> Condition {
+        let criteria = Criteria::of(cpe_match);
+        let mut versions = criteria.range(cpe_match);
+        // A platform without a version is that platform as such.
+        if is_versionless(&versions) {
+            versions = Range::ALL;
+        }
+        self.platforms
+            .judge(criteria.vendor, criteria.product, &versions)
+    }
+
+    /// Judges a whole node as platforms that the product must run on.
     fn node_condition(&self, node: &Node) -> Condition {
-        let members = node
+        let of_matches = node
             .cpe_match
             .iter()
-            .map(|entry| self.entry_condition(entry));
-        let members = members.chain(node.children.iter().map(|child| self.node_condition(child)));
-        let condition = if &*node.operator == "AND" {
-            members.fold(Condition::Met, Condition::and)
-        } else {
-            Condition::any(members)
+            .map(|cpe_match| self.match_condition(cpe_match));
+        let of_children = node.children.iter().map(|child| self.node_condition(child));
+        let members = of_matches.chain(of_children);
+        let condition = match Operator::parse(&node.operator) {
+            Operator::And => Condition::all(members),
+            Operator::Or => Condition::any(members),
         };
-        match (node.negate == Some(true), condition) {
-            (false, condition) => condition,
-            (true, Condition::Met) => Condition::Refuted("another platform".into()),
-            (true, Condition::Refuted(_)) => Condition::Met,
-            (true, Condition::Open(needs)) => Condition::Open(format!("not {needs}")),
+        if node.negate == Some(true) {
+            condition.negated()
+        } else {
+            condition
         }
     }
 }
 
 impl Clause {
-    pub fn outcome(&self, installed: Option<&Installed>) -> Outcome<'_> {
-        let each = self.ranges.iter().map(|(range, software)| {
-            Outcome::new(range, range.contains(installed, true)).under(software)
-        });
-        let outcome = if self.needs_all {
-            each.min_by_key(Outcome::weight)
-        } else {
-            each.reduce(Outcome::or)
+    /// Stands for a negated group of several nodes, from which nothing follows for one product.
+    fn negated_combination() -> Self {
+        let range = Range::Unreadable {
+            doubt: Doubt::NegatedCombination,
+            text: "a negated configuration".into(),
         };
-        let outcome = outcome.unwrap_or_default();
-        if self.is_negated {
-            outcome.negated()
-        } else {
-            outcome
+        Self {
+            matches: vec![VulnerableMatch {
+                range,
+                condition: Condition::Met,
+            }],
+            operator: Operator::Or,
+            is_negated: false,
+            condition: Condition::Met,
         }
-        .under(&self.condition)
     }
 
-    /// Only of ranges that are vulnerable as they stand.
-    pub fn fixes(&self) -> impl Iterator<Item = &End> {
-        let applies = |(_, condition): &&(Range, Condition)| {
-            !self.is_negated && !matches!(condition, Condition::Refuted(_))
-        };
-        self.ranges
+    /// Returns what the clause says about a version.
+    pub fn outcome(&self, installed: Option<&Installed>) -> Outcome<'_> {
+        let of_matches = self
+            .matches
             .iter()
-            .filter(applies)
-            .filter_map(|(range, _)| range.fix())
+            .map(|VulnerableMatch { range, condition }| {
+                Outcome::new(range, range.contains(installed, Leniency::Generous)).under(condition)
+            });
+        let combined = match self.operator {
+            Operator::And => of_matches.min_by_key(Outcome::weight),
+            Operator::Or => of_matches.reduce(Outcome::or),
+        };
+        let mut outcome = combined.unwrap_or_else(Outcome::not_affected);
+        if self.is_negated {
+            outcome = outcome.negated();
+        }
+        outcome.under(&self.condition)
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = &Range> {
+        self.matches.iter().map(|vulnerable| &vulnerable.range)
+    }
+
+    /// Returns the first version past each range. Ranges that are negated, or that are for another
+    /// platform or edition, name no fix.
+    pub fn fixes(&self) -> impl Iterator<Item = &Bound> {
+        let matches = if self.is_negated {
+            &[]
+        } else {
+            self.matches.as_slice()
+        };
+        matches
+            .iter()
+            .filter(|vulnerable| !matches!(vulnerable.condition, Condition::Refuted(_)))
+            .filter_map(|vulnerable| vulnerable.range.fix())
     }
 }

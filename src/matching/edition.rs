@@ -1,10 +1,10 @@
 //! The edition that a range is for, such as Jenkins's `lts`, against the one that the user runs.
 
-use super::{cpe::ANY, name_key, platform::Condition};
+use super::{condition::Condition, cpe::ANY, name_key};
 
-/// In a CPE name, the product as such, in no special edition.
+/// In a CPE name, this is the product as such, in no special edition.
 const PLAIN: &str = "-";
-/// Names of the edition that is free of charge, which some records write as the plain one.
+/// These name the edition that is free of charge, which some records write as the plain one.
 const FREE: [&str; 7] = [
     "ce",
     "community",
@@ -17,8 +17,8 @@ const FREE: [&str; 7] = [
 
 /// The editions that one CVE lists for one product.
 pub struct Editions<'a> {
-    /// `None` if the user has not said.
-    users: Option<&'a str>,
+    /// The edition that the user runs, if they have said.
+    installed: Option<&'a str>,
     listed: Vec<&'a str>,
 }
 
@@ -26,45 +26,57 @@ fn is_free(edition: &str) -> bool {
     FREE.contains(&name_key(edition).as_str())
 }
 
-fn is_same(one: &str, other: &str) -> bool {
-    let spelt_out = |edition: &str| {
-        Some(name_key(edition))
-            .filter(|key| key != "ee")
-            .unwrap_or("enterprise".to_owned())
-    };
-    spelt_out(one) == spelt_out(other) || is_free(one) && is_free(other)
+fn is_plain_or_free(edition: &str) -> bool {
+    edition == PLAIN || is_free(edition)
+}
+
+fn edition_key(edition: &str) -> String {
+    let key = name_key(edition);
+    if key == "ee" {
+        "enterprise".to_owned()
+    } else {
+        key
+    }
+}
+
+fn is_same(left: &str, right: &str) -> bool {
+    edition_key(left) == edition_key(right) || (is_free(left) && is_free(right))
 }
 
 impl<'a> Editions<'a> {
-    pub fn new(users: Option<&'a str>, listed: impl Iterator<Item = &'a str>) -> Self {
+    /// `installed` is the user's edition, and `listed` has that of each of the CVE's ranges.
+    pub fn new(installed: Option<&'a str>, listed: impl Iterator<Item = &'a str>) -> Self {
         let mut listed: Vec<&str> = listed.filter(|edition| *edition != ANY).collect();
         listed.sort_unstable();
         listed.dedup();
-        Self { users, listed }
+        Self { installed, listed }
     }
 
-    /// A range is ruled out only if the CVE is known to tell its edition from the user's. The user's may be spelt
-    /// in a way that NVD does not use, and an edition that costs money usually has the flaws of the plain one.
+    /// Judges whether a range for `edition` applies to the user.
+    ///
+    /// It is ruled out only if the CVE is known to tell that edition from the user's. The user's
+    /// may be spelt in a way that NVD does not use, and an edition that costs money usually has the
+    /// flaws of the plain one.
     pub fn condition(&self, edition: &str) -> Condition {
-        let Some(users) = self
-            .users
-            .filter(|users| edition != ANY && !is_same(users, edition))
-        else {
+        let Some(installed) = self.installed else {
             return Condition::Met;
         };
-        let is_basic = |edition: &str| edition == PLAIN || is_free(edition);
-        let lists_users = self.listed.iter().any(|listed| is_same(listed, users));
-        let needs = if edition == PLAIN {
-            "the plain edition".to_owned()
-        } else {
-            format!("the edition {edition}")
+        if edition == ANY || is_same(installed, edition) {
+            return Condition::Met;
+        }
+        let lists_installed = self.listed.iter().any(|listed| is_same(listed, installed));
+        if is_plain_or_free(installed) && is_plain_or_free(edition) && !lists_installed {
+            return Condition::Met;
+        }
+        let requirement = match edition {
+            PLAIN => "the plain edition".to_owned(),
+            _ => format!("the edition {edition}"),
         };
-        if is_basic(users) && is_basic(edition) && !lists_users {
-            Condition::Met
-        } else if lists_users || is_basic(users) && self.listed.len() == 1 {
-            Condition::Refuted(needs)
+        let is_only_for_special_edition = is_plain_or_free(installed) && self.listed.len() == 1;
+        if lists_installed || is_only_for_special_edition {
+            Condition::Refuted(requirement)
         } else {
-            Condition::Open(needs)
+            Condition::Open(requirement)
         }
     }
 }
@@ -76,7 +88,7 @@ mod tests {
     #[test]
     fn a_range_is_ruled_out_only_where_the_cve_tells_the_editions_apart() {
         // The first edition that is listed is the range's.
-        for (users, listed, expected) in [
+        for (installed, listed, expected) in [
             (None, &["enterprise"][..], "applies"),
             (Some("lts"), &["*", "lts"], "applies"),
             (Some("lts"), &["-", "lts"], "ruled out"),
@@ -89,12 +101,13 @@ mod tests {
             (Some("-"), &["classic", "continuous"], "open"),
             (Some("pro"), &["professional"], "open"),
         ] {
-            let outcome = match Editions::new(users, listed.iter().copied()).condition(listed[0]) {
-                Condition::Met => "applies",
-                Condition::Open(_) => "open",
-                Condition::Refuted(_) => "ruled out",
-            };
-            assert_eq!(outcome, expected, "{users:?} {listed:?}");
+            let outcome =
+                match Editions::new(installed, listed.iter().copied()).condition(listed[0]) {
+                    Condition::Met => "applies",
+                    Condition::Open(_) => "open",
+                    Condition::Refuted(_) => "ruled out",
+                };
+            assert_eq!(outcome, expected, "{installed:?} {listed:?}");
         }
     }
 }

@@ -1,50 +1,55 @@
-//! The version that a user asks about.
+//! The version of a product that a user asks about, without what a distribution has added to it.
 
 use super::{
     Version,
     range::branch_of,
-    version::{long_java, stage},
+    version::{Stage, java_long_form, starts_with_digit},
 };
 
-/// What distributions put into a package's revision.
+/// Distributions put these words into a package's revision.
 const PACKAGERS: [&str; 20] = [
     "ubuntu", "deb", "dfsg", "bpo", "rpt", "pgdg", "el", "fc", "amzn", "suse", "lp", "mga",
     "alpine", "arch", "generic", "aws", "azure", "gcp", "amd", "uek",
 ];
 
+/// These names follow the version in a server's banner.
 const DISTRIBUTIONS: [&str; 7] = [
     "ubuntu", "debian", "raspbian", "centos", "red hat", "fedora", "freebsd",
 ];
 
+/// One release of a product.
 #[derive(Debug, Clone)]
 pub struct Installed {
-    /// As it is compared: without a distribution's additions.
+    /// The version as it is compared, without a distribution's additions.
     pub text: String,
     pub version: Version,
-    /// Without its update, which CPE keeps apart: `7.9` of `7.9p1`, and `2.0` of `2.0-beta9`.
+    /// The version without its update, which CPE keeps apart: `7.9` of `7.9p1`, and `2.0` of
+    /// `2.0-beta9`.
     pub(super) base: Version,
+    /// Whether a distribution's additions were cut off.
     pub is_packaged: bool,
-    /// A later build of its base, as `1.2.3-1`, `1.2.3+5` or `1.2.3-alpine`.
+    /// Whether it is a later build of its base, as `1.2.3-1`, `1.2.3+5` and `1.2.3-alpine` are.
     pub is_build: bool,
 }
 
 impl Installed {
+    /// Reads a version as a user typed it, or returns `None` if it is not one release.
     pub fn parse(typed: &str) -> Option<Self> {
         let upstream = upstream_of(typed);
         let text = upstream.unwrap_or(typed);
         // `2.4.x` is many releases.
-        let version = Version::parse(text).filter(|_| branch_of(text).is_none())?;
-        let java = long_java(text);
-        let (whole, base) = java
-            .as_deref()
-            .map_or((text, base_of(text)), |java| (java, base_of(java)));
-        let (is_suffixed, base) = (
-            whole[base.len()..].starts_with(['-', '+']),
-            Version::new(base),
-        );
+        if branch_of(text).is_some() {
+            return None;
+        }
+        let version = Version::parse(text)?;
+        let java = java_long_form(text);
+        let long_form = java.as_deref().unwrap_or(text);
+        let base_text = without_update(long_form);
+        let has_suffix = long_form[base_text.len()..].starts_with(['-', '+']);
+        let base = Version::new(base_text);
         Some(Self {
             text: text.to_owned(),
-            is_build: is_suffixed && version > base,
+            is_build: has_suffix && version > base,
             base,
             version,
             is_packaged: upstream.is_some(),
@@ -52,70 +57,83 @@ impl Installed {
     }
 }
 
-fn base_of(text: &str) -> &str {
-    let start = usize::from(text.starts_with(['v', 'V']));
-    let numbers = start
-        + text[start..]
-            .find(|c: char| !c.is_ascii_digit() && c != '.')
-            .unwrap_or(text.len() - start);
-    let letters = numbers
-        + text[numbers..]
-            .find(|c: char| !c.is_ascii_alphabetic())
-            .unwrap_or(text.len() - numbers);
-    let is_update = text[letters..].starts_with(|c: char| c.is_ascii_digit())
-        || stage(&text[numbers..letters].to_ascii_lowercase(), false).is_some();
-    match text[numbers..].starts_with(['(', '\\']) || numbers == start {
-        true => text,
-        // The `k` of `1.0.2k` is part of the version.
-        false => &text[..if is_update { numbers } else { letters }],
+/// Returns the start of a version, up to what CPE would call its update.
+fn without_update(text: &str) -> &str {
+    let from_numbers = text.strip_prefix(['v', 'V']).unwrap_or(text);
+    let after_numbers = from_numbers.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let has_numbers = after_numbers.len() < from_numbers.len();
+    // Cisco's `12.2(14)sx2` is one version, whose brackets a CPE name escapes.
+    if !has_numbers || after_numbers.starts_with(['(', '\\']) {
+        return text;
     }
+    let after_letters = after_numbers.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+    let letters = &after_numbers[..after_numbers.len() - after_letters.len()];
+    // The `p` of `7.9p1` starts an update, but the `k` of `1.0.2k` is part of the version.
+    let letters_start_update =
+        starts_with_digit(after_letters) || Stage::named(&letters.to_ascii_lowercase()).is_some();
+    let update = if letters_start_update {
+        after_numbers
+    } else {
+        after_letters
+    };
+    &text[..text.len() - update.len()]
 }
 
-/// `1.18.0` of `1:1.18.0+dfsg-6ubuntu14.4`. `None` if no distribution has added to it.
+/// Returns the `1.18.0` of `1:1.18.0+dfsg-6ubuntu14.4`, or `None` if no distribution has added to
+/// the version.
 fn upstream_of(typed: &str) -> Option<&str> {
-    // A banner: `8.9p1 Ubuntu-3`, or `2.4.41 (Ubuntu)`.
-    if let Some((version, rest)) = typed.split_once(' ') {
-        let rest = rest.trim_start_matches('(').to_ascii_lowercase();
-        return DISTRIBUTIONS
-            .iter()
-            .any(|name| rest.starts_with(name))
-            .then(|| upstream_of(version).unwrap_or(version));
+    // A banner is such as `8.9p1 Ubuntu-3` or `2.4.41 (Ubuntu)`.
+    if let Some((version, remark)) = typed.split_once(' ') {
+        let remark = remark.trim_start_matches('(').to_ascii_lowercase();
+        let names_distribution = DISTRIBUTIONS.iter().any(|name| remark.starts_with(name));
+        return names_distribution.then(|| upstream_of(version).unwrap_or(version));
     }
-    // Debian's way to go back to an older release.
-    if let Some((_, real)) = typed
-        .rsplit_once("really")
-        .filter(|(before, _)| before.ends_with(['+', '.', '~']))
+    // Debian goes back to an older release with a version such as `5.6.1+really5.4.5-1`.
+    if let Some((nominal, real)) = typed.rsplit_once("really")
+        && nominal.ends_with(['+', '.', '~'])
     {
         return real.trim_start_matches(['.', '-']).split(['-', '+']).next();
     }
-    let epoch = typed
-        .split_once(':')
-        .filter(|(epoch, _)| epoch.len() <= 2 && epoch.parse::<u8>().is_ok());
-    let text = epoch.map_or(typed, |(_, rest)| rest);
-    let starts_revision = |&(at, mark): &(usize, &str)| {
-        let rest = &text[at + 1..];
-        let is_numbered = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
-        match mark {
-            "-" => is_numbered(rest) || rest.strip_prefix('r').is_some_and(is_numbered),
+    let after_epoch = strip_epoch(typed);
+    let (upstream, revision) = split_revision(after_epoch.unwrap_or(typed));
+    let is_packaged =
+        after_epoch.is_some() || is_alpine_revision(upstream, revision) || names_packager(revision);
+    is_packaged.then_some(upstream)
+}
+
+/// Returns what follows an epoch such as `1:`, or `None` if there is no epoch.
+fn strip_epoch(text: &str) -> Option<&str> {
+    let (epoch, rest) = text.split_once(':')?;
+    (epoch.len() <= 2 && epoch.parse::<u8>().is_ok()).then_some(rest)
+}
+
+/// Splits a version where a package's revision could start. The revision keeps its separator, and
+/// is empty if there is none.
+fn split_revision(text: &str) -> (&str, &str) {
+    for (position, separator) in text.match_indices(['-', '+', '~', '.']) {
+        let rest = &text[position + 1..];
+        let starts_revision = match separator {
+            "-" => starts_with_digit(rest.strip_prefix('r').unwrap_or(rest)),
             "+" => true,
             _ => rest.starts_with("dfsg"),
+        };
+        if starts_revision {
+            return text.split_at(position);
         }
-    };
-    let Some((at, _)) = text
-        .match_indices(['-', '+', '~', '.'])
-        .find(starts_revision)
-    else {
-        return epoch.map(|_| text);
-    };
-    let (upstream, revision) = text.split_at(at);
-    let is_alpine = revision
-        .strip_prefix("-r")
-        .is_some_and(|number| number.parse::<u8>().is_ok())
-        && upstream.matches('.').count() >= 2;
-    let has_packager = revision
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .any(|word| PACKAGERS.contains(&word));
-    (epoch.is_some() || is_alpine || has_packager).then_some(upstream)
+    }
+    (text, "")
+}
+
+/// Alpine writes `1.36.1-r15`. After fewer than three numbers, as in `20.4-r3`, such an ending is
+/// taken as the vendor's own.
+fn is_alpine_revision(upstream: &str, revision: &str) -> bool {
+    let number = revision.strip_prefix("-r");
+    number.is_some_and(|number| number.parse::<u8>().is_ok()) && upstream.matches('.').count() >= 2
+}
+
+fn names_packager(revision: &str) -> bool {
+    let mut words = revision.split(|c: char| !c.is_ascii_alphabetic());
+    words.any(|word| PACKAGERS.contains(&word))
 }
 
 #[cfg(test)]

@@ -1,22 +1,48 @@
 //! The platform that a CVE needs, against the one that a user has named.
 
-use super::{Installed, name_key, range::Range};
+use itertools::Itertools;
 
-/// Systems that exclude one another, each with the words that name it.
-const SYSTEMS: [&[&str]; 8] = [
-    &["windows"],
-    &[
-        "linux", "ubuntu", "debian", "fedora", "rhel", "centos", "opensuse", "alpine",
-    ],
-    &["macos", "mac", "osx"],
-    &["iphone", "ipados"],
-    &["freebsd"],
-    &["openbsd"],
-    &["solaris", "sunos"],
-    &["aix"],
+use super::{
+    Installed,
+    condition::Condition,
+    cpe, name_key,
+    range::{Leniency, Range},
+};
+
+/// Operating systems, which exclude one another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum System {
+    Windows,
+    Linux,
+    MacOs,
+    Ios,
+    FreeBsd,
+    OpenBsd,
+    Solaris,
+    Aix,
+}
+
+/// The words that name each system. The first row that has a word of a name decides.
+const SYSTEM_WORDS: [(System, &[&str]); 9] = [
+    (System::Windows, &["windows"]),
+    (
+        System::Linux,
+        &[
+            "linux", "ubuntu", "debian", "fedora", "rhel", "centos", "opensuse", "alpine",
+        ],
+    ),
+    (System::MacOs, &["macos", "mac", "osx"]),
+    (System::Ios, &["iphone", "ipados"]),
+    (System::FreeBsd, &["freebsd"]),
+    (System::OpenBsd, &["openbsd"]),
+    (System::Solaris, &["solaris", "sunos"]),
+    (System::Aix, &["aix"]),
+    // Android is a Linux to some CVEs and not to others, so it excludes only the rest.
+    (System::Linux, &[ANDROID]),
 ];
-const LINUX: usize = 1;
-/// Names that stand for any release of their system.
+const ANDROID: &str = "android";
+
+/// These names stand for any release of their system.
 const WHOLE_SYSTEMS: [&str; 7] = [
     "windows",
     "linux",
@@ -26,119 +52,56 @@ const WHOLE_SYSTEMS: [&str; 7] = [
     "mac_os_x",
     "mac",
 ];
-const MAX_SHOWN: usize = 4;
 
-#[derive(Clone, PartialEq)]
-pub enum Condition {
-    Met,
-    /// With what it needs.
-    Open(String),
-    Refuted(String),
-}
-
-impl Condition {
-    pub fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (refuted @ Self::Refuted(_), _) | (_, refuted @ Self::Refuted(_)) => refuted,
-            (Self::Open(one), Self::Open(other)) if one != other => {
-                Self::Open(format!("{one} and {other}"))
-            }
-            (Self::Met, other) | (other, _) => other,
-        }
+impl System {
+    /// Returns the system that a name mentions. `key` is the name as [`name_key`] spells it.
+    pub fn named_in(key: &str) -> Option<Self> {
+        let (system, _) = SYSTEM_WORDS
+            .iter()
+            .find(|(_, words)| key.split('_').any(|word| words.contains(&word)))?;
+        Some(*system)
     }
-
-    pub fn any(options: impl IntoIterator<Item = Self>) -> Self {
-        let (mut open, mut refuted) = (Vec::new(), Vec::new());
-        for option in options {
-            let (list, needs) = match option {
-                Self::Met => return Self::Met,
-                Self::Open(needs) => (&mut open, needs),
-                Self::Refuted(needs) => (&mut refuted, needs),
-            };
-            if list.len() <= MAX_SHOWN && !list.contains(&needs) {
-                list.push(needs);
-            }
-        }
-        let listed = |mut list: Vec<String>| {
-            list.iter_mut()
-                .skip(MAX_SHOWN)
-                .for_each(|more| "others".clone_into(more));
-            list.join(" or ")
-        };
-        match (open.is_empty(), refuted.is_empty()) {
-            (true, true) => Self::Met,
-            (true, false) => Self::Refuted(listed(refuted)),
-            (false, _) => Self::Open(listed(open)),
-        }
-    }
-}
-
-pub(super) fn system_of(key: &str) -> Option<usize> {
-    let is = |words: &[&str]| key.split('_').any(|word| words.contains(&word));
-    // Android is a Linux to some CVEs and not to others, so it excludes only the rest.
-    SYSTEMS
-        .iter()
-        .position(|words| is(words))
-        .or(is(&["android"]).then_some(LINUX))
 }
 
 /// What the user runs the product on, such as `ubuntu, jdk 17`.
 #[derive(Default)]
 pub struct Platforms {
     named: Vec<Platform>,
-    /// That of the product itself, as a CPE name's `sw_edition` has it.
+    /// The edition of the product itself, as the `sw_edition` of a CPE name has it.
     pub(super) edition: Option<String>,
 }
 
+/// One platform that the user has named.
 struct Platform {
-    /// With and without its version, as `windows 10` is a product of its own.
-    keys: [String; 2],
-    /// Java 8 is also 1.8.
+    /// The key of its name alone.
+    key: String,
+    /// The key of its name and version together, as `windows 10` is a product of its own.
+    versioned_key: String,
+    system: Option<System>,
+    /// Every spelling of its version: Java 8 is also 1.8.
     versions: Vec<Installed>,
 }
 
-fn platform_key(name: &str) -> String {
-    let key = name_key(name);
-    Vec::from_iter(key.split('_').map(|word| {
-        if matches!(word, "java" | "openjdk") {
-            "jdk"
-        } else {
-            word
-        }
-    }))
-    .join("_")
+/// A platform that a CVE needs.
+struct Requirement<'a> {
+    product_key: String,
+    /// The key of the vendor and the product together.
+    full_key: String,
+    system: Option<System>,
+    versions: &'a Range,
+    /// The requirement as users see it.
+    text: String,
 }
 
 impl Platforms {
+    /// Reads platforms that are separated by commas or semicolons. Each is a CPE name, or a name
+    /// with an optional version after a space.
     pub fn new(typed: &str) -> Self {
-        let platform = |text: &str| {
-            let attributes: Vec<&str> = super::cpe::attributes(text).skip(2).take(2).collect();
-            let (name, version) = match attributes[..] {
-                [product, version] => (product, version),
-                [product] => (product, ""),
-                _ => text
-                    .rsplit_once(' ')
-                    .filter(|(_, last)| last.starts_with(|c: char| c.is_ascii_digit()))
-                    .unwrap_or((text, "")),
-            };
-            let keys = [format!("{name} {version}").as_str(), name].map(platform_key);
-            let is_java = keys[1].ends_with("jdk") || keys[1].ends_with("jre");
-            let old_form = (is_java && matches!(version, "5" | "6" | "7" | "8"))
-                .then(|| format!("1.{version}"));
-            Platform {
-                keys,
-                versions: [version]
-                    .into_iter()
-                    .chain(old_form.as_deref())
-                    .filter_map(Installed::parse)
-                    .collect(),
-            }
-        };
         let named = typed
             .split([',', ';'])
             .map(str::trim)
             .filter(|text| !text.is_empty())
-            .map(platform)
+            .map(Platform::parse)
             .collect();
         Self {
             named,
@@ -146,87 +109,180 @@ impl Platforms {
         }
     }
 
+    /// Sets the edition of the product that the user runs.
     pub fn in_edition(self, edition: Option<String>) -> Self {
         Self { edition, ..self }
     }
 
+    /// Returns whether the user has named no platform.
     pub(super) fn is_empty(&self) -> bool {
         self.named.is_empty()
     }
 
-    /// Only another system, or another version of the same platform, refutes a need. `linux` says
-    /// nothing about `jdk`.
-    pub(super) fn against(&self, vendor: &str, product: &str, range: &Range) -> Condition {
-        let name = [vendor, product]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(":")
-            .replace('\\', "");
-        let needs = if range.contains(None, true) == Ok(true) {
-            name
-        } else {
-            format!("{name} {range}")
-        };
-        let (key, whole) = (
-            platform_key(product),
-            platform_key(&format!("{vendor} {product}")),
-        );
-        let system = system_of(&key);
-        let mut is_refuted = false;
+    /// Judges the need for a platform that is given by a name alone, in any version.
+    pub(super) fn judge_name(&self, name: &str) -> Condition {
+        self.judge("", name, &Range::ALL)
+    }
+
+    /// Judges the need for some `versions` of a platform. Only another system, or another version
+    /// of the same platform, refutes it: `linux` says nothing about `jdk`.
+    pub(super) fn judge(&self, vendor: &str, product: &str, versions: &Range) -> Condition {
+        let requirement = Requirement::new(vendor, product, versions);
+        let mut has_other_version = false;
         for platform in &self.named {
-            let is_named = |its: &String| {
-                *its == key || *its == whole || key.strip_suffix("_linux") == Some(its)
-            };
-            let its_system = system_of(&platform.keys[0]);
-            let is_android = platform.keys[1] == "android";
-            if platform.keys.iter().any(is_named)
-                || system.is_some()
-                    && its_system == system
-                    && !is_android
-                    && WHOLE_SYSTEMS.contains(&key.as_str())
-            {
-                // Ubuntu's version is not the kernel's.
-                let versions = platform
-                    .versions
-                    .iter()
-                    .filter(|_| is_named(&platform.keys[1]))
-                    .map(Some);
-                let versions = Vec::from_iter(versions);
-                let verdict = |version: &Option<&Installed>| match range.contains(*version, true) {
-                    Ok(true) => Condition::Met,
-                    Ok(false)
-                        if !version.is_some_and(|version| range.ends_within(&version.text)) =>
-                    {
-                        Condition::Refuted(needs.clone())
-                    }
-                    _ => Condition::Open(needs.clone()),
-                };
-                match Condition::any(
-                    if versions.is_empty() {
-                        &[None]
-                    } else {
-                        &versions[..]
-                    }
-                    .iter()
-                    .map(verdict),
-                ) {
-                    Condition::Refuted(_) => is_refuted = true,
-                    other => return other,
-                }
+            match platform.judge(&requirement) {
+                None => {}
+                Some(Condition::Refuted(_)) => has_other_version = true,
+                Some(met_or_open) => return met_or_open,
             }
         }
-        let systems: Vec<usize> = self
-            .named
-            .iter()
-            .filter_map(|platform| system_of(&platform.keys[0]))
-            .collect();
-        is_refuted |=
-            system.is_some_and(|system| !systems.is_empty() && !systems.contains(&system));
-        if is_refuted {
-            Condition::Refuted(needs)
+        let excluded = requirement
+            .system
+            .is_some_and(|system| self.excludes(system));
+        if has_other_version || excluded {
+            Condition::Refuted(requirement.text)
         } else {
-            Condition::Open(needs)
+            Condition::Open(requirement.text)
+        }
+    }
+
+    /// Returns whether the user has named operating systems, and this is none of them.
+    fn excludes(&self, system: System) -> bool {
+        let systems = || self.named.iter().filter_map(|platform| platform.system);
+        systems().next().is_some() && systems().all(|named| named != system)
+    }
+}
+
+impl Platform {
+    fn parse(text: &str) -> Self {
+        let (name, version) = split_name_and_version(text);
+        let key = platform_key(name);
+        let versioned_key = platform_key(&format!("{name} {version}"));
+        let mut versions = Vec::from_iter(Installed::parse(version));
+        let is_java = key.ends_with("jdk") || key.ends_with("jre");
+        if is_java && matches!(version, "5" | "6" | "7" | "8") {
+            versions.extend(Installed::parse(&format!("1.{version}")));
+        }
+        Self {
+            system: System::named_in(&versioned_key),
+            key,
+            versioned_key,
+            versions,
+        }
+    }
+
+    /// Returns whether this platform has the required version, or `None` if the requirement is
+    /// about another platform.
+    fn judge(&self, requirement: &Requirement) -> Option<Condition> {
+        let has_same_name = requirement.is_named(&self.key);
+        let is_release_of_system = requirement.system.is_some()
+            && self.system == requirement.system
+            && self.key != ANDROID
+            && WHOLE_SYSTEMS.contains(&requirement.product_key.as_str());
+        if !has_same_name && !requirement.is_named(&self.versioned_key) && !is_release_of_system {
+            return None;
+        }
+        // A version counts only under the same name: Ubuntu's version is not the kernel's.
+        if !has_same_name || self.versions.is_empty() {
+            return Some(requirement.judge_version(None));
+        }
+        let spellings = self.versions.iter();
+        Some(Condition::any(
+            spellings.map(|version| requirement.judge_version(Some(version))),
+        ))
+    }
+}
+
+impl<'a> Requirement<'a> {
+    fn new(vendor: &str, product: &str, versions: &'a Range) -> Self {
+        let mut parts = [vendor, product]
+            .into_iter()
+            .filter(|part| !part.is_empty());
+        let name = parts.join(":").replace('\\', "");
+        let product_key = platform_key(product);
+        Self {
+            system: System::named_in(&product_key),
+            product_key,
+            full_key: platform_key(&format!("{vendor} {product}")),
+            versions,
+            text: if versions.is_all() {
+                name
+            } else {
+                format!("{name} {versions}")
+            },
+        }
+    }
+
+    /// Returns whether the user's `key` names this platform. `ubuntu` names NVD's `ubuntu_linux`.
+    fn is_named(&self, key: &str) -> bool {
+        key == self.product_key
+            || key == self.full_key
+            || self.product_key.strip_suffix("_linux") == Some(key)
+    }
+
+    fn judge_version(&self, version: Option<&Installed>) -> Condition {
+        // Whoever says `jdk 17` may have 17.0.1, so a range that is bounded there stays open.
+        let is_too_vague =
+            || version.is_some_and(|version| self.versions.has_bound_within(&version.text));
+        match self.versions.contains(version, Leniency::Generous) {
+            Ok(true) => Condition::Met,
+            Ok(false) if !is_too_vague() => Condition::Refuted(self.text.clone()),
+            _ => Condition::Open(self.text.clone()),
+        }
+    }
+}
+
+/// Splits `jdk 17`, or a CPE name, into the platform's name and its version, which may be empty.
+fn split_name_and_version(text: &str) -> (&str, &str) {
+    let mut after_vendor = cpe::attributes(text).skip(2);
+    if let Some(product) = after_vendor.next() {
+        return (product, after_vendor.next().unwrap_or(""));
+    }
+    match text.rsplit_once(' ') {
+        Some((name, last)) if last.starts_with(|c: char| c.is_ascii_digit()) => (name, last),
+        _ => (text, ""),
+    }
+}
+
+/// Spells a name as [`name_key`] does, with all of Java's names as `jdk`.
+fn platform_key(name: &str) -> String {
+    name_key(name)
+        .split('_')
+        .map(|word| match word {
+            "java" | "openjdk" => "jdk",
+            other => other,
+        })
+        .join("_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matching::range::{Bound, Inclusion};
+
+    #[test]
+    fn only_another_system_or_another_version_refutes_a_need() {
+        for (typed, product, from_version, expected) in [
+            ("", "windows", None, "open"),
+            ("Windows 10", "windows", None, "met"),
+            ("ubuntu", "windows", None, "refuted"),
+            ("ubuntu", "ubuntu_linux", None, "met"),
+            ("ubuntu 22.04", "linux_kernel", Some("5.0"), "open"),
+            ("android", "linux_kernel", None, "open"),
+            ("linux", "jdk", None, "open"),
+            ("java 17", "jdk", Some("9"), "met"),
+            ("jdk 8", "jdk", Some("9"), "refuted"),
+            ("jdk 17", "jdk", Some("17.0.1"), "open"),
+            ("cpe:2.3:a:oracle:jdk:11", "jdk", Some("9"), "met"),
+        ] {
+            let lower = from_version.map(|text| Bound::new(text, Inclusion::Included).unwrap());
+            let versions = Range::between(lower, None).unwrap();
+            let found = match Platforms::new(typed).judge("", product, &versions) {
+                Condition::Met => "met",
+                Condition::Open(_) => "open",
+                Condition::Refuted(_) => "refuted",
+            };
+            assert_eq!(found, expected, "{typed} for {product}");
         }
     }
 }

@@ -2,14 +2,17 @@
 
 use std::cmp::Reverse;
 
-use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::VariantArray;
 
 use crate::model::{
-    Priority,
-    nvd::{Enrichment, kev_in_force, lean::Cve},
+    Priority, Severity,
+    nvd::{
+        Enrichment,
+        lean::Cve,
+        rules::{self, SsvcOption},
+    },
 };
 
 const HIGH_EPSS: f64 = 0.1;
@@ -18,8 +21,8 @@ const MEDIUM_EPSS: f64 = 0.01;
 /// Scores are compared as whole numbers of this many parts, because floats have no total order.
 const SCORE_PARTS: f64 = 1e9;
 
-/// A flaw's place among others. The lower rank is the more pressing, and each field only breaks the ties
-/// of those above it.
+/// A flaw's place among others. The lower rank is the more pressing, and each field only breaks the
+/// ties of those above it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "StoredRank", try_from = "StoredRank")]
 pub struct Rank {
@@ -71,85 +74,84 @@ impl TryFrom<StoredRank> for Rank {
     }
 }
 
+/// All that is known about how likely a CVE is to be exploited, and how bad that would be.
 #[derive(Clone, Default)]
 pub struct Risk {
-    /// If it is in the KEV catalog, its due date, which may be empty.
+    /// The due date, which may be empty, if the CVE is in the KEV catalog.
     pub kev_due: Option<String>,
+    /// Whether SSVC says that it is being exploited.
     pub is_active: bool,
-    has_poc: bool,
+    has_proof_of_concept: bool,
     is_automatable: bool,
-    is_total: bool,
+    has_total_impact: bool,
     pub epss: Option<f64>,
+    /// The primary CVSS score.
     pub score: Option<f64>,
-    /// The record's own word for the score, in lower case. Under CVSS 2, that is not the score's band.
+    /// The record's own word for the score, in lower case. Under CVSS 2, that is not the score's
+    /// band.
     pub severity: Option<String>,
 }
 
+/// The SSVC decisions of one CVE.
+struct SsvcDecisions(Vec<Value>);
+
+impl SsvcDecisions {
+    /// Decisions that cannot be read count as none.
+    fn of<Links>(cve: &Cve<Links>) -> Self {
+        let json = cve.metrics.as_ref().and_then(|metrics| metrics.ssvc_v203);
+        let decisions = json.and_then(|json| serde_json::from_str(json.get()).ok());
+        Self(decisions.unwrap_or_default())
+    }
+
+    /// Returns whether any decision gives this answer, so that of several the worst counts.
+    fn any_says(&self, option: SsvcOption, answer: &str) -> bool {
+        self.0
+            .iter()
+            .filter_map(|decision| decision["ssvcData"]["options"].as_array())
+            .flat_map(|options| option.values_in(options))
+            .filter_map(Value::as_str)
+            .any(|value| value.eq_ignore_ascii_case(answer))
+    }
+}
+
 impl Risk {
+    /// Reads the risk from a record and from what KEV and EPSS say about it.
     pub fn new<Links>(cve: &Cve<Links>, enrichment: &Enrichment) -> Self {
-        let own = (!cve.cisa_exploit_add.is_empty()).then(|| cve.cisa_action_due.to_owned());
-        let kev_due = match enrichment
-            .kev
-            .as_ref()
-            .filter(|listing| own.is_some() || listing.entry.is_some())
-        {
-            Some(listing) => {
-                let listed = listing
-                    .entry
-                    .as_ref()
-                    .map(|entry| entry.due_date.clone().unwrap_or_default());
-                kev_in_force(
-                    own,
-                    Moment::parse(&cve.last_modified).unwrap_or_default(),
-                    listed,
-                    listing.released,
-                )
-            }
-            None => own,
-        };
-        let decisions = cve
-            .metrics
-            .as_ref()
-            .and_then(|metrics| serde_json::from_str::<Vec<Value>>(metrics.ssvc_v203?.get()).ok());
-        let decisions = decisions.unwrap_or_default();
-        // Of several decisions, the worst counts.
-        let says = |name: &str, expected: &str| {
-            let options = decisions
-                .iter()
-                .filter_map(|decision| decision["ssvcData"]["options"].as_array())
-                .flatten();
-            options
-                .filter_map(Value::as_object)
-                .flatten()
-                .any(|(key, value)| {
-                    value
-                        .as_str()
-                        .is_some_and(|value| value.eq_ignore_ascii_case(expected))
-                        && key.replace(' ', "").eq_ignore_ascii_case(name)
-                })
-        };
+        let due_in_record = rules::claims_kev_listing(cve.cisa_exploit_add.given())
+            .then(|| cve.cisa_action_due.to_owned());
+        let kev_due = enrichment.kev_entry(due_in_record, cve.last_modified.given(), |entry| {
+            entry.due_date.clone().unwrap_or_default()
+        });
+        let ssvc = SsvcDecisions::of(cve);
+        let primary = cve.primary_score();
         Self {
             kev_due,
-            is_active: says("exploitation", "active"),
-            has_poc: says("exploitation", "poc"),
-            is_automatable: says("automatable", "yes"),
-            is_total: says("technicalImpact", "total"),
+            is_active: ssvc.any_says(SsvcOption::Exploitation, "active"),
+            has_proof_of_concept: ssvc.any_says(SsvcOption::Exploitation, "poc"),
+            is_automatable: ssvc.any_says(SsvcOption::Automatable, "yes"),
+            has_total_impact: ssvc.any_says(SsvcOption::TechnicalImpact, "total"),
             epss: enrichment.epss.as_ref().map(|epss| epss.score),
-            score: cve.score().map(|(score, _)| score),
-            severity: cve.score().map(|(_, severity)| severity.to_lowercase()),
+            score: primary.as_ref().map(|primary| primary.score),
+            severity: primary.map(|primary| primary.severity.to_lowercase()),
         }
     }
 
+    /// Returns how soon the CVE needs attention.
     pub fn priority(&self) -> Priority {
-        let (epss, score) = (self.epss.unwrap_or(0.0), self.score.unwrap_or(0.0));
+        let epss = self.epss.unwrap_or(0.0);
+        let has_dangerous_proof =
+            self.has_proof_of_concept && (self.is_automatable || self.has_total_impact);
         if self.kev_due.is_some() || self.is_active {
             Priority::Urgent
         } else if epss >= HIGH_EPSS
-            || score >= 9.0
-            || self.has_poc && (self.is_automatable || self.is_total)
+            || self.scores_at_least(Severity::Critical)
+            || has_dangerous_proof
         {
             Priority::High
-        } else if epss >= MEDIUM_EPSS || score >= 7.0 || self.has_poc {
+        } else if epss >= MEDIUM_EPSS
+            || self.scores_at_least(Severity::High)
+            || self.has_proof_of_concept
+        {
             Priority::Medium
         } else if self.score.is_none() {
             Priority::Unscored
@@ -158,44 +160,154 @@ impl Risk {
         }
     }
 
-    /// Lower comes first. A CVE that is too new for EPSS counts as at its priority's threshold, so that
-    /// it does not sink below every old one.
+    fn scores_at_least(&self, band: Severity) -> bool {
+        self.score
+            .zip(band.lowest_score())
+            .is_some_and(|(score, lowest)| score >= lowest)
+    }
+
+    /// Returns the CVE's place among others, where lower comes first.
     pub fn rank(&self) -> Rank {
         let priority = self.priority();
-        let epss = self.epss.unwrap_or(if priority <= Priority::High {
+        // A CVE that is too new for EPSS counts as at its priority's threshold, so that it does not
+        // sink below every old one.
+        let threshold = if priority <= Priority::High {
             HIGH_EPSS
         } else {
             MEDIUM_EPSS
-        });
+        };
+        let epss = self.epss.unwrap_or(threshold);
+        // A CVE without a score comes after one that scores 0.
+        let score = self.score.unwrap_or(-1.0);
         Rank {
             priority,
             is_in_kev: Reverse(self.kev_due.is_some()),
             is_actively_exploited: Reverse(self.is_active),
-            has_proof_of_concept: Reverse(self.has_poc),
+            has_proof_of_concept: Reverse(self.has_proof_of_concept),
             epss: Reverse((epss * SCORE_PARTS) as i64),
-            score: Reverse((self.score.unwrap_or(-1.0) * SCORE_PARTS) as i64),
+            score: Reverse((score * SCORE_PARTS) as i64),
         }
     }
 
+    /// Returns the grounds for the priority in a few words each. A KEV listing is always the first.
     pub fn reasons(&self) -> Vec<String> {
-        let exploitation = self
-            .is_active
-            .then_some("active exploitation")
-            .or(self.has_poc.then_some("proof of concept"));
-        let ssvc = [
-            exploitation,
-            self.is_automatable.then_some("automatable"),
-            self.is_total.then_some("total impact"),
+        let mut reasons = Vec::new();
+        if self.kev_due.is_some() {
+            reasons.push("in CISA KEV".to_owned());
+        }
+        let ssvc = self.ssvc_reasons();
+        if !ssvc.is_empty() {
+            reasons.push(format!("SSVC: {}", ssvc.join(", ")));
+        }
+        if let Some(epss) = self.epss {
+            reasons.push(format!("EPSS {epss}"));
+        }
+        reasons.push(match self.score {
+            Some(score) => format!("CVSS {score:.1}"),
+            None => "no CVSS score".to_owned(),
+        });
+        reasons
+    }
+
+    fn ssvc_reasons(&self) -> Vec<&'static str> {
+        let mut reasons = Vec::new();
+        if self.is_active {
+            reasons.push("active exploitation");
+        } else if self.has_proof_of_concept {
+            reasons.push("proof of concept");
+        }
+        if self.is_automatable {
+            reasons.push("automatable");
+        }
+        if self.has_total_impact {
+            reasons.push("total impact");
+        }
+        reasons
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn scored(score: f64, epss: Option<f64>) -> Risk {
+        Risk {
+            score: Some(score),
+            epss,
+            ..Risk::default()
+        }
+    }
+
+    fn with_ssvc(options: Value) -> Risk {
+        let json =
+            json!({"metrics": {"ssvcV203": [{"ssvcData": {"options": options}}]}}).to_string();
+        let cve: Cve = serde_json::from_str(&json).unwrap();
+        Risk::new(&cve, &Enrichment::default())
+    }
+
+    fn in_kev(risk: Risk) -> Risk {
+        Risk {
+            kev_due: Some(String::new()),
+            ..risk
+        }
+    }
+
+    #[test]
+    fn priorities_and_ranks_follow_the_documented_table() {
+        let most_pressing_first = [
+            (in_kev(scored(1.0, None)), Priority::Urgent),
+            (
+                with_ssvc(json!([{"exploitation": "active"}])),
+                Priority::Urgent,
+            ),
+            (
+                with_ssvc(json!([{"exploitation": "poc"}, {"automatable": "yes"}])),
+                Priority::High,
+            ),
+            (scored(1.0, Some(0.1)), Priority::High),
+            (scored(9.0, Some(0.001)), Priority::High),
+            (
+                with_ssvc(json!([{"Exploitation": "PoC"}])),
+                Priority::Medium,
+            ),
+            (scored(7.0, None), Priority::Medium),
+            (scored(1.0, Some(0.01)), Priority::Medium),
+            (scored(8.9, Some(0.001)), Priority::Medium),
+            (Risk::default(), Priority::Unscored),
+            (scored(6.9, Some(0.009)), Priority::Low),
         ];
-        let ssvc: Vec<&str> = ssvc.into_iter().flatten().collect();
-        let reasons = [
-            self.kev_due.as_ref().map(|_| "in CISA KEV".to_owned()),
-            (!ssvc.is_empty()).then(|| format!("SSVC: {}", ssvc.join(", "))),
-            self.epss.map(|epss| format!("EPSS {epss}")),
-            Some(self.score.map_or("no CVSS score".to_owned(), |score| {
-                format!("CVSS {score:.1}")
-            })),
-        ];
-        reasons.into_iter().flatten().collect()
+        for (risk, expected) in &most_pressing_first {
+            assert_eq!(risk.priority(), *expected, "{:?}", risk.reasons());
+        }
+        let ranks = most_pressing_first.map(|(risk, _)| risk.rank());
+        assert!(
+            ranks.is_sorted_by(|first, second| first < second),
+            "{ranks:#?}"
+        );
+    }
+
+    #[test]
+    fn a_rank_is_stored_as_six_numbers() {
+        for (risk, stored) in [
+            (
+                in_kev(scored(7.5, Some(0.5))),
+                "[0,-1,0,0,-500000000,-7500000000]",
+            ),
+            (
+                with_ssvc(json!([{"exploitation": "active"}])),
+                "[0,0,-1,0,-100000000,1000000000]",
+            ),
+            (
+                with_ssvc(json!([{"exploitation": "poc"}])),
+                "[2,0,0,-1,-10000000,1000000000]",
+            ),
+            (scored(2.0, Some(0.0)), "[4,0,0,0,0,-2000000000]"),
+        ] {
+            assert_eq!(serde_json::to_string(&risk.rank()).unwrap(), stored);
+            assert_eq!(serde_json::from_str::<Rank>(stored).unwrap(), risk.rank());
+        }
+        assert!(serde_json::from_str::<Rank>("[9,0,0,0,0,0]").is_err());
     }
 }

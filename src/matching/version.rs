@@ -1,180 +1,269 @@
-//! The order of version strings that follow no one standard.
+//! The order of products' versions, which follow no one standard.
 
-/// Ordered as most projects mean it: `1.0` = `1.0.0`, and `1.0-rc1` < `1.0` < `1.0k` < `1.0.1`.
+/// A version, ordered as most projects mean it: `1.0` = `1.0.0`, and `1.0-rc1` < `1.0` < `1.0k` <
+/// `1.0.1`.
 ///
-/// Held as bytes whose order is that of the versions: each part is a tag, then its content.
+/// It is held as bytes whose order is that of the versions. Each part is one of the tags below,
+/// followed by its content.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(Vec<u8>);
 
-/// Then its rank among the stages.
+/// This tag is followed by a [`Stage`].
 const PRE_RELEASE: u8 = 0;
+/// This tag ends every version, which so sorts after its pre-releases and before its patches.
 const END: u8 = 1;
-/// A patch level, as in `1.0.2k` or `7.9p1`. Then its letters, which are all above the tags.
+/// This tag starts a patch level, as in `1.0.2k` or `7.9p1`. Its letters follow, which are all
+/// greater than any tag.
 const WORD: u8 = 2;
-/// Then the count of its digits, and those, without leading zeros. So no number is too long.
+/// This tag is followed by the count of a number's digits, and then by the digits without leading
+/// zeros. So no number is too long to compare.
 const NUMBER: u8 = 3;
 
-/// Words that may stand between spaces in a version.
+/// These words may stand between spaces in a version.
 const SPACED_WORDS: [&str; 12] = [
     "build", "rel", "rev", "release", "update", "patch", "sp", "hotfix", "lts", "esr", "ga",
     "final",
 ];
 const MAX_LENGTH: usize = 64;
+/// From this length, even a text of digits alone is a hash.
+const SHORTEST_FULL_COMMIT: usize = 32;
+const SHORTEST_COMMIT: usize = 7;
+/// A first number with this many digits is a year, a date or a build number.
+const DIGITS_IN_A_YEAR: u8 = 4;
+
+/// The stages of a pre-release, in their order.
+#[derive(Clone, Copy)]
+pub(super) enum Stage {
+    Development,
+    Alpha,
+    Beta,
+    Milestone,
+    Preview,
+    ReleaseCandidate,
+}
+
+impl Stage {
+    /// Reads a word in lower case that names a stage wherever it stands.
+    pub(super) fn named(word: &str) -> Option<Self> {
+        match word {
+            "dev" | "snapshot" => Some(Self::Development),
+            "alpha" => Some(Self::Alpha),
+            "beta" => Some(Self::Beta),
+            "milestone" => Some(Self::Milestone),
+            "pre" | "preview" => Some(Self::Preview),
+            "rc" | "cr" => Some(Self::ReleaseCandidate),
+            _ => None,
+        }
+    }
+
+    /// Reads a word that a number follows, which more words can then name: `1.0b2` is a beta, but
+    /// `1.0.2b` is OpenSSL's second patch.
+    fn named_before_number(word: &str) -> Option<Self> {
+        match word {
+            "test" => Some(Self::Development),
+            "a" => Some(Self::Alpha),
+            "b" => Some(Self::Beta),
+            "m" => Some(Self::Milestone),
+            _ => Self::named(word),
+        }
+    }
+}
 
 #[derive(PartialEq)]
-enum Class {
+enum ByteClass {
     Digit,
     Letter,
     Separator,
 }
 
-fn class(byte: u8) -> Class {
-    match byte {
-        b'0'..=b'9' => Class::Digit,
-        b'a'..=b'z' | b'A'..=b'Z' => Class::Letter,
-        _ => Class::Separator,
+impl ByteClass {
+    fn of(byte: u8) -> Self {
+        match byte {
+            b'0'..=b'9' => Self::Digit,
+            b'a'..=b'z' | b'A'..=b'Z' => Self::Letter,
+            _ => Self::Separator,
+        }
     }
 }
 
-/// `1.0b2` is a beta, but `1.0.2b` is OpenSSL's second patch.
-pub(super) fn stage(word: &str, has_number: bool) -> Option<u8> {
-    Some(match (word, has_number) {
-        ("dev" | "snapshot", _) | ("test", true) => 0,
-        ("alpha", _) | ("a", true) => 1,
-        ("beta", _) | ("b", true) => 2,
-        ("milestone", _) | ("m", true) => 3,
-        ("pre" | "preview", _) => 4,
-        ("rc" | "cr", _) => 5,
-        _ => return None,
-    })
+/// Builds the bytes of a [`Version`] part by part.
+struct Encoder {
+    bytes: Vec<u8>,
+    /// The length of `bytes` without the zeros at its end, which do not count before a word or at
+    /// the end of the version.
+    significant_length: usize,
 }
 
-pub(super) fn is_commit(text: &str) -> bool {
-    let is_hex = text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_hex && (text.len() >= 32 || text.len() >= 7 && text.contains(char::is_alphabetic))
+impl Encoder {
+    fn push_number(&mut self, digits: &str) {
+        let digits = digits.trim_start_matches('0');
+        self.bytes.extend([NUMBER, digits.len().min(255) as u8]);
+        self.bytes.extend(digits.bytes());
+        if !digits.is_empty() {
+            self.significant_length = self.bytes.len();
+        }
+    }
+
+    /// Adds a word, which stands between the texts `before` and `after`.
+    fn push_word(&mut self, word: &str, before: &str, after: &str) {
+        let word = word.to_ascii_lowercase();
+        // Cisco's 15.6(3)M2 is a release train, and no milestone.
+        let has_number = starts_with_digit(after) && !before.ends_with(')');
+        let is_filler = match word.as_str() {
+            "v" | "version" => self.bytes.is_empty(),
+            "final" | "ga" | "release" | "stable" => true,
+            // Java's 1.8.0_281 is CPE's 1.8.0:update281.
+            "update" => true,
+            "u" => has_number,
+            _ => false,
+        };
+        if is_filler {
+            return;
+        }
+        let stage = if before.is_empty() {
+            None
+        } else if has_number {
+            Stage::named_before_number(&word)
+        } else {
+            Stage::named(&word)
+        };
+        self.bytes.truncate(self.significant_length);
+        if let Some(stage) = stage {
+            self.bytes.extend([PRE_RELEASE, stage as u8]);
+        } else {
+            self.bytes.push(WORD);
+            self.bytes.extend(word.bytes());
+        }
+        self.significant_length = self.bytes.len();
+    }
+
+    fn finish(mut self) -> Version {
+        self.bytes.truncate(self.significant_length);
+        self.bytes.push(END);
+        Version(self.bytes)
+    }
 }
 
-/// Java 8's `8u471`, `8-update471` and `1.8.0_471-b10` are all `1.8.0_471`.
-pub(super) fn long_java(text: &str) -> Option<String> {
-    let (major, rest) = match text.as_bytes() {
-        [b'1', b'.', major, b'.', b'0', b'_', ..] => (*major, &text[6..]),
-        [major @ b'5'..=b'8', b'u' | b'-', ..] => (
-            *major,
-            text[1..]
-                .strip_prefix('u')
-                .or(text[1..].strip_prefix("-update"))?,
-        ),
-        _ => return None,
-    };
-    let update = rest
-        .trim_start_matches('_')
-        .split("-b")
-        .next()?
-        .parse::<u32>()
-        .ok()?;
-    major
-        .is_ascii_digit()
-        .then(|| format!("1.{}.0_{update}", char::from(major)))
+/// A way of numbering releases. The order of versions from different schemes says nothing.
+#[derive(PartialEq)]
+enum Scheme<'a> {
+    /// Versions start with this word, as `r82` does.
+    Prefixed(&'a [u8]),
+    /// Versions start with a year, a date or a build number, as `2019` does.
+    Dated,
+    /// Versions start with a small number, as `5.1` does.
+    Plain,
 }
 
 impl Version {
-    /// Orders any text; see [`Self::parse`] for whether that means anything.
+    /// Orders any text. [`Self::parse`] also tells whether that order means anything.
     pub fn new(text: &str) -> Self {
-        let java = long_java(text);
+        let java = java_long_form(text);
         let text = java.as_deref().unwrap_or(text);
-        let (mut key, mut without_zeros, mut at) = (Vec::with_capacity(text.len() * 3 + 1), 0, 0);
-        for run in text
-            .as_bytes()
-            .chunk_by(|one, other| class(*one) == class(*other))
-        {
-            let (before, after) = (&text[..at], &text[at + run.len()..]);
-            at += run.len();
-            match class(run[0]) {
-                Class::Digit => {
-                    let digits = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
-                    key.extend([NUMBER, digits.len().min(255) as u8]);
-                    key.extend(digits);
-                    without_zeros = if digits.is_empty() {
-                        without_zeros
-                    } else {
-                        key.len()
-                    };
-                }
-                Class::Letter => {
-                    let word = text[before.len()..at].to_ascii_lowercase();
-                    // Cisco's 15.6(3)M2 is a release train.
-                    let has_number =
-                        after.starts_with(|c: char| c.is_ascii_digit()) && !before.ends_with(')');
-                    match (word.as_str(), has_number) {
-                        ("v" | "version", _) if key.is_empty() => continue,
-                        // Java's 1.8.0_281 is CPE's 1.8.0:update281.
-                        ("final" | "ga" | "release" | "stable" | "update", _) | ("u", true) => {
-                            continue;
-                        }
-                        _ => key.truncate(without_zeros),
-                    }
-                    match stage(&word, has_number).filter(|_| !before.is_empty()) {
-                        Some(rank) => key.extend([PRE_RELEASE, rank]),
-                        None => key.extend([WORD].into_iter().chain(word.bytes())),
-                    }
-                    without_zeros = key.len();
-                }
-                Class::Separator => {}
-            }
-        }
-        key.truncate(without_zeros);
-        key.push(END);
-        Self(key)
-    }
-
-    /// `None` for a commit, a range or prose.
-    pub fn parse(text: &str) -> Option<Self> {
-        if text.starts_with(|c: char| c.is_ascii_digit())
-            && text.len() < 32
-            && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'))
-        {
-            return Some(Self::new(text));
-        }
-        let is_part = |(index, piece): (usize, &str)| {
-            let word = || piece.trim_end_matches('.').to_ascii_lowercase();
-            match piece.contains(|c: char| c.is_ascii_digit()) {
-                true => {
-                    index == 0
-                        || !piece.contains('.')
-                        || !piece.starts_with(|c: char| c.is_ascii_digit())
-                }
-                false if index == 0 => matches!(word().as_str(), "v" | "version"),
-                false => SPACED_WORDS.contains(&word().as_str()) || stage(&word(), false).is_some(),
-            }
+        let mut encoder = Encoder {
+            bytes: Vec::with_capacity(text.len() * 3 + 1),
+            significant_length: 0,
         };
-        let is_plain = text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b".-_+~()\\ ".contains(&byte));
-        let has_digit = text.contains(|c: char| c.is_ascii_digit());
-        let is_version = is_plain
-            && has_digit
-            && text.len() <= MAX_LENGTH
-            && !is_commit(text)
-            && !text.contains(" - ");
-        (is_version && text.split_ascii_whitespace().enumerate().all(is_part))
-            .then(|| Self::new(text))
+        let is_same_class = |byte: &u8, next: &u8| ByteClass::of(*byte) == ByteClass::of(*next);
+        let mut start = 0;
+        for run in text.as_bytes().chunk_by(is_same_class) {
+            let end = start + run.len();
+            match ByteClass::of(run[0]) {
+                ByteClass::Digit => encoder.push_number(&text[start..end]),
+                ByteClass::Letter => {
+                    encoder.push_word(&text[start..end], &text[..start], &text[end..])
+                }
+                ByteClass::Separator => {}
+            }
+            start = end;
+        }
+        encoder.finish()
     }
 
-    /// `r82`, `2019` and `5.1` come from different ways of numbering, whose order says nothing.
+    /// Reads a version, or returns `None` for a commit, a range or prose.
+    pub fn parse(text: &str) -> Option<Self> {
+        // Nearly every version is of this kind, and can skip the slower tests.
+        let is_dotted_number = starts_with_digit(text)
+            && text.len() < SHORTEST_FULL_COMMIT
+            && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
+        (is_dotted_number || looks_like_a_version(text)).then(|| Self::new(text))
+    }
+
+    /// Returns whether two versions are numbered in the same way, unlike `r82`, `2019` and `5.1`.
     pub fn is_comparable_to(&self, other: &Self) -> bool {
         self.scheme() == other.scheme()
     }
 
-    /// Its leading word, and whether it starts with a year, a date or a build number.
-    fn scheme(&self) -> (&[u8], bool) {
+    fn scheme(&self) -> Scheme<'_> {
         match &self.0[..] {
-            [WORD, rest @ ..] => (
-                &rest[..rest.iter().take_while(|&&byte| byte > NUMBER).count()],
-                false,
-            ),
-            key => (&[], matches!(key, [NUMBER, 4..=u8::MAX, ..])),
+            [WORD, rest @ ..] => {
+                let letters = rest.iter().take_while(|&&byte| byte > NUMBER).count();
+                Scheme::Prefixed(&rest[..letters])
+            }
+            [NUMBER, DIGITS_IN_A_YEAR..=u8::MAX, ..] => Scheme::Dated,
+            _ => Scheme::Plain,
         }
     }
+}
+
+pub(super) fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_digit())
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+fn looks_like_a_version(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".-_+~()\\ ".contains(&byte);
+    if !text.bytes().all(is_allowed) || !has_digit(text) || text.len() > MAX_LENGTH {
+        return false;
+    }
+    if is_commit(text) || text.contains(" - ") {
+        return false;
+    }
+    let mut words = text.split_ascii_whitespace();
+    words.next().is_some_and(can_start_a_version) && words.all(can_continue_a_version)
+}
+
+fn can_start_a_version(word: &str) -> bool {
+    has_digit(word) || matches!(plain_word(word).as_str(), "v" | "version")
+}
+
+/// Returns whether a word after a space belongs to the version, as those of `2.0 beta 9` do.
+fn can_continue_a_version(word: &str) -> bool {
+    if has_digit(word) {
+        let is_another_version = starts_with_digit(word) && word.contains('.');
+        return !is_another_version;
+    }
+    let word = plain_word(word);
+    SPACED_WORDS.contains(&word.as_str()) || Stage::named(&word).is_some()
+}
+
+/// Returns the `rel` of `Rel.`.
+fn plain_word(word: &str) -> String {
+    word.trim_end_matches('.').to_ascii_lowercase()
+}
+
+/// Returns whether a text is the hash of a commit, in full or abbreviated.
+pub(super) fn is_commit(text: &str) -> bool {
+    let is_abbreviated = || text.len() >= SHORTEST_COMMIT && text.contains(char::is_alphabetic);
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (text.len() >= SHORTEST_FULL_COMMIT || is_abbreviated())
+}
+
+/// Spells Java 8's `8u471`, `8-update471` and `1.8.0_471-b10` all as `1.8.0_471`, and likewise for
+/// older Javas. Returns `None` for any other version.
+pub(super) fn java_long_form(text: &str) -> Option<String> {
+    let (major, rest) = match text.as_bytes() {
+        [b'1', b'.', major @ b'0'..=b'9', b'.', b'0', b'_', ..] => (*major, &text[6..]),
+        [major @ b'5'..=b'8', b'u', ..] => (*major, &text[2..]),
+        [major @ b'5'..=b'8', b'-', ..] => (*major, text[2..].strip_prefix("update")?),
+        _ => return None,
+    };
+    let without_build = rest.trim_start_matches('_').split("-b").next()?;
+    let update: u32 = without_build.parse().ok()?;
+    Some(format!("1.{}.0_{update}", char::from(major)))
 }
 
 #[cfg(test)]
@@ -185,8 +274,9 @@ mod tests {
 
     #[test]
     fn versions_order_as_their_projects_mean_them() {
-        let ascending = "0.9.8zh 1.0-alpha 1.0b2 1.0-beta10 1.0.0.M1 1.0.0-rc1 1.0 1.0.1 1.0.2 1.0.2b 1.0.2k 1.0.2z 1.0.2zb 1.0.10 \
-            1.8.0-beta2 1.8.0-beta10 1.8.0 1.8.0_45 1.8.0_281 4.2.8 4.2.8p9 4.2.8p18 15.6(3) 15.6(3)M2 \
+        let ascending = "0.9.8zh 1.0-alpha 1.0b2 1.0-beta10 1.0.0.M1 1.0.0-rc1 1.0 1.0.1 1.0.2 \
+            1.0.2b 1.0.2k 1.0.2z 1.0.2zb 1.0.10 1.8.0-beta2 1.8.0-beta10 1.8.0 1.8.0_45 1.8.0_281 \
+            4.2.8 4.2.8p9 4.2.8p18 15.6(3) 15.6(3)M2 \
             99999999999999999999998 99999999999999999999999";
         let versions: Vec<_> = ascending.split(' ').map(Version::new).collect();
         assert!(
@@ -203,8 +293,8 @@ mod tests {
             ("8u281", "1.8.0-update281"),
             ("8u281", "1.8.0_281-b09"),
         ];
-        for (one, same) in same {
-            assert_eq!(Version::new(one), Version::new(same));
+        for (spelling, other_spelling) in same {
+            assert_eq!(Version::new(spelling), Version::new(other_spelling));
         }
     }
 
@@ -239,25 +329,50 @@ mod tests {
         "([0-2]{1,2}|[._-]|rc|beta|a|p|zb|final|é){0,7}".prop_map(|text| Version::new(&text))
     }
 
+    fn three_numbers() -> impl Strategy<Value = [u32; 3]> {
+        proptest::array::uniform3(0u32..120)
+    }
+
+    fn suffixed([major, minor, patch]: [u32; 3], suffix: &str) -> Version {
+        Version::new(&format!("{major}.{minor}.{patch}{suffix}"))
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn comparison_is_a_consistent_order(a in any_version(), b in any_version(), c in any_version()) {
+        fn comparison_is_a_consistent_order(
+            a in any_version(),
+            b in any_version(),
+            c in any_version(),
+        ) {
             prop_assert_eq!(a.cmp(&b), b.cmp(&a).reverse());
-            prop_assert!(!(a <= b && b <= c) || a <= c);
-            prop_assert!(!(a.is_comparable_to(&b) && b.is_comparable_to(&c)) || a.is_comparable_to(&c));
+            if a <= b && b <= c {
+                prop_assert!(a <= c);
+            }
+            if a.is_comparable_to(&b) && b.is_comparable_to(&c) {
+                prop_assert!(a.is_comparable_to(&c));
+            }
         }
 
         #[test]
         fn releases_order_as_their_numbers_and_keep_their_suffixes_beside_them(
-            a in proptest::collection::vec(0u32..120, 3), b in proptest::collection::vec(0u32..120, 3), n in 1u32..30,
+            a in three_numbers(),
+            b in three_numbers(),
+            n in 1u32..30,
         ) {
-            let version = |numbers: &[u32], suffix: &str| Version::new(&format!("{}.{}.{}{suffix}", numbers[0], numbers[1], numbers[2]));
-            let around = [format!("-beta{n}"), format!("-rc{n}"), ".0".into(), "k".into(), format!("p{n}")];
-            prop_assert!(around.each_ref().map(|suffix| version(&a, suffix)).is_sorted_by(|lower, higher| lower < higher));
-            for suffix in around.iter().filter(|_| a != b) {
-                prop_assert_eq!(version(&a, suffix).cmp(&version(&b, "")), a.cmp(&b));
+            let ascending = format!("-beta{n} -rc{n} .0 k p{n}");
+            let versions = ascending.split(' ').map(|suffix| suffixed(a, suffix));
+            prop_assert!(versions.clone().is_sorted_by(|lower, higher| lower < higher));
+            if a != b {
+                for version in versions {
+                    prop_assert_eq!(version.cmp(&suffixed(b, "")), a.cmp(&b));
+                }
             }
         }
     }

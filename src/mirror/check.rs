@@ -1,354 +1,186 @@
-//! Every CVE that concerns a product, judged for one version of it.
+//! Answers the questions of `matching` from the mirror's index.
 
-use std::{
-    cmp::Reverse,
-    sync::{
-        Arc, Mutex,
-        mpsc::{Receiver, sync_channel},
-    },
-    thread,
-};
-
-use serde::de::IgnoredAny;
+use std::cell::RefCell;
 
 use super::{
     Snapshot, Table,
     frame::Unpacker,
-    index::{flag, kind},
-    resolve::{Candidates, Resolution, extends},
+    index::{CpeName, flag, kind, origin},
     search::Search,
-    terms::Set,
 };
+// TEMPORARY: callers must import these from `matching`; then drop `pub use check::..` in mirror.rs.
+pub use crate::matching::{Checked, Judged, Question};
 use crate::{
-    host::{locks::lock, store::StoreError},
+    host::store::StoreError,
     matching::{
-        Claims, Finding, Installed, Name, Platforms, Risk, Target, short_vendor, upgrade_to,
+        self, Name, ProductIndex, cpe,
+        index::{CountedName, CveFilter, CveSet, NamedBy, PackedCve, Products, Rename, TitledName},
     },
-    model::{
-        Verdict,
-        nvd::{
-            Enrichment, Record,
-            lean::{Cve, english},
-        },
-    },
-    text::words::excerpt,
+    model::nvd::Enrichment,
 };
-
-const EXCERPT_CHARACTERS: usize = 110;
-const ONLY_MENTIONED: &str = "It names no product, but its description mentions this one.";
-const BATCH: usize = 16;
-const BATCHES_AHEAD: usize = 32;
-const MAX_WORKERS: usize = 4;
-
-pub struct Question {
-    /// An empty vendor is any.
-    pub name: Name,
-    pub installed: Option<Installed>,
-    pub platforms: Platforms,
-    /// The one CVE to judge.
-    pub only: Option<Arc<Record>>,
-}
-
-pub struct Judged {
-    pub id: String,
-    pub verdict: Verdict,
-    pub risk: Risk,
-    pub excerpt: String,
-    /// Or why there are none.
-    claims: Result<Claims, &'static str>,
-}
-
-#[derive(Default)]
-pub struct Checked {
-    pub names: Vec<Name>,
-    pub is_ambiguous: bool,
-    pub candidates: Candidates,
-    /// Without the rejected. Those in range come first, then the unknown, each riskiest first.
-    pub judged: Vec<Judged>,
-    pub upgrade_to: Option<String>,
-    /// How many count as not affected although NVD lists just single versions, some of them newer.
-    pub only_newer_listed: usize,
-    pub warning: Option<String>,
-    /// Whether some CVEs with the name could not be fetched.
-    pub is_cut: bool,
-}
-
-impl Judged {
-    pub fn is_only_a_mention(&self) -> bool {
-        matches!(self.claims, Err(ONLY_MENTIONED))
-    }
-
-    pub fn finding(&self, installed: Option<&Installed>) -> Finding {
-        let unknown = |reason: &&str| Finding {
-            verdict: Verdict::Unknown,
-            evidence: Vec::new(),
-            platform: None,
-            reason: Some((*reason).to_owned()),
-            fixed_in: None,
-        };
-        self.claims
-            .as_ref()
-            .map_or_else(unknown, |claims| claims.finding(installed))
-    }
-}
 
 impl Snapshot<'_> {
+    // TEMPORARY: callers must call `matching::check(snapshot, question)`.
     pub fn check(&self, question: &Question) -> Result<Checked, StoreError> {
-        let resolution = self.resolve(&question.name)?;
-        let judge = Judge {
-            question,
-            target: Target {
-                names: resolution.names.iter().cloned().collect(),
-            },
-        };
-        let mut judged = match &question.only {
-            _ if resolution.is_ambiguous => Vec::new(),
-            Some(_) if resolution.names.is_empty() => Vec::new(),
-            Some(record) => {
-                let (id, why) = (
-                    record.text("id").unwrap_or_default(),
-                    "It does not name this product, which may still include what it names.",
-                );
-                Vec::from_iter(judge.one(&id, record.json(), &self.enrichment(&id)?, why))
-            }
-            None => self.judge_all(&judge, self.concerning(&question.name, &resolution)?)?,
-        };
-        judged.sort_by_cached_key(|cve| {
-            (
-                Reverse(cve.verdict.min(Verdict::Conditional)),
-                cve.risk.rank(),
-                Reverse(cve.id.clone()),
-            )
-        });
-        let claims: Vec<&Claims> = judged
-            .iter()
-            .filter_map(|cve| cve.claims.as_ref().ok())
-            .collect();
-        let needs_fix = judged.first().is_some_and(|cve| cve.verdict.is_in_range());
-        let upgrade_to = question
-            .installed
-            .as_ref()
-            .filter(|_| needs_fix)
-            .and_then(|installed| upgrade_to(&claims, installed));
-        let cleared = judged
-            .iter()
-            .filter(|cve| cve.verdict == Verdict::NotAffected)
-            .filter_map(|cve| cve.claims.as_ref().ok());
-        let only_newer_listed = cleared
-            .filter(|claims| {
-                question
-                    .installed
-                    .as_ref()
-                    .is_some_and(|installed| claims.lists_only_newer(installed))
-            })
-            .count();
-        let Resolution {
-            names,
-            is_ambiguous,
-            candidates,
-            ..
-        } = resolution;
-        let warning = self.partly_read(Table::Cves)?;
-        Ok(Checked {
-            names,
-            is_ambiguous,
-            candidates,
-            judged,
-            upgrade_to,
-            only_newer_listed,
-            warning,
-            is_cut: false,
-        })
+        matching::check(self, question)
     }
+}
 
-    /// Sets of records, each with the reason for those in it that turn out to have no range.
-    fn concerning(
-        &self,
-        typed: &Name,
-        resolution: &Resolution,
-    ) -> Result<[(Set, &'static str); 4], StoreError> {
-        let main = resolution.names.first().unwrap_or(typed);
-        let (mut named, mut repackaged, mut similar, mut has_namesakes) =
-            (Set::new(), Set::new(), Set::new(), false);
-        let mut of_other_vendors = Set::new();
-        for (name, usage) in &resolution.family {
-            if name.product == main.product {
-                repackaged |= &usage.repackaged;
-            }
-            if resolution.names.contains(name) {
-                named |= usage.records();
-            } else if extends(&name.product, &main.product)
-                && short_vendor(&name.vendor) == short_vendor(&main.vendor)
-                && usage.by_nvd.is_empty()
-            {
-                similar |= &usage.alone;
-            } else if name.product == main.product && usage.by_nvd.is_empty() {
-                of_other_vendors |= &usage.alone;
-            } else {
-                has_namesakes |= name.product == main.product
-                    && usage.by_nvd.len() > 1
-                    && name.vendor != main.vendor;
-            }
-        }
-        // An assigner may spell the vendor in any way. Under a generic name these would be other products.
-        if !has_namesakes {
-            similar |= of_other_vendors;
-        }
-        // A vendor that is named after its product has few others: Python's is "CPython".
-        if short_vendor(&main.vendor) == main.product {
-            similar |= self.having(Table::Cves, kind::VENDOR, &main.product)?
-                & self.having(Table::Cves, kind::IS, flag::NO_CPE_DATA)?;
-        }
-        let mut mentioned = Set::new();
-        let vendor = Some(short_vendor(&main.vendor))
-            .filter(|vendor| has_namesakes && !vendor.is_empty() && typed.product != main.product);
-        for (product, vendor) in
-            crate::text::words::distinct([(&main.product, vendor), (&typed.product, None)])
-        {
-            let mut search = Search::new(self, Table::Cves);
-            search.term(kind::IS, [flag::NO_PRODUCT])?;
-            for words in [Some(product.as_str()), vendor].into_iter().flatten() {
-                search.keywords(Some(&words.replace('_', " ")), true, |_| None)?;
-            }
-            mentioned |= search.candidates()?;
-        }
-        Ok([
-            (named, "Its list of products cannot be read."),
-            (
-                repackaged,
-                "It names only a distribution's package of this product.",
-            ),
-            (
-                similar,
-                "It has no CPE data, and its assigner names a product that may be this one.",
-            ),
-            (mentioned, ONLY_MENTIONED),
-        ])
-    }
+impl ProductIndex for Snapshot<'_> {
+    type Error = StoreError;
 
-    /// This thread reads the records, and others unpack and judge them.
-    fn judge_all(
+    fn each_name_in_cves(
         &self,
-        judge: &Judge,
-        sets: [(Set, &'static str); 4],
-    ) -> Result<Vec<Judged>, StoreError> {
-        let (mut seen, mut cases) = (Set::new(), Vec::new());
-        for (records, otherwise) in sets {
-            cases.extend((&records - &seen).iter().map(|n| (n, otherwise)));
-            seen |= records;
-        }
-        let (sender, batches) = sync_channel::<Vec<Case>>(BATCHES_AHEAD);
-        // Shared, so that the queue closes if every worker has failed.
-        let batches = Arc::new(Mutex::new(batches));
-        thread::scope(|scope| {
-            let cores = thread::available_parallelism().map_or(1, usize::from);
-            let start = |batches: Arc<Mutex<_>>| scope.spawn(move || judge.all(&batches));
-            let workers: Vec<_> = vec![batches; cores.min(MAX_WORKERS)]
-                .into_iter()
-                .map(start)
-                .collect();
-            for batch in cases.chunks(BATCH) {
-                let read = |&(n, otherwise): &(u32, _)| {
-                    let (id, frame) = self.packed(n)?;
-                    Ok(Case {
-                        enrichment: self.enrichment(&id)?,
-                        id,
-                        frame,
-                        otherwise,
-                    })
+        products: Products,
+        mut visit: impl FnMut(Name, NamedBy, CveSet),
+    ) -> Result<(), StoreError> {
+        self.each_value(
+            Table::Cves,
+            kind::PRODUCT,
+            &term_prefix(products),
+            |term, cves| {
+                let named_by = match term.split(':').nth(2) {
+                    Some(origin::NVD) => NamedBy::Nvd,
+                    Some(origin::BESIDE_NVD) => NamedBy::AssignerBesideNvd,
+                    Some(origin::ALONE) => NamedBy::AssignerAlone,
+                    Some(origin::REPACKAGED_ALONE) => NamedBy::DistributorAlone,
+                    _ => return,
                 };
-                let _ = sender.send(batch.iter().map(read).collect::<Result<_, StoreError>>()?);
-            }
-            drop(sender);
-            let mut judged = Vec::new();
-            for worker in workers {
-                judged.extend(
-                    worker
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-                );
-            }
-            Ok(judged)
-        })
-    }
-}
-
-struct Case {
-    id: String,
-    frame: Vec<u8>,
-    enrichment: Enrichment,
-    /// The reason, should it have no range for the product.
-    otherwise: &'static str,
-}
-
-struct Judge<'a> {
-    question: &'a Question,
-    target: Target,
-}
-
-impl Judge<'_> {
-    fn all(&self, batches: &Mutex<Receiver<Vec<Case>>>) -> Result<Vec<Judged>, StoreError> {
-        let (mut unpacker, mut judged) = (Unpacker::new()?, Vec::new());
-        for case in std::iter::from_fn(|| lock(batches).recv().ok()).flatten() {
-            judged.extend(self.one(
-                &case.id,
-                &unpacker.unpack(&case.frame)?,
-                &case.enrichment,
-                case.otherwise,
-            ));
-        }
-        Ok(judged)
-    }
-
-    /// `None` if it is rejected.
-    fn one(
-        &self,
-        id: &str,
-        json: &str,
-        enrichment: &Enrichment,
-        otherwise: &'static str,
-    ) -> Option<Judged> {
-        let mut mended = String::new();
-        let read = Cve::<IgnoredAny>::read(json, &mut mended);
-        let (otherwise, cve) = (
-            if read.is_some() {
-                otherwise
-            } else {
-                "Its record cannot be read."
+                visit(name_in(term), named_by, cves);
             },
-            read.unwrap_or_default(),
-        );
-        if cve.is_rejected() {
-            return None;
+        )
+    }
+
+    fn names_in_dictionary(&self, products: Products) -> Result<Vec<CountedName>, StoreError> {
+        let mut names = Vec::new();
+        self.each_value(
+            Table::Cpes,
+            kind::PRODUCT,
+            &term_prefix(products),
+            |term, entries| {
+                names.push(CountedName {
+                    name: name_in(term),
+                    count: entries.len(),
+                });
+            },
+        )?;
+        Ok(names)
+    }
+
+    fn renames(&self, name: &Name) -> Result<Vec<Rename>, StoreError> {
+        // Both kinds of term have this name first, and the other name after it.
+        let prefix = format!("{}:{}:", name.product, name.vendor);
+        let other_name = |term: &str| name_in(term.splitn(3, ':').nth(2).unwrap_or_default());
+        let mut renames = Vec::new();
+        self.each_value(Table::Cpes, kind::RENAMED_TO, &prefix, |term, entries| {
+            renames.push(Rename {
+                old: name.clone(),
+                new: other_name(term),
+                entries: entries.len(),
+            });
+        })?;
+        self.each_value(Table::Cpes, kind::RENAMED_FROM, &prefix, |term, entries| {
+            renames.push(Rename {
+                old: other_name(term),
+                new: name.clone(),
+                entries: entries.len(),
+            });
+        })?;
+        Ok(renames)
+    }
+
+    fn products_of(&self, vendor: &str) -> Result<Vec<CountedName>, StoreError> {
+        let mut products = Vec::new();
+        self.each_value(
+            Table::Cves,
+            kind::CPE,
+            &format!("{vendor}:"),
+            |term, cves| {
+                // The term starts with the vendor and the product, as a CPE name writes them.
+                let name = cpe::name_of(&format!("cpe:2.3:*:{term}"));
+                products.push(CountedName {
+                    name,
+                    count: cves.len(),
+                });
+            },
+        )?;
+        Ok(products)
+    }
+
+    fn search_dictionary(&self, phrase: &str, limit: usize) -> Result<Vec<TitledName>, StoreError> {
+        let mut search = Search::new(self, Table::Cpes);
+        require_phrase(&mut search, phrase)?;
+        let mut found = Vec::new();
+        for number in search.candidates()?.iter().take(limit) {
+            let (_id, json) = self.numbered(Table::Cpes, number)?;
+            if let Ok(entry) = serde_json::from_str::<CpeName>(&json) {
+                found.push(TitledName {
+                    name: cpe::name_of(&entry.cpe_name),
+                    title: entry.title().to_owned(),
+                });
+            }
         }
-        let Question {
-            installed,
-            platforms,
-            only,
-            ..
-        } = self.question;
-        let mut claims = Claims::new(&cve, &self.target, platforms).ok_or(otherwise);
-        // The part that was not read may be the one that has this version.
-        let is_in_range = |claims: &Claims| claims.verdict(installed.as_ref()).is_in_range();
-        if cve.has_unread_products() && !claims.as_ref().is_ok_and(is_in_range) {
-            claims = Err("Its list of products cannot be read.");
+        Ok(found)
+    }
+
+    fn cves(&self, filter: CveFilter) -> Result<CveSet, StoreError> {
+        match filter {
+            CveFilter::Vendor(vendor) => self.having(Table::Cves, kind::VENDOR, vendor),
+            CveFilter::WithoutCpeData => self.having(Table::Cves, kind::IS, flag::NO_CPE_DATA),
+            CveFilter::OnlyMentioning(phrases) => {
+                let mut search = Search::new(self, Table::Cves);
+                search.term(kind::IS, [flag::NO_PRODUCT])?;
+                for phrase in phrases {
+                    require_phrase(&mut search, phrase)?;
+                }
+                search.candidates()
+            }
         }
-        let verdict = claims.as_ref().map_or(Verdict::Unknown, |claims| {
-            claims.verdict(installed.as_ref())
-        });
-        let (mut risk, mut summary) = (Risk::default(), String::new());
-        if verdict != Verdict::NotAffected || only.is_some() {
-            (risk, summary) = (
-                Risk::new(&cve, enrichment),
-                excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS),
-            );
+    }
+
+    fn packed_cve(&self, number: u32) -> Result<PackedCve, StoreError> {
+        let (id, bytes) = self.packed(number)?;
+        Ok(PackedCve { id, bytes })
+    }
+
+    fn unpack(bytes: &[u8]) -> Result<String, StoreError> {
+        thread_local! {
+            /// Each thread keeps its unpacker, as making one for every record would be slow.
+            static UNPACKER: RefCell<Option<Unpacker>> = const { RefCell::new(None) };
         }
-        Some(Judged {
-            id: id.to_owned(),
-            verdict,
-            risk,
-            excerpt: summary,
-            claims,
+        UNPACKER.with_borrow_mut(|kept| match kept {
+            Some(unpacker) => unpacker.unpack(bytes),
+            None => kept.insert(Unpacker::new()?).unpack(bytes),
         })
     }
+
+    fn enrichment_of(&self, id: &str) -> Result<Enrichment, StoreError> {
+        self.enrichment(id)
+    }
+
+    fn blind_spot(&self) -> Result<Option<String>, StoreError> {
+        self.partly_read(Table::Cves)
+    }
+}
+
+/// Returns how the terms of these products start. A term is `product:vendor:origin`.
+fn term_prefix(products: Products) -> String {
+    match products {
+        Products::Named(product) => format!("{product}:"),
+        Products::StartingWith(start) => start.to_owned(),
+    }
+}
+
+/// Reads the name from a term that starts with `product:vendor`.
+fn name_in(term: &str) -> Name {
+    let mut parts = term.split(':');
+    let product = parts.next().unwrap_or_default().to_owned();
+    let vendor = parts.next().unwrap_or_default().to_owned();
+    Name { vendor, product }
+}
+
+/// Narrows a search to the records in which the index finds a phrase. No record's text is read.
+fn require_phrase(search: &mut Search, phrase: &str) -> Result<(), StoreError> {
+    let is_phrase = true;
+    search.keywords(Some(phrase), is_phrase, |_| None)
 }

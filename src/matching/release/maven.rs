@@ -1,50 +1,65 @@
-//! Maven's version order as OSV has it: that before 3.8.7, where `1.rc` is not `1-rc`.
+//! Maven's version order as OSV has it: that before Maven 3.8.7, where `1.rc` is not `1-rc`.
 
 use std::cmp::Ordering;
 
-use super::{Number, padded, runs};
+use super::number::{Number, compare_padded, split_at_digits};
 
-/// In their order. Any other word comes after these.
-const STAGES: [&str; 7] = ["alpha", "beta", "milestone", "rc", "snapshot", "", "sp"];
-const RELEASE: usize = 5;
-
+/// A word in a version. The variants are in Maven's order.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Word {
-    Stage(usize),
+enum Qualifier {
+    Alpha,
+    Beta,
+    Milestone,
+    ReleaseCandidate,
+    Snapshot,
+    Release,
+    ServicePack,
     Other(String),
 }
 
+impl Qualifier {
+    /// Reads a word in lower case. A single letter names a stage only if a number follows at once.
+    fn parse(word: &str, has_number: bool) -> Self {
+        match (word, has_number) {
+            ("alpha", _) | ("a", true) => Self::Alpha,
+            ("beta", _) | ("b", true) => Self::Beta,
+            ("milestone", _) | ("m", true) => Self::Milestone,
+            ("rc" | "cr", _) => Self::ReleaseCandidate,
+            ("snapshot", _) => Self::Snapshot,
+            ("ga" | "final" | "release", _) => Self::Release,
+            ("sp", _) => Self::ServicePack,
+            _ => Self::Other(word.to_owned()),
+        }
+    }
+}
+
+/// A word or a number, with the separator before it. The variants are in Maven's order.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Token {
-    DotWord(Word),
-    HyphenWord(Word),
+    DotWord(Qualifier),
+    HyphenWord(Qualifier),
     HyphenNumber(Number),
     DotNumber(Number),
 }
 
-impl Word {
-    fn new(word: &str, is_numbered: bool) -> Self {
-        let word = match word {
-            "a" if is_numbered => "alpha",
-            "b" if is_numbered => "beta",
-            "m" if is_numbered => "milestone",
-            "cr" => "rc",
-            "ga" | "final" | "release" => "",
-            word => word,
-        };
-        STAGES
-            .iter()
-            .position(|stage| *stage == word)
-            .map_or_else(|| Self::Other(word.to_owned()), Self::Stage)
+impl Token {
+    /// Compares a version that goes on with this token to one that has ended.
+    fn compare_to_end(&self) -> Ordering {
+        match self {
+            Self::HyphenNumber(number) | Self::DotNumber(number) => number.cmp(&Number::default()),
+            Self::DotWord(word) | Self::HyphenWord(word) => word.cmp(&Qualifier::Release),
+        }
     }
 }
 
-impl Token {
-    fn beside_nothing(&self) -> Ordering {
-        match self {
-            Self::HyphenNumber(number) | Self::DotNumber(number) => number.cmp(&Number::default()),
-            Self::DotWord(word) | Self::HyphenWord(word) => word.cmp(&Word::Stage(RELEASE)),
-        }
+/// Drops the zeros and the words such as `final` from the end, but keeps the first token.
+fn trim_null_tokens(tokens: &mut Vec<Token>) {
+    while tokens.len() > 1
+        && tokens
+            .last()
+            .is_some_and(|last| last.compare_to_end().is_eq())
+    {
+        tokens.pop();
     }
 }
 
@@ -53,41 +68,41 @@ pub struct Version(Vec<Token>);
 
 impl Version {
     pub fn parse(text: &str) -> Self {
-        let (text, mut tokens, mut follows_dot) = (text.to_lowercase(), Vec::<Token>::new(), true);
-        let trim = |tokens: &mut Vec<Token>| {
-            while tokens.len() > 1
-                && tokens
-                    .pop_if(|last| last.beside_nothing().is_eq())
-                    .is_some()
-            {}
-        };
+        let text = text.to_lowercase();
+        let mut tokens = Vec::new();
+        let mut follows_dot = true;
         for piece in text.split_inclusive(['.', '-']) {
-            let body = Some(piece.trim_end_matches(['.', '-'])).filter(|body| !body.is_empty());
-            let mut runs = runs(body.unwrap_or("0")).peekable();
+            let body = match piece.trim_end_matches(['.', '-']) {
+                "" => "0",
+                body => body,
+            };
+            let mut runs = split_at_digits(body).peekable();
             while let Some(run) = runs.next() {
+                let has_number = runs.peek().is_some();
                 let token = match Number::parse(run) {
                     Some(number) if follows_dot => Token::DotNumber(number),
                     Some(number) => Token::HyphenNumber(number),
-                    None if follows_dot => Token::DotWord(Word::new(run, runs.peek().is_some())),
-                    None => Token::HyphenWord(Word::new(run, runs.peek().is_some())),
+                    None if follows_dot => Token::DotWord(Qualifier::parse(run, has_number)),
+                    None => Token::HyphenWord(Qualifier::parse(run, has_number)),
                 };
                 if !follows_dot {
-                    trim(&mut tokens);
+                    trim_null_tokens(&mut tokens);
                 }
                 tokens.push(token);
+                // The step between letters and digits counts as a hyphen.
                 follows_dot = false;
             }
             follows_dot = piece.ends_with('.');
         }
-        trim(&mut tokens);
+        trim_null_tokens(&mut tokens);
         Self(tokens)
     }
 
     pub fn compare(&self, other: &Self) -> Ordering {
-        padded(&self.0, &other.0, |one, other| match (one, other) {
-            (Some(one), None) => one.beside_nothing(),
-            (None, Some(other)) => other.beside_nothing().reverse(),
-            _ => one.cmp(&other),
+        compare_padded(&self.0, &other.0, |left, right| match (left, right) {
+            (Some(left), None) => left.compare_to_end(),
+            (None, Some(right)) => right.compare_to_end().reverse(),
+            _ => left.cmp(&right),
         })
     }
 }

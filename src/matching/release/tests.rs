@@ -1,27 +1,27 @@
-use std::{cmp::Ordering, fs, path::PathBuf};
+//! Each ecosystem's order against its documentation, and against published lists of orderings.
 
-use serde_json::Value;
+use std::{cmp::Ordering, fs, path::PathBuf};
 
 use crate::{
     matching::Release,
-    model::{
-        Ecosystem::{self, *},
-        Kind, Purl,
-    },
+    model::Ecosystem::{self, Crates, Go, Maven, Npm, NuGet, Packagist, PyPi, RubyGems},
 };
 
-/// `line` is such as `1.0 < 1.1 = 1.1.0`.
+/// Returns whether every comparison in a line such as `1.0 < 1.1 = 1.1.0` holds, both ways round.
 fn holds(ecosystem: Ecosystem, line: &str) -> bool {
     let words: Vec<&str> = line.split_whitespace().collect();
-    words.windows(3).step_by(2).all(|claim| {
-        let expected = [("<", Ordering::Less), (">", Ordering::Greater)]
-            .into_iter()
-            .find(|(sign, _)| *sign == claim[1]);
-        let expected = expected.map_or(Ordering::Equal, |(_, order)| order);
-        let releases = Release::bound(ecosystem, claim[0]).zip(Release::bound(ecosystem, claim[2]));
-        releases.is_some_and(|(one, other)| {
-            one.compare(&other) == expected && other.compare(&one) == expected.reverse()
-        })
+    words.windows(3).step_by(2).all(|comparison| {
+        let expected = match comparison[1] {
+            "<" => Ordering::Less,
+            ">" => Ordering::Greater,
+            _ => Ordering::Equal,
+        };
+        let left = Release::bound(ecosystem, comparison[0]);
+        let right = Release::bound(ecosystem, comparison[2]);
+        let (Some(left), Some(right)) = (left, right) else {
+            return false;
+        };
+        left.compare(&right) == expected && right.compare(&left) == expected.reverse()
     })
 }
 
@@ -42,7 +42,8 @@ fn each_ecosystem_has_its_own_order() {
         ),
         (
             Maven,
-            "4.2.M1 < 4.2-RC1 < 4.2-SNAPSHOT < 4.2.0.Final = 4.2 < 4.2-sp1 < 4.2-jre < 4.2-1 < 4.2.1",
+            "4.2.M1 < 4.2-RC1 < 4.2-SNAPSHOT < 4.2.0.Final = 4.2 < 4.2-sp1 \
+             < 4.2-jre < 4.2-1 < 4.2.1",
         ),
         (RubyGems, "7.0.0.beta2 < 7.0.0.rc1 < 7 = 7.0.0 < 7.0.0.1"),
         (
@@ -58,6 +59,12 @@ fn each_ecosystem_has_its_own_order() {
             Packagist,
             "v5.1.0-dev < 5.1.0-RC1 < 5.1.0 < 5.1.0-p1 < 5.1.1",
         ),
+        (
+            Crates,
+            "1.0.0-alpha < 1.0.0-alpha.1 < 1.0.0-alpha.beta < 1.0.0-beta < 1.0.0-beta.2 \
+             < 1.0.0-beta.11 < 1.0.0-rc.1 < 1.0.0",
+        ),
+        (PyPi, "2004d-custom < 0.0.1"),
     ] {
         assert!(holds(ecosystem, line), "{line}");
     }
@@ -94,47 +101,76 @@ fn only_one_release_counts_as_an_installed_version() {
     }
 }
 
-fn shared(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED")).join(path)
+#[test]
+fn a_line_of_go_releases_sorts_as_its_last_release() {
+    let line = Release::of_package(Go, "stdlib", "1.20.x").unwrap();
+    assert!(
+        line.compare(&Release::bound(Go, "1.20.14").unwrap())
+            .is_gt()
+    );
+    assert!(
+        line.compare(&Release::bound(Go, "1.21.0-0").unwrap())
+            .is_lt()
+    );
+    assert!(Release::of_package(Go, "golang.org/x/net", "1.20.x").is_none());
 }
 
-/// The published order for Packagist is PHP's, in which a version is before any that adds `.0` to it. Composer fills
-/// up both first, and `each_ecosystem_has_its_own_order` has what follows from that.
+#[test]
+fn below_one_a_minor_release_starts_a_new_line() {
+    for (from, to, depth, expected) in [
+        ("1.2.0", "1.9.0", 1, true),
+        ("1.2.0", "1.9.0", 2, false),
+        ("1.2.0", "2.0.0", 1, false),
+        ("0.2.0", "0.2.9", 1, true),
+        ("0.2.0", "0.3.0", 1, false),
+    ] {
+        let from = Release::bound(Npm, from).unwrap();
+        let to = Release::bound(Npm, to).unwrap();
+        assert_eq!(
+            from.shares_line_with(&to, depth),
+            expected,
+            "{} {}",
+            from.text,
+            to.text
+        );
+    }
+}
+
+/// The published order for Packagist is PHP's, in which a version is before any that adds `.0` to
+/// it. Composer fills up both first, and `each_ecosystem_has_its_own_order` has what follows from
+/// that.
 fn turns_on_trailing_zeros(line: &str) -> bool {
     let numbers = |version: &str| version.split('-').next().unwrap_or_default().to_owned();
-    let (one, other) = (
-        numbers(line.split(' ').next().unwrap()),
-        numbers(line.rsplit(' ').next().unwrap()),
-    );
-    format!("{one}.0") == other || format!("{other}.0") == one
+    let left = numbers(line.split(' ').next().unwrap());
+    let right = numbers(line.rsplit(' ').next().unwrap());
+    format!("{left}.0") == right || format!("{right}.0") == left
 }
 
 #[test]
 #[ignore = "needs real data"]
 fn the_published_orderings_hold() {
-    let (mut count, mut broken, mut overruled) = (0, Vec::new(), 0);
-    for file in fs::read_dir(shared("osv/versions"))
-        .unwrap()
-        .map(Result::unwrap)
-    {
-        let name = file
-            .file_name()
-            .into_string()
-            .unwrap()
-            .replace("semver", "npm");
+    let shared = PathBuf::from(std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED"));
+    let mut count = 0;
+    let mut overruled = 0;
+    let mut broken = Vec::new();
+    for file in fs::read_dir(shared.join("osv/versions")).unwrap() {
+        let file = file.unwrap();
+        let name = file.file_name().to_string_lossy().replace("semver", "npm");
         let Some(ecosystem) = Ecosystem::named(name.split('-').next().unwrap()) else {
             continue;
         };
-        let text = fs::read_to_string(file.path()).unwrap();
-        for line in text
-            .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with(['#', '/']))
-        {
+        for line in fs::read_to_string(file.path()).unwrap().lines() {
+            if line.is_empty() || line.starts_with(['#', '/']) {
+                continue;
+            }
             count += 1;
-            match holds(ecosystem, line) {
-                true => {}
-                false if ecosystem == Packagist && turns_on_trailing_zeros(line) => overruled += 1,
-                false => broken.push(format!("{name}: {line}")),
+            if holds(ecosystem, line) {
+                continue;
+            }
+            if ecosystem == Packagist && turns_on_trailing_zeros(line) {
+                overruled += 1;
+            } else {
+                broken.push(format!("{name}: {line}"));
             }
         }
     }
@@ -143,86 +179,4 @@ fn the_published_orderings_hold() {
         "of {count}: {broken:#?}"
     );
     assert_eq!(overruled, 7);
-}
-
-#[test]
-#[ignore = "needs real data"]
-fn the_purl_suite_passes() {
-    let files = fs::read_dir(shared("osv/purl"))
-        .unwrap()
-        .map(|file| fs::read(file.unwrap().path()).unwrap());
-    let tests: Vec<Value> = files
-        .flat_map(|json| {
-            serde_json::from_slice::<Value>(&json).unwrap()["tests"]
-                .as_array()
-                .unwrap()
-                .clone()
-        })
-        .collect();
-    let passes = |test: &Value| {
-        let (input, expected) = (&test["input"], &test["expected_output"]);
-        let joined = |parts: &Value, mark: &str| {
-            let pieces = [&parts["namespace"], &parts["name"]].map(Value::as_str);
-            pieces.into_iter().flatten().collect::<Vec<_>>().join(mark)
-        };
-        match (
-            test["test_type"].as_str().unwrap(),
-            input.as_str().map(Purl::parse),
-        ) {
-            // A few inputs must fail a strict parse but pass validation, which mends them. A scanner should mend.
-            (_, Some(parsed)) if test["expected_failure"] == true => {
-                parsed.is_err()
-                    || tests
-                        .iter()
-                        .any(|other| other["input"] == *input && other["expected_failure"] == false)
-            }
-            ("validate", Some(parsed)) => {
-                parsed.is_ok() && parsed == Purl::parse(expected.as_str().unwrap())
-            }
-            (
-                "parse",
-                Some(Ok(Purl {
-                    kind,
-                    name,
-                    version,
-                    ..
-                })),
-            ) => {
-                let (kind, expected_name) = match &kind {
-                    Kind::Package(Maven) => ("maven", joined(expected, ":")),
-                    Kind::Package(ecosystem) => (ecosystem.purl_type(), joined(expected, "/")),
-                    Kind::Distribution(kind) => {
-                        (&**kind, expected["name"].as_str().unwrap().to_owned())
-                    }
-                    Kind::Other(kind) => (&**kind, joined(expected, "/")),
-                };
-                expected["type"] == kind
-                    && name == expected_name
-                    && version.as_deref() == expected["version"].as_str()
-            }
-            // Purls are built only for packages, and without qualifiers or a subpath.
-            ("build", _) => input["type"]
-                .as_str()
-                .and_then(Ecosystem::named)
-                .zip(expected.as_str())
-                .is_none_or(|(ecosystem, expected)| {
-                    let name = joined(input, if ecosystem == Maven { ":" } else { "/" });
-                    let version = input["version"].as_str().filter(|_| ecosystem != Go);
-                    let marks: &[char] = if ecosystem == Go {
-                        &['@', '?', '#']
-                    } else {
-                        &['?', '#']
-                    };
-                    Purl::text(ecosystem, name.trim_matches('/'), version).as_deref()
-                        == expected.split(marks).next()
-                }),
-            _ => false,
-        }
-    };
-    let failed: Vec<String> = tests
-        .iter()
-        .filter(|test| !passes(test))
-        .map(Value::to_string)
-        .collect();
-    assert!(tests.len() > 200 && failed.is_empty(), "{failed:#?}");
 }

@@ -1,0 +1,262 @@
+//! The keys under which vendors' and products' names are compared, however they are spelt.
+
+use std::{collections::BTreeSet, fmt};
+
+use crate::model::nvd::lean::Product;
+
+/// Assigners add these words to a vendor's name, and NVD leaves them off.
+const COMPANY_WORDS: [&str; 17] = [
+    "ag",
+    "co",
+    "corp",
+    "corporation",
+    "foundation",
+    "gmbh",
+    "group",
+    "inc",
+    "limited",
+    "llc",
+    "ltd",
+    "project",
+    "se",
+    "software",
+    "systems",
+    "technologies",
+    "technology",
+];
+/// A `packageName` of these vendors is their own build of somebody else's product, with versions
+/// of their own.
+const DISTRIBUTORS: [&str; 8] = [
+    "red_hat",
+    "redhat",
+    "fedora",
+    "canonical",
+    "ubuntu",
+    "debian",
+    "suse",
+    "opensuse",
+];
+/// Assigners write these, as keys, where they have no name.
+const PLACEHOLDERS: [&str; 3] = ["n_a", "unknown", "unspecified"];
+
+/// A product and its vendor, both as [`name_key`] spells them. The vendor is empty if not known.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name {
+    pub vendor: String,
+    pub product: String,
+}
+
+impl Name {
+    /// Makes a name from a vendor and a product in any spelling, such as that of a CPE name.
+    pub fn of_cpe(vendor: &str, product: &str) -> Self {
+        Self {
+            vendor: name_key(vendor),
+            product: name_key(product),
+        }
+    }
+
+    /// Returns the name as NVD would write it: `Apache Tomcat` of the `Apache Software Foundation`
+    /// is `apache:tomcat`.
+    pub fn shortened(&self) -> Self {
+        let vendor = short_vendor(&self.vendor);
+        let after_vendor = self.product.strip_prefix(vendor);
+        let product = after_vendor
+            .and_then(|rest| rest.strip_prefix('_'))
+            .unwrap_or(&self.product);
+        Self {
+            vendor: vendor.to_owned(),
+            product: product.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.vendor.is_empty() {
+            f.write_str(&self.product)
+        } else {
+            write!(f, "{}:{}", self.vendor, self.product)
+        }
+    }
+}
+
+/// Lowers one letter to exactly one letter. `İ` would otherwise gain a mark that is no letter.
+pub fn lower_letter(c: char) -> char {
+    if c.is_ascii() {
+        c.to_ascii_lowercase()
+    } else {
+        c.to_lowercase().next().unwrap_or(c)
+    }
+}
+
+/// `+` and `#` count as letters, as they tell `c++` and `c#` from `c`.
+fn is_word_character(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '+' | '#')
+}
+
+/// Spells a name as words in lower case with `_` between them. `Apache HTTP Server` becomes
+/// `apache_http_server`, and NVD's `notepad\+\+` becomes `notepad++`.
+pub fn name_key(name: &str) -> String {
+    let mut key = String::with_capacity(name.len());
+    let mut follows_separator = false;
+    for c in name.chars().filter(|&c| c != '\\') {
+        if !is_word_character(c) {
+            follows_separator = true;
+            continue;
+        }
+        if follows_separator && !key.is_empty() {
+            key.push('_');
+        }
+        key.push(lower_letter(c));
+        follows_separator = false;
+    }
+    key
+}
+
+/// Returns the letters of a name without its separators, so that `node.js` equals `nodejs`.
+pub fn squashed(name: &str) -> impl Iterator<Item = char> {
+    name.chars()
+        .filter(|&c| is_word_character(c))
+        .map(lower_letter)
+}
+
+/// Returns whether two names differ at most in case and separators.
+pub fn has_same_letters(left: &str, right: &str) -> bool {
+    left == right || squashed(left).eq(squashed(right))
+}
+
+/// Returns the `apache` of `the_apache_software_foundation`.
+pub fn short_vendor(key: &str) -> &str {
+    let mut short = key.strip_prefix("the_").unwrap_or(key);
+    while let Some((rest, last_word)) = short.rsplit_once('_')
+        && COMPANY_WORDS.contains(&last_word)
+    {
+        short = rest;
+    }
+    short
+}
+
+/// Returns whether two keys are spellings of one vendor, such as `red_hat_inc` and `redhat`.
+pub fn is_same_vendor(left: &str, right: &str) -> bool {
+    has_same_letters(short_vendor(left), short_vendor(right))
+}
+
+/// Returns whether a product's key is `base`, or `base` followed by a word or a number. `log4j2`
+/// and `log4j_core` extend `log4j`, but `log4js` does not.
+pub fn extends(key: &str, base: &str) -> bool {
+    let Some(rest) = key.strip_prefix(base) else {
+        return false;
+    };
+    rest.is_empty() || rest.starts_with(|c: char| c == '_' || c.is_ascii_digit())
+}
+
+/// A name that an assigner's entry gives, shortened as NVD would write it.
+pub struct AssignerName {
+    pub name: Name,
+    /// Whether it is only a distribution's package of the product with this name.
+    pub is_repackaged: bool,
+}
+
+/// Returns the names of an assigner's product and of its package, not shortened. Either may be
+/// empty.
+pub fn spellings_of(entry: &Product) -> [Name; 2] {
+    let named = |product: &str| Name {
+        vendor: key_unless_placeholder(&entry.vendor),
+        product: key_unless_placeholder(product),
+    };
+    [named(&entry.product), named(&entry.package_name)]
+}
+
+fn key_unless_placeholder(name: &str) -> String {
+    let key = name_key(name);
+    if PLACEHOLDERS.contains(&key.as_str()) {
+        String::new()
+    } else {
+        key
+    }
+}
+
+/// Returns the names of an assigner's product and of its package, as far as it gives them.
+pub fn assigner_names(entry: &Product) -> impl Iterator<Item = AssignerName> + use<> {
+    let [product, package] = spellings_of(entry);
+    let product = product.shortened();
+    let package = package.shortened();
+    let is_repackaged = DISTRIBUTORS.contains(&package.vendor.as_str())
+        && !product.product.is_empty()
+        && product != package;
+    let names = [
+        AssignerName {
+            name: product,
+            is_repackaged: false,
+        },
+        AssignerName {
+            name: package,
+            is_repackaged,
+        },
+    ];
+    names
+        .into_iter()
+        .filter(|listed| !listed.name.product.is_empty())
+}
+
+// TEMPORARY: src/mirror/index/cve.rs must call `assigner_names`, which `matching.rs` then exports.
+pub fn names_of(entry: &Product) -> impl Iterator<Item = (Name, bool)> + use<> {
+    assigner_names(entry).map(|listed| (listed.name, listed.is_repackaged))
+}
+
+/// Every name under which one product appears.
+pub struct ProductNames(BTreeSet<Name>);
+
+impl ProductNames {
+    pub fn new(names: &[Name]) -> Self {
+        Self(names.iter().cloned().collect())
+    }
+
+    pub fn contains(&self, name: &Name) -> bool {
+        self.0.contains(name)
+    }
+
+    /// Returns whether the vendor and the product of a CPE name, as NVD wrote them, are among the
+    /// names.
+    pub fn contains_cpe(&self, vendor: &str, product: &str) -> bool {
+        self.0.iter().any(|name| {
+            has_same_letters(product, &name.product) && has_same_letters(vendor, &name.vendor)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_shortened_to_what_nvd_would_write() {
+        for (vendor, product, expected) in [
+            (
+                "The Apache Software Foundation",
+                "Apache HTTP Server",
+                "apache:http_server",
+            ),
+            ("Acme, Inc.", " Anvil-2 ", "acme:anvil_2"),
+            (
+                "notepad-plus-plus",
+                r"notepad\+\+",
+                "notepad_plus_plus:notepad++",
+            ),
+            ("Git", "GitK", "git:gitk"),
+            ("", "Node.js", "node_js"),
+        ] {
+            assert_eq!(
+                Name::of_cpe(vendor, product).shortened().to_string(),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_word_or_a_number_extends_a_name() {
+        for (key, expected) in [("log4j2", true), ("log4j_core", true), ("log4js", false)] {
+            assert_eq!(extends(key, "log4j"), expected, "{key}");
+        }
+    }
+}
