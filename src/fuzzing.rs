@@ -1,13 +1,15 @@
-//! What the targets in `tests/fuzz/` run: each parser of outside input, with what must hold of its result.
-#![allow(missing_docs)]
+//! What the targets in `tests/fuzz/` run. Each function gives bytes to one parser of outside input,
+//! and panics if the result breaks a rule.
 
-use std::{fmt::Debug, str::FromStr, time::Duration};
+use std::{fmt::Debug, path::Path, str::FromStr, time::Duration};
 
 use nvd_mcp_arguments::{Cpe, CveId, CvssVector, CweId, Date, Moment, Uuid, check};
+use serde_json::{Map, Value};
 
 use crate::{
     feeds::import::Unpacker,
     host::config::dotenv,
+    inventory::{Extractor, Inventory, MemoryTree, Outcome, Vex, read_tree},
     matching::{Installed, Platforms, Release, Version},
     mcp::{batch::Member, frame},
     mirror::{Problem, Writer},
@@ -21,203 +23,195 @@ use crate::{
     tools::cursor::Cursor,
 };
 
+/// Checks a JSON object as the arguments of every tool. A rejection must stay short.
 pub fn arguments(bytes: &[u8]) {
-    let Ok(given) = serde_json::from_slice::<serde_json::Map<_, _>>(bytes) else {
+    let Ok(given) = serde_json::from_slice::<Map<String, Value>>(bytes) else {
         return;
     };
     for tool in TOOLS {
-        let known = given
-            .clone()
-            .into_iter()
-            .filter(|(name, _)| tool.params.params.iter().any(|param| param.name == name));
-        for rejection in [given.clone(), known.collect()]
-            .into_iter()
-            .filter_map(|given| check(tool.params, given, &[]).err())
-        {
-            assert!(
-                rejection.message.len() < 4000,
-                "a message grows with its input"
-            );
-        }
-    }
-}
-
-pub fn values(bytes: &[u8]) {
-    fn reads_back<T: FromStr<Err: Debug> + ToString>(text: &str) {
-        // Escapes can take a name over the limit on length.
-        if let Some(spelt) = text
-            .parse::<T>()
-            .ok()
-            .map(|value| value.to_string())
-            .filter(|spelt| spelt.len() < 2000)
-        {
-            assert_eq!(spelt.parse::<T>().unwrap().to_string(), spelt);
-        }
-    }
-    for text in String::from_utf8_lossy(bytes).lines() {
-        let checks = [
-            reads_back::<Cpe>,
-            reads_back::<CveId>,
-            reads_back::<CweId>,
-            reads_back::<Uuid>,
-            reads_back::<CvssVector>,
-        ];
-        checks.iter().for_each(|check| check(text));
-        drop((
-            Installed::parse(text),
-            Platforms::new(text),
-            Version::new(text),
-        ));
-        if let Ok(date) = text.parse::<Date>() {
-            assert_eq!(
-                date.last().to_string().parse().map(Date::first),
-                Ok(date.last())
-            );
-        }
-    }
-}
-
-pub fn dotenv(bytes: &[u8]) {
-    let text = String::from_utf8_lossy(bytes);
-    assert!(
-        dotenv::parse(&text)
-            .values()
-            .all(|value| text.contains(value)),
-        "a value was expanded"
-    );
-}
-
-pub fn cursor(bytes: &[u8]) {
-    assert!(
-        Cursor::open(
-            &String::from_utf8_lossy(bytes),
-            b"unknown to the fuzzer",
-            Duration::from_secs(1),
-            Moment::MIN
-        )
-        .is_err()
-    );
-}
-
-pub fn frame(bytes: &[u8]) {
-    for outcome in [frame::parse(bytes), frame::oversized(bytes)] {
-        let refusal = |member| {
-            if let Member::Refused(reply) = member {
-                Some(reply)
-            } else {
-                None
-            }
-        };
-        let refusals = match outcome {
-            frame::Frame::Refused(reply) => vec![reply],
-            frame::Frame::Batch(members) => members.into_iter().filter_map(refusal).collect(),
-            _ => Vec::new(),
-        };
-        for reply in refusals {
-            assert!(
-                reply["error"]["code"].is_i64()
-                    && (reply["id"].is_null() || reply["id"].is_string() || reply["id"].is_i64())
-            );
-        }
-    }
-}
-
-pub fn reply(bytes: &[u8]) {
-    let Ok(reply) = Reply::parse(
-        bytes,
-        &Request::new(&CvesQuery::default(), Rows::new(0, 20)),
-    ) else {
-        return;
-    };
-    assert_eq!(reply.page.records.is_empty(), reply.page.total == 0);
-    for (record, keys) in reply.page.records.iter().zip(&reply.keys) {
-        assert_eq!(
-            [
-                cves::summary_view(record).is_some(),
-                cves::details(record).is_some()
-            ],
-            [keys.is_some(); 2]
-        );
-        assert!(!record.json().contains('\n'));
-    }
-}
-
-/// A file is loaded or refused, and never breaks the store.
-pub fn import(bytes: &[u8]) {
-    let mut writer = Writer::in_memory(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
-    let loaded = writer.load(
-        |intake| Unpacker::new(intake, true).read("", bytes),
-        |_, _| Ok(()),
-    );
-    assert!(
-        matches!(loaded, Ok(_) | Err(Problem::Input(_))),
-        "{}",
-        loaded.err().unwrap()
-    );
-}
-
-/// Files with `===` between them. Each is read as every format that goes by its name.
-pub fn inventory(bytes: &[u8]) {
-    use crate::inventory::{Format, NoNeighbours, parse};
-    for text in String::from_utf8_lossy(bytes).split("===\n") {
-        let _ = crate::inventory::Vex::default().read("", text);
-        for name in [
-            "requirements.txt",
-            "go.mod",
-            "yarn.lock",
-            "pnpm-lock.yaml",
-            "Cargo.lock",
-            "poetry.lock",
-            "uv.lock",
-            "gradle.lockfile",
-            "package-lock.json",
-            "any other name",
-        ] {
-            let Ok((_, read)) = parse(Format::named(name), text, &mut NoNeighbours) else {
-                continue;
-            };
-            for graph in read.graph().iter() {
-                let is_listed = |node| {
-                    graph
-                        .component_at(node)
-                        .is_some_and(|index| index < read.components.len())
-                };
-                assert!(graph.direct.iter().copied().all(is_listed));
-            }
-            for ecosystem in Ecosystem::listed("npm,pypi,maven,gem,composer,go").unwrap() {
-                let releases: Vec<_> = read
-                    .components
-                    .iter()
-                    .filter_map(|one| Release::installed(ecosystem, one.version.as_ref()?))
-                    .collect();
+        // An unknown name is rejected first, which would keep the values from being checked.
+        let mut only_known = given.clone();
+        only_known.retain(|name, _| tool.params.params.iter().any(|param| param.name == name));
+        for arguments in [given.clone(), only_known] {
+            if let Err(rejection) = check(tool.params, arguments, &[]) {
                 assert!(
-                    releases
-                        .windows(2)
-                        .all(|two| two[0].compare(&two[1]) == two[1].compare(&two[0]).reverse())
+                    rejection.message.len() < 4000,
+                    "a message grows with its input"
                 );
             }
         }
     }
 }
 
-#[test]
-fn every_prefix_of_each_seed_passes() {
-    let targets = [
-        ("arguments", arguments as fn(&[u8])),
-        ("values", values),
-        ("dotenv", dotenv),
-        ("cursor", cursor),
-        ("frame", frame),
-        ("reply", reply),
-        ("import", import),
-        ("inventory", inventory),
-    ];
-    for (name, target) in targets {
-        let seed = std::fs::read(format!(
-            "{}/tests/fuzz/seeds/{name}",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap();
-        (0..=seed.len()).for_each(|length| target(&seed[..length]));
+/// Parses each line as every kind of value. What is written of a value must read back as the same.
+pub fn values(bytes: &[u8]) {
+    for text in String::from_utf8_lossy(bytes).lines() {
+        assert_reads_back::<Cpe>(text);
+        assert_reads_back::<CveId>(text);
+        assert_reads_back::<CweId>(text);
+        assert_reads_back::<Uuid>(text);
+        assert_reads_back::<CvssVector>(text);
+        let _ = Installed::parse(text);
+        let _ = Platforms::new(text);
+        let _ = Version::new(text);
+        if let Ok(date) = text.parse::<Date>() {
+            let last = date.last();
+            assert_eq!(last.to_string().parse().map(Date::first), Ok(last));
+        }
+    }
+}
+
+fn assert_reads_back<T: FromStr<Err: Debug> + ToString>(text: &str) {
+    let Ok(value) = text.parse::<T>() else {
+        return;
+    };
+    let written = value.to_string();
+    // Escapes can take a name over the limit on length.
+    if written.len() < 2000 {
+        assert_eq!(written.parse::<T>().unwrap().to_string(), written);
+    }
+}
+
+/// Parses a `.env` file. Every value must be a part of the text, and never an expanded variable.
+pub fn dotenv(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    for value in dotenv::parse(&text).values() {
+        assert!(text.contains(value), "a value was expanded");
+    }
+}
+
+/// Opens a cursor, which must fail because the fuzzer does not know the key.
+pub fn cursor(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let opened = Cursor::open(
+        &text,
+        b"unknown to the fuzzer",
+        Duration::from_secs(1),
+        Moment::MIN,
+    );
+    assert!(opened.is_err());
+}
+
+/// Parses a JSON-RPC message. Every refusal must be a valid error reply.
+pub fn frame(bytes: &[u8]) {
+    for parsed in [frame::parse(bytes), frame::oversized(bytes)] {
+        match parsed {
+            frame::Frame::Refused(reply) => assert_is_error_reply(&reply),
+            frame::Frame::Batch(members) => {
+                for member in members {
+                    if let Member::Refused(reply) = member {
+                        assert_is_error_reply(&reply);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn assert_is_error_reply(reply: &Value) {
+    let id = &reply["id"];
+    assert!(reply["error"]["code"].is_i64());
+    assert!(id.is_null() || id.is_string() || id.is_i64());
+}
+
+/// Parses a page of CVEs from the NVD. A record must have its views exactly if it has its keys.
+pub fn reply(bytes: &[u8]) {
+    let request = Request::new(&CvesQuery::default(), Rows::new(0, 20));
+    let Ok(reply) = Reply::parse(bytes, &request) else {
+        return;
+    };
+    assert_eq!(reply.page.records.is_empty(), reply.page.total == 0);
+    for (record, keys) in reply.page.records.iter().zip(&reply.keys) {
+        assert_eq!(cves::summary_view(record).is_some(), keys.is_some());
+        assert_eq!(cves::details(record).is_some(), keys.is_some());
+        assert!(!record.json().contains('\n'));
+    }
+}
+
+/// Imports a file into a mirror. It must be loaded or refused, and never break the store.
+pub fn import(bytes: &[u8]) {
+    let connection = rusqlite::Connection::open_in_memory().unwrap();
+    let mut writer = Writer::in_memory(connection).unwrap();
+    let loaded = writer.load(
+        |intake| Unpacker::new(intake, true).read("", bytes),
+        |_, _| Ok(()),
+    );
+    if let Err(error) = loaded {
+        assert!(matches!(error, Problem::Input(_)), "{error}");
+    }
+}
+
+/// Reads files that have lines of `===` between them. Each is read as VEX, as every lock file, as
+/// some manifests, and under a name that says nothing.
+pub fn inventory(bytes: &[u8]) {
+    let folder = Path::new("project");
+    let other_file = Path::new("any other name");
+    let manifests = ["package.json", "Cargo.toml", "pyproject.toml", "setup.py"];
+    for text in String::from_utf8_lossy(bytes).split("===\n") {
+        let _ = Vex::default().read("", text.into());
+
+        let mut tree = MemoryTree::default();
+        for name in Extractor::lock_file_names().chain(manifests) {
+            tree.insert(folder.join(name), text);
+        }
+        tree.insert(other_file, text);
+        read_tree(&tree, &[folder, other_file], |input| {
+            if let Outcome::Read { inventory, .. } = input.outcome {
+                assert_direct_dependencies_are_items(&inventory);
+                assert_versions_compare_both_ways(&inventory);
+            }
+        });
+    }
+}
+
+fn assert_direct_dependencies_are_items(inventory: &Inventory) {
+    let Some(graph) = inventory.graph() else {
+        return;
+    };
+    for &node in &graph.direct {
+        assert!(
+            graph
+                .item_at(node)
+                .is_some_and(|item| item < inventory.items.len())
+        );
+    }
+}
+
+/// Asserts, in each of the version orders, that swapping two versions reverses their comparison.
+fn assert_versions_compare_both_ways(inventory: &Inventory) {
+    for ecosystem in Ecosystem::listed("npm,pypi,maven,gem,composer,go").unwrap() {
+        let releases: Vec<Release> = inventory
+            .components()
+            .filter_map(|component| Release::installed(ecosystem, component.version.as_ref()?))
+            .collect();
+        for (left, right) in releases.iter().zip(releases.iter().skip(1)) {
+            assert_eq!(left.compare(right), right.compare(left).reverse());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check_every_prefix(seed_name: &str, target: fn(&[u8])) {
+        let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/seeds");
+        let seed = std::fs::read(seeds.join(seed_name)).unwrap();
+        for length in 0..=seed.len() {
+            target(&seed[..length]);
+        }
+    }
+
+    #[test]
+    fn every_prefix_of_each_seed_passes() {
+        check_every_prefix("arguments", arguments);
+        check_every_prefix("values", values);
+        check_every_prefix("dotenv", dotenv);
+        check_every_prefix("cursor", cursor);
+        check_every_prefix("frame", frame);
+        check_every_prefix("reply", reply);
+        check_every_prefix("import", import);
+        check_every_prefix("inventory", inventory);
     }
 }

@@ -1,41 +1,60 @@
-//! One thing in an inventory, and what it can be matched by.
+//! One piece of software in an inventory, and what it can be matched by.
 
-use nvd_mcp_arguments::Cpe;
+mod description;
+mod image;
 
-use super::image::Image;
+use std::borrow::Cow;
+
+pub use description::Description;
+pub use image::Image;
+
+use super::gap::Line;
 use crate::{
-    matching::{Name, cpe},
-    model::{Ecosystem, Kind, Purl, go_release},
-    text::words::distinct,
+    matching::Name,
+    model::{Ecosystem, Kind, go_release},
 };
 
-/// More than any registry allows. It keeps answers small whatever a file holds.
-const MAX_NAME_CHARACTERS: usize = 220;
+/// This is more than any registry allows. The limits keep answers small whatever a file holds.
+pub const MAX_NAME_CHARACTERS: usize = 220;
 const MAX_VERSION_CHARACTERS: usize = 130;
 const MAX_KIND_CHARACTERS: usize = 30;
-/// Tools that guess CPEs give up to a few dozen.
-const MAX_CPES: usize = 200;
-const NO_VERSION: [&str; 5] = ["", "NOASSERTION", "NONE", "UNKNOWN", "unspecified"];
+/// What tools write where they do not know the version.
+const NO_VERSION: &[&str] = &["", "NOASSERTION", "NONE", "UNKNOWN", "unspecified"];
 
+/// A package, an application or an image, as a lock file, an SBOM or a VEX statement names it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Component {
+    /// The name is empty if the file gives none. [`Self::label`] has a text for every component.
     pub name: String,
     pub version: Option<String>,
-    /// From its purl or its lock file.
+    /// The ecosystem or purl type, which comes from the component's purl or its lock file.
     pub kind: Option<Kind>,
     pub origin: Origin,
-    /// From its CPEs, where those are what it is matched by.
+    /// The products that its CPEs name, if it is matched by those.
     pub products: Vec<Name>,
     /// The `sw_edition` of those CPEs, if they agree on one. `-` is the plain edition.
     pub edition: Option<String>,
-    /// The group or the registry that an SBOM or a VEX gives it, where that is no part of its name.
+    /// The keys and values of its purl's qualifiers, such as `distro` and `debian-12`, by key.
+    pub qualifiers: Box<[(String, String)]>,
+    pub(super) nameless: Option<Box<Nameless>>,
+    /// The group or the registry that an SBOM or a VEX gives, where that is no part of the name.
     pub(super) publisher: Option<String>,
     pub(super) image: Option<Box<Image>>,
-    /// An application or system that only holds others.
+    /// Whether it is an application or a system that only holds other components.
     pub(super) is_group: bool,
 }
 
-/// Where a component's code is from, which decides whether the advisories under its name are about it.
+/// How a component comes to have no name.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Nameless {
+    /// Its entry lacks the name.
+    NotGiven,
+    /// This line gives only a URL or a path, which is not kept because it may hold a password.
+    OnlyLocation(Line),
+}
+
+/// Where a component's code is from, which decides whether the advisories under its name are about
+/// it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// The ecosystem's public registry, or a proxy of it.
@@ -45,93 +64,73 @@ pub enum Origin {
     Own,
     /// A folder or a fork stands in for this published version, and may or may not have its flaws.
     Copy,
+    /// A repository of Git or of another version control system.
     Git,
-    /// A file, or a URL that is no registry's.
+    /// A file, or a URL that is not a registry's.
     Archive,
+    /// A registry that is not the public one.
     OtherRegistry,
-    /// It stands for something that could not be read or is not listed.
+    /// A manifest or another package asks for it, and the lock file has no entry for it.
     Omitted(Omission),
 }
 
+// TEMPORARY: `Origin::Omitted(Omission::NotLocked)` must become `Origin::NotLocked` everywhere.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Omission {
-    UnreadFile,
-    InstalledPackages,
-    LinkedFolder,
-    OutOfReach,
-    LineNotUnderstood,
-    /// The file has only some of the dependencies.
-    Unlisted,
     NotLocked,
-    UndescribedReference,
 }
 
-/// A product as an inventory or a VEX names it.
-pub type Subject = Component;
-
-/// What an SBOM says of a component.
-#[derive(Default)]
-pub(super) struct Described<'a> {
-    pub name: Option<&'a str>,
-    pub group: Option<&'a str>,
-    pub version: Option<&'a str>,
-    pub purl: Option<&'a str>,
-    pub cpes: Vec<&'a str>,
-    /// Its type or purpose, in the format's own words.
-    pub role: &'a str,
-}
-
-fn cut(text: &str, characters: usize) -> String {
+/// Returns at most the first `characters` of the text, without the spaces around it.
+pub fn truncated(text: &str, characters: usize) -> String {
     text.trim().chars().take(characters).collect()
 }
 
+/// Returns the version, unless it is one of the words that stand for an unknown version.
+fn stated_version(version: Option<&str>) -> Option<&str> {
+    let version = version?.trim();
+    let is_unknown = NO_VERSION
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(version));
+    (!is_unknown).then_some(version)
+}
+
 impl Component {
+    /// Returns a component from the public registry, with its name and version as advisories write
+    /// them.
     pub fn new(name: &str, version: Option<&str>, kind: Option<Kind>) -> Self {
-        let version = version.map(str::trim).filter(|text| {
-            !NO_VERSION
-                .iter()
-                .any(|none| none.eq_ignore_ascii_case(text))
-        });
-        if kind == Some(Kind::Package(Ecosystem::Go))
-            && let Some(part) = go_release::part_of_go(name, version.unwrap_or_default())
-        {
-            let version =
-                version.map(|text| go_release::as_semver(text).unwrap_or_else(|| text.to_owned()));
-            let version = version.map(|text| cut(&text, MAX_VERSION_CHARACTERS));
-            return Self {
-                name: part.to_owned(),
-                version,
-                kind,
-                ..Self::default()
-            };
+        let mut name = name;
+        let mut version = stated_version(version).map(Cow::Borrowed);
+        if let Some(Kind::Package(ecosystem)) = kind {
+            let written = version.as_deref();
+            if ecosystem == Ecosystem::Go
+                && let Some(part) = go_release::part_of_go(name, written.unwrap_or_default())
+            {
+                name = part;
+                if let Some(release) = written.and_then(go_release::as_semver) {
+                    version = Some(Cow::Owned(release));
+                }
+            } else if let Some(Cow::Borrowed(written)) = version {
+                version = Some(Cow::Borrowed(ecosystem.plain_version(written)));
+            }
         }
-        let (version, kind) = match kind {
-            Some(Kind::Package(ecosystem)) => {
-                (version.map(|text| ecosystem.plain_version(text)), kind)
-            }
-            Some(Kind::Other(kind)) => {
-                (version, Some(Kind::Other(cut(&kind, MAX_KIND_CHARACTERS))))
-            }
-            kind => (version, kind),
+        let kind = match kind {
+            Some(Kind::Other(kind)) => Some(Kind::Other(truncated(&kind, MAX_KIND_CHARACTERS))),
+            kind => kind,
         };
-        let version = version.map(|text| cut(text, MAX_VERSION_CHARACTERS));
         Self {
-            name: cut(name, MAX_NAME_CHARACTERS),
-            version,
+            name: truncated(name, MAX_NAME_CHARACTERS),
+            version: version.map(|version| truncated(&version, MAX_VERSION_CHARACTERS)),
             kind,
             ..Self::default()
         }
     }
 
+    /// Returns a package from the public registry of an ecosystem.
     pub fn package(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Self {
         Self::new(name, version, Some(Kind::Package(ecosystem)))
     }
 
-    pub fn omitted(name: &str, omission: Omission) -> Self {
-        Self::new(name, None, None).with_origin(Origin::Omitted(omission))
-    }
-
-    /// A package that a manifest or another package asks for, and that the lock file lacks.
+    /// Returns a package that a manifest or another package asks for, and that the lock file lacks.
     pub fn not_locked(ecosystem: Ecosystem, name: &str) -> Self {
         Self::package(ecosystem, name, None).with_origin(Origin::Omitted(Omission::NotLocked))
     }
@@ -140,166 +139,63 @@ impl Component {
         Self { origin, ..self }
     }
 
-    pub fn renamed(self, name: String) -> Self {
-        Self { name, ..self }
-    }
-
-    pub fn ecosystem(&self) -> Option<Ecosystem> {
-        if let Some(Kind::Package(ecosystem)) = self.kind {
-            Some(ecosystem)
-        } else {
-            None
+    /// Marks a component as one that its file does not name.
+    pub(super) fn without_name(self, reason: Nameless) -> Self {
+        Self {
+            name: String::new(),
+            nameless: Some(Box::new(reason)),
+            ..self
         }
     }
 
-    /// The same for every spelling of its name.
-    pub fn key(&self) -> String {
-        self.ecosystem().map_or_else(
-            || self.name.to_lowercase(),
-            |ecosystem| ecosystem.key(&self.name),
-        )
+    /// Returns a copy that is called `name` and has no qualifiers. Copies of two components are
+    /// equal if a report shows them as one package.
+    pub fn as_reported(&self, name: String) -> Self {
+        Self {
+            name,
+            version: self.version.clone(),
+            kind: self.kind.clone(),
+            origin: self.origin,
+            products: self.products.clone(),
+            edition: self.edition.clone(),
+            qualifiers: Box::default(),
+            nameless: None,
+            publisher: self.publisher.clone(),
+            image: self.image.clone(),
+            is_group: self.is_group,
+        }
     }
 
-    /// Whether it has a version, and a purl or CPE that advisories can be looked up by.
+    /// Returns the name, or the text that stands for it in reports and statements if there is none.
+    pub fn label(&self) -> Cow<'_, str> {
+        match self.nameless.as_deref() {
+            None => Cow::Borrowed(&self.name),
+            Some(Nameless::NotGiven) => Cow::Borrowed("(no name)"),
+            Some(Nameless::OnlyLocation(line)) => {
+                Cow::Owned(truncated(&format!("({line})"), MAX_NAME_CHARACTERS))
+            }
+        }
+    }
+
+    pub fn ecosystem(&self) -> Option<Ecosystem> {
+        match self.kind {
+            Some(Kind::Package(ecosystem)) => Some(ecosystem),
+            _ => None,
+        }
+    }
+
+    /// Returns a form of the name that is the same for every spelling of it.
+    pub fn key(&self) -> String {
+        match self.ecosystem() {
+            Some(ecosystem) => ecosystem.key(&self.label()),
+            None => self.label().to_lowercase(),
+        }
+    }
+
+    /// Returns whether it has a version, and a purl or CPE that advisories can be looked up by.
     pub fn is_identified(&self) -> bool {
         self.origin == Origin::Registry
             && self.version.is_some()
             && (self.ecosystem().is_some() || !self.products.is_empty())
-    }
-
-    fn of_purl(purl: &Purl, described: &Described) -> Self {
-        let lacks_group = purl.kind == Kind::Package(Ecosystem::Maven) && !purl.name.contains(':');
-        let group = described.group.filter(|_| lacks_group);
-        let its_name = group.map_or(purl.name.clone(), |group| format!("{group}:{}", purl.name));
-        // A purl may have lost the name's case.
-        let name = described
-            .name
-            .filter(|name| its_name.eq_ignore_ascii_case(name))
-            .unwrap_or(&its_name);
-        let component = Self::new(
-            name,
-            purl.version.as_deref().or(described.version),
-            Some(purl.kind.clone()),
-        );
-        let image = Image::of_purl(purl).map(Box::new);
-        let registry = purl
-            .qualifiers
-            .get("repository_url")
-            .filter(|_| image.is_none());
-        let publisher = registry.map(|url| cut(url.trim_end_matches('/'), MAX_NAME_CHARACTERS));
-        Self {
-            origin: origin_of(purl),
-            publisher,
-            image,
-            ..component
-        }
-    }
-
-    /// Takes the products, version and edition that its CPEs name.
-    fn match_by(&mut self, described: &Described) {
-        let cpes: Vec<Cpe> = described
-            .cpes
-            .iter()
-            .take(MAX_CPES)
-            .filter_map(|cpe| cpe.parse().ok())
-            .collect();
-        let stated = |name: &Cpe, index: usize| {
-            let value = name
-                .attributes()
-                .get(index)
-                .filter(|value| *value != cpe::ANY);
-            value.map(|value| cut(&value.replace('\\', ""), MAX_VERSION_CHARACTERS))
-        };
-        let part = |name: &Cpe, index: usize| stated(name, index).filter(|value| value != "-");
-        self.products = distinct(cpes.iter().filter_map(|cpe| {
-            Some(Name::of_cpe(
-                &part(cpe, 1).unwrap_or_default(),
-                &part(cpe, 2)?,
-            ))
-        }));
-        if self.products.is_empty() {
-            return;
-        }
-        if let [edition] =
-            &distinct(cpes.iter().map(|name| stated(name, cpe::SOFTWARE_EDITION)))[..]
-        {
-            self.edition.clone_from(edition);
-        }
-        // The CPE has the version as NVD writes it, while that of a purl may be a tag such as `openssl-3.0.1`.
-        let version = |cpe| {
-            Some(
-                part(cpe, 4)
-                    .into_iter()
-                    .fold(part(cpe, 3)?, |version, update| {
-                        format!("{version}-{update}")
-                    }),
-            )
-        };
-        let listed = Self::new("", described.version, None).version;
-        self.version = cpes
-            .iter()
-            .find_map(version)
-            .or(listed)
-            .or(self.version.take());
-    }
-}
-
-fn origin_of(purl: &Purl) -> Origin {
-    // Yarn gives each project of a workspace this version.
-    if purl.kind == Kind::Package(Ecosystem::Npm)
-        && purl.version.as_deref() == Some("0.0.0-use.local")
-    {
-        return Origin::Own;
-    }
-    // Only Cargo's tools keep these qualifiers for what is not from the public registry. Others also put a
-    // published package's source repository or proxy there.
-    if purl.kind != Kind::Package(Ecosystem::Crates) {
-        return Origin::Registry;
-    }
-    let qualifier = |key: &str| purl.qualifiers.get(key);
-    if qualifier("download_url").is_some_and(|url| url.starts_with("file:")) {
-        Origin::Own
-    } else if qualifier("vcs_url").is_some_and(|url| url.starts_with("git+")) {
-        Origin::Git
-    } else if qualifier("repository_url").is_some_and(|url| !url.contains("crates.io")) {
-        Origin::OtherRegistry
-    } else {
-        Origin::Registry
-    }
-}
-
-impl From<Described<'_>> for Component {
-    fn from(described: Described) -> Self {
-        let name = described.name.unwrap_or("(no name)");
-        let role = described.role.to_lowercase().replace(['-', '_'], "");
-        let mut component = match described
-            .purl
-            .and_then(|purl| Purl::of_component(purl, name).ok())
-        {
-            Some(purl) => Self::of_purl(&purl, &described),
-            None => {
-                let kind = (role == "operatingsystem").then(|| Kind::Distribution("os".into()));
-                let publisher = described.group.map(|group| cut(group, MAX_NAME_CHARACTERS));
-                Self {
-                    publisher,
-                    ..Self::new(name, described.version, kind)
-                }
-            }
-        };
-        // No advisories are filed under other purls than a package's, so a CPE is then all that there is to go by.
-        if matches!(component.kind, None | Some(Kind::Other(_))) {
-            component.match_by(&described);
-        }
-        if role == "container" {
-            let by_name = Image::referred_to(&cut(name, MAX_NAME_CHARACTERS), described.version);
-            let image = component
-                .image
-                .take()
-                .map_or(by_name.clone(), |image| image.completed_by(by_name));
-            component.image = Some(Box::new(image));
-        }
-        component.is_group = described.purl.is_none()
-            && matches!(&*role, "application" | "operatingsystem" | "container");
-        component
     }
 }

@@ -1,145 +1,187 @@
-//! What depends on what in one inventory.
+//! Answers which components of one inventory bring in which others.
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Inventory, Node, Origin};
+use super::{Inventory, Item, Node, Origin, contents::Edge};
 
+/// The dependency graph of an inventory, which outlives the inventory itself.
 pub struct Graph {
-    /// For each node, its position in the inventory's components.
-    component_at: Vec<Option<usize>>,
-    /// Sorted. The first needs the second.
-    edges: Vec<(Node, Node)>,
-    /// Sorted. The second needs the first.
-    reversed: Vec<(Node, Node)>,
+    /// For each node, its position in the inventory's items.
+    item_at: Vec<Option<usize>>,
+    dependencies: Edges,
+    /// The same edges in the other direction.
+    dependents: Edges,
     roots: Vec<Node>,
-    /// The components that the project itself needs.
+    /// The components that the project itself depends on.
     pub direct: Vec<Node>,
 }
 
-/// The second halves of the pairs that start with `node`.
-fn paired_with(sorted: &[(Node, Node)], node: Node) -> impl Iterator<Item = Node> {
-    let from_first = &sorted[sorted.partition_point(|(first, _)| *first < node)..];
-    from_first
-        .iter()
-        .take_while(move |(first, _)| *first == node)
-        .map(|(_, second)| *second)
-}
+/// Edges in sorted order, without repeats or loops.
+struct Edges(Vec<Edge>);
 
-/// The nodes in `start`, and all that `edges` lead to from them. The walk does not go on from where `stops` holds.
-fn reachable(
-    edges: &[(Node, Node)],
-    start: &[Node],
-    stops: impl Fn(Node) -> bool,
-) -> HashSet<Node> {
-    let mut seen: HashSet<Node> = start.iter().copied().collect();
-    let mut next = start.to_vec();
-    while let Some(node) = next.pop() {
-        if !stops(node) {
-            next.extend(paired_with(edges, node).filter(|other| seen.insert(*other)));
-        }
+impl Edges {
+    fn new(edges: impl Iterator<Item = Edge>) -> Self {
+        let mut edges: Vec<Edge> = edges.filter(|edge| edge.from != edge.to).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        Self(edges)
     }
-    seen
+
+    fn reversed(&self) -> Self {
+        Self::new(self.0.iter().map(|edge| Edge {
+            from: edge.to,
+            to: edge.from,
+        }))
+    }
+
+    /// Returns the nodes that one edge leads to from `node`.
+    fn successors(&self, node: Node) -> impl Iterator<Item = Node> {
+        let first = self.0.partition_point(|edge| edge.from < node);
+        self.0[first..]
+            .iter()
+            .take_while(move |edge| edge.from == node)
+            .map(|edge| edge.to)
+    }
+
+    /// Returns the nodes in `start`, and all that the edges lead to from them.
+    fn reachable(&self, start: &[Node]) -> HashSet<Node> {
+        self.reachable_until(start, |_| false)
+    }
+
+    /// Like [`Self::reachable`], but the search does not go on from a node where `is_end` holds.
+    fn reachable_until(&self, start: &[Node], is_end: impl Fn(Node) -> bool) -> HashSet<Node> {
+        let mut seen: HashSet<Node> = start.iter().copied().collect();
+        let mut unvisited = start.to_vec();
+        while let Some(node) = unvisited.pop() {
+            if is_end(node) {
+                continue;
+            }
+            for successor in self.successors(node) {
+                if seen.insert(successor) {
+                    unvisited.push(successor);
+                }
+            }
+        }
+        seen
+    }
 }
 
 impl Inventory {
-    /// `None` if the file does not say what depends on what.
+    /// Returns the graph, or `None` if the file does not say what depends on what.
     pub fn graph(&self) -> Option<Graph> {
-        let mut edges: Vec<_> = self
-            .edges
-            .iter()
-            .copied()
-            .filter(|(one, other)| one != other)
+        let dependencies = Edges::new(self.edges.iter().copied());
+        let roots: Vec<Node> = self.roots.iter().copied().collect();
+        let mut direct: Vec<Node> = dependencies
+            .reachable_until(&roots, |node| self.is_dependency(node))
+            .into_iter()
+            .filter(|node| self.is_dependency(*node))
             .collect();
-        edges.sort_unstable();
-        edges.dedup();
-        let is_dependency = |node: Node| {
-            let component = self.component_at[node as usize].map(|index| &self.components[index]);
-            !self.roots.contains(&node)
-                && component.is_some_and(|it| !it.is_group && it.origin != Origin::Own)
-        };
-        let roots = Vec::from_iter(self.roots.iter().copied());
-        let mut direct = Vec::from_iter(reachable(&edges, &roots, is_dependency));
-        direct.retain(|node| is_dependency(*node));
         if direct.is_empty() {
-            let between_dependencies = edges
-                .iter()
-                .filter(|(one, other)| is_dependency(*one) && is_dependency(*other));
-            let needed: HashSet<Node> = between_dependencies.map(|(_, needed)| *needed).collect();
-            let all = 0..self.component_at.len() as Node;
-            direct.extend(all.filter(|node| {
-                !needed.is_empty() && !needed.contains(node) && is_dependency(*node)
-            }));
+            direct = self.topmost_dependencies(&dependencies);
         }
-        let mut reversed: Vec<_> = edges.iter().map(|(one, other)| (*other, *one)).collect();
-        reversed.sort_unstable();
-        (!direct.is_empty()).then(|| Graph {
-            component_at: self.component_at.clone(),
-            edges,
-            reversed,
+        if direct.is_empty() {
+            return None;
+        }
+        Some(Graph {
+            item_at: self.item_at.clone(),
+            dependents: dependencies.reversed(),
+            dependencies,
             roots,
             direct,
         })
     }
+
+    /// Returns whether a node is somebody else's code, and not a part of the project or a group.
+    fn is_dependency(&self, node: Node) -> bool {
+        if self.roots.contains(&node) {
+            return false;
+        }
+        match self.item_of(node) {
+            Some(Item::Component(component)) => {
+                !component.is_group && component.origin != Origin::Own
+            }
+            Some(Item::Gap(_)) => true,
+            None => false,
+        }
+    }
+
+    /// Returns the dependencies that no other one depends on, which stand for the direct ones in a
+    /// file that does not list the project. Returns none if no dependency depends on another.
+    fn topmost_dependencies(&self, edges: &Edges) -> Vec<Node> {
+        let indirect: HashSet<Node> = edges
+            .0
+            .iter()
+            .filter(|edge| self.is_dependency(edge.from) && self.is_dependency(edge.to))
+            .map(|edge| edge.to)
+            .collect();
+        if indirect.is_empty() {
+            return Vec::new();
+        }
+        (0..self.item_at.len() as Node)
+            .filter(|node| !indirect.contains(node) && self.is_dependency(*node))
+            .collect()
+    }
 }
 
 impl Graph {
-    /// Each node that is a component, with its position in the inventory's components.
-    pub fn components(&self) -> impl Iterator<Item = (Node, usize)> {
+    /// Returns each node that is an item, with its position in the inventory's items.
+    pub fn items(&self) -> impl Iterator<Item = (Node, usize)> {
         (0..)
-            .zip(&self.component_at)
-            .filter_map(|(node, index)| Some((node, (*index)?)))
+            .zip(&self.item_at)
+            .filter_map(|(node, position)| Some((node, (*position)?)))
     }
 
-    pub fn component_at(&self, node: Node) -> Option<usize> {
-        self.component_at[node as usize]
+    /// Returns the position of a node in the inventory's items, if it is an item.
+    pub fn item_at(&self, node: Node) -> Option<usize> {
+        self.item_at[node as usize]
     }
 
-    /// For each of `nodes`, the first `most` of `sources` that need it, directly or not. Any node that is one of
-    /// `sources` counts as needing itself.
+    /// For each of `nodes`, returns the first `limit` of `sources` that depend on it, directly or
+    /// not. A node that is one of `sources` counts as depending on itself.
     ///
-    /// Each source is handed down in turn, and stops at a node that has enough, since all below that node then have
-    /// enough too. So the time grows with the size of the graph, and not with its square.
+    /// Each source is handed down in turn, and stops at a node that has enough, since all below
+    /// that node then have enough too. So the time grows with the size of the graph, and not with
+    /// its square.
     pub fn sources_above(
         &self,
         nodes: &[Node],
         sources: &[Node],
-        most: usize,
+        limit: usize,
     ) -> HashMap<Node, Vec<Node>> {
-        let relevant = reachable(&self.reversed, nodes, |_| false);
-        let mut found: HashMap<Node, Vec<Node>> = relevant
+        let relevant = self.dependents.reachable(nodes);
+        let mut sources_by_node: HashMap<Node, Vec<Node>> = relevant
             .into_iter()
             .map(|node| (node, Vec::new()))
             .collect();
         for &source in sources {
-            let mut next = vec![source];
-            while let Some(node) = next.pop() {
-                let Some(above) = found.get_mut(&node) else {
+            let mut unvisited = vec![source];
+            while let Some(node) = unvisited.pop() {
+                let Some(found) = sources_by_node.get_mut(&node) else {
                     continue;
                 };
-                if above.len() < most && above.last() != Some(&source) {
-                    above.push(source);
-                    next.extend(paired_with(&self.edges, node));
+                if found.len() < limit && found.last() != Some(&source) {
+                    found.push(source);
+                    unvisited.extend(self.dependencies.successors(node));
                 }
             }
         }
-        found
+        sources_by_node
     }
 
-    /// The projects of the workspace that no other one needs, and those that only need one another.
+    /// Returns the projects of the workspace that no other one depends on, and those that only
+    /// depend on one another.
     pub fn outermost_roots(&self) -> Vec<Node> {
-        let members = &self.roots;
-        let needed_by_one: Vec<Node> = members
+        let below_a_root: Vec<Node> = self
+            .roots
             .iter()
-            .flat_map(|member| paired_with(&self.edges, *member))
+            .flat_map(|root| self.dependencies.successors(*root))
             .collect();
-        let inner = reachable(&self.edges, &needed_by_one, |_| false);
-        let mut outermost: Vec<Node> = members
-            .iter()
-            .copied()
-            .filter(|member| !inner.contains(member))
-            .collect();
-        let covered = reachable(&self.edges, &outermost, |_| false);
-        outermost.extend(members.iter().filter(|member| !covered.contains(member)));
+        let inner = self.dependencies.reachable(&below_a_root);
+        let mut outermost = self.roots.clone();
+        outermost.retain(|root| !inner.contains(root));
+
+        let covered = self.dependencies.reachable(&outermost);
+        outermost.extend(self.roots.iter().filter(|root| !covered.contains(root)));
         outermost
     }
 }

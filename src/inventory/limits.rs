@@ -1,23 +1,25 @@
-//! How large an inventory may be. A parser's tree takes many times the memory of its text, so the size in bytes
-//! is not enough. docs/scan.md states these limits.
+//! How large an inventory may be. `docs/scan.md` states these limits.
+//!
+//! A parser's tree takes many times the memory of its text, so a limit on bytes is not enough.
 
-use std::{cell::Cell, fmt};
-
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::{Map, Value};
-
-use super::invalid_json;
+use std::cell::Cell;
 
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
 pub const MAX_LOCK_FILE_BYTES: usize = 64 << 20;
-/// Of lines, list items and object members together.
+/// The limit on lines, list items and object members together.
 pub const MAX_VALUES: usize = 5_000_000;
-/// Of objects and lists. In TOML, every dot can open one.
+/// The limit on objects and lists together.
 const MAX_CONTAINERS: usize = 2_000_000;
 pub const MAX_COMPONENTS: usize = 500_000;
 
-/// The parts of SBOMs that no reader uses. They are most of a large one, so they are skipped and not counted.
-const UNREAD_KEYS: [&str; 11] = [
+const TOO_MANY_CONTAINERS: LimitError = LimitError::TooMany {
+    limit: MAX_CONTAINERS,
+    what: "objects and lists",
+};
+
+/// The parts of SBOMs that no extractor uses. They are most of a large SBOM, so they are skipped
+/// and not counted.
+const UNUSED_SBOM_KEYS: &[&str] = &[
     "annotations",
     "checksums",
     "evidence",
@@ -31,31 +33,54 @@ const UNREAD_KEYS: [&str; 11] = [
     "verifiedUsing",
 ];
 
-pub fn too_many(limit: usize, what: &str) -> String {
-    format!("it has over {limit} {what}, which is more than a scan takes. Split it")
+/// A file is past one of the limits.
+#[derive(Debug, thiserror::Error)]
+pub enum LimitError {
+    #[error("it is over {} MB. Split it", MAX_FILE_BYTES >> 20)]
+    FileSize,
+    #[error(
+        "it is over {} MB, which is more than a lock file may be. Split it",
+        MAX_LOCK_FILE_BYTES >> 20
+    )]
+    LockFileSize,
+    #[error("it has over {limit} {what}, which is more than a scan takes. Split it")]
+    TooMany { limit: usize, what: &'static str },
 }
 
-pub fn is_unread(key: &str) -> bool {
-    UNREAD_KEYS.contains(&key)
+/// The syntax of a lock file or a manifest, which decides how its size is estimated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Json,
+    Toml,
+    /// YAML, or lines in a syntax of the format's own.
+    Lines,
 }
 
-fn count(text: &str, marks: [u8; 3]) -> usize {
-    memchr::memchr3_iter(marks[0], marks[1], marks[2], text.as_bytes()).count()
+/// Returns whether the parsers skip the member or element of an SBOM that has this name.
+pub fn is_unused_sbom_key(key: &str) -> bool {
+    UNUSED_SBOM_KEYS.contains(&key)
 }
 
-/// For a file whose parser cannot be given a limit. Marks inside strings count too, which only errs high.
-pub fn check_lock_file(text: &str, is_toml: bool) -> Result<(), String> {
+/// Checks the text of a file whose parser cannot be given a limit, by counting its punctuation.
+/// Punctuation inside strings counts too, which only errs on the high side.
+pub fn check_lock_file(text: &str, syntax: Syntax) -> Result<(), LimitError> {
     if text.len() > MAX_LOCK_FILE_BYTES {
-        return Err(format!(
-            "it is over {} MB, which is more than a lock file may be. Split it",
-            MAX_LOCK_FILE_BYTES >> 20
-        ));
+        return Err(LimitError::LockFileSize);
     }
-    if count(text, *b"\n,[") > MAX_VALUES {
-        return Err(too_many(MAX_VALUES, "lines and values"));
+    let bytes = text.as_bytes();
+    if memchr::memchr3_iter(b'\n', b',', b'[', bytes).count() > MAX_VALUES {
+        return Err(LimitError::TooMany {
+            limit: MAX_VALUES,
+            what: "lines and values",
+        });
     }
-    if count(text, if is_toml { *b"{[." } else { *b"{[[" }) > MAX_CONTAINERS {
-        return Err(too_many(MAX_CONTAINERS, "objects and lists"));
+    let containers = match syntax {
+        // In TOML, every dot can open a table.
+        Syntax::Toml => memchr::memchr3_iter(b'{', b'[', b'.', bytes).count(),
+        Syntax::Json | Syntax::Lines => memchr::memchr2_iter(b'{', b'[', bytes).count(),
+    };
+    if containers > MAX_CONTAINERS {
+        return Err(TOO_MANY_CONTAINERS);
     }
     Ok(())
 }
@@ -68,104 +93,29 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn take_value(&self) -> Result<(), String> {
+    /// Counts one more value, and fails if the file is then past a limit.
+    pub fn take_value(&self) -> Result<(), LimitError> {
         self.values.set(self.values.get() + 1);
         self.check()
     }
 
-    pub fn take_container(&self) -> Result<(), String> {
+    /// Counts one more object or list, and fails if the file is then past a limit.
+    pub fn take_container(&self) -> Result<(), LimitError> {
         self.containers.set(self.containers.get() + 1);
         self.check()
     }
 
-    fn check(&self) -> Result<(), String> {
+    /// Fails if what has been counted is past a limit.
+    pub fn check(&self) -> Result<(), LimitError> {
         if self.values.get() > MAX_VALUES {
-            return Err(too_many(MAX_VALUES, "values"));
+            return Err(LimitError::TooMany {
+                limit: MAX_VALUES,
+                what: "values",
+            });
         }
         if self.containers.get() > MAX_CONTAINERS {
-            return Err(too_many(MAX_CONTAINERS, "objects and lists"));
+            return Err(TOO_MANY_CONTAINERS);
         }
         Ok(())
-    }
-
-    /// Each JSON document in the text, without the parts that are never read.
-    pub fn json_documents(&self, text: &str) -> Result<Vec<Value>, String> {
-        let mut parser = serde_json::Deserializer::from_str(text);
-        let mut documents = Vec::new();
-        while parser.end().is_err() {
-            match Counted(self).deserialize(&mut parser) {
-                Ok(document) => documents.push(document),
-                Err(error) => return self.check().and(Err(invalid_json(error))),
-            }
-        }
-        Ok(documents)
-    }
-}
-
-/// Builds a JSON value at the cost of a budget.
-#[derive(Clone, Copy)]
-struct Counted<'a>(&'a Budget);
-
-impl<'de> DeserializeSeed<'de> for Counted<'_> {
-    type Value = Value;
-
-    fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
-        self.0.take_value().map_err(de::Error::custom)?;
-        parser.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Counted<'_> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_bool<E>(self, truth: bool) -> Result<Value, E> {
-        Ok(truth.into())
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
-        Ok(number.into())
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        Ok(number.into())
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(number.into())
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        self.0.take_container().map_err(de::Error::custom)?;
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element_seed(self)? {
-            items.push(item);
-        }
-        Ok(items.into())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
-        self.0.take_container().map_err(de::Error::custom)?;
-        let mut members = Map::new();
-        while let Some(key) = object.next_key::<String>()? {
-            if is_unread(&key) {
-                object.next_value::<IgnoredAny>()?;
-            } else if members.insert(key, object.next_value_seed(self)?).is_some() {
-                // Tools differ on which of the two counts, so either may hide the other.
-                return Err(de::Error::custom("an object has a key twice"));
-            }
-        }
-        Ok(members.into())
     }
 }

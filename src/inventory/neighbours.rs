@@ -1,46 +1,122 @@
-//! What a reader may ask about the files around the one that it reads.
+//! What an extractor may ask its tree about the files around the one that it reads.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
+use super::{
+    pattern::{folder_of, name_of, path_below},
+    tree::{EntryKind, FileError, Tree},
+};
+
+/// The answer to a request for another file.
 pub enum Neighbour {
     Text(String),
-    /// It has been handed to this reader before.
+    /// The extractor has had this file before, which ends a circle of includes.
     AlreadyRead,
-    /// It is not in the repository, nor in a path that the user named.
+    /// The file is neither in the repository nor in a path that the user named.
     OutOfReach,
 }
 
-pub trait Neighbours {
-    /// The name of the file that is read.
-    fn own_name(&self) -> &str;
-
-    /// A file by its path from the folder of the one that is read. The error says why it cannot be read.
-    fn file(&mut self, relative: &Path) -> Result<Neighbour, String>;
-
-    /// Whether an absolute path is written to lie in the repository, or in a path that the user named.
-    fn is_in_reach(&self, path: &Path) -> bool;
-
-    /// The folder and text of each `package.json` below that of the file, where `is_wanted` holds for the folder.
-    fn package_manifests(&mut self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<(String, String)>;
+/// A file that [`Neighbours::files_below`] has found.
+pub struct FileBelow {
+    /// The way to its folder from the inventory's folder, with `/` between the parts.
+    pub folder: String,
+    pub text: String,
 }
 
-/// For text that is not from a file.
-pub struct NoNeighbours;
+/// The part of a tree that lies around one inventory. The default, for text that is in no tree, has
+/// every file out of reach.
+#[derive(Default)]
+pub struct Neighbours<'a> {
+    tree: Option<&'a dyn Tree>,
+    own_name: String,
+    real_folder: PathBuf,
+    /// The real paths of the inventory and of the files that have been handed out.
+    files_read: HashSet<PathBuf>,
+}
 
-impl Neighbours for NoNeighbours {
-    fn own_name(&self) -> &str {
-        ""
+impl<'a> Neighbours<'a> {
+    /// Returns the neighbours of the inventory `file`.
+    pub fn of(file: &Path, tree: &'a dyn Tree) -> Self {
+        // The folder of a bare file name is the empty path, which cannot be resolved.
+        let folder = Path::new(".").join(folder_of(file));
+        Self {
+            tree: Some(tree),
+            own_name: name_of(file),
+            real_folder: tree.real_path(&folder).unwrap_or_default(),
+            files_read: tree.real_path(file).into_iter().collect(),
+        }
     }
 
-    fn file(&mut self, _: &Path) -> Result<Neighbour, String> {
-        Ok(Neighbour::OutOfReach)
+    /// Returns the file name of the inventory itself.
+    pub fn own_name(&self) -> &str {
+        &self.own_name
     }
 
-    fn is_in_reach(&self, _: &Path) -> bool {
-        false
+    /// Returns the inventory's folder from the name of its repository on, which is the same in
+    /// every clone that keeps the name. Outside a repository, it returns the whole path.
+    pub fn location(&self) -> String {
+        let above_repository = self
+            .tree
+            .and_then(|tree| tree.repository_of(&self.real_folder))
+            .and_then(Path::parent);
+        path_below(above_repository.unwrap_or(Path::new("")), &self.real_folder)
     }
 
-    fn package_manifests(&mut self, _: &dyn Fn(&str) -> bool) -> Vec<(String, String)> {
-        Vec::new()
+    /// Reads a file by its path from the inventory's folder.
+    pub fn read(&mut self, written: &Path) -> Result<Neighbour, FileError> {
+        let Some(tree) = self.tree else {
+            return Ok(Neighbour::OutOfReach);
+        };
+        let Some(real_path) = tree.resolve_from(&self.real_folder, written)? else {
+            return Ok(Neighbour::OutOfReach);
+        };
+        if !self.files_read.insert(real_path.clone()) {
+            return Ok(Neighbour::AlreadyRead);
+        }
+        tree.read_small_text(&real_path).map(Neighbour::Text)
+    }
+
+    /// Returns whether an absolute path is written to lie in the repository, or in a path that the
+    /// user named.
+    pub fn is_in_reach(&self, path: &Path) -> bool {
+        self.tree.is_some_and(|tree| tree.is_in_reach(path))
+    }
+
+    /// Reads the file called `name` in each folder below the inventory's for which `is_wanted`
+    /// holds. Installed packages and Git's files are not searched, and a file that cannot be read
+    /// is left out.
+    pub fn files_below(&self, name: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<FileBelow> {
+        let Some(tree) = self.tree else {
+            return Vec::new();
+        };
+        let mut found = Vec::new();
+        let mut unlisted = vec![self.real_folder.clone()];
+        while let Some(parent) = unlisted.pop() {
+            for entry in tree.list(&parent).unwrap_or_default() {
+                let path = entry.path;
+                if entry.kind != EntryKind::Folder
+                    || path.ends_with("node_modules")
+                    || path.ends_with(".git")
+                {
+                    continue;
+                }
+                let folder = path_below(&self.real_folder, &path);
+                if is_wanted(&folder)
+                    && let Ok(Some(real_path)) = tree.resolve(&path.join(name))
+                    && let Ok(text) = tree.read_small_text(&real_path)
+                {
+                    found.push(FileBelow { folder, text });
+                }
+                unlisted.push(path);
+            }
+        }
+        found
+    }
+
+    /// Returns the real paths of the inventory and of every file that [`Self::read`] handed out.
+    pub fn into_files_read(self) -> HashSet<PathBuf> {
+        self.files_read
     }
 }

@@ -1,98 +1,45 @@
-//! What a file or a folder is to a scan, by its name and by how it starts. No I/O.
+//! Tells what a file or a folder is to a scan, by its name and by how it starts.
 
-use super::{Format, requirements::looks_like_requirements};
-use crate::model::Ecosystem::{self, Crates, Go, Npm, PyPi};
+use super::{
+    extractors::{self, requirements::looks_like_requirements},
+    lines::has_line,
+    manifests::ManifestRule,
+    pattern::FileName,
+};
+use crate::model::Ecosystem;
 
-pub enum Role {
+/// What a file in a scanned folder is.
+pub enum FileRole {
     /// A lock file or an SBOM. If it cannot be read, the scan fails.
     Inventory,
-    /// It starts like an SBOM. It is named as not read if it turns out to be in no known format.
+    /// A file that starts like an SBOM. It is a gap if it turns out to be in no known format.
     MaybeSbom,
-    /// It is named like a lock file. It is named as not read unless it is in a known format.
+    /// A file that is named like a lock file. It is a gap unless it can be read.
     MaybeLockFile,
     /// Pins for pip, which are read by themselves unless a requirements file includes them.
     Pins,
-    /// It lists dependencies, which is no gap if another file accounts for them.
-    Manifest(Manifest),
+    /// A list of dependencies, which is no gap if another file accounts for them.
+    Manifest(&'static ManifestRule),
     /// A script with dependencies of its own, which uv locks in a file beside it.
     Script,
-    /// It lists or holds dependencies, in a format that is not read.
+    /// A file that lists or holds dependencies, in a format that is not read.
     Unread,
 }
 
-#[derive(Clone, Copy)]
-pub struct Manifest {
-    /// That of the lock files which are read for it.
-    pub ecosystem: Option<Ecosystem>,
-    /// Files that are read, or named, in its place. Their paths are from its folder.
-    pub stand_ins: &'static [&'static str],
+/// What a folder inside a scanned folder is.
+pub enum FolderRole {
+    /// It has nothing that the project depends on.
+    Ignored,
+    /// A package manager has installed packages there. It is a gap unless the lock files above it
+    /// list them all.
+    Installed(Ecosystem),
+    /// A tool has filled it, if one of these files is beside it. That file is read, or is a gap, in
+    /// the folder's place.
+    MadeFrom(&'static [&'static str]),
 }
 
-const NODE_LOCKS: &[&str] = &[
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "yarn.lock",
-    "pnpm-lock.yaml",
-    "bun.lock",
-    "bun.lockb",
-    "deno.lock",
-];
-const PYTHON_LOCKS: &[&str] = &[
-    "poetry.lock",
-    "uv.lock",
-    "requirements.txt",
-    "requirements.lock",
-    "Pipfile.lock",
-    "pdm.lock",
-    "pylock.toml",
-];
-const GRADLE_BUILDS: &[&str] = &[
-    "../build.gradle",
-    "../build.gradle.kts",
-    "../gradle.lockfile",
-    "../settings.gradle",
-    "../settings.gradle.kts",
-];
-
-/// In all these tables, names are in lower case and `*` stands for any text.
-const MANIFESTS: [(&str, Option<Ecosystem>, &[&str]); 30] = [
-    ("package.json", Some(Npm), NODE_LOCKS),
-    ("cargo.toml", Some(Crates), &["Cargo.lock"]),
-    ("pyproject.toml", Some(PyPi), PYTHON_LOCKS),
-    ("setup.py", Some(PyPi), PYTHON_LOCKS),
-    ("setup.cfg", Some(PyPi), PYTHON_LOCKS),
-    ("pipfile", Some(PyPi), PYTHON_LOCKS),
-    ("go.sum", Some(Go), &["go.mod"]),
-    ("go.work", None, &[]),
-    ("build.gradle", None, &["gradle.lockfile"]),
-    ("build.gradle.kts", None, &["gradle.lockfile"]),
-    ("*.versions.toml", None, GRADLE_BUILDS),
-    ("verification-metadata.xml", None, GRADLE_BUILDS),
-    ("gemfile", None, &["Gemfile.lock"]),
-    ("gems.rb", None, &["gems.locked"]),
-    ("*.gemspec", None, &["Gemfile.lock", "Gemfile"]),
-    ("composer.json", None, &["composer.lock"]),
-    ("pubspec.yaml", None, &["pubspec.lock"]),
-    ("mix.exs", None, &["mix.lock"]),
-    ("rebar.config", None, &["rebar.lock"]),
-    ("*.csproj", None, &["packages.lock.json", "packages.config"]),
-    ("*.fsproj", None, &["packages.lock.json", "packages.config"]),
-    ("*.vbproj", None, &["packages.lock.json", "packages.config"]),
-    ("paket.dependencies", None, &["paket.lock"]),
-    ("package.swift", None, &["Package.resolved"]),
-    ("podfile", None, &["Podfile.lock"]),
-    ("cartfile", None, &["Cartfile.resolved"]),
-    ("conanfile.txt", None, &["conan.lock"]),
-    ("conanfile.py", None, &["conan.lock"]),
-    (
-        "*.cabal",
-        None,
-        &["cabal.project.freeze", "stack.yaml.lock"],
-    ),
-    ("deno.json*", None, &["deno.lock"]),
-];
-
-const UNREAD: [&str; 45] = [
+/// Files that are known to list or hold dependencies. They are gaps unless an extractor wants them.
+const UNREAD_FILES: &[&str] = &[
     // Lists of dependencies.
     "*.deps.json",
     "*.resolved",
@@ -142,11 +89,12 @@ const UNREAD: [&str; 45] = [
     "*.war",
     "*.whl",
 ];
-/// Nearly every project has these. They only download the build tool.
-const WRAPPER_JARS: [&str; 2] = ["gradle-wrapper.jar", "maven-wrapper.jar"];
+
+/// Nearly every project has one of these. They only download the build tool.
+const WRAPPER_JARS: &[&str] = &["gradle-wrapper.jar", "maven-wrapper.jar"];
 
 /// Nearly every package manager names its lock file in one of these ways.
-const LOCK_FILES: [&str; 9] = [
+const LOCK_FILE_PATTERNS: &[&str] = &[
     "*.lock",
     "*.locked",
     "*lock.hcl",
@@ -158,15 +106,8 @@ const LOCK_FILES: [&str; 9] = [
     "*requirements*.pip",
 ];
 
-/// One of these is near the start of an SBOM, or of an attestation that may hold one.
-const SBOM_MARKS: [&str; 12] = [
-    "\"bomFormat\"",
-    "cyclonedx.org/schema/bom",
-    "\"spdxVersion\"",
-    "\"SPDXID\"",
-    "SPDXVersion:",
-    "spdx.org/rdf/",
-    "\"bom-ref\"",
+/// One of these is near the start of an attestation that may hold an SBOM, or of Syft's own format.
+const OTHER_SBOM_MARKS: &[&str] = &[
     "\"payloadType\"",
     "\"dsseEnvelope\"",
     "in-toto.io/Statement",
@@ -174,121 +115,99 @@ const SBOM_MARKS: [&str; 12] = [
     "\"foundBy\"",
 ];
 
-fn fits(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        None => pattern == name,
-        Some((start, rest)) => name.strip_prefix(start).is_some_and(|name| {
-            (0..=name.len()).any(|at| name.get(at..).is_some_and(|end| fits(rest, end)))
-        }),
-    }
-}
-
-fn fits_any(patterns: &[&str], name: &str) -> bool {
-    patterns.iter().any(|pattern| fits(pattern, name))
-}
-
-/// `folder` is the name of the one that the file is in. `start` gives the start of its text, if that can be read.
+/// Returns what a file is, or `None` if it has nothing to do with dependencies. `read_start` is
+/// called only if the name does not decide, and returns the start of the text if it can be read.
 pub fn role_of_file(
-    name: &str,
-    folder: &str,
-    start: impl FnOnce() -> Option<String>,
-) -> Option<Role> {
-    let name = name.to_lowercase();
-    // macOS keeps a file's attributes in one of these.
-    if name.starts_with("._") || WRAPPER_JARS.contains(&&*name) {
+    name: &FileName,
+    read_start: impl FnOnce() -> Option<String>,
+) -> Option<FileRole> {
+    // macOS keeps a file's attributes in a file that starts with `._`.
+    if name.lower_case.starts_with("._") || name.matches_any(WRAPPER_JARS) {
         return None;
     }
-    if Format::of_file(&name, folder).is_some() {
-        return Some(if name.starts_with("constraints") {
-            Role::Pins
-        } else {
-            Role::Inventory
-        });
+    if extractors::lock_file_called(name).is_some() {
+        if name.lower_case.starts_with("constraints") {
+            return Some(FileRole::Pins);
+        }
+        return Some(FileRole::Inventory);
     }
-    if let Some((_, ecosystem, stand_ins)) = MANIFESTS
-        .into_iter()
-        .find(|(pattern, ..)| fits(pattern, &name))
-    {
-        return Some(Role::Manifest(Manifest {
-            ecosystem,
-            stand_ins,
-        }));
+    if let Some(rule) = ManifestRule::for_file(name) {
+        return Some(FileRole::Manifest(rule));
     }
-    if is_pip_input(&name, folder) {
-        return Some(Role::Manifest(Manifest {
-            ecosystem: Some(PyPi),
-            stand_ins: PYTHON_LOCKS,
-        }));
+    if name.matches_any(UNREAD_FILES) {
+        return Some(FileRole::Unread);
     }
-    if fits_any(&UNREAD, &name) {
-        return Some(Role::Unread);
-    }
-    if fits_any(&LOCK_FILES, &name) {
+    if name.matches_any(LOCK_FILE_PATTERNS) {
         // A file that programs lock to take turns is empty, or has the number of a process.
-        return start()
-            .is_none_or(|start| start.contains(char::is_alphabetic))
-            .then_some(Role::MaybeLockFile);
+        let may_have_words = read_start().is_none_or(|start| start.contains(char::is_alphabetic));
+        return may_have_words.then_some(FileRole::MaybeLockFile);
     }
-    let is_named_as_sbom = name
-        .split(['.', '-', '_'])
-        .any(|word| ["bom", "sbom", "cdx", "spdx"].contains(&word));
-    match name.rsplit_once('.')?.1 {
-        "spdx" => Some(Role::Inventory),
-        "json" | "jsonld" | "xml" if is_named_as_sbom => Some(Role::Inventory),
+    role_by_extension(&name.lower_case, read_start)
+}
+
+fn role_by_extension(name: &str, read_start: impl FnOnce() -> Option<String>) -> Option<FileRole> {
+    let (_, extension) = name.rsplit_once('.')?;
+    match extension {
+        "spdx" => Some(FileRole::Inventory),
+        "json" | "jsonld" | "xml" if is_named_as_sbom(name) => Some(FileRole::Inventory),
         "json" | "jsonl" | "jsonld" | "xml" | "rdf" | "att" | "sbom" | "cdx" | "sigstore" => {
-            let start = start()?;
-            SBOM_MARKS
-                .iter()
-                .any(|mark| start.contains(mark))
-                .then_some(Role::MaybeSbom)
+            starts_like_sbom(&read_start()?).then_some(FileRole::MaybeSbom)
         }
-        "txt" => looks_like_requirements(&start()?).then_some(Role::Pins),
-        // PEP 723 lets a script list its dependencies in a comment.
-        "py" => {
-            let start = start()?;
-            let lists_some =
-                |line: &str| line.starts_with("# dependencies") && !line.contains("[]");
-            (start.contains("# /// script") && start.lines().any(lists_some))
-                .then_some(Role::Script)
-        }
+        "txt" => looks_like_requirements(&read_start()?).then_some(FileRole::Pins),
+        "py" => has_inline_dependencies(&read_start()?).then_some(FileRole::Script),
         "yaml" | "yml" => {
-            let Some(start) = start() else {
-                return name.starts_with("environment").then_some(Role::Unread);
+            let lists_dependencies = match read_start() {
+                Some(start) => is_conda_environment(name, &start) || is_spdx_yaml(&start),
+                None => name.starts_with("environment"),
             };
-            let has = |key: &str| start.lines().any(|line| line.starts_with(key));
-            let is_conda = has("dependencies:")
-                && (has("channels:") || name.contains("env") || name.contains("conda"));
-            (is_conda || has("spdxVersion:") || has("SPDXID:")).then_some(Role::Unread)
+            lists_dependencies.then_some(FileRole::Unread)
         }
         _ => None,
     }
 }
 
-/// What pip-compile makes a requirements file from.
-pub fn is_pip_input(name: &str, folder: &str) -> bool {
-    name.ends_with(".in") && (name.contains("requirements") || folder == "requirements")
+fn is_named_as_sbom(name: &str) -> bool {
+    name.split(['.', '-', '_'])
+        .any(|word| matches!(word, "bom" | "sbom" | "cdx" | "spdx"))
 }
 
-pub enum FolderRole {
-    /// It has nothing that the project depends on.
-    Ignored,
-    /// A package manager has installed packages there. It is a gap unless the lock files above it list them all.
-    Installed(Ecosystem),
-    /// A tool has filled it, if one of these files is beside it. That file is read or named in its place.
-    MadeFrom(&'static [&'static str]),
+fn starts_like_sbom(start: &str) -> bool {
+    extractors::sboms()
+        .flat_map(|(_, sbom)| sbom.marks)
+        .chain(OTHER_SBOM_MARKS)
+        .any(|mark| start.contains(mark))
 }
 
+/// Returns whether a Python script lists dependencies in a comment, as PEP 723 allows.
+fn has_inline_dependencies(start: &str) -> bool {
+    start.contains("# /// script")
+        && start
+            .lines()
+            .any(|line| line.starts_with("# dependencies") && !line.contains("[]"))
+}
+
+fn is_conda_environment(name: &str, start: &str) -> bool {
+    has_line(start, "dependencies:")
+        && (has_line(start, "channels:") || name.contains("env") || name.contains("conda"))
+}
+
+fn is_spdx_yaml(start: &str) -> bool {
+    has_line(start, "spdxVersion:") || has_line(start, "SPDXID:")
+}
+
+/// Returns what a folder with this name is, or `None` if it is an ordinary one.
 pub fn role_of_folder(name: &str) -> Option<FolderRole> {
     Some(match name {
         ".git" | ".hg" | ".svn" | ".jj" | "__MACOSX" | "__pycache__" | ".mypy_cache" => {
             FolderRole::Ignored
         }
-        // Pipelines keep their tools' caches in the project. Those hold every version that was ever downloaded.
+        // Pipelines keep their tools' caches in the project. Those hold every version that was
+        // ever downloaded.
         ".cache" | ".cargo" | ".m2" | ".npm" | ".rustup" | ".terraform" | ".vscode-test" => {
             FolderRole::Ignored
         }
-        "node_modules" => FolderRole::Installed(Npm),
-        "site-packages" | "dist-packages" => FolderRole::Installed(PyPi),
+        "node_modules" => FolderRole::Installed(Ecosystem::Npm),
+        "site-packages" | "dist-packages" => FolderRole::Installed(Ecosystem::PyPi),
         "vendor" => {
             FolderRole::MadeFrom(&["go.mod", "Cargo.lock", "composer.lock", "Gemfile.lock"])
         }
@@ -303,7 +222,7 @@ pub fn role_of_folder(name: &str) -> Option<FolderRole> {
             FolderRole::MadeFrom(&["package.json"])
         }
         // `pip install --target` puts packages into a folder of any name.
-        _ if name.ends_with(".dist-info") => FolderRole::Installed(PyPi),
+        _ if name.ends_with(".dist-info") => FolderRole::Installed(Ecosystem::PyPi),
         // setuptools writes this about the project itself.
         _ if name.ends_with(".egg-info") => FolderRole::Ignored,
         _ => return None,

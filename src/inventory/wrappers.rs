@@ -1,4 +1,5 @@
-//! SBOMs and VEX documents inside other JSON: signed attestations, and the replies of APIs and build tools.
+//! Takes SBOMs and VEX documents out of other JSON: signed attestations, and the replies of APIs
+//! and build tools. Signatures are not checked.
 
 use base64::{
     Engine,
@@ -6,10 +7,17 @@ use base64::{
 };
 use serde_json::Value;
 
-use super::{Subject, component::Described, items, limits::Budget, text};
+use super::{
+    Component,
+    component::Description,
+    error::{FormatError, ReadError},
+    json::{items, parse_documents, string},
+    limits::Budget,
+};
 
-/// GitHub's API, Docker's buildx, in-toto, cosign, and Sigstore's bundles as tools print them.
-const WRAPPING_KEYS: [&str; 8] = [
+/// The keys under which GitHub's API, Docker's buildx, in-toto, cosign and Sigstore's bundles hold
+/// what they wrap.
+const WRAPPING_KEYS: &[&str] = &[
     "sbom",
     "SPDX",
     "predicate",
@@ -19,8 +27,8 @@ const WRAPPING_KEYS: [&str; 8] = [
     "attestation",
     "attestations",
 ];
-/// A document with one of these is an SBOM or a VEX itself.
-const DOCUMENT_KEYS: [&str; 8] = [
+/// An object with one of these keys is an inventory or a VEX document itself.
+const DOCUMENT_KEYS: &[&str] = &[
     "bomFormat",
     "specVersion",
     "spdxVersion",
@@ -32,65 +40,77 @@ const DOCUMENT_KEYS: [&str; 8] = [
 ];
 const MAX_LAYERS: usize = 10;
 
+#[derive(Debug, thiserror::Error)]
+enum WrapperError {
+    #[error("it is wrapped more than {MAX_LAYERS} times. Unpack it first")]
+    TooManyLayers,
+    #[error("the payload of its envelope is not text in base64. Download it again")]
+    InvalidPayload,
+}
+
+impl FormatError for WrapperError {}
+
+/// What is left of a JSON text once its wrappers are gone.
 #[derive(Default)]
 pub struct Unwrapped {
-    /// Everything that is no wrapper, whether or not it is in a known format.
+    /// Everything that is not a wrapper, whether or not it is in a known format.
     pub documents: Vec<Value>,
-    /// What the in-toto statements around them are about.
-    pub subjects: Vec<Subject>,
-    /// Whether the documents came out of an attestation, which may as well be about something else than an SBOM.
+    /// The images that the in-toto statements around the documents are about.
+    pub subjects: Vec<Component>,
+    /// Whether the documents came out of an attestation, which need not be about an SBOM.
     pub is_attested: bool,
 }
 
-/// Signatures are not checked.
-pub fn unwrapped(json: &str) -> Result<Unwrapped, String> {
+/// Parses a JSON text, and removes every wrapper from the documents in it.
+pub fn unwrap_documents(text: &str) -> Result<Unwrapped, ReadError> {
     let budget = Budget::default();
-    let mut found = Unwrapped::default();
-    found.open(budget.json_documents(json)?.into(), &budget, 0)?;
-    Ok(found)
+    let documents = parse_documents(text, &budget)?;
+    let mut unwrapped = Unwrapped::default();
+    unwrapped.add(Value::Array(documents), &budget, 0)?;
+    Ok(unwrapped)
 }
 
 impl Unwrapped {
-    fn open(&mut self, value: Value, budget: &Budget, layer: usize) -> Result<(), String> {
+    /// Adds the documents in `value`, which is inside as many wrappers as `layer` says.
+    fn add(&mut self, value: Value, budget: &Budget, layer: usize) -> Result<(), ReadError> {
         if layer > MAX_LAYERS {
-            return Err(format!(
-                "it is wrapped more than {MAX_LAYERS} times. Unpack it first"
-            ));
+            return Err(WrapperError::TooManyLayers.into());
         }
-        let inner = match value {
+        let contents = match value {
             Value::Array(list) => list,
-            Value::String(json) if json.trim_start().starts_with('{') => {
-                budget.json_documents(&json)?
+            Value::String(text) if text.trim_start().starts_with('{') => {
+                parse_documents(&text, budget)?
             }
-            document
-                if !document.is_object()
-                    || DOCUMENT_KEYS.iter().any(|key| document.get(key).is_some()) =>
-            {
+            document if !may_be_wrapper(&document) => {
                 self.documents.push(document);
                 return Ok(());
             }
             envelope if envelope.get("payloadType").is_some() => {
-                budget.json_documents(&payload(&envelope)?)?
+                parse_documents(&dsse_payload(&envelope)?, budget)?
             }
-            wrapper => self.contents(wrapper),
+            wrapper => self.take_contents(wrapper),
         };
-        inner
-            .into_iter()
-            .try_for_each(|value| self.open(value, budget, layer + 1))
+        for inner in contents {
+            self.add(inner, budget, layer + 1)?;
+        }
+        Ok(())
     }
 
-    fn contents(&mut self, mut wrapper: Value) -> Vec<Value> {
+    /// Returns what an object wraps. An object that wraps nothing is kept as a document.
+    fn take_contents(&mut self, mut wrapper: Value) -> Vec<Value> {
         if wrapper.get("predicateType").is_some() {
             self.is_attested = true;
+            let subjects = items(&wrapper["subject"]);
             self.subjects
-                .extend(items(&wrapper["subject"]).iter().filter_map(attested_image));
+                .extend(subjects.iter().filter_map(attested_image));
         }
-        let members = wrapper.as_object_mut().into_iter().flatten();
-        // For an image of several platforms, buildx has an SBOM under each platform's name.
-        let wrapped = members.filter(|(key, value)| {
-            WRAPPING_KEYS.contains(&key.as_str()) || value.get("SPDX").is_some()
-        });
-        let contents: Vec<Value> = wrapped.map(|(_, value)| value.take()).collect();
+        let mut contents = Vec::new();
+        for (key, value) in wrapper.as_object_mut().into_iter().flatten() {
+            // For an image of several platforms, buildx has an SBOM under each platform's name.
+            if WRAPPING_KEYS.contains(&key.as_str()) || value.get("SPDX").is_some() {
+                contents.push(value.take());
+            }
+        }
         if contents.is_empty() {
             self.documents.push(wrapper);
         }
@@ -98,33 +118,31 @@ impl Unwrapped {
     }
 }
 
-/// DSSE allows either alphabet of base64.
-fn payload(envelope: &Value) -> Result<String, String> {
-    let encoded = text(&envelope["payload"])
-        .unwrap_or_default()
-        .trim_end_matches('=');
-    let bytes = STANDARD_NO_PAD
-        .decode(encoded)
-        .or_else(|_| URL_SAFE_NO_PAD.decode(encoded));
-    let decoded = bytes
-        .ok()
-        .and_then(|bytes| String::from_utf8(bytes).ok())
-        .filter(|json| !json.is_empty());
-    decoded.ok_or_else(|| {
-        "the payload of its envelope is not text in base64. Download it again".to_owned()
-    })
+fn may_be_wrapper(value: &Value) -> bool {
+    value.is_object() && DOCUMENT_KEYS.iter().all(|key| value.get(key).is_none())
 }
 
-fn attested_image(subject: &Value) -> Option<Subject> {
-    let digest = format!("sha256:{}", text(&subject["digest"]["sha256"])?);
-    let name = text(&subject["name"])?;
-    Some(
-        Described {
-            name: Some(name),
-            version: Some(&digest),
-            role: "container",
-            ..Described::default()
-        }
-        .into(),
-    )
+/// Decodes the payload of a DSSE envelope, which may be in either alphabet of base64.
+fn dsse_payload(envelope: &Value) -> Result<String, WrapperError> {
+    let encoded = string(&envelope["payload"]).unwrap_or_default();
+    let encoded = encoded.trim_end_matches('=');
+    let bytes = STANDARD_NO_PAD
+        .decode(encoded)
+        .or_else(|_| URL_SAFE_NO_PAD.decode(encoded))
+        .map_err(|_| WrapperError::InvalidPayload)?;
+    match String::from_utf8(bytes) {
+        Ok(text) if !text.is_empty() => Ok(text),
+        _ => Err(WrapperError::InvalidPayload),
+    }
+}
+
+/// Returns the image that a subject of an in-toto statement names, if it has a name and a digest.
+fn attested_image(subject: &Value) -> Option<Component> {
+    let digest = format!("sha256:{}", string(&subject["digest"]["sha256"])?);
+    Some(Component::from(Description {
+        name: Some(string(&subject["name"])?),
+        version: Some(&digest),
+        role: "container",
+        ..Description::default()
+    }))
 }

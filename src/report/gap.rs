@@ -1,26 +1,30 @@
-//! Why a component was not checked.
+//! Says why something in an inventory was not checked.
+//!
+//! Each function returns the reason with a detail, which completes the words "not checked:".
 
 use crate::{
-    inventory::{Component, Omission, Origin},
+    inventory::{Component, InventoryGap, Omission, Origin},
     model::Gap,
 };
 
 impl Gap {
+    /// Returns the gap of a component whose version is missing, or is not one release.
     pub fn no_version(component: &Component) -> (Self, String) {
-        let detail = component
-            .version
-            .as_ref()
-            .map_or("it has no version", |_| "its version is not one release");
+        let detail = match component.version {
+            Some(_) => "its version is not one release",
+            None => "it has no version",
+        };
         (Self::NoVersion, detail.to_owned())
     }
 
-    /// With what completes "not checked:". `None` where the origin leaves nothing open.
+    /// Returns the gap of a component from this origin, or `None` if the origin leaves nothing open.
     pub fn of_origin(origin: Origin) -> Option<(Self, String)> {
         let (gap, detail) = match origin {
             Origin::Registry | Origin::Own => return None,
             Origin::Copy => (
                 Self::OtherSource,
-                "a folder or a fork stands in for this published version, which has advisories; review the copy",
+                "a folder or a fork stands in for this published version, which has advisories; \
+                 review the copy",
             ),
             Origin::Git => (
                 Self::OtherSource,
@@ -34,45 +38,52 @@ impl Gap {
                 Self::OtherSource,
                 "it is from another registry than the public one, which the advisories are about",
             ),
-            Origin::Omitted(omission) => Self::of_omission(omission),
+            Origin::Omitted(Omission::NotLocked) => (
+                Self::NoVersion,
+                "it is needed, but the lock file has no entry for it; make that file again",
+            ),
         };
         Some((gap, detail.to_owned()))
     }
 
-    fn of_omission(omission: Omission) -> (Self, &'static str) {
-        match omission {
-            Omission::UnreadFile => (
+    /// Returns the gap of dependencies that could not be listed.
+    pub fn of_inventory_gap(gap: &InventoryGap) -> (Self, String) {
+        let (gap, detail) = match gap {
+            InventoryGap::UnreadFile(_) | InventoryGap::IncludeNotFollowed { .. } => (
                 Self::UnsupportedFile,
-                "it lists or holds dependencies but is not read; add a lock file that is, or an SBOM",
+                "it lists or holds dependencies but is not read; add a lock file that is, or an \
+                 SBOM",
             ),
-            Omission::InstalledPackages => (
+            InventoryGap::InstalledPackages(_) => (
                 Self::UnsupportedFile,
                 "it holds installed packages that no lock file above it lists; add one, or an SBOM",
             ),
-            Omission::LinkedFolder => (
+            InventoryGap::LinkedFolder(_) => (
                 Self::UnsupportedFile,
                 "links to folders are not followed; name that folder too",
             ),
-            Omission::OutOfReach => (
+            InventoryGap::OutOfReach(_)
+            | InventoryGap::IncludedUrl(_)
+            | InventoryGap::IncludeOutOfReach { .. } => (
                 Self::UnsupportedFile,
-                "it leads outside the repository and the paths that were named; name what it leads to",
+                "it leads outside the repository and the paths that were named; name what it \
+                 leads to",
             ),
-            Omission::LineNotUnderstood => (
+            InventoryGap::LineNotUnderstood(_) => (
                 Self::NoIdentifier,
                 "the line is not a requirement such as name==1.0; correct it",
             ),
-            Omission::Unlisted => (
+            InventoryGap::IndirectGoModules
+            | InventoryGap::ProjectDependencies
+            | InventoryGap::BundledPackages { .. } => (
                 Self::NoVersion,
                 "the file does not list these; scan a lock file that does",
             ),
-            Omission::NotLocked => (
-                Self::NoVersion,
-                "it is needed, but the lock file has no entry for it; make that file again",
-            ),
-            Omission::UndescribedReference => (
+            InventoryGap::UndescribedReference(_) => (
                 Self::NoIdentifier,
                 "the SBOM has it as a dependency and does not describe it; make the SBOM again",
             ),
-        }
+        };
+        (gap, detail.to_owned())
     }
 }

@@ -1,73 +1,113 @@
 //! Reads every service's files, and keeps of them only what the findings will need.
+//!
+//! A *package* here is a row of the report: a distinct component, or a gap in an inventory. It is
+//! known by its position among the report's packages.
+
+mod usage;
 
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
+use usage::UsageFinder;
 
 use crate::{
     inventory::{
-        self, Component, Graph, Input, Inventory, Judge, Node, Origin, Outcome, Product, Vex,
+        self, Component, Graph, Input, Inventory, InventoryGap, Item, Judge, Node, Origin, Outcome,
+        ScannedProduct, Vex,
     },
-    model::{
-        Ecosystem, Gap,
-        generated::records::{InputFile, Suppression},
-    },
-    report::{Listing, Package, Report, Service, Targets, Use},
+    model::{Ecosystem, Gap, generated::records::InputFile},
+    report::{Package, Report, Service, Targets},
     text::words::some,
 };
 
-/// The most direct dependencies that are named as bringing in one package. In a large workspace, nearly all of
-/// them bring in the common packages.
-const MAX_VIA: usize = 25;
-/// A package that more projects of a workspace use is suppressed only by a statement on the whole workspace.
-const MAX_MEMBERS_NAMED: usize = 50;
-
+/// What all the inputs of a scan list.
 #[derive(Default)]
 pub struct Gathered {
-    /// Each once. Positions here are those of the report's packages.
+    /// The distinct components that are to be assessed, in the order in which they were met.
     pub components: Vec<Component>,
-    positions: HashMap<Component, usize>,
-    services: Vec<(Service, Vec<File>)>,
-    /// One for each file, over all the services.
-    products: Vec<Product>,
+    /// For each package, what it is made from.
+    sources: Vec<PackageSource>,
+    positions: HashMap<PackageKey, usize>,
+    services: Vec<GatheredService>,
+    /// The product of each file, over all the services.
+    products: Vec<ScannedProduct>,
+}
+
+enum PackageSource {
+    /// The package is the assessment of the next of the components.
+    Component,
+    /// The package stands for a gap, and there is nothing to assess.
+    Gap(InventoryGap),
+}
+
+/// Two items with the same key are one package.
+#[derive(PartialEq, Eq, Hash)]
+enum PackageKey {
+    Component(Component),
+    Gap { label: String, detail: String },
+}
+
+struct GatheredService {
+    service: Service,
+    /// What is kept of each of the service's inputs.
+    files: Vec<GatheredFile>,
 }
 
 /// What is kept of one input.
 #[derive(Default)]
-struct File {
-    /// Its position in the products.
-    number: usize,
-    /// For each of its components, the package. The project's own code has none.
+struct GatheredFile {
+    /// The file's position among the products.
+    product: usize,
+    /// For each of the file's items, its package. The project's own code has none.
     packages: Vec<Option<usize>>,
-    /// What an SBOM is of.
+    /// The packages of the applications that an SBOM describes.
     subjects: Vec<usize>,
     graph: Option<Graph>,
-    /// The projects of its workspace, in the product's order.
+    /// The projects of the file's workspace, in the order that its product has them in.
     members: Vec<Node>,
 }
 
+/// Reads the targets, and returns the ecosystems whose advisories a scan of them needs.
 pub fn ecosystems(targets: &Targets) -> BTreeSet<Ecosystem> {
     Gathered::read(targets, &Vex::default()).ecosystems()
 }
 
+impl GatheredService {
+    fn new(name: String) -> Self {
+        Self {
+            service: Service {
+                name,
+                ..Service::default()
+            },
+            files: Vec::new(),
+        }
+    }
+}
+
 impl Gathered {
+    /// Reads the files and folders of every service. `vex` is needed now, because the references
+    /// that its links point to are not kept.
     pub fn read(targets: &Targets, vex: &Vex) -> Self {
         let mut gathered = Self::default();
-        for service in &targets.services {
-            if !targets.is_by_file {
-                gathered.begin_service(service.name.clone());
+        for target in &targets.services {
+            if targets.is_by_file {
+                inventory::read_all(&target.paths, |input| {
+                    let mut service = GatheredService::new(input.path.display().to_string());
+                    gathered.add_input(&mut service, input, targets, vex);
+                    gathered.services.push(service);
+                });
+            } else {
+                let mut service = GatheredService::new(target.name.clone());
+                inventory::read_all(&target.paths, |input| {
+                    gathered.add_input(&mut service, input, targets, vex);
+                });
+                gathered.services.push(service);
             }
-            inventory::read_all(&service.paths, |input| {
-                if targets.is_by_file {
-                    gathered.begin_service(input.path.display().to_string());
-                }
-                gathered.add(input, targets.is_by_file, vex);
-            });
         }
         gathered
     }
 
-    /// Those whose advisories the components need.
+    /// Returns the ecosystems whose advisories the components need.
     pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
         self.components
             .iter()
@@ -75,305 +115,181 @@ impl Gathered {
             .collect()
     }
 
-    fn begin_service(&mut self, name: String) {
-        self.services.push((
-            Service {
-                name,
-                ..Service::default()
-            },
-            Vec::new(),
-        ));
+    fn add_input(
+        &mut self,
+        owner: &mut GatheredService,
+        input: Input,
+        targets: &Targets,
+        vex: &Vex,
+    ) {
+        let mut row = InputFile {
+            path: input.path.display().to_string(),
+            ..InputFile::default()
+        };
+        let mut file = GatheredFile::default();
+        let mut product = ScannedProduct::default();
+        match input.outcome {
+            Outcome::Read {
+                extractor,
+                inventory,
+                location,
+            } => {
+                row.format = Some(extractor.name.to_owned());
+                row.components = inventory.listed_count() as u64;
+                let service = &owner.service.name;
+                let group = if targets.is_by_file {
+                    &location
+                } else {
+                    service
+                };
+                product = ScannedProduct::new(&inventory, group, service, &location, vex);
+                file = self.gather_inventory(&inventory);
+            }
+            Outcome::Unread(items) => file.packages = self.packages_of(&items),
+            Outcome::Failed(error) => row.error = Some(error.to_string()),
+        }
+        file.product = self.products.len();
+        owner.files.push(file);
+        owner.service.inputs.push(row);
+        owner.service.products.push(product.identity());
+        self.products.push(product);
     }
 
-    fn position(&mut self, component: &Component) -> usize {
-        let name = component
-            .ecosystem()
-            .map_or_else(|| component.name.clone(), |_| component.key());
-        *self
-            .positions
-            .entry(component.clone().renamed(name))
-            .or_insert_with(|| {
-                self.components.push(component.clone());
-                self.components.len() - 1
-            })
+    fn gather_inventory(&mut self, inventory: &Inventory) -> GatheredFile {
+        let mut file = GatheredFile {
+            packages: self.packages_of(&inventory.items),
+            graph: inventory.graph(),
+            members: inventory.members.iter().map(|member| member.node).collect(),
+            ..GatheredFile::default()
+        };
+        for subject in &inventory.subjects {
+            if inventory.is_cyclonedx && subject.is_identified() {
+                file.subjects.push(self.package_of_component(subject));
+            }
+        }
+        file
     }
 
-    fn positions(&mut self, components: &[Component]) -> Vec<Option<usize>> {
-        components
+    /// Returns the package of each item, or `None` for the project's own code.
+    fn packages_of(&mut self, items: &[Item]) -> Vec<Option<usize>> {
+        items
             .iter()
-            .map(|component| (component.origin != Origin::Own).then(|| self.position(component)))
+            .map(|item| match item {
+                Item::Component(component) if component.origin == Origin::Own => None,
+                Item::Component(component) => Some(self.package_of_component(component)),
+                Item::Gap(gap) => Some(self.package_of_gap(gap)),
+            })
             .collect()
     }
 
-    /// To the service that was begun last.
-    fn add(&mut self, Input { path, outcome }: Input, is_by_file: bool, vex: &Vex) {
-        let Some((mut service, mut files)) = self.services.pop() else {
-            return;
+    /// Returns the position of a component's package, which is added if it is new.
+    fn package_of_component(&mut self, component: &Component) -> usize {
+        // The spellings of a name are one package only in an ecosystem, which has rules for them.
+        let name = match component.ecosystem() {
+            Some(_) => component.key(),
+            None => component.label().into_owned(),
         };
-        let mut input = InputFile {
-            path: path.display().to_string(),
-            ..InputFile::default()
-        };
-        let mut product = Product::default();
-        let file = match outcome {
-            Outcome::Read {
-                format,
-                inventory,
-                place,
-            } => {
-                input.format = Some(format.name().to_owned());
-                input.components = inventory.listed() as u64;
-                let group = if is_by_file { &place } else { &service.name };
-                product = Product::new(&inventory, group, &service.name, &place, vex);
-                self.file(&inventory)
+        let key = PackageKey::Component(component.as_reported(name));
+        *self.positions.entry(key).or_insert_with(|| {
+            let mut assessed = component.clone();
+            // The report has a name in every row, also for a component without one.
+            if assessed.name.is_empty() {
+                assessed.name = component.label().into_owned();
             }
-            Outcome::Unread(unknown) => File {
-                packages: self.positions(&unknown),
-                ..File::default()
-            },
-            Outcome::Failed(problem) => {
-                input.error = Some(problem);
-                File::default()
-            }
-        };
-        files.push(File {
-            number: self.products.len(),
-            ..file
-        });
-        service.inputs.push(input);
-        service.products.push(product.identity());
-        self.products.push(product);
-        self.services.push((service, files));
+            self.components.push(assessed);
+            self.sources.push(PackageSource::Component);
+            self.sources.len() - 1
+        })
     }
 
-    fn file(&mut self, inventory: &Inventory) -> File {
-        let published = inventory
-            .subjects
-            .iter()
-            .filter(|subject| inventory.is_sbom && subject.is_identified());
-        File {
-            number: 0,
-            packages: self.positions(&inventory.components),
-            subjects: published.map(|subject| self.position(subject)).collect(),
-            graph: inventory.graph(),
-            members: inventory.members.iter().map(|(_, node)| *node).collect(),
+    /// Returns the position of a gap's package, which is added if it is new.
+    fn package_of_gap(&mut self, gap: &InventoryGap) -> usize {
+        let (_, detail) = Gap::of_inventory_gap(gap);
+        let label = gap.label();
+        let key = PackageKey::Gap { label, detail };
+        *self.positions.entry(key).or_insert_with(|| {
+            self.sources.push(PackageSource::Gap(gap.clone()));
+            self.sources.len() - 1
+        })
+    }
+
+    /// Completes a report that has a package for each of [`Self::components`], in their order. It
+    /// adds the packages of the gaps, and the services with what each of them uses.
+    pub fn complete(mut self, report: &mut Report, vex: &Vex) {
+        let services = std::mem::take(&mut self.services);
+        let components = self.insert_gaps(&mut report.packages);
+        let judge = (!vex.is_empty()).then(|| {
+            let ids = finding_ids(&report.packages);
+            Judge::new(vex, &self.products, &self.components, &ids)
+        });
+        let mut finder = UsageFinder {
+            packages: &report.packages,
+            components: &components,
+            judge,
+        };
+        for GatheredService { mut service, files } in services {
+            service.uses = finder.uses_in(&files);
+            report.services.push(service);
+        }
+
+        if let Some(judge) = &finder.judge
+            && !judge.assumed_products.is_empty()
+        {
+            let names: Vec<String> = judge
+                .assumed_products
+                .iter()
+                .map(|name| name.to_string())
+                .collect();
+            report.warnings.push(format!(
+                "A file that names no product was taken to be {}, whose VEX statements suppress \
+                 findings in it.",
+                some(&names)
+            ));
         }
     }
 
-    /// Fills in the services of a report that has a package for each component.
-    pub fn complete(mut self, report: &mut Report, vex: &Vex) {
-        let flaws = report.packages.iter().flat_map(|package| &package.flaws);
-        let ids = flaws
-            .flat_map(|flaw| &flaw.finding.ids)
-            .map(|id| id.to_uppercase());
-        let judge = (!vex.is_empty())
-            .then(|| Judge::new(vex, &self.products, &self.components, &ids.collect()));
-        let mut finisher = Finisher {
-            components: &self.components,
-            packages: &report.packages,
-            judge,
-        };
-        report.services = self
-            .services
-            .drain(..)
-            .map(|(service, files)| finisher.finish(service, &files))
-            .collect();
-        let assumed = Vec::from_iter(
-            finisher
-                .judge
-                .iter()
-                .flat_map(|judge| &judge.assumed)
-                .map(|name| (*name).to_owned()),
-        );
-        report.warnings.extend((!assumed.is_empty()).then(|| {
-            format!(
-                "A file that names no product was taken to be {}, whose VEX statements suppress findings in it.",
-                some(&assumed)
-            )
-        }));
-    }
-}
-
-/// Works out what each service uses, once the packages have been checked.
-struct Finisher<'a> {
-    components: &'a [Component],
-    packages: &'a [Package],
-    judge: Option<Judge<'a>>,
-}
-
-impl Finisher<'_> {
-    fn finish(&mut self, mut service: Service, files: &[File]) -> Service {
-        let mut uses: HashMap<usize, usize> = HashMap::default();
-        for (input, file) in files.iter().enumerate() {
-            let direct = file
-                .graph
-                .as_ref()
-                .map(|graph| HashSet::from_iter(file.packages_at(graph, &graph.direct)));
-            let mut via = self.via(file);
-            let members = self.members_above(file);
-            for package in self.used_by(file) {
-                let listing = Listing {
-                    input,
-                    direct: direct
-                        .as_ref()
-                        .filter(|_| !file.subjects.contains(&package))
-                        .map(|all| all.contains(&package)),
-                    via: via.remove(&package).unwrap_or_default(),
-                };
-                let suppressed = self.suppressed(
-                    file,
-                    package,
-                    members.get(&package).map_or(&[], Vec::as_slice),
-                );
-                match uses.get(&package).map(|index| &mut service.uses[*index]) {
-                    Some(_) if self.packages[package].flaws.is_empty() => {}
-                    Some(used) => {
-                        // It stays a finding unless a statement covers it in every file that lists it.
-                        used.suppressed
-                            .retain(|(flaw, _)| suppressed.iter().any(|(also, _)| also == flaw));
-                        used.also_in.push(listing);
-                    }
-                    None => {
-                        uses.insert(package, service.uses.len());
-                        let Listing { input, direct, via } = listing;
-                        service.uses.push(Use {
-                            package,
-                            input,
-                            direct,
-                            via,
-                            suppressed,
-                            also_in: Vec::new(),
-                        });
-                    }
+    /// Puts the packages of the gaps among the assessed `packages`, each at its position. Returns
+    /// the component of each package, or `None` where it stands for a gap.
+    fn insert_gaps(&self, packages: &mut Vec<Package>) -> Vec<Option<&Component>> {
+        let mut assessed = std::mem::take(packages).into_iter().zip(&self.components);
+        let mut components = Vec::with_capacity(self.sources.len());
+        packages.reserve(self.sources.len());
+        for source in &self.sources {
+            match source {
+                PackageSource::Component => {
+                    let (package, component) =
+                        assessed.next().expect("every component is assessed");
+                    packages.push(package);
+                    components.push(Some(component));
+                }
+                PackageSource::Gap(gap) => {
+                    packages.push(unchecked_package(gap));
+                    components.push(None);
                 }
             }
         }
-        service
-    }
-
-    /// Each once, in the file's order.
-    fn used_by(&self, file: &File) -> Vec<usize> {
-        // A local copy is the project's own code, unless what it was copied from has flaws.
-        let listed = file.packages.iter().flatten().filter(|package| {
-            self.components[**package].origin != Origin::Copy
-                || self.packages[**package].gap.is_some()
-        });
-        // What an SBOM is of counts only if it has findings, or there was no data to check it by.
-        let subjects = file.subjects.iter().filter(|subject| {
-            let Package { flaws, gap, .. } = &self.packages[**subject];
-            !flaws.is_empty() || matches!(gap, Some((Gap::NoEcosystemData, _)))
-        });
-        let mut seen = HashSet::default();
-        listed
-            .chain(subjects)
-            .copied()
-            .filter(|package| seen.insert(*package))
-            .collect()
-    }
-
-    /// For each package with flaws, the first `most` of `sources` that need it at each place where it is installed.
-    fn sources_above(
-        &self,
-        file: &File,
-        graph: &Graph,
-        sources: &[Node],
-        most: usize,
-    ) -> HashMap<usize, Vec<Node>> {
-        let with_packages = graph
-            .components()
-            .filter_map(|(node, index)| Some((node, file.packages[index]?)));
-        let flawed: Vec<_> = with_packages
-            .filter(|(_, package)| !self.packages[*package].flaws.is_empty())
-            .collect();
-        let nodes: Vec<Node> = flawed.iter().map(|(node, _)| *node).collect();
-        let mut above = graph.sources_above(&nodes, sources, most);
-        let mut by_package: HashMap<usize, Vec<Node>> = HashMap::default();
-        for (node, package) in flawed {
-            by_package
-                .entry(package)
-                .or_default()
-                .extend(above.remove(&node).into_iter().flatten());
-        }
-        by_package
-    }
-
-    /// For each package with flaws, the direct dependencies that bring it in: the first by name, if they are many.
-    fn via(&self, file: &File) -> HashMap<usize, Vec<usize>> {
-        let Some(graph) = &file.graph else {
-            return HashMap::default();
-        };
-        let name = |package: &usize| (&self.packages[*package].name, *package);
-        let mut direct = graph.direct.clone();
-        direct.sort_by_key(|node| file.packages_at(graph, &[*node]).next().as_ref().map(name));
-        let named = |(package, nodes): (usize, Vec<Node>)| {
-            let mut via: Vec<usize> = file
-                .packages_at(graph, &nodes)
-                .filter(|above| *above != package)
-                .collect();
-            via.sort_by_key(name);
-            via.dedup();
-            via.truncate(MAX_VIA);
-            (package, via)
-        };
-        self.sources_above(file, graph, &direct, MAX_VIA + 1)
-            .into_iter()
-            .map(named)
-            .collect()
-    }
-
-    /// For each package with flaws, the projects of the workspace that it ends up in. Only statements need that.
-    fn members_above(&self, file: &File) -> HashMap<usize, Vec<usize>> {
-        let is_asked = self
-            .judge
-            .as_ref()
-            .is_some_and(|judge| judge.asks_about_members(file.number));
-        let Some(graph) = file.graph.as_ref().filter(|_| is_asked) else {
-            return HashMap::default();
-        };
-        let positions: HashMap<Node, usize> = file.members.iter().copied().zip(0..).collect();
-        let above =
-            self.sources_above(file, graph, &graph.outermost_roots(), MAX_MEMBERS_NAMED + 1);
-        let few = above
-            .into_iter()
-            .filter(|(_, nodes)| nodes.len() <= MAX_MEMBERS_NAMED);
-        // The workspace's root has no position, so no statement on a member covers what it needs itself.
-        let position = |node: &Node| positions.get(node).copied().unwrap_or(usize::MAX);
-        few.map(|(package, nodes)| (package, nodes.iter().map(position).collect()))
-            .collect()
-    }
-
-    fn suppressed(
-        &mut self,
-        file: &File,
-        package: usize,
-        members: &[usize],
-    ) -> Vec<(usize, Suppression)> {
-        let Some(judge) = &mut self.judge else {
-            return Vec::new();
-        };
-        let flaws = self.packages[package].flaws.iter().enumerate();
-        let said = flaws.filter_map(|(index, flaw)| {
-            let said = judge.suppression(
-                file.number,
-                members,
-                &self.components[package],
-                &flaw.ids_by_advisory,
-                (package, index),
-            );
-            Some((index, said?.clone()))
-        });
-        said.collect()
+        components
     }
 }
 
-impl File {
-    fn packages_at<'a>(
-        &'a self,
-        graph: &'a Graph,
-        nodes: &'a [Node],
-    ) -> impl Iterator<Item = usize> + 'a {
-        nodes
-            .iter()
-            .filter_map(|node| self.packages[graph.component_at(*node)?])
+/// Returns the row that stands for a gap in the report.
+fn unchecked_package(gap: &InventoryGap) -> Package {
+    let name = gap.label();
+    Package {
+        // A key has the ecosystem before its colon, and a gap has none.
+        key: format!(":{}", name.to_lowercase()),
+        name,
+        gap: Some(Gap::of_inventory_gap(gap)),
+        ..Package::default()
     }
+}
+
+/// Returns the ids of all the findings, in upper case.
+fn finding_ids(packages: &[Package]) -> HashSet<String> {
+    packages
+        .iter()
+        .flat_map(|package| &package.flaws)
+        .flat_map(|flaw| &flaw.finding.ids)
+        .map(|id| id.to_uppercase())
+        .collect()
 }

@@ -1,0 +1,52 @@
+//! Why a file or a folder gave no inventory.
+
+use std::{error::Error, io};
+
+use super::{extractors::Extractor, limits::LimitError, tree::FileError};
+
+/// Why a lock file, an SBOM, a VEX document or a folder cannot be read.
+///
+/// Its text completes the sentence "X cannot be read:". It never quotes a line of the file, which
+/// may hold a registry's password.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Limit(#[from] LimitError),
+    #[error("it cannot be listed ({0})")]
+    UnlistableFolder(io::Error),
+    #[error("it holds no lock file or SBOM that can be read. Make one, and scan again")]
+    FolderWithoutInventory,
+    #[error("it is empty")]
+    Empty,
+    #[error("it has an unresolved merge conflict")]
+    MergeConflict,
+    #[error("it is in no known format. Use {}", Extractor::supported_formats())]
+    UnknownFormat,
+    #[error("it is a VEX document, and no inventory. Pass it with --vex")]
+    IsVex,
+    /// The file attests something else, such as how an image was built.
+    #[error("it attests something else than an SBOM. Fetch the SBOM's attestation")]
+    OtherAttestation,
+    #[error("line {number} is not {expected}")]
+    BadLine {
+        number: usize,
+        expected: &'static str,
+    },
+    #[error("it lacks a package that another needs, so it is cut short. Make it again")]
+    MissingPackage,
+    /// The file breaks a rule of its own format or syntax.
+    #[error(transparent)]
+    Format(Box<dyn Error + Send + Sync>),
+}
+
+/// Marks the error type of one format or syntax, so that `?` turns it into a [`ReadError`] and a
+/// new format needs no variant there.
+pub trait FormatError: Error + Send + Sync + 'static {}
+
+impl<E: FormatError> From<E> for ReadError {
+    fn from(error: E) -> Self {
+        Self::Format(Box::new(error))
+    }
+}

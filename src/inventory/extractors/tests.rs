@@ -1,0 +1,116 @@
+//! The checks that the table tests of every extractor use, and the tests of the table itself.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::*;
+use crate::inventory::{
+    Component, Item, Origin,
+    detection::{Extracted, extract},
+    tree::MemoryTree,
+};
+
+/// Writes an item as its name, its version, and its origin unless that is the public registry.
+pub fn describe(item: &Item) -> String {
+    match item {
+        Item::Component(component) => describe_component(component),
+        Item::Gap(gap) => format!("gap: {gap}"),
+    }
+}
+
+fn describe_component(component: &Component) -> String {
+    let mut words = vec![component.label().into_owned()];
+    words.extend(component.version.clone());
+    match component.origin {
+        Origin::Registry => {}
+        Origin::Omitted(_) => words.push("NotLocked".to_owned()),
+        origin => words.push(format!("{origin:?}")),
+    }
+    words.join(" ")
+}
+
+/// Reads the first of the `files`, each a path with its text, in a tree that has them all.
+fn extract_first(files: &[(&str, &str)]) -> Result<Extracted, ReadError> {
+    let mut tree = MemoryTree::default();
+    for (path, text) in files {
+        tree.insert(path, *text);
+    }
+    let (path, text) = files[0];
+    let path = Path::new(path);
+    let mut neighbours = Neighbours::of(path, &tree);
+    extract(&FileName::of(path), text.into(), &mut neighbours)
+}
+
+/// Asserts the items of a file.
+#[track_caller]
+pub fn check(file_name: &str, text: &str, expected: &[&str]) {
+    check_among(&[(file_name, text)], expected);
+}
+
+/// Asserts the items of the first of several files.
+#[track_caller]
+pub fn check_among(files: &[(&str, &str)], expected: &[&str]) {
+    let items = extract_first(files).unwrap().inventory.items;
+    assert_eq!(items.iter().map(describe).collect_vec(), expected);
+}
+
+/// Asserts a file's direct dependencies, in alphabetical order.
+#[track_caller]
+pub fn check_direct(file_name: &str, text: &str, expected: &[&str]) {
+    let inventory = extract_first(&[(file_name, text)]).unwrap().inventory;
+    let direct = inventory.graph().unwrap().direct;
+    let items = direct.iter().filter_map(|node| inventory.item_of(*node));
+    assert_eq!(items.map(describe).sorted().collect_vec(), expected);
+}
+
+/// Asserts that a file is refused with a message that contains `expected`.
+#[track_caller]
+pub fn check_refused(file_name: &str, text: &str, expected: &str) {
+    match extract_first(&[(file_name, text)]) {
+        Ok(_) => panic!("this was read: {text}"),
+        Err(error) => assert!(error.to_string().contains(expected), "{error}"),
+    }
+}
+
+/// Asserts the format that a text is read in when its file name says nothing.
+#[track_caller]
+pub fn check_sniffed(text: &str, expected: &str) {
+    let extracted = extract_first(&[("stdin", text)]).unwrap();
+    assert_eq!(extracted.extractor.name, expected);
+}
+
+#[test]
+fn every_row_has_a_name_of_its_own_and_gets_the_files_that_it_names() {
+    assert!(EXTRACTORS.iter().map(|row| row.name).all_unique());
+    for (row, lock_file) in lock_files() {
+        assert!(!lock_file.file_names.is_empty(), "{}", row.name);
+        for name in lock_file.file_names {
+            let (chosen, _) = lock_file_called(&FileName::of(Path::new(name))).unwrap();
+            assert_eq!(chosen.name, row.name);
+        }
+    }
+}
+
+#[test]
+fn a_file_in_no_known_format_is_refused_with_the_list_of_formats() {
+    let start = "it is in no known format. Use CycloneDX (JSON or XML), SPDX 2 (JSON or \
+        tag-value), SPDX 3, Cargo.lock, package-lock.json, ";
+    for text in ["some prose", "{\"a\": 1}", "<project/>"] {
+        check_refused("notes", text, start);
+    }
+    for name in Extractor::lock_file_names() {
+        check_refused("notes", "some prose", name);
+    }
+}
+
+#[test]
+fn an_empty_or_half_merged_lock_file_is_refused() {
+    for (_, lock_file) in lock_files() {
+        let name = lock_file.file_names[0];
+        check_refused(name, "<<<<<<< HEAD\n", "unresolved merge conflict");
+        if !lock_file.may_be_empty {
+            check_refused(name, " \n", "it is empty");
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The dependencies that a scan knows to exist but cannot name.
+
+use std::{fmt, path::PathBuf};
+
+use super::component::{MAX_NAME_CHARACTERS, truncated};
+
+/// Something that holds or stands for dependencies which could not be listed. Every one becomes a
+/// row of the report's unchecked list, under the name that it displays as.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum InventoryGap {
+    /// A file that lists or holds dependencies in a format that is not read.
+    UnreadFile(PathBuf),
+    /// A folder with installed packages that no lock file above it lists.
+    InstalledPackages(PathBuf),
+    /// A link to a folder that is not scanned under its own name.
+    LinkedFolder(PathBuf),
+    /// A path that leads outside the repository and the paths that the user named.
+    OutOfReach(PathBuf),
+    LineNotUnderstood(Line),
+    /// A line includes a URL, which is not kept because it may hold a password.
+    IncludedUrl(Line),
+    /// A line includes a kind of file that is not followed.
+    IncludeNotFollowed {
+        written: String,
+        line: Line,
+    },
+    IncludeOutOfReach {
+        written: String,
+        line: Line,
+    },
+    /// A `go.mod` from before Go 1.17 lists only the direct dependencies.
+    IndirectGoModules,
+    /// A requirements file installs the project itself, whose dependencies are listed elsewhere.
+    ProjectDependencies,
+    /// A package ships other packages inside itself, which the lock file does not list.
+    BundledPackages {
+        package: Option<String>,
+    },
+    /// An SBOM has this reference as a dependency, and never describes it.
+    UndescribedReference(String),
+}
+
+/// A line of an inventory, or of a file that the inventory includes.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Line {
+    pub number: usize,
+    /// The path of the included file from the inventory's folder, or `None` for the inventory.
+    pub file: Option<PathBuf>,
+}
+
+impl InventoryGap {
+    /// Returns the name under which a report shows the gap, cut like a component's name.
+    pub fn label(&self) -> String {
+        truncated(&self.to_string(), MAX_NAME_CHARACTERS)
+    }
+}
+
+impl fmt::Display for InventoryGap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::UnreadFile(path)
+            | Self::InstalledPackages(path)
+            | Self::LinkedFolder(path)
+            | Self::OutOfReach(path) => write!(f, "{}", path.display()),
+            Self::LineNotUnderstood(line) => write!(f, "{line}"),
+            Self::IncludedUrl(line) => write!(f, "the URL that {line} includes"),
+            Self::IncludeNotFollowed { written, line }
+            | Self::IncludeOutOfReach { written, line } => {
+                write!(f, "{written}, which {line} includes")
+            }
+            Self::IndirectGoModules => {
+                f.write_str("(indirect modules, which go.mod lists only from go 1.17)")
+            }
+            Self::ProjectDependencies => f.write_str("the dependencies of . (the project)"),
+            Self::BundledPackages { package } => {
+                let package = package.as_deref().unwrap_or("a package");
+                write!(f, "the packages that are bundled in {package}")
+            }
+            Self::UndescribedReference(reference) => f.write_str(reference),
+        }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.file {
+            None => write!(f, "line {}", self.number),
+            Some(file) => write!(f, "line {} of {}", self.number, file.display()),
+        }
+    }
+}

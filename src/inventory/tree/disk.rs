@@ -1,0 +1,106 @@
+//! The machine's own file system as a tree.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    EntryKind, FileError, OpenFile, Tree, TreeEntry, decode,
+    reach::{Reach, repository_of},
+};
+
+/// The files on disk. Only those around the paths that the user named are in reach.
+pub struct DiskTree {
+    reach: Reach,
+}
+
+impl DiskTree {
+    /// Returns the tree for a scan of the `named` files and folders.
+    pub fn around(named: &[&Path]) -> Self {
+        Self {
+            reach: Reach::new(named),
+        }
+    }
+}
+
+impl Tree for DiskTree {
+    fn open(&self, file: &Path) -> Result<OpenFile<'_>, FileError> {
+        open(file)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<TreeEntry>> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let file_type = entry.file_type()?;
+            let kind = if file_type.is_dir() {
+                EntryKind::Folder
+            } else if file_type.is_symlink() {
+                EntryKind::Link
+            } else {
+                EntryKind::Other
+            };
+            let path = entry.path();
+            entries.push(TreeEntry { path, kind });
+        }
+        // The paths differ only in their last part, so their bytes order them by name.
+        entries.sort_unstable_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
+        Ok(entries)
+    }
+
+    fn contains(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok()
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        path.is_dir()
+    }
+
+    fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        path.canonicalize()
+    }
+
+    fn is_in_reach(&self, real_path: &Path) -> bool {
+        self.reach.contains(real_path)
+    }
+
+    fn is_stream(&self, path: &Path) -> bool {
+        is_stream(path)
+    }
+
+    fn repository_of<'a>(&self, real_folder: &'a Path) -> Option<&'a Path> {
+        repository_of(real_folder)
+    }
+}
+
+/// Reads a file that the user has named, wherever it is.
+pub fn read_bytes(file: &Path) -> Result<Vec<u8>, FileError> {
+    open(file)?.into_bytes()
+}
+
+/// Reads the text of a file that the user has named, as the extractors see it.
+pub fn read_text(file: &Path) -> Result<String, FileError> {
+    decode(read_bytes(file)?)
+}
+
+/// Returns whether the path is `/dev/stdin`, or what a shell makes of `<(…)`.
+fn is_stream(path: &Path) -> bool {
+    let is_descriptor = path.parent().is_some_and(|folder| {
+        folder == Path::new("/dev/fd") || folder == Path::new("/proc/self/fd")
+    });
+    is_descriptor || path == Path::new("/dev/stdin")
+}
+
+fn open(file: &Path) -> Result<OpenFile<'static>, FileError> {
+    let metadata = file.metadata()?;
+    // Opening any other pipe than a stream would wait for ever.
+    if !metadata.is_file() && !is_stream(file) {
+        return Err(FileError::NotAFile);
+    }
+    Ok(OpenFile {
+        size: metadata.len(),
+        reader: Box::new(File::open(file)?),
+    })
+}

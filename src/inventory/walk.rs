@@ -1,0 +1,337 @@
+//! Goes through the paths that a user has named.
+//!
+//! Whatever there lists or holds dependencies is read, or is accounted for by a file that is read,
+//! or is reported as a gap.
+
+mod coverage;
+mod installed;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use coverage::LockCoverage;
+use foldhash::HashSet;
+
+use super::{
+    Inventory, InventoryGap, Item,
+    detection::{Extracted, extract},
+    error::ReadError,
+    extractors::{self, Extractor},
+    manifests::{ManifestRule, python::is_pip_compile_input},
+    neighbours::Neighbours,
+    pattern::{FileName, folder_of, name_of},
+    recognition::{FileRole, FolderRole, role_of_file, role_of_folder},
+    tree::{EntryKind, FileError, Tree, TreeEntry},
+};
+use crate::model::Ecosystem;
+
+/// A file or a folder that a report has to mention.
+pub struct Input {
+    /// The path as the user would write it.
+    pub path: PathBuf,
+    pub outcome: Outcome,
+}
+
+/// What became of an input.
+pub enum Outcome {
+    Read {
+        extractor: &'static Extractor,
+        inventory: Box<Inventory>,
+        /// The path of a CycloneDX document, or the folder of any other file. Inside a repository,
+        /// it starts with the repository's name.
+        location: String,
+    },
+    /// The input was not read. The items are what is unknown because of that.
+    Unread(Vec<Item>),
+    /// The input should have been read and could not be, which fails the scan.
+    Failed(ReadError),
+}
+
+/// Reads the `named` files and folders of a tree. Each input is handed to `take` as soon as it has
+/// been read, so that only one need be in memory.
+pub fn read_tree(tree: &dyn Tree, named: &[&Path], mut take: impl FnMut(Input)) {
+    let mut walk = Walk {
+        tree,
+        take: &mut take,
+        reported: HashSet::default(),
+        files_read: HashSet::default(),
+        folders_entered: HashSet::default(),
+        coverage: LockCoverage::default(),
+        deferred: Vec::new(),
+        has_inventory: false,
+    };
+    for path in named {
+        if tree.is_folder(path) && !has_lock_file_name(path) {
+            walk.scan_folder(path);
+        } else {
+            walk.read_file(path, Evidence::NamedByUser);
+        }
+    }
+}
+
+/// Why a file is taken for an inventory, which decides what it means if it cannot be read.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    NamedByUser,
+    KnownFileName,
+    StartsLikeSbom,
+    NamedLikeLockFile,
+}
+
+/// Something that can be judged only once every lock file of the scanned folder has been read.
+enum Deferred {
+    Pins,
+    Manifest(&'static ManifestRule),
+    InstalledPackages(Ecosystem),
+    LinkedFolder,
+    UnreadFile,
+}
+
+/// The state of one pass over the named paths.
+struct Walk<'a> {
+    tree: &'a dyn Tree,
+    take: &'a mut dyn FnMut(Input),
+    /// The paths that have been handed to `take`, so that none is handed over twice.
+    reported: HashSet<PathBuf>,
+    /// The real paths of the inventories that were read, and of the files that they include.
+    files_read: HashSet<PathBuf>,
+    /// The real paths of the folders that have been listed.
+    folders_entered: HashSet<PathBuf>,
+    coverage: LockCoverage,
+    deferred: Vec<(PathBuf, Deferred)>,
+    /// Whether the folder that is being scanned has had a file that was read, or that failed.
+    has_inventory: bool,
+}
+
+impl Walk<'_> {
+    fn report(&mut self, path: &Path, outcome: Outcome) {
+        self.has_inventory |= !matches!(outcome, Outcome::Unread(_));
+        if self.reported.insert(path.to_owned()) {
+            let path = path.to_owned();
+            (self.take)(Input { path, outcome });
+        }
+    }
+
+    /// Reports a path as the kind of gap that `gap` makes of it.
+    fn report_gap(&mut self, path: &Path, gap: fn(PathBuf) -> InventoryGap) {
+        let item = Item::Gap(gap(path.to_owned()));
+        self.report(path, Outcome::Unread(vec![item]));
+    }
+
+    fn defer(&mut self, path: &Path, deferred: Deferred) {
+        self.deferred.push((path.to_owned(), deferred));
+    }
+
+    /// Reads a file as an inventory, and reports what came of it.
+    fn read_file(&mut self, file: &Path, evidence: Evidence) {
+        let error = match self.try_read_file(file) {
+            Ok(outcome) => return self.report(file, outcome),
+            Err(error) => error,
+        };
+        match (&error, evidence) {
+            (_, Evidence::NamedByUser) => self.report(file, Outcome::Failed(error)),
+            // These are often kept beside an SBOM, and list no dependencies.
+            (ReadError::IsVex | ReadError::OtherAttestation, _) => {}
+            (_, Evidence::NamedLikeLockFile)
+            | (ReadError::UnknownFormat, Evidence::StartsLikeSbom) => {
+                self.defer(file, Deferred::UnreadFile);
+            }
+            _ => self.report(file, Outcome::Failed(error)),
+        }
+    }
+
+    fn try_read_file(&mut self, file: &Path) -> Result<Outcome, ReadError> {
+        let real_path = if self.tree.is_stream(file) {
+            Some(file.to_owned())
+        } else {
+            self.tree.resolve(file).map_err(FileError::Io)?
+        };
+        let Some(real_path) = real_path else {
+            let gap = InventoryGap::OutOfReach(file.to_owned());
+            return Ok(Outcome::Unread(vec![Item::Gap(gap)]));
+        };
+        let bytes = self.tree.open(&real_path)?.into_bytes()?;
+        let mut neighbours = Neighbours::of(file, self.tree);
+        let Extracted {
+            extractor,
+            inventory,
+        } = extract(&FileName::of(file), bytes, &mut neighbours)?;
+
+        if let Some(ecosystem) = extractor.ecosystem() {
+            self.coverage.add(folder_of(file), ecosystem, &inventory);
+        }
+        // The lock files of a folder are of one project, and its CycloneDX documents need not be.
+        let location = if inventory.is_cyclonedx {
+            format!("{}/{}", neighbours.location(), name_of(file))
+        } else {
+            neighbours.location()
+        };
+        self.files_read.extend(neighbours.into_files_read());
+        Ok(Outcome::Read {
+            extractor,
+            inventory: Box::new(inventory),
+            location,
+        })
+    }
+
+    /// Scans a folder that the user has named, and all that is below it.
+    fn scan_folder(&mut self, top: &Path) {
+        let real_top = match self.tree.resolve(top) {
+            Ok(Some(real_top)) => real_top,
+            Ok(None) => return self.report_gap(top, InventoryGap::OutOfReach),
+            Err(error) => return self.report(top, Outcome::Failed(FileError::Io(error).into())),
+        };
+        self.has_inventory = false;
+
+        let mut unvisited = Vec::new();
+        self.enter(top, real_top.clone(), &mut unvisited);
+        while let Some(entry) = unvisited.pop() {
+            if entry.kind != EntryKind::Folder {
+                self.visit_file(&entry);
+            } else if self.visit_folder(&entry.path) {
+                let below_top = entry.path.strip_prefix(top).unwrap_or(top);
+                self.enter(&entry.path, real_top.join(below_top), &mut unvisited);
+            }
+        }
+
+        // Pins come first, because they may account for the manifests.
+        let mut deferred = std::mem::take(&mut self.deferred);
+        deferred.sort_by_key(|(_, deferred)| !matches!(deferred, Deferred::Pins));
+        for (path, deferred) in deferred {
+            self.judge_deferred(&path, deferred, top);
+        }
+        if !self.has_inventory {
+            self.report(top, Outcome::Failed(ReadError::FolderWithoutInventory));
+        }
+    }
+
+    /// Puts the entries of a folder on the stack `unvisited`, with the first by name on top.
+    fn enter(&mut self, folder: &Path, real_folder: PathBuf, unvisited: &mut Vec<TreeEntry>) {
+        self.folders_entered.insert(real_folder);
+        match self.tree.list(folder) {
+            Ok(entries) => unvisited.extend(entries.into_iter().rev()),
+            Err(error) => self.report(folder, Outcome::Failed(ReadError::UnlistableFolder(error))),
+        }
+    }
+
+    /// Deals with a folder that is not a link, and returns whether it is to be entered.
+    fn visit_folder(&mut self, folder: &Path) -> bool {
+        if has_lock_file_name(folder) {
+            // This fails the scan, so that a folder cannot hide that the lock file is gone.
+            self.read_file(folder, Evidence::KnownFileName);
+            return false;
+        }
+        match role_of_folder(&name_of(folder)) {
+            None => true,
+            Some(FolderRole::Ignored) => false,
+            Some(FolderRole::MadeFrom(sources)) => !has_any_beside(self.tree, folder, sources),
+            Some(FolderRole::Installed(ecosystem)) => {
+                self.defer(folder, Deferred::InstalledPackages(ecosystem));
+                false
+            }
+        }
+    }
+
+    /// Deals with anything in a folder that is not a folder itself. A link to one comes here too.
+    fn visit_file(&mut self, entry: &TreeEntry) {
+        let tree = self.tree;
+        let path = entry.path.as_path();
+        let is_link = entry.kind == EntryKind::Link;
+        let read_start = || {
+            if is_link && !matches!(tree.resolve(path), Ok(Some(_))) {
+                return None;
+            }
+            tree.read_start(path).ok()
+        };
+        match role_of_file(&FileName::of(path), read_start) {
+            Some(FileRole::Inventory) => self.read_file(path, Evidence::KnownFileName),
+            Some(FileRole::MaybeSbom) => self.read_file(path, Evidence::StartsLikeSbom),
+            Some(FileRole::MaybeLockFile) => self.read_file(path, Evidence::NamedLikeLockFile),
+            Some(FileRole::Pins) => self.defer(path, Deferred::Pins),
+            Some(FileRole::Manifest(rule)) => self.defer(path, Deferred::Manifest(rule)),
+            Some(FileRole::Script) if is_locked_script(tree, path) => {}
+            Some(FileRole::Unread) if is_own_build(tree, path) => {}
+            Some(FileRole::Script | FileRole::Unread) => self.defer(path, Deferred::UnreadFile),
+            None if is_link && tree.is_folder(path) => self.defer(path, Deferred::LinkedFolder),
+            None => {}
+        }
+    }
+
+    /// Reads or reports what was deferred, unless something else accounts for it. `top` is the
+    /// folder that is being scanned.
+    fn judge_deferred(&mut self, path: &Path, deferred: Deferred, top: &Path) {
+        match deferred {
+            Deferred::Pins => {
+                if !self.leads_to_any(path, &self.files_read) {
+                    self.read_file(path, Evidence::KnownFileName);
+                }
+            }
+            Deferred::Manifest(rule) => {
+                if is_pip_compile_input(path) && self.leads_to_any(path, &self.files_read) {
+                    return;
+                }
+                let unknown = self.coverage.gaps_of_manifest(self.tree, path, rule, top);
+                if !unknown.is_empty() {
+                    self.report(path, Outcome::Unread(unknown));
+                }
+            }
+            Deferred::InstalledPackages(ecosystem) => {
+                let is_covered = installed::package_names(self.tree, path, ecosystem)
+                    .is_ok_and(|names| self.coverage.lists_all(&names, path, ecosystem, top));
+                if !is_covered {
+                    self.report_gap(path, InventoryGap::InstalledPackages);
+                }
+            }
+            Deferred::LinkedFolder => {
+                if !self.leads_to_any(path, &self.folders_entered) {
+                    self.report_gap(path, InventoryGap::LinkedFolder);
+                }
+            }
+            Deferred::UnreadFile => self.report_gap(path, InventoryGap::UnreadFile),
+        }
+    }
+
+    fn leads_to_any(&self, path: &Path, real_paths: &HashSet<PathBuf>) -> bool {
+        self.tree
+            .real_path(path)
+            .is_ok_and(|real_path| real_paths.contains(&real_path))
+    }
+}
+
+fn has_lock_file_name(path: &Path) -> bool {
+    extractors::lock_file_called(&FileName::of(path)).is_some()
+}
+
+/// Returns whether the folder that `path` is in has any of the `names`.
+fn has_any_beside(tree: &dyn Tree, path: &Path, names: &[&str]) -> bool {
+    names
+        .iter()
+        .any(|name| tree.contains(&folder_of(path).join(name)))
+}
+
+/// Returns whether uv has written a lock file for the script.
+fn is_locked_script(tree: &dyn Tree, script: &Path) -> bool {
+    has_any_beside(tree, script, &[&format!("{}.lock", name_of(script))])
+}
+
+/// Returns whether the file is a jar or a wheel in the place where a build puts the one that it
+/// makes of the project's own code.
+fn is_own_build(tree: &dyn Tree, file: &Path) -> bool {
+    let output = folder_of(file);
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("jar" | "war") => {
+            output.ends_with("build/libs")
+                && has_any_beside(
+                    tree,
+                    folder_of(output),
+                    &["build.gradle", "build.gradle.kts"],
+                )
+        }
+        Some("whl") => {
+            output.ends_with("dist")
+                && has_any_beside(tree, output, &["pyproject.toml", "setup.py"])
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,169 @@
+//! Decides whether the lock files that were read account for a manifest or for installed packages.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+
+use super::has_any_beside;
+use crate::{
+    inventory::{
+        Component, Inventory, InventoryGap, Item, Origin,
+        manifests::{ManifestRule, Requested, python::is_pip_compile_input},
+        pattern::{folder_of, path_below},
+        tree::Tree,
+    },
+    model::Ecosystem,
+};
+
+/// What all the lock files that have been read account for.
+#[derive(Default)]
+pub struct LockCoverage {
+    by_folder: HashMap<(PathBuf, Ecosystem), Locked>,
+}
+
+/// What the lock files of one ecosystem in one folder account for.
+#[derive(Default)]
+struct Locked {
+    /// Whether the files mention anything at all, even a gap.
+    has_entries: bool,
+    package_keys: HashSet<String>,
+    member_folders: HashSet<String>,
+    /// The names of the packages that are installed from the project's own folders.
+    own_names: HashSet<String>,
+}
+
+impl Locked {
+    fn lists(&self, ecosystem: Ecosystem, name: &str) -> bool {
+        self.package_keys.contains(&ecosystem.key(name))
+    }
+}
+
+impl LockCoverage {
+    /// Records a lock file of `ecosystem` that was read in `folder`.
+    pub fn add(&mut self, folder: &Path, ecosystem: Ecosystem, inventory: &Inventory) {
+        let locked = self
+            .by_folder
+            .entry((folder.to_owned(), ecosystem))
+            .or_default();
+        let members = inventory.members.iter().map(|member| &member.project);
+        for component in inventory
+            .components()
+            .chain(members)
+            .chain(&inventory.subjects)
+        {
+            locked.package_keys.insert(component.key());
+        }
+        for name in &inventory.other_names {
+            locked.package_keys.insert(ecosystem.key(name));
+        }
+        for component in inventory.components() {
+            if matches!(component.origin, Origin::Own | Origin::Copy) {
+                locked.own_names.insert(component.label().into_owned());
+            }
+        }
+        locked
+            .member_folders
+            .extend(inventory.member_folders.iter().cloned());
+        locked.has_entries |= !locked.package_keys.is_empty()
+            || !inventory.items.is_empty()
+            || inventory.installs_nameless_folder;
+    }
+
+    /// Returns whether each of the `names` that are installed in `folder` is in a lock file between
+    /// there and the scanned folder `top`.
+    pub fn lists_all(
+        &self,
+        names: &[String],
+        folder: &Path,
+        ecosystem: Ecosystem,
+        top: &Path,
+    ) -> bool {
+        let locks = self.locks_above(folder, ecosystem, top);
+        names.iter().all(|name| {
+            locks
+                .iter()
+                .any(|(_, locked)| locked.lists(ecosystem, name))
+        })
+    }
+
+    /// Returns what is unknown about the manifest `file` below the scanned folder `top`: the
+    /// packages that its lock file lacks, or the whole file if nothing accounts for it.
+    pub fn gaps_of_manifest(
+        &self,
+        tree: &dyn Tree,
+        file: &Path,
+        rule: &ManifestRule,
+        top: &Path,
+    ) -> Vec<Item> {
+        let requested = read_manifest(tree, file, rule).unwrap_or_default();
+        if requested.is_empty {
+            return Vec::new();
+        }
+        let whole_file = || vec![Item::Gap(InventoryGap::UnreadFile(file.to_owned()))];
+        let own_folder = folder_of(file);
+        let has_stand_in = has_any_beside(tree, file, &rule.stand_ins)
+            || is_pip_compile_input(file) && tree.contains(&file.with_extension("txt"));
+
+        if let Some(ecosystem) = rule.ecosystem {
+            for (folder, locked) in self.locks_above(file, ecosystem, top) {
+                let is_in_workspace = has_stand_in && folder == own_folder
+                    || locked
+                        .member_folders
+                        .contains(&path_below(folder, own_folder));
+                let is_local_dependency = requested
+                    .project_name
+                    .as_ref()
+                    .is_some_and(|name| locked.own_names.contains(name));
+                if !is_in_workspace && !is_local_dependency {
+                    continue;
+                }
+                let mut required = requested.required;
+                if is_in_workspace {
+                    required.extend(requested.for_development);
+                }
+                // The manifest asks for something unknown, which an empty lock file cannot have.
+                if required.is_empty() && !locked.has_entries {
+                    return whole_file();
+                }
+                return required
+                    .iter()
+                    .filter(|name| !locked.lists(ecosystem, name))
+                    .map(|name| Item::Component(Component::not_locked(ecosystem, name)))
+                    .collect();
+            }
+        }
+        // A stand-in that has failed or is not read is reported by itself.
+        if has_stand_in {
+            Vec::new()
+        } else {
+            whole_file()
+        }
+    }
+
+    /// Returns the folders from that of `path` up to `top` that have lock files of `ecosystem`,
+    /// nearest first, each with what those account for.
+    fn locks_above<'a>(
+        &'a self,
+        path: &'a Path,
+        ecosystem: Ecosystem,
+        top: &Path,
+    ) -> Vec<(&'a Path, &'a Locked)> {
+        let mut locks = Vec::new();
+        for folder in path.ancestors().skip(1) {
+            if !folder.starts_with(top) {
+                break;
+            }
+            if let Some(locked) = self.by_folder.get(&(folder.to_owned(), ecosystem)) {
+                locks.push((folder, locked));
+            }
+        }
+        locks
+    }
+}
+
+/// Returns what a manifest asks for, or `None` if it cannot be read or is not understood.
+fn read_manifest(tree: &dyn Tree, file: &Path, rule: &ManifestRule) -> Option<Requested> {
+    let parse = rule.manifest.parse?;
+    let real_path = tree.resolve(file).ok()??;
+    parse(&tree.read_small_text(&real_path).ok()?)
+}

@@ -1,0 +1,152 @@
+//! Tests of the walk, on trees in memory.
+
+use itertools::Itertools;
+
+use super::*;
+use crate::inventory::{extractors::tests::describe, tree::MemoryTree};
+
+const NPM_LOCK: &str = r#"{"packages": {"node_modules/top": {"version": "2.0.0"}}}"#;
+
+/// Scans the folder `repo` with these files in it, and returns a line for each input.
+fn scan(files: &[(&str, &str)]) -> Vec<String> {
+    let mut tree = MemoryTree::default();
+    for (path, text) in files {
+        tree.insert(Path::new("repo").join(path), *text);
+    }
+    let mut lines = Vec::new();
+    read_tree(&tree, &[Path::new("repo")], |Input { path, outcome }| {
+        let line = match outcome {
+            Outcome::Read { extractor, .. } => format!("{} as {}", path.display(), extractor.name),
+            Outcome::Unread(items) => items.iter().map(describe).join(", "),
+            Outcome::Failed(error) => format!("{} fails: {error}", path.display()),
+        };
+        lines.push(line.replace('\\', "/").replace("repo/", ""));
+    });
+    lines
+}
+
+/// Asserts the inputs that the files add to a folder whose `package-lock.json` lists `top`.
+#[track_caller]
+fn check(files: &[(&str, &str)], expected: &[&str]) {
+    let mut lines = scan(&[&[("package-lock.json", NPM_LOCK)], files].concat());
+    lines.retain(|line| line != "package-lock.json as package-lock.json");
+    assert_eq!(lines, expected);
+}
+
+#[test]
+fn files_are_read_in_the_order_of_their_names_and_pins_last() {
+    let sbom = r#"{"bomFormat": "CycloneDX", "components": [{"name": "leaf"}]}"#;
+    check(
+        &[
+            ("z/requirements/dev.txt", "leaf"),
+            ("a/pins.txt", "leaf==1.0\n"),
+            ("b/report.json", sbom),
+            (".hidden/go.mod", "module shop"),
+        ],
+        &[
+            ".hidden/go.mod as go.mod",
+            "b/report.json as CycloneDX",
+            "z/requirements/dev.txt as requirements.txt",
+            "a/pins.txt as requirements.txt",
+        ],
+    );
+}
+
+#[test]
+fn every_lock_file_that_an_extractor_names_is_read_or_fails_and_is_never_a_mere_gap() {
+    for name in Extractor::lock_file_names() {
+        let lines = scan(&[(name, "<<<<<<< HEAD\n")]);
+        assert_eq!(
+            lines,
+            [format!("{name} fails: it has an unresolved merge conflict")]
+        );
+    }
+}
+
+#[test]
+fn what_holds_dependencies_and_is_not_read_is_a_gap() {
+    for (path, text, gap) in [
+        ("lib/leaf.jar", "PK", "lib/leaf.jar"),
+        ("new-tool.lock", "some words", "new-tool.lock"),
+        (
+            "api/Cargo.toml",
+            "[dependencies]\nleaf = \"1\"",
+            "api/Cargo.toml",
+        ),
+        ("node_modules/@us/extra/index.js", "", "node_modules"),
+        (
+            "env/site-packages/leaf-1.0.dist-info/METADATA",
+            "",
+            "env/site-packages",
+        ),
+    ] {
+        check(&[(path, text)], &[&format!("gap: {gap}")]);
+    }
+}
+
+#[test]
+fn what_is_accounted_for_or_lists_nothing_is_not_mentioned() {
+    for (path, text) in [
+        (
+            "package.json",
+            r#"{"dependencies": {"top": "2", "ours": "file:ours"}}"#,
+        ),
+        ("node_modules/top/yarn.lock", "not read"),
+        (".git/requirements.txt", "leaf==1.0"),
+        ("tools/pyproject.toml", "[tool.ruff]"),
+        ("server.lock", "4242"),
+        ("ours.cdx.json", r#"{"statements": []}"#),
+    ] {
+        check(&[(path, text)], &[]);
+    }
+}
+
+#[test]
+fn a_manifest_is_compared_with_the_lock_file_beside_it() {
+    let manifest = r#"{"dependencies": {"top": "2"}, "devDependencies": {"leaf": "1"}}"#;
+    check(&[("package.json", manifest)], &["leaf NotLocked"]);
+    check(
+        &[("sub/package.json", manifest)],
+        &["gap: sub/package.json"],
+    );
+    check(
+        &[
+            ("requirements.in", "Top\nleaf>=1"),
+            ("requirements.txt", "top==2.0"),
+        ],
+        &["requirements.txt as requirements.txt", "leaf NotLocked"],
+    );
+}
+
+#[test]
+fn a_file_is_not_mentioned_beside_one_that_stands_in_for_it_or_includes_it() {
+    check(
+        &[("app.cabal", ""), ("cabal.project.freeze", "")],
+        &["gap: cabal.project.freeze"],
+    );
+    check(
+        &[("build.gradle", ""), ("gradle.lockfile", "empty=")],
+        &["gradle.lockfile as gradle.lockfile"],
+    );
+    check(
+        &[
+            ("constraints.txt", "leaf==1.0"),
+            ("requirements.txt", "-c constraints.txt"),
+        ],
+        &["requirements.txt as requirements.txt"],
+    );
+}
+
+#[test]
+fn a_folder_fails_without_an_inventory_or_in_the_place_of_one() {
+    let lines = scan(&[("README.md", "")]);
+    assert!(
+        lines[0].starts_with("repo fails: it holds no lock file"),
+        "{lines:?}"
+    );
+    let lines = scan(&[("yarn.lock/inside", "")]);
+    assert!(
+        lines[0].starts_with("yarn.lock fails: it is a folder"),
+        "{lines:?}"
+    );
+}
