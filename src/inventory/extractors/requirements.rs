@@ -362,6 +362,16 @@ mod tests {
     }
 
     #[test]
+    fn a_local_archive_is_not_taken_for_a_folder_of_the_project() {
+        for ending in [
+            "tar", "tar.gz", "tbz", "tar.xz", "txz", "tar.lz", "tar.lzma",
+        ] {
+            let line = format!("./vendor/leaf-1.0.{ending}");
+            check("requirements.txt", &line, &["(line 1) Archive"]);
+        }
+    }
+
+    #[test]
     fn includes_are_followed_once_and_constraints_give_versions() {
         let files = [
             (

@@ -36,7 +36,22 @@ const IGNORED_OPTIONS: &[&str] = &[
 ];
 /// The operators of PEP 440, each before any that it starts with.
 const COMPARISONS: &[&str] = &["===", "==", "<=", ">=", "~=", "!=", "<", ">"];
-const ARCHIVE_ENDINGS: &[&str] = &[".whl", ".tar.gz", ".tgz", ".zip", ".tar.bz2", ".egg"];
+/// The endings of the archives that pip installs from. A path with any other is taken for a folder.
+const ARCHIVE_ENDINGS: &[&str] = &[
+    ".whl",
+    ".egg",
+    ".zip",
+    ".tar",
+    ".tar.gz",
+    ".tgz",
+    ".tar.bz2",
+    ".tbz",
+    ".tar.xz",
+    ".txz",
+    ".tar.lz",
+    ".tlz",
+    ".tar.lzma",
+];
 const MARKER_WORDS: &[&str] = &[
     "and",
     "or",
