@@ -40,6 +40,7 @@ extractors! {
     pnpm,
     poetry,
     uv,
+    pipenv,
     requirements,
     go_mod,
     gradle,
