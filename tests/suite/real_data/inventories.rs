@@ -7,6 +7,20 @@ use serde_json::Value;
 use super::{StandIn, shared};
 use crate::support::*;
 
+/// Returns a scan's findings as the reference answers have them: a line for each package, version
+/// and advisory.
+fn reference_lines(scan: &Value) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    for finding in list(&scan["findings"]) {
+        let package = text(&finding["package"]);
+        let version = text(&finding["version"]);
+        for advisory in list(&finding["advisories"]) {
+            lines.insert(format!("{package}\t{version}\t{}", text(advisory)));
+        }
+    }
+    lines
+}
+
 #[test]
 #[ignore = "needs real data"]
 fn the_findings_in_real_lock_files_are_osv_scanners() {
@@ -32,16 +46,9 @@ fn the_findings_in_real_lock_files_are_osv_scanners() {
     assert_eq!(folders.len(), 6);
     for folder in folders {
         let found = setup.scan(&[folder.to_str().unwrap()]);
-        let lines = |finding: &Value| {
-            Vec::from_iter(list(&finding["advisories"]).iter().map(|id| {
-                [&finding["package"], &finding["version"], id]
-                    .map(text)
-                    .join("\t")
-            }))
-        };
         let expected = fs::read_to_string(folder.join("expected.tsv")).unwrap();
         assert_eq!(
-            BTreeSet::from_iter(list(&found["findings"]).iter().flat_map(lines)),
+            reference_lines(&found),
             // osv-scanner makes up a release for `go 1.19`.
             expected
                 .lines()
@@ -63,6 +70,24 @@ fn the_findings_in_real_lock_files_are_osv_scanners() {
             ],
         );
     }
+}
+
+#[test]
+#[ignore = "needs real data"]
+fn the_findings_in_a_real_pipfile_lock_are_osv_scanners() {
+    let setup = Setup::offline();
+    setup.run_to(0, &["import", shared("osv/PyPI/all.zip").to_str().unwrap()]);
+    let folder = shared("manifests/pipfile-requests-html");
+    let found = setup.scan(&[folder.to_str().unwrap()]);
+
+    let expected = fs::read_to_string(folder.join("expected.tsv")).unwrap();
+    assert_eq!(
+        reference_lines(&found),
+        expected.lines().map(str::to_owned).collect()
+    );
+    let packages = fs::read_to_string(folder.join("packages.tsv")).unwrap();
+    assert_eq!(found["coverage"]["checked"], packages.lines().count());
+    assert_eq!(list(&found["unchecked"]).len(), 0);
 }
 
 #[test]
@@ -110,11 +135,10 @@ fn every_case_of_a_known_fault_holds() {
 #[test]
 #[ignore = "needs real data"]
 fn real_sboms_load_whole_and_log4shell_comes_before_all_that_is_not_exploited() {
-    let (nvd, sources) = (
-        StandIn::shared(),
-        fs::read_to_string(shared("sboms/SOURCES.md")).unwrap(),
-    );
-    let (setup, mut with_log4shell) = (nvd.mirrored(), 0);
+    let nvd = StandIn::shared();
+    let setup = nvd.mirrored();
+    let sources = fs::read_to_string(shared("sboms/SOURCES.md")).unwrap();
+    let mut with_log4shell = 0;
     // A row is such as "| `name` | Tool; 104 / 0 / 104; ...", or has "70 packages".
     let listed = sources
         .lines()
