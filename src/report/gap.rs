@@ -17,7 +17,7 @@ impl Gap {
         (Self::NoVersion, detail.to_owned())
     }
 
-    /// Returns the gap of a component from this origin, or `None` if the origin leaves nothing open.
+    /// Returns the gap of a component from this origin, or `None` if that leaves nothing open.
     pub fn of_origin(origin: Origin) -> Option<(Self, String)> {
         let (gap, detail) = match origin {
             Origin::Registry | Origin::Own => return None,

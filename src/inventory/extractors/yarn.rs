@@ -1,4 +1,4 @@
-//! Reads `yarn.lock`. Version 1 has a syntax of its own, and later ones are YAML of the same layout.
+//! Reads `yarn.lock`. Version 1 has its own syntax, and later ones are YAML of the same layout.
 
 mod entry;
 

@@ -57,7 +57,12 @@ fn check(document: Value, is_suppressed: bool) {
 }
 
 fn statement(id: &str, status: &str, product: Value, date: Option<&str>) -> Value {
-    json!({"vulnerability": {"name": id}, "status": status, "products": [product], "timestamp": date})
+    json!({
+        "vulnerability": {"name": id},
+        "status": status,
+        "products": [product],
+        "timestamp": date,
+    })
 }
 
 fn openvex(statements: &[Value]) -> Value {

@@ -161,10 +161,8 @@ fn only_an_ecosystems_own_archive_makes_it_checked_and_an_export_keeps_that() {
 
 #[test]
 fn a_first_archive_counts_only_under_osvs_name() {
-    let (setup, few) = (
-        Setup::offline(),
-        archive(&[advisory("GHSA-1", "npm", "leaf", "0..")]),
-    );
+    let setup = Setup::offline();
+    let few = archive(&[advisory("GHSA-1", "npm", "leaf", "0..")]);
     assert_mentions(import(&setup, 0, "ours.zip", &few), "may be an extract");
     assert_mentions(import(&setup, 0, "npm-all (1).zip", &few), "counts as all");
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// 9.8, by the CVSS 3.1 specification's formula.
+/// This vector scores 9.8 by the CVSS 3.1 specification's formula.
 const CRITICAL: &str = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H";
 
 fn scanned(advisories: &[Value], packages: &[&str]) -> Value {
@@ -361,7 +361,7 @@ fn a_step_goes_to_the_lowest_clear_version_and_has_options_only_where_there_is_a
         "1.1.0, 1 upgrade 1, 2 replace 0, 3 accept 2"
     );
     assert_eq!(step("stuck"), "null, 1 replace 0, 2 accept 1");
-    // Two of nine findings of equal weight.
+    // These are two of nine findings of equal weight.
     assert_eq!(found["plan"][0]["risk_removed_percent"], 22.2);
 }
 

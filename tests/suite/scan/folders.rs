@@ -4,7 +4,7 @@ use super::*;
 
 const MANIFEST: &str = r#"{"dependencies": {"leaf": "1"}}"#;
 
-/// What is unchecked in a folder that has these files beside a clean lock file.
+/// Returns what is unchecked in a folder that has these files beside a clean lock file.
 fn gaps_with(files: &[(&str, &str)]) -> Vec<String> {
     let setup = with_one_finding();
     setup.load(&[advisory("OSV-1", "PyPI", "leaf", "0..1.0.1")]);

@@ -1,4 +1,4 @@
-//! Each format. In all of them `top` 2.0.0 needs `leaf` 1.0.0, which has an advisory.
+//! Tests each input format. In all of them `top` 2.0.0 needs `leaf` 1.0.0, which has an advisory.
 
 use super::*;
 
@@ -141,7 +141,7 @@ const SPDX_3: &str = r#"{"@context": "https://spdx.org/rdf/3.0.1/spdx-context.js
 {"type": "software_Package", "spdxId": "l", "name": "leaf", "externalIdentifier": [{"externalIdentifierType": "packageUrl", "identifier": "pkg:npm/leaf@1.0.0"}]},
 {"type": "Relationship", "relationshipType": "dependsOn", "from": "t", "to": ["l"]}]}"#;
 
-/// Its name, its text, how many components it lists, and whether it has a graph.
+/// A sample has a file's name, its text, how many components it lists, and whether it has a graph.
 pub const SAMPLES: [(&str, &str, u64, bool); 18] = [
     ("Cargo.lock", CARGO, 4, true),
     ("package-lock.json", NPM_3, 3, true),

@@ -1,4 +1,5 @@
-//! However an inventory is damaged, a package that is known to be vulnerable is found, or the gate fails anyway.
+//! However an inventory is damaged, a package that is known to be vulnerable is found, or the gate
+//! fails anyway.
 
 use proptest::{prelude::*, sample::Index};
 
@@ -26,7 +27,8 @@ fn mutations() -> impl Strategy<Value = Mutation> {
     ]
 }
 
-/// Where the keys end that the formats define. Another name for a package is another package, and no damage.
+/// Finds the ends of the keys that the formats define. Another name for a package is another
+/// package, and no damage.
 fn ends_of_keys(text: &str) -> Vec<usize> {
     let keys = [
         "@graph",
@@ -75,7 +77,8 @@ fn mutated(text: &str, mutation: &Mutation) -> String {
         Mutation::CutAtByte(at) => return text[..at.index(text.len())].to_owned(),
         Mutation::CutAtLine(at) => lines.truncate(at.index(lines.len())),
         Mutation::SwapLines(one, other) => {
-            let [one, other] = [one, other].map(|index| index.index(lines.len()));
+            let one = one.index(lines.len());
+            let other = other.index(lines.len());
             // Two values of one key in each other's places make a valid file about other versions.
             if lines[one].split_whitespace().next() != lines[other].split_whitespace().next() {
                 lines.swap(one, other);
@@ -128,7 +131,8 @@ fn a_damaged_inventory_never_passes_the_gate() {
             _ => setup.write(&format!("repo/app/{name}"), &text),
         }
         let output = setup.run(&["scan", "repo", "--fail-on=low"]);
-        // A file without an end mark that has lost whole entries is a valid file of a project without them.
+        // A file without an end mark that has lost whole entries is a valid file of a project
+        // without them.
         let is_still_valid = !text.contains("leaf") && ["go.mod", "sbom.spdx"].contains(&&*name);
         prop_assert!(output.status.code() == Some(1) || is_still_valid, "{name}:\n{text}\n{}", String::from_utf8_lossy(&output.stdout));
     });

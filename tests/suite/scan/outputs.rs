@@ -90,10 +90,8 @@ fn sarif_points_at_the_line_and_carries_gaps_and_failures() {
 
 #[test]
 fn outside_text_stays_text_and_every_format_shows_a_gap() {
-    let (setup, name) = (
-        Setup::offline(),
-        "<img src=x onerror=alert(1)>\u{1b}[2J\u{202e}\u{9b}",
-    );
+    let setup = Setup::offline();
+    let name = "<img src=x onerror=alert(1)>\u{1b}[2J\u{202e}\u{9b}";
     setup.load(&[with(
         &advisory("OSV-\"><b>", "npm", name, "0..1.0.1"),
         json!({"summary": "</td><script>alert(1)</script>"}),

@@ -8,7 +8,7 @@ fn leaf() -> Value {
     json!({"name": "leaf", "purl": "pkg:npm/leaf@1.0.0"})
 }
 
-/// The packages with findings, and then those that are unchecked.
+/// Returns the packages with findings, and then those that are unchecked.
 fn outcome(setup: &Setup, document: impl ToString) -> Vec<String> {
     setup.write("repo/saved.json", document.to_string());
     let found = setup.scan(&["repo"]);

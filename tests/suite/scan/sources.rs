@@ -1,10 +1,12 @@
-//! Which package an entry really is: the published one, another under its name, or the project's own.
+//! Which package an entry really is: the published one, another under its name, or the project's
+//! own.
 
 use super::*;
 
 const CRATES_IO: &str = "source = \"registry+https://github.com/rust-lang/crates.io-index\"";
 
-/// `leaf` before 1.0.1 has an advisory everywhere. Gives the findings, and then the gaps with their reasons.
+/// `leaf` before 1.0.1 has an advisory everywhere. Gives the findings, and then the gaps with their
+/// reasons.
 fn outcome(files: &[(&str, &str)]) -> String {
     let setup = Setup::offline();
     for (ecosystem, name) in [

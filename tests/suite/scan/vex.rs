@@ -185,7 +185,7 @@ fn on_leaf(status: &str, date: Value) -> Value {
     )
 }
 
-/// The files that have an open finding.
+/// Returns the files that have an open finding.
 fn open_in(setup: &Setup, paths: &[&str], vex: impl ToString) -> Vec<String> {
     setup.write("vex", vex.to_string());
     let found = setup.scan(&[paths, &["--vex", "vex"]].concat());
