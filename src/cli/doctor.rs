@@ -48,7 +48,8 @@ fn print(checks: Vec<(&str, Diagnosis)>) -> ExitCode {
 }
 
 /// Nothing else can be checked without the settings.
-pub fn print_bad_settings(problem: String) -> ExitCode {
+pub fn print_bad_settings(problem: impl ToString) -> ExitCode {
+    let problem = problem.to_string();
     print(vec![
         ("Settings", (State::Failed, problem)),
         (
