@@ -1,11 +1,12 @@
-//! The file of what cannot be downloaded again. Unlike the cache and the mirror, it is never set
-//! aside or started afresh. All of it blocks.
+//! Opens the state file, which holds what cannot be downloaded again. Unlike the cache and the
+//! mirror, it is never set aside or started afresh. Every function here blocks on the disk.
 
-pub mod revocations;
+mod revocations;
 
 use std::{path::PathBuf, time::Duration};
 
 use rusqlite::Connection;
+use thiserror::Error;
 
 use crate::host::{
     config::Config,
@@ -24,118 +25,184 @@ const FORMAT: Format = Format {
 };
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A connection that is made on first use, and again if the file is replaced.
+/// Why work on the state file failed.
+#[derive(Debug, Error)]
+pub enum StateFileError {
+    #[error("There is no data directory to keep this in. Set DATA_DIRECTORY.")]
+    NoDataDirectory,
+    #[error(
+        "{} cannot be used: {source}. It was left as it is. {}.",
+        .path.display(),
+        remedy_for(.source)
+    )]
+    Unusable { path: PathBuf, source: StoreError },
+    #[error("{key_name} is revoked, but restoring a backup would undo that: {source}.")]
+    RevocationNotRecorded {
+        key_name: String,
+        source: StoreError,
+    },
+}
+
+fn remedy_for(error: &StoreError) -> &'static str {
+    if error.is_corruption() {
+        "Restore it from a backup, or move it away to start with nothing"
+    } else {
+        "Check DATA_DIRECTORY, its owner and its disk"
+    }
+}
+
+/// A connection to the state file that is made on first use, and again if the file is replaced.
 pub struct StateFile {
+    /// This is `None` if there is no data directory.
     store: Option<Store>,
-    open: Option<(Connection, Option<u64>)>,
+    open: Option<OpenFile>,
+}
+
+struct OpenFile {
+    connection: Connection,
+    /// The file's [`identity`] when it was opened.
+    identity: Option<u64>,
 }
 
 impl StateFile {
+    /// Refers to the state file that the settings name, without opening it.
     pub fn new(config: &Config) -> Self {
         Self::at(config.places.state.as_ref(), config)
     }
 
+    /// Refers to the state file at `path`, without opening it.
     pub fn at(path: Option<&PathBuf>, config: &Config) -> Self {
-        let store = |path: &PathBuf| Store {
+        let store = path.map(|path| Store {
             format: &FORMAT,
             path: path.clone(),
             was_named: true,
             urls: config.urls(),
             busy_timeout: BUSY_TIMEOUT,
-        };
-        Self {
-            store: path.map(store),
-            open: None,
+        });
+        Self { store, open: None }
+    }
+
+    /// Says where the file is, for use in a message.
+    pub fn place(&self) -> String {
+        match &self.store {
+            Some(store) => store.path.display().to_string(),
+            None => "the data directory".to_owned(),
         }
     }
 
-    pub fn place(&self) -> String {
-        self.store
-            .as_ref()
-            .map_or("the data directory".to_owned(), |store| {
-                store.path.display().to_string()
-            })
+    /// Runs `job` if the file exists. Otherwise it returns the default, and creates no file.
+    pub fn try_read<T: Default>(
+        &mut self,
+        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StateFileError> {
+        if let Some(store) = &self.store
+            && let Ok(false) = store.path.try_exists()
+        {
+            return Ok(T::default());
+        }
+        self.try_run(job)
     }
 
-    /// Gives the default if there is no file yet, and makes none.
+    /// Runs `job`, and then moves its changes from the write-ahead log into the file itself, so
+    /// that a copy of the file alone has them too.
+    pub fn try_write<T>(
+        &mut self,
+        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StateFileError> {
+        self.try_run(|connection| {
+            let value = job(connection)?;
+            empty_log(connection);
+            Ok(value)
+        })
+    }
+
+    /// Runs `job` on the file, which is created if it does not exist.
+    pub fn try_run<T>(
+        &mut self,
+        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StateFileError> {
+        let store = self.store.as_ref().ok_or(StateFileError::NoDataDirectory)?;
+        let unusable = |source| StateFileError::Unusable {
+            path: store.path.clone(),
+            source,
+        };
+        // A connection to a file that has since been replaced is closed before the next is made.
+        let current = self
+            .open
+            .take()
+            .filter(|file| identity(&file.connection) == file.identity);
+        let file = match current {
+            Some(file) => file,
+            None => open(store).map_err(unusable)?,
+        };
+        let file = self.open.insert(file);
+        job(&mut file.connection).map_err(|error| unusable(error.into()))
+    }
+
+    /// Revokes the access key with this name, in the file and in any backup that is later restored
+    /// in its place.
+    pub fn try_revoke_key(&mut self, name: &str) -> Result<(), StateFileError> {
+        self.try_write(|connection| revocations::revoke(connection, name))?;
+        let store = self.store.as_ref().ok_or(StateFileError::NoDataDirectory)?;
+        let path = store.path.clone();
+        let recorded = self.try_run(|connection| Ok(revocations::reconcile(connection, &path)))?;
+        recorded.map_err(|source| StateFileError::RevocationNotRecorded {
+            key_name: name.to_owned(),
+            source,
+        })
+    }
+}
+
+// TEMPORARY: callers must take `StateFileError`. Then delete this block, and drop `try_` from the
+// four names above.
+impl StateFile {
     pub fn read<T: Default>(
         &mut self,
         job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, String> {
-        match &self.store {
-            Some(store) if store.path.try_exists().is_ok_and(|exists| !exists) => Ok(T::default()),
-            _ => self.run(job),
-        }
+        self.try_read(job).map_err(|error| error.to_string())
     }
 
-    /// Afterwards the change is in the file itself, so that a copy without its log has it too.
     pub fn write<T>(
         &mut self,
         job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, String> {
-        self.run(|state| job(state).inspect(|_| empty_log(state)))
-    }
-
-    /// Ends the key of that name, in the file and in any backup that is restored in its place.
-    pub fn revoke_key(&mut self, name: &str) -> Result<(), String> {
-        self.write(|state| crate::team::keys::revoke(state, name))?;
-        let path = self
-            .store
-            .as_ref()
-            .map(|store| store.path.clone())
-            .unwrap_or_default();
-        let noted = self.run(|state| Ok(revocations::reconcile(state, &path)))?;
-        noted.map_err(|error| {
-            format!("{name} is revoked, but restoring a backup would undo that: {error}.")
-        })
+        self.try_write(job).map_err(|error| error.to_string())
     }
 
     pub fn run<T>(
         &mut self,
         job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, String> {
-        let store = self
-            .store
-            .as_ref()
-            .ok_or("There is no data directory to keep this in. Set DATA_DIRECTORY.")?;
-        let explain = |error: StoreError| {
-            let remedy = match error.is_corruption() {
-                true => "Restore it from a backup, or move it away to start with nothing",
-                false => "Check DATA_DIRECTORY, its owner and its disk",
-            };
-            format!(
-                "{} cannot be used: {error}. It was left as it is. {remedy}.",
-                store.path.display()
-            )
-        };
-        let (connection, _) = match self
-            .open
-            .take()
-            .filter(|(connection, opened)| identity(connection) == *opened)
-        {
-            Some(current) => self.open.insert(current),
-            None => {
-                let connection = store.open_irreplaceable().map_err(explain)?;
-                revocations::reconcile(&connection, &store.path).map_err(explain)?;
-                let opened = identity(&connection);
-                self.open.insert((connection, opened))
-            }
-        };
-        job(connection).map_err(|error| explain(error.into()))
+        self.try_run(job).map_err(|error| error.to_string())
+    }
+
+    pub fn revoke_key(&mut self, name: &str) -> Result<(), String> {
+        self.try_revoke_key(name).map_err(|error| error.to_string())
     }
 }
 
-/// If this fails, the change is still safe in the log.
-pub fn empty_log(state: &Connection) {
-    let _ = state.execute_batch("PRAGMA wal_checkpoint(FULL)");
+/// Opens the file, and applies the revocations that a restored backup would lack.
+fn open(store: &Store) -> Result<OpenFile, StoreError> {
+    let connection = store.open_irreplaceable()?;
+    revocations::reconcile(&connection, &store.path)?;
+    Ok(OpenFile {
+        identity: identity(&connection),
+        connection,
+    })
 }
 
-/// In memory, for reading where there is no file.
+/// Moves the changes in the write-ahead log into the file itself.
+pub fn empty_log(connection: &Connection) {
+    // If this fails, the changes are still safe in the log.
+    let _ = connection.execute_batch("PRAGMA wal_checkpoint(FULL)");
+}
+
+/// Returns a database in memory with the state file's tables, to be read where there is no file.
 pub fn empty() -> rusqlite::Result<Connection> {
     let connection = Connection::open_in_memory()?;
-    FORMAT
-        .migrations
-        .iter()
-        .try_for_each(|sql| connection.execute_batch(sql))
-        .map(|()| connection)
+    for migration in FORMAT.migrations {
+        connection.execute_batch(migration)?;
+    }
+    Ok(connection)
 }

@@ -1,340 +1,345 @@
-//! Opens a SQLite file and migrates it, without ever altering one that is not ours. All of it blocks.
+//! Opens and migrates a SQLite file, without ever altering one that belongs to another program or
+//! release. Every function here blocks on the disk.
 
+mod error;
 mod header;
 
 use std::{
-    fmt, fs, io,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
 
+pub use error::StoreError;
+use header::Header;
 pub use header::identity;
 use nvd_mcp_arguments::Moment;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
+use rusqlite::{Connection, TransactionBehavior, config::DbConfig};
 
 use crate::host::{locks::locked_file, secret_file};
 
-const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 const LOCK_SUFFIX: &str = ".nvd-mcp-lock";
-const JOURNALS: [&str; 3] = ["-wal", "-shm", "-journal"];
-const FILES_TO_TRY: usize = 4;
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// SQLite keeps files with these suffixes beside a database.
+const JOURNAL_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
+const PATHS_TO_TRY: usize = 4;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
-#[derive(Debug)]
-pub enum StoreError {
-    Io(io::Error),
-    Sqlite(rusqlite::Error),
-}
-
-impl StoreError {
-    pub fn is_corruption(&self) -> bool {
-        let Self::Sqlite(error) = self else {
-            return false;
-        };
-        let has_wrong_type = matches!(
-            error,
-            rusqlite::Error::InvalidColumnType(..)
-                | rusqlite::Error::FromSqlConversionFailure(..)
-                | rusqlite::Error::IntegralValueOutOfRange(..)
-                | rusqlite::Error::Utf8Error(..)
-                | rusqlite::Error::QueryReturnedNoRows
-        );
-        // Our statements are fixed, so a plain SQL error means that a table is gone.
-        let lacks_table = matches!(error, rusqlite::Error::SqlInputError { .. })
-            || error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_ERROR);
-        has_wrong_type
-            || lacks_table
-            || matches!(
-                error.sqlite_error_code(),
-                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
-            )
-    }
-
-    /// For damage that SQLite itself does not notice.
-    pub fn corrupt(problem: impl ToString) -> Self {
-        let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
-        Self::Sqlite(rusqlite::Error::SqliteFailure(
-            code,
-            Some(problem.to_string()),
-        ))
-    }
-}
-
-impl From<io::Error> for StoreError {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
-    }
-}
-
-impl fmt::Display for StoreError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Io(error) => error.fmt(f),
-            Self::Sqlite(error) => error.fmt(f),
-        }
-    }
-}
-
-/// A kind of file.
+/// A kind of database file, such as the cache or the mirror.
 pub struct Format {
+    /// What messages call such a file.
     pub noun: &'static str,
-    /// In the header of every such file.
+    /// The number in the header that marks such a file as this program's.
     pub application_id: u32,
-    /// Pragmas that must come before the first table.
+    /// The pragmas that must come before the first table.
     pub layout: &'static str,
-    /// Append only: a file's `user_version` counts how many it has had.
+    /// The SQL that builds the tables. Only append to it: a file's `user_version` counts how many
+    /// migrations it has had.
     pub migrations: &'static [&'static str],
-    /// A file that has had this many is read as it is, so that reading needs no right to write.
+    /// A file that has had this many migrations is read as it is, so that reading needs no right to
+    /// write.
     pub readable_from: usize,
 }
 
+/// A database file that can be opened.
 #[derive(Clone)]
 pub struct Store {
     pub format: &'static Format,
     pub path: PathBuf,
     /// Whether the user chose the path, so that a file there may be anything.
     pub was_named: bool,
-    /// The addresses that the settings name. A file whose `origin` has another is not used.
+    /// The addresses that the settings name. A file whose `origin` table has another is not used.
     pub urls: Vec<String>,
+    /// How long a statement waits for another process's write.
     pub busy_timeout: Duration,
 }
 
+/// The result of [`Store::open`].
 pub struct Opened {
     pub connection: Connection,
-    /// Where the damaged file is now, if this one has just taken its place.
+    /// Where the damaged file is now, if a new one has just taken its place.
     pub set_aside: Option<PathBuf>,
 }
 
-enum Found {
-    Ours(Opened),
-    /// Completes "the file ...".
-    Theirs(String),
+/// Why a file must be left as it is. Each text completes "The file …".
+#[derive(Debug, thiserror::Error)]
+enum ForeignFile {
+    #[error("is not a {noun} of nvd-mcp")]
+    OtherKind { noun: &'static str },
+    #[error("is from a newer release of nvd-mcp")]
+    NewerRelease,
+    #[error("was filled from {url}, which no URL setting names now")]
+    OtherAddress { url: String },
+}
+
+/// Why the file at one path was not opened.
+enum OpenError {
+    Foreign(ForeignFile),
+    Failed(StoreError),
+}
+
+impl<E: Into<StoreError>> From<E> for OpenError {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// What to make of a file that has content, but no SQLite header.
+#[derive(Clone, Copy, PartialEq)]
+enum Unrecognised {
+    IsForeign,
+    IsOursAndDamaged,
 }
 
 impl Store {
-    /// `probe` fails on a connection whose file is corrupt; such a file is set aside.
+    /// Opens or creates the file. If a foreign file is at the path, a name beside it is used.
+    ///
+    /// A file on which `verify` reports corruption is set aside, and a new one is started. Both
+    /// events add a sentence to `notices`.
     pub fn open(
         &self,
-        probe: impl Fn(&Connection) -> Result<(), StoreError>,
+        verify: impl Fn(&Connection) -> Result<(), StoreError>,
         notices: &mut Vec<String>,
     ) -> Result<Opened, StoreError> {
-        let (noun, mut reason) = (self.format.noun, String::new());
-        for (attempt, path) in self.names().enumerate() {
-            match self.open_at(&path, self.was_named && attempt == 0, &probe, notices)? {
-                Found::Ours(opened) => {
-                    let notice = || {
-                        format!(
-                            "{} {reason}, so it was left as it is; the {noun} is in {}.",
-                            self.path.display(),
-                            path.display()
-                        )
-                    };
-                    notices.extend((attempt > 0).then(notice));
+        let reason = match self.open_at(&self.path, &verify, notices) {
+            Ok(opened) => return Ok(opened),
+            Err(OpenError::Failed(error)) => return Err(error),
+            Err(OpenError::Foreign(reason)) => reason,
+        };
+        for path in self.candidate_paths().skip(1) {
+            match self.open_at(&path, &verify, notices) {
+                Ok(opened) => {
+                    notices.push(format!(
+                        "{} {reason}, so it was left as it is; the {} is in {}.",
+                        self.path.display(),
+                        self.format.noun,
+                        path.display()
+                    ));
                     return Ok(opened);
                 }
-                Found::Theirs(why) if attempt == 0 => reason = why,
-                Found::Theirs(_) => {}
+                Err(OpenError::Failed(error)) => return Err(error),
+                Err(OpenError::Foreign(_)) => {}
             }
         }
         Err(io::Error::other(format!("it {reason}, and the names beside it are taken")).into())
     }
 
-    /// Never makes a file, and never sets one aside.
+    /// Opens the file for reading, or returns `None` if there is none. It never creates a file, and
+    /// never sets one aside.
     pub fn open_existing(&self) -> Result<Option<Connection>, StoreError> {
-        let mut refusal = None;
-        for path in self.names().take_while(|path| path.exists()) {
-            let found = match self.foreign_header(&path, false)? {
-                Some(reason) => Found::Theirs(reason),
-                None => {
-                    // Best effort, as the folder may be read-only.
-                    let _lock = locked_file(&with_suffix(&path, LOCK_SUFFIX), LOCK_PATIENCE);
-                    self.connect(&path, self.format.readable_from)?
-                }
-            };
-            match found {
-                Found::Ours(opened) => return Ok(Some(opened.connection)),
-                Found::Theirs(reason) => refusal = refusal.or(Some(reason)),
+        let mut first_reason = None;
+        for path in self.candidate_paths().take_while(|path| path.exists()) {
+            match self.open_existing_at(&path) {
+                Ok(connection) => return Ok(Some(connection)),
+                Err(OpenError::Failed(error)) => return Err(error),
+                Err(OpenError::Foreign(reason)) => first_reason = first_reason.or(Some(reason)),
             }
         }
-        refusal.map_or(Ok(None), |reason| {
-            Err(io::Error::other(format!("its file {reason}")).into())
+        match first_reason {
+            Some(reason) => Err(io::Error::other(format!("its file {reason}")).into()),
+            None => Ok(None),
+        }
+    }
+
+    /// Opens or creates a file of data that cannot be downloaded again. Only its own path is tried,
+    /// nothing is set aside, and each commit is flushed to the disk.
+    pub fn open_irreplaceable(&self) -> Result<Connection, StoreError> {
+        self.connect_irreplaceable().map_err(|error| match error {
+            OpenError::Foreign(reason) => io::Error::other(format!("it {reason}")).into(),
+            OpenError::Failed(error) => error,
         })
     }
 
-    /// For what cannot be downloaded again: only its own name is tried, and nothing is set aside.
-    pub fn open_irreplaceable(&self) -> Result<Connection, StoreError> {
-        let refused = |reason| io::Error::other(format!("it {reason}")).into();
-        if let Some(reason) = self.foreign_header(&self.path, true)? {
-            return Err(refused(reason));
-        }
+    fn connect_irreplaceable(&self) -> Result<Connection, OpenError> {
+        self.check_header(&self.path, Unrecognised::IsForeign)?;
         let _lock = locked_file(&with_suffix(&self.path, LOCK_SUFFIX), self.busy_timeout)?;
         if !self.path.exists() {
             remove_journals(&self.path);
             secret_file::create_private(&self.path)?;
         }
-        match self.connect(&self.path, self.format.migrations.len())? {
-            Found::Ours(Opened { connection, .. }) => Ok(connection
-                .pragma_update(None, "synchronous", "FULL")
-                .map(|()| connection)?),
-            Found::Theirs(reason) => Err(refused(reason)),
-        }
+        let connection = self.connect(&self.path, self.latest_version())?;
+        connection.pragma_update(None, "synchronous", "FULL")?;
+        Ok(connection)
     }
 
-    /// The path, then those to use if another's file is there.
-    fn names(&self) -> impl Iterator<Item = PathBuf> {
-        (0..FILES_TO_TRY).map(|attempt| match attempt {
+    fn latest_version(&self) -> usize {
+        self.format.migrations.len()
+    }
+
+    /// Returns the store's path, and then the paths to use if a foreign file is there.
+    fn candidate_paths(&self) -> impl Iterator<Item = PathBuf> {
+        (0..PATHS_TO_TRY).map(|attempt| match attempt {
             0 => self.path.clone(),
             1 => with_suffix(&self.path, ".nvd-mcp"),
             _ => with_suffix(&self.path, &format!(".nvd-mcp-{attempt}")),
         })
     }
 
+    fn open_existing_at(&self, path: &Path) -> Result<Connection, OpenError> {
+        self.check_header(path, Unrecognised::IsOursAndDamaged)?;
+        // A failure to lock is ignored, as the folder may be read-only.
+        let _lock = locked_file(&with_suffix(path, LOCK_SUFFIX), LOCK_TIMEOUT);
+        self.connect(path, self.format.readable_from)
+    }
+
+    /// Does the work of [`Self::open`] for one of the candidate paths.
     fn open_at(
         &self,
         path: &Path,
-        may_be_anything: bool,
-        probe: impl Fn(&Connection) -> Result<(), StoreError>,
+        verify: impl Fn(&Connection) -> Result<(), StoreError>,
         notices: &mut Vec<String>,
-    ) -> Result<Found, StoreError> {
-        // The lock file also shows that a file with a ruined header was once ours.
+    ) -> Result<Opened, OpenError> {
         let lock_path = with_suffix(path, LOCK_SUFFIX);
-        if let Some(reason) = self.foreign_header(path, may_be_anything && !lock_path.exists())? {
-            return Ok(Found::Theirs(reason));
-        }
-        let _lock = locked_file(&lock_path, LOCK_PATIENCE)?;
+        // A lock file shows that a file with a ruined header was once this program's.
+        let unrecognised = if self.was_named && path == self.path && !lock_path.exists() {
+            Unrecognised::IsForeign
+        } else {
+            Unrecognised::IsOursAndDamaged
+        };
+        self.check_header(path, unrecognised)?;
+        let _lock = locked_file(&lock_path, LOCK_TIMEOUT)?;
         if !path.exists() {
             remove_journals(path);
         }
-        let connect = || self.connect(path, self.format.migrations.len());
-        let probed = connect().and_then(|found| match &found {
-            Found::Ours(opened) => probe(&opened.connection).map(|()| found),
-            Found::Theirs(_) => Ok(found),
-        });
-        match probed {
-            Err(error) if error.is_corruption() => {
-                let aside = with_suffix(path, &format!(".corrupt-{}", Moment::now().millis()));
-                for journal in JOURNALS {
-                    let _ = fs::rename(with_suffix(path, journal), with_suffix(&aside, journal));
-                }
-                fs::rename(path, &aside)?;
-                notices.push(format!(
-                    "The {} was corrupt ({error}). It was set aside as {}, which can be deleted, and a new \
-                     one was started.",
-                    self.format.noun,
-                    aside.display()
-                ));
-                Ok(match connect()? {
-                    Found::Ours(opened) => Found::Ours(Opened {
-                        set_aside: Some(aside),
-                        ..opened
-                    }),
-                    theirs => theirs,
-                })
+        let verified = self
+            .connect(path, self.latest_version())
+            .and_then(|connection| {
+                verify(&connection)?;
+                Ok(connection)
+            });
+        let corruption = match verified {
+            Ok(connection) => {
+                return Ok(Opened {
+                    connection,
+                    set_aside: None,
+                });
             }
-            other => other,
-        }
+            Err(OpenError::Failed(error)) if error.is_corruption() => error,
+            Err(error) => return Err(error),
+        };
+        let new_path = set_aside(path)?;
+        notices.push(format!(
+            "The {} was corrupt ({corruption}). It was set aside as {}, which can be deleted, and \
+             a new one was started.",
+            self.format.noun,
+            new_path.display()
+        ));
+        Ok(Opened {
+            connection: self.connect(path, self.latest_version())?,
+            set_aside: Some(new_path),
+        })
     }
 
-    /// A file that release 0.1 filled from addresses in a `.env` names them in `origin`, among other words.
-    fn foreign_origin(&self, connection: &Connection) -> rusqlite::Result<Option<String>> {
+    /// Fails if the header shows the file to be foreign. A missing or empty file passes. The header
+    /// is read directly, because SQLite may write to a file just by opening it.
+    fn check_header(&self, path: &Path, unrecognised: Unrecognised) -> Result<(), OpenError> {
+        let other_kind = ForeignFile::OtherKind {
+            noun: self.format.noun,
+        };
+        let metadata = match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            outcome => outcome?,
+        };
+        if !metadata.is_file() {
+            return Err(OpenError::Foreign(other_kind));
+        }
+        let reason = match header::read(path)? {
+            Header::Sqlite { application_id, .. }
+                if application_id != self.format.application_id =>
+            {
+                other_kind
+            }
+            Header::Sqlite { user_version, .. }
+                if user_version as usize > self.latest_version() =>
+            {
+                ForeignFile::NewerRelease
+            }
+            Header::Unrecognised if unrecognised == Unrecognised::IsForeign => other_kind,
+            _ => return Ok(()),
+        };
+        Err(OpenError::Foreign(reason))
+    }
+
+    /// Fails if release 0.1 filled the file from addresses in a `.env` that the settings do not
+    /// name now. Such a file lists them in its `origin` table, among other words.
+    fn check_origin(&self, connection: &Connection) -> Result<(), OpenError> {
         let origin: String =
             connection.query_row("SELECT mark FROM origin", [], |row| row.get(0))?;
-        let is_foreign =
-            |word: &&str| word.contains("://") && !self.urls.iter().any(|url| url == word);
-        let foreign = origin.split(' ').find(is_foreign);
-        Ok(foreign.map(|url| format!("was filled from {url}, which no URL setting names now")))
+        for word in origin.split(' ') {
+            if word.contains("://") && !self.urls.iter().any(|url| url == word) {
+                let url = word.to_owned();
+                return Err(OpenError::Foreign(ForeignFile::OtherAddress { url }));
+            }
+        }
+        Ok(())
     }
 
-    /// Migrates a file that has had fewer migrations than `least_version`.
-    fn connect(&self, path: &Path, least_version: usize) -> Result<Found, StoreError> {
+    /// Connects to the file, and migrates it if it has had fewer than `min_version` migrations.
+    fn connect(&self, path: &Path, min_version: usize) -> Result<Connection, OpenError> {
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(self.busy_timeout)?;
-        // Without it, a page whose list of cells is damaged is searched as if nothing were wrong.
+        // Without this, a page whose list of cells is damaged is searched as if nothing were wrong.
         connection.pragma_update(None, "cell_size_check", true)?;
         // Until the file is known to be ours, closing must not write its log into it.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let version = connection
-            .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?
-            as usize;
-        if version > self.format.migrations.len() {
-            return Ok(Found::Theirs(NEWER.into()));
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        let version = version as usize;
+        if version > self.latest_version() {
+            return Err(OpenError::Foreign(ForeignFile::NewerRelease));
         }
-        if version > 0
-            && let Some(reason) = self.foreign_origin(&connection)?
-        {
-            return Ok(Found::Theirs(reason));
+        if version > 0 {
+            self.check_origin(&connection)?;
         }
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        if version < least_version {
+        if version < min_version {
             self.migrate(&mut connection, version)?;
         }
-        // After the first commit, so that the application id is in the file itself and not in its log.
+        // The log is turned on after the first commit, so that the application id is in the file
+        // itself and not in its log.
         connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
+             PRAGMA journal_size_limit = 8388608;",
         )?;
-        Ok(Found::Ours(Opened {
-            connection,
-            set_aside: None,
-        }))
+        Ok(connection)
     }
 
+    /// Applies in one transaction all the migrations after the first `version`.
     fn migrate(&self, connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
-        if version == 0 {
+        let is_new = version == 0;
+        if is_new {
             connection.pragma_update(None, "application_id", self.format.application_id)?;
             connection.execute_batch(&format!("{} VACUUM;", self.format.layout))?;
         }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if version == 0 {
+        if is_new {
             transaction.execute("CREATE TABLE origin AS SELECT '' AS mark", [])?;
         }
-        self.format.migrations[version..]
-            .iter()
-            .try_for_each(|sql| transaction.execute_batch(sql))?;
-        transaction.pragma_update(None, "user_version", self.format.migrations.len() as u32)?;
+        for migration in &self.format.migrations[version..] {
+            transaction.execute_batch(migration)?;
+        }
+        transaction.pragma_update(None, "user_version", self.latest_version() as u32)?;
         transaction.commit()
     }
+}
 
-    /// Reads the header itself, because SQLite may write to a file just by opening it.
-    fn foreign_header(&self, path: &Path, may_be_anything: bool) -> io::Result<Option<String>> {
-        let not_ours = || format!("is not a {} of nvd-mcp", self.format.noun);
-        match fs::metadata(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Ok(metadata) if !metadata.is_file() => return Ok(Some(not_ours())),
-            other => other?,
-        };
-        let header = header::read(path)?;
-        let word = |offset: usize| {
-            Some(u32::from_be_bytes(
-                header.get(offset..offset + 4)?.try_into().ok()?,
-            ))
-        };
-        Ok(
-            match (header.starts_with(SQLITE_MAGIC), word(68), word(60)) {
-                (true, Some(id), Some(version)) if id == self.format.application_id => {
-                    (version as usize > self.format.migrations.len()).then(|| NEWER.into())
-                }
-                (true, Some(_), _) => Some(not_ours()),
-                _ => (may_be_anything && !header.is_empty()).then(not_ours),
-            },
-        )
+/// Renames a corrupt file and whichever journals it has, and returns its new path.
+fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let new_path = with_suffix(path, &format!(".corrupt-{}", Moment::now().millis()));
+    for suffix in JOURNAL_SUFFIXES {
+        let _ = fs::rename(with_suffix(path, suffix), with_suffix(&new_path, suffix));
+    }
+    fs::rename(path, &new_path)?;
+    Ok(new_path)
+}
+
+/// Removes the journals that a deleted file has left. A server may still have them open, so a new
+/// file must not share them.
+fn remove_journals(path: &Path) {
+    for suffix in JOURNAL_SUFFIXES {
+        let _ = fs::remove_file(with_suffix(path, suffix));
     }
 }
 
-const NEWER: &str = "is from a newer release of nvd-mcp";
-
-/// A server may still have those of a deleted file open.
-fn remove_journals(path: &Path) {
-    JOURNALS
-        .iter()
-        .for_each(|journal| drop(fs::remove_file(with_suffix(path, journal))));
-}
-
+/// Appends `suffix` to the whole file name, after any extension.
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
