@@ -1,5 +1,5 @@
-//! What the program needs from the machine: settings, logging, locks, signals, SQLite files, secrets and
-//! the HTTP client.
+//! What the program needs from the machine: settings, logging, locks, signals, SQLite files,
+//! secrets and the HTTP client.
 
 pub mod awaited;
 pub mod config;

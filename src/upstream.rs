@@ -1,4 +1,7 @@
-//! Requests to NVD's API: one attempt, the allowance that all attempts share, and the cache of replies.
+//! Makes requests to NVD's API.
+//!
+//! [`Upstream`] is the way in. It waits in the [`limiter`], sends attempts through the client, and
+//! puts the replies into the [`cache`].
 
 pub mod cache;
 mod client;

@@ -1,4 +1,4 @@
-//! What a call was waiting for when its time ran out, so that the error names the real cause.
+//! Words the error of a call that ran out of time, so that it names what the call was waiting for.
 
 use std::time::Duration;
 
@@ -7,11 +7,15 @@ use crate::{
     model::error::{Code, ToolError},
 };
 
+/// What a call is waiting for.
 #[derive(Clone, Copy)]
 pub enum Awaited {
     Nvd,
+    /// The disk that holds the mirror.
     Mirror,
+    /// The disk that holds the state file.
     State,
+    /// The disk that holds the secret with which cursors are signed.
     CursorSecret,
     /// OSV's archive of the ecosystem with this name.
     Advisories(&'static str),
@@ -20,29 +24,35 @@ pub enum Awaited {
 }
 
 impl Awaited {
+    /// Builds the error for a call that was still waiting for this when `time_limit` ran out.
     pub fn timed_out(self, time_limit: Duration) -> ToolError {
         let limit = time_limit.as_millis() as u64;
         let message = match self {
             Self::Nvd => format!(
-                "NVD did not answer within the call's {limit} ms. Send the call again, which reuses what was \
-                 fetched, or raise MCP_TOOL_TIMEOUT_MS."
+                "NVD did not answer within the call's {limit} ms. Send the call again, which \
+                 reuses what was fetched, or raise MCP_TOOL_TIMEOUT_MS."
             ),
-            Self::Mirror => "The mirror's disk did not respond in time. Check the disk under DATA_DIRECTORY, and what \
-                 else has the mirror open. If it is only slow, raise MCP_TOOL_TIMEOUT_MS."
-                .to_owned(),
-            Self::State => "The state file's disk did not respond in time, and a change that this call began may \
-                 still be made. Check the disk under DATA_DIRECTORY, and what else has the file open."
-                .to_owned(),
-            Self::CursorSecret => "The disk with the cursor secret did not respond in time. Check the disk under \
-                 DATA_DIRECTORY, or set CURSOR_SECRET."
-                .to_owned(),
+            Self::Mirror => String::from(
+                "The mirror's disk did not respond in time. Check the disk under DATA_DIRECTORY, \
+                 and what else has the mirror open. If it is only slow, raise MCP_TOOL_TIMEOUT_MS.",
+            ),
+            Self::State => String::from(
+                "The state file's disk did not respond in time, and a change that this call began \
+                 may still be made. Check the disk under DATA_DIRECTORY, and what else has the \
+                 file open.",
+            ),
+            Self::CursorSecret => String::from(
+                "The disk with the cursor secret did not respond in time. Check the disk under \
+                 DATA_DIRECTORY, or set CURSOR_SECRET.",
+            ),
             Self::Advisories(ecosystem) => format!(
-                "Nothing was checked, as OSV's {ecosystem} advisories are still being downloaded, or are waiting for \
-                 another update of the mirror. A running server goes on with it, so send the call again; or run \
-                 `nvd-mcp sync --osv {ecosystem}`."
+                "Nothing was checked, as OSV's {ecosystem} advisories are still being downloaded, \
+                 or are waiting for another update of the mirror. A running server goes on with \
+                 it, so send the call again; or run `nvd-mcp sync --osv {ecosystem}`."
             ),
             Self::Work => format!(
-                "The call did not end within its {limit} ms. Send it again, ask for less, or raise MCP_TOOL_TIMEOUT_MS."
+                "The call did not end within its {limit} ms. Send it again, ask for less, or raise \
+                 MCP_TOOL_TIMEOUT_MS."
             ),
         };
         ToolError::new(Code::RequestTimeout, message)
@@ -50,9 +60,9 @@ impl Awaited {
             .with("timeoutMs", limit)
     }
 
-    /// The error for a job on this disk that gave no outcome.
-    pub fn failed(self, why: Unfinished, time_limit: Duration) -> ToolError {
-        match why {
+    /// Builds the error for a job on this disk that did not finish.
+    pub fn failed(self, cause: Unfinished, time_limit: Duration) -> ToolError {
+        match cause {
             Unfinished::Stalled => self.timed_out(time_limit),
             Unfinished::Panicked => ToolError::internal(),
         }

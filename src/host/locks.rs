@@ -1,4 +1,4 @@
-//! Locks, within the process and between processes.
+//! Takes locks, within the process and between processes.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -9,13 +9,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// A panic in one call must not fail all later ones, so poisoning is ignored.
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+
+/// Locks a mutex and ignores poisoning, because a panic in one call must not fail all later ones.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Opens or creates a file, locked until it is dropped or the process dies. This blocks.
-pub fn locked_file(path: &Path, patience: Duration) -> io::Result<File> {
+/// Opens or creates a file, and locks it until it is dropped or the process dies. This blocks, and
+/// fails with `WouldBlock` if another process still holds the lock after `timeout`.
+pub fn locked_file(path: &Path, timeout: Duration) -> io::Result<File> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
     }
@@ -25,13 +28,13 @@ pub fn locked_file(path: &Path, patience: Duration) -> io::Result<File> {
         .create(true)
         .truncate(false)
         .open(path)?;
-    // Polled, because a suspended process would hold a blocking lock for ever.
-    let deadline = Instant::now() + patience;
+    // The lock is polled, because a blocking wait for a suspended process would never end.
+    let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
             Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                thread::sleep(Duration::from_millis(2))
+                thread::sleep(POLL_INTERVAL);
             }
             Err(error) => return Err(error.into()),
         }

@@ -1,5 +1,5 @@
-//! Writes the program's `tracing` events to stderr as JSON lines. A client that never reads them loses
-//! lines, not answers.
+//! Writes the program's `tracing` events to stderr as JSON lines. A client that never reads them
+//! loses lines, not answers.
 //!
 //! An event's name and fields become the keys of its line, after `time` and `level`:
 //! `tracing::warn!(name: "cache_fault", "{problem}")` has `event` and `message`.
@@ -32,7 +32,7 @@ use tracing_subscriber::{
 use crate::text::terminal::escape_controls;
 
 const BACKLOG_LINES: usize = 256;
-const FLUSH_PATIENCE: Duration = Duration::from_millis(500);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The values of `LOG_LEVEL`, from the most lines to the fewest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumString)]
@@ -58,16 +58,18 @@ impl From<tracing::Level> for Level {
     }
 }
 
+/// Work for the thread that writes to stderr.
 enum Job {
     Line(String),
+    /// Asks for a reply once all earlier lines are written.
     Flush(SyncSender<()>),
 }
 
 static THRESHOLD: OnceLock<Level> = OnceLock::new();
 static WRITER: OnceLock<SyncSender<Job>> = OnceLock::new();
 
-/// Starts logging at the level `Info`. The events of libraries are left out, as they can hold a client's
-/// arguments or a key.
+/// Starts logging at the level `Info`. The events of libraries are left out, as they can hold a
+/// client's arguments or a key.
 pub fn start() {
     let own_events = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::DEBUG);
     // This fails only if a subscriber is in place already, which then goes on serving.
@@ -81,6 +83,7 @@ pub fn set_threshold(level: Level) {
     THRESHOLD.get_or_init(|| level);
 }
 
+/// The `tracing` layer that formats each event and queues it for stderr.
 struct JsonLines;
 
 impl<S: Subscriber> Layer<S> for JsonLines {
@@ -89,9 +92,11 @@ impl<S: Subscriber> Layer<S> for JsonLines {
         if level < THRESHOLD.get().copied().unwrap_or(Level::Info) {
             return;
         }
-        let mut line = Line(
-            json!({"time": Moment::now().to_string(), "level": level, "event": event.metadata().name()}),
-        );
+        let mut line = Line(json!({
+            "time": Moment::now().to_string(),
+            "level": level,
+            "event": event.metadata().name(),
+        }));
         event.record(&mut line);
         let text = escape_controls(&line.0.to_string()) + "\n";
         // With a full backlog the line is dropped, so that logging never blocks a call.
@@ -120,13 +125,19 @@ impl Visit for Line {
     }
 }
 
+/// Starts the thread that writes to stderr, which alone may block on it.
 fn start_writer() -> SyncSender<Job> {
     let (sender, jobs) = mpsc::sync_channel(BACKLOG_LINES);
     thread::spawn(move || {
         for job in jobs {
+            // A closed stderr, or a caller that has stopped waiting, has nobody to be reported to.
             match job {
-                Job::Line(line) => drop(std::io::stderr().write_all(line.as_bytes())),
-                Job::Flush(done) => drop(done.send(())),
+                Job::Line(line) => {
+                    let _ = std::io::stderr().write_all(line.as_bytes());
+                }
+                Job::Flush(done) => {
+                    let _ = done.send(());
+                }
             }
         }
     });
@@ -135,11 +146,11 @@ fn start_writer() -> SyncSender<Job> {
 
 /// Gives waiting lines a moment to be written before the process ends.
 pub fn flush() {
+    let Some(writer) = WRITER.get() else {
+        return;
+    };
     let (done, written) = mpsc::sync_channel(1);
-    if WRITER
-        .get()
-        .is_some_and(|writer| writer.try_send(Job::Flush(done)).is_ok())
-    {
-        let _ = written.recv_timeout(FLUSH_PATIENCE);
+    if writer.try_send(Job::Flush(done)).is_ok() {
+        let _ = written.recv_timeout(FLUSH_TIMEOUT);
     }
 }

@@ -6,6 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::text::terminal::plain_text;
 
+/// Where the progress of a job is reported.
 #[derive(Clone, Copy)]
 pub enum Progress {
     Terminal,
@@ -13,6 +14,7 @@ pub enum Progress {
 }
 
 impl Progress {
+    /// Reports a step that went well.
     pub fn say(self, line: &str) {
         match self {
             Self::Terminal => print_to_stderr(line),
@@ -20,6 +22,7 @@ impl Progress {
         }
     }
 
+    /// Reports a failure, which the log records as a warning.
     pub fn fail(self, line: &str) {
         match self {
             Self::Terminal => print_to_stderr(line),
@@ -27,7 +30,7 @@ impl Progress {
         }
     }
 
-    /// Counts bytes. It shows only on a terminal, and goes when it is dropped.
+    /// Returns a bar that counts bytes. It shows only on a terminal, and only until it is dropped.
     pub fn bar(self, label: &str) -> ProgressBar {
         self.styled(
             label,
@@ -35,6 +38,7 @@ impl Progress {
         )
     }
 
+    /// Returns a bar like [`Self::bar`] that counts items.
     pub fn counter(self, label: &str) -> ProgressBar {
         self.styled(label, "{msg} [{wide_bar}] {human_pos}/{human_len}")
     }

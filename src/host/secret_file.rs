@@ -1,4 +1,4 @@
-//! Random secrets in files that only their owner can read. All of it blocks.
+//! Makes random secrets, and files that only their owner can read. Every function here blocks.
 
 use std::{
     fs,
@@ -12,40 +12,41 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use crate::host::locks::locked_file;
 
 const RANDOM_BYTES: usize = 32;
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Returns 256 random bits as text that is safe in a URL.
 pub fn random() -> io::Result<String> {
     let mut bytes = [0; RANDOM_BYTES];
     getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
     Ok(BASE64.encode(bytes))
 }
 
-/// Processes that race to create it all get the same secret.
+/// Returns the secret in `file`, and creates it first if need be. Processes that race to create it
+/// all get the same secret.
 pub fn read_or_create(file: &Path) -> io::Result<String> {
-    let read = || {
-        fs::read_to_string(file)
-            .ok()
-            .map(|text| text.trim().to_owned())
-            .filter(|secret| secret.len() >= RANDOM_BYTES)
-    };
-    if let Some(secret) = read() {
+    if let Some(secret) = read(file) {
         return Ok(secret);
     }
-    let _lock = locked_file(&file.with_extension("nvd-mcp-lock"), LOCK_PATIENCE)?;
-    if let Some(secret) = read() {
+    let _lock = locked_file(&file.with_extension("nvd-mcp-lock"), LOCK_TIMEOUT)?;
+    if let Some(secret) = read(file) {
         return Ok(secret);
     }
+    let secret = random()?;
     // A temporary file is readable by its owner alone from the start.
-    let (secret, mut draft) = (
-        random()?,
-        tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?,
-    );
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
     draft.write_all(secret.as_bytes())?;
     draft.persist(file)?;
     Ok(secret)
 }
 
-/// Fails if there is one already.
+/// Returns `None` if the file cannot be read, or its text is too short to be a secret.
+fn read(file: &Path) -> Option<String> {
+    let text = fs::read_to_string(file).ok()?;
+    let secret = text.trim();
+    (secret.len() >= RANDOM_BYTES).then(|| secret.to_owned())
+}
+
+/// Creates a file that on Unix only its owner can read. Fails if the file exists already.
 pub fn create_private(file: &Path) -> io::Result<fs::File> {
     let mut options = fs::File::options();
     #[cfg(unix)]

@@ -1,18 +1,17 @@
-//! Signals. Both functions need a runtime. On Unix they take effect when they are called.
+//! Handles the process's signals. Both functions need a runtime, and on Unix they take effect as
+//! soon as they are called.
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// Ends at the first SIGINT or SIGTERM.
+/// Returns a future that ends at the first SIGINT or SIGTERM.
 #[cfg(unix)]
 pub fn stop_requested() -> impl Future<Output = ()> {
     async fn received(signal: Option<Signal>) -> Option<()> {
         signal?.recv().await
     }
-    let (interrupt, terminate) = (
-        signal(SignalKind::interrupt()).ok(),
-        signal(SignalKind::terminate()).ok(),
-    );
+    let interrupt = signal(SignalKind::interrupt()).ok();
+    let terminate = signal(SignalKind::terminate()).ok();
     async {
         tokio::select! {
             Some(()) = received(interrupt) => {}
@@ -22,7 +21,7 @@ pub fn stop_requested() -> impl Future<Output = ()> {
     }
 }
 
-/// Ends at the first Ctrl-C.
+/// Waits for the first Ctrl-C.
 #[cfg(not(unix))]
 pub async fn stop_requested() {
     if tokio::signal::ctrl_c().await.is_err() {
@@ -32,6 +31,7 @@ pub async fn stop_requested() {
 
 /// Makes a limit on file size fail the write, like a full disk, instead of killing the process.
 pub fn survive_file_size_limit() {
+    // The handler stays installed after its listener is dropped.
     #[cfg(unix)]
-    drop(signal(SignalKind::from_raw(libc::SIGXFSZ)));
+    let _ = signal(SignalKind::from_raw(libc::SIGXFSZ));
 }

@@ -1,4 +1,5 @@
-//! What each way of failing means, and whether trying again can help.
+//! Turns each way in which a request to NVD can fail into an error for the caller, and decides
+//! whether trying again can help.
 
 use std::time::{Duration, SystemTime};
 
@@ -11,145 +12,119 @@ use crate::{
 };
 
 const SNIPPET_CHARACTERS: usize = 200;
+const BLOCKED_BY_FIREWALL: &str = "NVD's firewall blocked this request (HTTP 403). Reword text \
+    that looks like code or a path; if every request is blocked, try another network.";
 
+/// The outcome of an attempt that failed.
 pub struct Failure {
     pub error: ToolError,
     pub retry: Retry,
 }
 
+/// Whether and when to try again. The duration is the wait that NVD asked for, if it did.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Retry {
     Never,
-    /// After the time that NVD asked for, or else a back-off.
+    /// Only this request has to wait.
     Later(Option<Duration>),
     /// Every request has to wait.
     Throttled(Option<Duration>),
 }
 
-/// A reply other than 200. Its texts have no API key in them.
+/// A reply with a status other than 200. Its texts have no API key in them.
 pub(super) struct Refusal {
     pub status: u16,
+    /// The `message` header, in which NVD gives its reason.
     pub message: Option<String>,
+    /// The `Retry-After` header.
     pub retry_after: Option<String>,
     pub body: String,
 }
 
-fn snippet(text: &str) -> String {
-    text.chars().take(SNIPPET_CHARACTERS).collect()
-}
-
-fn bad_response(request: &Request, message: String, status: u16, body: &str) -> ToolError {
-    let query = request
-        .target
-        .split_once('?')
-        .map_or("", |(_, query)| query);
-    let names: Vec<&str> = query
-        .split('&')
-        .filter_map(|parameter| parameter.split('=').next())
-        .collect();
-    let error = ToolError::new(Code::UpstreamBadResponse, message)
-        .with("endpoint", request.endpoint.path)
-        .with("status", status)
-        .with("queryParameters", names);
-    if body.is_empty() {
-        error
-    } else {
-        error.with("bodySnippet", snippet(body))
-    }
-}
-
-/// Seconds or an HTTP date. NVD sends 0 while it is still throttling, so that counts as none.
-fn asked_wait(header: &str) -> Option<Duration> {
-    let until_date = || {
-        httpdate::parse_http_date(header)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    header
-        .trim()
-        .parse::<u32>()
-        .ok()
-        .map(|seconds| Duration::from_secs(seconds.into()))
-        .or_else(until_date)
-        .filter(|wait| !wait.is_zero())
-}
-
 impl Failure {
-    /// In the details of an error that a smaller page would avoid.
+    /// An error that a smaller page would avoid has this key in its details.
     pub const TOO_LARGE: &str = "maxBytes";
-    /// How that message starts.
+    /// The message of an error about the API key starts with this text.
     pub const BAD_KEY: &str = "NVD refused the API key";
 
+    /// Classifies a reply with a status other than 200.
     pub(super) fn refused(request: &Request, refusal: Refusal) -> Self {
-        let Refusal {
-            status,
-            message,
-            retry_after,
-            body,
-        } = refusal;
-        let wait = retry_after.as_deref().and_then(asked_wait);
-        let said = message
-            .as_deref()
-            .map(|message| format!(": {:?}", snippet(message)))
-            .unwrap_or_default();
-        let is_bad_key = message
-            .as_deref()
-            .is_some_and(|message| message.to_lowercase().contains("invalid apikey"));
-        let problem = match status {
+        let status = refusal.status;
+        let message = refusal.message.as_deref();
+        let retry_after = refusal.retry_after.as_deref().and_then(parse_retry_after);
+        let reason = match message {
+            Some(message) => format!(": {:?}", snippet(message)),
+            None => String::new(),
+        };
+        let is_bad_key = message.is_some_and(|text| text.to_lowercase().contains("invalid apikey"));
+        let explanation = match status {
             _ if is_bad_key => format!(
-                "{}{said}. Correct NVD_API_KEY, activate or renew the key, or unset it to go on more slowly.",
+                "{}{reason}. Correct NVD_API_KEY, activate or renew the key, or unset it to go on \
+                 more slowly.",
                 Self::BAD_KEY
             ),
-            403 if body.to_lowercase().contains("you have been blocked") => {
-                "NVD's firewall blocked this request (HTTP 403). Reword text that looks like code or a path; if \
-                 every request is blocked, try another network."
-                    .to_owned()
+            403 if refusal
+                .body
+                .to_lowercase()
+                .contains("you have been blocked") =>
+            {
+                BLOCKED_BY_FIREWALL.to_owned()
             }
             403 | 429 => {
-                let message = format!(
-                    "NVD is throttling requests (HTTP {status}{said}). Try again later; an NVD_API_KEY raises \
-                     the allowance."
+                let explanation = format!(
+                    "NVD is throttling requests (HTTP {status}{reason}). Try again later; an \
+                     NVD_API_KEY raises the allowance."
                 );
                 return Self {
-                    error: ToolError::new(Code::UpstreamRateLimited, message),
-                    retry: Retry::Throttled(wait),
+                    error: ToolError::new(Code::UpstreamRateLimited, explanation),
+                    retry: Retry::Throttled(retry_after),
                 };
             }
             408 | 500.. => {
-                let message = format!("NVD is unavailable (HTTP {status}{said}). Try again later.");
-                return Self { error: ToolError::new(Code::UpstreamUnavailable, message), retry: Retry::Later(wait) };
+                let explanation =
+                    format!("NVD is unavailable (HTTP {status}{reason}). Try again later.");
+                return Self {
+                    error: ToolError::new(Code::UpstreamUnavailable, explanation),
+                    retry: Retry::Later(retry_after),
+                };
             }
-            300..400 => {
-                format!("NVD answered with a redirect (HTTP {status}), which is never followed. Check NVD_BASE_URL.")
+            300..400 => format!(
+                "NVD answered with a redirect (HTTP {status}), which is never followed. Check \
+                 NVD_BASE_URL."
+            ),
+            _ if message.is_some() => {
+                format!("NVD refused the request (HTTP {status}{reason}). Correct that argument.")
             }
-            _ if message.is_some() => format!("NVD refused the request (HTTP {status}{said}). Correct that argument."),
             _ => format!(
-                "NVD answered HTTP {status} without a reason, which says nothing about the data. Check \
-                 NVD_BASE_URL, or try again later."
+                "NVD answered HTTP {status} without a reason, which says nothing about the data. \
+                 Check NVD_BASE_URL, or try again later."
             ),
         };
         Self {
-            error: bad_response(request, problem, status, &body),
+            error: bad_response(request, explanation, status, &refusal.body),
             retry: Retry::Never,
         }
     }
 
-    pub(super) fn flawed(request: &Request, (path, problem): Flaw, body: &str) -> Self {
+    /// Describes a reply with status 200 whose body is not what was asked for.
+    pub(super) fn flawed(request: &Request, flaw: Flaw, body: &str) -> Self {
+        let (path, description) = flaw;
         let message = format!(
-            "NVD's reply cannot be used: {problem}. This says nothing about the data. Try again later; if it \
-             lasts, check NVD_BASE_URL and any proxy."
+            "NVD's reply cannot be used: {description}. This says nothing about the data. Try \
+             again later; if it lasts, check NVD_BASE_URL and any proxy."
         );
-        let issues = serde_json::json!([{"path": path, "message": problem}]);
+        let issues = serde_json::json!([{"path": path, "message": description}]);
         Self {
             error: bad_response(request, message, 200, body).with("issues", issues),
             retry: Retry::Later(None),
         }
     }
 
+    /// Describes a reply whose body is larger than `max_bytes`.
     pub(super) fn oversized(request: &Request, max_bytes: usize) -> Self {
         let message = format!(
-            "NVD's reply is over {} MiB. Ask for less: a smaller pageSize, fewer ids or a narrower filter.",
+            "NVD's reply is over {} MiB. Ask for less: a smaller pageSize, fewer ids or a narrower \
+             filter.",
             max_bytes >> 20
         );
         Self {
@@ -158,6 +133,7 @@ impl Failure {
         }
     }
 
+    /// Describes a request that got no whole reply.
     pub(super) fn network(error: reqwest::Error) -> Self {
         let error = if error.is_timeout() {
             ToolError::new(
@@ -165,22 +141,130 @@ impl Failure {
                 "NVD did not answer in time. Try again later, or raise NVD_REQUEST_TIMEOUT_MS.",
             )
         } else {
-            let what = if error.is_connect() {
+            let event = if error.is_connect() {
                 "NVD could not be reached"
             } else {
                 "The connection to NVD broke"
             };
-            ToolError::new(
-                Code::UpstreamUnavailable,
-                format!(
-                    "{what} ({}). Try again later; if it lasts, check the network, proxy and CA settings.",
-                    snippet(&root_cause(error))
-                ),
-            )
+            let cause = snippet(&root_cause(error));
+            let message = format!(
+                "{event} ({cause}). Try again later; if it lasts, check the network, proxy and CA \
+                 settings."
+            );
+            ToolError::new(Code::UpstreamUnavailable, message)
         };
         Self {
             error,
             retry: Retry::Later(None),
+        }
+    }
+}
+
+fn snippet(text: &str) -> String {
+    text.chars().take(SNIPPET_CHARACTERS).collect()
+}
+
+/// Builds the error for an unusable reply. Its details name the request's parameters, but leave out
+/// their values.
+fn bad_response(request: &Request, message: String, status: u16, body: &str) -> ToolError {
+    let (_, query) = request.target.split_once('?').unwrap_or_default();
+    let parameter_names: Vec<&str> = query
+        .split('&')
+        .filter_map(|parameter| parameter.split('=').next())
+        .collect();
+    let error = ToolError::new(Code::UpstreamBadResponse, message)
+        .with("endpoint", request.endpoint.path)
+        .with("status", status)
+        .with("queryParameters", parameter_names);
+    if body.is_empty() {
+        error
+    } else {
+        error.with("bodySnippet", snippet(body))
+    }
+}
+
+/// Parses a `Retry-After` header, which holds seconds or an HTTP date. NVD sends 0 while it is
+/// still throttling, so that counts as no header.
+fn parse_retry_after(header: &str) -> Option<Duration> {
+    let wait = match header.trim().parse::<u32>() {
+        Ok(seconds) => Duration::from_secs(seconds.into()),
+        Err(_) => {
+            let date = httpdate::parse_http_date(header).ok()?;
+            date.duration_since(SystemTime::now()).ok()?
+        }
+    };
+    (!wait.is_zero()).then_some(wait)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{generated::queries::CvesQuery, nvd::Rows};
+
+    fn check(status: u16, message: Option<&str>, body: &str, code: Code, retry: Retry) {
+        let refusal = Refusal {
+            status,
+            message: message.map(str::to_owned),
+            retry_after: None,
+            body: body.to_owned(),
+        };
+        let request = Request::new(&CvesQuery::default(), Rows::new(0, 1));
+        let failure = Failure::refused(&request, refusal);
+        assert_eq!(
+            (failure.error.code, failure.retry),
+            (code, retry),
+            "{status}"
+        );
+    }
+
+    #[test]
+    fn throttling_holds_back_every_request_and_an_outage_only_this_one() {
+        for status in [403, 429] {
+            check(
+                status,
+                None,
+                "",
+                Code::UpstreamRateLimited,
+                Retry::Throttled(None),
+            );
+        }
+        for status in [408, 500, 503, 524] {
+            check(
+                status,
+                None,
+                "",
+                Code::UpstreamUnavailable,
+                Retry::Later(None),
+            );
+        }
+    }
+
+    #[test]
+    fn a_refusal_that_would_only_repeat_is_not_retried() {
+        for (status, message, body) in [
+            (404, Some("Invalid apiKey."), ""),
+            (403, Some("Invalid apiKey."), ""),
+            (403, None, "<h1>Sorry, you have been blocked</h1>"),
+            (404, Some("Invalid parameter: x."), ""),
+            (404, None, ""),
+            (302, None, ""),
+        ] {
+            check(
+                status,
+                message,
+                body,
+                Code::UpstreamBadResponse,
+                Retry::Never,
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_wait_that_lies_ahead_is_taken_from_retry_after() {
+        assert_eq!(parse_retry_after(" 30 "), Some(Duration::from_secs(30)));
+        assert!(parse_retry_after("Fri, 31 Dec 9999 23:59:59 GMT").is_some());
+        for header in ["0", "-1", "soon", "Sun, 06 Nov 1994 08:49:37 GMT"] {
+            assert_eq!(parse_retry_after(header), None, "{header}");
         }
     }
 }

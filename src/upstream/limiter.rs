@@ -4,7 +4,7 @@ mod ledger;
 mod share;
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{
         Mutex,
         atomic::{AtomicUsize, Ordering},
@@ -33,37 +33,48 @@ use crate::{
 const MAX_QUEUED: usize = 200;
 const BACKGROUND_POLL: Duration = Duration::from_millis(100);
 
+/// On whose behalf a request is made, which decides how it is queued.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Priority {
+pub enum RequestPriority {
+    /// A user is waiting for it.
     Call,
-    /// A call by one of several keys.
+    /// A user is waiting for it, who has one of several access keys and so only a share.
     Shared(ShareId),
+    /// It starts only while no call is queued.
     Background,
 }
 
+// TEMPORARY: cli/mirror.rs must name `RequestPriority`.
+pub type Priority = RequestPriority;
+
+/// The queue that every request to NVD's API passes through.
 pub struct Limiter {
     rule: Rule,
-    has_key: bool,
+    has_api_key: bool,
+    /// The file of the ledger that processes share.
     file: Option<PathBuf>,
     disk: DiskQueue,
     /// How long a request waits for the file before this process counts alone.
-    disk_patience: Duration,
+    disk_time_limit: Duration,
     /// The shared ledger as last seen, which serves alone while the file cannot be used.
-    known: Mutex<Ledger>,
+    ledger: Mutex<Ledger>,
+    /// How many calls are waiting in the common queue.
     queued: AtomicUsize,
-    /// Fair, so requests start in the order that they came.
+    /// This mutex is fair, so requests start in the order in which they came.
     front_of_queue: tokio::sync::Mutex<()>,
-    under_way: Semaphore,
+    /// Each request of a call holds one permit while it is under way.
+    concurrency: Semaphore,
     shares: Shares,
 }
 
-/// How long a request looks like waiting.
+/// How long a request is likely to wait.
 pub struct Forecast {
     pub wait: Duration,
-    /// Set while it waits for its own key's earlier requests, which other keys need not do.
+    /// The access key whose own earlier requests cause the wait, which other keys would not have.
     pub held_by: Option<ShareId>,
 }
 
+/// Counts down the length of a queue when a request leaves it, even if it is cancelled.
 struct PlaceInQueue<'a>(&'a AtomicUsize);
 
 impl Drop for PlaceInQueue<'_> {
@@ -72,95 +83,109 @@ impl Drop for PlaceInQueue<'_> {
     }
 }
 
+/// What to do if the shared ledger's file does not exist.
+#[derive(Clone, Copy, PartialEq)]
+enum IfMissing {
+    Create,
+    Skip,
+}
+
 impl Limiter {
+    /// Creates a limiter for NVD's allowance, or for `NVD_MIN_INTERVAL_MS` if that is set.
     pub fn new(config: &Config) -> Self {
-        let allowance = Rule::allowance(config.api_key.is_some());
+        let has_api_key = config.api_key.is_some();
+        let rule = match config.optional(Setting::NvdMinIntervalMs) {
+            Some(millis) => Rule::interval(millis),
+            None => Rule::allowance(has_api_key),
+        };
         Self {
-            rule: config
-                .optional(Setting::NvdMinIntervalMs)
-                .map_or(allowance, Rule::interval),
-            has_key: config.api_key.is_some(),
+            rule,
+            has_api_key,
             file: config.places.quota.clone(),
             disk: DiskQueue::new(1, config),
-            disk_patience: STALLED_AFTER.min(config.millis(Setting::McpToolTimeoutMs) / 8),
-            known: Mutex::default(),
+            disk_time_limit: STALLED_AFTER.min(config.millis(Setting::McpToolTimeoutMs) / 8),
+            ledger: Mutex::default(),
             queued: AtomicUsize::new(0),
-            shares: Shares::default(),
             front_of_queue: tokio::sync::Mutex::new(()),
-            under_way: Semaphore::new(config.number(Setting::NvdMaxConcurrency) as usize),
+            concurrency: Semaphore::new(config.number(Setting::NvdMaxConcurrency) as usize),
+            shares: Shares::default(),
         }
     }
 
-    /// Waits until a request may start, telling `expect` how long that looks like taking. Dropping
-    /// the future gives up its place.
+    /// Waits until a request may start, and tells `on_wait` how long that is likely to take. The
+    /// caller keeps the permit until the request ends. Dropping the future gives up its place.
     pub async fn acquire(
         &self,
-        priority: Priority,
-        expect: impl Fn(Forecast),
+        priority: RequestPriority,
+        on_wait: impl Fn(Forecast),
     ) -> Result<Option<SemaphorePermit<'_>>, ToolError> {
-        let in_common_queue = self.turn(|wait| {
-            expect(Forecast {
+        let common_turn = self.wait_for_turn(|wait| {
+            on_wait(Forecast {
                 wait,
                 held_by: None,
             })
         });
         match priority {
-            Priority::Call => in_common_queue.await.map(Some),
-            Priority::Shared(id) => {
-                let held = |wait| {
-                    expect(Forecast {
+            RequestPriority::Call => Ok(Some(common_turn.await?)),
+            RequestPriority::Shared(id) => {
+                let on_share_wait = |wait| {
+                    on_wait(Forecast {
                         wait,
                         held_by: Some(id),
                     })
                 };
-                self.shares
-                    .within(id, self.rule.for_one_key(), held, in_common_queue)
-                    .await
-                    .map(Some)
+                let rule = self.rule.for_one_key();
+                let permit = self
+                    .shares
+                    .within(id, rule, on_share_wait, common_turn)
+                    .await?;
+                Ok(Some(permit))
             }
-            // No permit: a slow page of a sync must not hold up a call.
-            Priority::Background => self.spare_turn().await.map(|()| None),
+            RequestPriority::Background => {
+                self.wait_for_spare_turn().await?;
+                // It takes no permit, as a slow page of a sync must not hold up a call.
+                Ok(None)
+            }
         }
     }
 
-    async fn turn(&self, expect: impl Fn(Duration)) -> Result<SemaphorePermit<'_>, ToolError> {
+    /// Waits in the common queue, and records the request's start. Fails if the queue is full.
+    async fn wait_for_turn(
+        &self,
+        on_wait: impl Fn(Duration),
+    ) -> Result<SemaphorePermit<'_>, ToolError> {
+        let rule = self.rule;
         let ahead = self.queued.fetch_add(1, Ordering::Relaxed);
         let _place = PlaceInQueue(&self.queued);
-        let forecast = lock(&self.known).wait_behind(ahead, self.rule, Moment::now().millis());
+        let forecast = lock(&self.ledger).wait_behind(ahead, rule, Moment::now().millis());
         if ahead >= MAX_QUEUED {
             let message = format!(
                 "{MAX_QUEUED} requests are already waiting for NVD. Send fewer calls at once."
             );
             return Err(ToolError::new(Code::UpstreamRateLimited, message).retry_after(forecast));
         }
-        expect(forecast);
+        on_wait(forecast);
         let _front = self.front_of_queue.lock().await;
         let permit = self
-            .under_way
+            .concurrency
             .acquire()
             .await
             .map_err(|_| ToolError::internal())?;
-        let rule = self.rule;
         loop {
-            let wait = self
-                .update(move |ledger, now| ledger.start(rule, now))
-                .await?;
+            let wait = self.try_start(rule).await?;
             if wait.is_zero() {
                 return Ok(permit);
             }
-            expect(wait);
+            on_wait(wait);
             tokio::time::sleep(wait).await;
         }
     }
 
-    async fn spare_turn(&self) -> Result<(), ToolError> {
-        let rule = self.rule.for_background();
+    /// Waits until no call is queued and the stricter rule for background work allows a request.
+    async fn wait_for_spare_turn(&self) -> Result<(), ToolError> {
         loop {
             let wait = match self.queued.load(Ordering::Relaxed) {
-                0 => {
-                    self.update(move |ledger, now| ledger.start(rule, now))
-                        .await?
-                }
+                0 => self.try_start(self.rule.for_background()).await?,
                 _ => BACKGROUND_POLL,
             };
             if wait.is_zero() {
@@ -170,63 +195,75 @@ impl Limiter {
         }
     }
 
-    pub async fn quota(&self) -> Result<Quota, ToolError> {
-        let (rule, has_api_key) = (self.rule, self.has_key);
-        let describe = move |ledger: &mut Ledger, now| Quota {
-            limit: rule.count as u64,
-            window_seconds: rule.period_ms as f64 / 1000.0,
-            used: ledger.used(rule, now) as u64,
-            wait_seconds: Some(ledger.wait_behind(0, rule, now))
-                .filter(|wait| !wait.is_zero())
-                .map_or(0, whole_seconds),
-            has_api_key,
-        };
-        // Only looking must not create the data directory.
-        self.update_with(|file| file.exists(), describe).await
+    /// Records a start and returns zero if `rule` allows one now, or else returns the time to wait.
+    async fn try_start(&self, rule: Rule) -> Result<Duration, ToolError> {
+        let start = move |ledger: &mut Ledger, now| ledger.try_start(rule, now);
+        self.update_ledger(IfMissing::Create, start).await
     }
 
-    /// Holds back every request after NVD has throttled one, and says for how long.
-    pub async fn pause(&self, asked: Option<Duration>) -> Result<Duration, ToolError> {
-        self.update(move |ledger, now| ledger.pause(asked.unwrap_or(QUOTA_WINDOW), now))
+    /// Says how much of the allowance all the processes together are using.
+    pub async fn quota(&self) -> Result<Quota, ToolError> {
+        let rule = self.rule;
+        let has_api_key = self.has_api_key;
+        let describe = move |ledger: &mut Ledger, now| {
+            let wait = ledger.wait_behind(0, rule, now);
+            Quota {
+                limit: rule.count as u64,
+                window_seconds: rule.period_ms as f64 / 1000.0,
+                used: ledger.used(rule, now) as u64,
+                wait_seconds: if wait.is_zero() {
+                    0
+                } else {
+                    whole_seconds(wait)
+                },
+                has_api_key,
+            }
+        };
+        // Only looking must not create the data directory.
+        self.update_ledger(IfMissing::Skip, describe).await
+    }
+
+    /// Holds back every request after NVD has throttled one, and returns for how long.
+    /// `retry_after` is the wait that NVD asked for, if any.
+    pub async fn pause(&self, retry_after: Option<Duration>) -> Result<Duration, ToolError> {
+        let length = retry_after.unwrap_or(QUOTA_WINDOW);
+        let pause = move |ledger: &mut Ledger, now| ledger.pause(length, now);
+        self.update_ledger(IfMissing::Create, pause).await
+    }
+
+    /// Tells all the processes that a request has just failed.
+    pub async fn note_failure(&self) -> Result<(), ToolError> {
+        self.update_ledger(IfMissing::Create, Ledger::note_failure)
             .await
     }
 
-    pub async fn note_failure(&self) -> Result<(), ToolError> {
-        self.update(Ledger::fail).await
-    }
-
-    /// Whether it is throttling, or has just failed any of the processes.
+    /// Whether NVD is throttling, or has just failed a request of any of the processes.
     pub fn is_nvd_in_trouble(&self) -> bool {
-        lock(&self.known).shows_trouble(Moment::now().millis())
+        lock(&self.ledger).is_throttled_or_failing(Moment::now().millis())
     }
 
-    async fn update<T: Send + 'static>(
+    /// Applies `change` to the shared ledger, or to this process's copy if the disk is stalled.
+    /// `change` is given the current time.
+    async fn update_ledger<T: Send + 'static>(
         &self,
+        if_missing: IfMissing,
         change: impl FnOnce(&mut Ledger, i64) -> T + Copy + Send + 'static,
     ) -> Result<T, ToolError> {
-        self.update_with(|_| true, change).await
-    }
-
-    async fn update_with<T: Send + 'static>(
-        &self,
-        may_use_file: fn(&Path) -> bool,
-        change: impl FnOnce(&mut Ledger, i64) -> T + Copy + Send + 'static,
-    ) -> Result<T, ToolError> {
-        let (file, mut ledger) = (self.file.clone(), lock(&self.known).clone());
-        let share = move || {
-            (
-                ledger.share(file.as_deref().filter(|file| may_use_file(file)), change),
-                ledger,
-            )
+        let file = self.file.clone();
+        let mut ledger = lock(&self.ledger).clone();
+        let update_file = move || {
+            let file = file.filter(|file| if_missing == IfMissing::Create || file.exists());
+            let outcome = ledger.update(file.as_deref(), change);
+            (outcome, ledger)
         };
-        match self.disk.run(self.disk_patience, share).await {
+        match self.disk.run(self.disk_time_limit, update_file).await {
             Ok((outcome, ledger)) => {
-                lock(&self.known).merge(ledger, Moment::now().millis());
+                lock(&self.ledger).merge(ledger, Moment::now().millis());
                 Ok(outcome)
             }
             Err(Unfinished::Stalled) => {
-                ledger::report(&std::io::Error::other("its disk did not respond"));
-                Ok(lock(&self.known).share(None, change))
+                ledger::log_unusable_file(&std::io::Error::other("its disk did not respond"));
+                Ok(lock(&self.ledger).update(None, change))
             }
             Err(Unfinished::Panicked) => Err(ToolError::internal()),
         }

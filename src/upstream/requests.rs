@@ -1,4 +1,4 @@
-//! A request's whole life: the queue, the attempts, and the cache.
+//! Takes a request through its whole life: the queue, the attempts, and the cache.
 
 use std::{
     sync::{Arc, Mutex},
@@ -21,16 +21,17 @@ use crate::{
     upstream::{
         Client, Failure, Retry,
         cache::{
-            Cache, Entry, Put,
+            Cache, CacheEntry, Put,
             flight::{Stage, Status},
         },
-        limiter::{Forecast, Limiter, Priority, ShareId},
+        limiter::{Forecast, Limiter, RequestPriority, ShareId},
     },
 };
 
 const MISPLACED: &str =
     "NVD sent rows from another offset, so items are missing or repeated. Send the call again.";
 
+/// NVD's API, behind its rate limit and with retries.
 pub struct Upstream {
     pub config: Arc<Config>,
     pub limiter: Limiter,
@@ -39,16 +40,19 @@ pub struct Upstream {
     last_reply: Mutex<Instant>,
 }
 
+/// A page that NVD has just sent.
 pub struct Fetched {
-    pub entry: Arc<Entry>,
-    /// For each record, its keys in the cache; `None` if it cannot be read.
+    pub entry: Arc<CacheEntry>,
+    /// The cache keys of each record on the page, or `None` for a record that cannot be read.
     pub keys: Vec<Option<Vec<String>>>,
     pub warnings: Vec<String>,
 }
 
-type Progress = watch::Sender<Status<Arc<Fetched>>>;
+/// Tells the calls that wait for a request how it is going.
+type StatusSender = watch::Sender<Status<Arc<Fetched>>>;
 
 impl Upstream {
+    /// Prepares for requests, without opening a connection or a file.
     pub fn new(config: Arc<Config>, cache: Arc<Cache>) -> Self {
         Self {
             limiter: Limiter::new(&config),
@@ -59,51 +63,63 @@ impl Upstream {
         }
     }
 
+    /// Returns when NVD last sent a usable reply, or when this was created if it has sent none.
     pub fn last_reply(&self) -> Instant {
         *lock(&self.last_reply)
     }
 
-    /// `request` is called when the turn has come, so that lookups can join until then. The page
-    /// itself is cached only given `keep_for`.
+    /// Fetches a page and caches its records. The page as a whole is cached only if `page_ttl` is
+    /// given. `share` names the access key whose part of the allowance is used.
+    ///
+    /// `make_request` is called only when the request's turn has come, so that lookups can join it
+    /// until then.
     pub async fn fetch(
         &self,
-        progress: &Progress,
-        request: impl FnOnce() -> Request,
-        keep_for: Option<Duration>,
+        status: &StatusSender,
+        make_request: impl FnOnce() -> Request,
+        page_ttl: Option<Duration>,
         share: Option<ShareId>,
     ) -> Result<Arc<Fetched>, ToolError> {
+        let priority = share.map_or(RequestPriority::Call, RequestPriority::Shared);
         let (request, reply) = self
-            .attempts(
-                progress,
-                request,
-                share.map_or(Priority::Call, Priority::Shared),
-            )
+            .send_with_retries(status, make_request, priority)
             .await?;
-        Ok(self.keep(&request, reply, keep_for).await)
+        Ok(self.cache_reply(&request, reply, page_ttl).await)
     }
 
-    /// A reply that the cache neither gives nor gets.
-    pub async fn uncached(&self, request: Request, priority: Priority) -> Result<Reply, ToolError> {
-        let unwatched = Progress::new(Status::default());
-        Ok(self.attempts(&unwatched, || request, priority).await?.1)
-    }
-
-    async fn attempts(
+    /// Fetches a page without reading or writing the cache.
+    pub async fn uncached(
         &self,
-        progress: &Progress,
-        request: impl FnOnce() -> Request,
-        priority: Priority,
+        request: Request,
+        priority: RequestPriority,
+    ) -> Result<Reply, ToolError> {
+        let unwatched = StatusSender::new(Status::default());
+        let (_, reply) = self
+            .send_with_retries(&unwatched, || request, priority)
+            .await?;
+        Ok(reply)
+    }
+
+    /// Sends a request until it succeeds or no retry is left, each time through the limiter.
+    /// Returns the request that `make_request` made, and its reply.
+    async fn send_with_retries(
+        &self,
+        status: &StatusSender,
+        make_request: impl FnOnce() -> Request,
+        priority: RequestPriority,
     ) -> Result<(Request, Reply), ToolError> {
-        let expect = |Forecast { wait, held_by }| {
-            progress.send_modify(|status| {
-                (status.stage, status.held_by) = (Stage::Waiting(Instant::now() + wait), held_by)
-            })
+        let announce_wait = |forecast: Forecast| {
+            status.send_modify(|status| {
+                status.stage = Stage::Waiting(Instant::now() + forecast.wait);
+                status.held_by = forecast.held_by;
+            });
         };
         let connection = self.client.connection().await?;
-        let mut permit = self.limiter.acquire(priority, expect).await?;
-        let (request, mut retries) = (request(), 0);
+        let mut permit = self.limiter.acquire(priority, announce_wait).await?;
+        let request = make_request();
+        let mut retries = 0;
         loop {
-            progress.send_modify(|status| status.stage = Stage::Sending);
+            status.send_modify(|status| status.stage = Stage::Sending);
             tracing::debug!(name: "nvd_request", target = request.target, attempt = retries + 1);
             let Failure { mut error, retry } = match connection.get(&request).await {
                 Ok(reply) => {
@@ -112,81 +128,90 @@ impl Upstream {
                 }
                 Err(failure) => failure,
             };
-            tracing::warn!(name: "nvd_request_failed", endpoint = request.endpoint.path, attempt = retries + 1, message = error.message);
-
+            tracing::warn!(
+                name: "nvd_request_failed",
+                endpoint = request.endpoint.path,
+                attempt = retries + 1,
+                message = error.message
+            );
             error.retry_after = match retry {
                 Retry::Never => return Err(error),
-                // Before the permit goes, or the next request would slip out.
-                Retry::Throttled(asked) => Some(self.limiter.pause(asked).await?),
-                Retry::Later(asked) => self.limiter.note_failure().await.map(|()| asked)?,
+                // The pause begins before the permit goes, or the next request would slip out.
+                Retry::Throttled(retry_after) => Some(self.limiter.pause(retry_after).await?),
+                Retry::Later(retry_after) => {
+                    self.limiter.note_failure().await?;
+                    retry_after
+                }
             };
             drop(permit);
             if retries == self.config.number(Setting::NvdMaxRetries) {
                 return Err(error);
             }
-            let wait = error.retry_after.unwrap_or_else(|| {
-                back_off(
-                    self.config.millis(Setting::NvdRetryBaseDelayMs),
-                    retries,
-                    fastrand::f64(),
-                )
-            });
-            progress.send_modify(|status| {
-                (status.stage, status.failure) =
-                    (Stage::Waiting(Instant::now() + wait), Some(error))
+            let base_delay = self.config.millis(Setting::NvdRetryBaseDelayMs);
+            let wait = error
+                .retry_after
+                .unwrap_or_else(|| back_off(base_delay, retries, fastrand::f64()));
+            status.send_modify(|status| {
+                status.stage = Stage::Waiting(Instant::now() + wait);
+                status.failure = Some(error);
             });
             tokio::time::sleep(wait).await;
-            permit = self.limiter.acquire(priority, expect).await?;
+            permit = self.limiter.acquire(priority, announce_wait).await?;
             retries += 1;
         }
     }
 
-    async fn keep(
+    /// Caches each record of a reply under its own keys, and the whole page if `page_ttl` is given.
+    async fn cache_reply(
         &self,
         request: &Request,
-        Reply {
+        reply: Reply,
+        page_ttl: Option<Duration>,
+    ) -> Arc<Fetched> {
+        let Reply {
             page,
             keys,
             is_misplaced,
-        }: Reply,
-        keep_for: Option<Duration>,
-    ) -> Arc<Fetched> {
-        let entry = Arc::new(Entry {
-            page,
-            fetched_at: Moment::now(),
-        });
+        } = reply;
+        let fetched_at = Moment::now();
+        let entry = Arc::new(CacheEntry { page, fetched_at });
         let mut puts = Vec::new();
-        if let Some(ttl) = request
-            .endpoint
-            .kept_for
-            .map(|setting| self.config.seconds(setting))
-        {
-            for (record, keys) in entry.page.records.iter().zip(&keys) {
-                let alone = Arc::new(Entry {
-                    page: Page {
-                        total: 1,
-                        records: vec![record.clone()],
-                    },
-                    fetched_at: entry.fetched_at,
-                });
-                puts.extend(keys.iter().flatten().map(|key| Put {
-                    key: key.clone(),
-                    entry: alone.clone(),
-                    ttl,
-                    was_asked_for: keep_for.is_none(),
-                }));
+        if let Some(ttl_setting) = request.endpoint.kept_for {
+            let ttl = self.config.seconds(ttl_setting);
+            for (record, record_keys) in entry.page.records.iter().zip(&keys) {
+                let page = Page {
+                    total: 1,
+                    records: vec![record.clone()],
+                };
+                let record_entry = Arc::new(CacheEntry { page, fetched_at });
+                for key in record_keys.iter().flatten() {
+                    puts.push(Put {
+                        key: key.clone(),
+                        entry: record_entry.clone(),
+                        ttl,
+                        // A request whose page is not kept was a lookup of these very records.
+                        was_asked_for: page_ttl.is_none(),
+                    });
+                }
             }
         }
-        // A page that has nothing but an unreadable record must not replace a good copy.
-        let is_worth_keeping =
-            !is_misplaced && (keys.is_empty() || keys.iter().any(Option::is_some));
-        puts.extend(keep_for.filter(|_| is_worth_keeping).map(|ttl| Put {
-            key: request.target.clone(),
-            entry: entry.clone(),
-            ttl,
-            was_asked_for: true,
-        }));
-        let mut warnings = Vec::from_iter(is_misplaced.then(|| MISPLACED.to_owned()));
+        // A page that has nothing but unreadable records must not replace a good copy.
+        let is_readable = keys.is_empty() || keys.iter().any(Option::is_some);
+        if let Some(ttl) = page_ttl
+            && is_readable
+            && !is_misplaced
+        {
+            puts.push(Put {
+                key: request.target.clone(),
+                entry: entry.clone(),
+                ttl,
+                was_asked_for: true,
+            });
+        }
+        let mut warnings = Vec::new();
+        if is_misplaced {
+            warnings.push(MISPLACED.to_owned());
+        }
         self.cache.put(puts, &mut warnings).await;
         Arc::new(Fetched {
             entry,

@@ -1,4 +1,5 @@
-//! Single flight: one request for all the calls that need it, ended when the last of them leaves.
+//! Shares one request among all the calls that need it ("single flight"), and ends it when the last
+//! of them leaves.
 
 use std::{
     collections::HashMap,
@@ -9,13 +10,15 @@ use tokio::{sync::watch, task::AbortHandle, time::Instant};
 
 use crate::{model::error::ToolError, upstream::limiter::ShareId};
 
+/// How far a flight has come, as the calls that wait for it see it.
 #[derive(Clone)]
 pub struct Status<T> {
     pub stage: Stage,
-    /// The key whose share of the quota it is waiting for.
+    /// The access key whose share of the quota the request is waiting for, if any.
     pub held_by: Option<ShareId>,
     /// Why the last attempt failed.
     pub failure: Option<ToolError>,
+    /// The result, once the flight has ended.
     pub outcome: Option<Result<T, ToolError>>,
 }
 
@@ -30,19 +33,22 @@ impl<T> Default for Status<T> {
     }
 }
 
+/// What a request is doing.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
-    /// For the quota or a back-off, until about this time.
+    /// It is waiting for the quota or a back-off, until about this time.
     Waiting(Instant),
     Sending,
 }
 
+/// A task that several calls wait for. Dropping the last reference aborts it.
 pub struct Flight<T> {
     pub status: watch::Receiver<Status<T>>,
     task: AbortHandle,
 }
 
 impl<T> Flight<T> {
+    /// Whether the task has no outcome yet.
     pub fn is_under_way(&self) -> bool {
         self.status.borrow().outcome.is_none()
     }
@@ -55,6 +61,7 @@ impl<T> Drop for Flight<T> {
 }
 
 impl<T: Send + Sync + 'static> Flight<T> {
+    /// Spawns the future that `work` returns. `work` is given a sender for reports of its progress.
     pub fn start<Work>(work: impl FnOnce(watch::Sender<Status<T>>) -> Work) -> Arc<Self>
     where
         Work: Future<Output = Result<T, ToolError>> + Send + 'static,
@@ -82,6 +89,7 @@ impl<T> Default for Flights<T> {
 }
 
 impl<T> Flights<T> {
+    /// Returns the flight that is fetching `key`, if one is still under way.
     pub fn join(&self, key: &str) -> Option<Arc<Flight<T>>> {
         self.0
             .get(key)?
@@ -89,9 +97,11 @@ impl<T> Flights<T> {
             .filter(|flight| flight.is_under_way())
     }
 
+    /// Lets later calls join `flight` under each of `keys`, and forgets the flights that are gone.
     pub fn announce(&mut self, keys: impl IntoIterator<Item = String>, flight: &Arc<Flight<T>>) {
         self.0.retain(|_, flight| flight.strong_count() > 0);
-        self.0
-            .extend(keys.into_iter().map(|key| (key, Arc::downgrade(flight))));
+        for key in keys {
+            self.0.insert(key, Arc::downgrade(flight));
+        }
     }
 }
