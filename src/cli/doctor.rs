@@ -1,81 +1,96 @@
-//! `nvd-mcp doctor`: what is wrong, and what to do about it.
+//! `nvd-mcp doctor`, which says what is wrong and what to do about it.
 
 mod data;
 mod network;
 
-use std::process::ExitCode;
+use std::{fmt::Display, process::ExitCode};
 
 use clap::Command;
 
 use super::output::{print_lines, table};
 use crate::{host::config::Mode, tools::Service};
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Fine,
+/// How a check ended. It displays as the word in the table's "State" column.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Outcome {
+    Ok,
     Skipped,
-    Doubtful,
+    Warning,
+    #[strum(serialize = "FAILED")]
     Failed,
 }
 
-/// What is doubtful or has failed ends with its remedy.
-type Diagnosis = (State, String);
+/// One row of the table that `doctor` prints.
+struct Check {
+    name: &'static str,
+    outcome: Outcome,
+    /// What was found. For a warning or a failure, it ends with the remedy.
+    details: String,
+}
 
+impl Check {
+    fn new(name: &'static str, outcome: Outcome, details: impl Display) -> Self {
+        Self {
+            name,
+            outcome,
+            details: details.to_string(),
+        }
+    }
+}
+
+/// Describes the subcommand to clap.
 pub fn command() -> Command {
     Command::new("doctor")
         .about("Check the settings, the key, the network, the files and the data's age")
-        .after_help("Exits with 1 if a check fails. It sends NVD one request, and reads the whole mirror.\n\nExamples:\n  nvd-mcp doctor\n  nvd-mcp --offline doctor")
+        .after_help(
+            "Exits with 1 if a check fails. It sends NVD one request, and reads the whole mirror.\n\
+             \nExamples:\n  nvd-mcp doctor\n  nvd-mcp --offline doctor",
+        )
 }
 
-fn print(checks: Vec<(&str, Diagnosis)>) -> ExitCode {
-    let row = |(name, (state, details)): &(&str, Diagnosis)| {
-        [
-            name,
-            ["ok", "skipped", "warning", "FAILED"][*state as usize],
-            details,
-        ]
-        .map(str::to_owned)
-    };
-    let printed = print_lines(&table(
-        ["Check", "State", "Details"],
-        checks.iter().map(row),
-    ));
-    if checks.iter().any(|(_, (state, _))| *state == State::Failed) {
-        ExitCode::FAILURE
-    } else {
-        printed
+/// Runs every check and prints the results. The exit code is 1 if any check failed.
+pub async fn run(service: &Service) -> ExitCode {
+    let mut checks = Vec::new();
+    for notice in &service.config.notices {
+        checks.push(Check::new("Settings", Outcome::Warning, notice));
     }
+    if checks.is_empty() {
+        checks.push(Check::new("Settings", Outcome::Ok, "All are valid."));
+    }
+    if service.config.mode == Mode::Online {
+        checks.extend(network::checks(service).await);
+    } else {
+        checks.push(Check::new(
+            "Key and network",
+            Outcome::Skipped,
+            "Nothing is asked offline.",
+        ));
+    }
+    checks.extend(data::checks(service).await);
+    print(&checks)
 }
 
-/// Nothing else can be checked without the settings.
-pub fn print_bad_settings(problem: impl ToString) -> ExitCode {
-    let problem = problem.to_string();
-    print(vec![
-        ("Settings", (State::Failed, problem)),
-        (
-            "The rest",
-            (State::Skipped, "It needs valid settings.".into()),
-        ),
+/// Prints the results for settings that could not be loaded, without which nothing else can be
+/// checked.
+pub fn print_bad_settings(error: impl Display) -> ExitCode {
+    print(&[
+        Check::new("Settings", Outcome::Failed, error),
+        Check::new("The rest", Outcome::Skipped, "It needs valid settings."),
     ])
 }
 
-pub async fn run(service: &Service) -> ExitCode {
-    let notices = service
-        .config
-        .notices
-        .iter()
-        .map(|notice| ("Settings", (State::Doubtful, notice.clone())));
-    let mut checks: Vec<_> = notices.collect();
-    if checks.is_empty() {
-        checks.push(("Settings", (State::Fine, "All are valid.".into())));
+fn print(checks: &[Check]) -> ExitCode {
+    let rows = checks.iter().map(|check| {
+        [
+            check.name.to_owned(),
+            check.outcome.to_string(),
+            check.details.clone(),
+        ]
+    });
+    let exit_code = print_lines(&table(["Check", "State", "Details"], rows));
+    if checks.iter().any(|check| check.outcome == Outcome::Failed) {
+        return ExitCode::FAILURE;
     }
-    match service.config.mode {
-        Mode::Online => checks.extend(network::all(service).await),
-        _ => checks.push((
-            "Key and network",
-            (State::Skipped, "Nothing is asked offline.".into()),
-        )),
-    }
-    checks.extend(data::all(service).await);
-    print(checks)
+    exit_code
 }

@@ -1,10 +1,10 @@
-//! The sample that `--demo` answers from. It goes through `import` like any other data.
+//! Loads the sample that `--demo` answers from. It goes through `import` like any other data.
 
 use nvd_mcp_arguments::Moment;
 
 use crate::{
-    feeds::import::{Contents, Unpacker},
-    mirror::{Load, Problem, Writer},
+    feeds::import::Unpacker,
+    mirror::{Problem, Writer},
     model::Ecosystem,
 };
 
@@ -16,29 +16,29 @@ const FILES: [&str; 5] = [
     include_str!("demo/epss.csv"),
 ];
 
+/// These stand for OSV's whole Maven archive.
 const ADVISORIES: &str = include_str!("demo/advisories.jsonl");
 
-/// The end of 22 August 2026. `days` counts back from it, so that answers never drift.
+/// Returns the end of 22 August 2026, which is "now" for the demo. An argument such as `days`
+/// counts back from it, so that answers never drift.
 pub fn today() -> Moment {
     Moment::from_millis(1_787_443_199_999)
 }
 
+/// Loads the sample into an empty mirror.
 pub fn fill(writer: &mut Writer) -> Result<(), Problem> {
-    let read = |intake: &mut _| {
-        FILES.iter().try_for_each(|text| {
-            Unpacker::new(intake, false)
-                .read("", text.as_bytes())
-                .map(drop)
-        })
-    };
-    writer.load(read, |_, ()| Ok(()))?;
-    let settle = |load: &mut Load, contents: Contents| {
-        contents.advisories.settle(load, Ecosystem::Maven, None)
-    };
-    writer
-        .load(
-            |intake| Unpacker::new(intake, false).read("", ADVISORIES.as_bytes()),
-            settle,
-        )
-        .map(drop)
+    writer.load(
+        |intake| {
+            for text in FILES {
+                Unpacker::without_checksum(intake).read("", text.as_bytes())?;
+            }
+            Ok(())
+        },
+        |_, ()| Ok(()),
+    )?;
+    writer.load(
+        |intake| Unpacker::without_checksum(intake).read("", ADVISORIES.as_bytes()),
+        |load, contents| contents.advisories.settle(load, Ecosystem::Maven, None),
+    )?;
+    Ok(())
 }

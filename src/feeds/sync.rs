@@ -1,48 +1,66 @@
-//! Brings the mirror up to date: from the feeds at first, and from windows of changes after that.
+//! Brings the mirror up to date from every source in the table of providers.
 //!
-//! It runs on a blocking thread, and lends its requests to the runtime. One source's failure does not
-//! stop the others.
+//! A sync runs on a blocking thread, and hands its requests to the runtime. One source's failure
+//! does not stop the others.
 
-mod archives;
 mod background;
 mod download;
-mod feeds;
+mod single_file;
 mod supply;
-mod window;
 
-use std::{io::Seek, sync::Arc};
+use std::{
+    fs::{self, File},
+    io::{self, Seek},
+    path::PathBuf,
+    sync::Arc,
+};
 
 pub use background::keep_fresh;
-use download::{Downloader, Target, Trouble};
+use download::Downloader;
+pub(super) use download::Target;
+pub use download::{DownloadError, probe};
+use indicatif::ProgressBar;
 use nvd_mcp_arguments::Moment;
 pub use supply::{needs_download, supply};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-use window::Walked;
 
+use super::providers::PROVIDERS;
 use crate::{
-    feeds::import::Unpacker,
-    host::{
-        config::{BaseUrl, Config, Setting},
-        progress::Progress,
-    },
-    mirror::{Edition, Feed, LastSync, Origin, Problem, State, Table, Writer},
+    host::{config::Config, progress::Progress},
+    mirror::{LastSync, Problem, Writer},
     model::Ecosystem,
-    upstream::{Upstream, limiter::Priority},
+    upstream::{Upstream, limiter::RequestPriority},
 };
 
-const MAX_ENRICHMENT_BYTES: u64 = 256 << 20;
-
-pub struct Options {
-    pub priority: Priority,
+/// What a sync is asked to do.
+pub struct SyncOptions {
+    /// `Background` marks a server's own refresh, which only updates what the mirror already has.
+    pub priority: RequestPriority,
+    /// Whether to mirror the CPE match criteria from now on.
     pub adds_matches: bool,
-    /// Loads every feed again, whatever its checksum.
+    /// Whether to load every file again, whatever its checksum or ETag.
     pub is_full: bool,
-    /// Whose OSV archives to have, besides those that are held.
+    /// The ecosystems whose OSV archives to mirror from now on, besides those that are there.
     pub ecosystems: Vec<Ecosystem>,
 }
 
-/// Lets a blocking thread wait for the runtime's work.
+// TEMPORARY: cli/mirror.rs must name `SyncOptions`.
+pub type Options = SyncOptions;
+
+impl SyncOptions {
+    /// Returns the options of a sync that asks for nothing new.
+    fn update_only(priority: RequestPriority) -> Self {
+        Self {
+            priority,
+            adds_matches: false,
+            is_full: false,
+            ecosystems: Vec::new(),
+        }
+    }
+}
+
+/// Lets a blocking thread wait for work that the async runtime does.
 #[derive(Clone)]
 pub struct Bridge {
     runtime: Handle,
@@ -50,7 +68,7 @@ pub struct Bridge {
 }
 
 impl Bridge {
-    /// `stop` must be cancelled before the runtime ends.
+    /// Connects to the current runtime. `stop` must be cancelled before that runtime ends.
     pub fn new(stop: CancellationToken) -> Self {
         Self {
             runtime: Handle::current(),
@@ -58,59 +76,22 @@ impl Bridge {
         }
     }
 
-    fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
-        self.runtime
-            .block_on(self.stop.run_until_cancelled(work))
-            .ok_or(Problem::Stopped)
+    /// Blocks until `work` ends. Fails if the bridge is stopped first.
+    pub(super) fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
+        let outcome = self.runtime.block_on(self.stop.run_until_cancelled(work));
+        outcome.ok_or(Problem::Stopped)
     }
 }
 
-pub struct Sync<'a> {
-    writer: &'a mut Writer,
-    config: &'a Config,
-    upstream: &'a Upstream,
-    bridge: &'a Bridge,
-    downloader: Downloader<'a>,
-    options: Options,
-    progress: Progress,
-    problems: Vec<String>,
-}
-
-/// One file of each source, with its name and the setting that places it.
-pub fn samples(config: &Config) -> [(&'static str, Setting, String); 4] {
-    [
-        (
-            "NVD's feeds",
-            Setting::NvdFeedsUrl,
-            feeds::url(config, Feed::Modified, "meta"),
-        ),
-        ("KEV", Setting::KevUrl, config.kev_url.as_str().to_owned()),
-        (
-            "EPSS",
-            Setting::EpssUrl,
-            config.epss_url.as_str().to_owned(),
-        ),
-        (
-            "OSV",
-            Setting::OsvBaseUrl,
-            archives::url(config, Ecosystem::Crates),
-        ),
-    ]
-}
-
-/// Whether the file can be had. This blocks.
-pub fn probe(config: &Config, bridge: &Bridge, url: &str) -> Result<(), String> {
-    Downloader::new(config, bridge).probe(url)
-}
-
-/// Gives what failed, as sentences.
+/// Syncs every source, and records the run in the mirror. Returns a sentence for each source that
+/// failed. An error means that the disk failed or the sync was interrupted.
 pub fn run(
     writer: &mut Writer,
     upstream: &Arc<Upstream>,
     bridge: &Bridge,
-    options: Options,
+    options: SyncOptions,
 ) -> Result<Vec<String>, Problem> {
-    let mut last = LastSync {
+    let mut last_sync = LastSync {
         started_at: Moment::now(),
         finished: false,
         problems: Vec::new(),
@@ -118,207 +99,136 @@ pub fn run(
     if writer.state.last_sync.is_none() {
         writer.mark_all_as_imported()?;
     }
+    // The wishes are stored first, so that a later sync finishes what this one begins.
     writer.amend(|state| {
-        state.last_sync = Some(last.clone());
-        state.wanted_archives.extend(
-            options
-                .ecosystems
-                .iter()
-                .map(|ecosystem| ecosystem.name().to_owned()),
-        );
+        state.last_sync = Some(last_sync.clone());
         state.wants_matches |= options.adds_matches;
-    })?;
-    let mut sync = Sync::new(writer, upstream, bridge, options);
-    for table in [Table::Cves, Table::Cpes, Table::Matches] {
-        let is_asked_for = sync.options.priority == Priority::Call
-            && (table != Table::Matches || sync.writer.state.wants_matches);
-        if is_asked_for || sync.writer.state.holding(table).whole.is_some() {
-            let outcome = sync.table(table);
-            sync.note(table.noun(), outcome)?;
+        for ecosystem in &options.ecosystems {
+            state.wanted_archives.insert(ecosystem.name().to_owned());
         }
+    })?;
+    let progress = match options.priority {
+        RequestPriority::Background => Progress::Log,
+        _ => Progress::Terminal,
+    };
+    let mut syncer = Syncer::new(writer, upstream, bridge, options, progress);
+    for provider in PROVIDERS {
+        (provider.sync)(&mut syncer)?;
     }
-    sync.enrichments()?;
-    sync.archives(&sync.due_archives())?;
-    if sync.options.is_full && sync.problems.is_empty() {
-        sync.writer.remove_advisories_of_other_addresses()?;
+    if syncer.options.is_full && syncer.failures.is_empty() {
+        syncer.writer.remove_advisories_of_other_addresses()?;
     }
-    (last.finished, last.problems) = (true, sync.problems);
-    writer.amend(|state| state.last_sync = Some(last.clone()))?;
-    Ok(last.problems)
+    last_sync.finished = true;
+    last_sync.problems = syncer.failures;
+    writer.amend(|state| state.last_sync = Some(last_sync.clone()))?;
+    Ok(last_sync.problems)
 }
 
-impl<'a> Sync<'a> {
+/// A sync in progress, through which each source downloads, stores and reports.
+pub(super) struct Syncer<'a> {
+    pub writer: &'a mut Writer,
+    pub config: &'a Config,
+    pub upstream: &'a Upstream,
+    pub bridge: &'a Bridge,
+    pub downloader: Downloader<'a>,
+    pub options: SyncOptions,
+    pub progress: Progress,
+    /// A sentence for each failure so far.
+    failures: Vec<String>,
+}
+
+/// A downloaded file, ready to be read from its start.
+pub(super) struct Download {
+    pub file: File,
+    /// The last part of the URL that answered.
+    pub name: String,
+    pub etag: Option<String>,
+}
+
+impl<'a> Syncer<'a> {
     fn new(
         writer: &'a mut Writer,
         upstream: &'a Upstream,
         bridge: &'a Bridge,
-        options: Options,
+        options: SyncOptions,
+        progress: Progress,
     ) -> Self {
-        let config = &*upstream.config;
-        let progress = if options.priority == Priority::Background {
-            Progress::Log
-        } else {
-            Progress::Terminal
-        };
         Self {
             writer,
-            config,
+            config: &upstream.config,
             upstream,
             bridge,
-            downloader: Downloader::new(config, bridge),
+            downloader: Downloader::new(&upstream.config, bridge),
             options,
             progress,
-            problems: Vec::new(),
+            failures: Vec::new(),
         }
     }
 
-    fn enrichments(&mut self) -> Result<(), Problem> {
-        let outcome = self.enrichment("KEV", Origin::Kev, &self.config.kev_url, |state| {
-            &mut state.kev
-        });
-        self.note("KEV", outcome)?;
-        let outcome = self.enrichment("EPSS", Origin::Epss, &self.config.epss_url, |state| {
-            &mut state.epss
-        });
-        self.note("EPSS", outcome)
+    /// Whether a server started this sync by itself, with no user waiting for it.
+    pub fn is_background(&self) -> bool {
+        self.options.priority == RequestPriority::Background
     }
 
-    /// Records a source's failure and goes on, unless nothing else could succeed either.
-    fn note(&mut self, what: &str, outcome: Result<(), Problem>) -> Result<(), Problem> {
-        let Err(Problem::Input(problem)) = outcome else {
+    /// Returns how many failures [`Self::record_outcome`] has recorded.
+    pub fn failure_count(&self) -> usize {
+        self.failures.len()
+    }
+
+    /// Reports a failure to update the data named by `label`, and lets the sync go on. A failing
+    /// disk or an interruption is passed on, as nothing else could succeed either.
+    pub fn record_outcome(
+        &mut self,
+        label: &str,
+        outcome: Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let Err(Problem::Input(reason)) = outcome else {
             return outcome;
         };
-        let sentence = format!("{what} not updated: {}.", problem.trim_end_matches('.'));
+        let sentence = format!("{label} not updated: {}.", reason.trim_end_matches('.'));
         self.progress.fail(&sentence);
-        self.problems.push(sentence);
+        self.failures.push(sentence);
         Ok(())
     }
 
-    fn table(&mut self, table: Table) -> Result<(), Problem> {
-        // Replacing a table takes a large download, which one run with a mistaken setting must not start.
-        if let Some(notice) = self
-            .writer
-            .state
-            .notice_of_table(table)
-            .filter(|_| !self.options.is_full)
-        {
-            return Err(Problem::Input(notice));
-        }
-        let every = self
-            .config
-            .seconds(Setting::MirrorReconcileSeconds)
-            .as_millis() as i64;
-        let whole = self.writer.state.holding(table).whole;
-        let mut has_read_feeds = self.options.is_full
-            || whole.is_none_or(|whole| {
-                !(0..every).contains(&Moment::now().since(whole.reconciled_at))
-            });
-        if has_read_feeds {
-            let outcome = self.feeds(table);
-            self.note(table.noun(), outcome)?;
-        }
-        if self.writer.state.is_from_elsewhere(table) {
-            // No feed came from the new address, which has been reported, and the old one's records stay.
-            return Ok(());
-        }
-        while let Some(whole) = self.writer.state.holding(table).whole {
-            let (noun, age) = (table.noun(), Moment::now().since(whole.as_of) / 1000);
-            // If the feeds leave the mirror old, only the API can help, however much it has to send.
-            let is_last_resort =
-                has_read_feeds && age > self.config.number(Setting::MirrorMaxAgeSeconds) as i64;
-            let reason = match self.window(table, whole.watermark, is_last_resort)? {
-                Walked::Done => break,
-                Walked::TooMany(count) => {
-                    format!("NVD has changed {count} {noun} since the last update")
-                }
-                Walked::TooLong => {
-                    format!(
-                        "the {noun} are as of {}, longer ago than NVD's API looks back",
-                        whole.as_of
-                    )
-                }
-            };
-            if is_last_resort {
-                return Err(Problem::Input(format!(
-                    "{reason}, and its feeds are no newer. Sync again later"
-                )));
-            }
-            if has_read_feeds {
-                self.progress.say(&format!(
-                    "As {reason}, the mirror stays as of its feeds for now."
-                ));
-                break;
-            }
-            self.progress
-                .say(&format!("Turning to the feeds, as {reason}."));
-            let outcome = self.feeds(table);
-            self.note(noun, outcome)?;
-            has_read_feeds = true;
-        }
-        Ok(())
-    }
-
-    fn enrichment(
+    /// Downloads `url` into a temporary file. Returns `None` if the server says that the copy with
+    /// this `etag` is still current.
+    pub fn download_if_changed(
         &mut self,
-        name: &str,
-        origin: Origin,
-        url: &BaseUrl,
-        edition: fn(&mut State) -> &mut Option<Edition>,
-    ) -> Result<(), Problem> {
-        let held = edition(&mut self.writer.state).as_ref();
-        if self.options.priority == Priority::Background
-            && held.is_some_and(|held| held.is_from_elsewhere(url.as_str()))
-        {
-            let problem = format!(
-                "the mirror has it from another address than {name}_URL names. Run `nvd-mcp sync` to replace it"
-            );
-            return Err(Problem::Input(problem));
-        }
-        let is_from_here = |held: &Edition| held.address.as_deref() == Some(url.as_str());
-        let known = held
-            .filter(|held| is_from_here(held) && !self.options.is_full)
-            .and_then(|held| held.etag.clone());
-        let (mut file, bar) = (self.scratch()?, self.progress.bar(name));
+        url: &str,
+        max_bytes: u64,
+        etag: Option<String>,
+        bar: &ProgressBar,
+    ) -> Result<Option<Download>, Problem> {
+        let mut file = self.temporary_file()?;
         let target = Target {
             file: &mut file,
-            max_bytes: MAX_ENRICHMENT_BYTES,
+            max_bytes,
             resumes: false,
-            etag: known,
+            etag,
         };
-        let Some(fetched) = self
-            .downloader
-            .fetch(url.as_str(), target, &bar)
-            .map_err(Trouble::into_problem)?
-        else {
-            drop(bar);
-            self.progress.say(&format!("{name}: unchanged"));
-            return self.writer.amend(|state| {
-                if let Some(edition) = edition(state) {
-                    edition.confirmed_at = Some(Moment::now());
-                }
-            });
+        let outcome = self.downloader.fetch(url, target, bar);
+        let Some(served) = outcome.map_err(DownloadError::into_problem)? else {
+            return Ok(None);
         };
         file.rewind()?;
-        let changes = self.writer.load_from(
-            origin,
-            |intake| Unpacker::new(intake, false).read(&fetched.name, file),
-            |load, contents| match edition(load.state)
-                .as_mut()
-                .filter(|_| contents.enrichments == [name])
-            {
-                Some(edition) => {
-                    edition.etag = fetched.etag.clone();
-                    edition.confirmed_at = Some(Moment::now());
-                    Ok(())
-                }
-                None => Err(Problem::Input(format!(
-                    "{} has something else. Check {name}_URL",
-                    url.as_str()
-                ))),
-            },
-        )?;
-        bar.finish_and_clear();
-        self.progress.say(&format!("{name}: {changes}"));
-        Ok(())
+        Ok(Some(Download {
+            file,
+            name: served.name,
+            etag: served.etag,
+        }))
+    }
+
+    /// Returns the folder for downloads, which is beside the mirror, and creates it if need be.
+    pub fn download_folder(&self) -> io::Result<PathBuf> {
+        let mirror_path = self.writer.path().ok_or(io::ErrorKind::NotFound)?;
+        let folder = mirror_path.with_file_name("downloads");
+        fs::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
+    /// Creates a file in the download folder that is deleted when it is closed.
+    pub fn temporary_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(self.download_folder()?)
     }
 }

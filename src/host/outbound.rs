@@ -1,6 +1,6 @@
-//! HTTP clients, with the rules for proxies, certificates and redirects that all of them follow.
+//! Builds HTTP clients that all follow the same rules for proxies, certificates and redirects.
 
-use std::time::Duration;
+use std::{error::Error, time::Duration};
 
 use reqwest::{Certificate, Client, ClientBuilder, redirect};
 
@@ -9,14 +9,33 @@ use crate::host::config::BaseUrl;
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A client for requests under `url`. This blocks while it loads the CA certificates.
+/// The variables that may name a file of further CA certificates. Users of the Node server have the
+/// first one set. On Linux the TLS library reads the second itself, but not on macOS or Windows.
+const CA_FILE_VARIABLES: &[&str] = if cfg!(target_os = "linux") {
+    &["NODE_EXTRA_CA_CERTS"]
+} else {
+    &["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"]
+};
+
+/// An HTTP client could not be built, which happens on a system without CA certificates.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "HTTPS could not be set up ({cause}). Install the system's CA certificates, or name a file of \
+     them in SSL_CERT_FILE."
+)]
+pub struct TlsSetupError {
+    cause: String,
+}
+
+/// Builds a client for requests under `url`, to which `adjust` adds the caller's own options. This
+/// blocks while it loads the CA certificates.
 pub fn client(
     url: &BaseUrl,
     adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
-) -> Result<Client, String> {
+) -> Result<Client, TlsSetupError> {
     let mut builder = Client::builder()
         .user_agent(concat!("nvd-mcp/", env!("CARGO_PKG_VERSION")))
-        // reqwest would carry the API key along to another host.
+        // On a redirect, reqwest would carry the API key along to another host.
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
     if url.is_loopback {
@@ -27,44 +46,43 @@ pub fn client(
     } else {
         builder.tls_certs_only([])
     };
-    adjust(builder).build().map_err(|error| {
-        format!(
-            "HTTPS could not be set up ({}). Install the system's CA certificates, or name a file of them in \
-             SSL_CERT_FILE.",
-            root_cause(error)
-        )
+    adjust(builder).build().map_err(|error| TlsSetupError {
+        cause: root_cause(error),
     })
 }
 
+/// Returns the text of the innermost error, such as "Connection refused", without the URL.
 pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    });
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    let mut cause: &dyn Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
 }
 
-/// Users of the Node server have the first variable set. On Linux the TLS library reads the second
-/// itself, but not on macOS or Windows.
+/// Loads the certificates that [`CA_FILE_VARIABLES`] name, and logs each file that has none.
 fn extra_authorities() -> Vec<Certificate> {
-    let variables = ["NODE_EXTRA_CA_CERTS"]
-        .into_iter()
-        .chain((!cfg!(target_os = "linux")).then_some("SSL_CERT_FILE"));
-    let load = |variable| {
-        let path = std::env::var_os(variable).filter(|path| !path.is_empty())?;
-        let bundle = std::fs::read(path)
-            .ok()
-            .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
-            .filter(|found| !found.is_empty());
-        if bundle.is_none() {
-            tracing::warn!(name: "ca_file_ignored", "{variable} does not name a readable file of PEM certificates.");
+    let mut authorities = Vec::new();
+    for variable in CA_FILE_VARIABLES {
+        let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty()) else {
+            continue;
+        };
+        let pem = std::fs::read(path).unwrap_or_default();
+        let certificates = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+        if certificates.is_empty() {
+            tracing::warn!(
+                name: "ca_file_ignored",
+                "{variable} does not name a readable file of PEM certificates."
+            );
         }
-        bundle
-    };
-    variables.filter_map(load).flatten().collect()
+        authorities.extend(certificates);
+    }
+    authorities
 }
 
-/// `jitter` is from 0 to 1.
+/// Returns how long to wait before a retry: `base`, doubled for each earlier retry, plus `jitter`
+/// times `base`. `jitter` is a random number from 0 to 1.
 pub fn back_off(base: Duration, earlier_retries: u64, jitter: f64) -> Duration {
     base.mul_f64(2f64.powi(earlier_retries as i32) + jitter)
         .min(MAX_BACK_OFF)

@@ -1,4 +1,4 @@
-//! What is on this machine, and how much of the quota is in use.
+//! `nvd_status`, which says what the mirror holds and how much of NVD's quota is in use.
 
 use std::sync::Arc;
 
@@ -6,8 +6,9 @@ use nvd_mcp_arguments::Moment;
 
 use super::{Answer, Call};
 use crate::{
-    host::config::Mode,
-    mirror::{Edition, Snapshot, State, Table},
+    feeds::providers::{Dataset, PROVIDERS},
+    host::config::{Config, Mode},
+    mirror::{Snapshot, State, Table},
     model::{
         age::is_in_future,
         error::ToolError,
@@ -20,57 +21,42 @@ use crate::{
     },
 };
 
+/// The tool's name.
 pub const TOOL: &str = "nvd_status";
 
+/// Answers without asking NVD. A mirror that cannot be read is reported as empty, with a warning.
 pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer, ToolError> {
-    let (source, config) = (&call.service.source, &call.service.config);
-    let read = source
+    let source = &call.service.source;
+    let config = &call.service.config;
+    let mirror = source
         .read_mirror(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?)))
         .await;
-    let is_unreadable = read.is_err();
-    let (state, size_bytes) = read
-        .inspect_err(|warning| call.warn(warning))
-        .ok()
-        .flatten()
-        .unwrap_or_default();
-    let whole = state.holding(Table::Cves).whole;
-    let mode = match config.mode {
-        Mode::Demo => "demo",
-        Mode::Offline => "offline",
-        Mode::Online if whole.is_some() => "mirror",
-        Mode::Online => "live",
-    };
-    match whole {
-        _ if config.mode == Mode::Demo || is_unreadable => {}
-        Some(whole) if config.is_old(whole.as_of) => {
-            call.warn("The mirror is old. Run `nvd-mcp sync`, or import newer feeds.");
-        }
-        Some(_) => {}
-        None if state.is_from_elsewhere(Table::Cves) => {}
-        None if state.holding(Table::Cves).records == 0 => call.warn("There is no mirror. `nvd-mcp sync` makes one."),
-        None => call.warn("The mirror is incomplete, so it answers only with --offline. `nvd-mcp sync` completes it."),
+    if let Err(error) = &mirror {
+        call.warn(error.to_string());
     }
-    let sources = sources(&state, config.mode);
-    let of_unknown_age = sources
+    let is_readable = mirror.is_ok();
+    let (state, size_bytes) = mirror.ok().flatten().unwrap_or_default();
+    if is_readable && let Some(warning) = warning_about_cves(&state, config) {
+        call.warn(warning);
+    }
+    let sources: Vec<SourceStatus> = PROVIDERS
         .iter()
-        .filter(|source| source.as_of.is_some() && source.age_seconds.is_none());
-    let of_unknown_age: Vec<&str> = of_unknown_age.map(|source| source.name.as_str()).collect();
-    if !of_unknown_age.is_empty() {
-        call.warn(format!(
-            "Dated in the future, so of unknown age and taken as old: {}. Check the clock, then sync or import again.",
-            of_unknown_age.join(", ")
-        ));
+        .flat_map(|provider| (provider.datasets)(&state))
+        .map(|dataset| source_status(dataset, config.mode))
+        .collect();
+    if let Some(warning) = warning_about_future_dates(&sources) {
+        call.warn(warning);
     }
-    state
-        .notices_of_unused()
-        .into_iter()
-        .for_each(|notice| call.warn(notice));
-    Table::ALL
-        .into_iter()
-        .filter_map(|table| state.notice_of_left_out(table))
-        .for_each(|notice| call.warn(notice));
+    for notice in state.notices_of_unused() {
+        call.warn(notice);
+    }
+    for table in Table::ALL {
+        if let Some(notice) = state.notice_of_left_out(table) {
+            call.warn(notice);
+        }
+    }
     let status = Status {
-        mode: mode.to_owned(),
+        mode: mode_name(config.mode, &state).to_owned(),
         sources,
         size_bytes,
         last_sync: state.last_sync.clone().map(|last| LastSync {
@@ -86,49 +72,72 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
     })))
 }
 
-fn sources(state: &State, mode: Mode) -> Vec<SourceStatus> {
-    let source = |name: &str, records, complete, as_of: Option<Moment>| SourceStatus {
-        name: name.to_owned(),
-        records,
-        complete: complete && mode != Mode::Demo,
-        as_of: as_of.map(|time| time.to_string()),
-        age_seconds: as_of
-            .filter(|time| !is_in_future(*time))
-            .map(|time| u64::try_from(Moment::now().since(time) / 1000).unwrap_or(0)),
-        missing_years: None,
-    };
-    let table = |table: Table| {
-        let holding = state.holding(table);
-        let (is_whole, has_any) = (holding.whole.is_some(), holding.records > 0);
-        let lacks_years = table == Table::Cves && has_any && !is_whole && mode != Mode::Demo;
-        SourceStatus {
-            missing_years: lacks_years
-                .then(|| state.missing_years().into_iter().map(u64::from).collect()),
-            ..source(
-                table.name(),
-                holding.records,
-                is_whole,
-                (is_whole || has_any).then(|| holding.stored_time()),
-            )
+/// Names where answers come from.
+fn mode_name(mode: Mode, state: &State) -> &'static str {
+    match mode {
+        Mode::Demo => "demo",
+        Mode::Offline => "offline",
+        Mode::Online if state.holding(Table::Cves).whole.is_some() => "mirror",
+        Mode::Online => "live",
+    }
+}
+
+/// Returns a warning if the mirror's CVEs are old, missing or incomplete.
+fn warning_about_cves(state: &State, config: &Config) -> Option<&'static str> {
+    if config.mode == Mode::Demo {
+        return None;
+    }
+    let cves = state.holding(Table::Cves);
+    match cves.whole {
+        Some(whole) if config.is_old(whole.as_of) => {
+            Some("The mirror is old. Run `nvd-mcp sync`, or import newer feeds.")
         }
-    };
-    let edition = |(name, edition): (&str, &Option<Edition>)| {
-        let edition = edition.as_ref();
-        source(
-            name,
-            edition.map_or(0, |edition| edition.records),
-            edition.is_some_and(|edition| !edition.is_extract),
-            edition.map(|edition| edition.released),
-        )
-    };
-    let archives = state
-        .archives
+        Some(_) => None,
+        // Data from another address has a notice of its own.
+        None if state.is_from_elsewhere(Table::Cves) => None,
+        None if cves.records == 0 => Some("There is no mirror. `nvd-mcp sync` makes one."),
+        None => Some(
+            "The mirror is incomplete, so it answers only with --offline. `nvd-mcp sync` completes \
+             it.",
+        ),
+    }
+}
+
+fn warning_about_future_dates(sources: &[SourceStatus]) -> Option<String> {
+    let names: Vec<&str> = sources
         .iter()
-        .map(|(name, held)| source(&format!("osv:{name}"), held.records, true, Some(held.as_of)));
-    Table::ALL
-        .map(table)
-        .into_iter()
-        .chain([("kev", &state.kev), ("epss", &state.epss)].map(edition))
-        .chain(archives)
-        .collect()
+        .filter(|source| source.as_of.is_some() && source.age_seconds.is_none())
+        .map(|source| source.name.as_str())
+        .collect();
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "Dated in the future, so of unknown age and taken as old: {}. Check the clock, then sync \
+         or import again.",
+        names.join(", ")
+    ))
+}
+
+/// Converts a dataset to its form in the answer. The demo's sample is never complete, and no sync
+/// could add its missing years.
+fn source_status(dataset: Dataset, mode: Mode) -> SourceStatus {
+    let is_demo = mode == Mode::Demo;
+    let missing_years = dataset.missing_years.filter(|_| !is_demo);
+    SourceStatus {
+        name: dataset.name,
+        records: dataset.records,
+        complete: dataset.is_complete && !is_demo,
+        as_of: dataset.as_of.map(|time| time.to_string()),
+        age_seconds: dataset.as_of.and_then(age_seconds),
+        missing_years: missing_years.map(|years| years.into_iter().map(u64::from).collect()),
+    }
+}
+
+/// Returns `None` for a time in the future, whose real age is unknown.
+fn age_seconds(time: Moment) -> Option<u64> {
+    if is_in_future(time) {
+        return None;
+    }
+    Some(u64::try_from(Moment::now().since(time) / 1000).unwrap_or(0))
 }

@@ -1,183 +1,182 @@
-//! The files, and how old what they hold is.
+//! Checks the program's files, and the age of the data in the mirror.
 
 use std::path::Path;
 
-use nvd_mcp_arguments::Moment;
-
-use super::{Diagnosis, State};
+use super::{Check, Outcome};
 use crate::{
+    feeds::providers::{Freshness, PROVIDERS},
     host::{
         config::{Config, Mode},
         state::StateFile,
     },
-    mirror::{self, Snapshot, Table},
+    mirror::{Snapshot, State, Table},
     model::age::is_in_future,
     text::words::counted,
     tools::Service,
 };
 
-pub async fn all(service: &Service) -> Vec<(&'static str, Diagnosis)> {
-    let (config, places) = (&service.config, &service.config.places);
+/// The name of every row about the mirror.
+const MIRROR: &str = "Mirror";
+
+/// Checks the data directory, the cache, the state file and the mirror.
+pub async fn checks(service: &Service) -> Vec<Check> {
+    let config = &service.config;
     if config.mode == Mode::Demo {
-        return vec![(
-            "Files and data",
-            (
-                State::Skipped,
-                "The demo answers from its built-in sample.".into(),
-            ),
-        )];
+        let details = "The demo answers from its built-in sample.";
+        return vec![Check::new("Files and data", Outcome::Skipped, details)];
     }
-    let mut checks = vec![(
-        "Data directory",
-        folder(places.mirror.as_deref().and_then(Path::parent)),
-    )];
-    let mut troubles = Vec::new();
-    if places.cache.as_ref().is_some_and(|file| file.exists()) {
-        troubles = service.source.cache_troubles().await;
-    }
-    checks.push((
-        "Cache",
-        file(places.cache.as_deref(), troubles.into_iter().next()),
-    ));
-    let quick_check = |state: &mut rusqlite::Connection| {
-        state.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))
-    };
-    let verdict = config
-        .require_state()
-        .and_then(|()| StateFile::new(config).read(quick_check));
-    let damage = |verdict: Option<String>| {
-        verdict
-            .filter(|said| said != "ok")
-            .map(|_| "It is damaged. Restore it from a backup.".into())
-    };
-    checks.push((
-        "State file",
-        file(places.state.as_deref(), verdict.map_or_else(Some, damage)),
-    ));
-    match service
-        .source
-        .read_mirror(|snapshot: &Snapshot| snapshot.verify().map(|()| snapshot.state.clone()))
-        .await
-    {
-        Ok(state) => checks.extend(
-            ages(&state.unwrap_or_default(), config)
-                .into_iter()
-                .map(|diagnosis| ("Mirror", diagnosis)),
-        ),
-        Err(problem) => checks.push(("Mirror", (State::Failed, problem))),
+    let mut checks = vec![
+        check_data_directory(config),
+        check_cache(service).await,
+        check_state_file(config),
+    ];
+    let verified_state = service.source.read_mirror(|snapshot: &Snapshot| {
+        snapshot.verify()?;
+        Ok(snapshot.state.clone())
+    });
+    match verified_state.await {
+        Ok(state) => checks.extend(check_mirror(&state.unwrap_or_default(), config)),
+        Err(error) => checks.push(Check::new(MIRROR, Outcome::Failed, error)),
     }
     checks
 }
 
-fn folder(folder: Option<&Path>) -> Diagnosis {
-    let Some(folder) = folder else {
-        return (
-            State::Failed,
-            "There is none, so nothing is kept. Set DATA_DIRECTORY.".into(),
-        );
+/// Checks that the data directory can be written, without creating it.
+fn check_data_directory(config: &Config) -> Check {
+    const NAME: &str = "Data directory";
+    let Some(folder) = config.places.mirror.as_deref().and_then(Path::parent) else {
+        let details = "There is none, so nothing is kept. Set DATA_DIRECTORY.";
+        return Check::new(NAME, Outcome::Failed, details);
     };
-    match folder
-        .ancestors()
-        .find(|nearest| nearest.exists())
-        .map(tempfile::tempfile_in)
+    let path = folder.display();
+    let nearest_existing = folder.ancestors().find(|ancestor| ancestor.exists());
+    let cause = match nearest_existing.map(tempfile::tempfile_in) {
+        Some(Ok(_)) => return Check::new(NAME, Outcome::Ok, format!("{path} can be written.")),
+        Some(Err(error)) => format!(" ({})", error.kind()),
+        None => String::new(),
+    };
+    let details =
+        format!("{path} cannot be written{cause}. Check its owner, or set DATA_DIRECTORY.");
+    Check::new(NAME, Outcome::Failed, details)
+}
+
+async fn check_cache(service: &Service) -> Check {
+    const NAME: &str = "Cache";
+    let path = service.config.places.cache.as_deref();
+    // Reading a cache that does not exist would create it.
+    if path.is_some_and(Path::exists)
+        && let Some(warning) = service.source.cache_troubles().await.first()
     {
-        Some(Ok(_)) => (State::Fine, format!("{} can be written.", folder.display())),
-        failure => {
-            let cause = failure
-                .and_then(Result::err)
-                .map_or(String::new(), |error| format!(" ({})", error.kind()));
-            (
-                State::Failed,
-                format!(
-                    "{} cannot be written{cause}. Check its owner, or set DATA_DIRECTORY.",
-                    folder.display()
-                ),
-            )
+        return Check::new(NAME, Outcome::Failed, warning);
+    }
+    sound_file(NAME, path)
+}
+
+fn check_state_file(config: &Config) -> Check {
+    const NAME: &str = "State file";
+    if let Err(error) = config.check_state_location() {
+        return Check::new(NAME, Outcome::Failed, error);
+    }
+    let integrity: Result<Option<String>, _> = StateFile::new(config)
+        .try_read(|state| state.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)));
+    match integrity {
+        Err(error) => Check::new(NAME, Outcome::Failed, error),
+        Ok(Some(verdict)) if verdict != "ok" => Check::new(
+            NAME,
+            Outcome::Failed,
+            "It is damaged. Restore it from a backup.",
+        ),
+        Ok(_) => sound_file(NAME, config.places.state.as_deref()),
+    }
+}
+
+/// Returns the row for a file in which no fault was found, or which does not exist yet.
+fn sound_file(name: &'static str, path: Option<&Path>) -> Check {
+    match path.filter(|path| path.exists()) {
+        Some(path) => Check::new(name, Outcome::Ok, format!("{} opens.", path.display())),
+        None => Check::new(name, Outcome::Ok, "There is none yet."),
+    }
+}
+
+/// Checks the age of each source, and lists the mirror's own notices.
+fn check_mirror(state: &State, config: &Config) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for provider in PROVIDERS {
+        for freshness in (provider.freshness)(state, config) {
+            checks.extend(check_freshness(
+                provider.name,
+                freshness,
+                state,
+                config.mode,
+            ));
         }
     }
-}
-
-fn file(file: Option<&Path>, trouble: Option<String>) -> Diagnosis {
-    match (trouble, file.filter(|file| file.exists())) {
-        (Some(trouble), _) => (State::Failed, trouble),
-        (_, Some(file)) => (State::Fine, format!("{} opens.", file.display())),
-        _ => (State::Fine, "There is none yet.".into()),
+    for notice in state.notices_of_unused() {
+        checks.push(Check::new(MIRROR, Outcome::Failed, notice));
     }
+    for table in Table::ALL {
+        if let Some(notice) = state.notice_of_left_out(table) {
+            checks.push(Check::new(MIRROR, Outcome::Warning, notice));
+        }
+    }
+    for failure in state.last_sync.iter().flat_map(|last| &last.problems) {
+        let details = format!("In the last sync: {failure}");
+        checks.push(Check::new(MIRROR, Outcome::Warning, details));
+    }
+    checks
 }
 
-fn ages(state: &mirror::State, config: &Config) -> Vec<Diagnosis> {
-    let remedy = if config.mode == Mode::Online {
+/// Returns the row for one part of a source, or `None` if there is nothing to say about it.
+fn check_freshness(source: &str, freshness: Freshness, state: &State, mode: Mode) -> Option<Check> {
+    let is_online = mode == Mode::Online;
+    let remedy = if is_online {
         "Run `nvd-mcp sync`."
     } else {
         "Run `nvd-mcp import` with current files."
     };
-    let aged = |what: String, as_of: Moment, is_old: bool| match is_old {
-        true if is_in_future(as_of) => {
-            let day = as_of.day();
-            (
-                State::Failed,
-                format!(
-                    "{what} as of {day}, in the future, so the age is unknown. Check the clock. {remedy}"
-                ),
-            )
-        }
-        true => (
-            State::Failed,
-            format!(
-                "{what} as of {}, so anything newer is missing. {remedy}",
-                as_of.day()
-            ),
-        ),
-        false => (State::Fine, format!("{what} as of {}.", as_of.day())),
-    };
-    let cves = state.holding(Table::Cves);
-    let mut found = vec![match (cves.whole, counted(cves.records, "CVE")) {
-        (Some(whole), count) => aged(count, whole.as_of, config.is_old(whole.as_of)),
-        (None, _) if cves.records == 0 && config.mode == Mode::Online => (
-            State::Fine,
-            "It has no CVEs, so NVD is asked. `nvd-mcp sync` loads them, for speed and offline use.".into(),
-        ),
-        (None, count) => (State::Doubtful, format!("It is incomplete, with {count}. {remedy}")),
-    }];
-    for (name, edition) in [("KEV", &state.kev), ("EPSS", &state.epss)] {
-        let lacking = || {
-            cves.whole
-                .map(|_| (State::Doubtful, format!("{name} is not loaded. {remedy}")))
-        };
-        found.extend(
-            edition
-                .as_ref()
-                .map(|held| aged(name.into(), held.released, held.is_old()))
-                .or_else(lacking),
-        );
-    }
-    found.extend(state.archives.iter().map(|(name, held)| {
-        let (verdict, text) = aged(
-            format!("OSV's {name} advisories"),
-            held.as_of,
-            config.is_old(held.as_of),
-        );
-        // A scan refreshes them by itself.
-        (
-            if verdict == State::Failed && config.mode == Mode::Online {
-                State::Doubtful
+    let check = match freshness {
+        Freshness::Loaded {
+            label,
+            as_of,
+            is_old,
+            is_refreshed_by_scans,
+        } => {
+            let consequence = if is_in_future(as_of) {
+                "in the future, so the age is unknown. Check the clock"
             } else {
-                verdict
-            },
-            text,
-        )
-    }));
-    found.extend(
-        state
-            .notices_of_unused()
-            .into_iter()
-            .map(|notice| (State::Failed, notice)),
-    );
-    let left_out = Table::ALL
-        .into_iter()
-        .filter_map(|table| state.notice_of_left_out(table));
-    found.extend(left_out.map(|notice| (State::Doubtful, notice)));
-    let problems = state.last_sync.iter().flat_map(|last| &last.problems);
-    found.extend(problems.map(|problem| (State::Doubtful, format!("In the last sync: {problem}"))));
-    found
+                "so anything newer is missing"
+            };
+            let dated = format!("{label} as of {}", as_of.day());
+            if !is_old {
+                return Some(Check::new(MIRROR, Outcome::Ok, format!("{dated}.")));
+            }
+            let mends_itself = is_refreshed_by_scans && is_online;
+            let outcome = if mends_itself {
+                Outcome::Warning
+            } else {
+                Outcome::Failed
+            };
+            Check::new(MIRROR, outcome, format!("{dated}, {consequence}. {remedy}"))
+        }
+        // Until the CVEs are whole, their own row already says to sync.
+        Freshness::NotLoaded if state.holding(Table::Cves).whole.is_none() => return None,
+        Freshness::NotLoaded => Check::new(
+            MIRROR,
+            Outcome::Warning,
+            format!("{source} is not loaded. {remedy}"),
+        ),
+        Freshness::IncompleteCves { records: 0 } if is_online => {
+            let details = "It has no CVEs, so NVD is asked. `nvd-mcp sync` loads them, for speed \
+                and offline use.";
+            Check::new(MIRROR, Outcome::Ok, details)
+        }
+        Freshness::IncompleteCves { records } => {
+            let details = format!(
+                "It is incomplete, with {}. {remedy}",
+                counted(records, "CVE")
+            );
+            Check::new(MIRROR, Outcome::Warning, details)
+        }
+    };
+    Some(check)
 }

@@ -1,91 +1,116 @@
-//! The key, and each place that data comes from.
+//! Checks the API key, and that each place that data comes from answers.
 
 use futures_util::future::join_all;
-use tokio::task::spawn_blocking;
+use tokio::{task::spawn_blocking, time::timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::{Diagnosis, State};
+use super::{Check, Outcome};
 use crate::{
-    feeds::sync::{self, Bridge},
+    feeds::{
+        providers::{PROVIDERS, Provider},
+        sync::{self, Bridge},
+    },
     host::config::Setting,
     model::{
-        error::Code,
+        error::{Code, ToolError},
         generated::queries::CvesQuery,
         nvd::{Request, Rows},
     },
     tools::Service,
-    upstream::{Failure, limiter::Priority},
+    upstream::{Failure, limiter::RequestPriority},
 };
 
 const NO_KEY: &str = "There is none, so NVD allows 5 requests in 30 s and not 50. Get one free at \
     https://nvd.nist.gov/developers/request-an-api-key, and set NVD_API_KEY.";
 
-pub async fn all(service: &Service) -> Vec<(&'static str, Diagnosis)> {
-    let download = async |(name, setting, url): (&'static str, Setting, String)| {
-        let (config, bridge, asked) = (
-            service.config.clone(),
-            Bridge::new(Default::default()),
-            url.clone(),
-        );
-        let outcome = spawn_blocking(move || sync::probe(&config, &bridge, &asked)).await;
-        let remedy = format!(
-            "Sync and scans download it. Check the network, HTTPS_PROXY, SSL_CERT_FILE and {}.",
-            setting.name()
-        );
-        match outcome.unwrap_or_else(|panic| Err(panic.to_string())) {
-            Ok(()) => (name, (State::Fine, format!("{url} answers."))),
-            Err(problem) => (name, (State::Failed, format!("{problem}. {remedy}"))),
-        }
-    };
-    let (api, downloads) = tokio::join!(
-        key_and_api(service),
-        join_all(sync::samples(&service.config).map(download))
-    );
-    ["API key", "NVD's API"]
-        .into_iter()
-        .zip(api)
-        .chain(downloads)
-        .collect()
+/// How NVD's API responded to a request for one CVE.
+enum ApiResponse {
+    Answered,
+    KeyRefused(ToolError),
+    Throttled(ToolError),
+    Failed(ToolError),
+    TimedOut,
 }
 
-async fn key_and_api(service: &Service) -> [Diagnosis; 2] {
-    let config = &service.config;
-    let asked = service.source.upstream.uncached(
-        Request::new(&CvesQuery::default(), Rows::new(0, 1)),
-        Priority::Call,
-    );
-    let answers = (
-        State::Fine,
-        format!("{} answers.", config.base_url.as_str()),
-    );
-    let untried = (
-        State::Skipped,
-        "It is set, but NVD gave no verdict on it.".to_owned(),
-    );
-    let [key, api] = match tokio::time::timeout(config.millis(Setting::McpToolTimeoutMs), asked)
-        .await
-    {
-        Ok(Ok(_)) => [(State::Fine, "NVD takes it.".into()), answers],
-        Ok(Err(error)) if error.message.starts_with(Failure::BAD_KEY) => {
-            [(State::Failed, error.message), answers]
-        }
-        Ok(Err(error)) if error.code == Code::UpstreamRateLimited => {
-            [untried, (State::Doubtful, error.message)]
-        }
-        Ok(Err(error)) => [untried, (State::Failed, error.message)],
-        Err(_) => [
-            untried,
-            (
-                State::Failed,
-                "No answer came in time. See the quota in `nvd-mcp status`, and try again.".into(),
-            ),
-        ],
+/// Sends one request to NVD's API and one to each downloadable source, all at the same time.
+pub async fn checks(service: &Service) -> Vec<Check> {
+    let probes = PROVIDERS
+        .iter()
+        .map(|provider| check_provider(service, provider));
+    let (response, provider_checks) = tokio::join!(ask_api(service), join_all(probes));
+    let mut checks = vec![check_key(service, &response), check_api(service, &response)];
+    checks.extend(provider_checks);
+    checks
+}
+
+async fn ask_api(service: &Service) -> ApiResponse {
+    let request = Request::new(&CvesQuery::default(), Rows::new(0, 1));
+    let reply = service
+        .source
+        .upstream
+        .uncached(request, RequestPriority::Call);
+    let Ok(outcome) = timeout(service.config.millis(Setting::McpToolTimeoutMs), reply).await else {
+        return ApiResponse::TimedOut;
     };
-    [
-        if config.api_key.is_some() {
-            key
-        } else {
-            (State::Doubtful, NO_KEY.into())
-        },
-        api,
-    ]
+    match outcome {
+        Ok(_) => ApiResponse::Answered,
+        Err(error) if error.message.starts_with(Failure::BAD_KEY) => ApiResponse::KeyRefused(error),
+        Err(error) if error.code == Code::UpstreamRateLimited => ApiResponse::Throttled(error),
+        Err(error) => ApiResponse::Failed(error),
+    }
+}
+
+fn check_key(service: &Service, response: &ApiResponse) -> Check {
+    const NAME: &str = "API key";
+    if service.config.api_key.is_none() {
+        return Check::new(NAME, Outcome::Warning, NO_KEY);
+    }
+    match response {
+        ApiResponse::Answered => Check::new(NAME, Outcome::Ok, "NVD takes it."),
+        ApiResponse::KeyRefused(error) => Check::new(NAME, Outcome::Failed, &error.message),
+        _ => Check::new(
+            NAME,
+            Outcome::Skipped,
+            "It is set, but NVD gave no verdict on it.",
+        ),
+    }
+}
+
+fn check_api(service: &Service, response: &ApiResponse) -> Check {
+    const NAME: &str = "NVD's API";
+    match response {
+        ApiResponse::Answered | ApiResponse::KeyRefused(_) => {
+            let url = service.config.url(Setting::NvdBaseUrl).as_str();
+            Check::new(NAME, Outcome::Ok, format!("{url} answers."))
+        }
+        ApiResponse::Throttled(error) => Check::new(NAME, Outcome::Warning, &error.message),
+        ApiResponse::Failed(error) => Check::new(NAME, Outcome::Failed, &error.message),
+        ApiResponse::TimedOut => {
+            let details =
+                "No answer came in time. See the quota in `nvd-mcp status`, and try again.";
+            Check::new(NAME, Outcome::Failed, details)
+        }
+    }
+}
+
+/// Checks that one file of a source can be downloaded.
+async fn check_provider(service: &Service, provider: &Provider) -> Check {
+    let url = (provider.probe_url)(service.config.url(provider.url_setting).as_str());
+    let probe = {
+        let config = service.config.clone();
+        let bridge = Bridge::new(CancellationToken::new());
+        let url = url.clone();
+        spawn_blocking(move || sync::probe(&config, &bridge, &url))
+    };
+    let cause = match probe.await {
+        Ok(Ok(())) => return Check::new(provider.name, Outcome::Ok, format!("{url} answers.")),
+        Ok(Err(error)) => error.to_string(),
+        Err(panic) => panic.to_string(),
+    };
+    let details = format!(
+        "{cause}. Sync and scans download it. Check the network, HTTPS_PROXY, SSL_CERT_FILE \
+         and {}.",
+        provider.url_setting.name()
+    );
+    Check::new(provider.name, Outcome::Failed, details)
 }

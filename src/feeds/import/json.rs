@@ -1,19 +1,27 @@
-//! Finds NVD's records, CISA's entries and OSV's advisories in JSON: in envelopes, in arrays, or one after another.
+//! Finds NVD's records, CISA's entries and OSV's advisories in JSON, whether they stand in
+//! envelopes, in arrays, or one after another.
+//!
+//! An envelope is an object with a list of items, such as `{"vulnerabilities": […]}`. A wrapper is
+//! an item around one of NVD's records, such as `{"cve": {…}}`. A bare record has neither.
 
 use std::io::Read;
 
-use nvd_mcp_arguments::{CveId, Moment, quoted};
+use nvd_mcp_arguments::{CveId, Moment};
 use serde_json::Value;
 
-use super::{Document, stream::Stream, unpack::ACCEPTED};
-use crate::mirror::{Intake, MAX_RECORD_BYTES, Problem, Table, kev::Catalog};
+use super::{
+    Document, ImportError,
+    stream::{ARRAY, JsonStream, OBJECT},
+};
+use crate::{
+    mirror::{Intake, MAX_RECORD_BYTES, Problem, Table, kev::Catalog},
+    model::nvd::Record,
+};
 
-const ARRAY: [u8; 2] = *b"[]";
-const OBJECT: [u8; 2] = *b"{}";
-const KEV_ID: &str = "cveID";
-/// Every advisory has it. NVD writes `lastModified`.
+const KEV_ID_KEY: &str = "cveID";
+/// Every advisory has this key. NVD writes `lastModified`.
 const OSV_KEY: &str = "modified";
-/// They tell an advisory that has lost that key, unless it has one of NVD's too.
+/// These keys mark an advisory that lacks [`OSV_KEY`], unless it has one of [`NON_OSV_KEYS`] too.
 const OTHER_OSV_KEYS: [&str; 5] = [
     "schema_version",
     "aliases",
@@ -21,168 +29,272 @@ const OTHER_OSV_KEYS: [&str; 5] = [
     "details",
     "database_specific",
 ];
-const NVD_KEYS: [&str; 3] = ["lastModified", "descriptions", KEV_ID];
+const NON_OSV_KEYS: [&str; 3] = ["lastModified", "descriptions", KEV_ID_KEY];
+/// The list in NVD's retired 1.1 feeds.
+const LEGACY_LIST_KEY: &str = "CVE_Items";
 const MAX_KEV_ENTRIES: usize = 200_000;
 const MAX_KEV_BYTES: usize = 256 << 20;
 
-struct Finder<'a> {
-    intake: &'a mut Intake,
-    document: Document,
-    kev_entries: Vec<String>,
-    kev_bytes: usize,
-    objects: usize,
-    has_catalog: bool,
+/// What a JSON text turned out to be.
+pub enum JsonText {
+    /// The KEV catalog, and none of NVD's records.
+    KevCatalog,
+    Records(Document),
 }
 
-/// `None` if it was the KEV catalog and nothing else.
-pub fn read(input: impl Read, intake: &mut Intake) -> Result<Option<Document>, Problem> {
-    let mut stream = Stream::new(input);
-    let mut finder = Finder {
+/// Hands everything in a JSON text to the mirror. Fails at an object of no known kind.
+pub fn read(input: impl Read, intake: &mut Intake) -> Result<JsonText, Problem> {
+    let mut stream = JsonStream::new(input);
+    let mut reader = ObjectReader {
         intake,
         document: Document::default(),
         kev_entries: Vec::new(),
         kev_bytes: 0,
-        objects: 0,
-        has_catalog: false,
+        has_objects: false,
+        has_kev_catalog: false,
     };
     while let Some(next) = stream.peek()? {
-        match next {
-            b'[' => stream.each(ARRAY, |stream| finder.object(stream, true))?,
-            _ => finder.object(&mut stream, true)?,
+        if next == b'[' {
+            stream.for_each_in(ARRAY, |stream| {
+                reader.read_object(stream, Nesting::Outermost)
+            })?;
+        } else {
+            reader.read_object(&mut stream, Nesting::Outermost)?;
         }
     }
-    if !finder.kev_entries.is_empty() {
-        return Err(Problem::Input(
-            "it has KEV entries without their catalog. Use CISA's whole file".into(),
-        ));
+    if !reader.kev_entries.is_empty() {
+        return Err(ImportError::LooseKevEntries.into());
     }
-    if finder.objects == 0 {
-        return Err(Problem::Input(format!("it has no records. {ACCEPTED}")));
+    if !reader.has_objects {
+        return Err(ImportError::NoRecords.into());
     }
-    Ok(Some(finder.document).filter(|document| document.table.is_some() || !finder.has_catalog))
+    if reader.has_kev_catalog && reader.document.table.is_none() {
+        return Ok(JsonText::KevCatalog);
+    }
+    Ok(JsonText::Records(reader.document))
 }
 
-fn table_where(is_it: impl Fn(Table) -> bool) -> Option<Table> {
-    Table::ALL.into_iter().find(|&table| is_it(table))
+fn find_table(predicate: impl Fn(Table) -> bool) -> Option<Table> {
+    Table::ALL.into_iter().find(|&table| predicate(table))
 }
 
-impl Finder<'_> {
-    /// An envelope, a record in its wrapper, a bare record, or an entry of CISA's.
-    fn object(
+/// Where an object stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Nesting {
+    /// It is in no other object, so it may be an envelope.
+    Outermost,
+    InEnvelope,
+}
+
+/// What an object is.
+#[derive(Debug, PartialEq)]
+enum ObjectKind {
+    Envelope,
+    Wrapper,
+    Advisory,
+    BareRecord(Table),
+    KevEntry,
+    Unknown,
+}
+
+/// What the keys of an object say about its kind.
+#[derive(Default)]
+struct KeysSeen {
+    has_list: bool,
+    has_wrapped_record: bool,
+    /// The table whose id key came first. An advisory has the same id key as a CVE.
+    table_of_id: Option<Table>,
+    has_kev_id: bool,
+    has_osv_key: bool,
+    has_other_osv_key: bool,
+    has_non_osv_key: bool,
+}
+
+impl KeysSeen {
+    /// Notes a key that holds neither an envelope's list nor a wrapped record.
+    fn note(&mut self, key: &str) {
+        self.has_kev_id |= key == KEV_ID_KEY;
+        self.has_osv_key |= key == OSV_KEY;
+        self.has_other_osv_key |= OTHER_OSV_KEYS.contains(&key);
+        self.has_non_osv_key |= NON_OSV_KEYS.contains(&key);
+        if self.table_of_id.is_none() {
+            self.table_of_id = find_table(|table| table.endpoint().id == key);
+        }
+    }
+
+    fn kind(&self) -> ObjectKind {
+        if self.has_list {
+            return ObjectKind::Envelope;
+        }
+        if self.has_wrapped_record {
+            return ObjectKind::Wrapper;
+        }
+        let resembles_advisory = self.has_other_osv_key && !self.has_non_osv_key;
+        match self.table_of_id {
+            Some(_) if self.has_osv_key => ObjectKind::Advisory,
+            Some(Table::Cves) if resembles_advisory => ObjectKind::Advisory,
+            Some(table) => ObjectKind::BareRecord(table),
+            None if self.has_kev_id => ObjectKind::KevEntry,
+            None => ObjectKind::Unknown,
+        }
+    }
+}
+
+/// Reads the objects of one text, and remembers what it has found.
+struct ObjectReader<'a> {
+    intake: &'a mut Intake,
+    document: Document,
+    /// KEV entries wait here until their envelope ends, as the catalog is stored whole.
+    kev_entries: Vec<String>,
+    kev_bytes: usize,
+    has_objects: bool,
+    has_kev_catalog: bool,
+}
+
+impl ObjectReader<'_> {
+    /// Consumes one object of any kind, and hands what it holds to the mirror.
+    fn read_object(
         &mut self,
-        stream: &mut Stream<impl Read>,
-        may_be_envelope: bool,
+        stream: &mut JsonStream<impl Read>,
+        nesting: Nesting,
     ) -> Result<(), Problem> {
-        let (mut is_envelope, mut is_wrapper, mut is_kev_entry, mut bare) =
-            (false, false, false, None);
-        let mut is_advisory = false;
-        let mut has_other_osv_key = false;
-        let mut has_nvd_key = false;
-        let (mut members, mut key) = (String::new(), String::new());
-        self.objects += 1;
-        stream.each(OBJECT, |stream| {
-            stream.value()?.clone_into(&mut key);
-            stream.take(b':')?;
-            let (name, next) = (key.trim_matches('"'), stream.peek()?);
-            if may_be_envelope
-                && next == Some(b'[')
-                && table_where(|table| table.endpoint().list == name).is_some()
+        self.has_objects = true;
+        let mut keys = KeysSeen::default();
+        // This collects the object's text, without any list or wrapped record.
+        let mut json = String::new();
+        let mut quoted_key = String::new();
+        stream.for_each_in(OBJECT, |stream| {
+            stream.value()?.clone_into(&mut quoted_key);
+            stream.consume(b':')?;
+            let key = quoted_key.trim_matches('"');
+            let value_start = stream.peek()?;
+            if nesting == Nesting::Outermost
+                && value_start == Some(b'[')
+                && find_table(|table| table.endpoint().list == key).is_some()
             {
-                is_envelope = true;
-                return stream.each(ARRAY, |stream| self.object(stream, false));
+                keys.has_list = true;
+                return stream.for_each_in(ARRAY, |stream| {
+                    self.read_object(stream, Nesting::InEnvelope)
+                });
             }
-            // In an envelope's list, whatever a wrapper holds stands for a record, and costs only that one.
-            let is_record = next == Some(b'{') || !may_be_envelope && members.is_empty();
-            if let Some(table) = table_where(|table| is_record && table.endpoint().item == name) {
-                is_wrapper = true;
-                return self.record(table, stream.value()?);
+            // In an envelope's list, whatever a wrapper holds stands for a record, so that a value
+            // which is no object costs only that one record.
+            let may_be_record =
+                value_start == Some(b'{') || (nesting == Nesting::InEnvelope && json.is_empty());
+            if may_be_record && let Some(table) = find_table(|table| table.endpoint().item == key) {
+                keys.has_wrapped_record = true;
+                return self.add_record(table, stream.value()?);
             }
-            if name == "CVE_Items" || members.len() > MAX_RECORD_BYTES / 2 {
-                return Err(Problem::Input(format!(
-                    "it is not in NVD's 2.0 format. {ACCEPTED}"
-                )));
+            if key == LEGACY_LIST_KEY || json.len() > MAX_RECORD_BYTES / 2 {
+                return Err(ImportError::OtherNvdFormat.into());
             }
-            is_kev_entry |= name == KEV_ID;
-            is_advisory |= name == OSV_KEY;
-            has_other_osv_key |= OTHER_OSV_KEYS.contains(&name);
-            has_nvd_key |= NVD_KEYS.contains(&name);
-            bare = bare.or(table_where(|table| table.endpoint().id == name));
-            members.extend([
-                if members.is_empty() { "{" } else { "," },
-                &key,
-                ":",
-                stream.value()?,
-            ]);
+            keys.note(key);
+            let separator = if json.is_empty() { "{" } else { "," };
+            json.extend([separator, &quoted_key, ":", stream.value()?]);
             Ok(())
         })?;
-        members.push_str(if members.is_empty() { "{}" } else { "}" });
-        match bare {
-            _ if is_envelope => self.envelope(serde_json::from_str(&members).unwrap_or_default()),
-            _ if is_wrapper => Ok(()),
-            Some(table)
-                if is_advisory || table == Table::Cves && has_other_osv_key && !has_nvd_key =>
-            {
-                self.intake.advisory(&members)
+        json.push_str(if json.is_empty() { "{}" } else { "}" });
+        match keys.kind() {
+            ObjectKind::Envelope => {
+                self.finish_envelope(&serde_json::from_str(&json).unwrap_or_default())
             }
-            Some(table) => self.record(table, &members),
-            None if is_kev_entry
-                && self.kev_entries.len() < MAX_KEV_ENTRIES
-                && self.kev_bytes < MAX_KEV_BYTES =>
-            {
-                self.kev_bytes += members.len();
-                self.kev_entries.push(members);
+            ObjectKind::Wrapper => Ok(()),
+            ObjectKind::Advisory => self.intake.advisory(&json),
+            ObjectKind::BareRecord(table) => self.add_record(table, &json),
+            ObjectKind::KevEntry if self.has_room_for_kev_entry() => {
+                self.kev_bytes += json.len();
+                self.kev_entries.push(json);
                 Ok(())
             }
-            None => {
-                let (line, object) = (stream.line(), quoted(&members));
-                Err(Problem::Input(format!(
-                    "the object that ends at line {line} is no record of NVD's or OSV's: {object}. {ACCEPTED}"
-                )))
+            ObjectKind::KevEntry | ObjectKind::Unknown => {
+                let line = stream.line();
+                Err(ImportError::UnknownObject { line, json }.into())
             }
         }
     }
 
-    fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
+    fn has_room_for_kev_entry(&self) -> bool {
+        self.kev_entries.len() < MAX_KEV_ENTRIES && self.kev_bytes < MAX_KEV_BYTES
+    }
+
+    fn add_record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
         if self.document.records == 0 {
             self.document.table = Some(table);
         }
-        if table == Table::Cves && self.document.first_id.is_none() {
-            self.document.first_id = crate::model::nvd::Record::new(json)
-                .text("id")
-                .and_then(|id| id.parse::<CveId>().ok());
+        if table == Table::Cves && self.document.first_cve_id.is_none() {
+            let id = Record::new(json).text("id");
+            self.document.first_cve_id = id.and_then(|id| id.parse::<CveId>().ok());
         }
         self.document.records += 1;
         self.intake.record(table, json)
     }
 
-    /// NVD's or CISA's, without its list.
-    fn envelope(&mut self, envelope: Value) -> Result<(), Problem> {
-        let text = |key: &str| envelope[key].as_str();
-        let count = |key: &str| {
-            envelope[key]
-                .as_f64()
-                .or_else(|| text(key)?.trim().parse().ok())
-                .map(|count| count as u64)
-        };
-        if !self.kev_entries.is_empty() || text("dateReleased").is_some() {
-            self.has_catalog = true;
+    /// Takes in the members of NVD's or CISA's envelope other than its list, which has been read.
+    fn finish_envelope(&mut self, envelope: &Value) -> Result<(), Problem> {
+        let released = envelope["dateReleased"].as_str();
+        if !self.kev_entries.is_empty() || released.is_some() {
+            self.has_kev_catalog = true;
             let entries = std::mem::take(&mut self.kev_entries);
-            let catalog = Catalog::new(text("dateReleased"), count("count"), entries);
-            return self.intake.kev(
-                catalog.map_err(|problem| {
-                    Problem::Input(format!("{problem}. Use CISA's whole file"))
-                })?,
-            );
+            return match Catalog::new(released, as_count(&envelope["count"]), entries) {
+                Ok(catalog) => self.intake.kev(catalog),
+                Err(error) => {
+                    let reason = error.to_string();
+                    Err(ImportError::InvalidKevCatalog { reason }.into())
+                }
+            };
         }
-        let Document {
-            table,
-            total,
-            timestamp,
-            ..
-        } = &mut self.document;
-        *table = table.or(table_where(|table| text("format") == Some(table.format())));
-        *total = count("totalResults").max(*total);
-        *timestamp = timestamp.or(text("timestamp").and_then(Moment::parse));
+        let document = &mut self.document;
+        if document.table.is_none() {
+            document.table = find_table(|table| envelope["format"] == table.format());
+        }
+        if document.timestamp.is_none() {
+            document.timestamp = envelope["timestamp"].as_str().and_then(Moment::parse);
+        }
+        document.total = document.total.max(as_count(&envelope["totalResults"]));
         Ok(())
+    }
+}
+
+/// Reads a count, which a tool may have rewritten as a float or a string.
+fn as_count(value: &Value) -> Option<u64> {
+    let count = match value.as_str() {
+        Some(text) => text.trim().parse::<f64>().ok()?,
+        None => value.as_f64()?,
+    };
+    Some(count as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(keys: &[&str], expected: ObjectKind) {
+        let mut seen = KeysSeen::default();
+        for key in keys {
+            seen.note(key);
+        }
+        assert_eq!(seen.kind(), expected, "{keys:?}");
+    }
+
+    #[test]
+    fn a_bare_object_is_recognised_by_its_keys() {
+        check(&["id", "lastModified"], ObjectKind::BareRecord(Table::Cves));
+        check(
+            &["cpeName", "cpeNameId"],
+            ObjectKind::BareRecord(Table::Cpes),
+        );
+        check(&["matchCriteriaId"], ObjectKind::BareRecord(Table::Matches));
+        check(&["id", "modified"], ObjectKind::Advisory);
+        check(&["cveID", "dateAdded"], ObjectKind::KevEntry);
+        check(&["name", "modified"], ObjectKind::Unknown);
+    }
+
+    #[test]
+    fn an_advisory_without_its_date_is_not_taken_for_a_cve() {
+        check(&["id", "aliases"], ObjectKind::Advisory);
+        check(
+            &["id", "summary", "descriptions"],
+            ObjectKind::BareRecord(Table::Cves),
+        );
     }
 }

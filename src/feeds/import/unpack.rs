@@ -1,290 +1,402 @@
-//! Peels gzip, zip and tar off a file, and hands each text inside to its reader.
+//! Peels gzip, zip and tar off a file, and hands each text inside to the reader of its format.
 
 use std::{
     cell::Cell,
+    fs::File,
     io::{self, BufRead, BufReader, Cursor, Read, Seek, Write},
     rc::Rc,
 };
 
 use flate2::bufread::MultiGzDecoder;
-
 use nvd_mcp_arguments::quoted;
 use sha2::{Digest, Sha256};
 
-use super::{Contents, Document, epss, feed_named, json, limits::Budget, unreadable};
+use super::{
+    Contents, Document, Head, ImportError,
+    json::{self, JsonText},
+    limits::Budget,
+};
 use crate::{
+    feeds::providers::{FileFormat, PROVIDERS, kev, nvd::feed_named},
     mirror::{Feed, Intake, Problem},
     text::encoding::decoding,
 };
 
 const BUFFER_BYTES: usize = 1 << 17;
-/// Enough to tell any of the formats.
-const HEAD_BYTES: u64 = 512;
+/// This is enough to recognise each kind of packing, and to tell JSON from other text.
+const HEAD_BYTES: usize = 512;
+/// The column names of a CSV file must come this early.
+const NON_JSON_HEAD_BYTES: usize = 4096;
 const MAX_LAYERS: usize = 6;
 /// An archive with more members that cannot be read is not OSV's with a flaw, but something else.
 const MAX_BROKEN_MEMBERS: usize = 100;
-const GZIP: &[u8] = b"\x1f\x8b";
-const ZIP: &[u8] = b"PK\x03\x04";
-const TAR: (usize, &[u8]) = (257, b"ustar");
-pub(super) const ACCEPTED: &str = "Use NVD's 2.0 feeds or API replies, JSON Lines of its records, CISA's KEV catalog as JSON, \
-    EPSS scores as CSV, or OSV's advisories, each plain or as gz, zip or tar.gz";
 
-pub struct Unpacker<'a> {
-    intake: &'a mut Intake,
-    hash: Option<Sha256>,
-    documents: Vec<Document>,
-    enrichments: Vec<&'static str>,
-    is_archive: bool,
-    budget: Rc<Budget>,
-    /// Why some JSON members could not be read. That is borne only among advisories, which each stand alone.
-    broken_members: Vec<String>,
+/// A way in which files are packed.
+#[derive(Debug, PartialEq)]
+enum Packing {
+    Gzip,
+    Zip,
+    Tar,
 }
 
-/// Where in a file some bytes are.
+impl Packing {
+    /// Recognises a packing by its magic bytes. Returns `None` for anything else.
+    fn of(head: &[u8]) -> Option<Self> {
+        if head.starts_with(b"\x1f\x8b") {
+            Some(Self::Gzip)
+        } else if head.starts_with(b"PK\x03\x04") {
+            Some(Self::Zip)
+        } else if head
+            .get(257..)
+            .is_some_and(|rest| rest.starts_with(b"ustar"))
+        {
+            Some(Self::Tar)
+        } else {
+            None
+        }
+    }
+}
+
+/// Where in a file some bytes are: the file itself, or something that is packed inside it.
 #[derive(Clone, Copy)]
 struct Layer<'a> {
     name: &'a str,
+    /// The feed that this layer is named for, or else the nearest layer around it.
     feed: Option<Feed>,
     is_in_archive: bool,
     depth: usize,
 }
 
 impl<'a> Layer<'a> {
-    fn inner(self, name: &'a str, is_member: bool) -> Self {
-        let name = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    /// Returns the layer that is packed inside this one under the name `path`.
+    fn inner(self, path: &'a str) -> Self {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
         Self {
             name,
             feed: feed_named(name).or(self.feed),
-            is_in_archive: self.is_in_archive || is_member,
+            is_in_archive: self.is_in_archive,
             depth: self.depth + 1,
+        }
+    }
+
+    /// Returns the layer of this archive's member at `path`.
+    fn member(self, path: &'a str) -> Self {
+        Self {
+            is_in_archive: true,
+            ..self.inner(path)
         }
     }
 }
 
-/// What file managers leave in folders and archives, and NVD's checksums.
-pub(super) fn is_clutter(path: &str) -> bool {
-    let is_hidden = |part: &str| part.starts_with('.') && !matches!(part, "." | "..");
-    let is_clutter =
-        |part| is_hidden(part) || matches!(part, "__MACOSX" | "Thumbs.db" | "desktop.ini");
-    path.ends_with(".meta") || path.split(['/', '\\']).any(is_clutter)
-}
-
-fn head_of(input: &mut dyn Read) -> Result<Vec<u8>, Problem> {
-    let mut head = Vec::new();
-    input
-        .take(HEAD_BYTES)
-        .read_to_end(&mut head)
-        .map(|_| head)
-        .map_err(unreadable)
-}
-
-struct Hashed<'a, R>(R, Option<&'a mut Sha256>);
-
-impl<R: Read> Read for Hashed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        self.1
-            .iter_mut()
-            .for_each(|hash| hash.update(&buffer[..count]));
-        Ok(count)
-    }
+/// Reads one file, however it is packed, and hands the data in it to the mirror.
+pub struct Unpacker<'a> {
+    intake: &'a mut Intake,
+    checksum: Option<Sha256>,
+    documents: Vec<Document>,
+    single_file_sources: Vec<&'static str>,
+    is_archive: bool,
+    budget: Rc<Budget>,
+    /// Why some JSON members could not be read. That is tolerated only in an archive of advisories,
+    /// which each stand alone.
+    broken_members: Vec<String>,
 }
 
 impl<'a> Unpacker<'a> {
-    pub fn new(intake: &'a mut Intake, needs_hash: bool) -> Self {
+    /// Creates an unpacker that saves the time of working out a checksum.
+    pub fn without_checksum(intake: &'a mut Intake) -> Self {
         Self {
             intake,
-            hash: needs_hash.then(Sha256::new),
+            checksum: None,
             documents: Vec::new(),
-            enrichments: Vec::new(),
+            single_file_sources: Vec::new(),
             is_archive: false,
             budget: Rc::default(),
             broken_members: Vec::new(),
         }
     }
 
+    /// Creates an unpacker that also works out the SHA-256 of the unpacked texts.
+    pub fn with_checksum(intake: &'a mut Intake) -> Self {
+        Self {
+            checksum: Some(Sha256::new()),
+            ..Self::without_checksum(intake)
+        }
+    }
+
+    // TEMPORARY: fuzzing.rs must call `with_checksum(intake)`.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn new(intake: &'a mut Intake, _: bool) -> Self {
+        Self::with_checksum(intake)
+    }
+
+    /// Reads a whole file, and says what it held. `name` is the file's name, or empty if unknown.
     pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, Problem> {
-        let mut input = self.budget.packed(input);
-        let outcome = self.layer(
-            Layer {
-                name,
-                feed: feed_named(name),
-                is_in_archive: false,
-                depth: 0,
-            },
-            &mut input,
-        );
-        if let Some(refusal) = self.budget.refusal() {
-            return Err(Problem::Input(refusal.into()));
+        let outermost = Layer {
+            name,
+            feed: feed_named(name),
+            is_in_archive: false,
+            depth: 0,
+        };
+        let mut input = self.budget.count_packed(input);
+        let outcome = self.read_layer(outermost, &mut input);
+        if let Some(limit) = self.budget.exceeded() {
+            return Err(ImportError::OverLimit(limit).into());
         }
         outcome?;
         let has_only_advisories = self.intake.arrivals.count > 0
-            && self.enrichments.is_empty()
+            && self.single_file_sources.is_empty()
             && !self.intake.has_records();
-        for problem in self.broken_members {
+        for reason in self.broken_members {
             if !has_only_advisories {
-                return Err(Problem::Input(problem));
+                return Err(Problem::Input(reason));
             }
-            self.intake.arrivals.note_unreadable(problem);
+            self.intake.arrivals.note_unreadable(reason);
         }
-        if self.documents.is_empty() && self.enrichments.is_empty() {
-            return Err(Problem::Input(format!(
-                "the archive has no data. {ACCEPTED}"
-            )));
+        if self.documents.is_empty() && self.single_file_sources.is_empty() {
+            return Err(ImportError::EmptyArchive.into());
         }
-        let hex = |hash: Sha256| {
-            hash.finalize()
-                .iter()
-                .map(|byte| format!("{byte:02X}"))
-                .collect()
-        };
         Ok(Contents {
             documents: self.documents,
-            enrichments: self.enrichments,
-            sha256: self.hash.map(hex),
+            single_file_sources: self.single_file_sources,
+            sha256: self.checksum.map(upper_case_hex),
             advisories: std::mem::take(&mut self.intake.arrivals),
             is_archive: self.is_archive,
         })
     }
 
-    fn layer(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+    /// Reads one layer, and all the layers that are packed inside it.
+    fn read_layer(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
         if layer.depth > MAX_LAYERS {
-            return Err(Problem::Input(
-                "it is packed too many times over. Unpack it first".into(),
-            ));
+            return Err(ImportError::TooManyLayers.into());
         }
-        let head = head_of(input)?;
+        let mut head = Vec::new();
+        fill_head(&mut head, input, HEAD_BYTES)?;
         let mut input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(&head).chain(input));
-        if head.starts_with(GZIP) {
-            let inner = MultiGzDecoder::new(input);
-            let name = inner
-                .header()
-                .and_then(|header| header.filename())
-                .map(String::from_utf8_lossy)
-                .map(String::from);
-            let mut inner = self.budget.unpacked(inner);
-            self.layer(
-                layer.inner(name.as_deref().unwrap_or(layer.name), false),
-                &mut inner,
-            )?;
-            // The checksum comes last.
-            io::copy(&mut inner, &mut io::sink())
-                .map(drop)
-                .map_err(unreadable)
-        } else if head.starts_with(ZIP) {
-            self.zip(layer, &mut input)
-        } else if head
-            .get(TAR.0..)
-            .is_some_and(|rest| rest.starts_with(TAR.1))
-        {
-            self.tar(layer, &mut input)
-        } else {
-            self.text(layer, &mut input)
+        match Packing::of(&head) {
+            Some(Packing::Gzip) => self.read_gzip(layer, input),
+            Some(Packing::Zip) => self.read_zip(layer, &mut input),
+            Some(Packing::Tar) => self.read_tar(layer, &mut input),
+            None => self.read_text(layer, &mut input),
         }
     }
 
-    fn tar(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+    fn read_gzip(&mut self, layer: Layer, input: impl BufRead) -> Result<(), Problem> {
+        let decoder = MultiGzDecoder::new(input);
+        let name = match decoder.header().and_then(|header| header.filename()) {
+            Some(stored_name) => String::from_utf8_lossy(stored_name).into_owned(),
+            None => layer.name.to_owned(),
+        };
+        let mut unpacked = self.budget.count_unpacked(decoder);
+        self.read_layer(layer.inner(&name), &mut unpacked)?;
+        // gzip's own checksum comes last, and is verified only when it is reached.
+        io::copy(&mut unpacked, &mut io::sink()).map_err(ImportError::Damaged)?;
+        Ok(())
+    }
+
+    fn read_tar(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
         let budget = self.budget.clone();
         let header_bytes = Cell::new(Some(0));
-        for entry in tar::Archive::new(budget.tar(input, &header_bytes))
-            .entries()
-            .map_err(unreadable)?
-        {
-            let mut entry = entry.map_err(unreadable)?;
+        let mut archive = tar::Archive::new(budget.count_tar_headers(input, &header_bytes));
+        for member in archive.entries().map_err(ImportError::Damaged)? {
+            let mut member = member.map_err(ImportError::Damaged)?;
             header_bytes.set(None);
-            budget.count_members(1).map_err(unreadable)?;
-            if entry.header().entry_type().is_file() {
-                let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                self.member(layer, &path, &mut entry)?;
+            budget.count_members(1).map_err(ImportError::Damaged)?;
+            let member_type = member.header().entry_type();
+            if member_type.is_file() {
+                let path = String::from_utf8_lossy(&member.path_bytes()).into_owned();
+                self.read_member(layer, &path, &mut member)?;
             }
-            // The rest of a member would otherwise be skipped as part of the next header. A sparse one is left to that,
-            // as its holes have no end.
-            if !entry.header().entry_type().is_gnu_sparse() {
-                io::copy(&mut entry, &mut io::sink()).map_err(unreadable)?;
+            // The rest of a member would otherwise be skipped as part of the next header, and count
+            // against its limit. A sparse member is left to that, as its holes have no end.
+            if !member_type.is_gnu_sparse() {
+                io::copy(&mut member, &mut io::sink()).map_err(ImportError::Damaged)?;
             }
             header_bytes.set(Some(0));
         }
         Ok(())
     }
 
-    /// A zip's directory is at its end, so it is copied to where that can be reached.
-    fn zip(&mut self, layer: Layer, input: &mut dyn BufRead) -> Result<(), Problem> {
-        let mut copy = tempfile::tempfile()?;
-        // Not `io::copy`, which would blame the input for a full disk.
-        while let chunk @ [_, ..] = input.fill_buf().map_err(unreadable)? {
-            let written = copy.write_all(chunk).map(|()| chunk.len())?;
-            input.consume(written);
-        }
-        copy.rewind()?;
-        let mut archive =
-            zip::ZipArchive::new(BufReader::new(copy)).map_err(|error| unreadable(error.into()))?;
+    fn read_zip(&mut self, layer: Layer, input: &mut dyn BufRead) -> Result<(), Problem> {
+        let damaged = |error: zip::result::ZipError| ImportError::Damaged(error.into());
+        // A zip's directory is at its end, so the reader has to be able to seek.
+        let copy = copy_to_temporary_file(input)?;
+        let mut archive = zip::ZipArchive::new(BufReader::new(copy)).map_err(damaged)?;
         self.budget
             .count_members(archive.len() as u64)
-            .map_err(unreadable)?;
+            .map_err(ImportError::Damaged)?;
         for index in 0..archive.len() {
-            let entry = archive
-                .by_index(index)
-                .map_err(|error| unreadable(error.into()))?;
-            if entry.is_file() {
-                let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
-                self.budget
-                    .admit_sizes(entry.size(), entry.compressed_size())
-                    .map_err(unreadable)?;
-                let mut entry = self.budget.unpacked(entry);
-                self.member(layer, &path, &mut entry)?;
+            let member = archive.by_index(index).map_err(damaged)?;
+            if !member.is_file() {
+                continue;
             }
+            let path = String::from_utf8_lossy(member.name_raw()).into_owned();
+            self.budget
+                .check_sizes(member.size(), member.compressed_size())
+                .map_err(ImportError::Damaged)?;
+            let mut unpacked = self.budget.count_unpacked(member);
+            self.read_member(layer, &path, &mut unpacked)?;
         }
         Ok(())
     }
 
-    fn member(&mut self, archive: Layer, path: &str, input: &mut dyn Read) -> Result<(), Problem> {
+    /// Reads a member of an archive. If it is broken and may be an advisory, the failure is put off
+    /// until the rest of the file shows whether it is an archive of advisories.
+    fn read_member(
+        &mut self,
+        archive: Layer,
+        path: &str,
+        input: &mut dyn Read,
+    ) -> Result<(), Problem> {
         if is_clutter(path) {
             return Ok(());
         }
         self.is_archive = true;
-        let problem = match self.layer(archive.inner(path, true), input) {
-            Err(Problem::Input(problem)) => format!("in {}, {problem}", quoted(path)),
+        let reason = match self.read_layer(archive.member(path), input) {
+            Err(Problem::Input(reason)) => format!("in {}, {reason}", quoted(path)),
             outcome => return outcome,
         };
         let may_be_advisory = path.ends_with(".json") && !self.intake.has_records();
-        if !may_be_advisory
-            || self.broken_members.len() == MAX_BROKEN_MEMBERS
-            || self.budget.refusal().is_some()
-        {
-            return Err(Problem::Input(problem));
+        let may_go_on =
+            self.broken_members.len() < MAX_BROKEN_MEMBERS && self.budget.exceeded().is_none();
+        if may_be_advisory && may_go_on {
+            self.broken_members.push(reason);
+            return Ok(());
         }
-        self.broken_members.push(problem);
-        Ok(())
+        Err(Problem::Input(reason))
     }
 
-    fn text(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
-        let mut text = decoding(Hashed(input, self.hash.as_mut()));
-        let head = head_of(&mut text)?;
-        let text = Cursor::new(&head).chain(text);
-        let refused = |what: &str| Err(Problem::Input(format!("it is {what}. {ACCEPTED}")));
-        match head.trim_ascii_start().first() {
-            None if (head.len() as u64) < HEAD_BYTES => refused("empty"),
-            Some(b'{' | b'[') | None => {
-                let is_lone_chunk = !layer.is_in_archive && layer.name.contains("-chunk-");
-                match json::read(text, self.intake)? {
-                    Some(document) => self.documents.push(Document {
-                        feed: layer.feed,
-                        is_lone_chunk,
-                        ..document
-                    }),
-                    None => self.enrichments.push("KEV"),
-                }
-                Ok(())
+    /// Decodes a text, recognises its format by its start, and loads it.
+    fn read_text(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+        let checksum = self.checksum.as_mut();
+        let mut decoded = decoding(HashingReader { input, checksum });
+        let mut head_bytes = Vec::new();
+        fill_head(&mut head_bytes, &mut decoded, HEAD_BYTES)?;
+        let is_json = match head_bytes.trim_ascii_start().first() {
+            None if head_bytes.len() < HEAD_BYTES => return Err(ImportError::Empty.into()),
+            Some(b'<') => return Err(ImportError::Markup.into()),
+            Some(b'{' | b'[') | None => true,
+            Some(_) => false,
+        };
+        if !is_json {
+            fill_head(&mut head_bytes, &mut decoded, NON_JSON_HEAD_BYTES)?;
+        }
+        let head = Head {
+            file_name: layer.name,
+            bytes: &head_bytes,
+            is_json,
+        };
+        let mut text = Cursor::new(&head_bytes).chain(decoded);
+        for provider in PROVIDERS {
+            if let FileFormat::Own { recognises, load } = provider.format
+                && recognises(&head)
+            {
+                load(&head, &mut text, self.intake)?;
+                self.single_file_sources.push(provider.name);
+                return Ok(());
             }
-            Some(b'<') => refused("HTML or XML, perhaps a saved error page"),
+        }
+        if !is_json {
+            return Err(ImportError::UnknownFormat.into());
+        }
+        match json::read(text, self.intake)? {
+            JsonText::KevCatalog => self.single_file_sources.push(kev::PROVIDER.name),
+            JsonText::Records(document) => self.documents.push(Document {
+                feed: layer.feed,
+                is_lone_chunk: !layer.is_in_archive && layer.name.contains("-chunk-"),
+                ..document
+            }),
+        }
+        Ok(())
+    }
+}
 
-            _ => match epss::read(text, layer.name)? {
-                Some(scores) => {
-                    self.enrichments.push("EPSS");
-                    self.intake.epss(scores)
-                }
-                None => refused("in no known format"),
-            },
+/// Whether a path is something that file managers leave in folders and archives, or one of NVD's
+/// `.meta` files, which are read with their feeds.
+pub(super) fn is_clutter(path: &str) -> bool {
+    let is_clutter_name = |name: &str| match name {
+        "." | ".." => false,
+        "__MACOSX" | "Thumbs.db" | "desktop.ini" => true,
+        _ => name.starts_with('.'),
+    };
+    path.ends_with(".meta") || path.split(['/', '\\']).any(is_clutter_name)
+}
+
+/// Reads from `input` until `head` has `length` bytes or the input ends.
+fn fill_head(head: &mut Vec<u8>, input: &mut dyn Read, length: usize) -> Result<(), ImportError> {
+    let missing = (length - head.len()) as u64;
+    input
+        .take(missing)
+        .read_to_end(head)
+        .map_err(ImportError::Damaged)?;
+    Ok(())
+}
+
+/// Returns a copy of `input` on disk, rewound. `io::copy` would not tell a full disk from damaged
+/// input.
+fn copy_to_temporary_file(input: &mut dyn BufRead) -> Result<File, Problem> {
+    let mut copy = tempfile::tempfile()?;
+    loop {
+        let chunk = input.fill_buf().map_err(ImportError::Damaged)?;
+        if chunk.is_empty() {
+            break;
+        }
+        copy.write_all(chunk)?;
+        let length = chunk.len();
+        input.consume(length);
+    }
+    copy.rewind()?;
+    Ok(copy)
+}
+
+fn upper_case_hex(checksum: Sha256) -> String {
+    checksum
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02X}"))
+        .collect()
+}
+
+/// Adds all that is read through it to a checksum, if there is one.
+struct HashingReader<'a, R> {
+    input: R,
+    checksum: Option<&'a mut Sha256>,
+}
+
+impl<R: Read> Read for HashingReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        if let Some(checksum) = &mut self.checksum {
+            checksum.update(&buffer[..count]);
+        }
+        Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packing_is_recognised_by_its_magic_bytes() {
+        let tar_header = [&[0; 257][..], b"ustar\0"].concat();
+        assert_eq!(Packing::of(&tar_header), Some(Packing::Tar));
+        assert_eq!(Packing::of(b"\x1f\x8b\x08"), Some(Packing::Gzip));
+        assert_eq!(Packing::of(b"PK\x03\x04\x14"), Some(Packing::Zip));
+        assert_eq!(Packing::of(b"ustar"), None);
+        assert_eq!(Packing::of(b""), None);
+    }
+
+    #[test]
+    fn what_file_managers_leave_behind_is_skipped() {
+        for (path, expected) in [
+            ("__MACOSX/feed.json", true),
+            ("feeds/.DS_Store", true),
+            (r"feeds\Thumbs.db", true),
+            ("nvdcve-2.0-2021.meta", true),
+            ("./feeds/feed.json", false),
+            ("../feed.json", false),
+        ] {
+            assert_eq!(is_clutter(path), expected, "{path}");
         }
     }
 }

@@ -6,79 +6,80 @@ use nvd_mcp_arguments::Moment;
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Bridge, Options};
+use super::{Bridge, SyncOptions};
 use crate::{
     host::config::{Mode, Setting},
     mirror::{Mirror, Problem, State, Table, Writer},
-    upstream::{Upstream, limiter::Priority},
+    upstream::{Upstream, limiter::RequestPriority},
 };
 
-/// So that it does not compete with the client's first messages.
-const FIRST_LOOK: Duration = Duration::from_millis(500);
-const LOOK_EVERY: Duration = Duration::from_secs(60);
-const RETRY_AFTER: Duration = Duration::from_secs(900);
+/// The first check waits this long, so that it does not compete with the client's first messages.
+const STARTUP_DELAY: Duration = Duration::from_millis(500);
+const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(900);
 
-/// Never ends by itself. Dropping it stops a sync at its next request.
+/// Syncs the mirror whenever `MIRROR_REFRESH_SECONDS` have passed. The future never ends by itself.
+/// Dropping it stops a running sync at its next request.
 pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
     let interval = upstream.config.seconds(Setting::MirrorRefreshSeconds);
     if interval.is_zero() || upstream.config.mode != Mode::Online {
         return std::future::pending().await;
     }
     let stop = CancellationToken::new();
-    let (bridge, _stops_when_dropped) = (Bridge::new(stop.clone()), stop.drop_guard());
-    sleep(FIRST_LOOK).await;
+    let bridge = Bridge::new(stop.clone());
+    let _stop_when_dropped = stop.drop_guard();
+    sleep(STARTUP_DELAY).await;
     loop {
-        let mut rest = LOOK_EVERY;
-        let (mirror, upstream, bridge) = (mirror.clone(), upstream.clone(), bridge.clone());
-        if let Ok(Err(problem)) =
-            spawn_blocking(move || refresh(&mirror, &upstream, &bridge, interval)).await
-        {
+        let mirror = mirror.clone();
+        let upstream = upstream.clone();
+        let bridge = bridge.clone();
+        let refresh = spawn_blocking(move || sync_if_due(&mirror, &upstream, &bridge, interval));
+        let pause = if let Ok(Err(problem)) = refresh.await {
             tracing::warn!(name: "mirror_not_updated", "The mirror was not updated: {problem}.");
-            rest = RETRY_AFTER;
-        }
-        sleep(rest.min(interval)).await;
+            RETRY_AFTER_FAILURE
+        } else {
+            CHECK_INTERVAL
+        };
+        sleep(pause.min(interval)).await;
     }
 }
 
-/// A first sync, even one that was interrupted, is left to the user.
+/// Whether the mirror is to be synced now. A first sync, even one that was interrupted, is left to
+/// the user.
 fn is_due(state: &State, interval: Duration) -> bool {
-    let has_rested = state
-        .last_sync
-        .as_ref()
-        .filter(|last| last.finished)
-        .is_none_or(|last| {
-            let rest = if last.problems.is_empty() {
-                interval
-            } else {
-                interval.min(RETRY_AFTER)
-            };
-            !(0..rest.as_millis() as i64).contains(&Moment::now().since(last.started_at))
-        });
-    has_rested && state.holding(Table::Cves).whole.is_some()
+    if state.holding(Table::Cves).whole.is_none() {
+        return false;
+    }
+    let Some(last_sync) = state.last_sync.as_ref().filter(|last| last.finished) else {
+        return true;
+    };
+    let pause = if last_sync.problems.is_empty() {
+        interval
+    } else {
+        interval.min(RETRY_AFTER_FAILURE)
+    };
+    let elapsed_ms = Moment::now().since(last_sync.started_at);
+    !(0..pause.as_millis() as i64).contains(&elapsed_ms)
 }
 
-fn refresh(
+/// Runs a sync if one is due and no other process is writing. This blocks.
+fn sync_if_due(
     mirror: &Mirror,
     upstream: &Arc<Upstream>,
     bridge: &Bridge,
     interval: Duration,
 ) -> Result<(), Problem> {
-    if mirror.read(|snapshot| Ok::<_, Problem>(is_due(&snapshot.state, interval)))? != Some(true) {
+    let seems_due = mirror.read(|snapshot| Ok::<_, Problem>(is_due(&snapshot.state, interval)))?;
+    if seems_due != Some(true) {
         return Ok(());
     }
-    // Asked again under the lock, as another process may have just finished.
-    match Writer::open(&upstream.config, false, &mut Vec::new())?
-        .filter(|writer| is_due(&writer.state, interval))
-    {
-        Some(mut writer) => {
-            let options = Options {
-                priority: Priority::Background,
-                adds_matches: false,
-                is_full: false,
-                ecosystems: Vec::new(),
-            };
-            super::run(&mut writer, upstream, bridge, options).map(drop)
-        }
-        None => Ok(()),
+    let Some(mut writer) = Writer::open(&upstream.config, false, &mut Vec::new())? else {
+        return Ok(());
+    };
+    // This is asked again under the lock, as another process may have just finished a sync.
+    if is_due(&writer.state, interval) {
+        let options = SyncOptions::update_only(RequestPriority::Background);
+        super::run(&mut writer, upstream, bridge, options)?;
     }
+    Ok(())
 }

@@ -1,13 +1,18 @@
-//! Fetches a file: with retries, through redirects, and on from where an earlier try broke off.
-//! These requests carry no API key.
+//! Downloads a file: with retries, through redirects, and on from where an earlier try broke off.
+//! These requests carry no API key. Every function here blocks.
 
 use std::{
+    collections::HashMap,
     fs::File,
-    io::{Seek, SeekFrom, Write},
+    io::{self, Seek, SeekFrom, Write},
 };
 
 use indicatif::ProgressBar;
-use reqwest::{Client, Response, StatusCode, header};
+use reqwest::{
+    Client, Response, StatusCode,
+    header::{self, HeaderName},
+};
+use thiserror::Error;
 use url::Url;
 
 use super::Bridge;
@@ -21,57 +26,90 @@ use crate::{
 
 const MAX_REDIRECTS: usize = 5;
 
-pub struct Downloader<'a> {
-    config: &'a Config,
-    bridge: &'a Bridge,
-    /// By origin.
-    clients: Vec<(String, Client)>,
-}
-
-pub struct Target<'a> {
-    pub file: &'a mut File,
-    pub max_bytes: u64,
-    /// Only for a file whose checksum will show that the pieces belong together.
-    pub resumes: bool,
-    /// Of the copy that is held already.
-    pub etag: Option<String>,
-}
-
-pub struct Fetched {
-    /// The last part of the URL that answered.
-    pub name: String,
-    pub etag: Option<String>,
-}
-
-pub enum Trouble {
-    NotFound(String),
+/// Why a file was not downloaded and loaded.
+#[derive(Debug, Error)]
+pub enum DownloadError {
+    #[error("{url} was not found (HTTP 404). Check the URL settings, or sync again later")]
+    NotFound { url: String },
     /// Trying again may help. After the last try, the server counts as down.
-    Passing(String),
+    #[error("{0}")]
+    Transient(String),
+    /// The server or its file was refused, the disk failed, or the sync was stopped.
+    #[error("{0}")]
     Other(Problem),
 }
 
-impl<E: Into<Problem>> From<E> for Trouble {
-    fn from(error: E) -> Self {
+impl From<Problem> for DownloadError {
+    fn from(problem: Problem) -> Self {
+        Self::Other(problem)
+    }
+}
+
+impl From<io::Error> for DownloadError {
+    fn from(error: io::Error) -> Self {
         Self::Other(error.into())
     }
 }
 
-impl Trouble {
+impl DownloadError {
+    /// Builds the error for an answer that trying again would not mend.
+    pub fn refused(reason: String) -> Self {
+        Self::Other(Problem::Input(reason))
+    }
+
+    fn network(url: &str, error: reqwest::Error) -> Self {
+        let event = if error.is_connect() {
+            "could not be reached"
+        } else {
+            "broke off"
+        };
+        Self::Transient(format!("{url} {event} ({})", outbound::root_cause(error)))
+    }
+
+    /// Converts the error to the form in which a sync reports it, which ends with a remedy.
     pub fn into_problem(self) -> Problem {
         match self {
-            Self::NotFound(url) => Problem::Input(format!(
-                "{url} was not found (HTTP 404). Check the URL settings, or sync again later"
-            )),
-            Self::Passing(problem) => Problem::Input(format!(
-                "{problem}. Check the network, and sync again: it resumes"
+            Self::NotFound { .. } => Problem::Input(self.to_string()),
+            Self::Transient(reason) => Problem::Input(format!(
+                "{reason}. Check the network, and sync again: it resumes"
             )),
             Self::Other(problem) => problem,
         }
     }
 }
 
-fn refused(problem: String) -> Trouble {
-    Trouble::Other(Problem::Input(problem))
+/// Where a download goes, and on what terms.
+pub struct Target<'a> {
+    pub file: &'a mut File,
+    pub max_bytes: u64,
+    /// Whether to go on after the bytes that `file` already has. That is safe only for a file whose
+    /// checksum will show that the pieces belong together.
+    pub resumes: bool,
+    /// The ETag of the copy that the mirror already has.
+    pub etag: Option<String>,
+}
+
+/// What the server said about a file that it sent.
+pub struct Served {
+    /// The last part of the URL that answered.
+    pub name: String,
+    pub etag: Option<String>,
+}
+
+/// Checks with one request that the file at `url` is there, without reading its body.
+pub fn probe(config: &Config, bridge: &Bridge, url: &str) -> Result<(), DownloadError> {
+    let response = Downloader::new(config, bridge).get(url, 0, None)?;
+    match response.status() {
+        StatusCode::OK => Ok(()),
+        status => Err(DownloadError::refused(describe_status(url, status))),
+    }
+}
+
+/// Makes the downloads of one sync, and keeps their connections open.
+pub struct Downloader<'a> {
+    config: &'a Config,
+    bridge: &'a Bridge,
+    clients_by_origin: HashMap<String, Client>,
 }
 
 impl<'a> Downloader<'a> {
@@ -79,111 +117,104 @@ impl<'a> Downloader<'a> {
         Self {
             config,
             bridge,
-            clients: Vec::new(),
+            clients_by_origin: HashMap::new(),
         }
     }
 
-    /// `None` if the copy with that ETag is current.
+    /// Downloads `url` into the target's file, and tries again after transient failures. Returns
+    /// `None` if the copy with the target's ETag is current.
     pub fn fetch(
         &mut self,
         url: &str,
         mut target: Target,
         bar: &ProgressBar,
-    ) -> Result<Option<Fetched>, Trouble> {
-        let (mut retries, mut longest) = (0, target.file.metadata()?.len());
+    ) -> Result<Option<Served>, DownloadError> {
+        let max_retries = self.config.number(Setting::NvdMaxRetries);
+        let base_delay = self.config.millis(Setting::NvdRetryBaseDelayMs);
+        let mut retries = 0;
+        let mut greatest_length = target.file.metadata()?.len();
         loop {
-            let problem = match self.attempt(url, &mut target, bar) {
-                Err(Trouble::Passing(problem)) => problem,
+            let error = match self.attempt(url, &mut target, bar) {
+                Err(error @ DownloadError::Transient(_)) => error,
                 outcome => return outcome,
             };
-            // A transfer that keeps breaking off still ends, as long as each piece is kept.
+            // A retry that brought new bytes starts the count afresh, so that a transfer which
+            // keeps breaking off still comes to its end.
             let length = target.file.metadata()?.len();
-            let has_advanced = target.resumes && length > longest && retries > 0;
-            longest = longest.max(length);
-            if retries == self.config.number(Setting::NvdMaxRetries) && !has_advanced {
-                return Err(Trouble::Passing(problem));
+            let has_advanced = target.resumes && length > greatest_length && retries > 0;
+            greatest_length = greatest_length.max(length);
+            if has_advanced {
+                retries = 0;
+            } else if retries == max_retries {
+                return Err(error);
             }
-            retries = if has_advanced { 1 } else { retries + 1 };
-            let wait = outbound::back_off(
-                self.config.millis(Setting::NvdRetryBaseDelayMs),
-                retries - 1,
-                fastrand::f64(),
-            );
-            self.bridge.wait(async { tokio::time::sleep(wait).await })?;
+            let delay = outbound::back_off(base_delay, retries, fastrand::f64());
+            retries += 1;
+            // The timer has to be made inside the runtime.
+            self.bridge
+                .wait(async { tokio::time::sleep(delay).await })?;
         }
     }
 
-    /// Whether the file is there. Its body is not read.
-    pub fn probe(&mut self, url: &str) -> Result<(), String> {
-        match self.get(url, 0, None).map(|response| response.status()) {
-            Ok(StatusCode::OK) => Ok(()),
-            Ok(status) => Err(format!("{url} answered HTTP {}", status.as_u16())),
-            Err(Trouble::Passing(problem)) => Err(problem),
-            Err(other) => Err(other.into_problem().to_string()),
-        }
-    }
-
+    /// Makes one try of [`Self::fetch`].
     fn attempt(
         &mut self,
         url: &str,
         target: &mut Target,
         bar: &ProgressBar,
-    ) -> Result<Option<Fetched>, Trouble> {
-        let held = if target.resumes {
+    ) -> Result<Option<Served>, DownloadError> {
+        let kept_bytes = if target.resumes {
             target.file.metadata()?.len()
         } else {
             0
         };
-        let mut response = self.get(url, held, target.etag.as_deref())?;
-        let text = |name| {
-            response
-                .headers()
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-                .map(str::to_owned)
+        let response = self.get(url, kept_bytes, target.etag.as_deref())?;
+        let name = response.url().path().rsplit('/').next().unwrap_or_default();
+        let served = Served {
+            name: name.to_owned(),
+            etag: header_text(&response, header::ETAG).map(str::to_owned),
         };
-        let name = response
-            .url()
-            .path()
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .to_owned();
-        let fetched = Fetched {
-            name,
-            etag: text(header::ETAG),
-        };
-        let goes_on = text(header::CONTENT_RANGE)
-            .is_some_and(|range| range.starts_with(&format!("bytes {held}-")));
-        let mut length = match response.status() {
+        let continues_file = header_text(&response, header::CONTENT_RANGE)
+            .is_some_and(|range| range.starts_with(&format!("bytes {kept_bytes}-")));
+        let start = match response.status() {
             StatusCode::OK => 0,
-            StatusCode::PARTIAL_CONTENT if goes_on => held,
-            StatusCode::RANGE_NOT_SATISFIABLE if held > 0 => return Ok(Some(fetched)),
-            StatusCode::NOT_MODIFIED if target.etag.is_some() => return Ok(None),
-            StatusCode::NOT_FOUND => return Err(Trouble::NotFound(url.to_owned())),
-            status => {
-                if status == StatusCode::PARTIAL_CONTENT {
-                    target.file.set_len(0)?;
-                }
-                let problem = format!("{url} answered HTTP {}", status.as_u16());
-                return Err(match status.as_u16() {
-                    206 | 403 | 408 | 429 | 500.. => Trouble::Passing(problem),
-                    _ => refused(format!("{problem}. Check the URL settings")),
-                });
+            StatusCode::PARTIAL_CONTENT if continues_file => kept_bytes,
+            StatusCode::PARTIAL_CONTENT => {
+                // The server sent another range than was asked for, so the next try asks for all.
+                target.file.set_len(0)?;
+                return Err(status_error(url, StatusCode::PARTIAL_CONTENT));
             }
+            // Nothing follows the bytes that the file already has.
+            StatusCode::RANGE_NOT_SATISFIABLE if kept_bytes > 0 => return Ok(Some(served)),
+            StatusCode::NOT_MODIFIED if target.etag.is_some() => return Ok(None),
+            status => return Err(status_error(url, status)),
         };
-        target.file.set_len(length)?;
-        target.file.seek(SeekFrom::Start(length))?;
-        bar.set_length(length + response.content_length().unwrap_or(0));
+        self.save_body(url, response, start, target, bar)?;
+        Ok(Some(served))
+    }
+
+    /// Writes a response's body into the target's file, from the offset `start` on.
+    fn save_body(
+        &self,
+        url: &str,
+        mut response: Response,
+        start: u64,
+        target: &mut Target,
+        bar: &ProgressBar,
+    ) -> Result<(), DownloadError> {
+        target.file.set_len(start)?;
+        target.file.seek(SeekFrom::Start(start))?;
+        bar.set_length(start + response.content_length().unwrap_or(0));
+        let mut length = start;
         while let Some(chunk) = self
             .bridge
             .wait(response.chunk())?
-            .map_err(|error| broken(url, error))?
+            .map_err(|error| DownloadError::network(url, error))?
         {
             length += chunk.len() as u64;
             if length > target.max_bytes {
                 target.file.set_len(0)?;
-                return Err(refused(format!(
+                return Err(DownloadError::refused(format!(
                     "{url} sends more than the {} bytes expected. Check the URL settings",
                     target.max_bytes
                 )));
@@ -191,28 +222,33 @@ impl<'a> Downloader<'a> {
             target.file.write_all(&chunk)?;
             bar.set_position(length);
         }
-        Ok(Some(fetched))
+        Ok(())
     }
 
-    fn get(&mut self, first: &str, from: u64, etag: Option<&str>) -> Result<Response, Trouble> {
-        let (mut next, mut may_be_local) = (Url::parse(first), true);
+    /// Asks for a file from the byte `offset` on, and follows redirects that are safe.
+    fn get(
+        &mut self,
+        first_url: &str,
+        offset: u64,
+        etag: Option<&str>,
+    ) -> Result<Response, DownloadError> {
+        let mut next_url = Url::parse(first_url);
+        let mut may_be_loopback = true;
         for _ in 0..=MAX_REDIRECTS {
-            // A server elsewhere must not steer a request to this machine, or off HTTPS.
-            let checked = next.ok().and_then(|url| {
-                Some((
-                    BaseUrl::parse(&url.origin().ascii_serialization()).ok()?,
-                    url,
-                ))
-            });
-            let Some((origin, url)) =
-                checked.filter(|(origin, _)| may_be_local || !origin.is_loopback)
-            else {
+            let Ok(url) = next_url else {
                 break;
             };
-            may_be_local = origin.is_loopback;
-            let mut request = self.client(&origin)?.get(url.clone());
-            if from > 0 {
-                request = request.header(header::RANGE, format!("bytes={from}-"));
+            // A server elsewhere must not steer a request off HTTPS, or to this machine.
+            let Ok(origin) = BaseUrl::parse(&url.origin().ascii_serialization()) else {
+                break;
+            };
+            if origin.is_loopback && !may_be_loopback {
+                break;
+            }
+            may_be_loopback = origin.is_loopback;
+            let mut request = self.client_for(&origin)?.get(url.clone());
+            if offset > 0 {
+                request = request.header(header::RANGE, format!("bytes={offset}-"));
             }
             if let Some(etag) = etag {
                 request = request.header(header::IF_NONE_MATCH, etag);
@@ -220,44 +256,49 @@ impl<'a> Downloader<'a> {
             let response = self
                 .bridge
                 .wait(async { request.send().await })?
-                .map_err(|error| broken(first, error))?;
-            let location = response
-                .headers()
-                .get(header::LOCATION)
-                .filter(|_| response.status().is_redirection());
-            match location.and_then(|location| location.to_str().ok()) {
-                Some(location) => next = url.join(location),
-                None => return Ok(response),
+                .map_err(|error| DownloadError::network(first_url, error))?;
+            match header_text(&response, header::LOCATION) {
+                Some(location) if response.status().is_redirection() => {
+                    next_url = url.join(location);
+                }
+                _ => return Ok(response),
             }
         }
-        Err(refused(format!(
-            "{first} redirects too often, or away from HTTPS. Check the URL settings"
+        Err(DownloadError::refused(format!(
+            "{first_url} redirects too often, or away from HTTPS. Check the URL settings"
         )))
     }
 
-    fn client(&mut self, origin: &BaseUrl) -> Result<Client, Trouble> {
-        if let Some((_, client)) = self
-            .clients
-            .iter()
-            .find(|(known, _)| known == origin.as_str())
-        {
+    fn client_for(&mut self, origin: &BaseUrl) -> Result<Client, DownloadError> {
+        if let Some(client) = self.clients_by_origin.get(origin.as_str()) {
             return Ok(client.clone());
         }
         // A large file may take any time, as long as it keeps coming.
-        let patience = self.config.millis(Setting::NvdRequestTimeoutMs);
-        let client = outbound::client(origin, |builder| builder.no_gzip().read_timeout(patience))
-            .map_err(refused)?;
-        self.clients
-            .push((origin.as_str().to_owned(), client.clone()));
+        let timeout = self.config.millis(Setting::NvdRequestTimeoutMs);
+        let client = outbound::client(origin, |builder| builder.no_gzip().read_timeout(timeout))
+            .map_err(|error| DownloadError::refused(error.to_string()))?;
+        self.clients_by_origin
+            .insert(origin.as_str().to_owned(), client.clone());
         Ok(client)
     }
 }
 
-fn broken(url: &str, error: reqwest::Error) -> Trouble {
-    let what = if error.is_connect() {
-        "could not be reached"
-    } else {
-        "broke off"
-    };
-    Trouble::Passing(format!("{url} {what} ({})", outbound::root_cause(error)))
+fn header_text(response: &Response, name: HeaderName) -> Option<&str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn describe_status(url: &str, status: StatusCode) -> String {
+    format!("{url} answered HTTP {}", status.as_u16())
+}
+
+/// Classifies a status that brought no usable body. NVD answers 403 while it is throttling.
+fn status_error(url: &str, status: StatusCode) -> DownloadError {
+    let reason = describe_status(url, status);
+    match status.as_u16() {
+        404 => DownloadError::NotFound {
+            url: url.to_owned(),
+        },
+        206 | 403 | 408 | 429 | 500.. => DownloadError::Transient(reason),
+        _ => DownloadError::refused(format!("{reason}. Check the URL settings")),
+    }
 }

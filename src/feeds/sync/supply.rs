@@ -1,20 +1,24 @@
-//! The downloads that a scan makes for itself.
+//! Downloads what a scan needs, so that a scan works without an earlier `sync`.
 
 use std::sync::Arc;
 
-use super::{Bridge, Options, Sync};
+use super::{Bridge, SyncOptions, Syncer};
 use crate::{
+    feeds::providers::{PROVIDERS, osv},
     host::{
         config::{Config, Mode},
         progress::Progress,
     },
     mirror::{Mirror, Problem, State, Writer},
     model::Ecosystem,
-    upstream::{Upstream, limiter::Priority},
+    upstream::{Upstream, limiter::RequestPriority},
 };
 
-/// Downloads the archives that a scan of these ecosystems lacks, or downloaded too long ago, and with them KEV and EPSS.
-/// Those two alone are left to `sync`, or their outage would stall every check. Gives what failed, as sentences.
+/// Downloads the OSV archives of these ecosystems that are missing or old, and with them sources
+/// such as KEV and EPSS. Returns a sentence for each download that failed.
+///
+/// If no archive is due, those other sources are left to `sync`, or their outage would stall every
+/// check.
 pub fn supply(
     mirror: &Mirror,
     upstream: &Arc<Upstream>,
@@ -23,32 +27,28 @@ pub fn supply(
     progress: Progress,
 ) -> Result<Vec<String>, Problem> {
     let config = &*upstream.config;
-    let unused = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.notices_of_unused()))?;
-    unused
-        .iter()
-        .flatten()
-        .for_each(|notice| progress.say(notice));
+    let notices = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.notices_of_unused()))?;
+    for notice in notices.unwrap_or_default() {
+        progress.say(&notice);
+    }
     if !needs_download(mirror, config, ecosystems)? {
         return Ok(Vec::new());
     }
     let mut writer = Writer::wait_for(config, false, progress)?;
-    let options = Options {
-        priority: Priority::Call,
-        adds_matches: false,
-        is_full: false,
-        ecosystems: Vec::new(),
-    };
-    let mut sync = Sync {
-        progress,
-        ..Sync::new(&mut writer, upstream, bridge, options)
-    };
-    let wanted = lacking(&sync.writer.state, config, ecosystems);
-    sync.archives(&wanted)?;
-    // If no archive came, the network is down, and the wait would only be longer.
-    if sync.problems.len() < wanted.len() {
-        sync.enrichments()?;
+    // Another process may have downloaded some of them during the wait.
+    let due = due_ecosystems(&writer.state, config, ecosystems);
+    let options = SyncOptions::update_only(RequestPriority::Call);
+    let mut syncer = Syncer::new(&mut writer, upstream, bridge, options, progress);
+    osv::sync_archives(&mut syncer, &due)?;
+    // If no archive came, the network is down, and further tries would only lengthen the wait.
+    if syncer.failure_count() < due.len() {
+        for provider in PROVIDERS {
+            if provider.is_synced_with_archives {
+                (provider.sync)(&mut syncer)?;
+            }
+        }
     }
-    Ok(sync.problems)
+    Ok(syncer.failures)
 }
 
 /// Whether [`supply`] would download anything. This reads the mirror, but waits for no writer.
@@ -57,18 +57,18 @@ pub fn needs_download(
     config: &Config,
     ecosystems: &[Ecosystem],
 ) -> Result<bool, Problem> {
-    let held = mirror
+    let state = mirror
         .read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?
         .unwrap_or_default();
-    Ok(config.mode == Mode::Online && !lacking(&held, config, ecosystems).is_empty())
+    Ok(config.mode == Mode::Online && !due_ecosystems(&state, config, ecosystems).is_empty())
 }
 
-fn lacking(state: &State, config: &Config, ecosystems: &[Ecosystem]) -> Vec<Ecosystem> {
-    let is_due = |ecosystem: &Ecosystem| {
-        state
-            .archives
-            .get(ecosystem.name())
-            .is_none_or(|held| held.is_downloaded && config.is_old(held.as_of))
+/// Returns those of `ecosystems` whose archive is missing or was downloaded too long ago. A scan
+/// never replaces an archive that the user imported.
+fn due_ecosystems(state: &State, config: &Config, ecosystems: &[Ecosystem]) -> Vec<Ecosystem> {
+    let is_due = |ecosystem: &Ecosystem| match state.archives.get(ecosystem.name()) {
+        Some(archive) => archive.is_downloaded && config.is_old(archive.as_of),
+        None => true,
     };
     ecosystems.iter().copied().filter(is_due).collect()
 }

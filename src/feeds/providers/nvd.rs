@@ -1,0 +1,146 @@
+//! NVD's tables, which are loaded from its bulk feeds at first, and kept up to date through its
+//! API after that.
+
+mod bulk;
+mod changes;
+mod completeness;
+mod export;
+mod meta;
+
+use changes::{Update, Volume};
+pub use completeness::{feed_named, mark_whole_feeds};
+pub use meta::{Meta, MetaFile};
+use nvd_mcp_arguments::Moment;
+
+use super::{Dataset, FileFormat, Freshness, Provider};
+use crate::{
+    feeds::sync::Syncer,
+    host::config::{Config, Setting},
+    mirror::{Feed, Problem, State, Table},
+    text::words::counted,
+};
+
+pub static PROVIDER: Provider = Provider {
+    name: "NVD's feeds",
+    url_setting: Setting::NvdFeedsUrl,
+    probe_url: |base_url| bulk::feed_url(base_url, Feed::Modified, "meta"),
+    format: FileFormat::SharedJson,
+    sync,
+    is_synced_with_archives: false,
+    export: export::write_tables,
+    datasets: |state| Table::ALL.map(|table| dataset(state, table)).into(),
+    freshness,
+};
+
+fn dataset(state: &State, table: Table) -> Dataset {
+    let holding = state.holding(table);
+    let is_complete = holding.whole.is_some();
+    let is_partial = !is_complete && holding.records > 0;
+    Dataset {
+        name: table.name().to_owned(),
+        records: holding.records,
+        is_complete,
+        as_of: (is_complete || is_partial).then(|| holding.stored_time()),
+        missing_years: (is_partial && table == Table::Cves).then(|| state.missing_years()),
+    }
+}
+
+/// Judges only the CVEs, as the other tables are optional.
+fn freshness(state: &State, config: &Config) -> Vec<Freshness> {
+    let cves = state.holding(Table::Cves);
+    let records = cves.records;
+    vec![match cves.whole {
+        Some(whole) => Freshness::Loaded {
+            label: counted(records, "CVE"),
+            as_of: whole.as_of,
+            is_old: config.is_old(whole.as_of),
+            is_refreshed_by_scans: false,
+        },
+        None => Freshness::IncompleteCves { records },
+    }]
+}
+
+/// Updates the tables that are whole. Only a sync that the user started also loads missing ones.
+fn sync(syncer: &mut Syncer) -> Result<(), Problem> {
+    for table in [Table::Cves, Table::Cpes, Table::Matches] {
+        let state = &syncer.writer.state;
+        let is_wanted = table != Table::Matches || state.wants_matches;
+        let is_requested = is_wanted && !syncer.is_background();
+        if is_requested || state.holding(table).whole.is_some() {
+            let outcome = sync_table(syncer, table);
+            syncer.record_outcome(table.noun(), outcome)?;
+        }
+    }
+    Ok(())
+}
+
+/// Updates a table from the API's list of changes. It turns to the feeds when they are due, or when
+/// the API cannot bridge the gap.
+fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
+    // Replacing a table takes a large download, which one run with a mistaken setting must not
+    // start.
+    if !syncer.options.is_full
+        && let Some(notice) = syncer.writer.state.notice_of_table(table)
+    {
+        return Err(Problem::Input(notice));
+    }
+    let noun = table.noun();
+    let mut has_read_feeds = syncer.options.is_full || are_feeds_due(syncer, table);
+    if has_read_feeds {
+        let outcome = bulk::sync_feeds(syncer, table);
+        syncer.record_outcome(noun, outcome)?;
+    }
+    if syncer.writer.state.is_from_elsewhere(table) {
+        // No feed came from the new address. That has been reported, and the records from the old
+        // address stay.
+        return Ok(());
+    }
+    let max_age_seconds = syncer.config.number(Setting::MirrorMaxAgeSeconds) as i64;
+    while let Some(whole) = syncer.writer.state.holding(table).whole {
+        let age_seconds = Moment::now().since(whole.as_of) / 1000;
+        // If the feeds leave the mirror old, only the API can help, however much it has to send.
+        let is_last_resort = has_read_feeds && age_seconds > max_age_seconds;
+        let volume = if is_last_resort {
+            Volume::Unlimited
+        } else {
+            Volume::CheaperThanFeeds
+        };
+        let reason = match changes::sync_changes(syncer, table, whole.watermark, volume)? {
+            Update::Done => break,
+            Update::TooManyChanges(count) => {
+                format!("NVD has changed {count} {noun} since the last update")
+            }
+            Update::TooLongAgo => format!(
+                "the {noun} are as of {}, longer ago than NVD's API looks back",
+                whole.as_of
+            ),
+        };
+        if is_last_resort {
+            return Err(Problem::Input(format!(
+                "{reason}, and its feeds are no newer. Sync again later"
+            )));
+        }
+        if has_read_feeds {
+            let message = format!("As {reason}, the mirror stays as of its feeds for now.");
+            syncer.progress.say(&message);
+            break;
+        }
+        syncer
+            .progress
+            .say(&format!("Turning to the feeds, as {reason}."));
+        let outcome = bulk::sync_feeds(syncer, table);
+        syncer.record_outcome(noun, outcome)?;
+        has_read_feeds = true;
+    }
+    Ok(())
+}
+
+/// Whether a table is not yet whole, or has not been compared with its feeds for too long.
+fn are_feeds_due(syncer: &Syncer, table: Table) -> bool {
+    let Some(whole) = syncer.writer.state.holding(table).whole else {
+        return true;
+    };
+    let interval = syncer.config.seconds(Setting::MirrorReconcileSeconds);
+    let elapsed_ms = Moment::now().since(whole.reconciled_at);
+    !(0..interval.as_millis() as i64).contains(&elapsed_ms)
+}

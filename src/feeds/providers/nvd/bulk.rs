@@ -1,0 +1,267 @@
+//! Downloads and loads the bulk feeds of a table, except those whose checksum has not changed.
+
+use std::{
+    fs::{self, File},
+    io::{self, Seek},
+    path::PathBuf,
+};
+
+use indicatif::ProgressBar;
+use nvd_mcp_arguments::{DAY_MS, Moment};
+
+use super::{
+    Meta, PROVIDER,
+    completeness::{NotWholeFeed, shortfall},
+};
+use crate::{
+    feeds::{
+        import::Unpacker,
+        sync::{DownloadError, Syncer, Target},
+    },
+    mirror::{Changes, Feed, Origin, Problem, Table},
+};
+
+/// NVD remakes a feed only when it has changed, so an older date means "late" or "unchanged". Feeds
+/// have been two weeks late; one that is this much older than the newest is taken as unchanged.
+const MAX_LAG_MS: i64 = 30 * DAY_MS;
+const PACKING_OVERHEAD_BYTES: u64 = 1 << 20;
+const MAX_FEED_BYTES: u64 = 16 << 30;
+
+/// Returns the URL of the feed's file with this ending, such as `json.gz` or `meta`.
+pub fn feed_url(base_url: &str, feed: Feed, ending: &str) -> String {
+    let folder = match feed {
+        Feed::Year(_) | Feed::Modified => "cve",
+        Feed::Cpes => "cpe",
+        Feed::Matches => "cpematch",
+    };
+    format!("{base_url}/{folder}/2.0/{feed}.{ending}")
+}
+
+fn configured_url(syncer: &Syncer, feed: Feed, ending: &str) -> String {
+    feed_url(
+        syncer.config.url(PROVIDER.url_setting).as_str(),
+        feed,
+        ending,
+    )
+}
+
+/// Brings every feed of a table into the mirror. The table counts as reconciled if none fails.
+pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
+    let started_at = Moment::now();
+    let earlier_failures = syncer.failure_count();
+    let metas = fetch_metas(syncer, table, started_at)?;
+    let newest = metas
+        .iter()
+        .map(|(_, meta)| meta.made_at)
+        .max()
+        .unwrap_or_default();
+    if syncer.options.is_full {
+        // Records that are still without a valid id are noted again as they come.
+        syncer.writer.amend(|state| {
+            state.left_out.remove(&table);
+        })?;
+    }
+    let mut unchanged = 0;
+    for (feed, meta) in metas {
+        let min_as_of = min_as_of(feed, newest, started_at);
+        let mark = syncer.writer.state.mark(feed);
+        let loaded_sha256 = mark.and_then(|mark| mark.sha256.as_ref());
+        if loaded_sha256 == Some(&meta.sha256) && !syncer.options.is_full {
+            unchanged += 1;
+            let as_of = meta.made_at.max(min_as_of);
+            syncer
+                .writer
+                .amend(|state| state.loaded(feed, as_of, Some(meta.sha256)))?;
+            continue;
+        }
+        let mut outcome = load_feed(syncer, feed, &meta, min_as_of);
+        if let Err(DownloadError::Other(Problem::Input(_))) = outcome {
+            // NVD's file and its checksum are at times out of step, so both are fetched once more.
+            outcome =
+                fetch_meta(syncer, feed).and_then(|meta| load_feed(syncer, feed, &meta, min_as_of));
+        }
+        match outcome {
+            Ok(changes) => syncer.progress.say(&format!("{feed}: {changes}")),
+            Err(error) => record_feed_failure(syncer, feed, error)?,
+        }
+    }
+    if unchanged > 0 {
+        let noun = table.noun();
+        syncer.progress.say(&format!(
+            "Feeds of {noun} that have not changed: {unchanged}"
+        ));
+    }
+    if syncer.failure_count() == earlier_failures {
+        syncer.writer.amend(|state| {
+            if let Some(whole) = state.whole_mut(table) {
+                whole.reconciled_at = started_at;
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// Returns the time up to which a feed counts as current even if its own date is older. `newest` is
+/// the latest date among the table's feeds.
+fn min_as_of(feed: Feed, newest: Moment, now: Moment) -> Moment {
+    match feed {
+        Feed::Year(year) if year + 1 < now.year() => newest.min(now).plus(-MAX_LAG_MS),
+        // The other feeds, among them those of the last two years, change every day.
+        _ => Moment::MIN,
+    }
+}
+
+/// Records one feed's failure, so that the others are still tried. Fails if the server is down.
+fn record_feed_failure(
+    syncer: &mut Syncer,
+    feed: Feed,
+    error: DownloadError,
+) -> Result<(), Problem> {
+    match error {
+        DownloadError::Transient(_) => Err(error.into_problem()),
+        _ => syncer.record_outcome(&feed.to_string(), Err(error.into_problem())),
+    }
+}
+
+/// Downloads the `.meta` file of each feed that the table has at `now`.
+fn fetch_metas(
+    syncer: &mut Syncer,
+    table: Table,
+    now: Moment,
+) -> Result<Vec<(Feed, Meta)>, Problem> {
+    let mut metas = Vec::new();
+    for feed in Feed::all(table, now) {
+        match fetch_meta(syncer, feed) {
+            Ok(meta) => metas.push((feed, meta)),
+            Err(DownloadError::NotFound { .. }) if feed.may_not_exist_yet(now) => {}
+            // If the very first is missing, the URL is wrong.
+            Err(error) if metas.is_empty() => return Err(error.into_problem()),
+            Err(error) => record_feed_failure(syncer, feed, error)?,
+        }
+    }
+    Ok(metas)
+}
+
+fn fetch_meta(syncer: &mut Syncer, feed: Feed) -> Result<Meta, DownloadError> {
+    let url = configured_url(syncer, feed, "meta");
+    let mut file = syncer.temporary_file()?;
+    let target = Target {
+        file: &mut file,
+        max_bytes: Meta::MAX_BYTES,
+        resumes: false,
+        etag: None,
+    };
+    syncer
+        .downloader
+        .fetch(&url, target, &ProgressBar::hidden())?;
+    file.rewind()?;
+    Meta::read(file).ok_or_else(|| {
+        DownloadError::refused(format!(
+            "{url} has no date and checksum. Check NVD_FEEDS_URL and any proxy"
+        ))
+    })
+}
+
+/// Downloads a feed, and stores it if it is whole and has the checksum in `meta`.
+fn load_feed(
+    syncer: &mut Syncer,
+    feed: Feed,
+    meta: &Meta,
+    min_as_of: Moment,
+) -> Result<Changes, DownloadError> {
+    let has_cves = feed.table() == Table::Cves;
+    let gzip_ending = if has_cves { "json.gz" } else { "tar.gz" };
+    let zip_ending = if has_cves { "json.zip" } else { "zip" };
+    let bar = syncer.progress.bar(&format!("{feed}: downloading"));
+    let (path, mut file) = match download_feed(syncer, feed, meta, gzip_ending, &bar) {
+        Err(DownloadError::NotFound { .. }) => download_feed(syncer, feed, meta, zip_ending, &bar)?,
+        outcome => outcome?,
+    };
+    file.rewind()?;
+    bar.reset();
+    bar.set_length(file.metadata()?.len());
+    bar.set_message(format!("{feed}: loading"));
+    let outcome = syncer.writer.load_from(
+        Origin::Feeds(feed.table()),
+        |intake| Unpacker::with_checksum(intake).read("", bar.wrap_read(file)),
+        |load, contents| {
+            let refusal = if contents.sha256.as_ref() == Some(&meta.sha256) {
+                let documents = Vec::from_iter(&contents.documents);
+                shortfall(feed, &documents, meta.made_at, load)?
+            } else {
+                Some(NotWholeFeed::WrongChecksum)
+            };
+            if let Some(reason) = refusal {
+                return Err(Problem::Input(format!("{reason}. Sync again later")));
+            }
+            load.state
+                .loaded(feed, meta.made_at.max(min_as_of), contents.sha256);
+            Ok(())
+        },
+    );
+    // After an interruption or a failure of the disk, the next sync can still use the download.
+    if matches!(outcome, Ok(_) | Err(Problem::Input(_))) {
+        fs::remove_file(path)?;
+    }
+    Ok(outcome?)
+}
+
+/// Downloads one packed form of a feed, going on from what an earlier sync left of it.
+fn download_feed(
+    syncer: &mut Syncer,
+    feed: Feed,
+    meta: &Meta,
+    ending: &str,
+    bar: &ProgressBar,
+) -> Result<(PathBuf, File), DownloadError> {
+    let path = prepare_partial_path(syncer, feed, meta, ending)?;
+    let mut file = File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(&path)?;
+    let max_bytes = match meta.size {
+        Some(size) => size.min(MAX_FEED_BYTES) + PACKING_OVERHEAD_BYTES,
+        None => MAX_FEED_BYTES,
+    };
+    let url = configured_url(syncer, feed, ending);
+    let target = Target {
+        file: &mut file,
+        max_bytes,
+        resumes: true,
+        etag: None,
+    };
+    if let Err(error) = syncer.downloader.fetch(&url, target, bar) {
+        if file.metadata()?.len() == 0 {
+            drop(file);
+            fs::remove_file(path)?;
+        }
+        return Err(error);
+    }
+    Ok((path, file))
+}
+
+/// Returns the path to download a feed to, and removes the downloads of its other editions. The
+/// name holds the checksum, so that only pieces of one edition are ever joined.
+fn prepare_partial_path(
+    syncer: &Syncer,
+    feed: Feed,
+    meta: &Meta,
+    ending: &str,
+) -> io::Result<PathBuf> {
+    let folder = syncer.download_folder()?;
+    let prefix = format!("{feed}.{ending}.");
+    let path = folder.join(format!("{prefix}{}.part", &meta.sha256[..16]));
+    for entry in fs::read_dir(&folder)?.flatten() {
+        let is_unusable = if entry.path() == path {
+            !entry.file_type()?.is_file()
+        } else {
+            entry.file_name().to_string_lossy().starts_with(&prefix)
+        };
+        if is_unusable {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(path)
+}
