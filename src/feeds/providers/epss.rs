@@ -247,7 +247,8 @@ mod tests {
         let header = "cve,epss,percentile\n";
         let scores = "cve,epss,percentile\nCVE-2020-0001,0.5,0.9\n";
         check("scores.csv", scores, Some("have no date"));
-        check("9999-01-01.csv", scores, Some("in the future"));
+        let next_week = Moment::now().plus(7 * DAY_MS).day();
+        check(&format!("{next_week}.csv"), scores, Some("in the future"));
         check(DATED_NAME, header, Some("no EPSS scores"));
         check(
             DATED_NAME,
