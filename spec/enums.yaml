@@ -56,3 +56,110 @@ enums:
       no_identifier: It has no package URL or CPE to be matched by.
       other_source: It is not from the public registry that the advisories are about.
       unsupported_file: A file or folder holds dependencies, but is not read.
+
+  ScoreSource:
+    description: Whose CVSS score a finding has.
+    default: advisory
+    values:
+      nvd: It is from NVD's record of the CVE.
+      advisory: It is the advisory's own, as the mirror has none from NVD.
+
+  OptionKind:
+    description: One way to deal with a step of the fix plan.
+    default: upgrade
+    values:
+      stay_on_line: Upgrade as far as the release line allows.
+      major_upgrade: Upgrade to a version on another release line.
+      upgrade: Upgrade, and accept the findings that have no fix.
+      replace: Remove or replace the package.
+      accept: Accept the risk, with no fix.
+
+  StepState:
+    description: How far the work on a step has come.
+    default: in_progress
+    values:
+      in_progress: Somebody is working on it.
+      pr_opened: Its pull request is open.
+      merged: Its change is merged. Only a new run shows that a finding is gone.
+      skipped: It is left undone.
+
+  MarkValue:
+    description: The state that was set for a step, or the kind of option that was chosen.
+    anyOf: [StepState, OptionKind]
+
+  AdvisoryVerdict:
+    description: Whether an advisory affects a profile's services. Only not_affected means no.
+    default: unknown
+    values:
+      affected: A service has a version that is in its range.
+      suppressed: Its range matches, but VEX statements suppress every finding.
+      not_affected: No component has it, and nothing was left unchecked.
+      not_found: No component that was checked has it, but the run cannot rule it out.
+      unknown: The advisory is not known, or its data cannot decide.
+
+  ServiceStatus:
+    description: What a run says of one service. The first value that applies is given.
+    default: incomplete
+    values:
+      failed: One of its files could not be read.
+      exposed: It has findings.
+      incomplete: It has components that were not checked.
+      clean: Every component was checked, and none has a finding.
+
+  RunStatus:
+    description: Whether a run has ended, and how.
+    default: running
+    values:
+      running: It has not ended yet.
+      succeeded: Every file was read. Components may still be unchecked.
+      partial: A file or a download failed.
+      failed: Nothing is known from it.
+
+  ChangeKind:
+    description: How a finding differs from an earlier run. Changes are listed in this order.
+    default: unverified
+    values:
+      new: The earlier run did not have it.
+      escalated: It has entered KEV.
+      unverified: It can no longer be checked, so it does not count as fixed.
+      gone: The later run does not have it.
+
+  # Changes that differ in nothing else are listed in this order, which is alphabetical.
+  ChangeCause:
+    description: Why a finding differs from an earlier run.
+    default: coverage_changed
+    values:
+      advisory_changed: Its advisory has changed or was withdrawn, or it has entered KEV.
+      coverage_changed: One of the two runs could not check the package.
+      inventory_changed: The package was added, removed or moved to another version.
+      new_advisory: The same version was there before, and was checked.
+      service_added: The service is new in the profile.
+      service_removed: The service has left the profile.
+      vex: A VEX statement suppresses it in one of the two runs.
+
+  TrendDirection:
+    description: How the risk of a run compares with that of the good run before it.
+    default: unknown
+    values:
+      better: The risk is lower.
+      worse: The risk is higher.
+      unchanged: The risk is the same.
+      unknown: There is only one run, or less was checked.
+
+  EventKind:
+    description: What happened in a portfolio.
+    default: run_started
+    values:
+      run_started: A run began.
+      run_finished: A run ended with a result.
+      run_failed: A run ended without a result.
+      decision_recorded: An option was chosen for a step.
+      status_set: A step was given a state.
+
+  LogLevel:
+    description: How serious a line of a run's log is.
+    default: info
+    values:
+      info: It tells what the run did.
+      warn: Something was not checked, or the data has a limit.
+      error: A file, a download or the run itself failed.

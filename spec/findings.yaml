@@ -21,7 +21,7 @@ records:
       summary: {type: string}
       severity: {type: Severity}
       score: {type: number, nullable: true, description: CVSS.}
-      score_source: {type: string, optional: true, description: "nvd, or advisory where the mirror has no score."}
+      score_source: {type: ScoreSource, optional: true}
       kev: {type: boolean, description: In CISA's catalog of exploited vulnerabilities.}
       epss: {type: number, nullable: true}
       priority: {type: Priority, description: As in nvd_triage_cves.}
@@ -131,7 +131,7 @@ records:
     stored: true
     fields:
       number: {type: integer}
-      kind: {type: string, description: "stay_on_line, major_upgrade, upgrade, replace or accept."}
+      kind: {type: OptionKind}
       title: {type: string}
       clears: {type: integer}
       leaves: {type: integer}
@@ -140,7 +140,7 @@ records:
   Mark:
     stored: true
     fields:
-      value: {type: string, description: "An option's kind, or a state."}
+      value: {type: MarkValue}
       option: {type: integer, optional: true, description: Its number in this run.}
       note: {type: string, optional: true}
       pr_url: {type: string, optional: true}

@@ -320,7 +320,7 @@ tools:
     params:
       run_id: *rankedRun
       rank: *rank
-      state: {type: Choice, required: true, values: [in_progress, pr_opened, merged, skipped], description: The new state.}
+      state: {type: StepState, required: true, description: The new state.}
       pr_url: {type: Text, max: 400, description: The pull request. It is kept if left out.}
       note: *note
     examples: [{run_id: run-1, rank: 1, state: pr_opened, pr_url: "https://git.example.org/shop/pull/12"}]
@@ -381,7 +381,7 @@ records:
   ServiceExposure:
     fields:
       service: {type: string}
-      status: {type: string, description: "failed, if a file could not be read; exposed; incomplete, if it has only unchecked components to show; or clean."}
+      status: {type: ServiceStatus}
       totals: {type: Tally}
       service_coverage: {type: Coverage}
       files: {list: InputFile}
@@ -392,7 +392,7 @@ records:
   AdvisoryExposure:
     fields:
       id: {type: string}
-      verdict: {type: string, description: "affected; suppressed; not_affected; not_found, among the components that were checked; or unknown."}
+      verdict: {type: AdvisoryVerdict}
       reason: {type: string}
       service_count: {type: integer}
       findings: {list: Finding}
@@ -440,14 +440,14 @@ records:
 
   ChangeCount:
     fields:
-      change: {type: string}
-      cause: {type: string}
+      change: {type: ChangeKind}
+      cause: {type: ChangeCause}
       findings: {type: integer}
 
   Change:
     fields:
-      change: {type: string, description: "new; escalated, into KEV; unverified, as it can no longer be checked; or gone."}
-      cause: {type: string, description: "new_advisory, advisory_changed, inventory_changed, service_added, service_removed, coverage_changed or vex."}
+      change: {type: ChangeKind}
+      cause: {type: ChangeCause}
       id: {type: string}
       package: {type: string}
       version: {type: string}
@@ -458,7 +458,7 @@ records:
 
   Trend:
     fields:
-      direction: {type: string, description: "By the risk in the last two runs: better, worse, unchanged; or unknown, with one run, or when less was checked."}
+      direction: {type: TrendDirection}
       points: {list: TrendPoint}
 
   TrendPoint:
@@ -499,7 +499,7 @@ records:
     fields:
       run_id: {type: string}
       profile: {type: string}
-      status: {type: string, description: "running; succeeded; partial, if a file or a download failed; or failed."}
+      status: {type: RunStatus}
       started_at: {type: string}
       started_by: {type: string}
       finished_at: {type: string, nullable: true}
@@ -524,7 +524,7 @@ records:
     fields:
       id: {type: integer}
       at: {type: string}
-      kind: {type: string, description: "run_started, run_finished, run_failed, decision_recorded or status_set."}
+      kind: {type: EventKind}
       profile: {type: string}
       run_id: {type: string}
       rank: {type: integer, optional: true}
@@ -586,7 +586,7 @@ records:
   RunLog:
     fields:
       run_id: {type: string}
-      status: {type: string}
+      status: {type: RunStatus}
       lines: {list: LogLine}
       nextCursor: {type: string, nullable: true}
       prevCursor: {type: string, nullable: true}
@@ -594,7 +594,7 @@ records:
   LogLine:
     fields:
       at: {type: string}
-      level: {type: string, description: "info, warn or error."}
+      level: {type: LogLevel}
       message: {type: string}
 
   Artifact:
