@@ -1,189 +1,133 @@
-//! A report as a file.
+//! The formats in which a report is written as a file.
+//!
+//! To add one, write a file in `formats/` with a `FORMAT` constant, and list it in [`FORMATS`].
+//! `scan --format`, `profile artifact` and the artifacts of a run all follow from that table.
 
-mod chart;
 mod cyclonedx;
 mod html;
+mod json;
 mod sarif;
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
 use super::Report;
 use crate::{
-    model::{
-        Gap,
-        generated::records::{
-            Coverage, Finding, InputFile, Step, Tally, TrendPoint, UncheckedComponent,
-        },
-    },
-    text::{
-        terminal::{escape_controls, plain_lines},
-        words::some,
-    },
+    model::generated::records::{Finding, Step, TrendPoint},
+    text::terminal::escape_controls,
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Format {
-    Html,
-    Json,
-    Sarif,
-    Vex,
+/// Every output format, in the order in which help texts and runs list them.
+static FORMATS: &[Format] = &[html::FORMAT, json::FORMAT, sarif::FORMAT, cyclonedx::FORMAT];
+
+/// One output format.
+#[derive(Debug, Clone, Copy)]
+pub struct Format {
+    flag: &'static str,
+    file_name: &'static str,
+    media_type: &'static str,
+    /// Returns the whole file. It may be printed, so it must hold nothing that steers a terminal.
+    write: fn(&RenderContext) -> String,
 }
 
-/// Its value for `--format`, its name as an artifact, and its media type.
-const NAMES: [(Format, &str, &str, &str); 4] = [
-    (
-        Format::Html,
-        "html",
-        "report.html",
-        "text/html; charset=utf-8",
-    ),
-    (Format::Json, "json", "findings.json", "application/json"),
-    (
-        Format::Sarif,
-        "sarif",
-        "findings.sarif",
-        "application/sarif+json",
-    ),
-    (
-        Format::Vex,
-        "cyclonedx-vex",
-        "vex.cdx.json",
-        "application/vnd.cyclonedx+json",
-    ),
-];
+/// A report, with everything else that a format may show.
+pub struct RenderContext<'a> {
+    pub report: &'a Report,
+    /// The result of [`Report::findings_by_service`], which callers make once for all formats.
+    pub findings: &'a [Finding],
+    /// What was scanned: a profile's name, or the paths that were given.
+    pub title: &'a str,
+    /// The profile's runs, oldest first and ending with this one. A lone scan has none.
+    pub trend: &'a [TrendPoint],
+    /// The plan with its decisions and statuses. A lone scan has none, and the report's own plan
+    /// is shown.
+    pub marked_steps: &'a [Step],
+    /// Returns the text of a scanned file by its path, or `None` if it cannot be read again.
+    pub read_file: &'a dyn Fn(&str) -> Option<String>,
+}
 
-/// What only the page shows.
+// TEMPORARY: build a `RenderContext` and call `Format::write`; see `Format::render` in scan.rs.
 #[derive(Default)]
 pub struct Setting<'a> {
     pub title: &'a str,
-    /// Oldest first, and ending with this run.
     pub trend: &'a [TrendPoint],
-    /// The plan with what has been recorded for it, if anything can be.
-    pub steps: &'a [Step],
 }
 
 impl Format {
-    pub fn all() -> [Self; 4] {
-        NAMES.map(|(format, ..)| format)
+    /// Returns every format.
+    pub fn all() -> impl Iterator<Item = Self> {
+        FORMATS.iter().copied()
     }
 
-    /// By either of its names.
+    /// Finds a format by its value for `--format` or by its name as an artifact.
     pub fn named(name: &str) -> Option<Self> {
-        Self::all()
-            .into_iter()
-            .find(|format| [format.flag(), format.file_name()].contains(&name))
+        Self::all().find(|format| format.flag == name || format.file_name == name)
     }
 
+    /// Returns its value for `--format`.
     pub fn flag(self) -> &'static str {
-        NAMES[self as usize].1
+        self.flag
     }
 
+    /// Returns its name as an artifact of a run.
     pub fn file_name(self) -> &'static str {
-        NAMES[self as usize].2
+        self.file_name
     }
 
+    /// Returns the `Content-Type` that it is served with.
     pub fn media_type(self) -> &'static str {
-        NAMES[self as usize].3
+        self.media_type
     }
 
-    /// `findings` is [`Report::findings_by_service`].
-    pub fn render(self, report: &Report, findings: &[Finding], setting: &Setting) -> String {
-        let json = match self {
-            Self::Html => return plain_lines(&html::page(report, setting)),
-            Self::Json => serde_json::to_string(&Whole::new(report, findings)),
-            Self::Sarif => sarif::log(report, findings),
-            Self::Vex => serde_json::to_string(&cyclonedx::vex(report)),
-        };
-        escape_controls(&json.unwrap_or_default())
+    /// Writes the report in this format, and returns the whole file.
+    pub fn write(self, context: &RenderContext) -> String {
+        (self.write)(context)
     }
 }
 
-#[derive(Serialize)]
-struct Whole<'a> {
-    scanned_at: String,
-    data_as_of: String,
-    totals: Tally,
-    coverage: Coverage,
-    errors: Vec<String>,
-    warnings: &'a [String],
-    inputs: Vec<&'a InputFile>,
-    findings: Vec<&'a Finding>,
-    suppressed: Vec<&'a Finding>,
-    unchecked: Vec<UncheckedComponent>,
-    plan: Vec<&'a Step>,
-}
-
-impl<'a> Whole<'a> {
-    fn new(report: &'a Report, findings: &'a [Finding]) -> Self {
-        let (suppressed, findings) = findings
-            .iter()
-            .partition(|finding| finding.suppressed.is_some());
-        Self {
-            scanned_at: report.scanned_at.to_string(),
-            data_as_of: report.data_as_of.to_string(),
-            totals: report.totals(),
-            coverage: report.coverage_of(&report.services),
-            errors: report.problems().collect(),
-            warnings: &report.warnings,
-            inputs: report
-                .services
-                .iter()
-                .flat_map(|service| &service.inputs)
-                .collect(),
-            findings,
-            suppressed,
-            unchecked: report
-                .services
-                .iter()
-                .flat_map(|service| report.unchecked_of(service))
-                .collect(),
-            plan: report.steps.iter().map(|planned| &planned.step).collect(),
-        }
-    }
-}
-
-impl Report {
-    /// For each cause of a gap, a sentence with its count and the first few that it concerns.
-    pub fn gaps(&self) -> Vec<String> {
-        let mut causes = BTreeMap::<_, (u64, BTreeSet<&String>)>::new();
-        for used in self.services.iter().flat_map(|service| &service.uses) {
-            let package = &self.packages[used.package];
-            if let Some(gap) = &package.gap {
-                let (count, names) = causes.entry(gap).or_default();
-                *count += 1;
-                names.insert(&package.name);
-            }
-        }
-        let sentence =
-            |((gap, detail), (count, names)): (&(Gap, String), (u64, BTreeSet<&String>))| {
-                let names = some(&Vec::from_iter(names.into_iter().cloned()));
-                format!("{count} not checked: {detail} ({gap}: {names}).")
-            };
-        causes.into_iter().map(sentence).collect()
-    }
-}
-
-/// Where a person can read about it.
-pub fn link(finding: &Finding) -> String {
+/// Returns the address of a page where a person can read about the finding.
+pub fn advisory_url(finding: &Finding) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
     let site = if finding.id.starts_with("CVE-") {
         "https://nvd.nist.gov/vuln/detail/"
     } else {
         "https://osv.dev/vulnerability/"
     };
-    const ESCAPED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-');
-    format!(
-        "{site}{}",
-        percent_encoding::utf8_percent_encode(&finding.id, ESCAPED)
-    )
+    format!("{site}{}", utf8_percent_encode(&finding.id, ESCAPED))
 }
 
+/// Returns a sentence that says what to do about the finding.
 fn remedy(finding: &Finding) -> String {
-    finding
-        .fixed_in
-        .as_ref()
-        .map_or("No fixed version is known.".to_owned(), |version| {
-            format!("Upgrade to {version}.")
-        })
+    match &finding.fixed_in {
+        Some(version) => format!("Upgrade to {version}."),
+        None => "No fixed version is known.".to_owned(),
+    }
+}
+
+/// Writes a document as JSON in which the characters that steer a terminal are escaped.
+fn printable_json(document: &impl Serialize) -> String {
+    escape_controls(&serde_json::to_string(document).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn no_two_formats_share_a_name() {
+        let mut names = Format::all().flat_map(|format| [format.flag, format.file_name]);
+        assert!(names.all_unique());
+    }
+
+    #[test]
+    fn download_artifact_offers_every_format() {
+        let spec = include_str!("../../spec/portfolio.yaml");
+        let values = Format::all().map(Format::file_name).join(", ");
+        assert!(
+            spec.contains(&format!("values: [{values}]")),
+            "give download_artifact's `path` the values [{values}] in spec/portfolio.yaml"
+        );
+    }
 }

@@ -1,0 +1,55 @@
+//! The project's own JSON, which has everything that a scan found. docs/scan.md lists its keys.
+
+use serde::Serialize;
+
+use super::{Format, RenderContext, printable_json};
+use crate::model::generated::records::{
+    Coverage, Finding, InputFile, Step, Tally, UncheckedComponent,
+};
+
+pub(super) const FORMAT: Format = Format {
+    flag: "json",
+    file_name: "findings.json",
+    media_type: "application/json",
+    write,
+};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    scanned_at: String,
+    data_as_of: String,
+    totals: Tally,
+    coverage: Coverage,
+    errors: Vec<String>,
+    warnings: &'a [String],
+    inputs: Vec<&'a InputFile>,
+    findings: Vec<&'a Finding>,
+    suppressed: Vec<&'a Finding>,
+    unchecked: Vec<UncheckedComponent>,
+    plan: Vec<&'a Step>,
+}
+
+fn write(context: &RenderContext) -> String {
+    let report = context.report;
+    let (suppressed, findings) = context
+        .findings
+        .iter()
+        .partition(|finding| finding.suppressed.is_some());
+    printable_json(&Document {
+        scanned_at: report.scanned_at.to_string(),
+        data_as_of: report.data_as_of.to_string(),
+        totals: report.totals(),
+        coverage: report.coverage(),
+        errors: report.problems().collect(),
+        warnings: &report.warnings,
+        inputs: report.inputs().collect(),
+        findings,
+        suppressed,
+        unchecked: report
+            .services
+            .iter()
+            .flat_map(|service| report.unchecked_of(service))
+            .collect(),
+        plan: report.steps.iter().map(|planned| &planned.step).collect(),
+    })
+}
