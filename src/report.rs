@@ -1,23 +1,22 @@
-//! What a scan found: findings, gaps, the fix plan, and the formats that they are written in. This layer
-//! does no I/O.
+//! What a scan found: findings, gaps, the fix plan, and the formats that they are written in. This
+//! layer does no I/O.
+//!
+//! A [`Report`] holds each version of a [`Package`] once, with its [`Flaw`]s, and each [`Service`]
+//! points at the packages that it uses. One flaw in one service is an [`Exposure`]. Totals,
+//! findings and the plan are all worked out from exposures.
 
-pub mod contents;
+mod contents;
+mod coverage;
+mod exposure;
+mod findings;
+#[cfg(test)]
+pub mod fixtures;
 pub mod formats;
 mod gap;
+mod package;
 pub mod plan;
 
-pub use contents::{Exposure, Flaw, Listing, Package, Report, Service, Use};
-pub use plan::{ACCEPT, Identity, Planned};
-use serde::{Deserialize, Serialize};
-
-use crate::model::generated::records::ProfileService;
-
-/// What to scan. A profile stores it.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Targets {
-    pub services: Vec<ProfileService>,
-    pub vex: Vec<String>,
-    /// Makes each file that is found a service of its own.
-    #[serde(skip)]
-    pub is_by_file: bool,
-}
+pub use contents::{DataSource, Listing, Report, Service, Targets, Use};
+pub use exposure::{Exposure, ServiceTally};
+pub use package::{FixVersion, Flaw, Package, Unchecked};
+pub use plan::{FindingIdentity, PlannedStep};

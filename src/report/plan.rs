@@ -1,374 +1,228 @@
 //! The fix plan: one step for each package, riskiest first. docs/portfolio.md states the rules.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-};
+mod options;
+#[cfg(test)]
+mod tests;
+mod upgrades;
+
+use std::{cmp::Reverse, collections::BTreeMap, iter};
 
 use hashlink::LinkedHashSet;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Exposure, Package, Report, contents::Target};
+use self::upgrades::{Reach, UpgradeSet, VersionInUse};
+use super::{Exposure, Report};
 use crate::{
     matching::{Rank, Version},
     model::{
         Verdict,
-        generated::records::{Step, StepOption, Tally, Upgrade},
+        generated::{
+            enums::OptionKind,
+            records::{Step, Tally},
+        },
     },
-    text::words::{distinct, some},
+    text::words::distinct,
 };
 
-pub const ACCEPT: &str = "accept";
-const STAY_ON_LINE: &str = "stay_on_line";
-
+/// A step as a run stores it.
 #[derive(Serialize, Deserialize)]
-pub struct Planned {
-    /// Its package's.
+pub struct PlannedStep {
+    /// The key of the step's package.
     pub key: String,
-    pub findings: Vec<Identity>,
-    /// Without what has been recorded for it.
+    /// The step's findings. The riskiest comes first.
+    pub findings: Vec<FindingIdentity>,
+    /// The step, without the decision and the status that have been recorded for it.
     pub step: Step,
-    /// What differs if the decision is to stay on the release line.
-    pub on_line: Option<Gain>,
+    /// What the step does if the decision is to stay on the release line, where that is an option.
+    on_line: Option<UpgradeEffect>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Gain {
-    pub title: String,
-    pub removes: Tally,
-    pub percent: f64,
-    risk: u64,
-}
-
-impl Planned {
-    /// As it is once the option of this kind is chosen.
-    pub fn step_under(&self, kind: Option<&str>) -> Step {
-        let chosen = self
-            .step
-            .options
-            .iter()
-            .find(|option| option.kind == STAY_ON_LINE && kind == Some(STAY_ON_LINE));
-        let Some((option, gain)) = chosen.zip(self.on_line.as_ref()) else {
-            return self.step.clone();
-        };
-        Step {
-            title: gain.title.clone(),
-            removes: gain.removes.clone(),
-            risk_removed_percent: gain.percent,
-            leaves: option.leaves,
-            upgrades: option.upgrades.clone(),
-            ..self.step.clone()
-        }
-    }
-}
-
-/// What tells a finding in a later run, where it may have gained an id.
+/// What a finding is recognised by in a later run, where it may have gained an id.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Identity {
-    /// The main one first.
+pub struct FindingIdentity {
+    /// The main id comes first.
     pub ids: Vec<String>,
+    /// Whether it was known to be exploited.
     pub kev: bool,
 }
 
-/// One version of the package, and the findings that it has.
-struct InUse<'a> {
-    package: &'a Package,
-    exposures: Vec<Exposure<'a>>,
+/// What a set of upgrades achieves.
+#[derive(Serialize, Deserialize)]
+struct UpgradeEffect {
+    /// The title of a step that makes these upgrades.
+    title: String,
+    removes: Tally,
+    /// The share of the whole run's risk that goes away.
+    percent: f64,
+    /// The risk that goes away.
+    risk: u64,
 }
 
-/// For each version in use, where it goes.
-struct Course<'a>(Vec<(&'a InUse<'a>, Option<&'a Target>)>);
-
-impl<'a> InUse<'a> {
-    /// The lowest that leaves the fewest findings and brings in the fewest. A notice alone is not worth leaving the line.
-    fn best(&self, must_stay_on_line: bool) -> Option<&'a Target> {
-        let flaws: BTreeSet<usize> = self
-            .exposures
-            .iter()
-            .map(|exposure| exposure.flaw_index)
-            .collect();
-        let left = |target: &Target, is_informational: bool| {
-            flaws
-                .iter()
-                .filter(|&&index| {
-                    !target.clears[index]
-                        && self.package.flaws[index].is_informational() == is_informational
-                })
-                .count()
-        };
-        let targets = self
-            .package
-            .targets
-            .iter()
-            .filter(|target| target.is_on_line || !must_stay_on_line);
-        let useful = targets.filter(|target| flaws.iter().any(|&index| target.clears[index]));
-        useful.min_by_key(|target| {
-            (
-                left(target, false),
-                target.introduces.len(),
-                !target.is_on_line,
-                left(target, true),
-            )
-        })
-    }
+/// A step's place in the plan: by its riskiest finding, and then by the risk that it removes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct StepOrder {
+    riskiest_finding: Rank,
+    risk_removed: Reverse<u64>,
 }
 
-impl<'a> Course<'a> {
-    fn new(versions: &'a [InUse<'a>], must_stay_on_line: bool) -> Self {
-        Self(
-            versions
-                .iter()
-                .map(|version| (version, version.best(must_stay_on_line)))
-                .collect(),
-        )
-    }
+/// A step that has no rank yet.
+struct UnrankedStep {
+    order: StepOrder,
+    planned: PlannedStep,
+}
 
-    fn cleared(&self) -> impl Iterator<Item = Exposure<'a>> {
-        self.0.iter().flat_map(|(version, target)| {
-            version.exposures.iter().copied().filter(move |exposure| {
-                target.is_some_and(|target| target.clears[exposure.flaw_index])
-            })
-        })
-    }
-
-    fn goes_anywhere(&self) -> bool {
-        self.0.iter().any(|(_, target)| target.is_some())
-    }
-
-    fn upgrades(&self) -> Vec<Upgrade> {
-        let upgrade = |(version, target): &(&InUse, Option<&Target>)| Upgrade {
-            from: version.package.version.clone().unwrap_or_default(),
-            to: target.map(|target| target.version.clone()),
-            major: target.is_some_and(|target| !target.is_on_line),
-            service_count: version
-                .exposures
-                .iter()
-                .map(|exposure| &exposure.service.name)
-                .collect::<BTreeSet<_>>()
-                .len() as u64,
-            left_open: target
-                .map(|target| {
-                    let left = version.exposures.iter().filter(|exposure| {
-                        exposure.counts() && !target.clears[exposure.flaw_index]
-                    });
-                    LinkedHashSet::<_>::from_iter(
-                        left.map(|exposure| exposure.flaw.finding.id.clone()),
-                    )
-                    .into_iter()
-                    .collect::<Vec<_>>()
-                })
-                .filter(|ids| !ids.is_empty()),
-            introduces: target
-                .map(|target| target.introduces.clone())
-                .filter(|ids| !ids.is_empty()),
-        };
-        self.0.iter().map(upgrade).collect()
-    }
-
-    fn gain(&self, package: &str, all_risk: f64) -> Gain {
-        let risk = self.cleared().map(|exposure| exposure.risk()).sum();
-        let (title, percent) = (
-            format!("Upgrade {package} to {}", self.destinations()),
-            (risk as f64 * 1000.0 / all_risk).round() / 10.0,
-        );
-        Gain {
-            title,
-            removes: self.cleared().collect(),
-            percent,
-            risk,
+impl PlannedStep {
+    /// Returns the step as it is once the option of this kind is chosen. Only staying on the
+    /// release line changes its title and its upgrades.
+    pub fn step_under(&self, decision: Option<OptionKind>) -> Step {
+        let mut step = self.step.clone();
+        if decision == Some(OptionKind::StayOnLine)
+            && let Some(option) = self.step.option_of_kind(OptionKind::StayOnLine)
+            && let Some(effect) = &self.on_line
+        {
+            step.title.clone_from(&effect.title);
+            step.removes.clone_from(&effect.removes);
+            step.risk_removed_percent = effect.percent;
+            step.leaves = option.leaves;
+            step.upgrades.clone_from(&option.upgrades);
         }
-    }
-
-    fn destinations(&self) -> String {
-        some(&distinct(self.0.iter().filter_map(|(_, target)| {
-            Some(target.as_ref()?.version.clone())
-        })))
+        step
     }
 }
 
-pub fn steps(report: &Report) -> Vec<Planned> {
-    let mut packages: BTreeMap<&str, BTreeMap<usize, InUse>> = BTreeMap::new();
-    // A notice without a fix, such as "unmaintained", is listed but asks for nothing.
-    let needs_step = |exposure: &Exposure| {
-        exposure.counts()
-            || exposure.suppression.is_none() && exposure.flaw.finding.fixed_in.is_some()
-    };
+/// Makes the plan for a report whose services and packages are complete.
+pub fn steps(report: &Report) -> Vec<PlannedStep> {
+    // Shares are divided by this, so it must not be 0.
+    let total_risk = report.risk().max(1);
+    let mut unranked: Vec<UnrankedStep> = versions_by_package(report)
+        .map(|versions| plan_package(report, &versions, total_risk))
+        .collect();
+    unranked.sort_by_key(|step| step.order);
+
+    let mut steps = Vec::with_capacity(unranked.len());
+    for (rank, UnrankedStep { mut planned, .. }) in (1..).zip(unranked) {
+        planned.step.rank = rank;
+        steps.push(planned);
+    }
+    steps
+}
+
+/// A notice without a fix, such as "unmaintained", is listed but asks for nothing.
+fn needs_step(exposure: &Exposure) -> bool {
+    let has_fix = exposure.flaw.finding.fixed_in.is_some();
+    exposure.counts() || (has_fix && !exposure.is_suppressed())
+}
+
+/// Returns, for each package that needs a step, its versions in use. The lowest comes first.
+fn versions_by_package(report: &Report) -> impl Iterator<Item = Vec<VersionInUse<'_>>> {
+    let mut packages: BTreeMap<&str, BTreeMap<usize, VersionInUse>> = BTreeMap::new();
     for exposure in report.exposures().filter(needs_step) {
         let versions = packages.entry(&exposure.package.key).or_default();
-        versions
+        let version = versions
             .entry(exposure.used.package)
-            .or_insert(InUse {
+            .or_insert_with(|| VersionInUse {
                 package: exposure.package,
                 exposures: Vec::new(),
-            })
-            .exposures
-            .push(exposure);
+            });
+        version.exposures.push(exposure);
     }
-    let all_risk = report.risk().max(1) as f64;
-    let plan = |versions: BTreeMap<usize, InUse>| {
-        let mut versions: Vec<InUse> = versions.into_values().collect();
+    packages.into_values().map(|versions| {
+        let mut versions: Vec<VersionInUse> = versions.into_values().collect();
         versions.sort_by_cached_key(|version| version.package.version.as_deref().map(Version::new));
-        step(report, &versions, all_risk)
-    };
-    let mut steps: Vec<_> = packages.into_values().map(plan).collect();
-    steps.sort_by_key(|(order, _)| *order);
-    (1..)
-        .zip(steps)
-        .map(|(rank, (_, planned))| Planned {
-            step: Step {
-                rank,
-                ..planned.step
-            },
-            ..planned
-        })
-        .collect()
+        versions
+    })
 }
 
-/// With what it is ranked by.
-fn step(report: &Report, versions: &[InUse], all_risk: f64) -> ((Rank, Reverse<u64>), Planned) {
+/// Makes the step for one package. `versions` is not empty, and `total_risk` is the whole run's.
+fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> UnrankedStep {
     let mut exposures: Vec<Exposure> = versions
         .iter()
         .flat_map(|version| version.exposures.iter().copied())
         .collect();
     exposures.sort_by_key(|exposure| exposure.flaw.rank);
-    let Exposure {
-        package,
-        flaw: worst,
-        ..
-    } = exposures[0];
-    let mut seen = BTreeSet::new();
-    let findings = exposures
-        .iter()
-        .map(|exposure| &exposure.flaw.finding)
-        .filter(|finding| seen.insert(&finding.id));
-    let findings: Vec<_> = findings
-        .map(|finding| Identity {
-            ids: distinct([&finding.id].into_iter().chain(&finding.ids).cloned()),
-            kev: finding.kev,
-        })
-        .collect();
+    let package = exposures[0].package;
+    let riskiest = exposures[0].flaw;
+    let finding_count = exposures.iter().copied().filter(Exposure::counts).count() as u64;
+    let findings = identities(&exposures);
+    // A name that is repeated takes the place of its last occurrence.
     let services: LinkedHashSet<&String> = exposures
         .iter()
         .map(|exposure| &exposure.service.name)
         .collect();
-    let (course, total) = (
-        Course::new(versions, false),
-        exposures
-            .iter()
-            .filter(|exposure| exposure.counts())
-            .count() as u64,
-    );
-    let (
-        Gain {
-            title,
-            removes,
-            percent,
-            risk,
-        },
-        on_line,
-    ) = (
-        course.gain(&package.name, all_risk),
-        Course::new(versions, true),
-    );
-    let options = options(&course, &on_line, total);
-    let on_line = options
+    let direct_dependencies = exposures
         .iter()
-        .any(|option| option.kind == STAY_ON_LINE)
-        .then(|| on_line.gain(&package.name, all_risk));
+        .flat_map(|exposure| exposure.used.all_via());
+
+    let fullest = UpgradeSet::choose(versions, Reach::AnyVersion);
+    let on_line = UpgradeSet::choose(versions, Reach::ReleaseLine);
+    let effect = fullest.effect(&package.name, total_risk);
+    let options = options::offer(&fullest, &on_line, finding_count);
+    let title = if fullest.upgrades_anything() {
+        effect.title
+    } else {
+        title_without_upgrade(&package.name, &exposures)
+    };
+
     let step = Step {
-        title: match course.goes_anywhere() {
-            true => title,
-            false
-                if exposures
-                    .iter()
-                    .all(|exposure| exposure.flaw.finding.verdict == Verdict::Unknown) =>
-            {
-                format!(
-                    "Review {}: the data cannot tell whether it is affected",
-                    package.name
-                )
-            }
-            false => format!(
-                "Replace {}, or accept it: no version fixes it",
-                package.name
-            ),
-        },
+        title,
         package: package.name.clone(),
-        ecosystem: worst.finding.ecosystem.clone(),
-        priority: worst.finding.priority,
-        kev: worst.finding.kev,
-        reasons: worst.reasons.clone(),
+        ecosystem: riskiest.finding.ecosystem.clone(),
+        priority: riskiest.finding.priority,
+        kev: riskiest.finding.kev,
+        reasons: riskiest.reasons.clone(),
         finding_ids: findings
             .iter()
             .map(|finding| finding.ids[0].clone())
             .collect(),
-        risk_removed_percent: percent,
-        leaves: total - removes.findings,
-        removes,
+        risk_removed_percent: effect.percent,
+        leaves: finding_count - effect.removes.findings,
+        removes: effect.removes,
         service_count: services.len() as u64,
         services: services.into_iter().cloned().collect(),
-        upgrades: course.upgrades(),
-        held_by: report.names(
-            exposures
-                .iter()
-                .flat_map(|exposure| exposure.used.all_via()),
-        ),
+        upgrades: fullest.upgrades(),
+        held_by: report.package_names(direct_dependencies),
         needs_decision: !options.is_empty(),
         options,
         open: true,
         ..Step::default()
     };
-    (
-        (worst.rank, Reverse(risk)),
-        Planned {
+    let can_stay_on_line = step.option_of_kind(OptionKind::StayOnLine).is_some();
+    UnrankedStep {
+        order: StepOrder {
+            riskiest_finding: riskiest.rank,
+            risk_removed: Reverse(effect.risk),
+        },
+        planned: PlannedStep {
             key: package.key.clone(),
             findings,
             step,
-            on_line,
+            on_line: can_stay_on_line.then(|| on_line.effect(&package.name, total_risk)),
         },
-    )
+    }
 }
 
-fn options(best: &Course, on_line: &Course, total: u64) -> Vec<StepOption> {
-    let option = |kind: &str, title: String, clears: u64, upgrades| StepOption {
-        number: 0,
-        kind: kind.to_owned(),
-        title,
-        clears,
-        leaves: total - clears,
-        upgrades,
-    };
-    let upgrade = |kind, title: &str, course: &Course| {
-        option(
-            kind,
-            format!("{title} {}", course.destinations()),
-            course.cleared().collect::<Tally>().findings,
-            course.upgrades(),
-        )
-    };
-    let whole = upgrade("upgrade", "Upgrade, and accept what has no fix:", best);
-    let (is_major, leaves_some) = (
-        whole.upgrades.iter().any(|upgrade| upgrade.major),
-        whole.leaves > 0,
-    );
-    let options = [
-        (is_major && on_line.goes_anywhere())
-            .then(|| upgrade(STAY_ON_LINE, "Stay on the release line:", on_line)),
-        is_major.then(|| upgrade("major_upgrade", "Take the major version:", best)),
-        (!is_major && leaves_some && best.goes_anywhere()).then_some(whole),
-        leaves_some.then(|| {
-            option(
-                "replace",
-                "Remove or replace the package".into(),
-                total,
-                Vec::new(),
-            )
-        }),
-        (is_major || leaves_some)
-            .then(|| option(ACCEPT, "Accept the risk, with no fix".into(), 0, Vec::new())),
-    ];
-    (1..)
-        .zip(options.into_iter().flatten())
-        .map(|(number, option)| StepOption { number, ..option })
+/// Returns each finding among the exposures once, in their order.
+fn identities(exposures: &[Exposure]) -> Vec<FindingIdentity> {
+    exposures
+        .iter()
+        .map(|exposure| &exposure.flaw.finding)
+        .unique_by(|finding| &finding.id)
+        .map(|finding| FindingIdentity {
+            ids: distinct(iter::once(&finding.id).chain(&finding.ids).cloned()),
+            kev: finding.kev,
+        })
         .collect()
+}
+
+/// Returns the title of a step for a package that no known version improves.
+fn title_without_upgrade(package: &str, exposures: &[Exposure]) -> String {
+    let is_undecided = exposures
+        .iter()
+        .all(|exposure| exposure.flaw.finding.verdict == Verdict::Unknown);
+    if is_undecided {
+        format!("Review {package}: the data cannot tell whether it is affected")
+    } else {
+        format!("Replace {package}, or accept it: no version fixes it")
+    }
 }

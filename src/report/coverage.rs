@@ -1,0 +1,132 @@
+//! What a scan could not tell: the files that failed, and the components that were not checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::{Report, Service, Unchecked};
+use crate::{
+    model::{
+        Gap,
+        generated::records::{Coverage, ReasonCount, UncheckedComponent},
+    },
+    text::words::some,
+};
+
+const FAILED_SERVICES_NAMED: usize = 5;
+
+/// The components that were left unchecked for one cause.
+#[derive(Default)]
+struct UncheckedGroup<'a> {
+    /// A component is counted once in each service.
+    count: u64,
+    names: BTreeSet<&'a String>,
+}
+
+impl Service {
+    /// Whether any of its files could not be read. Such a service is never clean.
+    pub fn has_failed(&self) -> bool {
+        self.inputs.iter().any(|input| input.error.is_some())
+    }
+
+    /// Returns a sentence for each of its files that could not be read.
+    pub fn errors(&self) -> impl Iterator<Item = String> {
+        self.inputs.iter().filter_map(|input| {
+            let error = input.error.as_ref()?;
+            Some(format!("{} cannot be read: {error}.", input.path))
+        })
+    }
+}
+
+impl Report {
+    /// Returns a sentence for each file and each download that failed.
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        self.services
+            .iter()
+            .flat_map(Service::errors)
+            .chain(self.failures.iter().cloned())
+    }
+
+    /// Whether any file or download failed.
+    pub fn has_problems(&self) -> bool {
+        self.problems().next().is_some()
+    }
+
+    /// Counts what was and was not checked in all the services.
+    pub fn coverage(&self) -> Coverage {
+        self.coverage_of(&self.services)
+    }
+
+    /// Counts what was and was not checked in these services.
+    pub fn coverage_of(&self, services: &[Service]) -> Coverage {
+        let mut components = 0;
+        let mut counts_by_reason: BTreeMap<Gap, u64> = BTreeMap::new();
+        for service in services {
+            for package in self.packages_of(service) {
+                components += 1;
+                if let Some(reason) = package.gap() {
+                    *counts_by_reason.entry(reason).or_default() += 1;
+                }
+            }
+        }
+        let unchecked = counts_by_reason.values().sum();
+        let failed = services.iter().filter(|service| service.has_failed());
+        Coverage {
+            components,
+            checked: components - unchecked,
+            unchecked,
+            unchecked_reasons: counts_by_reason
+                .into_iter()
+                .map(|(reason, count)| ReasonCount { reason, count })
+                .collect(),
+            failed_service_count: failed.clone().count() as u64,
+            failed_services: failed
+                .take(FAILED_SERVICES_NAMED)
+                .map(|service| service.name.clone())
+                .collect(),
+        }
+    }
+
+    /// Returns the service's components that were not checked, each with the reason.
+    pub fn unchecked_of<'a>(
+        &'a self,
+        service: &'a Service,
+    ) -> impl Iterator<Item = UncheckedComponent> {
+        service.uses.iter().filter_map(|used| {
+            let package = &self.packages[used.package];
+            let unchecked = package.unchecked.as_ref()?;
+            Some(UncheckedComponent {
+                package: package.name.clone(),
+                version: package.version.clone(),
+                ecosystem: package.ecosystem.clone(),
+                reason: unchecked.reason,
+                detail: unchecked.detail.clone(),
+                service: service.name.clone(),
+                file: service.inputs[used.input].path.clone(),
+            })
+        })
+    }
+
+    /// Returns a sentence for each cause of a gap, with its count and the first few components that
+    /// it concerns.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut groups: BTreeMap<&Unchecked, UncheckedGroup> = BTreeMap::new();
+        for service in &self.services {
+            for package in self.packages_of(service) {
+                if let Some(cause) = &package.unchecked {
+                    let group = groups.entry(cause).or_default();
+                    group.count += 1;
+                    group.names.insert(&package.name);
+                }
+            }
+        }
+        let mut sentences = Vec::new();
+        for (Unchecked { reason, detail }, UncheckedGroup { count, names }) in groups {
+            let names = some(&names.into_iter().cloned().collect_vec());
+            sentences.push(format!(
+                "{count} not checked: {detail} ({reason}: {names})."
+            ));
+        }
+        sentences
+    }
+}
