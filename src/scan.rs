@@ -1,4 +1,4 @@
-//! From inventories to findings and a plan. All of it blocks.
+//! From inventories to findings and a plan. Every function here blocks on the disk or the network.
 
 mod assess;
 mod gather;
@@ -9,19 +9,22 @@ use std::{path::Path, sync::Arc};
 use assess::Assessor;
 use gather::Gathered;
 pub use gather::ecosystems;
-
 pub use rating::severity_of;
 
 use crate::{
     feeds::sync::{self, Bridge},
     host::progress::Progress,
-    inventory::Vex,
-    mirror::{Mirror, Problem},
+    inventory::{self, Vex},
+    mirror::{self, Mirror, Problem, Snapshot},
     report::{Report, Targets, plan},
     source::Source,
     upstream::Upstream,
 };
 
+const VEX_HAD_NO_EFFECT: &str = "No VEX statement suppressed a finding. A statement must name the \
+    product that the file is of, or the component itself.";
+
+/// Checks inventories against the mirror, and downloads the advisories that it lacks for them.
 #[derive(Clone)]
 pub struct Scanner {
     mirror: Arc<Mirror>,
@@ -31,86 +34,112 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// Needs a runtime that outlives the scan.
+    /// Must be called in a Tokio runtime that outlives the scan, as the downloads run on it.
     pub fn new(source: &Source, progress: Progress) -> Self {
-        let bridge = Bridge::new(Default::default());
         Self {
             mirror: source.mirror.clone(),
             upstream: source.upstream.clone(),
-            bridge,
+            bridge: Bridge::new(Default::default()),
             progress,
         }
     }
 
-    /// Fails only if the mirror does. What cannot be read or fetched is in the report.
+    /// Reads the targets' files, checks their components, and makes the fix plan.
+    ///
+    /// It fails only if the mirror does. What cannot be read or fetched is noted in the report.
     pub fn scan(&self, targets: &Targets) -> Result<Report, Problem> {
-        let (mut vex, mut report) = (
-            Vex::default(),
-            Report {
-                targets: targets.clone(),
-                ..Report::new()
-            },
-        );
-        for file in &targets.vex {
-            report.failures.extend(
-                vex.add(Path::new(file))
-                    .err()
-                    .map(|problem| format!("The VEX file {file} cannot be read: {problem}.")),
-            );
-        }
-        // The file that failed may have had the newer statement, which takes one of the others back.
-        if !report.failures.is_empty() {
-            vex = Vex::default();
-        }
+        let mut report = Report {
+            targets: targets.clone(),
+            ..Report::new()
+        };
+        let vex = read_vex(&targets.vex, &mut report);
         let gathered = Gathered::read(targets, &vex);
-        self.assess(
+
+        let failed_downloads = sync::supply(
+            &self.mirror,
+            &self.upstream,
+            &self.bridge,
             &Vec::from_iter(gathered.ecosystems()),
-            &mut report,
-            |assessor, report| {
-                report.packages = assessor.all(&gathered.components)?;
-                Ok(())
-            },
+            self.progress,
         )?;
+        report.failures.extend(failed_downloads);
+        report.packages = self.assess_held(&mut report, |assessor, _| {
+            Ok(assessor.all(&gathered.components)?)
+        })?;
         gathered.complete(&mut report, &vex);
-        if !targets.vex.is_empty() && report.failures.is_empty() && report.totals().suppressed == 0
-        {
-            report.warnings.push("No VEX statement suppressed a finding. A statement must name the product that the file is of, or the component itself.".into());
+
+        let has_used_vex = !targets.vex.is_empty() && report.failures.is_empty();
+        if has_used_vex && report.totals().suppressed == 0 {
+            report.warnings.push(VEX_HAD_NO_EFFECT.to_owned());
         }
         report.steps = plan::steps(&report);
         Ok(report)
     }
 
-    /// Fetches what these ecosystems lack, runs `job` on the mirror, and notes in the report what data it had.
-    pub fn assess<T>(
-        &self,
-        ecosystems: &[crate::model::Ecosystem],
-        report: &mut Report,
-        job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
-        report.failures.extend(sync::supply(
-            &self.mirror,
-            &self.upstream,
-            &self.bridge,
-            ecosystems,
-            self.progress,
-        )?);
-        self.assess_held(report, job)
-    }
-
-    /// The same on what the mirror holds already, with no download.
+    /// Runs `job` on what the mirror holds already, with no download, and then notes in the report
+    /// what data the job used. If there is no mirror yet, the job sees an empty one.
     pub fn assess_held<T>(
         &self,
         report: &mut Report,
         job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         let config = &*self.upstream.config;
-        let mut on = |snapshot: &crate::mirror::Snapshot| {
+        let mut assess = |snapshot: &Snapshot| -> Result<T, Problem> {
             let mut assessor = Assessor::new(snapshot, config);
-            job(&mut assessor, report).inspect(|_| assessor.describe_data(report))
+            let outcome = job(&mut assessor, report)?;
+            assessor.describe_data(report);
+            Ok(outcome)
         };
-        match self.mirror.read(&mut on)? {
+        match self.mirror.read(&mut assess)? {
             Some(outcome) => Ok(outcome),
-            None => crate::mirror::of_records(&[], |empty| Ok(on(empty)))?,
+            None => mirror::of_records(&[], |empty| Ok(assess(empty)))?,
         }
+    }
+}
+
+/// Reads the statements of the VEX files, and notes in the report each file that fails.
+///
+/// If any fails, no statement is returned: that file may have had a newer one, which takes one of
+/// the others back.
+fn read_vex(files: &[String], report: &mut Report) -> Vex {
+    let mut vex = Vex::default();
+    let mut has_failed = false;
+    for file in files {
+        if let Err(error) = vex.add(Path::new(file)) {
+            let failure = format!("The VEX file {file} cannot be read: {error}.");
+            report.failures.push(failure);
+            has_failed = true;
+        }
+    }
+    if has_failed { Vex::default() } else { vex }
+}
+
+/// Reads a file that was scanned once more, for an output format that points at its lines.
+///
+/// Returns `None` if that fails, or if it is not a regular file, as a pipe can be read only once.
+pub fn read_scanned_file(path: &str) -> Option<String> {
+    let path = Path::new(path);
+    if !path.is_file() {
+        return None;
+    }
+    inventory::read_text(path).ok()
+}
+
+// TEMPORARY: cli/scan.rs calls `format.write(&RenderContext { .. })`, as this does.
+impl crate::report::formats::Format {
+    pub fn render(
+        self,
+        report: &Report,
+        findings: &[crate::model::generated::records::Finding],
+        setting: &crate::report::formats::Setting,
+    ) -> String {
+        self.write(&crate::report::formats::RenderContext {
+            report,
+            findings,
+            title: setting.title,
+            trend: setting.trend,
+            marked_steps: &[],
+            read_file: &read_scanned_file,
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! A component that has only a CPE, through the product matcher.
+//! Checks a component that has only CPEs, through the product matcher.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,173 +6,177 @@ use super::Assessor;
 use crate::{
     host::store::StoreError,
     inventory::Component,
-    matching::{Installed, Name, Platforms, Release, Version, squashed},
+    matching::{Installed, Platforms, Release, Version, squashed},
     mirror::{Checked, Question},
     model::{Ecosystem, Gap, Verdict, generated::records::Finding},
-    report::{Package, contents::Target},
-    scan::rating::Claimed,
+    report::{FixVersion, Package, Unchecked},
+    scan::rating::AdvisoryRating,
     text::words::distinct,
 };
 
+/// How many leading numbers of a product's version name its release line, such as `3`.
+const LINE_DEPTH: usize = 1;
+/// How many leading numbers name its branch, such as `3.1`.
+const BRANCH_DEPTH: usize = 2;
+
 impl Assessor<'_> {
-    pub(super) fn by_cpe(
+    /// Fills in the flaws, the fixes and any gap of the component's package.
+    pub(super) fn match_by_cpe(
         &mut self,
         component: &Component,
         package: &mut Package,
     ) -> Result<(), StoreError> {
-        let gap = |gap, detail: &str| Some((gap, detail.to_owned()));
         let Some(installed) = component.version.as_deref().and_then(Installed::parse) else {
-            package.gap = Some(Gap::no_version(component));
+            package.unchecked = Some(Gap::no_version(component).into());
             return Ok(());
         };
         if installed.is_packaged {
-            package.gap = gap(
+            package.unchecked = Some(Unchecked::new(
                 Gap::DistributionPackage,
                 "its version is a distribution's, whose backports NVD does not know of",
-            );
+            ));
             return Ok(());
         }
+
+        let checks = self.check_products(component, &installed)?;
         self.has_matched_products = true;
-        let (all, mut seen) = (self.check(component, &installed)?, HashSet::new());
-        self.caveat = all
-            .iter()
-            .find_map(|checked| checked.warning.clone())
-            .or(self.caveat.take());
-        self.outdated.extend(
-            all.iter()
-                .any(|checked| checked.only_newer_listed > 0)
-                .then(|| package.name.clone()),
-        );
-        package.gap = match () {
-            () if !self.has_all_cves() => gap(
+        if let Some(warning) = checks.iter().find_map(|check| check.warning.clone()) {
+            self.matcher_warning = Some(warning);
+        }
+        if checks.iter().any(|check| check.only_newer_listed > 0) {
+            self.only_newer_listed.insert(package.name.clone());
+        }
+        package.unchecked = self.gap_in_checks(&checks);
+
+        self.add_flaws(&checks, &installed, package)?;
+        for version in fix_candidates(&checks, &installed, package) {
+            if let Some(fix) = self.judge_fix(component, package, &installed, version)? {
+                package.fixes.push(fix);
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks this version of each of the component's products that NVD knows by exactly that
+    /// name. A person can confirm a guess at a name, but a scan cannot.
+    fn check_products(
+        &self,
+        component: &Component,
+        version: &Installed,
+    ) -> Result<Vec<Checked>, StoreError> {
+        let mut checks = Vec::new();
+        for name in &component.products {
+            let check = self.snapshot.check(&Question {
+                name: name.clone(),
+                installed: Some(version.clone()),
+                platforms: Platforms::default().in_edition(component.edition.clone()),
+                only: None,
+            })?;
+            let is_exact = check
+                .names
+                .iter()
+                .any(|resolved| squashed(&resolved.product).eq(squashed(&name.product)));
+            if is_exact {
+                checks.push(check);
+            }
+        }
+        Ok(checks)
+    }
+
+    /// Returns the reason, if there is one, why these checks may have missed CVEs.
+    fn gap_in_checks(&self, checks: &[Checked]) -> Option<Unchecked> {
+        if !self.has_all_cves() {
+            return Some(Unchecked::new(
                 Gap::NoEcosystemData,
                 "it has only a CPE, which needs the whole NVD mirror; run `nvd-mcp sync`",
-            ),
-            () if all.is_empty() => gap(
+            ));
+        }
+        if checks.is_empty() {
+            return Some(Unchecked::new(
                 Gap::UnknownProduct,
                 "NVD knows no product, or several, by its CPE's name",
-            ),
-            () => None,
-        };
-        for cve in all
-            .iter()
-            .flat_map(|checked| &checked.judged)
-            .filter(|cve| cve.verdict != Verdict::NotAffected && seen.insert(&cve.id))
-        {
-            // For `file` or `make`, these would bury the real findings.
-            if cve.is_only_a_mention() {
-                self.mentioned.insert(package.name.clone());
+            ));
+        }
+        None
+    }
+
+    /// Gives the package one flaw for each CVE that the checks could not rule out.
+    fn add_flaws(
+        &mut self,
+        checks: &[Checked],
+        installed: &Installed,
+        package: &mut Package,
+    ) -> Result<(), StoreError> {
+        let mut seen = HashSet::new();
+        for cve in checks.iter().flat_map(|check| &check.judged) {
+            if cve.verdict == Verdict::NotAffected || !seen.insert(&cve.id) {
                 continue;
             }
-            let judged = cve.finding(Some(&installed));
+            // For a product such as `file` or `make`, these would bury the real findings.
+            if cve.is_only_a_mention() {
+                self.only_mentioned.insert(package.name.clone());
+                continue;
+            }
+            let judgement = cve.finding(Some(installed));
+            let deciding_range = judgement
+                .evidence
+                .into_iter()
+                .find(|(_, verdict, _)| *verdict == judgement.verdict)
+                .and_then(|(_, _, range)| range);
             let finding = Finding {
                 id: cve.id.clone(),
                 ids: vec![cve.id.clone()],
                 advisories: vec![cve.id.clone()],
                 package: package.name.clone(),
-                version: component.version.clone().unwrap_or_default(),
+                version: package.version.clone().unwrap_or_default(),
                 ecosystem: package.ecosystem.clone().unwrap_or_default(),
                 summary: cve.excerpt.clone(),
-                verdict: judged.verdict,
-                range: judged
-                    .evidence
-                    .into_iter()
-                    .find(|(_, verdict, _)| *verdict == judged.verdict)
-                    .and_then(|(.., range)| range),
-                fixed_in: judged.fixed_in,
+                verdict: judgement.verdict,
+                range: deciding_range,
+                fixed_in: judgement.fixed_in,
                 ..Finding::default()
             };
-            package.flaws.push(
-                self.rater
-                    .rate(self.snapshot, finding, Claimed::default())?,
-            );
-        }
-        let fixes = || {
-            package
-                .flaws
-                .iter()
-                .filter_map(|flaw| flaw.finding.fixed_in.clone())
-        };
-        let highest = |versions: Vec<String>| {
-            versions
-                .into_iter()
-                .max_by_key(|version| Version::new(version))
-        };
-        let clear = highest(
-            all.iter()
-                .filter_map(|checked| checked.upgrade_to.clone())
-                .collect(),
-        )
-        .or_else(|| highest(fixes().collect()));
-        let on_branch = highest(
-            fixes()
-                .filter(|fix| shares_line(&installed, fix, 2))
-                .collect(),
-        );
-        for version in distinct(on_branch.into_iter().chain(clear)) {
-            let target = self.target(component, package, &installed, version)?;
-            package.targets.extend(target);
+            let no_advisories = AdvisoryRating::default();
+            let flaw = self.rater.rate(self.snapshot, finding, no_advisories)?;
+            package.flaws.push(flaw);
         }
         Ok(())
     }
 
-    /// For each name that is a known product's. A person can confirm a guess at a name; a scan cannot.
-    fn check(
-        &self,
-        component: &Component,
-        installed: &Installed,
-    ) -> Result<Vec<Checked>, StoreError> {
-        let check = |name: &Name| {
-            let question = Question {
-                name: name.clone(),
-                installed: Some(installed.clone()),
-                platforms: Platforms::default().in_edition(component.edition.clone()),
-                only: None,
-            };
-            let is_exact = |checked: &Checked| {
-                checked
-                    .names
-                    .iter()
-                    .any(|known| squashed(&known.product).eq(squashed(&name.product)))
-            };
-            self.snapshot
-                .check(&question)
-                .map(|checked| Some(checked).filter(is_exact))
-                .transpose()
-        };
-        component.products.iter().filter_map(check).collect()
-    }
-
-    /// Checked like the installed version, because a higher branch may lack a lower one's fixes.
-    fn target(
+    /// Works out what an upgrade to `version` does about the package's flaws, or returns `None` if
+    /// that is no version. It is checked like the installed one, because a higher branch may lack
+    /// a lower one's fixes.
+    fn judge_fix(
         &self,
         component: &Component,
         package: &Package,
         installed: &Installed,
         version: String,
-    ) -> Result<Option<Target>, StoreError> {
-        let Some(fix) = Installed::parse(&version) else {
+    ) -> Result<Option<FixVersion>, StoreError> {
+        let Some(upgraded) = Installed::parse(&version) else {
             return Ok(None);
         };
-        let all = self.check(component, &fix)?;
-        let left = all
+        let checks = self.check_products(component, &upgraded)?;
+        let mut open_cves: HashMap<&String, Verdict> = checks
             .iter()
-            .flat_map(|checked| &checked.judged)
-            .filter(|cve| cve.verdict != Verdict::NotAffected);
-        let mut left: HashMap<&String, Verdict> = left.map(|cve| (&cve.id, cve.verdict)).collect();
-        let clears = package
-            .flaws
-            .iter()
-            .map(|flaw| left.remove(&flaw.finding.id).is_none())
+            .flat_map(|check| &check.judged)
+            .filter(|cve| cve.verdict != Verdict::NotAffected)
+            .map(|cve| (&cve.id, cve.verdict))
             .collect();
-        let mut introduces: Vec<_> = left
+
+        // Taking out the package's own flaws leaves the CVEs that the upgrade would bring in.
+        let mut clears = Vec::with_capacity(package.flaws.len());
+        for flaw in &package.flaws {
+            clears.push(open_cves.remove(&flaw.finding.id).is_none());
+        }
+        let mut introduces: Vec<String> = open_cves
             .into_iter()
             .filter(|(_, verdict)| verdict.is_in_range())
             .map(|(id, _)| id.clone())
             .collect();
         introduces.sort();
-        Ok(Some(Target {
-            is_on_line: shares_line(installed, &version, 1),
+        Ok(Some(FixVersion {
+            is_on_line: shares_line(installed, &version, LINE_DEPTH),
             clears,
             introduces,
             version,
@@ -180,9 +184,32 @@ impl Assessor<'_> {
     }
 }
 
+/// Returns the versions that are worth judging as upgrades: the highest fix on the installed
+/// version's branch, and then the version that should clear everything.
+fn fix_candidates(checks: &[Checked], installed: &Installed, package: &Package) -> Vec<String> {
+    let fixes = package
+        .flaws
+        .iter()
+        .filter_map(|flaw| flaw.finding.fixed_in.as_ref());
+    let on_branch = fixes
+        .clone()
+        .filter(|fix| shares_line(installed, fix, BRANCH_DEPTH));
+    let recommended = checks.iter().filter_map(|check| check.upgrade_to.as_ref());
+    let clearing_all = highest(recommended).or_else(|| highest(fixes));
+    distinct(highest(on_branch).into_iter().chain(clearing_all))
+}
+
+fn highest<'a>(versions: impl Iterator<Item = &'a String>) -> Option<String> {
+    versions.max_by_key(|text| Version::new(text)).cloned()
+}
+
+/// Whether the two versions agree in their first `depth` numbers.
 fn shares_line(installed: &Installed, other: &str, depth: usize) -> bool {
     // Maven's order takes any text.
-    let [one, other] = [&installed.text, other].map(|text| Release::bound(Ecosystem::Maven, text));
-    one.zip(other)
-        .is_some_and(|(one, other)| one.shares_line_with(&other, depth))
+    let installed = Release::bound(Ecosystem::Maven, &installed.text);
+    let other = Release::bound(Ecosystem::Maven, other);
+    match (installed, other) {
+        (Some(installed), Some(other)) => installed.shares_line_with(&other, depth),
+        _ => false,
+    }
 }

@@ -1,0 +1,173 @@
+//! Tells a report how old the data behind it is, and what was missing from that data.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use nvd_mcp_arguments::Moment;
+
+use super::Assessor;
+use crate::{
+    host::config::Mode,
+    mirror::{Edition, Table},
+    model::age::{dated, is_in_future},
+    report::{DataSource, Report},
+    text::words::some,
+};
+
+impl Assessor<'_> {
+    /// Notes in the report the age of the data that was used, and warns of its limits.
+    pub(in crate::scan) fn describe_data(&self, report: &mut Report) {
+        let now = report.scanned_at;
+        let sources = self.sources_used();
+        report.data_as_of = sources
+            .iter()
+            .map(|source| credible(source.as_of))
+            .fold(now, Moment::min);
+        report.kev_as_of = self.kev_as_of(now);
+        report.has_kev = report.kev_as_of.is_some();
+
+        let warnings = &mut report.warnings;
+        warnings.extend(self.config.provenance());
+        warnings.extend(self.snapshot.state.notices_of_unused());
+        warnings.extend(self.matching_warnings());
+        // The demo's sample has no age, and no sync would add to it.
+        if self.config.mode == Mode::Demo {
+            return;
+        }
+        warnings.extend(self.old_data_warning(&sources));
+        warnings.extend(self.missing_data_warning(report.has_kev));
+        // TEMPORARY: goes with the field `Report::data`.
+        report.data = Vec::from_iter(sources.iter().map(|it| (it.name.clone(), it.as_of)));
+        report.sources = sources;
+    }
+
+    /// Returns the time up to which the mirror has all of NVD's CVEs, if it has them all.
+    fn cves_as_of(&self) -> Option<Moment> {
+        let whole = self.snapshot.state.holding(Table::Cves).whole?;
+        Some(whole.as_of)
+    }
+
+    /// Returns OSV's archives that were used, and NVD's CVEs if they gave a match or a score.
+    fn sources_used(&self) -> Vec<DataSource> {
+        let mut sources = Vec::new();
+        for ecosystem in &self.ecosystems {
+            if let Some(archive) = self.snapshot.state.archives.get(ecosystem.name()) {
+                sources.push(DataSource {
+                    name: format!("OSV's {} advisories", ecosystem.name()),
+                    as_of: archive.as_of,
+                });
+            }
+        }
+        let has_used_cves = self.has_matched_products || self.rater.has_rated;
+        if has_used_cves && let Some(as_of) = self.cves_as_of() {
+            sources.push(DataSource {
+                name: "NVD's CVEs".to_owned(),
+                as_of,
+            });
+        }
+        sources
+    }
+
+    /// Returns the time up to which exploitation is known, or `None` if it is not known at all.
+    fn kev_as_of(&self, now: Moment) -> Option<Moment> {
+        let catalog = self.snapshot.state.kev.as_ref();
+        let from_catalog = catalog
+            .filter(|catalog| !catalog.is_extract)
+            .map(Edition::current_until);
+        // NVD's records have CISA's marks too.
+        let from_records = self.cves_as_of();
+        let from_sample = (self.config.mode == Mode::Demo).then_some(now);
+        [from_catalog, from_records, from_sample]
+            .into_iter()
+            .flatten()
+            .map(credible)
+            .max()
+    }
+
+    /// Returns a warning for each way in which matching had to assume something.
+    fn matching_warnings(&self) -> Vec<String> {
+        let first_few = |names: &BTreeSet<String>| some(&names.iter().cloned().collect_vec());
+        let mut warnings = Vec::new();
+        if !self.only_mentioned.is_empty() {
+            warnings.push(format!(
+                "Some CVEs that name no product mention {}. They are not findings; \
+                 `nvd-mcp check` lists them.",
+                first_few(&self.only_mentioned)
+            ));
+        }
+        if !self.only_newer_listed.is_empty() {
+            warnings.push(format!(
+                "Some CVEs list only single, newer versions of {}. They are not findings, but a \
+                 vendor may list only what it still supports.",
+                first_few(&self.only_newer_listed)
+            ));
+        }
+        if !self.go_lines.is_empty() {
+            warnings.push(format!(
+                "Go's stdlib {} names no release, so it was checked as the newest of its line. \
+                 Add a toolchain line to go.mod to check the release that you build with.",
+                first_few(&self.go_lines)
+            ));
+        }
+        warnings.extend(self.matcher_warning.clone());
+        warnings
+    }
+
+    /// Names the data that is old. KEV and EPSS matter only if there is a finding to rate.
+    fn old_data_warning(&self, sources: &[DataSource]) -> Option<String> {
+        let state = &self.snapshot.state;
+        let mut clauses = Vec::new();
+        for source in sources {
+            if self.config.is_old(source.as_of) {
+                clauses.push(format!("{} are {}", source.name, dated(source.as_of)));
+            }
+        }
+        for (name, edition) in [("KEV", &state.kev), ("EPSS", &state.epss)] {
+            if self.rater.has_rated
+                && let Some(edition) = edition
+                && edition.is_old()
+            {
+                clauses.push(format!("{name} is {}", dated(edition.released)));
+            }
+        }
+        if clauses.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "The data is old, and anything newer is missing: {}. Run `nvd-mcp sync`.",
+            clauses.join("; ")
+        ))
+    }
+
+    /// Names the data that the findings would have been rated by, had the mirror held it.
+    fn missing_data_warning(&self, has_kev: bool) -> Option<String> {
+        let mut missing = Vec::new();
+        if self.rater.has_missed_record && !self.has_all_cves() {
+            missing.push("NVD's scores, so advisories' own are used where they have any");
+        }
+        if self.rater.has_rated && !has_kev {
+            missing
+                .push("CISA's KEV catalog, so exploited findings are not marked or ranked first");
+        }
+        if self.rater.has_rated && self.snapshot.state.epss.is_none() {
+            missing.push("EPSS scores");
+        }
+        if missing.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "The mirror lacks {}. Run `nvd-mcp sync`.",
+            missing.join("; ")
+        ))
+    }
+}
+
+/// Replaces a time in the future with the earliest time. It leaves the age unknown, and an unknown
+/// age has to read as old.
+fn credible(as_of: Moment) -> Moment {
+    if is_in_future(as_of) {
+        Moment::default()
+    } else {
+        as_of
+    }
+}
