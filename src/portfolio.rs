@@ -1,29 +1,37 @@
 //! Profiles, their runs and what has been decided, in the state file.
+//!
+//! A [`Portfolio`] lives as long as the process. Each job that it runs gets a [`Desk`], whose
+//! methods read and write the file. They are in the modules of their subjects.
 
 pub mod changes;
+mod journal;
 pub mod marks;
 pub mod profiles;
+pub mod results;
 mod runner;
 pub mod runs;
 pub mod sketch;
 
 use std::{
+    fmt::Display,
     path::PathBuf,
+    str::FromStr,
     sync::{Arc, Mutex},
 };
 
 use hashlink::LruCache;
-use nvd_mcp_arguments::Moment;
-use rusqlite::Connection;
+use nvd_mcp_arguments::{Moment, nearest, quoted};
+use rusqlite::{Connection, Row, Transaction, TransactionBehavior, types::Type};
 use tokio_util::task::TaskTracker;
 
+use self::runs::RunId;
 use crate::{
     host::{
         awaited::Awaited,
         config::{Config, Setting},
         disk_queue::{DiskQueue, STALLED_AFTER, THREADS_FOR_A_DATABASE},
         locks::lock,
-        state::StateFile,
+        state::{self, StateFile},
     },
     model::error::{Code, ToolError},
     report::Report,
@@ -31,153 +39,213 @@ use crate::{
 
 const REPORTS_IN_MEMORY: usize = 4;
 
+/// The process's way to its profiles and runs.
 pub struct Portfolio {
     config: Arc<Config>,
-    idle: Mutex<Vec<StateFile>>,
-    /// By a run's id and its start, as a restored file may use an id again.
-    reports: Mutex<LruCache<(i64, Moment), Arc<Report>>>,
+    /// The connections to the state file that no job is using.
+    idle_connections: Mutex<Vec<StateFile>>,
+    /// The reports that were used last.
+    reports: Mutex<LruCache<ReportKey, Arc<Report>>>,
+    /// The runs that this process has under way.
     running: TaskTracker,
     disk: DiskQueue,
 }
 
-/// The state file, for one job. All of it blocks.
+/// Tells one run's report from another's. A restored state file may use a run's id again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ReportKey {
+    run: RunId,
+    started_at: Moment,
+}
+
+/// The state file, open for one job. Every method blocks on the disk.
 pub struct Desk<'a> {
-    state: &'a Connection,
+    connection: &'a Connection,
     portfolio: &'a Portfolio,
 }
 
-impl From<rusqlite::Error> for ToolError {
-    fn from(error: rusqlite::Error) -> Self {
-        unavailable(format!(
-            "The state file cannot be used: {error}. Check its disk, or restore a backup."
-        ))
-    }
-}
-
-fn unavailable(message: String) -> ToolError {
-    ToolError::new(Code::StateUnavailable, message)
-}
-
-fn damaged(error: impl std::fmt::Display) -> ToolError {
-    unavailable(format!(
-        "The state file is damaged ({error}). Restore a backup, or start a new run."
-    ))
-}
-
-pub fn not_found<'a>(
-    what: &str,
-    name: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> ToolError {
-    let hint = nvd_mcp_arguments::nearest(name, known)
-        .map_or(String::new(), |other| format!(" Did you mean {other}?"));
-    ToolError::new(
-        Code::NotFound,
-        format!(
-            "There is no {what} {}.{hint}",
-            nvd_mcp_arguments::quoted(name)
-        ),
-    )
+/// What a job does with the state file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StateAccess {
+    /// If there is no state file, the job sees an empty one, and none is made.
+    Read,
+    /// The file is made if it is missing. Afterwards the change is in the file itself, and not
+    /// only in its write-ahead log.
+    Write,
 }
 
 impl Portfolio {
+    /// Opens nothing yet. The state file is opened by the first job that needs it.
     pub fn new(config: Arc<Config>) -> Self {
+        // A closed tracker still takes new tasks, and can be waited for whenever it has none.
         let running = TaskTracker::new();
         running.close();
-        let disk = DiskQueue::new(THREADS_FOR_A_DATABASE, &config);
         Self {
+            disk: DiskQueue::new(THREADS_FOR_A_DATABASE, &config),
             config,
-            idle: Mutex::default(),
+            idle_connections: Mutex::default(),
             reports: Mutex::new(LruCache::new(REPORTS_IN_MEMORY)),
             running,
-            disk,
         }
     }
 
+    /// Returns the path of the state file, or `None` if there is no data directory.
     fn path(&self) -> Option<&PathBuf> {
         self.config.places.portfolio.as_ref()
     }
 
-    /// This blocks. Without a state file, a job that does not write sees an empty one.
+    /// Whether the state file is known not to exist. One that cannot be looked at is not missing.
+    fn is_file_missing(&self) -> bool {
+        match self.path() {
+            Some(path) => matches!(path.try_exists(), Ok(false)),
+            None => true,
+        }
+    }
+
+    /// Runs `job` on the state file, on the calling thread.
+    pub fn with_store_blocking<T>(
+        &self,
+        access: StateAccess,
+        job: impl FnOnce(&Desk) -> Result<T, ToolError>,
+    ) -> Result<T, ToolError> {
+        self.config.require_state().map_err(state_unavailable)?;
+        let run_on = |connection: &Connection| {
+            job(&Desk {
+                connection,
+                portfolio: self,
+            })
+        };
+        if access == StateAccess::Read && self.is_file_missing() {
+            return run_on(&state::empty()?);
+        }
+
+        let idle = lock(&self.idle_connections).pop();
+        let mut file = idle.unwrap_or_else(|| StateFile::at(self.path(), &self.config));
+        // The outer error is that of opening the file, and the inner one is the job's.
+        let outcome = match access {
+            StateAccess::Read => file.run(|connection| Ok(run_on(connection))),
+            StateAccess::Write => file.write(|connection| Ok(run_on(connection))),
+        };
+        lock(&self.idle_connections).push(file);
+        outcome.map_err(state_unavailable)?
+    }
+
+    /// Runs `job` on the state file, on one of the disk's threads and within a call's time limit.
+    pub async fn with_store<T: Send + 'static>(
+        self: &Arc<Self>,
+        access: StateAccess,
+        job: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let portfolio = self.clone();
+        let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
+        // The queue gets a little less time than the call has, so that it learns of a stall.
+        let queue_limit = time_limit - time_limit / 50;
+        let queued_job = move || portfolio.with_store_blocking(access, job);
+        let outcome = self.disk.run(queue_limit, queued_job).await;
+        outcome.map_err(|cause| Awaited::State.failed(cause, time_limit))?
+    }
+
+    // TEMPORARY: call `with_store_blocking(StateAccess::Write or Read, job)`.
     pub fn at_desk<T>(
         &self,
         writes: bool,
         job: impl FnOnce(&Desk) -> Result<T, ToolError>,
     ) -> Result<T, ToolError> {
-        self.config.require_state().map_err(unavailable)?;
-        let job = |state: &mut Connection| {
-            Ok(job(&Desk {
-                state,
-                portfolio: self,
-            }))
-        };
-        if !writes
-            && self
-                .path()
-                .is_none_or(|path| path.try_exists().is_ok_and(|exists| !exists))
-        {
-            return job(&mut crate::host::state::empty()?)?;
-        }
-        let mut file = lock(&self.idle)
-            .pop()
-            .unwrap_or_else(|| StateFile::at(self.path(), &self.config));
-        let outcome = if writes {
-            file.write(job)
-        } else {
-            file.run(job)
-        };
-        lock(&self.idle).push(file);
-        outcome.map_err(unavailable)?
+        self.with_store_blocking(
+            [StateAccess::Read, StateAccess::Write][writes as usize],
+            job,
+        )
     }
 
+    // TEMPORARY: call `with_store(StateAccess::Read, job)`.
     pub async fn with<T: Send + 'static>(
         self: &Arc<Self>,
         writes: bool,
         job: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
     ) -> Result<T, ToolError> {
-        let portfolio = self.clone();
-        let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
-        // A little less than the call has, so that the queue learns of a stall.
-        let outcome = self
-            .disk
-            .run(time_limit - time_limit / 50, move || {
-                portfolio.at_desk(writes, job)
-            })
-            .await;
-        outcome.map_err(|why| Awaited::State.failed(why, time_limit))?
+        self.with_store(
+            [StateAccess::Read, StateAccess::Write][writes as usize],
+            job,
+        )
+        .await
     }
 
-    /// Also if the file cannot be read or does not respond, so that the tools can say why.
+    /// Whether there is any profile. A state file that cannot be read or does not respond counts
+    /// as having one, so that the tools are listed and can say what is wrong.
     pub async fn is_in_use(self: &Arc<Self>) -> bool {
         let portfolio = self.clone();
-        let look = move || {
-            portfolio.path().is_some_and(|path| path.exists())
-                && portfolio
-                    .at_desk(false, |desk| Ok(!desk.profiles()?.is_empty()))
-                    .unwrap_or(true)
+        let has_profile = move || {
+            if !portfolio.path().is_some_and(|path| path.exists()) {
+                return false;
+            }
+            match portfolio.with_store_blocking(StateAccess::Read, |store| store.profiles()) {
+                Ok(profiles) => !profiles.is_empty(),
+                Err(_) => true,
+            }
         };
-        self.disk.run(STALLED_AFTER, look).await.unwrap_or(true)
+        let answer = self.disk.run(STALLED_AFTER, has_profile).await;
+        answer.unwrap_or(true)
     }
 
-    /// Ends when no run of this process is under way.
+    /// Waits until no run of this process is under way.
     pub async fn settled(&self) {
         self.running.wait().await;
     }
 }
 
 impl Desk<'_> {
-    /// All of `job` or nothing, with no other writer in between.
+    /// Returns the process's settings.
+    pub fn config(&self) -> &Config {
+        &self.portfolio.config
+    }
+
+    /// Makes all of the job's changes or none of them, with no other writer in between.
     fn atomically<T>(&self, job: impl FnOnce() -> Result<T, ToolError>) -> Result<T, ToolError> {
-        let transaction = rusqlite::Transaction::new_unchecked(
-            self.state,
-            rusqlite::TransactionBehavior::Immediate,
-        )?;
+        let transaction =
+            Transaction::new_unchecked(self.connection, TransactionBehavior::Immediate)?;
         let outcome = job()?;
         transaction.commit()?;
         Ok(outcome)
     }
+}
 
-    pub fn config(&self) -> &Config {
-        &self.portfolio.config
+/// Reads a column that holds one of the words of an enum in spec/enums.yaml.
+fn enum_in<T: FromStr<Err = strum::ParseError>>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    let word: String = row.get(column)?;
+    word.parse().map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, Type::Text, Box::new(error))
+    })
+}
+
+impl From<rusqlite::Error> for ToolError {
+    fn from(error: rusqlite::Error) -> Self {
+        state_unavailable(format!(
+            "The state file cannot be used: {error}. Check its disk, or restore a backup."
+        ))
     }
+}
+
+fn state_unavailable(message: impl Display) -> ToolError {
+    ToolError::new(Code::StateUnavailable, message.to_string())
+}
+
+/// Makes the error for a stored value that cannot be decoded.
+fn state_damaged(error: impl Display) -> ToolError {
+    state_unavailable(format!(
+        "The state file is damaged ({error}). Restore a backup, or start a new run."
+    ))
+}
+
+/// Makes the error "There is no `noun` `name`", which suggests the nearest of `known_names`.
+pub fn not_found<'a>(
+    noun: &str,
+    name: &str,
+    known_names: impl IntoIterator<Item = &'a str>,
+) -> ToolError {
+    let hint = match nearest(name, known_names) {
+        Some(suggestion) => format!(" Did you mean {suggestion}?"),
+        None => String::new(),
+    };
+    let message = format!("There is no {noun} {}.{hint}", quoted(name));
+    ToolError::new(Code::NotFound, message)
 }

@@ -1,99 +1,118 @@
-//! Named sets of services.
+//! Profiles, which are named sets of services. Their names are compared without case.
 
+use itertools::Itertools;
 use rusqlite::params;
 
-use super::{Desk, damaged, not_found};
+use super::{Desk, not_found, state_damaged};
 use crate::{
     model::error::{Code, ToolError},
     report::Targets,
 };
 
-const NO_PROFILE: &str = "There is no profile yet, so nothing is known. Register one at a terminal: nvd-mcp profile add NAME SERVICE=PATH";
+const NO_PROFILE: &str = "There is no profile yet, so nothing is known. Register one at a \
+    terminal: nvd-mcp profile add NAME SERVICE=PATH";
 const NAMES_SHOWN: usize = 20;
 
+/// A profile, without its services. [`Desk::targets`] reads those.
 #[derive(Clone)]
 pub struct Profile {
     pub id: i64,
     pub name: String,
 }
 
+impl Profile {
+    /// Whether this is the profile's name, in any case.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
 impl Desk<'_> {
-    /// By name, without the removed ones.
+    /// Returns the profiles in the order of their names, without the removed ones.
     pub fn profiles(&self) -> Result<Vec<Profile>, ToolError> {
-        let mut rows = self.state.prepare_cached(
+        let mut statement = self.connection.prepare_cached(
             "SELECT id, name FROM profiles WHERE definition IS NOT NULL ORDER BY name",
         )?;
-        Ok(rows
-            .query_map([], |row| {
-                Ok(Profile {
-                    id: row.get(0)?,
-                    name: row.get(1)?,
-                })
-            })?
-            .collect::<Result<_, _>>()?)
+        let profiles = statement.query_map([], |row| {
+            Ok(Profile {
+                id: row.get(0)?,
+                name: row.get(1)?,
+            })
+        })?;
+        Ok(profiles.collect::<Result<_, _>>()?)
     }
 
-    /// Without a name, the only one.
+    /// Returns the profile of this name. Without a name, there must be exactly one profile.
     pub fn profile(&self, name: Option<&str>) -> Result<Profile, ToolError> {
-        let all = self.profiles()?;
-        let names = || all.iter().map(|profile| profile.name.as_str());
-        match (name, &all[..]) {
-            (_, []) => Err(ToolError::new(Code::Conflict, NO_PROFILE)),
-            (None, [only]) => Ok(only.clone()),
-            (None, _) => {
-                let message = format!(
-                    "There are several profiles, so send one as profile: {}.",
-                    Vec::from_iter(names().take(NAMES_SHOWN)).join(", ")
-                );
-                Err(ToolError::new(Code::InvalidInput, message).with("field", "profile"))
-            }
-            (Some(name), _) => all
-                .iter()
-                .find(|profile| profile.name.eq_ignore_ascii_case(name))
-                .cloned()
-                .ok_or_else(|| not_found("profile", name, names())),
+        let profiles = self.profiles()?;
+        if profiles.is_empty() {
+            return Err(ToolError::new(Code::Conflict, NO_PROFILE));
         }
+        if let Some(name) = name {
+            let found = profiles.iter().find(|profile| profile.is_named(name));
+            return found
+                .cloned()
+                .ok_or_else(|| not_found("profile", name, names(&profiles)));
+        }
+        if let [only] = &profiles[..] {
+            return Ok(only.clone());
+        }
+        let choices = names(&profiles).take(NAMES_SHOWN).join(", ");
+        let message = format!("There are several profiles, so send one as profile: {choices}.");
+        Err(ToolError::new(Code::InvalidInput, message).with("field", "profile"))
     }
 
+    /// Returns the profile's services and VEX files, as they are now.
     pub fn targets(&self, profile: &Profile) -> Result<Targets, ToolError> {
-        let json: String = self.state.query_row(
+        let json: String = self.connection.query_row(
             "SELECT definition FROM profiles WHERE id = ?",
             [profile.id],
             |row| row.get(0),
         )?;
-        serde_json::from_str(&json).map_err(damaged)
+        serde_json::from_str(&json).map_err(state_damaged)
     }
 
-    /// Makes the profile if there is none. A removed one gets its history back.
+    /// Lets `change` edit the profile's targets, and stores and returns the result.
+    ///
+    /// A profile that does not exist is made, and a removed one gets its history back. Nothing is
+    /// stored if `change` fails.
     pub fn change_profile(
         &self,
         name: &str,
         change: impl FnOnce(&mut Targets) -> Result<(), ToolError>,
     ) -> Result<Targets, ToolError> {
         self.atomically(|| {
-            let held = self.profiles()?.into_iter().find(|profile| profile.name.eq_ignore_ascii_case(name));
-            let mut targets = held.map(|profile| self.targets(&profile)).transpose()?.unwrap_or_default();
+            let profiles = self.profiles()?;
+            let mut targets = match profiles.iter().find(|profile| profile.is_named(name)) {
+                Some(profile) => self.targets(profile)?,
+                None => Targets::default(),
+            };
             change(&mut targets)?;
-            let sql = "INSERT INTO profiles VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET definition = ?2";
-            self.state.execute(sql, params![name, serde_json::to_string(&targets).map_err(damaged)?])?;
+            let definition = serde_json::to_string(&targets).map_err(state_damaged)?;
+            self.connection.execute(
+                "INSERT INTO profiles VALUES (NULL, ?1, ?2)
+                 ON CONFLICT DO UPDATE SET definition = ?2",
+                params![name, definition],
+            )?;
             Ok(targets)
         })
     }
 
-    pub fn remove_profile(&self, name: &str, with_history: bool) -> Result<(), ToolError> {
-        let sql = match with_history {
-            true => "DELETE FROM profiles WHERE name = ?",
-            false => {
-                "UPDATE profiles SET definition = NULL WHERE name = ? AND definition IS NOT NULL"
-            }
+    /// Removes a profile. Its runs and marks come back with its name, unless `purges_history`.
+    pub fn remove_profile(&self, name: &str, purges_history: bool) -> Result<(), ToolError> {
+        let sql = if purges_history {
+            "DELETE FROM profiles WHERE name = ?"
+        } else {
+            "UPDATE profiles SET definition = NULL WHERE name = ? AND definition IS NOT NULL"
         };
-        match self.state.execute(sql, [name])? {
-            0 => Err(not_found(
-                "profile",
-                name,
-                self.profiles()?.iter().map(|profile| profile.name.as_str()),
-            )),
-            _ => Ok(()),
+        let removed_count = self.connection.execute(sql, [name])?;
+        if removed_count == 0 {
+            return Err(not_found("profile", name, names(&self.profiles()?)));
         }
+        Ok(())
     }
+}
+
+fn names(profiles: &[Profile]) -> impl Iterator<Item = &str> {
+    profiles.iter().map(|profile| profile.name.as_str())
 }

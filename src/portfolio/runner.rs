@@ -1,9 +1,11 @@
-//! A run's life. Its process holds the profile's lock file throughout, so a run that is marked as
-//! running while that lock is free has lost its process.
+//! Starts a run, carries it out on a thread of its own, and records how it ended.
+//!
+//! A run's process holds the profile's lock file throughout. So a run that is marked as running
+//! while that lock is free has lost its process.
 
 use std::{
     fs::File,
-    io::{self, Write},
+    io,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread,
@@ -14,317 +16,270 @@ use nvd_mcp_arguments::Moment;
 use rusqlite::params;
 
 use super::{
-    Desk, Portfolio, damaged,
-    marks::Marks,
-    runs::{Outline, REPORT, RUNNING, Run, RunId},
-    unavailable,
+    Desk, Portfolio, StateAccess,
+    journal::NewEvent,
+    profiles::Profile,
+    runs::{Outline, Run, RunId},
+    state_damaged, state_unavailable,
 };
 use crate::{
     host::{locks::locked_file, store::with_suffix},
-    model::error::{Code, ToolError},
-    report::{
-        Report, Targets,
-        formats::{Format, Setting},
+    mirror::Problem,
+    model::{
+        error::{Code, ToolError},
+        generated::enums::{EventKind, LogLevel, RunStatus},
     },
+    report::{Report, Targets},
     scan::Scanner,
     text::words::counted,
 };
 
-/// Another process holds the lock for a moment while it looks for abandoned runs.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
-const RUNS_IN_CHART: u64 = 12;
-const ABANDONED: &str = "The process ended before the run did.";
+/// How long a new run waits for the profile's lock. Another process holds it for a moment while it
+/// looks for abandoned runs.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
-fn packed(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
-    encoder.include_checksum(true)?;
-    encoder.write_all(bytes).and_then(|()| encoder.finish())
+/// Why a run has no result. Its text is stored as the run's error.
+#[derive(thiserror::Error, Debug)]
+enum RunFailure {
+    #[error("Nothing was checked: {0}.")]
+    Mirror(Problem),
+    #[error("No service could be read.")]
+    NothingRead,
+    #[error("{}", .0.message)]
+    NotStored(ToolError),
+    #[error("{}", ToolError::internal().message)]
+    Panicked,
+    #[error("The process ended before the run did.")]
+    Abandoned,
+}
+
+/// A run that is recorded as running, and has yet to be carried out.
+struct StartedRun {
+    run: Run,
+    targets: Targets,
+    /// The profile's lock, which must be held until the run's end is recorded.
+    lock: File,
 }
 
 impl Portfolio {
-    fn lock_for_run(&self, profile: i64, patience: Duration) -> io::Result<File> {
-        locked_file(
-            &with_suffix(
-                self.path().ok_or(io::ErrorKind::NotFound)?,
-                &format!(".run-{profile}-lock"),
-            ),
-            patience,
-        )
-    }
-
+    /// Starts a scan of the profile in the background, and returns the run while it is running.
     pub async fn start_run(
         self: &Arc<Self>,
-        profile: Option<String>,
-        who: String,
+        profile_name: Option<String>,
+        started_by: String,
         scanner: Scanner,
     ) -> Result<Run, ToolError> {
-        let (portfolio, under_way) = (self.clone(), self.running.token());
-        // In one job, so that a cancelled call cannot leave a run without its thread.
-        let start = move |desk: &Desk| {
-            let (run, targets, lock) = desk.begin(profile.as_deref(), &who)?;
-            let started = run.clone();
+        let portfolio = self.clone();
+        let under_way = self.running.token();
+        // One job records the run and starts its thread, so that a cancelled call cannot leave a
+        // run without a thread.
+        let start = move |store: &Desk| {
+            let started = store.begin_run(profile_name.as_deref(), &started_by)?;
+            let run = started.run.clone();
             thread::spawn(move || {
-                portfolio.carry_out(&run, &targets, &scanner);
-                drop((lock, under_way));
+                portfolio.carry_out(&started.run, &started.targets, &scanner);
+                drop(started.lock);
+                drop(under_way);
             });
-            Ok(started)
+            Ok(run)
         };
-        self.with(false, start).await
+        // Without a state file there is no profile to scan, so this must not make one.
+        self.with_store(StateAccess::Read, start).await
     }
 
+    /// Takes the lock that a process holds while it runs a scan of this profile.
+    fn lock_profile(&self, profile_id: i64, timeout: Duration) -> io::Result<File> {
+        let state_file = self.path().ok_or(io::ErrorKind::NotFound)?;
+        let lock_file = with_suffix(state_file, &format!(".run-{profile_id}-lock"));
+        locked_file(&lock_file, timeout)
+    }
+
+    /// Scans the targets and records the run's end, also if the scan fails or panics.
     fn carry_out(&self, run: &Run, targets: &Targets, scanner: &Scanner) {
-        let work = || {
-            let report = scanner
-                .scan(targets)
-                .map_err(|problem| format!("Nothing was checked: {problem}."))?;
-            self.at_desk(true, |desk| desk.complete(run, &report))
-                .map_err(|error| error.message)
+        let scan_and_store = AssertUnwindSafe(|| {
+            let report = scanner.scan(targets).map_err(RunFailure::Mirror)?;
+            self.with_store_blocking(StateAccess::Write, |store| store.finish_run(run, &report))
+                .map_err(RunFailure::NotStored)
+        });
+        let failure = match catch_unwind(scan_and_store) {
+            Ok(Ok(())) => return,
+            Ok(Err(failure)) => failure,
+            Err(_) => RunFailure::Panicked,
         };
-        let outcome = catch_unwind(AssertUnwindSafe(work))
-            .unwrap_or_else(|_| Err(ToolError::internal().message));
-        if let Err(problem) = outcome
-            && let Err(error) = self.at_desk(true, |desk| {
-                desk.atomically(|| desk.fail(run.id, &run.started_by, &problem))
-            })
-        {
-            tracing::warn!(name: "run_not_recorded", "{problem} {}", error.message);
+        let recorded = self.with_store_blocking(StateAccess::Write, |store| {
+            store.atomically(|| store.fail_run(run.id, &run.started_by, &failure))
+        });
+        if let Err(error) = recorded {
+            tracing::warn!(name: "run_not_recorded", "{failure} {}", error.message);
         }
     }
 }
 
 impl Desk<'_> {
-    fn begin(&self, profile: Option<&str>, who: &str) -> Result<(Run, Targets, File), ToolError> {
-        let profile = self.profile(profile)?;
-        let busy = || {
-            let other = self
-                .runs(Some(&profile), None, 1)?
-                .pop()
-                .filter(|run| run.status == RUNNING);
-            let refusal = |other: Run| {
-                ToolError::new(
-                    Code::Conflict,
-                    format!("{} is already running. Poll it with get_run.", other.id),
-                )
-                .with("run_id", other.id.to_string())
-            };
-            other.map_or(Ok(()), |other| Err(refusal(other)))
-        };
-        busy()?;
-        let lock = self.portfolio.lock_for_run(profile.id, LOCK_PATIENCE);
-        let lock = lock.or_else(|error| {
-            busy().and(Err(unavailable(format!(
-                "The run's lock file cannot be used ({error}). Check DATA_DIRECTORY."
-            ))))
-        })?;
-        let (targets, started_at) = (self.targets(&profile)?, Moment::now());
+    /// Takes the profile's lock and records a new run. It fails if the profile has one running.
+    fn begin_run(
+        &self,
+        profile_name: Option<&str>,
+        started_by: &str,
+    ) -> Result<StartedRun, ToolError> {
+        let profile = self.profile(profile_name)?;
+        let lock = self.lock_for_new_run(&profile)?;
+        let targets = self.targets(&profile)?;
+        let started_at = Moment::now();
+        let services = counted(targets.services.len(), "service");
+        let message = format!("Scanning {}, which has {services}.", profile.name);
+
         let id = self.atomically(|| {
-            self.fail_running(profile.id)?;
-            let sql =
-                "INSERT INTO runs (profile, status, started_at, started_by) VALUES (?, ?, ?, ?)";
-            let id = RunId(self.state.prepare(sql)?.insert(params![
-                profile.id,
-                RUNNING,
-                started_at.millis(),
-                who
-            ])?);
-            let message = format!(
-                "Scanning {}, which has {}.",
-                profile.name,
-                counted(targets.services.len(), "service")
-            );
-            self.log(id, "info", &message)
-                .and(self.announce(id, "run_started", None, who, &message))
-                .map(|()| id)
+            self.fail_running_runs(profile.id)?;
+            let status: &str = RunStatus::Running.into();
+            let mut insert = self.connection.prepare(
+                "INSERT INTO runs (profile, status, started_at, started_by) VALUES (?, ?, ?, ?)",
+            )?;
+            let values = params![profile.id, status, started_at.millis(), started_by];
+            let id = RunId(insert.insert(values)?);
+            self.announce(id, EventKind::RunStarted, started_by, &message)?;
+            Ok(id)
         })?;
-        let (status, started_by) = (RUNNING.to_owned(), who.to_owned());
-        Ok((
-            Run {
-                id,
-                profile,
-                status,
-                started_at,
-                started_by,
-                finished_at: None,
-                error: None,
-                outline: None,
-            },
-            targets,
-            lock,
-        ))
+        let run = Run {
+            id,
+            profile,
+            status: RunStatus::Running,
+            started_at,
+            started_by: started_by.to_owned(),
+            finished_at: None,
+            error: None,
+            outline: None,
+        };
+        Ok(StartedRun { run, targets, lock })
     }
 
-    pub(super) fn fail_abandoned(&self) -> Result<(), ToolError> {
-        let mut rows = self
-            .state
-            .prepare_cached("SELECT DISTINCT profile FROM runs WHERE status = ?")?;
-        for profile in rows
-            .query_map([RUNNING], |row| row.get(0))?
-            .collect::<Result<Vec<i64>, _>>()?
-        {
-            if let Ok(_lock) = self.portfolio.lock_for_run(profile, Duration::ZERO) {
-                self.atomically(|| self.fail_running(profile))?;
+    fn lock_for_new_run(&self, profile: &Profile) -> Result<File, ToolError> {
+        self.refuse_if_running(profile)?;
+        match self.portfolio.lock_profile(profile.id, LOCK_TIMEOUT) {
+            Ok(lock) => Ok(lock),
+            Err(error) => {
+                // Another process may have started a run since the first look.
+                self.refuse_if_running(profile)?;
+                Err(state_unavailable(format!(
+                    "The run's lock file cannot be used ({error}). Check DATA_DIRECTORY."
+                )))
             }
+        }
+    }
+
+    fn refuse_if_running(&self, profile: &Profile) -> Result<(), ToolError> {
+        if let Some(run) = self.newest_run(profile)?
+            && run.status == RunStatus::Running
+        {
+            let message = format!("{} is already running. Poll it with get_run.", run.id);
+            return Err(ToolError::new(Code::Conflict, message).with("run_id", run.id.to_string()));
         }
         Ok(())
     }
 
-    /// Only with the profile's lock.
-    fn fail_running(&self, profile: i64) -> Result<(), ToolError> {
-        let mut rows = self
-            .state
-            .prepare("SELECT id, started_by FROM runs WHERE status = ? AND profile = ?")?;
-        let runs = rows
-            .query_map(params![RUNNING, profile], |row| row.try_into())?
-            .collect::<Result<Vec<(i64, String)>, _>>()?;
-        runs.iter()
-            .try_for_each(|(id, who)| self.fail(RunId(*id), who, ABANDONED))
-    }
-
-    fn fail(&self, run: RunId, who: &str, problem: &str) -> Result<(), ToolError> {
-        let sql = "UPDATE runs SET status = 'failed', finished_at = ?, error = ? WHERE id = ?";
-        self.state
-            .execute(sql, params![Moment::now().millis(), problem, run.0])?;
-        self.log(run, "error", problem)
-            .and(self.announce(run, "run_failed", None, who, problem))
-    }
-
-    fn complete(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
-        if report
-            .services
-            .iter()
-            .flat_map(|service| &service.inputs)
-            .all(|input| input.format.is_none())
-        {
+    /// Records the end of a run whose scan gave this report. The run fails if no file was read.
+    fn finish_run(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
+        if report.inputs().all(|input| input.format.is_none()) {
             return self.atomically(|| {
-                self.log_report(run.id, report).and(self.fail(
-                    run.id,
-                    &run.started_by,
-                    "No service could be read.",
-                ))
+                self.log_report(run.id, report)?;
+                self.fail_run(run.id, &run.started_by, &RunFailure::NothingRead)
             });
         }
-        let outline = Outline {
-            totals: report.totals(),
-            coverage: report.coverage_of(&report.services),
-            risk: report.risk(),
+        let status = if report.has_problems() {
+            RunStatus::Partial
+        } else {
+            RunStatus::Succeeded
         };
-        let (files, status) = (
-            self.files(run, report, &outline)?,
-            if report.problems().next().is_some() {
-                "partial"
-            } else {
-                "succeeded"
-            },
-        );
-        let Outline {
-            totals, coverage, ..
-        } = &outline;
-        let message = format!(
-            "{}, {} known to be exploited. Not checked: {} of {}, and {} that failed.",
-            counted(totals.findings, "finding"),
-            totals.kev,
-            coverage.unchecked,
-            counted(coverage.components, "component"),
-            counted(coverage.failed_service_count, "service")
-        );
+        let outline = Outline::of(report);
+        let outline_json = serde_json::to_string(&outline).map_err(state_damaged)?;
+        let files = self.prepare_files(run, report, &outline)?;
+        let message = closing_message(&outline);
+
         self.atomically(|| {
-            for (name, frame) in files {
-                self.state.execute(
-                    "INSERT INTO run_files VALUES (?, ?, ?)",
-                    params![run.id.0, name, frame],
-                )?;
-            }
-            let values = params![
-                status,
-                Moment::now().millis(),
-                serde_json::to_string(&outline).map_err(damaged)?,
-                run.id.0
-            ];
-            self.state.execute(
+            self.store_files(run.id, &files)?;
+            let status: &str = status.into();
+            self.connection.execute(
                 "UPDATE runs SET status = ?, finished_at = ?, outline = ? WHERE id = ?",
-                values,
+                params![status, Moment::now().millis(), outline_json, run.id.0],
             )?;
-            self.end_statuses_of_fixed(run, report)?;
-            self.log_report(run.id, report)
-                .and(self.log(run.id, "info", &message))?;
-            self.announce(run.id, "run_finished", None, &run.started_by, &message)
+            self.clear_statuses_of_fixed_packages(run, report)?;
+            self.log_report(run.id, report)?;
+            self.announce(run.id, EventKind::RunFinished, &run.started_by, &message)
         })
     }
 
-    fn files(
-        &self,
-        run: &Run,
-        report: &Report,
-        outline: &Outline,
-    ) -> Result<Vec<(&'static str, Vec<u8>)>, ToolError> {
-        let this = Run {
-            outline: Some(outline.clone()),
-            ..run.clone()
-        };
-        let earlier = self.good_runs(&run.profile, None, RUNS_IN_CHART - 1)?;
-        let trend: Vec<_> = earlier
-            .iter()
-            .rev()
-            .chain([&this])
-            .filter_map(Run::point)
-            .collect();
-        let (marks, findings) = (Marks::read(self, run)?, report.findings_by_service());
-        let steps: Vec<_> = report
-            .steps
-            .iter()
-            .map(|planned| marks.apply(planned))
-            .collect();
-        let setting = Setting {
-            title: &run.profile.name,
-            trend: &trend,
-            steps: &steps,
-        };
-        let artifacts = Format::all().into_iter().map(|format| {
-            (
-                format.file_name(),
-                format.render(report, &findings, &setting),
-            )
-        });
-        let texts = artifacts.chain([(REPORT, serde_json::to_string(report).map_err(damaged)?)]);
-        texts
-            .map(|(name, text)| Ok((name, packed(text.as_bytes()).map_err(damaged)?)))
-            .collect()
-    }
-
-    /// What went wrong comes first.
-    fn log_report(&self, run: RunId, report: &Report) -> Result<(), ToolError> {
-        for service in &report.services {
-            service.errors().try_for_each(|error| {
-                self.log(run, "error", &format!("{} failed: {error}", service.name))
-            })?;
-        }
-        report
-            .failures
-            .iter()
-            .try_for_each(|failure| self.log(run, "error", failure))?;
-        report
-            .gaps()
-            .iter()
-            .chain(&report.warnings)
-            .try_for_each(|warning| self.log(run, "warn", warning))?;
-        for (service, input) in report
-            .services
-            .iter()
-            .flat_map(|service| service.inputs.iter().map(move |input| (service, input)))
-        {
-            let line = |format| {
-                format!(
-                    "{}: {} in {} ({format}).",
-                    service.name,
-                    counted(input.components, "component"),
-                    input.path
-                )
-            };
-            input
-                .format
-                .iter()
-                .try_for_each(|format| self.log(run, "info", &line(format)))?;
+    /// Marks every run whose process has died as failed.
+    pub(super) fn fail_abandoned_runs(&self) -> Result<(), ToolError> {
+        let running: &str = RunStatus::Running.into();
+        let profile_ids: Vec<i64> = self
+            .connection
+            .prepare_cached("SELECT DISTINCT profile FROM runs WHERE status = ?")?
+            .query_map([running], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        for profile_id in profile_ids {
+            if let Ok(_lock) = self.portfolio.lock_profile(profile_id, Duration::ZERO) {
+                self.atomically(|| self.fail_running_runs(profile_id))?;
+            }
         }
         Ok(())
     }
+
+    /// Marks the profile's running runs as abandoned. The caller must hold the profile's lock,
+    /// which proves that no process is carrying them out.
+    fn fail_running_runs(&self, profile_id: i64) -> Result<(), ToolError> {
+        let running: &str = RunStatus::Running.into();
+        let abandoned: Vec<(i64, String)> = self
+            .connection
+            .prepare("SELECT id, started_by FROM runs WHERE status = ? AND profile = ?")?
+            .query_map(params![running, profile_id], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
+        for (id, started_by) in abandoned {
+            self.fail_run(RunId(id), &started_by, &RunFailure::Abandoned)?;
+        }
+        Ok(())
+    }
+
+    fn fail_run(&self, run: RunId, started_by: &str, cause: &RunFailure) -> Result<(), ToolError> {
+        let status: &str = RunStatus::Failed.into();
+        let message = cause.to_string();
+        self.connection.execute(
+            "UPDATE runs SET status = ?, finished_at = ?, error = ? WHERE id = ?",
+            params![status, Moment::now().millis(), message, run.0],
+        )?;
+        self.announce(run, EventKind::RunFailed, started_by, &message)
+    }
+
+    /// Records a run's start or end both in its log and as an event.
+    fn announce(
+        &self,
+        run: RunId,
+        kind: EventKind,
+        started_by: &str,
+        message: &str,
+    ) -> Result<(), ToolError> {
+        let level = match kind {
+            EventKind::RunFailed => LogLevel::Error,
+            _ => LogLevel::Info,
+        };
+        self.log(run, level, message)?;
+        self.add_event(NewEvent {
+            run,
+            kind,
+            rank: None,
+            by: started_by,
+            message,
+        })
+    }
+}
+
+/// Sums up a good run for its log and its event.
+fn closing_message(outline: &Outline) -> String {
+    format!(
+        "{}, {} known to be exploited. Not checked: {} of {}, and {} that failed.",
+        counted(outline.totals.findings, "finding"),
+        outline.totals.kev,
+        outline.coverage.unchecked,
+        counted(outline.coverage.components, "component"),
+        counted(outline.coverage.failed_service_count, "service")
+    )
 }

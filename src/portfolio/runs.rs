@@ -1,35 +1,48 @@
-//! Runs as they are stored, with their files, logs and events.
+//! Finds stored runs. A run is good if it ended with a result, even a partial one.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use nvd_mcp_arguments::{Moment, quoted};
-use rusqlite::{OptionalExtension, Params, params};
+use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, damaged, profiles::Profile};
+use super::{Desk, enum_in, profiles::Profile, state_damaged};
 use crate::{
-    host::locks::lock,
     model::{
         error::{Code, ToolError},
-        generated::records::{Coverage, Event, LogLine, Tally, TrendPoint},
+        generated::{
+            enums::RunStatus,
+            records::{Coverage, Tally, TrendPoint},
+        },
     },
     report::Report,
 };
 
-pub const RUNNING: &str = "running";
-pub(super) const REPORT: &str = "report";
+/// Stands for the profile's last good run, wherever a run's id is asked for.
 const LATEST: &str = "latest";
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+/// A run's number, which is shown as `run-7`. A later run has a higher one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Hash)]
 pub struct RunId(pub i64);
 
-impl fmt::Display for RunId {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "run-{}", self.0)
+impl RunId {
+    /// Reads an id as people write it, such as `run-7`, `Run 7` or `7`.
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
+        let number = text
+            .trim_start_matches("run")
+            .trim_start_matches(['-', '_', ' ']);
+        number.parse().ok().map(Self)
     }
 }
 
-/// What can be said of a run without its report.
+impl fmt::Display for RunId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "run-{}", self.0)
+    }
+}
+
+/// What can be said of a good run without loading its report. It is stored as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Outline {
     pub totals: Tally,
@@ -37,284 +50,187 @@ pub struct Outline {
     pub risk: u64,
 }
 
+impl Outline {
+    pub(super) fn of(report: &Report) -> Self {
+        Self {
+            totals: report.totals(),
+            coverage: report.coverage(),
+            risk: report.risk(),
+        }
+    }
+
+    /// Returns the point in a trend for the run that has this outline.
+    pub(super) fn trend_point(&self, run: &Run) -> TrendPoint {
+        TrendPoint {
+            run_id: run.id.to_string(),
+            at: run.started_at.to_string(),
+            totals: self.totals.clone(),
+            risk: self.risk,
+            unchecked: self.coverage.unchecked,
+            failed_services: self.coverage.failed_service_count,
+        }
+    }
+}
+
+/// One scan of a profile.
 #[derive(Clone)]
 pub struct Run {
     pub id: RunId,
     pub profile: Profile,
-    pub status: String,
+    pub status: RunStatus,
     pub started_at: Moment,
+    /// A key's name, or `local:` and the user's name.
     pub started_by: String,
     pub finished_at: Option<Moment>,
+    /// Why the run failed, if it did.
     pub error: Option<String>,
-    /// Only a good run has it.
+    /// Only a good run has an outline.
     pub outline: Option<Outline>,
 }
 
 impl Run {
-    pub fn point(&self) -> Option<TrendPoint> {
-        let Outline {
-            totals,
-            coverage,
-            risk,
-        } = self.outline.clone()?;
-        let (run_id, at) = (self.id.to_string(), self.started_at.to_string());
-        Some(TrendPoint {
-            run_id,
-            at,
-            totals,
-            risk,
-            unchecked: coverage.unchecked,
-            failed_services: coverage.failed_service_count,
+    /// Reads a row of the query in [`Desk::runs_where`].
+    fn from_row(row: &Row) -> Result<Self, ToolError> {
+        let outline = match row.get::<_, Option<String>>(8)? {
+            Some(json) => Some(serde_json::from_str(&json).map_err(state_damaged)?),
+            None => None,
+        };
+        Ok(Self {
+            id: RunId(row.get(0)?),
+            profile: Profile {
+                id: row.get(1)?,
+                name: row.get(2)?,
+            },
+            status: enum_in(row, 3)?,
+            started_at: Moment::from_millis(row.get(4)?),
+            started_by: row.get(5)?,
+            finished_at: row.get::<_, Option<i64>>(6)?.map(Moment::from_millis),
+            error: row.get(7)?,
+            outline,
         })
     }
 
-    fn has_no_result(&self) -> ToolError {
+    /// Returns its point in a trend, or `None` if it is not a good run.
+    pub fn trend_point(&self) -> Option<TrendPoint> {
+        Some(self.outline.as_ref()?.trend_point(self))
+    }
+
+    /// Makes the error for a question to a run that has failed, or has not ended.
+    pub(super) fn no_result_error(&self) -> ToolError {
+        let id = self.id;
         let message = match &self.error {
-            Some(error) => {
-                format!(
-                    "{} failed, so nothing is known from it. {error} See get_run_logs, then start_run.",
-                    self.id
-                )
-            }
-            None => format!(
-                "{} is still running. Poll get_run, then ask again.",
-                self.id
+            Some(error) => format!(
+                "{id} failed, so nothing is known from it. {error} See get_run_logs, then \
+                 start_run."
             ),
+            None => format!("{id} is still running. Poll get_run, then ask again."),
         };
-        ToolError::new(Code::Conflict, message).with("run_id", self.id.to_string())
+        ToolError::new(Code::Conflict, message).with("run_id", id.to_string())
     }
 }
 
 impl Desk<'_> {
-    /// Newest first.
-    fn runs_where(
-        &self,
-        condition: &str,
-        values: impl Params,
-        limit: u64,
-    ) -> Result<Vec<Run>, ToolError> {
-        let mut rows = self.state.prepare_cached(&format!(
-            "SELECT runs.id, profile, name, status, started_at, started_by, finished_at, error, outline
-             FROM runs JOIN profiles ON profile = profiles.id WHERE definition IS NOT NULL AND {condition}
-             ORDER BY runs.id DESC LIMIT {limit}"
-        ))?;
-        let rows = rows.query_map(values, |row| {
-            <(_, _, _, _, i64, _, Option<i64>, _, Option<String>)>::try_from(row)
-        })?;
-        let mut runs = Vec::new();
-        for row in rows {
-            let (id, profile, name, status, started_at, started_by, finished_at, error, outline) =
-                row?;
-            let outline = outline
-                .map(|json| serde_json::from_str(&json))
-                .transpose()
-                .map_err(damaged)?;
-            let (profile, finished_at) =
-                (Profile { id: profile, name }, finished_at.map(Moment::from));
-            runs.push(Run {
-                id: RunId(id),
-                profile,
-                status,
-                started_at: started_at.into(),
-                started_by,
-                finished_at,
-                error,
-                outline,
-            });
-        }
-        Ok(runs)
-    }
-
-    /// Newest first, up to and with `last`. One whose process has died shows as failed.
+    /// Returns up to `limit` runs of one profile or of all, newest first, and none after `last`.
+    /// A run whose process has died is first marked as failed.
     pub fn runs(
         &self,
         profile: Option<&Profile>,
         last: Option<RunId>,
         limit: u64,
     ) -> Result<Vec<Run>, ToolError> {
-        self.fail_abandoned()?;
-        let values = params![
-            profile.map(|profile| profile.id),
-            last.map_or(i64::MAX, |id| id.0)
-        ];
-        self.runs_where(
-            "profile = ifnull(?, profile) AND runs.id <= ?",
-            values,
-            limit,
-        )
+        self.fail_abandoned_runs()?;
+        let profile_id = profile.map(|profile| profile.id);
+        let last_id = last.map_or(i64::MAX, |id| id.0);
+        let condition = "profile = ifnull(?, profile) AND runs.id <= ?";
+        self.runs_where(condition, params![profile_id, last_id], limit)
     }
 
+    /// Returns up to `limit` of the profile's good runs, newest first, and none after `last`.
     pub fn good_runs(
         &self,
         profile: &Profile,
         last: Option<RunId>,
         limit: u64,
     ) -> Result<Vec<Run>, ToolError> {
-        self.runs_where(
-            "profile = ? AND runs.id <= ? AND outline IS NOT NULL",
-            [profile.id, last.map_or(i64::MAX, |id| id.0)],
-            limit,
-        )
+        let last_id = last.map_or(i64::MAX, |id| id.0);
+        let condition = "profile = ? AND runs.id <= ? AND outline IS NOT NULL";
+        self.runs_where(condition, [profile.id, last_id], limit)
     }
 
-    /// The one named, whatever its status; or else the profile's last good one.
-    pub fn run(&self, id: Option<&str>, profile: Option<&str>) -> Result<Run, ToolError> {
+    /// Returns the profile's newest run, whatever its status.
+    pub fn newest_run(&self, profile: &Profile) -> Result<Option<Run>, ToolError> {
+        Ok(self.runs(Some(profile), None, 1)?.pop())
+    }
+
+    /// Returns the profile's newest run that ended with a result.
+    pub fn last_good_run(&self, profile: &Profile) -> Result<Option<Run>, ToolError> {
+        Ok(self.good_runs(profile, None, 1)?.pop())
+    }
+
+    /// Returns the run that a caller means by an id and a profile's name, as they were typed.
+    ///
+    /// With an id, that is the run of that id, whatever its status. Without one, or with `latest`,
+    /// it is the profile's last good run.
+    pub fn run(&self, id: Option<&str>, profile_name: Option<&str>) -> Result<Run, ToolError> {
         let Some(id) = id.filter(|id| !id.eq_ignore_ascii_case(LATEST)) else {
-            let profile = self.profile(profile)?;
-            return self
-                .good_runs(&profile, None, 1)?
-                .pop()
-                .map_or_else(|| Err(self.no_good_run(&profile)?), Ok);
+            return self.require_good_run(&self.profile(profile_name)?);
         };
-        let number = id
-            .to_lowercase()
-            .trim_start_matches("run")
-            .trim_start_matches(['-', '_', ' '])
-            .parse()
-            .ok()
-            .map(RunId);
-        let run = self
-            .runs(None, number, 1)?
-            .pop()
-            .filter(|run| Some(run.id) == number);
-        let run = run.ok_or_else(|| {
-            ToolError::new(
-                Code::NotFound,
-                format!("There is no run {}. See list_runs.", quoted(id)),
-            )
-        })?;
-        match profile.filter(|name| !name.eq_ignore_ascii_case(&run.profile.name)) {
-            Some(name) => Err(ToolError::new(
-                Code::InvalidInput,
-                format!(
-                    "{} is a run of {}, not of {}. Leave one out.",
-                    run.id,
-                    run.profile.name,
-                    quoted(name)
-                ),
-            )),
-            None => Ok(run),
+        let run = self.run_by_id(id)?;
+        if let Some(name) = profile_name
+            && !run.profile.is_named(name)
+        {
+            let message = format!(
+                "{} is a run of {}, not of {}. Leave one out.",
+                run.id,
+                run.profile.name,
+                quoted(name)
+            );
+            return Err(ToolError::new(Code::InvalidInput, message));
+        }
+        Ok(run)
+    }
+
+    fn run_by_id(&self, typed_id: &str) -> Result<Run, ToolError> {
+        let id = RunId::parse(typed_id);
+        match self.runs(None, id, 1)?.pop() {
+            Some(run) if Some(run.id) == id => Ok(run),
+            _ => {
+                let message = format!("There is no run {}. See list_runs.", quoted(typed_id));
+                Err(ToolError::new(Code::NotFound, message))
+            }
         }
     }
 
-    pub fn no_good_run(&self, profile: &Profile) -> Result<ToolError, ToolError> {
-        let never = || {
-            ToolError::new(
-                Code::Conflict,
-                format!(
-                    "{} has not been scanned, so nothing is known. Call start_run.",
-                    profile.name
-                ),
-            )
-        };
-        Ok(self
-            .runs(Some(profile), None, 1)?
-            .first()
-            .map_or_else(never, Run::has_no_result))
-    }
-
-    pub fn file(&self, run: &Run, name: &str) -> Result<Vec<u8>, ToolError> {
-        let frame = self.state.query_row(
-            "SELECT frame FROM run_files WHERE run = ? AND name = ?",
-            params![run.id.0, name],
-            |row| row.get(0),
+    /// Returns the profile's last good run, or an error that says why it has none.
+    fn require_good_run(&self, profile: &Profile) -> Result<Run, ToolError> {
+        if let Some(run) = self.last_good_run(profile)? {
+            return Ok(run);
+        }
+        if let Some(run) = self.newest_run(profile)? {
+            return Err(run.no_result_error());
+        }
+        let message = format!(
+            "{} has not been scanned, so nothing is known. Call start_run.",
+            profile.name
         );
-        let frame: Vec<u8> = frame.optional()?.ok_or_else(|| run.has_no_result())?;
-        zstd::decode_all(&frame[..]).map_err(damaged)
+        Err(ToolError::new(Code::Conflict, message))
     }
 
-    /// With whether it was in memory.
-    pub fn report(&self, run: &Run) -> Result<(Arc<Report>, bool), ToolError> {
-        let (reports, key) = (&self.portfolio.reports, (run.id.0, run.started_at));
-        if let Some(report) = lock(reports).get(&key) {
-            return Ok((report.clone(), true));
-        }
-        let report =
-            Arc::<Report>::new(serde_json::from_slice(&self.file(run, REPORT)?).map_err(damaged)?);
-        lock(reports).insert(key, report.clone());
-        Ok((report, false))
-    }
-
-    pub(super) fn log(&self, run: RunId, level: &str, message: &str) -> Result<(), ToolError> {
-        self.state
-            .prepare_cached("INSERT INTO run_logs VALUES (?, ?, ?, ?)")?
-            .execute(params![run.0, Moment::now().millis(), level, message])?;
-        Ok(())
-    }
-
-    pub fn log_lines(&self, run: RunId, skip: u64, limit: u64) -> Result<Vec<LogLine>, ToolError> {
-        let mut rows = self.state.prepare(
-            "SELECT at, level, message FROM run_logs WHERE run = ? ORDER BY rowid LIMIT ? OFFSET ?",
-        )?;
-        let line = |row: &rusqlite::Row| {
-            Ok(LogLine {
-                at: Moment::from_millis(row.get(0)?).to_string(),
-                level: row.get(1)?,
-                message: row.get(2)?,
-            })
-        };
-        Ok(rows
-            .query_map([run.0, limit as i64, skip as i64], line)?
-            .collect::<Result<_, _>>()?)
-    }
-
-    pub(super) fn announce(
+    /// Returns the runs that meet an SQL condition, newest first. Those of removed profiles are
+    /// left out.
+    fn runs_where(
         &self,
-        run: RunId,
-        kind: &str,
-        rank: Option<u64>,
-        who: &str,
-        message: &str,
-    ) -> Result<(), ToolError> {
-        let values = params![
-            run.0,
-            Moment::now().millis(),
-            kind,
-            rank.map(|rank| rank as i64),
-            who,
-            message
-        ];
-        Ok(self
-            .state
-            .execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
-            .map(drop)?)
-    }
-
-    pub fn events(
-        &self,
-        profile: Option<&Profile>,
-        after: u64,
+        condition: &str,
+        values: impl Params,
         limit: u64,
-    ) -> Result<Vec<Event>, ToolError> {
-        self.fail_abandoned()?;
-        let mut rows = self.state.prepare(
-            "SELECT events.id, at, kind, name, run, rank, who, message FROM events JOIN runs ON run = runs.id JOIN profiles ON profile = profiles.id
-             WHERE events.id > ? AND profile = ifnull(?, profile) AND definition IS NOT NULL ORDER BY events.id LIMIT ?",
-        )?;
-        let event = |row: &rusqlite::Row| {
-            let (id, at, kind, profile, run, rank, by, message) =
-                <(i64, _, _, _, _, Option<u32>, _, _)>::try_from(row)?;
-            let (at, run_id) = (Moment::from_millis(at).to_string(), RunId(run).to_string());
-            Ok(Event {
-                id: id as u64,
-                at,
-                kind,
-                profile,
-                run_id,
-                rank: rank.map(u64::from),
-                by,
-                message,
-            })
-        };
-        Ok(rows
-            .query_map(
-                params![
-                    after as i64,
-                    profile.map(|profile| profile.id),
-                    limit as i64
-                ],
-                event,
-            )?
-            .collect::<Result<_, _>>()?)
+    ) -> Result<Vec<Run>, ToolError> {
+        let mut statement = self.connection.prepare_cached(&format!(
+            "SELECT runs.id, profile, name, status, started_at, started_by, finished_at, error,
+                    outline
+             FROM runs JOIN profiles ON profile = profiles.id
+             WHERE definition IS NOT NULL AND {condition}
+             ORDER BY runs.id DESC LIMIT {limit}"
+        ))?;
+        statement.query_and_then(values, Run::from_row)?.collect()
     }
 }
