@@ -1,27 +1,13 @@
-//! Keeps an answer within what clients show inline: by pages, and by cutting long lists short.
-//!
-//! A run never changes, so a cursor is just what it walks and a position in that.
+//! Cuts the long lists of an answer short, until it is small enough for clients to show inline.
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{
-    model::{
-        catalog::Tool,
-        error::{Code, ToolError},
-    },
-    tools::cursor::invalid,
-};
+use crate::model::error::{Code, ToolError};
 
-/// For the `portfolio_` tools, with room to spare under 8,000.
-const SMALL_BYTES: usize = 7900;
-const LARGE_BYTES: usize = 31_000;
-/// Beside a page's items: its counts and its cursor.
-const BESIDE_ITEMS_BYTES: usize = 400;
-/// The most names in a list inside an item of a page.
-const NAMES_IN_ITEM: usize = 5;
-const EVER_SHORTER: [usize; 6] = [200, 50, 20, 10, 5, 3];
-/// Cutting these would change what the answer says.
+/// The lengths to which inner lists are cut, one after another, until the answer fits.
+const INNER_LIST_LENGTHS: [usize; 6] = [200, 50, 20, 10, 5, 3];
+/// Cutting the lists under these keys would change what the answer says.
 const NEVER_CUT: [&str; 7] = [
     "warnings",
     "options",
@@ -32,151 +18,158 @@ const NEVER_CUT: [&str; 7] = [
     "counts",
 ];
 
-pub struct Pages {
-    budget: usize,
-    /// What is left for a page's items.
-    room: usize,
-    subject: String,
-    pub start: usize,
-    has_paged: bool,
+/// What may happen to the lists that are the answer's own fields, such as its `steps`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OwnLists {
+    /// The answer is a page, whose cursor would skip any item that was dropped.
+    Keep,
+    MayShorten,
 }
 
-fn bytes(value: &impl Serialize) -> usize {
+/// Returns the answer in at most `max_bytes`, with its `truncated` set if anything was cut.
+///
+/// The lists inside items are cut first, then the answer's own lists, and at last the inner lists
+/// again, to one name each. It fails if even that is not enough.
+pub fn within(
+    mut answer: Map<String, Value>,
+    max_bytes: usize,
+    own_lists: OwnLists,
+) -> Result<Map<String, Value>, ToolError> {
+    let is_too_large = |answer: &Map<String, Value>| json_bytes(answer) > max_bytes;
+    let mut is_truncated = false;
+    for length in INNER_LIST_LENGTHS {
+        if !is_too_large(&answer) {
+            break;
+        }
+        is_truncated |= cut_lists_in_fields(&mut answer, length);
+    }
+    if own_lists == OwnLists::MayShorten {
+        while is_too_large(&answer) && shorten_largest_list(&mut answer) {
+            is_truncated = true;
+        }
+    }
+    if is_too_large(&answer) {
+        is_truncated |= cut_lists_in_fields(&mut answer, 1);
+    }
+
+    if let Some(truncated) = answer.get_mut("truncated") {
+        *truncated = is_truncated.into();
+    }
+    if is_too_large(&answer) {
+        return Err(ToolError::new(
+            Code::ResponseTooLarge,
+            "The answer does not fit, because of very long names. Narrow it, or use \
+             download_artifact.",
+        ));
+    }
+    Ok(answer)
+}
+
+/// Returns the size of the value as compact JSON.
+pub fn json_bytes(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
-/// Cuts every list inside `value`, and says whether any was too long.
-fn cut_inside(value: &mut Value, most: usize) -> bool {
-    let cut = |(key, member): (&String, &mut Value)| {
-        let list = member
-            .as_array_mut()
-            .filter(|list| list.len() > most && !NEVER_CUT.contains(&key.as_str()));
-        list.map(|list| list.truncate(most)).is_some() | cut_inside(member, most)
-    };
+/// Cuts every list that is a field of an object in `value`, at any depth, to `length` items.
+/// Returns whether any was longer.
+pub fn cut_inner_lists(value: &mut Value, length: usize) -> bool {
+    let mut has_cut = false;
     match value {
-        Value::Object(members) => members
-            .iter_mut()
-            .map(cut)
-            .fold(false, |any, one| any | one),
-        Value::Array(items) => items
-            .iter_mut()
-            .fold(false, |any, item| any | cut_inside(item, most)),
-        _ => false,
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                if let Some(list) = cuttable_list(key, field)
+                    && list.len() > length
+                {
+                    list.truncate(length);
+                    has_cut = true;
+                }
+                has_cut |= cut_inner_lists(field, length);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                has_cut |= cut_inner_lists(item, length);
+            }
+        }
+        _ => {}
     }
+    has_cut
 }
 
-impl Pages {
-    pub fn subject_of(cursor: &str) -> Option<&str> {
-        cursor
-            .rsplit_once(':')
-            .map(|(subject, _)| subject)
-            .filter(|subject| subject.starts_with("run-"))
+/// Does [`cut_inner_lists`] inside each field, which leaves the answer's own lists whole.
+fn cut_lists_in_fields(answer: &mut Map<String, Value>, length: usize) -> bool {
+    let mut has_cut = false;
+    for field in answer.values_mut() {
+        has_cut |= cut_inner_lists(field, length);
+    }
+    has_cut
+}
+
+/// Drops about a tenth of the items of the answer's own list that takes the most bytes. Returns
+/// `false` if no list has an item to spare.
+fn shorten_largest_list(answer: &mut Map<String, Value>) -> bool {
+    let largest = answer
+        .iter_mut()
+        .filter_map(|(key, field)| cuttable_list(key, field))
+        .filter(|list| list.len() > 1)
+        .max_by_key(json_bytes);
+    let Some(list) = largest else {
+        return false;
+    };
+    let dropped = 1 + list.len() / 10;
+    list.truncate(list.len() - dropped);
+    true
+}
+
+fn cuttable_list<'a>(key: &str, field: &'a mut Value) -> Option<&'a mut Vec<Value>> {
+    field.as_array_mut().filter(|_| !NEVER_CUT.contains(&key))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Checks that `answer` is cut to `expected`, when it may take just as many bytes as that does
+    /// before `truncated` is set.
+    #[track_caller]
+    fn check(answer: Value, own_lists: OwnLists, expected: Value) {
+        let max_bytes = json_bytes(&expected) + "false".len() - "true".len();
+        let answer = answer.as_object().unwrap().clone();
+        let fitted = within(answer, max_bytes, own_lists).unwrap();
+        assert_eq!(Value::Object(fitted), expected);
     }
 
-    pub fn new(
-        tool: &Tool,
-        header: &Map<String, Value>,
-        subject: &str,
-        cursor: Option<&str>,
-    ) -> Result<Self, ToolError> {
-        let start = cursor.map_or(Some(0), |cursor| {
-            cursor
-                .strip_prefix(subject)?
-                .strip_prefix(':')?
-                .parse::<u32>()
-                .ok()
-        });
-        let start = start.ok_or_else(|| {
-            invalid(
-                "format",
-                "is not one that this list gave. Send it unchanged",
-            )
-        })? as usize;
-        let budget = if tool.name.starts_with("portfolio_") {
-            SMALL_BYTES
-        } else {
-            LARGE_BYTES
-        };
-        Ok(Self {
-            budget,
-            room: budget.saturating_sub(bytes(header) + BESIDE_ITEMS_BYTES),
-            subject: subject.to_owned(),
-            start,
-            has_paged: false,
-        })
+    #[test]
+    fn lists_inside_items_are_cut_before_any_item_is_dropped() {
+        check(
+            json!({"steps": [{"ids": [1, 2, 3, 4]}, {"ids": [5]}], "truncated": false}),
+            OwnLists::MayShorten,
+            json!({"steps": [{"ids": [1, 2, 3]}, {"ids": [5]}], "truncated": true}),
+        );
     }
 
-    pub fn cursor(&self, position: usize) -> String {
-        format!("{}:{position}", self.subject)
+    #[test]
+    fn a_page_keeps_its_items_while_another_answer_drops_some() {
+        let answer = json!({"steps": [{"ids": [1, 2, 3]}, {"ids": [4]}], "truncated": false});
+        check(
+            answer.clone(),
+            OwnLists::Keep,
+            json!({"steps": [{"ids": [1]}, {"ids": [4]}], "truncated": true}),
+        );
+        check(
+            answer,
+            OwnLists::MayShorten,
+            json!({"steps": [{"ids": [1, 2, 3]}], "truncated": true}),
+        );
     }
 
-    /// For what else the page will hold.
-    pub fn reserve(&mut self, other: &impl Serialize) {
-        self.room = self.room.saturating_sub(bytes(other));
-    }
-
-    /// Items from the cursor on, and the next cursor. Each has its position in a list that never changes.
-    pub fn take<T: Serialize>(
-        &mut self,
-        items: impl IntoIterator<Item = (usize, T)>,
-        limit: u64,
-    ) -> (Vec<T>, Option<String>) {
-        let (mut page, mut used) = (Vec::new(), 0);
-        self.has_paged = true;
-        for (position, item) in items
-            .into_iter()
-            .filter(|(position, _)| *position >= self.start)
-        {
-            let mut shown = serde_json::to_value(&item).unwrap_or_default();
-            cut_inside(&mut shown, NAMES_IN_ITEM);
-            used += bytes(&shown) + 1;
-            if page.len() as u64 == limit || used > self.room && !page.is_empty() {
-                return (page, Some(self.cursor(position)));
-            }
-            page.push(item);
-        }
-        (page, None)
-    }
-
-    /// Lists inside items go first. A page keeps all its items, or its cursor would skip some.
-    pub fn fit(&self, mut answer: Map<String, Value>) -> Result<Map<String, Value>, ToolError> {
-        let mut is_cut = false;
-        let mut cut_to = |answer: &mut Map<String, Value>, most| {
-            while bytes(answer) > self.budget
-                && answer
-                    .values_mut()
-                    .fold(false, |any, member| any | cut_inside(member, most))
-            {
-                is_cut = true;
-            }
-        };
-        EVER_SHORTER
-            .into_iter()
-            .for_each(|most| cut_to(&mut answer, most));
-        let mut has_dropped = false;
-        while !self.has_paged && bytes(&answer) > self.budget {
-            let lists = answer
-                .iter_mut()
-                .filter(|(key, _)| !NEVER_CUT.contains(&key.as_str()))
-                .filter_map(|(_, member)| member.as_array_mut());
-            let Some(longest) = lists.filter(|list| list.len() > 1).max_by_key(bytes) else {
-                break;
-            };
-            longest.truncate(longest.len() - 1 - longest.len() / 10);
-            has_dropped = true;
-        }
-        cut_to(&mut answer, 1);
-        if let Some(truncated) = answer.get_mut("truncated") {
-            *truncated = (is_cut || has_dropped).into();
-        }
-        let too_large = || {
-            ToolError::new(
-                Code::ResponseTooLarge,
-                "The answer does not fit, because of very long names. Narrow it, or use download_artifact.",
-            )
-        };
-        Some(answer)
-            .filter(|answer| bytes(answer) <= self.budget)
-            .ok_or_else(too_large)
+    #[test]
+    fn an_answer_fails_rather_than_lose_a_warning() {
+        let answer = json!({"warnings": ["first", "second"]});
+        let answer = answer.as_object().unwrap().clone();
+        let error = within(answer, 25, OwnLists::MayShorten).unwrap_err();
+        assert_eq!(error.code, Code::ResponseTooLarge);
     }
 }

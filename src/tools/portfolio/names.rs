@@ -1,216 +1,223 @@
-//! Packages, services and advisories by what a user calls them.
+//! The tools that find packages, services and advisories by what a user calls them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
 use nvd_mcp_arguments::nearest;
 
-use super::{Sitting, Which, about_run};
+use super::{RunSelector, answer_from_run, pager::UNTIL_FULL};
 use crate::{
     inventory::Component,
     matching::Version,
     model::{
         Purl,
         error::ToolError,
-        generated::{arguments::*, records::*},
+        generated::{
+            arguments::{PortfolioPackageArgs, PortfolioResolveArgs},
+            records::{NameMatches, PackageUse, PackageVersion},
+        },
     },
-    report::{Package, Report},
+    report::{Package, Report, Use},
     tools::{Answer, Call},
 };
 
 const MATCHES_SHOWN: usize = 10;
 
-/// By its whole name, or by its last part.
-fn packages_named(report: &Report, typed: &str) -> Vec<usize> {
-    let purl = Purl::parse(typed).ok();
-    let name = purl.as_ref().map_or(typed, |purl| &purl.name);
-    let having = |part: fn(&str) -> &str| {
-        let is_it = |package: &Package| {
-            let key = package
-                .known_ecosystem()
-                .map_or_else(|| name.to_lowercase(), |ecosystem| ecosystem.key(name));
-            let is_meant = |purl: &Purl| {
-                let version =
-                    Component::new(name, purl.version.as_deref(), Some(purl.kind.clone())).version;
-                package
-                    .ecosystem
-                    .as_deref()
-                    .is_some_and(|its| its == purl.kind.name() || its == Package::PRODUCT)
-                    && (version.is_none() || version == package.version)
-            };
-            package
-                .key
-                .split_once(':')
-                .is_some_and(|(_, its)| part(its) == key)
-                && purl.as_ref().is_none_or(is_meant)
-        };
-        Vec::from_iter((0..report.packages.len()).filter(|index| is_it(&report.packages[*index])))
-    };
-    crate::text::words::distinct(having(|name| name).into_iter().chain(having(|name| {
-        name.rsplit([':', '/']).next().unwrap_or(name)
-    })))
+/// One service's use of a version of a package.
+struct ServiceUse<'a> {
+    service_name: &'a String,
+    used: &'a Use,
 }
 
-/// Those that contain it, shortest first; or else the nearest.
-fn alike<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let (typed, names) = (typed.to_lowercase(), BTreeSet::from_iter(names));
-    let mut found: Vec<&str> = names
-        .iter()
-        .copied()
-        .filter(|name| name.to_lowercase().contains(&typed))
-        .collect();
-    found.sort_by_key(|name| name.len());
-    let last_parts: BTreeMap<&str, &str> = names
-        .iter()
-        .map(|name| (name.rsplit([':', '/']).next().unwrap_or(name), *name))
-        .collect();
-    found.extend(
-        found
-            .is_empty()
-            .then(|| nearest(&typed, last_parts.keys().copied()).map(|part| last_parts[part]))
-            .flatten(),
-    );
-    found
-        .into_iter()
-        .take(MATCHES_SHOWN)
-        .map(str::to_owned)
-        .collect()
-}
-
+/// Gives a page of the versions in which a package is used, those with findings first.
 pub async fn portfolio_package(
     call: &mut Call<'_>,
     args: PortfolioPackageArgs,
 ) -> Result<Answer, ToolError> {
-    about_run(
-        call,
-        Which {
-            profile: args.profile,
-            run_id: args.run_id,
-            cursor: args.cursor,
-        },
-        move |sitting| {
-            let (report, ranks) = (&sitting.report, sitting.report.step_ranks());
-            let mut uses: BTreeMap<usize, Vec<_>> = packages_named(report, &args.package)
-                .into_iter()
-                .map(|index| (index, Vec::new()))
-                .collect();
-            for service in &report.services {
-                service.uses.iter().for_each(|used| {
-                    uses.get_mut(&used.package)
-                        .into_iter()
-                        .for_each(|users| users.push((&service.name, used)))
-                });
-            }
-            let described =
-                uses.iter()
-                    .filter(|(_, users)| !users.is_empty())
-                    .map(|(index, users)| {
-                        let package = &report.packages[*index];
-                        let is_open = |flaw: &usize| {
-                            users.iter().any(|(_, used)| {
-                                used.suppressed
-                                    .iter()
-                                    .all(|(suppressed, _)| suppressed != flaw)
-                            })
-                        };
-                        let finding_ids: Vec<_> = (0..package.flaws.len())
-                            .filter(is_open)
-                            .map(|flaw| package.flaws[flaw].finding.id.clone())
-                            .collect();
-                        PackageVersion {
-                            package: package.name.clone(),
-                            ecosystem: package.ecosystem.clone(),
-                            version: package.version.clone(),
-                            unchecked_reason: package.gap.as_ref().map(|(gap, _)| *gap),
-                            step: ranks
-                                .get(package.key.as_str())
-                                .copied()
-                                .filter(|_| !finding_ids.is_empty()),
-                            finding_count: finding_ids.len() as u64,
-                            finding_ids,
-                            services: users.iter().map(|(name, _)| (*name).clone()).collect(),
-                            service_count: users.len() as u64,
-                            via: report.names(users.iter().flat_map(|(_, used)| used.all_via())),
-                        }
-                    });
-            let mut all: Vec<_> = described.collect();
-            all.sort_by_cached_key(|one| {
-                (
-                    one.finding_count == 0,
-                    one.package.clone(),
-                    one.version.as_deref().map(Version::new),
-                )
-            });
-            let service_count = uses
-                .values()
-                .flatten()
-                .map(|(name, _)| name)
-                .collect::<BTreeSet<_>>()
-                .len() as u64;
-            let similar = if all.is_empty() {
-                alike(
-                    &args.package,
-                    report.packages.iter().map(|package| package.name.as_str()),
-                )
-            } else {
-                Vec::new()
-            };
-            let (versions, next_cursor) = sitting.pages.take(all.into_iter().enumerate(), u64::MAX);
-            Ok(PackageUse {
-                package: args.package,
-                found: service_count > 0,
-                service_count,
-                versions,
-                similar,
-                next_cursor,
-            })
-        },
-    )
+    let selector = RunSelector::new(args.profile, args.run_id).with_cursor(args.cursor);
+    answer_from_run(call, selector, move |open_run, pager| {
+        let report = &open_run.report;
+        let uses = uses_by_package(report, &packages_called(report, &args.package));
+        let service_names = uses.values().flatten().map(|user| user.service_name);
+        let service_count = service_names.unique().count() as u64;
+
+        let step_ranks = report.step_ranks();
+        let mut versions: Vec<PackageVersion> = uses
+            .iter()
+            .map(|(position, uses)| describe_version(report, *position, uses, &step_ranks))
+            .collect();
+        versions.sort_by_cached_key(|described| {
+            let version = described.version.as_deref().map(Version::new);
+            (
+                described.finding_count == 0,
+                described.package.clone(),
+                version,
+            )
+        });
+        let similar = if versions.is_empty() {
+            similar_names(&args.package, package_names(report))
+        } else {
+            Vec::new()
+        };
+        let page = pager.page(versions, UNTIL_FULL);
+        Ok(PackageUse {
+            package: args.package,
+            found: service_count > 0,
+            service_count,
+            versions: page.items,
+            similar,
+            next_cursor: page.next_cursor,
+        })
+    })
     .await
 }
 
+/// Returns the positions of the packages that `typed` means. It is a purl, a package's whole name,
+/// or the last part of one.
+fn packages_called(report: &Report, typed: &str) -> BTreeSet<usize> {
+    let purl = Purl::parse(typed).ok();
+    let name = purl.as_ref().map_or(typed, |purl| &purl.name);
+    let is_meant = |package: &Package| {
+        has_name(package, name) && purl.as_ref().is_none_or(|purl| fits_purl(package, purl))
+    };
+    report.packages.iter().positions(is_meant).collect()
+}
+
+/// Whether `name` is the package's whole name or its last part, in any spelling.
+fn has_name(package: &Package, name: &str) -> bool {
+    let Some((_ecosystem, own_name)) = package.key.split_once(':') else {
+        return false;
+    };
+    let normalised = match package.known_ecosystem() {
+        Some(ecosystem) => ecosystem.key(name),
+        None => name.to_lowercase(),
+    };
+    own_name == normalised || last_part(own_name) == normalised
+}
+
+/// Whether the package is of the purl's type, and of its version if it has one. A package that is
+/// matched by its CPE fits any type.
+fn fits_purl(package: &Package, purl: &Purl) -> bool {
+    let has_type = package.ecosystem.as_deref() == Some(purl.kind.name()) || package.is_product();
+    // A component spells the version as a scan does.
+    let component = Component::new(&purl.name, purl.version.as_deref(), Some(purl.kind.clone()));
+    has_type && (component.version.is_none() || component.version == package.version)
+}
+
+/// Returns what follows a Maven group, an npm scope or the folders of a Go module.
+fn last_part(name: &str) -> &str {
+    name.rsplit([':', '/']).next().unwrap_or(name)
+}
+
+/// Returns the uses of the packages at these positions. One that no service uses is left out.
+fn uses_by_package<'a>(
+    report: &'a Report,
+    positions: &BTreeSet<usize>,
+) -> BTreeMap<usize, Vec<ServiceUse<'a>>> {
+    let mut uses: BTreeMap<usize, Vec<ServiceUse>> = BTreeMap::new();
+    for service in &report.services {
+        for used in &service.uses {
+            if positions.contains(&used.package) {
+                uses.entry(used.package).or_default().push(ServiceUse {
+                    service_name: &service.name,
+                    used,
+                });
+            }
+        }
+    }
+    uses
+}
+
+/// Describes the package at `position`. A finding is listed unless every service suppresses it.
+fn describe_version(
+    report: &Report,
+    position: usize,
+    uses: &[ServiceUse],
+    step_ranks: &HashMap<&str, u64>,
+) -> PackageVersion {
+    let package = &report.packages[position];
+    let mut finding_ids = Vec::new();
+    for (index, flaw) in package.flaws.iter().enumerate() {
+        let is_open = |user: &ServiceUse| user.used.suppression_of(index).is_none();
+        if uses.iter().any(is_open) {
+            finding_ids.push(flaw.finding.id.clone());
+        }
+    }
+    let step = if finding_ids.is_empty() {
+        None
+    } else {
+        step_ranks.get(package.key.as_str()).copied()
+    };
+    PackageVersion {
+        package: package.name.clone(),
+        ecosystem: package.ecosystem.clone(),
+        version: package.version.clone(),
+        unchecked_reason: package.gap(),
+        finding_count: finding_ids.len() as u64,
+        finding_ids,
+        services: uses.iter().map(|user| user.service_name.clone()).collect(),
+        service_count: uses.len() as u64,
+        via: report.package_names(uses.iter().flat_map(|user| user.used.all_via())),
+        step,
+    }
+}
+
+/// Gives the services, packages and advisories whose names are nearest to a query.
 pub async fn portfolio_resolve(
     call: &mut Call<'_>,
     args: PortfolioResolveArgs,
 ) -> Result<Answer, ToolError> {
-    about_run(
-        call,
-        Which {
-            profile: args.profile,
-            run_id: args.run_id,
-            cursor: None,
-        },
-        move |Sitting { report, .. }| {
-            let (typed, findings) = (
-                args.query.to_lowercase(),
-                report
-                    .packages
-                    .iter()
-                    .flat_map(|package| &package.flaws)
-                    .map(|flaw| &flaw.finding),
-            );
-            let mentions = |finding: &&Finding| {
-                finding
-                    .ids
-                    .iter()
-                    .chain([&finding.summary])
-                    .any(|text| text.to_lowercase().contains(&typed))
-            };
-            let advisories: BTreeSet<_> = findings
-                .filter(mentions)
-                .map(|finding| finding.id.clone())
-                .collect();
-            Ok(NameMatches {
-                services: alike(
-                    &typed,
-                    report.services.iter().map(|service| service.name.as_str()),
-                ),
-                packages: alike(
-                    &typed,
-                    report.packages.iter().map(|package| package.name.as_str()),
-                ),
-                advisories: advisories.into_iter().take(MATCHES_SHOWN).collect(),
-            })
-        },
-    )
+    let selector = RunSelector::new(args.profile, args.run_id);
+    answer_from_run(call, selector, move |open_run, _| {
+        let report = &open_run.report;
+        let service_names = report.services.iter().map(|service| service.name.as_str());
+        Ok(NameMatches {
+            services: similar_names(&args.query, service_names),
+            packages: similar_names(&args.query, package_names(report)),
+            advisories: findings_mentioning(report, &args.query),
+        })
+    })
     .await
+}
+
+fn package_names(report: &Report) -> impl Iterator<Item = &str> {
+    report.packages.iter().map(|package| package.name.as_str())
+}
+
+/// Returns the first few ids of the findings that have `typed` in an id or in their summary.
+fn findings_mentioning(report: &Report, typed: &str) -> Vec<String> {
+    let typed = typed.to_lowercase();
+    let mentions = |text: &String| text.to_lowercase().contains(&typed);
+    let ids: BTreeSet<&String> = report
+        .packages
+        .iter()
+        .flat_map(|package| &package.flaws)
+        .map(|flaw| &flaw.finding)
+        .filter(|finding| finding.ids.iter().any(mentions) || mentions(&finding.summary))
+        .map(|finding| &finding.id)
+        .collect();
+    ids.into_iter().take(MATCHES_SHOWN).cloned().collect()
+}
+
+/// Returns the first few names that contain `typed`, shortest first. If none does, it returns the
+/// name whose last part is nearest to it in spelling, if any is near.
+fn similar_names<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let typed = typed.to_lowercase();
+    let names: BTreeSet<&str> = names.collect();
+    let containing: Vec<String> = names
+        .iter()
+        .filter(|name| name.to_lowercase().contains(&typed))
+        .sorted_by_key(|name| name.len())
+        .take(MATCHES_SHOWN)
+        .map(|name| name.to_string())
+        .collect();
+    if !containing.is_empty() {
+        return containing;
+    }
+    let by_last_part: BTreeMap<&str, &str> =
+        names.iter().map(|name| (last_part(name), *name)).collect();
+    match nearest(&typed, by_last_part.keys().copied()) {
+        Some(part) => vec![by_last_part[part].to_owned()],
+        None => Vec::new(),
+    }
 }
