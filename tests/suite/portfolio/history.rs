@@ -131,7 +131,11 @@ fn a_skip_does_not_cover_a_new_service_and_a_changed_profile_is_not_called_unaff
         "pay/package-lock.json",
         npm_lock(&["exploited@1.0.0", "unused@1.0.0"]),
     );
-    let statement = json!({"vulnerability": {"name": id(1)}, "status": "fixed", "products": [{"@id": "pkg:npm/pay@2.0.0"}]});
+    let statement = json!({
+        "vulnerability": {"name": id(1)},
+        "status": "fixed",
+        "products": [{"@id": "pkg:npm/pay@2.0.0"}],
+    });
     setup.write("later.json", json!({"statements": [statement]}).to_string());
     setup.run_to(0, &["profile", "add", "shop", "pay", "--vex", "later.json"]);
     let answer = server.ask("portfolio_advisory", json!({"id": "GHSA-unused"}));
@@ -147,7 +151,8 @@ fn a_skip_does_not_cover_a_new_service_and_a_changed_profile_is_not_called_unaff
 #[test]
 fn a_status_ends_with_the_fix_but_outlasts_a_run_that_could_not_see_the_package() {
     let setup = shop();
-    let (mut server, vulnerable) = (setup.start(), npm_lock(&["exploited@1.0.0"]));
+    let mut server = setup.start();
+    let vulnerable = npm_lock(&["exploited@1.0.0"]);
     server.scan();
     server.ask(
         "set_step_status",
@@ -195,7 +200,8 @@ fn a_status_outlasts_a_run_in_which_a_manifest_has_taken_the_lock_files_place() 
 #[test]
 fn a_step_follows_its_decision_and_a_merge_that_landed_is_not_held_against_the_next_upgrade() {
     let setup = shop();
-    let (mut server, step) = (setup.start(), json!({"run_id": "run-1", "rank": 2}));
+    let mut server = setup.start();
+    let step = json!({"run_id": "run-1", "rank": 2});
     server.scan();
     assert_eq!(
         server.ask("record_decision", with(&step, json!({"option": 3})))["step"]["open"],
@@ -218,12 +224,10 @@ fn a_step_follows_its_decision_and_a_merge_that_landed_is_not_held_against_the_n
         "It does not fix GHSA-major",
     );
     server.ask("set_step_status", with(&step, json!({"state": "merged"})));
-    ["web", "api"].iter().for_each(|service| {
-        setup.write(
-            &format!("{service}/package-lock.json"),
-            npm_lock(&["split@1.4.0"]),
-        )
-    });
+    for service in ["web", "api"] {
+        let lock_file = format!("{service}/package-lock.json");
+        setup.write(&lock_file, npm_lock(&["split@1.4.0"]));
+    }
     server.scan();
     let next = server.ask("portfolio_next", json!({}))["steps"].take();
     assert_eq!(

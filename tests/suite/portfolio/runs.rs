@@ -79,14 +79,16 @@ fn a_service_that_cannot_be_read_fails_by_name_and_a_run_with_none_fails_whole()
 
 #[test]
 fn a_crash_leaves_a_failed_run_and_answers_come_from_the_last_good_one() {
-    let (nvd, setup) = (Mock::start(Vec::new()), shop());
+    let nvd = Mock::start(Vec::new());
+    let setup = shop();
     setup.run_to(0, &["call", "start_run"]);
     let setup = setup
         .unset("NVD_MCP_OFFLINE")
         .set("OSV_BASE_URL", &format!("{}/osv", nvd.url));
     setup.write("api/go.mod", "module api\ngo 1.21.0");
     nvd.fail_next_for("/osv/", [Fault::Hold]);
-    let (mut victim, mut witness) = (setup.start(), setup.start());
+    let mut victim = setup.start();
+    let mut witness = setup.start();
     victim.ask("start_run", json!({}));
     nvd.wait_for(1);
     assert_eq!(
@@ -157,7 +159,8 @@ fn a_profile_is_changed_in_parts_and_keeps_its_history_unless_purged() {
 
 #[test]
 fn a_sketch_never_puts_outside_text_into_a_command_or_markup() {
-    let (setup, name) = (Setup::offline(), "x;$(id)[a](b)|<b>");
+    let setup = Setup::offline();
+    let name = "x;$(id)[a](b)|<b>";
     setup.load(&[advisory("OSV-1", "npm", name, "0..1.0.1")]);
     setup.write("package-lock.json", npm_lock(&[&format!("{name}@1.0.0")]));
     setup.run_to(0, &["profile", "add", "shop", "app=package-lock.json"]);
@@ -168,10 +171,11 @@ fn a_sketch_never_puts_outside_text_into_a_command_or_markup() {
     assert_mentions(text(&sketch["body"]), r"x;\$(id)\[a\](b)\|\<b\>");
 }
 
-/// Never regenerated: a new format adds a file.
+/// The stored file is never made again. A new format gets a file of its own.
 #[test]
 fn a_state_file_of_format_2_opens_with_its_key_run_and_decision() {
-    let (setup, mut file) = (Setup::offline(), Vec::new());
+    let setup = Setup::offline();
+    let mut file = Vec::new();
     flate2::read::GzDecoder::new(&include_bytes!("../../formats/state-2.sqlite.gz")[..])
         .read_to_end(&mut file)
         .unwrap();

@@ -11,51 +11,41 @@ fn package(number: usize) -> String {
     format!("@a-scope-with-a-rather-long-name/and-a-package-to-match-{number}")
 }
 
-/// Every service has every package, in one of twelve versions, and each package has two flaws.
+/// Makes and scans a profile in which every service has every package, in one of twelve versions.
+/// Each package has two flaws.
 pub fn large() -> Setup {
     let setup = Setup::offline();
-    let flaws = (0..PACKAGES).flat_map(|number| {
-        ["1.20.0", "2.0.0"].map(|fix| {
-            with(
-                &advisory(
-                    &format!("OSV-{number}-{fix}"),
-                    "npm",
-                    &package(number),
-                    &format!("0..{fix}"),
-                ),
-                json!({"summary": "é".repeat(300)}),
-            )
-        })
-    });
-    setup.load(&Vec::from_iter(flaws));
-    let services = (0..SERVICES).map(|service| {
-        let (name, packages) = (
-            format!("a-service-with-quite-a-long-name-{service}"),
-            Vec::from_iter(
-                (0..PACKAGES).map(|number| format!("{}@1.{}.0", package(number), service % 12)),
-            ),
-        );
-        setup.write(
-            &format!("{name}/package-lock.json"),
-            npm_lock(&Vec::from_iter(packages.iter().map(String::as_str))),
-        );
-        name
-    });
-    let services: Vec<_> = services.collect();
-    setup.run_to(
-        0,
-        &["profile", "add", "large"]
-            .into_iter()
-            .chain(services.iter().map(String::as_str))
-            .collect::<Vec<_>>(),
-    );
+    let mut advisories = Vec::new();
+    for number in 0..PACKAGES {
+        for fix in ["1.20.0", "2.0.0"] {
+            let id = format!("OSV-{number}-{fix}");
+            let record = advisory(&id, "npm", &package(number), &format!("0..{fix}"));
+            advisories.push(with(&record, json!({"summary": "é".repeat(300)})));
+        }
+    }
+    setup.load(&advisories);
+
+    let mut services = Vec::new();
+    for service in 0..SERVICES {
+        let name = format!("a-service-with-quite-a-long-name-{service}");
+        let packages: Vec<String> = (0..PACKAGES)
+            .map(|number| format!("{}@1.{}.0", package(number), service % 12))
+            .collect();
+        let packages: Vec<&str> = packages.iter().map(String::as_str).collect();
+        setup.write(&format!("{name}/package-lock.json"), npm_lock(&packages));
+        services.push(name);
+    }
+    let mut add_profile = vec!["profile", "add", "large"];
+    add_profile.extend(services.iter().map(String::as_str));
+    setup.run_to(0, &add_profile);
     setup.run_to(0, &["profile", "run"]);
     setup
 }
 
 #[test]
 fn portfolio_answers_fit_8_kb_with_their_freshness_and_pages_lose_nothing() {
-    let (setup, service) = (large(), "a-service-with-quite-a-long-name-0");
+    let setup = large();
+    let service = "a-service-with-quite-a-long-name-0";
     let mut server = setup.start();
     setup.run_to(
         0,
@@ -124,7 +114,8 @@ fn portfolio_answers_fit_8_kb_with_their_freshness_and_pages_lose_nothing() {
             PACKAGES,
         ),
     ] {
-        let (mut seen, mut page) = (Vec::new(), json!({"next_cursor": ""}));
+        let mut seen = Vec::new();
+        let mut page = json!({"next_cursor": ""});
         while page["next_cursor"].is_string() {
             page = server.ask(
                 tool,

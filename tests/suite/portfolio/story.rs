@@ -1,4 +1,4 @@
-//! From a first run to a restart.
+//! A portfolio's whole life over MCP, from its first run to a restart of the server.
 
 use super::*;
 
@@ -43,7 +43,8 @@ fn the_whole_story_over_mcp() {
 
     let decision =
         json!({"run_id": "run-1", "rank": 2, "option": 1, "note": "2.0 drops our runtime"});
-    let [once, again] = [(); 2].map(|()| server.ask("record_decision", decision.clone()));
+    let once = server.ask("record_decision", decision.clone());
+    let again = server.ask("record_decision", decision);
     assert_eq!(
         (&once["changed"], &again["changed"], &once["step"]),
         (&json!(true), &json!(false), &again["step"])
@@ -106,7 +107,7 @@ fn the_whole_story_over_mcp() {
     );
     drop(server);
 
-    // What can be downloaded again is no part of it.
+    // Runs and decisions do not depend on the mirror, which can be downloaded again.
     std::fs::remove_file(setup.path("data/mirror.sqlite")).unwrap();
     let mut server = setup.start();
     let step = server.ask("get_step", json!({"rank": 1}))["step"].take();

@@ -5,13 +5,11 @@ use super::*;
 #[test]
 fn the_tools_have_the_routes_of_the_api_and_count_against_their_own_limits() {
     let setup = shop();
-    let (key, team) = (
-        setup.key(
-            "agent",
-            &["--scopes=all", "--writes-per-day=2", "--runs-per-day=1"],
-        ),
-        setup.serve(&[]),
+    let key = setup.key(
+        "agent",
+        &["--scopes=all", "--writes-per-day=2", "--runs-per-day=1"],
     );
+    let team = setup.serve(&[]);
     let send = |line: &str, body: Value| team.send(Ask::new(line).key(&key).body(body.to_string()));
     let get = |path: &str| send(&format!("GET /v1{path}"), json!({})).json(200);
     assert_eq!(
@@ -114,10 +112,8 @@ fn the_tools_have_the_routes_of_the_api_and_count_against_their_own_limits() {
 #[test]
 fn a_large_artifact_has_a_url_that_needs_no_key_and_ends_with_the_key() {
     let setup = size::large();
-    let (key, team) = (
-        setup.key("agent", &["--scopes=artifacts:download"]),
-        setup.serve(&[]),
-    );
+    let key = setup.key("agent", &["--scopes=artifacts:download"]);
+    let team = setup.serve(&[]);
     let artifact = team
         .call(
             &key,
@@ -128,12 +124,9 @@ fn a_large_artifact_has_a_url_that_needs_no_key_and_ends_with_the_key() {
     let path = text(&artifact["url"])
         .strip_prefix(&format!("http://{}", team.address))
         .unwrap();
-    let left = text(&artifact["expires_at"])
-        .parse::<jiff::Timestamp>()
-        .unwrap()
-        .as_second()
-        - jiff::Timestamp::now().as_second();
-    assert!((180..=300).contains(&left));
+    let expires_at: jiff::Timestamp = text(&artifact["expires_at"]).parse().unwrap();
+    let seconds_left = expires_at.as_second() - jiff::Timestamp::now().as_second();
+    assert!((180..=300).contains(&seconds_left));
     let page = team.send(Ask::new(&format!("GET {path}")));
     assert_eq!(
         (page.status, &artifact["size_bytes"]),
