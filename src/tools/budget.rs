@@ -4,136 +4,237 @@ use hashlink::LinkedHashMap;
 use nvd_mcp_arguments::Kind;
 use serde_json::{Map, Value};
 
-use super::{Answer, Payload, Projection, answer::Form};
+use super::{Answer, Payload, Projection, answer::Envelope};
 use crate::model::{
     catalog::Tool,
     error::{Code, ToolError},
 };
 
-/// Clients cut larger answers, or move them to a file.
+/// Clients cut larger answers short, or move them to a file.
 const LARGE_BYTES: usize = 32_000;
+
+/// How the warning about a large answer ends.
 pub const IS_LARGE: &str =
     "which some clients cut short. Pass fields to get only the keys you need.";
-/// The suggested call's `meta` and cursor will differ a little from this one's.
+
+/// Room that a suggestion leaves, because its `meta` and cursor will differ a little from these.
 const HEADROOM_BYTES: usize = 128;
 
+/// Arguments to send on top of those of a call that was too large.
+type Suggestion = Map<String, Value>;
+
+/// Builds the payload of `tool`'s answer. Fails if it is longer than `max_bytes` as compact JSON.
 pub fn render(
     mut answer: Answer,
     projection: &Projection,
     tool: &Tool,
     max_bytes: usize,
 ) -> Result<Payload, ToolError> {
-    let has_fields = tool
-        .params
-        .params
-        .iter()
-        .any(|param| matches!(param.kind, Kind::Fields(_)));
     let mut payload = answer.render(projection, answer.items.len());
-    if payload.text.len() > LARGE_BYTES && has_fields {
-        answer.meta.warnings.push(format!(
-            "This answer has {} kB, {IS_LARGE}",
-            payload.text.len() / 1000
-        ));
+    if payload.text.len() > LARGE_BYTES && takes_fields(tool) {
+        let kilobytes = payload.text.len() / 1000;
+        let warning = format!("This answer has {kilobytes} kB, {IS_LARGE}");
+        answer.meta.warnings.push(warning);
         payload = answer.render(projection, answer.items.len());
     }
-    let actual = payload.text.len();
-    if actual <= max_bytes {
+    let actual_bytes = payload.text.len();
+    if actual_bytes <= max_bytes {
         return Ok(payload);
     }
-    let options = if has_fields {
-        smaller_calls(&answer, projection, max_bytes - HEADROOM_BYTES)
-    } else {
-        Vec::new()
-    };
-    let offers: String = options
-        .iter()
-        .map(|arguments| format!("send it again with {arguments}, or "))
-        .collect();
-    let message = format!(
-        "The answer has {actual} bytes, over the limit of {max_bytes}. To fit, {offers}raise MCP_MAX_OUTPUT_BYTES."
-    );
+    let mut suggestions = Vec::new();
+    if takes_fields(tool) {
+        let trial = Trial {
+            answer: &answer,
+            room: max_bytes - HEADROOM_BYTES,
+        };
+        suggestions = trial.suggestions(projection);
+    }
+    Err(too_large(actual_bytes, max_bytes, suggestions))
+}
+
+/// Whether the tool has the argument `fields`.
+fn takes_fields(tool: &Tool) -> bool {
+    let mut params = tool.params.params.iter();
+    params.any(|param| matches!(param.kind, Kind::Fields(_)))
+}
+
+/// Makes the error that names all `suggestions`, and has the first of them in its details.
+fn too_large(actual_bytes: usize, max_bytes: usize, suggestions: Vec<Suggestion>) -> ToolError {
+    let suggestions: Vec<Value> = suggestions.into_iter().map(Value::Object).collect();
+    let mut message =
+        format!("The answer has {actual_bytes} bytes, over the limit of {max_bytes}. To fit, ");
+    for arguments in &suggestions {
+        message += &format!("send it again with {arguments}, or ");
+    }
+    message += "raise MCP_MAX_OUTPUT_BYTES.";
     let error = ToolError::new(Code::ResponseTooLarge, message)
-        .with("actualBytes", actual)
+        .with("actualBytes", actual_bytes)
         .with("maxBytes", max_bytes);
-    Err(options
-        .into_iter()
-        .next()
-        .into_iter()
-        .fold(error, |error, best| error.with("suggestedArguments", best)))
+    match suggestions.into_iter().next() {
+        Some(best) => error.with("suggestedArguments", best),
+        None => error,
+    }
 }
 
-/// Changes to the arguments that have been tried and fit: fewer fields, fewer items, or else both.
-fn smaller_calls(answer: &Answer, projection: &Projection, room: usize) -> Vec<Value> {
-    let all = answer.items.len();
-    let fits = |projection: &Projection, count| answer.render(projection, count).text.len() <= room;
-    let most_items = |projection: &Projection| {
-        let counts: Vec<usize> = (1..all).collect();
-        fewer_items(
-            answer,
-            counts.partition_point(|&count| fits(projection, count)),
-        )
-    };
-    let with_fields = |fields: &Vec<String>| Projection {
-        fields: Some(fields.clone()),
-        meta_only: projection.meta_only,
-    };
-    let narrower = narrower_fields(answer, projection);
-    let by_fields = narrower
-        .iter()
-        .find(|fields| fits(&with_fields(fields), all))
-        .map(|fields| ("fields", fields.clone().into()));
-    let mut options: Vec<Vec<(&str, Value)>> = by_fields
-        .into_iter()
-        .chain(most_items(projection))
-        .map(|change| vec![change])
-        .collect();
-    if let (true, Some(fewest)) = (options.is_empty(), narrower.last()) {
-        options.extend(
-            most_items(&with_fields(fewest))
-                .map(|change| vec![("fields", fewest.clone().into()), change]),
-        );
-    }
-    options
-        .into_iter()
-        .map(|changes| {
-            changes
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect::<Map<_, _>>()
-                .into()
-        })
-        .collect()
+/// Renders smaller forms of an answer, to find out which of them fit.
+struct Trial<'a> {
+    answer: &'a Answer,
+    /// The most bytes that a smaller form may have.
+    room: usize,
 }
 
-/// Ever shorter lists of fields, each without the largest of the last. The first, which says which
-/// record it is, stays to the end.
-fn narrower_fields(answer: &Answer, projection: &Projection) -> Vec<Vec<String>> {
-    let mut sizes: LinkedHashMap<&String, usize> = LinkedHashMap::new();
-    for (name, value) in answer
-        .items
-        .iter()
-        .flat_map(|view| &view.fields)
-        .filter(|(name, _)| projection.shows(name))
-    {
-        let earlier = sizes.get(name).copied().unwrap_or(0);
-        sizes.replace(name, earlier + name.len() + value.to_string().len());
-    }
-    let mut lists = Vec::new();
-    while let Some((&largest, _)) = sizes.iter().skip(1).max_by_key(|(_, size)| **size) {
-        sizes.remove(largest);
-        lists.push(sizes.keys().map(|name| (*name).clone()).collect());
-    }
-    lists
-}
-
-fn fewer_items(answer: &Answer, count: usize) -> Option<(&'static str, Value)> {
-    match &answer.form {
-        _ if count == 0 => None,
-        // A cursor is bound to its page size.
-        Form::Page(pagination) | Form::Summed(_, pagination) if pagination.page == 1 => {
-            Some(("pageSize", count.into()))
+impl Trial<'_> {
+    /// Lists the changes that make the answer fit: fewer fields, fewer items, or else both at once.
+    fn suggestions(&self, projection: &Projection) -> Vec<Suggestion> {
+        let narrower = narrower_projections(self.answer, projection);
+        let item_count = self.answer.items.len();
+        let mut suggestions = Vec::new();
+        if let Some(fitting) = narrower.iter().find(|other| self.fits(other, item_count)) {
+            suggestions.push(with_fields_of(fitting));
         }
-        Form::Batch(batch) => Some(("cveIds", batch.found_ids[..count].into())),
-        _ => None,
+        if let Some(fewer_items) = self.with_most_items(projection) {
+            suggestions.push(fewer_items);
+        }
+        if suggestions.is_empty()
+            && let Some(narrowest) = narrower.last()
+            && let Some(fewer_items) = self.with_most_items(narrowest)
+        {
+            let mut both = with_fields_of(narrowest);
+            both.extend(fewer_items);
+            suggestions.push(both);
+        }
+        suggestions
+    }
+
+    fn fits(&self, projection: &Projection, item_count: usize) -> bool {
+        self.answer.render(projection, item_count).text.len() <= self.room
+    }
+
+    /// Asks for as many items as fit, which is fewer than now. Returns `None` if not even one fits,
+    /// or if this call cannot ask for fewer.
+    fn with_most_items(&self, projection: &Projection) -> Option<Suggestion> {
+        let counts: Vec<usize> = (1..self.answer.items.len()).collect();
+        let count = counts.partition_point(|&count| self.fits(projection, count));
+        if count == 0 {
+            return None;
+        }
+        match &self.answer.envelope {
+            // A cursor is bound to its page size, so only the first page can change that.
+            Envelope::Page { pagination, .. } if pagination.page == 1 => {
+                Some(argument("pageSize", count))
+            }
+            Envelope::Batch(batch) => Some(argument("cveIds", &batch.found_ids[..count])),
+            _ => None,
+        }
+    }
+}
+
+fn argument(name: &str, value: impl Into<Value>) -> Suggestion {
+    Map::from_iter([(name.to_owned(), value.into())])
+}
+
+fn with_fields_of(projection: &Projection) -> Suggestion {
+    argument("fields", projection.fields.clone())
+}
+
+/// Lists ever narrower projections, each without the largest field of the one before. The first
+/// field, which says which record an item is, stays to the end.
+fn narrower_projections(answer: &Answer, projection: &Projection) -> Vec<Projection> {
+    let mut bytes_by_field: LinkedHashMap<&String, usize> = LinkedHashMap::new();
+    for (name, value) in answer.items.iter().flat_map(|item| &item.fields) {
+        if projection.shows(name) {
+            let so_far = bytes_by_field.get(name).copied().unwrap_or(0);
+            // Unlike `insert`, `replace` leaves the field where it is in the order.
+            bytes_by_field.replace(name, so_far + name.len() + value.to_string().len());
+        }
+    }
+    let mut projections = Vec::new();
+    loop {
+        let removable = bytes_by_field.iter().skip(1);
+        let Some((&largest, _)) = removable.max_by_key(|(_, bytes)| **bytes) else {
+            return projections;
+        };
+        bytes_by_field.remove(largest);
+        projections.push(Projection {
+            fields: Some(bytes_by_field.keys().copied().cloned().collect()),
+            meta_only: projection.meta_only,
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{
+        generated::records::{Meta, Pagination},
+        nvd::View,
+        records::object,
+    };
+
+    /// Renders a page of ten items. Each has an `id` and a `summary` of the given lengths.
+    fn render_page(
+        page: u64,
+        id_bytes: usize,
+        summary_bytes: usize,
+        max_bytes: usize,
+    ) -> Result<Payload, ToolError> {
+        let fields = json!({"id": "i".repeat(id_bytes), "summary": "s".repeat(summary_bytes)});
+        let item = Arc::new(View {
+            fields: object(&fields),
+            notes: Vec::new(),
+        });
+        let pagination = Pagination {
+            page,
+            ..Pagination::default()
+        };
+        let answer = Answer {
+            items: vec![item; 10],
+            envelope: Envelope::Page {
+                summary: None,
+                pagination,
+            },
+            meta: Meta::default(),
+        };
+        let tool = Tool::named("nvd_search_cves").unwrap();
+        render(answer, &Projection::default(), tool, max_bytes)
+    }
+
+    #[test]
+    fn only_an_answer_over_32_kb_has_a_warning() {
+        for (summary_bytes, has_warning) in [(3000, false), (3300, true)] {
+            let payload = render_page(1, 10, summary_bytes, 100_000).unwrap();
+            assert_eq!(payload.text.contains(IS_LARGE), has_warning);
+        }
+    }
+
+    #[test]
+    fn an_oversized_answer_is_refused_with_arguments_that_would_fit() {
+        for (page, id_bytes, summary_bytes, expected) in [
+            (
+                1,
+                10,
+                1000,
+                r#"{"fields":["id"]}, or send it again with {"pageSize":4}, or raise"#,
+            ),
+            (2, 10, 1000, r#"with {"fields":["id"]}, or raise"#),
+            (
+                1,
+                1000,
+                10,
+                r#"fit, send it again with {"pageSize":4}, or raise"#,
+            ),
+            (1, 1000, 9000, r#"{"fields":["id"],"pageSize":4}, or raise"#),
+            (1, 9000, 10, "To fit, raise MCP_MAX_OUTPUT_BYTES."),
+        ] {
+            let error = render_page(page, id_bytes, summary_bytes, 5000)
+                .err()
+                .unwrap();
+            assert_eq!(error.code, Code::ResponseTooLarge);
+            assert!(error.message.contains(expected), "{}", error.message);
+        }
     }
 }

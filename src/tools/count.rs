@@ -1,6 +1,11 @@
-//! `nvd_count_cves`.
+//! `nvd_count_cves`: counts the CVEs that match the filters, in groups. Only the mirror can.
 
-use super::{Answer, Call, caveats::Caveats, paging::Walk, search::mirror_has_named_cves};
+use super::{
+    Answer, Call,
+    caveats::Caveats,
+    paging::Pager,
+    search::{mirror_lacks_cves, named_cves_missing_from_mirror},
+};
 use crate::{
     mirror::{Snapshot, Table},
     model::{
@@ -12,65 +17,65 @@ use crate::{
         nvd::Query,
         records::object,
     },
+    source::no_epss,
     text::words::distinct,
 };
 
+/// Answers with the total, and a page of the groups with their counts.
 pub async fn nvd_count_cves(
     call: &mut Call<'_>,
     args: NvdCountCvesArgs,
 ) -> Result<Answer, ToolError> {
-    let (query, by) = (args.query(), args.group_by.clone());
-    let walk = Walk::over(
-        call,
-        &format!("{by} {}", query.parameters().as_str()),
-        args.paging(),
-    )
-    .await?;
-    let blind_spots = distinct(query.blind_spots().into_iter().flatten());
-    query
-        .caveats()
-        .into_iter()
-        .for_each(|caveat| call.warn(caveat));
-    mirror_has_named_cves(call, &query, true).await?;
+    let query = args.query();
+    let group_by = args.group_by.clone();
+    let question = format!("{group_by} {}", query.parameters().as_str());
+    let pager = Pager::new(call, &question, args.paging()).await?;
+    let hints_if_empty = distinct(query.blind_spots().into_iter().flatten());
+    for caveat in query.caveats() {
+        call.warn(caveat);
+    }
+    let lacking = named_cves_missing_from_mirror(call, &query).await?;
+    if !lacking.is_empty() {
+        return Err(mirror_lacks_cves(&lacking));
+    }
+
     let count = move |snapshot: &Snapshot| {
-        let can_filter = query.min_epss.is_none() || snapshot.state.epss.is_some();
-        can_filter.then(|| snapshot.count(&query, &by)).transpose()
+        if query.min_epss.is_some() && snapshot.state.epss.is_none() {
+            return Ok(Err(no_epss()));
+        }
+        snapshot.count(&query, &group_by).map(Ok)
     };
-    let Some(counts) = call
-        .service
-        .source
-        .mirrored(&mut call.trace, Table::Cves, count)
-        .await
-    else {
-        let advice = call.trace.mirror_advice.clone().unwrap_or_default();
-        let message = format!(
-            "NVD's API cannot count by groups, so nothing was counted. {advice} For one total, read pagination.totalResults \
-             from nvd_search_cves with metaOnly."
-        );
-        return Err(ToolError::new(Code::InvalidInput, message).with("field", "groupBy"));
+    let source = &call.service.source;
+    let counts = match source.mirrored(&mut call.trace, Table::Cves, count).await {
+        Some(outcome) => outcome?,
+        None => return Err(no_mirror(call)),
     };
-    let counts = counts.ok_or_else(crate::source::no_epss)?;
     call.trace.warnings.extend(counts.warnings);
-    call.trace.warnings.extend(
-        blind_spots
-            .into_iter()
-            .filter(|_| counts.total == 0)
-            .map(str::to_owned),
-    );
-    let data = object(&CountTotals {
+    if counts.total == 0 {
+        for hint in hints_if_empty {
+            call.warn(hint);
+        }
+    }
+
+    let summary = object(&CountTotals {
         total: counts.total,
     });
-    walk.cut(
-        call,
-        data,
-        &counts.groups,
-        args.page_size.given,
-        |(key, count)| {
-            object(&CveCount {
-                key: key.clone(),
-                count: *count,
-            })
-        },
-    )
-    .await
+    let to_item = |(key, count): &(String, u64)| {
+        object(&CveCount {
+            key: key.clone(),
+            count: *count,
+        })
+    };
+    pager
+        .answer_with_list(call, summary, &counts.groups, args.page_size, to_item)
+        .await
+}
+
+fn no_mirror(call: &Call) -> ToolError {
+    let advice = call.trace.mirror_advice.as_deref().unwrap_or_default();
+    let message = format!(
+        "NVD's API cannot count by groups, so nothing was counted. {advice} For one total, read \
+         pagination.totalResults from nvd_search_cves with metaOnly."
+    );
+    ToolError::new(Code::InvalidInput, message).with("field", "groupBy")
 }

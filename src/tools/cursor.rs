@@ -1,8 +1,9 @@
 //! Cursors: stateless, signed, and short enough for a model to copy without a slip.
 //!
 //! A token is `payload.signature` in URL-safe Base64, at most 97 characters. The payload is the
-//! fields of [`Cursor`] as big-endian numbers; the signature is 128 bits of HMAC-SHA-256.
+//! fields of [`Cursor`], as [`layout`] writes them. The signature is 128 bits of HMAC-SHA-256.
 
+mod layout;
 mod secret;
 
 use std::time::Duration;
@@ -18,240 +19,169 @@ use crate::{
     model::error::{Code, ToolError},
 };
 
-const VERSION: u64 = 1;
 const SIGNATURE_BYTES: usize = 16;
-const QUERY_BYTES: usize = 5;
+const COPY_EXACTLY: &str = "Copy pagination.nextCursor exactly";
 
+/// All that is needed to serve the next page of a result.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cursor {
-    /// An index into the tools.
+    /// The index in `TOOLS` of the tool that issued it.
     pub tool: u8,
     pub query: QueryHash,
-    /// Kept to the second.
+    /// When it was issued. A token keeps this to the second.
     pub issued_at: Moment,
-    /// The number of the page that it leads to.
+    /// The number of the page that it leads to, counting from 1.
     pub page: u64,
-    /// The result's size when it was issued.
+    /// How many items the result had when it was issued.
     pub total: u64,
     pub position: Position,
 }
 
+/// Where the next page starts. There is a variant for each way of walking through a result.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Position {
-    /// The offset of the next row.
-    From(u64),
-    /// In a walk from the end of a window, the offset of the last row served.
-    Before { window: Window, offset: u64 },
-    /// In a walk by time slices, the slice and the last record served from it.
-    After {
+    /// The offset of the next row, in a walk from the start of a list.
+    Offset(u64),
+    /// The offset of the last row served, in a walk backwards from the end of NVD's list.
+    Backwards { window: Window, offset: u64 },
+    /// The last record served and the time slice that it is in, in a walk by slices.
+    InSlice {
         window: Window,
         slice: Window,
-        last: SortKey,
+        last: FeedKey,
     },
-    /// In the mirror: the last record served, and the mirror's generation then.
-    Past {
+    /// The last record served from the mirror, and the mirror's generation at that time.
+    InMirror {
         window: Option<Window>,
         last: Place,
         generation: u32,
     },
 }
 
-/// A CVE's place in a feed.
+impl Position {
+    /// Returns the span of dates that the walk is fixed to, if it has one.
+    pub fn window(self) -> Option<Window> {
+        match self {
+            Self::Offset(_) => None,
+            Self::Backwards { window, .. } | Self::InSlice { window, .. } => Some(window),
+            Self::InMirror { window, .. } => window,
+        }
+    }
+}
+
+/// A CVE's place in a feed: its time, and the two numbers of its id.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SortKey {
+pub struct FeedKey {
     pub time: Moment,
     pub year: u16,
-    /// Below 2^40.
+    /// A token has room for numbers below 2^40.
     pub number: u64,
 }
 
-/// Tells a caller that the filters have changed. The signature, not this, stops forgery.
+/// A short hash of a call's filters, by which a caller is told that they have changed. It is the
+/// signature, and not this, that stops forgery.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct QueryHash(u64);
 
 impl QueryHash {
+    /// Hashes a text that differs whenever the filters do.
     pub fn of(query: &str) -> Self {
-        Self(big_endian(&Sha256::digest(query)[..QUERY_BYTES]))
+        let digest = Sha256::digest(query);
+        Self(layout::big_endian(&digest[..layout::QUERY_BYTES]))
     }
 }
 
-pub fn invalid(reason: &str, problem: &str) -> ToolError {
-    ToolError::new(
-        Code::InvalidCursor,
-        format!("The cursor {problem}, or leave cursor out to start again."),
-    )
-    .with("reason", reason)
+/// Why a cursor is refused. Callers get its name as `details.reason`.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum CursorFault {
+    /// It does not look like a token.
+    Format,
+    /// It was altered, or signed with another secret.
+    Signature,
+    /// Another release of the program wrote it.
+    Version,
+    /// It is too old, or the data that it points into is gone.
+    Expired,
+    /// Another tool issued it.
+    Resource,
+    /// It was issued for other arguments.
+    FilterMismatch,
+    /// It points further into NVD's list than the settings allow.
+    OutOfRange,
 }
 
-fn big_endian(bytes: &[u8]) -> u64 {
-    bytes
-        .iter()
-        .fold(0, |number, &byte| number << 8 | u64::from(byte))
+impl CursorFault {
+    /// Makes the tool's error. `explanation` follows "The cursor", and ends with a remedy.
+    pub fn error(self, explanation: &str) -> ToolError {
+        invalid(self.into(), explanation)
+    }
 }
 
-fn signer(secret: &[u8], payload: &str) -> Hmac<Sha256> {
-    <Hmac<Sha256> as KeyInit>::new_from_slice(secret)
-        .expect("HMAC takes a key of any length")
-        .chain_update(payload)
+// TEMPORARY: `tools/portfolio/fit.rs` must call `CursorFault::Format.error(..)`; then move this
+// body into `CursorFault::error`.
+pub fn invalid(reason: &str, explanation: &str) -> ToolError {
+    let message = format!("The cursor {explanation}, or leave cursor out to start again.");
+    ToolError::new(Code::InvalidCursor, message).with("reason", reason)
 }
 
 impl Cursor {
+    /// Returns the cursor as a token that is signed with `secret`.
     pub fn seal(&self, secret: &[u8]) -> String {
-        let time = |moment: Moment| (moment.since(Moment::MIN) as u64, 6);
-        let seconds = (self.issued_at.millis() / 1000) as u64;
-        let mut numbers = vec![
-            (VERSION, 1),
-            (self.tool.into(), 1),
-            (self.query.0, QUERY_BYTES),
-            (seconds, 4),
-            (self.page, 3),
-            (self.total, 4),
-        ];
-        match self.position {
-            Position::From(offset) => numbers.push((offset, 4)),
-            Position::Before { window, offset } => {
-                numbers.extend([time(window.start), time(window.end), (offset, 4)])
-            }
-            Position::After {
-                window,
-                slice,
-                last,
-            } => {
-                numbers.extend(
-                    [window.start, window.end, slice.start, slice.end, last.time].map(time),
-                );
-                numbers.extend([(last.year.into(), 2), (last.number, 5)]);
-            }
-            Position::Past {
-                window,
-                last,
-                generation,
-            } => {
-                numbers.extend(
-                    window
-                        .into_iter()
-                        .flat_map(|window| [time(window.start), time(window.end)]),
-                );
-                numbers.extend([
-                    (last.value as u64, 8),
-                    (last.tie as u64, 8),
-                    (generation.into(), 4),
-                ]);
-            }
-        }
-        let bytes: Vec<u8> = numbers
-            .into_iter()
-            .flat_map(|(number, width)| number.to_be_bytes().into_iter().skip(8 - width))
-            .collect();
-        let payload = BASE64.encode(bytes);
-        let signature =
-            BASE64.encode(&signer(secret, &payload).finalize().into_bytes()[..SIGNATURE_BYTES]);
+        let payload = BASE64.encode(layout::write(self));
+        let digest = hmac_of(&payload, secret).finalize().into_bytes();
+        let signature = BASE64.encode(&digest[..SIGNATURE_BYTES]);
         format!("{payload}.{signature}")
     }
 
+    /// Reads a token. Fails unless it is signed with `secret` and at most `ttl` old at `now`.
     pub fn open(token: &str, secret: &[u8], ttl: Duration, now: Moment) -> Result<Self, ToolError> {
-        const COPY_IT: &str = "Copy pagination.nextCursor exactly";
-        let parts = token
-            .split_once('.')
-            .filter(|(_, signature)| !signature.contains('.'));
-        let (payload, signature) = parts.ok_or_else(|| {
-            invalid(
-                "format",
-                &format!("is not a cursor, or was cut short. {COPY_IT}"),
-            )
-        })?;
-        let tag = BASE64
-            .decode(signature)
-            .ok()
-            .filter(|tag| tag.len() == SIGNATURE_BYTES);
-        if tag.is_none_or(|tag| signer(secret, payload).verify_truncated_left(&tag).is_err()) {
-            let problem = format!(
-                "was altered, cut short or signed with another secret ({} characters arrived). {COPY_IT}",
-                token.len()
-            );
-            return Err(invalid("signature", &problem)
-                .with("tokenLength", token.len())
-                .with("signatureLength", signature.len()));
-        }
-        let cursor = BASE64
-            .decode(payload)
-            .ok()
-            .and_then(|bytes| Self::from_bytes(&bytes));
-        let cursor = cursor.ok_or_else(|| {
-            invalid(
-                "version",
-                "is from another release of nvd-mcp. Send it to that one",
-            )
-        })?;
-        // The extra second makes up for the one that was rounded off.
+        let payload = verified_payload(token, secret)?;
+        let bytes = BASE64.decode(payload).ok();
+        let Some(cursor) = bytes.and_then(|bytes| layout::read(&bytes)) else {
+            let explanation = "is from another release of nvd-mcp. Send it to that one";
+            return Err(CursorFault::Version.error(explanation));
+        };
+        // The extra 999 ms make up for the part of a second that the token has lost.
         if now.since(cursor.issued_at) > ttl.as_millis() as i64 + 999 {
-            return Err(invalid(
-                "expired",
-                &format!("is over {} s old. Use a newer one", ttl.as_secs()),
-            ));
+            let explanation = format!("is over {} s old. Use a newer one", ttl.as_secs());
+            return Err(CursorFault::Expired.error(&explanation));
         }
         Ok(cursor)
     }
-
-    fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut fields = Fields(bytes);
-        fields.number(1).filter(|&version| version == VERSION)?;
-        Some(Self {
-            tool: fields.number(1)? as u8,
-            query: QueryHash(fields.number(QUERY_BYTES)?),
-            issued_at: Moment::from_millis(fields.number(4)? as i64 * 1000),
-            page: fields.number(3)?,
-            total: fields.number(4)?,
-            // The kinds of position differ in length.
-            position: match fields.0.len() {
-                4 => Position::From(fields.number(4)?),
-                16 => Position::Before {
-                    window: fields.window()?,
-                    offset: fields.number(4)?,
-                },
-                length @ (20 | 32) => Position::Past {
-                    window: if length == 32 {
-                        Some(fields.window()?)
-                    } else {
-                        None
-                    },
-                    last: Place {
-                        value: fields.number(8)? as i64,
-                        tie: fields.number(8)? as i64,
-                    },
-                    generation: fields.number(4)? as u32,
-                },
-                _ => Position::After {
-                    window: fields.window()?,
-                    slice: fields.window()?,
-                    last: SortKey {
-                        time: fields.time()?,
-                        year: fields.number(2)? as u16,
-                        number: fields.number(5)?,
-                    },
-                },
-            },
-        })
-    }
 }
 
-struct Fields<'a>(&'a [u8]);
-
-impl Fields<'_> {
-    fn number(&mut self, width: usize) -> Option<u64> {
-        self.0.split_off(..width).map(big_endian)
+/// Checks a token's signature, and returns its payload, which is still in Base64.
+fn verified_payload<'a>(token: &'a str, secret: &[u8]) -> Result<&'a str, ToolError> {
+    let (payload, signature) = match token.split_once('.') {
+        Some((payload, signature)) if !signature.contains('.') => (payload, signature),
+        _ => {
+            let explanation = format!("is not a cursor, or was cut short. {COPY_EXACTLY}");
+            return Err(CursorFault::Format.error(&explanation));
+        }
+    };
+    // The length is checked first, because a shorter signature would pass as a truncated one.
+    let is_authentic = BASE64.decode(signature).is_ok_and(|tag| {
+        tag.len() == SIGNATURE_BYTES && hmac_of(payload, secret).verify_truncated_left(&tag).is_ok()
+    });
+    if !is_authentic {
+        let explanation = format!(
+            "was altered, cut short or signed with another secret ({} characters arrived). \
+             {COPY_EXACTLY}",
+            token.len()
+        );
+        return Err(CursorFault::Signature
+            .error(&explanation)
+            .with("tokenLength", token.len())
+            .with("signatureLength", signature.len()));
     }
+    Ok(payload)
+}
 
-    fn time(&mut self) -> Option<Moment> {
-        Some(Moment::MIN.plus(self.number(6)? as i64))
-    }
-
-    fn window(&mut self) -> Option<Window> {
-        Some(Window {
-            start: self.time()?,
-            end: self.time()?,
-        })
-    }
+fn hmac_of(payload: &str, secret: &[u8]) -> Hmac<Sha256> {
+    <Hmac<Sha256> as KeyInit>::new_from_slice(secret)
+        .expect("HMAC takes a key of any length")
+        .chain_update(payload)
 }
 
 #[cfg(test)]

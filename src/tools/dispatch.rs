@@ -1,4 +1,5 @@
-//! Which function answers each tool. A tool of the spec that is not listed here does not compile.
+//! Names the function that answers each tool. A tool of the spec that is not listed here does not
+//! compile.
 
 nvd_mcp_macros::dispatch! {
     root: "../..",

@@ -1,6 +1,7 @@
 //! The downloads of OSV's archives that checks of a package wait for.
 //!
-//! Each ecosystem has one download at a time, which all its checks share, and which goes on when they have left.
+//! Each ecosystem has one download at a time. All its checks share it, and it goes on when they
+//! have left.
 
 use std::{
     collections::BTreeMap,
@@ -35,38 +36,42 @@ use crate::{
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
+/// Starts downloads, and lets calls wait for them.
 pub struct Downloads {
-    newest: Mutex<BTreeMap<Ecosystem, Download>>,
+    /// The latest download of each ecosystem, which may have ended.
+    latest: Mutex<BTreeMap<Ecosystem, Download>>,
     /// The mirror has one writer at a time, so downloads wait here, where that takes no thread.
-    turn: Arc<tokio::sync::Mutex<()>>,
-    patient_calls: Semaphore,
+    writer_turn: Arc<tokio::sync::Mutex<()>>,
+    /// Limits how many calls may wait until their own deadline for a slow download.
+    long_waits: Semaphore,
 }
 
 #[derive(Clone)]
 struct Download {
-    /// Its outcome is what failed, as sentences.
+    /// The running task. Its outcome has a sentence for each part that failed.
     flight: Arc<Flight<Vec<String>>>,
     started: Instant,
 }
 
-pub fn nothing_was_checked(problem: Problem) -> ToolError {
-    ToolError::new(
-        Code::NotAvailableOffline,
-        format!("Nothing was checked: {problem}."),
-    )
+/// Makes the error for a check of a package that the mirror could not serve.
+pub fn nothing_was_checked(cause: Problem) -> ToolError {
+    let message = format!("Nothing was checked: {cause}.");
+    ToolError::new(Code::NotAvailableOffline, message)
 }
 
 impl Downloads {
+    /// Starts with no download.
     pub fn new(config: &Config) -> Self {
         Self {
-            newest: Mutex::default(),
-            turn: Arc::default(),
-            patient_calls: Semaphore::new(patient_calls(config)),
+            latest: Mutex::default(),
+            writer_turn: Arc::default(),
+            long_waits: Semaphore::new(patient_calls(config)),
         }
     }
 
-    /// Waits for the ecosystem's advisories if the mirror lacks them or they are due. Gives what failed, as sentences.
-    pub async fn supply(
+    /// Downloads the ecosystem's advisories if the mirror lacks them or they are due, and waits for
+    /// that. Returns a sentence for each part of the download that failed.
+    pub async fn ensure_advisories(
         &self,
         source: &Source,
         trace: &Trace,
@@ -74,55 +79,38 @@ impl Downloads {
     ) -> Result<Vec<String>, ToolError> {
         let mirror = source.mirror.clone();
         let config = source.upstream.config.clone();
-        let is_due = source.on_mirrors_disk(trace, move || {
-            sync::needs_download(&mirror, &config, &[ecosystem])
-        });
-        if !is_due.await?.map_err(nothing_was_checked)? {
+        let needs_download = move || sync::needs_download(&mirror, &config, &[ecosystem]);
+        let is_due = source
+            .on_mirrors_disk(trace, needs_download)
+            .await?
+            .map_err(nothing_was_checked)?;
+        if !is_due {
             return Ok(Vec::new());
         }
         let download = self.join_or_start(source, ecosystem);
-        let place = self.patient_calls.try_acquire();
-        let gives_up = match place {
+        // The permit is held for as long as this call waits.
+        let permit = self.long_waits.try_acquire();
+        let deadline = match permit {
             Ok(_) => trace.deadline,
             Err(_) => trace.deadline.min(download.started + STALLED_AFTER),
         };
-        let mut status = download.flight.status.clone();
-        loop {
-            if let Some(outcome) = status.borrow_and_update().outcome.clone() {
-                return outcome;
-            }
-            let now = Instant::now();
-            if now >= gives_up {
-                return Err(trace.out_of_time(Awaited::Advisories(ecosystem.name())));
-            }
-            trace.report(|| {
-                format!(
-                    "Waiting for the download of OSV's {} advisories",
-                    ecosystem.name()
-                )
-            });
-            if let Ok(Err(_)) =
-                timeout_at(gives_up.min(now + PROGRESS_INTERVAL), status.changed()).await
-            {
-                return Err(ToolError::internal());
-            }
-        }
+        download.wait_until(deadline, trace, ecosystem).await
     }
 
+    /// Returns the ecosystem's running download, and starts one if there is none.
     fn join_or_start(&self, source: &Source, ecosystem: Ecosystem) -> Download {
-        let mut newest = lock(&self.newest);
-        if let Some(download) = newest
-            .get(&ecosystem)
-            .filter(|download| download.flight.is_under_way())
+        let mut latest = lock(&self.latest);
+        if let Some(download) = latest.get(&ecosystem)
+            && download.flight.is_under_way()
         {
             return download.clone();
         }
         let mirror = source.mirror.clone();
         let upstream = source.upstream.clone();
         let bridge = Bridge::new(CancellationToken::new());
-        let turn = self.turn.clone();
+        let writer_turn = self.writer_turn.clone();
         let flight = Flight::start(|_| async move {
-            let _turn = turn.lock().await;
+            let _turn = writer_turn.lock().await;
             let work =
                 move || sync::supply(&mirror, &upstream, &bridge, &[ecosystem], Progress::Log);
             spawn_blocking(work)
@@ -134,7 +122,35 @@ impl Downloads {
             flight,
             started: Instant::now(),
         };
-        newest.insert(ecosystem, download.clone());
+        latest.insert(ecosystem, download.clone());
         download
+    }
+}
+
+impl Download {
+    /// Waits for the outcome, and meanwhile tells the caller what it is waiting for.
+    async fn wait_until(
+        &self,
+        deadline: Instant,
+        trace: &Trace,
+        ecosystem: Ecosystem,
+    ) -> Result<Vec<String>, ToolError> {
+        let name = ecosystem.name();
+        let mut status = self.flight.status.clone();
+        loop {
+            if let Some(outcome) = status.borrow_and_update().outcome.clone() {
+                return outcome;
+            }
+            let now = Instant::now();
+            if now >= deadline {
+                return Err(trace.out_of_time(Awaited::Advisories(name)));
+            }
+            trace.report(|| format!("Waiting for the download of OSV's {name} advisories"));
+            let wake_at = deadline.min(now + PROGRESS_INTERVAL);
+            if let Ok(Err(_)) = timeout_at(wake_at, status.changed()).await {
+                // The task has ended without an outcome.
+                return Err(ToolError::internal());
+            }
+        }
     }
 }

@@ -1,22 +1,23 @@
-//! The two newest-first feeds, and the window that they cover.
+//! The two tools that list CVEs newest first, and the window of dates that they cover.
 
 mod modified;
+mod order;
 mod recent;
 mod slicer;
 
-use std::sync::Arc;
-
 use nvd_mcp_arguments::{DAY_MS, Date, Defaulted, Moment, Window};
+use order::FeedOrder;
 
 use super::{
     Answer, Call,
-    mirrored::Ask,
-    paging::{Step, Walk},
+    cursor::{CursorFault, Position},
+    mirrored::MirrorListing,
+    paging::{KeywordMatch, Pager, RecordPage},
 };
 use crate::{
     feeds::demo,
     host::config::Mode,
-    mirror,
+    mirror::Order,
     model::{
         catalog::Paging,
         error::ToolError,
@@ -24,218 +25,191 @@ use crate::{
             arguments::{NvdGetModifiedCvesArgs, NvdGetRecentCvesArgs},
             queries::CvesQuery,
         },
-        nvd::{Query, Record},
+        nvd::Query,
         records::cves::summary_view,
     },
     source::Fallback,
-    tools::cursor::{Cursor, Position, invalid},
 };
 
-#[derive(Clone, Copy)]
-enum Order {
-    Published,
-    Modified,
-}
-
-struct Feed {
-    order: Order,
-    /// Without the window.
-    query: CvesQuery,
-    days: Defaulted,
-    dates: Option<(Date, Date)>,
-}
-
+/// Lists the CVEs that were published in a window, newest first.
 pub async fn nvd_get_recent_cves(
     call: &mut Call<'_>,
     args: NvdGetRecentCvesArgs,
 ) -> Result<Answer, ToolError> {
-    let feed = Feed {
-        order: Order::Published,
+    let request = FeedRequest {
+        order: FeedOrder::Published,
         query: args.query(),
         days: args.days,
-        dates: args.start.zip(args.end),
+        start: args.start,
+        end: args.end,
     };
-    feed.answer(call, args.paging()).await
+    request.answer(call, args.paging()).await
 }
 
+/// Lists the CVEs that were last changed in a window, newest first.
 pub async fn nvd_get_modified_cves(
     call: &mut Call<'_>,
     args: NvdGetModifiedCvesArgs,
 ) -> Result<Answer, ToolError> {
-    let feed = Feed {
-        order: Order::Modified,
+    let request = FeedRequest {
+        order: FeedOrder::Modified,
         query: args.query(),
         days: args.days,
-        dates: args.start.zip(args.end),
+        start: args.start,
+        end: args.end,
     };
-    feed.answer(call, args.paging()).await
+    request.answer(call, args.paging()).await
 }
 
-impl Feed {
+/// What a caller asks of either feed.
+struct FeedRequest {
+    order: FeedOrder,
+    /// The filters, without the window.
+    query: CvesQuery,
+    /// How far the window reaches back from now, unless `start` and `end` are given.
+    days: Defaulted,
+    start: Option<Date>,
+    end: Option<Date>,
+}
+
+/// A page of a feed, and the window that it was taken from.
+struct FeedPage {
+    page: RecordPage,
+    window: Window,
+}
+
+impl FeedRequest {
     async fn answer(&self, call: &mut Call<'_>, paging: Paging<'_>) -> Result<Answer, ToolError> {
-        let walk = Walk::begin(call, &self.query, false, paging)
-            .await?
-            .searching(self.query.keyword_search.as_deref(), false);
-        let fixed = self.fixed_window(walk.cursor.as_ref())?;
-        let now = if call.service.config.mode == Mode::Demo {
-            demo::today()
-        } else {
-            Moment::now()
+        let mut pager = Pager::for_query(call, &self.query, paging).await?;
+        pager.add_keyword_hints(self.query.keyword_search.as_deref(), KeywordMatch::AllWords);
+        let FeedPage { page, window } = self.read_page(call, &pager).await?;
+        let answer = pager.answer_with_records(call, page, summary_view).await?;
+        Ok(answer.with_window(Some(window)))
+    }
+
+    /// Reads the page from the mirror if that can answer, and otherwise from NVD.
+    async fn read_page(&self, call: &mut Call<'_>, pager: &Pager) -> Result<FeedPage, ToolError> {
+        let fixed_window = self.fixed_window(pager)?;
+        let now = match call.service.config.mode {
+            Mode::Demo => demo::today(),
+            _ => Moment::now(),
         };
-        let window = fixed.unwrap_or(self.ending(now));
-        if let Some(step) = self.mirrored_step(call, &walk, window).await? {
-            return Ok(walk
-                .finish(call, step, summary_view)
-                .await?
-                .over(Some(window)));
+        let window = fixed_window.unwrap_or(self.window_ending_at(now));
+        if let Some(page) = self.read_from_mirror(call, pager, window).await? {
+            return Ok(FeedPage { page, window });
         }
-        let (window, step) = match fixed {
-            Some(window) => (window, self.step(call, &walk, window).await?),
-            None => self.first_step_back_from_now(call, &walk).await?,
-        };
-        Ok(walk
-            .finish(call, step, summary_view)
-            .await?
-            .over(Some(window)))
+        match fixed_window {
+            Some(window) => self.read_from_nvd(call, pager, window).await,
+            None => self.read_latest_from_nvd(call, pager).await,
+        }
     }
 
-    fn span_ms(&self) -> i64 {
-        self.days.value as i64 * DAY_MS
-    }
-
-    fn ending(&self, end: Moment) -> Window {
+    fn window_ending_at(&self, end: Moment) -> Window {
+        let span_ms = self.days.value as i64 * DAY_MS;
         Window {
-            start: end.plus(-self.span_ms()),
+            start: end.plus(-span_ms),
             end,
         }
     }
 
-    async fn mirrored_step(
-        &self,
-        call: &mut Call<'_>,
-        walk: &Walk,
-        window: Window,
-    ) -> Result<Option<Step>, ToolError> {
-        let mut query = self.query.clone();
-        let (order, its_window) = match self.order {
-            Order::Published => (mirror::Order::Published, &mut query.pub_window),
-            Order::Modified => (mirror::Order::Modified, &mut query.last_mod_window),
+    /// Returns the window that the cursor is fixed to, or else the one between the caller's dates.
+    /// Returns `None` if the window ends now. Fails if the arguments contradict the cursor.
+    fn fixed_window(&self, pager: &Pager) -> Result<Option<Window>, ToolError> {
+        let requested = match (self.start, self.end) {
+            (Some(start), Some(end)) => Some(Window::between(start, end)),
+            _ => None,
         };
-        *its_window = Some(window);
-        let ask = Ask {
-            window: Some(window),
-            ..Ask::by(order)
+        let Some(window) = pager.position().and_then(Position::window) else {
+            return Ok(requested);
         };
-        Ok(ask.step(call, &query, walk).await?.map(|(step, _)| step))
-    }
-
-    /// The window frozen in the cursor, or else the caller's dates.
-    fn fixed_window(&self, cursor: Option<&Cursor>) -> Result<Option<Window>, ToolError> {
-        let asked = self.dates.map(|(start, end)| Window::between(start, end));
-        let Some(
-            Position::Before { window, .. }
-            | Position::After { window, .. }
-            | Position::Past {
-                window: Some(window),
-                ..
-            },
-        ) = cursor.map(|cursor| cursor.position)
-        else {
-            return Ok(asked);
-        };
-        if asked.is_some_and(|asked| asked != window)
-            || self.days.given && self.ending(window.end) != window
-        {
-            let problem = format!(
+        let has_other_dates = requested.is_some_and(|requested| requested != window);
+        let has_other_days = self.days.given && self.window_ending_at(window.end) != window;
+        if has_other_dates || has_other_days {
+            return Err(CursorFault::FilterMismatch.error(&format!(
                 "was issued for the window {} to {}. Leave out days, start and end",
                 window.start, window.end
-            );
-            return Err(invalid("filter_mismatch", &problem));
+            )));
         }
         Ok(Some(window))
     }
 
-    /// If NVD fails, the last window that was answered is served from the cache.
-    async fn first_step_back_from_now(
+    /// Returns `None` if NVD has to answer instead.
+    async fn read_from_mirror(
         &self,
         call: &mut Call<'_>,
-        walk: &Walk,
-    ) -> Result<(Window, Step), ToolError> {
-        let source = &call.service.source;
+        pager: &Pager,
+        window: Window,
+    ) -> Result<Option<RecordPage>, ToolError> {
+        let order = match self.order {
+            FeedOrder::Published => Order::Published,
+            FeedOrder::Modified => Order::Modified,
+        };
+        let listing = MirrorListing {
+            window: Some(window),
+            ..MirrorListing::in_order(order)
+        };
+        let query = self.order.query_within(&self.query, window);
+        let from_mirror = listing.read_page(call, &query, pager).await?;
+        Ok(from_mirror.map(|filtered| filtered.page))
+    }
 
-        let name = format!(
+    async fn read_from_nvd(
+        &self,
+        call: &mut Call<'_>,
+        pager: &Pager,
+        window: Window,
+    ) -> Result<FeedPage, ToolError> {
+        let page = match self.order {
+            FeedOrder::Published => recent::read_page(call, &self.query, pager, window).await?,
+            FeedOrder::Modified => modified::read_page(call, &self.query, pager, window).await?,
+        };
+        Ok(FeedPage { page, window })
+    }
+
+    /// Reads the first page of a window that ends now.
+    ///
+    /// An anchor holds "now" still for a while, so that a repeat is answered from the cache. If NVD
+    /// fails, the window of the last anchor that was answered is served from the cache instead.
+    async fn read_latest_from_nvd(
+        &self,
+        call: &mut Call<'_>,
+        pager: &Pager,
+    ) -> Result<FeedPage, ToolError> {
+        let source = &call.service.source;
+        let window_key = format!(
             "{} {} {}",
             call.tool.name,
             self.days.value,
             self.query.parameters().as_str()
         );
-        let page_name = format!("{} {name}", walk.size);
-        let answered = source.answered_anchor(&mut call.trace, &page_name).await;
-        let anchor = source.anchor(&mut call.trace, &name).await;
-        let is_answered = answered
+        let page_key = format!("{} {window_key}", pager.size);
+        let last_answered = source.answered_anchor(&mut call.trace, &page_key).await;
+        let anchor = source.anchor(&mut call.trace, &window_key).await;
+        let is_repeat = last_answered
             .as_ref()
             .is_some_and(|answered| answered.fetched_at == anchor.fetched_at);
-        let earlier = answered.filter(|_| !is_answered);
-        if earlier.is_some() {
-            (call.trace.fallback, call.trace.replaced_a_copy) = (Fallback::Available, true);
+        let earlier_anchor = if is_repeat { None } else { last_answered };
+        if earlier_anchor.is_some() {
+            call.trace.fallback = Fallback::Available;
+            call.trace.replaced_a_copy = true;
         }
-        let window = self.ending(anchor.fetched_at);
-        match self.step(call, walk, window).await {
-            Ok(step) => {
-                if !is_answered {
+
+        let window = self.window_ending_at(anchor.fetched_at);
+        match self.read_from_nvd(call, pager, window).await {
+            Ok(page) => {
+                if !is_repeat {
                     source
-                        .mark_answered(&mut call.trace, &page_name, &anchor)
+                        .mark_answered(&mut call.trace, &page_key, &anchor)
                         .await;
                 }
-                Ok((window, step))
+                Ok(page)
             }
             Err(error) => {
                 call.trace.fallback = Fallback::InUse(error.clone());
-                let window = self.ending(call.trace.fall_back(earlier, error)?.fetched_at);
-                Ok((window, self.step(call, walk, window).await?))
+                let earlier_anchor = call.trace.fall_back(earlier_anchor, error)?;
+                let window = self.window_ending_at(earlier_anchor.fetched_at);
+                self.read_from_nvd(call, pager, window).await
             }
         }
     }
-
-    async fn step(
-        &self,
-        call: &mut Call<'_>,
-        walk: &Walk,
-        window: Window,
-    ) -> Result<Step, ToolError> {
-        match self.order {
-            Order::Published => recent::step(call, &self.query, walk, window).await,
-            Order::Modified => modified::step(call, &self.query, walk, window).await,
-        }
-    }
-}
-
-/// A record with its place in a feed.
-struct Dated {
-    time: Moment,
-    id: String,
-    record: Arc<Record>,
-}
-
-/// Newest first, and ties by id, descending as text. A record without a usable date goes last.
-fn newest_first(records: &[Arc<Record>], order: Order, window: Window) -> Vec<Dated> {
-    let date_key = match order {
-        Order::Published => "published",
-        Order::Modified => "lastModified",
-    };
-    let dated = |record: &Arc<Record>| {
-        let [id, time] = record.texts([CvesQuery::ENDPOINT.id, date_key]);
-        let time = time
-            .as_deref()
-            .and_then(Moment::parse)
-            .unwrap_or(window.start);
-        Dated {
-            time,
-            id: id.unwrap_or_default().to_uppercase(),
-            record: record.clone(),
-        }
-    };
-    let mut records: Vec<Dated> = records.iter().map(dated).collect();
-    records.sort_by(|one, other| (other.time, &other.id).cmp(&(one.time, &one.id)));
-    records
 }

@@ -1,26 +1,36 @@
-//! One page of a walk, from the mirror. A walk stays with the source that it began on.
+//! Reads one page of a search from the mirror. A walk stays with the source that it began on.
 
 use nvd_mcp_arguments::Window;
 
 use super::{
     Call,
-    paging::{Step, Walk},
+    cursor::{CursorFault, Position},
+    paging::{Pager, RecordPage},
 };
 use crate::{
     mirror::{Mirrored, Order, Slice},
     model::error::ToolError,
-    tools::cursor::{Position, invalid},
 };
 
-pub struct Ask {
+/// How the mirror is to list the records that match a query.
+pub struct MirrorListing {
     pub order: Order,
-    /// To freeze in the cursor.
+    /// The span of dates to fix in the cursor.
     pub window: Option<Window>,
+    /// Whether deprecated CPE names are left out.
     pub skips_deprecated: bool,
 }
 
-impl Ask {
-    pub fn by(order: Order) -> Self {
+/// A page from which deprecated CPE names may have been left out.
+pub struct FilteredPage {
+    pub page: RecordPage,
+    /// How many names were left out.
+    pub skipped: u64,
+}
+
+impl MirrorListing {
+    /// Lists every match in `order`.
+    pub fn in_order(order: Order) -> Self {
         Self {
             order,
             window: None,
@@ -28,66 +38,60 @@ impl Ask {
         }
     }
 
-    /// With the number of deprecated names that were skipped. `None` if NVD has to answer, and can.
-    pub async fn step(
+    /// Reads the page that `pager` is at. Returns `None` if NVD has to answer instead, and fails if
+    /// NVD cannot do so.
+    pub async fn read_page(
         &self,
         call: &mut Call<'_>,
         query: &impl Mirrored,
-        walk: &Walk,
-    ) -> Result<Option<(Step, u64)>, ToolError> {
-        let earlier = match walk.cursor.as_ref().map(|cursor| cursor.position) {
-            None => None,
-            Some(Position::Past {
+        pager: &Pager,
+    ) -> Result<Option<FilteredPage>, ToolError> {
+        let (last_served, earlier_generation) = match pager.position() {
+            None => (None, None),
+            Some(Position::InMirror {
                 last, generation, ..
-            }) => Some((last, generation)),
-            Some(_) => return call.trace.admit_live().map(|()| None),
+            }) => (Some(last), Some(generation)),
+            Some(_) => {
+                call.trace.admit_live()?;
+                return Ok(None);
+            }
         };
-        let Self {
-            order,
-            window,
-            skips_deprecated,
-        } = *self;
         let slice = Slice {
-            order,
-            after: earlier.map(|(last, _)| last),
-            size: walk.size as usize,
-            skips_deprecated,
+            order: self.order,
+            after: last_served,
+            size: pager.size as usize,
+            skips_deprecated: self.skips_deprecated,
         };
-        let Some(found) = call
-            .service
-            .source
-            .mirrored_page(&mut call.trace, query, slice)
-            .await?
-        else {
-            return match earlier {
-                Some(_) => Err(invalid(
-                    "expired",
-                    "is from a mirror that cannot be used now. Check nvd_status",
-                )),
-                None => call.trace.admit_live().map(|()| None),
-            };
+        let source = &call.service.source;
+        let Some(found) = source.mirrored_page(&mut call.trace, query, slice).await? else {
+            if last_served.is_some() {
+                let explanation = "is from a mirror that cannot be used now. Check nvd_status";
+                return Err(CursorFault::Expired.error(explanation));
+            }
+            call.trace.admit_live()?;
+            return Ok(None);
         };
+
         call.trace.warnings.extend(found.warnings);
-        if earlier.is_some_and(|(_, generation)| generation != found.generation)
-            && !order.is_stable()
-        {
+        let has_changed = earlier_generation.is_some_and(|earlier| earlier != found.generation);
+        if has_changed && !self.order.is_stable() {
             call.warn(
-                "The mirror has changed during this walk, so an item may have been skipped or repeated. Start again \
-                 to be sure, or walk in publication order.",
+                "The mirror has changed during this walk, so an item may have been skipped or \
+                 repeated. Start again to be sure, or walk in publication order.",
             );
         }
-        let next = found.next.map(|last| Position::Past {
-            window,
+        let next = found.next.map(|last| Position::InMirror {
+            window: self.window,
             last,
             generation: found.generation,
         });
-        Ok(Some((
-            Step {
+        Ok(Some(FilteredPage {
+            page: RecordPage {
                 records: found.records,
                 total: found.total,
                 next,
             },
-            found.skipped,
-        )))
+            skipped: found.skipped,
+        }))
     }
 }

@@ -1,12 +1,18 @@
-//! One page of a walk: the cursor that came in, and the one that goes out.
+//! Serves one page of a result: checks the cursor that came in, and issues the one that goes out.
+//!
+//! A walk is the series of calls in which a caller goes through all the pages of one result.
 
 use std::sync::Arc;
 
-use nvd_mcp_arguments::{Moment, quoted};
-
+use nvd_mcp_arguments::{Defaulted, Moment, quoted};
 use serde_json::{Map, Value};
 
-use super::{Answer, Call, answer::Form, caveats::Caveats};
+use super::{
+    Answer, Call,
+    answer::Envelope,
+    caveats::Caveats,
+    cursor::{Cursor, CursorFault, Position, QueryHash},
+};
 use crate::{
     host::config::Setting,
     model::{
@@ -19,10 +25,10 @@ use crate::{
         nvd::{Query, Record, View},
     },
     text::words::distinct,
-    tools::cursor::{Cursor, Position, QueryHash, invalid},
 };
 
-/// Until then, the same walk would come from the cache with the same flaw.
+/// The remedy for a walk that may have missed something. Before that time, the same walk would
+/// come from the cache with the same flaw.
 pub const START_AGAIN: &str = "To be sure, start again after meta.expiresAt.";
 
 /// VS Code moves a longer answer into a file.
@@ -30,243 +36,284 @@ const INLINE_BYTES: usize = 8000;
 /// Room for `pagination`, and for `meta` without its warnings.
 const ENVELOPE_BYTES: usize = 700;
 
-pub struct Walk {
+/// Turns a record into an item of an answer. It returns `None` if the record cannot be read.
+pub type RecordView = fn(&Record) -> Option<View>;
+
+/// The paging state of one call.
+pub struct Pager {
+    /// The most items that a page may have.
     pub size: u64,
-    /// `None` on the first page.
+    /// The cursor that came in, or `None` on the first page.
     pub cursor: Option<Cursor>,
+    /// The index in `TOOLS` of the tool that was called.
     tool: u8,
     query: QueryHash,
-    /// Warnings for an empty result.
-    blind_spots: Vec<String>,
+    /// Warnings that may explain why nothing was found.
+    hints_if_empty: Vec<String>,
+    /// The key under which a record has its id.
     id_key: &'static str,
 }
 
-/// The records of a page, and where the next one starts.
-pub struct Step {
+/// The records of one page.
+pub struct RecordPage {
     pub records: Vec<Arc<Record>>,
+    /// How many records the whole result has.
     pub total: u64,
+    /// Where the next page starts, or `None` on the last page.
     pub next: Option<Position>,
 }
 
-impl Walk {
-    /// `local_filter` is whatever else the cursor must be bound to.
-    pub async fn begin<Q: Query + Caveats>(
-        call: &mut Call<'_>,
-        query: &Q,
-        local_filter: bool,
-        paging: Paging<'_>,
-    ) -> Result<Self, ToolError> {
-        let walk = Self::over(
-            call,
-            &format!("{local_filter} {}", query.parameters().as_str()),
-            paging,
-        )
-        .await?;
-        query
-            .caveats()
-            .into_iter()
-            .for_each(|caveat| call.warn(caveat));
-        let blind_spots = distinct(query.blind_spots().into_iter().flatten().map(str::to_owned));
-        Ok(Self {
-            blind_spots,
-            id_key: Q::ENDPOINT.id,
-            ..walk
-        })
-    }
+/// How a search reads its keyword.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeywordMatch {
+    AllWords,
+    Phrase,
+}
 
-    /// `question` is what the cursor is bound to.
-    pub async fn over(
+impl KeywordMatch {
+    /// Converts the argument `keywordExactMatch`.
+    pub fn from_exact_match(is_exact: bool) -> Self {
+        if is_exact {
+            Self::Phrase
+        } else {
+            Self::AllWords
+        }
+    }
+}
+
+impl Pager {
+    /// Starts a page of any result. `question` is a text that differs whenever the result would.
+    /// Fails if the call's cursor was issued for another question, or is not valid.
+    pub async fn new(
         call: &mut Call<'_>,
         question: &str,
         paging: Paging<'_>,
     ) -> Result<Self, ToolError> {
-        let mut walk = Self {
+        let tool_index = TOOLS.iter().position(|tool| tool.name == call.tool.name);
+        let mut pager = Self {
             size: paging.size,
             cursor: None,
-            tool: TOOLS
-                .iter()
-                .position(|tool| tool.name == call.tool.name)
-                .unwrap_or_default() as u8,
+            tool: tool_index.unwrap_or_default() as u8,
             query: QueryHash::of(&format!("{} {question}", paging.size)),
-            blind_spots: Vec::new(),
+            hints_if_empty: Vec::new(),
             id_key: "",
         };
         if let Some(token) = paging.cursor {
             let secret = call.service.secret.get(&mut call.trace).await?;
-            let cursor = Cursor::open(
-                token,
-                secret,
-                call.service.config.seconds(Setting::CursorTtlSeconds),
-                Moment::now(),
-            )?;
-            walk.admit(call, &cursor)?;
-            walk.cursor = Some(cursor);
+            let ttl = call.service.config.seconds(Setting::CursorTtlSeconds);
+            let cursor = Cursor::open(token, secret, ttl, Moment::now())?;
+            pager.check_cursor(call, &cursor)?;
+            pager.cursor = Some(cursor);
         }
-        Ok(walk)
+        Ok(pager)
     }
 
-    fn admit(&self, call: &Call, cursor: &Cursor) -> Result<(), ToolError> {
+    /// Starts a page of the records that match `query`, and warns of what its filters cannot see.
+    pub async fn for_query<Q: Query + Caveats>(
+        call: &mut Call<'_>,
+        query: &Q,
+        paging: Paging<'_>,
+    ) -> Result<Self, ToolError> {
+        let has_local_filter = false;
+        Self::for_filtered_query(call, query, has_local_filter, paging).await
+    }
+
+    /// Does as [`Self::for_query`], for a tool that may also drop records itself. The cursor is
+    /// bound to whether it does.
+    pub async fn for_filtered_query<Q: Query + Caveats>(
+        call: &mut Call<'_>,
+        query: &Q,
+        has_local_filter: bool,
+        paging: Paging<'_>,
+    ) -> Result<Self, ToolError> {
+        let question = format!("{has_local_filter} {}", query.parameters().as_str());
+        let mut pager = Self::new(call, &question, paging).await?;
+        for caveat in query.caveats() {
+            call.warn(caveat);
+        }
+        let blind_spots = query.blind_spots().into_iter().flatten();
+        pager.hints_if_empty = distinct(blind_spots.map(str::to_owned));
+        pager.id_key = Q::ENDPOINT.id;
+        Ok(pager)
+    }
+
+    /// Refuses a cursor of another tool or question, and one that leads too far into NVD's list.
+    fn check_cursor(&self, call: &Call, cursor: &Cursor) -> Result<(), ToolError> {
         if cursor.tool != self.tool {
             let issuer = TOOLS
                 .get(usize::from(cursor.tool))
                 .map_or("another tool", |tool| tool.name);
-            return Err(
-                invalid("resource", &format!("belongs to {issuer}. Send it there"))
-                    .with("expected", call.tool.name)
-                    .with("received", issuer),
-            );
+            return Err(CursorFault::Resource
+                .error(&format!("belongs to {issuer}. Send it there"))
+                .with("expected", call.tool.name)
+                .with("received", issuer));
         }
         if cursor.query != self.query {
-            return Err(invalid(
-                "filter_mismatch",
-                "was issued for other filters or another pageSize. Send the same ones as for the first page",
+            return Err(CursorFault::FilterMismatch.error(
+                "was issued for other filters or another pageSize. Send the same ones as for the \
+                 first page",
             ));
         }
         let max = call.service.config.number(Setting::MaxNvdStartIndex);
-        match cursor.position {
-            Position::From(offset) | Position::Before { offset, .. } if offset > max => Err(invalid(
-                "out_of_range",
-                &format!("is past MAX_NVD_START_INDEX ({max}). Narrow the filters, raise that setting"),
-            )
-            .with("max", max)),
-            _ => Ok(()),
+        if let Position::Offset(offset) | Position::Backwards { offset, .. } = cursor.position
+            && offset > max
+        {
+            let explanation = format!(
+                "is past MAX_NVD_START_INDEX ({max}). Narrow the filters, raise that setting"
+            );
+            return Err(CursorFault::OutOfRange.error(&explanation).with("max", max));
         }
+        Ok(())
     }
 
-    /// Adds what about the keyword may explain an empty result.
-    pub fn searching(mut self, keyword: Option<&str>, is_phrase: bool) -> Self {
+    /// Prepares warnings about a keyword that is likely to be the reason if nothing is found.
+    pub fn add_keyword_hints(&mut self, keyword: Option<&str>, matching: KeywordMatch) {
         let words: Vec<&str> = keyword.unwrap_or_default().split_whitespace().collect();
-        if !is_phrase && words.len() as u64 >= NvdSearchCvesArgs::WORDY_KEYWORD {
-            self.blind_spots.push(format!(
-                "NVD needs all {} words of keyword in one record. Try one or two distinctive words.",
+        let is_wordy = words.len() as u64 >= NvdSearchCvesArgs::WORDY_KEYWORD;
+        if is_wordy && matching == KeywordMatch::AllWords {
+            self.hints_if_empty.push(format!(
+                "NVD needs all {} words of keyword in one record. Try one or two distinctive \
+                 words.",
                 words.len()
             ));
         }
-        if words.iter().any(|word| {
-            matches!(*word, "OR" | "AND" | "NOT") || word.contains(['"', '*', '\u{201c}'])
-        }) {
-            self.blind_spots.push(
-                "keyword is plain words: quotes, * and OR are not operators. Leave them out."
-                    .to_owned(),
-            );
+        if words.into_iter().any(looks_like_an_operator) {
+            let hint =
+                "keyword is plain words: quotes, * and OR are not operators. Leave them out.";
+            self.hints_if_empty.push(hint.to_owned());
         }
-        self
     }
 
-    /// Where a walk in NVD's own order goes on.
+    /// Returns where this page starts, or `None` if it is the first.
+    pub fn position(&self) -> Option<Position> {
+        self.cursor.as_ref().map(|cursor| cursor.position)
+    }
+
+    /// Returns the offset of this page, in a walk from the start of a list.
     pub fn offset(&self) -> u64 {
-        match self.cursor {
-            Some(Cursor {
-                position: Position::From(offset),
-                ..
-            }) => offset,
+        match self.position() {
+            Some(Position::Offset(offset)) => offset,
             _ => 0,
         }
     }
 
-    pub async fn finish(
+    /// Makes the answer from a page of records. It warns of each record that cannot be read.
+    pub async fn answer_with_records(
         self,
         call: &mut Call<'_>,
-        step: Step,
-        show: fn(&Record) -> Option<View>,
+        page: RecordPage,
+        to_view: RecordView,
     ) -> Result<Answer, ToolError> {
-        let Step {
-            records,
-            total,
-            next,
-        } = step;
         let mut items = Vec::new();
-        for record in &records {
-            match record.listed(show) {
-                Some(view) => items.push(view),
-                None => {
-                    let name = record
-                        .text(self.id_key)
-                        .map_or("without an id".to_owned(), |id| quoted(&id));
-                    call.warn(format!(
-                        "NVD's record {name} matches but could not be read, so it is missing from this page."
-                    ));
+        for record in &page.records {
+            match record.listed(to_view) {
+                Some(item) => items.push(item),
+                None => self.warn_of_unreadable(call, record),
+            }
+        }
+        self.warn_about_total(call, page.total);
+        let pagination = self.pagination(call, page.total, page.next).await?;
+        Ok(Answer {
+            items,
+            envelope: Envelope::Page {
+                summary: None,
+                pagination,
+            },
+            meta: Meta::default(),
+        })
+    }
+
+    fn warn_of_unreadable(&self, call: &mut Call, record: &Record) {
+        let name = match record.text(self.id_key) {
+            Some(id) => quoted(&id),
+            None => "without an id".to_owned(),
+        };
+        call.warn(format!(
+            "NVD's record {name} matches but could not be read, so it is missing from this page."
+        ));
+    }
+
+    /// Gives the hints for an empty result, or warns if NVD's list has changed during the walk.
+    fn warn_about_total(&self, call: &mut Call, total: u64) {
+        let Some(cursor) = &self.cursor else {
+            if total == 0 {
+                for hint in &self.hints_if_empty {
+                    call.warn(hint);
                 }
             }
+            return;
+        };
+        // A walk in the mirror goes on from a record, so a change of the total does not shift it.
+        let is_in_mirror = matches!(cursor.position, Position::InMirror { .. });
+        if cursor.total != total && !is_in_mirror {
+            call.warn(format!(
+                "NVD's total went from {} to {total} during this walk, so an item may have been \
+                 skipped or repeated. {START_AGAIN}",
+                cursor.total
+            ));
         }
-        match &self.cursor {
-            Some(Cursor {
-                position: Position::Past { .. },
-                ..
-            }) => {}
-            Some(cursor) if cursor.total != total => {
-                call.warn(format!(
-                    "NVD's total went from {} to {total} during this walk, so an item may have been skipped or \
-                     repeated. {START_AGAIN}",
-                    cursor.total
-                ));
-            }
-            None if total == 0 => self
-                .blind_spots
-                .iter()
-                .for_each(|warning| call.warn(warning)),
-            _ => {}
-        }
-        Ok(Answer {
-            form: Form::Page(self.pagination(call, total, next).await?),
-            items,
-            meta: Meta::default(),
-        })
     }
 
-    /// A page of a list that was worked out whole. Unless the caller chose its size, it ends early to
-    /// stay within what every client shows inline.
-    pub async fn cut<T: Sync>(
+    /// Makes the answer from this page's part of `list`, which was worked out whole. `summary` sums
+    /// up the whole list, and `to_item` turns an element into an item.
+    ///
+    /// Unless the caller gave `page_size`, the page ends early, to stay within what every client
+    /// shows inline.
+    pub async fn answer_with_list<T: Sync>(
         self,
         call: &mut Call<'_>,
-        data: Map<String, Value>,
-        all: &[T],
-        has_chosen_size: bool,
-        show: impl Fn(&T) -> Map<String, Value>,
+        summary: Map<String, Value>,
+        list: &[T],
+        page_size: Defaulted,
+        to_item: impl Fn(&T) -> Map<String, Value>,
     ) -> Result<Answer, ToolError> {
-        let (total, mut items) = (all.len() as u64, Vec::new());
-        if self
-            .cursor
-            .as_ref()
-            .is_some_and(|cursor| cursor.total != total)
+        let total = list.len() as u64;
+        if let Some(cursor) = &self.cursor
+            && cursor.total != total
         {
-            call.warn("The data has changed during this walk, so an item may have been skipped or repeated. Start again to be sure.");
+            call.warn(
+                "The data has changed during this walk, so an item may have been skipped or \
+                 repeated. Start again to be sure.",
+            );
         }
-        let bytes = |value: Value| value.to_string().len() + 1;
-        let mut used =
-            ENVELOPE_BYTES + bytes(data.clone().into()) + bytes(call.trace.gaps().into());
-        for item in all
-            .iter()
-            .skip(self.offset() as usize)
-            .take(self.size as usize)
-        {
-            let view = View {
-                fields: show(item),
+
+        let mut used_bytes = ENVELOPE_BYTES
+            + json_bytes(summary.clone().into())
+            + json_bytes(call.trace.gaps().into());
+        let mut items = Vec::new();
+        let remaining = list.iter().skip(self.offset() as usize);
+        for element in remaining.take(self.size as usize) {
+            let item = View {
+                fields: to_item(element),
                 notes: Vec::new(),
             };
-            used += if has_chosen_size {
-                0
-            } else {
-                bytes(call.view.apply(&view))
-            };
-            if used > INLINE_BYTES && !items.is_empty() && !has_chosen_size {
-                break;
+            if !page_size.given {
+                used_bytes += json_bytes(call.view.apply(&item));
+                if used_bytes > INLINE_BYTES && !items.is_empty() {
+                    break;
+                }
             }
-            items.push(Arc::new(view));
+            items.push(Arc::new(item));
         }
-        let next = Some(self.offset() + items.len() as u64).filter(|&next| next < total);
-        let mut pagination = self
-            .pagination(call, total, next.map(Position::From))
-            .await?;
-        pagination.page_count = pagination.page
-            + next.map_or(0, |next| (total - next).div_ceil(items.len().max(1) as u64));
+
+        let end = self.offset() + items.len() as u64;
+        let next = (end < total).then_some(Position::Offset(end));
+        let mut pagination = self.pagination(call, total, next).await?;
+        // The pages to come are taken to have as many items as this one.
+        let items_per_page = items.len().max(1) as u64;
+        pagination.page_count =
+            pagination.page + total.saturating_sub(end).div_ceil(items_per_page);
         Ok(Answer {
             items,
-            form: Form::Summed(data, pagination),
+            envelope: Envelope::Page {
+                summary: Some(summary),
+                pagination,
+            },
             meta: Meta::default(),
         })
     }
 
+    /// Describes this page of a result of `total` items, with a cursor that leads to `next`.
     async fn pagination(
         &self,
         call: &mut Call<'_>,
@@ -284,17 +331,28 @@ impl Walk {
                 total,
                 position,
             };
-            next_cursor = Some(cursor.seal(call.service.secret.get(&mut call.trace).await?));
+            let secret = call.service.secret.get(&mut call.trace).await?;
+            next_cursor = Some(cursor.seal(secret));
         }
         Ok(Pagination {
             page,
             page_count: total.div_ceil(self.size).max(1),
             page_size: self.size,
-            // Set when the answer is rendered.
+            // `Answer::render` fills this in.
             returned: 0,
             total_results: total,
             has_more: next_cursor.is_some(),
             next_cursor,
         })
     }
+}
+
+/// Whether a word of a keyword is written as if for a search engine.
+fn looks_like_an_operator(word: &str) -> bool {
+    matches!(word, "OR" | "AND" | "NOT") || word.contains(['"', '*', '\u{201c}'])
+}
+
+/// Returns the length of a value as compact JSON, with the comma after it.
+fn json_bytes(value: Value) -> usize {
+    value.to_string().len() + 1
 }

@@ -1,73 +1,63 @@
-//! A product check without a mirror. What NVD's API finds for the name goes into a mirror in memory,
-//! and is judged there by the same code.
+//! Checks a product without a mirror.
+//!
+//! What NVD's API finds for the name goes into a mirror in memory, and is judged there by the same
+//! code.
 
 use std::{collections::HashSet, sync::Arc};
 
+use itertools::Itertools;
 use nvd_mcp_arguments::Cpe;
 use tokio::task::spawn_blocking;
 
+use super::typed::TypedProduct;
 use crate::{
     mirror::{self, Checked, Question},
     model::{
-        error::ToolError,
-        generated::{arguments::NvdCheckProductArgs as Limits, queries::CvesQuery},
-        nvd::Rows,
+        error::{Code, ToolError},
+        generated::{arguments::NvdCheckProductArgs, queries::CvesQuery},
+        nvd::{Page, Rows},
     },
     text::words::distinct,
     tools::Call,
 };
 
+const ROWS_PER_REQUEST: u64 = NvdCheckProductArgs::LIVE_PAGE;
+
+/// Answers `question` from the CVEs that NVD's API finds for `typed`, and warns of what that
+/// leaves out.
 pub async fn check(
     call: &mut Call<'_>,
-    vendor: &str,
-    product: &str,
+    typed: &TypedProduct,
     question: Arc<Question>,
 ) -> Result<Checked, ToolError> {
-    let (mut records, mut left_out) = (Vec::from_iter(question.only.clone()), 0);
-    for query in queries(vendor, product) {
-        let source = &call.service.source;
-        let first = source
-            .page(&mut call.trace, &query, Rows::new(0, Limits::LIVE_PAGE))
-            .await?;
-        let (total, mut read) = (first.page.total, first.page.records.clone());
-        // The newest matter most.
-        if total > read.len() as u64 {
-            let start = total
-                .saturating_sub(Limits::LIVE_PAGE)
-                .max(read.len() as u64);
-            read.extend_from_slice(
-                &source
-                    .page(&mut call.trace, &query, Rows::new(start, Limits::LIVE_PAGE))
-                    .await?
-                    .page
-                    .records,
-            );
-        }
-        // NVD has sent rows from another offset than was asked for.
-        left_out += total.saturating_sub(
-            HashSet::<_>::from_iter(read.iter().map(|record| record.json())).len() as u64,
-        );
-        records.extend(read);
+    let mut records = Vec::from_iter(question.only.clone());
+    let mut left_out = 0;
+    for query in queries(&typed.vendor, &typed.product) {
+        let found = fetch_oldest_and_newest(call, &query).await?;
+        // Repeats do not count, because NVD has sent rows from another offset than was asked for.
+        let texts: HashSet<&str> = found.records.iter().map(|record| record.json()).collect();
+        left_out += found.total.saturating_sub(texts.len() as u64);
+        records.extend(found.records);
     }
     call.warn(
-        "Without a mirror this covers only CVEs whose CPE data or description has this name. Renamed products, assigners' \
-         names for it and EPSS are not covered. Run `nvd-mcp sync` for a full check.",
+        "Without a mirror this covers only CVEs whose CPE data or description has this name. \
+         Renamed products, assigners' names for it and EPSS are not covered. Run `nvd-mcp sync` \
+         for a full check.",
     );
-    let is_cut = left_out > 0 && question.only.is_none();
-    let judged =
-        spawn_blocking(move || mirror::of_records(&records, |snapshot| snapshot.check(&question)))
-            .await;
-    let mut checked = judged
+
+    let is_incomplete = left_out > 0 && question.only.is_none();
+    let judge = move || mirror::of_records(&records, |snapshot| snapshot.check(&question));
+    let mut checked = spawn_blocking(judge)
+        .await
         .map_err(|_| ToolError::internal())?
-        .map_err(|problem| {
-            ToolError::new(
-                crate::model::error::Code::UpstreamBadResponse,
-                format!("NVD's records cannot be used: {problem}."),
-            )
+        .map_err(|error| {
+            let message = format!("NVD's records cannot be used: {error}.");
+            ToolError::new(Code::UpstreamBadResponse, message)
         })?;
-    if is_cut {
+    if is_incomplete {
         call.warn(format!(
-            "{left_out} more CVEs have this name and were NOT checked, as NVD's API gives too few at a time."
+            "{left_out} more CVEs have this name and were NOT checked, as NVD's API gives too few \
+             at a time."
         ));
         checked.upgrade_to = None;
         checked.is_cut = true;
@@ -75,33 +65,62 @@ pub async fn check(
     Ok(checked)
 }
 
-/// By CPE, also with the first word as the vendor, and by keyword.
+/// Fetches the first rows of a result. If there are more, it also fetches the last rows, because
+/// the newest CVEs matter most.
+async fn fetch_oldest_and_newest(
+    call: &mut Call<'_>,
+    query: &CvesQuery,
+) -> Result<Page, ToolError> {
+    let source = &call.service.source;
+    let rows = Rows::new(0, ROWS_PER_REQUEST);
+    let mut found = source
+        .page(&mut call.trace, query, rows)
+        .await?
+        .page
+        .clone();
+    let fetched = found.records.len() as u64;
+    if found.total > fetched {
+        let start = found.total.saturating_sub(ROWS_PER_REQUEST).max(fetched);
+        let rows = Rows::new(start, ROWS_PER_REQUEST);
+        let newest = source.page(&mut call.trace, query, rows).await?;
+        found.records.extend_from_slice(&newest.page.records);
+    }
+    Ok(found)
+}
+
+/// Lists the searches that may find a product's CVEs: one or two by CPE name, and one by keyword.
+/// `vendor` may be empty.
 fn queries(vendor: &str, product: &str) -> Vec<CvesQuery> {
-    let spelt = |name: &str| {
-        name.to_lowercase()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join("_")
-    };
-    let (vendor, name) = (spelt(vendor), spelt(product));
-    let without_vendor = name
-        .split_once('_')
-        .filter(|(first, _)| vendor.is_empty() || vendor.starts_with(first));
-    // Any vendor, so that its other spellings come too.
-    let patterns = [Some(("*", name.as_str())), without_vendor]
-        .into_iter()
-        .flatten();
-    let names = distinct(patterns.filter_map(|(vendor, product)| {
-        format!("cpe:2.3:*:{vendor}:{product}").parse::<Cpe>().ok()
-    }));
-    let by_cpe = names.into_iter().map(|name| CvesQuery {
-        virtual_match_string: Some(name),
+    let vendor = cpe_spelling(vendor);
+    let product = cpe_spelling(product);
+
+    // The first pattern takes any vendor, so that the vendor's other spellings are found too.
+    let mut patterns = vec![format!("cpe:2.3:*:*:{product}")];
+    // The first word may be the vendor, as in "Apache Tomcat".
+    if let Some((first_word, rest)) = product.split_once('_')
+        && (vendor.is_empty() || vendor.starts_with(first_word))
+    {
+        patterns.push(format!("cpe:2.3:*:{first_word}:{rest}"));
+    }
+    let names = patterns
+        .iter()
+        .filter_map(|pattern| pattern.parse::<Cpe>().ok());
+
+    let mut queries = Vec::new();
+    for name in distinct(names) {
+        queries.push(CvesQuery {
+            virtual_match_string: Some(name),
+            ..CvesQuery::default()
+        });
+    }
+    queries.push(CvesQuery {
+        keyword_search: Some(product.replace('_', " ")),
         ..CvesQuery::default()
     });
-    by_cpe
-        .chain([CvesQuery {
-            keyword_search: Some(name.replace('_', " ")),
-            ..CvesQuery::default()
-        }])
-        .collect()
+    queries
+}
+
+/// Writes a name as CPE names have it: in lower case, with underscores between its words.
+fn cpe_spelling(name: &str) -> String {
+    name.to_lowercase().split_whitespace().join("_")
 }

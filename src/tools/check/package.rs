@@ -1,11 +1,14 @@
 //! `nvd_check_product` for a package URL, from OSV's advisories.
 
+use std::slice;
+
 use nvd_mcp_arguments::quoted;
 
-use super::invalid;
+use super::invalid_argument;
 use crate::{
-    host::{config::Mode, progress::Progress},
+    host::{config::Mode, progress::Progress, store::StoreError},
     inventory::Component,
+    mirror::{Problem, Snapshot},
     model::{
         Advisory, Ecosystem, Gap, Priority, Purl, Severity, Verdict,
         error::{Code, ToolError},
@@ -15,201 +18,249 @@ use crate::{
         },
         records::object,
     },
-    report::Report,
+    report::{Package, Report},
     scan::Scanner,
-    tools::{Answer, Call, downloads::nothing_was_checked, paging::Walk},
+    tools::{Answer, Call, downloads::nothing_was_checked, paging::Pager},
 };
 
+/// What a call asks about a package.
+#[derive(Clone)]
+struct PackageRequest {
+    ecosystem: Ecosystem,
+    name: String,
+    version: Option<String>,
+    /// The one CVE to judge, or `None` for all advisories.
+    cve_id: Option<String>,
+}
+
+/// What the advisories say about a package.
+struct PackageAssessment {
+    package: Package,
+    /// Whether some advisory of the package has the id that was asked about, for any version.
+    has_advisory_for_cve: bool,
+}
+
+/// Judges the package that `purl` names, as a scan would. It first downloads the advisories of
+/// `ecosystem` if they are missing or due.
 pub async fn check(
     call: &mut Call<'_>,
     ecosystem: Ecosystem,
-    purl: Purl,
+    purl: &Purl,
     args: &NvdCheckProductArgs,
 ) -> Result<Answer, ToolError> {
-    let version = args.version.as_ref().or(purl.version.as_ref());
-    let (component, name) = (
-        Component::package(ecosystem, &purl.name, version.map(String::as_str)),
-        format!("{}:{}", ecosystem.name(), purl.name),
-    );
-    let walk = Walk::over(
-        call,
-        &format!("{name} {version:?} {:?}", args.cve_id),
-        args.paging(),
-    )
-    .await?;
-    let (scanner, only) = (
-        Scanner::new(&call.service.source, Progress::Log),
-        args.cve_id.as_ref().map(ToString::to_string),
-    );
-    let asked = only.clone();
-    let failures = call
-        .service
-        .downloads
-        .supply(&call.service.source, &call.trace, ecosystem)
-        .await?;
-    let assessed = call.service.source.on_mirrors_disk(&call.trace, move || {
-        let mut report = Report::new();
-        report.failures.extend(failures);
-        let assessed = scanner.assess_held(&mut report, |assessor, _| {
-            let called = asked
-                .as_ref()
-                .map(|id| assessor.snapshot.advisories_called(id))
-                .transpose()?;
-            let is_of_it = |json: &String| {
-                let advisory = serde_json::from_str::<Advisory>(json).unwrap_or_default();
-                !advisory.is_withdrawn() && !advisory.about(ecosystem, &component.key()).is_empty()
-            };
-            let is_known = called.is_none_or(|found| found.iter().any(is_of_it));
-            Ok((
-                assessor
-                    .all(std::slice::from_ref(&component))?
-                    .pop()
-                    .unwrap_or_default(),
-                is_known,
-            ))
-        });
-        assessed.map(|assessed| (assessed, report))
-    });
-    let ((package, is_known), report) = assessed.await?.map_err(nothing_was_checked)?;
-    match &package.gap {
-        // Every version of it is malware, so it takes none to know that.
-        Some((Gap::NoVersion, _)) if !package.flaws.is_empty() && only.is_none() => {}
-        Some((Gap::NoVersion, _)) => {
-            let given = version.map_or("It has none".to_owned(), |version| {
-                format!("{} is not one", quoted(version))
-            });
-            return Err(invalid(
-                "version",
-                format!(
-                    "A package needs one release to check. {given}. Add it to the purl after @."
-                ),
-            ));
-        }
-        Some((Gap::NoIdentifier, detail)) => {
-            return Err(invalid(
-                "product",
-                format!("Nothing was checked, as {detail}. Send pkg:maven/GROUP/ARTIFACT@VERSION."),
-            ));
-        }
-        Some((_, detail)) => {
-            let code = if call.service.config.mode == Mode::Online {
-                Code::UpstreamUnavailable
-            } else {
-                Code::NotAvailableOffline
-            };
-            return Err(ToolError::new(
-                code,
-                format!(
-                    "Nothing is known about {name}: {detail}. {}",
-                    report.failures.join(" ")
-                )
-                .trim_end(),
-            ));
-        }
-        None => {}
+    let request = PackageRequest {
+        ecosystem,
+        name: purl.name.clone(),
+        version: args.version.clone().or_else(|| purl.version.clone()),
+        cve_id: args.cve_id.as_ref().map(ToString::to_string),
+    };
+    let name = request.qualified_name();
+    let question = format!("{name} {:?} {:?}", request.version, args.cve_id);
+    let pager = Pager::new(call, &question, args.paging()).await?;
+
+    let (assessment, report) = download_and_assess(call, request.clone()).await?;
+    let package = &assessment.package;
+    if let Some(error) = request.error_for_gap(package, &report, call.service.config.mode) {
+        return Err(error);
     }
     call.trace.rests_on_data_of(report.data_as_of);
-    call.trace
-        .warnings
-        .extend(report.warnings.into_iter().chain(report.failures));
+    call.trace.warnings.extend(report.warnings);
+    call.trace.warnings.extend(report.failures);
     if package.advisories == 0 && package.flaws.is_empty() {
-        call.warn(format!("No advisory names {name}. Check its spelling: OSV does not say whether a package exists."));
+        call.warn(format!(
+            "No advisory names {name}. Check its spelling: OSV does not say whether a package \
+             exists."
+        ));
     }
-    let is_wanted = |finding: &&Finding| only.as_ref().is_none_or(|id| finding.ids.contains(id));
-    let mut items: Vec<_> = package
-        .flaws
-        .iter()
-        .map(|flaw| &flaw.finding)
-        .filter(is_wanted)
-        .map(item)
-        .collect();
-    items.extend(
-        only.clone()
-            .filter(|_| items.is_empty())
-            .map(|id| absent(id, is_known)),
-    );
-    let count =
-        |verdict: Verdict| items.iter().filter(|item| item.verdict == verdict).count() as u64;
-    let matched: usize = package
-        .flaws
-        .iter()
-        .map(|flaw| flaw.finding.advisories.len())
-        .sum();
-    let data = ProductCheck {
-        resolved: vec![name],
-        version: package.version.clone(),
-        affected: count(Verdict::Affected),
-        unknown: count(Verdict::Unknown),
-        not_affected: if only.is_some() {
-            count(Verdict::NotAffected)
-        } else {
-            package.advisories.saturating_sub(matched) as u64
-        },
-        upgrade_to: if only.is_some() {
-            items[0].fixed_in.clone()
-        } else {
-            package.clear_version()
-        },
-        unchecked: package.gap.as_ref().map(|(gap, _)| *gap),
+
+    let items = request.items(&assessment);
+    let summary = ProductCheck {
         kev_as_of: report.kev_as_of.map(|as_of| as_of.to_string()),
-        ..ProductCheck::default()
+        ..request.summarize(package, &items)
     };
-    walk.cut(call, object(&data), &items, args.page_size.given, object)
+    pager
+        .answer_with_list(call, object(&summary), &items, args.page_size, object)
         .await
 }
 
-fn item(finding: &Finding) -> ProductFinding {
-    let Finding {
-        id,
-        ids,
-        verdict,
-        range,
-        fixed_in,
-        priority,
-        severity,
-        score,
-        kev,
-        summary,
-        ..
-    } = finding.clone();
-    ProductFinding {
-        reason: (verdict == Verdict::Unknown)
-            .then(|| "Its advisory gives no range of versions that can be read.".to_owned()),
-        matches: vec![Evidence {
-            source: "osv".to_owned(),
-            verdict,
-            range,
-        }],
-        ids: Some(ids),
-        is_known_exploited: kev,
-        platform: None,
-        id,
-        verdict,
-        fixed_in,
-        priority,
-        severity,
-        score,
-        summary,
+/// Returns the assessment, and a report that has the age of the data and the warnings about it.
+async fn download_and_assess(
+    call: &Call<'_>,
+    request: PackageRequest,
+) -> Result<(PackageAssessment, Report), ToolError> {
+    let source = &call.service.source;
+    let downloads = &call.service.downloads;
+    let failures = downloads
+        .ensure_advisories(source, &call.trace, request.ecosystem)
+        .await?;
+    let scanner = Scanner::new(source, Progress::Log);
+    let assess = move || {
+        let mut report = Report::new();
+        report.failures.extend(failures);
+        let assessment = request.assess(&scanner, &mut report)?;
+        Ok((assessment, report))
+    };
+    let outcome = source.on_mirrors_disk(&call.trace, assess).await?;
+    outcome.map_err(nothing_was_checked)
+}
+
+impl PackageRequest {
+    /// Returns the name with its ecosystem, such as `npm:lodash`.
+    fn qualified_name(&self) -> String {
+        format!("{}:{}", self.ecosystem.name(), self.name)
+    }
+
+    /// Matches the package against the advisories in the mirror. This blocks on the disk.
+    fn assess(&self, scanner: &Scanner, report: &mut Report) -> Result<PackageAssessment, Problem> {
+        let component = Component::package(self.ecosystem, &self.name, self.version.as_deref());
+        scanner.assess_held(report, |assessor, _| {
+            let has_advisory_for_cve = self.has_advisory_for_cve(assessor.snapshot, &component)?;
+            let mut packages = assessor.all(slice::from_ref(&component))?;
+            Ok(PackageAssessment {
+                package: packages.pop().unwrap_or_default(),
+                has_advisory_for_cve,
+            })
+        })
+    }
+
+    /// Whether an advisory that is not withdrawn has the CVE's id and is about `component`.
+    fn has_advisory_for_cve(
+        &self,
+        snapshot: &Snapshot,
+        component: &Component,
+    ) -> Result<bool, StoreError> {
+        let Some(id) = &self.cve_id else {
+            return Ok(false);
+        };
+        for json in snapshot.advisories_called(id)? {
+            let advisory = serde_json::from_str::<Advisory>(&json).unwrap_or_default();
+            let is_about_package = !advisory.about(self.ecosystem, &component.key()).is_empty();
+            if is_about_package && !advisory.is_withdrawn() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Returns the error for a package that could not be checked, or `None` if there is an answer.
+    fn error_for_gap(&self, package: &Package, report: &Report, mode: Mode) -> Option<ToolError> {
+        let (gap, detail) = package.gap.as_ref()?;
+        match gap {
+            // Every version of it is malware, so it takes no version to know that.
+            Gap::NoVersion if !package.flaws.is_empty() && self.cve_id.is_none() => None,
+            Gap::NoVersion => {
+                let fault = match &self.version {
+                    Some(version) => format!("{} is not one", quoted(version)),
+                    None => "It has none".to_owned(),
+                };
+                let message = format!(
+                    "A package needs one release to check. {fault}. Add it to the purl after @."
+                );
+                Some(invalid_argument("version", message))
+            }
+            Gap::NoIdentifier => {
+                let message = format!(
+                    "Nothing was checked, as {detail}. Send pkg:maven/GROUP/ARTIFACT@VERSION."
+                );
+                Some(invalid_argument("product", message))
+            }
+            _ => {
+                let code = match mode {
+                    Mode::Online => Code::UpstreamUnavailable,
+                    _ => Code::NotAvailableOffline,
+                };
+                let message = format!(
+                    "Nothing is known about {}: {detail}. {}",
+                    self.qualified_name(),
+                    report.failures.join(" ")
+                );
+                Some(ToolError::new(code, message.trim_end()))
+            }
+        }
+    }
+
+    /// Lists the findings that were asked for. A CVE that was asked about always gets an item.
+    fn items(&self, assessment: &PackageAssessment) -> Vec<ProductFinding> {
+        let findings = assessment.package.flaws.iter().map(|flaw| &flaw.finding);
+        let Some(id) = &self.cve_id else {
+            return findings.map(item).collect();
+        };
+        let mut items: Vec<_> = findings
+            .filter(|finding| finding.ids.contains(id))
+            .map(item)
+            .collect();
+        if items.is_empty() {
+            items.push(item_without_finding(id, assessment));
+        }
+        items
+    }
+
+    /// Sums up `items`, which are those of [`Self::items`].
+    fn summarize(&self, package: &Package, items: &[ProductFinding]) -> ProductCheck {
+        let count =
+            |verdict: Verdict| items.iter().filter(|item| item.verdict == verdict).count() as u64;
+        let mut summary = ProductCheck {
+            resolved: vec![self.qualified_name()],
+            version: package.version.clone(),
+            affected: count(Verdict::Affected),
+            unknown: count(Verdict::Unknown),
+            unchecked: package.gap.as_ref().map(|(gap, _)| *gap),
+            ..ProductCheck::default()
+        };
+        if self.cve_id.is_some() {
+            summary.not_affected = count(Verdict::NotAffected);
+            summary.upgrade_to = items[0].fixed_in.clone();
+        } else {
+            let flaws = package.flaws.iter();
+            let matched: usize = flaws.map(|flaw| flaw.finding.advisories.len()).sum();
+            summary.not_affected = package.advisories.saturating_sub(matched) as u64;
+            summary.upgrade_to = package.clear_version();
+        }
+        summary
     }
 }
 
-/// For a CVE that was asked about, and that no advisory of this version has.
-fn absent(id: String, is_known: bool) -> ProductFinding {
-    let reason = (!is_known).then(|| {
-        "No advisory of this package has this id. It may still include what that CVE names."
-            .to_owned()
-    });
-    let verdict = if is_known {
-        Verdict::NotAffected
-    } else {
-        Verdict::Unknown
+fn item(finding: &Finding) -> ProductFinding {
+    let reason = match finding.verdict {
+        Verdict::Unknown => Some("Its advisory gives no range of versions that can be read."),
+        _ => None,
+    };
+    let evidence = Evidence {
+        source: "osv".to_owned(),
+        verdict: finding.verdict,
+        range: finding.range.clone(),
     };
     ProductFinding {
-        id,
-        verdict,
-        reason,
+        id: finding.id.clone(),
+        ids: Some(finding.ids.clone()),
+        verdict: finding.verdict,
+        platform: None,
+        reason: reason.map(str::to_owned),
+        matches: vec![evidence],
+        fixed_in: finding.fixed_in.clone(),
+        priority: finding.priority,
+        severity: finding.severity,
+        score: finding.score,
+        is_known_exploited: finding.kev,
+        summary: finding.summary.clone(),
+    }
+}
+
+/// Makes the item for a CVE that was asked about, and that no finding of this version has. Only an
+/// advisory with that id can show that the version is not affected.
+fn item_without_finding(id: &str, assessment: &PackageAssessment) -> ProductFinding {
+    let mut item = ProductFinding {
+        id: id.to_owned(),
+        verdict: Verdict::NotAffected,
         priority: Priority::Unscored,
         severity: Severity::Unscored,
         ..ProductFinding::default()
+    };
+    if !assessment.has_advisory_for_cve {
+        let reason =
+            "No advisory of this package has this id. It may still include what that CVE names.";
+        item.verdict = Verdict::Unknown;
+        item.reason = Some(reason.to_owned());
     }
+    item
 }

@@ -1,137 +1,269 @@
-//! A product and version as people type them, or paste them from a server's banner.
+//! Reads a product and a version as people type them, or paste them from a server's banner.
 
 use nvd_mcp_arguments::{Cpe, quoted};
 
-use super::invalid;
+use super::invalid_argument;
 use crate::{
     matching::{Installed, cpe, name_key},
     model::{error::ToolError, generated::arguments::NvdCheckProductArgs},
 };
 
-/// Everyday names that no record or dictionary title leads to, each with NVD's vendor and product.
-const NICKNAMES: [(&[&str], &str, &str); 4] = [
-    (
-        &["apache", "apache2", "httpd", "apache_httpd"],
-        "apache",
-        "http_server",
-    ),
-    (&["postgres"], "postgresql", "postgresql"),
-    (&["k8s"], "kubernetes", "kubernetes"),
-    (&["golang"], "golang", "go"),
+// The positions of attributes in a CPE name.
+const CPE_VENDOR: usize = 1;
+const CPE_PRODUCT: usize = 2;
+const CPE_VERSION: usize = 3;
+const CPE_UPDATE: usize = 4;
+const CPE_TARGET_SOFTWARE: usize = 8;
+
+/// Everyday names of a product that no record or dictionary title leads to.
+struct Nicknames {
+    names: &'static [&'static str],
+    /// The vendor as NVD spells it.
+    vendor: &'static str,
+    /// The product as NVD spells it.
+    product: &'static str,
+}
+
+const NICKNAMES: [Nicknames; 4] = [
+    Nicknames {
+        names: &["apache", "apache2", "httpd", "apache_httpd"],
+        vendor: "apache",
+        product: "http_server",
+    },
+    Nicknames {
+        names: &["postgres"],
+        vendor: "postgresql",
+        product: "postgresql",
+    },
+    Nicknames {
+        names: &["k8s"],
+        vendor: "kubernetes",
+        product: "kubernetes",
+    },
+    Nicknames {
+        names: &["golang"],
+        vendor: "golang",
+        product: "go",
+    },
 ];
 
-fn is_dotted_number(word: &str) -> bool {
-    let after_digits = word
-        .trim_start_matches('v')
-        .strip_prefix(|c: char| c.is_ascii_digit());
-    after_digits.is_some_and(|rest| {
-        rest.trim_start_matches(|c: char| c.is_ascii_digit())
-            .starts_with('.')
-    })
-}
-
-/// `nginx 1.18.0` or `OpenSSH_8.9p1 Ubuntu-3`, but not `Windows 10` or `windows_8.1`.
-fn name_and_version(text: &str) -> Option<(&str, &str)> {
-    let split = |(at, mark): (usize, &str)| {
-        let (name, version) = (&text[..at], &text[at + 1..]);
-        let first_word = version.split(' ').next()?;
-        let is_whole = first_word == version || Installed::parse(version).is_some();
-        (is_dotted_number(first_word)
-            && is_whole
-            && (mark != "_" || name.eq_ignore_ascii_case("openssh")))
-        .then_some((name, version))
-    };
-    text.rmatch_indices([' ', '@', '/', ':', '_'])
-        .find_map(split)
-}
-
-pub struct Typed {
+/// The arguments of a check, with the parts of `product` taken apart.
+#[derive(Default)]
+pub struct TypedProduct {
+    /// The vendor, or an empty text for any.
     pub vendor: String,
     pub product: String,
     pub version: Option<String>,
+    /// What the product runs on, as a list with commas.
     pub platform: String,
-    /// From a CPE name, in which `-` is the plain edition.
+    /// The edition that a CPE name gives, in which `-` is the plain edition.
     pub edition: Option<String>,
 }
 
-impl Typed {
-    pub fn new(args: &NvdCheckProductArgs) -> Result<Self, ToolError> {
-        // An image's tag, as in `postgres:14.2`, is a version.
-        let is_name = |(_, rest): &(&str, &str)| {
-            args.version.is_some() || !is_dotted_number(rest) || rest.contains([' ', ':'])
-        };
-        let (vendor, product) = args
-            .product
-            .split_once(':')
-            .filter(is_name)
-            .unwrap_or(("", &args.product));
+impl TypedProduct {
+    /// Reads a check's arguments. Fails if `product` has no name, or is a malformed CPE name.
+    pub fn read(args: &NvdCheckProductArgs) -> Result<Self, ToolError> {
         let mut typed = Self {
-            vendor: args.vendor.clone().unwrap_or(vendor.to_owned()),
-            product: product.to_owned(),
             version: args.version.clone(),
             platform: args.platform.clone().unwrap_or_default(),
-            edition: None,
+            ..Self::default()
+        };
+        typed.read_product(&args.product, args.vendor.as_deref())?;
+        Ok(typed)
+    }
+
+    /// Takes the vendor and the product from `text`, and the version if there is none yet.
+    /// `given_vendor` wins over a vendor in the text, except in a CPE name.
+    fn read_product(&mut self, text: &str, given_vendor: Option<&str>) -> Result<(), ToolError> {
+        let (vendor, product) = match text.split_once(':') {
+            Some((_, tag)) if self.version.is_none() && is_image_tag(tag) => ("", text),
+            Some(vendor_and_product) => vendor_and_product,
+            None => ("", text),
         };
         if vendor.eq_ignore_ascii_case("cpe") {
-            let no_product = || {
-                invalid(
-                    "product",
-                    "product is no CPE name of a product. Use the form cpe:2.3:a:vendor:product."
-                        .into(),
-                )
-            };
-            let name: Cpe = args.product.parse().map_err(|_| no_product())?;
-            let given = |index: usize| {
-                name.attributes()
-                    .get(index)
-                    .filter(|value| !matches!(value.as_str(), cpe::ANY | "-"))
-                    .map(|value| value.replace('\\', ""))
-            };
-            (typed.vendor, typed.product) = (
-                given(1).unwrap_or_default(),
-                given(2).ok_or_else(no_product)?,
-            );
-            typed.version = typed.version.or(given(3).map(|version| {
-                given(4).map_or(version.clone(), |update| format!("{version}-{update}"))
-            }));
-            typed.edition = name
-                .attributes()
-                .get(cpe::SOFTWARE_EDITION)
-                .filter(|edition| *edition != cpe::ANY)
-                .cloned();
-            typed
-                .platform
-                .extend(given(8).map(|software| format!(",{software}")));
-        } else if let (None, Some((name, version))) = (&typed.version, name_and_version(product)) {
-            (typed.product, typed.version) = (name.to_owned(), Some(version.to_owned()));
+            self.read_cpe_name(text)?;
+        } else {
+            self.vendor = given_vendor.unwrap_or(vendor).to_owned();
+            self.product = product.to_owned();
+            if self.version.is_none()
+                && let Some((name, version)) = split_off_version(product)
+            {
+                self.product = name.to_owned();
+                self.version = Some(version.to_owned());
+            }
         }
-        let (key, its_vendor) = (name_key(&typed.product), name_key(&typed.vendor));
-        let is_it = |(names, vendor, _): &&(&[&str], &str, _)| {
-            names.contains(&&*key) && ["", vendor].contains(&&*its_vendor)
+        self.replace_nickname();
+        if name_key(&self.product).is_empty() {
+            let message = "product has no name after its vendor. Send one such as apache:log4j.";
+            return Err(invalid_argument("product", message));
+        }
+        Ok(())
+    }
+
+    fn read_cpe_name(&mut self, text: &str) -> Result<(), ToolError> {
+        let not_a_product = || {
+            let message =
+                "product is no CPE name of a product. Use the form cpe:2.3:a:vendor:product.";
+            invalid_argument("product", message)
         };
-        if let Some((_, vendor, product)) = NICKNAMES.iter().find(is_it) {
-            (typed.vendor, typed.product) = ((*vendor).to_owned(), (*product).to_owned());
+        let name: Cpe = text.parse().map_err(|_| not_a_product())?;
+        self.vendor = cpe_attribute(&name, CPE_VENDOR).unwrap_or_default();
+        self.product = cpe_attribute(&name, CPE_PRODUCT).ok_or_else(not_a_product)?;
+        if self.version.is_none()
+            && let Some(version) = cpe_attribute(&name, CPE_VERSION)
+        {
+            self.version = Some(match cpe_attribute(&name, CPE_UPDATE) {
+                Some(update) => format!("{version}-{update}"),
+                None => version,
+            });
         }
-        match name_key(&typed.product).is_empty() {
-            true => Err(invalid(
-                "product",
-                "product has no name after its vendor. Send one such as apache:log4j.".into(),
-            )),
-            false => Ok(typed),
+        self.edition = name
+            .attributes()
+            .get(cpe::SOFTWARE_EDITION)
+            .filter(|edition| *edition != cpe::ANY)
+            .cloned();
+        if let Some(software) = cpe_attribute(&name, CPE_TARGET_SOFTWARE) {
+            self.platform += &format!(",{software}");
+        }
+        Ok(())
+    }
+
+    /// Replaces a nickname with NVD's names, unless it is given with another vendor.
+    fn replace_nickname(&mut self) {
+        let product = name_key(&self.product);
+        let vendor = name_key(&self.vendor);
+        let found = NICKNAMES.iter().find(|row| {
+            row.names.contains(&&*product) && (vendor.is_empty() || vendor == row.vendor)
+        });
+        if let Some(row) = found {
+            self.vendor = row.vendor.to_owned();
+            self.product = row.product.to_owned();
         }
     }
 
+    /// Parses the version, if there is one. Fails if it is not one release.
     pub fn installed(&self) -> Result<Option<Installed>, ToolError> {
-        let parse = |text: &str| {
-            let problem = || {
-                format!(
-                    "version {} cannot be compared. Send one release, such as 1.18.0, or leave it out.",
-                    quoted(text)
-                )
-            };
-            Installed::parse(text.trim_start_matches('='))
-                .ok_or_else(|| invalid("version", problem()))
+        let Some(version) = &self.version else {
+            return Ok(None);
         };
-        self.version.as_deref().map(parse).transpose()
+        let Some(installed) = Installed::parse(version.trim_start_matches('=')) else {
+            let message = format!(
+                "version {} cannot be compared. Send one release, such as 1.18.0, or leave it out.",
+                quoted(version)
+            );
+            return Err(invalid_argument("version", message));
+        };
+        Ok(Some(installed))
+    }
+}
+
+/// Returns an attribute without its escapes, or `None` if it is "any" or "not applicable".
+fn cpe_attribute(name: &Cpe, position: usize) -> Option<String> {
+    match name.attributes().get(position)?.as_str() {
+        cpe::ANY | "-" => None,
+        value => Some(value.replace('\\', "")),
+    }
+}
+
+/// Whether what follows a colon is a version, as in `postgres:14.2`, and not a product's name.
+fn is_image_tag(text: &str) -> bool {
+    starts_like_a_version(text) && !text.contains([' ', ':'])
+}
+
+/// Whether `word` starts with digits and a dot, after an optional `v`.
+fn starts_like_a_version(word: &str) -> bool {
+    let number = word.trim_start_matches('v');
+    let after_digits = number.trim_start_matches(|character: char| character.is_ascii_digit());
+    after_digits.len() < number.len() && after_digits.starts_with('.')
+}
+
+/// Splits a text such as `nginx 1.18.0` or `OpenSSH_8.9p1 Ubuntu-3` into a name and a version.
+/// Returns `None` if a number is part of the name, as in `Windows 10` or `windows_8.1`.
+fn split_off_version(text: &str) -> Option<(&str, &str)> {
+    for (index, separator) in text.rmatch_indices([' ', '@', '/', ':', '_']) {
+        let name = &text[..index];
+        let version = &text[index + 1..];
+        // CPE names join their words with underscores. Only OpenSSH puts one before its version.
+        if separator == "_" && !name.eq_ignore_ascii_case("openssh") {
+            continue;
+        }
+        let has_several_words = version.contains(' ');
+        if starts_like_a_version(version)
+            && (!has_several_words || Installed::parse(version).is_some())
+        {
+            return Some((name, version));
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<TypedProduct, ToolError> {
+        let mut typed = TypedProduct::default();
+        typed.read_product(text, None)?;
+        Ok(typed)
+    }
+
+    /// Checks each text against the expected `vendor|product|version`.
+    #[track_caller]
+    fn check(cases: &[(&str, &str)]) {
+        for (text, expected) in cases {
+            let typed = read(text).unwrap();
+            let version = typed.version.unwrap_or_default();
+            let actual = format!("{}|{}|{version}", typed.vendor, typed.product);
+            assert_eq!(actual, *expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_version_is_taken_from_a_banner_or_an_image_tag() {
+        check(&[
+            ("nginx 1.18.0", "|nginx|1.18.0"),
+            ("nginx/1.18.0", "|nginx|1.18.0"),
+            ("node@v18.2.0", "|node|v18.2.0"),
+            ("redis:7.0.4", "|redis|7.0.4"),
+            ("apache:log4j:2.14.1", "apache|log4j|2.14.1"),
+            ("OpenSSH_8.9p1 Ubuntu-3", "|OpenSSH|8.9p1 Ubuntu-3"),
+        ]);
+    }
+
+    #[test]
+    fn a_number_that_belongs_to_the_name_is_no_version() {
+        check(&[
+            ("Windows 10", "|Windows 10|"),
+            ("microsoft:windows_8.1", "microsoft|windows_8.1|"),
+            ("7-zip:7-zip", "7-zip|7-zip|"),
+        ]);
+    }
+
+    #[test]
+    fn a_nickname_stands_for_its_product_unless_another_vendor_is_named() {
+        check(&[
+            ("Apache/2.4.49", "apache|http_server|2.4.49"),
+            ("postgres:14.2", "postgresql|postgresql|14.2"),
+            ("acme:httpd", "acme|httpd|"),
+        ]);
+    }
+
+    #[test]
+    fn a_cpe_name_gives_the_version_the_edition_and_the_platform() {
+        check(&[
+            ("cpe:2.3:a:openbsd:openssh:8.9:p1", "openbsd|openssh|8.9-p1"),
+            ("cpe:2.3:a:*:curl:-", "|curl|"),
+        ]);
+        let typed = read("cpe:2.3:a:acme:shop:1.0:*:*:*:pro:wordpress:*:*").unwrap();
+        assert_eq!(typed.edition.as_deref(), Some("pro"));
+        assert_eq!(typed.platform, ",wordpress");
+    }
+
+    #[test]
+    fn a_vendor_without_a_product_is_refused() {
+        for text in ["apache:", "cpe:2.3:a:apache", "cpe:nonsense"] {
+            let error = read(text).err().expect(text);
+            assert_eq!(error.detail("field").unwrap(), "product");
+        }
     }
 }

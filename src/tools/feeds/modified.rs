@@ -1,227 +1,237 @@
-//! NVD cannot sort by last change, so this feed takes time slices from the window's newest end,
+//! Reads a page of the feed of changed CVEs from NVD.
+//!
+//! NVD cannot sort by last change. So this takes time slices from the newest end of the window,
 //! each small enough to load whole and sort.
 
 use nvd_mcp_arguments::Window;
 
-use super::{Dated, Order, newest_first, slicer::Slicer};
+use super::{
+    order::{DatedRecord, FeedOrder, recency},
+    slicer::Slicer,
+};
 use crate::{
     model::{
         error::{Code, ToolError},
-        generated::{arguments::NvdGetModifiedCvesArgs as Limits, queries::CvesQuery},
+        generated::{arguments::NvdGetModifiedCvesArgs, queries::CvesQuery},
         nvd::{Page, Rows},
     },
     tools::{
         Call,
-        cursor::{Cursor, Position, SortKey},
-        paging::{START_AGAIN, Step, Walk},
+        cursor::{Cursor, FeedKey, Position},
+        paging::{Pager, RecordPage, START_AGAIN},
     },
 };
 
-struct Reader<'a, 'call> {
-    call: &'a mut Call<'call>,
-    query: &'a CvesQuery,
-    slicer: Slicer,
-    /// Records in feed order that are not served yet, each with its slice.
-    ahead: Vec<(Window, Dated)>,
-}
+/// How many rows the first request asks for, which covers the whole window.
+const SAMPLE_ROWS: u64 = NvdGetModifiedCvesArgs::FIRST_SAMPLE;
+/// How many rows a slice may have, unless it is a single instant.
+const SLICE_ROWS: u64 = NvdGetModifiedCvesArgs::SLICE;
+/// How many rows a single instant may have.
+const MAX_INSTANT_ROWS: u64 = NvdGetModifiedCvesArgs::ONE_INSTANT;
 
-pub(super) async fn step(
+/// Reads the page that `pager` is at, of the CVEs that match `query` and were last changed in
+/// `window`.
+pub async fn read_page(
     call: &mut Call<'_>,
     query: &CvesQuery,
-    walk: &Walk,
+    pager: &Pager,
     window: Window,
-) -> Result<Step, ToolError> {
-    let mut reader = Reader {
+) -> Result<RecordPage, ToolError> {
+    let mut reader = SliceReader {
         call,
         query,
-        slicer: Slicer::new(window, Limits::SLICE),
-        ahead: Vec::new(),
+        slicer: Slicer::new(window, SLICE_ROWS),
+        pending: Vec::new(),
     };
-    let served = walk
-        .cursor
-        .as_ref()
-        .map_or(0, |cursor| (cursor.page - 1) * walk.size);
-    let total = match walk.cursor {
+    let earlier_pages = pager.cursor.as_ref().map_or(0, |cursor| cursor.page - 1);
+    let served_before = earlier_pages * pager.size;
+    let total = match pager.cursor {
         Some(Cursor {
-            position: Position::After { slice, last, .. },
+            position: Position::InSlice { slice, last, .. },
             total,
             ..
         }) => {
-            let was_the_sample = slice == window && total <= Limits::FIRST_SAMPLE;
-            let size = if was_the_sample {
-                Limits::FIRST_SAMPLE
+            // The slice is asked for exactly as before, so that it comes from the cache.
+            let was_the_sample = slice == window && total <= SAMPLE_ROWS;
+            let row_count = if was_the_sample {
+                SAMPLE_ROWS
             } else {
-                Limits::SLICE
+                SLICE_ROWS
             };
-            let first = reader
-                .rows(slice, Rows::new(0, size).known_to_exist(true))
-                .await?;
-            reader.load(slice, first).await?;
-            let last = place(last);
-            reader
-                .ahead
-                .retain(|(_, dated)| place(sort_key(dated)) < last);
-            reader
-                .slicer
-                .expect(total.saturating_sub(served + reader.ahead.len() as u64));
+            reader.resume(slice, row_count, last).await?;
+            let seen = served_before + reader.pending.len() as u64;
+            reader.slicer.expect_remaining(total.saturating_sub(seen));
             total
         }
-        _ => {
-            let sample = reader
-                .rows(window, Rows::new(0, Limits::FIRST_SAMPLE))
-                .await?;
-            let total = sample.total;
-            reader.consider(window, sample).await?;
-            total
-        }
+        _ => reader.start(window).await?,
     };
-    // Reads one record past the page, to know whether there is another.
-    let size = walk.size as usize;
-    while reader.ahead.len() <= size
-        && let Some(slice) = reader.slicer.next()
-    {
-        let rows =
-            Rows::new(0, Limits::SLICE).known_to_exist(reader.slicer.has_seen_records_in(slice));
-        let outcome = match reader.rows(slice, rows).await {
-            Ok(first) => reader.consider(slice, first).await,
-            Err(error) => Err(error),
-        };
-        match outcome {
-            // What lies before the obstacle is served; the next call meets it.
-            Err(error)
-                if reader.ahead.len() == size
-                    || error.code == Code::InvalidInput && !reader.ahead.is_empty() =>
-            {
-                break;
-            }
-            outcome => outcome?,
-        }
-    }
-    let has_more = reader.ahead.len() > size || reader.slicer.next().is_some();
-    reader.ahead.truncate(size);
-    let served = served + reader.ahead.len() as u64;
+
+    let size = pager.size as usize;
+    reader.read_past(size).await?;
+    let has_more = reader.pending.len() > size || reader.slicer.next_slice().is_some();
+    let mut page = reader.pending;
+    page.truncate(size);
+
+    let served = served_before + page.len() as u64;
     if !has_more && served < total {
-        reader.call.warn(format!(
-            "This walk ends with {served} of the {total} CVEs that NVD counted. The others changed again \
-             meanwhile, or NVD left them out. {START_AGAIN}"
+        call.warn(format!(
+            "This walk ends with {served} of the {total} CVEs that NVD counted. The others changed \
+             again meanwhile, or NVD left them out. {START_AGAIN}"
         ));
     }
-    let next = reader
-        .ahead
-        .last()
-        .filter(|_| has_more)
-        .map(|(slice, dated)| Position::After {
+    let next = match page.last() {
+        Some(last) if has_more => Some(Position::InSlice {
             window,
-            slice: *slice,
-            last: sort_key(dated),
-        });
-    Ok(Step {
-        records: reader
-            .ahead
-            .into_iter()
-            .map(|(_, dated)| dated.record)
-            .collect(),
+            slice: last.slice,
+            last: last.dated.key(),
+        }),
+        _ => None,
+    };
+    Ok(RecordPage {
+        records: page.into_iter().map(|item| item.dated.record).collect(),
         total,
         next,
     })
 }
 
-impl Reader<'_, '_> {
-    async fn rows(&mut self, slice: Window, rows: Rows) -> Result<Page, ToolError> {
-        let query = CvesQuery {
-            last_mod_window: Some(slice),
-            ..self.query.clone()
-        };
-        Ok(self
-            .call
-            .service
-            .source
-            .page(&mut self.call.trace, &query, rows)
-            .await?
-            .page
-            .clone())
+/// Loads one time slice after another, from the newest to the oldest.
+struct SliceReader<'a, 'call> {
+    call: &'a mut Call<'call>,
+    query: &'a CvesQuery,
+    slicer: Slicer,
+    /// The records that are loaded but not served yet, in the feed's order.
+    pending: Vec<SlicedRecord>,
+}
+
+/// A record, and the slice that it was loaded with.
+struct SlicedRecord {
+    slice: Window,
+    dated: DatedRecord,
+}
+
+impl SliceReader<'_, '_> {
+    /// Begins a walk with a sample of the whole window. Returns how many CVEs the window has.
+    async fn start(&mut self, window: Window) -> Result<u64, ToolError> {
+        let sample = self.fetch(window, Rows::new(0, SAMPLE_ROWS)).await?;
+        let total = sample.total;
+        self.load_or_narrow(window, sample).await?;
+        Ok(total)
     }
 
-    /// Loads a slice that is small enough or cannot be narrowed; from any other, learns where to cut.
-    async fn consider(&mut self, slice: Window, first: Page) -> Result<(), ToolError> {
-        if first.records.len() as u64 >= first.total || slice.span_ms() == 0 {
-            return self.load(slice, first).await;
-        }
-        if first.total <= Limits::SLICE {
-            // Asked for as a later page will ask, so that it finds this in the cache.
-            let first = self
-                .rows(slice, Rows::new(0, Limits::SLICE).known_to_exist(true))
-                .await?;
-            return self.load(slice, first).await;
-        }
-        let sample = newest_first(&first.records, Order::Modified, slice)
-            .iter()
-            .map(|dated| dated.time)
-            .collect();
-        self.slicer.overshot(slice, first.total, sample);
+    /// Loads the slice in which the last page ended, and keeps what comes after `last_served`.
+    async fn resume(
+        &mut self,
+        slice: Window,
+        row_count: u64,
+        last_served: FeedKey,
+    ) -> Result<(), ToolError> {
+        let rows = Rows::new(0, row_count).known_to_exist(true);
+        let first_rows = self.fetch(slice, rows).await?;
+        self.load(slice, first_rows).await?;
+        let last_served = recency(last_served);
+        self.pending
+            .retain(|item| recency(item.dated.key()) < last_served);
         Ok(())
     }
 
-    async fn load(&mut self, slice: Window, first: Page) -> Result<(), ToolError> {
-        let Page { total, mut records } = first;
-        if total > Limits::ONE_INSTANT {
-            return Err(mass_change(slice, total));
+    /// Loads slices until more than `page_size` records are pending, or the window is used up. The
+    /// extra record shows that there is another page.
+    async fn read_past(&mut self, page_size: usize) -> Result<(), ToolError> {
+        while self.pending.len() <= page_size
+            && let Some(slice) = self.slicer.next_slice()
+        {
+            let Err(error) = self.try_slice(slice).await else {
+                continue;
+            };
+            // What lies before the obstacle is served, and the next call meets the error.
+            let is_page_full = self.pending.len() == page_size;
+            let is_too_many_at_once = error.code == Code::InvalidInput;
+            if is_page_full || (is_too_many_at_once && !self.pending.is_empty()) {
+                break;
+            }
+            return Err(error);
         }
-        let mut is_steady = true;
+        Ok(())
+    }
+
+    async fn try_slice(&mut self, slice: Window) -> Result<(), ToolError> {
+        let has_records = self.slicer.has_seen_records_in(slice);
+        let rows = Rows::new(0, SLICE_ROWS).known_to_exist(has_records);
+        let first_rows = self.fetch(slice, rows).await?;
+        self.load_or_narrow(slice, first_rows).await
+    }
+
+    /// Loads a slice that is small enough, or that cannot be narrowed. From any other, the slicer
+    /// learns where to cut. `first_rows` is NVD's first answer for the slice.
+    async fn load_or_narrow(&mut self, slice: Window, first_rows: Page) -> Result<(), ToolError> {
+        let is_complete = first_rows.records.len() as u64 >= first_rows.total;
+        if is_complete || slice.span_ms() == 0 {
+            return self.load(slice, first_rows).await;
+        }
+        if first_rows.total <= SLICE_ROWS {
+            // This asks as a later page will ask, so that it finds the answer in the cache.
+            let rows = Rows::new(0, SLICE_ROWS).known_to_exist(true);
+            let first_rows = self.fetch(slice, rows).await?;
+            return self.load(slice, first_rows).await;
+        }
+        let sample = FeedOrder::Modified.newest_first(&first_rows.records, slice);
+        let times = sample.iter().map(|dated| dated.time).collect();
+        self.slicer.note_too_full(slice, first_rows.total, times);
+        Ok(())
+    }
+
+    /// Fetches the rows of a slice that follow `first_rows`, and adds all of them to `pending`.
+    async fn load(&mut self, slice: Window, first_rows: Page) -> Result<(), ToolError> {
+        let Page { total, mut records } = first_rows;
+        if total > MAX_INSTANT_ROWS {
+            return Err(too_many_at_once(slice, total));
+        }
+        let mut has_total_changed = false;
         while (records.len() as u64) < total {
-            let more = self
-                .rows(slice, Rows::new(records.len() as u64, Limits::SLICE))
-                .await?;
-            is_steady &= more.total == total;
+            let rows = Rows::new(records.len() as u64, SLICE_ROWS);
+            let more = self.fetch(slice, rows).await?;
+            has_total_changed |= more.total != total;
             if more.records.is_empty() {
                 break;
             }
             records.extend(more.records);
         }
-        let mut records = newest_first(&records, Order::Modified, slice);
-        records.dedup_by(|one, other| one.id == other.id && !one.id.is_empty());
-        if !is_steady || (records.len() as u64) < total {
+        let mut sorted = FeedOrder::Modified.newest_first(&records, slice);
+        sorted.dedup_by(|left, right| left.id == right.id && !left.id.is_empty());
+        if has_total_changed || (sorted.len() as u64) < total {
             self.call.warn(format!(
-                "NVD's changes from {} to {} moved while they were read, so some may be missing. {START_AGAIN}",
+                "NVD's changes from {} to {} moved while they were read, so some may be missing. \
+                 {START_AGAIN}",
                 slice.start, slice.end
             ));
         }
-        self.slicer.loaded(slice, total);
-        self.ahead
-            .extend(records.into_iter().map(|dated| (slice, dated)));
+        self.slicer.note_loaded(slice, total);
+        let sliced = sorted
+            .into_iter()
+            .map(|dated| SlicedRecord { slice, dated });
+        self.pending.extend(sliced);
         Ok(())
     }
-}
 
-fn mass_change(slice: Window, count: u64) -> ToolError {
-    let (at, before) = (slice.start, slice.start.plus(-1));
-    let message = format!(
-        "NVD re-timestamped {count} CVEs at {at}, more than the {} that can be put in order. Add filters, or go on past them \
-         with end {before} and no cursor. nvd_search_cves lists them, given that instant as both ends of lastModified.",
-        Limits::ONE_INSTANT
-    );
-    ToolError::new(Code::InvalidInput, message)
-        .with("at", at.to_string())
-        .with("totalResults", count)
-        .with("max", Limits::ONE_INSTANT)
-}
-
-fn sort_key(dated: &Dated) -> SortKey {
-    let numbers = dated
-        .id
-        .strip_prefix("CVE-")
-        .and_then(|rest| rest.split_once('-'));
-    let (year, number) = numbers
-        .and_then(|(year, number)| year.parse().ok().zip(number.parse::<u32>().ok()))
-        .unwrap_or_default();
-    SortKey {
-        time: dated.time,
-        year,
-        number: number.into(),
+    async fn fetch(&mut self, slice: Window, rows: Rows) -> Result<Page, ToolError> {
+        let query = FeedOrder::Modified.query_within(self.query, slice);
+        let source = &self.call.service.source;
+        let fetched = source.page(&mut self.call.trace, &query, rows).await?;
+        Ok(fetched.page.clone())
     }
 }
 
-/// Orders as [`newest_first`] does, in reverse.
-fn place(key: SortKey) -> impl Ord {
-    (key.time, format!("{:04}-{:04}", key.year, key.number))
+/// Makes the error for an instant at which `count` CVEs were changed, which is too many to load.
+fn too_many_at_once(slice: Window, count: u64) -> ToolError {
+    let instant = slice.start;
+    let just_before = instant.plus(-1);
+    let message = format!(
+        "NVD re-timestamped {count} CVEs at {instant}, more than the {MAX_INSTANT_ROWS} that can \
+         be put in order. Add filters, or go on past them with end {just_before} and no cursor. \
+         nvd_search_cves lists them, given that instant as both ends of lastModified."
+    );
+    ToolError::new(Code::InvalidInput, message)
+        .with("at", instant.to_string())
+        .with("totalResults", count)
+        .with("max", MAX_INSTANT_ROWS)
 }

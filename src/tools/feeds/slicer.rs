@@ -1,141 +1,189 @@
-//! Guesses where the next time slice starts, in few requests. Any guess is correct, since slices
-//! always join up; a bad one only costs a request.
+//! Guesses where the next time slice starts, so that a feed needs few requests.
+//!
+//! Any guess is correct, because the slices always join up. A bad one only costs a request.
 //!
 //! Changes come in bursts with long gaps. A slice that proves too full still returns some of its
 //! records, and their times show where the bursts are.
 
 use nvd_mcp_arguments::{Moment, Window};
 
+/// Cuts a window into slices, from its end to its start.
 pub struct Slicer {
-    /// What is not loaded yet. Its end moves back, and passes its start when all is loaded.
-    rest: Window,
+    /// The part of the window that is not loaded yet, or `None` when all of it is.
+    remaining: Option<Window>,
+    /// The most records that a slice may have.
     capacity: u64,
-    /// The narrowest stretch up to `rest.end` that is known to be too full.
-    crowd: Option<Crowd>,
-    /// How far back the last slice's density suggests going.
+    /// The narrowest span up to the end of `remaining` that was found to be too full.
+    dense_span: Option<DenseSpan>,
+    /// How far to go back, as the density of the last slice suggests.
     reach_ms: Option<i64>,
-    /// Guesses in a row that a sample misled, and slices in a row that were nearly empty.
-    misled: u32,
-    sparse: u32,
+    /// How many guesses in a row a sample has misled.
+    misled_streak: u32,
+    /// How many slices in a row were nearly empty.
+    sparse_streak: u32,
 }
 
-struct Crowd {
+/// What is known of a span that had too many records for one slice.
+struct DenseSpan {
     start: Moment,
+    /// How many of its records are not loaded yet.
     count: u64,
-    /// Newest first.
+    /// The times of some of those records, newest first.
     sample: Vec<Moment>,
     /// How many records each one in the sample seems to stand for.
     weight: f64,
 }
 
 impl Slicer {
+    /// Starts on `window`, of which a slice may hold up to `capacity` records.
     pub fn new(window: Window, capacity: u64) -> Self {
         Self {
-            rest: window,
+            remaining: (window.start <= window.end).then_some(window),
             capacity,
-            crowd: None,
+            dense_span: None,
             reach_ms: None,
-            misled: 0,
-            sparse: 0,
+            misled_streak: 0,
+            sparse_streak: 0,
         }
     }
 
-    /// Aims low, because a slice that is too full is wasted.
-    fn target(&self) -> u64 {
+    /// Returns how many records a slice should have. It aims low, because the request for a slice
+    /// that is too full is wasted.
+    fn target_count(&self) -> u64 {
         (self.capacity * 2 / 5).max(1)
     }
 
-    pub fn next(&self) -> Option<Window> {
-        let Window { start: floor, end } = self.rest;
-        let start = match &self.crowd {
-            _ if end < floor => return None,
-            Some(crowd) if crowd.count <= self.capacity => crowd.start,
-            Some(crowd) => self.cut(crowd).max(crowd.start.plus(1)).min(end),
-            None => self
-                .reach_ms
-                .map_or(floor, |reach| end.plus(-reach).max(floor)),
+    /// Returns the slice to try next, or `None` when the whole window is loaded. It stays the same
+    /// until the slicer is told how it went.
+    pub fn next_slice(&self) -> Option<Window> {
+        let remaining = self.remaining?;
+        let end = remaining.end;
+        let start = match (&self.dense_span, self.reach_ms) {
+            (Some(span), _) if span.count <= self.capacity => span.start,
+            (Some(span), _) => self.guess_cut(span, end).max(span.start.plus(1)).min(end),
+            (None, Some(reach_ms)) => end.plus(-reach_ms).max(remaining.start),
+            (None, None) => remaining.start,
         };
         Some(Window { start, end })
     }
 
-    fn cut(&self, crowd: &Crowd) -> Moment {
-        let (end, count, target) = (self.rest.end, crowd.count as f64, self.target() as f64);
-        let share = (target / count * 4f64.powi(self.sparse.min(16) as i32)).min(0.5);
-        let by_time = end.plus(-(end.since(crowd.start) as f64 * share) as i64);
-        let (sample, size) = (&crowd.sample, crowd.sample.len() as f64);
+    /// Guesses the time in `span` after which about the target count of records lie, up to `end`.
+    fn guess_cut(&self, span: &DenseSpan, end: Moment) -> Moment {
+        let count = span.count as f64;
+        let target = self.target_count() as f64;
+
+        // If the records were spread evenly, the cut would be here. Each nearly empty slice makes
+        // this guess four times as bold, up to half of the span.
+        let boldness = 4f64.powi(self.sparse_streak.min(16) as i32);
+        let share = (target / count * boldness).min(0.5);
+        let by_time = end.plus(-(end.since(span.start) as f64 * share) as i64);
+
+        let sample = &span.sample;
         let (Some(&newest), Some(&oldest)) = (sample.first(), sample.last()) else {
             return by_time;
         };
-        let pivot = sample[((target / crowd.weight) as usize).min(sample.len() - 1)];
+
+        // If the sample were a fair one, the cut would be at this record.
+        let pivot = sample[((target / span.weight) as usize).min(sample.len() - 1)];
         let ties = sample.iter().filter(|&&time| time == pivot).count() as f64;
-        if ties > 1.0 && ties * crowd.weight > target && (pivot == end || self.misled < 2) {
-            // A pile at one instant: first what is newer, then the instant alone.
+        let is_pile = ties > 1.0 && ties * span.weight > target;
+        if is_pile && (pivot == end || self.misled_streak < 2) {
+            // Many records share one instant. First take what is newer, then the instant alone.
             return pivot.plus(1);
         }
-        // The sample is the oldest CVEs, and a bulk update takes them in that order too.
-        let by_pace = oldest.plus((newest.since(oldest) as f64 * (count - target) / size) as i64);
-        match (self.misled, self.sparse) {
-            // A millisecond early, so that no record lies on the border.
-            (0, _) => pivot.plus(-1),
-            (1 | 2, 1..) => by_pace.min(by_time).max(newest.plus(1)),
-            _ => by_time.max(newest.plus(1)),
+        if self.misled_streak == 0 {
+            // This is a millisecond early, so that no record lies on the border.
+            return pivot.plus(-1);
         }
+
+        // The sample has misled, so the cut lies after all of it.
+        let after_sample = newest.plus(1);
+        if self.misled_streak <= 2 && self.sparse_streak > 0 {
+            // The sample is the oldest CVEs, and a bulk update takes them in that order too. So the
+            // pace of the sample tells when the update reached its last records.
+            let sample_ms = newest.since(oldest) as f64;
+            let by_pace = oldest.plus((sample_ms * (count - target) / sample.len() as f64) as i64);
+            return by_pace.min(by_time).max(after_sample);
+        }
+        by_time.max(after_sample)
     }
 
-    pub fn overshot(&mut self, slice: Window, count: u64, sample: Vec<Moment>) {
-        let barely_shrank = self
-            .crowd
+    /// Learns that `slice` has `count` records, which is too many. `sample` has the times of those
+    /// that NVD sent, newest first.
+    pub fn note_too_full(&mut self, slice: Window, count: u64, sample: Vec<Moment>) {
+        let has_barely_shrunk = self
+            .dense_span
             .as_ref()
-            .is_some_and(|crowd| count * 2 > crowd.count);
-        self.misled = if barely_shrank { self.misled + 1 } else { 0 };
-        let weight = count as f64 / sample.len().max(1) as f64;
-        self.crowd = Some(Crowd {
+            .is_some_and(|span| count * 2 > span.count);
+        if has_barely_shrunk {
+            self.misled_streak += 1;
+        } else {
+            self.misled_streak = 0;
+        }
+        self.dense_span = Some(DenseSpan {
             start: slice.start,
             count,
+            weight: count as f64 / sample.len().max(1) as f64,
             sample,
-            weight,
         });
     }
 
-    pub fn loaded(&mut self, slice: Window, count: u64) {
-        if slice.start <= self.rest.start {
-            // Not by moving the end, which cannot go below the earliest moment.
-            self.rest = Window {
-                start: Moment::MAX,
-                end: Moment::MIN,
-            };
-            return;
-        }
-        self.rest.end = slice.start.plus(-1);
-        let is_sparse = count * 8 < self.target();
-        self.sparse = if is_sparse { self.sparse + 1 } else { 0 };
-        self.reach_ms = (!is_sparse && slice.span_ms() > 0)
-            .then(|| slice.span_ms() * self.target() as i64 / count as i64);
-        if let Some(crowd) = &mut self.crowd {
-            let inside = crowd
-                .sample
-                .drain(..crowd.sample.partition_point(|&time| time >= slice.start))
-                .count();
-            crowd.count = crowd.count.saturating_sub(count);
-            if inside > 0 {
-                (crowd.weight, self.misled) = ((count as f64 / inside as f64).max(1.0), 0);
+    /// Learns that `slice` was loaded, and had `count` records.
+    pub fn note_loaded(&mut self, slice: Window, count: u64) {
+        match &mut self.remaining {
+            Some(remaining) if slice.start > remaining.start => {
+                remaining.end = slice.start.plus(-1);
+            }
+            _ => {
+                self.remaining = None;
+                return;
             }
         }
-        self.crowd.take_if(|crowd| {
-            crowd.start > self.rest.end || crowd.sample.is_empty() && crowd.count > self.capacity
-        });
+        let is_sparse = count * 8 < self.target_count();
+        if is_sparse {
+            self.sparse_streak += 1;
+        } else {
+            self.sparse_streak = 0;
+        }
+        self.reach_ms = if is_sparse || slice.span_ms() <= 0 {
+            None
+        } else {
+            Some(slice.span_ms() * self.target_count() as i64 / count as i64)
+        };
+        self.shrink_dense_span(slice, count);
     }
 
-    /// More than one or two, which may have changed again since the sample was taken.
+    /// Takes a loaded slice of `count` records out of the dense span.
+    fn shrink_dense_span(&mut self, slice: Window, count: u64) {
+        let Some(span) = &mut self.dense_span else {
+            return;
+        };
+        let sampled_in_slice = span.sample.partition_point(|&time| time >= slice.start);
+        span.sample.drain(..sampled_in_slice);
+        span.count = span.count.saturating_sub(count);
+        if sampled_in_slice > 0 {
+            span.weight = (count as f64 / sampled_in_slice as f64).max(1.0);
+            self.misled_streak = 0;
+        }
+        let is_loaded = span.start >= slice.start;
+        let gives_no_hint = span.sample.is_empty() && span.count > self.capacity;
+        if is_loaded || gives_no_hint {
+            self.dense_span = None;
+        }
+    }
+
+    /// Whether a sample had at least three records in `slice`. One or two may have changed again
+    /// since the sample was taken.
     pub fn has_seen_records_in(&self, slice: Window) -> bool {
-        self.crowd
-            .as_ref()
-            .is_some_and(|crowd| crowd.sample.get(2).is_some_and(|&time| time >= slice.start))
+        let third_newest = self.dense_span.as_ref().and_then(|span| span.sample.get(2));
+        third_newest.is_some_and(|&time| time >= slice.start)
     }
 
-    /// With few records left, the rest is tried as one slice.
-    pub fn expect(&mut self, remaining: u64) {
-        self.reach_ms.take_if(|_| remaining <= self.capacity);
+    /// Learns how many records are not loaded yet. If they are few, they are tried as one slice.
+    pub fn expect_remaining(&mut self, count: u64) {
+        if count <= self.capacity {
+            self.reach_ms = None;
+        }
     }
 }
 
@@ -146,20 +194,29 @@ mod tests {
 
     use super::*;
 
-    const CAPACITY: u64 = 1000;
+    const CAPACITY: usize = 1000;
+    const FIRST_SAMPLE: usize = 200;
     const WEEK: i64 = 7 * DAY_MS;
 
+    struct Simulation {
+        /// The slices that were loaded, newest first.
+        slices: Vec<Window>,
+        requests: usize,
+    }
+
     /// Slices a week in which `times` are the changes in NVD's order, until `wanted` are loaded.
-    fn slice(times: &[i64], wanted: usize) -> (Vec<Window>, usize) {
-        let mut slicer = Slicer::new(
-            Window {
-                start: Moment::from_millis(0),
-                end: Moment::from_millis(WEEK),
-            },
-            CAPACITY,
-        );
-        let (mut slices, mut loaded, mut requests) = (Vec::new(), 0, 0);
-        while let Some(slice) = slicer.next().filter(|_| loaded < wanted) {
+    fn simulate(times: &[i64], wanted: usize) -> Simulation {
+        let week = Window {
+            start: Moment::from_millis(0),
+            end: Moment::from_millis(WEEK),
+        };
+        let mut slicer = Slicer::new(week, CAPACITY as u64);
+        let mut slices = Vec::new();
+        let mut loaded = 0;
+        let mut requests = 0;
+        while loaded < wanted
+            && let Some(slice) = slicer.next_slice()
+        {
             requests += 1;
             let mut inside: Vec<_> = times
                 .iter()
@@ -167,65 +224,78 @@ mod tests {
                 .filter(|time| (slice.start..=slice.end).contains(time))
                 .collect();
             let count = inside.len();
-            if count as u64 <= CAPACITY || slice.span_ms() == 0 {
-                slicer.loaded(slice, count as u64);
+            if count <= CAPACITY || slice.span_ms() == 0 {
+                slicer.note_loaded(slice, count as u64);
                 slices.push(slice);
                 loaded += count;
             } else {
-                inside.truncate(if requests == 1 {
-                    200
+                let sample_size = if requests == 1 {
+                    FIRST_SAMPLE
                 } else {
-                    CAPACITY as usize
-                });
-                inside.sort_by(|one, other| other.cmp(one));
-                slicer.overshot(slice, count as u64, inside);
+                    CAPACITY
+                };
+                inside.truncate(sample_size);
+                inside.sort_by(|left, right| right.cmp(left));
+                slicer.note_too_full(slice, count as u64, inside);
             }
         }
-        (slices, requests)
+        Simulation { slices, requests }
     }
 
     #[test]
     fn the_first_page_fits_the_allowance_without_a_key() {
-        let scattered = |index: i64| index * 7_919_003_117 % WEEK;
-        let weeks: [(&str, Vec<i64>); 6] = [
-            ("steady, in no order", (0..16_000).map(scattered).collect()),
-            (
-                "steady, oldest first",
-                (0..16_000).map(|index| index * (WEEK / 16_000)).collect(),
-            ),
-            (
-                "steady, newest first",
-                (0..16_000)
-                    .map(|index| WEEK - index * (WEEK / 16_000))
-                    .collect(),
-            ),
-            (
-                "quiet weekend",
-                (0..16_000).map(|index| scattered(index) * 5 / 7).collect(),
-            ),
-            (
-                "one bulk update",
-                (0..16_000).map(|index| DAY_MS + index * 200).collect(),
-            ),
-            ("one instant", vec![DAY_MS; 16_000]),
-        ];
-        for (name, times) in weeks {
-            let (_, requests) = slice(&times, 51);
-            assert!(requests <= 5, "{name}: {requests} requests");
+        const CHANGES: i64 = 16_000;
+        const STEP: i64 = WEEK / CHANGES;
+        fn scattered(index: i64) -> i64 {
+            index * 7_919_003_117 % WEEK
+        }
+        #[track_caller]
+        fn check(week: &str, time_of_change: fn(i64) -> i64) {
+            let times: Vec<i64> = (0..CHANGES).map(time_of_change).collect();
+            let requests = simulate(&times, 51).requests;
+            assert!(requests <= 5, "{week}: {requests} requests");
+        }
+        check("steady, in no order", scattered);
+        check("steady, oldest first", |index| index * STEP);
+        check("steady, newest first", |index| WEEK - index * STEP);
+        check("quiet weekend", |index| scattered(index) * 5 / 7);
+        check("one bulk update", |index| DAY_MS + index * 200);
+        check("one instant", |_| DAY_MS);
+    }
+
+    prop_compose! {
+        /// Makes the times of changes that follow each other at a steady pace.
+        fn any_burst()(
+            start in 0..WEEK,
+            count in 0..3000i64,
+            step in prop::sample::select(vec![0, 1, -50, 900, 60_000]),
+        ) -> Vec<i64> {
+            (0..count).map(|index| (start + index * step).clamp(0, WEEK)).collect()
         }
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 64,
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn slices_cover_the_window_without_gap_or_overlap(bursts in prop::collection::vec((0..WEEK, 0..3000i64, prop::sample::select(vec![0, 1, -50, 900, 60_000])), 0..6)) {
-            let times: Vec<i64> = bursts.iter().flat_map(|&(start, count, step)| (0..count).map(move |index| (start + index * step).clamp(0, WEEK))).collect();
-            let (slices, requests) = slice(&times, usize::MAX);
+        fn slices_cover_the_window_without_gap_or_overlap(
+            bursts in prop::collection::vec(any_burst(), 0..6),
+        ) {
+            let times = bursts.concat();
+            let Simulation { slices, requests } = simulate(&times, usize::MAX);
             prop_assert_eq!(slices[0].end.millis(), WEEK);
             prop_assert_eq!(slices[slices.len() - 1].start.millis(), 0);
-            prop_assert!(slices.windows(2).all(|pair| pair[1].end.millis() == pair[0].start.millis() - 1 && pair[1].start <= pair[1].end));
-            prop_assert!(requests <= 20 + times.len() / 100, "{requests} requests for {} changes", times.len());
+            for [newer, older] in slices.array_windows() {
+                prop_assert_eq!(older.end.millis(), newer.start.millis() - 1);
+                prop_assert!(older.start <= older.end);
+            }
+            let changes = times.len();
+            prop_assert!(requests <= 20 + changes / 100, "{requests} requests, {changes} changes");
         }
     }
 }
