@@ -1,287 +1,189 @@
-//! `nvd_check_product`, as a table.
+//! `nvd-mcp check`: calls `nvd_check_product`, prints its answer, and applies `--fail-on` to it.
 
-use std::process::ExitCode;
+mod answer;
+mod table;
 
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use std::{collections::BTreeMap, process::ExitCode};
+
+use answer::{CheckAnswer, CheckItem};
+use clap::Args;
 use nvd_mcp_arguments::Moment;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
-    gate::{self, Facts, Gate},
-    output::{items, print_lines, print_outcome, table, text},
+    call::offered_tool,
+    error::{CommandError, CommandResult},
+    gate::{
+        self, GateFlags,
+        policy::{DatedSource, PolicyFacts, RatedFinding},
+    },
+    output::{print_json, print_lines, print_outcome},
 };
 use crate::{
-    host::{config::Mode, progress::Progress},
-    model::{catalog::Tool, error::ToolError},
+    host::config::Mode,
+    model::{Severity, Verdict, catalog::Tool},
     tools::{Caller, Service},
 };
 
-pub const TOOL: &str = "nvd_check_product";
+const TOOL: &str = "nvd_check_product";
+
+/// Each page runs the whole check again, so pages are as large as the tool allows.
 const PAGE_SIZE: u64 = 1000;
-const COLUMNS: [&str; 7] = [
-    "CVE", "Verdict", "Priority", "CVSS", "Fixed in", "Range", "Note",
-];
 
-pub fn command() -> Command {
-    Command::new("check")
-        .about("List the CVEs that affect a version of a product")
-        .after_help("Examples:\n  nvd-mcp check nginx 1.18.0\n  nvd-mcp check pkg:npm/lodash@4.17.20 --fail-on high")
-        .arg(
-            Arg::new("product")
-                .value_name("PRODUCT")
-                .required(true)
-                .help("Such as nginx, \"Apache HTTP Server\", apache:log4j, a CPE name or a purl"),
-        )
-        .arg(Arg::new("version").value_name("VERSION"))
-        .arg(Arg::new("vendor").long("vendor").value_name("NAME"))
-        .arg(
-            Arg::new("platform").long("platform").value_name("A,B").help("What it runs on, such as \"ubuntu, jdk 17\""),
-        )
-        .arg(Arg::new("cveId").long("cveId").alias("cve").value_name("ID").help("Judge only this CVE"))
-        .arg(
-            Arg::new("json")
-                .long("json")
-                .action(ArgAction::SetTrue)
-                .help("The first page, as nvd_check_product gives it"),
-        )
-        .args(gate::flags())
+const AFTER_HELP: &str = "Examples:
+  nvd-mcp check nginx 1.18.0
+  nvd-mcp check pkg:npm/lodash@4.17.20 --fail-on high";
+
+/// List the CVEs that affect a version of a product
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct CheckCommand {
+    /// Such as nginx, "Apache HTTP Server", apache:log4j, a CPE name or a purl
+    product: String,
+
+    version: Option<String>,
+
+    #[arg(long, value_name = "NAME")]
+    vendor: Option<String>,
+
+    /// What it runs on, such as "ubuntu, jdk 17"
+    #[arg(long, value_name = "A,B")]
+    platform: Option<String>,
+
+    /// Judge only this CVE
+    #[arg(long = "cveId", alias = "cve", value_name = "ID")]
+    cve_id: Option<String>,
+
+    /// The first page, as nvd_check_product gives it
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    gate: GateFlags,
 }
 
-/// A check as the command line asks for it.
-pub struct Check {
-    arguments: Map<String, Value>,
-    gate: Gate,
-    as_json: bool,
-}
-
-/// Every page of an answer.
-struct Answer {
-    items: Vec<Value>,
-    warnings: Vec<String>,
-    data: Value,
-    meta: Value,
-}
-
-impl Check {
-    pub fn requested(given: &ArgMatches) -> Self {
-        let value = |name: &str| {
-            Some((
-                name.to_owned(),
-                given.get_one::<String>(name)?.as_str().into(),
-            ))
-        };
-        Self {
-            arguments: ["product", "version", "vendor", "platform", "cveId"]
-                .into_iter()
-                .filter_map(value)
-                .collect(),
-            gate: Gate::new(given, false),
-            as_json: given.get_flag("json"),
+impl CheckCommand {
+    /// Prints the answer as a table or as JSON, and then any reasons why `--fail-on` fails.
+    pub async fn run(self, service: &Service) -> CommandResult {
+        let tool = offered_tool(service, TOOL)?;
+        if self.json {
+            return self.run_as_json(service, tool).await;
         }
+        let answer = self.fetch_all_pages(service, tool).await?;
+        let printed = print_lines(&table::lines(&answer));
+        Ok(self.apply_policy(&answer, service.config.mode, printed))
     }
 
-    pub async fn run(self, service: &Service, tool: &'static Tool) -> ExitCode {
-        let mut printed = ExitCode::SUCCESS;
-        if self.as_json {
-            printed = print_outcome(
-                service
-                    .call(tool, self.arguments.clone(), Caller::default())
-                    .await,
-            );
-            // The gate has to see the further pages too.
-            if printed != ExitCode::SUCCESS || !self.gate.is_set() {
-                return printed;
+    async fn run_as_json(&self, service: &Service, tool: &'static Tool) -> CommandResult {
+        let outcome = service
+            .call(tool, self.tool_arguments(), Caller::default())
+            .await;
+        let Ok(first_page) = outcome else {
+            return Ok(print_outcome(outcome));
+        };
+        let printed = print_json(&first_page.value);
+        if printed != ExitCode::SUCCESS || !self.gate.policy().can_fail() {
+            return Ok(printed);
+        }
+        let mut answer = CheckAnswer::deserialize(&first_page.value)?;
+        if answer.pagination.next_cursor.is_some() {
+            // The policy has to see every page. This cursor is bound to small pages, so starting
+            // again with large ones takes fewer checks than following it.
+            answer = self.fetch_all_pages(service, tool).await?;
+        }
+        Ok(self.apply_policy(&answer, service.config.mode, printed))
+    }
+
+    fn tool_arguments(&self) -> Map<String, Value> {
+        let mut arguments = Map::new();
+        for (name, value) in [
+            ("product", Some(&self.product)),
+            ("version", self.version.as_ref()),
+            ("vendor", self.vendor.as_ref()),
+            ("platform", self.platform.as_ref()),
+            ("cveId", self.cve_id.as_ref()),
+        ] {
+            if let Some(value) = value {
+                arguments.insert(name.to_owned(), value.as_str().into());
             }
         }
-        let answer = match whole_answer(service, tool, self.arguments.clone()).await {
-            Ok(answer) => answer,
-            Err(error) => {
-                Progress::Terminal.fail(&error.message);
-                return ExitCode::FAILURE;
-            }
-        };
-        let failures =
-            self.gate
-                .failures(&facts(&answer, text(&self.arguments["product"]), service));
-        if !self.as_json {
-            printed = print_table(answer);
+        arguments
+    }
+
+    /// Returns the answer's last page, with the items and the warnings of all its pages.
+    async fn fetch_all_pages(
+        &self,
+        service: &Service,
+        tool: &'static Tool,
+    ) -> Result<CheckAnswer, CommandError> {
+        let mut arguments = self.tool_arguments();
+        arguments.insert("pageSize".to_owned(), PAGE_SIZE.into());
+        let mut items = Vec::new();
+        let mut warnings = Vec::new();
+        loop {
+            let payload = service
+                .call(tool, arguments.clone(), Caller::default())
+                .await
+                .map_err(CommandError::of_tool)?;
+            let mut page = CheckAnswer::deserialize(payload.value)?;
+            items.append(&mut page.items);
+            warnings.append(&mut page.meta.warnings);
+            let Some(cursor) = page.pagination.next_cursor.take() else {
+                page.items = items;
+                page.meta.warnings = warnings;
+                return Ok(page);
+            };
+            arguments.insert("cursor".to_owned(), cursor.into());
         }
-        failures
-            .iter()
-            .for_each(|failure| Progress::Terminal.fail(failure));
-        if failures.is_empty() {
-            printed
-        } else {
-            ExitCode::FAILURE
+    }
+
+    /// Prints why the answer fails the policy, if it does. Otherwise returns `printed`.
+    fn apply_policy(&self, answer: &CheckAnswer, mode: Mode, printed: ExitCode) -> ExitCode {
+        let now = Moment::now();
+        let facts = policy_facts(answer, &self.product, mode, now);
+        gate::conclude(printed, &self.gate.policy().violations(&facts, now))
+    }
+}
+
+/// Extracts what a policy decides by from the answer about `product`.
+fn policy_facts(answer: &CheckAnswer, product: &str, mode: Mode, now: Moment) -> PolicyFacts {
+    let mut findings = Vec::new();
+    for item in &answer.items {
+        // As in a scan, a verdict of `conditional` or `unknown` counts like `affected`.
+        if item.verdict != Verdict::NotAffected && item.severity != Severity::Informational {
+            findings.push(RatedFinding {
+                severity: item.severity,
+                is_known_exploited: item.is_known_exploited,
+            });
         }
     }
-}
 
-async fn whole_answer(
-    service: &Service,
-    tool: &'static Tool,
-    mut arguments: Map<String, Value>,
-) -> Result<Answer, ToolError> {
-    arguments.insert("pageSize".into(), PAGE_SIZE.into());
-    let mut all = Vec::new();
-    let mut warnings = Vec::new();
-    loop {
-        let mut page = service
-            .call(tool, arguments.clone(), Caller::default())
-            .await?
-            .value;
-        all.extend_from_slice(items(&page["items"]));
-        warnings.extend(
-            items(&page["meta"]["warnings"])
-                .iter()
-                .map(|warning| text(warning).to_owned()),
-        );
-        match page["pagination"]["nextCursor"].take() {
-            Value::Null => {
-                return Ok(Answer {
-                    items: all,
-                    warnings,
-                    data: page["data"].take(),
-                    meta: page["meta"].take(),
-                });
-            }
-            cursor => arguments.insert("cursor".into(), cursor),
-        };
+    let mut unchecked = BTreeMap::new();
+    if let Some(gap) = answer.data.unchecked {
+        unchecked.insert(gap, vec![product.to_owned()]);
     }
-}
 
-/// As in a scan, a verdict of `conditional` or `unknown` counts like any other.
-fn facts(
-    Answer {
-        items: listed,
-        data,
-        meta,
-        ..
-    }: &Answer,
-    product: &str,
-    service: &Service,
-) -> Facts {
-    let counting = listed
-        .iter()
-        .filter(|item| item["verdict"] != "not_affected" && item["severity"] != "informational");
-    let as_of =
-        Moment::parse(text(&meta["fetchedAt"])).filter(|_| service.config.mode != Mode::Demo);
-    // NVD's records have CISA's marks, and OSV's advisories do not.
-    let is_from_osv = listed
-        .iter()
-        .any(|item| item["matches"][0]["source"] == "osv");
-    Facts {
-        findings: counting
-            .map(|item| {
-                (
-                    text(&item["severity"]).parse().unwrap_or_default(),
-                    item["isKnownExploited"] == true,
-                )
-            })
-            .collect(),
-        unchecked: data["unchecked"]
-            .as_str()
-            .map(|reason| (reason.parse().unwrap_or_default(), vec![product.to_owned()]))
-            .into_iter()
-            .collect(),
-        data: Vec::from_iter(as_of.map(|as_of| (format!("that of {product}"), as_of))),
-        kev_as_of: if is_from_osv {
-            Moment::parse(text(&data["kevAsOf"]))
-        } else {
-            Some(Moment::now())
-        },
+    let mut sources = Vec::new();
+    // The demo's sample has no age.
+    if mode != Mode::Demo
+        && let Some(as_of) = answer.meta.fetched_at.as_deref().and_then(Moment::parse)
+    {
+        let name = format!("that of {product}");
+        sources.push(DatedSource { name, as_of });
     }
-}
 
-fn print_table(
-    Answer {
-        items: listed,
-        warnings,
-        data,
-        ..
-    }: Answer,
-) -> ExitCode {
-    let rows: Vec<_> = listed.iter().map(row).collect();
-    let names: Vec<&str> = items(&data["resolved"]).iter().map(text).collect();
-    let mut lines = vec![format!(
-        "{} {}",
-        names.first().unwrap_or(&"An unknown product"),
-        text(&data["version"])
-    )];
-    lines.extend(
-        names
-            .get(1..)
-            .filter(|others| !others.is_empty())
-            .map(|others| format!("Also named {}", others.join(", "))),
-    );
-    if !rows.is_empty() {
-        lines.extend([String::new()].into_iter().chain(table(COLUMNS, rows)));
+    // NVD's records carry CISA's marks, and OSV's advisories do not.
+    let kev_as_of = if answer.items.iter().any(CheckItem::is_from_osv) {
+        answer.data.kev_as_of.as_deref().and_then(Moment::parse)
+    } else {
+        Some(now)
+    };
+
+    PolicyFacts {
+        findings,
+        unchecked,
+        sources,
+        kev_as_of,
     }
-    let [affected, conditional, unknown, clear] =
-        ["affected", "conditional", "unknown", "notAffected"].map(|key| &data[key]);
-    lines.extend([
-        String::new(),
-        format!("{affected} affected, {conditional} conditional, {unknown} unknown, {clear} not affected"),
-    ]);
-    lines.extend(
-        data["upgradeTo"]
-            .as_str()
-            .map(|version| format!("Upgrade to {version}")),
-    );
-    let candidates: Vec<&str> = items(&data["candidates"])
-        .iter()
-        .map(|candidate| text(&candidate["product"]))
-        .collect();
-    lines.extend(
-        (!candidates.is_empty()).then(|| format!("Not checked: {}", candidates.join(", "))),
-    );
-    // The size of a page is no concern of a table's.
-    lines.extend(
-        crate::text::words::distinct(warnings)
-            .into_iter()
-            .filter(|warning| !warning.ends_with(crate::tools::IS_LARGE)),
-    );
-    print_lines(&lines)
-}
-
-fn row(item: &Value) -> [String; COLUMNS.len()] {
-    let evidence = items(&item["matches"]);
-    let deciding = evidence
-        .iter()
-        .find(|word| word["verdict"] == item["verdict"])
-        .unwrap_or(&Value::Null);
-    let range = deciding["range"].as_str().map_or(String::new(), |range| {
-        let source = match text(&deciding["source"]) {
-            "nvd" => "NVD",
-            "osv" => "OSV",
-            _ => "assigner",
-        };
-        format!("{range:.40} ({source})")
-    });
-    let is_disputed = item["verdict"] != "not_affected"
-        && evidence
-            .iter()
-            .any(|word| word["verdict"] == "not_affected");
-    let notes = [
-        (item["isKnownExploited"] == true).then(|| "Exploited (KEV).".to_owned()),
-        item["platform"]
-            .as_str()
-            .map(|platform| format!("Needs {platform}.")),
-        item["reason"].as_str().map(str::to_owned),
-        is_disputed.then(|| "NVD and the assigner disagree.".to_owned()),
-    ];
-    let [id, verdict, priority, fixed_in] =
-        ["id", "verdict", "priority", "fixedIn"].map(|key| text(&item[key]).to_owned());
-    let score = item["score"]
-        .as_f64()
-        .map_or(String::new(), |score| format!("{score:.1}"));
-    [
-        id,
-        verdict,
-        priority,
-        score,
-        fixed_in,
-        range,
-        notes.into_iter().flatten().collect::<Vec<_>>().join(" "),
-    ]
 }

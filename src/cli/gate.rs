@@ -1,242 +1,192 @@
-//! `--fail-on`, for `scan` and `check`. A gate passes only if nothing crosses its threshold and that is known, so
-//! gaps and old data close it too, unless the user accepts them.
+//! `--fail-on` and the flags that go with it, for `scan` and `check`. They choose a [`Policy`].
 
-use std::collections::BTreeMap;
+pub mod policy;
 
-use clap::{Arg, ArgAction, ArgMatches, builder::PossibleValuesParser};
-use nvd_mcp_arguments::{DAY_MS, Moment};
+use std::process::ExitCode;
 
-use super::switch;
-use crate::{
-    model::{
-        Gap, Severity,
-        age::{dated, is_in_future},
-    },
-    text::words::{counted, some},
-};
+use clap::Args;
+use policy::Policy;
 use strum::VariantArray;
 
-const SEVERITIES: [Severity; 4] = [
-    Severity::Low,
-    Severity::Medium,
-    Severity::High,
-    Severity::Critical,
-];
-const KEV: &str = "kev";
+use super::values::one_of;
+use crate::{
+    host::progress::Progress::Terminal,
+    model::{Gap, Severity},
+};
+
 const DEFAULT_MAX_AGE_DAYS: u32 = 7;
 
-/// What a gate decides by.
-#[derive(Default)]
-pub struct Facts {
-    /// The severity of each finding that counts, and whether it is known to be exploited.
-    pub findings: Vec<(Severity, bool)>,
-    /// For each reason, the names of what was not checked.
-    pub unchecked: BTreeMap<Gap, Vec<String>>,
-    /// Each source that the answer rests on, and its time.
-    pub data: Vec<(String, Moment)>,
-    /// The time up to which exploitation is known. `None` if it is not known at all.
-    pub kev_as_of: Option<Moment>,
+#[derive(Args)]
+pub struct GateFlags {
+    /// Fail on a finding of this severity or above or without one, or on a known exploited one.
+    /// Also fail on anything unchecked, and on old data
+    #[arg(long, value_name = "LEVEL", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = one_of(Level::ALL, Level::name))]
+    fail_on: Vec<Level>,
+
+    /// Do not fail on a finding that has no severity
+    #[arg(long, requires = "fail_on")]
+    allow_unscored: bool,
+
+    /// Do not fail on what was not checked for these reasons, or for any
+    #[arg(long, value_name = "REASON", value_delimiter = ',', ignore_case = true)]
+    #[arg(num_args = 0..=1, require_equals = true)]
+    #[arg(value_parser = one_of(Gap::VARIANTS.iter().copied(), <&str>::from))]
+    allow_unchecked: Option<Vec<Gap>>,
+
+    #[arg(long, value_name = "DAYS|unlimited", value_parser = parse_max_age)]
+    #[arg(help = format!(
+        "Fail on data that is older than this. With --fail-on, it is {DEFAULT_MAX_AGE_DAYS} unless \
+         given"
+    ))]
+    max_data_age: Option<MaxAge>,
 }
 
-#[derive(Clone)]
-pub struct Gate {
-    /// The position of the lowest severity that fails.
-    lowest: Option<usize>,
-    on_kev: bool,
-    allows_unscored: bool,
-    /// The reasons for which something may stay unchecked.
-    allowed_gaps: Vec<Gap>,
-    max_age_days: Option<u32>,
+/// A value of `--fail-on`.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Severity(Severity),
+    KnownExploited,
 }
 
-pub fn flags() -> [Arg; 4] {
-    let list = |name: &'static str, values: Vec<String>| {
-        let parser = PossibleValuesParser::new(values);
-        Arg::new(name)
-            .long(name)
-            .action(ArgAction::Append)
-            .value_delimiter(',')
-            .ignore_case(true)
-            .value_parser(parser)
-    };
-    [
-        list("fail-on", SEVERITIES.into_iter().map(<&str>::from).chain([KEV]).map(str::to_owned).collect())
-            .value_name("LEVEL")
-            .help("Fail on a finding of this severity or above or without one, or on a known exploited one. Also fail on anything unchecked, and on old data"),
-        switch("allow-unscored", "Do not fail on a finding that has no severity").requires("fail-on"),
-        list("allow-unchecked", Gap::VARIANTS.iter().map(Gap::to_string).collect())
-            .value_name("REASON")
-            .num_args(0..=1)
-            .require_equals(true)
-            .help("Do not fail on what was not checked for these reasons, or for any"),
-        Arg::new("max-data-age")
-            .long("max-data-age")
-            .value_name("DAYS|unlimited")
-            .value_parser(days)
-            .help(format!("Fail on data that is older than this. With --fail-on, it is {DEFAULT_MAX_AGE_DAYS} unless given")),
-    ]
-}
+impl Level {
+    const ALL: [Self; 5] = [
+        Self::Severity(Severity::Low),
+        Self::Severity(Severity::Medium),
+        Self::Severity(Severity::High),
+        Self::Severity(Severity::Critical),
+        Self::KnownExploited,
+    ];
 
-fn days(typed: &str) -> Result<Option<u32>, &'static str> {
-    match typed.trim().to_lowercase().as_str() {
-        "unlimited" => Ok(None),
-        days => days
-            .trim_end_matches('d')
-            .parse()
-            .map(Some)
-            .map_err(|_| "give a whole number of days, or unlimited"),
-    }
-}
-
-fn lower_case(given: &ArgMatches, name: &str) -> Vec<String> {
-    given
-        .get_many::<String>(name)
-        .into_iter()
-        .flatten()
-        .map(|value| value.to_lowercase())
-        .collect()
-}
-
-impl Gate {
-    /// `fails_on_gaps` makes gaps fail even without a threshold.
-    pub fn new(given: &ArgMatches, fails_on_gaps: bool) -> Self {
-        let levels = lower_case(given, "fail-on");
-        let has_threshold = !levels.is_empty();
-        let named_gaps: Vec<Gap> = lower_case(given, "allow-unchecked")
-            .iter()
-            .filter_map(|name| name.parse().ok())
-            .collect();
-        let allows_any_gap = !has_threshold && !fails_on_gaps
-            || given.contains_id("allow-unchecked") && named_gaps.is_empty();
-        let default_age = has_threshold.then_some(DEFAULT_MAX_AGE_DAYS);
-        Self {
-            lowest: SEVERITIES
-                .iter()
-                .position(|severity| levels.iter().any(|level| *level == severity.to_string())),
-            on_kev: levels.iter().any(|level| level == KEV),
-            allows_unscored: given.get_flag("allow-unscored"),
-            allowed_gaps: if allows_any_gap {
-                Gap::VARIANTS.to_vec()
-            } else {
-                named_gaps
-            },
-            max_age_days: given
-                .get_one("max-data-age")
-                .copied()
-                .unwrap_or(default_age),
+    fn name(self) -> &'static str {
+        match self {
+            Self::Severity(severity) => severity.into(),
+            Self::KnownExploited => "kev",
         }
     }
 
-    /// Whether anything at all can fail it.
-    pub fn is_set(&self) -> bool {
-        self.lowest.is_some() || self.on_kev || self.max_age_days.is_some()
+    fn severity(&self) -> Option<Severity> {
+        match self {
+            Self::Severity(severity) => Some(*severity),
+            Self::KnownExploited => None,
+        }
+    }
+}
+
+/// A value of `--max-data-age`.
+#[derive(Clone, Copy)]
+enum MaxAge {
+    Days(u32),
+    Unlimited,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("give a whole number of days, or unlimited")]
+struct InvalidMaxAge;
+
+fn parse_max_age(typed: &str) -> Result<MaxAge, InvalidMaxAge> {
+    let typed = typed.trim().to_lowercase();
+    if typed == "unlimited" {
+        return Ok(MaxAge::Unlimited);
+    }
+    let days = typed.trim_end_matches('d').parse();
+    days.map(MaxAge::Days).map_err(|_| InvalidMaxAge)
+}
+
+impl GateFlags {
+    /// Returns the policy that the flags ask for. Without `--fail-on`, it lets every gap pass.
+    pub fn policy(&self) -> Policy {
+        let mut policy = self.policy_failing_on_gaps();
+        if self.fail_on.is_empty() {
+            policy.allowed_gaps = Gap::VARIANTS.to_vec();
+        }
+        policy
     }
 
-    /// A sentence for each reason why it fails.
-    pub fn failures(&self, facts: &Facts) -> Vec<String> {
-        [
-            self.on_findings(facts),
-            self.on_gaps(facts),
-            self.on_age(facts),
-        ]
-        .concat()
-    }
-
-    fn on_findings(&self, facts: &Facts) -> Vec<String> {
-        let having = |severities: &[Severity]| {
-            facts
-                .findings
-                .iter()
-                .filter(|(its, _)| severities.contains(its))
-                .count()
+    /// Returns the policy that the flags ask for, in which gaps fail even without `--fail-on`.
+    pub fn policy_failing_on_gaps(&self) -> Policy {
+        let allowed_gaps = match self.allow_unchecked.as_deref() {
+            None => &[],
+            // The bare flag allows every reason.
+            Some([]) => Gap::VARIANTS,
+            Some(reasons) => reasons,
         };
-        let mut crossed = Vec::new();
-        if let Some(lowest) = self.lowest {
-            crossed.push((
-                having(&SEVERITIES[lowest..]),
-                format!("at or above {}", SEVERITIES[lowest]),
-            ));
-            if !self.allows_unscored {
-                crossed.push((
-                    having(&[Severity::Unscored]),
-                    "without a severity, which --allow-unscored would let pass".into(),
-                ));
-            }
+        let max_age_days = match self.max_data_age {
+            Some(MaxAge::Days(days)) => Some(days),
+            Some(MaxAge::Unlimited) => None,
+            None if self.fail_on.is_empty() => None,
+            None => Some(DEFAULT_MAX_AGE_DAYS),
+        };
+        Policy {
+            // Severities are ordered from the worst, so the greatest is the mildest.
+            threshold: self.fail_on.iter().filter_map(Level::severity).max(),
+            fails_on_exploited: self.fail_on.contains(&Level::KnownExploited),
+            allows_unscored: self.allow_unscored,
+            allowed_gaps: allowed_gaps.to_vec(),
+            max_age_days,
         }
-        if self.on_kev {
-            let exploited = facts
-                .findings
-                .iter()
-                .filter(|(_, is_exploited)| *is_exploited)
-                .count();
-            crossed.push((exploited, "known to be exploited".into()));
-            if facts.kev_as_of.is_none() {
-                crossed.push((
-                    facts.findings.len(),
-                    "that may be exploited, as the KEV catalog is not loaded".into(),
-                ));
-            }
-        }
-        crossed.retain(|(count, _)| *count > 0);
-        crossed
-            .into_iter()
-            .map(|(count, what)| format!("Failed on findings {what}: {count}."))
-            .collect()
+    }
+}
+
+/// Prints each of `failures` on stderr. Returns a failing code if there are any, and otherwise
+/// `printed`, which is the code that printing the answer gave.
+pub fn conclude(printed: ExitCode, failures: &[impl ToString]) -> ExitCode {
+    for failure in failures {
+        Terminal.fail(&failure.to_string());
+    }
+    if failures.is_empty() {
+        printed
+    } else {
+        ExitCode::FAILURE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Command {
+        #[command(flatten)]
+        gate: GateFlags,
     }
 
-    fn on_gaps(&self, facts: &Facts) -> Vec<String> {
-        let mut unchecked = Vec::from_iter(&facts.unchecked);
-        unchecked.sort_by_key(|(reason, _)| <&str>::from(*reason));
-        let refused: Vec<_> = unchecked
-            .iter()
-            .filter(|(reason, _)| !self.allowed_gaps.contains(reason))
-            .collect();
-        if refused.is_empty() {
-            return Vec::new();
-        }
-        let count: usize = refused.iter().map(|(_, names)| names.len()).sum();
-        let listed: Vec<String> = refused
-            .iter()
-            .map(|(reason, names)| format!("{reason}: {}", some(names)))
-            .collect();
-        let reasons: Vec<&str> = unchecked
-            .iter()
-            .map(|(reason, _)| <&str>::from(*reason))
-            .collect();
-        vec![format!(
-            "Failed on components that were not checked: {count} ({}). Close those gaps, or accept them with --allow-unchecked={}.",
-            listed.join("; "),
-            reasons.join(",")
-        )]
+    fn policy(flags: &str) -> Policy {
+        let words = ["scan"].into_iter().chain(flags.split_whitespace());
+        Command::try_parse_from(words).unwrap().gate.policy()
     }
 
-    fn on_age(&self, facts: &Facts) -> Vec<String> {
-        let Some(max_days) = self.max_age_days else {
-            return Vec::new();
-        };
-        // With no finding, it does not matter what has been exploited since.
-        let kev = facts
-            .kev_as_of
-            .filter(|_| self.on_kev && !facts.findings.is_empty());
-        let sources = facts
-            .data
-            .iter()
-            .map(|(name, as_of)| (name.as_str(), *as_of))
-            .chain(kev.map(|as_of| ("KEV", as_of)));
-        let is_old = |as_of: Moment| {
-            is_in_future(as_of) || Moment::now().since(as_of) > i64::from(max_days) * DAY_MS
-        };
-        let old: Vec<String> = sources
-            .filter(|(_, as_of)| is_old(*as_of))
-            .map(|(name, as_of)| format!("{name}, {}", dated(as_of)))
-            .collect();
-        if old.is_empty() {
-            return Vec::new();
+    #[test]
+    fn the_mildest_severity_given_is_the_threshold() {
+        for (flags, expected) in [
+            ("--fail-on kev", None),
+            ("--fail-on HIGH,kev", Some(Severity::High)),
+            ("--fail-on low --fail-on critical", Some(Severity::Low)),
+        ] {
+            assert_eq!(policy(flags).threshold, expected, "{flags}");
         }
-        vec![format!(
-            "Failed on data that is older than {}: {}. Run `nvd-mcp sync` or import newer files, or accept it with --max-data-age DAYS or --max-data-age unlimited.",
-            counted(max_days, "day"),
-            old.join("; ")
-        )]
+    }
+
+    #[test]
+    fn fail_on_also_fails_on_gaps_and_old_data_unless_they_are_accepted() {
+        let all = Gap::VARIANTS;
+        for (flags, allowed_gaps, max_age_days) in [
+            ("", all, None),
+            ("--max-data-age 3d", all, Some(3)),
+            ("--fail-on kev", &[], Some(7)),
+            ("--fail-on low --max-data-age unlimited", &[], None),
+            ("--fail-on low --allow-unchecked", all, Some(7)),
+            (
+                "--fail-on low --allow-unchecked=No_Version",
+                &[Gap::NoVersion],
+                Some(7),
+            ),
+        ] {
+            let policy = policy(flags);
+            assert_eq!(policy.allowed_gaps, allowed_gaps, "{flags}");
+            assert_eq!(policy.max_age_days, max_age_days, "{flags}");
+        }
     }
 }

@@ -1,216 +1,275 @@
-//! `sync`, `import` and `export`.
+//! `nvd-mcp sync`, `import` and `export`: the commands that fill the mirror or copy it out.
 
 use std::{
+    fmt::Display,
     path::{Path, PathBuf},
     process::ExitCode,
-    sync::Arc,
 };
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Args, Subcommand};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use super::switch;
+use super::{
+    error::{CommandError, CommandResult},
+    status,
+};
 use crate::{
     feeds::{
         export, import,
-        sync::{self, Bridge, Options},
+        sync::{self, Bridge},
     },
-    host::{
-        config::{Config, Mode},
-        progress::Progress::Terminal,
-        store::StoreError,
-    },
+    host::{config::Mode, progress::Progress::Terminal, store::StoreError},
     mirror::{Mirror, Problem, Writer},
     model::Ecosystem,
     portfolio::Portfolio,
     scan,
     tools::Service,
-    upstream::{Upstream, limiter::Priority},
+    upstream::limiter::Priority,
 };
 
-pub enum Job {
-    Sync(Options),
-    Import(Vec<PathBuf>),
-    Export(PathBuf),
+const SYNC_AFTER_HELP: &str = "Examples:
+  nvd-mcp sync
+  nvd-mcp sync --osv npm,PyPI";
+
+const IMPORT_AFTER_HELP: &str = "Example:
+  nvd-mcp import feeds/ known_exploited_vulnerabilities.json npm/all.zip";
+
+const EXPORT_AFTER_HELP: &str = "Example:
+  nvd-mcp export /media/stick/nvd";
+
+/// The ecosystems in one value of `--osv`. Without this alias, clap would take the `Vec` for
+/// several values.
+type EcosystemList = Vec<Ecosystem>;
+
+#[derive(Subcommand)]
+pub enum MirrorCommand {
+    /// Download all CVEs, the CPE dictionary, KEV and EPSS into a local mirror, or update it
+    #[command(after_help = SYNC_AFTER_HELP)]
+    Sync(SyncFlags),
+
+    /// Load files into the mirror, without a network
+    #[command(after_help = IMPORT_AFTER_HELP)]
+    Import {
+        /// NVD feeds or API replies, JSON Lines of records, KEV, EPSS or OSV's all.zip; plain, gz,
+        /// zip or tar.gz; or a folder of them
+        #[arg(id = "path", value_name = "FILE", required = true)]
+        paths: Vec<PathBuf>,
+    },
+
+    /// Write the mirror as files for import
+    #[command(after_help = EXPORT_AFTER_HELP)]
+    Export {
+        /// Made if it does not exist
+        #[arg(id = "path", value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
-pub fn commands() -> [Command; 3] {
-    let path = |name: &'static str| {
-        Arg::new("path")
-            .value_name(name)
-            .required(true)
-            .value_parser(value_parser!(PathBuf))
-    };
-    [
-        Command::new("sync")
-            .about("Download all CVEs, the CPE dictionary, KEV and EPSS into a local mirror, or update it")
-            .after_help("Examples:\n  nvd-mcp sync\n  nvd-mcp sync --osv npm,PyPI")
-            .arg(switch("matches", "Also mirror the CPE match criteria (a download of about 900 MB), from now on"))
-            .arg(Arg::new("osv").long("osv").value_name("A,B").action(ArgAction::Append).value_parser(Ecosystem::listed).help("Also mirror OSV's advisories for these, such as Go,Maven,npm, from now on"))
-            .arg(switch("full", "Check the mirror for damage, and load every feed again")),
-        Command::new("import")
-            .about("Load files into the mirror, without a network")
-            .after_help("Example:\n  nvd-mcp import feeds/ known_exploited_vulnerabilities.json npm/all.zip")
-            .arg(path("FILE").num_args(1..).help(
-                "NVD feeds or API replies, JSON Lines of records, KEV, EPSS or OSV's all.zip; plain, gz, zip or tar.gz; or a folder of them",
-            )),
-        Command::new("export").about("Write the mirror as files for import").after_help("Example:\n  nvd-mcp export /media/stick/nvd").arg(path("DIR").help("Made if it does not exist")),
-    ]
+#[derive(Args)]
+pub struct SyncFlags {
+    /// Also mirror the CPE match criteria (a download of about 900 MB), from now on
+    #[arg(long)]
+    matches: bool,
+
+    /// Also mirror OSV's advisories for these, such as Go,Maven,npm, from now on
+    #[arg(long, value_name = "A,B", value_parser = Ecosystem::listed)]
+    osv: Vec<EcosystemList>,
+
+    /// Check the mirror for damage, and load every feed again
+    #[arg(long)]
+    full: bool,
 }
 
-impl Job {
-    pub fn requested(name: &str, given: &ArgMatches) -> Self {
-        let paths = || {
-            given
-                .get_many::<PathBuf>("path")
-                .into_iter()
-                .flatten()
-                .cloned()
+#[derive(Debug, thiserror::Error)]
+enum MirrorCommandError {
+    #[error("The sample cannot be changed. Leave out --demo.")]
+    DemoIsReadOnly,
+    #[error(
+        "sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import."
+    )]
+    SyncWhileOffline,
+    #[error("Stopped: {cause}. What was loaded before is kept.")]
+    Stopped { cause: String },
+    #[error("There is no mirror to export. Run `nvd-mcp sync` first.")]
+    NothingToExport,
+    #[error("The export to {folder} failed: {cause}. Check the folder and its disk.")]
+    ExportUnwritable { folder: PathBuf, cause: String },
+    #[error("The export failed: {cause}.")]
+    ExportFailed { cause: String },
+}
+
+/// How a sync or an import went that ran to its end.
+#[derive(Clone, Copy, PartialEq)]
+enum Loaded {
+    Everything,
+    /// Some feed or file was not loaded, and the user has been told why.
+    Partly,
+}
+
+impl MirrorCommand {
+    /// Runs the command. A sync or an import ends by showing the mirror's status.
+    pub async fn run(self, service: &Service) -> CommandResult {
+        self.check_mode(service.config.mode)
+            .map_err(CommandError::wrong_usage)?;
+        let loaded = match self {
+            Self::Sync(flags) => sync_mirror(service, flags).await?,
+            Self::Import { paths } => import_paths(service, paths).await?,
+            Self::Export { folder } => {
+                let mirror = service.source.mirror.clone();
+                let exported = run_blocking(move || Ok(export_to(&mirror, &folder))).await?;
+                exported?;
+                return Ok(ExitCode::SUCCESS);
+            }
         };
-        match name {
-            "import" => Self::Import(paths().collect()),
-            "export" => Self::Export(paths().collect()),
-            _ => Self::Sync(Options {
-                priority: Priority::Call,
-                adds_matches: given.get_flag("matches"),
-                is_full: given.get_flag("full"),
-                ecosystems: given
-                    .get_many::<Vec<Ecosystem>>("osv")
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .copied()
-                    .collect(),
-            }),
+        let printed = status::print(service).await?;
+        match loaded {
+            Loaded::Everything => Ok(printed),
+            Loaded::Partly => Ok(ExitCode::FAILURE),
         }
     }
 
-    pub async fn run(self, service: &Service) -> ExitCode {
-        let refusal = match (&self, service.config.mode) {
-            (Self::Sync(_) | Self::Import(_), Mode::Demo) => {
-                Some("The sample cannot be changed. Leave out --demo.")
+    fn check_mode(&self, mode: Mode) -> Result<(), MirrorCommandError> {
+        match (self, mode) {
+            (Self::Sync(_) | Self::Import { .. }, Mode::Demo) => {
+                Err(MirrorCommandError::DemoIsReadOnly)
             }
-            (Self::Sync(_), Mode::Offline) => Some(
-                "sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import.",
-            ),
-            _ => None,
-        };
-        if let Some(refusal) = refusal {
-            Terminal.fail(refusal);
-            return ExitCode::from(super::WRONG_USAGE);
+            (Self::Sync(_), Mode::Offline) => Err(MirrorCommandError::SyncWhileOffline),
+            _ => Ok(()),
         }
-        let shows_status = !matches!(self, Self::Export(_));
-        let (mirror, upstream) = (
-            service.source.mirror.clone(),
-            service.source.upstream.clone(),
-        );
-        let (bridge, portfolio) = (
-            Bridge::new(CancellationToken::new()),
-            service.portfolio.clone(),
-        );
-        let work = move || match self {
-            Self::Sync(mut options) => {
-                options.ecosystems.extend(needed_by_profiles(&portfolio));
-                sync_now(&upstream, &bridge, options)
-            }
-            Self::Import(paths) => import_all(&upstream.config, &paths),
-            Self::Export(folder) => Ok(export_to(&mirror, &folder)),
+    }
+}
+
+/// Runs `work` on a thread of its own, which leaves the runtime free for its downloads.
+async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, MirrorCommandError> {
+    let outcome = spawn_blocking(work).await.unwrap_or(Err(Problem::Stopped));
+    outcome.map_err(|cause| MirrorCommandError::Stopped {
+        cause: cause.to_string(),
+    })
+}
+
+async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, MirrorCommandError> {
+    let upstream = service.source.upstream.clone();
+    let portfolio = service.portfolio.clone();
+    let bridge = Bridge::new(CancellationToken::new());
+    run_blocking(move || {
+        let mut ecosystems = flags.osv.concat();
+        ecosystems.extend(ecosystems_of_profiles(&portfolio));
+        let options = sync::Options {
+            priority: Priority::Call,
+            adds_matches: flags.matches,
+            is_full: flags.full,
+            ecosystems,
         };
-        let is_done = match spawn_blocking(work).await.unwrap_or(Err(Problem::Stopped)) {
-            Ok(is_done) => is_done,
-            Err(problem) => {
-                Terminal.fail(&format!(
-                    "Stopped: {problem}. What was loaded before is kept."
-                ));
-                return ExitCode::FAILURE;
-            }
-        };
-        let shown = if shows_status {
-            super::status::print(service).await
+        let mut writer = Writer::wait_for(&upstream.config, flags.full, Terminal)?;
+        let failures = sync::run(&mut writer, &upstream, &bridge, options)?;
+        if failures.is_empty() {
+            Ok(Loaded::Everything)
         } else {
-            ExitCode::SUCCESS
-        };
-        if is_done { shown } else { ExitCode::FAILURE }
+            Ok(Loaded::Partly)
+        }
+    })
+    .await
+}
+
+/// Lists the ecosystems that the profiles' files use. If the profiles cannot be read, it says so
+/// and lists none, so that the rest is still synced.
+fn ecosystems_of_profiles(portfolio: &Portfolio) -> Vec<Ecosystem> {
+    let all_targets = portfolio.at_desk(false, |store| {
+        let mut all_targets = Vec::new();
+        for profile in store.profiles()? {
+            all_targets.push(store.targets(&profile)?);
+        }
+        Ok(all_targets)
+    });
+    match all_targets {
+        Ok(all_targets) => all_targets.iter().flat_map(scan::ecosystems).collect(),
+        Err(error) => {
+            Terminal.fail(&error.message);
+            Vec::new()
+        }
     }
 }
 
-fn needed_by_profiles(portfolio: &Portfolio) -> Vec<Ecosystem> {
-    let targets = portfolio.at_desk(false, |desk| {
-        desk.profiles()?
-            .iter()
-            .map(|profile| desk.targets(profile))
-            .collect::<Result<Vec<_>, _>>()
-    });
-    targets
-        .inspect_err(|error| Terminal.fail(&error.message))
-        .iter()
-        .flatten()
-        .flat_map(scan::ecosystems)
-        .collect()
-}
-
-fn sync_now(upstream: &Arc<Upstream>, bridge: &Bridge, options: Options) -> Result<bool, Problem> {
-    let problems = sync::run(
-        &mut Writer::wait_for(&upstream.config, options.is_full, Terminal)?,
-        upstream,
-        bridge,
-        options,
-    )?;
-    Ok(problems.is_empty())
-}
-
-/// A bad file does not stop the others.
-fn import_all(config: &Config, paths: &[PathBuf]) -> Result<bool, Problem> {
-    let (mut writer, mut is_done) = (Writer::wait_for(config, false, Terminal)?, true);
-    let mut refuse = |path: &Path, problem: &str| {
-        Terminal.fail(&format!("{} was not loaded: {problem}.", path.display()));
-        is_done = false;
-    };
-    for path in paths {
-        let files = import::files_at(path)
-            .inspect_err(|error| refuse(path, &format!("the folder cannot be read ({error})")));
-        if files.as_ref().is_ok_and(Vec::is_empty) {
-            refuse(path, "the folder has no files");
-        }
-        for file in files.unwrap_or_default() {
-            let name = file.display().to_string();
-            let outcome = import::file(&mut writer, &file, &Terminal.bar(&name));
-            match outcome {
-                Ok(account) => Terminal.say(&format!("{name}: {account}")),
-                Err(Problem::Input(problem)) => refuse(&file, &problem),
-                Err(other) => return Err(other),
+async fn import_paths(
+    service: &Service,
+    paths: Vec<PathBuf>,
+) -> Result<Loaded, MirrorCommandError> {
+    let config = service.config.clone();
+    run_blocking(move || {
+        let mut writer = Writer::wait_for(&config, false, Terminal)?;
+        let mut loaded = Loaded::Everything;
+        for path in &paths {
+            if import_path(&mut writer, path)? == Loaded::Partly {
+                loaded = Loaded::Partly;
             }
         }
-    }
-    Ok(is_done)
+        Ok(loaded)
+    })
+    .await
 }
 
-fn export_to(mirror: &Mirror, folder: &Path) -> bool {
-    let written = |name: &str, count| {
-        Terminal.say(&format!("{}: {count} records", folder.join(name).display()))
+/// Imports a file, or each file in a folder. A bad file does not stop the others, but a failure of
+/// the mirror does.
+fn import_path(writer: &mut Writer, path: &Path) -> Result<Loaded, Problem> {
+    let files = match import::files_at(path) {
+        Ok(files) => files,
+        Err(error) => {
+            say_not_loaded(path, format!("the folder cannot be read ({error})"));
+            return Ok(Loaded::Partly);
+        }
     };
-    let exported = mirror.read(|snapshot| match snapshot.state.generation {
-        0 => Ok(None),
-        _ => {
-            snapshot
-                .state
-                .notices_of_unused()
-                .iter()
-                .for_each(|notice| Terminal.say(notice));
-            export::run(snapshot, folder, &written).map(Some)
+    if files.is_empty() {
+        say_not_loaded(path, "the folder has no files");
+        return Ok(Loaded::Partly);
+    }
+    let mut loaded = Loaded::Everything;
+    for file in files {
+        let name = file.display().to_string();
+        // The bar goes at the end of this statement, before anything else is printed.
+        let outcome = import::file(writer, &file, &Terminal.bar(&name));
+        match outcome {
+            Ok(summary) => Terminal.say(&format!("{name}: {summary}")),
+            Err(Problem::Input(reason)) => {
+                say_not_loaded(&file, reason);
+                loaded = Loaded::Partly;
+            }
+            Err(error) => return Err(error),
         }
-    });
-    Terminal.fail(&match exported.map(Option::flatten) {
-        Ok(Some(())) => return true,
-        Ok(None) => "There is no mirror to export. Run `nvd-mcp sync` first.".to_owned(),
-        Err(StoreError::Io(error)) => {
-            format!(
-                "The export to {} failed: {error}. Check the folder and its disk.",
-                folder.display()
-            )
+    }
+    Ok(loaded)
+}
+
+fn say_not_loaded(path: &Path, reason: impl Display) {
+    Terminal.fail(&format!("{} was not loaded: {reason}.", path.display()));
+}
+
+fn export_to(mirror: &Mirror, folder: &Path) -> Result<(), MirrorCommandError> {
+    let say_written = |name: &str, count| {
+        Terminal.say(&format!("{}: {count} records", folder.join(name).display()));
+    };
+    let has_exported = mirror.read(|snapshot| {
+        // The file exists, but nothing was ever loaded into it.
+        if snapshot.state.generation == 0 {
+            return Ok(false);
         }
-        Err(error) => format!("The export failed: {}.", Problem::Store(error)),
+        for notice in snapshot.state.notices_of_unused() {
+            Terminal.say(&notice);
+        }
+        export::run(snapshot, folder, &say_written)?;
+        Ok(true)
     });
-    false
+    match has_exported {
+        Ok(Some(true)) => Ok(()),
+        Ok(Some(false) | None) => Err(MirrorCommandError::NothingToExport),
+        Err(StoreError::Io(error)) => Err(MirrorCommandError::ExportUnwritable {
+            folder: folder.to_owned(),
+            cause: error.to_string(),
+        }),
+        Err(error) => Err(MirrorCommandError::ExportFailed {
+            cause: Problem::Store(error).to_string(),
+        }),
+    }
 }

@@ -1,195 +1,176 @@
-//! `nvd-mcp setup`: the entry that makes an MCP client start this program.
+//! `nvd-mcp setup`: works out the entry that makes an MCP client start this program.
 
 mod clients;
+mod file;
 mod merge;
 
-use std::{
-    env, fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{env, io, path::PathBuf};
 
-use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser, value_parser};
-use clients::{CLIENTS, Client};
-use merge::Entry;
+use clap::Args;
+use clients::{CLIENTS, McpClient};
+use file::{ClientFileError, FileChange};
+use merge::ServerEntry;
 
 use super::{
-    output::{done, print_line},
-    plain_name, switch,
+    arguments::GlobalFlags,
+    error::{CommandError, CommandResult},
+    output::{print_line, succeed_with},
+    values::{one_of, plain_name},
 };
-use crate::{
-    host::{
-        config::{Setting, default_folder, dotenv, expanded},
-        progress::Progress::Terminal,
-        secret_file::create_private,
-        store::with_suffix,
+use crate::host::{
+    config::{Setting, default_folder, dotenv, expanded},
+    progress::Progress::Terminal,
+};
+
+const AFTER_HELP: &str = "--demo, --offline, --env-file and --toolsets go into the entry.
+
+Examples:
+  nvd-mcp setup claude-desktop --write
+  nvd-mcp setup vscode --write --file .vscode/mcp.json";
+
+const API_KEY_HINT: &str = "For ten times the requests, put NVD_API_KEY in the entry's env.";
+
+/// Print an MCP client's configuration for this program, or add it to the client's file
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct SetupCommand {
+    #[arg(ignore_case = true, value_parser = one_of(&CLIENTS, |client| client.name))]
+    client: &'static McpClient,
+
+    /// Merge it into the file, after making a backup
+    #[arg(long)]
+    write: bool,
+
+    /// In place of the client's file for your user, such as a project's
+    #[arg(long)]
+    file: Option<PathBuf>,
+
+    /// The entry's
+    #[arg(long, default_value = "nvd", value_parser = plain_name)]
+    name: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum SetupError {
+    #[error("{0} is not UTF-8, which clients need. Rename it.")]
+    PathNotUtf8(PathBuf),
+    #[error("{file} has no path: {cause}.")]
+    NoAbsolutePath { file: PathBuf, cause: io::Error },
+    #[error("This program's path is not known: {0}.")]
+    OwnPathUnknown(io::Error),
+    #[error("There is no home directory. Name the client's file with --file.")]
+    NoHomeDirectory,
+    #[error(
+        "{file} was not changed: {cause}. Without --write, this prints the entry to add by hand."
+    )]
+    NotChanged {
+        file: PathBuf,
+        cause: ClientFileError,
     },
-    text::encoding::decoded,
-};
-
-pub fn command() -> Command {
-    let names = PossibleValuesParser::new(CLIENTS.map(|client| client.name));
-    Command::new("setup")
-        .about("Print an MCP client's configuration for this program, or add it to the client's file")
-        .after_help("--demo, --offline, --env-file and --toolsets go into the entry.\n\nExamples:\n  nvd-mcp setup claude-desktop --write\n  nvd-mcp setup vscode --write --file .vscode/mcp.json")
-        .arg(Arg::new("client").value_name("CLIENT").required(true).ignore_case(true).value_parser(names))
-        .arg(switch("write", "Merge it into the file, after making a backup"))
-        .arg(Arg::new("file").long("file").value_name("FILE").value_parser(value_parser!(PathBuf)).help("In place of the client's file for your user, such as a project's"))
-        .arg(Arg::new("name").long("name").value_name("NAME").default_value("nvd").value_parser(plain_name).help("The entry's"))
 }
 
-fn utf8(path: PathBuf) -> Result<String, String> {
-    path.into_os_string().into_string().map_err(|path| {
-        format!(
-            "{} is not UTF-8, which clients need. Rename it.",
-            path.display()
-        )
-    })
+impl SetupCommand {
+    /// Prints the entry, or with `--write` merges it into the client's file. The entry passes the
+    /// `global` flags on to the server.
+    pub fn run(self, global: &GlobalFlags) -> CommandResult {
+        let entry = server_entry(self.name, global)?;
+        let file = self.file.or_else(|| self.client.user_file());
+        if self.write {
+            let file = file.ok_or(SetupError::NoHomeDirectory)?;
+            return write_entry(file, self.client, &entry);
+        }
+        let configuration = merge::with_entry("", self.client, &entry)?;
+        let printed = print_line(configuration.trim_end());
+        if let Some(file) = file {
+            let file = file.display();
+            Terminal.say(&format!("This belongs in {file}; --write adds it."));
+        }
+        Terminal.say(API_KEY_HINT);
+        Ok(printed)
+    }
 }
 
-/// The link that the user ran stays valid when a package manager replaces what it points to.
-fn own_path() -> io::Result<PathBuf> {
-    let (real, typed) = (
-        env::current_exe()?,
-        PathBuf::from(env::args_os().next().unwrap_or_default()),
-    );
-    let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join(&typed))
-        .collect::<Vec<_>>();
-    let is_it = |path: &PathBuf| {
-        path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real)
+fn write_entry(file: PathBuf, client: &McpClient, entry: &ServerEntry) -> CommandResult {
+    let outcome = match file::add_entry(&file, client, entry) {
+        Ok(FileChange::Unchanged) => "has the entry already".to_owned(),
+        Ok(FileChange::Created) => "was made".to_owned(),
+        Ok(FileChange::Updated { backup }) => {
+            format!("has the entry now, and its backup is {}", backup.display())
+        }
+        Err(cause) => return Err(SetupError::NotChanged { file, cause }.into()),
     };
-    Ok(on_path.into_iter().find(is_it).unwrap_or(real))
-}
-
-fn entry(given: &ArgMatches) -> Result<Entry, String> {
-    let switches = ["demo", "offline"]
-        .into_iter()
-        .filter(|name| given.get_flag(name))
-        .map(|name| format!("--{name}"));
-    let toolsets = given
-        .get_one::<Vec<&str>>("toolsets")
-        .map(|chosen| format!("--toolsets={}", chosen.join(",")));
-    let mut args: Vec<String> = switches.chain(toolsets).collect();
-    let mut file_names_folder = false;
-    if let Some(file) = given.get_one::<PathBuf>("env-file") {
-        let settings = dotenv::read_named(file)?;
-        file_names_folder = settings
-            .get(Setting::DataDirectory.name())
-            .is_some_and(|text| !text.trim().is_empty());
-        // A client may start the server in any folder.
-        let file = std::path::absolute(file)
-            .map_err(|error| format!("{} has no path: {error}.", file.display()))?;
-        args.push(format!("--env-file={}", utf8(file)?));
-    }
-    // Clients pass on few variables, so the server would look for its mirror elsewhere.
-    let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
-    let folder = variable(Setting::DataDirectory.name()).map(|text| expanded(text.trim()));
-    let folder = folder.or_else(|| {
-        variable("XDG_DATA_HOME")
-            .and(default_folder())
-            .filter(|_| !file_names_folder)
-    });
-    Ok(Entry {
-        name: given.get_one::<String>("name").cloned().unwrap_or_default(),
-        command: utf8(
-            own_path().map_err(|error| format!("This program's path is not known: {error}."))?,
-        )?,
-        args,
-        data_directory: folder.map(utf8).transpose()?,
-    })
-}
-
-pub fn run(given: &ArgMatches) -> Result<ExitCode, String> {
-    let typed = given.get_one::<String>("client").map_or("", String::as_str);
-    let client = CLIENTS
-        .iter()
-        .find(|client| client.name.eq_ignore_ascii_case(typed))
-        .ok_or("Name a client.")?;
-    let (entry, file) = (
-        entry(given)?,
-        given
-            .get_one::<PathBuf>("file")
-            .cloned()
-            .or_else(|| client.file()),
-    );
-    let key_hint = "For ten times the requests, put NVD_API_KEY in the entry's env.";
-    if !given.get_flag("write") {
-        let printed = print_line(merge::merged("", client, &entry)?.trim_end());
-        file.iter().for_each(|file| {
-            Terminal.say(&format!(
-                "This belongs in {}; --write adds it.",
-                file.display()
-            ))
-        });
-        Terminal.say(key_hint);
-        return Ok(printed);
-    }
-    let file = file.ok_or("There is no home directory. Name the client's file with --file.")?;
-    let outcome = write(&file, client, &entry).map_err(|problem| {
-        format!(
-            "{} was not changed: {problem}. Without --write, this prints the entry to add by hand.",
-            file.display()
-        )
-    })?;
-    done(&format!(
-        "{} {outcome}. Restart the client. {key_hint}",
-        file.display()
+    let file = file.display();
+    succeed_with(&format!(
+        "{file} {outcome}. Restart the client. {API_KEY_HINT}"
     ))
 }
 
-fn write(file: &Path, client: &Client, entry: &Entry) -> Result<String, String> {
-    let unusable = |error: io::Error| format!("{error}. Check it and its folder");
-    // Through a link, which is often into a repository of dotfiles.
-    let file = &match file.is_symlink() {
-        true => file.canonicalize(),
-        false => std::path::absolute(file),
+/// Builds the entry called `name`, which starts this program as it is set up now.
+fn server_entry(name: String, global: &GlobalFlags) -> Result<ServerEntry, CommandError> {
+    let mut args = Vec::new();
+    if global.demo {
+        args.push("--demo".to_owned());
     }
-    .map_err(unusable)?;
-    let held = file
-        .try_exists()
-        .and_then(|exists| exists.then(|| fs::read(file)).transpose())
-        .map_err(unusable)?;
-    let text = String::from_utf8(decoded(held.as_deref().unwrap_or_default()).into_owned());
-    let text = text.map_err(|_| "it is not UTF-8. Save it as that, and try again")?;
-    let merged = merge::merged(&text, client, entry)?;
-    if merged == text {
-        return Ok("has the entry already".to_owned());
+    if global.offline {
+        args.push("--offline".to_owned());
     }
-    let backup = held
-        .map(|bytes| back_up(file, &bytes))
-        .transpose()
-        .map_err(unusable)?;
-    replace(file, &merged).map_err(unusable)?;
-    Ok(backup.map_or("was made".to_owned(), |backup| {
-        format!("has the entry now, and its backup is {}", backup.display())
-    }))
+    if let Some(toolsets) = &global.toolsets {
+        args.push(format!("--toolsets={}", toolsets.join(",")));
+    }
+    let mut env_file_sets_directory = false;
+    if let Some(file) = &global.env_file {
+        env_file_sets_directory = dotenv::read_named(file)?
+            .get(Setting::DataDirectory.name())
+            .is_some_and(|value| !value.trim().is_empty());
+        // A client may start the server in any folder.
+        let absolute = std::path::absolute(file).map_err(|cause| SetupError::NoAbsolutePath {
+            file: file.clone(),
+            cause,
+        })?;
+        args.push(format!("--env-file={}", into_utf8(absolute)?));
+    }
+
+    // Clients pass on few variables, so the server would look for its mirror elsewhere.
+    let data_directory = match variable(Setting::DataDirectory.name()) {
+        Some(directory) => Some(expanded(directory.trim())),
+        None if variable("XDG_DATA_HOME").is_some() && !env_file_sets_directory => default_folder(),
+        None => None,
+    };
+    let program = own_path().map_err(SetupError::OwnPathUnknown)?;
+    Ok(ServerEntry {
+        name,
+        command: into_utf8(program)?,
+        args,
+        data_directory: data_directory.map(into_utf8).transpose()?,
+    })
 }
 
-/// Never over an earlier one. It is private, as these files hold keys.
-fn back_up(file: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
-    let names = [".bak".to_owned()]
-        .into_iter()
-        .chain((2..).map(|number| format!(".bak{number}")));
-    let backup = names
-        .map(|suffix| with_suffix(file, &suffix))
-        .find(|backup| !backup.exists())
-        .unwrap_or_default();
-    let mut copy = create_private(&backup)?;
-    copy.write_all(bytes)
-        .and_then(|()| copy.sync_all())
-        .map(|()| backup)
+/// Returns the value of an environment variable, unless it is blank.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-fn replace(file: &Path, text: &str) -> io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    if let Ok(held) = fs::metadata(file) {
-        draft.as_file().set_permissions(held.permissions())?;
+fn into_utf8(path: PathBuf) -> Result<String, SetupError> {
+    path.into_os_string()
+        .into_string()
+        .map_err(|path| SetupError::PathNotUtf8(path.into()))
+}
+
+/// Returns the absolute path by which the user started this program. That may be a link, which
+/// stays valid when a package manager replaces the file that it points to.
+fn own_path() -> io::Result<PathBuf> {
+    let real_path = env::current_exe()?;
+    let typed = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    for folder in env::split_paths(&search_path) {
+        let candidate = folder.join(&typed);
+        let leads_here = candidate.is_absolute()
+            && candidate
+                .canonicalize()
+                .is_ok_and(|target| target == real_path);
+        if leads_here {
+            return Ok(candidate);
+        }
     }
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(file).map(drop)?)
+    Ok(real_path)
 }

@@ -1,150 +1,172 @@
-//! The flags that say what a key may do.
+//! The flags that say what a key may do, for `keys create` and `keys update`.
 
-use clap::{Arg, ArgAction, ArgGroup, ArgMatches};
+use clap::{Arg, Args};
 use nvd_mcp_arguments::{DAY_MS, Date, Moment};
 
 use crate::{
     model::catalog::Effect,
     team::keys::{self, Terms},
+    text::words::distinct,
 };
 
-const DEFAULT_LIMITS: [&str; 3] = ["100000", "2000", "50"];
-const UNITS: [(&[&str], i64); 6] = [
-    (&["s", "sec", "second"], 1000),
-    // Not `m`, which could be months.
-    (&["min", "minute"], 60_000),
-    (&["h", "hour"], 3_600_000),
-    (&["d", "day"], DAY_MS),
-    (&["w", "week"], 7 * DAY_MS),
-    (&["y", "year"], 365 * DAY_MS),
-];
+/// The id of the group that holds all of [`TermFlags`].
+pub const GROUP: &str = "terms";
 
-fn limit_flag(effect: Effect) -> String {
-    format!("{}-per-day", effect.plural())
+// Each of these is one value of a flag. Without the aliases, clap would take the `Vec` for several
+// values, and the `Option` for a value that may be left out.
+/// The scopes in one list with commas.
+type ScopeList = Vec<String>;
+/// When a key expires, or `None` for never.
+type Expiry = Option<Moment>;
+/// The most calls in a day, or `None` for no limit.
+type DailyLimit = Option<u32>;
+
+#[derive(Args)]
+#[group(id = GROUP)]
+pub struct TermFlags {
+    #[arg(long, value_name = "A,B", value_parser = keys::scopes)]
+    #[arg(help = format!("Some of {}; or all", keys::known_scopes().join(", ")))]
+    scopes: Option<Vec<ScopeList>>,
+
+    /// After a time (12h, 90d), at the end of a date or at a time in UTC, or never
+    #[arg(long, value_name = "WHEN")]
+    #[arg(value_parser = |typed: &str| parse_expiry(typed, Moment::now()))]
+    expires: Option<Expiry>,
+
+    /// The most reads in a UTC day, or unlimited
+    #[arg(long, value_name = "N", value_parser = parse_limit)]
+    reads_per_day: Option<DailyLimit>,
+
+    /// The most writes in a UTC day, or unlimited
+    #[arg(long, value_name = "N", value_parser = parse_limit)]
+    writes_per_day: Option<DailyLimit>,
+
+    /// The most runs in a UTC day, or unlimited
+    #[arg(long, value_name = "N", value_parser = parse_limit)]
+    runs_per_day: Option<DailyLimit>,
 }
 
-pub fn flags(has_defaults: bool) -> Vec<Arg> {
-    let flag = |name: String, default: &'static str| {
-        Arg::new(&name)
-            .long(name)
-            .default_values(has_defaults.then_some(default))
+/// Gives a flag of [`TermFlags`] the default that it has for a new key, and leaves other flags as
+/// they are. `keys update` has no defaults, so that it changes only what is named.
+pub fn with_default(flag: Arg) -> Arg {
+    let default = match flag.get_long() {
+        Some("scopes") => "nvd:read",
+        Some("expires") => "never",
+        Some("reads-per-day") => "100000",
+        Some("writes-per-day") => "2000",
+        Some("runs-per-day") => "50",
+        _ => return flag,
     };
-    let scopes = flag("scopes".into(), "nvd:read")
-        .value_name("A,B")
-        .action(ArgAction::Append)
-        .value_parser(keys::scopes);
-    let expires = flag("expires".into(), "never")
-        .value_name("WHEN")
-        .value_parser(|typed: &str| expiry(typed, Moment::now()));
-    let limits = Effect::ALL.map(|effect| {
-        let help = format!("The most {} in a UTC day, or unlimited", effect.plural());
-        flag(limit_flag(effect), DEFAULT_LIMITS[effect as usize])
-            .value_name("N")
-            .value_parser(limit)
-            .help(help)
-    });
-    let mut flags = vec![
-        scopes.help(format!(
-            "Some of {}; or all",
-            keys::known_scopes().join(", ")
-        )),
-        expires.help("After a time (12h, 90d), at the end of a date or at a time in UTC, or never"),
-    ];
-    flags.extend(limits);
-    flags
+    flag.default_value(default)
 }
 
-pub fn any_flag() -> ArgGroup {
-    ArgGroup::new("terms")
-        .args(flags(false).iter().map(Arg::get_id))
-        .multiple(true)
-        .required(true)
-}
-
-fn limit(typed: &str) -> Result<Option<u32>, &'static str> {
-    match typed.trim().replace([',', '_'], "") {
-        word if word.eq_ignore_ascii_case("unlimited") => Ok(None),
-        number => number
-            .parse()
-            .map(Some)
-            .map_err(|_| "give a whole number up to 4294967295, or unlimited"),
+impl TermFlags {
+    /// Returns `terms` with each part replaced for which a flag has a value.
+    pub fn applied_to(self, mut terms: Terms) -> Terms {
+        if let Some(lists) = self.scopes {
+            terms.scopes = distinct(lists.concat());
+        }
+        if let Some(expiry) = self.expires {
+            terms.expires_at = expiry;
+        }
+        let limits = [self.reads_per_day, self.writes_per_day, self.runs_per_day];
+        for (effect, limit) in Effect::ALL.into_iter().zip(limits) {
+            if let Some(limit) = limit {
+                terms.limits[effect as usize] = limit;
+            }
+        }
+        terms
     }
 }
 
-fn expiry(typed: &str, now: Moment) -> Result<Option<Moment>, &'static str> {
+/// Puts a key's scopes, limits and expiry into one line for a person.
+pub fn describe(terms: &Terms) -> String {
+    let limit = |effect: Effect| match terms.limits[effect as usize] {
+        Some(limit) => limit.to_string(),
+        None => "unlimited".to_owned(),
+    };
+    let expiry = match terms.expires_at {
+        Some(time) if time > Moment::now() => format!("expires {time}"),
+        Some(time) => format!("expired {time}"),
+        None => "no expiry".to_owned(),
+    };
+    format!(
+        "{}; {} reads, {} writes and {} runs a day; {expiry}",
+        terms.scopes.join(", "),
+        limit(Effect::Read),
+        limit(Effect::Write),
+        limit(Effect::Run)
+    )
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("give a whole number up to 4294967295, or unlimited")]
+struct InvalidLimit;
+
+fn parse_limit(typed: &str) -> Result<DailyLimit, InvalidLimit> {
+    let typed = typed.trim().replace([',', '_'], "");
+    if typed.eq_ignore_ascii_case("unlimited") {
+        return Ok(None);
+    }
+    typed.parse().map(Some).map_err(|_| InvalidLimit)
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum ExpiryError {
+    #[error("that has passed already. To end a key now, revoke it")]
+    InThePast,
+    #[error("give a length such as 30min, 12h, 90d or 1y; a date such as 2030-01-31; or never")]
+    Unreadable,
+}
+
+/// Reads `never`, a length of time from `now`, a time, or a date, which means the end of that day.
+fn parse_expiry(typed: &str, now: Moment) -> Result<Expiry, ExpiryError> {
     let typed = typed.trim().to_lowercase();
     if typed == "never" {
         return Ok(None);
     }
-    let (count, unit) = typed.split_at(typed.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
-    let is_named = |name: &&str| {
-        [
-            Some(unit.trim()),
-            unit.trim().strip_suffix('s').filter(|word| word.len() > 1),
-        ]
-        .contains(&Some(name))
-    };
-    let length = UNITS
-        .iter()
-        .find(|(names, _)| names.iter().any(is_named))
-        .zip(count.parse::<i64>().ok());
-    let after = length.map(|((_, millis), count)| now.plus(count.saturating_mul(*millis)));
-    match after.or_else(|| typed.to_uppercase().parse().ok().map(Date::last)) {
-        Some(at) if at > now => Ok(Some(at)),
-        Some(_) => Err("that has passed already. To end a key now, revoke it"),
+    let time = match length_in_millis(&typed) {
+        Some(length) => now.plus(length),
         None => {
-            Err("give a length such as 30min, 12h, 90d or 1y; a date such as 2030-01-31; or never")
+            let date = typed.to_uppercase().parse::<Date>();
+            date.map_err(|_| ExpiryError::Unreadable)?.last()
         }
+    };
+    if time <= now {
+        return Err(ExpiryError::InThePast);
     }
+    Ok(Some(time))
 }
 
-pub fn changed(mut terms: Terms, given: &ArgMatches) -> Terms {
-    if let Some(lists) = given.get_many::<Vec<String>>("scopes") {
-        terms.scopes = crate::text::words::distinct(lists.flatten().cloned());
-    }
-    terms.expires_at = given
-        .get_one("expires")
-        .copied()
-        .unwrap_or(terms.expires_at);
-    for (effect, limit) in Effect::ALL.into_iter().zip(&mut terms.limits) {
-        *limit = given
-            .get_one(&limit_flag(effect))
-            .copied()
-            .unwrap_or(*limit);
-    }
-    terms
-}
-
-pub fn described(terms: &Terms) -> String {
-    let [reads, writes, runs] = terms
-        .limits
-        .map(|limit| limit.map_or("unlimited".to_owned(), |limit| limit.to_string()));
-    let expiry = terms.expires_at.map_or("no expiry".to_owned(), |at| {
-        format!(
-            "{} {at}",
-            if at > Moment::now() {
-                "expires"
-            } else {
-                "expired"
-            }
-        )
-    });
-    format!(
-        "{}; {reads} reads, {writes} writes and {runs} runs a day; {expiry}",
-        terms.scopes.join(", ")
-    )
+/// Reads a length of time in lower case, such as `90d` or `2 weeks`.
+fn length_in_millis(text: &str) -> Option<i64> {
+    let unit_start = text.find(|character: char| !character.is_ascii_digit())?;
+    let (count, unit) = text.split_at(unit_start);
+    let unit_millis = match unit.trim() {
+        "s" | "sec" | "secs" | "second" | "seconds" => 1000,
+        // `m` is left out, because it could mean months.
+        "min" | "mins" | "minute" | "minutes" => 60_000,
+        "h" | "hour" | "hours" => 3_600_000,
+        "d" | "day" | "days" => DAY_MS,
+        "w" | "week" | "weeks" => 7 * DAY_MS,
+        "y" | "year" | "years" => 365 * DAY_MS,
+        _ => return None,
+    };
+    let count: i64 = count.parse().ok()?;
+    Some(count.saturating_mul(unit_millis))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn expiry(typed: &str) -> Result<Option<String>, ExpiryError> {
+        let now = Moment::parse("2026-03-01").unwrap();
+        Ok(parse_expiry(typed, now)?.map(|time| time.to_string()))
+    }
+
     #[test]
     fn an_expiry_is_read_as_people_write_it() {
-        let read = |typed| {
-            expiry(typed, Moment::parse("2026-03-01").unwrap())
-                .map(|at| at.map(|at| at.to_string()))
-        };
         for (typed, expected) in [
             ("90d", "2026-05-30T00:00:00.000Z"),
             (" 2 Weeks ", "2026-03-15T00:00:00.000Z"),
@@ -152,10 +174,14 @@ mod tests {
             ("2026-03-01", "2026-03-01T23:59:59.999Z"),
             ("2026-03-02 10:00 UTC", "2026-03-02T10:00:00.000Z"),
         ] {
-            assert_eq!(read(typed), Ok(Some(expected.to_owned())));
+            assert_eq!(expiry(typed), Ok(Some(expected.to_owned())));
         }
-        for unclear in ["6m", "30", "0d", "2026-02-28", "03/04/2027", ""] {
-            assert!(read(unclear).is_err(), "{unclear}");
+    }
+
+    #[test]
+    fn an_expiry_that_is_unclear_or_past_is_refused() {
+        for typed in ["6m", "30", "0d", "2026-02-28", "03/04/2027", ""] {
+            assert!(expiry(typed).is_err(), "{typed}");
         }
     }
 }

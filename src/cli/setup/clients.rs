@@ -1,90 +1,114 @@
-//! Where and how each client lists its servers.
+//! The table of MCP clients: where and how each one lists its servers.
 
-use std::path::PathBuf;
+use std::{env, path::PathBuf};
 
 use directories::BaseDirs;
 
+/// The language of a client's configuration file.
 #[derive(PartialEq)]
-pub enum Syntax {
+pub enum ConfigSyntax {
     Json,
     JsonWithComments,
     Toml,
 }
 
-enum Base {
+/// The folder that the path of a client's file starts from.
+enum BaseFolder {
     Home,
     /// The system's folder for a user's configuration.
     Config,
-    /// This variable, or else this folder in the home directory.
-    Chosen(&'static str, &'static str),
+    /// The folder that an environment variable names, or else `default` in the home directory.
+    Variable {
+        name: &'static str,
+        default: &'static str,
+    },
 }
 
-pub struct Client {
+/// A program that starts MCP servers.
+pub struct McpClient {
+    /// The name by which `nvd-mcp setup` knows it.
     pub name: &'static str,
-    base: Base,
+    base: BaseFolder,
+    /// The path of its file from `base`, with `/` between the parts.
     path: &'static str,
-    pub syntax: Syntax,
-    /// Of the table of servers.
-    pub key: &'static str,
+    pub syntax: ConfigSyntax,
+    /// The key of the table of servers in its file.
+    pub servers_key: &'static str,
+    /// Whether an entry has to say `"type": "stdio"`.
     pub needs_type: bool,
 }
 
-const fn client(name: &'static str, base: Base, path: &'static str) -> Client {
-    Client {
-        name,
-        base,
-        path,
-        syntax: Syntax::Json,
-        key: "mcpServers",
-        needs_type: false,
-    }
-}
-
-pub const CLIENTS: [Client; 7] = [
-    client(
+pub static CLIENTS: [McpClient; 7] = [
+    McpClient::usual(
         "claude-desktop",
-        Base::Config,
+        BaseFolder::Config,
         "Claude/claude_desktop_config.json",
     ),
-    client(
+    McpClient::usual(
         "claude-code",
-        Base::Chosen("CLAUDE_CONFIG_DIR", ""),
+        BaseFolder::Variable {
+            name: "CLAUDE_CONFIG_DIR",
+            default: "",
+        },
         ".claude.json",
     ),
-    client("cursor", Base::Home, ".cursor/mcp.json"),
-    Client {
-        syntax: Syntax::JsonWithComments,
-        key: "servers",
+    McpClient::usual("cursor", BaseFolder::Home, ".cursor/mcp.json"),
+    McpClient {
+        name: "vscode",
+        base: BaseFolder::Config,
+        path: "Code/User/mcp.json",
+        syntax: ConfigSyntax::JsonWithComments,
+        servers_key: "servers",
         needs_type: true,
-        ..client("vscode", Base::Config, "Code/User/mcp.json")
     },
-    Client {
-        syntax: Syntax::Toml,
-        key: "mcp_servers",
-        ..client("codex", Base::Chosen("CODEX_HOME", ".codex"), "config.toml")
+    McpClient {
+        name: "codex",
+        base: BaseFolder::Variable {
+            name: "CODEX_HOME",
+            default: ".codex",
+        },
+        path: "config.toml",
+        syntax: ConfigSyntax::Toml,
+        servers_key: "mcp_servers",
+        needs_type: false,
     },
-    Client {
-        syntax: Syntax::JsonWithComments,
-        ..client("gemini", Base::Home, ".gemini/settings.json")
+    McpClient {
+        syntax: ConfigSyntax::JsonWithComments,
+        ..McpClient::usual("gemini", BaseFolder::Home, ".gemini/settings.json")
     },
-    client("windsurf", Base::Home, ".codeium/windsurf/mcp_config.json"),
+    McpClient::usual(
+        "windsurf",
+        BaseFolder::Home,
+        ".codeium/windsurf/mcp_config.json",
+    ),
 ];
 
-impl Client {
-    /// The one for all of the user's projects.
-    pub fn file(&self) -> Option<PathBuf> {
+impl McpClient {
+    /// Describes a client of the most common kind, which has plain JSON with `mcpServers`.
+    const fn usual(name: &'static str, base: BaseFolder, path: &'static str) -> Self {
+        Self {
+            name,
+            base,
+            path,
+            syntax: ConfigSyntax::Json,
+            servers_key: "mcpServers",
+            needs_type: false,
+        }
+    }
+
+    /// Returns the file that applies to all of the user's projects, or `None` if there is no home
+    /// directory.
+    pub fn user_file(&self) -> Option<PathBuf> {
         let folders = BaseDirs::new()?;
-        let base = match self.base {
-            Base::Home => folders.home_dir().to_owned(),
-            Base::Config => folders.config_dir().to_owned(),
-            Base::Chosen(variable, usual) => std::env::var_os(variable)
-                .filter(|chosen| !chosen.is_empty())
-                .map_or(folders.home_dir().join(usual), PathBuf::from),
+        let mut file = match self.base {
+            BaseFolder::Home => folders.home_dir().to_owned(),
+            BaseFolder::Config => folders.config_dir().to_owned(),
+            BaseFolder::Variable { name, default } => match env::var_os(name) {
+                Some(folder) if !folder.is_empty() => PathBuf::from(folder),
+                _ => folders.home_dir().join(default),
+            },
         };
-        Some(
-            self.path
-                .split('/')
-                .fold(base, |path, part| path.join(part)),
-        )
+        file.extend(self.path.split('/'));
+        Some(file)
     }
 }

@@ -1,0 +1,246 @@
+//! `nvd-mcp profile add` and `remove`: change which files a profile scans.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+use hashlink::LinkedHashMap;
+
+use crate::{
+    cli::values::plain_name,
+    host::{config::expanded, progress::Progress::Terminal},
+    inventory::{self, Input, Outcome, Vex},
+    model::{
+        error::{Code, ToolError},
+        generated::records::ProfileService,
+    },
+    portfolio::{Desk, not_found},
+    report::Targets,
+    text::words::{counted, distinct},
+};
+
+const MAX_SERVICE_CHARACTERS: usize = 64;
+
+#[derive(Args)]
+pub struct AddFlags {
+    #[arg(value_parser = plain_name)]
+    name: String,
+
+    /// OpenVEX or CycloneDX statements that suppress findings
+    #[arg(long, value_name = "FILE")]
+    vex: Vec<String>,
+
+    /// A lock file, an SBOM or a folder. Repeat a service to give it several
+    #[arg(value_name = "SERVICE=PATH", value_parser = parse_service_path)]
+    #[arg(required_unless_present = "vex")]
+    services: Vec<ServicePath>,
+}
+
+#[derive(Args)]
+pub struct RemoveFlags {
+    #[arg(value_parser = plain_name)]
+    name: String,
+
+    #[arg(value_name = "SERVICE")]
+    services: Vec<String>,
+
+    /// A VEX file to remove
+    #[arg(long, value_name = "FILE")]
+    vex: Vec<String>,
+
+    /// Also delete its runs and decisions, which otherwise come back with the name
+    #[arg(long, conflicts_with_all = ["services", "vex"])]
+    purge: bool,
+}
+
+/// One `SERVICE=PATH` argument.
+#[derive(Clone)]
+struct ServicePath {
+    service: String,
+    path: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ServicePathError {
+    #[error("{path} cannot be opened ({cause}). Write SERVICE=PATH")]
+    CannotOpen { path: PathBuf, cause: io::Error },
+    #[error("give the service a name of 1 to {MAX_SERVICE_CHARACTERS} characters, as SERVICE=PATH")]
+    InvalidName,
+    #[error("its path is not UTF-8")]
+    PathNotUtf8,
+}
+
+/// Reads `SERVICE=PATH`, or a bare path, whose service is named after its folder.
+fn parse_service_path(typed: &str) -> Result<ServicePath, ServicePathError> {
+    // A file may have `=` in its own name.
+    let (given_name, path) = match typed.split_once('=') {
+        Some((name, path)) if !Path::new(typed).exists() => (Some(name.trim()), path),
+        _ => (None, typed),
+    };
+    let path = expanded(path);
+    let real_path = match path.canonicalize() {
+        Ok(real_path) => real_path,
+        Err(cause) => return Err(ServicePathError::CannotOpen { path, cause }),
+    };
+    let name = given_name
+        .or_else(|| folder_name(&real_path))
+        .unwrap_or_default();
+    let has_valid_length = (1..=MAX_SERVICE_CHARACTERS).contains(&name.chars().count());
+    if !has_valid_length || name.contains(char::is_control) {
+        return Err(ServicePathError::InvalidName);
+    }
+    let path = path.to_str().ok_or(ServicePathError::PathNotUtf8)?;
+    Ok(ServicePath {
+        service: name.to_owned(),
+        path: path.to_owned(),
+    })
+}
+
+/// Returns the name of the folder at `path`, or of the folder that holds the file at `path`.
+fn folder_name(path: &Path) -> Option<&str> {
+    let folder = if path.is_dir() { path } else { path.parent()? };
+    folder.file_name()?.to_str()
+}
+
+/// Returns paths in the form in which a profile stores them.
+fn stored_paths(typed: &[String]) -> Vec<String> {
+    typed
+        .iter()
+        .map(|path| expanded(path).display().to_string())
+        .collect()
+}
+
+fn invalid_input(message: impl Into<String>) -> ToolError {
+    ToolError::new(Code::InvalidInput, message)
+}
+
+impl AddFlags {
+    /// Adds the services and VEX files to the profile, and makes the profile if there is none.
+    /// Returns the line to tell the user.
+    pub fn apply(&self, store: &Desk) -> Result<String, ToolError> {
+        let services = self.services_by_lower_case_name();
+        for service in services.values() {
+            warn_of_unreadable_files(service);
+        }
+        let vex_files = stored_paths(&self.vex);
+        for file in &vex_files {
+            if let Err(error) = Vex::default().add(Path::new(file)) {
+                let message = format!("{file} cannot be read: {error}. Nothing was changed.");
+                return Err(invalid_input(message));
+            }
+        }
+        let name = &self.name;
+        let targets = store.change_profile(name, |targets| {
+            add_or_replace_services(targets, services);
+            targets.vex = distinct(targets.vex.drain(..).chain(vex_files));
+            if targets.services.is_empty() {
+                return Err(invalid_input("A new profile needs a SERVICE=PATH."));
+            }
+            Ok(())
+        })?;
+        Ok(format!(
+            "{name} has {}. Scan it with `nvd-mcp profile run {name}`, or the tool start_run.",
+            counted(targets.services.len(), "service")
+        ))
+    }
+
+    /// Groups the paths by service. A service keeps its first spelling, and takes the place of its
+    /// last mention.
+    fn services_by_lower_case_name(&self) -> LinkedHashMap<String, ProfileService> {
+        let mut services = LinkedHashMap::new();
+        for ServicePath { service, path } in &self.services {
+            let grouped = services
+                .entry(service.to_ascii_lowercase())
+                .or_insert_with(|| ProfileService {
+                    name: service.clone(),
+                    paths: Vec::new(),
+                });
+            grouped.paths.push(path.clone());
+        }
+        services
+    }
+}
+
+/// Tells the user now about each file of a service that a run would fail on.
+fn warn_of_unreadable_files(service: &ProfileService) {
+    inventory::read_all(&service.paths, |Input { path, outcome }| {
+        if let Outcome::Failed(error) = outcome {
+            Terminal.fail(&format!(
+                "{} will fail in a run, as {} cannot be read: {error}.",
+                service.name,
+                path.display()
+            ));
+        }
+    });
+}
+
+/// Puts `services`, which are keyed by their names in lower case, into `targets`.
+fn add_or_replace_services(
+    targets: &mut Targets,
+    mut services: LinkedHashMap<String, ProfileService>,
+) {
+    for existing in &mut targets.services {
+        // A replaced service keeps its spelling, by which runs are compared.
+        if let Some(replacement) = services.remove(&existing.name.to_ascii_lowercase()) {
+            existing.paths = replacement.paths;
+        }
+    }
+    for (_, service) in services {
+        targets.services.push(service);
+    }
+}
+
+impl RemoveFlags {
+    /// Removes the services and VEX files that are named, or else the whole profile. Returns the
+    /// line to tell the user.
+    pub fn apply(&self, store: &Desk) -> Result<String, ToolError> {
+        let name = &self.name;
+        if self.services.is_empty() && self.vex.is_empty() {
+            store.remove_profile(name, self.purge)?;
+            return Ok(if self.purge {
+                format!("Removed {name} and its history.")
+            } else {
+                format!(
+                    "Removed {name}. Its runs and decisions are kept, and come back with the name."
+                )
+            });
+        }
+        let profile = store.profile(Some(name))?;
+        let targets = store.change_profile(&profile.name, |targets| {
+            for service in &self.services {
+                remove_service(targets, service)?;
+            }
+            for file in stored_paths(&self.vex) {
+                remove_vex_file(targets, &file)?;
+            }
+            if targets.services.is_empty() {
+                return Err(invalid_input(
+                    "That would leave no service. Remove the whole profile instead.",
+                ));
+            }
+            Ok(())
+        })?;
+        let services = counted(targets.services.len(), "service");
+        Ok(format!("{name} has {services}."))
+    }
+}
+
+fn remove_service(targets: &mut Targets, name: &str) -> Result<(), ToolError> {
+    let names = || targets.services.iter().map(|service| service.name.as_str());
+    let Some(index) = names().position(|other| other.eq_ignore_ascii_case(name)) else {
+        return Err(not_found("service", name, names()));
+    };
+    targets.services.remove(index);
+    Ok(())
+}
+
+fn remove_vex_file(targets: &mut Targets, file: &str) -> Result<(), ToolError> {
+    let Some(index) = targets.vex.iter().position(|other| other == file) else {
+        let files = targets.vex.iter().map(String::as_str);
+        return Err(not_found("VEX file", file, files));
+    };
+    targets.vex.remove(index);
+    Ok(())
+}
