@@ -34,8 +34,8 @@ pub fn instructions(is_offered: impl Fn(&str) -> bool) -> String {
 }
 
 impl Prompt {
-    /// Checks `arguments` as a tool's are checked, and fills them into the prompt. A line that needs
-    /// an argument which was not given is left out.
+    /// Checks `arguments` as a tool's are checked, and fills them into the prompt. A line that
+    /// needs an argument which was not given is left out.
     pub fn text(
         &self,
         arguments: Map<String, Value>,
