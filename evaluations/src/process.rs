@@ -1,35 +1,54 @@
 //! Child processes that end, with all that they started, when they are dropped.
 
+mod orphans;
+
 use std::{
     io,
-    process::Stdio,
+    process::{ExitStatus, Stdio},
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-#[cfg(unix)]
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
+pub use orphans::OrphanReaper;
 use tokio::{
     io::AsyncReadExt,
-    process::{Child, Command},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
     task::JoinHandle,
+    time::timeout,
 };
 
-const STDERR_BYTES: usize = 2000;
-const LAST_WORDS: Duration = Duration::from_millis(300);
+/// This much of the end of a process's stderr is kept for error messages.
+const STDERR_TAIL_BYTES: usize = 2000;
+/// How long a process that seems to have ended gets to exit, and then to finish its stderr.
+const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
+/// A child process in a process group of its own.
 pub struct Process {
-    pub child: Child,
+    child: Child,
+    /// The id is kept because `child` forgets it on exit, when its group may still be running.
     id: Option<u32>,
-    stderr: Arc<Mutex<Vec<u8>>>,
-    reader: JoinHandle<()>,
+    stderr_tail: Arc<Mutex<Vec<u8>>>,
+    stderr_reader: JoinHandle<()>,
+}
+
+/// The pipes through which a child process is talked to.
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+}
+
+/// What is known about a process that has failed or stopped answering.
+#[derive(Debug)]
+pub struct ExitReport {
+    /// How the process ended, in words.
+    pub status: String,
+    /// The end of what it wrote on stderr.
+    pub stderr: String,
 }
 
 impl Process {
-    pub fn start(command: &mut Command) -> io::Result<Self> {
+    /// Starts the command. Its stderr is read in the background, so that it never blocks on that.
+    pub fn start(command: &mut Command) -> io::Result<(Self, Pipes)> {
         #[cfg(unix)]
         command.process_group(0);
         let mut child = command
@@ -38,118 +57,77 @@ impl Process {
             .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()?;
-        let (stderr, mut pipe) = (
-            Arc::<Mutex<Vec<u8>>>::default(),
-            child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?,
-        );
-        let kept = stderr.clone();
-        let reader = tokio::spawn(async move {
-            let mut chunk = vec![0; 1 << 16];
-            while let (Ok(count @ 1..), Ok(mut kept)) = (pipe.read(&mut chunk).await, kept.lock()) {
-                kept.extend_from_slice(&chunk[..count]);
-                let excess = kept.len().saturating_sub(STDERR_BYTES);
-                kept.drain(..excess);
-            }
-        });
-        Ok(Self {
+        let pipes = Pipes {
+            stdin: child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?,
+            stdout: child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?,
+        };
+        let stderr = child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let stderr_tail = Arc::default();
+        let process = Self {
             id: child.id(),
             child,
-            stderr,
-            reader,
-        })
+            stderr_reader: tokio::spawn(keep_tail(stderr, Arc::clone(&stderr_tail))),
+            stderr_tail,
+        };
+        Ok((process, pipes))
     }
 
-    /// How it ended, if it has, and the end of its stderr.
-    pub async fn last_words(&mut self) -> (String, String) {
-        let status = tokio::time::timeout(LAST_WORDS, self.child.wait())
-            .await
-            .ok()
-            .and_then(Result::ok);
-        if !self.reader.is_finished() {
-            let _ = tokio::time::timeout(LAST_WORDS, &mut self.reader).await;
+    /// Waits for the process to exit.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    /// Waits briefly for the process to exit, and reports how it did.
+    pub async fn exit_report(&mut self) -> ExitReport {
+        let status = match timeout(EXIT_TIMEOUT, self.child.wait()).await {
+            Ok(Ok(status)) => status.to_string(),
+            _ => "its output is closed".to_owned(),
+        };
+        if !self.stderr_reader.is_finished() {
+            let _ = timeout(EXIT_TIMEOUT, &mut self.stderr_reader).await;
         }
-        let stderr = self
-            .stderr
-            .lock()
-            .map(|kept| String::from_utf8_lossy(&kept).trim().to_owned())
-            .unwrap_or_default();
-        (
-            status.map_or("its output is closed".to_owned(), |status| {
-                status.to_string()
-            }),
-            stderr,
-        )
+        let stderr = match self.stderr_tail.lock() {
+            Ok(tail) => String::from_utf8_lossy(&tail).trim().to_owned(),
+            Err(_) => String::new(),
+        };
+        ExitReport { status, stderr }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.reader.abort();
-        let Some(id) = self.id else { return };
-        #[cfg(unix)]
-        let _ = kill(Pid::from_raw(-(id as i32)), Signal::SIGKILL);
-        #[cfg(windows)]
-        let _ = std::process::Command::new("taskkill")
-            .args(["/T", "/F", "/PID", &id.to_string()])
-            .output();
-    }
-}
-
-/// On Linux, takes in the processes that left their group, and ends them when it is dropped.
-pub struct Orphanage;
-
-impl Orphanage {
-    pub fn open() -> Self {
-        #[cfg(target_os = "linux")]
-        let _ = nix::sys::prctl::set_child_subreaper(true);
-        Self
-    }
-}
-
-#[cfg(target_os = "linux")]
-impl Drop for Orphanage {
-    fn drop(&mut self) {
-        let own = std::process::id().to_string();
-        let child = |entry: std::fs::DirEntry| {
-            let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-            (stat.rsplit_once(") ")?.1.split(' ').nth(1)? == own).then_some(())?;
-            entry.file_name().to_str()?.parse().ok().map(Pid::from_raw)
-        };
-        // The end of one hands over its own children.
-        while let Some(child) = std::fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .find_map(child)
-        {
-            if kill(child, Signal::SIGKILL)
-                .and_then(|()| nix::sys::wait::waitpid(child, None))
-                .is_err()
-            {
-                return;
-            }
+        self.stderr_reader.abort();
+        if let Some(id) = self.id {
+            kill_group(id);
         }
     }
 }
 
-pub async fn stop_requested() {
-    #[cfg(unix)]
-    let terminated = async {
-        use tokio::signal::unix::{SignalKind, signal};
-        let [mut terminate, mut hang_up] = [
-            signal(SignalKind::terminate()).ok()?,
-            signal(SignalKind::hangup()).ok()?,
-        ];
-        tokio::select! {
-            received = terminate.recv() => received,
-            received = hang_up.recv() => received,
-        }
+/// Reads `stderr` to its end, and keeps the last bytes of it in `tail`.
+async fn keep_tail(mut stderr: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
+    let mut chunk = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+        let Ok(mut tail) = tail.lock() else { return };
+        tail.extend_from_slice(&chunk[..count]);
+        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
+        tail.drain(..excess);
+    }
+}
+
+#[cfg(unix)]
+fn kill_group(leader: u32) {
+    use nix::{
+        sys::signal::{Signal, kill},
+        unistd::Pid,
     };
-    #[cfg(not(unix))]
-    let terminated = async { None::<()> };
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => {}
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
-    }
+
+    // A negative id names the whole process group.
+    let _ = kill(Pid::from_raw(-(leader as i32)), Signal::SIGKILL);
+}
+
+#[cfg(windows)]
+fn kill_group(leader: u32) {
+    let _ = std::process::Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &leader.to_string()])
+        .output();
 }

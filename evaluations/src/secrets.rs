@@ -1,124 +1,211 @@
-//! Keys that the user gave, and their removal from what is shown or saved.
+//! Collects the keys that the user gave, and removes them from what is shown or saved.
 
-use std::sync::LazyLock;
+use std::{fmt, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
+use url::Url;
 
-pub const HIDDEN: &str = "[redacted]";
-/// Hiding a shorter value would garble ordinary words.
-const SHORTEST: usize = 4;
+/// The text that stands in place of a secret.
+pub const REDACTED: &str = "[redacted]";
+/// Redacting a shorter value would garble ordinary words.
+const MIN_SECRET_BYTES: usize = 4;
 
-static TELLING_NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new("(?i)(auth|authorization|key|token|secret|passw(or)?d|cookie|credentials?)$").ok()
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?i)(auth|authorization|key|token|secret|passw(or)?d|cookie|credentials?)$")
+        .expect("a test uses this pattern")
 });
 
+/// Returns whether the name of a flag, header, variable or parameter says that it holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    !name.starts_with("--no-") && SECRET_NAME.is_match(name)
+}
+
+/// Returns whether a value is so long that it cannot be a word of the protocol.
+fn looks_like_a_key(value: &str) -> bool {
+    let has_digit = value.contains(|character: char| character.is_ascii_digit());
+    value.len() >= 24 || (value.len() >= 12 && has_digit)
+}
+
+/// The values that must never be shown or saved.
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<String>);
 
-pub fn is_telling(name: &str) -> bool {
-    !name.starts_with("--no-")
-        && TELLING_NAME
-            .as_ref()
-            .is_none_or(|pattern| pattern.is_match(name))
-}
-
-/// No word of the protocol does.
-fn looks_like_a_key(value: &str) -> bool {
-    value.len() >= 24 || value.len() >= 12 && value.contains(|c: char| c.is_ascii_digit())
+impl fmt::Debug for Secrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(REDACTED)
+    }
 }
 
 impl Secrets {
-    /// Also its last word, as a server may repeat a key without `Bearer`.
+    /// Adds a value if it looks like a key, or if its name says that it is one.
+    ///
+    /// Its last word is added too, because a server may repeat a key without `Bearer`.
     pub fn add(&mut self, name: &str, value: &str) {
-        let forms = [
-            Some(value),
-            value.rsplit([' ', '=']).find(|word| !word.is_empty()),
-        ];
-        let is_secret =
-            |form: &&str| looks_like_a_key(form) || is_telling(name) && form.len() >= SHORTEST;
-        self.0.extend(
-            forms
-                .into_iter()
-                .flatten()
-                .filter(is_secret)
-                .map(str::to_owned),
-        );
-    }
-
-    /// From a command's flags, and from the headers and URLs among its words.
-    pub fn add_in_command(&mut self, words: &[String]) {
-        for (index, word) in words.iter().enumerate() {
-            let next = words
-                .get(index + 1)
-                .filter(|next| word.starts_with('-') && !next.starts_with('-'));
-            let pairs = [
-                word.split_once('='),
-                word.split_once(':'),
-                next.map(|next| (&**word, &**next)),
-            ];
-            pairs
-                .into_iter()
-                .flatten()
-                .filter(|(name, _)| is_telling(name))
-                .for_each(|(name, value)| self.add(name, value.trim()));
-            let url = word
-                .parse()
-                .or_else(|_| word.split_once('=').unwrap_or_default().1.parse());
-            url.iter().for_each(|url| self.add_in_url(url));
+        let last_word = value.rsplit([' ', '=']).find(|word| !word.is_empty());
+        for form in std::iter::once(value).chain(last_word) {
+            let is_named_secret = is_secret_name(name) && form.len() >= MIN_SECRET_BYTES;
+            if is_named_secret || looks_like_a_key(form) {
+                self.0.push(form.to_owned());
+            }
         }
     }
 
-    /// As they are written, and as the server reads them.
-    pub fn add_in_url(&mut self, url: &url::Url) {
-        url.query()
-            .unwrap_or_default()
-            .split('&')
-            .filter_map(|pair| pair.split_once('='))
-            .for_each(|(name, value)| self.add(name, value));
-        url.query_pairs()
-            .for_each(|(name, value)| self.add(&name, &value));
+    /// Adds the secrets in a command's flags, and in the headers and URLs among its words.
+    pub fn add_from_command(&mut self, words: &[String]) {
+        for (index, word) in words.iter().enumerate() {
+            for separator in ['=', ':'] {
+                if let Some((name, value)) = word.split_once(separator) {
+                    self.add_if_named_secret(name, value.trim());
+                }
+            }
+            if let Some(next) = words.get(index + 1)
+                && word.starts_with('-')
+                && !next.starts_with('-')
+            {
+                self.add_if_named_secret(word, next.trim());
+            }
+            if let Some(url) = url_in_word(word) {
+                self.add_from_url(&url);
+            }
+        }
+    }
+
+    /// Adds a value only if its name says that it is a secret, however much it looks like one.
+    pub fn add_if_named_secret(&mut self, name: &str, value: &str) {
+        if is_secret_name(name) {
+            self.add(name, value);
+        }
+    }
+
+    /// Adds a URL's password and the secrets in its query, both as written and as decoded.
+    pub fn add_from_url(&mut self, url: &Url) {
+        for pair in url.query().unwrap_or_default().split('&') {
+            if let Some((name, value)) = pair.split_once('=') {
+                self.add(name, value);
+            }
+        }
+        for (name, value) in url.query_pairs() {
+            self.add(&name, &value);
+        }
         self.add("password", url.password().unwrap_or(url.username()));
     }
 
-    /// Those that a child process inherits, and may print.
-    pub fn add_in_environment(&mut self) {
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        self.0.extend(
-            variables
-                .filter(|(name, value)| is_telling(name) && looks_like_a_key(value))
-                .map(|(_, value)| value),
-        );
+    /// Adds the keys in this process's variables, which a child process inherits and may print.
+    pub fn add_from_environment(&mut self) {
+        for (name, value) in std::env::vars_os() {
+            if name.to_str().is_some_and(is_secret_name)
+                && let Ok(value) = value.into_string()
+                && looks_like_a_key(&value)
+            {
+                self.0.push(value);
+            }
+        }
     }
 
-    pub fn hide(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
-    }
-
-    /// Those that can be taken out of a message before it is judged, and so before any excerpt cuts them in two.
+    /// Returns the secrets that cannot be mistaken for words of the protocol.
+    ///
+    /// These can be taken out of a message before it is judged, and so before an excerpt cuts one
+    /// of them in two.
     pub fn unmistakable(&self) -> Self {
-        Self(
-            self.0
-                .iter()
-                .filter(|secret| looks_like_a_key(secret))
-                .cloned()
-                .collect(),
-        )
+        let keys = self.0.iter().filter(|secret| looks_like_a_key(secret));
+        Self(keys.cloned().collect())
     }
 
-    pub fn hide_in(&self, value: Value) -> Value {
+    /// Replaces every secret in the text with [`REDACTED`].
+    pub fn redact(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for secret in &self.0 {
+            text = text.replace(secret, REDACTED);
+        }
+        text
+    }
+
+    /// Redacts every string and key in a JSON value.
+    pub fn redact_json(&self, value: Value) -> Value {
+        if self.0.is_empty() {
+            return value;
+        }
         match value {
-            _ if self.0.is_empty() => value,
-            Value::String(text) => self.hide(&text).into(),
-            Value::Array(items) => items.into_iter().map(|item| self.hide_in(item)).collect(),
+            Value::String(text) => self.redact(&text).into(),
+            Value::Array(items) => items
+                .into_iter()
+                .map(|item| self.redact_json(item))
+                .collect(),
             Value::Object(members) => members
                 .into_iter()
-                .map(|(key, member)| (self.hide(&key), self.hide_in(member)))
+                .map(|(key, member)| (self.redact(&key), self.redact_json(member)))
                 .collect(),
             other => other,
         }
+    }
+}
+
+/// Returns the URL that a word is, or that follows its `=`.
+fn url_in_word(word: &str) -> Option<Url> {
+    if let Ok(url) = word.parse() {
+        return Some(url);
+    }
+    let (_, value) = word.split_once('=')?;
+    value.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Checks how `text` is shown to someone who ran `command`.
+    #[track_caller]
+    fn check(command: &str, text: &str, expected: &str) {
+        let mut secrets = Secrets::default();
+        secrets.add_from_command(&shell_words::split(command).unwrap());
+        assert_eq!(secrets.redact(text), expected);
+    }
+
+    #[test]
+    fn a_value_under_a_telling_name_is_redacted() {
+        check("run --token hunter2", "got hunter2", "got [redacted]");
+        check("run --api-key=hunter2", "hunter2", "[redacted]");
+        check(
+            "run -H 'Authorization: Bearer hunter2'",
+            "hunter2",
+            "[redacted]",
+        );
+    }
+
+    #[test]
+    fn a_key_in_a_url_is_redacted_as_written_and_as_decoded() {
+        check(
+            "run http://localhost/?key=a%2Fbcd",
+            "a%2Fbcd a/bcd",
+            "[redacted] [redacted]",
+        );
+        check(
+            "run --url=http://me:hunter2@localhost/",
+            "hunter2",
+            "[redacted]",
+        );
+    }
+
+    #[test]
+    fn ordinary_words_are_left_alone() {
+        check("run --no-auth serve", "serve", "serve");
+        check("run --token --verbose", "--verbose", "--verbose");
+        check("run --key abc", "abc", "abc");
+        check("run --port 8080", "8080", "8080");
+    }
+
+    #[test]
+    fn only_long_keys_are_taken_out_of_messages() {
+        let mut secrets = Secrets::default();
+        secrets.add("token", "tools");
+        secrets.add("token", "abcdef123456");
+        let message = json!({"tools": ["abcdef123456"], "abcdef123456": 1});
+        assert_eq!(
+            secrets.unmistakable().redact_json(message),
+            json!({"tools": ["[redacted]"], "[redacted]": 1})
+        );
     }
 }

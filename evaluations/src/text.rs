@@ -1,82 +1,85 @@
-//! Outside text, made safe to show, and files as people save them.
+//! Makes text from outside safe to show on a terminal or in Markdown.
 
-use std::path::Path;
+/// An invisible character that keeps GitHub from seeing a link or a mention.
+const WORD_JOINER: char = '\u{2060}';
+const MAX_QUOTED_CHARACTERS: usize = 100;
 
-use serde_json::Value;
-
-use crate::Fatal;
-
-/// With no character that steers a terminal or reorders a line.
-pub fn one_line(text: &str) -> String {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| {
-            if is_unsafe(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
-}
-
-pub fn short(text: &str, characters: usize) -> String {
-    text.char_indices()
-        .nth(characters)
-        .map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
-}
-
-pub fn quoted(text: &str) -> String {
-    format!("{:?}", short(text, 100))
-}
-
-/// Markdown that shows just this text: no markup, link, mention or break in a table.
-pub fn markdown(text: &str) -> String {
-    let escaped = |c: char| match c {
-        '@' | '#' | ':' => format!("\\{c}\u{2060}"),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '!' | '$' => {
-            format!("\\{c}")
+/// Escapes every character that steers a terminal, breaks a line or reorders one.
+pub fn escape_controls(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        let changes_layout = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || changes_layout {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
         }
-        _ => c.to_string(),
-    };
-    one_line(text)
-        .chars()
-        .map(escaped)
-        .collect::<String>()
-        .replace("www.", "www\u{2060}.")
+    }
+    escaped
 }
 
-/// UTF-8, or whatever a byte order mark says.
-pub fn read(file: &Path) -> Result<String, Fatal> {
-    let bytes = std::fs::read(file).map_err(|error| {
-        format!(
-            "{} cannot be read: {error}. Check the path.",
-            file.display()
-        )
-    })?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+/// Returns Markdown that shows just this text, with no markup, link, mention or break in a table.
+pub fn escape_markdown(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in escape_controls(text).chars() {
+        match character {
+            '@' | '#' | ':' => escaped.extend(['\\', character, WORD_JOINER]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '!' | '$' => {
+                escaped.extend(['\\', character]);
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped.replace("www.", &format!("www{WORD_JOINER}."))
 }
 
-pub fn read_json(file: &Path) -> Result<Value, Fatal> {
-    serde_json::from_str(&read(file)?)
-        .map_err(|error| format!("{} is not valid JSON: {error}.", file.display()))
+/// Cuts the text after `max_characters`, and marks a cut with three dots.
+pub fn truncate(text: &str, max_characters: usize) -> String {
+    match text.char_indices().nth(max_characters) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+/// Returns the start of the text in double quotes, escaped as a Rust string is.
+pub fn quoted(text: &str) -> String {
+    format!("{:?}", truncate(text, MAX_QUOTED_CHARACTERS))
 }
 
-pub fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Every string in it, keys aside.
-pub fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(members) => members.values().flat_map(strings).collect(),
-        _ => Vec::new(),
+    #[track_caller]
+    fn check(convert: fn(&str) -> String, cases: &[(&str, &str)]) {
+        for (text, expected) in cases {
+            assert_eq!(convert(text), *expected);
+        }
+    }
+
+    #[test]
+    fn nothing_is_left_that_steers_a_terminal() {
+        let cases = [
+            ("plain é", "plain é"),
+            ("a\nb", r"a\nb"),
+            ("\u{1b}[2J", r"\u{1b}[2J"),
+            ("a\u{202e}b", r"a\u{202e}b"),
+        ];
+        check(escape_controls, &cases);
+    }
+
+    #[test]
+    fn markdown_shows_no_markup_link_or_mention() {
+        let cases = [
+            ("<b>|*", r"\<b\>\|\*"),
+            ("@all", "\\@\u{2060}all"),
+            ("www.example.org", "www\u{2060}.example.org"),
+        ];
+        check(escape_markdown, &cases);
+    }
+
+    #[test]
+    fn a_text_is_cut_by_characters_and_only_if_it_is_too_long() {
+        check(|text| truncate(text, 2), &[("éé", "éé"), ("ééé", "éé...")]);
     }
 }

@@ -1,330 +1,289 @@
 //! Streamable HTTP, and the HTTP+SSE transport of 2024-11-05 where a server has only that.
 
-use std::{io, time::Duration};
+mod body;
 
-use futures_util::{
-    StreamExt, TryStreamExt,
-    stream::{self, BoxStream},
-};
-use hyper::body::Bytes;
+use std::time::Duration;
+
+use body::Events;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::{
-    Client, Method, RequestBuilder, Response,
+    Method, RequestBuilder, Response,
     header::{
-        ACCEPT, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, ORIGIN,
+        ACCEPT, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue,
+        LOCATION, ORIGIN,
     },
 };
 use serde_json::Value;
-use sse_stream::{Sse, SseStream};
 use url::Url;
 
-use super::{MAX_MESSAGE_BYTES, MAX_SESSION_BYTES, STATELESS};
-use crate::{Fatal, secrets::Secrets, text::short};
+use super::{ConnectionError, HttpExchange, ProtocolVersion, RequestKind};
+use crate::{
+    http_client::{self, TlsSetupError},
+    text::truncate,
+};
 
 const EVENT_STREAM: &str = "text/event-stream";
-const SESSION: &str = "mcp-session-id";
-/// A name that is reserved, so no server has reason to allow it. Nothing connects to it.
+const SESSION_HEADER: &str = "mcp-session-id";
+const VERSION_HEADER: &str = "mcp-protocol-version";
+/// This name is reserved, so no server has reason to allow it. Nothing connects to it.
 const FOREIGN_ORIGIN: &str = "https://mcp-verify.invalid";
-const FAREWELL: Duration = Duration::from_secs(1);
+/// How long a server gets to confirm the end of a session.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The start of one response.
-pub struct Head {
-    /// The JSON-RPC method that was sent, or else the HTTP method.
-    pub asked: String,
-    pub status: u16,
-    pub media_type: String,
-    pub had_a_result: bool,
-    pub allows_any_origin: bool,
-    pub was_from_foreign_origin: bool,
-}
-
-type Events = BoxStream<'static, Result<Sse, Fatal>>;
-
-pub struct Http {
-    client: Client,
+/// A session with a server over HTTP.
+pub struct HttpChannel {
+    client: reqwest::Client,
+    /// The URL to which messages are posted.
     url: Url,
+    /// The user's headers, and the session's id once the server has given one.
     headers: HeaderMap,
-    /// The last response's body. Under HTTP+SSE, the one stream that has all the replies.
+    /// The latest response's body. Under HTTP+SSE, it is the one stream that has all the replies.
     events: Events,
-    is_two_way: bool,
-    pub heads: Vec<Head>,
+    has_shared_stream: bool,
+    /// The requests so far with their responses, oldest first.
+    pub exchanges: Vec<HttpExchange>,
 }
 
-pub fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    })
-    .last()
-    .map(ToString::to_string)
-    .unwrap_or_default()
+/// A request that is ready to be sent.
+struct Outgoing {
+    kind: RequestKind,
+    request: RequestBuilder,
+    is_from_foreign_origin: bool,
 }
 
-fn chunks(response: Response, most: usize) -> BoxStream<'static, io::Result<Bytes>> {
-    let next = move |(mut response, read): (Response, usize)| async move {
-        match response.chunk().await.map_err(|error| {
-            io::Error::other(format!("its response broke off ({})", root_cause(error)))
-        })? {
-            Some(chunk) if read + chunk.len() > most => Err(io::Error::other(format!(
-                "it floods the connection, with over {} MB in one response",
-                most >> 20
-            ))),
-            chunk => Ok(chunk.map(|chunk| (chunk.clone(), (response, read + chunk.len())))),
+impl Outgoing {
+    fn new(kind: RequestKind, request: RequestBuilder) -> Self {
+        Self {
+            kind,
+            request,
+            is_from_foreign_origin: false,
         }
-    };
-    stream::try_unfold((response, 0), next).boxed()
-}
-
-/// A body that is no stream counts as one event.
-fn events(response: Response, is_stream: bool) -> Events {
-    let failed = |error: &dyn std::fmt::Display| format!("The server failed: {error}.");
-    if is_stream {
-        return SseStream::from_bytes_stream(chunks(response, MAX_SESSION_BYTES))
-            .map_err(move |error| failed(&error))
-            .boxed();
     }
-    let whole = chunks(response, MAX_MESSAGE_BYTES)
-        .map_ok(Vec::from)
-        .try_concat();
-    let event = |body: Vec<u8>| {
-        Sse::default().data(String::from_utf8(body).unwrap_or("(not UTF-8)".to_owned()))
-    };
-    stream::once(whole)
-        .map_ok(event)
-        .map_err(move |error| failed(&error))
-        .boxed()
+
+    fn with_foreign_origin(self) -> Self {
+        Self {
+            kind: self.kind,
+            request: self.request.header(ORIGIN, FOREIGN_ORIGIN),
+            is_from_foreign_origin: true,
+        }
+    }
 }
 
-impl Http {
-    pub fn new(url: &Url, headers: &HeaderMap) -> Result<Self, Fatal> {
+impl HttpChannel {
+    /// Prepares a session in which every request carries `headers`. Nothing is sent yet.
+    pub fn new(url: &Url, headers: &HeaderMap) -> Result<Self, TlsSetupError> {
         Ok(Self {
-            client: Self::client_for(url)?,
+            client: http_client::for_url(url)?,
             url: url.clone(),
             headers: headers.clone(),
             events: stream::empty().boxed(),
-            is_two_way: false,
-            heads: Vec::new(),
+            has_shared_stream: false,
+            exchanges: Vec::new(),
         })
     }
 
-    /// It follows no redirect, which would carry a key to another host.
-    pub fn client_for(url: &Url) -> Result<Client, Fatal> {
-        let mut builder = Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("mcp-verify/", env!("CARGO_PKG_VERSION")));
-        if url
-            .host_str()
-            .is_some_and(|host| host == "localhost" || host == "[::1]" || host.starts_with("127."))
-        {
-            builder = builder.no_proxy();
-        }
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build().map_err(|error| {
-            format!(
-                "HTTPS cannot be set up ({}). Install the system's CA certificates.",
-                root_cause(error)
-            )
-        })
+    /// Returns whether replies come apart from their requests, as they do under HTTP+SSE.
+    pub fn has_shared_stream(&self) -> bool {
+        self.has_shared_stream
     }
 
-    /// Whether replies come apart from their requests.
-    pub fn is_two_way(&self) -> bool {
-        self.is_two_way
-    }
-
-    fn post(&self, text: &str, version: &str) -> (String, RequestBuilder) {
-        let message: Value = serde_json::from_str(text).unwrap_or_default();
-        let (method, mut headers) = (message["method"].as_str(), HeaderMap::new());
-        let own = [
-            ("content-type", Some("application/json")),
-            ("accept", Some("application/json, text/event-stream")),
-            (
-                "mcp-protocol-version",
-                Some(version).filter(|_| method != Some("initialize") && version >= "2025-06-18"),
-            ),
-            ("mcp-method", method.filter(|_| version == STATELESS)),
-            (
-                "mcp-name",
-                message["params"]["name"]
-                    .as_str()
-                    .filter(|_| version == STATELESS),
-            ),
-        ];
-        own.into_iter().for_each(|(name, value)| {
-            drop(
-                value
-                    .and_then(|value| HeaderValue::from_str(value).ok())
-                    .map(|value| headers.insert(name, value)),
-            )
-        });
-        headers.extend(self.headers.clone());
-        (
-            method.unwrap_or("POST").to_owned(),
-            self.client
-                .post(self.url.clone())
-                .headers(headers)
-                .body(text.to_owned()),
-        )
-    }
-
-    async fn exchange(
+    /// Posts a message. If the server refuses the first one, HTTP+SSE is tried.
+    pub async fn send(
         &mut self,
-        (asked, request): (String, RequestBuilder),
-        is_foreign: bool,
-    ) -> Result<(Response, bool), Fatal> {
-        let request = if is_foreign {
-            request.header(ORIGIN, FOREIGN_ORIGIN)
-        } else {
-            request
-        };
-        let response = request.send().await.map_err(|error| {
-            format!(
-                "The server cannot be reached ({}). Check that it runs, and the URL.",
-                root_cause(error)
-            )
-        })?;
-        let header = |name| {
-            response
-                .headers()
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-                .unwrap_or_default()
-        };
-        let media_type = header(CONTENT_TYPE)
-            .split(';')
-            .next()
-            .unwrap_or_default()
-            .trim()
-            .to_ascii_lowercase();
-        let (is_stream, allows_any_origin) = (
-            media_type == EVENT_STREAM,
-            ["*", FOREIGN_ORIGIN].contains(&header(ACCESS_CONTROL_ALLOW_ORIGIN)),
-        );
-        self.heads.push(Head {
-            asked,
-            status: response.status().as_u16(),
-            media_type,
-            had_a_result: false,
-            allows_any_origin,
-            was_from_foreign_origin: is_foreign,
-        });
-        Ok((response, is_stream))
-    }
+        text: &str,
+        version: ProtocolVersion,
+    ) -> Result<(), ConnectionError> {
+        let is_first = self.exchanges.is_empty();
+        let mut response = self.exchange(self.post(text, version)).await?;
+        let may_be_sse_server = is_first
+            && !version.is_stateless()
+            && matches!(response.status().as_u16(), 400 | 404 | 405);
+        if may_be_sse_server && self.switch_to_sse().await? {
+            response = self.exchange(self.post(text, version)).await?;
+        }
 
-    pub async fn send(&mut self, text: &str, version: &str) -> Result<(), Fatal> {
-        let is_first = self.heads.is_empty();
-        let (mut response, mut is_stream) = self.exchange(self.post(text, version), false).await?;
-        if is_first
-            && version != STATELESS
-            && matches!(response.status().as_u16(), 400 | 404 | 405)
-            && self.open_stream().await?
-        {
-            (response, is_stream) = self.exchange(self.post(text, version), false).await?;
+        let status = response.status().as_u16();
+        if is_first && matches!(status, 401 | 403) {
+            return Err(ConnectionError::Unauthorized { status });
         }
-        match response.status().as_u16() {
-            status @ (401 | 403) if is_first => {
-                return Err(format!(
-                    "The server refuses the request (HTTP {status}). Give a key that it takes, with --header \"Authorization: Bearer KEY\"."
-                ));
-            }
-            300..=399 => {
-                let location = response
-                    .headers()
-                    .get(LOCATION)
-                    .and_then(|value| value.to_str().ok())
-                    .unwrap_or_default();
-                return Err(format!(
-                    "The server redirects to {:?}. If you trust that, give it as the URL.",
-                    short(location.split('?').next().unwrap_or_default(), 200)
-                ));
-            }
-            _ => {}
+        if response.status().is_redirection() {
+            // The query is left out, because it may hold a key.
+            let location = header(&response, LOCATION)
+                .split('?')
+                .next()
+                .unwrap_or_default();
+            return Err(ConnectionError::Redirected {
+                location: truncate(location, 200),
+            });
         }
-        self.headers
-            .extend(response.headers().get(SESSION).map(|id| {
-                (
-                    reqwest::header::HeaderName::from_static(SESSION),
-                    id.clone(),
-                )
-            }));
-        if !self.is_two_way {
-            self.events = events(response, is_stream);
+        if let Some(session_id) = response.headers().get(SESSION_HEADER) {
+            self.headers.insert(SESSION_HEADER, session_id.clone());
+        }
+        if !self.has_shared_stream {
+            self.events = if is_event_stream(&response) {
+                body::as_event_stream(response)
+            } else {
+                body::as_single_event(response)
+            };
         }
         Ok(())
     }
 
-    /// Whether the URL is that of an HTTP+SSE server, whose first event says where to post.
-    async fn open_stream(&mut self) -> Result<bool, Fatal> {
+    /// Returns the data of the next event, or `None` at the end of the latest response.
+    pub async fn receive(&mut self) -> Result<Option<Vec<u8>>, ConnectionError> {
+        while let Some(event) = self.events.try_next().await? {
+            if let Some(data) = event.data
+                && !data.trim().is_empty()
+            {
+                return Ok(Some(data.into_bytes()));
+            }
+        }
+        if self.has_shared_stream {
+            return Err(ConnectionError::EventStreamClosed);
+        }
+        Ok(None)
+    }
+
+    /// Posts a message as a page of another origin would. Many servers send CORS headers only then.
+    pub async fn send_from_foreign_origin(&mut self, text: &str, version: ProtocolVersion) {
+        let options = self
+            .client
+            .request(Method::OPTIONS, self.url.clone())
+            .header("access-control-request-method", "POST");
+        let preflight = Outgoing::new(RequestKind::Preflight, options);
+        for outgoing in [preflight, self.post(text, version)] {
+            let _ = self.exchange(outgoing.with_foreign_origin()).await;
+        }
+    }
+
+    /// Ends the server's session if it has one, and returns the record of all the exchanges.
+    pub async fn close(self, version: ProtocolVersion) -> Vec<HttpExchange> {
+        if self.headers.contains_key(SESSION_HEADER) {
+            let request = self
+                .client
+                .delete(self.url)
+                .headers(self.headers)
+                .header(VERSION_HEADER, version.name())
+                .timeout(CLOSE_TIMEOUT);
+            let _ = request.send().await;
+        }
+        self.exchanges
+    }
+
+    /// Builds the POST of a message. The user's headers outrank those of the protocol.
+    fn post(&self, text: &str, version: ProtocolVersion) -> Outgoing {
+        let message: Value = serde_json::from_str(text).unwrap_or_default();
+        let mut headers = protocol_headers(&message, version);
+        headers.extend(self.headers.clone());
+        let kind = match message["method"].as_str() {
+            Some(method) if method.starts_with("notifications/") => RequestKind::Notification,
+            _ => RequestKind::Message,
+        };
+        let request = self
+            .client
+            .post(self.url.clone())
+            .headers(headers)
+            .body(text.to_owned());
+        Outgoing::new(kind, request)
+    }
+
+    /// Sends a request and records the head of its response.
+    async fn exchange(&mut self, outgoing: Outgoing) -> Result<Response, ConnectionError> {
+        let sent = outgoing.request.send().await;
+        let response = sent.map_err(|error| ConnectionError::Unreachable(error.into()))?;
+        let allowed_origin = header(&response, ACCESS_CONTROL_ALLOW_ORIGIN);
+        self.exchanges.push(HttpExchange {
+            request: outgoing.kind,
+            is_from_foreign_origin: outgoing.is_from_foreign_origin,
+            status: response.status().as_u16(),
+            media_type: media_type(&response),
+            has_result: false,
+            allows_any_origin: allowed_origin == "*" || allowed_origin == FOREIGN_ORIGIN,
+        });
+        Ok(response)
+    }
+
+    /// Switches to HTTP+SSE if the server speaks that, and returns whether it does.
+    ///
+    /// Such a server answers a GET with a stream whose first event says where to post.
+    async fn switch_to_sse(&mut self) -> Result<bool, ConnectionError> {
         let request = self
             .client
             .get(self.url.clone())
             .headers(self.headers.clone())
             .header(ACCEPT, EVENT_STREAM);
-        let (response, is_stream) = self.exchange(("GET".to_owned(), request), false).await?;
-        let mut events = events(response, is_stream);
-        let first = if is_stream {
-            events.try_next().await?
-        } else {
-            None
-        };
-        let Some(path) = first
-            .filter(|event| event.event.as_deref() == Some("endpoint"))
-            .and_then(|event| event.data)
-        else {
-            self.heads.pop();
-            return Ok(false);
-        };
-        let endpoint = self
-            .url
-            .join(path.trim())
-            .ok()
-            .filter(|endpoint| endpoint.origin() == self.url.origin());
-        self.url = endpoint
-            .ok_or("The server asks for messages at another origin, which is not followed.")?;
-        self.heads.remove(0);
-        (self.events, self.is_two_way) = (events, true);
-        Ok(true)
-    }
-
-    pub async fn receive(&mut self) -> Result<Option<Vec<u8>>, Fatal> {
-        while let Some(event) = self.events.try_next().await? {
-            if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
-                return Ok(Some(data.into_bytes()));
+        let response = self
+            .exchange(Outgoing::new(RequestKind::EventStream, request))
+            .await?;
+        if is_event_stream(&response) {
+            let mut events = body::as_event_stream(response);
+            if let Some(first) = events.try_next().await?
+                && first.event.as_deref() == Some("endpoint")
+                && let Some(path) = first.data
+            {
+                self.url = self.endpoint_url(&path)?;
+                self.events = events;
+                self.has_shared_stream = true;
+                // The refused POST is no fault of a server that has only this transport.
+                self.exchanges.remove(0);
+                return Ok(true);
             }
         }
-        if self.is_two_way {
-            Err("The server has closed its event stream.".to_owned())
-        } else {
-            Ok(None)
-        }
+        // The refused POST is the exchange that an error should report, and not this GET.
+        self.exchanges.pop();
+        Ok(false)
     }
 
-    /// As a page of another origin would ask, since many servers send CORS headers only then.
-    pub async fn ask_from_foreign_origin(&mut self, text: &str, version: &str) {
-        let preflight = self
-            .client
-            .request(Method::OPTIONS, self.url.clone())
-            .header("access-control-request-method", "POST");
-        for request in [("OPTIONS".to_owned(), preflight), self.post(text, version)] {
-            let _ = self.exchange(request, true).await;
+    /// Resolves the path in an `endpoint` event, which must not lead a key to another origin.
+    fn endpoint_url(&self, path: &str) -> Result<Url, ConnectionError> {
+        match self.url.join(path.trim()) {
+            Ok(endpoint) if endpoint.origin() == self.url.origin() => Ok(endpoint),
+            _ => Err(ConnectionError::ForeignEndpoint),
         }
     }
+}
 
-    pub async fn close(mut self, version: &str, secrets: &Secrets) -> Vec<Head> {
-        if self.headers.contains_key(SESSION) {
-            let _ = self
-                .client
-                .delete(self.url)
-                .headers(self.headers)
-                .header("mcp-protocol-version", version)
-                .timeout(FAREWELL)
-                .send()
-                .await;
-        }
-        self.heads
-            .iter_mut()
-            .for_each(|head| head.media_type = secrets.hide(&head.media_type));
-        self.heads
+/// Returns the headers that this version of the protocol requires for posting `message`.
+fn protocol_headers(message: &Value, version: ProtocolVersion) -> HeaderMap {
+    let method = message["method"].as_str();
+    let mut headers = HeaderMap::new();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(
+        ACCEPT,
+        HeaderValue::from_static("application/json, text/event-stream"),
+    );
+    if version.needs_version_header() && method != Some("initialize") {
+        headers.insert(VERSION_HEADER, HeaderValue::from_static(version.name()));
     }
+    if version.is_stateless() {
+        let tool = message["params"]["name"].as_str();
+        for (name, text) in [("mcp-method", method), ("mcp-name", tool)] {
+            if let Some(text) = text
+                && let Ok(value) = HeaderValue::from_str(text)
+            {
+                headers.insert(name, value);
+            }
+        }
+    }
+    headers
+}
+
+/// Returns a header's value, which is empty if the header is missing or is not ASCII.
+fn header(response: &Response, name: HeaderName) -> &str {
+    let value = response.headers().get(name);
+    value
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
+}
+
+fn media_type(response: &Response) -> String {
+    let without_parameters = header(response, CONTENT_TYPE).split(';').next();
+    without_parameters
+        .unwrap_or_default()
+        .trim()
+        .to_ascii_lowercase()
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    media_type(response) == EVENT_STREAM
 }

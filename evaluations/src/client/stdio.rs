@@ -1,4 +1,4 @@
-//! A server as a child process, one message a line.
+//! The stdio transport: the server is a child process, and each message is one line.
 
 use std::time::Duration;
 
@@ -7,88 +7,75 @@ use tokio::{
     process::{ChildStdin, ChildStdout, Command},
 };
 
-use super::{MAX_MESSAGE_BYTES, floods};
-use crate::{Fatal, process::Process, text::quoted};
+use super::{ClientError, ConnectionError, EnvironmentChange, connection::MAX_MESSAGE_BYTES};
+use crate::process::Process;
 
-/// For a server to end by itself, once its input has.
-const GRACE: Duration = Duration::from_millis(300);
+/// How long a server gets to end by itself once its input is closed.
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(300);
 
-pub struct Stdio {
+/// A running server and its pipes.
+pub struct StdioChannel {
     process: Process,
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
-    /// Kept here, so that a read which timed out loses nothing.
-    line: Vec<u8>,
+    stdin: ChildStdin,
+    stdout: BufReader<ChildStdout>,
+    /// The line being read is kept here, so that a read which timed out loses nothing.
+    partial_line: Vec<u8>,
 }
 
-impl Stdio {
-    /// A variable without a value is withheld.
-    pub fn start(words: &[String], variables: &[(String, Option<String>)]) -> Result<Self, Fatal> {
-        let mut command = Command::new(&words[0]);
-        for (name, value) in variables {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
+impl StdioChannel {
+    /// Starts the server. `words` are its program and then its arguments, so there is at least one.
+    pub fn start(words: &[String], environment: &[EnvironmentChange]) -> Result<Self, ClientError> {
+        let program = &words[0];
+        let mut command = Command::new(program);
+        command.args(&words[1..]);
+        for change in environment {
+            match change {
+                EnvironmentChange::Set { name, value } => command.env(name, value),
+                EnvironmentChange::Withhold { name } => command.env_remove(name),
             };
         }
-        let started = Process::start(command.args(&words[1..]));
-        let mut process = started.map_err(|error| {
-            format!(
-                "{} cannot be started: {error}. Check the command.",
-                quoted(&words[0])
-            )
-        })?;
-        let (input, output) = process
-            .child
-            .stdin
-            .take()
-            .zip(process.child.stdout.take())
-            .ok_or("The server has no pipes.")?;
+        let (process, pipes) =
+            Process::start(&mut command).map_err(|cause| ClientError::NotStarted {
+                program: program.clone(),
+                cause,
+            })?;
         Ok(Self {
             process,
-            input,
-            output: BufReader::new(output),
-            line: Vec::new(),
+            stdin: pipes.stdin,
+            stdout: BufReader::new(pipes.stdout),
+            partial_line: Vec::new(),
         })
     }
 
-    async fn ended(&mut self) -> Fatal {
-        let (status, stderr) = self.process.last_words().await;
-        format!(
-            "The server has ended ({status}).{}{stderr}",
-            if stderr.is_empty() {
-                ""
-            } else {
-                " Its stderr ends:\n"
-            }
-        )
-    }
-
-    pub async fn send(&mut self, text: &str) -> Result<(), Fatal> {
-        match self.input.write_all(format!("{text}\n").as_bytes()).await {
+    /// Writes the text as one line.
+    pub async fn send(&mut self, text: &str) -> Result<(), ConnectionError> {
+        match self.stdin.write_all(format!("{text}\n").as_bytes()).await {
             Ok(()) => Ok(()),
-            Err(_) => Err(self.ended().await),
+            Err(_) => Err(self.ended_error().await),
         }
     }
 
-    pub async fn receive(&mut self) -> Result<Vec<u8>, Fatal> {
-        let room = MAX_MESSAGE_BYTES.saturating_sub(self.line.len()) as u64;
-        match (&mut self.output)
-            .take(room)
-            .read_until(b'\n', &mut self.line)
-            .await
-        {
-            _ if self.line.len() >= MAX_MESSAGE_BYTES => Err(floods(&format!(
-                "one line is over {} MB",
-                MAX_MESSAGE_BYTES >> 20
-            ))),
-            Ok(1..) => Ok(std::mem::take(&mut self.line)),
-            _ => Err(self.ended().await),
+    /// Returns the next line. The end of the output is an error.
+    pub async fn receive(&mut self) -> Result<Vec<u8>, ConnectionError> {
+        let room = MAX_MESSAGE_BYTES.saturating_sub(self.partial_line.len());
+        let mut limited = (&mut self.stdout).take(room as u64);
+        let read = limited.read_until(b'\n', &mut self.partial_line).await;
+        if self.partial_line.len() >= MAX_MESSAGE_BYTES {
+            return Err(ConnectionError::LineTooLong);
+        }
+        match read {
+            Ok(1..) => Ok(std::mem::take(&mut self.partial_line)),
+            Ok(0) | Err(_) => Err(self.ended_error().await),
         }
     }
 
+    /// Closes the server's input, and kills the server unless it then ends by itself.
     pub async fn close(mut self) {
-        drop(self.input);
-        let _ = tokio::time::timeout(GRACE, self.process.child.wait()).await;
+        drop(self.stdin);
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.process.wait()).await;
+    }
+
+    async fn ended_error(&mut self) -> ConnectionError {
+        ConnectionError::ProcessEnded(self.process.exit_report().await)
     }
 }

@@ -1,104 +1,64 @@
-//! Judges a survey. No I/O. docs/verify.md lists the checks.
+//! Judges a survey, without any I/O. docs/verify.md lists the checks.
 
+mod baseline;
+mod calls;
 mod clients;
-mod envelope;
 mod errors;
-pub mod exposure;
-mod features;
-pub mod security;
+mod handshake;
+mod jsonrpc;
+mod lists;
+mod recorder;
+mod security;
 mod shapes;
+mod tools;
+mod transport;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+pub use baseline::changed_tools;
+use recorder::Recorder;
+pub use security::security_findings;
 
 use super::{
-    report::{Category, Level, Violation},
     settings::Mode,
     survey::{Session, Survey},
+    violation::Violation,
 };
-use crate::text::short;
 
-const MAX_VIOLATIONS_IN_CATEGORY: usize = 100;
+const MAX_VIOLATIONS_PER_CATEGORY: usize = 100;
 
-/// Takes down what the checks find in one session.
-struct Notes<'a> {
-    session: &'a Session,
-    mode: Mode,
-    found: Vec<Violation>,
-}
-
-impl Notes<'_> {
-    fn add(&mut self, level: Level, category: Category, id: &str, description: impl AsRef<str>) {
-        let version = &self.session.version;
-        self.found.push(Violation {
-            check_id: id.to_owned(),
-            name: id.replace('-', " "),
-            category,
-            level,
-            description: short(description.as_ref(), 500),
-            spec_version: version.clone(),
-            spec_reference: format!(
-                "https://modelcontextprotocol.io/specification/{version}/{}",
-                category.page()
-            ),
-            confidence: "deterministic",
-            suppressed: None,
-        });
-    }
-
-    /// What the protocol requires.
-    fn fail(&mut self, category: Category, id: &str, description: impl AsRef<str>) {
-        self.add(Level::Failure, category, id, description);
-    }
-
-    /// What it advises.
-    fn warn(&mut self, category: Category, id: &str, description: impl AsRef<str>) {
-        self.add(
-            if self.mode == Mode::Lenient {
-                Level::Info
-            } else {
-                Level::Warning
-            },
-            category,
-            id,
-            description,
-        );
-    }
-
-    /// What it allows, but some client does not take.
-    fn advise(&mut self, category: Category, id: &str, description: impl AsRef<str>) {
-        match self.mode {
-            Mode::Lenient => {}
-            Mode::Balanced => self.add(Level::Info, category, id, description),
-            Mode::Strict => self.add(Level::Warning, category, id, description),
-        }
-    }
-}
-
+/// Returns the violations of the protocol in all sessions, worst first.
+///
 /// A fault that shows under several versions counts once, under the newest.
 pub fn violations(survey: &Survey, mode: Mode) -> Vec<Violation> {
-    let (mut all, mut seen, mut counts) = (Vec::new(), HashSet::new(), [0; Category::ALL.len()]);
-    for session in &survey.sessions {
-        let mut notes = Notes {
-            session,
-            mode,
-            found: Vec::new(),
-        };
-        envelope::check(&mut notes);
-        envelope::transport(&mut notes, survey.is_http);
-        features::check(&mut notes);
-        errors::check(&mut notes);
-        clients::check(&mut notes, survey);
-        all.extend(
-            notes
-                .found
-                .into_iter()
-                .filter(|found| seen.insert((found.check_id.clone(), found.description.clone()))),
-        );
-    }
-    all.sort_by_key(|found| found.level);
-    all.retain(|found| {
-        counts[found.category as usize] += 1;
-        counts[found.category as usize] <= MAX_VIOLATIONS_IN_CATEGORY
+    let mut violations: Vec<Violation> = survey
+        .sessions
+        .iter()
+        .flat_map(|session| check_session(survey, session, mode))
+        .collect();
+
+    let mut seen = HashSet::new();
+    violations.retain(|violation| seen.insert((violation.check_id, violation.description.clone())));
+    violations.sort_by_key(|violation| violation.level);
+
+    let mut counts = HashMap::new();
+    violations.retain(|violation| {
+        let count = counts.entry(violation.category).or_insert(0);
+        *count += 1;
+        *count <= MAX_VIOLATIONS_PER_CATEGORY
     });
-    all
+    violations
+}
+
+fn check_session(survey: &Survey, session: &Session, mode: Mode) -> Vec<Violation> {
+    let mut recorder = Recorder::new(session.version, mode);
+    jsonrpc::check(&mut recorder, session);
+    transport::check(&mut recorder, session, survey.transport);
+    handshake::check(&mut recorder, session);
+    lists::check(&mut recorder, session);
+    tools::check(&mut recorder, session);
+    calls::check(&mut recorder, session);
+    errors::check(&mut recorder, session);
+    clients::check(&mut recorder, session, survey);
+    recorder.into_violations()
 }

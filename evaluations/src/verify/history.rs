@@ -1,300 +1,195 @@
-//! Earlier runs and baselines, under `~/.mcp-verify`. A record is found by its `target`, whatever its file is called.
+//! Keeps earlier runs and baselines under `~/.mcp-verify`.
+//!
+//! A record is found by its `target`, whatever its file is called.
+
+mod comparison;
+mod record;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
     fs,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
+pub use comparison::{Comparison, Reference};
+pub use record::{Record, digest, tool_hashes};
 
-use super::{
-    report::{Finding, Report, Severity, whole_if_it_is},
-    survey::Survey,
-};
-use crate::{
-    Fatal,
-    text::{items, quoted, read, short, string},
-};
+use crate::files;
 
-/// A new field needs a default. Those that have one now are absent from what MCP Verify 1.1 wrote.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Record {
-    pub timestamp: String,
-    pub target: String,
-    #[serde(serialize_with = "whole_if_it_is")]
-    pub conformance_score: f64,
-    pub security_findings_count: u64,
-    pub breakdown: Map<String, Value>,
-    tool_version: String,
-    spec_version: String,
-    #[serde(default)]
-    pub severities: Map<String, Value>,
-    #[serde(default)]
-    pub findings: Vec<String>,
-    /// By name, a hash of each tool's texts.
-    #[serde(default)]
-    tools: Option<BTreeMap<String, String>>,
+/// This much of a target is repeated in the name of its file, for people who look at the folder.
+const MAX_STEM_CHARACTERS: usize = 60;
+
+/// Why a record was not saved.
+#[derive(Debug, thiserror::Error)]
+pub enum HistoryError {
+    #[error("There is no home directory to keep this run in. Set HOME.")]
+    NoHome,
+    #[error("This run was not saved in {0}: {1}.")]
+    NotSaved(PathBuf, io::Error),
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Comparison {
-    pub against: &'static str,
-    #[serde(serialize_with = "whole_if_it_is")]
-    pub previous_score: f64,
-    #[serde(serialize_with = "whole_if_it_is")]
-    pub current_score: f64,
-    #[serde(serialize_with = "whole_if_it_is")]
-    pub delta: f64,
-    pub regression: bool,
-    pub new_findings: Vec<String>,
-    pub resolved_findings: Vec<String>,
+/// One of the two folders of records. Each has one file for each target.
+#[derive(Clone, Copy)]
+enum Collection {
+    /// A file has all the runs of its target, one on each line.
+    Runs,
+    /// A file is the one pinned run of its target.
+    Baselines,
 }
 
-pub fn digest(text: &str) -> String {
-    Sha256::digest(text)
-        .iter()
-        .take(16)
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-/// All that a model is told of a tool in words, each with where it stands.
-fn told(part: &Value, path: &str, texts: &mut BTreeSet<String>) {
-    let members = part
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, member)| (key.clone(), member));
-    for (key, member) in members.chain(
-        items(part)
-            .iter()
-            .enumerate()
-            .map(|(index, item)| (index.to_string(), item)),
-    ) {
-        if member.is_string() && (key == "description" || key == "title") {
-            texts.insert(format!("{path}/{key} {member}"));
-        }
-        told(member, &format!("{path}/{key}"), texts);
-    }
-}
-
-fn tool_hashes(survey: &Survey) -> BTreeMap<String, String> {
-    let mut texts = BTreeMap::<String, BTreeSet<String>>::new();
-    survey.tools().for_each(|tool| {
-        told(
-            tool,
-            "",
-            texts.entry(short(string(&tool["name"]), 100)).or_default(),
-        )
-    });
-    texts
-        .into_iter()
-        .map(|(name, texts)| (name, digest(&serde_json::json!(texts).to_string())))
-        .collect()
-}
-
-impl Record {
-    pub fn new(
-        Report {
-            meta,
-            conformance,
-            security,
-            summary,
-            ..
-        }: &Report,
-        survey: &Survey,
-    ) -> Self {
-        Self {
-            timestamp: meta.timestamp.clone(),
-            target: meta.target.clone(),
-            conformance_score: conformance.score,
-            security_findings_count: security.findings.len() as u64,
-            breakdown: conformance.breakdown.clone(),
-            tool_version: meta.tool_version.to_owned(),
-            spec_version: meta.spec_version.clone(),
-            severities: summary.blocker_count.clone(),
-            findings: security.findings.iter().map(Finding::identity).collect(),
-            tools: (!meta.protocol_versions.is_empty()).then(|| tool_hashes(survey)),
+impl Collection {
+    fn folder_name(self) -> &'static str {
+        match self {
+            Self::Runs => "history",
+            Self::Baselines => "baselines",
         }
     }
 
-    pub fn changed_tools(&self, survey: &Survey) -> Vec<Finding> {
-        let Some(pinned) = &self.tools else {
-            return Vec::new();
+    fn file_name(self, target: &str) -> String {
+        let stem: String = target
+            .chars()
+            .take(MAX_STEM_CHARACTERS)
+            .map(|character| {
+                if character.is_ascii_alphanumeric() {
+                    character
+                } else {
+                    '_'
+                }
+            })
+            .collect();
+        let extension = match self {
+            Self::Runs => "jsonl",
+            Self::Baselines => "json",
         };
-        let changed = tool_hashes(survey)
-            .into_iter()
-            .filter(|(name, hash)| pinned.get(name) != Some(hash))
-            .map(|(name, _)| {
-                let (title, severity, cvss_score) = match pinned.contains_key(&name) {
-                    true => ("A tool's description has changed", Severity::Medium, 5.0),
-                    false => ("A tool is new", Severity::Low, 3.0),
-                };
-                let now = survey
-                    .tools()
-                    .find(|tool| tool["name"] == name)
-                    .map_or("", |tool| string(&tool["description"]));
-                let finding = Finding::of(
-                    "tool-description-changed",
-                    severity,
-                    cvss_score,
-                    title,
-                    "Read it and its parameters' descriptions, then pin a new baseline.",
-                );
-                finding.about(
-                    &name,
-                    format!(
-                        "The baseline is of {}. It now starts {}.",
-                        self.timestamp,
-                        quoted(now)
-                    ),
-                )
-            });
-        changed.collect()
+        format!("{stem}-{}.{extension}", digest(target))
     }
-}
 
-impl Comparison {
-    pub fn new(against: &'static str, earlier: &Record, now: &Record) -> Self {
-        let only_in = |one: &Record, other: &Record| {
-            one.findings
-                .iter()
-                .filter(|finding| !other.findings.contains(finding))
-                .cloned()
-                .collect()
+    /// Splits the text of a file into the texts of its records.
+    fn split(self, text: &str) -> Vec<&str> {
+        let mut texts = match self {
+            Self::Runs => text.lines().collect(),
+            Self::Baselines => vec![text],
         };
-        let delta = ((now.conformance_score - earlier.conformance_score) * 100.0).round() / 100.0;
-        let (previous_score, current_score) = (earlier.conformance_score, now.conformance_score);
-        Self {
-            against,
-            previous_score,
-            current_score,
-            delta,
-            regression: delta < 0.0,
-            new_findings: only_in(now, earlier),
-            resolved_findings: only_in(earlier, now),
-        }
+        texts.retain(|text| !text.trim().is_empty());
+        texts
     }
 }
 
-pub struct History(Option<PathBuf>);
+/// The saved runs of one user.
+///
+/// Reading never fails. Whatever cannot be read adds a sentence to the caller's `warnings`.
+pub struct History {
+    /// This is `None` if the user has no home directory.
+    root: Option<PathBuf>,
+}
 
 impl History {
+    /// Returns the history in the current user's home directory.
     pub fn of_user() -> Self {
-        Self(std::env::home_dir().map(|home| home.join(".mcp-verify")))
-    }
-
-    /// Oldest first. `split` cuts a file into records.
-    fn records(
-        &self,
-        folder: &str,
-        split: fn(&str) -> Vec<&str>,
-        warnings: &mut Vec<String>,
-    ) -> Vec<Record> {
-        let files = self
-            .0
-            .iter()
-            .flat_map(|home| fs::read_dir(home.join(folder)))
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let mut records = Vec::<Record>::new();
-        for file in files.filter(|file| {
-            file.extension()
-                .is_some_and(|extension| extension == "json" || extension == "jsonl")
-        }) {
-            let text = read(&file)
-                .map_err(|problem| warnings.push(problem))
-                .unwrap_or_default();
-            let (texts, before) = (
-                Vec::from_iter(
-                    split(&text)
-                        .into_iter()
-                        .filter(|record| !record.trim().is_empty()),
-                ),
-                records.len(),
-            );
-            records.extend(
-                texts
-                    .iter()
-                    .filter_map(|record| serde_json::from_str(record).ok()),
-            );
-            warnings.extend((records.len() - before < texts.len()).then(|| {
-                format!(
-                    "{} has a damaged record, which was left out.",
-                    file.display()
-                )
-            }));
+        Self {
+            root: std::env::home_dir().map(|home| home.join(".mcp-verify")),
         }
-        records.sort_by(|one, other| one.timestamp.cmp(&other.timestamp));
-        records
     }
 
+    /// Returns the runs of one target, or with `None` those of all, oldest first.
     pub fn runs(&self, target: Option<&str>, warnings: &mut Vec<String>) -> Vec<Record> {
-        let mut runs = self.records("history", |text| text.lines().collect(), warnings);
-        runs.retain(|run| target.is_none_or(|target| run.target == target));
+        let mut runs = self.read(Collection::Runs, warnings);
+        if let Some(target) = target {
+            runs.retain(|run| run.target == target);
+        }
         runs
     }
 
+    /// Returns the run that is pinned for a target.
     pub fn baseline(&self, target: &str, warnings: &mut Vec<String>) -> Option<Record> {
-        self.records("baselines", |text| vec![text], warnings)
+        let baselines = self.read(Collection::Baselines, warnings);
+        baselines
             .into_iter()
             .rfind(|record| record.target == target)
     }
 
-    fn write(
-        &self,
-        folder: &str,
-        extension: &str,
-        record: &Record,
-        write: impl FnOnce(PathBuf, String) -> io::Result<()>,
-    ) -> Result<(), Fatal> {
-        let folder = self
-            .0
-            .as_ref()
-            .ok_or("There is no home directory to keep this run in. Set HOME.")?
-            .join(folder);
-        let readable: String = record
-            .target
-            .chars()
-            .take(60)
-            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
-            .collect();
-        let file = folder.join(format!("{readable}-{}.{extension}", digest(&record.target)));
-        let written = fs::create_dir_all(&folder)
-            .and_then(|()| write(file, serde_json::to_string(record)? + "\n"));
-        written.map_err(|error| format!("This run was not saved in {}: {error}.", folder.display()))
+    /// Adds a run to those of its target.
+    pub fn append(&self, record: &Record) -> Result<(), HistoryError> {
+        self.save(Collection::Runs, record)
     }
 
-    pub fn add(&self, record: &Record) -> Result<(), Fatal> {
-        self.write("history", "jsonl", record, |file, line| {
+    /// Pins a run as the baseline of its target, in place of any earlier one.
+    pub fn set_baseline(&self, record: &Record) -> Result<(), HistoryError> {
+        self.save(Collection::Baselines, record)
+    }
+
+    fn folder(&self, collection: Collection) -> Option<PathBuf> {
+        Some(self.root.as_ref()?.join(collection.folder_name()))
+    }
+
+    /// Returns all the records of a collection, oldest first.
+    fn read(&self, collection: Collection, warnings: &mut Vec<String>) -> Vec<Record> {
+        let Some(Ok(entries)) = self.folder(collection).map(fs::read_dir) else {
+            return Vec::new();
+        };
+        let mut records = Vec::new();
+        for entry in entries.flatten() {
+            let file = entry.path();
+            let extension = file.extension().unwrap_or_default();
+            if extension == "json" || extension == "jsonl" {
+                records.extend(read_file(&file, collection, warnings));
+            }
+        }
+        records.sort_by(|left, right| left.timestamp.cmp(&right.timestamp));
+        records
+    }
+
+    fn save(&self, collection: Collection, record: &Record) -> Result<(), HistoryError> {
+        let folder = self.folder(collection).ok_or(HistoryError::NoHome)?;
+        write_record(&folder, collection, record)
+            .map_err(|cause| HistoryError::NotSaved(folder, cause))
+    }
+}
+
+fn read_file(file: &Path, collection: Collection, warnings: &mut Vec<String>) -> Vec<Record> {
+    let text = match files::read_text(file) {
+        Ok(text) => text,
+        Err(error) => {
+            warnings.push(error.to_string());
+            return Vec::new();
+        }
+    };
+    let texts = collection.split(&text);
+    let records: Vec<Record> = texts
+        .iter()
+        .filter_map(|text| serde_json::from_str(text).ok())
+        .collect();
+    if records.len() < texts.len() {
+        warnings.push(format!(
+            "{} has a damaged record, which was left out.",
+            file.display()
+        ));
+    }
+    records
+}
+
+fn write_record(folder: &Path, collection: Collection, record: &Record) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let file = folder.join(collection.file_name(&record.target));
+    let mut line = serde_json::to_string(record)? + "\n";
+    match collection {
+        Collection::Runs => {
             // A write that was cut short must not take the next line with it.
-            let gap = if fs::read(&file)
-                .is_ok_and(|held| held.last().is_some_and(|last| *last != b'\n'))
-            {
-                "\n"
-            } else {
-                ""
-            };
-            fs::File::options()
-                .append(true)
-                .create(true)
-                .open(file)?
-                .write_all(format!("{gap}{line}").as_bytes())
-        })
+            if has_unfinished_line(&file) {
+                line.insert(0, '\n');
+            }
+            files::open_to_append(&file)?.write_all(line.as_bytes())
+        }
+        Collection::Baselines => {
+            // The old baseline stays whole until the new one is.
+            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+            draft.write_all(line.as_bytes())?;
+            draft.persist(file)?;
+            Ok(())
+        }
     }
+}
 
-    pub fn pin(&self, record: &Record) -> Result<(), Fatal> {
-        self.write("baselines", "json", record, |file, json| {
-            let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-            draft.write_all(json.as_bytes())?;
-            Ok(draft.persist(file).map(drop)?)
-        })
-    }
+fn has_unfinished_line(file: &Path) -> bool {
+    fs::read(file).is_ok_and(|bytes| !bytes.is_empty() && !bytes.ends_with(b"\n"))
 }

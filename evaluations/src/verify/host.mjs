@@ -1,5 +1,7 @@
-// Runs in a process of its own. Reads {module, context, rules} on stdin, and ends stdout with one line of JSON:
-// the module's findings for that context, or without one its default export.
+// Loads a JavaScript plugin or configuration, in a process of its own.
+//
+// It reads {module, isFile, context, rules} on stdin, and ends stdout with one line of JSON: the
+// module's findings for that context, or without a context the module's default export.
 import { readFileSync, writeSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -11,7 +13,7 @@ try {
   const loaded = await import(isFile ? pathToFileURL(resolve(module)).href : module);
   const exported = loaded.default ?? loaded;
   const answer = context ? await exported.check({ ...context, config: rules?.[exported.id] ?? {} }) : exported;
-  // Its timers or sockets would keep the process alive.
+  // The exit is explicit, because the module's timers or sockets would keep the process alive.
   process.stdout.write(`\n${JSON.stringify(answer ?? null)}\n`, () => process.exit(0));
 } catch (error) {
   writeSync(2, String(error));

@@ -1,39 +1,101 @@
-//! Custom checks. Each runs in a process of its own, without this one's environment, and under a time limit.
+//! Runs the user's own checks on a survey.
+
+mod runner;
 
 use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
 
+pub use runner::PluginError;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    process::Command,
+use serde_json::{Map, Value, json};
+
+use super::{
+    finding::Finding,
+    survey::{Session, Survey},
 };
+use crate::client::{ListKind, Target};
 
-use super::{report::Finding, settings::Settings, survey::Survey};
-use crate::{Fatal, client::Target, process::Process, text::short};
-
-const HOST: &str = include_str!("host.mjs");
-const PASSED_ON: [&str; 7] = [
-    "PATH",
-    "HOME",
-    "LANG",
-    "TMPDIR",
-    "SystemRoot",
-    "USERPROFILE",
-    "TEMP",
-];
-const MAX_OUTPUT_BYTES: u64 = 8 << 20;
+const SCRIPT_ENDINGS: [&str; 4] = [".js", ".mjs", ".cjs", ".ts"];
+/// How long a JavaScript configuration has to load. Its own settings are not known by then.
 const CONFIGURATION_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The configured plugins, with the settings that they share.
+pub struct Plugins {
+    pub list: Vec<Plugin>,
+    /// The configuration of each plugin, by its id.
+    pub rules: Map<String, Value>,
+    /// How long each plugin may run.
+    pub timeout: Duration,
+}
+
+/// What came of running all the plugins.
+#[derive(Default)]
+pub struct PluginResults {
+    pub findings: Vec<Finding>,
+    /// A sentence for each plugin that failed.
+    pub failures: Vec<String>,
+}
+
+impl Plugins {
+    /// Runs each plugin in turn. One that fails does not stop the others.
+    pub async fn run(&self, target: &Target, survey: &Survey) -> PluginResults {
+        let mut results = PluginResults::default();
+        let Some(session) = session_for_plugins(survey) else {
+            return results;
+        };
+        for plugin in &self.list {
+            match plugin.run(context(target, session), self).await {
+                Ok(findings) => results.findings.extend(findings),
+                Err(error) => results.failures.push(format!(
+                    "The plugin {} was skipped, so its checks are missing: {error}",
+                    plugin.name()
+                )),
+            }
+        }
+        results
+    }
+}
+
+/// Returns the newest session that has an `initialize`, which plugins expect, or else the newest.
+fn session_for_plugins(survey: &Survey) -> Option<&Session> {
+    let has_server_info =
+        |session: &&Session| session.handshake_result().get("serverInfo").is_some();
+    survey
+        .sessions
+        .iter()
+        .find(has_server_info)
+        .or(survey.sessions.first())
+}
+
+/// Returns what a plugin is told about a server. evaluations/plugins/plugin.d.ts has its type.
+fn context(target: &Target, session: &Session) -> Value {
+    let error_replies: Vec<&Value> = session
+        .probes
+        .iter()
+        .filter_map(|probed| probed.reply.as_ref())
+        .filter(|reply| reply.get("error").is_some())
+        .collect();
+    json!({
+        "target": target.label,
+        "transport": target.transport(),
+        "initializeResponse": session.handshake_result(),
+        "toolsList": session.items(ListKind::Tools),
+        "resourcesList": session.items(ListKind::Resources),
+        "promptsList": session.items(ListKind::Prompts),
+        "errorProbeResponses": error_replies,
+    })
+}
+
+/// An entry of the setting `plugins`.
 #[derive(Deserialize)]
 #[serde(
     untagged,
     expecting = "a module, the path of an executable, or {id, command: [...]}"
 )]
-enum Written {
+enum Declaration {
+    /// The path of an executable or a JavaScript module, or the name of an installed module.
     Named(String),
     Command {
         id: Option<String>,
@@ -41,184 +103,88 @@ enum Written {
     },
 }
 
+/// One check of the user's own.
 pub struct Plugin {
-    written: Written,
-    /// The configuration file's.
+    declaration: Declaration,
+    /// The folder of the configuration file. The plugin runs there, and paths start there.
     folder: PathBuf,
 }
 
-fn folder_of(file: &Path) -> PathBuf {
-    std::path::absolute(file)
-        .ok()
-        .and_then(|file| Some(file.parent()?.to_owned()))
-        .unwrap_or_default()
-}
-
-/// The last line of its stdout, or else all of it.
-async fn exchange(
-    words: &[&str],
-    folder: &Path,
-    input: Value,
-    timeout: Duration,
-) -> Result<Value, String> {
-    let (program, arguments) = words.split_first().ok_or("its command is empty")?;
-    let mut command = Command::new(
-        Some(folder.join(program))
-            .filter(|file| program.contains(['/', '\\']) && file.is_file())
-            .unwrap_or(program.into()),
-    );
-    command
-        .args(arguments)
-        .current_dir(folder)
-        .env_clear()
-        .envs(
-            PASSED_ON
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
-    let mut process = Process::start(&mut command)
-        .map_err(|error| format!("{program} cannot be started ({error}). Is it installed?"))?;
-    let (mut stdin, stdout) = process
-        .child
-        .stdin
-        .take()
-        .zip(process.child.stdout.take())
-        .ok_or("it has no pipes")?;
-    let (mut output, mut stdout) = (Vec::new(), stdout.take(MAX_OUTPUT_BYTES));
-    let talk = async {
-        let write = async move { drop(stdin.write_all(input.to_string().as_bytes()).await) };
-        let _ = tokio::join!(write, stdout.read_to_end(&mut output));
-        drop(stdout);
-        process.child.wait().await
-    };
-    let status = tokio::time::timeout(timeout, talk)
-        .await
-        .map_err(|_| format!("it timed out after {} ms", timeout.as_millis()))?;
-    if !status.is_ok_and(|status| status.success()) {
-        let (status, stderr) = process.last_words().await;
-        return Err(format!("it failed ({status}): {}", short(&stderr, 300)));
-    }
-    let text = String::from_utf8_lossy(&output);
-    serde_json::from_str(&text)
-        .or_else(|_| serde_json::from_str(text.trim_end().lines().last().unwrap_or_default()))
-        .map_err(|_| "it printed no JSON".to_owned())
-}
-
-async fn in_node(folder: &Path, request: Value, timeout: Duration) -> Result<Value, String> {
-    exchange(
-        &["node", "--input-type=module", "--eval", HOST],
-        folder,
-        request,
-        timeout,
-    )
-    .await
-}
-
-pub async fn configuration(file: &Path) -> Result<Value, Fatal> {
-    let request =
-        json!({"module": file.file_name().unwrap_or_default().to_string_lossy(), "isFile": true});
-    in_node(&folder_of(file), request, CONFIGURATION_TIMEOUT)
-        .await
-        .map_err(|problem| format!("{} cannot be loaded: {problem}", file.display()))
-}
-
 impl Plugin {
-    pub fn listed(list: &Value, file: &Path) -> Result<Vec<Self>, Fatal> {
-        let written = Vec::<Written>::deserialize(list)
-            .map_err(|error| format!("plugins in {} is not valid: {error}.", file.display()))?;
-        Ok(written
-            .into_iter()
-            .map(|written| Self {
-                written,
-                folder: folder_of(file),
-            })
-            .collect())
+    /// Parses the value of `plugins` in a configuration file.
+    pub fn parse_list(list: &Value, config_file: &Path) -> serde_json::Result<Vec<Self>> {
+        let declarations = Vec::<Declaration>::deserialize(list)?;
+        let plugins = declarations.into_iter().map(|declaration| Self {
+            declaration,
+            folder: folder_of(config_file),
+        });
+        Ok(plugins.collect())
     }
 
     fn name(&self) -> &str {
-        match &self.written {
-            Written::Named(name) | Written::Command { id: Some(name), .. } => name,
-            Written::Command { command, .. } => command.first().map_or("", String::as_str),
+        match &self.declaration {
+            Declaration::Named(name) | Declaration::Command { id: Some(name), .. } => name,
+            Declaration::Command { command, .. } => command.first().map_or("", String::as_str),
         }
     }
 
-    async fn run(&self, mut context: Value, settings: &Settings) -> Result<Vec<Finding>, String> {
-        let (name, timeout) = (self.name(), settings.plugin_timeout);
-        let (file, is_script) = (
-            self.folder.join(name),
-            [".js", ".mjs", ".cjs", ".ts"]
-                .iter()
-                .any(|end| name.ends_with(end)),
-        );
-        let words: Vec<&str> = match &self.written {
-            Written::Command { command, .. } => command.iter().map(String::as_str).collect(),
-            Written::Named(_) if file.is_file() && !is_script => {
-                vec![file.to_str().unwrap_or(name)]
-            }
-            Written::Named(_) => Vec::new(),
+    /// Returns the command that runs the plugin, or `None` if it is a JavaScript module.
+    fn command(&self) -> Option<Vec<String>> {
+        let name = match &self.declaration {
+            Declaration::Command { command, .. } => return Some(command.clone()),
+            Declaration::Named(name) => name,
         };
-        let mut answer = if let ([], Written::Named(_)) = (&words[..], &self.written) {
-            in_node(
-                &self.folder,
-                json!({"module": name, "isFile": file.is_file(), "context": context, "rules": settings.rules}),
-                timeout,
-            )
-            .await?
+        let file = self.folder.join(name);
+        let is_script = SCRIPT_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        if is_script || !file.is_file() {
+            return None;
+        }
+        Some(vec![file.to_str().unwrap_or(name).to_owned()])
+    }
+
+    /// Returns the rules under the plugin's name, or else under that without folder and extension.
+    fn own_rules(&self, rules: &Map<String, Value>) -> Value {
+        let name = self.name();
+        let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str());
+        let own = rules.get(name).or_else(|| rules.get(stem?));
+        own.cloned().unwrap_or_else(|| json!({}))
+    }
+
+    async fn run(
+        &self,
+        mut context: Value,
+        plugins: &Plugins,
+    ) -> Result<Vec<Finding>, PluginError> {
+        let mut answer = if let Some(command) = self.command() {
+            context["config"] = self.own_rules(&plugins.rules);
+            runner::run_command(&command, &self.folder, &context, plugins.timeout).await?
         } else {
-            let id = Path::new(name)
-                .file_stem()
-                .and_then(|stem| stem.to_str())
-                .unwrap_or(name);
-            context["config"] = settings
-                .rules
-                .get(name)
-                .or(settings.rules.get(id))
-                .cloned()
-                .unwrap_or(json!({}));
-            exchange(&words, &self.folder, context, timeout).await?
+            // A module's id is known only once it is loaded, so the host picks its rules.
+            let request = json!({
+                "module": self.name(),
+                "isFile": self.folder.join(self.name()).is_file(),
+                "context": context,
+                "rules": plugins.rules,
+            });
+            runner::run_in_node(&self.folder, &request, plugins.timeout).await?
         };
-        let findings = answer
-            .get_mut("findings")
-            .map(Value::take)
-            .unwrap_or(answer);
-        serde_json::from_value(findings).map_err(|error| {
-            format!(
-                "it gave no list of findings ({})",
-                short(&error.to_string(), 200)
-            )
-        })
+        // The list of findings may stand alone, or under this key.
+        let findings = match answer.get_mut("findings") {
+            Some(list) => list.take(),
+            None => answer,
+        };
+        serde_json::from_value(findings).map_err(PluginError::InvalidFindings)
     }
 }
 
-/// Each one that fails adds a sentence to `failures`.
-pub async fn run_all(
-    target: &Target,
-    survey: &Survey,
-    settings: &Settings,
-    failures: &mut Vec<String>,
-) -> Vec<Finding> {
-    // The newest that has an `initialize`, which is what plugins expect.
-    let session = survey
-        .sessions
-        .iter()
-        .find(|session| session.opening["result"].get("serverInfo").is_some())
-        .or(survey.sessions.first());
-    let (Some(session), mut findings) = (session, Vec::new()) else {
-        return Vec::new();
-    };
-    for plugin in &settings.plugins {
-        let context = json!({
-            "target": target.shown, "transport": target.transport(), "initializeResponse": session.opening["result"],
-            "toolsList": session.listed("tools"), "resourcesList": session.listed("resources"), "promptsList": session.listed("prompts"),
-            "errorProbeResponses": Vec::from_iter(session.probes.iter().filter_map(|(_, reply)| reply.as_ref()).filter(|reply| reply.get("error").is_some())),
-        });
-        match plugin.run(context, settings).await {
-            Ok(found) => findings.extend(found),
-            Err(problem) => failures.push(format!(
-                "The plugin {} was skipped, so its checks are missing: {problem}",
-                plugin.name()
-            )),
-        }
-    }
-    findings
+/// Loads a JavaScript module in the way that a plugin is loaded, and returns its default export.
+pub async fn default_export(file: &Path) -> Result<Value, PluginError> {
+    let module = file.file_name().unwrap_or_default().to_string_lossy();
+    let request = json!({"module": module, "isFile": true});
+    runner::run_in_node(&folder_of(file), &request, CONFIGURATION_TIMEOUT).await
+}
+
+fn folder_of(file: &Path) -> PathBuf {
+    let absolute = std::path::absolute(file).unwrap_or_default();
+    absolute.parent().map(Path::to_owned).unwrap_or_default()
 }

@@ -1,297 +1,265 @@
-//! What each protocol version requires of the results that are checked, as JSON Schema. Lists' items have their own.
+//! What each version of the protocol requires of the results that are checked, as JSON Schema.
 
+#[cfg(test)]
+mod tests;
+
+use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
-use crate::client::STATELESS;
+use crate::client::ProtocolVersion::{self, V2025_03_26, V2025_06_18, V2025_11_25};
 
-/// A name that ends in `!` is required.
-fn object<'a>(members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for (name, schema) in members {
-        required.extend(name.strip_suffix('!'));
-        properties.insert(name.trim_end_matches('!').to_owned(), schema);
+const MAX_FAULTS_PER_VALUE: usize = 5;
+
+/// A kind of value that a server sends. Each has the name that the protocol's own schema gives it.
+///
+/// The shape of a list's page says nothing about the items, which have shapes of their own.
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    InitializeResult,
+    DiscoverResult,
+    ListToolsResult,
+    ListResourcesResult,
+    ListPromptsResult,
+    Tool,
+    Resource,
+    Prompt,
+    CallToolResult,
+}
+
+impl Shape {
+    /// Returns the JSON Schema of this shape under a version of the protocol.
+    pub fn schema(self, version: ProtocolVersion) -> Value {
+        let object = match self {
+            Self::InitializeResult => initialize_result(),
+            Self::DiscoverResult => discover_result(version),
+            Self::ListToolsResult => page("tools", version),
+            Self::ListResourcesResult => page("resources", version),
+            Self::ListPromptsResult => page("prompts", version),
+            Self::Tool => tool(version),
+            Self::Resource => resource(),
+            Self::Prompt => prompt(),
+            Self::CallToolResult => call_result(version),
+        };
+        object.build()
     }
-    json!({"type": "object", "properties": properties, "required": required})
 }
 
-fn of(kind: &str) -> Value {
-    json!({"type": kind})
+/// Describes the first few ways in which a value breaks a schema, each as a clause.
+///
+/// The offending values are left out, because they may be long.
+pub fn faults(validator: &Validator, value: &Value) -> Vec<String> {
+    let mut clauses = Vec::new();
+    for error in validator.iter_errors(value).take(MAX_FAULTS_PER_VALUE) {
+        clauses.push(match error.instance_path().as_str() {
+            "" => error.masked().to_string(),
+            path => format!("at {path}, {}", error.masked()),
+        });
+    }
+    clauses
 }
 
-fn list(items: Value) -> Value {
+/// Builds the schema of an object.
+#[derive(Default)]
+struct Object {
+    properties: Map<String, Value>,
+    required: Vec<&'static str>,
+}
+
+impl Object {
+    fn required(mut self, name: &'static str, schema: Value) -> Self {
+        self.required.push(name);
+        self.optional(name, schema)
+    }
+
+    fn optional(mut self, name: &'static str, schema: Value) -> Self {
+        self.properties.insert(name.to_owned(), schema);
+        self
+    }
+
+    fn build(self) -> Value {
+        json!({"type": "object", "properties": self.properties, "required": self.required})
+    }
+}
+
+fn object() -> Object {
+    Object::default()
+}
+
+fn any_object() -> Value {
+    json!({"type": "object"})
+}
+
+fn string() -> Value {
+    json!({"type": "string"})
+}
+
+fn boolean() -> Value {
+    json!({"type": "boolean"})
+}
+
+fn array_of(items: Value) -> Value {
     json!({"type": "array", "items": items})
 }
 
-fn texts<const N: usize>(names: [&'static str; N]) -> [(&'static str, Value); N] {
-    names.map(|name| (name, of("string")))
+fn initialize_result() -> Object {
+    let server_info = object()
+        .required("name", string())
+        .required("version", string());
+    object()
+        .required("protocolVersion", string())
+        .optional("instructions", string())
+        .required("capabilities", capabilities())
+        .required("serverInfo", server_info.build())
 }
 
-fn content(version: &str) -> Value {
-    let resource =
-        json!({"required": ["uri"], "anyOf": [{"required": ["text"]}, {"required": ["blob"]}]});
-    let kinds = [
-        ("text", "", object(texts(["text!"]))),
-        ("image", "", object(texts(["data!", "mimeType!"]))),
-        ("audio", "2025-03-26", object(texts(["data!", "mimeType!"]))),
-        (
-            "resource_link",
-            "2025-06-18",
-            object(texts(["uri!", "name!"])),
-        ),
-        ("resource", "", object([("resource!", resource)])),
-    ];
-    let kinds: Vec<_> = kinds
-        .into_iter()
-        .filter(|(_, since, _)| version >= *since)
-        .collect();
-    let mut block = object([(
-        "type!",
-        json!({"enum": Vec::from_iter(kinds.iter().map(|(kind, ..)| kind))}),
-    )]);
-    block["allOf"] = kinds
-        .iter()
-        .map(|(kind, _, shape)| json!({"if": object([("type!", json!({"const": kind}))]), "then": shape}))
-        .collect();
-    block
+fn discover_result(version: ProtocolVersion) -> Object {
+    let result = object()
+        .required("supportedVersions", array_of(string()))
+        .required("capabilities", capabilities());
+    with_caching(result, version)
 }
 
-fn tool(version: &str) -> Value {
-    let root = ("type!", json!({"const": "object"}));
-    let members = [
-        root.clone(),
-        (
-            "properties",
-            json!({"type": "object", "additionalProperties": of("object")}),
-        ),
-        ("required", list(of("string"))),
-    ];
-    let (input, output) = if version == STATELESS {
-        (object([root]), of("object"))
+fn capabilities() -> Value {
+    let mut capabilities = object();
+    for name in ["tools", "resources", "prompts", "logging", "experimental"] {
+        capabilities = capabilities.optional(name, any_object());
+    }
+    capabilities.build()
+}
+
+fn page(key: &'static str, version: ProtocolVersion) -> Object {
+    let page = object()
+        .required(key, json!({"type": "array"}))
+        .optional("nextCursor", string());
+    with_caching(page, version)
+}
+
+/// Adds the members that the stateless version requires of a result which may be cached.
+fn with_caching(result: Object, version: ProtocolVersion) -> Object {
+    if !version.is_stateless() {
+        return result;
+    }
+    result
+        .required("resultType", string())
+        .required("ttlMs", json!({"type": "integer", "minimum": 0}))
+        .required("cacheScope", json!({"enum": ["public", "private"]}))
+}
+
+fn tool(version: ProtocolVersion) -> Object {
+    let mut tool = object()
+        .required("name", string())
+        .optional("description", string())
+        .required("inputSchema", input_schema(version));
+    if version >= V2025_03_26 {
+        tool = tool.optional("annotations", tool_annotations());
+    }
+    if version >= V2025_06_18 {
+        let output_schema = if version.is_stateless() {
+            any_object()
+        } else {
+            input_schema(version)
+        };
+        tool = tool
+            .optional("title", string())
+            .optional("outputSchema", output_schema)
+            .optional("_meta", any_object());
+    }
+    if version >= V2025_11_25 {
+        let icon = object().required("src", string());
+        tool = tool.optional("icons", array_of(icon.build()));
+    }
+    tool
+}
+
+/// Returns the schema that a tool's `inputSchema` must itself satisfy.
+fn input_schema(version: ProtocolVersion) -> Value {
+    let mut schema = object().required("type", json!({"const": "object"}));
+    if !version.is_stateless() {
+        let properties = json!({"type": "object", "additionalProperties": any_object()});
+        schema = schema
+            .optional("properties", properties)
+            .optional("required", array_of(string()));
+    }
+    schema.build()
+}
+
+fn tool_annotations() -> Value {
+    object()
+        .optional("readOnlyHint", boolean())
+        .optional("destructiveHint", boolean())
+        .optional("idempotentHint", boolean())
+        .optional("openWorldHint", boolean())
+        .build()
+}
+
+fn resource() -> Object {
+    object()
+        .required("uri", string())
+        .required("name", string())
+        .optional("description", string())
+        .optional("mimeType", string())
+        .optional("size", json!({"type": "integer"}))
+}
+
+fn prompt() -> Object {
+    let argument = object()
+        .required("name", string())
+        .optional("description", string())
+        .optional("required", boolean());
+    object()
+        .required("name", string())
+        .optional("description", string())
+        .optional("arguments", array_of(argument.build()))
+}
+
+fn call_result(version: ProtocolVersion) -> Object {
+    let result = object()
+        .required("content", array_of(content_block(version)))
+        .optional("isError", boolean());
+    if version.is_stateless() {
+        // This version allows structured content of any type.
+        result.required("resultType", string())
+    } else if version >= V2025_06_18 {
+        result.optional("structuredContent", any_object())
     } else {
-        (object(members.clone()), object(members))
+        result
+    }
+}
+
+/// Returns the schema of a block of content, whose `type` decides which other members it needs.
+fn content_block(version: ProtocolVersion) -> Value {
+    let media = || {
+        object()
+            .required("data", string())
+            .required("mimeType", string())
     };
-    let hints = object(
-        [
-            "readOnlyHint",
-            "destructiveHint",
-            "idempotentHint",
-            "openWorldHint",
-        ]
-        .map(|name| (name, of("boolean"))),
-    );
-    let later = [
-        ("2025-03-26", "annotations", hints),
-        ("2025-06-18", "title", of("string")),
-        ("2025-06-18", "outputSchema", output),
-        ("2025-06-18", "_meta", of("object")),
-        ("2025-11-25", "icons", list(object(texts(["src!"])))),
+    let mut block_types = vec![
+        ("text", object().required("text", string())),
+        ("image", media()),
     ];
-    let later = later
-        .into_iter()
-        .filter(|(since, ..)| version >= *since)
-        .map(|(_, name, schema)| (name, schema));
-    object(
-        texts(["name!", "description"])
-            .into_iter()
-            .chain([("inputSchema!", input)])
-            .chain(later),
-    )
-}
-
-/// `name` is the definition's in the protocol's own schema.
-pub fn shape(name: &str, version: &str) -> Value {
-    let capabilities = object(
-        ["tools", "resources", "prompts", "logging", "experimental"]
-            .map(|name| (name, of("object"))),
-    );
-    let stateless =
-        |members: Vec<(&'static str, Value)>| members.into_iter().filter(|_| version == STATELESS);
-    let cached = || {
-        let scope = json!({"enum": ["public", "private"]});
-        stateless(vec![
-            ("resultType!", of("string")),
-            ("ttlMs!", json!({"type": "integer", "minimum": 0})),
-            ("cacheScope!", scope),
-        ])
-    };
-    let page = |key| {
-        object(
-            [(key, of("array")), ("nextCursor", of("string"))]
-                .into_iter()
-                .chain(cached()),
-        )
-    };
-    match name {
-        "InitializeResult" => {
-            let parts = [
-                ("capabilities!", capabilities),
-                ("serverInfo!", object(texts(["name!", "version!"]))),
-            ];
-            object(
-                texts(["protocolVersion!", "instructions"])
-                    .into_iter()
-                    .chain(parts),
-            )
-        }
-        "DiscoverResult" => object(
-            [
-                ("supportedVersions!", list(of("string"))),
-                ("capabilities!", capabilities),
-            ]
-            .into_iter()
-            .chain(cached()),
-        ),
-        "ListToolsResult" => page("tools!"),
-        "ListResourcesResult" => page("resources!"),
-        "ListPromptsResult" => page("prompts!"),
-        "Tool" => tool(version),
-        "Resource" => object(
-            texts(["uri!", "name!", "description", "mimeType"])
-                .into_iter()
-                .chain([("size", of("integer"))]),
-        ),
-        "Prompt" => {
-            let argument = object(
-                texts(["name!", "description"])
-                    .into_iter()
-                    .chain([("required", of("boolean"))]),
-            );
-            object(
-                texts(["name!", "description"])
-                    .into_iter()
-                    .chain([("arguments", list(argument))]),
-            )
-        }
-        _ => {
-            let structured = (("2025-06-18"..STATELESS).contains(&version))
-                .then(|| ("structuredContent", of("object")));
-            let members = [
-                ("content!", list(content(version))),
-                ("isError", of("boolean")),
-            ]
-            .into_iter()
-            .chain(structured);
-            object(members.chain(stateless(vec![("resultType!", of("string"))])))
-        }
+    if version >= V2025_03_26 {
+        block_types.push(("audio", media()));
     }
-}
-
-/// Each as a clause, without the values, which may be long.
-pub fn faults(validator: &jsonschema::Validator, value: &Value) -> Vec<String> {
-    let clause = |error: jsonschema::ValidationError| match error.instance_path().as_str() {
-        "" => error.masked().to_string(),
-        path => format!("at {path}, {}", error.masked()),
-    };
-    validator.iter_errors(value).take(5).map(clause).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{client::VERSIONS, text::read_json};
-
-    /// Each member of `sample`, at any depth, left out or of a wrong type.
-    fn spoilt(sample: &Value) -> Vec<Value> {
-        let keys: Vec<Value> = match sample {
-            Value::Object(members) => members.keys().map(|key| json!(key)).collect(),
-            Value::Array(items) => (0..items.len()).map(|index| json!(index)).collect(),
-            _ => Vec::new(),
-        };
-        let variants = |key: &Value| {
-            let pointer = format!("/{}", key.as_str().map_or(key.to_string(), str::to_owned));
-            let replaced = spoilt(sample.pointer(&pointer).unwrap())
-                .into_iter()
-                .chain([json!(-1.5)])
-                .map(|member| {
-                    let mut copy = sample.clone();
-                    *copy.pointer_mut(&pointer).unwrap() = member;
-                    copy
-                });
-            let without = sample.as_object().map(|members| {
-                members
-                    .clone()
-                    .into_iter()
-                    .filter(|(name, _)| name != key)
-                    .collect()
-            });
-            replaced.chain(without).collect::<Vec<_>>()
-        };
-        keys.iter().flat_map(variants).collect()
+    if version >= V2025_06_18 {
+        let link = object()
+            .required("uri", string())
+            .required("name", string());
+        block_types.push(("resource_link", link));
     }
+    let embedded = json!({
+        "required": ["uri"],
+        "anyOf": [{"required": ["text"]}, {"required": ["blob"]}],
+    });
+    block_types.push(("resource", object().required("resource", embedded)));
 
-    #[test]
-    #[ignore = "needs the protocol's own schemas"]
-    fn the_shapes_judge_as_the_protocols_own_schemas_do() {
-        let page = |key: &str| json!({key: [], "nextCursor": "a", "resultType": "complete", "ttlMs": 1, "cacheScope": "public"});
-        let schema = json!({"type": "object", "properties": {"a": {}}, "required": ["a"]});
-        let result = |block: Value| json!({"content": [block], "isError": false, "structuredContent": {}, "resultType": "complete"});
-        let samples = [
-            (
-                "InitializeResult",
-                json!({"protocolVersion": "a", "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}, "instructions": "a"}),
-            ),
-            (
-                "DiscoverResult",
-                json!({"supportedVersions": ["a"], "capabilities": {"prompts": {}}, "resultType": "complete", "ttlMs": 1, "cacheScope": "public"}),
-            ),
-            ("ListToolsResult", page("tools")),
-            ("ListResourcesResult", page("resources")),
-            ("ListPromptsResult", page("prompts")),
-            (
-                "Tool",
-                json!({"name": "a", "title": "a", "description": "a", "inputSchema": schema, "outputSchema": schema, "annotations": {"readOnlyHint": true}, "_meta": {}, "icons": [{"src": "a:b"}]}),
-            ),
-            (
-                "Resource",
-                json!({"uri": "a:b", "name": "a", "description": "a", "mimeType": "a", "size": 1}),
-            ),
-            (
-                "Prompt",
-                json!({"name": "a", "description": "a", "arguments": [{"name": "a", "required": true}]}),
-            ),
-            (
-                "CallToolResult",
-                result(json!({"type": "text", "text": "a"})),
-            ),
-            (
-                "CallToolResult",
-                result(json!({"type": "audio", "data": "a", "mimeType": "a"})),
-            ),
-            (
-                "CallToolResult",
-                result(json!({"type": "resource_link", "uri": "a:b", "name": "a"})),
-            ),
-        ];
-        let (shared, mut compared) = (
-            std::path::PathBuf::from(
-                std::env::var_os("NVD_MCP_SHARED").expect("set NVD_MCP_SHARED"),
-            ),
-            0,
-        );
-        for version in VERSIONS {
-            let mut official =
-                read_json(&shared.join(format!("mcp/schema-{version}.json"))).unwrap();
-            let (section, defined) = ["definitions", "$defs"]
-                .into_iter()
-                .find_map(|key| Some((key, official.get(key)?.clone())))
-                .unwrap();
-            for (name, sample) in samples
-                .iter()
-                .filter(|(name, _)| defined.get(name).is_some())
-            {
-                official["$ref"] = format!("#/{section}/{name}").into();
-                let [theirs, ours] = [&official, &shape(name, version)]
-                    .map(|schema| jsonschema::validator_for(schema).unwrap());
-                for value in spoilt(sample).iter().chain([sample]) {
-                    assert_eq!(
-                        ours.is_valid(value),
-                        theirs.is_valid(value),
-                        "{name} under {version}: {value}"
-                    );
-                    compared += 1;
-                }
-            }
-        }
-        assert!(compared > 600, "{compared}");
+    let mut names = Vec::new();
+    let mut conditions = Vec::new();
+    for (name, members) in block_types {
+        let has_this_type = object().required("type", json!({"const": name}));
+        names.push(name);
+        conditions.push(json!({"if": has_this_type.build(), "then": members.build()}));
     }
+    let mut block = object().required("type", json!({"enum": names})).build();
+    block["allOf"] = conditions.into();
+    block
 }
