@@ -1,7 +1,10 @@
-//! Every benchmark beside its peer or floor, as one table. `evaluations/speed/run` puts the peers on the PATH. Linux only.
+//! Runs every benchmark beside its peer or floor, and prints one table. It works on Linux only.
 //!
-//! docs/performance.md has the method and the figures.
+//! `evaluations/speed/run` puts the peers on the PATH. docs/performance.md has the method and the
+//! figures.
 
+mod client;
+mod data;
 mod growth;
 mod http;
 mod measuring;
@@ -13,36 +16,68 @@ mod stdio;
 mod suite {
     pub mod support;
 }
+mod table;
 
 use std::env;
 
-const PARTS: [(&str, &str, fn()); 5] = [
-    ("stdio", "Start-up and lookups", stdio::measure),
-    ("mirror", "The mirror", mirror::measure),
-    ("scan", "Scans", scan::measure),
-    ("growth", "Scans of ten times the input", growth::measure),
-    ("http", "The team server", http::measure),
+/// A group of benchmarks, which prints its own rows.
+struct Part {
+    /// The argument that chooses this part.
+    name: &'static str,
+    title: &'static str,
+    measure: fn(),
+}
+
+const PARTS: [Part; 5] = [
+    Part {
+        name: "stdio",
+        title: "Start-up and lookups",
+        measure: stdio::measure,
+    },
+    Part {
+        name: "mirror",
+        title: "The mirror",
+        measure: mirror::measure,
+    },
+    Part {
+        name: "scan",
+        title: "Scans",
+        measure: scan::measure,
+    },
+    Part {
+        name: "growth",
+        title: "Scans of ten times the input",
+        measure: growth::measure,
+    },
+    Part {
+        name: "http",
+        title: "The team server",
+        measure: http::measure,
+    },
 ];
 
 fn main() {
-    if let Ok(reply) = env::var("FLOOR_REPLY") {
-        return stdio::be_the_floor(&reply);
+    // The benchmark of lookups starts this program again, to be its floor.
+    if let Ok(reply) = env::var(stdio::FLOOR_REPLY_VARIABLE) {
+        stdio::serve_as_floor(&reply);
+        return;
     }
+    // Cargo adds flags of its own, such as `--bench`.
     let chosen: Vec<String> = env::args()
         .skip(1)
         .filter(|word| !word.starts_with('-'))
         .collect();
-    let names = PARTS.map(|(name, ..)| name);
+    let names = PARTS.map(|part| part.name);
     assert!(
         chosen.iter().all(|name| names.contains(&name.as_str())),
         "choose among {names:?}"
     );
-    println!("| Measure | nvd-mcp | Beside | Ratio |\n|---|---|---|---|");
-    for (_, title, measure) in PARTS
-        .iter()
-        .filter(|(name, ..)| chosen.is_empty() || chosen.iter().any(|its| its == name))
-    {
-        println!("| **{title}** | | | |");
-        measure();
+
+    table::header();
+    for part in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|name| name == part.name) {
+            table::section(part.title);
+            (part.measure)();
+        }
     }
 }

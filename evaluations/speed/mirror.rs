@@ -1,25 +1,29 @@
-//! The mirror beside crowbar-cli, on the real corpus replicated to 430,000 records.
+//! Measures the mirror beside crowbar-cli, on the real corpus replicated to 430,000 records.
+
+mod feeds;
 
 use std::{
-    collections::BTreeMap,
     fs,
-    io::{BufRead, BufReader, Write},
     path::Path,
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use serde_json::{Value, json};
+use feeds::{FEED_FOLDER, Feeds};
+use serde_json::json;
 
 use crate::{
-    measuring::{Pipe, medians, megabytes, real_data, row},
+    client::StdioClient,
+    measuring::{medians, peak_megabytes},
     suite::support::*,
+    table::row,
 };
 
-const SIZES: [usize; 2] = [43_000, 430_000];
-const LOOKUPS: usize = 500;
+const SMALL_CVE_COUNT: usize = 43_000;
+const LARGE_CVE_COUNT: usize = 430_000;
+const LOOKUPS_PER_ROUND: usize = 500;
+/// The first keyword is the rarest.
 const KEYWORDS: [&str; 16] = [
     "log4j",
     "openssl",
@@ -38,7 +42,7 @@ const KEYWORDS: [&str; 16] = [
     "race condition",
     "authentication bypass",
 ];
-
+/// Each product has a name and a version. The first has the fewest CVEs.
 const PRODUCTS: [(&str, &str); 11] = [
     ("log4j", "2.14.1"),
     ("openssl", "1.0.1f"),
@@ -53,267 +57,263 @@ const PRODUCTS: [(&str, &str); 11] = [
     ("firefox", "100.0"),
 ];
 
-/// Yearly feeds, where crowbar-cli looks for them.
-struct Feeds {
-    setup: Setup,
-    ids: Vec<String>,
-    json_bytes: usize,
-}
-
-impl Feeds {
-    /// Goes through the corpus again and again, giving each further copy of a record a new id.
-    fn new(corpus: &[(String, String)], count: usize) -> Self {
-        let (setup, mut years) = (
-            Setup::new("http://127.0.0.1:1"),
-            BTreeMap::<&str, Vec<(usize, String)>>::new(),
-        );
-        for number in 0..count {
-            let (index, copy) = (number % corpus.len(), number / corpus.len());
-            let id = &corpus[index].0;
-            let new_id = if copy == 0 {
-                id.clone()
-            } else {
-                format!("{}{copy}{:0>7}", &id[..9], &id[9..])
-            };
-            years
-                .entry(Ord::max(&id[4..8], "2002"))
-                .or_default()
-                .push((index, new_id));
-        }
-        let (mut ids, mut json_bytes) = (Vec::new(), 0);
-        for (year, mut records) in years {
-            records.sort();
-            let items = records.iter().map(|(index, id)| {
-                format!(
-                    "{{\"cve\":{}}}",
-                    corpus[*index].1.replacen(&corpus[*index].0, id, 1)
-                )
-            });
-            let (total, now, items) = (
-                records.len(),
-                stamp(hours_ago(0)),
-                items.collect::<Vec<_>>().join(","),
-            );
-            let json = format!(
-                r#"{{"totalResults":{total},"format":"NVD_CVE","timestamp":"{now}","vulnerabilities":[{items}]}}"#
-            );
-            let file = fs::File::create(
-                setup.path(&format!("crowbar/data/nvd/nvdcve-2.0-{year}.json.gz")),
-            )
-            .unwrap();
-            GzEncoder::new(file, Compression::new(4))
-                .write_all(json.as_bytes())
-                .unwrap();
-            json_bytes += json.len();
-            ids.extend(records.into_iter().map(|(_, id)| id));
-        }
-        fastrand::Rng::with_seed(1).shuffle(&mut ids);
-        Self {
-            setup,
-            ids,
-            json_bytes,
-        }
-    }
-
-    fn ours(&self) -> Command {
-        let mut command = self.setup.command(Setup::binary());
-        command.arg("--offline");
-        command
-    }
-
-    /// With no network.
-    fn crowbar(&self, program: &str) -> Command {
-        let mut command = self.setup.command("unshare");
-        command.args(["--map-root-user", "--net"]).arg(program);
-        command
-            .env("CROWBAR_HOME", self.setup.path("crowbar"))
-            .env("CROWBAR_NO_AUTO_UPDATE", "1");
-        command.env("CROWBAR_MIRROR", "http://127.0.0.1:1");
-        command
-    }
-
-    /// Seconds and peak megabytes, into an empty mirror.
-    fn import(&self) -> [f64; 2] {
-        let _ = fs::remove_dir_all(self.setup.path("data"));
-        run(self.ours().args(["import", "crowbar/data/nvd"]))
-    }
-}
-
-fn run(command: &mut Command) -> [f64; 2] {
-    let (start, mut peak) = (Instant::now(), 0.0);
-    let mut process = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    while process.try_wait().unwrap().is_none() {
-        peak = megabytes(&process, "VmHWM:").unwrap_or(peak);
-        thread::sleep(Duration::from_millis(10));
-    }
-    assert!(process.wait().unwrap().success(), "{command:?} failed");
-    [start.elapsed().as_secs_f64(), peak]
-}
-
-fn megabytes_in(folder: &Path) -> f64 {
-    fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().metadata().unwrap().len())
-        .sum::<u64>() as f64
-        / 1e6
-}
-
-fn lookups(pipe: &mut Pipe, [tool, key, expected]: [&str; 3], ids: &[String]) -> f64 {
-    pipe.calls(tool, ids.iter().map(|id| json!({key: id})), expected)
-}
-
+/// Runs this part's benchmarks and prints their rows.
 pub fn measure() {
-    let corpus = fs::File::open(real_data().join("nvd/corpus/cves.jsonl.gz")).unwrap();
-    let with_id = |line: String| {
-        (
-            text(&serde_json::from_str::<Value>(&line).unwrap()["id"]).to_owned(),
-            line,
-        )
-    };
-    let corpus: Vec<_> = BufReader::new(GzDecoder::new(corpus))
-        .lines()
-        .map(|line| with_id(line.unwrap()))
-        .collect();
-    let [small, large] = SIZES.map(|count| Feeds::new(&corpus, count));
+    let corpus = feeds::read_corpus();
+    let small = Feeds::write(&corpus, SMALL_CVE_COUNT);
+    let large = Feeds::write(&corpus, LARGE_CVE_COUNT);
+    measure_import(&small, &large);
+    measure_startup(&small, &large);
 
-    let [their_time, their_peak] = run(large.crowbar("crowbar").args(["build", "--quick"]));
-    let [small_time, time, peak] = medians(3, || {
-        let ([small_time, _], [time, peak]) = (small.import(), large.import());
-        [small_time, time, peak]
+    let mut servers = Servers {
+        small: StdioClient::start(&mut nvd_mcp(&small)),
+        large: StdioClient::start(&mut nvd_mcp(&large)),
+        crowbar: StdioClient::start(&mut crowbar(&large, "crowbar-mcp")),
+    };
+    measure_lookups(&mut servers, &small, &large);
+    measure_searches(&mut servers, &large);
+    measure_product_check(&mut servers, "Product check", &PRODUCTS);
+    measure_product_check(&mut servers, "The smallest product alone", &PRODUCTS[..1]);
+    measure_product_check(
+        &mut servers,
+        "The Linux kernel",
+        &[("linux_kernel", "5.10")],
+    );
+    let ours = servers.large.server_megabytes();
+    let theirs = servers.crowbar.server_megabytes();
+    row("Memory after all of these", "MB", ours, "crowbar", theirs);
+}
+
+/// The servers that keep running through all the queries.
+struct Servers {
+    small: StdioClient,
+    large: StdioClient,
+    /// The peer, which has the large feeds.
+    crowbar: StdioClient,
+}
+
+/// What a command took.
+struct Cost {
+    seconds: f64,
+    peak_megabytes: f64,
+}
+
+/// The order of a search's results.
+#[derive(Clone, Copy)]
+enum Order {
+    OldestFirst,
+    Relevance,
+}
+
+/// Times the imports. They leave behind the mirrors and the index that the later queries use.
+fn measure_import(small: &Feeds, large: &Feeds) {
+    let theirs = cost_of(crowbar(large, "crowbar").args(["build", "--quick"]));
+    let [small_seconds, seconds, peak] = medians(3, || {
+        let small_cost = import_into_empty_mirror(small);
+        let cost = import_into_empty_mirror(large);
+        [small_cost.seconds, cost.seconds, cost.peak_megabytes]
     });
-    row("Import of 430,000 CVEs", "s", time, ("crowbar", their_time));
-    row("The same", "s", time, ("43,000", small_time));
+    row(
+        "Import of 430,000 CVEs",
+        "s",
+        seconds,
+        "crowbar",
+        theirs.seconds,
+    );
+    row("The same", "s", seconds, "43,000", small_seconds);
     row(
         "Peak memory of the import",
         "MB",
         peak,
-        ("crowbar", their_peak),
+        "crowbar",
+        theirs.peak_megabytes,
     );
+    let on_disk = megabytes_in(&large.setup.path("data"));
     row(
         "Size on disk",
         "MB",
-        megabytes_in(&large.setup.path("data")),
-        ("the JSON", large.json_bytes as f64 / 1e6),
+        on_disk,
+        "the JSON",
+        large.json_bytes as f64 / 1e6,
     );
+}
 
-    let (ours, theirs) = (
-        ["nvd_get_cve_summary", "cveId", r#""complete":true"#],
-        ["cb_cve", "id", "published"],
-    );
-    let [small_start, start] = medians(15, || {
-        [&small, &large].map(|feeds| {
-            let (mut pipe, listed) = Pipe::ready(&mut feeds.ours());
-            listed + lookups(&mut pipe, ours, &feeds.ids[..1]) / 1e3
-        })
+fn measure_startup(small: &Feeds, large: &Feeds) {
+    let [small_millis, millis] = medians(15, || {
+        [first_summary_millis(small), first_summary_millis(large)]
     });
     row(
         "Start to the first summary",
         "ms",
-        start,
-        ("43,000", small_start),
+        millis,
+        "43,000",
+        small_millis,
     );
+}
 
-    let [mut lesser, mut server] = [&small, &large].map(|feeds| Pipe::ready(&mut feeds.ours()).0);
-    let (mut peer, mut batches) = (
-        Pipe::ready(&mut large.crowbar("crowbar-mcp")).0,
-        small.ids.chunks(LOOKUPS).zip(large.ids.chunks(LOOKUPS)),
-    );
-    let [small_lookup, lookup, their_lookup] = medians(15, || {
-        let (few, many) = batches.next().unwrap();
+/// Each round asks for other ids, so that no answer comes from a cache in memory.
+fn measure_lookups(servers: &mut Servers, small: &Feeds, large: &Feeds) {
+    let mut small_batches = small.ids.chunks(LOOKUPS_PER_ROUND);
+    let mut large_batches = large.ids.chunks(LOOKUPS_PER_ROUND);
+    let [small_micros, micros, their_micros] = medians(15, || {
+        let small_ids = small_batches.next().unwrap();
+        let large_ids = large_batches.next().unwrap();
         [
-            lookups(&mut lesser, ours, few),
-            lookups(&mut server, ours, many),
-            lookups(&mut peer, theirs, many),
+            our_lookup_micros(&mut servers.small, small_ids),
+            our_lookup_micros(&mut servers.large, large_ids),
+            their_lookup_micros(&mut servers.crowbar, large_ids),
         ]
     });
-    row("Lookup", "µs", lookup, ("crowbar", their_lookup));
-    row("The same", "µs", lookup, ("43,000", small_lookup));
+    row("Lookup", "µs", micros, "crowbar", their_micros);
+    row("The same", "µs", micros, "43,000", small_micros);
+}
 
-    let search = |pipe: &mut Pipe, sort: Option<&str>, keywords: &[&str]| {
-        pipe.calls(
-            "nvd_search_cves",
-            keywords
-                .iter()
-                .map(|keyword| json!({"keyword": keyword, "sort": sort})),
-            "\"returned\":20",
-        ) / 1e3
-    };
-    let mut their_search = |sort: &str, keywords: &[&str]| {
-        peer.calls(
-            "cb_search",
-            keywords
-                .iter()
-                .map(|keyword| json!({"query": keyword, "sort": sort, "limit": 20})),
-            "CVE-",
-        ) / 1e3
-    };
+fn measure_searches(servers: &mut Servers, large: &Feeds) {
     let cases = [
         (
             "Keyword search, oldest first",
-            None,
-            "oldest",
+            Order::OldestFirst,
             &KEYWORDS[..],
         ),
+        ("The same, by relevance", Order::Relevance, &KEYWORDS[..]),
         (
-            "The same, by relevance",
-            Some("relevance"),
-            "relevance",
-            &KEYWORDS,
+            "The rarest keyword alone",
+            Order::OldestFirst,
+            &KEYWORDS[..1],
         ),
-        ("The rarest keyword alone", None, "oldest", &KEYWORDS[..1]),
     ];
-    for (measure, sort, their_sort, keywords) in cases {
+    for (title, order, keywords) in cases {
         let [ours, theirs] = medians(5, || {
             [
-                search(&mut server, sort, keywords),
-                their_search(their_sort, keywords),
+                our_search_millis(&mut servers.large, order, keywords),
+                their_search_millis(&mut servers.crowbar, order, keywords),
             ]
         });
-        row(measure, "ms", ours, ("crowbar", theirs));
+        row(title, "ms", ours, "crowbar", theirs);
     }
-    let [first, theirs] = medians(5, || {
+    let [ours, theirs] = medians(5, || {
+        let mut fresh = StdioClient::start(&mut nvd_mcp(large));
         [
-            search(&mut Pipe::ready(&mut large.ours()).0, None, &["overflow"]),
-            their_search("oldest", &["overflow"]),
+            our_search_millis(&mut fresh, Order::OldestFirst, &["overflow"]),
+            their_search_millis(&mut servers.crowbar, Order::OldestFirst, &["overflow"]),
         ]
     });
     row(
         "A process's first broad search",
         "ms",
-        first,
-        ("crowbar", theirs),
+        ours,
+        "crowbar",
+        theirs,
     );
-    let mut check = |products: &[(&str, &str)]| {
-        let asked = |key: &str| {
-            products
-                .iter()
-                .map(|(name, version)| json!({key: name, "version": version}))
-                .collect::<Vec<_>>()
-        };
-        medians(3, || {
-            [
-                server.calls("nvd_check_product", asked("product"), "upgradeTo") / 1e3,
-                peer.calls("cb_product", asked("name"), "CVE-") / 1e3,
-            ]
-        })
+}
+
+fn measure_product_check(servers: &mut Servers, title: &str, products: &[(&str, &str)]) {
+    let [ours, theirs] = medians(3, || {
+        [
+            our_check_millis(&mut servers.large, products),
+            their_check_millis(&mut servers.crowbar, products),
+        ]
+    });
+    row(title, "ms", ours, "crowbar", theirs);
+}
+
+fn first_summary_millis(feeds: &Feeds) -> f64 {
+    let mut client = StdioClient::start(&mut nvd_mcp(feeds));
+    client.startup_millis + our_lookup_micros(&mut client, &feeds.ids[..1]) / 1e3
+}
+
+fn our_lookup_micros(client: &mut StdioClient, ids: &[String]) -> f64 {
+    let arguments = ids.iter().map(|id| json!({"cveId": id}));
+    client.mean_call_micros("nvd_get_cve_summary", arguments, r#""complete":true"#)
+}
+
+fn their_lookup_micros(client: &mut StdioClient, ids: &[String]) -> f64 {
+    let arguments = ids.iter().map(|id| json!({"id": id}));
+    client.mean_call_micros("cb_cve", arguments, "published")
+}
+
+fn our_search_millis(client: &mut StdioClient, order: Order, keywords: &[&str]) -> f64 {
+    let sort = match order {
+        Order::OldestFirst => None,
+        Order::Relevance => Some("relevance"),
     };
-    let cases = [
-        ("Product check", &PRODUCTS[..]),
-        ("The smallest product alone", &PRODUCTS[..1]),
-        ("The Linux kernel", &[("linux_kernel", "5.10")]),
-    ];
-    for (measure, products) in cases {
-        let [ours, theirs] = check(products);
-        row(measure, "ms", ours, ("crowbar", theirs));
+    let arguments = keywords
+        .iter()
+        .map(|keyword| json!({"keyword": keyword, "sort": sort}));
+    client.mean_call_micros("nvd_search_cves", arguments, r#""returned":20"#) / 1e3
+}
+
+fn their_search_millis(client: &mut StdioClient, order: Order, keywords: &[&str]) -> f64 {
+    let sort = match order {
+        Order::OldestFirst => "oldest",
+        Order::Relevance => "relevance",
+    };
+    let arguments = keywords
+        .iter()
+        .map(|keyword| json!({"query": keyword, "sort": sort, "limit": 20}));
+    client.mean_call_micros("cb_search", arguments, "CVE-") / 1e3
+}
+
+fn our_check_millis(client: &mut StdioClient, products: &[(&str, &str)]) -> f64 {
+    let arguments = products
+        .iter()
+        .map(|(name, version)| json!({"product": name, "version": version}));
+    client.mean_call_micros("nvd_check_product", arguments, "upgradeTo") / 1e3
+}
+
+fn their_check_millis(client: &mut StdioClient, products: &[(&str, &str)]) -> f64 {
+    let arguments = products
+        .iter()
+        .map(|(name, version)| json!({"name": name, "version": version}));
+    client.mean_call_micros("cb_product", arguments, "CVE-") / 1e3
+}
+
+fn nvd_mcp(feeds: &Feeds) -> Command {
+    let mut command = feeds.setup.command(Setup::binary());
+    command.arg("--offline");
+    command
+}
+
+/// Returns the command that runs one of crowbar-cli's programs, in a namespace without a network.
+fn crowbar(feeds: &Feeds, program: &str) -> Command {
+    let mut command = feeds.setup.command("unshare");
+    command
+        .args(["--map-root-user", "--net", program])
+        .env("CROWBAR_HOME", feeds.setup.path("crowbar"))
+        .env("CROWBAR_NO_AUTO_UPDATE", "1")
+        .env("CROWBAR_MIRROR", "http://127.0.0.1:1");
+    command
+}
+
+fn import_into_empty_mirror(feeds: &Feeds) -> Cost {
+    let _ = fs::remove_dir_all(feeds.setup.path("data"));
+    cost_of(nvd_mcp(feeds).args(["import", FEED_FOLDER]))
+}
+
+/// Runs a command, which must succeed. Its peak is polled, since that is gone once it has ended.
+fn cost_of(command: &mut Command) -> Cost {
+    let start = Instant::now();
+    let mut process = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut peak = 0.0;
+    while process.try_wait().unwrap().is_none() {
+        peak = peak_megabytes(&process).unwrap_or(peak);
+        thread::sleep(Duration::from_millis(10));
     }
-    row(
-        "Memory after all of these",
-        "MB",
-        server.megabytes(),
-        ("crowbar", peer.megabytes()),
-    );
+    assert!(process.wait().unwrap().success(), "{command:?} failed");
+    Cost {
+        seconds: start.elapsed().as_secs_f64(),
+        peak_megabytes: peak,
+    }
+}
+
+fn megabytes_in(folder: &Path) -> f64 {
+    let entries = fs::read_dir(folder).unwrap();
+    let bytes: u64 = entries
+        .map(|entry| entry.unwrap().metadata().unwrap().len())
+        .sum();
+    bytes as f64 / 1e6
 }

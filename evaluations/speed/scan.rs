@@ -1,4 +1,4 @@
-//! `scan` beside osv-scanner, and a run's time as a portfolio grows.
+//! Measures `scan` beside osv-scanner, and the time of a profile's run as a portfolio grows.
 
 use std::{
     fs,
@@ -10,167 +10,170 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    measuring::{medians, real_data, row},
+    data::real_data,
+    measuring::{medians, run_millis},
     suite::support::*,
+    table::row,
 };
 
 const ROUNDS: usize = 7;
 const ECOSYSTEMS: [&str; 5] = ["crates.io", "Go", "Maven", "npm", "PyPI"];
-const SIZES: [usize; 2] = [100, 1000];
+/// The numbers of services in the small and the large portfolio.
+const PORTFOLIO_SIZES: [usize; 2] = [100, 1000];
+/// The files of the real data with CVEs, EPSS scores and the KEV catalog start with these names.
+const IMPORTED_PREFIXES: [&str; 3] = ["cves", "epss", "known_exploited"];
+const MAX_ANSWER_BYTES: usize = 8000;
 
-/// Its milliseconds. The output must have the text `expected`.
-pub fn timed(command: &mut Command, expected: &str) -> f64 {
-    let start = Instant::now();
-    let output = command.output().unwrap();
-    let took = start.elapsed().as_secs_f64() * 1e3;
-    assert!(
-        String::from_utf8_lossy(&output.stdout).contains(expected),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    took
+/// Runs this part's benchmarks and prints their rows.
+pub fn measure() {
+    let shared = real_data();
+    let setup = Setup::offline();
+    import_cves(&setup, &shared);
+    let import_millis = import_advisories(&setup, &shared);
+    let lock_files = lock_files(&shared);
+    eprintln!("Importing the five archives, once: {import_millis:.0} ms");
+    for file in &lock_files {
+        measure_beside_osv_scanner(&setup, file);
+    }
+    measure_profile_runs(&setup, &lock_files);
+    log_portfolio_tools(&setup);
 }
 
-fn beside_osv_scanner(setup: &Setup, files: &[PathBuf]) {
-    for file in files {
-        let expected = fs::read_to_string(file.with_file_name("expected.tsv")).unwrap();
-        let last_id = expected.split_whitespace().last().unwrap_or("[]");
-        let [ours, theirs] = medians(ROUNDS, || {
-            let mut scanner = setup.command("unshare");
-            scanner
-                .args(["--map-root-user", "--net", "osv-scanner"])
-                .env("OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY", setup.folder.path());
-            scanner.args([
-                "scan",
-                "source",
-                "--offline",
-                "--no-resolve",
-                "--no-call-analysis=all",
-                "--format",
-                "json",
-                "-L",
-            ]);
-            [
-                timed(
-                    setup
-                        .command(Setup::binary())
-                        .args(["scan", "--format=json"])
-                        .arg(file),
-                    last_id,
-                ),
-                timed(scanner.arg(file), last_id),
-            ]
-        });
-        row(
-            &format!("Scan of {}", file.file_name().unwrap().display()),
-            "ms",
-            ours,
-            ("osv-scanner", theirs),
-        );
-    }
+fn measure_beside_osv_scanner(setup: &Setup, lock_file: &Path) {
+    // Both scanners must report the last advisory that is expected for the file.
+    let expected = fs::read_to_string(lock_file.with_file_name("expected.tsv")).unwrap();
+    let last_id = expected.split_whitespace().last().unwrap_or("[]");
+    let [ours, theirs] = medians(ROUNDS, || {
+        [
+            run_millis(
+                nvd_mcp(setup, &["scan", "--format=json"]).arg(lock_file),
+                last_id,
+            ),
+            run_millis(&mut osv_scanner(setup, lock_file), last_id),
+        ]
+    });
+    let title = format!("Scan of {}", lock_file.file_name().unwrap().display());
+    row(&title, "ms", ours, "osv-scanner", theirs);
 }
 
-fn growing(setup: &Setup, files: &[PathBuf]) {
-    for size in SIZES {
-        let services = files
-            .iter()
-            .cycle()
-            .take(size)
-            .enumerate()
-            .map(|(number, file)| format!("service-{number}={}", file.display()));
-        timed(
-            setup
-                .command(Setup::binary())
-                .args(["profile", "add", &format!("of{size}")])
-                .args(services),
-            "",
-        );
+/// Makes a profile of each size, whose services take the lock files in turn, and times its runs.
+fn measure_profile_runs(setup: &Setup, lock_files: &[PathBuf]) {
+    for size in PORTFOLIO_SIZES {
+        let mut add = nvd_mcp(setup, &["profile", "add", &profile_name(size)]);
+        for (number, file) in lock_files.iter().cycle().take(size).enumerate() {
+            add.arg(format!("service-{number}={}", file.display()));
+        }
+        run_millis(&mut add, "");
     }
-    let run = |size| {
-        timed(
-            setup
-                .command(Setup::binary())
-                .args(["profile", "run", &format!("of{size}")]),
-            "succeeded",
-        )
+    let profile_run_millis = |size| {
+        let mut run = nvd_mcp(setup, &["profile", "run", &profile_name(size)]);
+        run_millis(&mut run, "succeeded")
     };
-    let [small, large] = medians(3, || SIZES.map(run));
+    let [small, large] = medians(3, || PORTFOLIO_SIZES.map(profile_run_millis));
     row(
         "A run of 1,000 services",
         "ms",
         large,
-        ("100 services", small),
+        "100 services",
+        small,
     );
+}
+
+/// Prints on stderr the size and time of each portfolio tool's answer about the large profile.
+fn log_portfolio_tools(setup: &Setup) {
     let mut server = setup.start();
-    let questions = [
-        ("summary", json!({})),
-        ("start_here", json!({"limit": 10})),
-        ("next", json!({"limit": 10})),
-        ("service", json!({"service": "service-1"})),
-        ("advisory", json!({"id": "CVE-2023-44487"})),
-        ("package", json!({"package": "acorn"})),
-        ("advisories", json!({"limit": 50})),
-        ("resolve", json!({"query": "e"})),
-        ("changes", json!({})),
-        ("trend", json!({})),
+    let profile = profile_name(PORTFOLIO_SIZES[1]);
+    let calls = [
+        ("portfolio_summary", json!({})),
+        ("portfolio_start_here", json!({"limit": 10})),
+        ("portfolio_next", json!({"limit": 10})),
+        ("portfolio_service", json!({"service": "service-1"})),
+        ("portfolio_advisory", json!({"id": "CVE-2023-44487"})),
+        ("portfolio_package", json!({"package": "acorn"})),
+        ("portfolio_advisories", json!({"limit": 50})),
+        ("portfolio_resolve", json!({"query": "e"})),
+        ("portfolio_changes", json!({})),
+        ("portfolio_trend", json!({})),
     ];
-    for (tool, arguments) in questions {
+    for (tool, arguments) in calls {
         let start = Instant::now();
-        let bytes = server
-            .call(
-                &format!("portfolio_{tool}"),
-                with(&arguments, json!({"profile": "of1000"})),
-            )
-            .ok()
-            .to_string()
-            .len();
-        assert!(bytes < 8000);
+        let answer = server
+            .call(tool, with(&arguments, json!({"profile": profile})))
+            .ok();
+        let bytes = answer.to_string().len();
+        assert!(bytes < MAX_ANSWER_BYTES);
         eprintln!(
-            "portfolio_{tool}: {bytes} bytes in {} ms",
+            "{tool}: {bytes} bytes in {} ms",
             start.elapsed().as_millis()
         );
     }
 }
 
-pub fn measure() {
-    let shared = real_data();
-    let (setup, inside) = (Setup::offline(), |folder: &Path| {
-        fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-            .collect::<Vec<_>>()
-    });
-    let import = |file: &Path| {
-        timed(
-            setup.command(Setup::binary()).arg("import").arg(file),
-            "Mode",
-        )
-    };
-    let corpus = inside(&shared.join("nvd/corpus"))
-        .into_iter()
-        .chain(inside(&shared.join("enrichment")));
-    let is_wanted = |file: &PathBuf| {
-        ["cves", "epss", "known_exploited"].iter().any(|start| {
-            file.file_name()
-                .unwrap()
-                .to_string_lossy()
-                .starts_with(start)
-        })
-    };
-    corpus.filter(is_wanted).for_each(|file| _ = import(&file));
-    let mut loading = 0.0;
-    for name in ECOSYSTEMS {
-        let archive = setup.path(&format!("osv-scanner/{name}/all.zip"));
-        fs::copy(shared.join(format!("osv/{name}/all.zip")), &archive).unwrap();
-        loading += import(&archive);
+fn profile_name(size: usize) -> String {
+    format!("of{size}")
+}
+
+fn nvd_mcp(setup: &Setup, arguments: &[&str]) -> Command {
+    let mut command = setup.command(Setup::binary());
+    command.args(arguments);
+    command
+}
+
+/// Returns the command that has osv-scanner scan a file, in a namespace without a network.
+fn osv_scanner(setup: &Setup, lock_file: &Path) -> Command {
+    let mut command = setup.command("unshare");
+    command
+        .args(["--map-root-user", "--net", "osv-scanner"])
+        .args(["scan", "source", "--offline", "--no-resolve"])
+        .args(["--no-call-analysis=all", "--format", "json", "-L"])
+        .arg(lock_file)
+        .env("OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY", setup.folder.path());
+    command
+}
+
+fn import_cves(setup: &Setup, shared: &Path) {
+    for folder in ["nvd/corpus", "enrichment"] {
+        for file in entries(&shared.join(folder)) {
+            let name = file.file_name().unwrap().to_string_lossy();
+            if IMPORTED_PREFIXES
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+            {
+                import_millis(setup, &file);
+            }
+        }
     }
-    let mut files: Vec<_> = inside(&shared.join("osv/lockfiles"))
+}
+
+/// Puts OSV's archives where osv-scanner looks, imports them, and returns the imports' time.
+fn import_advisories(setup: &Setup, shared: &Path) -> f64 {
+    let mut millis = 0.0;
+    for ecosystem in ECOSYSTEMS {
+        let archive = setup.path(&format!("osv-scanner/{ecosystem}/all.zip"));
+        fs::copy(shared.join(format!("osv/{ecosystem}/all.zip")), &archive).unwrap();
+        millis += import_millis(setup, &archive);
+    }
+    millis
+}
+
+fn import_millis(setup: &Setup, file: &Path) -> f64 {
+    run_millis(nvd_mcp(setup, &["import"]).arg(file), "Mode")
+}
+
+/// Returns the real lock files, in the order of their paths.
+fn lock_files(shared: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = entries(&shared.join("osv/lockfiles"))
         .iter()
-        .flat_map(|folder| inside(folder))
+        .flat_map(|folder| entries(folder))
         .filter(|file| !file.ends_with("expected.tsv"))
         .collect();
     files.sort();
-    eprintln!("Importing the five archives, once: {loading:.0} ms");
-    beside_osv_scanner(&setup, &files);
-    growing(&setup, &files);
+    files
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }

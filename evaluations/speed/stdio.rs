@@ -1,4 +1,4 @@
-//! Start-up, memory and cached calls, each beside a peer or floor in the same run.
+//! Measures start-up, memory and cached calls, each beside a peer or floor in the same run.
 
 use std::{
     env,
@@ -9,127 +9,167 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    measuring::{Pipe, medians, record, row, synced},
+    client::StdioClient,
+    data::{SyncedMirror, fill_cache, typical_cves},
+    measuring::medians,
     suite::support::*,
+    table::row,
 };
 
+/// With this variable set, the program is the floor, and gives its value as every reply.
+pub const FLOOR_REPLY_VARIABLE: &str = "FLOOR_REPLY";
+const NODE_SERVER: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/interop/minimal-server.mjs"
+);
 const ROUNDS: usize = 15;
 const CALLS_PER_ROUND: usize = 2000;
 const DISTINCT_CVES: usize = 10_000;
 
-impl Pipe {
-    fn summaries(&mut self, numbers: impl Iterator<Item = usize>) -> f64 {
-        self.calls(
-            "nvd_get_cve_summary",
-            numbers.map(|number| json!({"cveId": id(number)})),
-            r#""cacheStatus":"hit""#,
-        )
-    }
-}
-
-/// Reads a line and writes a prepared reply.
-pub fn be_the_floor(reply: &str) {
+/// Does the least that any server must do: it reads a line and writes a prepared reply.
+pub fn serve_as_floor(reply: &str) {
     let mut stdout = std::io::stdout().lock();
     for _ in std::io::stdin().lock().lines() {
         stdout.write_all(reply.as_bytes()).unwrap();
     }
 }
 
-pub fn measure() {
-    let nvd = Mock::start((0..DISTINCT_CVES).map(record).collect());
-    let setup = Setup::new(&nvd.url);
-    let mut filler = setup.start();
-    filler.walk(
-        "nvd_search_cves",
-        &json!({"pageSize": 50, "metaOnly": true}),
-    );
-    let payload = filler.summary(&id(1)).ok().to_string();
-    filler.stop();
-    let ours = || Pipe::ready(&mut setup.command(Setup::binary()));
-    let node = || {
-        Pipe::ready(setup.command("node").args([
-            concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/tests/interop/minimal-server.mjs"
-            ),
-            &payload,
-        ]))
-    };
-    let repeated = |pipe: &mut Pipe| pipe.summaries(std::iter::repeat_n(1, CALLS_PER_ROUND));
+/// Starts the servers that are compared.
+struct Servers {
+    /// Our server's folder, whose cache on disk has every CVE.
+    setup: Setup,
+    /// One of our summaries, which the Node server gives as its constant reply.
+    payload: String,
+}
 
-    let [our_start, node_start, our_idle, node_idle] = medians(ROUNDS, || {
-        let ((ours, our_start), (node, node_start)) = (ours(), node());
-        [our_start, node_start, ours.megabytes(), node.megabytes()]
+impl Servers {
+    fn prepare(nvd: &Mock) -> Self {
+        let setup = Setup::new(&nvd.url);
+        let mut server = setup.start();
+        fill_cache(&mut server);
+        let payload = server.summary(&id(1)).ok().to_string();
+        server.stop();
+        Self { setup, payload }
+    }
+
+    fn ours(&self) -> StdioClient {
+        StdioClient::start(&mut self.setup.command(Setup::binary()))
+    }
+
+    fn node(&self) -> StdioClient {
+        StdioClient::start(
+            self.setup
+                .command("node")
+                .args([NODE_SERVER, &self.payload]),
+        )
+    }
+}
+
+/// Runs this part's benchmarks and prints their rows.
+pub fn measure() {
+    let nvd = Mock::start(typical_cves(DISTINCT_CVES));
+    let servers = Servers::prepare(&nvd);
+    measure_startup(&servers);
+    measure_cached_calls(&servers);
+    measure_memory_growth(&servers);
+}
+
+fn measure_startup(servers: &Servers) {
+    let [our_millis, node_millis, our_memory, node_memory] = medians(ROUNDS, || {
+        let ours = servers.ours();
+        let node = servers.node();
+        [
+            ours.startup_millis,
+            node.startup_millis,
+            ours.server_megabytes(),
+            node.server_megabytes(),
+        ]
     });
     row(
         "Start to `tools/list`",
         "ms",
-        our_start,
-        ("Node", node_start),
+        our_millis,
+        "Node",
+        node_millis,
     );
     row(
         "Memory after `tools/list`",
         "MB",
-        our_idle,
-        ("Node", node_idle),
+        our_memory,
+        "Node",
+        node_memory,
+    );
+}
+
+fn measure_cached_calls(servers: &Servers) {
+    let mut ours = servers.ours();
+    let mut node = servers.node();
+    repeated_summary_micros(&mut ours);
+    repeated_summary_micros(&mut node);
+    let title = format!("Memory after {CALLS_PER_ROUND} cached summaries");
+    row(
+        &title,
+        "MB",
+        ours.server_megabytes(),
+        "Node",
+        node.server_megabytes(),
     );
 
-    let (mut server, mut peer) = (ours().0, node().0);
-    [&mut server, &mut peer]
-        .into_iter()
-        .for_each(|pipe| _ = repeated(pipe));
-    row(
-        &format!("Memory after {CALLS_PER_ROUND} cached summaries"),
-        "MB",
-        server.megabytes(),
-        ("Node", peer.megabytes()),
+    let reply_bytes = ours.last_reply.len();
+    let mut floor = StdioClient::start_without_handshake(
+        Command::new(env::current_exe().unwrap()).env(FLOOR_REPLY_VARIABLE, &ours.last_reply),
     );
-    let (size, mut floor) = (
-        server.reply.len(),
-        Pipe::open(Command::new(env::current_exe().unwrap()).env("FLOOR_REPLY", &server.reply)),
-    );
-    let (_feeds, with_mirror) = synced(&Vec::from_iter((0..DISTINCT_CVES).map(record)));
-    let [in_memory, on_disk, mirrored, at_least, in_node] = medians(ROUNDS, || {
-        let mirrored = Pipe::ready(&mut with_mirror.command(Setup::binary()))
-            .0
-            .summaries(0..CALLS_PER_ROUND);
-        [
-            repeated(&mut server),
-            ours().0.summaries(0..CALLS_PER_ROUND),
-            mirrored,
-            repeated(&mut floor),
-            repeated(&mut peer),
-        ]
+    let mirror = SyncedMirror::of(&typical_cves(DISTINCT_CVES));
+    let [from_memory, from_disk, from_mirror, from_floor, from_node] = medians(ROUNDS, || {
+        let mut with_mirror = StdioClient::start(&mut mirror.setup.command(Setup::binary()));
+        let from_mirror = summary_micros(&mut with_mirror, 0..CALLS_PER_ROUND);
+        drop(with_mirror);
+        let from_memory = repeated_summary_micros(&mut ours);
+        // A new process has nothing in memory yet.
+        let mut fresh = servers.ours();
+        let from_disk = summary_micros(&mut fresh, 0..CALLS_PER_ROUND);
+        let from_floor = repeated_summary_micros(&mut floor);
+        let from_node = repeated_summary_micros(&mut node);
+        [from_memory, from_disk, from_mirror, from_floor, from_node]
     });
-    row(
-        &format!("Cached summary of {size} bytes"),
-        "µs",
-        in_memory,
-        ("floor", at_least),
-    );
+    let title = format!("Cached summary of {reply_bytes} bytes");
+    row(&title, "µs", from_memory, "floor", from_floor);
     row(
         "The same, first read from disk",
         "µs",
-        on_disk,
-        ("floor", at_least),
+        from_disk,
+        "floor",
+        from_floor,
     );
     row(
         "The same, from the mirror",
         "µs",
-        mirrored,
-        ("floor", at_least),
+        from_mirror,
+        "floor",
+        from_floor,
     );
-    row("Cached summary", "µs", in_memory, ("Node", in_node));
+    row("Cached summary", "µs", from_memory, "Node", from_node);
+}
 
-    let mut server = ours().0;
-    let sizes: Vec<_> = (0..10)
-        .map(|_| (server.summaries(0..DISTINCT_CVES), server.megabytes()).1)
-        .collect();
-    row(
-        &format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs"),
-        "MB",
-        sizes[9],
-        ("after 10,000", sizes[0]),
-    );
-    eprintln!("MB after each 10,000 calls: {sizes:.1?}");
+fn measure_memory_growth(servers: &Servers) {
+    let mut ours = servers.ours();
+    let mut megabytes = Vec::new();
+    for _ in 0..10 {
+        summary_micros(&mut ours, 0..DISTINCT_CVES);
+        megabytes.push(ours.server_megabytes());
+    }
+    let title = format!("Memory after 100,000 calls on {DISTINCT_CVES} CVEs");
+    row(&title, "MB", megabytes[9], "after 10,000", megabytes[0]);
+    eprintln!("MB after each 10,000 calls: {megabytes:.1?}");
+}
+
+/// Returns the mean time of asking for the same summary again and again.
+fn repeated_summary_micros(client: &mut StdioClient) -> f64 {
+    summary_micros(client, std::iter::repeat_n(1, CALLS_PER_ROUND))
+}
+
+/// Returns the mean time of a summary of the CVEs with these numbers. Each must be a hit.
+fn summary_micros(client: &mut StdioClient, numbers: impl Iterator<Item = usize>) -> f64 {
+    let arguments = numbers.map(|number| json!({"cveId": id(number)}));
+    client.mean_call_micros("nvd_get_cve_summary", arguments, r#""cacheStatus":"hit""#)
 }
