@@ -13,7 +13,7 @@ mod shapes;
 mod tools;
 mod transport;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 pub use baseline::changed_tools;
 use recorder::Recorder;
@@ -24,8 +24,6 @@ use super::{
     survey::{Session, Survey},
     violation::Violation,
 };
-
-const MAX_VIOLATIONS_PER_CATEGORY: usize = 100;
 
 /// Returns the violations of the protocol in all sessions, worst first.
 ///
@@ -40,13 +38,6 @@ pub fn violations(survey: &Survey, mode: Mode) -> Vec<Violation> {
     let mut seen = HashSet::new();
     violations.retain(|violation| seen.insert((violation.check_id, violation.description.clone())));
     violations.sort_by_key(|violation| violation.level);
-
-    let mut counts = HashMap::new();
-    violations.retain(|violation| {
-        let count = counts.entry(violation.category).or_insert(0);
-        *count += 1;
-        *count <= MAX_VIOLATIONS_PER_CATEGORY
-    });
     violations
 }
 

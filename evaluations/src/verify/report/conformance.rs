@@ -1,5 +1,7 @@
 //! Computes the conformance score from the violations.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -11,6 +13,7 @@ use crate::{
 const FULL_SCORE: u32 = 100;
 const FAILURE_PENALTY: u32 = 15;
 const WARNING_PENALTY: u32 = 7;
+const MAX_VIOLATIONS_PER_CATEGORY: usize = 100;
 
 /// How well a server keeps to the protocol.
 #[derive(Serialize)]
@@ -26,6 +29,7 @@ pub struct Conformance {
 impl Conformance {
     /// Scores a server with which a handshake succeeded.
     pub fn new(violations: Vec<Violation>) -> Self {
+        let violations = limit(violations);
         let mut breakdown = Map::new();
         let mut hundredths = 0;
         for category in Category::scored() {
@@ -44,6 +48,7 @@ impl Conformance {
 
     /// Scores 0 in every category, because without a handshake nothing else was seen.
     pub fn without_handshake(violations: Vec<Violation>) -> Self {
+        let violations = limit(violations);
         let zeros = Category::scored().map(|category| (category.key().to_owned(), Value::from(0)));
         Self {
             score: 0.0,
@@ -56,6 +61,22 @@ impl Conformance {
     pub fn count(&self, category: Category, level: Level) -> u32 {
         count(&self.violations, category, level)
     }
+}
+
+/// Keeps the first violations of each category, which must be sorted worst first.
+///
+/// Suppressed violations have a limit of their own, so that they cannot crowd out those that count.
+fn limit(mut violations: Vec<Violation>) -> Vec<Violation> {
+    let mut counts = HashMap::new();
+    violations.retain(|violation| {
+        let is_suppressed = violation.justification.is_some();
+        let count = counts
+            .entry((violation.category, is_suppressed))
+            .or_insert(0);
+        *count += 1;
+        *count <= MAX_VIOLATIONS_PER_CATEGORY
+    });
+    violations
 }
 
 fn count(violations: &[Violation], category: Category, level: Level) -> u32 {
@@ -106,5 +127,19 @@ mod tests {
         let mut suppressed = violation(Check::ToolSchema, Level::Failure);
         suppressed.justification = Some("Known".to_owned());
         assert_eq!(Conformance::new(vec![suppressed]).score, 100.0);
+    }
+
+    #[test]
+    fn suppressed_violations_do_not_crowd_out_one_that_counts() {
+        let mut violations = Vec::new();
+        for _ in 0..150 {
+            let mut suppressed = violation(Check::ToolDefinition, Level::Failure);
+            suppressed.justification = Some("Known".to_owned());
+            violations.push(suppressed);
+        }
+        violations.push(violation(Check::ToolSchema, Level::Failure));
+        let conformance = Conformance::new(violations);
+        assert_eq!(conformance.score, 96.25);
+        assert_eq!(conformance.violations.len(), 101);
     }
 }
