@@ -116,9 +116,7 @@ impl HttpChannel {
                 location: truncate(location, 200),
             });
         }
-        if let Some(session_id) = response.headers().get(SESSION_HEADER) {
-            self.headers.insert(SESSION_HEADER, session_id.clone());
-        }
+        adopt_session_id(&mut self.headers, response.headers());
         if !self.has_shared_stream {
             self.events = if is_event_stream(&response) {
                 body::as_event_stream(response)
@@ -243,6 +241,15 @@ impl HttpChannel {
     }
 }
 
+/// Puts the session's id from a response, if it has one, into the headers of later requests.
+///
+/// Many servers repeat the id in every response, so it replaces the one that is already there.
+fn adopt_session_id(request_headers: &mut HeaderMap, response_headers: &HeaderMap) {
+    if let Some(session_id) = response_headers.get(SESSION_HEADER) {
+        request_headers.insert(SESSION_HEADER, session_id.clone());
+    }
+}
+
 /// Returns the headers that this version of the protocol requires for posting `message`.
 fn protocol_headers(message: &Value, version: ProtocolVersion) -> HeaderMap {
     let method = message["method"].as_str();
@@ -286,4 +293,19 @@ fn media_type(response: &Response) -> String {
 
 fn is_event_stream(response: &Response) -> bool {
     media_type(response) == EVENT_STREAM
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_id_that_every_response_repeats_is_sent_once() {
+        let mut response_headers = HeaderMap::new();
+        response_headers.insert(SESSION_HEADER, HeaderValue::from_static("abc"));
+        let mut request_headers = HeaderMap::new();
+        adopt_session_id(&mut request_headers, &response_headers);
+        adopt_session_id(&mut request_headers, &response_headers);
+        assert_eq!(request_headers, response_headers);
+    }
 }
