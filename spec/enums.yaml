@@ -163,3 +163,16 @@ enums:
       info: It tells what the run did.
       warn: Something was not checked, or the data has a limit.
       error: A file, a download or the run itself failed.
+
+  GroupBy:
+    description: What nvd_count_cves groups CVEs by.
+    default: year
+    values:
+      year: The year of publication.
+      month: The month of publication.
+      severity: The severity of the primary CVSS score.
+      cwe: Each weakness.
+      vendor: Each vendor.
+      product: Each product.
+      source: The assigner.
+      status: NVD's status of the record.

@@ -66,9 +66,8 @@ tools:
     filtersOf: {tool: nvd_search_cves, without: [sort]}
     params:
       groupBy:
-        type: Choice
+        type: GroupBy
         required: true
-        values: [year, month, severity, cwe, vendor, product, source, status]
         description: Years and months are those of publication.
     examples:
       - {vendor: fortinet, minScore: 9, published: {start: "2020-01-01", end: "2026-12-31"}, groupBy: year}

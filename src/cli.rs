@@ -27,9 +27,6 @@ use startup::{Role, start};
 
 use crate::host::log;
 
-// TEMPORARY: delete `doctor::command` and this line; `Command::Doctor` has its help texts.
-const _: fn() -> clap::Command = doctor::command;
-
 /// Runs the command that `arguments` name. The first argument is the program's name.
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     log::start();

@@ -118,7 +118,7 @@ fn assert_is_error_reply(reply: &Value) {
 /// Parses a page of CVEs from the NVD. A record must have its views exactly if it has its keys.
 pub fn reply(bytes: &[u8]) {
     let request = Request::new(&CvesQuery::default(), Rows::new(0, 20));
-    let Ok(reply) = Reply::parse(bytes, &request) else {
+    let Ok(reply) = Reply::read(bytes, &request) else {
         return;
     };
     assert_eq!(reply.page.records.is_empty(), reply.page.total == 0);
@@ -134,7 +134,7 @@ pub fn import(bytes: &[u8]) {
     let connection = rusqlite::Connection::open_in_memory().unwrap();
     let mut writer = Writer::in_memory(connection).unwrap();
     let loaded = writer.load(
-        |intake| Unpacker::new(intake, true).read("", bytes),
+        |intake| Unpacker::with_checksum(intake).read("", bytes),
         |_, _| Ok(()),
     );
     if let Err(error) = loaded {

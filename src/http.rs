@@ -65,14 +65,8 @@ pub enum StartError {
     Panic(#[from] JoinError),
 }
 
-// TEMPORARY: cli.rs must call `http::serve_http`, and take its `StartError`.
-pub async fn serve(service: Arc<Service>, options: Options) -> Result<(), String> {
-    let served = serve_http(service, options).await;
-    served.map_err(|error| error.to_string())
-}
-
 /// Serves until a signal comes. Once it has started, it does not fail.
-pub async fn serve_http(service: Arc<Service>, options: Options) -> Result<(), StartError> {
+pub async fn serve(service: Arc<Service>, options: Options) -> Result<(), StartError> {
     let stop_requested = signals::stop_requested();
     let cannot_listen = |cause| StartError::Listen {
         address: options.address,

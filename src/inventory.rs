@@ -25,8 +25,9 @@ mod wrappers;
 
 use std::path::Path;
 
-pub use component::{Component, Omission, Origin};
+pub use component::{Component, Origin};
 pub use contents::{Inventory, Item, Node};
+pub use extractors::{Extractor, PackageUpgrade};
 pub use gap::InventoryGap;
 pub use graph::Graph;
 use tree::DiskTree;
@@ -34,39 +35,11 @@ pub use tree::read_text;
 pub use vex::{FindingKey, Judge, JudgedFinding, OWN_TOOL, ProductIdentity, ScannedProduct, Vex};
 pub use walk::{Input, Outcome};
 #[cfg(any(test, feature = "fuzzing"))]
-pub use {extractors::Extractor, tree::MemoryTree, walk::read_tree};
+pub use {tree::MemoryTree, walk::read_tree};
 
 /// Reads the files and folders on disk that the user has `named`, and hands each input to `take`.
 /// It blocks on the disk.
 pub fn read_all(named: &[String], take: impl FnMut(Input)) {
     let paths: Vec<&Path> = named.iter().map(Path::new).collect();
     walk::read_tree(&DiskTree::around(&paths), &paths, take);
-}
-
-// TEMPORARY: portfolio/sketch.rs must use `Extractor::named`, `Extractor::upgrade_commands` and
-// `Extractor::is_sbom`. Then export `Extractor` and `PackageUpgrade` without a `cfg`.
-#[derive(Clone, Copy, strum::EnumString)]
-pub enum Format {
-    #[strum(serialize = "CycloneDX")]
-    CycloneDx,
-    #[strum(serialize = "SPDX 2")]
-    Spdx2,
-    #[strum(serialize = "SPDX 3")]
-    Spdx3,
-    #[strum(serialize = "yarn.lock")]
-    Yarn,
-    #[strum(serialize = "pnpm-lock.yaml")]
-    Pnpm,
-    #[strum(serialize = "poetry.lock")]
-    Poetry,
-    #[strum(serialize = "uv.lock")]
-    Uv,
-    #[strum(serialize = "gradle.lockfile")]
-    Gradle,
-}
-
-impl Format {
-    pub fn named(name: &str) -> Option<Self> {
-        name.parse().ok()
-    }
 }

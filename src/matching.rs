@@ -39,7 +39,9 @@ pub use check::{Checked, Judged, Question, check};
 pub use fixes::named_fixes;
 pub use index::ProductIndex;
 pub use installed::Installed;
-pub use name::{Name, lower_letter, name_key, names_of, spellings_of, squashed};
+pub use name::{
+    AssignerName, Name, assigner_names, lower_letter, name_key, spellings_of, squashed,
+};
 pub use osv::Ranges;
 pub use platform::Platforms;
 pub use release::Release;

@@ -108,7 +108,9 @@ impl Portfolio {
         access: StateAccess,
         job: impl FnOnce(&Desk) -> Result<T, ToolError>,
     ) -> Result<T, ToolError> {
-        self.config.require_state().map_err(state_unavailable)?;
+        self.config
+            .check_state_location()
+            .map_err(state_unavailable)?;
         let run_on = |connection: &Connection| {
             job(&Desk {
                 connection,
@@ -143,31 +145,6 @@ impl Portfolio {
         let queued_job = move || portfolio.with_store_blocking(access, job);
         let outcome = self.disk.run(queue_limit, queued_job).await;
         outcome.map_err(|cause| Awaited::State.failed(cause, time_limit))?
-    }
-
-    // TEMPORARY: call `with_store_blocking(StateAccess::Write or Read, job)`.
-    pub fn at_desk<T>(
-        &self,
-        writes: bool,
-        job: impl FnOnce(&Desk) -> Result<T, ToolError>,
-    ) -> Result<T, ToolError> {
-        self.with_store_blocking(
-            [StateAccess::Read, StateAccess::Write][writes as usize],
-            job,
-        )
-    }
-
-    // TEMPORARY: call `with_store(StateAccess::Read, job)`.
-    pub async fn with<T: Send + 'static>(
-        self: &Arc<Self>,
-        writes: bool,
-        job: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
-    ) -> Result<T, ToolError> {
-        self.with_store(
-            [StateAccess::Read, StateAccess::Write][writes as usize],
-            job,
-        )
-        .await
     }
 
     /// Whether there is any profile. A state file that cannot be read or does not respond counts

@@ -15,6 +15,7 @@ pub mod formats;
 mod gap;
 mod package;
 pub mod plan;
+pub mod policy;
 
 pub use contents::{DataSource, Listing, Report, Service, Targets, Use};
 pub use exposure::{Exposure, ServiceTally};

@@ -124,22 +124,3 @@ pub fn read_scanned_file(path: &str) -> Option<String> {
     }
     inventory::read_text(path).ok()
 }
-
-// TEMPORARY: cli/scan.rs calls `format.write(&RenderContext { .. })`, as this does.
-impl crate::report::formats::Format {
-    pub fn render(
-        self,
-        report: &Report,
-        findings: &[crate::model::generated::records::Finding],
-        setting: &crate::report::formats::Setting,
-    ) -> String {
-        self.write(&crate::report::formats::RenderContext {
-            report,
-            findings,
-            title: setting.title,
-            trend: setting.trend,
-            marked_steps: &[],
-            read_file: &read_scanned_file,
-        })
-    }
-}

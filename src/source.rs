@@ -32,7 +32,7 @@ use crate::{
     upstream::{
         Upstream,
         cache::{
-            Cache, Entry,
+            Cache, CacheEntry,
             flight::{Flight, Flights},
         },
         limiter::ShareId,
@@ -55,9 +55,9 @@ pub struct Source {
 
 /// What the cache has under a key.
 pub enum Stored {
-    Fresh(Arc<Entry>),
+    Fresh(Arc<CacheEntry>),
     /// The cache has only an expired entry, or none at all.
-    Expired(Option<Arc<Entry>>),
+    Expired(Option<Arc<CacheEntry>>),
 }
 
 impl Source {
@@ -82,10 +82,10 @@ impl Source {
         trace: &mut Trace,
         query: &impl Query,
         rows: Rows,
-    ) -> Result<Arc<Entry>, ToolError> {
+    ) -> Result<Arc<CacheEntry>, ToolError> {
         let request = Request::new(query, rows);
         // A cached empty result cannot be right if the query is known to have matches.
-        let is_usable = |entry: &Arc<Entry>| entry.page.total > 0 || !rows.result_exists;
+        let is_usable = |entry: &Arc<CacheEntry>| entry.page.total > 0 || !rows.result_exists;
         let expired = match self.stored(trace, &request.target).await {
             Stored::Fresh(entry) if is_usable(&entry) => return Ok(entry),
             Stored::Fresh(_) => None,
@@ -112,7 +112,7 @@ impl Source {
         query: &impl Query,
         rows: Rows,
         has_copy: bool,
-    ) -> Result<Arc<Entry>, ToolError> {
+    ) -> Result<Arc<CacheEntry>, ToolError> {
         let fetched = self
             .fetch(trace, Request::new(query, rows), None, has_copy)
             .await?;

@@ -58,7 +58,7 @@ pub struct Caller {
     /// The name of the caller's API key, if the caller has one.
     pub key_name: Option<String>,
     /// Issues download links, which only the team server can serve.
-    pub lender: Option<LinkIssuer>,
+    pub link_issuer: Option<LinkIssuer>,
     /// Whether the caller polls the call only once, on a thread that may block. The call then
     /// reads the mirror on that thread, and stays pending where it would start a request to NVD.
     pub polls_once: bool,

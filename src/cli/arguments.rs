@@ -74,7 +74,7 @@ pub struct GlobalFlags {
     pub env_file: Option<PathBuf>,
 
     /// Offer only these: nvd (the ten NVD tools), triage, portfolio
-    #[arg(long, global = true, value_name = "A,B", value_parser = catalog::toolsets)]
+    #[arg(long, global = true, value_name = "A,B", value_parser = catalog::parse_toolsets)]
     pub toolsets: Option<Toolsets>,
 }
 

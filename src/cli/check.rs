@@ -14,15 +14,16 @@ use serde_json::{Map, Value};
 use super::{
     call::offered_tool,
     error::{CommandError, CommandResult},
-    gate::{
-        self, GateFlags,
-        policy::{DatedSource, PolicyFacts, RatedFinding},
-    },
+    gate::{self, GateFlags},
     output::{print_json, print_lines, print_outcome},
 };
 use crate::{
     host::config::Mode,
     model::{Severity, Verdict, catalog::Tool},
+    report::{
+        DataSource,
+        policy::{PolicyFacts, RatedFinding},
+    },
     tools::{Caller, Service},
 };
 
@@ -170,7 +171,7 @@ fn policy_facts(answer: &CheckAnswer, product: &str, mode: Mode, now: Moment) ->
         && let Some(as_of) = answer.meta.fetched_at.as_deref().and_then(Moment::parse)
     {
         let name = format!("that of {product}");
-        sources.push(DatedSource { name, as_of });
+        sources.push(DataSource { name, as_of });
     }
 
     // NVD's records carry CISA's marks, and OSV's advisories do not.

@@ -5,8 +5,6 @@ mod network;
 
 use std::{fmt::Display, process::ExitCode};
 
-use clap::Command;
-
 use super::output::{print_lines, table};
 use crate::{host::config::Mode, tools::Service};
 
@@ -37,16 +35,6 @@ impl Check {
             details: details.to_string(),
         }
     }
-}
-
-/// Describes the subcommand to clap.
-pub fn command() -> Command {
-    Command::new("doctor")
-        .about("Check the settings, the key, the network, the files and the data's age")
-        .after_help(
-            "Exits with 1 if a check fails. It sends NVD one request, and reads the whole mirror.\n\
-             \nExamples:\n  nvd-mcp doctor\n  nvd-mcp --offline doctor",
-        )
 }
 
 /// Runs every check and prints the results. The exit code is 1 if any check failed.

@@ -1,17 +1,15 @@
 //! `--fail-on` and the flags that go with it, for `scan` and `check`. They choose a [`Policy`].
 
-pub mod policy;
-
 use std::process::ExitCode;
 
 use clap::Args;
-use policy::Policy;
 use strum::VariantArray;
 
 use super::values::one_of;
 use crate::{
     host::progress::Progress::Terminal,
     model::{Gap, Severity},
+    report::policy::Policy,
 };
 
 const DEFAULT_MAX_AGE_DAYS: u32 = 7;

@@ -20,12 +20,12 @@ use crate::{
         sync::{self, Bridge},
     },
     host::{config::Mode, progress::Progress::Terminal, store::StoreError},
-    mirror::{Mirror, Problem, Writer},
+    mirror::{DamageCheck, Mirror, Problem, Writer},
     model::Ecosystem,
-    portfolio::Portfolio,
+    portfolio::{Portfolio, StateAccess},
     scan,
     tools::Service,
-    upstream::limiter::Priority,
+    upstream::limiter::RequestPriority,
 };
 
 const SYNC_AFTER_HELP: &str = "Examples:
@@ -157,13 +157,18 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
     run_blocking(move || {
         let mut ecosystems = flags.osv.concat();
         ecosystems.extend(ecosystems_of_profiles(&portfolio));
-        let options = sync::Options {
-            priority: Priority::Call,
+        let options = sync::SyncOptions {
+            priority: RequestPriority::Call,
             adds_matches: flags.matches,
             is_full: flags.full,
             ecosystems,
         };
-        let mut writer = Writer::wait_for(&upstream.config, flags.full, Terminal)?;
+        let damage_check = if flags.full {
+            DamageCheck::WholeFile
+        } else {
+            DamageCheck::StateOnly
+        };
+        let mut writer = Writer::wait_for(&upstream.config, damage_check, Terminal)?;
         let failures = sync::run(&mut writer, &upstream, &bridge, options)?;
         if failures.is_empty() {
             Ok(Loaded::Everything)
@@ -177,7 +182,7 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
 /// Lists the ecosystems that the profiles' files use. If the profiles cannot be read, it says so
 /// and lists none, so that the rest is still synced.
 fn ecosystems_of_profiles(portfolio: &Portfolio) -> Vec<Ecosystem> {
-    let all_targets = portfolio.at_desk(false, |store| {
+    let all_targets = portfolio.with_store_blocking(StateAccess::Read, |store| {
         let mut all_targets = Vec::new();
         for profile in store.profiles()? {
             all_targets.push(store.targets(&profile)?);
@@ -199,7 +204,7 @@ async fn import_paths(
 ) -> Result<Loaded, MirrorCommandError> {
     let config = service.config.clone();
     run_blocking(move || {
-        let mut writer = Writer::wait_for(&config, false, Terminal)?;
+        let mut writer = Writer::wait_for(&config, DamageCheck::StateOnly, Terminal)?;
         let mut loaded = Loaded::Everything;
         for path in &paths {
             if import_path(&mut writer, path)? == Loaded::Partly {

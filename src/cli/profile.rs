@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     host::progress::Progress::Terminal,
-    model::error::ToolError,
-    portfolio::{Desk, Portfolio, runs::RunId},
+    model::{error::ToolError, generated::enums::LogLevel},
+    portfolio::{Desk, Portfolio, StateAccess, runs::RunId},
     report::{Targets, formats::Format},
     scan::Scanner,
     text::terminal::plain_lines,
@@ -110,7 +110,9 @@ fn read<T>(
     portfolio: &Portfolio,
     job: impl FnOnce(&Desk) -> Result<T, ToolError>,
 ) -> Result<T, CommandError> {
-    portfolio.at_desk(false, job).map_err(CommandError::of_tool)
+    portfolio
+        .with_store_blocking(StateAccess::Read, job)
+        .map_err(CommandError::of_tool)
 }
 
 /// Runs a job that changes the state file.
@@ -118,7 +120,9 @@ fn write<T>(
     portfolio: &Portfolio,
     job: impl FnOnce(&Desk) -> Result<T, ToolError>,
 ) -> Result<T, CommandError> {
-    portfolio.at_desk(true, job).map_err(CommandError::of_tool)
+    portfolio
+        .with_store_blocking(StateAccess::Write, job)
+        .map_err(CommandError::of_tool)
 }
 
 fn all_profiles(store: &Desk) -> Result<Vec<NamedTargets>, ToolError> {
@@ -177,13 +181,13 @@ fn print_finished_run(store: &Desk, id: RunId) -> Result<ExitCode, ToolError> {
 
     let mut lines = vec![format!("{id} of {}: {}", run.profile.name, run.status)];
     if has_result {
-        let (report, _) = store.report(&run)?;
+        let report = store.load_report(&run)?.report;
         lines.extend(summary(&report));
     }
     let printed = print_lines(&lines);
 
     let mut has_errors = false;
-    for line in log.iter().filter(|line| line.level == "error") {
+    for line in log.iter().filter(|line| line.level == LogLevel::Error) {
         Terminal.fail(&line.message);
         has_errors = true;
     }

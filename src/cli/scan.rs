@@ -10,10 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::{
     error::CommandResult,
-    gate::{
-        self, GateFlags,
-        policy::{DatedSource, PolicyFacts, RatedFinding},
-    },
+    gate::{self, GateFlags},
     output::{print_line, print_lines},
     values::one_of,
 };
@@ -23,9 +20,10 @@ use crate::{
     model::generated::records::ProfileService,
     report::{
         Exposure, Report, Targets,
-        formats::{Format, Setting},
+        formats::{Format, RenderContext},
+        policy::{PolicyFacts, RatedFinding},
     },
-    scan::Scanner,
+    scan::{Scanner, read_scanned_file},
     tools::Service,
 };
 
@@ -123,12 +121,14 @@ impl ScanCommand {
         let ScanOutput::Document(format) = self.format else {
             return print_lines(&table::lines(report, &findings));
         };
-        let title = self.paths.join(", ");
-        let page = Setting {
-            title: &title,
-            ..Setting::default()
-        };
-        let document = format.render(report, &findings, &page);
+        let document = format.write(&RenderContext {
+            report,
+            findings: &findings,
+            title: &self.paths.join(", "),
+            trend: &[],
+            marked_steps: &[],
+            read_file: &read_scanned_file,
+        });
         // The document may go straight into a file, so the gaps are also shown on stderr.
         for line in report.gaps().iter().chain(&report.warnings) {
             Terminal.say(line);
@@ -156,8 +156,6 @@ fn policy_facts(report: &Report) -> PolicyFacts {
             names.push(component.package);
         }
     }
-    for (name, as_of) in report.data.iter().cloned() {
-        facts.sources.push(DatedSource { name, as_of });
-    }
+    facts.sources = report.sources.clone();
     facts
 }

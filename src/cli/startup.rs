@@ -97,7 +97,7 @@ fn try_start(
         }
     }
     if role.needs_state_file()
-        && let Err(refusal) = config.require_state()
+        && let Err(refusal) = config.check_state_location()
     {
         return Ok(role.report(refusal.into()));
     }

@@ -45,9 +45,6 @@ pub struct SyncOptions {
     pub ecosystems: Vec<Ecosystem>,
 }
 
-// TEMPORARY: cli/mirror.rs must name `SyncOptions`.
-pub type Options = SyncOptions;
-
 impl SyncOptions {
     /// Returns the options of a sync that asks for nothing new.
     fn update_only(priority: RequestPriority) -> Self {

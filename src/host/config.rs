@@ -61,12 +61,6 @@ pub struct Config {
     pub numbers: Vec<u64>,
     /// The values of the URL settings, indexed by [`Setting`].
     urls: Vec<Option<BaseUrl>>,
-    // TEMPORARY: mirror/addresses.rs must call `config.url(Setting::…)` in place of these five.
-    pub base_url: BaseUrl,
-    pub feeds_url: BaseUrl,
-    pub kev_url: BaseUrl,
-    pub epss_url: BaseUrl,
-    pub osv_url: BaseUrl,
     pub api_key: Option<ApiKey>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
@@ -100,7 +94,7 @@ impl Config {
             .collect::<Result<_, _>>()?;
         let api_key = variables.parse(Setting::NvdApiKey, ApiKey::parse)?;
         let toolsets = variables.parse(Setting::NvdMcpToolsets, |list| {
-            catalog::toolsets(list).map_err(|error| InvalidValue::Toolsets(error.to_string()))
+            catalog::parse_toolsets(list).map_err(|error| InvalidValue::Toolsets(error.to_string()))
         })?;
         let urls: Vec<_> = SETTINGS
             .iter()
@@ -114,12 +108,6 @@ impl Config {
             mode,
             toolsets,
             numbers,
-            // TEMPORARY: these five go with their fields.
-            base_url: urls[Setting::NvdBaseUrl as usize].clone().expect("a URL"),
-            feeds_url: urls[Setting::NvdFeedsUrl as usize].clone().expect("a URL"),
-            kev_url: urls[Setting::KevUrl as usize].clone().expect("a URL"),
-            epss_url: urls[Setting::EpssUrl as usize].clone().expect("a URL"),
-            osv_url: urls[Setting::OsvBaseUrl as usize].clone().expect("a URL"),
             urls,
             api_key,
             cursor_secret,
@@ -144,12 +132,6 @@ impl Config {
     /// Fails if the state file in use may not be the one that the user means.
     pub fn check_state_location(&self) -> Result<(), AmbiguousStateFile> {
         self.ambiguous_state_file.map_or(Ok(()), Err)
-    }
-
-    // TEMPORARY: cli.rs and portfolio.rs must call `check_state_location`.
-    pub fn require_state(&self) -> Result<(), String> {
-        self.check_state_location()
-            .map_err(|error| error.to_string())
     }
 
     /// Returns the value of a URL setting, or its default.

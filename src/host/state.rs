@@ -91,7 +91,7 @@ impl StateFile {
     }
 
     /// Runs `job` if the file exists. Otherwise it returns the default, and creates no file.
-    pub fn try_read<T: Default>(
+    pub fn read<T: Default>(
         &mut self,
         job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StateFileError> {
@@ -100,16 +100,16 @@ impl StateFile {
         {
             return Ok(T::default());
         }
-        self.try_run(job)
+        self.run(job)
     }
 
     /// Runs `job`, and then moves its changes from the write-ahead log into the file itself, so
     /// that a copy of the file alone has them too.
-    pub fn try_write<T>(
+    pub fn write<T>(
         &mut self,
         job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StateFileError> {
-        self.try_run(|connection| {
+        self.run(|connection| {
             let value = job(connection)?;
             empty_log(connection);
             Ok(value)
@@ -117,7 +117,7 @@ impl StateFile {
     }
 
     /// Runs `job` on the file, which is created if it does not exist.
-    pub fn try_run<T>(
+    pub fn run<T>(
         &mut self,
         job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StateFileError> {
@@ -141,44 +141,15 @@ impl StateFile {
 
     /// Revokes the access key with this name, in the file and in any backup that is later restored
     /// in its place.
-    pub fn try_revoke_key(&mut self, name: &str) -> Result<(), StateFileError> {
-        self.try_write(|connection| revocations::revoke(connection, name))?;
+    pub fn revoke_key(&mut self, name: &str) -> Result<(), StateFileError> {
+        self.write(|connection| revocations::revoke(connection, name))?;
         let store = self.store.as_ref().ok_or(StateFileError::NoDataDirectory)?;
         let path = store.path.clone();
-        let recorded = self.try_run(|connection| Ok(revocations::reconcile(connection, &path)))?;
+        let recorded = self.run(|connection| Ok(revocations::reconcile(connection, &path)))?;
         recorded.map_err(|source| StateFileError::RevocationNotRecorded {
             key_name: name.to_owned(),
             source,
         })
-    }
-}
-
-// TEMPORARY: callers must take `StateFileError`. Then delete this block, and drop `try_` from the
-// four names above.
-impl StateFile {
-    pub fn read<T: Default>(
-        &mut self,
-        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, String> {
-        self.try_read(job).map_err(|error| error.to_string())
-    }
-
-    pub fn write<T>(
-        &mut self,
-        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, String> {
-        self.try_write(job).map_err(|error| error.to_string())
-    }
-
-    pub fn run<T>(
-        &mut self,
-        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, String> {
-        self.try_run(job).map_err(|error| error.to_string())
-    }
-
-    pub fn revoke_key(&mut self, name: &str) -> Result<(), String> {
-        self.try_revoke_key(name).map_err(|error| error.to_string())
     }
 }
 

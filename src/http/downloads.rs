@@ -19,7 +19,7 @@ use super::{
 use crate::{
     host::{locks::lock, secret_file},
     model::error::{Code, ToolError},
-    portfolio::runs::RunId,
+    portfolio::{StateAccess, runs::RunId},
     report::formats::Format,
     team::keys::{self, SecretHash},
     tools::LinkIssuer,
@@ -110,7 +110,7 @@ pub async fn answer(server: &ServerState, token: &str) -> Result<Response, ToolE
     let DownloadLink { run, format, .. } = link;
     let portfolio = &server.gateway.service().portfolio;
     let report = portfolio
-        .with(false, move |store| {
+        .with_store(StateAccess::Read, move |store| {
             let run = store.run(Some(&run.to_string()), None)?;
             store.file(&run, format.file_name())
         })

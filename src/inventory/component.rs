@@ -71,12 +71,6 @@ pub enum Origin {
     /// A registry that is not the public one.
     OtherRegistry,
     /// A manifest or another package asks for it, and the lock file has no entry for it.
-    Omitted(Omission),
-}
-
-// TEMPORARY: `Origin::Omitted(Omission::NotLocked)` must become `Origin::NotLocked` everywhere.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Omission {
     NotLocked,
 }
 
@@ -132,7 +126,7 @@ impl Component {
 
     /// Returns a package that a manifest or another package asks for, and that the lock file lacks.
     pub fn not_locked(ecosystem: Ecosystem, name: &str) -> Self {
-        Self::package(ecosystem, name, None).with_origin(Origin::Omitted(Omission::NotLocked))
+        Self::package(ecosystem, name, None).with_origin(Origin::NotLocked)
     }
 
     pub fn with_origin(self, origin: Origin) -> Self {

@@ -95,7 +95,7 @@ impl Inventory {
     /// Counts the components that the file has an entry for.
     pub fn listed_count(&self) -> usize {
         self.components()
-            .filter(|component| !matches!(component.origin, Origin::Omitted(_) | Origin::Copy))
+            .filter(|component| !matches!(component.origin, Origin::NotLocked | Origin::Copy))
             .count()
     }
 

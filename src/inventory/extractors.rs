@@ -179,11 +179,7 @@ impl Extractor {
             Reads::Sbom(_) => None,
         }
     }
-}
 
-// TEMPORARY: drop the attribute once portfolio/sketch.rs calls these.
-#[allow(dead_code)]
-impl Extractor {
     /// Returns the row with this [`Self::name`].
     pub fn named(name: &str) -> Option<&'static Self> {
         EXTRACTORS.iter().find(|row| row.name == name)

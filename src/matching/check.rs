@@ -16,6 +16,7 @@ use super::{
     Installed, Name, Platforms, ProductIndex,
     claims::Claims,
     fixes::upgrade_to,
+    index::CountedName,
     resolve::{Resolution, resolve},
 };
 use crate::model::{Verdict, nvd::Record};
@@ -37,8 +38,7 @@ pub struct Checked {
     pub names: Vec<Name>,
     pub is_ambiguous: bool,
     /// Other products that the user may have meant, each with its number of CVEs.
-    // TEMPORARY: make it `Vec<CountedName>` once src/tools/check.rs reads `.name` and `.count`.
-    pub candidates: Vec<(Name, u64)>,
+    pub candidates: Vec<CountedName>,
     /// The CVEs in range come first, then the unknown, then those that do not affect the version.
     /// The first two groups have the riskiest first. Rejected CVEs are left out.
     pub judged: Vec<Judged>,
@@ -65,11 +65,7 @@ pub fn check<I: ProductIndex>(index: &I, question: &Question) -> Result<Checked,
     let mut checked = Checked {
         names: resolution.names,
         is_ambiguous: resolution.is_ambiguous,
-        candidates: resolution
-            .candidates
-            .into_iter()
-            .map(|other| (other.name, other.count))
-            .collect(),
+        candidates: resolution.candidates,
         warning: index.blind_spot()?,
         ..Checked::default()
     };

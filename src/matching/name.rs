@@ -199,11 +199,6 @@ pub fn assigner_names(entry: &Product) -> impl Iterator<Item = AssignerName> + u
         .filter(|listed| !listed.name.product.is_empty())
 }
 
-// TEMPORARY: src/mirror/index/cve.rs must call `assigner_names`, which `matching.rs` then exports.
-pub fn names_of(entry: &Product) -> impl Iterator<Item = (Name, bool)> + use<> {
-    assigner_names(entry).map(|listed| (listed.name, listed.is_repackaged))
-}
-
 /// Every name under which one product appears.
 pub struct ProductNames(BTreeSet<Name>);
 

@@ -33,11 +33,11 @@ pub struct Addresses {
 impl Addresses {
     pub fn of(config: &Config) -> Self {
         Self {
-            api: config.base_url.as_str().to_owned(),
-            feeds: config.feeds_url.as_str().to_owned(),
-            kev: config.kev_url.as_str().to_owned(),
-            epss: config.epss_url.as_str().to_owned(),
-            osv: config.osv_url.as_str().to_owned(),
+            api: config.url(Setting::NvdBaseUrl).as_str().to_owned(),
+            feeds: config.url(Setting::NvdFeedsUrl).as_str().to_owned(),
+            kev: config.url(Setting::KevUrl).as_str().to_owned(),
+            epss: config.url(Setting::EpssUrl).as_str().to_owned(),
+            osv: config.url(Setting::OsvBaseUrl).as_str().to_owned(),
         }
     }
 }

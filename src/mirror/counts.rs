@@ -14,27 +14,14 @@ use super::{
 };
 use crate::{
     host::store::StoreError,
-    model::{generated::queries::CvesQuery, nvd::Record},
+    model::{
+        generated::{enums::GroupBy, queries::CvesQuery},
+        nvd::Record,
+    },
 };
 
 /// The key of the group of CVEs that fall into no other.
 const NO_KEY: &str = "(none)";
-
-/// What CVEs are grouped by. It parses from the values of the spec's `groupBy`.
-#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum GroupBy {
-    /// The year of publication.
-    Year,
-    /// The month of publication.
-    Month,
-    Severity,
-    Cwe,
-    Vendor,
-    Product,
-    Source,
-    Status,
-}
 
 /// The CVEs that match a query, counted by group.
 pub struct Counts {
@@ -46,12 +33,6 @@ pub struct Counts {
 }
 
 impl Snapshot<'_> {
-    // TEMPORARY: tools/count.rs must parse a `GroupBy` (export it from mirror.rs) and call
-    // `count_by_group`.
-    pub fn count(&self, query: &CvesQuery, by: &str) -> Result<Counts, StoreError> {
-        self.count_by_group(query, by.parse().expect("the spec has no other groupBy"))
-    }
-
     /// Counts the CVEs that match `query`. Years and months come in ascending order, and other
     /// groups come largest first.
     pub fn count_by_group(&self, query: &CvesQuery, by: GroupBy) -> Result<Counts, StoreError> {

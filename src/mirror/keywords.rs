@@ -17,14 +17,6 @@ pub enum KeywordMode {
     Phrase,
 }
 
-// TEMPORARY: callers of `Search::keywords` must pass `KeywordMode::Phrase` in place of `true`; then
-// drop its `impl Into`.
-impl From<bool> for KeywordMode {
-    fn from(is_phrase: bool) -> Self {
-        Self::for_exact_match(is_phrase)
-    }
-}
-
 impl KeywordMode {
     /// Returns the mode that a value of NVD's `keywordExactMatch` asks for.
     pub fn for_exact_match(keyword_exact_match: bool) -> Self {

@@ -156,13 +156,12 @@ impl<'a> Search<'a> {
     pub fn keywords(
         &mut self,
         keyword: Option<&str>,
-        mode: impl Into<KeywordMode>,
+        mode: KeywordMode,
         text_of: fn(&str) -> Option<String>,
     ) -> Result<(), StoreError> {
         let Some(keyword) = keyword else {
             return Ok(());
         };
-        let mode = mode.into();
         let keywords = Keywords::new(keyword, mode);
         for word in keywords.bare_words() {
             match mode {

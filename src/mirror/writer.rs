@@ -37,18 +37,6 @@ pub enum DamageCheck {
     WholeFile,
 }
 
-// TEMPORARY: callers of `Writer::open` and `Writer::wait_for` must pass a `DamageCheck` (export it
-// from mirror.rs); then drop the `impl Into` of both.
-impl From<bool> for DamageCheck {
-    fn from(is_full: bool) -> Self {
-        if is_full {
-            Self::WholeFile
-        } else {
-            Self::StateOnly
-        }
-    }
-}
-
 /// The only connection, among all processes, that may change the mirror.
 pub struct Writer {
     connection: Connection,
@@ -73,10 +61,9 @@ impl Writer {
     /// should know about that is appended to `notices`.
     pub fn open(
         config: &Config,
-        check: impl Into<DamageCheck>,
+        check: DamageCheck,
         notices: &mut Vec<String>,
     ) -> Result<Option<Self>, Problem> {
-        let check = check.into();
         let Some(store) = file_store(config) else {
             return Err(io::Error::other("there is no data directory").into());
         };
@@ -119,10 +106,9 @@ impl Writer {
     /// wait and any notices are told to `progress`.
     pub fn wait_for(
         config: &Config,
-        check: impl Into<DamageCheck>,
+        check: DamageCheck,
         progress: Progress,
     ) -> Result<Self, Problem> {
-        let check = check.into();
         let mut notices = Vec::new();
         let mut has_announced_wait = false;
         loop {

@@ -101,8 +101,3 @@ pub fn parse_toolsets(list: &str) -> Result<Vec<&'static str>, ToolsetListError>
     }
     Ok(chosen)
 }
-
-// TEMPORARY: src/host/config.rs and src/cli.rs must call `parse_toolsets`.
-pub fn toolsets(list: &str) -> Result<Vec<&'static str>, String> {
-    parse_toolsets(list).map_err(|error| error.to_string())
-}

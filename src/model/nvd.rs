@@ -11,7 +11,7 @@ pub mod rules;
 pub use enrichment::{Enrichment, Listing, kev_in_force};
 pub use model::{Cve, Model};
 pub use page::{Note, Page, Record, View};
-pub use reply::Reply;
+pub use reply::{Reply, ReplyError};
 pub use request::{Endpoint, Parameters, Query, Request, Rows, record_key};
 
 /// NVD's terms of use ask that this notice be shown.

@@ -50,19 +50,6 @@ pub(super) fn nvd_word_for(score: f64) -> &'static str {
     band.map_or("NONE", |band| band.word)
 }
 
-// TEMPORARY: src/scan/rating.rs must call `Severity::of_score` and `Severity::lowest_score`.
-pub const BAND_FLOORS: [(&str, f64); 4] = [
-    (BANDS[0].word, BANDS[0].lowest_score),
-    (BANDS[1].word, BANDS[1].lowest_score),
-    (BANDS[2].word, BANDS[2].lowest_score),
-    (BANDS[3].word, BANDS[3].lowest_score),
-];
-
-// TEMPORARY: src/scan/rating.rs must call `Severity::of_score`.
-pub fn band(score: f64) -> &'static str {
-    nvd_word_for(score)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

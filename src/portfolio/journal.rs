@@ -27,13 +27,6 @@ pub(super) struct NewEvent<'a> {
     pub message: &'a str,
 }
 
-// TEMPORARY: cli/profile.rs compares `line.level` with `LogLevel::Error`.
-impl PartialEq<&str> for LogLevel {
-    fn eq(&self, word: &&str) -> bool {
-        <&str>::from(*self) == *word
-    }
-}
-
 impl Desk<'_> {
     /// Adds a line to the run's log.
     pub(super) fn log(&self, run: RunId, level: LogLevel, message: &str) -> Result<(), ToolError> {

@@ -89,11 +89,6 @@ impl Desk<'_> {
         })
     }
 
-    // TEMPORARY: cli/profile.rs calls `load_report(&run)?.report`.
-    pub fn report(&self, run: &Run) -> Result<(Arc<Report>, bool), ToolError> {
-        self.load_report(run).map(|it| (it.report, it.was_cached))
-    }
-
     /// Writes and compresses every file of a run that is about to end. It stores nothing, so that
     /// this slow work can stay outside the transaction.
     pub(super) fn prepare_files(

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::commands::PackageEdit;
 use crate::{
-    inventory::Format,
+    inventory::Extractor,
     model::generated::records::{Sketch, SketchEdit, Step, StepOption, Upgrade},
     report::{Exposure, Report},
     text::words::{distinct, some},
@@ -95,7 +95,7 @@ fn edits(exposures: &[Exposure], upgrades: &[&Upgrade]) -> Vec<SketchEdit> {
             let edit = PackageEdit {
                 name: &exposure.package.name,
                 ecosystem: exposure.package.known_ecosystem(),
-                file_format: file.format.as_deref().and_then(Format::named),
+                file_format: file.format.as_deref().and_then(Extractor::named),
                 from: &upgrade.from,
                 to,
                 is_major: upgrade.major,

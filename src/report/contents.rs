@@ -38,10 +38,6 @@ pub struct Report {
     /// The data that the scan used. It is empty for the demo, whose sample has no age.
     #[serde(skip)]
     pub sources: Vec<DataSource>,
-    // TEMPORARY: read `sources` (`source.name`, `source.as_of`). Delete this field, and the line
-    // that fills it in scan/assess/data_notes.rs.
-    #[serde(skip)]
-    pub data: Vec<(String, Moment)>,
     pub warnings: Vec<String>,
     /// A sentence for each download or VEX file that failed. The errors of a service's own files
     /// are in its `inputs`.

@@ -46,13 +46,6 @@ pub struct RenderContext<'a> {
     pub read_file: &'a dyn Fn(&str) -> Option<String>,
 }
 
-// TEMPORARY: build a `RenderContext` and call `Format::write`; see `Format::render` in scan.rs.
-#[derive(Default)]
-pub struct Setting<'a> {
-    pub title: &'a str,
-    pub trend: &'a [TrendPoint],
-}
-
 impl Format {
     /// Returns every format.
     pub fn all() -> impl Iterator<Item = Self> {

@@ -1,89 +1,88 @@
 //! Says why something in an inventory was not checked.
-//!
-//! Each function returns the reason with a detail, which completes the words "not checked:".
 
+use super::Unchecked;
 use crate::{
-    inventory::{Component, InventoryGap, Omission, Origin},
+    inventory::{Component, InventoryGap, Origin},
     model::Gap,
 };
 
-impl Gap {
+impl Unchecked {
     /// Returns the gap of a component whose version is missing, or is not one release.
-    pub fn no_version(component: &Component) -> (Self, String) {
+    pub fn no_version(component: &Component) -> Self {
         let detail = match component.version {
             Some(_) => "its version is not one release",
             None => "it has no version",
         };
-        (Self::NoVersion, detail.to_owned())
+        Self::new(Gap::NoVersion, detail)
     }
 
     /// Returns the gap of a component from this origin, or `None` if that leaves nothing open.
-    pub fn of_origin(origin: Origin) -> Option<(Self, String)> {
+    pub fn of_origin(origin: Origin) -> Option<Self> {
         let (gap, detail) = match origin {
             Origin::Registry | Origin::Own => return None,
             Origin::Copy => (
-                Self::OtherSource,
+                Gap::OtherSource,
                 "a folder or a fork stands in for this published version, which has advisories; \
                  review the copy",
             ),
             Origin::Git => (
-                Self::OtherSource,
+                Gap::OtherSource,
                 "it is from a repository, so it need not be the published package of that name",
             ),
             Origin::Archive => (
-                Self::OtherSource,
+                Gap::OtherSource,
                 "it is from a file or a URL, so it need not be the published package of that name",
             ),
             Origin::OtherRegistry => (
-                Self::OtherSource,
+                Gap::OtherSource,
                 "it is from another registry than the public one, which the advisories are about",
             ),
-            Origin::Omitted(Omission::NotLocked) => (
-                Self::NoVersion,
+            Origin::NotLocked => (
+                Gap::NoVersion,
                 "it is needed, but the lock file has no entry for it; make that file again",
             ),
         };
-        Some((gap, detail.to_owned()))
+        Some(Self::new(gap, detail))
     }
 
     /// Returns the gap of dependencies that could not be listed.
-    pub fn of_inventory_gap(gap: &InventoryGap) -> (Self, String) {
+    pub fn of_inventory_gap(gap: &InventoryGap) -> Self {
         let (gap, detail) = match gap {
             InventoryGap::UnreadFile(_) | InventoryGap::IncludeNotFollowed { .. } => (
-                Self::UnsupportedFile,
+                Gap::UnsupportedFile,
                 "it lists or holds dependencies but is not read; add a lock file that is, or an \
                  SBOM",
             ),
             InventoryGap::InstalledPackages(_) => (
-                Self::UnsupportedFile,
+                Gap::UnsupportedFile,
                 "it holds installed packages that no lock file above it lists; add one, or an SBOM",
             ),
             InventoryGap::LinkedFolder(_) => (
-                Self::UnsupportedFile,
+                Gap::UnsupportedFile,
                 "links to folders are not followed; name that folder too",
             ),
             InventoryGap::OutOfReach(_)
             | InventoryGap::IncludedUrl(_)
             | InventoryGap::IncludeOutOfReach { .. } => (
-                Self::UnsupportedFile,
+                Gap::UnsupportedFile,
                 "it leads outside the repository and the paths that were named; name what it \
                  leads to",
             ),
             InventoryGap::LineNotUnderstood(_) => (
-                Self::NoIdentifier,
+                Gap::NoIdentifier,
                 "the line is not a requirement such as name==1.0; correct it",
             ),
             InventoryGap::IndirectGoModules
             | InventoryGap::ProjectDependencies
             | InventoryGap::BundledPackages { .. } => (
-                Self::NoVersion,
+                Gap::NoVersion,
                 "the file does not list these; scan a lock file that does",
             ),
             InventoryGap::UndescribedReference(_) => (
-                Self::NoIdentifier,
+                Gap::NoIdentifier,
                 "the SBOM has it as a dependency and does not describe it; make the SBOM again",
             ),
         };
-        (gap, detail.to_owned())
+        Self::new(gap, detail)
     }
 }

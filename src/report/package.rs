@@ -20,10 +20,6 @@ pub struct Package {
     /// Why it was not checked. It may still have flaws, from advisories that were loaded singly.
     #[serde(rename = "gap")]
     pub unchecked: Option<Unchecked>,
-    // TEMPORARY: read `unchecked` (`.reason`, `.detail`) or `gap()`. Delete this field, and the
-    // statement that fills it in scan/assess.rs.
-    #[serde(skip)]
-    pub gap: Option<(Gap, String)>,
     /// The riskiest flaw comes first.
     pub flaws: Vec<Flaw>,
     /// How many advisories name the package, whatever versions they are about.

@@ -14,7 +14,7 @@ use crate::{
         config::{Config, Mode},
         store::StoreError,
     },
-    inventory::{Component, Omission, Origin},
+    inventory::{Component, Origin},
     mirror::{Snapshot, Table},
     model::{Ecosystem, Gap, Kind},
     report::{Package, Unchecked},
@@ -85,8 +85,6 @@ impl<'a> Assessor<'a> {
         for (package, component) in packages.iter_mut().zip(components) {
             account_for_origin(package, component.origin);
             package.sort_flaws();
-            // TEMPORARY: goes with the field `Package::gap`.
-            package.gap = package.unchecked.clone().map(|it| (it.reason, it.detail));
         }
         Ok(packages)
     }
@@ -116,10 +114,7 @@ fn unassessed_package(component: &Component) -> Package {
 /// Whether advisories are looked up for a component of this origin. A package that its lock file
 /// lacks is looked up like one that is not pinned, as it may be malware.
 fn is_looked_up(origin: Origin) -> bool {
-    matches!(
-        origin,
-        Origin::Registry | Origin::Copy | Origin::Omitted(Omission::NotLocked)
-    )
+    matches!(origin, Origin::Registry | Origin::Copy | Origin::NotLocked)
 }
 
 /// Explains the gap of a component that has neither a known ecosystem nor a CPE to be matched by.
@@ -134,7 +129,7 @@ fn why_unmatchable(component: &Component) -> Unchecked {
             Gap::NoEcosystemData,
             format!("purls of the type {purl_type} are not matched"),
         ),
-        _ if component.version.is_none() => Gap::no_version(component).into(),
+        _ if component.version.is_none() => Unchecked::no_version(component),
         _ => Unchecked::new(Gap::NoIdentifier, "it has no valid purl or CPE"),
     }
 }
@@ -154,7 +149,7 @@ fn account_for_origin(package: &mut Package, origin: Origin) {
             return;
         }
     }
-    if let Some(gap) = Gap::of_origin(origin) {
-        package.unchecked = Some(gap.into());
+    if let Some(gap) = Unchecked::of_origin(origin) {
+        package.unchecked = Some(gap);
     }
 }

@@ -15,8 +15,8 @@ use crate::{
         self, Component, Graph, Input, Inventory, InventoryGap, Item, Judge, Node, Origin, Outcome,
         ScannedProduct, Vex,
     },
-    model::{Ecosystem, Gap, generated::records::InputFile},
-    report::{Package, Report, Service, Targets},
+    model::{Ecosystem, generated::records::InputFile},
+    report::{Package, Report, Service, Targets, Unchecked},
     text::words::some,
 };
 
@@ -204,7 +204,7 @@ impl Gathered {
 
     /// Returns the position of a gap's package, which is added if it is new.
     fn package_of_gap(&mut self, gap: &InventoryGap) -> usize {
-        let (_, detail) = Gap::of_inventory_gap(gap);
+        let detail = Unchecked::of_inventory_gap(gap).detail;
         let label = gap.label();
         let key = PackageKey::Gap { label, detail };
         *self.positions.entry(key).or_insert_with(|| {
@@ -279,7 +279,7 @@ fn unchecked_package(gap: &InventoryGap) -> Package {
         // A key has the ecosystem before its colon, and a gap has none.
         key: format!(":{}", name.to_lowercase()),
         name,
-        gap: Some(Gap::of_inventory_gap(gap)),
+        unchecked: Some(Unchecked::of_inventory_gap(gap)),
         ..Package::default()
     }
 }

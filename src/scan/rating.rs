@@ -16,7 +16,6 @@ use crate::{
         Priority, Severity,
         generated::{enums::ScoreSource, records::Finding},
         nvd::lean::Cve,
-        records::cves::{BANDS, band},
     },
     report::Flaw,
 };
@@ -192,15 +191,11 @@ pub fn severity_of(risk: &Risk) -> Severity {
 /// Returns the lowest score that deserves a word such as "high" or "MODERATE", or `None` if the
 /// word is no severity.
 pub fn lowest_score_of(word: &str) -> Option<f64> {
-    let word = if word.eq_ignore_ascii_case("moderate") {
-        "medium"
-    } else {
-        word
+    let severity = match word.to_ascii_lowercase().as_str() {
+        "moderate" => Severity::Medium,
+        word => word.parse().ok()?,
     };
-    BANDS
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(word))
-        .map(|(_, lowest)| *lowest)
+    severity.lowest_score()
 }
 
 /// Returns a score whose band is the severity of NVD's record, or `None` if the record has no
@@ -216,7 +211,7 @@ fn severity_from(score: Option<f64>) -> Severity {
     let Some(score) = score else {
         return Severity::Unscored;
     };
-    band(score).to_lowercase().parse().unwrap_or(Severity::Low)
+    Severity::of_score(score).unwrap_or(Severity::Low)
 }
 
 fn highest(scores: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {

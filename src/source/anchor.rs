@@ -10,19 +10,19 @@ use nvd_mcp_arguments::Moment;
 use super::{Source, Stored, Trace};
 use crate::{
     model::nvd::Page,
-    upstream::cache::{Entry, Put},
+    upstream::cache::{CacheEntry, Put},
 };
 
 impl Source {
     /// Returns the anchor at which the relative window called `name` ends. If the cache has no
     /// fresh one, the present time becomes the anchor.
-    pub async fn anchor(&self, trace: &mut Trace, name: &str) -> Arc<Entry> {
+    pub async fn anchor(&self, trace: &mut Trace, name: &str) -> Arc<CacheEntry> {
         let key = format!("anchor {name}");
         let _one_at_a_time = self.anchor_lock.lock().await;
         if let Stored::Fresh(anchor) = self.stored(trace, &key).await {
             return anchor;
         }
-        let anchor = Arc::new(Entry {
+        let anchor = Arc::new(CacheEntry {
             page: Page::default(),
             fetched_at: Moment::now(),
         });
@@ -33,18 +33,18 @@ impl Source {
 
     /// Returns the newest anchor under which the window called `name` was answered, even if it has
     /// expired. In an outage, it leads to the pages that the cache still has.
-    pub async fn answered_anchor(&self, trace: &mut Trace, name: &str) -> Option<Arc<Entry>> {
+    pub async fn answered_anchor(&self, trace: &mut Trace, name: &str) -> Option<Arc<CacheEntry>> {
         self.cache
             .get_one(&answered_key(name), trace.ttl, &mut trace.warnings)
             .await
     }
 
     /// Records that the window called `name` was answered under `anchor`.
-    pub async fn mark_answered(&self, trace: &mut Trace, name: &str, anchor: &Arc<Entry>) {
+    pub async fn mark_answered(&self, trace: &mut Trace, name: &str, anchor: &Arc<CacheEntry>) {
         self.put_anchor(trace, answered_key(name), anchor).await;
     }
 
-    async fn put_anchor(&self, trace: &mut Trace, key: String, anchor: &Arc<Entry>) {
+    async fn put_anchor(&self, trace: &mut Trace, key: String, anchor: &Arc<CacheEntry>) {
         let put = Put {
             key,
             entry: anchor.clone(),

@@ -17,7 +17,7 @@ use crate::{
         generated::queries::CvesQuery,
         nvd::{Query, Record, Request, record_key},
     },
-    upstream::{cache::Entry, requests::Fetched},
+    upstream::{cache::CacheEntry, requests::Fetched},
 };
 
 /// The result of looking up one CVE.
@@ -45,7 +45,7 @@ impl Lookup {
     }
 
     /// Returns the record that the cache has under the key of a CVE.
-    fn from_cached(entry: &Entry) -> Self {
+    fn from_cached(entry: &CacheEntry) -> Self {
         match entry.page.records.first() {
             Some(record) => Self::Found(record.clone()),
             None => Self::Unreadable,
@@ -165,7 +165,7 @@ fn lookup_from_reply(
     trace: &mut Trace,
     id: &CveId,
     reply: Reply,
-    expired_copy: Option<Arc<Entry>>,
+    expired_copy: Option<Arc<CacheEntry>>,
 ) -> Result<Lookup, ToolError> {
     let error = match reply {
         Ok(fetched) => match find_sound_record(id, &fetched) {

@@ -66,17 +66,6 @@ impl From<StoreError> for MirrorReadError {
 }
 
 impl Source {
-    // TEMPORARY: cli/doctor/data.rs and tools/status.rs must call `read_snapshot`, and display its
-    // error.
-    pub async fn read_mirror<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<Option<T>, String> {
-        self.read_snapshot(job)
-            .await
-            .map_err(|error| error.to_string())
-    }
-
     /// Runs `job` on a snapshot of the mirror, for at most half of a call's time limit. Returns
     /// `None` if there is no mirror.
     pub async fn read_snapshot<T: Send + 'static>(

@@ -13,7 +13,7 @@ use crate::{
         generated::records::Meta,
     },
     text::words::distinct,
-    upstream::{cache::Entry, limiter::ShareId},
+    upstream::{cache::CacheEntry, limiter::ShareId},
 };
 
 /// This much of the time limit, or a tenth if that is less, is kept back for answering from an
@@ -127,7 +127,7 @@ impl Trace {
     }
 
     /// Notes that the answer rests on this entry of the cache.
-    pub(super) fn note_use_of(&mut self, entry: &Entry) {
+    pub(super) fn note_use_of(&mut self, entry: &CacheEntry) {
         self.rests_on_data_of(entry.fetched_at);
     }
 
@@ -140,9 +140,9 @@ impl Trace {
     /// no copy, it returns the error.
     pub fn fall_back(
         &mut self,
-        expired: Option<Arc<Entry>>,
+        expired: Option<Arc<CacheEntry>>,
         error: ToolError,
-    ) -> Result<Arc<Entry>, ToolError> {
+    ) -> Result<Arc<CacheEntry>, ToolError> {
         let Some(entry) = expired else {
             return Err(error);
         };

@@ -246,7 +246,7 @@ impl RemoteClient {
         Caller {
             share,
             key_name: self.key().map(|key| key.name.clone()),
-            lender: self.link_issuer.clone(),
+            link_issuer: self.link_issuer.clone(),
             ..Caller::default()
         }
     }

@@ -136,15 +136,6 @@ pub fn update(state: &Connection, id: i64, terms: &Terms) -> Result<()> {
     Ok(())
 }
 
-/// Marks the key of this name as revoked. It does nothing if there is no such key.
-pub fn revoke(state: &Connection, name: &str) -> Result<()> {
-    state.execute(
-        "UPDATE keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL",
-        params![Moment::now().millis(), name],
-    )?;
-    Ok(())
-}
-
 /// Returns every key, oldest first, including those that have expired or been revoked.
 pub fn all(state: &Connection) -> Result<Vec<Key>> {
     state

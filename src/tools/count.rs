@@ -27,7 +27,7 @@ pub async fn nvd_count_cves(
     args: NvdCountCvesArgs,
 ) -> Result<Answer, ToolError> {
     let query = args.query();
-    let group_by = args.group_by.clone();
+    let group_by = args.group_by;
     let question = format!("{group_by} {}", query.parameters().as_str());
     let pager = Pager::new(call, &question, args.paging()).await?;
     let hints_if_empty = distinct(query.blind_spots().into_iter().flatten());
@@ -43,7 +43,7 @@ pub async fn nvd_count_cves(
         if query.min_epss.is_some() && snapshot.state.epss.is_none() {
             return Ok(Err(no_epss()));
         }
-        snapshot.count(&query, &group_by).map(Ok)
+        snapshot.count_by_group(&query, group_by).map(Ok)
     };
     let source = &call.service.source;
     let counts = match source.mirrored(&mut call.trace, Table::Cves, count).await {

@@ -114,15 +114,9 @@ pub enum CursorFault {
 impl CursorFault {
     /// Makes the tool's error. `explanation` follows "The cursor", and ends with a remedy.
     pub fn error(self, explanation: &str) -> ToolError {
-        invalid(self.into(), explanation)
+        let message = format!("The cursor {explanation}, or leave cursor out to start again.");
+        ToolError::new(Code::InvalidCursor, message).with("reason", <&str>::from(self))
     }
-}
-
-// TEMPORARY: `tools/portfolio/fit.rs` must call `CursorFault::Format.error(..)`; then move this
-// body into `CursorFault::error`.
-pub fn invalid(reason: &str, explanation: &str) -> ToolError {
-    let message = format!("The cursor {explanation}, or leave cursor out to start again.");
-    ToolError::new(Code::InvalidCursor, message).with("reason", reason)
 }
 
 impl Cursor {

@@ -29,7 +29,7 @@ pub async fn nvd_status(call: &mut Call<'_>, _: NvdStatusArgs) -> Result<Answer,
     let source = &call.service.source;
     let config = &call.service.config;
     let mirror = source
-        .read_mirror(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?)))
+        .read_snapshot(|snapshot: &Snapshot| Ok((snapshot.state.clone(), snapshot.size_bytes()?)))
         .await;
     if let Err(error) = &mirror {
         call.warn(error.to_string());

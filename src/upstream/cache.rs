@@ -40,9 +40,6 @@ pub struct CacheEntry {
     pub fetched_at: Moment,
 }
 
-// TEMPORARY: source.rs and source/*.rs must name `CacheEntry`.
-pub type Entry = CacheEntry;
-
 impl CacheEntry {
     /// Returns when the entry stops being fresh, given its time to live.
     pub fn expires_at(&self, ttl: Duration) -> Moment {

@@ -120,7 +120,7 @@ impl Connection<'_> {
     /// Parses a reply on a blocking thread, as a large one would hold up every other call.
     async fn parse(&self, request: &Request, body: Vec<u8>) -> Result<Reply, Failure> {
         let owned_request = request.clone();
-        let parse = move || Reply::parse(&body, &owned_request).map_err(|flaw| (flaw, body));
+        let parse = move || Reply::read(&body, &owned_request).map_err(|flaw| (flaw, body));
         match spawn_blocking(parse).await {
             Ok(Ok(reply)) => Ok(reply),
             Ok(Err((flaw, body))) => {

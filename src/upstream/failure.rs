@@ -7,7 +7,7 @@ use crate::{
     host::outbound::root_cause,
     model::{
         error::{Code, ToolError},
-        nvd::{Request, page::Flaw},
+        nvd::{ReplyError, Request},
     },
 };
 
@@ -107,8 +107,9 @@ impl Failure {
     }
 
     /// Describes a reply with status 200 whose body is not what was asked for.
-    pub(super) fn flawed(request: &Request, flaw: Flaw, body: &str) -> Self {
-        let (path, description) = flaw;
+    pub(super) fn flawed(request: &Request, flaw: ReplyError, body: &str) -> Self {
+        let path = flaw.key();
+        let description = flaw.to_string();
         let message = format!(
             "NVD's reply cannot be used: {description}. This says nothing about the data. Try \
              again later; if it lasts, check NVD_BASE_URL and any proxy."

@@ -44,9 +44,6 @@ pub enum RequestPriority {
     Background,
 }
 
-// TEMPORARY: cli/mirror.rs must name `RequestPriority`.
-pub type Priority = RequestPriority;
-
 /// The queue that every request to NVD's API passes through.
 pub struct Limiter {
     rule: Rule,

@@ -30,7 +30,7 @@ pub async fn checks(service: &Service) -> Vec<Check> {
         check_cache(service).await,
         check_state_file(config),
     ];
-    let verified_state = service.source.read_mirror(|snapshot: &Snapshot| {
+    let verified_state = service.source.read_snapshot(|snapshot: &Snapshot| {
         snapshot.verify()?;
         Ok(snapshot.state.clone())
     });
@@ -78,7 +78,7 @@ fn check_state_file(config: &Config) -> Check {
         return Check::new(NAME, Outcome::Failed, error);
     }
     let integrity: Result<Option<String>, _> = StateFile::new(config)
-        .try_read(|state| state.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)));
+        .read(|state| state.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)));
     match integrity {
         Err(error) => Check::new(NAME, Outcome::Failed, error),
         Ok(Some(verdict)) if verdict != "ok" => Check::new(

@@ -123,12 +123,6 @@ impl<'a> Unpacker<'a> {
         }
     }
 
-    // TEMPORARY: fuzzing.rs must call `with_checksum(intake)`.
-    #[cfg(any(test, feature = "fuzzing"))]
-    pub fn new(intake: &'a mut Intake, _: bool) -> Self {
-        Self::with_checksum(intake)
-    }
-
     /// Reads a whole file, and says what it held. `name` is the file's name, or empty if unknown.
     pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, Problem> {
         let outermost = Layer {

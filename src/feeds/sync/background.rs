@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Bridge, SyncOptions};
 use crate::{
     host::config::{Mode, Setting},
-    mirror::{Mirror, Problem, State, Table, Writer},
+    mirror::{DamageCheck, Mirror, Problem, State, Table, Writer},
     upstream::{Upstream, limiter::RequestPriority},
 };
 
@@ -73,7 +73,8 @@ fn sync_if_due(
     if seems_due != Some(true) {
         return Ok(());
     }
-    let Some(mut writer) = Writer::open(&upstream.config, false, &mut Vec::new())? else {
+    let Some(mut writer) = Writer::open(&upstream.config, DamageCheck::StateOnly, &mut Vec::new())?
+    else {
         return Ok(());
     };
     // This is asked again under the lock, as another process may have just finished a sync.

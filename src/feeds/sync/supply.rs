@@ -9,7 +9,7 @@ use crate::{
         config::{Config, Mode},
         progress::Progress,
     },
-    mirror::{Mirror, Problem, State, Writer},
+    mirror::{DamageCheck, Mirror, Problem, State, Writer},
     model::Ecosystem,
     upstream::{Upstream, limiter::RequestPriority},
 };
@@ -34,7 +34,7 @@ pub fn supply(
     if !needs_download(mirror, config, ecosystems)? {
         return Ok(Vec::new());
     }
-    let mut writer = Writer::wait_for(config, false, progress)?;
+    let mut writer = Writer::wait_for(config, DamageCheck::StateOnly, progress)?;
     // Another process may have downloaded some of them during the wait.
     let due = due_ecosystems(&writer.state, config, ecosystems);
     let options = SyncOptions::update_only(RequestPriority::Call);

@@ -28,13 +28,6 @@ pub enum ConfigError {
     },
 }
 
-// TEMPORARY: cli.rs (`Config::load`) and cli/setup.rs (`dotenv::read_named`) must take ConfigError.
-impl From<ConfigError> for String {
-    fn from(error: ConfigError) -> Self {
-        error.to_string()
-    }
-}
-
 fn mention_of(env_file: Option<&Path>) -> String {
     env_file.map_or_else(String::new, |file| format!(" (in {})", file.display()))
 }

@@ -24,7 +24,7 @@ fn describe_component(component: &Component) -> String {
     words.extend(component.version.clone());
     match component.origin {
         Origin::Registry => {}
-        Origin::Omitted(_) => words.push("NotLocked".to_owned()),
+        Origin::NotLocked => words.push("NotLocked".to_owned()),
         origin => words.push(format!("{origin:?}")),
     }
     words.join(" ")

@@ -51,15 +51,6 @@ pub struct Judged {
     claims: Result<Claims, NoClaims>,
 }
 
-// TEMPORARY: callers of `Judged::finding` must call `explain`, whose evidence has named fields.
-pub struct Finding {
-    pub verdict: Verdict,
-    pub evidence: Vec<(String, Verdict, Option<String>)>,
-    pub platform: Option<String>,
-    pub reason: Option<String>,
-    pub fixed_in: Option<String>,
-}
-
 impl Judged {
     /// Returns whether the CVE names no product, and only its description mentions this one.
     pub fn is_only_a_mention(&self) -> bool {
@@ -77,27 +68,6 @@ impl Judged {
                 reason: Some(reason.to_string()),
                 fixed_in: None,
             },
-        }
-    }
-
-    // TEMPORARY: src/tools/check.rs and src/scan/assess/by_cpe.rs must call `explain`.
-    pub fn finding(&self, installed: Option<&Installed>) -> Finding {
-        let Explanation {
-            verdict,
-            evidence,
-            platform,
-            reason,
-            fixed_in,
-        } = self.explain(installed);
-        let evidence = evidence
-            .into_iter()
-            .map(|item| (item.source, item.verdict, item.range));
-        Finding {
-            verdict,
-            evidence: evidence.collect(),
-            platform,
-            reason,
-            fixed_in,
         }
     }
 

@@ -4,7 +4,7 @@ use nvd_mcp_arguments::CveId;
 
 use super::{Indexable, SearchKeys, TermList, flag, kind, origin, tie_of_id};
 use crate::{
-    matching::{Name, cpe, names_of, spellings_of},
+    matching::{AssignerName, Name, assigner_names, cpe, spellings_of},
     mirror::words::push_tokens_and_terms,
     model::nvd::lean::{Cve, Match, english, matches},
 };
@@ -34,7 +34,9 @@ impl Indexable for Cve<'_> {
 
     fn add_keys(&self, keys: &mut SearchKeys, terms: &mut TermList) {
         keys.tie = Some(tie_of_id(&keys.id));
-        keys.score_tenths = self.score().map(|(score, _)| (score * 10.0).round() as u8);
+        keys.score_tenths = self
+            .primary_score()
+            .map(|primary| (primary.score * 10.0).round() as u8);
         push_tokens_and_terms(
             &mut keys.tokens,
             &mut keys.terms,
@@ -71,8 +73,8 @@ fn add_scores(cve: &Cve, terms: &mut TermList) {
             terms.add_joined(kind::VECTOR, &[version, &metric.cvss_data.vector_string]);
         }
     }
-    if let Some((_, severity)) = cve.score() {
-        terms.add(kind::BAND, severity);
+    if let Some(primary) = cve.primary_score() {
+        terms.add(kind::BAND, primary.severity);
     }
 }
 
@@ -99,7 +101,11 @@ fn add_products(cve: &Cve, terms: &mut TermList) {
     assigned_products.dedup_by_key(|entry| (&*entry.vendor, &*entry.product, &*entry.package_name));
     let mut has_assigned_names = false;
     for product in assigned_products {
-        for (name, is_repackaged) in names_of(product) {
+        for AssignerName {
+            name,
+            is_repackaged,
+        } in assigner_names(product)
+        {
             has_assigned_names = true;
             let origin = match (is_repackaged, has_cpe_data) {
                 (true, true) => origin::REPACKAGED,

@@ -230,10 +230,4 @@ impl<'a, Links> Cve<'a, Links> {
     pub fn primary_score(&self) -> Option<PrimaryScore<'_, Metric<'a>>> {
         rules::primary_score(self.families())
     }
-
-    // TEMPORARY: src/mirror/index/cve.rs must call `primary_score`, and read `.score`, `.severity`.
-    pub fn score(&self) -> Option<(f64, &str)> {
-        self.primary_score()
-            .map(|primary| (primary.score, primary.severity))
-    }
 }

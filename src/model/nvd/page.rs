@@ -9,9 +9,6 @@ use serde_json::{Map, Value, value::RawValue};
 
 use super::Enrichment;
 
-// TEMPORARY: src/upstream/failure.rs must take `nvd::ReplyError`, with `.key()` and `.to_string()`.
-pub type Flaw = (&'static str, String);
-
 /// Some consecutive records of a result.
 #[derive(Clone, Default)]
 pub struct Page {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Page, Record, Request,
-    page::{Flaw, Members, members},
+    page::{Members, members},
     request::Expected,
 };
 
@@ -70,11 +70,6 @@ impl ReplyError {
 }
 
 impl Reply {
-    // TEMPORARY: callers must use `Reply::read`, and `nvd.rs` must then export `ReplyError`.
-    pub fn parse(body: &[u8], request: &Request) -> Result<Self, Flaw> {
-        Self::read(body, request).map_err(|error| (error.key(), error.to_string()))
-    }
-
     /// Reads the body that NVD sent for `request`.
     pub fn read(body: &[u8], request: &Request) -> Result<Self, ReplyError> {
         let list = request.endpoint.list;

@@ -7,8 +7,6 @@ pub use products::{affected_products, assigner_products, children};
 pub use scores::{metrics, primary_cvss, sourced_primary_cvss, ssvc};
 
 use super::object;
-// TEMPORARY: src/scan/rating.rs must call `Severity::of_score` and `Severity::lowest_score`.
-pub use crate::model::severity::{BAND_FLOORS as BANDS, band};
 use crate::{
     model::{
         generated::{

@@ -1,7 +1,7 @@
 //! The shell commands that upgrade a package, for each package manager.
 
 use crate::{
-    inventory::Format,
+    inventory::{Extractor, PackageUpgrade},
     model::{Ecosystem, go_release},
 };
 
@@ -12,7 +12,7 @@ const UNUSUAL_CHARACTERS: &str =
 pub(super) struct PackageEdit<'a> {
     pub name: &'a str,
     pub ecosystem: Option<Ecosystem>,
-    pub file_format: Option<Format>,
+    pub file_format: Option<&'static Extractor>,
     pub from: &'a str,
     pub to: &'a str,
     /// Whether the upgrade leaves the release line.
@@ -34,11 +34,7 @@ impl PackageEdit<'_> {
         let mut commands = self
             .commands_for_lock_file()
             .unwrap_or_else(|| self.commands_for_ecosystem());
-        let is_sbom = matches!(
-            self.file_format,
-            Some(Format::CycloneDx | Format::Spdx2 | Format::Spdx3)
-        );
-        if is_sbom {
+        if self.file_format.is_some_and(Extractor::is_sbom) {
             commands.push("# Then make the SBOM again.".to_owned());
         }
         commands
@@ -47,23 +43,11 @@ impl PackageEdit<'_> {
     /// Returns the commands for a file that belongs to another package manager than its
     /// ecosystem's usual one, and `None` for any other file.
     fn commands_for_lock_file(&self) -> Option<Vec<String>> {
-        let Self { name, to, .. } = self;
-        let commands = match self.file_format? {
-            Format::Yarn => vec![
-                self.by_hand("package.json, under resolutions if it is not listed there"),
-                "yarn install".to_owned(),
-            ],
-            Format::Pnpm if self.is_direct => vec![format!("pnpm update --recursive {name}@{to}")],
-            Format::Pnpm => vec![self.by_hand("pnpm's overrides"), "pnpm install".to_owned()],
-            Format::Poetry => vec![format!("poetry add {name}@{to}")],
-            Format::Uv => vec![format!("uv lock --upgrade-package {name}=={to}")],
-            Format::Gradle => vec![
-                self.by_hand("the build script"),
-                format!("./gradlew dependencies --update-locks {name}"),
-            ],
-            _ => return None,
-        };
-        Some(commands)
+        self.file_format?.upgrade_commands(&PackageUpgrade {
+            name: self.name,
+            to: self.to,
+            is_direct: self.is_direct,
+        })
     }
 
     /// Returns the commands for the ecosystem's usual package manager.

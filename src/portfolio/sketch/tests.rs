@@ -2,7 +2,7 @@
 
 use super::{SketchMode, commands::PackageEdit, draft};
 use crate::{
-    inventory::Format,
+    inventory::Extractor,
     model::{
         Ecosystem,
         generated::records::{Mark, Sketch},
@@ -82,7 +82,7 @@ fn a_body_says_what_the_upgrade_leaves_and_lets_no_outside_text_be_markup() {
 }
 
 /// Makes an upgrade of the direct dependency `leaf` from 1.0.0 to 1.1.0.
-fn edit(ecosystem: Ecosystem, file_format: Option<Format>) -> PackageEdit<'static> {
+fn edit(ecosystem: Ecosystem, file_format: Option<&'static Extractor>) -> PackageEdit<'static> {
     PackageEdit {
         name: "leaf",
         ecosystem: Some(ecosystem),
@@ -110,15 +110,15 @@ fn the_commands_are_those_of_the_file_s_package_manager() {
         &["go get leaf@v1.1.0", "go mod tidy"],
     );
     check_commands(
-        edit(Ecosystem::PyPi, Some(Format::Uv)),
+        edit(Ecosystem::PyPi, Extractor::named("uv.lock")),
         &["uv lock --upgrade-package leaf==1.1.0"],
     );
     check_commands(
-        edit(Ecosystem::Npm, Some(Format::Pnpm)),
+        edit(Ecosystem::Npm, Extractor::named("pnpm-lock.yaml")),
         &["pnpm update --recursive leaf@1.1.0"],
     );
     check_commands(
-        edit(Ecosystem::Npm, Some(Format::CycloneDx)),
+        edit(Ecosystem::Npm, Extractor::named("CycloneDX")),
         &["npm install leaf@1.1.0", "# Then make the SBOM again."],
     );
 }

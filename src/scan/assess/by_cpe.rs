@@ -6,8 +6,7 @@ use super::Assessor;
 use crate::{
     host::store::StoreError,
     inventory::Component,
-    matching::{Installed, Platforms, Release, Version, squashed},
-    mirror::{Checked, Question},
+    matching::{self, Checked, Installed, Platforms, Question, Release, Version, squashed},
     model::{Ecosystem, Gap, Verdict, generated::records::Finding},
     report::{FixVersion, Package, Unchecked},
     scan::rating::AdvisoryRating,
@@ -27,7 +26,7 @@ impl Assessor<'_> {
         package: &mut Package,
     ) -> Result<(), StoreError> {
         let Some(installed) = component.version.as_deref().and_then(Installed::parse) else {
-            package.unchecked = Some(Gap::no_version(component).into());
+            package.unchecked = Some(Unchecked::no_version(component));
             return Ok(());
         };
         if installed.is_packaged {
@@ -66,12 +65,15 @@ impl Assessor<'_> {
     ) -> Result<Vec<Checked>, StoreError> {
         let mut checks = Vec::new();
         for name in &component.products {
-            let check = self.snapshot.check(&Question {
-                name: name.clone(),
-                installed: Some(version.clone()),
-                platforms: Platforms::default().in_edition(component.edition.clone()),
-                only: None,
-            })?;
+            let check = matching::check(
+                self.snapshot,
+                &Question {
+                    name: name.clone(),
+                    installed: Some(version.clone()),
+                    platforms: Platforms::default().in_edition(component.edition.clone()),
+                    only: None,
+                },
+            )?;
             let is_exact = check
                 .names
                 .iter()
@@ -117,12 +119,12 @@ impl Assessor<'_> {
                 self.only_mentioned.insert(package.name.clone());
                 continue;
             }
-            let judgement = cve.finding(Some(installed));
+            let judgement = cve.explain(Some(installed));
             let deciding_range = judgement
                 .evidence
                 .into_iter()
-                .find(|(_, verdict, _)| *verdict == judgement.verdict)
-                .and_then(|(_, _, range)| range);
+                .find(|evidence| evidence.verdict == judgement.verdict)
+                .and_then(|evidence| evidence.range);
             let finding = Finding {
                 id: cve.id.clone(),
                 ids: vec![cve.id.clone()],

@@ -82,7 +82,7 @@ impl Assessor<'_> {
         component: &Component,
         package: &mut Package,
     ) -> Result<(), StoreError> {
-        package.unchecked = Some(Gap::no_version(component).into());
+        package.unchecked = Some(Unchecked::no_version(component));
         let malware = advisories
             .flaws(|advisory| advisory.rating.is_malware && advisory.ranges.has_every_version());
         for group in &malware {

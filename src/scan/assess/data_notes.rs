@@ -36,8 +36,6 @@ impl Assessor<'_> {
         }
         warnings.extend(self.old_data_warning(&sources));
         warnings.extend(self.missing_data_warning(report.has_kev));
-        // TEMPORARY: goes with the field `Report::data`.
-        report.data = Vec::from_iter(sources.iter().map(|it| (it.name.clone(), it.as_of)));
         report.sources = sources;
     }
 

@@ -89,7 +89,7 @@ impl UsageFinder<'_> {
             // A local copy is the project's own code, unless what it was copied from has flaws.
             let is_copy =
                 self.components[package].is_some_and(|component| component.origin == Origin::Copy);
-            let is_own_code = is_copy && self.packages[package].gap.is_none();
+            let is_own_code = is_copy && self.packages[package].unchecked.is_none();
             if !is_own_code && seen.insert(package) {
                 used.push(package);
             }
@@ -97,7 +97,7 @@ impl UsageFinder<'_> {
         for &subject in &file.subjects {
             // The application that an SBOM describes counts only if it has findings, or if there
             // was no data to check it by.
-            let lacks_data = matches!(self.packages[subject].gap, Some((Gap::NoEcosystemData, _)));
+            let lacks_data = self.packages[subject].gap() == Some(Gap::NoEcosystemData);
             if (self.has_flaws(subject) || lacks_data) && seen.insert(subject) {
                 used.push(subject);
             }

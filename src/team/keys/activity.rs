@@ -29,9 +29,6 @@ pub struct RecordedCall {
     pub charged: Option<Effect>,
 }
 
-// TEMPORARY: cli/keys.rs must say `activity::RecordedCall`.
-pub type Entry = RecordedCall;
-
 /// How much activity is kept. A call is deleted once it is beyond either bound.
 #[derive(Clone, Copy)]
 pub struct Retention {

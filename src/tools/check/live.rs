@@ -11,7 +11,8 @@ use tokio::task::spawn_blocking;
 
 use super::typed::TypedProduct;
 use crate::{
-    mirror::{self, Checked, Question},
+    matching::{self, Checked, Question},
+    mirror,
     model::{
         error::{Code, ToolError},
         generated::{arguments::NvdCheckProductArgs, queries::CvesQuery},
@@ -46,7 +47,8 @@ pub async fn check(
     );
 
     let is_incomplete = left_out > 0 && question.only.is_none();
-    let judge = move || mirror::of_records(&records, |snapshot| snapshot.check(&question));
+    let judge =
+        move || mirror::of_records(&records, |snapshot| matching::check(snapshot, &question));
     let mut checked = spawn_blocking(judge)
         .await
         .map_err(|_| ToolError::internal())?

@@ -18,7 +18,7 @@ use crate::{
         },
         records::object,
     },
-    report::{Package, Report},
+    report::{Package, Report, Unchecked},
     scan::Scanner,
     tools::{Answer, Call, downloads::nothing_was_checked, paging::Pager},
 };
@@ -144,8 +144,8 @@ impl PackageRequest {
 
     /// Returns the error for a package that could not be checked, or `None` if there is an answer.
     fn error_for_gap(&self, package: &Package, report: &Report, mode: Mode) -> Option<ToolError> {
-        let (gap, detail) = package.gap.as_ref()?;
-        match gap {
+        let Unchecked { reason, detail } = package.unchecked.as_ref()?;
+        match reason {
             // Every version of it is malware, so it takes no version to know that.
             Gap::NoVersion if !package.flaws.is_empty() && self.cve_id.is_none() => None,
             Gap::NoVersion => {
@@ -204,7 +204,7 @@ impl PackageRequest {
             version: package.version.clone(),
             affected: count(Verdict::Affected),
             unknown: count(Verdict::Unknown),
-            unchecked: package.gap.as_ref().map(|(gap, _)| *gap),
+            unchecked: package.gap(),
             ..ProductCheck::default()
         };
         if self.cve_id.is_some() {

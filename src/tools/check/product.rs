@@ -8,14 +8,14 @@ use serde_json::json;
 
 use super::{live, typed::TypedProduct};
 use crate::{
-    matching::{Name, Platforms},
-    mirror::{Checked, Judged, Question, Snapshot, Table},
+    matching::{self, Checked, Judged, Name, Platforms, Question},
+    mirror::{Snapshot, Table},
     model::{
         Gap, Verdict,
         error::{Code, ToolError},
         generated::{
             arguments::NvdCheckProductArgs,
-            records::{Candidate, Evidence, ProductCheck, ProductFinding},
+            records::{Candidate, ProductCheck, ProductFinding},
         },
         records::object,
     },
@@ -75,7 +75,7 @@ pub async fn check(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<An
 /// Returns `None` if the mirror cannot answer.
 async fn check_in_mirror(call: &mut Call<'_>, question: Arc<Question>) -> Option<Checked> {
     let source = &call.service.source;
-    let check = move |snapshot: &Snapshot| snapshot.check(&question);
+    let check = move |snapshot: &Snapshot| matching::check(snapshot, &question);
     source.mirrored(&mut call.trace, Table::Cves, check).await
 }
 
@@ -122,22 +122,14 @@ fn gap(call: &Call, question: &Question, checked: &Checked) -> Option<Gap> {
 }
 
 fn item(cve: &Judged, question: &Question) -> ProductFinding {
-    let finding = cve.finding(question.installed.as_ref());
-    let mut matches = Vec::new();
-    for (source, verdict, range) in finding.evidence {
-        matches.push(Evidence {
-            source,
-            verdict,
-            range,
-        });
-    }
+    let finding = cve.explain(question.installed.as_ref());
     ProductFinding {
         id: cve.id.clone(),
         ids: None,
         verdict: finding.verdict,
         platform: finding.platform,
         reason: finding.reason,
-        matches,
+        matches: finding.evidence,
         fixed_in: finding.fixed_in,
         priority: cve.risk.priority(),
         severity: severity_of(&cve.risk),
@@ -152,9 +144,9 @@ fn candidates(checked: &Checked) -> Vec<Candidate> {
     checked
         .candidates
         .iter()
-        .map(|(name, cves)| Candidate {
-            product: name.to_string(),
-            cves: *cves,
+        .map(|candidate| Candidate {
+            product: candidate.name.to_string(),
+            cves: candidate.count,
         })
         .collect()
 }

@@ -16,7 +16,7 @@ use crate::{
     },
     portfolio::{Desk, runs::Run},
     report::formats::Format,
-    tools::Lender,
+    tools::LinkIssuer,
 };
 
 const MAX_INLINE_BYTES: usize = 32 * 1024;
@@ -27,7 +27,7 @@ pub(super) fn artifact(
     store: &Desk,
     run: &Run,
     format: Format,
-    issue_url: Option<Lender>,
+    issue_url: Option<LinkIssuer>,
 ) -> Result<Artifact, ToolError> {
     let bytes = store.file(run, format.file_name())?;
     let mut artifact = Artifact {

@@ -145,7 +145,7 @@ fn position_in(cursor: &str, subject: &str) -> Option<usize> {
 
 fn foreign_cursor() -> ToolError {
     let problem = "is not one that this list gave. Send it unchanged";
-    cursor::invalid("format", problem)
+    cursor::CursorFault::Format.error(problem)
 }
 
 /// Measures an item with its inner lists cut, and with the comma after it.

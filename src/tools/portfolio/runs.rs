@@ -208,7 +208,7 @@ pub async fn download_artifact(
     args: DownloadArtifactArgs,
 ) -> Result<Answer, ToolError> {
     let format = Format::named(&args.path).ok_or_else(ToolError::internal)?;
-    let issue_url = call.caller.lender.clone();
+    let issue_url = call.caller.link_issuer.clone();
     answer_from_store(call, move |store| {
         let run = store.run(Some(&args.run_id), None)?;
         artifact(store, &run, format, issue_url)

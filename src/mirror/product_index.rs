@@ -6,25 +6,17 @@ use super::{
     Snapshot, Table,
     frame::Unpacker,
     index::{CpeName, flag, kind, origin},
+    keywords::KeywordMode,
     search::Search,
 };
-// TEMPORARY: callers must import these from `matching`; then drop `pub use check::..` in mirror.rs.
-pub use crate::matching::{Checked, Judged, Question};
 use crate::{
     host::store::StoreError,
     matching::{
-        self, Name, ProductIndex, cpe,
+        Name, ProductIndex, cpe,
         index::{CountedName, CveFilter, CveSet, NamedBy, PackedCve, Products, Rename, TitledName},
     },
     model::nvd::Enrichment,
 };
-
-impl Snapshot<'_> {
-    // TEMPORARY: callers must call `matching::check(snapshot, question)`.
-    pub fn check(&self, question: &Question) -> Result<Checked, StoreError> {
-        matching::check(self, question)
-    }
-}
 
 impl ProductIndex for Snapshot<'_> {
     type Error = StoreError;
@@ -181,6 +173,5 @@ fn name_in(term: &str) -> Name {
 
 /// Narrows a search to the records in which the index finds a phrase. No record's text is read.
 fn require_phrase(search: &mut Search, phrase: &str) -> Result<(), StoreError> {
-    let is_phrase = true;
-    search.keywords(Some(phrase), is_phrase, |_| None)
+    search.keywords(Some(phrase), KeywordMode::Phrase, |_| None)
 }

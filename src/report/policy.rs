@@ -9,8 +9,12 @@ use itertools::Itertools;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use strum::VariantArray;
 
+use super::DataSource;
 use crate::{
-    model::{Gap, Severity},
+    model::{
+        Gap, Severity,
+        age::{describe_age_at, is_in_future_at},
+    },
     text::words::{counted, some},
 };
 
@@ -36,7 +40,7 @@ pub struct PolicyFacts {
     /// For each reason, the names of what was not checked.
     pub unchecked: BTreeMap<Gap, Vec<String>>,
     /// The sources that the result rests on.
-    pub sources: Vec<DatedSource>,
+    pub sources: Vec<DataSource>,
     /// The time up to which exploitation is known, or `None` if it is not known at all.
     pub kev_as_of: Option<Moment>,
 }
@@ -46,13 +50,6 @@ pub struct PolicyFacts {
 pub struct RatedFinding {
     pub severity: Severity,
     pub is_known_exploited: bool,
-}
-
-/// A source of data, and the time up to which it is complete.
-#[derive(Clone)]
-pub struct DatedSource {
-    pub name: String,
-    pub as_of: Moment,
 }
 
 /// One reason why a result fails. It displays as sentences for the user.
@@ -183,13 +180,13 @@ impl Policy {
             && let Some(as_of) = facts.kev_as_of
         {
             let name = "KEV".to_owned();
-            relevant.push(DatedSource { name, as_of });
+            relevant.push(DataSource { name, as_of });
         }
         let mut sources = Vec::new();
-        for DatedSource { name, as_of } in relevant {
+        for DataSource { name, as_of } in relevant {
             // Data from the future is of unknown age, and so counts as old.
             if is_in_future_at(as_of, now) || now.since(as_of) > i64::from(max_age_days) * DAY_MS {
-                sources.push(format!("{name}, {}", dated_at(as_of, now)));
+                sources.push(format!("{name}, {}", describe_age_at(as_of, now)));
             }
         }
         if sources.is_empty() {
@@ -206,22 +203,6 @@ impl PolicyFacts {
     fn count(&self, test: impl Fn(&RatedFinding) -> bool) -> usize {
         self.findings.iter().filter(|finding| test(finding)).count()
     }
-}
-
-// TEMPORARY: move this and `dated_at` into `model::age`, whose `is_in_future` and `dated` are the
-// same rules with `Moment::now()` for `now`.
-/// Whether `time` lies further ahead of `now` than clocks usually differ.
-fn is_in_future_at(time: Moment, now: Moment) -> bool {
-    const CLOCK_SLACK_MS: i64 = 5 * 60_000;
-    time.since(now) > CLOCK_SLACK_MS
-}
-
-/// Says how new some data is at the time `now`, in words that can follow "is" or "are".
-fn dated_at(as_of: Moment, now: Moment) -> String {
-    if is_in_future_at(as_of, now) || as_of == Moment::default() {
-        return "of unknown age, as the clock is or was wrong".to_owned();
-    }
-    format!("as of {}", as_of.day())
 }
 
 #[cfg(test)]
@@ -366,7 +347,7 @@ mod tests {
                 max_age_days,
                 ..LENIENT
             };
-            let source = DatedSource {
+            let source = DataSource {
                 name: "npm".to_owned(),
                 as_of: time(as_of),
             };

@@ -1,1 +1,0 @@
-// TEMPORARY: delete this file, and `mod resolve;` in src/mirror.rs. See `matching::resolve`.
