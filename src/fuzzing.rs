@@ -10,9 +10,9 @@ use crate::{
     feeds::import::Unpacker,
     host::config::dotenv,
     inventory::{Extractor, Inventory, MemoryTree, Outcome, Vex, read_tree},
-    matching::{Installed, Platforms, Release, Version},
+    matching::{InstalledVersion, Platforms, Release, Version},
     mcp::{batch::Member, frame},
-    mirror::{Problem, Writer},
+    mirror::{LoadError, Writer},
     model::{
         Ecosystem,
         catalog::TOOLS,
@@ -51,7 +51,7 @@ pub fn values(bytes: &[u8]) {
         assert_reads_back::<CweId>(text);
         assert_reads_back::<Uuid>(text);
         assert_reads_back::<CvssVector>(text);
-        let _ = Installed::parse(text);
+        let _ = InstalledVersion::parse(text);
         let _ = Platforms::new(text);
         let _ = Version::new(text);
         if let Ok(date) = text.parse::<Date>() {
@@ -138,7 +138,7 @@ pub fn import(bytes: &[u8]) {
         |_, _| Ok(()),
     );
     if let Err(error) = loaded {
-        assert!(matches!(error, Problem::Input(_)), "{error}");
+        assert!(matches!(error, LoadError::Refused(_)), "{error}");
     }
 }
 
@@ -180,7 +180,7 @@ fn assert_direct_dependencies_are_items(inventory: &Inventory) {
 
 /// Asserts, in each of the version orders, that swapping two versions reverses their comparison.
 fn assert_versions_compare_both_ways(inventory: &Inventory) {
-    for ecosystem in Ecosystem::listed("npm,pypi,maven,gem,composer,go").unwrap() {
+    for ecosystem in Ecosystem::parse_list("npm,pypi,maven,gem,composer,go").unwrap() {
         let releases: Vec<Release> = inventory
             .components()
             .filter_map(|component| Release::installed(ecosystem, component.version.as_ref()?))

@@ -17,7 +17,7 @@ mod state;
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-pub use guard::{Guard, host_name, origin};
+pub use guard::{Guard, parse_allowed_host, parse_allowed_origin};
 pub use routes::MCP_PATH;
 use state::ServerState;
 use tokio::{

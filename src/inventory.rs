@@ -39,7 +39,7 @@ pub use {tree::MemoryTree, walk::read_tree};
 
 /// Reads the files and folders on disk that the user has `named`, and hands each input to `take`.
 /// It blocks on the disk.
-pub fn read_all(named: &[String], take: impl FnMut(Input)) {
+pub fn read_inventories(named: &[String], take: impl FnMut(Input)) {
     let paths: Vec<&Path> = named.iter().map(Path::new).collect();
     walk::read_tree(&DiskTree::around(&paths), &paths, take);
 }

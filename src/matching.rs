@@ -1,7 +1,7 @@
 //! Whether a flaw affects a version of a product or a package, and how much that matters.
 //!
 //! This layer does no I/O. [`check`] judges a product by NVD's records, and asks for them through
-//! [`ProductIndex`]. [`Ranges`] judges a package by an OSV advisory. [`Risk`] ranks what they find.
+//! [`ProductIndex`]. [`AdvisoryRanges`] judges a package by an OSV advisory. [`Risk`] ranks what they find.
 
 // From a typed name to the CVEs that concern it.
 mod check;
@@ -35,14 +35,14 @@ mod risk;
 #[cfg(test)]
 mod tests;
 
-pub use check::{Checked, Judged, Question, check};
+pub use check::{CheckedProduct, JudgedCve, ProductQuery, check};
 pub use fixes::named_fixes;
 pub use index::ProductIndex;
-pub use installed::Installed;
+pub use installed::InstalledVersion;
 pub use name::{
-    AssignerName, Name, assigner_names, lower_letter, name_key, spellings_of, squashed,
+    AssignerName, Name, assigner_names, assigner_spellings, letters_of, lower_letter, name_key,
 };
-pub use osv::Ranges;
+pub use osv::AdvisoryRanges;
 pub use platform::Platforms;
 pub use release::Release;
 pub use risk::{Rank, Risk};

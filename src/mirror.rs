@@ -41,18 +41,18 @@ use std::sync::{Arc, Mutex};
 
 use addresses::Addresses;
 pub use addresses::Origin;
-pub use arrivals::Arrivals;
+pub use arrivals::AdvisoryTally;
 pub use changes::Changes;
 pub use edition::Edition;
-pub use error::Problem;
+pub use error::LoadError;
 pub use feed::{FIRST_YEAR, Feed};
-pub use filters::Mirrored;
+pub use filters::MirrorQuery;
 pub use frame::MAX_RECORD_BYTES;
 pub use intake::Intake;
 pub use load::Load;
 use reader::{Reader, ReaderCache};
 use rusqlite::{Connection, OpenFlags};
-pub use search::{Found, Order, Place, Slice};
+pub use search::{Order, PageRequest, SearchPage, SortPosition};
 pub use snapshot::Snapshot;
 pub use state::{LastSync, State, TableSummary};
 pub use table::Table;
@@ -93,7 +93,7 @@ pub struct Mirror {
 }
 
 /// A function that loads the sample that `--demo` answers from.
-pub type FillSample = fn(&mut Writer) -> Result<(), Problem>;
+pub type FillSample = fn(&mut Writer) -> Result<(), LoadError>;
 
 /// Where the mirror's database is.
 enum Location {
@@ -193,10 +193,10 @@ impl Mirror {
 }
 
 /// Runs `job` on a temporary mirror in memory that has just these CVEs. This blocks.
-pub fn of_records<T>(
+pub fn with_temporary_mirror<T>(
     records: &[Arc<Record>],
     job: impl FnOnce(&Snapshot) -> Result<T, StoreError>,
-) -> Result<T, Problem> {
+) -> Result<T, LoadError> {
     let name = fastrand::u128(..).to_string();
     let mut writer = Writer::in_memory(open_in_memory(&name)?)?;
     let produce = |intake: &mut Intake| {
@@ -216,7 +216,7 @@ pub fn of_records<T>(
 fn file_store(config: &Config) -> Option<Store> {
     Some(Store {
         format: &FORMAT,
-        path: config.places.mirror.clone()?,
+        path: config.paths.mirror.clone()?,
         was_named: false,
         urls: config.urls(),
         busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),

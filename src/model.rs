@@ -18,4 +18,4 @@ mod severity;
 pub use advisory::Advisory;
 pub use ecosystem::Ecosystem;
 pub use generated::enums::{Gap, Priority, Severity, Verdict};
-pub use purl::{Kind, Purl};
+pub use purl::{Purl, PurlKind};

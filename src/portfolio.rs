@@ -1,6 +1,6 @@
 //! Profiles, their runs and what has been decided, in the state file.
 //!
-//! A [`Portfolio`] lives as long as the process. Each job that it runs gets a [`Desk`], whose
+//! A [`Portfolio`] lives as long as the process. Each job that it runs gets a [`PortfolioStore`], whose
 //! methods read and write the file. They are in the modules of their subjects.
 
 pub mod changes;
@@ -59,7 +59,7 @@ struct ReportKey {
 }
 
 /// The state file, open for one job. Every method blocks on the disk.
-pub struct Desk<'a> {
+pub struct PortfolioStore<'a> {
     connection: &'a Connection,
     portfolio: &'a Portfolio,
 }
@@ -91,7 +91,7 @@ impl Portfolio {
 
     /// Returns the path of the state file, or `None` if there is no data directory.
     fn path(&self) -> Option<&PathBuf> {
-        self.config.places.portfolio.as_ref()
+        self.config.paths.portfolio.as_ref()
     }
 
     /// Whether the state file is known not to exist. One that cannot be looked at is not missing.
@@ -106,13 +106,13 @@ impl Portfolio {
     pub fn with_store_blocking<T>(
         &self,
         access: StateAccess,
-        job: impl FnOnce(&Desk) -> Result<T, ToolError>,
+        job: impl FnOnce(&PortfolioStore) -> Result<T, ToolError>,
     ) -> Result<T, ToolError> {
         self.config
             .check_state_location()
             .map_err(state_unavailable)?;
         let run_on = |connection: &Connection| {
-            job(&Desk {
+            job(&PortfolioStore {
                 connection,
                 portfolio: self,
             })
@@ -136,7 +136,7 @@ impl Portfolio {
     pub async fn with_store<T: Send + 'static>(
         self: &Arc<Self>,
         access: StateAccess,
-        job: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
+        job: impl FnOnce(&PortfolioStore) -> Result<T, ToolError> + Send + 'static,
     ) -> Result<T, ToolError> {
         let portfolio = self.clone();
         let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
@@ -165,12 +165,12 @@ impl Portfolio {
     }
 
     /// Waits until no run of this process is under way.
-    pub async fn settled(&self) {
+    pub async fn wait_for_runs(&self) {
         self.running.wait().await;
     }
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Returns the process's settings.
     pub fn config(&self) -> &Config {
         &self.portfolio.config

@@ -17,7 +17,7 @@ mod package;
 pub mod plan;
 pub mod policy;
 
-pub use contents::{DataSource, Listing, Report, Service, Targets, Use};
+pub use contents::{DataSource, Listing, Report, ScanTargets, Service, UsedPackage};
 pub use exposure::{Exposure, ServiceTally};
 pub use package::{FixVersion, Flaw, Package, Unchecked};
 pub use plan::{FindingIdentity, PlannedStep};

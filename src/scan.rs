@@ -7,16 +7,16 @@ mod rating;
 use std::{path::Path, sync::Arc};
 
 use assess::Assessor;
-use gather::Gathered;
+use gather::GatheredInputs;
 pub use gather::ecosystems;
 pub use rating::severity_of;
 
 use crate::{
-    feeds::sync::{self, Bridge},
+    feeds::sync::{self, RuntimeBridge},
     host::progress::Progress,
     inventory::{self, Vex},
-    mirror::{self, Mirror, Problem, Snapshot},
-    report::{Report, Targets, plan},
+    mirror::{self, LoadError, Mirror, Snapshot},
+    report::{Report, ScanTargets, plan},
     source::Source,
     upstream::Upstream,
 };
@@ -29,7 +29,7 @@ const VEX_HAD_NO_EFFECT: &str = "No VEX statement suppressed a finding. A statem
 pub struct Scanner {
     mirror: Arc<Mirror>,
     upstream: Arc<Upstream>,
-    bridge: Bridge,
+    bridge: RuntimeBridge,
     progress: Progress,
 }
 
@@ -39,7 +39,7 @@ impl Scanner {
         Self {
             mirror: source.mirror.clone(),
             upstream: source.upstream.clone(),
-            bridge: Bridge::new(Default::default()),
+            bridge: RuntimeBridge::new(Default::default()),
             progress,
         }
     }
@@ -47,15 +47,15 @@ impl Scanner {
     /// Reads the targets' files, checks their components, and makes the fix plan.
     ///
     /// It fails only if the mirror does. What cannot be read or fetched is noted in the report.
-    pub fn scan(&self, targets: &Targets) -> Result<Report, Problem> {
+    pub fn scan(&self, targets: &ScanTargets) -> Result<Report, LoadError> {
         let mut report = Report {
             targets: targets.clone(),
             ..Report::new()
         };
         let vex = read_vex(&targets.vex, &mut report);
-        let gathered = Gathered::read(targets, &vex);
+        let gathered = GatheredInputs::read(targets, &vex);
 
-        let failed_downloads = sync::supply(
+        let failed_downloads = sync::download_for_scan(
             &self.mirror,
             &self.upstream,
             &self.bridge,
@@ -63,8 +63,8 @@ impl Scanner {
             self.progress,
         )?;
         report.failures.extend(failed_downloads);
-        report.packages = self.assess_held(&mut report, |assessor, _| {
-            Ok(assessor.all(&gathered.components)?)
+        report.packages = self.assess_without_download(&mut report, |assessor, _| {
+            Ok(assessor.assess_components(&gathered.components)?)
         })?;
         gathered.complete(&mut report, &vex);
 
@@ -78,13 +78,13 @@ impl Scanner {
 
     /// Runs `job` on what the mirror holds already, with no download, and then notes in the report
     /// what data the job used. If there is no mirror yet, the job sees an empty one.
-    pub fn assess_held<T>(
+    pub fn assess_without_download<T>(
         &self,
         report: &mut Report,
-        job: impl Fn(&mut Assessor, &mut Report) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+        job: impl Fn(&mut Assessor, &mut Report) -> Result<T, LoadError>,
+    ) -> Result<T, LoadError> {
         let config = &*self.upstream.config;
-        let mut assess = |snapshot: &Snapshot| -> Result<T, Problem> {
+        let mut assess = |snapshot: &Snapshot| -> Result<T, LoadError> {
             let mut assessor = Assessor::new(snapshot, config);
             let outcome = job(&mut assessor, report)?;
             assessor.describe_data(report);
@@ -92,7 +92,7 @@ impl Scanner {
         };
         match self.mirror.read(&mut assess)? {
             Some(outcome) => Ok(outcome),
-            None => mirror::of_records(&[], |empty| Ok(assess(empty)))?,
+            None => mirror::with_temporary_mirror(&[], |empty| Ok(assess(empty)))?,
         }
     }
 }

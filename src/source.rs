@@ -15,9 +15,9 @@ use std::{
 };
 
 use lookups::LookupRequests;
-pub use lookups::{Lookup, Outcomes};
+pub use lookups::{CveLookups, Lookup};
 use mirror_reads::MirrorReads;
-pub use mirrored::no_epss;
+pub use mirrored::no_epss_error;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, Trace};
 use waiting::SharedRequest;
@@ -36,7 +36,7 @@ use crate::{
             flight::{Flight, Flights},
         },
         limiter::ShareId,
-        requests::Fetched,
+        requests::FetchedPage,
     },
 };
 
@@ -47,14 +47,14 @@ pub struct Source {
     cache: Arc<Cache>,
     pub upstream: Arc<Upstream>,
     /// The requests for pages that are under way, which other calls may join.
-    page_requests: Mutex<Flights<Arc<Fetched>>>,
+    page_requests: Mutex<Flights<Arc<FetchedPage>>>,
     lookup_requests: Mutex<LookupRequests>,
     /// This is held while an anchor is looked for and made, so that concurrent calls get the same.
     anchor_lock: tokio::sync::Mutex<()>,
 }
 
 /// What the cache has under a key.
-pub enum Stored {
+pub enum CacheLookup {
     Fresh(Arc<CacheEntry>),
     /// The cache has only an expired entry, or none at all.
     Expired(Option<Arc<CacheEntry>>),
@@ -86,10 +86,10 @@ impl Source {
         let request = Request::new(query, rows);
         // A cached empty result cannot be right if the query is known to have matches.
         let is_usable = |entry: &Arc<CacheEntry>| entry.page.total > 0 || !rows.result_exists;
-        let expired = match self.stored(trace, &request.target).await {
-            Stored::Fresh(entry) if is_usable(&entry) => return Ok(entry),
-            Stored::Fresh(_) => None,
-            Stored::Expired(expired) => expired.filter(is_usable),
+        let expired = match self.look_in_cache(trace, &request.target).await {
+            CacheLookup::Fresh(entry) if is_usable(&entry) => return Ok(entry),
+            CacheLookup::Fresh(_) => None,
+            CacheLookup::Expired(expired) => expired.filter(is_usable),
         };
         let cache_for = Some(trace.ttl);
         let has_copy = expired.is_some();
@@ -106,7 +106,7 @@ impl Source {
     /// that "not found" is never cached.
     ///
     /// `has_copy` says whether the caller has an expired answer, which makes it wait less for NVD.
-    pub async fn scan(
+    pub async fn uncached_page(
         &self,
         trace: &mut Trace,
         query: &impl Query,
@@ -120,14 +120,14 @@ impl Source {
     }
 
     /// Reads from the cache's file, and returns any warnings that this gives.
-    pub async fn cache_troubles(&self) -> Vec<String> {
+    pub async fn cache_warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         self.cache.get_one("", Duration::ZERO, &mut warnings).await;
         warnings
     }
 
     /// Looks `key` up in the cache. A fresh entry is noted in `trace` as a basis of the answer.
-    pub async fn stored(&self, trace: &mut Trace, key: &str) -> Stored {
+    pub async fn look_in_cache(&self, trace: &mut Trace, key: &str) -> CacheLookup {
         let entry = self
             .cache
             .get_one(key, trace.ttl, &mut trace.warnings)
@@ -135,9 +135,9 @@ impl Source {
         match entry {
             Some(entry) if entry.is_fresh(trace.ttl, Moment::now()) => {
                 trace.note_use_of(&entry);
-                Stored::Fresh(entry)
+                CacheLookup::Fresh(entry)
             }
-            expired => Stored::Expired(expired),
+            expired => CacheLookup::Expired(expired),
         }
     }
 
@@ -151,8 +151,8 @@ impl Source {
         request: Request,
         cache_for: Option<Duration>,
         has_copy: bool,
-    ) -> Result<Arc<Fetched>, ToolError> {
-        trace.admit_live()?;
+    ) -> Result<Arc<FetchedPage>, ToolError> {
+        trace.ensure_nvd_can_answer()?;
         let has_copy = match &trace.fallback {
             Fallback::None => has_copy,
             Fallback::Available => true,

@@ -23,7 +23,7 @@ pub mod triage;
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 pub use answer::{Answer, Payload, Projection};
-pub use budget::IS_LARGE;
+pub use budget::LARGE_ANSWER_ADVICE;
 use downloads::Downloads;
 use futures_util::FutureExt;
 use nvd_mcp_arguments::{Moment, Rejection, check};
@@ -40,9 +40,9 @@ use crate::{
         error::{Code, ToolError},
     },
     portfolio::{Portfolio, runs::RunId},
-    report::formats::Format,
+    report::formats::OutputFormat,
     source::{Source, Trace},
-    tools::{cursor::Secret, dispatch::dispatch},
+    tools::{cursor::CursorSecret, dispatch::dispatch},
     upstream::limiter::ShareId,
 };
 
@@ -66,7 +66,7 @@ pub struct Caller {
 
 /// Issues a link to a run's report in one format. It returns the URL and when that expires.
 pub type LinkIssuer =
-    Arc<dyn Fn(RunId, Format) -> Result<(String, Moment), ToolError> + Send + Sync>;
+    Arc<dyn Fn(RunId, OutputFormat) -> Result<(String, Moment), ToolError> + Send + Sync>;
 
 /// Returns the name under which the local user's runs and decisions are recorded.
 ///
@@ -78,7 +78,7 @@ pub fn local_user() -> String {
 
 /// Returns whether the tool of this name honours [`Caller::polls_once`].
 pub fn can_be_polled_once(name: &str) -> bool {
-    lookup::OF_ONE_CVE.contains(&name)
+    lookup::SINGLE_CVE_TOOLS.contains(&name)
 }
 
 /// The settings and data that all calls share.
@@ -87,7 +87,7 @@ pub struct Service {
     pub source: Source,
     pub portfolio: Arc<Portfolio>,
     /// Signs paging cursors.
-    secret: Secret,
+    secret: CursorSecret,
     downloads: Downloads,
 }
 
@@ -95,7 +95,7 @@ pub struct Service {
 pub struct Call<'a> {
     pub tool: &'static Tool,
     /// The part of the answer that the caller wants to see.
-    pub view: Projection,
+    pub projection: Projection,
     service: &'a Service,
     trace: Trace,
     caller: Caller,
@@ -106,7 +106,7 @@ impl Service {
         let config = Arc::new(config);
         Self {
             source: Source::new(&config),
-            secret: Secret::new(&config),
+            secret: CursorSecret::new(&config),
             downloads: Downloads::new(&config),
             portfolio: Arc::new(Portfolio::new(config.clone())),
             config,
@@ -201,10 +201,10 @@ impl<'a> Call<'a> {
         trace.warnings = warnings;
         trace.warnings.extend(config.provenance());
         trace.needs_mirror = needs_mirror.map(ToolError::from);
-        trace.is_in_a_hurry = caller.polls_once;
+        trace.is_immediate_only = caller.polls_once;
         Self {
             tool,
-            view: Projection::default(),
+            projection: Projection::default(),
             service,
             trace,
             caller,
@@ -212,7 +212,7 @@ impl<'a> Call<'a> {
     }
 
     /// Returns the name under which the caller's runs and decisions are recorded.
-    fn who(&self) -> String {
+    fn caller_name(&self) -> String {
         self.caller.key_name.clone().unwrap_or_else(local_user)
     }
 
@@ -223,12 +223,12 @@ impl<'a> Call<'a> {
 
     /// Adds to a handler's answer where its data came from, and fits it to the output limit.
     fn render(&self, mut answer: Answer) -> Result<Payload, ToolError> {
-        answer.meta = self.trace.describe(answer.meta);
+        answer.meta = self.trace.complete_meta(answer.meta);
         if answer.meta.ordering.is_none() {
             answer.meta.ordering = self.tool.ordering.map(str::to_owned);
         }
         let max_bytes = self.service.config.number(Setting::McpMaxOutputBytes) as usize;
-        budget::render(answer, &self.view, self.tool, max_bytes)
+        budget::render(answer, &self.projection, self.tool, max_bytes)
     }
 
     /// Adds to a handler's error what an answer would have said in its warnings.

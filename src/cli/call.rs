@@ -63,7 +63,7 @@ impl CallCommand {
         );
         let exit_code = print_outcome(outcome);
         // A run that the call started would end with the process.
-        service.portfolio.settled().await;
+        service.portfolio.wait_for_runs().await;
         Ok(exit_code)
     }
 }

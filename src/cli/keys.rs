@@ -25,7 +25,7 @@ use super::{
 use crate::{
     host::{config::Config, progress::Progress::Terminal, state::StateFile},
     http::MCP_PATH,
-    team::keys::{self, Key, Terms},
+    team::keys::{self, Key, KeyTerms},
 };
 
 const AFTER_HELP: &str = "Examples:
@@ -183,7 +183,7 @@ fn newest_key_named<'a>(
 fn create(state: &mut StateFile, flags: CreateFlags) -> CommandResult {
     let name = flags.name;
     let secret = keys::new_secret().map_err(KeysCommandError::NoRandomBytes)?;
-    let terms = flags.terms.applied_to(Terms::default());
+    let terms = flags.terms.applied_to(KeyTerms::default());
     let is_created = state.write(|connection| keys::create(connection, &name, &secret, &terms))?;
     if !is_created {
         return Err(KeysCommandError::NameTaken { name }.into());

@@ -17,10 +17,10 @@ use super::{
 use crate::{
     feeds::{
         export, import,
-        sync::{self, Bridge},
+        sync::{self, RuntimeBridge},
     },
     host::{config::Mode, progress::Progress::Terminal, store::StoreError},
-    mirror::{DamageCheck, Mirror, Problem, Writer},
+    mirror::{DamageCheck, LoadError, Mirror, Writer},
     model::Ecosystem,
     portfolio::{Portfolio, StateAccess},
     scan,
@@ -73,7 +73,7 @@ pub struct SyncFlags {
     matches: bool,
 
     /// Also mirror OSV's advisories for these, such as Go,Maven,npm, from now on
-    #[arg(long, value_name = "A,B", value_parser = Ecosystem::listed)]
+    #[arg(long, value_name = "A,B", value_parser = Ecosystem::parse_list)]
     osv: Vec<EcosystemList>,
 
     /// Check the mirror for damage, and load every feed again
@@ -142,9 +142,11 @@ impl MirrorCommand {
 
 /// Runs `work` on a thread of its own, which leaves the runtime free for its downloads.
 async fn run_blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
 ) -> Result<T, MirrorCommandError> {
-    let outcome = spawn_blocking(work).await.unwrap_or(Err(Problem::Stopped));
+    let outcome = spawn_blocking(work)
+        .await
+        .unwrap_or(Err(LoadError::Interrupted));
     outcome.map_err(|cause| MirrorCommandError::Stopped {
         cause: cause.to_string(),
     })
@@ -153,7 +155,7 @@ async fn run_blocking<T: Send + 'static>(
 async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, MirrorCommandError> {
     let upstream = service.source.upstream.clone();
     let portfolio = service.portfolio.clone();
-    let bridge = Bridge::new(CancellationToken::new());
+    let bridge = RuntimeBridge::new(CancellationToken::new());
     run_blocking(move || {
         let mut ecosystems = flags.osv.concat();
         ecosystems.extend(ecosystems_of_profiles(&portfolio));
@@ -218,7 +220,7 @@ async fn import_paths(
 
 /// Imports a file, or each file in a folder. A bad file does not stop the others, but a failure of
 /// the mirror does.
-fn import_path(writer: &mut Writer, path: &Path) -> Result<Loaded, Problem> {
+fn import_path(writer: &mut Writer, path: &Path) -> Result<Loaded, LoadError> {
     let files = match import::files_at(path) {
         Ok(files) => files,
         Err(error) => {
@@ -237,7 +239,7 @@ fn import_path(writer: &mut Writer, path: &Path) -> Result<Loaded, Problem> {
         let outcome = import::file(writer, &file, &Terminal.bar(&name));
         match outcome {
             Ok(summary) => Terminal.say(&format!("{name}: {summary}")),
-            Err(Problem::Input(reason)) => {
+            Err(LoadError::Refused(reason)) => {
                 say_not_loaded(&file, reason);
                 loaded = Loaded::Partly;
             }
@@ -274,7 +276,7 @@ fn export_to(mirror: &Mirror, folder: &Path) -> Result<(), MirrorCommandError> {
             cause: error.to_string(),
         }),
         Err(error) => Err(MirrorCommandError::ExportFailed {
-            cause: Problem::Store(error).to_string(),
+            cause: LoadError::Store(error).to_string(),
         }),
     }
 }

@@ -17,8 +17,8 @@ use super::{
 use crate::{
     host::progress::Progress::Terminal,
     model::{error::ToolError, generated::enums::LogLevel},
-    portfolio::{Desk, Portfolio, StateAccess, runs::RunId},
-    report::{Targets, formats::Format},
+    portfolio::{Portfolio, PortfolioStore, StateAccess, runs::RunId},
+    report::{ScanTargets, formats::OutputFormat},
     scan::Scanner,
     text::terminal::plain_lines,
     tools::{Service, local_user},
@@ -54,8 +54,8 @@ pub enum ProfileCommand {
 
     /// Print a file of a run
     Artifact {
-        #[arg(value_name = "FILE", value_parser = one_of(Format::all(), Format::file_name))]
-        artifact: Format,
+        #[arg(value_name = "FILE", value_parser = one_of(OutputFormat::all(), OutputFormat::file_name))]
+        artifact: OutputFormat,
 
         #[arg(long, value_name = "NAME", value_parser = plain_name)]
         profile: Option<String>,
@@ -69,7 +69,7 @@ pub enum ProfileCommand {
 /// A profile's name, and what it scans.
 struct NamedTargets {
     name: String,
-    targets: Targets,
+    targets: ScanTargets,
 }
 
 impl ProfileCommand {
@@ -108,7 +108,7 @@ impl ProfileCommand {
 /// Runs a job that reads the state file. It makes no file if there is none.
 fn read<T>(
     portfolio: &Portfolio,
-    job: impl FnOnce(&Desk) -> Result<T, ToolError>,
+    job: impl FnOnce(&PortfolioStore) -> Result<T, ToolError>,
 ) -> Result<T, CommandError> {
     portfolio
         .with_store_blocking(StateAccess::Read, job)
@@ -118,14 +118,14 @@ fn read<T>(
 /// Runs a job that changes the state file.
 fn write<T>(
     portfolio: &Portfolio,
-    job: impl FnOnce(&Desk) -> Result<T, ToolError>,
+    job: impl FnOnce(&PortfolioStore) -> Result<T, ToolError>,
 ) -> Result<T, CommandError> {
     portfolio
         .with_store_blocking(StateAccess::Write, job)
         .map_err(CommandError::of_tool)
 }
 
-fn all_profiles(store: &Desk) -> Result<Vec<NamedTargets>, ToolError> {
+fn all_profiles(store: &PortfolioStore) -> Result<Vec<NamedTargets>, ToolError> {
     let mut profiles = Vec::new();
     for profile in store.profiles()? {
         profiles.push(NamedTargets {
@@ -168,13 +168,13 @@ async fn run_and_wait(service: &Service, profile: Option<String>) -> CommandResu
         .start_run(profile, local_user(), scanner)
         .await
         .map_err(CommandError::of_tool)?;
-    portfolio.settled().await;
+    portfolio.wait_for_runs().await;
     read(portfolio, |store| print_finished_run(store, started.id))
 }
 
 /// Prints a run's status, its totals and its errors. The code is a failure unless the run has a
 /// result and logged no error.
-fn print_finished_run(store: &Desk, id: RunId) -> Result<ExitCode, ToolError> {
+fn print_finished_run(store: &PortfolioStore, id: RunId) -> Result<ExitCode, ToolError> {
     let run = store.run(Some(&id.to_string()), None)?;
     let log = store.log_lines(id, 0, u32::MAX.into())?;
     let has_result = run.outline.is_some();

@@ -16,11 +16,11 @@ use super::{
 };
 use crate::{
     host::progress::Progress::Terminal,
-    mirror::Problem,
+    mirror::LoadError,
     model::generated::records::ProfileService,
     report::{
-        Exposure, Report, Targets,
-        formats::{Format, RenderContext},
+        Exposure, Report, ScanTargets,
+        formats::{OutputFormat, RenderContext},
         policy::{PolicyFacts, RatedFinding},
     },
     scan::{Scanner, read_scanned_file},
@@ -60,12 +60,12 @@ pub struct ScanCommand {
 #[derive(Clone, Copy)]
 enum ScanOutput {
     Table,
-    Document(Format),
+    Document(OutputFormat),
 }
 
 impl ScanOutput {
     fn all() -> impl Iterator<Item = Self> {
-        let documents = Format::all().into_iter().map(Self::Document);
+        let documents = OutputFormat::all().into_iter().map(Self::Document);
         [Self::Table].into_iter().chain(documents)
     }
 
@@ -102,9 +102,9 @@ impl ScanCommand {
         Ok(gate::conclude(printed, &failures))
     }
 
-    async fn scan(&self, service: &Service) -> Result<Report, Problem> {
+    async fn scan(&self, service: &Service) -> Result<Report, LoadError> {
         let scanner = Scanner::new(&service.source, Terminal);
-        let targets = Targets {
+        let targets = ScanTargets {
             services: vec![ProfileService {
                 name: String::new(),
                 paths: self.paths.clone(),
@@ -113,7 +113,7 @@ impl ScanCommand {
             is_by_file: true,
         };
         let scanned = spawn_blocking(move || scanner.scan(&targets)).await;
-        scanned.unwrap_or(Err(Problem::Stopped))
+        scanned.unwrap_or(Err(LoadError::Interrupted))
     }
 
     fn print(&self, report: &Report) -> ExitCode {
@@ -130,7 +130,7 @@ impl ScanCommand {
             read_file: &read_scanned_file,
         });
         // The document may go straight into a file, so the gaps are also shown on stderr.
-        for line in report.gaps().iter().chain(&report.warnings) {
+        for line in report.gap_sentences().iter().chain(&report.warnings) {
             Terminal.say(line);
         }
         print_line(&document)

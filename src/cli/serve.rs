@@ -39,11 +39,11 @@ pub struct ServeCommand {
     no_auth: bool,
 
     /// A name that clients reach the server by
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = http::host_name)]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = http::parse_allowed_host)]
     allow_host: Vec<Host>,
 
     /// A web page's origin that may call the server
-    #[arg(long, value_name = "URL", value_delimiter = ',', value_parser = http::origin)]
+    #[arg(long, value_name = "URL", value_delimiter = ',', value_parser = http::parse_allowed_origin)]
     allow_origin: Vec<String>,
 }
 
@@ -128,7 +128,7 @@ async fn run_with_background_sync(
     }
     // A run that takes longer than this shows as failed.
     let grace = service.config.millis(Setting::HttpShutdownGraceMs);
-    let _ = tokio::time::timeout(grace, service.portfolio.settled()).await;
+    let _ = tokio::time::timeout(grace, service.portfolio.wait_for_runs()).await;
     Ok(ExitCode::SUCCESS)
 }
 

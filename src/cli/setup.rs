@@ -18,7 +18,7 @@ use super::{
     values::{one_of, plain_name},
 };
 use crate::host::{
-    config::{Setting, default_folder, dotenv, expanded},
+    config::{Setting, default_data_directory, dotenv, expanded},
     progress::Progress::Terminal,
 };
 
@@ -133,7 +133,9 @@ fn server_entry(name: String, global: &GlobalFlags) -> Result<ServerEntry, Comma
     // Clients pass on few variables, so the server would look for its mirror elsewhere.
     let data_directory = match variable(Setting::DataDirectory.name()) {
         Some(directory) => Some(expanded(directory.trim())),
-        None if variable("XDG_DATA_HOME").is_some() && !env_file_sets_directory => default_folder(),
+        None if variable("XDG_DATA_HOME").is_some() && !env_file_sets_directory => {
+            default_data_directory()
+        }
         None => None,
     };
     let program = own_path().map_err(SetupError::OwnPathUnknown)?;

@@ -88,7 +88,7 @@ fn try_start(
     let runtime = build_runtime(role)?;
 
     // A log level from a `.env` that was merely found must not hide the warnings about that file.
-    if !config.has_found_log_level {
+    if !config.is_log_level_from_found_file {
         log::set_threshold(config.log_level);
     }
     if role != Role::Doctor {

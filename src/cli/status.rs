@@ -119,7 +119,7 @@ fn lines(answer: StatusAnswer, config: &Config) -> Vec<String> {
     lines.push(String::new());
     lines.push(format!("Mode: {}", status.mode));
     if status.size_bytes > 0
-        && let Some(path) = &config.places.mirror
+        && let Some(path) = &config.paths.mirror
     {
         let size = DecimalBytes(status.size_bytes);
         let folder = path.parent().unwrap_or(path);

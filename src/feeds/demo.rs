@@ -4,7 +4,7 @@ use nvd_mcp_arguments::Moment;
 
 use crate::{
     feeds::import::Unpacker,
-    mirror::{Problem, Writer},
+    mirror::{LoadError, Writer},
     model::Ecosystem,
 };
 
@@ -26,7 +26,7 @@ pub fn today() -> Moment {
 }
 
 /// Loads the sample into an empty mirror.
-pub fn fill(writer: &mut Writer) -> Result<(), Problem> {
+pub fn fill(writer: &mut Writer) -> Result<(), LoadError> {
     writer.load(
         |intake| {
             for text in FILES {
@@ -38,7 +38,11 @@ pub fn fill(writer: &mut Writer) -> Result<(), Problem> {
     )?;
     writer.load(
         |intake| Unpacker::without_checksum(intake).read("", ADVISORIES.as_bytes()),
-        |load, contents| contents.advisories.settle(load, Ecosystem::Maven, None),
+        |load, contents| {
+            contents
+                .advisories
+                .record_whole_archive(load, Ecosystem::Maven, None)
+        },
     )?;
     Ok(())
 }

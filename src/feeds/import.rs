@@ -24,7 +24,7 @@ use super::providers::{
     nvd::{self, Meta, MetaFile},
     osv,
 };
-use crate::mirror::{Arrivals, Feed, Load, Problem, Table, Writer};
+use crate::mirror::{AdvisoryTally, Feed, Load, LoadError, Table, Writer};
 
 /// The start of an unpacked and decoded text, by which its source is recognised.
 pub(super) struct Head<'a> {
@@ -61,7 +61,7 @@ pub struct Contents {
     pub(super) single_file_sources: Vec<&'static str>,
     /// The checksum of all its unpacked texts, as NVD's `.meta` files give it, if it was asked for.
     pub(super) sha256: Option<String>,
-    pub(super) advisories: Arrivals,
+    pub(super) advisories: AdvisoryTally,
     /// Whether it is a zip or tar archive.
     pub(super) is_archive: bool,
 }
@@ -86,7 +86,7 @@ pub fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Loads all of a file or none of it, and returns a summary for the user. If a `.meta` file lies
 /// beside it, the checksums must agree. `bar` counts the bytes that are read.
-pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<String, Problem> {
+pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<String, LoadError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let file = open(path)?;
     bar.set_length(file.metadata()?.len());
@@ -142,7 +142,7 @@ fn check_loose_records(contents: &Contents, load: &Load) -> Result<(), ImportErr
         return Err(ImportError::RecordWithoutId { excerpt });
     }
     let is_osv_archive = contents.is_archive && contents.advisories.count > 0;
-    match contents.advisories.unreadable() {
+    match contents.advisories.describe_unreadable() {
         Some(reason) if !is_osv_archive => Err(ImportError::UnreadableAdvisory { reason }),
         _ => Ok(()),
     }

@@ -19,7 +19,7 @@ use crate::{
         config::{Config, Setting},
         store::StoreError,
     },
-    mirror::{Edition, Intake, Problem, State},
+    mirror::{Edition, Intake, LoadError, State},
 };
 
 /// Every source, in the order in which they are synced and listed.
@@ -42,7 +42,7 @@ pub struct Provider {
     pub(super) format: FileFormat,
     /// Downloads what has changed. It reports a failure of the source through
     /// [`Syncer::record_outcome`], and fails only if no other source could succeed either.
-    pub(super) sync: fn(&mut Syncer) -> Result<(), Problem>,
+    pub(super) sync: fn(&mut Syncer) -> Result<(), LoadError>,
     /// Whether a scan that downloads OSV's archives for itself also syncs this source.
     pub(super) is_synced_with_archives: bool,
     /// Writes the mirror's copy as files that `import` reads.
@@ -64,7 +64,7 @@ pub(super) enum FileFormat {
         /// member of an archive, so it has to say no quickly.
         recognises: fn(&Head) -> bool,
         /// Reads the whole text, from its first byte, and hands its data to the mirror.
-        load: fn(&Head, &mut dyn Read, &mut Intake) -> Result<(), Problem>,
+        load: fn(&Head, &mut dyn Read, &mut Intake) -> Result<(), LoadError>,
     },
 }
 

@@ -21,14 +21,14 @@ pub(super) use download::Target;
 pub use download::{DownloadError, probe};
 use indicatif::ProgressBar;
 use nvd_mcp_arguments::Moment;
-pub use supply::{needs_download, supply};
+pub use supply::{download_for_scan, needs_download};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::providers::PROVIDERS;
 use crate::{
     host::{config::Config, progress::Progress},
-    mirror::{LastSync, Problem, Writer},
+    mirror::{LastSync, LoadError, Writer},
     model::Ecosystem,
     upstream::{Upstream, limiter::RequestPriority},
 };
@@ -59,12 +59,12 @@ impl SyncOptions {
 
 /// Lets a blocking thread wait for work that the async runtime does.
 #[derive(Clone)]
-pub struct Bridge {
+pub struct RuntimeBridge {
     runtime: Handle,
     stop: CancellationToken,
 }
 
-impl Bridge {
+impl RuntimeBridge {
     /// Connects to the current runtime. `stop` must be cancelled before that runtime ends.
     pub fn new(stop: CancellationToken) -> Self {
         Self {
@@ -74,9 +74,9 @@ impl Bridge {
     }
 
     /// Blocks until `work` ends. Fails if the bridge is stopped first.
-    pub(super) fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
+    pub(super) fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, LoadError> {
         let outcome = self.runtime.block_on(self.stop.run_until_cancelled(work));
-        outcome.ok_or(Problem::Stopped)
+        outcome.ok_or(LoadError::Interrupted)
     }
 }
 
@@ -85,9 +85,9 @@ impl Bridge {
 pub fn run(
     writer: &mut Writer,
     upstream: &Arc<Upstream>,
-    bridge: &Bridge,
+    bridge: &RuntimeBridge,
     options: SyncOptions,
-) -> Result<Vec<String>, Problem> {
+) -> Result<Vec<String>, LoadError> {
     let mut last_sync = LastSync {
         started_at: Moment::now(),
         finished: false,
@@ -97,7 +97,7 @@ pub fn run(
         writer.mark_all_as_imported()?;
     }
     // The wishes are stored first, so that a later sync finishes what this one begins.
-    writer.amend(|state| {
+    writer.update_state(|state| {
         state.last_sync = Some(last_sync.clone());
         state.wants_matches |= options.adds_matches;
         for ecosystem in &options.ecosystems {
@@ -117,7 +117,7 @@ pub fn run(
     }
     last_sync.finished = true;
     last_sync.problems = syncer.failures;
-    writer.amend(|state| state.last_sync = Some(last_sync.clone()))?;
+    writer.update_state(|state| state.last_sync = Some(last_sync.clone()))?;
     Ok(last_sync.problems)
 }
 
@@ -126,7 +126,7 @@ pub(super) struct Syncer<'a> {
     pub writer: &'a mut Writer,
     pub config: &'a Config,
     pub upstream: &'a Upstream,
-    pub bridge: &'a Bridge,
+    pub bridge: &'a RuntimeBridge,
     pub downloader: Downloader<'a>,
     pub options: SyncOptions,
     pub progress: Progress,
@@ -146,7 +146,7 @@ impl<'a> Syncer<'a> {
     fn new(
         writer: &'a mut Writer,
         upstream: &'a Upstream,
-        bridge: &'a Bridge,
+        bridge: &'a RuntimeBridge,
         options: SyncOptions,
         progress: Progress,
     ) -> Self {
@@ -177,9 +177,9 @@ impl<'a> Syncer<'a> {
     pub fn record_outcome(
         &mut self,
         label: &str,
-        outcome: Result<(), Problem>,
-    ) -> Result<(), Problem> {
-        let Err(Problem::Input(reason)) = outcome else {
+        outcome: Result<(), LoadError>,
+    ) -> Result<(), LoadError> {
+        let Err(LoadError::Refused(reason)) = outcome else {
             return outcome;
         };
         let sentence = format!("{label} not updated: {}.", reason.trim_end_matches('.'));
@@ -196,7 +196,7 @@ impl<'a> Syncer<'a> {
         max_bytes: u64,
         etag: Option<String>,
         bar: &ProgressBar,
-    ) -> Result<Option<Download>, Problem> {
+    ) -> Result<Option<Download>, LoadError> {
         let mut file = self.temporary_file()?;
         let target = Target {
             file: &mut file,

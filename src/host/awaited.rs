@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    host::disk_queue::Unfinished,
+    host::disk_queue::UnfinishedJob,
     model::error::{Code, ToolError},
 };
 
@@ -61,10 +61,10 @@ impl Awaited {
     }
 
     /// Builds the error for a job on this disk that did not finish.
-    pub fn failed(self, cause: Unfinished, time_limit: Duration) -> ToolError {
+    pub fn failed(self, cause: UnfinishedJob, time_limit: Duration) -> ToolError {
         match cause {
-            Unfinished::Stalled => self.timed_out(time_limit),
-            Unfinished::Panicked => ToolError::internal(),
+            UnfinishedJob::Stalled => self.timed_out(time_limit),
+            UnfinishedJob::Panicked => ToolError::internal(),
         }
     }
 }

@@ -4,7 +4,7 @@ mod api_key;
 mod base_url;
 pub mod dotenv;
 mod error;
-mod places;
+mod paths;
 mod variables;
 
 use std::{path::Path, time::Duration};
@@ -14,13 +14,13 @@ pub use base_url::BaseUrl;
 use error::InvalidValue;
 pub use error::{AmbiguousStateFile, ConfigError};
 use nvd_mcp_arguments::Moment;
-pub use places::{Places, default_folder, expanded};
+pub use paths::{FilePaths, default_data_directory, expanded};
 use variables::Variables;
 
 pub use crate::model::generated::settings::Setting;
 use crate::{
     host::log::Level,
-    model::{age::is_in_future, catalog, generated::settings::SETTINGS, settings::Declared},
+    model::{age::is_in_future, catalog, generated::settings::SETTINGS, settings::DeclaredSetting},
 };
 
 const MIN_CURSOR_SECRET_LENGTH: usize = 16;
@@ -64,10 +64,10 @@ pub struct Config {
     pub api_key: Option<ApiKey>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
-    pub places: Places,
+    pub paths: FilePaths,
     /// Whether a `.env` found in the working directory chose the log level. That level must then
     /// not hide the notices about the same file.
-    pub has_found_log_level: bool,
+    pub is_log_level_from_found_file: bool,
     /// Sentences for the log about everything that was ignored while the settings were read.
     pub notices: Vec<String>,
     /// The notice that names the settings which a found `.env` has and may not set.
@@ -101,8 +101,8 @@ impl Config {
             .map(|declared| read_url(declared, &variables))
             .collect::<Result<_, _>>()?;
         let places = match mode {
-            Mode::Demo => Places::for_demo(&variables),
-            Mode::Online | Mode::Offline => Places::new(&variables),
+            Mode::Demo => FilePaths::for_demo(&variables),
+            Mode::Online | Mode::Offline => FilePaths::new(&variables),
         };
         Ok(Self {
             mode,
@@ -112,11 +112,11 @@ impl Config {
             api_key,
             cursor_secret,
             log_level,
-            places,
-            has_found_log_level: variables.is_from_found_file(Setting::LogLevel),
+            paths: places,
+            is_log_level_from_found_file: variables.is_from_found_file(Setting::LogLevel),
             notices,
             ignored_settings,
-            ambiguous_state_file: places::ambiguous_state_file(&variables),
+            ambiguous_state_file: paths::ambiguous_state_file(&variables),
         })
     }
 
@@ -218,7 +218,7 @@ fn read_log_level(variables: &Variables) -> Result<Level, ConfigError> {
 }
 
 /// Returns a setting's value or its default, or [`NO_NUMBER`] if it has neither or is not numeric.
-fn read_number(declared: &Declared, variables: &Variables) -> Result<u64, ConfigError> {
+fn read_number(declared: &DeclaredSetting, variables: &Variables) -> Result<u64, ConfigError> {
     let (Some(range), Some(text)) = (&declared.range, variables.get(declared.name)) else {
         return Ok(declared.default.unwrap_or(NO_NUMBER));
     };
@@ -228,7 +228,10 @@ fn read_number(declared: &Declared, variables: &Variables) -> Result<u64, Config
 }
 
 /// Returns a setting's value or its default, or `None` if it is not a URL setting.
-fn read_url(declared: &Declared, variables: &Variables) -> Result<Option<BaseUrl>, ConfigError> {
+fn read_url(
+    declared: &DeclaredSetting,
+    variables: &Variables,
+) -> Result<Option<BaseUrl>, ConfigError> {
     if !declared.name.ends_with(URL_SUFFIX) {
         return Ok(None);
     }

@@ -32,12 +32,12 @@ const MAX_PATIENT_CALLS: u64 = 100;
 
 /// Returns how many calls may go on waiting for one thing that is stalled. Both transports limit
 /// the calls that they hold, so any more would keep out the calls that could be answered.
-pub fn patient_calls(config: &Config) -> usize {
+pub fn max_waiting_calls(config: &Config) -> usize {
     (config.number(Setting::HttpMaxConnections) / 5).clamp(1, MAX_PATIENT_CALLS) as usize
 }
 
 /// Why a job has no outcome.
-pub enum Unfinished {
+pub enum UnfinishedJob {
     /// The wait was given up. If the job had begun, it may still run to its end.
     Stalled,
     Panicked,
@@ -60,7 +60,7 @@ impl DiskQueue {
     pub fn new(threads: usize, config: &Config) -> Self {
         Self {
             threads: Arc::new(Semaphore::new(threads)),
-            patient_calls: Semaphore::new(patient_calls(config)),
+            patient_calls: Semaphore::new(max_waiting_calls(config)),
             finished_jobs: Arc::default(),
             finished_jobs_at_stall: Mutex::default(),
         }
@@ -72,10 +72,10 @@ impl DiskQueue {
         &self,
         time_limit: Duration,
         job: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Unfinished> {
+    ) -> Result<T, UnfinishedJob> {
         let is_stalled = *lock(&self.finished_jobs_at_stall) == Some(self.finished_jobs());
         if is_stalled && self.threads.available_permits() == 0 {
-            return Err(Unfinished::Stalled);
+            return Err(UnfinishedJob::Stalled);
         }
         let patient_permit = self.patient_calls.try_acquire();
         let longest_silence = if is_stalled || patient_permit.is_err() {
@@ -90,14 +90,14 @@ impl DiskQueue {
             let start = Instant::now();
             let next_check = deadline.min(start + longest_silence);
             if let Ok(outcome) = timeout_at(next_check, &mut work).await {
-                return outcome.ok_or(Unfinished::Panicked);
+                return outcome.ok_or(UnfinishedJob::Panicked);
             }
             let was_silent = self.finished_jobs() == finished_before;
             if was_silent && start.elapsed() >= STALLED_AFTER {
                 *lock(&self.finished_jobs_at_stall) = Some(finished_before);
             }
             if was_silent || Instant::now() >= deadline {
-                return Err(Unfinished::Stalled);
+                return Err(UnfinishedJob::Stalled);
             }
         }
     }

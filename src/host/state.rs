@@ -67,7 +67,7 @@ struct OpenFile {
 impl StateFile {
     /// Refers to the state file that the settings name, without opening it.
     pub fn new(config: &Config) -> Self {
-        Self::at(config.places.state.as_ref(), config)
+        Self::at(config.paths.state.as_ref(), config)
     }
 
     /// Refers to the state file at `path`, without opening it.
@@ -111,7 +111,7 @@ impl StateFile {
     ) -> Result<T, StateFileError> {
         self.run(|connection| {
             let value = job(connection)?;
-            empty_log(connection);
+            checkpoint_log(connection);
             Ok(value)
         })
     }
@@ -164,7 +164,7 @@ fn open(store: &Store) -> Result<OpenFile, StoreError> {
 }
 
 /// Moves the changes in the write-ahead log into the file itself.
-pub fn empty_log(connection: &Connection) {
+pub fn checkpoint_log(connection: &Connection) {
     // If this fails, the changes are still safe in the log.
     let _ = connection.execute_batch("PRAGMA wal_checkpoint(FULL)");
 }

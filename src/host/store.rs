@@ -54,7 +54,7 @@ pub struct Store {
 }
 
 /// The result of [`Store::open`].
-pub struct Opened {
+pub struct OpenedStore {
     pub connection: Connection,
     /// Where the damaged file is now, if a new one has just taken its place.
     pub set_aside: Option<PathBuf>,
@@ -99,7 +99,7 @@ impl Store {
         &self,
         verify: impl Fn(&Connection) -> Result<(), StoreError>,
         notices: &mut Vec<String>,
-    ) -> Result<Opened, StoreError> {
+    ) -> Result<OpenedStore, StoreError> {
         let reason = match self.open_at(&self.path, &verify, notices) {
             Ok(opened) => return Ok(opened),
             Err(OpenError::Failed(error)) => return Err(error),
@@ -187,7 +187,7 @@ impl Store {
         path: &Path,
         verify: impl Fn(&Connection) -> Result<(), StoreError>,
         notices: &mut Vec<String>,
-    ) -> Result<Opened, OpenError> {
+    ) -> Result<OpenedStore, OpenError> {
         let lock_path = with_suffix(path, LOCK_SUFFIX);
         // A lock file shows that a file with a ruined header was once this program's.
         let unrecognised = if self.was_named && path == self.path && !lock_path.exists() {
@@ -208,7 +208,7 @@ impl Store {
             });
         let corruption = match verified {
             Ok(connection) => {
-                return Ok(Opened {
+                return Ok(OpenedStore {
                     connection,
                     set_aside: None,
                 });
@@ -223,7 +223,7 @@ impl Store {
             self.format.noun,
             new_path.display()
         ));
-        Ok(Opened {
+        Ok(OpenedStore {
             connection: self.connect(path, self.latest_version())?,
             set_aside: Some(new_path),
         })

@@ -17,7 +17,7 @@ use crate::model::error::{Code, ToolError};
 /// The hosts and origins that are allowed besides the server's own.
 pub struct Guard {
     pub hosts: Vec<Host>,
-    /// Each origin is spelt as a browser sends it, which is how [`origin`] returns it.
+    /// Each origin is spelt as a browser sends it, which is how [`parse_allowed_origin`] returns it.
     pub origins: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ pub enum AllowListError {
 /// Reads a value of `--allow-host`, which is a name, an address or a whole URL.
 ///
 /// The port is dropped, because a proxy may change it.
-pub fn host_name(typed: &str) -> Result<Host, AllowListError> {
+pub fn parse_allowed_host(typed: &str) -> Result<Host, AllowListError> {
     let typed = typed.trim();
     if typed.contains('*') {
         return Err(AllowListError::NotOneHost);
@@ -53,7 +53,7 @@ pub fn host_name(typed: &str) -> Result<Host, AllowListError> {
 }
 
 /// Reads a value of `--allow-origin`, and spells it as a browser would in `Origin`.
-pub fn origin(typed: &str) -> Result<String, AllowListError> {
+pub fn parse_allowed_origin(typed: &str) -> Result<String, AllowListError> {
     let url = Url::parse(typed.trim()).map_err(|_| AllowListError::NotOneOrigin)?;
     let origin = url.origin();
     if !origin.is_tuple() || typed.contains('*') {
@@ -158,8 +158,8 @@ mod tests {
     #[track_caller]
     fn check(hosts: &[&'static str], origins: &[&'static str], expected: Decision) {
         let guard = Guard {
-            hosts: vec![host_name("nvd.example.org").unwrap()],
-            origins: vec![origin("https://app.example.org").unwrap()],
+            hosts: vec![parse_allowed_host("nvd.example.org").unwrap()],
+            origins: vec![parse_allowed_origin("https://app.example.org").unwrap()],
         };
         let mut headers = HeaderMap::new();
         for host in hosts {
@@ -236,7 +236,7 @@ mod tests {
             ("*.example.org", None),
             ("", None),
         ] {
-            let host = host_name(typed).ok().map(|host| host.to_string());
+            let host = parse_allowed_host(typed).ok().map(|host| host.to_string());
             assert_eq!(host.as_deref(), expected, "{typed}");
         }
         for (typed, expected) in [
@@ -248,7 +248,11 @@ mod tests {
             ("app.example.org", None),
             ("file:///page.html", None),
         ] {
-            assert_eq!(origin(typed).ok().as_deref(), expected, "{typed}");
+            assert_eq!(
+                parse_allowed_origin(typed).ok().as_deref(),
+                expected,
+                "{typed}"
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ pub use image::Image;
 use super::gap::Line;
 use crate::{
     matching::Name,
-    model::{Ecosystem, Kind, go_release},
+    model::{Ecosystem, PurlKind, go_release},
 };
 
 /// This is more than any registry allows. The limits keep answers small whatever a file holds.
@@ -28,7 +28,7 @@ pub struct Component {
     pub name: String,
     pub version: Option<String>,
     /// The ecosystem or purl type, which comes from the component's purl or its lock file.
-    pub kind: Option<Kind>,
+    pub kind: Option<PurlKind>,
     pub origin: Origin,
     /// The products that its CPEs name, if it is matched by those.
     pub products: Vec<Name>,
@@ -91,10 +91,10 @@ fn stated_version(version: Option<&str>) -> Option<&str> {
 impl Component {
     /// Returns a component from the public registry, with its name and version as advisories write
     /// them.
-    pub fn new(name: &str, version: Option<&str>, kind: Option<Kind>) -> Self {
+    pub fn new(name: &str, version: Option<&str>, kind: Option<PurlKind>) -> Self {
         let mut name = name;
         let mut version = stated_version(version).map(Cow::Borrowed);
-        if let Some(Kind::Package(ecosystem)) = kind {
+        if let Some(PurlKind::Package(ecosystem)) = kind {
             let written = version.as_deref();
             if ecosystem == Ecosystem::Go
                 && let Some(part) = go_release::part_of_go(name, written.unwrap_or_default())
@@ -108,7 +108,9 @@ impl Component {
             }
         }
         let kind = match kind {
-            Some(Kind::Other(kind)) => Some(Kind::Other(truncated(&kind, MAX_KIND_CHARACTERS))),
+            Some(PurlKind::Other(kind)) => {
+                Some(PurlKind::Other(truncated(&kind, MAX_KIND_CHARACTERS)))
+            }
             kind => kind,
         };
         Self {
@@ -121,7 +123,7 @@ impl Component {
 
     /// Returns a package from the public registry of an ecosystem.
     pub fn package(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Self {
-        Self::new(name, version, Some(Kind::Package(ecosystem)))
+        Self::new(name, version, Some(PurlKind::Package(ecosystem)))
     }
 
     /// Returns a package that a manifest or another package asks for, and that the lock file lacks.
@@ -173,7 +175,7 @@ impl Component {
 
     pub fn ecosystem(&self) -> Option<Ecosystem> {
         match self.kind {
-            Some(Kind::Package(ecosystem)) => Some(ecosystem),
+            Some(PurlKind::Package(ecosystem)) => Some(ecosystem),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ mod versions;
 use versions::{Status, StatusRange};
 
 use super::{
-    Installed, Platforms,
+    InstalledVersion, Platforms,
     condition::Condition,
     name_key,
     outcome::Outcome,
@@ -77,7 +77,7 @@ impl AssignerEntry {
     }
 
     /// Returns what the entry says about a version.
-    pub fn outcome(&self, installed: Option<&Installed>) -> Outcome<'_> {
+    pub fn outcome(&self, installed: Option<&InstalledVersion>) -> Outcome<'_> {
         let mut undecided: Vec<Undecided> = Vec::new();
         for listed in &self.ranges {
             match self.applies(listed, installed) {
@@ -100,7 +100,11 @@ impl AssignerEntry {
 
     /// Returns whether a range's status holds for the version. Only affected ranges are read
     /// generously, so that leniency never clears a version.
-    fn applies(&self, listed: &StatusRange, installed: Option<&Installed>) -> Result<bool, Doubt> {
+    fn applies(
+        &self,
+        listed: &StatusRange,
+        installed: Option<&InstalledVersion>,
+    ) -> Result<bool, Doubt> {
         if listed.status != Status::Affected {
             return listed.range.contains(installed, Leniency::Strict);
         }
@@ -192,7 +196,7 @@ mod tests {
         let json = product.to_string();
         let product = serde_json::from_str(&json).unwrap();
         let entry = AssignerEntry::new("", &product, &Platforms::default());
-        let installed = Installed::parse(version);
+        let installed = InstalledVersion::parse(version);
         assert_eq!(
             entry.outcome(installed.as_ref()).verdict,
             expected,

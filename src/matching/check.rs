@@ -9,11 +9,11 @@ mod selection;
 
 use std::{cmp::Reverse, sync::Arc};
 
-pub use judge::Judged;
+pub use judge::JudgedCve;
 use judge::{Judge, NoClaims};
 
 use super::{
-    Installed, Name, Platforms, ProductIndex,
+    InstalledVersion, Name, Platforms, ProductIndex,
     claims::Claims,
     fixes::upgrade_to,
     index::CountedName,
@@ -22,18 +22,18 @@ use super::{
 use crate::model::{Verdict, nvd::Record};
 
 /// The product that a user asks about.
-pub struct Question {
+pub struct ProductQuery {
     /// An empty vendor stands for any vendor.
     pub name: Name,
-    pub installed: Option<Installed>,
+    pub installed: Option<InstalledVersion>,
     pub platforms: Platforms,
     /// If this is given, it is the one CVE to judge, and it need not be in the index.
     pub only: Option<Arc<Record>>,
 }
 
-/// The answer to a [`Question`].
+/// The answer to a [`ProductQuery`].
 #[derive(Default)]
-pub struct Checked {
+pub struct CheckedProduct {
     /// The product's names, the main one first. It is empty if the product is unknown or ambiguous.
     pub names: Vec<Name>,
     pub is_ambiguous: bool,
@@ -41,7 +41,7 @@ pub struct Checked {
     pub candidates: Vec<CountedName>,
     /// The CVEs in range come first, then the unknown, then those that do not affect the version.
     /// The first two groups have the riskiest first. Rejected CVEs are left out.
-    pub judged: Vec<Judged>,
+    pub judged: Vec<JudgedCve>,
     /// The lowest fix that none of the CVEs has in range, if the installed version needs one.
     pub upgrade_to: Option<String>,
     /// How many CVEs count as not affected although NVD lists just single versions, some of them
@@ -50,11 +50,14 @@ pub struct Checked {
     /// A warning that the index may miss some CVEs.
     pub warning: Option<String>,
     /// Whether some CVEs with the name could not be fetched. Whoever fetched them sets this.
-    pub is_cut: bool,
+    pub is_incomplete: bool,
 }
 
 /// Finds the product that a question names, and judges its CVEs.
-pub fn check<I: ProductIndex>(index: &I, question: &Question) -> Result<Checked, I::Error> {
+pub fn check<I: ProductIndex>(
+    index: &I,
+    question: &ProductQuery,
+) -> Result<CheckedProduct, I::Error> {
     let resolution = resolve(index, &question.name)?;
     let mut judged = judge_cves(index, question, &resolution)?;
     judged.sort_by_cached_key(|cve| {
@@ -62,12 +65,12 @@ pub fn check<I: ProductIndex>(index: &I, question: &Question) -> Result<Checked,
         let group = cve.verdict.min(Verdict::Conditional);
         (Reverse(group), cve.risk.rank(), Reverse(cve.id.clone()))
     });
-    let mut checked = Checked {
+    let mut checked = CheckedProduct {
         names: resolution.names,
         is_ambiguous: resolution.is_ambiguous,
         candidates: resolution.candidates,
         warning: index.blind_spot()?,
-        ..Checked::default()
+        ..CheckedProduct::default()
     };
     if let Some(installed) = &question.installed {
         checked.upgrade_to = needed_upgrade(&judged, installed);
@@ -79,9 +82,9 @@ pub fn check<I: ProductIndex>(index: &I, question: &Question) -> Result<Checked,
 
 fn judge_cves<I: ProductIndex>(
     index: &I,
-    question: &Question,
+    question: &ProductQuery,
     resolution: &Resolution,
-) -> Result<Vec<Judged>, I::Error> {
+) -> Result<Vec<JudgedCve>, I::Error> {
     if resolution.is_ambiguous {
         return Ok(Vec::new());
     }
@@ -99,19 +102,19 @@ fn judge_cves<I: ProductIndex>(
     Ok(Vec::from_iter(judged))
 }
 
-fn needed_upgrade(judged: &[Judged], installed: &Installed) -> Option<String> {
+fn needed_upgrade(judged: &[JudgedCve], installed: &InstalledVersion) -> Option<String> {
     if !judged.iter().any(|cve| cve.verdict.is_in_range()) {
         return None;
     }
-    let claims: Vec<&Claims> = judged.iter().filter_map(Judged::claims).collect();
+    let claims: Vec<&Claims> = judged.iter().filter_map(JudgedCve::claims).collect();
     upgrade_to(&claims, installed)
 }
 
-fn count_only_newer_listed(judged: &[Judged], installed: &Installed) -> usize {
+fn count_only_newer_listed(judged: &[JudgedCve], installed: &InstalledVersion) -> usize {
     judged
         .iter()
         .filter(|cve| cve.verdict == Verdict::NotAffected)
-        .filter_map(Judged::claims)
+        .filter_map(JudgedCve::claims)
         .filter(|claims| claims.lists_only_newer(installed))
         .count()
 }

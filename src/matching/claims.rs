@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{
-    Installed, Platforms,
+    InstalledVersion, Platforms,
     assigner::AssignerEntry,
     configurations::{self, Clause},
     fixes::lowest_clear_fix,
@@ -108,7 +108,7 @@ impl Claims {
         })
     }
 
-    fn outcomes(&self, installed: Option<&Installed>) -> Outcomes<'_> {
+    fn outcomes(&self, installed: Option<&InstalledVersion>) -> Outcomes<'_> {
         let of_clauses = self
             .nvd_clauses
             .iter()
@@ -131,7 +131,7 @@ impl Claims {
 
     /// Returns whether the CVE affects a version. Without one, only a CVE that affects all
     /// versions or none can be decided.
-    pub fn verdict(&self, installed: Option<&Installed>) -> Verdict {
+    pub fn verdict(&self, installed: Option<&InstalledVersion>) -> Verdict {
         let outcomes = self.outcomes(installed);
         outcomes
             .deciding()
@@ -139,7 +139,7 @@ impl Claims {
     }
 
     /// Returns the verdict on a version together with its grounds and the fix.
-    pub fn explain(&self, installed: Option<&Installed>) -> Explanation {
+    pub fn explain(&self, installed: Option<&InstalledVersion>) -> Explanation {
         let outcomes = self.outcomes(installed);
         let deciding = outcomes
             .deciding()
@@ -176,7 +176,7 @@ impl Claims {
     /// Returns whether NVD lists only single versions, some of them newer than the installed one.
     /// Some vendors name only the releases that they still support, which says nothing of older
     /// ones.
-    pub fn lists_only_newer(&self, installed: &Installed) -> bool {
+    pub fn lists_only_newer(&self, installed: &InstalledVersion) -> bool {
         let ranges = || self.nvd_clauses.iter().flat_map(Clause::ranges);
         ranges().all(|range| matches!(range, Range::Exact { .. }))
             && ranges()
@@ -194,8 +194,8 @@ impl Claims {
     }
 
     /// Returns the lowest fix above the installed version that this CVE does not itself affect.
-    fn fixed_in(&self, installed: &Installed, outcomes: &Outcomes) -> Option<String> {
-        let is_clear = |fix: &Installed| !self.verdict(Some(fix)).is_in_range();
+    fn fixed_in(&self, installed: &InstalledVersion, outcomes: &Outcomes) -> Option<String> {
+        let is_clear = |fix: &InstalledVersion| !self.verdict(Some(fix)).is_in_range();
         let ends_without_fix = outcomes
             .by_source()
             .filter(|(_, outcome)| outcome.verdict.is_in_range())

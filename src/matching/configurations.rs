@@ -9,7 +9,7 @@ use criteria::Criteria;
 pub use criteria::range_of;
 
 use super::{
-    Installed, Platforms,
+    InstalledVersion, Platforms,
     condition::Condition,
     cpe::{self, ANY, NOT_APPLICABLE},
     edition::Editions,
@@ -260,7 +260,7 @@ impl Clause {
     }
 
     /// Returns what the clause says about a version.
-    pub fn outcome(&self, installed: Option<&Installed>) -> Outcome<'_> {
+    pub fn outcome(&self, installed: Option<&InstalledVersion>) -> Outcome<'_> {
         let of_matches = self
             .matches
             .iter()

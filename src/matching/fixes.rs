@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashlink::LinkedHashSet;
 
 use super::{
-    Installed, Platforms, assigner::AssignerEntry, claims::Claims, configurations, cpe,
+    InstalledVersion, Platforms, assigner::AssignerEntry, claims::Claims, configurations, cpe,
     name::assigner_names, range::Bound,
 };
 use crate::model::nvd::lean::{self, Cve};
@@ -13,8 +13,8 @@ use crate::model::nvd::lean::{self, Cve};
 /// Returns the lowest of `fixes` that is above the installed version and passes `is_clear`.
 pub fn lowest_clear_fix<'a>(
     fixes: impl Iterator<Item = &'a Bound>,
-    installed: &Installed,
-    mut is_clear: impl FnMut(&Installed) -> bool,
+    installed: &InstalledVersion,
+    mut is_clear: impl FnMut(&InstalledVersion) -> bool,
 ) -> Option<String> {
     let ascending: BTreeMap<_, _> = fixes
         .filter(|fix| fix.version > installed.version)
@@ -22,7 +22,7 @@ pub fn lowest_clear_fix<'a>(
         .map(|fix| (&fix.version, &fix.text))
         .collect();
     for text in ascending.into_values() {
-        if let Some(fix) = Installed::parse(text)
+        if let Some(fix) = InstalledVersion::parse(text)
             && !fix.is_packaged
             && is_clear(&fix)
         {
@@ -33,10 +33,10 @@ pub fn lowest_clear_fix<'a>(
 }
 
 /// Returns the lowest fix that any of the CVEs names and that lies in none of their ranges.
-pub fn upgrade_to(cves: &[&Claims], installed: &Installed) -> Option<String> {
+pub fn upgrade_to(cves: &[&Claims], installed: &InstalledVersion) -> Option<String> {
     // The CVE that ruled out one fix usually rules out the next, so the search goes on from there.
     let mut last_blocker = 0;
-    let is_clear = |fix: &Installed| {
+    let is_clear = |fix: &InstalledVersion| {
         for index in (last_blocker..cves.len()).chain(0..last_blocker) {
             if cves[index].verdict(Some(fix)).is_in_range() {
                 last_blocker = index;

@@ -19,7 +19,7 @@ const DISTRIBUTIONS: [&str; 7] = [
 
 /// One release of a product.
 #[derive(Debug, Clone)]
-pub struct Installed {
+pub struct InstalledVersion {
     /// The version as it is compared, without a distribution's additions.
     pub text: String,
     pub version: Version,
@@ -32,7 +32,7 @@ pub struct Installed {
     pub is_build: bool,
 }
 
-impl Installed {
+impl InstalledVersion {
     /// Reads a version as a user typed it, or returns `None` if it is not one release.
     pub fn parse(typed: &str) -> Option<Self> {
         let upstream = upstream_of(typed);
@@ -158,7 +158,7 @@ mod tests {
         let upstream =
             ["2.0-beta9", "7.1.0-62", "20.4-r3", "1.2.3+build5"].map(|text| (text, text));
         for (typed, expected) in packaged.into_iter().chain(upstream) {
-            let installed = Installed::parse(typed).unwrap();
+            let installed = InstalledVersion::parse(typed).unwrap();
             assert_eq!(
                 (installed.text.as_str(), installed.is_packaged),
                 (expected, typed != expected)

@@ -114,7 +114,7 @@ pub fn name_key(name: &str) -> String {
 }
 
 /// Returns the letters of a name without its separators, so that `node.js` equals `nodejs`.
-pub fn squashed(name: &str) -> impl Iterator<Item = char> {
+pub fn letters_of(name: &str) -> impl Iterator<Item = char> {
     name.chars()
         .filter(|&c| is_word_character(c))
         .map(lower_letter)
@@ -122,7 +122,7 @@ pub fn squashed(name: &str) -> impl Iterator<Item = char> {
 
 /// Returns whether two names differ at most in case and separators.
 pub fn has_same_letters(left: &str, right: &str) -> bool {
-    left == right || squashed(left).eq(squashed(right))
+    left == right || letters_of(left).eq(letters_of(right))
 }
 
 /// Returns the `apache` of `the_apache_software_foundation`.
@@ -159,7 +159,7 @@ pub struct AssignerName {
 
 /// Returns the names of an assigner's product and of its package, not shortened. Either may be
 /// empty.
-pub fn spellings_of(entry: &Product) -> [Name; 2] {
+pub fn assigner_spellings(entry: &Product) -> [Name; 2] {
     let named = |product: &str| Name {
         vendor: key_unless_placeholder(&entry.vendor),
         product: key_unless_placeholder(product),
@@ -178,7 +178,7 @@ fn key_unless_placeholder(name: &str) -> String {
 
 /// Returns the names of an assigner's product and of its package, as far as it gives them.
 pub fn assigner_names(entry: &Product) -> impl Iterator<Item = AssignerName> + use<> {
-    let [product, package] = spellings_of(entry);
+    let [product, package] = assigner_spellings(entry);
     let product = product.shortened();
     let package = package.shortened();
     let is_repackaged = DISTRIBUTORS.contains(&package.vendor.as_str())

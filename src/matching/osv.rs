@@ -34,7 +34,7 @@ enum IntervalStart<'a> {
 }
 
 /// All that one advisory says about the versions of one package.
-pub struct Ranges {
+pub struct AdvisoryRanges {
     ecosystem: Ecosystem,
     timelines: Vec<Timeline>,
     /// The affected versions that the advisory lists one by one.
@@ -173,7 +173,7 @@ fn shortest_spelling(version: &str) -> &str {
         .trim_end_matches(".0")
 }
 
-impl Ranges {
+impl AdvisoryRanges {
     /// Reads an advisory's `entries` about one package of `ecosystem`.
     pub fn new(ecosystem: Ecosystem, entries: &[&Affected]) -> Self {
         let mut timelines = Vec::new();
@@ -242,7 +242,7 @@ impl Ranges {
 
     /// Describes the interval that has `version`, such as `>= 1.0, < 1.2`. Returns `None` if no
     /// range has it.
-    pub fn described_for(&self, version: &Release) -> Option<String> {
+    pub fn describe_interval_of(&self, version: &Release) -> Option<String> {
         self.timelines
             .iter()
             .find_map(|timeline| timeline.describe_interval(version))
@@ -262,9 +262,9 @@ mod tests {
 
     use super::*;
 
-    fn read(entry: Value) -> Ranges {
+    fn read(entry: Value) -> AdvisoryRanges {
         let json = entry.to_string();
-        Ranges::new(Ecosystem::Npm, &[&serde_json::from_str(&json).unwrap()])
+        AdvisoryRanges::new(Ecosystem::Npm, &[&serde_json::from_str(&json).unwrap()])
     }
 
     /// Makes an entry with one range, from events such as `introduced=0 fixed=2`.
@@ -308,7 +308,7 @@ mod tests {
             let ranges = read(entry_with("SEMVER", events));
             let version = release(version);
             assert_eq!(
-                ranges.described_for(&version).as_deref(),
+                ranges.describe_interval_of(&version).as_deref(),
                 interval,
                 "{events}"
             );

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{
-    Installed,
+    InstalledVersion,
     condition::Condition,
     cpe, name_key,
     range::{Leniency, Range},
@@ -79,7 +79,7 @@ struct Platform {
     versioned_key: String,
     system: Option<System>,
     /// Every spelling of its version: Java 8 is also 1.8.
-    versions: Vec<Installed>,
+    versions: Vec<InstalledVersion>,
 }
 
 /// A platform that a CVE needs.
@@ -158,10 +158,10 @@ impl Platform {
         let (name, version) = split_name_and_version(text);
         let key = platform_key(name);
         let versioned_key = platform_key(&format!("{name} {version}"));
-        let mut versions = Vec::from_iter(Installed::parse(version));
+        let mut versions = Vec::from_iter(InstalledVersion::parse(version));
         let is_java = key.ends_with("jdk") || key.ends_with("jre");
         if is_java && matches!(version, "5" | "6" | "7" | "8") {
-            versions.extend(Installed::parse(&format!("1.{version}")));
+            versions.extend(InstalledVersion::parse(&format!("1.{version}")));
         }
         Self {
             system: System::named_in(&versioned_key),
@@ -220,7 +220,7 @@ impl<'a> Requirement<'a> {
             || self.product_key.strip_suffix("_linux") == Some(key)
     }
 
-    fn judge_version(&self, version: Option<&Installed>) -> Condition {
+    fn judge_version(&self, version: Option<&InstalledVersion>) -> Condition {
         // Whoever says `jdk 17` may have 17.0.1, so a range that is bounded there stays open.
         let is_too_vague =
             || version.is_some_and(|version| self.versions.has_bound_within(&version.text));

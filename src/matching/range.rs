@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, fmt};
 
-use super::{Installed, Version, version::is_commit};
+use super::{InstalledVersion, Version, version::is_commit};
 
 /// A range that cannot be read is shown as it was written, up to this length.
 const MAX_SHOWN_CHARACTERS: usize = 90;
@@ -111,16 +111,16 @@ impl Bound {
     }
 
     /// Returns whether the installed version is the bound's own, and the bound includes that.
-    fn includes(&self, installed: &Installed, leniency: Leniency) -> bool {
+    fn includes(&self, installed: &InstalledVersion, leniency: Leniency) -> bool {
         let is_same_base = || leniency == Leniency::Generous && installed.base == self.version;
         self.is_included() && (installed.version == self.version || is_same_base())
     }
 
-    fn admits_as_lower(&self, installed: &Installed, leniency: Leniency) -> bool {
+    fn admits_as_lower(&self, installed: &InstalledVersion, leniency: Leniency) -> bool {
         installed.version > self.version || self.includes(installed, leniency)
     }
 
-    fn admits_as_upper(&self, installed: &Installed, leniency: Leniency) -> bool {
+    fn admits_as_upper(&self, installed: &InstalledVersion, leniency: Leniency) -> bool {
         if self.is_branch {
             return installed.base < self.version;
         }
@@ -202,7 +202,7 @@ impl Range {
     /// the range of all versions can decide without a version.
     pub fn contains(
         &self,
-        installed: Option<&Installed>,
+        installed: Option<&InstalledVersion>,
         leniency: Leniency,
     ) -> Result<bool, Doubt> {
         if let Some(doubt) = self.doubt() {
@@ -364,7 +364,7 @@ mod tests {
             (Range::single("7.9", Excluded), "7.9-1", Generous, Ok(true)),
         ] {
             let range = range.unwrap();
-            let installed = Installed::parse(version).unwrap();
+            let installed = InstalledVersion::parse(version).unwrap();
             assert_eq!(
                 range.contains(Some(&installed), leniency),
                 expected,

@@ -80,7 +80,7 @@ pub struct Risk {
     /// The due date, which may be empty, if the CVE is in the KEV catalog.
     pub kev_due: Option<String>,
     /// Whether SSVC says that it is being exploited.
-    pub is_active: bool,
+    pub is_actively_exploited: bool,
     has_proof_of_concept: bool,
     is_automatable: bool,
     has_total_impact: bool,
@@ -126,7 +126,7 @@ impl Risk {
         let primary = cve.primary_score();
         Self {
             kev_due,
-            is_active: ssvc.any_says(SsvcOption::Exploitation, "active"),
+            is_actively_exploited: ssvc.any_says(SsvcOption::Exploitation, "active"),
             has_proof_of_concept: ssvc.any_says(SsvcOption::Exploitation, "poc"),
             is_automatable: ssvc.any_says(SsvcOption::Automatable, "yes"),
             has_total_impact: ssvc.any_says(SsvcOption::TechnicalImpact, "total"),
@@ -141,7 +141,7 @@ impl Risk {
         let epss = self.epss.unwrap_or(0.0);
         let has_dangerous_proof =
             self.has_proof_of_concept && (self.is_automatable || self.has_total_impact);
-        if self.kev_due.is_some() || self.is_active {
+        if self.kev_due.is_some() || self.is_actively_exploited {
             Priority::Urgent
         } else if epss >= HIGH_EPSS
             || self.scores_at_least(Severity::Critical)
@@ -182,7 +182,7 @@ impl Risk {
         Rank {
             priority,
             is_in_kev: Reverse(self.kev_due.is_some()),
-            is_actively_exploited: Reverse(self.is_active),
+            is_actively_exploited: Reverse(self.is_actively_exploited),
             has_proof_of_concept: Reverse(self.has_proof_of_concept),
             epss: Reverse((epss * SCORE_PARTS) as i64),
             score: Reverse((score * SCORE_PARTS) as i64),
@@ -211,7 +211,7 @@ impl Risk {
 
     fn ssvc_reasons(&self) -> Vec<&'static str> {
         let mut reasons = Vec::new();
-        if self.is_active {
+        if self.is_actively_exploited {
             reasons.push("active exploitation");
         } else if self.has_proof_of_concept {
             reasons.push("proof of concept");

@@ -104,7 +104,7 @@ impl State {
     }
 
     /// Returns a notice with the remedy, if the table was downloaded from another address.
-    pub fn notice_of_table(&self, table: Table) -> Option<String> {
+    pub fn notice_if_from_elsewhere(&self, table: Table) -> Option<String> {
         let nouns = [table.noun().to_owned()];
         unused_data_notice(&nouns, &self.table_mismatches(table), FULL_SYNC_COMMAND)
     }

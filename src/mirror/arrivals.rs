@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nvd_mcp_arguments::{DAY_MS, Moment, quoted};
 
 use super::{
-    Load, Problem, State,
+    Load, LoadError, State,
     advisories::{self, PackedAdvisory},
     archives::Archive,
     frame::Packer,
@@ -13,12 +13,12 @@ use super::{
 };
 use crate::{
     model::{Advisory, Ecosystem},
-    text::words::{counted, distinct, some},
+    text::words::{counted, distinct, first_few},
 };
 
 /// A tally of the advisories in one file.
 #[derive(Default)]
-pub struct Arrivals {
+pub struct AdvisoryTally {
     /// How many advisories could be read, in whole or in part.
     pub count: u64,
     /// The time of the latest change among them.
@@ -34,14 +34,14 @@ pub struct Arrivals {
     first_unreadable: Option<String>,
 }
 
-impl Arrivals {
+impl AdvisoryTally {
     /// Counts an advisory, and returns it in its stored form. Returns `None` if it cannot be read,
     /// or is only about ecosystems that are not supported.
     pub(super) fn count_and_pack(
         &mut self,
         json: &str,
         packer: &mut Packer,
-    ) -> Result<Option<PackedAdvisory>, Problem> {
+    ) -> Result<Option<PackedAdvisory>, LoadError> {
         if let Some(advisory) = parse_with_valid_id(json) {
             return self.accept(&advisory, json, packer);
         }
@@ -63,7 +63,7 @@ impl Arrivals {
         advisory: &Advisory,
         json: &str,
         packer: &mut Packer,
-    ) -> Result<Option<PackedAdvisory>, Problem> {
+    ) -> Result<Option<PackedAdvisory>, LoadError> {
         self.count += 1;
         // One advisory that is dated in the future must not make an old archive look fresh.
         if let Some(modified) = advisory.modified()
@@ -93,7 +93,7 @@ impl Arrivals {
 
     /// Describes the items that could not be read, if there are any. Such an item may be about any
     /// package, so no package can then count as checked by this file.
-    pub fn unreadable(&self) -> Option<String> {
+    pub fn describe_unreadable(&self) -> Option<String> {
         let first_reason = self.first_unreadable.as_ref()?;
         let items = counted(self.unreadable_count, "item");
         Some(format!(
@@ -109,7 +109,7 @@ impl Arrivals {
         Some(format!(
             "Not in OSV's format, and read in part: {}. Where a package's versions are \
              unreadable, each of its versions is a finding with the verdict unknown",
-            some(&self.partly_read_ids)
+            first_few(&self.partly_read_ids)
         ))
     }
 
@@ -131,7 +131,7 @@ impl Arrivals {
 
     /// Returns why this file must be an extract, if it has less than half as many advisories as the
     /// ecosystem's last archive.
-    pub fn shortfall(&self, state: &State, ecosystem: Ecosystem) -> Option<String> {
+    pub fn reason_it_is_an_extract(&self, state: &State, ecosystem: Ecosystem) -> Option<String> {
         let count = self.count;
         let last_count = state.archives.get(ecosystem.name())?.records;
         (last_count > count * 2)
@@ -140,12 +140,12 @@ impl Arrivals {
 
     /// Records in the state of `load` that this file was the ecosystem's whole archive. `etag` is
     /// that of the download, if it had one.
-    pub fn settle(
+    pub fn record_whole_archive(
         &self,
         load: &mut Load,
         ecosystem: Ecosystem,
         etag: Option<String>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), LoadError> {
         let address = load.address();
         let is_downloaded = address.is_some();
         let now = Moment::now();

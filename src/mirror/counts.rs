@@ -6,11 +6,11 @@ use itertools::Itertools;
 use nvd_mcp_arguments::{CweId, DAY_MS, Moment};
 
 use super::{
-    Mirrored, Snapshot, Table,
+    MirrorQuery, Snapshot, Table,
     index::{kind, origin},
     rows::SortKeys,
     search::Search,
-    terms::{self, Set},
+    terms::{self, RecordSet},
 };
 use crate::{
     host::store::StoreError,
@@ -62,8 +62,8 @@ impl Snapshot<'_> {
         by: GroupBy,
         kind: &str,
     ) -> Result<Vec<(String, u64)>, StoreError> {
-        let matching: Set = rows.iter().map(|row| row.number).collect();
-        let mut groups = BTreeMap::<String, Set>::new();
+        let matching: RecordSet = rows.iter().map(|row| row.number).collect();
+        let mut groups = BTreeMap::<String, RecordSet>::new();
         let mut ungrouped = matching.clone();
         terms::visit_values(
             self.connection,
@@ -93,7 +93,11 @@ impl Snapshot<'_> {
 
     /// Returns a status or a source as the first CVE of its group spells it, because the index has
     /// those in lower case and without spaces. Returns `None` for other groups.
-    fn original_spelling(&self, by: GroupBy, group: &Set) -> Result<Option<String>, StoreError> {
+    fn original_spelling(
+        &self,
+        by: GroupBy,
+        group: &RecordSet,
+    ) -> Result<Option<String>, StoreError> {
         let field = match by {
             GroupBy::Status => "vulnStatus",
             GroupBy::Source => "sourceIdentifier",
@@ -102,7 +106,7 @@ impl Snapshot<'_> {
         let Some(first) = group.min() else {
             return Ok(None);
         };
-        let (_, json) = self.numbered(Table::Cves, first)?;
+        let (_, json) = self.id_and_json(Table::Cves, first)?;
         Ok(Record::new(&json).text(field))
     }
 }

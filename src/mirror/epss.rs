@@ -23,7 +23,7 @@ const UPSERT_SQL: &str = "INSERT INTO epss VALUES (?1, ?2, ?3, ?4) \
     WHERE (scored_at <= ?4 OR scored_at > ?5) AND (score, percentile, scored_at) != (?2, ?3, ?4)";
 
 /// The scores of one day, on their way into the mirror.
-pub struct Scores {
+pub struct EpssScores {
     scored_at: Moment,
     scores: Vec<Score>,
 }
@@ -35,7 +35,7 @@ struct Score {
     percentile: f64,
 }
 
-impl Scores {
+impl EpssScores {
     /// Starts an empty list of scores with this date. A date in the future counts as now.
     pub fn new(scored_at: Moment) -> Self {
         Self {
@@ -208,7 +208,7 @@ impl Snapshot<'_> {
     }
 
     /// Returns the CVE id, the score and the percentile of each score that has this date.
-    pub fn epss_of(&self, date: Moment) -> Result<Vec<(String, f64, f64)>, StoreError> {
+    pub fn epss_scores_dated(&self, date: Moment) -> Result<Vec<(String, f64, f64)>, StoreError> {
         let sql = "SELECT tie, score, percentile FROM epss WHERE scored_at = ?1";
         let mut select = self.connection.prepare(sql)?;
         let rows = select.query_map([date.millis()], |row| {

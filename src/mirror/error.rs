@@ -6,19 +6,19 @@ use crate::host::store::StoreError;
 ///
 /// Its text completes the sentence "it was not loaded:".
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
+pub enum LoadError {
     /// The file or download was refused, for the reason that its reader gives.
     #[error("{0}")]
-    Input(String),
+    Refused(String),
     /// The mirror's own file is damaged, or could not be read or written.
     #[error("{}", cause_and_remedy(.0))]
     Store(StoreError),
     /// The process is ending, or another part of the load has failed.
     #[error("it was interrupted")]
-    Stopped,
+    Interrupted,
 }
 
-impl<E: Into<StoreError>> From<E> for Problem {
+impl<E: Into<StoreError>> From<E> for LoadError {
     fn from(error: E) -> Self {
         Self::Store(error.into())
     }

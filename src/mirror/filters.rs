@@ -13,11 +13,11 @@ use products::{constrains_more_than_product, require_cpe_product, require_vendor
 use serde::Deserialize;
 
 use super::{
-    Found, Order, Slice, Snapshot, Table,
+    Order, PageRequest, SearchPage, Snapshot, Table,
     index::{CpeName, MatchString, flag, kind},
     keywords::KeywordMode,
     search::Search,
-    terms::Set,
+    terms::RecordSet,
 };
 use crate::{
     host::store::StoreError,
@@ -26,13 +26,13 @@ use crate::{
         generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
         nvd::{
             Query, Record,
-            lean::{Configured, Described, english, matches},
+            lean::{ConfigurationsOnly, DescriptionsOnly, english, matches},
         },
     },
 };
 
 /// A query of NVD's API that the mirror can answer too.
-pub trait Mirrored: Query {
+pub trait MirrorQuery: Query {
     /// The table that the query searches.
     const TABLE: Table;
 
@@ -53,7 +53,11 @@ pub trait Mirrored: Query {
 
 impl Snapshot<'_> {
     /// Returns one page of the records that match `query`.
-    pub fn page<Q: Mirrored>(&self, query: &Q, slice: Slice) -> Result<Found, StoreError> {
+    pub fn page<Q: MirrorQuery>(
+        &self,
+        query: &Q,
+        slice: PageRequest,
+    ) -> Result<SearchPage, StoreError> {
         let mut search = Search::new(self, Q::TABLE);
         query.narrow(&mut search)?;
         search.page(slice)
@@ -68,7 +72,7 @@ impl Snapshot<'_> {
             let entry: CpeName = parse(json)?;
             Some(entry.cpe_name.eq_ignore_ascii_case(&wanted))
         });
-        let first_match = Slice {
+        let first_match = PageRequest {
             order: Order::Api,
             after: None,
             size: 1,
@@ -78,7 +82,7 @@ impl Snapshot<'_> {
     }
 }
 
-impl Mirrored for CvesQuery {
+impl MirrorQuery for CvesQuery {
     const TABLE: Table = Table::Cves;
 
     fn filters_by_epss(&self) -> bool {
@@ -120,8 +124,8 @@ impl Mirrored for CvesQuery {
         } = self;
 
         let keyword_mode = KeywordMode::for_exact_match(*keyword_exact_match);
-        search.keywords(keyword_search.as_deref(), keyword_mode, |json| {
-            let cve: Described = parse(json)?;
+        search.require_keywords(keyword_search.as_deref(), keyword_mode, |json| {
+            let cve: DescriptionsOnly = parse(json)?;
             Some(english(&cve.descriptions))
         })?;
         if let Some(ids) = cve_ids {
@@ -131,24 +135,24 @@ impl Mirrored for CvesQuery {
             require_cpe_product(search, pattern, cpe::meets)?;
             if constrains_more_than_product(pattern) {
                 search.require_of_json(move |json| {
-                    let cve: Configured = parse(json)?;
+                    let cve: ConfigurationsOnly = parse(json)?;
                     let mut relevant = matches(&cve.configurations)
                         .filter(|entry| entry.is_vulnerable() || !is_vulnerable);
                     Some(relevant.any(|entry| cpe::applies_to(entry, pattern.attributes())))
                 });
             }
         }
-        search.term(kind::CWE, cwe_id.iter().map(CweId::as_str))?;
-        search.term(kind::TAG, cve_tag)?;
-        search.term(kind::SOURCE, source_identifier)?;
-        search.term(kind::STATUS, vuln_statuses.iter().flatten())?;
+        search.require_any_term(kind::CWE, cwe_id.iter().map(CweId::as_str))?;
+        search.require_any_term(kind::TAG, cve_tag)?;
+        search.require_any_term(kind::SOURCE, source_identifier)?;
+        search.require_any_term(kind::STATUS, vuln_statuses.iter().flatten())?;
         for (cvss_version, severity, metrics) in [
             ("2", cvss_v2_severity, cvss_v2_metrics),
             ("3", cvss_v3_severity, cvss_v3_metrics),
             ("4", cvss_v4_severity, cvss_v4_metrics),
         ] {
             if let Some(severity) = severity {
-                search.term(kind::SEVERITY, [format!("{cvss_version}:{severity}")])?;
+                search.require_any_term(kind::SEVERITY, [format!("{cvss_version}:{severity}")])?;
             }
             if let Some(metrics) = metrics {
                 require_cvss_metrics(search, cvss_version, metrics)?;
@@ -160,7 +164,7 @@ impl Mirrored for CvesQuery {
             (has_oval, flag::OVAL),
         ] {
             if *is_required {
-                search.term(kind::IS, [flag])?;
+                search.require_any_term(kind::IS, [flag])?;
             }
         }
         if *has_kev || kev_window.is_some() {
@@ -182,7 +186,7 @@ impl Mirrored for CvesQuery {
 /// the tool has asked NVD about them, and says what it learnt.
 fn restrict_to_cve_ids(search: &mut Search, ids: &[CveId]) -> Result<(), StoreError> {
     let sql = "SELECT n FROM cves WHERE id = ?1";
-    let mut numbers = Set::new();
+    let mut numbers = RecordSet::new();
     for id in ids {
         numbers.extend(search.snapshot.select_column::<u32>(sql, [id.as_str()])?);
     }
@@ -219,7 +223,7 @@ fn require_exploited(search: &mut Search, window: Option<Window>) -> Result<(), 
     Ok(())
 }
 
-impl Mirrored for CpesQuery {
+impl MirrorQuery for CpesQuery {
     const TABLE: Table = Table::Cpes;
 
     fn required_record(&self) -> Option<(Table, &str)> {
@@ -238,7 +242,7 @@ impl Mirrored for CpesQuery {
         } = self;
 
         let keyword_mode = KeywordMode::for_exact_match(*keyword_exact_match);
-        search.keywords(keyword_search.as_deref(), keyword_mode, |json| {
+        search.require_keywords(keyword_search.as_deref(), keyword_mode, |json| {
             let entry: CpeName = parse(json)?;
             Some(entry.searchable_text())
         })?;
@@ -267,7 +271,7 @@ impl Mirrored for CpesQuery {
     }
 }
 
-impl Mirrored for MatchesQuery {
+impl MirrorQuery for MatchesQuery {
     const TABLE: Table = Table::Matches;
 
     fn required_record(&self) -> Option<(Table, &str)> {
@@ -291,7 +295,8 @@ impl Mirrored for MatchesQuery {
                 .snapshot
                 .json(Table::Cves, id.as_str())?
                 .unwrap_or_default();
-            let cve: Configured = serde_json::from_str(&json).map_err(StoreError::corrupt)?;
+            let cve: ConfigurationsOnly =
+                serde_json::from_str(&json).map_err(StoreError::corrupt)?;
             let criteria_ids = matches(&cve.configurations).map(|entry| &*entry.match_criteria_id);
             search.restrict_to_ids(criteria_ids)?;
         }
@@ -312,7 +317,7 @@ impl Mirrored for MatchesQuery {
     }
 }
 
-impl Mirrored for HistoryQuery {
+impl MirrorQuery for HistoryQuery {
     const TABLE: Table = Table::History;
 
     fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError> {
@@ -322,8 +327,8 @@ impl Mirrored for HistoryQuery {
             change_window,
         } = self;
 
-        search.term(kind::CVE, cve_id.iter().map(CveId::as_str))?;
-        search.term(kind::EVENT, event_name)?;
+        search.require_any_term(kind::CVE, cve_id.iter().map(CveId::as_str))?;
+        search.require_any_term(kind::EVENT, event_name)?;
         search.require_created_in(*change_window);
         Ok(())
     }

@@ -19,12 +19,12 @@ use nvd_mcp_arguments::quoted;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{
-    Arrivals, Problem, Table,
+    AdvisoryTally, LoadError, Table,
     advisories::PackedAdvisory,
-    epss::Scores,
+    epss::EpssScores,
     frame::Packer,
     index::{self, SearchKeys},
-    kev::Catalog,
+    kev::KevCatalog,
 };
 use crate::model::nvd::Record;
 
@@ -39,8 +39,8 @@ const MAX_INDEXING_THREADS: usize = 3;
 pub(super) enum Batch {
     Records(RecordBatch),
     Advisories(Vec<PackedAdvisory>),
-    Kev(Catalog),
-    Epss(Scores),
+    Kev(KevCatalog),
+    Epss(EpssScores),
 }
 
 /// Records of one of NVD's tables, indexed and compressed.
@@ -85,7 +85,7 @@ impl RawBatch {
         self.ranges.push(start..self.json.len());
     }
 
-    fn index_and_pack(&self) -> Result<Batch, Problem> {
+    fn index_and_pack(&self) -> Result<Batch, LoadError> {
         let mut packer = Packer::new()?;
         let mut records = Vec::with_capacity(self.ranges.len());
         let mut left_out = Vec::new();
@@ -114,7 +114,7 @@ struct AdvisoryBatch {
 }
 
 /// The result of preparing a batch. The outer error is a panic, which the writer's thread resumes.
-type BatchOutcome = thread::Result<Result<Batch, Problem>>;
+type BatchOutcome = thread::Result<Result<Batch, LoadError>>;
 
 /// The writer's end of the pipeline. It yields the batches in the order of the input, waits for
 /// each to be ready, and ends when the [`Intake`] has been dropped.
@@ -124,25 +124,25 @@ pub(super) struct WriteQueue {
 }
 
 impl Iterator for WriteQueue {
-    type Item = Result<Batch, Problem>;
+    type Item = Result<Batch, LoadError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let slot = self.slots.recv().ok()?;
         Some(match slot.recv() {
             Ok(Ok(batch)) => batch,
             Ok(Err(payload)) => panic::resume_unwind(payload),
-            Err(_) => Err(Problem::Stopped),
+            Err(_) => Err(LoadError::Interrupted),
         })
     }
 }
 
 /// Takes the data of one load from whatever reads the input.
 ///
-/// Its methods wait while the writer is behind, and fail with [`Problem::Stopped`] once the writer
+/// Its methods wait while the writer is behind, and fail with [`LoadError::Interrupted`] once the writer
 /// has given up.
 pub struct Intake {
     /// The tally of the advisories that have been handed in.
-    pub arrivals: Arrivals,
+    pub advisory_tally: AdvisoryTally,
     has_records: bool,
     record_batch: Option<RawBatch>,
     advisory_batch: Option<AdvisoryBatch>,
@@ -165,7 +165,7 @@ pub(super) fn start<'scope>(scope: &'scope Scope<'scope, '_>) -> (Intake, WriteQ
         .expect("the spawn handler returns no error");
     let (sender, receiver) = sync_channel(MAX_QUEUED_BATCHES);
     let intake = Intake {
-        arrivals: Arrivals::default(),
+        advisory_tally: AdvisoryTally::default(),
         has_records: false,
         record_batch: None,
         advisory_batch: None,
@@ -189,7 +189,7 @@ impl Intake {
     }
 
     /// Hands in one of NVD's records. `json` must be valid JSON.
-    pub fn record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
+    pub fn record(&mut self, table: Table, json: &str) -> Result<(), LoadError> {
         self.has_records = true;
         if let Some(batch) = &self.record_batch
             && !batch.can_take(table, json)
@@ -204,7 +204,7 @@ impl Intake {
     }
 
     /// Hands in one of OSV's advisories. `json` must be valid JSON.
-    pub fn advisory(&mut self, json: &str) -> Result<(), Problem> {
+    pub fn advisory(&mut self, json: &str) -> Result<(), LoadError> {
         let batch = match &mut self.advisory_batch {
             Some(batch) => batch,
             None => self.advisory_batch.insert(AdvisoryBatch {
@@ -212,7 +212,10 @@ impl Intake {
                 advisories: Vec::new(),
             }),
         };
-        if let Some(advisory) = self.arrivals.count_and_pack(json, &mut batch.packer)? {
+        if let Some(advisory) = self
+            .advisory_tally
+            .count_and_pack(json, &mut batch.packer)?
+        {
             batch.advisories.push(advisory);
         }
         if batch.advisories.len() >= ADVISORIES_PER_BATCH {
@@ -222,17 +225,17 @@ impl Intake {
     }
 
     /// Hands in CISA's KEV catalog.
-    pub fn kev(&mut self, catalog: Catalog) -> Result<(), Problem> {
+    pub fn kev(&mut self, catalog: KevCatalog) -> Result<(), LoadError> {
         self.enqueue(Batch::Kev(catalog))
     }
 
     /// Hands in FIRST's EPSS scores of one day.
-    pub fn epss(&mut self, scores: Scores) -> Result<(), Problem> {
+    pub fn epss(&mut self, scores: EpssScores) -> Result<(), LoadError> {
         self.enqueue(Batch::Epss(scores))
     }
 
     /// Sends the batches that are being collected on their way, however small they are.
-    pub(super) fn flush(&mut self) -> Result<(), Problem> {
+    pub(super) fn flush(&mut self) -> Result<(), LoadError> {
         if let Some(batch) = self.advisory_batch.take() {
             self.enqueue(Batch::Advisories(batch.advisories))?;
         }
@@ -248,16 +251,18 @@ impl Intake {
     }
 
     /// Queues a batch that needs no further work.
-    fn enqueue(&self, batch: Batch) -> Result<(), Problem> {
+    fn enqueue(&self, batch: Batch) -> Result<(), LoadError> {
         let slot = self.reserve_slot()?;
-        slot.send(Ok(Ok(batch))).map_err(|_| Problem::Stopped)
+        slot.send(Ok(Ok(batch))).map_err(|_| LoadError::Interrupted)
     }
 
     /// Takes the next place in the writer's queue, and waits while the queue is full. Sending one
     /// batch into the returned slot never blocks.
-    fn reserve_slot(&self) -> Result<SyncSender<BatchOutcome>, Problem> {
+    fn reserve_slot(&self) -> Result<SyncSender<BatchOutcome>, LoadError> {
         let (sender, receiver) = sync_channel(1);
-        self.slots.send(receiver).map_err(|_| Problem::Stopped)?;
+        self.slots
+            .send(receiver)
+            .map_err(|_| LoadError::Interrupted)?;
         Ok(sender)
     }
 }
@@ -268,7 +273,7 @@ mod tests {
 
     /// Hands in records with the ids 0, 1, 2 and so on. They alternate between two tables, so each
     /// is a batch of its own.
-    fn hand_in(mut intake: Intake, count: usize) -> Result<(), Problem> {
+    fn hand_in(mut intake: Intake, count: usize) -> Result<(), LoadError> {
         for id in 0..count {
             let json = format!(r#"{{"cpeNameId": "{id}", "matchCriteriaId": "{id}"}}"#);
             intake.record([Table::Cpes, Table::Matches][id % 2], &json)?;
@@ -300,7 +305,10 @@ mod tests {
             let reader = scope.spawn(move || hand_in(intake, MAX_QUEUED_BATCHES * 3));
             assert!(queue.next().is_some());
             drop(queue);
-            assert!(matches!(reader.join().unwrap(), Err(Problem::Stopped)));
+            assert!(matches!(
+                reader.join().unwrap(),
+                Err(LoadError::Interrupted)
+            ));
         });
     }
 }

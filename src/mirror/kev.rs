@@ -5,7 +5,7 @@ mod catalog;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub use catalog::Catalog;
+pub use catalog::KevCatalog;
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, types::ValueRef};
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use crate::{
     model::{
         age::is_in_future,
         generated::records::KevEntry,
-        nvd::{Listing, kev_in_force},
+        nvd::{KevListing, kev_in_force},
     },
 };
 
@@ -137,13 +137,13 @@ impl Snapshot<'_> {
 
     /// Returns what the catalog says about a CVE, which may be that it has no entry. Returns `None`
     /// if the mirror has no catalog.
-    pub(super) fn kev_listing(&self, id: &str) -> Result<Option<Listing>, StoreError> {
+    pub(super) fn kev_listing(&self, id: &str) -> Result<Option<KevListing>, StoreError> {
         let Some(edition) = &self.state.kev else {
             return Ok(None);
         };
         let entry =
             entries_by_id(self.connection).find(id, |_, json| CisaEntry::from_stored(json))?;
-        Ok(Some(Listing {
+        Ok(Some(KevListing {
             released: authoritative_until(edition),
             entry: entry.map(CisaEntry::into_kev_entry),
         }))
@@ -152,7 +152,7 @@ impl Snapshot<'_> {
     /// Returns each CVE that counts as exploited, after weighing its record against the catalog.
     pub(super) fn exploited_cves(&self) -> Result<Vec<ExploitedCve>, StoreError> {
         let mut dates_by_number: HashMap<u32, DatesAdded> = HashMap::new();
-        self.each_value(Table::Cves, kind::KEV, "", |day, records| {
+        self.visit_term_values(Table::Cves, kind::KEV, "", |day, records| {
             let day = Moment::parse(day).unwrap_or_default();
             for number in records {
                 dates_by_number.entry(number).or_default().in_record = Some(day);

@@ -9,7 +9,7 @@ use nvd_mcp_arguments::{DAY_MS, Moment};
 use rusqlite::Connection;
 
 use super::{
-    Changes, FIRST_YEAR, Feed, Origin, Problem, State, Table, TableSummary,
+    Changes, FIRST_YEAR, Feed, LoadError, Origin, State, Table, TableSummary,
     addresses::TableAddresses,
     advisories,
     index::tie_of_id,
@@ -61,7 +61,7 @@ impl<'a> Load<'a> {
         state: &'a mut State,
         origin: Origin,
         queue: WriteQueue,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, LoadError> {
         let addresses_before = StoredAddresses::of(state);
         let mut load = Self {
             state,
@@ -177,12 +177,12 @@ impl<'a> Load<'a> {
         &mut self,
         batch: Batch,
         pending_terms: &mut BTreeMap<Table, PendingTerms>,
-    ) -> Result<Changes, Problem> {
+    ) -> Result<Changes, LoadError> {
         let address = self.address();
         if !self.may_bring(&batch) {
             let address = address.unwrap_or_default();
             let reason = format!("{address} has something else. Check the URL settings");
-            return Err(Problem::Input(reason));
+            return Err(LoadError::Refused(reason));
         }
         let changes = match batch {
             Batch::Records(batch) => {
@@ -227,7 +227,11 @@ impl<'a> Load<'a> {
 
     /// Counts the mirror's records that belong in `feed` and existed at `made_at`. NVD removes no
     /// record, so a feed that was made then must have at least this many.
-    pub fn records_due_in(&self, feed: Feed, made_at: Moment) -> Result<u64, StoreError> {
+    pub fn least_records_expected_in(
+        &self,
+        feed: Feed,
+        made_at: Moment,
+    ) -> Result<u64, StoreError> {
         let first_tie_of = |year: u16| tie_of_id(&format!("CVE-{year}-"));
         let ties = match feed {
             Feed::Modified => return Ok(0),

@@ -8,7 +8,7 @@ use roaring::MultiOps;
 use rusqlite::Connection;
 
 use super::{
-    Snapshot, Table, index::kind, keywords::RequiredWord, lookup::damaged_index, terms::Set,
+    Snapshot, Table, index::kind, keywords::RequiredWord, lookup::damaged_index, terms::RecordSet,
 };
 use crate::host::store::StoreError;
 
@@ -20,7 +20,7 @@ impl Snapshot<'_> {
         table: Table,
         query: &str,
         words: &[RequiredWord],
-    ) -> Result<Set, StoreError> {
+    ) -> Result<RecordSet, StoreError> {
         let mut records_by_word = Vec::new();
         for word in words {
             records_by_word.push(self.records_with_word(table, *word)?);
@@ -41,12 +41,12 @@ impl Snapshot<'_> {
     }
 
     /// Returns the records that have the word, according to the terms.
-    fn records_with_word(&self, table: Table, word: RequiredWord) -> Result<Set, StoreError> {
+    fn records_with_word(&self, table: Table, word: RequiredWord) -> Result<RecordSet, StoreError> {
         if word.is_whole {
-            return self.having(table, kind::WORD, word.text);
+            return self.records_with_term(table, kind::WORD, word.text);
         }
         let mut sets = Vec::new();
-        self.each_value(table, kind::WORD, word.text, |_, records| {
+        self.visit_term_values(table, kind::WORD, word.text, |_, records| {
             sets.push(records)
         })?;
         Ok(sets.union())
@@ -58,7 +58,7 @@ pub(super) fn confirm_word(
     connection: &Connection,
     table: Table,
     word: RequiredWord,
-    records: &Set,
+    records: &RecordSet,
 ) -> Result<(), StoreError> {
     let known_to_fts = run_fts_query(connection, table, &word.fts_query())?;
     if !records.is_subset(&known_to_fts) {
@@ -77,7 +77,11 @@ fn confirm_page_directory(connection: &Connection, table: Table) -> Result<(), S
     Ok(())
 }
 
-fn run_fts_query(connection: &Connection, table: Table, query: &str) -> Result<Set, StoreError> {
+fn run_fts_query(
+    connection: &Connection,
+    table: Table,
+    query: &str,
+) -> Result<RecordSet, StoreError> {
     let mut select = connection.prepare_cached(&table.sql("SELECT rowid FROM $_words(?1)"))?;
     let numbers = select.query_map([query], |row| row.get::<_, u32>(0))?;
     Ok(numbers.collect::<Result<_, _>>()?)

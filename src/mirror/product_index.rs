@@ -26,7 +26,7 @@ impl ProductIndex for Snapshot<'_> {
         products: Products,
         mut visit: impl FnMut(Name, NamedBy, CveSet),
     ) -> Result<(), StoreError> {
-        self.each_value(
+        self.visit_term_values(
             Table::Cves,
             kind::PRODUCT,
             &term_prefix(products),
@@ -45,7 +45,7 @@ impl ProductIndex for Snapshot<'_> {
 
     fn names_in_dictionary(&self, products: Products) -> Result<Vec<CountedName>, StoreError> {
         let mut names = Vec::new();
-        self.each_value(
+        self.visit_term_values(
             Table::Cpes,
             kind::PRODUCT,
             &term_prefix(products),
@@ -64,14 +64,14 @@ impl ProductIndex for Snapshot<'_> {
         let prefix = format!("{}:{}:", name.product, name.vendor);
         let other_name = |term: &str| name_in(term.splitn(3, ':').nth(2).unwrap_or_default());
         let mut renames = Vec::new();
-        self.each_value(Table::Cpes, kind::RENAMED_TO, &prefix, |term, entries| {
+        self.visit_term_values(Table::Cpes, kind::RENAMED_TO, &prefix, |term, entries| {
             renames.push(Rename {
                 old: name.clone(),
                 new: other_name(term),
                 entries: entries.len(),
             });
         })?;
-        self.each_value(Table::Cpes, kind::RENAMED_FROM, &prefix, |term, entries| {
+        self.visit_term_values(Table::Cpes, kind::RENAMED_FROM, &prefix, |term, entries| {
             renames.push(Rename {
                 old: other_name(term),
                 new: name.clone(),
@@ -83,7 +83,7 @@ impl ProductIndex for Snapshot<'_> {
 
     fn products_of(&self, vendor: &str) -> Result<Vec<CountedName>, StoreError> {
         let mut products = Vec::new();
-        self.each_value(
+        self.visit_term_values(
             Table::Cves,
             kind::CPE,
             &format!("{vendor}:"),
@@ -104,7 +104,7 @@ impl ProductIndex for Snapshot<'_> {
         require_phrase(&mut search, phrase)?;
         let mut found = Vec::new();
         for number in search.candidates()?.iter().take(limit) {
-            let (_id, json) = self.numbered(Table::Cpes, number)?;
+            let (_id, json) = self.id_and_json(Table::Cpes, number)?;
             if let Ok(entry) = serde_json::from_str::<CpeName>(&json) {
                 found.push(TitledName {
                     name: cpe::name_of(&entry.cpe_name),
@@ -117,11 +117,13 @@ impl ProductIndex for Snapshot<'_> {
 
     fn cves(&self, filter: CveFilter) -> Result<CveSet, StoreError> {
         match filter {
-            CveFilter::Vendor(vendor) => self.having(Table::Cves, kind::VENDOR, vendor),
-            CveFilter::WithoutCpeData => self.having(Table::Cves, kind::IS, flag::NO_CPE_DATA),
+            CveFilter::Vendor(vendor) => self.records_with_term(Table::Cves, kind::VENDOR, vendor),
+            CveFilter::WithoutCpeData => {
+                self.records_with_term(Table::Cves, kind::IS, flag::NO_CPE_DATA)
+            }
             CveFilter::OnlyMentioning(phrases) => {
                 let mut search = Search::new(self, Table::Cves);
-                search.term(kind::IS, [flag::NO_PRODUCT])?;
+                search.require_any_term(kind::IS, [flag::NO_PRODUCT])?;
                 for phrase in phrases {
                     require_phrase(&mut search, phrase)?;
                 }
@@ -131,7 +133,7 @@ impl ProductIndex for Snapshot<'_> {
     }
 
     fn packed_cve(&self, number: u32) -> Result<PackedCve, StoreError> {
-        let (id, bytes) = self.packed(number)?;
+        let (id, bytes) = self.id_and_frame(number)?;
         Ok(PackedCve { id, bytes })
     }
 
@@ -151,7 +153,7 @@ impl ProductIndex for Snapshot<'_> {
     }
 
     fn blind_spot(&self) -> Result<Option<String>, StoreError> {
-        self.partly_read(Table::Cves)
+        self.incomplete_index_warning(Table::Cves)
     }
 }
 
@@ -173,5 +175,5 @@ fn name_in(term: &str) -> Name {
 
 /// Narrows a search to the records in which the index finds a phrase. No record's text is read.
 fn require_phrase(search: &mut Search, phrase: &str) -> Result<(), StoreError> {
-    search.keywords(Some(phrase), KeywordMode::Phrase, |_| None)
+    search.require_keywords(Some(phrase), KeywordMode::Phrase, |_| None)
 }

@@ -9,7 +9,7 @@ use rusqlite::{Connection, config::DbConfig};
 
 use super::{
     Addresses, STATEMENT_CACHE_CAPACITY, Snapshot, State, Table, epss::ScoreTable, frame::Unpacker,
-    kev::ExploitedCve, rows::SortKeys, terms::Set,
+    kev::ExploitedCve, rows::SortKeys, terms::RecordSet,
 };
 use crate::host::{
     locks::lock,
@@ -73,7 +73,7 @@ impl<T> Cached<T> {
 pub(super) struct ReaderCache {
     addresses: Addresses,
     state: Cached<State>,
-    pub visible_records: [Cached<Set>; Table::ALL.len()],
+    pub visible_records: [Cached<RecordSet>; Table::ALL.len()],
     pub sort_keys: [Cached<Vec<SortKeys>>; Table::ALL.len()],
     pub epss_scores: Cached<ScoreTable>,
     pub cves_in_kev_catalog: Cached<Vec<ExploitedCve>>,

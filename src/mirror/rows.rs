@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nvd_mcp_arguments::Moment;
 
-use super::{Snapshot, Table, lookup::damaged_index, terms::Set};
+use super::{Snapshot, Table, lookup::damaged_index, terms::RecordSet};
 use crate::host::store::StoreError;
 
 /// For more records than this, loading the keys of the whole table is worth its time and memory.
@@ -46,7 +46,7 @@ impl Snapshot<'_> {
     pub(super) fn sort_keys_of(
         &self,
         table: Table,
-        numbers: &Set,
+        numbers: &RecordSet,
     ) -> Result<Vec<SortKeys>, StoreError> {
         let cached = &self.cache.sort_keys[table as usize];
         if numbers.len() <= MAX_SINGLE_READS && !cached.is_ready(self.generation()) {
@@ -58,7 +58,7 @@ impl Snapshot<'_> {
 
     /// Reads the whole `_rows` table, and fails unless it has exactly the visible records.
     fn read_all_sort_keys(&self, table: Table) -> Result<Vec<SortKeys>, StoreError> {
-        let mut rows = Vec::with_capacity(self.state.holding(table).records as usize);
+        let mut rows = Vec::with_capacity(self.state.table_summary(table).records as usize);
         let mut select = self
             .connection
             .prepare(&table.sql("SELECT * FROM $_rows"))?;
@@ -78,7 +78,7 @@ impl Snapshot<'_> {
     fn read_sort_keys_singly(
         &self,
         table: Table,
-        numbers: &Set,
+        numbers: &RecordSet,
     ) -> Result<Vec<SortKeys>, StoreError> {
         let sql = table.sql("SELECT * FROM $_rows WHERE n <= ?1 ORDER BY n DESC LIMIT 2");
         let mut select = self.connection.prepare_cached(&sql)?;
@@ -100,7 +100,7 @@ impl Snapshot<'_> {
 
 /// Returns the rows that have the given numbers, or `None` if one is missing. `rows` must be in
 /// ascending order of number.
-fn pick(mut rows: &[SortKeys], numbers: &Set) -> Option<Vec<SortKeys>> {
+fn pick(mut rows: &[SortKeys], numbers: &RecordSet) -> Option<Vec<SortKeys>> {
     let mut picked = Vec::with_capacity(numbers.len() as usize);
     for number in numbers {
         // Numbers ascend by at least one a row, which bounds how far ahead this one can be.
@@ -132,7 +132,7 @@ mod tests {
             modified: Moment::default(),
             tie: 0,
         });
-        let picked = pick(&rows, &Set::from_iter(wanted));
+        let picked = pick(&rows, &RecordSet::from_iter(wanted));
         let numbers = picked.map(|picked| Vec::from_iter(picked.iter().map(|row| row.number)));
         assert_eq!(numbers.as_deref(), expected);
     }

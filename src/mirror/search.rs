@@ -8,7 +8,7 @@ mod page;
 use std::{collections::BTreeSet, sync::Arc};
 
 use nvd_mcp_arguments::{Moment, Window};
-pub use page::{Found, Order, Place, Slice};
+pub use page::{Order, PageRequest, SearchPage, SortPosition};
 use roaring::MultiOps;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
     index::{flag, kind},
     keywords::{KeywordMode, Keywords},
     rows::SortKeys,
-    terms::Set,
+    terms::RecordSet,
 };
 use crate::host::store::StoreError;
 
@@ -40,7 +40,7 @@ pub struct Search<'a> {
     pub snapshot: &'a Snapshot<'a>,
     table: Table,
     /// The records that the indexes leave, or `None` while no index has been asked.
-    candidates: Option<Set>,
+    candidates: Option<RecordSet>,
     time_filters: Vec<TimeFilter>,
     record_tests: Vec<RecordTest<'a>>,
     /// The FTS5 query by which relevance is judged, if the search has keywords.
@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps only the given records.
-    pub fn restrict_to(&mut self, records: Set) {
+    pub fn restrict_to(&mut self, records: RecordSet) {
         self.candidates = Some(match self.candidates.take() {
             Some(candidates) => candidates & records,
             None => records,
@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
         &mut self,
         ids: impl IntoIterator<Item = &'i str>,
     ) -> Result<(), StoreError> {
-        let mut numbers = Set::new();
+        let mut numbers = RecordSet::new();
         let mut missing_ids = BTreeSet::new();
         for id in ids {
             let id = id.to_uppercase();
@@ -105,14 +105,17 @@ impl<'a> Search<'a> {
 
     /// Keeps the records that have a term of this kind with any of `values`. Without values, it
     /// keeps every record.
-    pub fn term(
+    pub fn require_any_term(
         &mut self,
         kind: &str,
         values: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<(), StoreError> {
         let mut sets = Vec::new();
         for value in values {
-            sets.push(self.snapshot.having(self.table, kind, value.as_ref())?);
+            sets.push(
+                self.snapshot
+                    .records_with_term(self.table, kind, value.as_ref())?,
+            );
         }
         if !sets.is_empty() {
             self.restrict_to(sets.union());
@@ -123,7 +126,7 @@ impl<'a> Search<'a> {
     /// Drops the records that have the term `kind=value`.
     pub fn exclude_term(&mut self, kind: &str, value: &str) -> Result<(), StoreError> {
         let visible = self.snapshot.visible_records(self.table)?;
-        let excluded = self.snapshot.having(self.table, kind, value)?;
+        let excluded = self.snapshot.records_with_term(self.table, kind, value)?;
         self.restrict_to(&*visible - excluded);
         Ok(())
     }
@@ -138,12 +141,16 @@ impl<'a> Search<'a> {
     ) -> Result<(), StoreError> {
         let mut sets = Vec::new();
         for prefix in prefixes {
-            self.snapshot
-                .each_value(self.table, kind, prefix.as_ref(), |value, records| {
+            self.snapshot.visit_term_values(
+                self.table,
+                kind,
+                prefix.as_ref(),
+                |value, records| {
                     if accepts(value) {
                         sets.push(records);
                     }
-                })?;
+                },
+            )?;
         }
         self.restrict_to(sets.union());
         Ok(())
@@ -153,7 +160,7 @@ impl<'a> Search<'a> {
     ///
     /// Where the indexes cannot decide, `text_of` gets the text out of a record's JSON. It returns
     /// `None` if it cannot read the record, which is then kept.
-    pub fn keywords(
+    pub fn require_keywords(
         &mut self,
         keyword: Option<&str>,
         mode: KeywordMode,
@@ -165,7 +172,7 @@ impl<'a> Search<'a> {
         let keywords = Keywords::new(keyword, mode);
         for word in keywords.bare_words() {
             match mode {
-                KeywordMode::Phrase => self.term(kind::WORD, [word])?,
+                KeywordMode::Phrase => self.require_any_term(kind::WORD, [word])?,
                 KeywordMode::Prefixes => self.require_term_prefix(kind::WORD, &[word], |_| true)?,
             }
         }
@@ -202,7 +209,7 @@ impl<'a> Search<'a> {
 
     fn add_time_filter(&mut self, time_of: fn(&SortKeys) -> Moment, window: Option<Window>) {
         let Some(window) = window else { return };
-        let as_of = self.snapshot.state.holding(self.table).as_of();
+        let as_of = self.snapshot.state.table_summary(self.table).as_of();
         if window.start > as_of {
             self.warnings.push(format!(
                 "The mirror ends at {as_of}, before this window starts, so it cannot show what \
@@ -227,7 +234,7 @@ impl<'a> Search<'a> {
     }
 
     /// Returns the records that the indexes leave, without applying any other filter.
-    pub fn candidates(self) -> Result<Set, StoreError> {
+    pub fn candidates(self) -> Result<RecordSet, StoreError> {
         match self.candidates {
             Some(candidates) => Ok(candidates),
             None => Ok(Arc::unwrap_or_clone(
@@ -254,7 +261,8 @@ impl<'a> Search<'a> {
             let unscored = keep_at_least(&mut rows, min, |row| scores.get(row.tie));
             self.warn_of_unscored("minEpss", "EPSS", unscored);
         }
-        self.warnings.extend(self.snapshot.partly_read(self.table)?);
+        self.warnings
+            .extend(self.snapshot.incomplete_index_warning(self.table)?);
         Ok(rows)
     }
 
@@ -274,7 +282,7 @@ impl<'a> Search<'a> {
     fn apply_record_tests(&self, rows: Vec<SortKeys>) -> Result<Vec<SortKeys>, StoreError> {
         let mut passed = Vec::new();
         for row in rows {
-            let (_, json) = self.snapshot.numbered(self.table, row.number)?;
+            let (_, json) = self.snapshot.id_and_json(self.table, row.number)?;
             if self.record_tests.iter().all(|test| test(&json)) {
                 passed.push(row);
             }
@@ -313,15 +321,18 @@ fn keep_at_least(
 impl Snapshot<'_> {
     /// Returns the warning that any answer from the table's indexes needs, if some records are
     /// missing from them or are only partly in them.
-    pub(super) fn partly_read(&self, table: Table) -> Result<Option<String>, StoreError> {
-        let partly_read = self.having(table, kind::IS, flag::PARTLY_READ)?;
+    pub(super) fn incomplete_index_warning(
+        &self,
+        table: Table,
+    ) -> Result<Option<String>, StoreError> {
+        let partly_read = self.records_with_term(table, kind::IS, flag::PARTLY_READ)?;
         let left_out_notice = self.state.notice_of_left_out(table);
         let Some(first) = partly_read.min() else {
             return Ok(left_out_notice);
         };
         let count = partly_read.len();
         let noun = table.noun();
-        let (example, _) = self.numbered(table, first)?;
+        let (example, _) = self.id_and_json(table, first)?;
         let mut warning = format!(
             "Filters may miss {count} of the mirror's {noun}, such as {example}, which could not \
              be read in full."

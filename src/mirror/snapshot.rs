@@ -11,7 +11,7 @@ use super::{
     frame::Unpacker,
     lookup::CheckedIndex,
     reader::ReaderCache,
-    terms::{self, Set},
+    terms::{self, RecordSet},
 };
 use crate::{
     host::store::StoreError,
@@ -64,7 +64,7 @@ impl Snapshot<'_> {
         let Some(number) = self.number_of(table, id)? else {
             return Ok(None);
         };
-        let (_, json) = self.numbered(table, number)?;
+        let (_, json) = self.id_and_json(table, number)?;
         Ok(Some(json))
     }
 
@@ -81,7 +81,7 @@ impl Snapshot<'_> {
         let mut numbers: Vec<u32> = self.select_column(&sql, [first, beyond])?;
         numbers.retain(|number| visible.contains(*number));
         Ok(numbers.into_iter().map(move |number| {
-            let (_, json) = self.numbered(table, number)?;
+            let (_, json) = self.id_and_json(table, number)?;
             Ok(json)
         }))
     }
@@ -107,7 +107,7 @@ impl Snapshot<'_> {
     }
 
     /// Returns the id and the JSON of the record with a number that an index has given.
-    pub(super) fn numbered(
+    pub(super) fn id_and_json(
         &self,
         table: Table,
         number: u32,
@@ -121,7 +121,7 @@ impl Snapshot<'_> {
     }
 
     /// Returns the id and the frame of the CVE with this number, for another thread to unpack.
-    pub(super) fn packed(&self, number: u32) -> Result<(String, Vec<u8>), StoreError> {
+    pub(super) fn id_and_frame(&self, number: u32) -> Result<(String, Vec<u8>), StoreError> {
         let sql = "SELECT id, frame FROM cves WHERE n = ?1";
         let mut select = self.connection.prepare_cached(sql)?;
         Ok(select.query_row([number], |row| row.try_into())?)
@@ -133,7 +133,7 @@ impl Snapshot<'_> {
         table: Table,
         number: u32,
     ) -> Result<Arc<Record>, StoreError> {
-        let (id, json) = self.numbered(table, number)?;
+        let (id, json) = self.id_and_json(table, number)?;
         let enrichment = match table {
             Table::Cves => self.enrichment(&id)?,
             _ => Enrichment::default(),
@@ -143,7 +143,7 @@ impl Snapshot<'_> {
 
     /// Returns the numbers of all the table's records, but for those that were downloaded from
     /// another address.
-    pub(super) fn visible_records(&self, table: Table) -> Result<Arc<Set>, StoreError> {
+    pub(super) fn visible_records(&self, table: Table) -> Result<Arc<RecordSet>, StoreError> {
         self.cache.visible_records[table as usize].get_or_load(self.generation(), || {
             if self.state.is_from_elsewhere(table) {
                 terms::imported(self.connection, table)

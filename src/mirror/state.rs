@@ -15,7 +15,7 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::{Addresses, Edition, Table, addresses::TableAddresses, archives::Archive};
-use crate::{host::store::StoreError, model::age::is_in_future, text::words::some};
+use crate::{host::store::StoreError, model::age::is_in_future, text::words::first_few};
 
 /// Everything that the mirror knows about its own contents. A new field needs a default, because
 /// the files of earlier releases lack it.
@@ -105,7 +105,7 @@ impl State {
     }
 
     /// Returns how much of the table the mirror has.
-    pub fn holding(&self, table: Table) -> TableSummary {
+    pub fn table_summary(&self, table: Table) -> TableSummary {
         self.tables.get(&table).copied().unwrap_or_default()
     }
 
@@ -116,7 +116,7 @@ impl State {
             "The mirror lacks {} that came without a valid id: {}. Once NVD has corrected them, \
              `nvd-mcp sync --full` ends this warning.",
             table.noun(),
-            some(&excerpts)
+            first_few(&excerpts)
         ))
     }
 

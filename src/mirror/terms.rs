@@ -19,7 +19,7 @@ use super::{Snapshot, Table, index::term};
 use crate::host::store::StoreError;
 
 /// A set of record numbers.
-pub type Set = RoaringBitmap;
+pub type RecordSet = RoaringBitmap;
 
 /// The term that every current record has.
 const CURRENT_TERM: &str = "";
@@ -28,7 +28,7 @@ const CURRENT_TERM: &str = "";
 const IMPORTED_TERM: &str = "imported";
 
 /// Returns those of `records` that are also in `allowed`.
-fn intersect(records: Set, allowed: &Set) -> Set {
+fn intersect(records: RecordSet, allowed: &RecordSet) -> RecordSet {
     // Numbers start at 1. If `allowed` has no gap, it has every number up to its last.
     let has_no_gap = allowed
         .max()
@@ -41,12 +41,12 @@ fn intersect(records: Set, allowed: &Set) -> Set {
 }
 
 /// Returns every record of the table, whichever address it came from.
-pub(super) fn current(connection: &Connection, table: Table) -> Result<Set, StoreError> {
+pub(super) fn current(connection: &Connection, table: Table) -> Result<RecordSet, StoreError> {
     TermTable::new(connection, table).get(CURRENT_TERM)
 }
 
 /// Returns the table's records that were imported, and so belong to no address.
-pub(super) fn imported(connection: &Connection, table: Table) -> Result<Set, StoreError> {
+pub(super) fn imported(connection: &Connection, table: Table) -> Result<RecordSet, StoreError> {
     let ever_imported = TermTable::new(connection, table).get(IMPORTED_TERM)?;
     Ok(ever_imported & current(connection, table)?)
 }
@@ -63,7 +63,7 @@ pub(super) fn mark_all_as_imported(
 pub(super) fn keep_only(
     connection: &Connection,
     table: Table,
-    kept: &Set,
+    kept: &RecordSet,
 ) -> Result<(), StoreError> {
     let term_table = TermTable::new(connection, table);
     let mut remaining = Vec::new();
@@ -85,7 +85,7 @@ pub(super) fn keep_only(
 pub(super) fn visit_all(
     connection: &Connection,
     table: Table,
-    visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
+    visit: impl FnMut(&str, RecordSet) -> Result<(), StoreError>,
 ) -> Result<(), StoreError> {
     TermTable::new(connection, table).visit_prefix("", visit)
 }
@@ -97,8 +97,8 @@ pub(super) fn visit_values(
     table: Table,
     kind: &str,
     prefix: &str,
-    allowed: &Set,
-    mut visit: impl FnMut(&str, Set),
+    allowed: &RecordSet,
+    mut visit: impl FnMut(&str, RecordSet),
 ) -> Result<(), StoreError> {
     TermTable::new(connection, table).visit_prefix(&term(kind, prefix), |term, records| {
         let records = intersect(records, allowed);
@@ -112,7 +112,12 @@ pub(super) fn visit_values(
 
 impl Snapshot<'_> {
     /// Returns the records that have the term `kind=value`.
-    pub(super) fn having(&self, table: Table, kind: &str, value: &str) -> Result<Set, StoreError> {
+    pub(super) fn records_with_term(
+        &self,
+        table: Table,
+        kind: &str,
+        value: &str,
+    ) -> Result<RecordSet, StoreError> {
         let records = TermTable::new(self.connection, table).get(&term(kind, value))?;
         let visible = self.visible_records(table)?;
         Ok(intersect(records, &visible))
@@ -120,12 +125,12 @@ impl Snapshot<'_> {
 
     /// Visits each value of a `kind` of term that starts with `prefix`, with the records that have
     /// it. The values are in lower case.
-    pub(super) fn each_value(
+    pub(super) fn visit_term_values(
         &self,
         table: Table,
         kind: &str,
         prefix: &str,
-        visit: impl FnMut(&str, Set),
+        visit: impl FnMut(&str, RecordSet),
     ) -> Result<(), StoreError> {
         let visible = self.visible_records(table)?;
         visit_values(self.connection, table, kind, prefix, &visible, visit)

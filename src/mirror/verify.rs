@@ -75,7 +75,7 @@ fn verify_frames(
 /// Reads every term of the table, and checks that FTS5 agrees with the terms about each word.
 fn verify_indexes(connection: &Connection, state: &State, table: Table) -> Result<(), StoreError> {
     let current = terms::current(connection, table)?;
-    if current.len() != state.holding(table).records {
+    if current.len() != state.table_summary(table).records {
         return Err(damaged_index());
     }
     terms::visit_all(connection, table, |term, records| {

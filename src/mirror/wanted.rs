@@ -28,7 +28,7 @@ impl WantedData {
         let loaded = state.all_archives().map(|(ecosystem, _)| ecosystem);
         Self {
             ecosystems: loaded.chain(&state.wanted_archives).cloned().collect(),
-            matches: state.wants_matches || state.holding(Table::Matches).whole.is_some(),
+            matches: state.wants_matches || state.table_summary(Table::Matches).whole.is_some(),
         }
     }
 

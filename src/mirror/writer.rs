@@ -11,7 +11,7 @@ use std::{
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{
-    Addresses, Changes, FORMAT, Intake, Load, Origin, Problem, STATEMENT_CACHE_CAPACITY, State,
+    Addresses, Changes, FORMAT, Intake, Load, LoadError, Origin, STATEMENT_CACHE_CAPACITY, State,
     Table, advisories, file_store, intake, load::newest_change, terms, verify, wanted::WantedData,
 };
 use crate::{
@@ -63,7 +63,7 @@ impl Writer {
         config: &Config,
         check: DamageCheck,
         notices: &mut Vec<String>,
-    ) -> Result<Option<Self>, Problem> {
+    ) -> Result<Option<Self>, LoadError> {
         let Some(store) = file_store(config) else {
             return Err(io::Error::other("there is no data directory").into());
         };
@@ -97,7 +97,7 @@ impl Writer {
         };
         let mut writer = Self::new(opened.connection, &addresses, Some(file))?;
         if let Some(wanted) = recovered {
-            writer.amend(|state| wanted.request_in(state))?;
+            writer.update_state(|state| wanted.request_in(state))?;
         }
         Ok(Some(writer))
     }
@@ -108,7 +108,7 @@ impl Writer {
         config: &Config,
         check: DamageCheck,
         progress: Progress,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, LoadError> {
         let mut notices = Vec::new();
         let mut has_announced_wait = false;
         loop {
@@ -164,9 +164,9 @@ impl Writer {
     /// Does what [`Self::load_from`] does, for imported data, which belongs to no address.
     pub fn load<T: Send>(
         &mut self,
-        produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
-        settle: impl FnOnce(&mut Load, T) -> Result<(), Problem>,
-    ) -> Result<Changes, Problem> {
+        produce: impl FnOnce(&mut Intake) -> Result<T, LoadError> + Send,
+        settle: impl FnOnce(&mut Load, T) -> Result<(), LoadError>,
+    ) -> Result<Changes, LoadError> {
         self.load_from(Origin::Import, produce, settle)
     }
 
@@ -178,12 +178,12 @@ impl Writer {
     pub fn load_from<T: Send>(
         &mut self,
         origin: Origin,
-        produce: impl FnOnce(&mut Intake) -> Result<T, Problem> + Send,
-        settle: impl FnOnce(&mut Load, T) -> Result<(), Problem>,
-    ) -> Result<Changes, Problem> {
+        produce: impl FnOnce(&mut Intake) -> Result<T, LoadError> + Send,
+        settle: impl FnOnce(&mut Load, T) -> Result<(), LoadError>,
+    ) -> Result<Changes, LoadError> {
         thread::scope(|scope| {
             let (mut intake, queue) = intake::start(scope);
-            let producer = scope.spawn(move || -> Result<T, Problem> {
+            let producer = scope.spawn(move || -> Result<T, LoadError> {
                 intake::lower_thread_priority();
                 let produced = produce(&mut intake)?;
                 intake.flush()?;
@@ -193,7 +193,7 @@ impl Writer {
             self.checkpoint_large_log();
             self.in_transaction(|connection, state| {
                 let mut load = Load::store_all(connection, state, origin, queue)?;
-                let produced = producer.join().map_err(|_| Problem::Stopped)??;
+                let produced = producer.join().map_err(|_| LoadError::Interrupted)??;
                 settle(&mut load, produced)?;
                 Ok(load.changes)
             })
@@ -215,7 +215,7 @@ impl Writer {
     }
 
     /// Commits a change to the state alone.
-    pub fn amend(&mut self, change: impl FnOnce(&mut State)) -> Result<(), Problem> {
+    pub fn update_state(&mut self, change: impl FnOnce(&mut State)) -> Result<(), LoadError> {
         self.in_transaction(|_, state| {
             change(state);
             Ok(())
@@ -224,7 +224,7 @@ impl Writer {
 
     /// Marks every record as imported. This is for a mirror that has never been synced, because
     /// formats 1 and 2 of the file did not mark imported records.
-    pub fn mark_all_as_imported(&mut self) -> Result<(), Problem> {
+    pub fn mark_all_as_imported(&mut self) -> Result<(), LoadError> {
         self.in_transaction(|connection, _| {
             for table in Table::ALL {
                 terms::mark_all_as_imported(connection, table)?;
@@ -234,7 +234,7 @@ impl Writer {
     }
 
     /// Removes the advisories that were downloaded from any address but the current one.
-    pub fn remove_advisories_of_other_addresses(&mut self) -> Result<(), Problem> {
+    pub fn remove_advisories_of_other_addresses(&mut self) -> Result<(), LoadError> {
         self.in_transaction(|connection, state| {
             advisories::remove_other_addresses(connection, state)?;
             Ok(())
@@ -245,8 +245,8 @@ impl Writer {
     /// together. If it fails, neither changes.
     fn in_transaction<T>(
         &mut self,
-        work: impl FnOnce(&Connection, &mut State) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+        work: impl FnOnce(&Connection, &mut State) -> Result<T, LoadError>,
+    ) -> Result<T, LoadError> {
         let transaction = self
             .connection
             .transaction_with_behavior(TransactionBehavior::Immediate)?;

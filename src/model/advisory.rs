@@ -122,7 +122,7 @@ impl<'a> Advisory<'a> {
     }
 
     /// Returns the entries about one package. `key` is its name as [`Ecosystem::key`] spells it.
-    pub fn about(&self, ecosystem: Ecosystem, key: &str) -> Vec<&Affected<'a>> {
+    pub fn entries_about(&self, ecosystem: Ecosystem, key: &str) -> Vec<&Affected<'a>> {
         let is_wanted = |entry: &&Affected| match entry.package() {
             Some((named, name)) => named == ecosystem && ecosystem.key(name) == key,
             None => false,

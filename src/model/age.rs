@@ -17,7 +17,7 @@ pub fn is_in_future_at(time: Moment, now: Moment) -> bool {
 }
 
 /// Says how new some data is, in words that can follow "is" or "are", such as `as of 2030-01-31`.
-pub fn dated(as_of: Moment) -> String {
+pub fn describe_age(as_of: Moment) -> String {
     describe_age_at(as_of, Moment::now())
 }
 

@@ -75,7 +75,7 @@ impl Ecosystem {
     }
 
     /// Reads a list of names that are separated by commas or spaces.
-    pub fn listed(list: &str) -> Result<Vec<Self>, EcosystemListError> {
+    pub fn parse_list(list: &str) -> Result<Vec<Self>, EcosystemListError> {
         let mut ecosystems = Vec::new();
         for name in list.split([',', ' ']).filter(|name| !name.is_empty()) {
             match Self::named(name) {
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn ecosystems_keep_their_stored_names_and_their_order() {
         let purl_types = "cargo golang hex maven npm nuget composer pub pypi gem";
-        let all = Ecosystem::listed(purl_types).unwrap();
+        let all = Ecosystem::parse_list(purl_types).unwrap();
         assert!(all.is_sorted());
         assert_eq!(
             all.iter().join(" "),
@@ -162,7 +162,7 @@ mod tests {
             ("npm,cobol", "is not one of crates.io, Go"),
             (" ,", "name some of"),
         ] {
-            let message = Ecosystem::listed(list).unwrap_err().to_string();
+            let message = Ecosystem::parse_list(list).unwrap_err().to_string();
             assert!(message.contains(start), "{message}");
         }
     }

@@ -8,7 +8,7 @@ mod reply;
 mod request;
 pub mod rules;
 
-pub use enrichment::{Enrichment, Listing, kev_in_force};
+pub use enrichment::{Enrichment, KevListing, kev_in_force};
 pub use model::{Cve, Model};
 pub use page::{Note, Page, Record, View};
 pub use reply::{Reply, ReplyError};

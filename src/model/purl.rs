@@ -16,7 +16,7 @@ const DISTRIBUTION_TYPES: [&str; 8] = [
 
 /// What sort of thing a purl names, going by its type.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum PurlKind {
     /// A package of an ecosystem whose advisories can be matched.
     Package(Ecosystem),
     /// An operating system's package, with its purl type.
@@ -28,7 +28,7 @@ pub enum Kind {
 /// What a package URL names.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Purl {
-    pub kind: Kind,
+    pub kind: PurlKind,
     /// The name as OSV writes it, with its scope, group or module path.
     pub name: String,
     pub version: Option<String>,
@@ -36,7 +36,7 @@ pub struct Purl {
     pub qualifiers: BTreeMap<String, String>,
 }
 
-impl Kind {
+impl PurlKind {
     fn of_purl_type(purl_type: &str) -> Self {
         match Ecosystem::named(purl_type) {
             Some(ecosystem) => Self::Package(ecosystem),
@@ -74,7 +74,7 @@ impl Purl {
     /// subpath, and `component_name` shows when they have.
     pub fn of_component(text: &str, component_name: &str) -> Result<Self, packageurl::Error> {
         let purl: PackageUrl = text.trim().parse()?;
-        let kind = Kind::of_purl_type(purl.ty());
+        let kind = PurlKind::of_purl_type(purl.ty());
         let rule = kind.namespace_rule();
         let mut name = qualified_name(rule, purl.namespace(), purl.name());
         if rule == PurlNamespace::ModulePath
@@ -100,7 +100,7 @@ impl Purl {
 
     /// Writes the purl of a package, from its name and version as OSV writes them. Returns `None`
     /// if the purl specification does not allow them.
-    pub fn text(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Option<String> {
+    pub fn write(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Option<String> {
         let definition = ecosystem.definition();
         let separator = match definition.purl_namespace {
             PurlNamespace::Group => ':',

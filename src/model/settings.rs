@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::generated::settings::{SETTINGS, Setting};
 
 /// A setting as the spec declares it.
-pub struct Declared {
+pub struct DeclaredSetting {
     /// The name of the environment variable.
     pub name: &'static str,
     /// What holds while the setting is not set, in words for people.

@@ -3,7 +3,7 @@
 use nvd_mcp_arguments::Moment;
 use rusqlite::params;
 
-use super::{Desk, enum_in, profiles::Profile, runs::RunId};
+use super::{PortfolioStore, enum_in, profiles::Profile, runs::RunId};
 use crate::{
     model::{
         error::ToolError,
@@ -27,7 +27,7 @@ pub(super) struct NewEvent<'a> {
     pub message: &'a str,
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Adds a line to the run's log.
     pub(super) fn log(&self, run: RunId, level: LogLevel, message: &str) -> Result<(), ToolError> {
         let level: &str = level.into();
@@ -48,7 +48,7 @@ impl Desk<'_> {
         for failure in &report.failures {
             self.log(run, LogLevel::Error, failure)?;
         }
-        for warning in report.gaps().iter().chain(&report.warnings) {
+        for warning in report.gap_sentences().iter().chain(&report.warnings) {
             self.log(run, LogLevel::Warn, warning)?;
         }
         for service in &report.services {

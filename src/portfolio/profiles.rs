@@ -3,17 +3,17 @@
 use itertools::Itertools;
 use rusqlite::params;
 
-use super::{Desk, not_found, state_damaged};
+use super::{PortfolioStore, not_found, state_damaged};
 use crate::{
     model::error::{Code, ToolError},
-    report::Targets,
+    report::ScanTargets,
 };
 
 const NO_PROFILE: &str = "There is no profile yet, so nothing is known. Register one at a \
     terminal: nvd-mcp profile add NAME SERVICE=PATH";
 const NAMES_SHOWN: usize = 20;
 
-/// A profile, without its services. [`Desk::targets`] reads those.
+/// A profile, without its services. [`PortfolioStore::targets`] reads those.
 #[derive(Clone)]
 pub struct Profile {
     pub id: i64,
@@ -27,7 +27,7 @@ impl Profile {
     }
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Returns the profiles in the order of their names, without the removed ones.
     pub fn profiles(&self) -> Result<Vec<Profile>, ToolError> {
         let mut statement = self.connection.prepare_cached(
@@ -63,7 +63,7 @@ impl Desk<'_> {
     }
 
     /// Returns the profile's services and VEX files, as they are now.
-    pub fn targets(&self, profile: &Profile) -> Result<Targets, ToolError> {
+    pub fn targets(&self, profile: &Profile) -> Result<ScanTargets, ToolError> {
         let json: String = self.connection.query_row(
             "SELECT definition FROM profiles WHERE id = ?",
             [profile.id],
@@ -79,13 +79,13 @@ impl Desk<'_> {
     pub fn change_profile(
         &self,
         name: &str,
-        change: impl FnOnce(&mut Targets) -> Result<(), ToolError>,
-    ) -> Result<Targets, ToolError> {
+        change: impl FnOnce(&mut ScanTargets) -> Result<(), ToolError>,
+    ) -> Result<ScanTargets, ToolError> {
         self.atomically(|| {
             let profiles = self.profiles()?;
             let mut targets = match profiles.iter().find(|profile| profile.is_named(name)) {
                 Some(profile) => self.targets(profile)?,
-                None => Targets::default(),
+                None => ScanTargets::default(),
             };
             change(&mut targets)?;
             let definition = serde_json::to_string(&targets).map_err(state_damaged)?;

@@ -9,7 +9,7 @@ use std::{
 use rusqlite::{OptionalExtension, params};
 
 use super::{
-    Desk, ReportKey,
+    PortfolioStore, ReportKey,
     runs::{Outline, Run, RunId},
     state_damaged,
 };
@@ -18,7 +18,7 @@ use crate::{
     model::{error::ToolError, generated::records::TrendPoint},
     report::{
         Report,
-        formats::{Format, RenderContext},
+        formats::{OutputFormat, RenderContext},
     },
     scan::read_scanned_file,
 };
@@ -54,7 +54,7 @@ fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     encoder.finish()
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Returns the contents of the run's file of this name. It fails if the run is not a good one.
     pub fn file(&self, run: &Run, name: &str) -> Result<Vec<u8>, ToolError> {
         let sql = "SELECT frame FROM run_files WHERE run = ? AND name = ?";
@@ -106,7 +106,7 @@ impl Desk<'_> {
             read_file: &read_scanned_file,
         };
         let mut files = Vec::new();
-        for format in Format::all() {
+        for format in OutputFormat::all() {
             let text = format.write(&context);
             files.push(CompressedFile::new(format.file_name(), &text)?);
         }

@@ -16,7 +16,7 @@ use nvd_mcp_arguments::Moment;
 use rusqlite::params;
 
 use super::{
-    Desk, Portfolio, StateAccess,
+    Portfolio, PortfolioStore, StateAccess,
     journal::NewEvent,
     profiles::Profile,
     runs::{Outline, Run, RunId},
@@ -24,12 +24,12 @@ use super::{
 };
 use crate::{
     host::{locks::locked_file, store::with_suffix},
-    mirror::Problem,
+    mirror::LoadError,
     model::{
         error::{Code, ToolError},
         generated::enums::{EventKind, LogLevel, RunStatus},
     },
-    report::{Report, Targets},
+    report::{Report, ScanTargets},
     scan::Scanner,
     text::words::counted,
 };
@@ -42,7 +42,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(thiserror::Error, Debug)]
 enum RunFailure {
     #[error("Nothing was checked: {0}.")]
-    Mirror(Problem),
+    Mirror(LoadError),
     #[error("No service could be read.")]
     NothingRead,
     #[error("{}", .0.message)]
@@ -56,7 +56,7 @@ enum RunFailure {
 /// A run that is recorded as running, and has yet to be carried out.
 struct StartedRun {
     run: Run,
-    targets: Targets,
+    targets: ScanTargets,
     /// The profile's lock, which must be held until the run's end is recorded.
     lock: File,
 }
@@ -73,7 +73,7 @@ impl Portfolio {
         let under_way = self.running.token();
         // One job records the run and starts its thread, so that a cancelled call cannot leave a
         // run without a thread.
-        let start = move |store: &Desk| {
+        let start = move |store: &PortfolioStore| {
             let started = store.begin_run(profile_name.as_deref(), &started_by)?;
             let run = started.run.clone();
             thread::spawn(move || {
@@ -95,7 +95,7 @@ impl Portfolio {
     }
 
     /// Scans the targets and records the run's end, also if the scan fails or panics.
-    fn carry_out(&self, run: &Run, targets: &Targets, scanner: &Scanner) {
+    fn carry_out(&self, run: &Run, targets: &ScanTargets, scanner: &Scanner) {
         let scan_and_store = AssertUnwindSafe(|| {
             let report = scanner.scan(targets).map_err(RunFailure::Mirror)?;
             self.with_store_blocking(StateAccess::Write, |store| store.finish_run(run, &report))
@@ -115,7 +115,7 @@ impl Portfolio {
     }
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Takes the profile's lock and records a new run. It fails if the profile has one running.
     fn begin_run(
         &self,

@@ -6,7 +6,7 @@ use nvd_mcp_arguments::{Moment, quoted};
 use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, enum_in, profiles::Profile, state_damaged};
+use super::{PortfolioStore, enum_in, profiles::Profile, state_damaged};
 use crate::{
     model::{
         error::{Code, ToolError},
@@ -89,7 +89,7 @@ pub struct Run {
 }
 
 impl Run {
-    /// Reads a row of the query in [`Desk::runs_where`].
+    /// Reads a row of the query in [`PortfolioStore::runs_where`].
     fn from_row(row: &Row) -> Result<Self, ToolError> {
         let outline = match row.get::<_, Option<String>>(8)? {
             Some(json) => Some(serde_json::from_str(&json).map_err(state_damaged)?),
@@ -129,7 +129,7 @@ impl Run {
     }
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Returns up to `limit` runs of one profile or of all, newest first, and none after `last`.
     /// A run whose process has died is first marked as failed.
     pub fn runs(

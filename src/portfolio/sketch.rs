@@ -13,7 +13,7 @@ use crate::{
     inventory::Extractor,
     model::generated::records::{Sketch, SketchEdit, Step, StepOption, Upgrade},
     report::{Exposure, Report},
-    text::words::{distinct, some},
+    text::words::{distinct, first_few},
 };
 
 /// How much of a pull request is drafted.
@@ -71,7 +71,7 @@ fn title(step: &Step, chosen: Option<&StepOption>, upgrades: &[&Upgrade]) -> Str
     let package = &step.package;
     let new_versions = distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));
     if !new_versions.is_empty() {
-        return format!("Upgrade {package} to {}", some(&new_versions));
+        return format!("Upgrade {package} to {}", first_few(&new_versions));
     }
     match chosen {
         Some(option) => format!("{package}: {}", option.title),

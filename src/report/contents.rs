@@ -14,7 +14,7 @@ use crate::{
 
 /// What to scan. A profile stores it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Targets {
+pub struct ScanTargets {
     pub services: Vec<ProfileService>,
     /// The paths of the VEX files whose statements suppress findings.
     pub vex: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Report {
     pub scanned_at: Moment,
     /// The time of the oldest vulnerability data that the scan used.
     pub data_as_of: Moment,
-    pub targets: Targets,
+    pub targets: ScanTargets,
     /// Whether the scan had KEV data. Without it, no finding can be known to be exploited.
     pub has_kev: bool,
     /// The time up to which exploitation is known.
@@ -63,7 +63,7 @@ pub struct DataSource {
 pub struct Service {
     pub name: String,
     pub inputs: Vec<InputFile>,
-    pub uses: Vec<Use>,
+    pub uses: Vec<UsedPackage>,
     /// For each input, the name by which a VEX statement holds for its product and no other.
     #[serde(skip)]
     pub products: Vec<ProductIdentity>,
@@ -72,7 +72,7 @@ pub struct Service {
 /// A service's use of one version of a package.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Use {
+pub struct UsedPackage {
     /// The package's position in [`Report::packages`].
     pub package: usize,
     /// The position in [`Service::inputs`] of the first file that lists the package.
@@ -132,7 +132,7 @@ impl Report {
     }
 }
 
-impl Use {
+impl UsedPackage {
     /// Returns a listing for each of the service's files that lists the package.
     pub fn listings(&self) -> impl Iterator<Item = Listing> {
         let first = Listing {

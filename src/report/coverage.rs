@@ -10,7 +10,7 @@ use crate::{
         Gap,
         generated::records::{Coverage, ReasonCount, UncheckedComponent},
     },
-    text::words::some,
+    text::words::first_few,
 };
 
 const FAILED_SERVICES_NAMED: usize = 5;
@@ -109,7 +109,7 @@ impl Report {
 
     /// Returns a sentence for each cause of a gap, with its count and the first few components that
     /// it concerns.
-    pub fn gaps(&self) -> Vec<String> {
+    pub fn gap_sentences(&self) -> Vec<String> {
         let mut groups: BTreeMap<&Unchecked, UncheckedGroup> = BTreeMap::new();
         for service in &self.services {
             for package in self.packages_of(service) {
@@ -122,7 +122,7 @@ impl Report {
         }
         let mut sentences = Vec::new();
         for (Unchecked { reason, detail }, UncheckedGroup { count, names }) in groups {
-            let names = some(&names.into_iter().cloned().collect_vec());
+            let names = first_few(&names.into_iter().cloned().collect_vec());
             sentences.push(format!(
                 "{count} not checked: {detail} ({reason}: {names})."
             ));

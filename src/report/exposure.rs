@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Flaw, Package, Report, Service, Use};
+use super::{Flaw, Package, Report, Service, UsedPackage};
 use crate::model::{
     Priority, Severity,
     generated::records::{Suppression, Tally},
@@ -12,7 +12,7 @@ use crate::model::{
 #[derive(Clone, Copy)]
 pub struct Exposure<'a> {
     pub service: &'a Service,
-    pub used: &'a Use,
+    pub used: &'a UsedPackage,
     pub package: &'a Package,
     pub flaw: &'a Flaw,
     /// The flaw's position in [`Package::flaws`].

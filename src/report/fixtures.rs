@@ -1,6 +1,6 @@
 //! Builds reports in memory, for the tests of everything that is worked out from one.
 
-use super::{FixVersion, Flaw, Package, Report, Service, Unchecked, Use, plan};
+use super::{FixVersion, Flaw, Package, Report, Service, Unchecked, UsedPackage, plan};
 use crate::{
     matching::Risk,
     model::{
@@ -35,9 +35,9 @@ pub fn report<const N: usize>(services: [(&str, Vec<Package>); N]) -> Report {
             ..Service::default()
         };
         for package in packages {
-            service.uses.push(Use {
+            service.uses.push(UsedPackage {
                 package: report.position_for(package),
-                ..Use::default()
+                ..UsedPackage::default()
             });
         }
         report.services.push(service);

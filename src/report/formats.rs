@@ -18,11 +18,11 @@ use crate::{
 };
 
 /// Every output format, in the order in which help texts and runs list them.
-static FORMATS: &[Format] = &[html::FORMAT, json::FORMAT, sarif::FORMAT, cyclonedx::FORMAT];
+static FORMATS: &[OutputFormat] = &[html::FORMAT, json::FORMAT, sarif::FORMAT, cyclonedx::FORMAT];
 
 /// One output format.
 #[derive(Debug, Clone, Copy)]
-pub struct Format {
+pub struct OutputFormat {
     flag: &'static str,
     file_name: &'static str,
     media_type: &'static str,
@@ -46,7 +46,7 @@ pub struct RenderContext<'a> {
     pub read_file: &'a dyn Fn(&str) -> Option<String>,
 }
 
-impl Format {
+impl OutputFormat {
     /// Returns every format.
     pub fn all() -> impl Iterator<Item = Self> {
         FORMATS.iter().copied()
@@ -110,14 +110,14 @@ mod tests {
 
     #[test]
     fn no_two_formats_share_a_name() {
-        let mut names = Format::all().flat_map(|format| [format.flag, format.file_name]);
+        let mut names = OutputFormat::all().flat_map(|format| [format.flag, format.file_name]);
         assert!(names.all_unique());
     }
 
     #[test]
     fn download_artifact_offers_every_format() {
         let spec = include_str!("../../spec/portfolio.yaml");
-        let values = Format::all().map(Format::file_name).join(", ");
+        let values = OutputFormat::all().map(OutputFormat::file_name).join(", ");
         assert!(
             spec.contains(&format!("values: [{values}]")),
             "give download_artifact's `path` the values [{values}] in spec/portfolio.yaml"

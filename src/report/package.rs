@@ -24,7 +24,7 @@ pub struct Package {
     pub flaws: Vec<Flaw>,
     /// How many advisories name the package, whatever versions they are about.
     #[serde(skip)]
-    pub advisories: usize,
+    pub advisory_count: usize,
     /// The later versions that it could be upgraded to. The lowest comes first.
     #[serde(skip)]
     pub fixes: Vec<FixVersion>,
@@ -85,7 +85,7 @@ impl Package {
 
     /// Returns the lowest version that has none of the package's findings and no other. Notices do
     /// not count, unless they are all that the package has.
-    pub fn clear_version(&self) -> Option<String> {
+    pub fn lowest_clean_version(&self) -> Option<String> {
         let is_clear = |fix: &&FixVersion| {
             let leaves_only_notices = self
                 .flaws

@@ -15,7 +15,7 @@ use crate::{
         Gap, Severity,
         age::{describe_age_at, is_in_future_at},
     },
-    text::words::{counted, some},
+    text::words::{counted, first_few},
 };
 
 /// What makes a result fail.
@@ -158,7 +158,7 @@ impl Policy {
             if !self.allowed_gaps.contains(reason) {
                 let names = &facts.unchecked[reason];
                 count += names.len();
-                examples.push(format!("{reason}: {}", some(names)));
+                examples.push(format!("{reason}: {}", first_few(names)));
             }
         }
         if examples.is_empty() {

@@ -16,7 +16,7 @@ use crate::{
     },
     inventory::{Component, Origin},
     mirror::{Snapshot, Table},
-    model::{Ecosystem, Gap, Kind},
+    model::{Ecosystem, Gap, PurlKind},
     report::{Package, Unchecked},
 };
 
@@ -56,7 +56,10 @@ impl<'a> Assessor<'a> {
     }
 
     /// Checks the components, and returns a package for each of them, in their order.
-    pub fn all(&mut self, components: &[Component]) -> Result<Vec<Package>, StoreError> {
+    pub fn assess_components(
+        &mut self,
+        components: &[Component],
+    ) -> Result<Vec<Package>, StoreError> {
         let mut packages: Vec<Package> = components.iter().map(unassessed_package).collect();
 
         // The versions of one package are checked together, so that its advisories are read once.
@@ -91,14 +94,19 @@ impl<'a> Assessor<'a> {
 
     /// Whether the mirror has all of NVD's CVEs. The demo's sample counts as all of them.
     fn has_all_cves(&self) -> bool {
-        self.snapshot.state.holding(Table::Cves).whole.is_some() || self.config.mode == Mode::Demo
+        self.snapshot
+            .state
+            .table_summary(Table::Cves)
+            .whole
+            .is_some()
+            || self.config.mode == Mode::Demo
     }
 }
 
 /// Makes the package for a component, as yet without flaws or a gap.
 fn unassessed_package(component: &Component) -> Package {
     let ecosystem = if component.products.is_empty() {
-        component.kind.as_ref().map(Kind::name)
+        component.kind.as_ref().map(PurlKind::name)
     } else {
         Some(Package::PRODUCT)
     };
@@ -120,12 +128,12 @@ fn is_looked_up(origin: Origin) -> bool {
 /// Explains the gap of a component that has neither a known ecosystem nor a CPE to be matched by.
 fn why_unmatchable(component: &Component) -> Unchecked {
     match &component.kind {
-        Some(Kind::Distribution(_)) => Unchecked::new(
+        Some(PurlKind::Distribution(_)) => Unchecked::new(
             Gap::DistributionPackage,
             "distributions backport fixes, which NVD does not know of; use the distribution's \
              tracker",
         ),
-        Some(Kind::Other(purl_type)) => Unchecked::new(
+        Some(PurlKind::Other(purl_type)) => Unchecked::new(
             Gap::NoEcosystemData,
             format!("purls of the type {purl_type} are not matched"),
         ),

@@ -16,13 +16,13 @@ use crate::{
         ScannedProduct, Vex,
     },
     model::{Ecosystem, generated::records::InputFile},
-    report::{Package, Report, Service, Targets, Unchecked},
-    text::words::some,
+    report::{Package, Report, ScanTargets, Service, Unchecked},
+    text::words::first_few,
 };
 
 /// What all the inputs of a scan list.
 #[derive(Default)]
-pub struct Gathered {
+pub struct GatheredInputs {
     /// The distinct components that are to be assessed, in the order in which they were met.
     pub components: Vec<Component>,
     /// For each package, what it is made from.
@@ -68,8 +68,8 @@ struct GatheredFile {
 }
 
 /// Reads the targets, and returns the ecosystems whose advisories a scan of them needs.
-pub fn ecosystems(targets: &Targets) -> BTreeSet<Ecosystem> {
-    Gathered::read(targets, &Vex::default()).ecosystems()
+pub fn ecosystems(targets: &ScanTargets) -> BTreeSet<Ecosystem> {
+    GatheredInputs::read(targets, &Vex::default()).ecosystems()
 }
 
 impl GatheredService {
@@ -84,21 +84,21 @@ impl GatheredService {
     }
 }
 
-impl Gathered {
+impl GatheredInputs {
     /// Reads the files and folders of every service. `vex` is needed now, because the references
     /// that its links point to are not kept.
-    pub fn read(targets: &Targets, vex: &Vex) -> Self {
+    pub fn read(targets: &ScanTargets, vex: &Vex) -> Self {
         let mut gathered = Self::default();
         for target in &targets.services {
             if targets.is_by_file {
-                inventory::read_all(&target.paths, |input| {
+                inventory::read_inventories(&target.paths, |input| {
                     let mut service = GatheredService::new(input.path.display().to_string());
                     gathered.add_input(&mut service, input, targets, vex);
                     gathered.services.push(service);
                 });
             } else {
                 let mut service = GatheredService::new(target.name.clone());
-                inventory::read_all(&target.paths, |input| {
+                inventory::read_inventories(&target.paths, |input| {
                     gathered.add_input(&mut service, input, targets, vex);
                 });
                 gathered.services.push(service);
@@ -119,7 +119,7 @@ impl Gathered {
         &mut self,
         owner: &mut GatheredService,
         input: Input,
-        targets: &Targets,
+        targets: &ScanTargets,
         vex: &Vex,
     ) {
         let mut row = InputFile {
@@ -243,7 +243,7 @@ impl Gathered {
             report.warnings.push(format!(
                 "A file that names no product was taken to be {}, whose VEX statements suppress \
                  findings in it.",
-                some(&names)
+                first_few(&names)
             ));
         }
     }

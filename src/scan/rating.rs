@@ -112,7 +112,7 @@ fn rate<E>(
 
     // These stand-ins only rank the flaw. They are not shown as its score or among its reasons.
     risk.score = risk.score.or(severity_score);
-    risk.is_active |= advisories.is_malware;
+    risk.is_actively_exploited |= advisories.is_malware;
     let mut rank = risk.rank();
 
     // What is being exploited is never a mere notice.

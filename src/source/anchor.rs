@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use nvd_mcp_arguments::Moment;
 
-use super::{Source, Stored, Trace};
+use super::{CacheLookup, Source, Trace};
 use crate::{
     model::nvd::Page,
-    upstream::cache::{CacheEntry, Put},
+    upstream::cache::{CacheEntry, CacheWrite},
 };
 
 impl Source {
@@ -19,7 +19,7 @@ impl Source {
     pub async fn anchor(&self, trace: &mut Trace, name: &str) -> Arc<CacheEntry> {
         let key = format!("anchor {name}");
         let _one_at_a_time = self.anchor_lock.lock().await;
-        if let Stored::Fresh(anchor) = self.stored(trace, &key).await {
+        if let CacheLookup::Fresh(anchor) = self.look_in_cache(trace, &key).await {
             return anchor;
         }
         let anchor = Arc::new(CacheEntry {
@@ -45,7 +45,7 @@ impl Source {
     }
 
     async fn put_anchor(&self, trace: &mut Trace, key: String, anchor: &Arc<CacheEntry>) {
-        let put = Put {
+        let put = CacheWrite {
             key,
             entry: anchor.clone(),
             ttl: trace.ttl,

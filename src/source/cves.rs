@@ -2,7 +2,7 @@
 
 use nvd_mcp_arguments::CveId;
 
-use super::{Lookup, Outcomes, Source, Trace};
+use super::{CveLookups, Lookup, Source, Trace};
 use crate::{
     host::config::Setting,
     mirror::{Snapshot, Table},
@@ -21,7 +21,7 @@ struct MirroredCve {
 
 /// The results of looking CVEs up in the mirror and beyond it.
 struct CombinedOutcomes {
-    outcomes: Outcomes,
+    outcomes: CveLookups,
     has_any_from_mirror: bool,
 }
 
@@ -46,9 +46,9 @@ impl Source {
 
     /// Returns one lookup for each of `ids`, which must be distinct, and may be more than one
     /// request to NVD takes.
-    pub async fn many_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Outcomes {
+    pub async fn many_cves(&self, trace: &mut Trace, ids: &[CveId]) -> CveLookups {
         let ids_per_request = self.upstream.config.number(Setting::MaxCveIdsPerRequest) as usize;
-        let mut all = Outcomes::default();
+        let mut all = CveLookups::default();
         for chunk in ids.chunks(ids_per_request) {
             let outcomes = self.cves_from_anywhere(trace, chunk).await.outcomes;
             all.lookups.extend(outcomes.lookups);
@@ -143,12 +143,12 @@ impl Source {
             trace.mirror_coverage = Some(answer.coverage);
         }
         let live = if lacking.is_empty() {
-            Outcomes::default()
+            CveLookups::default()
         } else {
             self.live_cves(trace, &lacking).await
         };
         CombinedOutcomes {
-            outcomes: Outcomes {
+            outcomes: CveLookups {
                 lookups: merge(answer.value, live.lookups),
                 failure: live.failure,
             },

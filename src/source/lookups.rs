@@ -17,7 +17,7 @@ use crate::{
         generated::queries::CvesQuery,
         nvd::{Query, Record, Request, record_key},
     },
-    upstream::{cache::CacheEntry, requests::Fetched},
+    upstream::{cache::CacheEntry, requests::FetchedPage},
 };
 
 /// The result of looking up one CVE.
@@ -55,22 +55,22 @@ impl Lookup {
 
 /// The results of looking up several CVEs.
 #[derive(Default)]
-pub struct Outcomes {
+pub struct CveLookups {
     /// There is one lookup for each id, in the order of the ids.
     pub lookups: Vec<Lookup>,
     /// The first reason why some lookup is [`Lookup::Unchecked`].
     pub failure: Option<ToolError>,
 }
 
-type Reply = Result<Arc<Fetched>, ToolError>;
+type Reply = Result<Arc<FetchedPage>, ToolError>;
 
 impl Source {
     /// Looks up each of `ids`, which must be distinct, without the mirror. If NVD fails, only the
     /// ids of which the cache has no copy stay unchecked.
-    pub(super) async fn live_cves(&self, trace: &mut Trace, ids: &[CveId]) -> Outcomes {
+    pub(super) async fn live_cves(&self, trace: &mut Trace, ids: &[CveId]) -> CveLookups {
         let keys: Vec<String> = ids.iter().map(cache_key).collect();
         let ttl = trace.ttl;
-        if trace.is_in_a_hurry && !self.cache.has_fresh_in_memory(&keys, ttl) {
+        if trace.is_immediate_only && !self.cache.has_fresh_in_memory(&keys, ttl) {
             return std::future::pending().await;
         }
         let copies = self.cache.get(&keys, ttl, &mut trace.warnings).await;
@@ -88,7 +88,7 @@ impl Source {
         // A fresh copy counts too, as it does in the Node server.
         trace.replaced_a_copy |= copies.iter().any(Option::is_some);
 
-        let mut outcomes = Outcomes::default();
+        let mut outcomes = CveLookups::default();
         // Several ids may be in the same request, which is waited for only once.
         let mut replies: Vec<(SharedRequest, Reply)> = Vec::new();
         for (id, copy) in ids.iter().zip(copies) {
@@ -181,7 +181,7 @@ fn lookup_from_reply(
 
 /// Finds the CVE in NVD's reply. The reply is whole, so an id that it lacks is missing. Returns
 /// `None` if a broken record is, or may be, this CVE.
-fn find_sound_record(id: &CveId, fetched: &Fetched) -> Option<Lookup> {
+fn find_sound_record(id: &CveId, fetched: &FetchedPage) -> Option<Lookup> {
     // A broken record has no cache keys.
     let records_with_keys = fetched.entry.page.records.iter().zip(&fetched.keys);
     let wanted_key = cache_key(id);
@@ -199,7 +199,7 @@ fn find_sound_record(id: &CveId, fetched: &Fetched) -> Option<Lookup> {
 }
 
 /// Returns the broken record that has this id, or else says that the CVE is unreadable.
-fn find_broken_record(id: &CveId, fetched: &Fetched) -> Lookup {
+fn find_broken_record(id: &CveId, fetched: &FetchedPage) -> Lookup {
     let mut records = fetched.entry.page.records.iter();
     match records.find(|record| id_of(record).as_ref() == Some(id)) {
         Some(record) => Lookup::Found(record.clone()),

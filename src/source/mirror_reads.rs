@@ -11,11 +11,11 @@ use crate::{
     host::{
         awaited::Awaited,
         config::{Config, Mode, Setting},
-        disk_queue::{DiskQueue, THREADS_FOR_A_DATABASE, Unfinished},
+        disk_queue::{DiskQueue, THREADS_FOR_A_DATABASE, UnfinishedJob},
         locks::lock,
         store::StoreError,
     },
-    mirror::{Problem, Snapshot},
+    mirror::{LoadError, Snapshot},
     model::error::ToolError,
 };
 
@@ -50,7 +50,7 @@ pub enum MirrorReadError {
     Stalled,
     /// The file is damaged. The inner error names the remedy.
     #[error("The mirror was not used: {0}.")]
-    Damaged(Problem),
+    Damaged(LoadError),
     #[error("The mirror was not used: {0}. Check DATA_DIRECTORY, or run `nvd-mcp sync`.")]
     Unreadable(StoreError),
 }
@@ -58,7 +58,7 @@ pub enum MirrorReadError {
 impl From<StoreError> for MirrorReadError {
     fn from(error: StoreError) -> Self {
         if error.is_corruption() {
-            Self::Damaged(Problem::Store(error))
+            Self::Damaged(LoadError::Store(error))
         } else {
             Self::Unreadable(error)
         }
@@ -134,8 +134,8 @@ impl Source {
         };
         let outcome = match reads.queue.run(timeout, read).await {
             Ok(outcome) => outcome?,
-            Err(Unfinished::Stalled) => return Err(MirrorReadError::Stalled),
-            Err(Unfinished::Panicked) => {
+            Err(UnfinishedJob::Stalled) => return Err(MirrorReadError::Stalled),
+            Err(UnfinishedJob::Panicked) => {
                 let cause = io::Error::other("reading it hit a bug");
                 return Err(MirrorReadError::Unreadable(cause.into()));
             }

@@ -13,7 +13,7 @@ use crate::{
         config::{Mode, Setting},
         store::StoreError,
     },
-    mirror::{Found, Mirrored, Order, Slice, Snapshot, Table, TableSummary},
+    mirror::{MirrorQuery, Order, PageRequest, SearchPage, Snapshot, Table, TableSummary},
     model::{
         error::{Code, ToolError},
         nvd::{Enrichment, Record},
@@ -35,7 +35,7 @@ struct TableRead<T> {
 }
 
 /// Returns the error for a call that needs EPSS scores, which the mirror lacks.
-pub fn no_epss() -> ToolError {
+pub fn no_epss_error() -> ToolError {
     ToolError::new(
         Code::InvalidInput,
         "The mirror has no EPSS scores. Run `nvd-mcp sync`, or `nvd-mcp import` with FIRST's file.",
@@ -45,7 +45,7 @@ pub fn no_epss() -> ToolError {
 impl Source {
     /// Answers the call with any read of the mirror. Returns `None` if the mirror is not to be used
     /// for `table`.
-    pub async fn mirrored<T: Send + 'static>(
+    pub async fn answer_from_mirror<T: Send + 'static>(
         &self,
         trace: &mut Trace,
         table: Table,
@@ -60,12 +60,12 @@ impl Source {
 
     /// Returns one page of a query's matches in the mirror, or `None` if the query is left to the
     /// cache and NVD. Fails if the query needs EPSS scores that the mirror lacks.
-    pub async fn mirrored_page<Q: Mirrored>(
+    pub async fn mirrored_page<Q: MirrorQuery>(
         &self,
         trace: &mut Trace,
         query: &Q,
-        slice: Slice,
-    ) -> Result<Option<Found>, ToolError> {
+        slice: PageRequest,
+    ) -> Result<Option<SearchPage>, ToolError> {
         let query = query.clone();
         let search = move |snapshot: &Snapshot| {
             if let Some((table, id)) = query.required_record()
@@ -75,7 +75,7 @@ impl Source {
             }
             let needs_epss = query.filters_by_epss() || slice.order == Order::Epss;
             if needs_epss && snapshot.state.epss.is_none() {
-                return Ok(Some(Err(no_epss())));
+                return Ok(Some(Err(no_epss_error())));
             }
             let found = snapshot.page(&query, slice)?;
             // The events of other CVEs say nothing about this one's, which the cache may have.
@@ -173,7 +173,7 @@ impl Source {
     ) -> Result<TableRead<T>, MirrorReadError> {
         let is_online = self.upstream.config.mode == Mode::Online;
         let read_if_usable = move |snapshot: &Snapshot| {
-            let summary = snapshot.state.holding(table);
+            let summary = snapshot.state.table_summary(table);
             let is_usable = summary.whole.is_some() || (!is_online && summary.records > 0);
             Ok(TableRead {
                 summary,
@@ -181,7 +181,7 @@ impl Source {
                 value: if is_usable { job(snapshot)? } else { None },
             })
         };
-        let read = if !trace.is_in_a_hurry {
+        let read = if !trace.is_immediate_only {
             self.read_snapshot_for_call(trace, read_if_usable).await?
         } else if !self.mirror.may_exist() {
             None

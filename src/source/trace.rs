@@ -63,7 +63,7 @@ pub struct Trace {
     pub replaced_a_copy: bool,
     /// Whether the call is only tried for an immediate answer. Wherever a lookup would have to
     /// begin other work, it then stays pending for ever, and the caller drops it.
-    pub is_in_a_hurry: bool,
+    pub is_immediate_only: bool,
     /// Why the call's arguments are more than NVD's API can answer, if they are.
     pub needs_mirror: Option<ToolError>,
     /// Why the mirror did not answer, and what would change that. It is added to errors, which have
@@ -99,7 +99,7 @@ impl Trace {
             fallback: Fallback::None,
             warnings: Vec::new(),
             replaced_a_copy: false,
-            is_in_a_hurry: false,
+            is_immediate_only: false,
             needs_mirror: None,
             mirror_advice: None,
             deadline: Instant::now() + time_limit - FALLBACK_RESERVE.min(time_limit / 10),
@@ -120,7 +120,7 @@ impl Trace {
     }
 
     /// Sends a progress message, if the client wants them and is keeping up with them.
-    pub fn report(&self, message: impl FnOnce() -> String) {
+    pub fn report_progress(&self, message: impl FnOnce() -> String) {
         if let Some(progress) = &self.progress {
             let _ = progress.try_send(message());
         }
@@ -128,11 +128,11 @@ impl Trace {
 
     /// Notes that the answer rests on this entry of the cache.
     pub(super) fn note_use_of(&mut self, entry: &CacheEntry) {
-        self.rests_on_data_of(entry.fetched_at);
+        self.note_data_fetched_at(entry.fetched_at);
     }
 
     /// Notes that the answer rests on data that was fetched at this time.
-    pub fn rests_on_data_of(&mut self, time: Moment) {
+    pub fn note_data_fetched_at(&mut self, time: Moment) {
         self.oldest_fetch = earlier(self.oldest_fetch, Some(time));
     }
 
@@ -170,7 +170,7 @@ impl Trace {
     }
 
     /// Fails if only the mirror could have answered the call, so that NVD must not be asked.
-    pub fn admit_live(&self) -> Result<(), ToolError> {
+    pub fn ensure_nvd_can_answer(&self) -> Result<(), ToolError> {
         let Some(mut error) = self.needs_mirror.clone() else {
             return Ok(());
         };
@@ -209,7 +209,7 @@ impl Trace {
 
     /// Returns `meta` with the keys that every answer has: where its data came from, how old that
     /// is, and the warnings.
-    pub fn describe(&self, meta: Meta) -> Meta {
+    pub fn complete_meta(&self, meta: Meta) -> Meta {
         let now = Moment::now();
         let coverage = self.mirror_coverage.as_ref();
         let mirror_time = coverage.map(|coverage| coverage.summary.as_of());

@@ -11,14 +11,14 @@ use crate::{
     upstream::{
         cache::flight::{Flight, Stage, Status},
         limiter::ShareId,
-        requests::{Fetched, Upstream},
+        requests::{FetchedPage, Upstream},
     },
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 /// A request to NVD that is under way. It is cancelled when the last call drops it.
-pub type SharedRequest = Arc<Flight<Arc<Fetched>>>;
+pub type SharedRequest = Arc<Flight<Arc<FetchedPage>>>;
 
 /// Waits for the reply to `request`, until the call's deadline at the latest.
 ///
@@ -32,7 +32,7 @@ pub async fn wait_for_reply(
     trace: &mut Trace,
     request: &SharedRequest,
     has_copy: bool,
-) -> Result<Option<Arc<Fetched>>, ToolError> {
+) -> Result<Option<Arc<FetchedPage>>, ToolError> {
     let mut status_updates = request.status.clone();
     let patience = upstream.config.millis(Setting::NvdStaleAfterMs);
     // The patience counts from the last time that NVD gave reason to go on waiting.
@@ -72,7 +72,8 @@ pub async fn wait_for_reply(
 
         let would_be_sent_too_late = !delay.is_zero() && now + delay >= trace.deadline;
         let is_copy_better = has_copy
-            && (failure.is_some() || (delay > patience && upstream.limiter.is_nvd_in_trouble()));
+            && (failure.is_some()
+                || (delay > patience && upstream.limiter.is_nvd_throttling_or_failing()));
         if would_be_sent_too_late || is_copy_better {
             let error = failure.unwrap_or_else(|| no_quota_error(delay, held_by));
             return Err(error.retry_after(delay));
@@ -93,7 +94,7 @@ pub async fn wait_for_reply(
             return Err(slow_reply_error(patience));
         }
 
-        trace.report(|| progress_message(stage, delay, failure.as_ref()));
+        trace.report_progress(|| progress_message(stage, delay, failure.as_ref()));
         let wake_at = give_up_at.min(now + PROGRESS_INTERVAL);
         if let Ok(Err(_)) = timeout_at(wake_at, status_updates.changed()).await {
             // The channel closes without an outcome only if the request's task has panicked.

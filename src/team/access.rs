@@ -19,7 +19,7 @@ use crate::{
     },
     team::{
         keys::{
-            self, Key, SecretHash, Standing,
+            self, Key, KeyStatus, SecretHash,
             activity::{self, RecordedCall},
         },
         metrics::Metrics,
@@ -115,7 +115,7 @@ impl Access {
             .map_err(|error| KeysUnreadable(error.into()))?;
         if all_keys
             .iter()
-            .all(|key| key.standing(now) != Standing::Active)
+            .all(|key| key.status_at(now) != KeyStatus::Active)
         {
             tracing::warn!(
                 name: "no_keys",
@@ -200,10 +200,10 @@ impl Accounts {
 }
 
 fn require_active(key: &Key) -> Result<(), AuthenticationError> {
-    match key.standing(Moment::now()) {
-        Standing::Active => Ok(()),
-        Standing::Expired(at) => Err(AuthenticationError::Expired(at)),
-        Standing::Revoked(at) => Err(AuthenticationError::Revoked(at)),
+    match key.status_at(Moment::now()) {
+        KeyStatus::Active => Ok(()),
+        KeyStatus::Expired(at) => Err(AuthenticationError::Expired(at)),
+        KeyStatus::Revoked(at) => Err(AuthenticationError::Revoked(at)),
     }
 }
 

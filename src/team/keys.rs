@@ -8,7 +8,7 @@ use std::io;
 
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
-pub use scope::{METRICS_SCOPE, known_scopes, scopes};
+pub use scope::{METRICS_SCOPE, known_scopes, parse_scopes};
 use sha2::{Digest, Sha256};
 
 use crate::host::secret_file;
@@ -25,7 +25,7 @@ pub type SecretHash = [u8; 32];
 
 /// What a key may do, and until when.
 #[derive(Clone, Default)]
-pub struct Terms {
+pub struct KeyTerms {
     pub scopes: Vec<String>,
     /// The most calls in a UTC day, indexed by `Effect`. `None` means that there is no limit.
     pub limits: [Option<u32>; 3],
@@ -37,14 +37,14 @@ pub struct Key {
     pub id: i64,
     /// The name is unique among the keys that are not revoked.
     pub name: String,
-    pub terms: Terms,
+    pub terms: KeyTerms,
     pub created_at: Moment,
     pub revoked_at: Option<Moment>,
 }
 
 /// Whether a key can be used, and if not, since when.
 #[derive(PartialEq)]
-pub enum Standing {
+pub enum KeyStatus {
     Active,
     Expired(Moment),
     Revoked(Moment),
@@ -62,7 +62,7 @@ impl Key {
         Ok(Self {
             id,
             name,
-            terms: Terms {
+            terms: KeyTerms {
                 scopes: scopes.split_terminator(',').map(str::to_owned).collect(),
                 limits,
                 expires_at: expires_at.map(Moment::from),
@@ -74,13 +74,13 @@ impl Key {
 
     /// Returns whether the key can be used at `now`. A revoked key counts as revoked even if it
     /// has expired too.
-    pub fn standing(&self, now: Moment) -> Standing {
+    pub fn status_at(&self, now: Moment) -> KeyStatus {
         if let Some(revoked_at) = self.revoked_at {
-            return Standing::Revoked(revoked_at);
+            return KeyStatus::Revoked(revoked_at);
         }
         match self.terms.expires_at {
-            Some(expires_at) if expires_at <= now => Standing::Expired(expires_at),
-            _ => Standing::Active,
+            Some(expires_at) if expires_at <= now => KeyStatus::Expired(expires_at),
+            _ => KeyStatus::Active,
         }
     }
 
@@ -99,7 +99,7 @@ pub fn hash(secret: &[u8]) -> SecretHash {
 }
 
 /// Stores a new key. Returns false, and stores nothing, if a key that is not revoked has the name.
-pub fn create(state: &Connection, name: &str, secret: &str, terms: &Terms) -> Result<bool> {
+pub fn create(state: &Connection, name: &str, secret: &str, terms: &KeyTerms) -> Result<bool> {
     let [reads, writes, runs] = terms.limits;
     let scopes = terms.scopes.join(",");
     let secret_hash = hash(secret.as_bytes());
@@ -124,7 +124,7 @@ pub fn create(state: &Connection, name: &str, secret: &str, terms: &Terms) -> Re
 }
 
 /// Replaces the terms of the key with this id.
-pub fn update(state: &Connection, id: i64, terms: &Terms) -> Result<()> {
+pub fn update(state: &Connection, id: i64, terms: &KeyTerms) -> Result<()> {
     let [reads, writes, runs] = terms.limits;
     let scopes = terms.scopes.join(",");
     let expires_at = terms.expires_at.map(Moment::millis);

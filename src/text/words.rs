@@ -18,7 +18,7 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 }
 
 /// Lists the first few names and counts the rest, as in `a, b, c and 2 more`.
-pub fn some(names: &[String]) -> String {
+pub fn first_few(names: &[String]) -> String {
     if names.len() <= NAMES_IN_SENTENCE {
         return names.join(", ");
     }
@@ -56,7 +56,7 @@ mod tests {
     fn a_long_list_is_cut_and_counted() {
         let names = ["a", "b", "c", "d", "e"].map(String::from);
         for (length, expected) in [(0, ""), (3, "a, b, c"), (5, "a, b, c and 2 more")] {
-            assert_eq!(some(&names[..length]), expected);
+            assert_eq!(first_few(&names[..length]), expected);
         }
     }
 

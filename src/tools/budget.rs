@@ -14,7 +14,7 @@ use crate::model::{
 const LARGE_BYTES: usize = 32_000;
 
 /// How the warning about a large answer ends.
-pub const IS_LARGE: &str =
+pub const LARGE_ANSWER_ADVICE: &str =
     "which some clients cut short. Pass fields to get only the keys you need.";
 
 /// Room that a suggestion leaves, because its `meta` and cursor will differ a little from these.
@@ -33,7 +33,7 @@ pub fn render(
     let mut payload = answer.render(projection, answer.items.len());
     if payload.text.len() > LARGE_BYTES && takes_fields(tool) {
         let kilobytes = payload.text.len() / 1000;
-        let warning = format!("This answer has {kilobytes} kB, {IS_LARGE}");
+        let warning = format!("This answer has {kilobytes} kB, {LARGE_ANSWER_ADVICE}");
         answer.meta.warnings.push(warning);
         payload = answer.render(projection, answer.items.len());
     }
@@ -207,7 +207,7 @@ mod tests {
     fn only_an_answer_over_32_kb_has_a_warning() {
         for (summary_bytes, has_warning) in [(3000, false), (3300, true)] {
             let payload = render_page(1, 10, summary_bytes, 100_000).unwrap();
-            assert_eq!(payload.text.contains(IS_LARGE), has_warning);
+            assert_eq!(payload.text.contains(LARGE_ANSWER_ADVICE), has_warning);
         }
     }
 

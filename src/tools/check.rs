@@ -12,7 +12,7 @@ use nvd_mcp_arguments::quoted;
 
 use super::{Answer, Call};
 use crate::model::{
-    Kind, Purl,
+    Purl, PurlKind,
     error::{Code, ToolError},
     generated::arguments::NvdCheckProductArgs,
 };
@@ -33,20 +33,20 @@ pub async fn nvd_check_product(
         invalid_argument("product", message)
     })?;
     match &purl.kind {
-        Kind::Package(ecosystem) => package::check(call, *ecosystem, &purl, &args).await,
+        PurlKind::Package(ecosystem) => package::check(call, *ecosystem, &purl, &args).await,
         // A generic purl is no more than a product's name and version.
-        Kind::Other(purl_type) if purl_type == "generic" => {
+        PurlKind::Other(purl_type) if purl_type == "generic" => {
             args.product = purl.name;
             args.version = args.version.or(purl.version);
             product::check(call, &args).await
         }
-        Kind::Distribution(_) => Err(invalid_argument(
+        PurlKind::Distribution(_) => Err(invalid_argument(
             "product",
             "product is a distribution's package, whose backported fixes neither NVD nor these \
              advisories know. Ask its security tracker, or send the upstream product's name and \
              version.",
         )),
-        Kind::Other(purl_type) => {
+        PurlKind::Other(purl_type) => {
             let message = format!(
                 "Purls of the type {} are not matched. Send the product's name.",
                 quoted(purl_type)

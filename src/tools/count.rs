@@ -17,7 +17,7 @@ use crate::{
         nvd::Query,
         records::object,
     },
-    source::no_epss,
+    source::no_epss_error,
     text::words::distinct,
 };
 
@@ -41,12 +41,15 @@ pub async fn nvd_count_cves(
 
     let count = move |snapshot: &Snapshot| {
         if query.min_epss.is_some() && snapshot.state.epss.is_none() {
-            return Ok(Err(no_epss()));
+            return Ok(Err(no_epss_error()));
         }
         snapshot.count_by_group(&query, group_by).map(Ok)
     };
     let source = &call.service.source;
-    let counts = match source.mirrored(&mut call.trace, Table::Cves, count).await {
+    let counts = match source
+        .answer_from_mirror(&mut call.trace, Table::Cves, count)
+        .await
+    {
         Some(outcome) => outcome?,
         None => return Err(no_mirror(call)),
     };

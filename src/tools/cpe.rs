@@ -23,7 +23,7 @@ use crate::{
         nvd::{Model, Query, Record, Rows, record_key},
         records::plain_view,
     },
-    source::Stored,
+    source::CacheLookup,
 };
 
 const CPE_VIEW: RecordView = plain_view::<cpes::Model, CpeRecord>;
@@ -144,9 +144,14 @@ async fn fetch_from_cache_or_nvd(
     wanted: &str,
 ) -> Result<Option<Arc<Record>>, ToolError> {
     let key = record_key(CpesQuery::ENDPOINT, wanted);
-    let expired_copy = match call.service.source.stored(&mut call.trace, &key).await {
-        Stored::Fresh(copy) => return Ok(copy.page.records.first().cloned()),
-        Stored::Expired(copy) => copy,
+    let expired_copy = match call
+        .service
+        .source
+        .look_in_cache(&mut call.trace, &key)
+        .await
+    {
+        CacheLookup::Fresh(copy) => return Ok(copy.page.records.first().cloned()),
+        CacheLookup::Expired(copy) => copy,
     };
     let has_copy = expired_copy.is_some();
     call.trace.replaced_a_copy = has_copy;

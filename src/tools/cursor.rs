@@ -11,11 +11,11 @@ use std::time::Duration;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use hmac::{Hmac, KeyInit, Mac};
 use nvd_mcp_arguments::{Moment, Window};
-pub use secret::Secret;
+pub use secret::CursorSecret;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    mirror::Place,
+    mirror::SortPosition,
     model::error::{Code, ToolError},
 };
 
@@ -53,7 +53,7 @@ pub enum Position {
     /// The last record served from the mirror, and the mirror's generation at that time.
     InMirror {
         window: Option<Window>,
-        last: Place,
+        last: SortPosition,
         generation: u32,
     },
 }

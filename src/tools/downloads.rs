@@ -17,15 +17,15 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    feeds::sync::{self, Bridge},
+    feeds::sync::{self, RuntimeBridge},
     host::{
         awaited::Awaited,
         config::Config,
-        disk_queue::{STALLED_AFTER, patient_calls},
+        disk_queue::{STALLED_AFTER, max_waiting_calls},
         locks::lock,
         progress::Progress,
     },
-    mirror::Problem,
+    mirror::LoadError,
     model::{
         Ecosystem,
         error::{Code, ToolError},
@@ -54,7 +54,7 @@ struct Download {
 }
 
 /// Makes the error for a check of a package that the mirror could not serve.
-pub fn nothing_was_checked(cause: Problem) -> ToolError {
+pub fn nothing_was_checked(cause: LoadError) -> ToolError {
     let message = format!("Nothing was checked: {cause}.");
     ToolError::new(Code::NotAvailableOffline, message)
 }
@@ -65,7 +65,7 @@ impl Downloads {
         Self {
             latest: Mutex::default(),
             writer_turn: Arc::default(),
-            long_waits: Semaphore::new(patient_calls(config)),
+            long_waits: Semaphore::new(max_waiting_calls(config)),
         }
     }
 
@@ -107,12 +107,13 @@ impl Downloads {
         }
         let mirror = source.mirror.clone();
         let upstream = source.upstream.clone();
-        let bridge = Bridge::new(CancellationToken::new());
+        let bridge = RuntimeBridge::new(CancellationToken::new());
         let writer_turn = self.writer_turn.clone();
         let flight = Flight::start(|_| async move {
             let _turn = writer_turn.lock().await;
-            let work =
-                move || sync::supply(&mirror, &upstream, &bridge, &[ecosystem], Progress::Log);
+            let work = move || {
+                sync::download_for_scan(&mirror, &upstream, &bridge, &[ecosystem], Progress::Log)
+            };
             spawn_blocking(work)
                 .await
                 .map_err(|_| ToolError::internal())?
@@ -145,7 +146,8 @@ impl Download {
             if now >= deadline {
                 return Err(trace.out_of_time(Awaited::Advisories(name)));
             }
-            trace.report(|| format!("Waiting for the download of OSV's {name} advisories"));
+            trace
+                .report_progress(|| format!("Waiting for the download of OSV's {name} advisories"));
             let wake_at = deadline.min(now + PROGRESS_INTERVAL);
             if let Ok(Err(_)) = timeout_at(wake_at, status.changed()).await {
                 // The task has ended without an outcome.

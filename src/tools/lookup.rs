@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The tools that read a single CVE, which can often be answered without waiting for anything.
-pub(super) const OF_ONE_CVE: [&str; 2] = ["nvd_get_cve", "nvd_get_cve_summary"];
+pub(super) const SINGLE_CVE_TOOLS: [&str; 2] = ["nvd_get_cve", "nvd_get_cve_summary"];
 
 /// Fetches the record of one CVE. Fails if NVD has none, or if it cannot be fetched or read.
 pub(super) async fn fetch_cve(call: &mut Call<'_>, id: &CveId) -> Result<Arc<Record>, ToolError> {
@@ -52,7 +52,7 @@ pub async fn nvd_get_cve(call: &mut Call<'_>, args: NvdGetCveArgs) -> Result<Ans
     }
     if args.include_raw {
         details.raw = Some(serde_json::from_str(record.json()).map_err(|_| unreadable())?);
-    } else if call.view.fields.is_some() && call.view.shows("raw") {
+    } else if call.projection.fields.is_some() && call.projection.shows("raw") {
         call.warn("fields names raw, which also needs includeRaw.");
     }
     Ok(Answer::one(Arc::new(View {

@@ -8,7 +8,7 @@ use super::{
     paging::{Pager, RecordPage},
 };
 use crate::{
-    mirror::{Mirrored, Order, Slice},
+    mirror::{MirrorQuery, Order, PageRequest},
     model::error::ToolError,
 };
 
@@ -43,7 +43,7 @@ impl MirrorListing {
     pub async fn read_page(
         &self,
         call: &mut Call<'_>,
-        query: &impl Mirrored,
+        query: &impl MirrorQuery,
         pager: &Pager,
     ) -> Result<Option<FilteredPage>, ToolError> {
         let (last_served, earlier_generation) = match pager.position() {
@@ -52,11 +52,11 @@ impl MirrorListing {
                 last, generation, ..
             }) => (Some(last), Some(generation)),
             Some(_) => {
-                call.trace.admit_live()?;
+                call.trace.ensure_nvd_can_answer()?;
                 return Ok(None);
             }
         };
-        let slice = Slice {
+        let slice = PageRequest {
             order: self.order,
             after: last_served,
             size: pager.size as usize,
@@ -68,7 +68,7 @@ impl MirrorListing {
                 let explanation = "is from a mirror that cannot be used now. Check nvd_status";
                 return Err(CursorFault::Expired.error(explanation));
             }
-            call.trace.admit_live()?;
+            call.trace.ensure_nvd_can_answer()?;
             return Ok(None);
         };
 

@@ -288,7 +288,7 @@ impl Pager {
                 notes: Vec::new(),
             };
             if !page_size.given {
-                used_bytes += json_bytes(call.view.apply(&item));
+                used_bytes += json_bytes(call.projection.apply(&item));
                 if used_bytes > INLINE_BYTES && !items.is_empty() {
                     break;
                 }

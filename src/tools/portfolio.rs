@@ -19,7 +19,7 @@ use self::{freshness::freshness, pager::Pager};
 use super::{Answer, Call};
 use crate::{
     model::{catalog::Effect, error::ToolError, generated::records::Step, records::object},
-    portfolio::{Desk, StateAccess, not_found, runs::Run},
+    portfolio::{PortfolioStore, StateAccess, not_found, runs::Run},
     report::{Report, Service},
 };
 
@@ -45,7 +45,7 @@ impl RunSelector {
         Self { cursor, ..self }
     }
 
-    fn find(&self, store: &Desk) -> Result<Run, ToolError> {
+    fn find(&self, store: &PortfolioStore) -> Result<Run, ToolError> {
         let run_of_cursor = self.cursor.as_deref().and_then(Pager::run_of_cursor);
         let run_id = run_of_cursor.or(self.run_id.as_deref());
         store.run(run_id, self.profile.as_deref())
@@ -54,7 +54,7 @@ impl RunSelector {
 
 /// One good run with its report, for a handler to answer from.
 struct OpenRun<'a> {
-    store: &'a Desk<'a>,
+    store: &'a PortfolioStore<'a>,
     run: Run,
     report: Arc<Report>,
 }
@@ -98,7 +98,7 @@ async fn answer_from_run<T: Serialize>(
     } else {
         StateAccess::Read
     };
-    let job = move |store: &Desk| {
+    let job = move |store: &PortfolioStore| {
         let run = selector.find(store)?;
         let loaded = store.load_report(&run)?;
         let header = object(&freshness(store, &run, &loaded)?);
@@ -122,9 +122,9 @@ async fn answer_from_run<T: Serialize>(
 /// record, on a thread that may block.
 async fn answer_from_store<T: Serialize>(
     call: &Call<'_>,
-    answer: impl FnOnce(&Desk) -> Result<T, ToolError> + Send + 'static,
+    answer: impl FnOnce(&PortfolioStore) -> Result<T, ToolError> + Send + 'static,
 ) -> Result<Answer, ToolError> {
-    let job = move |store: &Desk| Ok(object(&answer(store)?));
+    let job = move |store: &PortfolioStore| Ok(object(&answer(store)?));
     let portfolio = &call.service.portfolio;
     let fields = portfolio.with_store(StateAccess::Read, job).await?;
     Ok(Answer::plain(fields))

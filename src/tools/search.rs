@@ -10,7 +10,7 @@ use super::{
     paging::{KeywordMatch, Pager, RecordPage},
 };
 use crate::{
-    mirror::{Mirrored, Order},
+    mirror::{MirrorQuery, Order},
     model::{
         error::{Code, ToolError},
         generated::{
@@ -117,7 +117,7 @@ fn searched_window(query: &CvesQuery) -> Option<Window> {
 /// Reads the page from the mirror if that can answer, and otherwise from NVD.
 async fn read_page(
     call: &mut Call<'_>,
-    query: &impl Mirrored,
+    query: &impl MirrorQuery,
     order: Order,
     pager: &Pager,
 ) -> Result<RecordPage, ToolError> {

@@ -77,7 +77,7 @@ fn mode_name(mode: Mode, state: &State) -> &'static str {
     match mode {
         Mode::Demo => "demo",
         Mode::Offline => "offline",
-        Mode::Online if state.holding(Table::Cves).whole.is_some() => "mirror",
+        Mode::Online if state.table_summary(Table::Cves).whole.is_some() => "mirror",
         Mode::Online => "live",
     }
 }
@@ -87,7 +87,7 @@ fn warning_about_cves(state: &State, config: &Config) -> Option<&'static str> {
     if config.mode == Mode::Demo {
         return None;
     }
-    let cves = state.holding(Table::Cves);
+    let cves = state.table_summary(Table::Cves);
     match cves.whole {
         Some(whole) if config.is_old(whole.as_of) => {
             Some("The mirror is old. Run `nvd-mcp sync`, or import newer feeds.")

@@ -21,7 +21,7 @@ use crate::{
         },
         records::object,
     },
-    source::Outcomes,
+    source::CveLookups,
     text::words::counted,
 };
 
@@ -52,7 +52,7 @@ pub async fn nvd_triage_cves(
     // KEV and EPSS are read first, because the wait for NVD may take all the time the call has.
     let source = &call.service.source;
     let enrichments = source.enrichments(&mut call.trace, &ids).await;
-    let Outcomes { lookups, failure } = source.many_cves(&mut call.trace, &ids).await;
+    let CveLookups { lookups, failure } = source.many_cves(&mut call.trace, &ids).await;
     let mut ranked = Vec::new();
     for (id, lookup, enrichment) in itertools::izip!(&ids, &lookups, &enrichments) {
         let subject = TriageSubject {

@@ -53,7 +53,7 @@ impl CacheEntry {
 }
 
 /// An entry to be written to the cache.
-pub struct Put {
+pub struct CacheWrite {
     pub key: String,
     pub entry: Arc<CacheEntry>,
     pub ttl: Duration,
@@ -151,7 +151,7 @@ impl Cache {
 
     /// Writes entries to disk. Memory takes those that were asked for or that it already has, and
     /// all of them if there is no disk.
-    pub async fn put(&self, puts: Vec<Put>, warnings: &mut Vec<String>) {
+    pub async fn put(&self, puts: Vec<CacheWrite>, warnings: &mut Vec<String>) {
         for put in &puts {
             let mut memory = lock(&self.memory);
             if put.was_asked_for || self.disk.is_none() || memory.get(&put.key).is_some() {

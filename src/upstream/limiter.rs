@@ -21,7 +21,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::{
     host::{
         config::{Config, Setting},
-        disk_queue::{DiskQueue, STALLED_AFTER, Unfinished},
+        disk_queue::{DiskQueue, STALLED_AFTER, UnfinishedJob},
         locks::lock,
     },
     model::{
@@ -98,7 +98,7 @@ impl Limiter {
         Self {
             rule,
             has_api_key,
-            file: config.places.quota.clone(),
+            file: config.paths.quota.clone(),
             disk: DiskQueue::new(1, config),
             disk_time_limit: STALLED_AFTER.min(config.millis(Setting::McpToolTimeoutMs) / 8),
             ledger: Mutex::default(),
@@ -235,7 +235,7 @@ impl Limiter {
     }
 
     /// Whether NVD is throttling, or has just failed a request of any of the processes.
-    pub fn is_nvd_in_trouble(&self) -> bool {
+    pub fn is_nvd_throttling_or_failing(&self) -> bool {
         lock(&self.ledger).is_throttled_or_failing(Moment::now().millis())
     }
 
@@ -258,11 +258,11 @@ impl Limiter {
                 lock(&self.ledger).merge(ledger, Moment::now().millis());
                 Ok(outcome)
             }
-            Err(Unfinished::Stalled) => {
+            Err(UnfinishedJob::Stalled) => {
                 ledger::log_unusable_file(&std::io::Error::other("its disk did not respond"));
                 Ok(lock(&self.ledger).update(None, change))
             }
-            Err(Unfinished::Panicked) => Err(ToolError::internal()),
+            Err(UnfinishedJob::Panicked) => Err(ToolError::internal()),
         }
     }
 }

@@ -21,7 +21,7 @@ use crate::{
     upstream::{
         Client, Failure, Retry,
         cache::{
-            Cache, CacheEntry, Put,
+            Cache, CacheEntry, CacheWrite,
             flight::{Stage, Status},
         },
         limiter::{Forecast, Limiter, RequestPriority, ShareId},
@@ -41,7 +41,7 @@ pub struct Upstream {
 }
 
 /// A page that NVD has just sent.
-pub struct Fetched {
+pub struct FetchedPage {
     pub entry: Arc<CacheEntry>,
     /// The cache keys of each record on the page, or `None` for a record that cannot be read.
     pub keys: Vec<Option<Vec<String>>>,
@@ -49,7 +49,7 @@ pub struct Fetched {
 }
 
 /// Tells the calls that wait for a request how it is going.
-type StatusSender = watch::Sender<Status<Arc<Fetched>>>;
+type StatusSender = watch::Sender<Status<Arc<FetchedPage>>>;
 
 impl Upstream {
     /// Prepares for requests, without opening a connection or a file.
@@ -79,7 +79,7 @@ impl Upstream {
         make_request: impl FnOnce() -> Request,
         page_ttl: Option<Duration>,
         share: Option<ShareId>,
-    ) -> Result<Arc<Fetched>, ToolError> {
+    ) -> Result<Arc<FetchedPage>, ToolError> {
         let priority = share.map_or(RequestPriority::Call, RequestPriority::Shared);
         let (request, reply) = self
             .send_with_retries(status, make_request, priority)
@@ -167,7 +167,7 @@ impl Upstream {
         request: &Request,
         reply: Reply,
         page_ttl: Option<Duration>,
-    ) -> Arc<Fetched> {
+    ) -> Arc<FetchedPage> {
         let Reply {
             page,
             keys,
@@ -185,7 +185,7 @@ impl Upstream {
                 };
                 let record_entry = Arc::new(CacheEntry { page, fetched_at });
                 for key in record_keys.iter().flatten() {
-                    puts.push(Put {
+                    puts.push(CacheWrite {
                         key: key.clone(),
                         entry: record_entry.clone(),
                         ttl,
@@ -201,7 +201,7 @@ impl Upstream {
             && is_readable
             && !is_misplaced
         {
-            puts.push(Put {
+            puts.push(CacheWrite {
                 key: request.target.clone(),
                 entry: entry.clone(),
                 ttl,
@@ -213,7 +213,7 @@ impl Upstream {
             warnings.push(MISPLACED.to_owned());
         }
         self.cache.put(puts, &mut warnings).await;
-        Arc::new(Fetched {
+        Arc::new(FetchedPage {
             entry,
             keys,
             warnings,

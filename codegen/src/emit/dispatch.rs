@@ -40,9 +40,9 @@ fn match_arm(tool: &Tool, handlers: &[syn::Path]) -> TokenStream {
     let mutable = tool.has_fields.then(|| quote!(mut));
     let note_fields = tool
         .has_fields
-        .then(|| quote!(call.view.fields = arguments.fields.take();));
+        .then(|| quote!(call.projection.fields = arguments.fields.take();));
     let is_list = matches!(tool.returns, Returns::Batch | Returns::Page { .. });
-    let note_meta_only = is_list.then(|| quote!(call.view.meta_only = arguments.meta_only;));
+    let note_meta_only = is_list.then(|| quote!(call.projection.meta_only = arguments.meta_only;));
     quote! {
         #name => {
             let #mutable arguments =

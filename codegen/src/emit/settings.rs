@@ -15,7 +15,7 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
         #[allow(dead_code, reason = "limits on arguments are read by index")]
         pub enum Setting { #(#variants),* }
 
-        pub static SETTINGS: &[crate::model::settings::Declared] = &[#(#rows),*];
+        pub static SETTINGS: &[crate::model::settings::DeclaredSetting] = &[#(#rows),*];
     }
 }
 
@@ -38,7 +38,7 @@ fn row(setting: &Setting) -> TokenStream {
         quote!(#min..=#max)
     }));
     quote! {
-        crate::model::settings::Declared {
+        crate::model::settings::DeclaredSetting {
             name: #name,
             unset: #unset,
             default: #default,

@@ -6,7 +6,7 @@ use super::answer::{CheckAnswer, CheckItem};
 use crate::{
     cli::output::{score_cell, table},
     model::Verdict,
-    tools::IS_LARGE,
+    tools::LARGE_ANSWER_ADVICE,
 };
 
 const HEADINGS: [&str; 7] = [
@@ -47,7 +47,7 @@ pub fn lines(answer: &CheckAnswer) -> Vec<String> {
     }
     for warning in answer.meta.warnings.iter().unique() {
         // The size of a page as JSON does not concern the reader of a table.
-        if !warning.ends_with(IS_LARGE) {
+        if !warning.ends_with(LARGE_ANSWER_ADVICE) {
             lines.push(warning.clone());
         }
     }

@@ -44,7 +44,7 @@ pub async fn checks(service: &Service) -> Vec<Check> {
 /// Checks that the data directory can be written, without creating it.
 fn check_data_directory(config: &Config) -> Check {
     const NAME: &str = "Data directory";
-    let Some(folder) = config.places.mirror.as_deref().and_then(Path::parent) else {
+    let Some(folder) = config.paths.mirror.as_deref().and_then(Path::parent) else {
         let details = "There is none, so nothing is kept. Set DATA_DIRECTORY.";
         return Check::new(NAME, Outcome::Failed, details);
     };
@@ -62,10 +62,10 @@ fn check_data_directory(config: &Config) -> Check {
 
 async fn check_cache(service: &Service) -> Check {
     const NAME: &str = "Cache";
-    let path = service.config.places.cache.as_deref();
+    let path = service.config.paths.cache.as_deref();
     // Reading a cache that does not exist would create it.
     if path.is_some_and(Path::exists)
-        && let Some(warning) = service.source.cache_troubles().await.first()
+        && let Some(warning) = service.source.cache_warnings().await.first()
     {
         return Check::new(NAME, Outcome::Failed, warning);
     }
@@ -86,7 +86,7 @@ fn check_state_file(config: &Config) -> Check {
             Outcome::Failed,
             "It is damaged. Restore it from a backup.",
         ),
-        Ok(_) => sound_file(NAME, config.places.state.as_deref()),
+        Ok(_) => sound_file(NAME, config.paths.state.as_deref()),
     }
 }
 
@@ -159,7 +159,7 @@ fn check_freshness(source: &str, freshness: Freshness, state: &State, mode: Mode
             Check::new(MIRROR, outcome, format!("{dated}, {consequence}. {remedy}"))
         }
         // Until the CVEs are whole, their own row already says to sync.
-        Freshness::NotLoaded if state.holding(Table::Cves).whole.is_none() => return None,
+        Freshness::NotLoaded if state.table_summary(Table::Cves).whole.is_none() => return None,
         Freshness::NotLoaded => Check::new(
             MIRROR,
             Outcome::Warning,

@@ -8,7 +8,7 @@ use super::{Check, Outcome};
 use crate::{
     feeds::{
         providers::{PROVIDERS, Provider},
-        sync::{self, Bridge},
+        sync::{self, RuntimeBridge},
     },
     host::config::Setting,
     model::{
@@ -98,7 +98,7 @@ async fn check_provider(service: &Service, provider: &Provider) -> Check {
     let url = (provider.probe_url)(service.config.url(provider.url_setting).as_str());
     let probe = {
         let config = service.config.clone();
-        let bridge = Bridge::new(CancellationToken::new());
+        let bridge = RuntimeBridge::new(CancellationToken::new());
         let url = url.clone();
         spawn_blocking(move || sync::probe(&config, &bridge, &url))
     };

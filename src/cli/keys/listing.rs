@@ -15,7 +15,7 @@ use crate::{
     },
     host::state::StateFile,
     model::catalog::Effect,
-    team::keys::{Key, Standing, activity},
+    team::keys::{Key, KeyStatus, activity},
 };
 
 #[derive(Args)]
@@ -120,10 +120,10 @@ impl<'a> ListedKey<'a> {
         };
         Self {
             name: &key.name,
-            status: match key.standing(now) {
-                Standing::Active => "active",
-                Standing::Expired(_) => "expired",
-                Standing::Revoked(_) => "revoked",
+            status: match key.status_at(now) {
+                KeyStatus::Active => "active",
+                KeyStatus::Expired(_) => "expired",
+                KeyStatus::Revoked(_) => "revoked",
             },
             scopes: &key.terms.scopes,
             created_at: key.created_at.to_string(),

@@ -5,7 +5,7 @@ use nvd_mcp_arguments::{DAY_MS, Date, Moment};
 
 use crate::{
     model::catalog::Effect,
-    team::keys::{self, Terms},
+    team::keys::{self, KeyTerms},
     text::words::distinct,
 };
 
@@ -24,7 +24,7 @@ type DailyLimit = Option<u32>;
 #[derive(Args)]
 #[group(id = GROUP)]
 pub struct TermFlags {
-    #[arg(long, value_name = "A,B", value_parser = keys::scopes)]
+    #[arg(long, value_name = "A,B", value_parser = keys::parse_scopes)]
     #[arg(help = format!("Some of {}; or all", keys::known_scopes().join(", ")))]
     scopes: Option<Vec<ScopeList>>,
 
@@ -62,7 +62,7 @@ pub fn with_default(flag: Arg) -> Arg {
 
 impl TermFlags {
     /// Returns `terms` with each part replaced for which a flag has a value.
-    pub fn applied_to(self, mut terms: Terms) -> Terms {
+    pub fn applied_to(self, mut terms: KeyTerms) -> KeyTerms {
         if let Some(lists) = self.scopes {
             terms.scopes = distinct(lists.concat());
         }
@@ -80,7 +80,7 @@ impl TermFlags {
 }
 
 /// Puts a key's scopes, limits and expiry into one line for a person.
-pub fn describe(terms: &Terms) -> String {
+pub fn describe(terms: &KeyTerms) -> String {
     let limit = |effect: Effect| match terms.limits[effect as usize] {
         Some(limit) => limit.to_string(),
         None => "unlimited".to_owned(),

@@ -16,8 +16,8 @@ use crate::{
         error::{Code, ToolError},
         generated::records::ProfileService,
     },
-    portfolio::{Desk, not_found},
-    report::Targets,
+    portfolio::{PortfolioStore, not_found},
+    report::ScanTargets,
     text::words::{counted, distinct},
 };
 
@@ -119,7 +119,7 @@ fn invalid_input(message: impl Into<String>) -> ToolError {
 impl AddFlags {
     /// Adds the services and VEX files to the profile, and makes the profile if there is none.
     /// Returns the line to tell the user.
-    pub fn apply(&self, store: &Desk) -> Result<String, ToolError> {
+    pub fn apply(&self, store: &PortfolioStore) -> Result<String, ToolError> {
         let services = self.services_by_lower_case_name();
         for service in services.values() {
             warn_of_unreadable_files(service);
@@ -165,7 +165,7 @@ impl AddFlags {
 
 /// Tells the user now about each file of a service that a run would fail on.
 fn warn_of_unreadable_files(service: &ProfileService) {
-    inventory::read_all(&service.paths, |Input { path, outcome }| {
+    inventory::read_inventories(&service.paths, |Input { path, outcome }| {
         if let Outcome::Failed(error) = outcome {
             Terminal.fail(&format!(
                 "{} will fail in a run, as {} cannot be read: {error}.",
@@ -178,7 +178,7 @@ fn warn_of_unreadable_files(service: &ProfileService) {
 
 /// Puts `services`, which are keyed by their names in lower case, into `targets`.
 fn add_or_replace_services(
-    targets: &mut Targets,
+    targets: &mut ScanTargets,
     mut services: LinkedHashMap<String, ProfileService>,
 ) {
     for existing in &mut targets.services {
@@ -195,7 +195,7 @@ fn add_or_replace_services(
 impl RemoveFlags {
     /// Removes the services and VEX files that are named, or else the whole profile. Returns the
     /// line to tell the user.
-    pub fn apply(&self, store: &Desk) -> Result<String, ToolError> {
+    pub fn apply(&self, store: &PortfolioStore) -> Result<String, ToolError> {
         let name = &self.name;
         if self.services.is_empty() && self.vex.is_empty() {
             store.remove_profile(name, self.purge)?;
@@ -227,7 +227,7 @@ impl RemoveFlags {
     }
 }
 
-fn remove_service(targets: &mut Targets, name: &str) -> Result<(), ToolError> {
+fn remove_service(targets: &mut ScanTargets, name: &str) -> Result<(), ToolError> {
     let names = || targets.services.iter().map(|service| service.name.as_str());
     let Some(index) = names().position(|other| other.eq_ignore_ascii_case(name)) else {
         return Err(not_found("service", name, names()));
@@ -236,7 +236,7 @@ fn remove_service(targets: &mut Targets, name: &str) -> Result<(), ToolError> {
     Ok(())
 }
 
-fn remove_vex_file(targets: &mut Targets, file: &str) -> Result<(), ToolError> {
+fn remove_vex_file(targets: &mut ScanTargets, file: &str) -> Result<(), ToolError> {
     let Some(index) = targets.vex.iter().position(|other| other == file) else {
         let files = targets.vex.iter().map(String::as_str);
         return Err(not_found("VEX file", file, files));

@@ -71,7 +71,7 @@ pub fn summary(report: &Report) -> Vec<String> {
             counted(coverage.components, "component")
         ),
     ];
-    lines.extend(report.gaps());
+    lines.extend(report.gap_sentences());
     if coverage.failed_service_count > 0 {
         lines.push(format!(
             "{} could not be read at all: {}.",

@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use nvd_mcp_arguments::quoted;
 use thiserror::Error;
 
-use crate::mirror::Problem;
+use crate::mirror::LoadError;
 
 /// The remedy for a file that holds the wrong thing.
 const ACCEPTED: &str = "Use NVD's 2.0 feeds or API replies, JSON Lines of its records, CISA's KEV \
@@ -88,8 +88,8 @@ pub enum ExceededLimit {
     TarHeaderSize,
 }
 
-impl From<ImportError> for Problem {
+impl From<ImportError> for LoadError {
     fn from(error: ImportError) -> Self {
-        Self::Input(error.to_string())
+        Self::Refused(error.to_string())
     }
 }

@@ -14,7 +14,7 @@ use super::{
     stream::{ARRAY, JsonStream, OBJECT},
 };
 use crate::{
-    mirror::{Intake, MAX_RECORD_BYTES, Problem, Table, kev::Catalog},
+    mirror::{Intake, LoadError, MAX_RECORD_BYTES, Table, kev::KevCatalog},
     model::nvd::Record,
 };
 
@@ -43,7 +43,7 @@ pub enum JsonText {
 }
 
 /// Hands everything in a JSON text to the mirror. Fails at an object of no known kind.
-pub fn read(input: impl Read, intake: &mut Intake) -> Result<JsonText, Problem> {
+pub fn read(input: impl Read, intake: &mut Intake) -> Result<JsonText, LoadError> {
     let mut stream = JsonStream::new(input);
     let mut reader = ObjectReader {
         intake,
@@ -157,7 +157,7 @@ impl ObjectReader<'_> {
         &mut self,
         stream: &mut JsonStream<impl Read>,
         nesting: Nesting,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), LoadError> {
         self.has_objects = true;
         let mut keys = KeysSeen::default();
         // This collects the object's text, without any list or wrapped record.
@@ -217,7 +217,7 @@ impl ObjectReader<'_> {
         self.kev_entries.len() < MAX_KEV_ENTRIES && self.kev_bytes < MAX_KEV_BYTES
     }
 
-    fn add_record(&mut self, table: Table, json: &str) -> Result<(), Problem> {
+    fn add_record(&mut self, table: Table, json: &str) -> Result<(), LoadError> {
         if self.document.records == 0 {
             self.document.table = Some(table);
         }
@@ -230,12 +230,12 @@ impl ObjectReader<'_> {
     }
 
     /// Takes in the members of NVD's or CISA's envelope other than its list, which has been read.
-    fn finish_envelope(&mut self, envelope: &Value) -> Result<(), Problem> {
+    fn finish_envelope(&mut self, envelope: &Value) -> Result<(), LoadError> {
         let released = envelope["dateReleased"].as_str();
         if !self.kev_entries.is_empty() || released.is_some() {
             self.has_kev_catalog = true;
             let entries = std::mem::take(&mut self.kev_entries);
-            return match Catalog::new(released, as_count(&envelope["count"]), entries) {
+            return match KevCatalog::new(released, as_count(&envelope["count"]), entries) {
                 Ok(catalog) => self.intake.kev(catalog),
                 Err(error) => {
                     let reason = error.to_string();

@@ -8,7 +8,7 @@ use std::io::Read;
 use serde::de::IgnoredAny;
 
 use super::ImportError;
-use crate::mirror::{MAX_RECORD_BYTES, Problem};
+use crate::mirror::{LoadError, MAX_RECORD_BYTES};
 
 const CHUNK_BYTES: usize = 1 << 19;
 const MAX_WHITE_SPACE_BYTES: usize = 4 << 20;
@@ -61,7 +61,7 @@ impl<R: Read> JsonStream<R> {
     }
 
     /// Drops the consumed bytes, and reads enough to at least double the rest.
-    fn refill(&mut self) -> Result<(), Problem> {
+    fn refill(&mut self) -> Result<(), LoadError> {
         self.earlier_line_breaks += count_line_breaks(&self.buffer[..self.position]);
         self.buffer.drain(..self.position);
         self.position = 0;
@@ -76,7 +76,7 @@ impl<R: Read> JsonStream<R> {
     }
 
     /// Skips white space, and returns the next byte without consuming it, or `None` at the end.
-    pub fn peek(&mut self) -> Result<Option<u8>, Problem> {
+    pub fn peek(&mut self) -> Result<Option<u8>, LoadError> {
         let mut skipped = 0;
         loop {
             let rest = &self.buffer[self.position..];
@@ -94,7 +94,7 @@ impl<R: Read> JsonStream<R> {
     }
 
     /// Consumes `byte` if it comes next, and returns whether it did.
-    fn consume_if(&mut self, byte: u8) -> Result<bool, Problem> {
+    fn consume_if(&mut self, byte: u8) -> Result<bool, LoadError> {
         let is_next = self.peek()? == Some(byte);
         if is_next {
             self.position += 1;
@@ -103,7 +103,7 @@ impl<R: Read> JsonStream<R> {
     }
 
     /// Consumes `byte`, and fails if anything else comes next.
-    pub fn consume(&mut self, byte: u8) -> Result<(), Problem> {
+    pub fn consume(&mut self, byte: u8) -> Result<(), LoadError> {
         if self.consume_if(byte)? {
             return Ok(());
         }
@@ -119,8 +119,8 @@ impl<R: Read> JsonStream<R> {
     pub fn for_each_in(
         &mut self,
         brackets: Brackets,
-        mut read_item: impl FnMut(&mut Self) -> Result<(), Problem>,
-    ) -> Result<(), Problem> {
+        mut read_item: impl FnMut(&mut Self) -> Result<(), LoadError>,
+    ) -> Result<(), LoadError> {
         self.consume(brackets.open)?;
         if self.consume_if(brackets.close)? {
             return Ok(());
@@ -134,7 +134,7 @@ impl<R: Read> JsonStream<R> {
     }
 
     /// Consumes the next value and returns its text, which is valid JSON.
-    pub fn value(&mut self) -> Result<&str, Problem> {
+    pub fn value(&mut self) -> Result<&str, LoadError> {
         self.peek()?;
         let length = self.buffer_next_value()?;
         let start = self.position;
@@ -146,7 +146,7 @@ impl<R: Read> JsonStream<R> {
     }
 
     /// Reads until the whole of the next value is in the buffer, and returns its length.
-    fn buffer_next_value(&mut self) -> Result<usize, Problem> {
+    fn buffer_next_value(&mut self) -> Result<usize, LoadError> {
         loop {
             let rest = &self.buffer[self.position..];
             let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
@@ -180,7 +180,7 @@ impl<R: Read> JsonStream<R> {
 mod tests {
     use super::*;
 
-    fn read_array(text: &str) -> Result<Vec<String>, Problem> {
+    fn read_array(text: &str) -> Result<Vec<String>, LoadError> {
         let mut items = Vec::new();
         JsonStream::new(text.as_bytes()).for_each_in(ARRAY, |stream| {
             items.push(stream.value()?.to_owned());

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     feeds::providers::{FileFormat, PROVIDERS, kev, nvd::feed_named},
-    mirror::{Feed, Intake, Problem},
+    mirror::{Feed, Intake, LoadError},
     text::encoding::decoding,
 };
 
@@ -124,7 +124,7 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Reads a whole file, and says what it held. `name` is the file's name, or empty if unknown.
-    pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, Problem> {
+    pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, LoadError> {
         let outermost = Layer {
             name,
             feed: feed_named(name),
@@ -137,14 +137,14 @@ impl<'a> Unpacker<'a> {
             return Err(ImportError::OverLimit(limit).into());
         }
         outcome?;
-        let has_only_advisories = self.intake.arrivals.count > 0
+        let has_only_advisories = self.intake.advisory_tally.count > 0
             && self.single_file_sources.is_empty()
             && !self.intake.has_records();
         for reason in self.broken_members {
             if !has_only_advisories {
-                return Err(Problem::Input(reason));
+                return Err(LoadError::Refused(reason));
             }
-            self.intake.arrivals.note_unreadable(reason);
+            self.intake.advisory_tally.note_unreadable(reason);
         }
         if self.documents.is_empty() && self.single_file_sources.is_empty() {
             return Err(ImportError::EmptyArchive.into());
@@ -153,13 +153,13 @@ impl<'a> Unpacker<'a> {
             documents: self.documents,
             single_file_sources: self.single_file_sources,
             sha256: self.checksum.map(upper_case_hex),
-            advisories: std::mem::take(&mut self.intake.arrivals),
+            advisories: std::mem::take(&mut self.intake.advisory_tally),
             is_archive: self.is_archive,
         })
     }
 
     /// Reads one layer, and all the layers that are packed inside it.
-    fn read_layer(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+    fn read_layer(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), LoadError> {
         if layer.depth > MAX_LAYERS {
             return Err(ImportError::TooManyLayers.into());
         }
@@ -174,7 +174,7 @@ impl<'a> Unpacker<'a> {
         }
     }
 
-    fn read_gzip(&mut self, layer: Layer, input: impl BufRead) -> Result<(), Problem> {
+    fn read_gzip(&mut self, layer: Layer, input: impl BufRead) -> Result<(), LoadError> {
         let decoder = MultiGzDecoder::new(input);
         let name = match decoder.header().and_then(|header| header.filename()) {
             Some(stored_name) => String::from_utf8_lossy(stored_name).into_owned(),
@@ -187,7 +187,7 @@ impl<'a> Unpacker<'a> {
         Ok(())
     }
 
-    fn read_tar(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+    fn read_tar(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), LoadError> {
         let budget = self.budget.clone();
         let header_bytes = Cell::new(Some(0));
         let mut archive = tar::Archive::new(budget.count_tar_headers(input, &header_bytes));
@@ -210,7 +210,7 @@ impl<'a> Unpacker<'a> {
         Ok(())
     }
 
-    fn read_zip(&mut self, layer: Layer, input: &mut dyn BufRead) -> Result<(), Problem> {
+    fn read_zip(&mut self, layer: Layer, input: &mut dyn BufRead) -> Result<(), LoadError> {
         let damaged = |error: zip::result::ZipError| ImportError::Damaged(error.into());
         // A zip's directory is at its end, so the reader has to be able to seek.
         let copy = copy_to_temporary_file(input)?;
@@ -240,13 +240,13 @@ impl<'a> Unpacker<'a> {
         archive: Layer,
         path: &str,
         input: &mut dyn Read,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), LoadError> {
         if is_clutter(path) {
             return Ok(());
         }
         self.is_archive = true;
         let reason = match self.read_layer(archive.member(path), input) {
-            Err(Problem::Input(reason)) => format!("in {}, {reason}", quoted(path)),
+            Err(LoadError::Refused(reason)) => format!("in {}, {reason}", quoted(path)),
             outcome => return outcome,
         };
         let may_be_advisory = path.ends_with(".json") && !self.intake.has_records();
@@ -256,11 +256,11 @@ impl<'a> Unpacker<'a> {
             self.broken_members.push(reason);
             return Ok(());
         }
-        Err(Problem::Input(reason))
+        Err(LoadError::Refused(reason))
     }
 
     /// Decodes a text, recognises its format by its start, and loads it.
-    fn read_text(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), Problem> {
+    fn read_text(&mut self, layer: Layer, input: &mut dyn Read) -> Result<(), LoadError> {
         let checksum = self.checksum.as_mut();
         let mut decoded = decoding(HashingReader { input, checksum });
         let mut head_bytes = Vec::new();
@@ -327,7 +327,7 @@ fn fill_head(head: &mut Vec<u8>, input: &mut dyn Read, length: usize) -> Result<
 
 /// Returns a copy of `input` on disk, rewound. `io::copy` would not tell a full disk from damaged
 /// input.
-fn copy_to_temporary_file(input: &mut dyn BufRead) -> Result<File, Problem> {
+fn copy_to_temporary_file(input: &mut dyn BufRead) -> Result<File, LoadError> {
     let mut copy = tempfile::tempfile()?;
     loop {
         let chunk = input.fill_buf().map_err(ImportError::Damaged)?;

@@ -13,7 +13,7 @@ use crate::{
         import::{Head, ImportError},
     },
     host::{config::Setting, store::StoreError},
-    mirror::{Intake, Origin, Problem, epss::Scores},
+    mirror::{Intake, LoadError, Origin, epss::EpssScores},
 };
 
 pub static PROVIDER: Provider = Provider {
@@ -60,8 +60,8 @@ fn recognises(head: &Head) -> bool {
     !head.is_json && delimiter(&lower_case_text(head)).is_some()
 }
 
-fn load(head: &Head, text: &mut dyn Read, intake: &mut Intake) -> Result<(), Problem> {
-    let scores = read(head, text).map_err(|error| Problem::Input(error.to_string()))?;
+fn load(head: &Head, text: &mut dyn Read, intake: &mut Intake) -> Result<(), LoadError> {
+    let scores = read(head, text).map_err(|error| LoadError::Refused(error.to_string()))?;
     intake.epss(scores)
 }
 
@@ -79,7 +79,7 @@ fn delimiter(head: &str) -> Option<u8> {
 }
 
 /// Reads every score of `text`, which starts with `head`.
-fn read(head: &Head, text: &mut dyn Read) -> Result<Scores, EpssError> {
+fn read(head: &Head, text: &mut dyn Read) -> Result<EpssScores, EpssError> {
     let head_text = lower_case_text(head);
     let delimiter = delimiter(&head_text).ok_or(ImportError::UnknownFormat)?;
     let scored_at = score_date(&head_text, head.file_name).ok_or(EpssError::NoDate)?;
@@ -94,7 +94,7 @@ fn read(head: &Head, text: &mut dyn Read) -> Result<Scores, EpssError> {
         .flexible(true)
         .trim(Trim::All)
         .from_reader(&mut limited_text);
-    let mut scores = Scores::new(scored_at);
+    let mut scores = EpssScores::new(scored_at);
     let mut columns = None;
     let mut row = ByteRecord::new();
     while reader
@@ -140,7 +140,7 @@ impl Columns {
         })
     }
 
-    fn add_row(&self, row: &ByteRecord, scores: &mut Scores) -> Result<(), EpssError> {
+    fn add_row(&self, row: &ByteRecord, scores: &mut EpssScores) -> Result<(), EpssError> {
         let cell = |column| String::from_utf8_lossy(row.get(column).unwrap_or_default());
         let id = cell(self.id);
         let score = cell(self.score);
@@ -195,7 +195,7 @@ fn export(exporter: &Exporter) -> Result<(), StoreError> {
         };
         let mut rows = Vec::new();
         for &date in dates_of_day {
-            rows.extend(exporter.snapshot.epss_of(date)?);
+            rows.extend(exporter.snapshot.epss_scores_dated(date)?);
         }
         let name = format!("epss_scores-{}.csv", latest.day());
         exporter.write_gzip(&name, rows.len(), |out| {

@@ -16,7 +16,7 @@ use super::{Dataset, FileFormat, Freshness, Provider};
 use crate::{
     feeds::sync::Syncer,
     host::config::{Config, Setting},
-    mirror::{Feed, Problem, State, Table},
+    mirror::{Feed, LoadError, State, Table},
     text::words::counted,
 };
 
@@ -33,7 +33,7 @@ pub static PROVIDER: Provider = Provider {
 };
 
 fn dataset(state: &State, table: Table) -> Dataset {
-    let holding = state.holding(table);
+    let holding = state.table_summary(table);
     let is_complete = holding.whole.is_some();
     let is_partial = !is_complete && holding.records > 0;
     Dataset {
@@ -47,7 +47,7 @@ fn dataset(state: &State, table: Table) -> Dataset {
 
 /// Judges only the CVEs, as the other tables are optional.
 fn freshness(state: &State, config: &Config) -> Vec<Freshness> {
-    let cves = state.holding(Table::Cves);
+    let cves = state.table_summary(Table::Cves);
     let records = cves.records;
     vec![match cves.whole {
         Some(whole) => Freshness::Loaded {
@@ -61,12 +61,12 @@ fn freshness(state: &State, config: &Config) -> Vec<Freshness> {
 }
 
 /// Updates the tables that are whole. Only a sync that the user started also loads missing ones.
-fn sync(syncer: &mut Syncer) -> Result<(), Problem> {
+fn sync(syncer: &mut Syncer) -> Result<(), LoadError> {
     for table in [Table::Cves, Table::Cpes, Table::Matches] {
         let state = &syncer.writer.state;
         let is_wanted = table != Table::Matches || state.wants_matches;
         let is_requested = is_wanted && !syncer.is_background();
-        if is_requested || state.holding(table).whole.is_some() {
+        if is_requested || state.table_summary(table).whole.is_some() {
             let outcome = sync_table(syncer, table);
             syncer.record_outcome(table.noun(), outcome)?;
         }
@@ -76,13 +76,13 @@ fn sync(syncer: &mut Syncer) -> Result<(), Problem> {
 
 /// Updates a table from the API's list of changes. It turns to the feeds when they are due, or when
 /// the API cannot bridge the gap.
-fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
+fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
     // Replacing a table takes a large download, which one run with a mistaken setting must not
     // start.
     if !syncer.options.is_full
-        && let Some(notice) = syncer.writer.state.notice_of_table(table)
+        && let Some(notice) = syncer.writer.state.notice_if_from_elsewhere(table)
     {
-        return Err(Problem::Input(notice));
+        return Err(LoadError::Refused(notice));
     }
     let noun = table.noun();
     let mut has_read_feeds = syncer.options.is_full || are_feeds_due(syncer, table);
@@ -96,7 +96,7 @@ fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
         return Ok(());
     }
     let max_age_seconds = syncer.config.number(Setting::MirrorMaxAgeSeconds) as i64;
-    while let Some(whole) = syncer.writer.state.holding(table).whole {
+    while let Some(whole) = syncer.writer.state.table_summary(table).whole {
         let age_seconds = Moment::now().since(whole.as_of) / 1000;
         // If the feeds leave the mirror old, only the API can help, however much it has to send.
         let is_last_resort = has_read_feeds && age_seconds > max_age_seconds;
@@ -116,7 +116,7 @@ fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
             ),
         };
         if is_last_resort {
-            return Err(Problem::Input(format!(
+            return Err(LoadError::Refused(format!(
                 "{reason}, and its feeds are no newer. Sync again later"
             )));
         }
@@ -137,7 +137,7 @@ fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
 
 /// Whether a table is not yet whole, or has not been compared with its feeds for too long.
 fn are_feeds_due(syncer: &Syncer, table: Table) -> bool {
-    let Some(whole) = syncer.writer.state.holding(table).whole else {
+    let Some(whole) = syncer.writer.state.table_summary(table).whole else {
         return true;
     };
     let interval = syncer.config.seconds(Setting::MirrorReconcileSeconds);

@@ -21,7 +21,7 @@ use crate::{
         config::{Config, Setting},
         store::StoreError,
     },
-    mirror::{Changes, Load, Origin, Problem, State},
+    mirror::{Changes, Load, LoadError, Origin, State},
     model::Ecosystem,
     text::words::distinct,
 };
@@ -74,7 +74,7 @@ fn freshness(state: &State, config: &Config) -> Vec<Freshness> {
         .collect()
 }
 
-fn sync(syncer: &mut Syncer) -> Result<(), Problem> {
+fn sync(syncer: &mut Syncer) -> Result<(), LoadError> {
     let ecosystems = due_ecosystems(syncer);
     sync_archives(syncer, &ecosystems)
 }
@@ -97,7 +97,7 @@ fn due_ecosystems(syncer: &Syncer) -> Vec<Ecosystem> {
 }
 
 /// Downloads and loads the archives of these ecosystems. One's failure does not stop the others.
-pub fn sync_archives(syncer: &mut Syncer, ecosystems: &[Ecosystem]) -> Result<(), Problem> {
+pub fn sync_archives(syncer: &mut Syncer, ecosystems: &[Ecosystem]) -> Result<(), LoadError> {
     for &ecosystem in ecosystems {
         let outcome = sync_archive(syncer, ecosystem);
         syncer.record_outcome(&label(ecosystem.name()), outcome)?;
@@ -105,7 +105,7 @@ pub fn sync_archives(syncer: &mut Syncer, ecosystems: &[Ecosystem]) -> Result<()
     Ok(())
 }
 
-fn sync_archive(syncer: &mut Syncer, ecosystem: Ecosystem) -> Result<(), Problem> {
+fn sync_archive(syncer: &mut Syncer, ecosystem: Ecosystem) -> Result<(), LoadError> {
     let name = ecosystem.name();
     let label = label(name);
     let url = archive_url(syncer.config.url(PROVIDER.url_setting).as_str(), ecosystem);
@@ -120,7 +120,7 @@ fn sync_archive(syncer: &mut Syncer, ecosystem: Ecosystem) -> Result<(), Problem
     let summary = match syncer.download_if_changed(&url, MAX_ARCHIVE_BYTES, etag, &bar)? {
         Some(download) => load_archive(syncer, ecosystem, &url, download)?.to_string(),
         None => {
-            syncer.writer.amend(|state| {
+            syncer.writer.update_state(|state| {
                 if let Some(archive) = state.archives.get_mut(name) {
                     archive.as_of = Moment::now();
                 }
@@ -140,9 +140,9 @@ fn load_archive(
     ecosystem: Ecosystem,
     url: &str,
     download: Download,
-) -> Result<Changes, Problem> {
+) -> Result<Changes, LoadError> {
     let refusal = |reason: &str| {
-        Problem::Input(format!(
+        LoadError::Refused(format!(
             "{url} is not the whole archive: {reason}. Check OSV_BASE_URL"
         ))
     };
@@ -155,13 +155,13 @@ fn load_archive(
             if advisories.ecosystem(Some(ecosystem)) != Some(ecosystem) {
                 return Err(refusal("it has something else"));
             }
-            if let Some(reason) = advisories.shortfall(load.state, ecosystem) {
+            if let Some(reason) = advisories.reason_it_is_an_extract(load.state, ecosystem) {
                 return Err(refusal(&reason));
             }
             partly_read = advisories.notice_of_partly_read();
-            unreadable = advisories.unreadable();
+            unreadable = advisories.describe_unreadable();
             if unreadable.is_none() {
-                advisories.settle(load, ecosystem, download.etag)?;
+                advisories.record_whole_archive(load, ecosystem, download.etag)?;
             }
             Ok(())
         },
@@ -171,7 +171,7 @@ fn load_archive(
         syncer.progress.fail(&format!("{label}: {notice}."));
     }
     if let Some(reason) = unreadable {
-        return Err(Problem::Input(format!(
+        return Err(LoadError::Refused(format!(
             "{url} does not count as whole, as {reason}. Its other advisories were loaded. Sync \
              again later"
         )));
@@ -199,13 +199,15 @@ pub fn mark_whole_archive(
     contents: &Contents,
     path: &Path,
     load: &mut Load,
-) -> Result<Option<String>, Problem> {
+) -> Result<Option<String>, LoadError> {
     if contents.advisories.count == 0 {
         return Ok(None);
     }
     let note = match whole_ecosystem(contents, path, load.state) {
         Ok(ecosystem) => {
-            contents.advisories.settle(load, ecosystem, None)?;
+            contents
+                .advisories
+                .record_whole_archive(load, ecosystem, None)?;
             format!("It counts as all of {}", label(ecosystem.name()))
         }
         Err(reason) => format!("It does not count as all of an ecosystem: {reason}"),
@@ -234,8 +236,8 @@ fn whole_ecosystem(
         return Err(NotWholeArchive::MayBeExtract);
     }
     match advisories
-        .unreadable()
-        .or(advisories.shortfall(state, ecosystem))
+        .describe_unreadable()
+        .or(advisories.reason_it_is_an_extract(state, ecosystem))
     {
         Some(reason) => Err(NotWholeArchive::Incomplete(reason)),
         None => Ok(ecosystem),

@@ -6,10 +6,10 @@ use nvd_mcp_arguments::Moment;
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Bridge, SyncOptions};
+use super::{RuntimeBridge, SyncOptions};
 use crate::{
     host::config::{Mode, Setting},
-    mirror::{DamageCheck, Mirror, Problem, State, Table, Writer},
+    mirror::{DamageCheck, LoadError, Mirror, State, Table, Writer},
     upstream::{Upstream, limiter::RequestPriority},
 };
 
@@ -26,7 +26,7 @@ pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
         return std::future::pending().await;
     }
     let stop = CancellationToken::new();
-    let bridge = Bridge::new(stop.clone());
+    let bridge = RuntimeBridge::new(stop.clone());
     let _stop_when_dropped = stop.drop_guard();
     sleep(STARTUP_DELAY).await;
     loop {
@@ -47,7 +47,7 @@ pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
 /// Whether the mirror is to be synced now. A first sync, even one that was interrupted, is left to
 /// the user.
 fn is_due(state: &State, interval: Duration) -> bool {
-    if state.holding(Table::Cves).whole.is_none() {
+    if state.table_summary(Table::Cves).whole.is_none() {
         return false;
     }
     let Some(last_sync) = state.last_sync.as_ref().filter(|last| last.finished) else {
@@ -66,10 +66,11 @@ fn is_due(state: &State, interval: Duration) -> bool {
 fn sync_if_due(
     mirror: &Mirror,
     upstream: &Arc<Upstream>,
-    bridge: &Bridge,
+    bridge: &RuntimeBridge,
     interval: Duration,
-) -> Result<(), Problem> {
-    let seems_due = mirror.read(|snapshot| Ok::<_, Problem>(is_due(&snapshot.state, interval)))?;
+) -> Result<(), LoadError> {
+    let seems_due =
+        mirror.read(|snapshot| Ok::<_, LoadError>(is_due(&snapshot.state, interval)))?;
     if seems_due != Some(true) {
         return Ok(());
     }

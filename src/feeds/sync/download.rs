@@ -15,13 +15,13 @@ use reqwest::{
 use thiserror::Error;
 use url::Url;
 
-use super::Bridge;
+use super::RuntimeBridge;
 use crate::{
     host::{
         config::{BaseUrl, Config, Setting},
         outbound,
     },
-    mirror::Problem,
+    mirror::LoadError,
 };
 
 const MAX_REDIRECTS: usize = 5;
@@ -36,11 +36,11 @@ pub enum DownloadError {
     Transient(String),
     /// The server or its file was refused, the disk failed, or the sync was stopped.
     #[error("{0}")]
-    Other(Problem),
+    Other(LoadError),
 }
 
-impl From<Problem> for DownloadError {
-    fn from(problem: Problem) -> Self {
+impl From<LoadError> for DownloadError {
+    fn from(problem: LoadError) -> Self {
         Self::Other(problem)
     }
 }
@@ -54,7 +54,7 @@ impl From<io::Error> for DownloadError {
 impl DownloadError {
     /// Builds the error for an answer that trying again would not mend.
     pub fn refused(reason: String) -> Self {
-        Self::Other(Problem::Input(reason))
+        Self::Other(LoadError::Refused(reason))
     }
 
     fn network(url: &str, error: reqwest::Error) -> Self {
@@ -67,10 +67,10 @@ impl DownloadError {
     }
 
     /// Converts the error to the form in which a sync reports it, which ends with a remedy.
-    pub fn into_problem(self) -> Problem {
+    pub fn into_problem(self) -> LoadError {
         match self {
-            Self::NotFound { .. } => Problem::Input(self.to_string()),
-            Self::Transient(reason) => Problem::Input(format!(
+            Self::NotFound { .. } => LoadError::Refused(self.to_string()),
+            Self::Transient(reason) => LoadError::Refused(format!(
                 "{reason}. Check the network, and sync again: it resumes"
             )),
             Self::Other(problem) => problem,
@@ -97,7 +97,7 @@ pub struct Served {
 }
 
 /// Checks with one request that the file at `url` is there, without reading its body.
-pub fn probe(config: &Config, bridge: &Bridge, url: &str) -> Result<(), DownloadError> {
+pub fn probe(config: &Config, bridge: &RuntimeBridge, url: &str) -> Result<(), DownloadError> {
     let response = Downloader::new(config, bridge).get(url, 0, None)?;
     match response.status() {
         StatusCode::OK => Ok(()),
@@ -108,12 +108,12 @@ pub fn probe(config: &Config, bridge: &Bridge, url: &str) -> Result<(), Download
 /// Makes the downloads of one sync, and keeps their connections open.
 pub struct Downloader<'a> {
     config: &'a Config,
-    bridge: &'a Bridge,
+    bridge: &'a RuntimeBridge,
     clients_by_origin: HashMap<String, Client>,
 }
 
 impl<'a> Downloader<'a> {
-    pub fn new(config: &'a Config, bridge: &'a Bridge) -> Self {
+    pub fn new(config: &'a Config, bridge: &'a RuntimeBridge) -> Self {
         Self {
             config,
             bridge,

@@ -5,7 +5,7 @@ use nvd_mcp_arguments::Moment;
 use super::Syncer;
 use crate::{
     feeds::{import::Unpacker, providers::Provider},
-    mirror::{Edition, Origin, Problem, State},
+    mirror::{Edition, LoadError, Origin, State},
 };
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -21,7 +21,7 @@ impl Syncer<'_> {
         provider: &Provider,
         origin: Origin,
         edition_of: EditionOf,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), LoadError> {
         let outcome = update(self, provider, origin, edition_of);
         self.record_outcome(provider.name, outcome)
     }
@@ -32,14 +32,14 @@ fn update(
     provider: &Provider,
     origin: Origin,
     edition_of: EditionOf,
-) -> Result<(), Problem> {
+) -> Result<(), LoadError> {
     let name = provider.name;
     let setting = provider.url_setting.name();
     let url = syncer.config.url(provider.url_setting).as_str();
     let mut etag = None;
     if let Some(loaded) = edition_of(&mut syncer.writer.state).clone() {
         if syncer.is_background() && loaded.is_from_elsewhere(url) {
-            return Err(Problem::Input(format!(
+            return Err(LoadError::Refused(format!(
                 "the mirror has it from another address than {setting} names. Run `nvd-mcp sync` \
                  to replace it"
             )));
@@ -53,7 +53,7 @@ fn update(
     let Some(download) = syncer.download_if_changed(url, MAX_FILE_BYTES, etag, &bar)? else {
         drop(bar);
         syncer.progress.say(&format!("{name}: unchanged"));
-        return syncer.writer.amend(|state| {
+        return syncer.writer.update_state(|state| {
             if let Some(edition) = edition_of(state) {
                 edition.confirmed_at = Some(Moment::now());
             }
@@ -68,7 +68,7 @@ fn update(
                 edition.confirmed_at = Some(Moment::now());
                 Ok(())
             }
-            _ => Err(Problem::Input(format!(
+            _ => Err(LoadError::Refused(format!(
                 "{url} has something else. Check {setting}"
             ))),
         },

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Bridge, SyncOptions, Syncer};
+use super::{RuntimeBridge, SyncOptions, Syncer};
 use crate::{
     feeds::providers::{PROVIDERS, osv},
     host::{
         config::{Config, Mode},
         progress::Progress,
     },
-    mirror::{DamageCheck, Mirror, Problem, State, Writer},
+    mirror::{DamageCheck, LoadError, Mirror, State, Writer},
     model::Ecosystem,
     upstream::{Upstream, limiter::RequestPriority},
 };
@@ -19,15 +19,15 @@ use crate::{
 ///
 /// If no archive is due, those other sources are left to `sync`, or their outage would stall every
 /// check.
-pub fn supply(
+pub fn download_for_scan(
     mirror: &Mirror,
     upstream: &Arc<Upstream>,
-    bridge: &Bridge,
+    bridge: &RuntimeBridge,
     ecosystems: &[Ecosystem],
     progress: Progress,
-) -> Result<Vec<String>, Problem> {
+) -> Result<Vec<String>, LoadError> {
     let config = &*upstream.config;
-    let notices = mirror.read(|snapshot| Ok::<_, Problem>(snapshot.state.notices_of_unused()))?;
+    let notices = mirror.read(|snapshot| Ok::<_, LoadError>(snapshot.state.notices_of_unused()))?;
     for notice in notices.unwrap_or_default() {
         progress.say(&notice);
     }
@@ -51,14 +51,14 @@ pub fn supply(
     Ok(syncer.failures)
 }
 
-/// Whether [`supply`] would download anything. This reads the mirror, but waits for no writer.
+/// Whether [`download_for_scan`] would download anything. This reads the mirror, but waits for no writer.
 pub fn needs_download(
     mirror: &Mirror,
     config: &Config,
     ecosystems: &[Ecosystem],
-) -> Result<bool, Problem> {
+) -> Result<bool, LoadError> {
     let state = mirror
-        .read(|snapshot| Ok::<_, Problem>(snapshot.state.clone()))?
+        .read(|snapshot| Ok::<_, LoadError>(snapshot.state.clone()))?
         .unwrap_or_default();
     Ok(config.mode == Mode::Online && !due_ecosystems(&state, config, ecosystems).is_empty())
 }

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use super::{
     ConfigError, Mode, SETTINGS, Setting, dotenv,
     error::InvalidValue,
-    places::{expanded, expanded_in},
+    paths::{expanded, expanded_in},
 };
 
 const FOUND_FILE: &str = ".env";

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     matching::{Name, cpe},
-    model::{Ecosystem, Kind, Purl},
+    model::{Ecosystem, Purl, PurlKind},
     text::words::distinct,
 };
 
@@ -43,13 +43,13 @@ impl From<Description<'_>> for Component {
         let mut component = match purl {
             Some(purl) => description.by_purl(purl),
             None if role == "operatingsystem" => {
-                description.by_name(Some(Kind::Distribution("os".into())))
+                description.by_name(Some(PurlKind::Distribution("os".into())))
             }
             None => description.by_name(None),
         };
         // Advisories are filed only under the purls of packages, so for anything else a CPE is all
         // that there is to go by.
-        if matches!(component.kind, None | Some(Kind::Other(_))) {
+        if matches!(component.kind, None | Some(PurlKind::Other(_))) {
             description.apply_cpes(&mut component);
         }
         if role == "container" {
@@ -69,7 +69,7 @@ impl From<Description<'_>> for Component {
 
 impl Description<'_> {
     /// Returns the component that the name, group and version describe.
-    fn by_name(&self, kind: Option<Kind>) -> Component {
+    fn by_name(&self, kind: Option<PurlKind>) -> Component {
         let mut component = Component::new(self.name.unwrap_or_default(), self.version, kind);
         component.publisher = self
             .group
@@ -82,7 +82,8 @@ impl Description<'_> {
 
     /// Returns the component that `purl` names, with what the purl lacks taken from the fields.
     fn by_purl(&self, purl: Purl) -> Component {
-        let lacks_group = purl.kind == Kind::Package(Ecosystem::Maven) && !purl.name.contains(':');
+        let lacks_group =
+            purl.kind == PurlKind::Package(Ecosystem::Maven) && !purl.name.contains(':');
         let name_in_purl = match self.group {
             Some(group) if lacks_group => format!("{group}:{}", purl.name),
             _ => purl.name.clone(),
@@ -157,14 +158,14 @@ fn version_of(cpe: &Cpe) -> Option<String> {
 
 fn origin_of(purl: &Purl) -> Origin {
     // Yarn gives each project of a workspace this version.
-    if purl.kind == Kind::Package(Ecosystem::Npm)
+    if purl.kind == PurlKind::Package(Ecosystem::Npm)
         && purl.version.as_deref() == Some("0.0.0-use.local")
     {
         return Origin::Own;
     }
     // Only Cargo's tools keep these qualifiers for what is not from the public registry. Others
     // also put a published package's source repository or proxy there.
-    if purl.kind != Kind::Package(Ecosystem::Crates) {
+    if purl.kind != PurlKind::Package(Ecosystem::Crates) {
         return Origin::Registry;
     }
     let qualifier = |key: &str| purl.qualifiers.get(key);

@@ -5,7 +5,7 @@ use crate::{
         Inventory, Item, Origin,
         error::{FormatError, ReadError},
     },
-    model::Kind,
+    model::PurlKind,
 };
 
 /// A reference that ends in one of these stands for no element.
@@ -52,7 +52,7 @@ pub fn finish(
         && inventory.items.len() > 1
         && let Some(project) = inventory.component_mut(node)
         && !project.is_identified()
-        && !matches!(project.kind, Some(Kind::Distribution(_)))
+        && !matches!(project.kind, Some(PurlKind::Distribution(_)))
     {
         project.origin = Origin::Own;
     }

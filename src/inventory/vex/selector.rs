@@ -2,7 +2,7 @@
 
 use crate::{
     inventory::Component,
-    matching::{Name, Release, squashed, vers},
+    matching::{Name, Release, letters_of, vers},
     model::Ecosystem,
     text::words::distinct,
 };
@@ -130,7 +130,7 @@ fn is_same_product(left: &Name, right: &Name) -> bool {
 
 /// Returns the form of a name under which it is indexed.
 pub fn index_key(name: &str) -> String {
-    squashed(name).collect()
+    letters_of(name).collect()
 }
 
 /// Returns the index keys of all the names of a component. If a selector matches a component, the

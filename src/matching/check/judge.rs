@@ -2,10 +2,10 @@
 
 use serde::de::IgnoredAny;
 
-use super::Question;
+use super::ProductQuery;
 use crate::{
     matching::{
-        Installed, Name, Risk,
+        InstalledVersion, Name, Risk,
         claims::{Claims, Explanation},
         name::ProductNames,
     },
@@ -40,7 +40,7 @@ pub enum NoClaims {
 }
 
 /// One CVE with its verdict.
-pub struct Judged {
+pub struct JudgedCve {
     pub id: String,
     pub verdict: Verdict,
     /// This is filled in only for a CVE that is shown: one that may affect the version, or that the
@@ -51,14 +51,14 @@ pub struct Judged {
     claims: Result<Claims, NoClaims>,
 }
 
-impl Judged {
+impl JudgedCve {
     /// Returns whether the CVE names no product, and only its description mentions this one.
     pub fn is_only_a_mention(&self) -> bool {
         matches!(self.claims, Err(NoClaims::OnlyMentioned))
     }
 
     /// Returns the verdict on a version together with its grounds and the fix.
-    pub fn explain(&self, installed: Option<&Installed>) -> Explanation {
+    pub fn explain(&self, installed: Option<&InstalledVersion>) -> Explanation {
         match &self.claims {
             Ok(claims) => claims.explain(installed),
             Err(reason) => Explanation {
@@ -78,13 +78,13 @@ impl Judged {
 
 /// Judges CVEs for one question. Several threads can share it.
 pub struct Judge<'a> {
-    question: &'a Question,
+    question: &'a ProductQuery,
     product: ProductNames,
 }
 
 impl<'a> Judge<'a> {
     /// `names` are those to which the question's name was resolved.
-    pub fn new(question: &'a Question, names: &[Name]) -> Self {
+    pub fn new(question: &'a ProductQuery, names: &[Name]) -> Self {
         Self {
             question,
             product: ProductNames::new(names),
@@ -99,7 +99,7 @@ impl<'a> Judge<'a> {
         json: &str,
         enrichment: &Enrichment,
         if_unnamed: NoClaims,
-    ) -> Option<Judged> {
+    ) -> Option<JudgedCve> {
         let mut mended = String::new();
         let (cve, if_unnamed) = match Cve::<IgnoredAny>::read(json, &mut mended) {
             Some(cve) => (cve, if_unnamed),
@@ -119,7 +119,7 @@ impl<'a> Judge<'a> {
             claims = Err(NoClaims::UnreadableProducts);
             verdict = Verdict::Unknown;
         }
-        let mut judged = Judged {
+        let mut judged = JudgedCve {
             id,
             verdict,
             risk: Risk::default(),

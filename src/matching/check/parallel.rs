@@ -6,7 +6,7 @@ use std::{sync::LazyLock, thread};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{
-    judge::{Judge, Judged, NoClaims},
+    judge::{Judge, JudgedCve, NoClaims},
     selection::Selected,
 };
 use crate::{
@@ -44,7 +44,7 @@ pub fn judge_all<I: ProductIndex>(
     index: &I,
     judge: &Judge,
     selected: &[Selected],
-) -> Result<Vec<Judged>, I::Error> {
+) -> Result<Vec<JudgedCve>, I::Error> {
     // Handing a single batch to another thread would only add a wait.
     let pool = if selected.len() > BATCH_SIZE {
         POOL.as_ref()
@@ -67,7 +67,7 @@ fn judge_on_pool<I: ProductIndex>(
     index: &I,
     judge: &Judge,
     round: &[Selected],
-) -> Result<Vec<Judged>, I::Error> {
+) -> Result<Vec<JudgedCve>, I::Error> {
     let batches = round.chunks(BATCH_SIZE);
     let mut results: Vec<_> = batches.clone().map(|_| Ok(Vec::new())).collect();
     pool.in_place_scope(|scope| -> Result<(), I::Error> {
@@ -101,7 +101,7 @@ fn fetch<I: ProductIndex>(index: &I, batch: &[Selected]) -> Result<Vec<Fetched>,
 fn judge_batch<I: ProductIndex>(
     judge: &Judge,
     batch: Vec<Fetched>,
-) -> Result<Vec<Judged>, I::Error> {
+) -> Result<Vec<JudgedCve>, I::Error> {
     let mut judged = Vec::with_capacity(batch.len());
     for Fetched {
         cve,

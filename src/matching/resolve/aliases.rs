@@ -12,7 +12,7 @@ use super::{
 use crate::matching::{
     Name,
     index::CveSet,
-    name::{extends, has_same_letters, is_same_vendor, short_vendor, squashed},
+    name::{extends, has_same_letters, is_same_vendor, letters_of, short_vendor},
 };
 
 /// A name with this ending is the same product, where a paid edition exists beside it.
@@ -268,8 +268,8 @@ fn have_linked_vendors(member: Member, other: Member) -> bool {
 /// Returns whether the vendor is named after the product, as `git`, `git-scm` and `git_project` are
 /// after `git`.
 fn is_self_named(name: &Name) -> bool {
-    let vendor: String = squashed(short_vendor(&name.vendor)).collect();
-    let product: String = squashed(&name.product).collect();
+    let vendor: String = letters_of(short_vendor(&name.vendor)).collect();
+    let product: String = letters_of(&name.product).collect();
     vendor
         .strip_prefix(&product)
         .is_some_and(|ending| SELF_NAMED_ENDINGS.contains(&ending))

@@ -7,7 +7,7 @@ use super::{
     records::{below, by_assigner, by_nvd, merged, with_matches},
 };
 use crate::{
-    matching::{Installed, Platforms, Question, check},
+    matching::{InstalledVersion, Platforms, ProductQuery, check},
     model::{
         Verdict::{self, Affected, Conditional, NotAffected, Unknown},
         nvd::Record,
@@ -16,10 +16,10 @@ use crate::{
 
 const ANVIL: &str = "acme:anvil";
 
-fn about_anvil(version: &str, platforms: &str) -> Question {
-    Question {
+fn about_anvil(version: &str, platforms: &str) -> ProductQuery {
+    ProductQuery {
         name: name(ANVIL),
-        installed: Installed::parse(version),
+        installed: InstalledVersion::parse(version),
         platforms: Platforms::new(platforms),
         only: None,
     }
@@ -105,7 +105,7 @@ fn a_cve_that_only_comes_close_to_the_name_is_unknown_and_says_why() {
 
 #[test]
 fn a_named_cve_about_another_product_is_unknown() {
-    let question = Question {
+    let question = ProductQuery {
         only: Some(Record::new(&by_nvd("globex:forge").to_string())),
         ..about_anvil("1.0", "")
     };

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     matching::{
-        Installed, Platforms, assigner::AssignerEntry, configurations::range_of, cpe,
+        InstalledVersion, Platforms, assigner::AssignerEntry, configurations::range_of, cpe,
         range::Leniency, version::is_commit,
     },
     model::{
@@ -38,8 +38,8 @@ struct Sweep {
 }
 
 /// Reads a bound as if a user had typed it as their version.
-fn as_typed(bound: Option<&str>) -> Option<Installed> {
-    Installed::parse(&bound?.replace('\\', "")).filter(|installed| !installed.is_packaged)
+fn as_typed(bound: Option<&str>) -> Option<InstalledVersion> {
+    InstalledVersion::parse(&bound?.replace('\\', "")).filter(|installed| !installed.is_packaged)
 }
 
 fn items(list: &Value) -> &[Value] {

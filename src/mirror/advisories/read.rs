@@ -40,7 +40,7 @@ impl Snapshot<'_> {
     }
 
     /// Returns the advisories that have `id` as their id or as an alias, in the order of their ids.
-    pub fn advisories_called(&self, id: &str) -> Result<Vec<String>, StoreError> {
+    pub fn advisories_with_id(&self, id: &str) -> Result<Vec<String>, StoreError> {
         self.advisories_with_term(&id.to_uppercase())
     }
 

@@ -4,7 +4,7 @@ use nvd_mcp_arguments::Cpe;
 
 use crate::{
     host::store::StoreError,
-    matching::{cpe, name_key, squashed},
+    matching::{cpe, letters_of, name_key},
     mirror::{
         Snapshot,
         index::{kind, term},
@@ -80,7 +80,7 @@ pub(super) fn require_vendor_and_product(
         None => None,
     };
     let Some(product) = product else {
-        return search.term(kind::VENDOR, vendors.unwrap_or_default());
+        return search.require_any_term(kind::VENDOR, vendors.unwrap_or_default());
     };
     let mut prefixes = Vec::new();
     for product in indexed_spellings(search.snapshot, kind::PRODUCT, product)? {
@@ -101,7 +101,7 @@ fn indexed_spellings(
     name: &str,
 ) -> Result<Vec<String>, StoreError> {
     let key = name_key(name);
-    let mut letters = squashed(&key);
+    let mut letters = letters_of(&key);
     let mut spellings = Vec::from_iter(letters.next().map(String::from));
     // The spellings grow letter by letter, so that only the few that some term starts with are
     // followed.

@@ -4,7 +4,7 @@ use nvd_mcp_arguments::CveId;
 
 use super::{Indexable, SearchKeys, TermList, flag, kind, origin, tie_of_id};
 use crate::{
-    matching::{AssignerName, Name, assigner_names, cpe, spellings_of},
+    matching::{AssignerName, Name, assigner_names, assigner_spellings, cpe},
     mirror::words::push_tokens_and_terms,
     model::nvd::lean::{Cve, Match, english, matches},
 };
@@ -115,7 +115,7 @@ fn add_products(cve: &Cve, terms: &mut TermList) {
             };
             terms.add_product(&name, origin);
         }
-        for full_name in spellings_of(product) {
+        for full_name in assigner_spellings(product) {
             add_spellings(&full_name, terms);
         }
     }

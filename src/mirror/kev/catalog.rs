@@ -22,7 +22,7 @@ pub enum KevCatalogError {
 }
 
 /// A KEV catalog that has passed its checks, on its way into the mirror.
-pub struct Catalog {
+pub struct KevCatalog {
     released: Moment,
     entries: Vec<CatalogEntry>,
 }
@@ -52,7 +52,7 @@ impl CatalogEntry {
     }
 }
 
-impl Catalog {
+impl KevCatalog {
     /// Checks a catalog, given its `dateReleased`, its `count`, and the JSON of each entry. A
     /// catalog replaces the last one, so a doubtful one is refused.
     pub fn new(
@@ -166,7 +166,7 @@ mod tests {
     fn check(released: &str, count: u64, entries: &[&str], expected: Option<KevCatalogError>) {
         let entries = entries.iter().map(|entry| entry.to_string()).collect();
         assert_eq!(
-            Catalog::new(Some(released), Some(count), entries).err(),
+            KevCatalog::new(Some(released), Some(count), entries).err(),
             expected
         );
     }

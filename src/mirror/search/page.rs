@@ -42,7 +42,7 @@ impl Order {
 
 /// A record's position in one of the mirror's orders. A lower one comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct SortPosition {
     /// The time or the score that is sorted by. It is negated in a descending order.
     pub value: i64,
     /// This orders the records with equal values. It is negated in a descending order too.
@@ -51,10 +51,10 @@ pub struct Place {
 
 /// Which page of a search is wanted.
 #[derive(Clone, Copy)]
-pub struct Slice {
+pub struct PageRequest {
     pub order: Order,
     /// The last position of the previous page, or `None` for the first page.
-    pub after: Option<Place>,
+    pub after: Option<SortPosition>,
     pub size: usize,
     /// Whether deprecated CPE names are left off the page. They still count in the total, as they
     /// do at NVD.
@@ -62,12 +62,12 @@ pub struct Slice {
 }
 
 /// One page of a search's matches.
-pub struct Found {
+pub struct SearchPage {
     pub records: Vec<Arc<Record>>,
     /// How many records match, on all pages together.
     pub total: u64,
     /// The page's last position, if more records follow.
-    pub next: Option<Place>,
+    pub next: Option<SortPosition>,
     /// How many deprecated names were left off this page.
     pub skipped: u64,
     /// The generation of the mirror's data that was searched.
@@ -80,13 +80,13 @@ type SortValue = Box<dyn Fn(&SortKeys) -> i64>;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct PlacedRecord {
-    place: Place,
+    place: SortPosition,
     number: u32,
 }
 
 impl Search<'_> {
     /// Runs the search, and returns the page of its matches that `slice` describes.
-    pub fn page(mut self, slice: Slice) -> Result<Found, StoreError> {
+    pub fn page(mut self, slice: PageRequest) -> Result<SearchPage, StoreError> {
         if slice.order == Order::Epss {
             self.warn_if_old("EPSS", self.snapshot.state.epss.as_ref());
         }
@@ -96,17 +96,18 @@ impl Search<'_> {
         let sort_value = self.sort_value(slice.order)?;
         let is_descending = slice.order != Order::Api;
         let sign = if is_descending { -1 } else { 1 };
-        let place_of = |row: &SortKeys| Place {
+        let place_of = |row: &SortKeys| SortPosition {
             value: sign * sort_value(row),
             tie: sign * row.tie,
         };
-        let is_past_earlier_pages = |place: Place| slice.after.is_none_or(|after| place > after);
+        let is_past_earlier_pages =
+            |place: SortPosition| slice.after.is_none_or(|after| place > after);
 
         let mut deprecated_places = Vec::new();
         if slice.skips_deprecated {
-            let deprecated = self
-                .snapshot
-                .having(self.table, kind::IS, flag::DEPRECATED)?;
+            let deprecated =
+                self.snapshot
+                    .records_with_term(self.table, kind::IS, flag::DEPRECATED)?;
             for row in rows.extract_if(.., |row| deprecated.contains(row.number)) {
                 deprecated_places.push(place_of(&row));
             }
@@ -131,14 +132,15 @@ impl Search<'_> {
             next = page.last().map(|last| last.place);
         }
 
-        let is_on_page =
-            |place: &Place| is_past_earlier_pages(*place) && next.is_none_or(|last| *place < last);
+        let is_on_page = |place: &SortPosition| {
+            is_past_earlier_pages(*place) && next.is_none_or(|last| *place < last)
+        };
         let skipped = deprecated_places.into_iter().filter(is_on_page).count() as u64;
         let mut records = Vec::with_capacity(page.len());
         for record in page {
             records.push(self.snapshot.enriched_record(self.table, record.number)?);
         }
-        Ok(Found {
+        Ok(SearchPage {
             records,
             total,
             next,

@@ -36,20 +36,20 @@ impl State {
     }
 
     /// Returns what is known of the feed, or `None` if it has never been loaded to its end.
-    pub fn mark(&self, feed: Feed) -> Option<&LoadedFeed> {
+    pub fn loaded_feed(&self, feed: Feed) -> Option<&LoadedFeed> {
         self.feeds.get(&feed.to_string())
     }
 
     /// Returns the years, up to the present one, whose CVE feeds have not been loaded.
     pub fn missing_years(&self) -> Vec<u16> {
         (FIRST_YEAR..=Moment::now().year())
-            .filter(|&year| self.mark(Feed::Year(year)).is_none())
+            .filter(|&year| self.loaded_feed(Feed::Year(year)).is_none())
             .collect()
     }
 
     /// Records that all of a feed, as it was at `as_of`, is in the mirror, which may make its table
     /// whole or newer. Without a checksum, the next reconciliation loads the feed again.
-    pub fn loaded(&mut self, feed: Feed, as_of: Moment, sha256: Option<String>) {
+    pub fn record_loaded_feed(&mut self, feed: Feed, as_of: Moment, sha256: Option<String>) {
         let as_of = as_of.min(Moment::now());
         let loaded = self.feeds.entry(feed.to_string()).or_insert(LoadedFeed {
             as_of,
@@ -61,8 +61,8 @@ impl State {
         if let Some(covered_until) = self.covered_by_feeds_until(feed.table()) {
             self.mark_whole(feed.table(), covered_until);
         }
-        if let Some(modified_feed) = self.mark(Feed::Modified)
-            && let Some(whole) = self.holding(Table::Cves).whole
+        if let Some(modified_feed) = self.loaded_feed(Feed::Modified)
+            && let Some(whole) = self.table_summary(Table::Cves).whole
             && modified_feed.as_of.since(whole.watermark) <= MODIFIED_FEED_REACH_MS
         {
             self.mark_whole(Table::Cves, modified_feed.as_of);
@@ -80,7 +80,7 @@ impl State {
     fn covered_by_feeds_until(&self, table: Table) -> Option<Moment> {
         let mut oldest: Option<Moment> = None;
         for feed in Feed::all(table, Moment::now()) {
-            if let Some(loaded) = self.mark(feed) {
+            if let Some(loaded) = self.loaded_feed(feed) {
                 oldest = Some(loaded.as_of.min(oldest.unwrap_or(Moment::MAX)));
                 continue;
             }
@@ -129,9 +129,9 @@ mod tests {
         let mut state = State::default();
         let years = (FIRST_YEAR..=last_year).map(|year| (Feed::Year(year), years_as_of));
         for (feed, day) in years.chain(later.iter().copied()) {
-            state.loaded(feed, Moment::parse(day).unwrap(), None);
+            state.record_loaded_feed(feed, Moment::parse(day).unwrap(), None);
         }
-        let whole = state.holding(Table::Cves).whole;
+        let whole = state.table_summary(Table::Cves).whole;
         assert_eq!(whole.map(|whole| whole.as_of.day()).as_deref(), expected);
     }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use rusqlite::Connection;
 
-use super::{CURRENT_TERM, IMPORTED_TERM, Set, TermTable, intersect};
+use super::{CURRENT_TERM, IMPORTED_TERM, RecordSet, TermTable, intersect};
 use crate::{host::store::StoreError, mirror::Table};
 
 /// The pending terms are written once they take this much, which bounds the memory of a load.
@@ -17,9 +17,9 @@ pub struct PendingTerms {
     /// The numbers to append to each term, in ascending order.
     numbers_by_term: HashMap<Box<str>, Vec<u32>>,
     estimated_bytes: usize,
-    added: Set,
-    replaced: Set,
-    imported: Set,
+    added: RecordSet,
+    replaced: RecordSet,
+    imported: RecordSet,
 }
 
 impl PendingTerms {

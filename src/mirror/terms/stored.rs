@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params, types::ValueRef};
 
-use super::Set;
+use super::RecordSet;
 use crate::{
     host::store::StoreError,
     mirror::{Table, lookup::CheckedIndex},
@@ -23,7 +23,7 @@ impl<'a> TermTable<'a> {
     }
 
     /// Returns the numbers that are stored for the term. An unknown term has none.
-    pub fn get(&self, term: &str) -> Result<Set, StoreError> {
+    pub fn get(&self, term: &str) -> Result<RecordSet, StoreError> {
         let records = self
             .index()
             .find(term, |rowid, value| self.decode(term, rowid, value))?;
@@ -34,7 +34,7 @@ impl<'a> TermTable<'a> {
     pub fn visit_prefix(
         &self,
         prefix: &str,
-        mut visit: impl FnMut(&str, Set) -> Result<(), StoreError>,
+        mut visit: impl FnMut(&str, RecordSet) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
         let last = format!("{prefix}{}", char::MAX);
         self.index()
@@ -44,7 +44,7 @@ impl<'a> TermTable<'a> {
     }
 
     /// Stores `records` as all the numbers of the term: their bitmap, followed by a checksum.
-    pub fn put(&self, term: &str, mut records: Set) -> Result<(), StoreError> {
+    pub fn put(&self, term: &str, mut records: RecordSet) -> Result<(), StoreError> {
         records.optimize();
         let mut bytes = Vec::with_capacity(records.serialized_size() + size_of::<u32>());
         records.serialize_into(&mut bytes)?;
@@ -69,11 +69,11 @@ impl<'a> TermTable<'a> {
     }
 
     /// Reads the bitmap that row `rowid` has for `term`, and fails if it is damaged.
-    fn decode(&self, term: &str, rowid: i64, value: ValueRef) -> Result<Set, StoreError> {
+    fn decode(&self, term: &str, rowid: i64, value: ValueRef) -> Result<RecordSet, StoreError> {
         let bytes = value.as_blob().map_err(StoreError::corrupt)?;
         // Reading the bitmap leaves whatever follows it in `trailer`.
         let mut trailer = bytes;
-        let records = Set::deserialize_from(&mut trailer).map_err(StoreError::corrupt)?;
+        let records = RecordSet::deserialize_from(&mut trailer).map_err(StoreError::corrupt)?;
         let bitmap = &bytes[..bytes.len() - trailer.len()];
         let is_sound = if trailer.is_empty() {
             self.is_sound_without_checksum(rowid, bitmap, &records)?
@@ -97,7 +97,7 @@ impl<'a> TermTable<'a> {
         &self,
         rowid: i64,
         bitmap: &[u8],
-        records: &Set,
+        records: &RecordSet,
     ) -> Result<bool, StoreError> {
         let may_have_lost_its_end = bitmap.last() == Some(&0);
         if may_have_lost_its_end {

@@ -12,13 +12,13 @@ use crate::model::{
 #[derive(Clone, Default)]
 pub struct Enrichment {
     /// This is `None` if there is no KEV catalog to ask.
-    pub kev: Option<Listing>,
+    pub kev: Option<KevListing>,
     pub epss: Option<Epss>,
 }
 
 /// What the KEV catalog says about one CVE.
 #[derive(Clone)]
-pub struct Listing {
+pub struct KevListing {
     /// When this edition of the catalog was released.
     pub released: Moment,
     /// This is `None` if the catalog does not list the CVE.

@@ -50,10 +50,10 @@ macro_rules! borrowing_structs {
 
 borrowing_structs! {
     /// A CVE of which only the descriptions are read.
-    struct Described { descriptions: List<LangString<'a>> }
+    struct DescriptionsOnly { descriptions: List<LangString<'a>> }
 
     /// A CVE of which only the configurations are read.
-    struct Configured { configurations: List<Configuration<'a>> }
+    struct ConfigurationsOnly { configurations: List<Configuration<'a>> }
 
     /// The tags, such as `disputed`, that one source gave a CVE.
     struct Tags { tags: List<Text<'a>> }

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::model::{Ecosystem, Kind, Purl};
+use crate::model::{Ecosystem, Purl, PurlKind};
 
 #[test]
 fn a_purl_gives_the_name_that_advisories_use() {
@@ -72,7 +72,7 @@ fn a_package_is_written_as_its_purl_type_asks() {
         (Ecosystem::Crates, "serde", "pkg:cargo/serde@1.2.3"),
     ] {
         assert_eq!(
-            Purl::text(ecosystem, name, Some("1.2.3")).unwrap(),
+            Purl::write(ecosystem, name, Some("1.2.3")).unwrap(),
             expected
         );
     }
@@ -122,10 +122,12 @@ fn joined_name(parts: &Value, separator: &str) -> String {
 
 fn has_parts(purl: &Purl, parts: &Value) -> bool {
     let (purl_type, name) = match &purl.kind {
-        Kind::Package(Ecosystem::Maven) => ("maven", joined_name(parts, ":")),
-        Kind::Package(ecosystem) => (ecosystem.purl_type(), joined_name(parts, "/")),
-        Kind::Distribution(purl_type) => (&**purl_type, parts["name"].as_str().unwrap().to_owned()),
-        Kind::Other(purl_type) => (&**purl_type, joined_name(parts, "/")),
+        PurlKind::Package(Ecosystem::Maven) => ("maven", joined_name(parts, ":")),
+        PurlKind::Package(ecosystem) => (ecosystem.purl_type(), joined_name(parts, "/")),
+        PurlKind::Distribution(purl_type) => {
+            (&**purl_type, parts["name"].as_str().unwrap().to_owned())
+        }
+        PurlKind::Other(purl_type) => (&**purl_type, joined_name(parts, "/")),
     };
     parts["type"] == purl_type
         && purl.name == name
@@ -150,6 +152,6 @@ fn is_built_as(parts: &Value, expected: &Value) -> bool {
         Ecosystem::Go => (None, &['@', '?', '#']),
         _ => (parts["version"].as_str(), &['?', '#']),
     };
-    let built = Purl::text(ecosystem, name.trim_matches('/'), version);
+    let built = Purl::write(ecosystem, name.trim_matches('/'), version);
     built.as_deref() == expected.split(end_marks).next()
 }

@@ -6,7 +6,7 @@ use crate::{
         records::{Mark, PlanSummary, Step},
     },
     report::PlannedStep,
-    text::words::some,
+    text::words::first_few,
 };
 
 impl Mark {
@@ -103,7 +103,7 @@ impl Step {
         if let Some(set_aside) = self.set_aside_mark()
             && set_aside.has_additions()
         {
-            let additions = some(&Vec::from_iter(set_aside.additions().cloned()));
+            let additions = first_few(&Vec::from_iter(set_aside.additions().cloned()));
             blockers.push(format!(
                 "It was set aside, but this is new since: {additions}."
             ));
@@ -115,7 +115,7 @@ impl Step {
             blockers.push("No version fixes it.".to_owned());
         }
         if !self.held_by.is_empty() {
-            let holders = some(&self.held_by);
+            let holders = first_few(&self.held_by);
             blockers.push(format!("It comes with {holders}, which may hold it back."));
         }
         blockers

@@ -13,7 +13,7 @@ use crate::{
         },
     },
     portfolio::{
-        Desk,
+        PortfolioStore,
         journal::NewEvent,
         runs::{Run, RunId},
         state_damaged,
@@ -46,7 +46,7 @@ impl NewMark {
     }
 }
 
-impl Desk<'_> {
+impl PortfolioStore<'_> {
     /// Returns the marks that were made on this run, or on an earlier run of its profile.
     pub fn marks(&self, run: &Run) -> Result<Marks, ToolError> {
         let mut statement = self.connection.prepare_cached(

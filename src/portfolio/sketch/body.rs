@@ -3,7 +3,7 @@
 use crate::{
     model::generated::records::{Finding, Step, Upgrade},
     report::formats::advisory_url,
-    text::{terminal::reorders_text, words::some},
+    text::{terminal::reorders_text, words::first_few},
 };
 
 /// The most upgrades, and the most findings, that a body lists.
@@ -25,7 +25,7 @@ pub(super) fn write(step: &Step, upgrades: &[&Upgrade], findings: &[Finding]) ->
         lines.push(upgrade_item(&step.package, upgrade));
     }
     if !step.held_by.is_empty() {
-        let holders = escape(&some(&step.held_by));
+        let holders = escape(&first_few(&step.held_by));
         lines.push(format!(
             "- It comes with {holders}, which may need an upgrade too."
         ));
@@ -52,7 +52,7 @@ fn upgrade_item(package: &str, upgrade: &Upgrade) -> String {
         item += " That leaves its release line, so check for breaking changes.";
     }
     if let Some(ids) = &upgrade.left_open {
-        item += &format!(" It does not fix {}.", escape(&some(ids)));
+        item += &format!(" It does not fix {}.", escape(&first_few(ids)));
     }
     item
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use hashlink::LinkedHashMap;
 use serde_json::{Value, json};
 
-use super::{Format, RenderContext, advisory_url, printable_json, remedy};
+use super::{OutputFormat, RenderContext, advisory_url, printable_json, remedy};
 use crate::{
     inventory::{OWN_TOOL, ProductIdentity},
     model::{
@@ -17,7 +17,7 @@ use crate::{
     report::{Exposure, Report},
 };
 
-pub(super) const FORMAT: Format = Format {
+pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "cyclonedx-vex",
     file_name: "vex.cdx.json",
     media_type: "application/vnd.cyclonedx+json",
@@ -160,7 +160,7 @@ fn metadata(report: &Report) -> Value {
     for problem in report.problems() {
         properties.push(property("nvd-mcp:error", &problem));
     }
-    for gap in report.gaps() {
+    for gap in report.gap_sentences() {
         properties.push(property("nvd-mcp:unchecked", &gap));
     }
     for warning in &report.warnings {

@@ -6,7 +6,7 @@ use std::slice;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Format, RenderContext, advisory_url, remedy};
+use super::{OutputFormat, RenderContext, advisory_url, remedy};
 use crate::{
     model::{
         Verdict,
@@ -16,11 +16,11 @@ use crate::{
     report::{Report, ServiceTally},
     text::{
         terminal::plain_lines,
-        words::{counted, some},
+        words::{counted, first_few},
     },
 };
 
-pub(super) const FORMAT: Format = Format {
+pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "html",
     file_name: "report.html",
     media_type: "text/html; charset=utf-8",
@@ -133,7 +133,7 @@ fn figures(report: &Report, totals: &Tally, coverage: &Coverage) -> Markup {
 fn caveats(report: &Report) -> Markup {
     let notes: Vec<String> = report
         .problems()
-        .chain(report.gaps())
+        .chain(report.gap_sentences())
         .chain(report.warnings.iter().cloned())
         .collect();
     let list = |notes: &[String]| html! { ul { @for note in notes { li { (note) } } } };
@@ -193,7 +193,7 @@ fn step_row(step: &Step) -> Markup {
                 }
                 @if !step.held_by.is_empty() {
                     br;
-                    small { "Comes with " (some(&step.held_by)) }
+                    small { "Comes with " (first_few(&step.held_by)) }
                 }
             }
             td {
@@ -203,9 +203,9 @@ fn step_row(step: &Step) -> Markup {
                     span.word { (step.priority) " priority" }
                 }
                 br;
-                small { (some(&step.finding_ids)) }
+                small { (first_few(&step.finding_ids)) }
             }
-            td { (some(&step.services)) }
+            td { (first_few(&step.services)) }
             td.number {
                 (step.risk_removed_percent) "%"
                 br;
@@ -303,7 +303,7 @@ fn finding_row(finding: &Finding) -> Markup {
                     }
                 }
             }
-            td { (some(&finding.services)) }
+            td { (first_few(&finding.services)) }
         }
     }
 }

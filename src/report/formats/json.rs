@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Format, RenderContext, printable_json};
+use super::{OutputFormat, RenderContext, printable_json};
 use crate::model::generated::records::{
     Coverage, Finding, InputFile, Step, Tally, UncheckedComponent,
 };
 
-pub(super) const FORMAT: Format = Format {
+pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "json",
     file_name: "findings.json",
     media_type: "application/json",

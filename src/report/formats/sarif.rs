@@ -15,13 +15,13 @@ use serde_json::{
 use sha2::{Digest, Sha256};
 
 use self::lines::{Line, PackageInFile};
-use super::{Format, RenderContext, advisory_url, printable_json, remedy};
+use super::{OutputFormat, RenderContext, advisory_url, printable_json, remedy};
 use crate::{
     model::{Severity, generated::records::Finding},
     text::words::excerpt,
 };
 
-pub(super) const FORMAT: Format = Format {
+pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "sarif",
     file_name: "findings.sarif",
     media_type: "application/sarif+json",
@@ -162,7 +162,7 @@ fn notifications(context: &RenderContext) -> Vec<Value> {
     for problem in report.problems() {
         notifications.push(notification("error", &problem));
     }
-    for warning in report.gaps().iter().chain(&report.warnings) {
+    for warning in report.gap_sentences().iter().chain(&report.warnings) {
         notifications.push(notification("warning", warning));
     }
     let suppressed = context

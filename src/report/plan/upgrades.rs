@@ -9,7 +9,7 @@ use super::UpgradeEffect;
 use crate::{
     model::generated::records::Upgrade,
     report::{Exposure, FixVersion, Package},
-    text::words::{distinct, some},
+    text::words::{distinct, first_few},
 };
 
 /// One version of a package, with its exposures in all the services.
@@ -166,7 +166,7 @@ impl<'a> UpgradeSet<'a> {
 
     /// Names the first few of the new versions, for a title.
     pub fn new_versions(&self) -> String {
-        some(&distinct(self.fixes().map(|fix| fix.version.clone())))
+        first_few(&distinct(self.fixes().map(|fix| fix.version.clone())))
     }
 
     /// Sums up what the upgrades achieve. `total_risk` is the whole run's, and is not 0.

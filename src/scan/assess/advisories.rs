@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::{
     host::store::StoreError,
-    matching::{Ranges, Release},
+    matching::{AdvisoryRanges, Release},
     model::{Advisory, Ecosystem, Verdict},
     report::FixVersion,
     scan::rating::{AdvisoryRating, lowest_score_of},
@@ -35,7 +35,7 @@ pub(super) struct PackageAdvisory {
     pub rating: AdvisoryRating,
     /// The kind of notice, such as `unmaintained`, if the advisory is only informational.
     pub notice: Option<String>,
-    pub ranges: Ranges,
+    pub ranges: AdvisoryRanges,
 }
 
 /// Advisories that share ids, and so describe one flaw. A group is never empty.
@@ -71,14 +71,14 @@ impl PackageAdvisories {
             if advisory.is_withdrawn() {
                 continue;
             }
-            let affected = advisory.about(ecosystem, key);
+            let affected = advisory.entries_about(ecosystem, key);
             if parsed.package_name.is_none()
                 && let Some(first) = affected.first()
                 && let Some((_, name)) = first.package()
             {
                 parsed.package_name = Some(name.to_owned());
             }
-            let ranges = Ranges::new(ecosystem, &affected);
+            let ranges = AdvisoryRanges::new(ecosystem, &affected);
             for fix in ranges.fixes() {
                 parsed.add_fix(fix);
             }

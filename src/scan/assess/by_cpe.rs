@@ -6,7 +6,10 @@ use super::Assessor;
 use crate::{
     host::store::StoreError,
     inventory::Component,
-    matching::{self, Checked, Installed, Platforms, Question, Release, Version, squashed},
+    matching::{
+        self, CheckedProduct, InstalledVersion, Platforms, ProductQuery, Release, Version,
+        letters_of,
+    },
     model::{Ecosystem, Gap, Verdict, generated::records::Finding},
     report::{FixVersion, Package, Unchecked},
     scan::rating::AdvisoryRating,
@@ -25,7 +28,11 @@ impl Assessor<'_> {
         component: &Component,
         package: &mut Package,
     ) -> Result<(), StoreError> {
-        let Some(installed) = component.version.as_deref().and_then(Installed::parse) else {
+        let Some(installed) = component
+            .version
+            .as_deref()
+            .and_then(InstalledVersion::parse)
+        else {
             package.unchecked = Some(Unchecked::no_version(component));
             return Ok(());
         };
@@ -61,13 +68,13 @@ impl Assessor<'_> {
     fn check_products(
         &self,
         component: &Component,
-        version: &Installed,
-    ) -> Result<Vec<Checked>, StoreError> {
+        version: &InstalledVersion,
+    ) -> Result<Vec<CheckedProduct>, StoreError> {
         let mut checks = Vec::new();
         for name in &component.products {
             let check = matching::check(
                 self.snapshot,
-                &Question {
+                &ProductQuery {
                     name: name.clone(),
                     installed: Some(version.clone()),
                     platforms: Platforms::default().in_edition(component.edition.clone()),
@@ -77,7 +84,7 @@ impl Assessor<'_> {
             let is_exact = check
                 .names
                 .iter()
-                .any(|resolved| squashed(&resolved.product).eq(squashed(&name.product)));
+                .any(|resolved| letters_of(&resolved.product).eq(letters_of(&name.product)));
             if is_exact {
                 checks.push(check);
             }
@@ -86,7 +93,7 @@ impl Assessor<'_> {
     }
 
     /// Returns the reason, if there is one, why these checks may have missed CVEs.
-    fn gap_in_checks(&self, checks: &[Checked]) -> Option<Unchecked> {
+    fn gap_in_checks(&self, checks: &[CheckedProduct]) -> Option<Unchecked> {
         if !self.has_all_cves() {
             return Some(Unchecked::new(
                 Gap::NoEcosystemData,
@@ -105,8 +112,8 @@ impl Assessor<'_> {
     /// Gives the package one flaw for each CVE that the checks could not rule out.
     fn add_flaws(
         &mut self,
-        checks: &[Checked],
-        installed: &Installed,
+        checks: &[CheckedProduct],
+        installed: &InstalledVersion,
         package: &mut Package,
     ) -> Result<(), StoreError> {
         let mut seen = HashSet::new();
@@ -152,10 +159,10 @@ impl Assessor<'_> {
         &self,
         component: &Component,
         package: &Package,
-        installed: &Installed,
+        installed: &InstalledVersion,
         version: String,
     ) -> Result<Option<FixVersion>, StoreError> {
-        let Some(upgraded) = Installed::parse(&version) else {
+        let Some(upgraded) = InstalledVersion::parse(&version) else {
             return Ok(None);
         };
         let checks = self.check_products(component, &upgraded)?;
@@ -188,7 +195,11 @@ impl Assessor<'_> {
 
 /// Returns the versions that are worth judging as upgrades: the highest fix on the installed
 /// version's branch, and then the version that should clear everything.
-fn fix_candidates(checks: &[Checked], installed: &Installed, package: &Package) -> Vec<String> {
+fn fix_candidates(
+    checks: &[CheckedProduct],
+    installed: &InstalledVersion,
+    package: &Package,
+) -> Vec<String> {
     let fixes = package
         .flaws
         .iter()
@@ -206,7 +217,7 @@ fn highest<'a>(versions: impl Iterator<Item = &'a String>) -> Option<String> {
 }
 
 /// Whether the two versions agree in their first `depth` numbers.
-fn shares_line(installed: &Installed, other: &str, depth: usize) -> bool {
+fn shares_line(installed: &InstalledVersion, other: &str, depth: usize) -> bool {
     // Maven's order takes any text.
     let installed = Release::bound(Ecosystem::Maven, &installed.text);
     let other = Release::bound(Ecosystem::Maven, other);

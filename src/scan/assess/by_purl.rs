@@ -32,7 +32,7 @@ impl Assessor<'_> {
             return self.match_without_release(advisories, component, package);
         };
         self.ecosystems.insert(ecosystem);
-        package.advisories = advisories.advisories.len();
+        package.advisory_count = advisories.advisories.len();
         package.unchecked = self.gap_in_data(advisories, component)?;
 
         let is_go_itself = ecosystem.is_go_itself(&component.name);
@@ -62,10 +62,10 @@ impl Assessor<'_> {
             let verdict = all_ranges().map(|ranges| ranges.verdict(&version)).max();
             let first_fix = package.fixes.iter().find(|fix| fix.clears[index]);
             let finding = Finding {
-                purl: Purl::text(ecosystem, &package.name, purl_version),
+                purl: Purl::write(ecosystem, &package.name, purl_version),
                 version: version.text.clone(),
                 verdict: verdict.unwrap_or(Verdict::NotAffected),
-                range: all_ranges().find_map(|ranges| ranges.described_for(&version)),
+                range: all_ranges().find_map(|ranges| ranges.describe_interval_of(&version)),
                 fixed_in: first_fix.map(|fix| fix.version.clone()),
                 ..describe(group, package)
             };
@@ -87,7 +87,7 @@ impl Assessor<'_> {
             .flaws(|advisory| advisory.rating.is_malware && advisory.ranges.has_every_version());
         for group in &malware {
             let finding = Finding {
-                purl: Purl::text(advisories.ecosystem, &package.name, None),
+                purl: Purl::write(advisories.ecosystem, &package.name, None),
                 version: component.version.clone().unwrap_or_default(),
                 verdict: Verdict::Affected,
                 range: Some("all versions".to_owned()),

@@ -9,9 +9,9 @@ use super::Assessor;
 use crate::{
     host::config::Mode,
     mirror::{Edition, Table},
-    model::age::{dated, is_in_future},
+    model::age::{describe_age, is_in_future},
     report::{DataSource, Report},
-    text::words::some,
+    text::words::first_few,
 };
 
 impl Assessor<'_> {
@@ -41,7 +41,7 @@ impl Assessor<'_> {
 
     /// Returns the time up to which the mirror has all of NVD's CVEs, if it has them all.
     fn cves_as_of(&self) -> Option<Moment> {
-        let whole = self.snapshot.state.holding(Table::Cves).whole?;
+        let whole = self.snapshot.state.table_summary(Table::Cves).whole?;
         Some(whole.as_of)
     }
 
@@ -84,7 +84,7 @@ impl Assessor<'_> {
 
     /// Returns a warning for each way in which matching had to assume something.
     fn matching_warnings(&self) -> Vec<String> {
-        let first_few = |names: &BTreeSet<String>| some(&names.iter().cloned().collect_vec());
+        let first_few = |names: &BTreeSet<String>| first_few(&names.iter().cloned().collect_vec());
         let mut warnings = Vec::new();
         if !self.only_mentioned.is_empty() {
             warnings.push(format!(
@@ -117,7 +117,11 @@ impl Assessor<'_> {
         let mut clauses = Vec::new();
         for source in sources {
             if self.config.is_old(source.as_of) {
-                clauses.push(format!("{} are {}", source.name, dated(source.as_of)));
+                clauses.push(format!(
+                    "{} are {}",
+                    source.name,
+                    describe_age(source.as_of)
+                ));
             }
         }
         for (name, edition) in [("KEV", &state.kev), ("EPSS", &state.epss)] {
@@ -125,7 +129,7 @@ impl Assessor<'_> {
                 && let Some(edition) = edition
                 && edition.is_old()
             {
-                clauses.push(format!("{name} is {}", dated(edition.released)));
+                clauses.push(format!("{name} is {}", describe_age(edition.released)));
             }
         }
         if clauses.is_empty() {

@@ -6,7 +6,7 @@ use super::GatheredFile;
 use crate::{
     inventory::{Component, FindingKey, Graph, Judge, JudgedFinding, Node, Origin},
     model::{Gap, generated::records::Suppression},
-    report::{Listing, Package, Use},
+    report::{Listing, Package, UsedPackage},
 };
 
 /// The most direct dependencies that are named as bringing in one package. In a large workspace,
@@ -30,8 +30,8 @@ pub(super) struct UsageFinder<'a> {
 
 impl UsageFinder<'_> {
     /// Returns one use for each package that the files of a service list.
-    pub fn uses_in(&mut self, files: &[GatheredFile]) -> Vec<Use> {
-        let mut uses: Vec<Use> = Vec::new();
+    pub fn uses_in(&mut self, files: &[GatheredFile]) -> Vec<UsedPackage> {
+        let mut uses: Vec<UsedPackage> = Vec::new();
         let mut use_of_package: HashMap<usize, usize> = HashMap::default();
         for (input, file) in files.iter().enumerate() {
             let direct_packages = file.direct_packages();
@@ -52,7 +52,7 @@ impl UsageFinder<'_> {
 
                 let Some(&position) = use_of_package.get(&package) else {
                     use_of_package.insert(package, uses.len());
-                    uses.push(Use {
+                    uses.push(UsedPackage {
                         package,
                         input,
                         direct,

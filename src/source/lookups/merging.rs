@@ -16,7 +16,7 @@ use crate::{
     upstream::{
         cache::flight::{Flight, Flights},
         limiter::ShareId,
-        requests::Fetched,
+        requests::FetchedPage,
     },
 };
 
@@ -31,7 +31,7 @@ const MERGED_IDS: &str = "mergedIds";
 /// The requests for CVEs by id that are under way.
 #[derive(Default)]
 pub struct LookupRequests {
-    by_cache_key: Flights<Arc<Fetched>>,
+    by_cache_key: Flights<Arc<FetchedPage>>,
     /// The newest request of each team key's share of the quota.
     newest_by_share: HashMap<Option<ShareId>, OpenRequest>,
 }
@@ -39,7 +39,7 @@ pub struct LookupRequests {
 /// A request that takes more ids until it is sent.
 struct OpenRequest {
     ids: UnsentIds,
-    request: Weak<Flight<Arc<Fetched>>>,
+    request: Weak<Flight<Arc<FetchedPage>>>,
 }
 
 /// The ids of a request. They are taken out when it is sent, which leaves `None`.

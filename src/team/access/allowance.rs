@@ -79,7 +79,7 @@ fn limit_reached(key: &Key, effect: Effect, limit: u32, resets_at: Moment) -> To
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::team::keys::Terms;
+    use crate::team::keys::KeyTerms;
 
     const EVENING: &str = "2026-03-01T23:00:00Z";
     const MIDNIGHT: &str = "2026-03-02T00:00:00Z";
@@ -90,7 +90,7 @@ mod tests {
 
     /// Makes a key that may read without limit, write twice a day and start one run a day.
     fn key(id: i64) -> Key {
-        let terms = Terms {
+        let terms = KeyTerms {
             scopes: Vec::new(),
             limits: [None, Some(2), Some(1)],
             expires_at: None,

@@ -15,7 +15,7 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::{
     host::{
         config::{Config, Setting},
-        state::{StateFile, empty_log},
+        state::{StateFile, checkpoint_log},
     },
     team::{
         keys::activity::{self, RecordedCall, Retention},
@@ -149,7 +149,7 @@ impl ActivityWriter {
             // They must not be written again if the sweep fails.
             self.unwritten.clear();
             if !self.pending_flushes.is_empty() {
-                empty_log(connection);
+                checkpoint_log(connection);
             }
             if is_sweep_due {
                 activity::delete_old(connection, self.retention, Moment::now())?;

@@ -31,7 +31,7 @@ pub fn known_scopes() -> Vec<&'static str> {
 /// Reads scopes that are separated by commas or spaces, in any case.
 ///
 /// The word `all` stands for the scopes that exist today, so a key does not gain later ones.
-pub fn scopes(list: &str) -> Result<Vec<String>, ScopeListError> {
+pub fn parse_scopes(list: &str) -> Result<Vec<String>, ScopeListError> {
     let known = known_scopes();
     let words = list
         .split(|c: char| c == ',' || c.is_whitespace())
@@ -67,7 +67,7 @@ mod tests {
             "nvd:read metrics:read nvd:read",
         ] {
             assert_eq!(
-                scopes(list).unwrap(),
+                parse_scopes(list).unwrap(),
                 ["nvd:read", "metrics:read"],
                 "{list}"
             );
@@ -76,8 +76,8 @@ mod tests {
 
     #[test]
     fn an_empty_list_and_a_mistyped_scope_are_refused() {
-        assert_eq!(scopes(" , "), Err(ScopeListError::Empty));
-        let message = scopes("all,nvd:raed").unwrap_err().to_string();
+        assert_eq!(parse_scopes(" , "), Err(ScopeListError::Empty));
+        let message = parse_scopes("all,nvd:raed").unwrap_err().to_string();
         assert!(
             message.starts_with(r#""nvd:raed" is no scope. Did you mean nvd:read? There are nvd"#),
             "{message}"

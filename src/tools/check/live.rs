@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::typed::TypedProduct;
 use crate::{
-    matching::{self, Checked, Question},
+    matching::{self, CheckedProduct, ProductQuery},
     mirror,
     model::{
         error::{Code, ToolError},
@@ -29,8 +29,8 @@ const ROWS_PER_REQUEST: u64 = NvdCheckProductArgs::LIVE_PAGE;
 pub async fn check(
     call: &mut Call<'_>,
     typed: &TypedProduct,
-    question: Arc<Question>,
-) -> Result<Checked, ToolError> {
+    question: Arc<ProductQuery>,
+) -> Result<CheckedProduct, ToolError> {
     let mut records = Vec::from_iter(question.only.clone());
     let mut left_out = 0;
     for query in queries(&typed.vendor, &typed.product) {
@@ -47,8 +47,9 @@ pub async fn check(
     );
 
     let is_incomplete = left_out > 0 && question.only.is_none();
-    let judge =
-        move || mirror::of_records(&records, |snapshot| matching::check(snapshot, &question));
+    let judge = move || {
+        mirror::with_temporary_mirror(&records, |snapshot| matching::check(snapshot, &question))
+    };
     let mut checked = spawn_blocking(judge)
         .await
         .map_err(|_| ToolError::internal())?
@@ -62,7 +63,7 @@ pub async fn check(
              at a time."
         ));
         checked.upgrade_to = None;
-        checked.is_cut = true;
+        checked.is_incomplete = true;
     }
     Ok(checked)
 }

@@ -8,7 +8,7 @@ use super::invalid_argument;
 use crate::{
     host::{config::Mode, progress::Progress, store::StoreError},
     inventory::Component,
-    mirror::{Problem, Snapshot},
+    mirror::{LoadError, Snapshot},
     model::{
         Advisory, Ecosystem, Gap, Priority, Purl, Severity, Verdict,
         error::{Code, ToolError},
@@ -63,10 +63,10 @@ pub async fn check(
     if let Some(error) = request.error_for_gap(package, &report, call.service.config.mode) {
         return Err(error);
     }
-    call.trace.rests_on_data_of(report.data_as_of);
+    call.trace.note_data_fetched_at(report.data_as_of);
     call.trace.warnings.extend(report.warnings);
     call.trace.warnings.extend(report.failures);
-    if package.advisories == 0 && package.flaws.is_empty() {
+    if package.advisory_count == 0 && package.flaws.is_empty() {
         call.warn(format!(
             "No advisory names {name}. Check its spelling: OSV does not say whether a package \
              exists."
@@ -111,11 +111,15 @@ impl PackageRequest {
     }
 
     /// Matches the package against the advisories in the mirror. This blocks on the disk.
-    fn assess(&self, scanner: &Scanner, report: &mut Report) -> Result<PackageAssessment, Problem> {
+    fn assess(
+        &self,
+        scanner: &Scanner,
+        report: &mut Report,
+    ) -> Result<PackageAssessment, LoadError> {
         let component = Component::package(self.ecosystem, &self.name, self.version.as_deref());
-        scanner.assess_held(report, |assessor, _| {
+        scanner.assess_without_download(report, |assessor, _| {
             let has_advisory_for_cve = self.has_advisory_for_cve(assessor.snapshot, &component)?;
-            let mut packages = assessor.all(slice::from_ref(&component))?;
+            let mut packages = assessor.assess_components(slice::from_ref(&component))?;
             Ok(PackageAssessment {
                 package: packages.pop().unwrap_or_default(),
                 has_advisory_for_cve,
@@ -132,9 +136,11 @@ impl PackageRequest {
         let Some(id) = &self.cve_id else {
             return Ok(false);
         };
-        for json in snapshot.advisories_called(id)? {
+        for json in snapshot.advisories_with_id(id)? {
             let advisory = serde_json::from_str::<Advisory>(&json).unwrap_or_default();
-            let is_about_package = !advisory.about(self.ecosystem, &component.key()).is_empty();
+            let is_about_package = !advisory
+                .entries_about(self.ecosystem, &component.key())
+                .is_empty();
             if is_about_package && !advisory.is_withdrawn() {
                 return Ok(true);
             }
@@ -213,8 +219,8 @@ impl PackageRequest {
         } else {
             let flaws = package.flaws.iter();
             let matched: usize = flaws.map(|flaw| flaw.finding.advisories.len()).sum();
-            summary.not_affected = package.advisories.saturating_sub(matched) as u64;
-            summary.upgrade_to = package.clear_version();
+            summary.not_affected = package.advisory_count.saturating_sub(matched) as u64;
+            summary.upgrade_to = package.lowest_clean_version();
         }
         summary
     }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{live, typed::TypedProduct};
 use crate::{
-    matching::{self, Checked, Judged, Name, Platforms, Question},
+    matching::{self, CheckedProduct, JudgedCve, Name, Platforms, ProductQuery},
     mirror::{Snapshot, Table},
     model::{
         Gap, Verdict,
@@ -39,7 +39,7 @@ pub async fn check(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<An
         Some(id) => Some(fetch_cve(call, id).await?),
         None => None,
     };
-    let question = Arc::new(Question {
+    let question = Arc::new(ProductQuery {
         name: Name::of_cpe(&typed.vendor, &typed.product),
         installed: typed.installed()?,
         platforms: Platforms::new(&typed.platform).in_edition(typed.edition.clone()),
@@ -66,20 +66,25 @@ pub async fn check(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<An
         listed -= summary.not_affected as usize;
     }
     let cves = &checked.judged[..listed];
-    let to_item = |cve: &Judged| object(&item(cve, &question));
+    let to_item = |cve: &JudgedCve| object(&item(cve, &question));
     pager
         .answer_with_list(call, object(&summary), cves, args.page_size, to_item)
         .await
 }
 
 /// Returns `None` if the mirror cannot answer.
-async fn check_in_mirror(call: &mut Call<'_>, question: Arc<Question>) -> Option<Checked> {
+async fn check_in_mirror(
+    call: &mut Call<'_>,
+    question: Arc<ProductQuery>,
+) -> Option<CheckedProduct> {
     let source = &call.service.source;
     let check = move |snapshot: &Snapshot| matching::check(snapshot, &question);
-    source.mirrored(&mut call.trace, Table::Cves, check).await
+    source
+        .answer_from_mirror(&mut call.trace, Table::Cves, check)
+        .await
 }
 
-fn summarize(call: &Call, question: &Question, checked: &Checked) -> ProductCheck {
+fn summarize(call: &Call, question: &ProductQuery, checked: &CheckedProduct) -> ProductCheck {
     let count = |verdict: Verdict| {
         let cves = checked.judged.iter();
         cves.filter(|cve| cve.verdict == verdict).count() as u64
@@ -104,7 +109,7 @@ fn summarize(call: &Call, question: &Question, checked: &Checked) -> ProductChec
 }
 
 /// Returns the reason for which a scan would count this product as not checked, if it would.
-fn gap(call: &Call, question: &Question, checked: &Checked) -> Option<Gap> {
+fn gap(call: &Call, question: &ProductQuery, checked: &CheckedProduct) -> Option<Gap> {
     if checked.names.is_empty() {
         return Some(Gap::UnknownProduct);
     }
@@ -114,14 +119,14 @@ fn gap(call: &Call, question: &Question, checked: &Checked) -> Option<Gap> {
     if installed.is_packaged {
         return Some(Gap::DistributionPackage);
     }
-    let lacks_cves = checked.is_cut || call.trace.rests_on_a_partial_mirror();
+    let lacks_cves = checked.is_incomplete || call.trace.rests_on_a_partial_mirror();
     if lacks_cves && question.only.is_none() {
         return Some(Gap::NoEcosystemData);
     }
     None
 }
 
-fn item(cve: &Judged, question: &Question) -> ProductFinding {
+fn item(cve: &JudgedCve, question: &ProductQuery) -> ProductFinding {
     let finding = cve.explain(question.installed.as_ref());
     ProductFinding {
         id: cve.id.clone(),
@@ -140,7 +145,7 @@ fn item(cve: &Judged, question: &Question) -> ProductFinding {
 }
 
 /// Lists the products with a similar name, which were not checked.
-fn candidates(checked: &Checked) -> Vec<Candidate> {
+fn candidates(checked: &CheckedProduct) -> Vec<Candidate> {
     checked
         .candidates
         .iter()
@@ -152,7 +157,7 @@ fn candidates(checked: &Checked) -> Vec<Candidate> {
 }
 
 /// Makes the error for a `typed_name` that fits no product, or several.
-fn unresolved(call: &Call, typed_name: &str, checked: &Checked) -> ToolError {
+fn unresolved(call: &Call, typed_name: &str, checked: &CheckedProduct) -> ToolError {
     let code = if checked.is_ambiguous {
         Code::ProductAmbiguous
     } else {
@@ -180,7 +185,7 @@ fn unresolved(call: &Call, typed_name: &str, checked: &Checked) -> ToolError {
 }
 
 /// Warns where comparing version numbers may give the wrong verdict.
-fn warn_about_version(call: &mut Call, question: &Question, checked: &Checked) {
+fn warn_about_version(call: &mut Call, question: &ProductQuery, checked: &CheckedProduct) {
     match &question.installed {
         Some(installed) if installed.is_packaged => call.warn(format!(
             "This is a distribution's version, compared as {}. Distributions backport fixes, which \
@@ -205,7 +210,7 @@ fn warn_about_version(call: &mut Call, question: &Question, checked: &Checked) {
 }
 
 /// Warns where the product may be filed under another name, and explains an empty list.
-fn warn_about_name(call: &mut Call, question: &Question, checked: &Checked) {
+fn warn_about_name(call: &mut Call, question: &ProductQuery, checked: &CheckedProduct) {
     let Some(name) = checked.names.first() else {
         call.warn(
             "No product of this name is known, so no version was checked. These CVEs only mention \

@@ -4,7 +4,7 @@ use nvd_mcp_arguments::{Cpe, quoted};
 
 use super::invalid_argument;
 use crate::{
-    matching::{Installed, cpe, name_key},
+    matching::{InstalledVersion, cpe, name_key},
     model::{error::ToolError, generated::arguments::NvdCheckProductArgs},
 };
 
@@ -142,11 +142,11 @@ impl TypedProduct {
     }
 
     /// Parses the version, if there is one. Fails if it is not one release.
-    pub fn installed(&self) -> Result<Option<Installed>, ToolError> {
+    pub fn installed(&self) -> Result<Option<InstalledVersion>, ToolError> {
         let Some(version) = &self.version else {
             return Ok(None);
         };
-        let Some(installed) = Installed::parse(version.trim_start_matches('=')) else {
+        let Some(installed) = InstalledVersion::parse(version.trim_start_matches('=')) else {
             let message = format!(
                 "version {} cannot be compared. Send one release, such as 1.18.0, or leave it out.",
                 quoted(version)
@@ -189,7 +189,7 @@ fn split_off_version(text: &str) -> Option<(&str, &str)> {
         }
         let has_several_words = version.contains(' ');
         if starts_like_a_version(version)
-            && (!has_several_words || Installed::parse(version).is_some())
+            && (!has_several_words || InstalledVersion::parse(version).is_some())
         {
             return Some((name, version));
         }

@@ -43,7 +43,9 @@ pub async fn find(
     let mut misses = Misses::default();
     for _ in 0..NvdGetCpeArgs::SCAN_PAGES {
         let rows = Rows::new(misses.scanned, NvdGetCpeArgs::SCAN_PAGE_SIZE);
-        let fetched = source.scan(&mut call.trace, &query, rows, has_copy).await?;
+        let fetched = source
+            .uncached_page(&mut call.trace, &query, rows, has_copy)
+            .await?;
         let page = &fetched.page;
         for record in &page.records {
             let Ok(cpe) = cpes::Model::read(record.json()) else {

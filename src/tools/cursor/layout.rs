@@ -5,7 +5,7 @@
 use nvd_mcp_arguments::{Moment, Window};
 
 use super::{Cursor, FeedKey, Position, QueryHash};
-use crate::mirror::Place;
+use crate::mirror::SortPosition;
 
 /// The first byte. A change of the layout needs a new one.
 const VERSION: u64 = 1;
@@ -153,7 +153,7 @@ impl Decoder<'_> {
     fn position_in_mirror(&mut self, window: Option<Window>) -> Option<Position> {
         Some(Position::InMirror {
             window,
-            last: Place {
+            last: SortPosition {
                 value: self.number(PLACE_PART_BYTES)? as i64,
                 tie: self.number(PLACE_PART_BYTES)? as i64,
             },

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The signing key. It comes from `CURSOR_SECRET`, or else from a file on first use.
-pub struct Secret {
+pub struct CursorSecret {
     file: Option<PathBuf>,
     disk: DiskQueue,
     loaded: OnceLock<LoadedSecret>,
@@ -24,7 +24,7 @@ struct LoadedSecret {
     warning: Option<String>,
 }
 
-impl Secret {
+impl CursorSecret {
     /// Prepares the secret without touching the disk.
     pub fn new(config: &Config) -> Self {
         let loaded = match config.cursor_secret.clone() {
@@ -32,7 +32,7 @@ impl Secret {
             None => OnceLock::new(),
         };
         Self {
-            file: config.places.cursor_secret.clone(),
+            file: config.paths.cursor_secret.clone(),
             disk: DiskQueue::new(1, config),
             loaded,
         }

@@ -38,7 +38,7 @@ prop_compose! {
         tie in any::<i64>(),
         generation in any::<u32>(),
     ) -> Position {
-        Position::InMirror { window, last: Place { value, tie }, generation }
+        Position::InMirror { window, last: SortPosition { value, tie }, generation }
     }
 }
 

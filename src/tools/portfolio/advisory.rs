@@ -6,8 +6,8 @@ use nvd_mcp_arguments::CveId;
 
 use super::{OpenRun, RunSelector, answer_from_run};
 use crate::{
-    matching::{Ranges, Release},
-    mirror::{Mirror, Problem, Table},
+    matching::{AdvisoryRanges, Release},
+    mirror::{LoadError, Mirror, Table},
     model::{
         Advisory, Gap, Verdict,
         error::ToolError,
@@ -168,10 +168,10 @@ fn exposure_related_to<'a>(report: &'a Report, id: &str) -> Option<Exposure<'a>>
     })
 }
 
-fn look_up(mirror: &Mirror, id: &str) -> Result<MirrorRecords, Problem> {
+fn look_up(mirror: &Mirror, id: &str) -> Result<MirrorRecords, LoadError> {
     let records = mirror.read(|snapshot| {
-        Ok::<_, Problem>(MirrorRecords {
-            advisories: snapshot.advisories_called(id)?,
+        Ok::<_, LoadError>(MirrorRecords {
+            advisories: snapshot.advisories_with_id(id)?,
             has_cve: snapshot.json(Table::Cves, id)?.is_some(),
         })
     })?;
@@ -189,7 +189,10 @@ fn match_now(package: &Package, advisories: &[Advisory]) -> Option<LateMatch> {
     let version = Release::of_package(ecosystem, &package.name, package.version.as_ref()?)?;
     let verdict = advisories
         .iter()
-        .map(|advisory| Ranges::new(ecosystem, &advisory.about(ecosystem, &key)).verdict(&version))
+        .map(|advisory| {
+            AdvisoryRanges::new(ecosystem, &advisory.entries_about(ecosystem, &key))
+                .verdict(&version)
+        })
         .max()?;
     (verdict != Verdict::NotAffected).then(|| LateMatch {
         verdict,

@@ -14,8 +14,8 @@ use crate::{
         error::{Code, ToolError},
         generated::records::Artifact,
     },
-    portfolio::{Desk, runs::Run},
-    report::formats::Format,
+    portfolio::{PortfolioStore, runs::Run},
+    report::formats::OutputFormat,
     tools::LinkIssuer,
 };
 
@@ -24,9 +24,9 @@ const MAX_INLINE_BYTES: usize = 32 * 1024;
 /// Returns the run's file in this format. A large one gets a URL from `issue_url`, which only a
 /// team server has. Otherwise it is saved as a local file, which blocks on the disk.
 pub(super) fn artifact(
-    store: &Desk,
+    store: &PortfolioStore,
     run: &Run,
-    format: Format,
+    format: OutputFormat,
     issue_url: Option<LinkIssuer>,
 ) -> Result<Artifact, ToolError> {
     let bytes = store.file(run, format.file_name())?;
@@ -51,8 +51,8 @@ pub(super) fn artifact(
 }
 
 /// Saves a file in a folder beside the state file, and returns its `file:` URL.
-fn save_locally(store: &Desk, name: &str, bytes: &[u8]) -> Result<Url, ToolError> {
-    let Some(state_file) = &store.config().places.portfolio else {
+fn save_locally(store: &PortfolioStore, name: &str, bytes: &[u8]) -> Result<Url, ToolError> {
+    let Some(state_file) = &store.config().paths.portfolio else {
         return Err(ToolError::internal());
     };
     let folder = state_file.with_extension("artifacts");

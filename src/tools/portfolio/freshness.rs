@@ -7,7 +7,7 @@ use crate::{
         error::ToolError,
         generated::records::{Coverage, Freshness},
     },
-    portfolio::{Desk, results::LoadedReport, runs::Run},
+    portfolio::{PortfolioStore, results::LoadedReport, runs::Run},
     report::Report,
     text::words::excerpt,
 };
@@ -22,7 +22,7 @@ const SERVICES_FAILED: &str = "The services in coverage.failed_services could no
 
 /// Makes the header for an answer that is given now from this run.
 pub(super) fn freshness(
-    store: &Desk,
+    store: &PortfolioStore,
     run: &Run,
     loaded: &LoadedReport,
 ) -> Result<Freshness, ToolError> {
@@ -49,7 +49,7 @@ pub(super) fn freshness(
 
 /// Returns a warning for each way in which the run may not describe the profile as it is now.
 fn run_warnings(
-    store: &Desk,
+    store: &PortfolioStore,
     run: &Run,
     report: &Report,
     coverage: &Coverage,

@@ -17,7 +17,7 @@ use crate::{
             records::{NameMatches, PackageUse, PackageVersion},
         },
     },
-    report::{Package, Report, Use},
+    report::{Package, Report, UsedPackage},
     tools::{Answer, Call},
 };
 
@@ -26,7 +26,7 @@ const MATCHES_SHOWN: usize = 10;
 /// One service's use of a version of a package.
 struct ServiceUse<'a> {
     service_name: &'a String,
-    used: &'a Use,
+    used: &'a UsedPackage,
 }
 
 /// Gives a page of the versions in which a package is used, those with findings first.

@@ -23,11 +23,11 @@ use crate::{
         records::object,
     },
     portfolio::{
-        Desk,
+        PortfolioStore,
         profiles::Profile,
         runs::{Run, RunId},
     },
-    report::formats::Format,
+    report::formats::OutputFormat,
     scan::Scanner,
     tools::{Answer, Call},
 };
@@ -47,7 +47,7 @@ impl From<Run> for RunRecord {
         if let Some(outline) = run.outline {
             record.totals = Some(outline.totals);
             record.coverage = Some(outline.coverage);
-            record.artifacts = Format::all()
+            record.artifacts = OutputFormat::all()
                 .map(|format| format.file_name().to_owned())
                 .collect();
         }
@@ -56,7 +56,10 @@ impl From<Run> for RunRecord {
 }
 
 /// Returns the profile that an optional filter names, or `None` if it was not given.
-fn profile_filter(store: &Desk, name: Option<&str>) -> Result<Option<Profile>, ToolError> {
+fn profile_filter(
+    store: &PortfolioStore,
+    name: Option<&str>,
+) -> Result<Option<Profile>, ToolError> {
     name.map(|name| store.profile(Some(name))).transpose()
 }
 
@@ -156,7 +159,7 @@ pub async fn start_run(call: &mut Call<'_>, args: StartRunArgs) -> Result<Answer
     let scanner = Scanner::new(&call.service.source, Progress::Log);
     let portfolio = &call.service.portfolio;
     let run = portfolio
-        .start_run(args.profile, call.who(), scanner)
+        .start_run(args.profile, call.caller_name(), scanner)
         .await?;
     Ok(Answer::plain(object(&RunRecord::from(run))))
 }
@@ -207,7 +210,7 @@ pub async fn download_artifact(
     call: &mut Call<'_>,
     args: DownloadArtifactArgs,
 ) -> Result<Answer, ToolError> {
-    let format = Format::named(&args.path).ok_or_else(ToolError::internal)?;
+    let format = OutputFormat::named(&args.path).ok_or_else(ToolError::internal)?;
     let issue_url = call.caller.link_issuer.clone();
     answer_from_store(call, move |store| {
         let run = store.run(Some(&args.run_id), None)?;

@@ -7,7 +7,7 @@ use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::Put;
+use super::CacheWrite;
 use crate::{
     host::{
         config::{Config, Setting},
@@ -97,7 +97,7 @@ impl Database {
 
     /// Writes the entries that are small enough, and returns how many they were. It also cleans up,
     /// since only writes make the file grow.
-    pub fn insert(&mut self, puts: &[Put], limits: Limits) -> Result<usize, StoreError> {
+    pub fn insert(&mut self, puts: &[CacheWrite], limits: Limits) -> Result<usize, StoreError> {
         let mut compressor = Compressor::new(COMPRESSION_LEVEL)?;
         // SQLite does not notice a flipped bit inside a value.
         compressor.include_checksum(true)?;

@@ -10,7 +10,7 @@ use nvd_mcp_arguments::Moment;
 use zstd::bulk::Decompressor;
 
 use super::{
-    CacheEntry, Put,
+    CacheEntry, CacheWrite,
     database::{self, Database, Limits, StoredEntry},
 };
 use crate::{
@@ -61,8 +61,8 @@ impl Disk {
     pub fn new(config: &Config) -> Option<Self> {
         let store = Store {
             format: &database::FORMAT,
-            path: config.places.cache.clone()?,
-            was_named: config.places.cache_was_named,
+            path: config.paths.cache.clone()?,
+            was_named: config.paths.cache_was_named,
             urls: config.urls(),
             busy_timeout: config.millis(Setting::SqliteBusyTimeoutMs),
         };
@@ -107,7 +107,7 @@ impl Disk {
     }
 
     /// Writes entries, and warns of any that is too large to keep.
-    pub fn write(&mut self, puts: &[Put], warnings: &mut Vec<String>) {
+    pub fn write(&mut self, puts: &[CacheWrite], warnings: &mut Vec<String>) {
         let limits = self.limits;
         let written = self.with_database(Access::Write, warnings, |database| {
             database.insert(puts, limits)

@@ -18,7 +18,7 @@ use crate::{
         import::Unpacker,
         sync::{DownloadError, Syncer, Target},
     },
-    mirror::{Changes, Feed, Origin, Problem, Table},
+    mirror::{Changes, Feed, LoadError, Origin, Table},
 };
 
 /// NVD remakes a feed only when it has changed, so an older date means "late" or "unchanged". Feeds
@@ -46,7 +46,7 @@ fn configured_url(syncer: &Syncer, feed: Feed, ending: &str) -> String {
 }
 
 /// Brings every feed of a table into the mirror. The table counts as reconciled if none fails.
-pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
+pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
     let started_at = Moment::now();
     let earlier_failures = syncer.failure_count();
     let metas = fetch_metas(syncer, table, started_at)?;
@@ -57,25 +57,25 @@ pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
         .unwrap_or_default();
     if syncer.options.is_full {
         // Records that are still without a valid id are noted again as they come.
-        syncer.writer.amend(|state| {
+        syncer.writer.update_state(|state| {
             state.left_out.remove(&table);
         })?;
     }
     let mut unchanged = 0;
     for (feed, meta) in metas {
         let min_as_of = min_as_of(feed, newest, started_at);
-        let mark = syncer.writer.state.mark(feed);
+        let mark = syncer.writer.state.loaded_feed(feed);
         let loaded_sha256 = mark.and_then(|mark| mark.sha256.as_ref());
         if loaded_sha256 == Some(&meta.sha256) && !syncer.options.is_full {
             unchanged += 1;
             let as_of = meta.made_at.max(min_as_of);
             syncer
                 .writer
-                .amend(|state| state.loaded(feed, as_of, Some(meta.sha256)))?;
+                .update_state(|state| state.record_loaded_feed(feed, as_of, Some(meta.sha256)))?;
             continue;
         }
         let mut outcome = load_feed(syncer, feed, &meta, min_as_of);
-        if let Err(DownloadError::Other(Problem::Input(_))) = outcome {
+        if let Err(DownloadError::Other(LoadError::Refused(_))) = outcome {
             // NVD's file and its checksum are at times out of step, so both are fetched once more.
             outcome =
                 fetch_meta(syncer, feed).and_then(|meta| load_feed(syncer, feed, &meta, min_as_of));
@@ -92,7 +92,7 @@ pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), Problem> {
         ));
     }
     if syncer.failure_count() == earlier_failures {
-        syncer.writer.amend(|state| {
+        syncer.writer.update_state(|state| {
             if let Some(whole) = state.whole_mut(table) {
                 whole.reconciled_at = started_at;
             }
@@ -116,7 +116,7 @@ fn record_feed_failure(
     syncer: &mut Syncer,
     feed: Feed,
     error: DownloadError,
-) -> Result<(), Problem> {
+) -> Result<(), LoadError> {
     match error {
         DownloadError::Transient(_) => Err(error.into_problem()),
         _ => syncer.record_outcome(&feed.to_string(), Err(error.into_problem())),
@@ -128,7 +128,7 @@ fn fetch_metas(
     syncer: &mut Syncer,
     table: Table,
     now: Moment,
-) -> Result<Vec<(Feed, Meta)>, Problem> {
+) -> Result<Vec<(Feed, Meta)>, LoadError> {
     let mut metas = Vec::new();
     for feed in Feed::all(table, now) {
         match fetch_meta(syncer, feed) {
@@ -192,15 +192,15 @@ fn load_feed(
                 Some(NotWholeFeed::WrongChecksum)
             };
             if let Some(reason) = refusal {
-                return Err(Problem::Input(format!("{reason}. Sync again later")));
+                return Err(LoadError::Refused(format!("{reason}. Sync again later")));
             }
             load.state
-                .loaded(feed, meta.made_at.max(min_as_of), contents.sha256);
+                .record_loaded_feed(feed, meta.made_at.max(min_as_of), contents.sha256);
             Ok(())
         },
     );
     // After an interruption or a failure of the disk, the next sync can still use the download.
-    if matches!(outcome, Ok(_) | Err(Problem::Input(_))) {
+    if matches!(outcome, Ok(_) | Err(LoadError::Refused(_))) {
         fs::remove_file(path)?;
     }
     Ok(outcome?)

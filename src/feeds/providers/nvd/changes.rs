@@ -6,7 +6,7 @@ use nvd_mcp_arguments::{CveId, DAY_MS, Moment, Window};
 
 use crate::{
     feeds::sync::Syncer,
-    mirror::{Changes, Origin, Problem, Table},
+    mirror::{Changes, LoadError, Origin, Table},
     model::{
         age::is_in_future,
         generated::queries::{CpesQuery, CvesQuery, MatchesQuery},
@@ -49,9 +49,9 @@ pub fn sync_changes(
     table: Table,
     watermark: Moment,
     volume: Volume,
-) -> Result<Update, Problem> {
+) -> Result<Update, LoadError> {
     let label = format!("Changed {}", table.noun());
-    let mirrored = syncer.writer.state.holding(table).records;
+    let mirrored = syncer.writer.state.table_summary(table).records;
     let max_changes = match volume {
         Volume::CheaperThanFeeds => (mirrored / 10).max(FEW_PAGES * full_page_size(table)),
         Volume::Unlimited => u64::MAX,
@@ -92,7 +92,7 @@ pub fn sync_changes(
             ));
             return Ok(Update::Done);
         };
-        syncer.writer.amend(|state| {
+        syncer.writer.update_state(|state| {
             if let Some(whole) = state.whole_mut(table) {
                 whole.as_of = started_at;
                 whole.watermark = watermark.max(newest).min(started_at);
@@ -101,12 +101,12 @@ pub fn sync_changes(
         syncer.progress.say(&format!("{label}: {changes}"));
         return Ok(Update::Done);
     }
-    Err(Problem::Input(
+    Err(LoadError::Refused(
         "NVD's list of changes kept shifting while it was read. Sync again later".into(),
     ))
 }
 
-fn store_page(syncer: &mut Syncer, table: Table, reply: &Reply) -> Result<Changes, Problem> {
+fn store_page(syncer: &mut Syncer, table: Table, reply: &Reply) -> Result<Changes, LoadError> {
     let records = &reply.page.records;
     syncer.writer.load_from(
         Origin::Api(table),
@@ -173,7 +173,7 @@ impl Pass {
     }
 
     /// Asks NVD for the next page. If its reply is too large, the pass goes on with smaller pages.
-    fn fetch_page(&mut self, syncer: &Syncer) -> Result<Reply, Problem> {
+    fn fetch_page(&mut self, syncer: &Syncer) -> Result<Reply, LoadError> {
         loop {
             let reply = syncer
                 .upstream
@@ -183,7 +183,7 @@ impl Pass {
                 Err(error) if error.detail(Failure::TOO_LARGE).is_some() && self.page_size > 1 => {
                     self.page_size = self.page_size.div_ceil(4);
                 }
-                Err(error) => return Err(Problem::Input(error.message)),
+                Err(error) => return Err(LoadError::Refused(error.message)),
             }
         }
     }

@@ -74,7 +74,8 @@ pub fn mark_whole_feeds(contents: &Contents, load: &mut Load) -> Result<Vec<Stri
             Some(made_at) => match shortfall(feed, &documents, made_at, load)? {
                 Some(reason) => reason,
                 None => {
-                    load.state.loaded(feed, made_at, contents.sha256.clone());
+                    load.state
+                        .record_loaded_feed(feed, made_at, contents.sha256.clone());
                     notes.push(format!("It counts as all of {feed}"));
                     continue;
                 }
@@ -98,7 +99,7 @@ pub fn shortfall(
     }
     let records = record_count(documents);
     let usable = records.saturating_sub(load.changes.left_out);
-    let mirrored = load.records_due_in(feed, made_at)?;
+    let mirrored = load.least_records_expected_in(feed, made_at)?;
     Ok(if records == 0 && !feed.may_not_exist_yet(made_at) {
         Some(NotWholeFeed::Empty)
     } else if usable * 2 < records {

@@ -17,7 +17,7 @@ const AFTER_ALL_IDS: &str = "\u{10ffff}";
 pub fn write_tables(exporter: &Exporter) -> Result<(), StoreError> {
     for table in Table::ALL {
         let mut first_id = BEFORE_ALL_IDS.to_owned();
-        if let Some(whole) = exporter.snapshot.state.holding(table).whole {
+        if let Some(whole) = exporter.snapshot.state.table_summary(table).whole {
             for feed in Feed::all(table, whole.as_of) {
                 let end_id = match feed {
                     Feed::Year(year) => format!("CVE-{}-", year + 1),

@@ -7,7 +7,7 @@ use super::{AmbiguousStateFile, Setting, Variables};
 /// The paths of the files that outlive the process. Where a path is `None`, that data is kept in
 /// memory or not at all.
 #[derive(Default)]
-pub struct Places {
+pub struct FilePaths {
     pub cache: Option<PathBuf>,
     /// Whether `SQLITE_PATH` chose the cache file, which may then belong to another program.
     pub cache_was_named: bool,
@@ -21,7 +21,7 @@ pub struct Places {
     pub cursor_secret: Option<PathBuf>,
 }
 
-impl Places {
+impl FilePaths {
     /// Returns the paths under `--demo`. A demo server needs keys like any other, but runs on
     /// sample data must not mix with real ones.
     pub(super) fn for_demo(variables: &Variables) -> Self {
@@ -43,7 +43,7 @@ impl Places {
         let cache_folder = named_cache.as_deref().and_then(Path::parent);
         let folder = variables
             .path(Setting::DataDirectory)
-            .or_else(default_folder)
+            .or_else(default_data_directory)
             .or_else(|| cache_folder.map(Path::to_owned));
         let file = |name: &str| folder.as_ref().map(|folder| folder.join(name));
         Self {
@@ -65,7 +65,7 @@ pub(super) fn ambiguous_state_file(variables: &Variables) -> Option<AmbiguousSta
         return None;
     }
     let ignored = match variables.ignored_path(Setting::DataDirectory) {
-        Some(folder) if Some(&folder) == default_folder().as_ref() => return None,
+        Some(folder) if Some(&folder) == default_data_directory().as_ref() => return None,
         Some(_) => Setting::DataDirectory,
         None if variables.ignored_path(Setting::SqlitePath).is_some() => Setting::SqlitePath,
         None => return None,
@@ -91,6 +91,6 @@ pub(super) fn expanded_in(text: &str, folder: &Path) -> PathBuf {
 }
 
 /// Returns the platform's usual folder for this program's data, or `None` if the user has no home.
-pub fn default_folder() -> Option<PathBuf> {
+pub fn default_data_directory() -> Option<PathBuf> {
     directories::BaseDirs::new().map(|base| base.data_local_dir().join("nvd-mcp"))
 }
