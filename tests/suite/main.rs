@@ -9,6 +9,7 @@ mod env_files;
 mod faults;
 mod gaps;
 mod guidance;
+mod layers;
 mod listing;
 mod manual;
 mod mirror;
