@@ -113,12 +113,28 @@ impl Secrets {
     }
 
     /// Replaces every secret in the text with [`REDACTED`].
+    ///
+    /// All are found before any is replaced, because secrets can overlap, and replacing one would
+    /// leave the rest of the other to be read.
     pub fn redact(&self, text: &str) -> String {
-        let mut text = text.to_owned();
+        let mut spans = Vec::new();
         for secret in &self.0 {
-            text = text.replace(secret, REDACTED);
+            spans.extend(
+                text.match_indices(secret)
+                    .map(|(start, _)| (start, start + secret.len())),
+            );
         }
-        text
+        spans.sort_unstable();
+        let mut redacted = String::with_capacity(text.len());
+        let mut done = 0;
+        for (start, end) in spans {
+            if start >= done {
+                redacted.push_str(&text[done..start]);
+                redacted.push_str(REDACTED);
+            }
+            done = done.max(end);
+        }
+        redacted + &text[done..]
     }
 
     /// Redacts every string and key in a JSON value.
@@ -186,6 +202,17 @@ mod tests {
             "run --url=http://me:hunter2@localhost/",
             "hunter2",
             "[redacted]",
+        );
+    }
+
+    #[test]
+    fn secrets_that_overlap_are_both_redacted_whole() {
+        let command = "run --token hunter2 --api-key hunter2-prod --secret prod-east";
+        check(command, "a hunter2-prod b", "a [redacted] b");
+        check(
+            command,
+            "hunter2-prod-east, hunter2",
+            "[redacted], [redacted]",
         );
     }
 
