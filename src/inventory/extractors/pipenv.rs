@@ -165,6 +165,7 @@ mod tests {
             (r#"{"file": "https://files.example/a"}"#, "leaf Archive"),
             (r#"{"path": "./vendor/leaf-1.0.tar.gz"}"#, "leaf Archive"),
             (r#"{"file": "file:///built/elsewhere"}"#, "leaf Archive"),
+            (r#"{"file": "${LEAF_URL}"}"#, "leaf Archive"),
             (r#"{"path": ".", "editable": true}"#, "leaf Own"),
             (r#"{"file": "libs/leaf"}"#, "leaf Own"),
         ] {

@@ -170,7 +170,8 @@ pub fn origin_of(location: &str, neighbours: &Neighbours) -> Origin {
     // in.
     let is_foreign_folder =
         syntax::absolute_path(path).is_some_and(|folder| !neighbours.is_in_reach(folder));
-    if is_remote || syntax::is_archive(path) || is_foreign_folder {
+    let may_be_anywhere = syntax::starts_with_unknown_variable(path);
+    if is_remote || syntax::is_archive(path) || is_foreign_folder || may_be_anywhere {
         Origin::Archive
     } else {
         Origin::Own
@@ -348,6 +349,10 @@ mod tests {
                 &["(line 1) Archive"],
             ),
             ("leaf @ file:///built/elsewhere", &["leaf Archive"]),
+            ("leaf @ ${LEAF_URL}", &["leaf Archive"]),
+            ("leaf @ file://${HOME}/leaf", &["leaf Archive"]),
+            ("leaf @ file:///${PROJECT_ROOT}/leaf", &["leaf Own"]),
+            ("leaf.tar==1.0", &["leaf.tar 1.0"]),
             ("-e ./libs/ours", &[]),
             ("-e .", &["gap: the dependencies of . (the project)"]),
             ("-e .\nleaf==1.0\n  # via shop", &["leaf 1.0"]),

@@ -103,7 +103,12 @@ impl<'a> Requirement<'a> {
             let name = Some(name);
             return (!location.contains(' ')).then_some(Self::FromLocation { name, location });
         }
-        if name.starts_with('.') || rest.starts_with(['+', ':', '/', '\\']) || is_archive(name) {
+        // A package's own name can end like an archive's, which a comparison after it shows.
+        let is_compared = COMPARISONS
+            .iter()
+            .any(|operator| rest.starts_with(operator));
+        let is_archive_name = is_archive(name) && !is_compared;
+        if name.starts_with('.') || rest.starts_with(['+', ':', '/', '\\']) || is_archive_name {
             // A pin after a location is a second requirement that has lost its line.
             if text.contains("==") {
                 return None;
@@ -156,6 +161,18 @@ pub fn path_of(location: &str) -> &str {
 
 pub fn is_archive(path: &str) -> bool {
     ARCHIVE_ENDINGS.iter().any(|ending| path.ends_with(ending))
+}
+
+/// Returns whether a location starts with a variable, so that it can lead anywhere. PDM's
+/// `${PROJECT_ROOT}` and the shell's `${PWD}` are known to be the project's own folder.
+pub fn starts_with_unknown_variable(location: &str) -> bool {
+    let path = location.trim_start_matches("file:").trim_start_matches('/');
+    let Some(variable) = path.strip_prefix('$') else {
+        return false;
+    };
+    let variable = variable.trim_start_matches('{');
+    let name = variable.split(['}', '/']).next();
+    !matches!(name, Some("PROJECT_ROOT" | "PWD"))
 }
 
 /// Returns the path that a location names, unless it is given from the project's own folder or by a
