@@ -209,13 +209,35 @@ mod tests {
     fn a_pipfile_beside_it_is_a_gap_only_for_what_the_lock_file_lacks() {
         let mut tree = MemoryTree::default();
         tree.insert("api/Pipfile.lock", lock_with(r#"{"version": "==1.0"}"#));
-        tree.insert("api/Pipfile", "[packages]\nLeaf = \"*\"\nadded = \"*\"");
+        let pipfile = r#"
+            [packages]
+            Leaf = "*"
+            added = "*"
+            extended = {version = "*", extras = ["socks"]}
+            windows = {version = "*", sys_platform = "== 'win32'"}
+            [dev-packages]
+            tester = "*"
+            [docs]
+            writer = "*"
+            [requires]
+            python_version = "3.12"
+        "#;
+        tree.insert("api/Pipfile", pipfile);
         let mut unknown = Vec::new();
         read_tree(&tree, &[Path::new("api")], |input| {
             if let Outcome::Unread(items) = input.outcome {
                 unknown.extend(items.iter().map(describe));
             }
         });
-        assert_eq!(unknown, ["added NotLocked"]);
+        unknown.sort();
+        assert_eq!(
+            unknown,
+            [
+                "added NotLocked",
+                "extended NotLocked",
+                "tester NotLocked",
+                "writer NotLocked"
+            ]
+        );
     }
 }

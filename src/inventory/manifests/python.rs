@@ -84,16 +84,35 @@ fn parse_pyproject(text: &str) -> Option<Requested> {
     })
 }
 
+/// Reads a `Pipfile`, in which every table but a few is a category of packages.
 fn parse_pipfile(text: &str) -> Option<Requested> {
+    const OTHER_TABLES: [&str; 4] = ["source", "requires", "scripts", "pipenv"];
     let manifest: Table = text.parse().ok()?;
-    let required = toml_members(manifest.get("packages"))
-        .filter(|(_, range)| range.is_str())
-        .filter_map(|(name, _)| always_required(name))
-        .collect();
-    Some(Requested {
-        required,
-        ..Requested::default()
-    })
+    let mut requested = Requested::default();
+    for (category, entries) in &manifest {
+        if OTHER_TABLES.contains(&category.as_str()) {
+            continue;
+        }
+        let names = toml_members(Some(entries))
+            .filter(|(_, entry)| is_always_locked(entry))
+            .filter_map(|(name, _)| always_required(name));
+        match category.as_str() {
+            "packages" => requested.required.extend(names),
+            _ => requested.for_development.extend(names),
+        }
+    }
+    Some(requested)
+}
+
+/// Returns whether the lock file has this entry of a `Pipfile` under its name on every platform.
+/// Any further key is a marker, or a location whose package may have another name.
+fn is_always_locked(entry: &Value) -> bool {
+    match entry.as_table() {
+        Some(keys) => keys
+            .keys()
+            .all(|key| matches!(key.as_str(), "version" | "extras" | "index")),
+        None => entry.is_str(),
+    }
 }
 
 /// Reads `setup.py`. The script is not run, so only a list that is written out is understood.
