@@ -19,7 +19,7 @@ pub use lookups::{CveLookups, Lookup};
 use mirror_reads::MirrorReads;
 pub use mirrored::no_epss_error;
 use nvd_mcp_arguments::Moment;
-pub use trace::{Fallback, Trace};
+pub use trace::{Fallback, ProgressUpdate, Trace};
 use waiting::SharedRequest;
 
 use crate::{

@@ -41,7 +41,7 @@ use crate::{
     },
     portfolio::{Portfolio, runs::RunId},
     report::formats::OutputFormat,
-    source::{Source, Trace},
+    source::{ProgressUpdate, Source, Trace},
     tools::{cursor::CursorSecret, dispatch::dispatch},
     upstream::limiter::ShareId,
 };
@@ -54,7 +54,7 @@ pub struct Caller {
     /// The caller's share of NVD's rate limit. It is set only if other keys are owed a share too.
     pub share: Option<ShareId>,
     /// Receives a message whenever a long call has progress to report.
-    pub progress: Option<mpsc::Sender<String>>,
+    pub progress: Option<mpsc::Sender<ProgressUpdate>>,
     /// The name of the caller's API key, if the caller has one.
     pub key_name: Option<String>,
     /// Issues download links, which only the team server can serve.

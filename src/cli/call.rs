@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     model::catalog::Tool,
+    source::ProgressUpdate,
     tools::{Caller, Service},
 };
 
@@ -75,11 +76,11 @@ pub fn offered_tool(service: &Service, name: &str) -> Result<&'static Tool, Comm
         .map_err(|error| CommandError::wrong_usage(error.message))
 }
 
-async fn log_long_waits(mut progress: mpsc::Receiver<String>) {
-    while let Some(message) = progress.recv().await {
-        // Only long waits are announced with a time, and only they are worth a line.
-        if message.contains(char::is_numeric) {
-            tracing::info!(name: "waiting", message = message);
+/// Logs the waits for a known time, as the others are too short to be worth a line.
+async fn log_long_waits(mut progress: mpsc::Receiver<ProgressUpdate>) {
+    while let Some(update) = progress.recv().await {
+        if update.is_timed_wait {
+            tracing::info!(name: "waiting", message = update.message);
         }
     }
 }

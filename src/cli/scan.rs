@@ -65,7 +65,7 @@ enum ScanOutput {
 
 impl ScanOutput {
     fn all() -> impl Iterator<Item = Self> {
-        let documents = OutputFormat::all().into_iter().map(Self::Document);
+        let documents = OutputFormat::all().map(Self::Document);
         [Self::Table].into_iter().chain(documents)
     }
 

@@ -93,10 +93,11 @@ pub fn run(
         finished: false,
         problems: Vec::new(),
     };
+    // Before the first sync every record came from an import, which older formats did not note.
     if writer.state.last_sync.is_none() {
         writer.mark_all_as_imported()?;
     }
-    // The wishes are stored first, so that a later sync finishes what this one begins.
+    // What was asked for is stored first, so that a later sync finishes what this one begins.
     writer.update_state(|state| {
         state.last_sync = Some(last_sync.clone());
         state.wants_matches |= options.adds_matches;
@@ -112,6 +113,7 @@ pub fn run(
     for provider in PROVIDERS {
         (provider.sync)(&mut syncer)?;
     }
+    // Advisories from an earlier OSV_BASE_URL are kept until all of them have been replaced.
     if syncer.options.is_full && syncer.failures.is_empty() {
         syncer.writer.remove_advisories_of_other_addresses()?;
     }

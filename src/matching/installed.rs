@@ -124,8 +124,8 @@ fn split_revision(text: &str) -> (&str, &str) {
     (text, "")
 }
 
-/// Alpine writes `1.36.1-r15`. After fewer than three numbers, as in `20.4-r3`, such an ending is
-/// taken as the vendor's own.
+/// Returns whether `revision` is Alpine's addition to the `upstream` version, as in `1.36.1-r15`.
+/// After fewer than three numbers, as in `20.4-r3`, such an ending is taken as the vendor's own.
 fn is_alpine_revision(upstream: &str, revision: &str) -> bool {
     let number = revision.strip_prefix("-r");
     number.is_some_and(|number| number.parse::<u8>().is_ok()) && upstream.matches('.').count() >= 2

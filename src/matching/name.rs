@@ -89,6 +89,7 @@ pub fn lower_letter(c: char) -> char {
     }
 }
 
+/// Returns whether the character is part of a word of a name.
 /// `+` and `#` count as letters, as they tell `c++` and `c#` from `c`.
 fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '+' | '#')

@@ -148,6 +148,7 @@ fn has_wildcard(text: &str) -> bool {
         || text.ends_with(".+")
 }
 
+/// Returns whether the text is the hash of a commit.
 /// Digits alone are taken as a date or a build number, and not as a commit.
 fn is_commit(text: &str) -> bool {
     text.len() >= SHORTEST_COMMIT

@@ -130,10 +130,10 @@ impl McpServer {
         let notify = async {
             let mut count = 0.0;
             // The channel closes when the call ends.
-            while let Some(message) = messages.recv().await {
+            while let Some(update) = messages.recv().await {
                 count += 1.0;
-                let progress =
-                    ProgressNotificationParam::new(token.clone(), count).with_message(message);
+                let progress = ProgressNotificationParam::new(token.clone(), count)
+                    .with_message(update.message);
                 let _ = context.peer.notify_progress(progress).await;
             }
         };

@@ -108,6 +108,7 @@ pub fn steps(report: &Report) -> Vec<PlannedStep> {
     steps
 }
 
+/// Returns whether the plan has to deal with this exposure.
 /// A notice without a fix, such as "unmaintained", is listed but asks for nothing.
 fn needs_step(exposure: &Exposure) -> bool {
     let has_fix = exposure.flaw.finding.fixed_in.is_some();

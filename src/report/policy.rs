@@ -28,7 +28,7 @@ pub struct Policy {
     pub allows_unscored: bool,
     /// The reasons for which something may stay unchecked.
     pub allowed_gaps: Vec<Gap>,
-    /// How old the data may be. With `None`, any age passes.
+    /// How old the data may be. With `None`, any age passes. `cli::gate` has the default.
     pub max_age_days: Option<u32>,
 }
 

@@ -53,6 +53,13 @@ impl CacheStatus {
     }
 }
 
+/// What a call is waiting for, for a caller that has asked to be told.
+pub struct ProgressUpdate {
+    pub message: String,
+    /// Whether it waits for a known time: for NVD's rate limit, or before another try.
+    pub is_timed_wait: bool,
+}
+
 /// What one call may do to get its data, and what it has done so far.
 pub struct Trace {
     /// How long cached data counts as fresh for this call.
@@ -79,7 +86,7 @@ pub struct Trace {
     pub(super) share: Option<ShareId>,
     /// Whether the call has given up on the mirror's disk.
     pub(super) has_mirror_stalled: bool,
-    progress: Option<mpsc::Sender<String>>,
+    progress: Option<mpsc::Sender<ProgressUpdate>>,
     /// When the oldest data that the answer rests on, other than the mirror's, was fetched.
     oldest_fetch: Option<Moment>,
     /// The failure because of which expired data was served.
@@ -92,7 +99,7 @@ impl Trace {
         ttl: Duration,
         time_limit: Duration,
         share: Option<ShareId>,
-        progress: Option<mpsc::Sender<String>>,
+        progress: Option<mpsc::Sender<ProgressUpdate>>,
     ) -> Self {
         Self {
             ttl,
@@ -120,9 +127,9 @@ impl Trace {
     }
 
     /// Sends a progress message, if the client wants them and is keeping up with them.
-    pub fn report_progress(&self, message: impl FnOnce() -> String) {
+    pub fn report_progress(&self, update: impl FnOnce() -> ProgressUpdate) {
         if let Some(progress) = &self.progress {
-            let _ = progress.try_send(message());
+            let _ = progress.try_send(update());
         }
     }
 

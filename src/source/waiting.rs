@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout_at};
 
-use super::Trace;
+use super::{ProgressUpdate, Trace};
 use crate::{
     host::{awaited::Awaited, config::Setting},
     model::error::{Code, ToolError, whole_seconds},
@@ -94,7 +94,7 @@ pub async fn wait_for_reply(
             return Err(slow_reply_error(patience));
         }
 
-        trace.report_progress(|| progress_message(stage, delay, failure.as_ref()));
+        trace.report_progress(|| progress_update(stage, delay, failure.as_ref()));
         let wake_at = give_up_at.min(now + PROGRESS_INTERVAL);
         if let Ok(Err(_)) = timeout_at(wake_at, status_updates.changed()).await {
             // The channel closes without an outcome only if the request's task has panicked.
@@ -115,9 +115,14 @@ fn finish_attempt_in_background(request: SharedRequest) {
 }
 
 /// Says what a request is waiting for. `delay` is the time until it will be sent.
-fn progress_message(stage: Stage, delay: Duration, last_failure: Option<&ToolError>) -> String {
+fn progress_update(
+    stage: Stage,
+    delay: Duration,
+    last_failure: Option<&ToolError>,
+) -> ProgressUpdate {
     let seconds = whole_seconds(delay);
-    if stage == Stage::Sending {
+    let is_timed_wait = stage != Stage::Sending && (last_failure.is_some() || !delay.is_zero());
+    let message = if stage == Stage::Sending {
         "Waiting for NVD's reply".to_owned()
     } else if last_failure.is_some() {
         format!("NVD failed; trying again in about {seconds} s")
@@ -125,6 +130,10 @@ fn progress_message(stage: Stage, delay: Duration, last_failure: Option<&ToolErr
         "Queued for NVD".to_owned()
     } else {
         format!("Waiting about {seconds} s for NVD's rate limit")
+    };
+    ProgressUpdate {
+        message,
+        is_timed_wait,
     }
 }
 

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     model::{catalog::Tool, error::ToolError},
+    source::ProgressUpdate,
     team::access::RemoteClient,
     tools::{Caller, Payload, Service},
 };
@@ -38,7 +39,7 @@ pub struct ToolCall<'a> {
     /// authorized, charged and recorded before it fails.
     pub arguments: Result<Map<String, Value>, ToolError>,
     /// See [`Caller::progress`].
-    pub progress: Option<mpsc::Sender<String>>,
+    pub progress: Option<mpsc::Sender<ProgressUpdate>>,
     /// See [`Caller::polls_once`].
     pub polls_once: bool,
 }

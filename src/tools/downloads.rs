@@ -30,7 +30,7 @@ use crate::{
         Ecosystem,
         error::{Code, ToolError},
     },
-    source::{Source, Trace},
+    source::{ProgressUpdate, Source, Trace},
     upstream::cache::flight::Flight,
 };
 
@@ -146,8 +146,10 @@ impl Download {
             if now >= deadline {
                 return Err(trace.out_of_time(Awaited::Advisories(name)));
             }
-            trace
-                .report_progress(|| format!("Waiting for the download of OSV's {name} advisories"));
+            trace.report_progress(|| ProgressUpdate {
+                message: format!("Waiting for the download of OSV's {name} advisories"),
+                is_timed_wait: false,
+            });
             let wake_at = deadline.min(now + PROGRESS_INTERVAL);
             if let Ok(Err(_)) = timeout_at(wake_at, status.changed()).await {
                 // The task has ended without an outcome.

@@ -121,7 +121,9 @@ impl Connection {
         })
     }
 
-    /// A reply under a wrong id still counts, so that the fault is reported and not a hang.
+    /// Returns whether the message is the reply to the last request. A reply under a wrong id still
+    /// counts, so that the fault is reported and not a hang. One without an id on a shared stream
+    /// does not, as it may be about any message.
     fn answers_latest_request(&self, message: &Value) -> bool {
         let id = &message["id"];
         let answers_earlier = id

@@ -120,7 +120,8 @@ pub enum Check {
     ContentType,
     ReplyStatus,
     NotificationStatus,
-    OriginCheck,
+    #[strum(serialize = "origin-check")]
+    Origin,
 
     UnknownMethod,
     MalformedJson,
@@ -154,7 +155,7 @@ impl Check {
                 Category::Resources
             }
             PromptsList | PromptDefinition | PromptDuplicate => Category::Prompts,
-            StdoutNoise | ContentType | ReplyStatus | NotificationStatus | OriginCheck => {
+            StdoutNoise | ContentType | ReplyStatus | NotificationStatus | Origin => {
                 Category::Transport
             }
             UnknownMethod | MalformedJson | InvalidRequest | UnknownTool => Category::ErrorHandling,

@@ -34,8 +34,8 @@ pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
         let upstream = upstream.clone();
         let bridge = bridge.clone();
         let refresh = spawn_blocking(move || sync_if_due(&mirror, &upstream, &bridge, interval));
-        let pause = if let Ok(Err(problem)) = refresh.await {
-            tracing::warn!(name: "mirror_not_updated", "The mirror was not updated: {problem}.");
+        let pause = if let Ok(Err(error)) = refresh.await {
+            tracing::warn!(name: "mirror_not_updated", "The mirror was not updated: {error}.");
             RETRY_AFTER_FAILURE
         } else {
             CHECK_INTERVAL

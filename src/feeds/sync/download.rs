@@ -40,8 +40,8 @@ pub enum DownloadError {
 }
 
 impl From<LoadError> for DownloadError {
-    fn from(problem: LoadError) -> Self {
-        Self::Other(problem)
+    fn from(error: LoadError) -> Self {
+        Self::Other(error)
     }
 }
 
@@ -73,7 +73,7 @@ impl DownloadError {
             Self::Transient(reason) => LoadError::Refused(format!(
                 "{reason}. Check the network, and sync again: it resumes"
             )),
-            Self::Other(problem) => problem,
+            Self::Other(error) => error,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Decides which files on disk a scan may open.
+//! Decides which files on disk a scan may open, and so which links and includes it follows.
 //!
 //! What a scan reads shows in its report, and whoever can commit to a project chooses where that
 //! project's links and includes lead.

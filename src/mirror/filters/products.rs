@@ -15,28 +15,25 @@ use crate::{
 };
 
 /// Keeps the records that have a CPE whose part, vendor and product fit those of `pattern`.
-/// `fits` is given one attribute of the pattern, and the same attribute of a record's CPE.
+/// `fits` is given one attribute of the pattern, and the same attribute of a record's CPE. It is the
+/// caller's, because NVD's filters differ in whether a wildcard in the record fits a value.
 pub(super) fn require_cpe_product(
     search: &mut Search,
     pattern: &Cpe,
     fits: fn(&str, &str) -> bool,
 ) -> Result<(), StoreError> {
-    let attribute = |index: usize| {
-        pattern
-            .attributes()
-            .get(index)
-            .map_or(cpe::ANY, String::as_str)
-    };
-    let part = attribute(0);
-    let vendor = attribute(1);
-    let product = attribute(2);
+    let mut attributes = pattern.attributes().iter().map(String::as_str);
+    let part = attributes.next().unwrap_or(cpe::ANY);
+    let vendor = attributes.next().unwrap_or(cpe::ANY);
+    let product = attributes.next().unwrap_or(cpe::ANY);
 
     let prefixes = cpe_term_prefixes(vendor, product);
+    // A term is `vendor:product:part`, so that it can be found by its vendor.
     let wanted = [vendor, product, part].map(spelt_as_in_terms);
     search.require_term_prefix(kind::CPE, &prefixes, |value| {
         // `cpe::attributes` skips two fields, which in a CPE name are `cpe` and `2.3`.
-        let as_cpe_name = ["::", value].concat();
-        let mut pairs = wanted.iter().zip(cpe::attributes(&as_cpe_name));
+        let with_two_empty_fields = ["::", value].concat();
+        let mut pairs = wanted.iter().zip(cpe::attributes(&with_two_empty_fields));
         pairs.all(|(wanted, stored)| fits(wanted, stored))
     })
 }

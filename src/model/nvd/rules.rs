@@ -98,6 +98,7 @@ impl SsvcOption {
             .map(|(_, value)| value)
     }
 
+    /// Returns whether a key of an SSVC decision names this option.
     /// NVD writes `technicalImpact` where the CVE Program writes `Technical Impact`.
     fn is_key(self, key: &str) -> bool {
         let expected = match self {

@@ -40,7 +40,7 @@ fn check_http(recorder: &mut Recorder, exchanges: &[HttpExchange]) {
     }
     if recorder.mode == Mode::Strict && exchanges.iter().any(serves_foreign_origin) {
         recorder.warn(
-            Check::OriginCheck,
+            Check::Origin,
             "A request from a foreign Origin was served. Refuse it with 403, against DNS \
              rebinding.",
         );

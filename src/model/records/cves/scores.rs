@@ -120,6 +120,7 @@ impl<'a> Family<'a> {
         }
     }
 
+    /// Returns whether every score of the family could be read from the CVE.
     /// A family that did not fit its model at all was left among the CVE's unknown ones.
     fn is_readable_in(&self, cve: &Cve) -> bool {
         let unknown_families = cve.metrics.as_ref().map(|metrics| &metrics.extra);

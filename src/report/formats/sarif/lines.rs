@@ -99,6 +99,7 @@ fn ends_word(character: char) -> bool {
     !character.is_alphanumeric() && !"-_.".contains(character)
 }
 
+/// Returns whether the text ends with the package's name.
 /// Maven's group is not required, as it may stand on another line than the artifact.
 fn ends_with_name(text: &str, package: &str) -> bool {
     text.ends_with(package.rsplit(':').next().unwrap_or(package))
