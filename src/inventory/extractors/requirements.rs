@@ -351,7 +351,7 @@ mod tests {
             ("leaf @ file:///built/elsewhere", &["leaf Archive"]),
             ("leaf @ ${LEAF_URL}", &["leaf Archive"]),
             ("leaf @ file://${HOME}/leaf", &["leaf Archive"]),
-            ("leaf @ file:///${PROJECT_ROOT}/leaf", &["leaf Own"]),
+            ("leaf @ file:///${PROJECT_ROOT}/leaf", &[]),
             ("leaf.tar==1.0", &["leaf.tar 1.0"]),
             ("-e ./libs/ours", &[]),
             ("-e .", &["gap: the dependencies of . (the project)"]),
