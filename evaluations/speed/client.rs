@@ -64,10 +64,19 @@ impl StdioClient {
         arguments: impl IntoIterator<Item = Value>,
         expected: &str,
     ) -> f64 {
-        let all_params: Vec<String> = arguments
+        let calls = arguments
             .into_iter()
-            .map(|arguments| json!({"name": tool, "arguments": arguments}).to_string())
-            .collect();
+            .map(|arguments| json!({"name": tool, "arguments": arguments}));
+        self.mean_micros_of_calls(calls, expected)
+    }
+
+    /// Does what [`Self::mean_call_micros`] does, given the whole `params` of each call.
+    pub fn mean_micros_of_calls(
+        &mut self,
+        calls: impl Iterator<Item = Value>,
+        expected: &str,
+    ) -> f64 {
+        let all_params: Vec<String> = calls.map(|params| params.to_string()).collect();
         let start = Instant::now();
         for params in &all_params {
             self.request("tools/call", params, expected);

@@ -55,9 +55,11 @@ fn measure_beside_node() {
 
     let mcp_requests = summary_requests(&key, CACHED_CVES, over_mcp);
     let rest_requests = summary_requests(&key, CACHED_CVES, over_rest);
-    let [mcp_rate, rest_rate, node_rate] = medians(ROUNDS, || {
+    let rmcp_requests = summary_requests(&key, CACHED_CVES, through_rmcp);
+    let [mcp_rate, rmcp_rate, rest_rate, node_rate] = medians(ROUNDS, || {
         [
             requests_per_second(&team.address, &mcp_requests, CONNECTIONS, ROUND_LENGTH),
+            requests_per_second(&team.address, &rmcp_requests, CONNECTIONS, ROUND_LENGTH),
             requests_per_second(&team.address, &rest_requests, CONNECTIONS, ROUND_LENGTH),
             requests_per_second(&node_address, &mcp_requests, CONNECTIONS, ROUND_LENGTH),
         ]
@@ -69,6 +71,7 @@ fn measure_beside_node() {
         "Node",
         node_rate,
     );
+    row("The same", "a second", mcp_rate, "through rmcp", rmcp_rate);
     row(
         "The same over REST",
         "a second",
@@ -161,6 +164,11 @@ fn summary_requests(key: &str, count: usize, request: fn(&Value) -> Ask) -> Vec<
 fn over_mcp(arguments: &Value) -> Ask {
     Ask::mcp("tools/call", json!({"name": TOOL, "arguments": arguments}))
         .header("MCP-Protocol-Version", "2025-11-25")
+}
+
+/// The shortcut leaves a call with this header to rmcp's dispatch.
+fn through_rmcp(arguments: &Value) -> Ask {
+    over_mcp(arguments).header("Mcp-Method", "tools/call")
 }
 
 fn over_rest(arguments: &Value) -> Ask {

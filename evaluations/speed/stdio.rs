@@ -22,6 +22,8 @@ const NODE_SERVER: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/tests/interop/minimal-server.mjs"
 );
+const TOOL: &str = "nvd_get_cve_summary";
+const CACHE_HIT: &str = r#""cacheStatus":"hit""#;
 const ROUNDS: usize = 15;
 const CALLS_PER_ROUND: usize = 2000;
 const DISTINCT_CVES: usize = 10_000;
@@ -71,6 +73,7 @@ pub fn measure() {
     let servers = Servers::prepare(&nvd);
     measure_startup(&servers);
     measure_cached_calls(&servers);
+    measure_shortcut(&servers);
     measure_memory_growth(&servers);
 }
 
@@ -151,6 +154,35 @@ fn measure_cached_calls(servers: &Servers) {
     row("Cached summary", "µs", from_memory, "Node", from_node);
 }
 
+/// Shows what the shortcut saves. It takes only a call whose protocol fields are those of the call
+/// before, so a client that renames itself each time always goes through rmcp's dispatch.
+fn measure_shortcut(servers: &Servers) {
+    let call_from = |client_version: usize| {
+        let client = json!({"name": "bench", "version": client_version.to_string()});
+        json!({
+            "name": TOOL,
+            "arguments": {"cveId": id(1)},
+            "_meta": {"io.modelcontextprotocol/clientInfo": client},
+        })
+    };
+    let mut ours = servers.ours();
+    let [by_shortcut, by_rmcp] = medians(ROUNDS, || {
+        let alike = std::iter::repeat_n(0, CALLS_PER_ROUND).map(call_from);
+        let different = (0..CALLS_PER_ROUND).map(call_from);
+        [
+            ours.mean_micros_of_calls(alike, CACHE_HIT),
+            ours.mean_micros_of_calls(different, CACHE_HIT),
+        ]
+    });
+    row(
+        "Cached summary by the shortcut",
+        "µs",
+        by_shortcut,
+        "through rmcp",
+        by_rmcp,
+    );
+}
+
 fn measure_memory_growth(servers: &Servers) {
     let mut ours = servers.ours();
     let mut megabytes = Vec::new();
@@ -171,5 +203,5 @@ fn repeated_summary_micros(client: &mut StdioClient) -> f64 {
 /// Returns the mean time of a summary of the CVEs with these numbers. Each must be a hit.
 fn summary_micros(client: &mut StdioClient, numbers: impl Iterator<Item = usize>) -> f64 {
     let arguments = numbers.map(|number| json!({"cveId": id(number)}));
-    client.mean_call_micros("nvd_get_cve_summary", arguments, r#""cacheStatus":"hit""#)
+    client.mean_call_micros(TOOL, arguments, CACHE_HIT)
 }

@@ -60,8 +60,8 @@ async fn answer_message(
     message: &ClientJsonRpcMessage,
 ) -> Result<Response, ToolError> {
     match shortcut::plain_call(&head.headers, message) {
-        Some(call) if shortcut::IS_ENABLED => call.answer(gateway, principal).await,
-        _ => answer_through_rmcp(gateway, principal, head, message).await,
+        Some(call) => call.answer(gateway, principal).await,
+        None => answer_through_rmcp(gateway, principal, head, message).await,
     }
 }
 

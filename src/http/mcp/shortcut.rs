@@ -17,9 +17,6 @@ use crate::{
     team::gateway::{Gateway, Principal, ToolCall},
 };
 
-/// If this is false, every MCP call over HTTP goes through rmcp, with the same replies.
-pub const IS_ENABLED: bool = true;
-
 /// A `tools/call` that says nothing about the protocol except, at most, a version header from
 /// before 2026-07-28.
 pub struct PlainCall<'a> {

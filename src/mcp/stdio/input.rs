@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::{
     session::Session,
-    shortcut::{self, Shortcut},
+    shortcut::Shortcut,
     watchdog::{Attempt, Watchdog},
 };
 use crate::mcp::{
@@ -124,8 +124,8 @@ impl Input {
     /// Answers an admitted message by the shortcut if that can, and hands it to rmcp otherwise.
     fn answer_or_forward(&self, message: ClientJsonRpcMessage) -> Result<(), Stop> {
         let id = match frame::as_tool_call(&message) {
-            Some((id, _)) if shortcut::IS_ENABLED => id.clone(),
-            _ => return self.forward_to_rmcp(message),
+            Some((id, _)) => id.clone(),
+            None => return self.forward_to_rmcp(message),
         };
         let answer = |message: &ClientJsonRpcMessage| self.shortcut.try_answer(message);
         match self.watchdog.attempt(message, answer) {

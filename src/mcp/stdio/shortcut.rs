@@ -23,9 +23,6 @@ use crate::{
     tools,
 };
 
-/// If this is false, every call on stdio goes through rmcp, with the same replies.
-pub const IS_ENABLED: bool = true;
-
 pub struct Shortcut {
     gateway: Gateway,
     runtime: Handle,
@@ -60,9 +57,6 @@ impl Shortcut {
     /// Opens the shortcut to calls that have the same protocol fields as the request of `context`,
     /// which rmcp has accepted.
     pub fn admit_calls_like(&self, context: &Context) {
-        if !IS_ENABLED {
-            return;
-        }
         let protocol_fields = frame::protocol_fields(&context.meta)
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
