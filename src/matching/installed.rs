@@ -3,7 +3,7 @@
 use super::{
     Version,
     range::branch_of,
-    version::{Stage, java_long_form, starts_with_digit},
+    version::{Stage, is_patch_level, java_long_form, semver_spelling, starts_with_digit},
 };
 
 /// Distributions put these words into a package's revision.
@@ -45,7 +45,9 @@ impl InstalledVersion {
         let java = java_long_form(text);
         let long_form = java.as_deref().unwrap_or(text);
         let base_text = without_update(long_form);
-        let has_suffix = long_form[base_text.len()..].starts_with(['-', '+']);
+        let ending = long_form[base_text.len()..].strip_prefix(['-', '+']);
+        // A hotfix such as `10.2.9-h1` is a release of its own, and often the one with the fix.
+        let has_suffix = ending.is_some_and(|ending| !is_patch_level(ending));
         let base = Version::new(base_text);
         Some(Self {
             text: text.to_owned(),
@@ -54,6 +56,11 @@ impl InstalledVersion {
             version,
             is_packaged: upstream.is_some(),
         })
+    }
+
+    /// Returns the version as SemVer orders it, or `None` if that makes no difference.
+    pub(super) fn under_semver(&self) -> Option<Self> {
+        Self::parse(&semver_spelling(&self.text)?)
     }
 }
 

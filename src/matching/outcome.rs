@@ -2,6 +2,7 @@
 
 use super::{
     condition::Condition,
+    inference::RangeInference,
     range::{Doubt, Range},
 };
 use crate::model::Verdict;
@@ -24,12 +25,15 @@ pub struct Outcome<'a> {
     pub doubt: Option<Doubt>,
     /// The platforms that a conditional verdict needs, or those whose lack rules the CVE out.
     pub requirements: Vec<&'a str>,
+    /// What the verdict follows from, if the record does not state it.
+    pub inference: Option<RangeInference>,
 }
 
 /// Of several outcomes, the one with the greatest weight counts.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Weight {
-    /// A product's list in commits says no more than its list in versions, so it weighs least.
+    /// A list in commits, or for another release of Windows, says no more than the list in the
+    /// user's own numbering, so it weighs least.
     is_about_versions: bool,
     verdict: Verdict,
     is_off_platform: bool,
@@ -54,6 +58,15 @@ impl<'a> Outcome<'a> {
             is_negated: false,
             doubt: is_affected.err(),
             requirements: Vec::new(),
+            inference: None,
+        }
+    }
+
+    /// Notes that the record does not state the verdict outright.
+    pub fn inferred_from(self, inference: RangeInference) -> Self {
+        Self {
+            inference: Some(inference),
+            ..self
         }
     }
 
@@ -111,7 +124,7 @@ impl<'a> Outcome<'a> {
 
     pub fn weight(&self) -> Weight {
         Weight {
-            is_about_versions: self.doubt != Some(Doubt::Commit),
+            is_about_versions: !matches!(self.doubt, Some(Doubt::Commit | Doubt::OtherBuild)),
             verdict: self.verdict,
             is_off_platform: self.is_off_platform(),
         }

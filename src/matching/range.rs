@@ -2,7 +2,12 @@
 
 use std::{cmp::Ordering, fmt};
 
-use super::{InstalledVersion, Version, version::is_commit};
+use super::{
+    InstalledVersion, Version,
+    line::Numbers,
+    version::{is_commit, semver_spelling},
+    windows,
+};
 
 /// A range that cannot be read is shown as it was written, up to this length.
 const MAX_SHOWN_CHARACTERS: usize = 90;
@@ -18,6 +23,12 @@ pub enum Doubt {
     Prose,
     #[error("The range numbers its versions in another way.")]
     OtherScheme,
+    #[error("The range is that of another release of Windows.")]
+    OtherBuild,
+    #[error("It lists only the latest release of each line, so older ones may be affected too.")]
+    OnlyLatestListed,
+    #[error("Its description does not say whether this version is affected.")]
+    NotDescribed,
     #[error("NVD names the product without a version.")]
     NotApplicable,
     #[error("The assigner does not list this version, nor say that others are unaffected.")]
@@ -106,8 +117,29 @@ impl Bound {
         }
     }
 
-    fn is_included(&self) -> bool {
+    pub fn is_included(&self) -> bool {
         self.inclusion == Inclusion::Included
+    }
+
+    pub fn numbers(&self) -> Numbers {
+        Numbers::of(&self.text)
+    }
+
+    /// Returns whether the order of this bound and the installed version means anything.
+    pub fn is_comparable_to(&self, installed: &InstalledVersion) -> bool {
+        self.version.is_comparable_to(&installed.version)
+            && !windows::are_different_releases(&self.text, &installed.text)
+    }
+
+    /// Returns whether the installed version is past a range that ends at this bound.
+    pub fn is_passed_by(&self, installed: &InstalledVersion) -> bool {
+        self.is_comparable_to(installed) && !self.admits_as_upper(installed, Leniency::Generous)
+    }
+
+    fn order_by_semver(&mut self) {
+        if let Some(spelling) = semver_spelling(&self.text) {
+            self.version = Version::new(&spelling);
+        }
     }
 
     /// Returns whether the installed version is the bound's own, and the bound includes that.
@@ -218,6 +250,12 @@ impl Range {
         {
             return Err(Doubt::OtherScheme);
         }
+        if self
+            .end()
+            .is_some_and(|end| !end.is_comparable_to(installed))
+        {
+            return Err(Doubt::OtherBuild);
+        }
         if let Self::Exact { version, updates } = self {
             // A single version takes in its later builds, but not its pre-releases.
             let leniency = match updates {
@@ -263,14 +301,44 @@ impl Range {
         }
     }
 
-    fn upper(&self) -> Option<&Bound> {
+    /// Returns the upper bound, or the one version of an exact range.
+    pub fn end(&self) -> Option<&Bound> {
+        match self {
+            Self::Exact { version, .. } => Some(version),
+            _ => self.upper(),
+        }
+    }
+
+    /// Returns the one version of an exact range.
+    pub fn exact(&self) -> Option<&Bound> {
+        match self {
+            Self::Exact { version, .. } => Some(version),
+            _ => None,
+        }
+    }
+
+    /// Makes the bounds sort as SemVer has it, for a range that says that it follows SemVer.
+    pub fn order_by_semver(&mut self) {
+        match self {
+            Self::Exact { version, .. } => version.order_by_semver(),
+            Self::Between { lower, upper } => {
+                lower
+                    .iter_mut()
+                    .chain(upper)
+                    .for_each(Bound::order_by_semver);
+            }
+            Self::Unreadable { .. } => {}
+        }
+    }
+
+    pub fn upper(&self) -> Option<&Bound> {
         match self {
             Self::Between { upper, .. } => upper.as_ref(),
             _ => None,
         }
     }
 
-    fn bounds(&self) -> impl Iterator<Item = &Bound> {
+    pub fn bounds(&self) -> impl Iterator<Item = &Bound> {
         self.start().into_iter().chain(self.upper())
     }
 

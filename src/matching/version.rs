@@ -24,6 +24,12 @@ const SPACED_WORDS: [&str; 12] = [
     "build", "rel", "rev", "release", "update", "patch", "sp", "hotfix", "lts", "esr", "ga",
     "final",
 ];
+/// After a hyphen, these words start a vendor's patch of the release before it.
+const PATCH_WORDS: [&str; 9] = ["h", "hf", "hotfix", "p", "patch", "sp", "su", "u", "update"];
+/// After a hyphen, these words name a build or an edition of the release before it.
+const VARIANT_WORDS: [&str; 10] = [
+    "alpine", "build", "ce", "ee", "final", "ga", "lts", "r", "release", "slim",
+];
 const MAX_LENGTH: usize = 64;
 /// From this length, even a text of digits alone is a hash.
 const SHORTEST_FULL_COMMIT: usize = 32;
@@ -50,7 +56,7 @@ impl Stage {
             "alpha" => Some(Self::Alpha),
             "beta" => Some(Self::Beta),
             "milestone" => Some(Self::Milestone),
-            "pre" | "preview" => Some(Self::Preview),
+            "pre" | "preview" | "prerelease" | "canary" | "nightly" => Some(Self::Preview),
             "rc" | "cr" => Some(Self::ReleaseCandidate),
             _ => None,
         }
@@ -112,6 +118,8 @@ impl Encoder {
         let is_filler = match word.as_str() {
             "v" | "version" => self.bytes.is_empty(),
             "final" | "ga" | "release" | "stable" => true,
+            // Ivanti writes 10.5.2 as R10.5.2.
+            "r" => before.is_empty() && after.matches('.').count() > 1,
             // Java's 1.8.0_281 is CPE's 1.8.0:update281.
             "update" => true,
             "u" => has_number,
@@ -250,6 +258,28 @@ pub(super) fn is_commit(text: &str) -> bool {
     let is_abbreviated = || text.len() >= SHORTEST_COMMIT && text.contains(char::is_alphabetic);
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
         && (text.len() >= SHORTEST_FULL_COMMIT || is_abbreviated())
+}
+
+/// Returns whether a version's ending, such as the `h1` of `10.2.9-h1`, names a vendor's patch.
+pub(super) fn is_patch_level(ending: &str) -> bool {
+    let word = ending.split(|c: char| !c.is_ascii_alphabetic()).next();
+    PATCH_WORDS.contains(&word.unwrap_or_default().to_ascii_lowercase().as_str())
+}
+
+/// Under SemVer, whatever follows a hyphen is a pre-release. This rewrites one that has no usual
+/// name, such as `2.0.0-next.3` or `1.26.0-0`, so that it sorts as one. Returns `None` if the
+/// version needs no rewriting.
+pub(super) fn semver_spelling(text: &str) -> Option<String> {
+    let (release, ending) = text.split_once('-')?;
+    let word = ending.split(|c: char| !c.is_ascii_alphabetic()).next()?;
+    let word = word.to_ascii_lowercase();
+    // Many assigners say `semver` of versions with patch levels and editions, too.
+    let is_no_pre_release = is_patch_level(ending) || VARIANT_WORDS.contains(&word.as_str());
+    if release.matches('.').count() != 2 || is_no_pre_release || Stage::named(&word).is_some() {
+        return None;
+    }
+    let stage = if word.is_empty() { "dev" } else { "preview" };
+    Some(format!("{release}-{stage}.{ending}"))
 }
 
 /// Spells Java 8's `8u471`, `8-update471` and `1.8.0_471-b10` all as `1.8.0_471`, and likewise for
