@@ -1,8 +1,13 @@
 //! Reads one item of an assigner's `versions` into ranges, with the shorthands that assigners use.
 
+use itertools::Itertools;
+
+use super::words;
 use crate::{
     matching::{
         Version,
+        inference::RangeInference,
+        prose::tokens::split_hyphenated,
         range::{Bound, Doubt, Inclusion, Range, branch_of},
     },
     model::nvd::lean::{Text, Versions},
@@ -53,6 +58,18 @@ impl Status {
 pub struct StatusRange {
     pub range: Range,
     pub status: Status,
+    /// What the range was read from, unless that is a form that the CVE Program defines.
+    pub inference: Option<RangeInference>,
+}
+
+impl StatusRange {
+    fn stated(range: Range, status: Status) -> Self {
+        Self {
+            range,
+            status,
+            inference: None,
+        }
+    }
 }
 
 /// The `lessThan` or `lessThanOrEqual` of an item.
@@ -72,10 +89,25 @@ struct StatusChange {
 /// that cannot be read gives a single [`Range::Unreadable`]. `product` is the product's name, which
 /// some assigners repeat before each version.
 pub fn read(item: &Versions, product: &str) -> Vec<StatusRange> {
-    match try_read(item, product) {
+    let mut ranges = match try_read(item, product) {
         Ok(ranges) => ranges,
         Err(doubt) => vec![unreadable(item, doubt)],
+    };
+    if follows_semver(item) {
+        for listed in &mut ranges {
+            listed.range.order_by_semver();
+        }
     }
+    ranges
+}
+
+pub fn follows_semver(item: &Versions) -> bool {
+    item.version_type.eq_ignore_ascii_case("semver")
+}
+
+/// Returns whether an item is a range in GitHub's form, such as `>= 4.1.3, < 4.5.4`.
+pub fn is_written_with_signs(item: &Versions) -> bool {
+    item.version.trim_start().starts_with(SIGNS)
 }
 
 fn unreadable(item: &Versions, doubt: Doubt) -> StatusRange {
@@ -87,13 +119,8 @@ fn unreadable(item: &Versions, doubt: Doubt) -> StatusRange {
     } else {
         Status::Unknown
     };
-    StatusRange {
-        range: Range::Unreadable {
-            doubt,
-            text: given.join(" to "),
-        },
-        status,
-    }
+    let text = given.join(" to ");
+    StatusRange::stated(Range::Unreadable { doubt, text }, status)
 }
 
 fn try_read(item: &Versions, product: &str) -> Result<Vec<StatusRange>, Doubt> {
@@ -106,15 +133,58 @@ fn try_read(item: &Versions, product: &str) -> Result<Vec<StatusRange>, Doubt> {
     if item.version_type.eq_ignore_ascii_case("git") && !has_dotted_number {
         return Err(Doubt::Commit);
     }
-    let Some(mut limit) = limit else {
-        let range = read_version_alone(version, status)?;
-        return Ok(vec![StatusRange { range, status }]);
+    let Some(limit) = limit else {
+        return match read_version_alone(version, status) {
+            Ok(range) => Ok(vec![StatusRange::stated(range, status)]),
+            Err(doubt) => words::read_version(version, status).ok_or(doubt),
+        };
     };
-    limit.text = without_name(limit.text, product);
-    let lower = lower_bound(version, limit, status)?;
-    let upper = upper_bound(limit)?;
-    let changes = sorted_changes(item, product)?;
-    split_at_changes(lower, upper, limit, status, changes)
+    let mut changes = sorted_changes(item, product)?;
+    let mut ends = read_ends(version, limit, product)?;
+    // Changes that all say "unaffected" are the fixes of several lines, and not one after another.
+    let are_all_fixes = changes
+        .iter()
+        .all(|change| change.status == Status::Unaffected);
+    if status == Status::Affected && are_all_fixes && changes.len() > 1 {
+        ends = changes
+            .drain(..)
+            .map(|fix| Some(fix.at.excluded()))
+            .collect();
+    }
+
+    let mut ranges = Vec::new();
+    for upper in ends {
+        let lower = lower_bound(version, upper.as_ref(), status)?;
+        ranges.extend(split_at_changes(lower, upper, status, &changes)?);
+    }
+    Ok(ranges)
+}
+
+/// Reads the upper bounds in a limit. It may list one for each line of releases.
+fn read_ends(version: &str, limit: Limit, product: &str) -> Result<Vec<Option<Bound>>, Doubt> {
+    let text = without_name(limit.text, product);
+    // Editors write "no end" as the package's name and a star.
+    if text.ends_with('*') && branch_of(text).is_none() {
+        return Ok(vec![None]);
+    }
+    // FreeBSD writes "from 14.3-RELEASE, less than p16".
+    let is_patch_number = text
+        .strip_prefix('p')
+        .is_some_and(|n| n.parse::<u32>().is_ok());
+    if is_patch_number {
+        let bound = Bound::upper(&format!("{version}-{text}"), limit.inclusion)?;
+        return Ok(vec![Some(bound)]);
+    }
+    match Bound::upper(text, limit.inclusion) {
+        Ok(bound) => Ok(vec![Some(bound)]),
+        Err(doubt) => {
+            let versions = words::read_limit(text).ok_or(doubt)?;
+            let bounds = versions
+                .iter()
+                .map(|text| Bound::upper(text, limit.inclusion));
+            bounds.map_ok(Some).collect()
+        }
+    }
 }
 
 fn limit_of<'a>(item: &'a Versions) -> Option<Limit<'a>> {
@@ -131,12 +201,23 @@ fn limit_of<'a>(item: &'a Versions) -> Option<Limit<'a>> {
     })
 }
 
-/// Returns the `1.1.1` of `OpenSSL 1.1.1`, if the product is OpenSSL.
+/// Returns the `1.1.1` of `OpenSSL 1.1.1`, if the product is OpenSSL, and that of a tag such as
+/// `libssl-v1.1.1` or `libssl@1.1.1`.
 fn without_name<'a>(text: &'a str, product: &str) -> &'a str {
     let text = text.trim();
-    match text.split_at_checked(product.len()) {
-        Some((name, rest)) if name.eq_ignore_ascii_case(product) => {
-            rest.strip_prefix([' ', '-', '_']).unwrap_or(text)
+    if let Some((name, rest)) = text.split_at_checked(product.len())
+        && name.eq_ignore_ascii_case(product)
+        && let Some(version) = rest.strip_prefix([' ', '-', '_'])
+        && !version.contains("-v")
+    {
+        return version;
+    }
+    let tagged = text.rsplit_once('@').or_else(|| text.rsplit_once("-v"));
+    match tagged {
+        Some((name, version))
+            if !name.contains([' ', '.']) && Version::parse(version).is_some() =>
+        {
+            version
         }
         _ => text,
     }
@@ -198,38 +279,19 @@ fn read_comparisons(text: &str) -> Result<Range, Doubt> {
     Range::between(lower, upper)
 }
 
-/// Splits a range such as `1.0.0-4.7.1` into its first and its last version.
-fn split_hyphenated(text: &str) -> Option<(&str, &str)> {
-    let (first, last) = text.split_once('-')?;
-    let first = first.trim();
-    let last = last.trim();
-    let is_range = is_dotted_number(first)
-        && is_dotted_number(last)
-        && Version::new(first) < Version::new(last);
-    is_range.then_some((first, last))
-}
-
-fn is_dotted_number(text: &str) -> bool {
-    text.contains('.') && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'))
-}
-
-fn lower_bound(version: &str, limit: Limit, status: Status) -> Result<Option<Bound>, Doubt> {
+fn lower_bound(
+    version: &str,
+    upper: Option<&Bound>,
+    status: Status,
+) -> Result<Option<Bound>, Doubt> {
+    if is_one_of(&NO_START, version) {
+        return Ok(None);
+    }
+    let lower = Bound::lower(version, Inclusion::Included)?;
     // Google and others write "before X" as "from X, less than X".
-    let means_before = version == limit.text
-        && limit.inclusion == Inclusion::Excluded
-        && status == Status::Affected;
-    if means_before || is_one_of(&NO_START, version) {
-        return Ok(None);
-    }
-    Bound::lower(version, Inclusion::Included).map(Some)
-}
-
-fn upper_bound(limit: Limit) -> Result<Option<Bound>, Doubt> {
-    // Editors write "no end" as the package's name and a star.
-    if limit.text.ends_with('*') && branch_of(limit.text).is_none() {
-        return Ok(None);
-    }
-    Bound::upper(limit.text, limit.inclusion).map(Some)
+    let means_before = status == Status::Affected
+        && upper.is_some_and(|upper| !upper.is_included() && upper.version == lower.version);
+    Ok((!means_before).then_some(lower))
 }
 
 fn sorted_changes(item: &Versions, product: &str) -> Result<Vec<StatusChange>, Doubt> {
@@ -245,54 +307,46 @@ fn sorted_changes(item: &Versions, product: &str) -> Result<Vec<StatusChange>, D
 }
 
 /// Cuts the range from `lower` to `upper`, which starts with `status`, at each of the ascending
-/// `changes`. `upper` was read from `limit`.
+/// `changes`.
 fn split_at_changes(
     mut lower: Option<Bound>,
     upper: Option<Bound>,
-    limit: Limit,
     mut status: Status,
-    changes: Vec<StatusChange>,
+    changes: &[StatusChange],
 ) -> Result<Vec<StatusRange>, Doubt> {
     let mut pieces = Vec::new();
     for change in changes {
-        let is_past_the_end = upper.as_ref().is_some_and(|upper| match limit.inclusion {
-            Inclusion::Included => change.at.version > upper.version,
-            Inclusion::Excluded => change.at.version >= upper.version,
+        let at = change.at.clone();
+        let is_past_the_end = upper.as_ref().is_some_and(|upper| {
+            at.version > upper.version || (at.version == upper.version && !upper.is_included())
         });
         if is_past_the_end {
             // Such a change names the fix that an included end does not.
             if change.status == Status::Unaffected {
                 let range = Range::Exact {
-                    version: change.at,
+                    version: at,
                     updates: Inclusion::Excluded,
                 };
-                pieces.push(StatusRange {
-                    range,
-                    status: change.status,
-                });
+                pieces.push(StatusRange::stated(range, change.status));
             }
             continue;
         }
         if lower
             .as_ref()
-            .is_none_or(|lower| lower.version < change.at.version)
+            .is_none_or(|lower| lower.version < at.version)
         {
-            let range = Range::between(lower, Some(change.at.clone().excluded()))?;
-            pieces.push(StatusRange { range, status });
-            lower = Some(change.at);
+            let range = Range::between(lower, Some(at.clone().excluded()))?;
+            pieces.push(StatusRange::stated(range, status));
+            lower = Some(at);
         }
         status = change.status;
     }
-    pieces.push(StatusRange {
-        range: Range::between(lower, upper)?,
-        status,
-    });
+    pieces.push(StatusRange::stated(Range::between(lower, upper)?, status));
     Ok(pieces)
 }
 
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
     use serde_json::{Value, json};
 
     use super::*;
@@ -319,8 +373,15 @@ mod tests {
             (">= 4.1.3, < 4.5.4", "Affected >= 4.1.3, < 4.5.4"),
             ("= 4.1.3", "Affected = 4.1.3"),
             ("1.0.0-4.7.1", "Affected >= 1.0.0, <= 4.7.1"),
-            ("< 1, < 2", "Prose"),
-            ("before 1.2", "Prose"),
+            ("< 1, < 2", "Affected < 1; Affected < 2"),
+            ("before 1.2", "Affected < 1.2"),
+            (
+                "Anvil Pro versions 1.0 through 1.2",
+                "Affected >= 1.0, <= 1.2",
+            ),
+            ("anvil-tool-v1.2", "Affected = 1.2"),
+            ("1.2 on some machines", "Prose"),
+            ("SD 425", "Prose"),
             ("0", "Prose"),
         ] {
             check(json!({"version": version}), expected);
@@ -333,6 +394,14 @@ mod tests {
             ("1.0", "2.0", "Affected >= 1.0, < 2.0"),
             ("unspecified", "2.0", "Affected < 2.0"),
             ("2.0", "2.0", "Affected < 2.0"),
+            ("2.0", "2.0.0", "Affected < 2.0.0"),
+            ("0", "4.3 or later", "Affected < 4.3"),
+            ("0", "2.1.3, 1.11.7", "Affected < 2.1.3; Affected < 1.11.7"),
+            (
+                "14.3-RELEASE",
+                "p16",
+                "Affected >= 14.3-RELEASE, < 14.3-RELEASE-p16",
+            ),
             ("1.0", "anvil*", "Affected >= 1.0"),
             ("e27cca96cd68", "f38ddba7de79", "Commit"),
         ] {

@@ -136,7 +136,7 @@ impl Sweep {
                 continue;
             };
             tally.bounds += 1;
-            if entry.outcome(Some(&installed)).verdict != expected {
+            if entry.verdict_alone(Some(&installed)) != expected {
                 self.wrong.push(format!("{id} {item}: {}", installed.text));
             }
         }

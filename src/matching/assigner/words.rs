@@ -1,0 +1,74 @@
+//! Reads a field of an assigner's list that has words where a version belongs.
+
+use super::versions::{Status, StatusRange};
+use crate::matching::{
+    inference::RangeInference,
+    prose::{
+        End, Phrase, Span, is_only_filling,
+        tokens::{Kind, tokenize},
+    },
+    range::Inclusion,
+};
+
+/// After more words than this, a version is part of a sentence and not of a name.
+const MAX_NAME_WORDS: usize = 6;
+/// Before a version, these words turn its meaning round.
+const NEGATIONS: [&str; 4] = ["not", "except", "excluding", "unaffected"];
+
+/// Reads a `version` such as "2.3 and earlier". Returns `None` unless all of it is understood.
+pub fn read_version(text: &str, status: Status) -> Option<Vec<StatusRange>> {
+    let mut ranges = Vec::new();
+    for span in spans_of(text)? {
+        let span = match span {
+            Span::Fix(version) if status == Status::Affected => {
+                let inclusion = Inclusion::Excluded;
+                Span::Between(None, Some(End { version, inclusion }))
+            }
+            _ => span,
+        };
+        ranges.push(StatusRange {
+            range: span.range().ok()?,
+            status,
+            inference: Some(RangeInference::Words),
+        });
+    }
+    Some(ranges)
+}
+
+/// Returns the versions in a limit such as "2.1.3, 1.11.7" or "4.3 or later".
+pub fn read_limit(text: &str) -> Option<Vec<&str>> {
+    let versions = spans_of(text)?.into_iter().map(|span| match span {
+        Span::Single(version) | Span::Fix(version) => Some(version),
+        Span::Between(Some(end), None) | Span::Between(None, Some(end)) => Some(end.version),
+        Span::Between(..) => None,
+    });
+    versions.collect()
+}
+
+/// Returns the `Java SE` and the `11.0.32` of `Java SE:11.0.32`, with which one list covers several
+/// products.
+pub fn split_label(version: &str) -> Option<(&str, &str)> {
+    let (label, rest) = version.split_once(':')?;
+    label
+        .starts_with(char::is_alphabetic)
+        .then_some((label, rest.trim()))
+}
+
+/// Reads a field that is one phrase, perhaps after the product's name.
+fn spans_of(text: &str) -> Option<Vec<Span<'_>>> {
+    let text = split_label(text).map_or(text, |(_, version)| version);
+    let tokens = tokenize(text);
+    for start in 0..tokens.len().min(MAX_NAME_WORDS) {
+        let Some(phrase) = Phrase::at_start_of(&tokens[start..]) else {
+            if tokens[start].kind != Kind::Word || tokens[start].is_one_of(&NEGATIONS) {
+                return None;
+            }
+            continue;
+        };
+        // A name and a number, such as `Snapdragon 820`, is a model and no version.
+        let is_model = start > 0 && phrase.is_bare() && !text.contains('.');
+        let is_all_read = is_only_filling(&tokens[start + phrase.length..]);
+        return (is_all_read && !is_model).then_some(phrase.spans);
+    }
+    None
+}

@@ -1,0 +1,144 @@
+//! Lists that name only the latest release of each line, as Oracle's do. Such a list says
+//! "17.0.12" for a flaw that 17.0.9 has too, so it must not clear the older releases.
+
+use itertools::Itertools;
+
+use super::{
+    InstalledVersion,
+    inference::RangeInference,
+    line::Numbers,
+    outcome::Outcome,
+    range::{Bound, Doubt, Range},
+};
+use crate::model::nvd::lean::Cve;
+
+/// Oracle's identifier as an assigner.
+const ORACLE: &str = "secalert_us@oracle.com";
+
+/// Whether a record says that it covers only the releases that are still supported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    SupportedReleases,
+    NotStated,
+}
+
+impl Coverage {
+    pub fn of<Links>(cve: &Cve<Links>) -> Self {
+        let says_so = cve.descriptions.iter().any(|text| {
+            text.value.contains("upported versions that are affected")
+                || text.value.contains("upported version that is affected")
+        });
+        if says_so || &*cve.source_identifier == ORACLE {
+            Self::SupportedReleases
+        } else {
+            Self::NotStated
+        }
+    }
+}
+
+/// Judges a version that none of the `affected` ranges has. Returns `None` unless they seem to
+/// leave it out only for being old.
+pub fn older_release<'a>(
+    affected: impl Iterator<Item = &'a Range> + Clone,
+    installed: &InstalledVersion,
+    coverage: Coverage,
+) -> Option<Outcome<'a>> {
+    if coverage == Coverage::NotStated && affected.clone().any(|range| range.exact().is_none()) {
+        return None;
+    }
+    let listed: Vec<(&Range, &Bound)> = affected
+        .filter_map(|range| Some((range, range.end()?)))
+        .filter(|(_, end)| end.is_comparable_to(installed))
+        .collect();
+    let is_newer = |end: &Bound| end.version > installed.version;
+    if !listed.iter().any(|(_, end)| is_newer(end)) {
+        return None;
+    }
+    if coverage == Coverage::NotStated && !is_one_release_of_each_line(&listed) {
+        return None;
+    }
+
+    let numbers = Numbers::of(&installed.text);
+    let (range, nearest) = listed.iter().copied().max_by_key(|(_, end)| {
+        let shared = end.numbers().shared_with(&numbers);
+        (shared, is_newer(end))
+    })?;
+    let nearest_numbers = nearest.numbers();
+    let unknown = Outcome::new(range, Err(Doubt::OnlyLatestListed));
+    if coverage == Coverage::NotStated || range.exact().is_none() {
+        let differs_only_at_the_end =
+            nearest_numbers.shared_with(&numbers) + 1 >= nearest_numbers.len().max(3);
+        return (is_newer(nearest) && differs_only_at_the_end).then_some(unknown);
+    }
+    match (
+        nearest_numbers.shares_major_line_with(&numbers),
+        is_newer(nearest),
+    ) {
+        (true, true) => {
+            Some(Outcome::new(range, Ok(true)).inferred_from(RangeInference::LatestOfLine))
+        }
+        (true, false) => None,
+        // The line is not listed, perhaps because its support has ended.
+        (false, _) => Some(unknown),
+    }
+}
+
+/// Returns whether a list is such as `11.0.24, 17.0.12`: single patch releases, of several lines,
+/// and never two of one line.
+fn is_one_release_of_each_line(listed: &[(&Range, &Bound)]) -> bool {
+    /// Nobody supports more lines than this at a time.
+    const MAX_LINES: usize = 12;
+    // One version may be listed several times, for different editions.
+    if listed.len() > 4 * MAX_LINES {
+        return false;
+    }
+    let mut versions: Vec<&Bound> = listed.iter().map(|(_, version)| *version).collect();
+    versions.sort_by_key(|bound| &bound.version);
+    versions.dedup_by_key(|bound| &bound.version);
+    if !(2..=MAX_LINES).contains(&versions.len()) {
+        return false;
+    }
+    let numbers: Vec<Numbers> = versions.iter().map(|bound| bound.numbers()).collect();
+    let are_patch_releases = numbers.iter().all(|version| version.significant_len() >= 3);
+    let mut neighbours = numbers.iter().tuple_windows();
+    are_patch_releases && neighbours.all(|(lower, higher)| lower.shared_with(higher) < 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Coverage::*, *};
+    use crate::{
+        matching::range::Inclusion,
+        model::Verdict::{Affected, Unknown},
+    };
+
+    #[test]
+    fn an_older_release_of_a_listed_line_is_never_cleared() {
+        const JAVA: &str = "1.8.0_421 11.0.24 17.0.12 21.0.4";
+        for (listed, coverage, version, expected) in [
+            (JAVA, SupportedReleases, "17.0.9", Some(Affected)),
+            (JAVA, SupportedReleases, "8u392", Some(Affected)),
+            (JAVA, SupportedReleases, "17.0.13", None),
+            (JAVA, SupportedReleases, "15.0.2", Some(Unknown)),
+            (JAVA, SupportedReleases, "1.7.0_80", Some(Unknown)),
+            (JAVA, SupportedReleases, "25", None),
+            ("11.0.24 17.0.12", NotStated, "17.0.9", Some(Unknown)),
+            ("11.0.24 17.0.12", NotStated, "15.0.2", None),
+            // These are flaws that a release brought in.
+            ("2.4.49", NotStated, "2.4.48", None),
+            ("2.4.49 2.4.50", NotStated, "2.4.48", None),
+        ] {
+            let ranges: Vec<Range> = listed
+                .split(' ')
+                .map(|text| Range::single(text, Inclusion::Excluded).unwrap())
+                .collect();
+            let installed = InstalledVersion::parse(version).unwrap();
+            let outcome = older_release(ranges.iter(), &installed, coverage);
+            assert_eq!(
+                outcome.map(|outcome| outcome.verdict),
+                expected,
+                "{version}"
+            );
+        }
+    }
+}
