@@ -12,7 +12,7 @@ use super::{
     InstalledVersion, Platforms,
     condition::Condition,
     cpe::{self, ANY, NOT_APPLICABLE},
-    edition::Editions,
+    edition::{self, Editions, OpenEdition},
     name::ProductNames,
     outcome::Outcome,
     range::{Bound, Doubt, Leniency, Range},
@@ -46,6 +46,8 @@ struct VulnerableMatch {
     range: Range,
     /// What the `target_sw` and the edition of its CPE pattern require.
     condition: Condition,
+    /// The edition that the range is for, if it is for one and the user has named none.
+    open_edition: Option<OpenEdition>,
 }
 
 /// A configuration or a node: members that one operator combines.
@@ -97,6 +99,21 @@ pub fn read(
     }
     drop_versionless_matches(&mut reader.clauses);
     reader.clauses
+}
+
+/// Returns what the clauses together say about a version.
+pub fn outcome<'a>(clauses: &'a [Clause], installed: Option<&InstalledVersion>) -> Outcome<'a> {
+    let matches = clauses.iter().flat_map(|clause| &clause.matches);
+    let edition_matters = edition::decides(matches.filter_map(|vulnerable| {
+        let edition = vulnerable.open_edition.as_ref()?;
+        let has_version = vulnerable.range.contains(installed, Leniency::Generous) == Ok(true);
+        Some((edition, has_version))
+    }));
+    clauses
+        .iter()
+        .map(|clause| clause.outcome(installed, edition_matters))
+        .reduce(Outcome::or)
+        .unwrap_or_else(Outcome::not_affected)
 }
 
 /// Beside real versions, the version `-` is only the dictionary's entry for the product as such.
@@ -171,8 +188,14 @@ impl Reader<'_> {
             ANY | NOT_APPLICABLE => Condition::Met,
             software => self.platforms.judge_name(software),
         };
+        let range = criteria.range(cpe_match);
+        // Beside a single version, an edition only describes that release, as Ubuntu's `lts` does.
+        let is_open = self.platforms.edition.is_none()
+            && criteria.software_edition != ANY
+            && range.exact().is_none();
         VulnerableMatch {
-            range: criteria.range(cpe_match),
+            range,
+            open_edition: is_open.then(|| OpenEdition::new(criteria.software_edition)),
             condition: software.and(self.editions.condition(criteria.software_edition)),
         }
     }
@@ -252,6 +275,7 @@ impl Clause {
             matches: vec![VulnerableMatch {
                 range,
                 condition: Condition::Met,
+                open_edition: None,
             }],
             operator: Operator::Or,
             is_negated: false,
@@ -259,14 +283,18 @@ impl Clause {
         }
     }
 
-    /// Returns what the clause says about a version.
-    pub fn outcome(&self, installed: Option<&InstalledVersion>) -> Outcome<'_> {
-        let of_matches = self
-            .matches
-            .iter()
-            .map(|VulnerableMatch { range, condition }| {
-                Outcome::new(range, range.contains(installed, Leniency::Generous)).under(condition)
-            });
+    /// Returns what the clause says about a version. If `edition_matters`, a range for an edition
+    /// has that as a condition.
+    fn outcome(&self, installed: Option<&InstalledVersion>, edition_matters: bool) -> Outcome<'_> {
+        let of_matches = self.matches.iter().map(|vulnerable| {
+            let range = &vulnerable.range;
+            let outcome = Outcome::new(range, range.contains(installed, Leniency::Generous))
+                .under(&vulnerable.condition);
+            match &vulnerable.open_edition {
+                Some(edition) if edition_matters => outcome.under(&edition.condition),
+                _ => outcome,
+            }
+        });
         let combined = match self.operator {
             Operator::And => of_matches.min_by_key(Outcome::weight),
             Operator::Or => of_matches.reduce(Outcome::or),
@@ -278,8 +306,19 @@ impl Clause {
         outcome.under(&self.condition)
     }
 
-    pub fn ranges(&self) -> impl Iterator<Item = &Range> {
+    pub fn ranges(&self) -> impl Iterator<Item = &Range> + Clone {
         self.matches.iter().map(|vulnerable| &vulnerable.range)
+    }
+
+    pub fn is_negated(&self) -> bool {
+        self.is_negated
+    }
+
+    /// Returns whether the clause needs a platform of which the user has said nothing.
+    pub fn has_open_condition(&self) -> bool {
+        let of_matches = self.matches.iter().map(|vulnerable| &vulnerable.condition);
+        let mut conditions = of_matches.chain([&self.condition]);
+        conditions.any(|condition| matches!(condition, Condition::Open(_)))
     }
 
     /// Returns the first version past each range. Ranges that are negated, or that are for another

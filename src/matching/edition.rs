@@ -1,9 +1,11 @@
 //! The edition that a range is for, such as Jenkins's `lts`, against the one that the user runs.
 
+use std::collections::BTreeMap;
+
 use super::{condition::Condition, cpe::ANY, name_key};
 
 /// In a CPE name, this is the product as such, in no special edition.
-const PLAIN: &str = "-";
+pub const PLAIN: &str = "-";
 /// These name the edition that is free of charge, which some records write as the plain one.
 const FREE: [&str; 7] = [
     "ce",
@@ -43,6 +45,61 @@ fn is_same(left: &str, right: &str) -> bool {
     edition_key(left) == edition_key(right) || (is_free(left) && is_free(right))
 }
 
+fn requirement_of(edition: &str) -> String {
+    match edition {
+        PLAIN => "the plain edition".to_owned(),
+        _ => format!("the edition {edition}"),
+    }
+}
+
+/// The edition of a range, for a user who has not said which they run.
+pub struct OpenEdition {
+    name: String,
+    pub condition: Condition,
+}
+
+impl OpenEdition {
+    pub fn new(edition: &str) -> Self {
+        Self {
+            name: edition.to_owned(),
+            condition: Condition::Open(requirement_of(edition)),
+        }
+    }
+}
+
+/// Returns whether the user's edition decides a CVE. `ranges` has the edition of each of its ranges,
+/// and whether that range has the user's version.
+///
+/// It does not if the version is in range for every edition that is listed, unless that is one
+/// special edition alone.
+pub fn decides<'a>(ranges: impl Iterator<Item = (&'a OpenEdition, bool)>) -> bool {
+    let mut is_in_range_by_edition: BTreeMap<&str, bool> = BTreeMap::new();
+    for (edition, has_version) in ranges {
+        *is_in_range_by_edition.entry(&edition.name).or_default() |= has_version;
+    }
+    let is_one_special_edition = is_in_range_by_edition.len() == 1
+        && !is_in_range_by_edition
+            .keys()
+            .any(|edition| is_plain_or_free(edition));
+    is_one_special_edition
+        || is_in_range_by_edition
+            .values()
+            .any(|is_in_range| !is_in_range)
+}
+
+/// Returns the edition that a word at the end of a name or a version stands for, as CPE names write
+/// it.
+pub fn named_by(word: &str) -> Option<&'static str> {
+    match word {
+        "lts" => Some("lts"),
+        "esr" => Some("esr"),
+        "ee" | "ent" | "enterprise" => Some("enterprise"),
+        "ce" | "community" | "oss" => Some("community"),
+        "weekly" => Some(PLAIN),
+        _ => None,
+    }
+}
+
 impl<'a> Editions<'a> {
     /// `installed` is the user's edition, and `listed` has that of each of the CVE's ranges.
     pub fn new(installed: Option<&'a str>, listed: impl Iterator<Item = &'a str>) -> Self {
@@ -61,17 +118,14 @@ impl<'a> Editions<'a> {
         let Some(installed) = self.installed else {
             return Condition::Met;
         };
-        if edition == ANY || is_same(installed, edition) {
+        if edition == ANY || installed == ANY || is_same(installed, edition) {
             return Condition::Met;
         }
         let lists_installed = self.listed.iter().any(|listed| is_same(listed, installed));
         if is_plain_or_free(installed) && is_plain_or_free(edition) && !lists_installed {
             return Condition::Met;
         }
-        let requirement = match edition {
-            PLAIN => "the plain edition".to_owned(),
-            _ => format!("the edition {edition}"),
-        };
+        let requirement = requirement_of(edition);
         let is_only_for_special_edition = is_plain_or_free(installed) && self.listed.len() == 1;
         if lists_installed || is_only_for_special_edition {
             Condition::Refuted(requirement)

@@ -64,14 +64,16 @@ impl System {
 }
 
 /// What the user runs the product on, such as `ubuntu, jdk 17`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Platforms {
     named: Vec<Platform>,
-    /// The edition of the product itself, as the `sw_edition` of a CPE name has it.
+    /// The edition of the product itself, as the `sw_edition` of a CPE name has it. It is `*` for a
+    /// product whose version alone says which edition it is.
     pub(super) edition: Option<String>,
 }
 
 /// One platform that the user has named.
+#[derive(Clone)]
 struct Platform {
     /// The key of its name alone.
     key: String,
@@ -112,6 +114,18 @@ impl Platforms {
     /// Sets the edition of the product that the user runs.
     pub fn in_edition(self, edition: Option<String>) -> Self {
         Self { edition, ..self }
+    }
+
+    /// Returns the same platforms with one more.
+    pub(super) fn and(&self, platform: &str) -> Self {
+        let mut extended = self.clone();
+        extended.named.push(Platform::parse(platform));
+        extended
+    }
+
+    /// Returns whether the user has named an operating system.
+    pub(super) fn has_system(&self) -> bool {
+        self.named.iter().any(|platform| platform.system.is_some())
     }
 
     /// Returns whether the user has named no platform.
