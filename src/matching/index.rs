@@ -22,6 +22,10 @@ pub trait ProductIndex {
         visit: impl FnMut(Name, NamedBy, CveSet),
     ) -> Result<(), Self::Error>;
 
+    /// Visits each vendor whose key starts with `start`, with the CVEs in which NVD or an assigner
+    /// names it.
+    fn each_vendor(&self, start: &str, visit: impl FnMut(&str, CveSet)) -> Result<(), Self::Error>;
+
     /// Returns each of these products' names in the CPE dictionary, with its number of entries.
     fn names_in_dictionary(&self, products: Products) -> Result<Vec<CountedName>, Self::Error>;
 
@@ -37,6 +41,9 @@ pub trait ProductIndex {
 
     /// Returns the CVEs that pass a filter.
     fn cves(&self, filter: CveFilter) -> Result<CveSet, Self::Error>;
+
+    /// Returns the numbers of up to `count` of these CVEs, which are among the latest published.
+    fn newest(&self, cves: &CveSet, count: usize) -> Result<Vec<u32>, Self::Error>;
 
     /// Fetches the CVE with a number from a [`CveSet`], and leaves it packed.
     fn packed_cve(&self, number: u32) -> Result<PackedCve, Self::Error>;
@@ -102,6 +109,8 @@ pub enum CveFilter<'a> {
     Vendor(&'a str),
     /// Only an assigner names a product.
     WithoutCpeData,
+    /// The description has each of these words, in any order.
+    WithWords(&'a [String]),
     /// Nobody names a product, but the description has each of these phrases.
     OnlyMentioning(&'a [String]),
 }

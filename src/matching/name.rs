@@ -142,6 +142,27 @@ pub fn is_same_vendor(left: &str, right: &str) -> bool {
     has_same_letters(short_vendor(left), short_vendor(right))
 }
 
+/// Returns whether two keys could be one vendor's, as `aquasec` and `aquasecurity` or `moby` and
+/// `mobyproject` are. That is too weak by itself, but enough beside a product of the same name.
+pub fn are_vendors_alike(left: &str, right: &str) -> bool {
+    /// Shorter names start too many others.
+    const MIN_LETTERS: usize = 4;
+    let starts_or_ends = |whole: &str, part: &str| {
+        let part = short_vendor(part);
+        let part_letters: String = letters_of(part).collect();
+        let whole_letters: String = letters_of(short_vendor(whole)).collect();
+        let is_at_an_end =
+            whole_letters.starts_with(&part_letters) || whole_letters.ends_with(&part_letters);
+        (part_letters.len() >= MIN_LETTERS && is_at_an_end)
+            || whole.split('_').any(|word| word == part)
+    };
+    !left.is_empty()
+        && !right.is_empty()
+        && (is_same_vendor(left, right)
+            || starts_or_ends(left, right)
+            || starts_or_ends(right, left))
+}
+
 /// Returns whether a product's key is `base`, or `base` followed by a word or a number. `log4j2`
 /// and `log4j_core` extend `log4j`, but `log4js` does not.
 pub fn extends(key: &str, base: &str) -> bool {
@@ -182,9 +203,8 @@ pub fn assigner_names(entry: &Product) -> impl Iterator<Item = AssignerName> + u
     let [product, package] = assigner_spellings(entry);
     let product = product.shortened();
     let package = package.shortened();
-    let is_repackaged = DISTRIBUTORS.contains(&package.vendor.as_str())
-        && !product.product.is_empty()
-        && product != package;
+    let is_repackaged =
+        is_distributor(&package.vendor) && !product.product.is_empty() && product != package;
     let names = [
         AssignerName {
             name: product,
@@ -200,22 +220,51 @@ pub fn assigner_names(entry: &Product) -> impl Iterator<Item = AssignerName> + u
         .filter(|listed| !listed.name.product.is_empty())
 }
 
+/// Returns whether a vendor lists its own builds of other people's products.
+pub fn is_distributor(vendor: &str) -> bool {
+    DISTRIBUTORS.contains(&short_vendor(vendor))
+}
+
+/// NVD has some editions as products of their own, whose names end in these.
+const EDITION_ENDINGS: [&str; 2] = ["_esr", "_lts"];
+
 /// Every name under which one product appears.
-pub struct ProductNames(BTreeSet<Name>);
+pub struct ProductNames {
+    names: BTreeSet<Name>,
+    /// Those of the names that are for one edition, such as `firefox_esr`.
+    of_edition: Option<Box<Self>>,
+}
 
 impl ProductNames {
     pub fn new(names: &[Name]) -> Self {
-        Self(names.iter().cloned().collect())
+        let is_of_edition = |name: &&Name| {
+            EDITION_ENDINGS
+                .iter()
+                .any(|ending| name.product.ends_with(ending))
+        };
+        let of_edition = names.first().filter(is_of_edition).map(|name| Self {
+            names: BTreeSet::from([name.clone()]),
+            of_edition: None,
+        });
+        Self {
+            names: names.iter().cloned().collect(),
+            of_edition: of_edition.map(Box::new),
+        }
+    }
+
+    /// Returns the main name alone, if it is that of an edition.
+    pub fn of_edition(&self) -> Option<&Self> {
+        self.of_edition.as_deref()
     }
 
     pub fn contains(&self, name: &Name) -> bool {
-        self.0.contains(name)
+        self.names.contains(name)
     }
 
     /// Returns whether the vendor and the product of a CPE name, as NVD wrote them, are among the
     /// names.
     pub fn contains_cpe(&self, vendor: &str, product: &str) -> bool {
-        self.0.iter().any(|name| {
+        self.names.iter().any(|name| {
             has_same_letters(product, &name.product) && has_same_letters(vendor, &name.vendor)
         })
     }

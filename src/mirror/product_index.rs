@@ -1,6 +1,6 @@
 //! Answers the questions of `matching` from the mirror's index.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, cmp::Reverse};
 
 use super::{
     Snapshot, Table,
@@ -41,6 +41,10 @@ impl ProductIndex for Snapshot<'_> {
                 visit(name_in(term), named_by, cves);
             },
         )
+    }
+
+    fn each_vendor(&self, start: &str, visit: impl FnMut(&str, CveSet)) -> Result<(), StoreError> {
+        self.visit_term_values(Table::Cves, kind::VENDOR, start, visit)
     }
 
     fn names_in_dictionary(&self, products: Products) -> Result<Vec<CountedName>, StoreError> {
@@ -121,6 +125,13 @@ impl ProductIndex for Snapshot<'_> {
             CveFilter::WithoutCpeData => {
                 self.records_with_term(Table::Cves, kind::IS, flag::NO_CPE_DATA)
             }
+            CveFilter::WithWords(words) => {
+                let mut search = Search::new(self, Table::Cves);
+                for word in words {
+                    search.require_any_term(kind::WORD, [word])?;
+                }
+                search.candidates()
+            }
             CveFilter::OnlyMentioning(phrases) => {
                 let mut search = Search::new(self, Table::Cves);
                 search.require_any_term(kind::IS, [flag::NO_PRODUCT])?;
@@ -130,6 +141,15 @@ impl ProductIndex for Snapshot<'_> {
                 search.candidates()
             }
         }
+    }
+
+    fn newest(&self, cves: &CveSet, count: usize) -> Result<Vec<u32>, StoreError> {
+        // Records are numbered as they arrive, so the newest are nearly always among the last.
+        const LAST_ARRIVALS: usize = 128;
+        let last: CveSet = cves.iter().rev().take(LAST_ARRIVALS).collect();
+        let mut rows = self.sort_keys_of(Table::Cves, &last)?;
+        rows.sort_by_key(|row| Reverse((row.created, row.tie)));
+        Ok(rows.iter().take(count).map(|row| row.number).collect())
     }
 
     fn packed_cve(&self, number: u32) -> Result<PackedCve, StoreError> {

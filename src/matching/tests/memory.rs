@@ -102,6 +102,15 @@ impl MemoryIndex {
         });
     }
 
+    fn cves_mentioning(&self, phrases: &[String]) -> CveSet {
+        let has_all = |text: &String| phrases.iter().all(|phrase| has_phrase(text, phrase));
+        let numbered = (0..).zip(&self.descriptions);
+        numbered
+            .filter(|(_, text)| has_all(text))
+            .map(|(number, _)| number)
+            .collect()
+    }
+
     fn cves_naming(&self, is_wanted: impl Fn(&Name, NamedBy) -> bool) -> CveSet {
         let wanted = self
             .names
@@ -125,6 +134,23 @@ impl ProductIndex for MemoryIndex {
             }
         }
         Ok(())
+    }
+
+    fn each_vendor(
+        &self,
+        start: &str,
+        mut visit: impl FnMut(&str, CveSet),
+    ) -> Result<(), Self::Error> {
+        for ((name, _), cves) in &self.names {
+            if name.vendor.starts_with(start) {
+                visit(&name.vendor, cves.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn newest(&self, cves: &CveSet, count: usize) -> Result<Vec<u32>, Self::Error> {
+        Ok(cves.iter().rev().take(count).collect())
     }
 
     fn names_in_dictionary(&self, products: Products) -> Result<Vec<CountedName>, Self::Error> {
@@ -180,15 +206,8 @@ impl ProductIndex for MemoryIndex {
             CveFilter::WithoutCpeData => {
                 with_product - self.cves_naming(|_, named_by| named_by == NamedBy::Nvd)
             }
-            CveFilter::OnlyMentioning(phrases) => {
-                let mut mentioning = CveSet::new();
-                for (number, description) in (0..).zip(&self.descriptions) {
-                    if phrases.iter().all(|phrase| has_phrase(description, phrase)) {
-                        mentioning.insert(number);
-                    }
-                }
-                mentioning - with_product
-            }
+            CveFilter::WithWords(words) => self.cves_mentioning(words),
+            CveFilter::OnlyMentioning(phrases) => self.cves_mentioning(phrases) - with_product,
         })
     }
 

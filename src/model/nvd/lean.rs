@@ -38,13 +38,18 @@ pub struct Cve<'a, Links = List<Reference<'a>>> {
     pub unread: Vec<String>,
 }
 
+/// A CVE whose references are read only on demand, with [`read_raw`].
+pub type CveWithRawLinks<'a> = Cve<'a, Option<&'a RawValue>>;
+
 /// Declares structs that borrow from the JSON for `'a`, and whose public fields may all be absent.
 macro_rules! borrowing_structs {
-    ($($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+    ($($(#[$doc:meta])* struct $name:ident {
+        $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)?
+    })*) => {$(
         $(#[$doc])*
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-        pub struct $name<'a> { $(pub $field: $type),* }
+        pub struct $name<'a> { $($(#[$attribute])* pub $field: $type),* }
     )*};
 }
 
@@ -112,6 +117,11 @@ borrowing_structs! {
         platforms: List<Text<'a>>,
         default_status: Text<'a>,
         versions: List<Versions<'a>>,
+        // These are read only if a name has to be inferred, and cost nothing if they are mistyped.
+        cpes: Option<&'a RawValue>,
+        repo: Option<&'a RawValue>,
+        #[serde(rename = "collectionURL")]
+        collection_url: Option<&'a RawValue>,
     }
 
     /// One version or one range of an assigner's product, with its status.
@@ -187,6 +197,12 @@ impl Metric<'_> {
     }
 }
 
+/// Reads a part of a record that was left raw. One that is absent or mistyped is empty.
+pub fn read_raw<'a, T: Deserialize<'a> + Default>(json: Option<&'a RawValue>) -> T {
+    json.and_then(|json| serde_json::from_str(json.get()).ok())
+        .unwrap_or_default()
+}
+
 impl Product<'_> {
     /// Returns whether the assigner lists this product only to say that it is unaffected.
     pub fn is_cleared(&self) -> bool {
@@ -200,10 +216,7 @@ impl Product<'_> {
 impl Reference<'_> {
     /// Returns whether the link has a tag such as `Patch`, in any case.
     pub fn has_tag(&self, wanted: &str) -> bool {
-        let Some(json) = self.tags else {
-            return false;
-        };
-        let tags: List<Text> = serde_json::from_str(json.get()).unwrap_or_default();
+        let tags: List<Text> = read_raw(self.tags);
         tags.iter().any(|tag| tag.eq_ignore_ascii_case(wanted))
     }
 }

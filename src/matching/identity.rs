@@ -1,0 +1,92 @@
+//! Recognises a product in records that do not use one of its names.
+//!
+//! `survey` gathers from the index what is known of the product, with the help of `lessons` from
+//! NVD's analyses. `fit` then tells whether an entry of an assigner's list is that product, by the
+//! `words` of each `listed` name.
+
+mod fit;
+mod lessons;
+mod listed;
+mod survey;
+mod words;
+
+pub use fit::{Fit, RecordLinks};
+pub use lessons::linked_vendors;
+pub use listed::{ADD_ONS, HOSTS};
+pub use survey::{Survey, survey};
+pub use words::{CODE_NAMES, KINDS, Likeness, Words, is_edition};
+
+use super::{
+    Name,
+    name::{ProductNames, are_vendors_alike},
+};
+
+/// All that tells one product from others.
+pub struct Identity {
+    /// The names that stand for the product with no inference.
+    pub names: ProductNames,
+    /// The names that other spellings are compared with: NVD's, and what the user typed.
+    pub spellings: Vec<Words>,
+    /// The keys of the vendor, as NVD and the assigners have them. It is empty if none is known.
+    pub vendors: Vec<String>,
+    /// The assigners' names that NVD's analyses have shown to be this product.
+    learned: Vec<Name>,
+    /// The vendor's other products at NVD, as far as their names resemble this one's.
+    siblings: Vec<Words>,
+    /// The assigners' names that resemble this one, but that NVD has filed under other products.
+    filed_elsewhere: Vec<Words>,
+    /// Whether other vendors have products of this name.
+    pub is_shared: bool,
+    /// Whether the name is a word that descriptions use for much else, as `forms` and `php` are.
+    pub is_ordinary: bool,
+    /// Whether NVD has so many CVEs of the product that its vendor's spellings are all known.
+    is_established: bool,
+}
+
+impl Identity {
+    /// Returns whether a vendor's key is that of the product's vendor.
+    pub fn has_vendor(&self, vendor: &str) -> bool {
+        self.vendors
+            .iter()
+            .any(|own| are_vendors_alike(own, vendor))
+    }
+
+    /// Returns whether the vendor is named after the product, as `gitea` is.
+    pub fn is_self_named(&self) -> bool {
+        let vendor = self
+            .vendors
+            .first()
+            .map(|vendor| Words::of(vendor).letters());
+        let product = self.spellings.first().map(|name| name.core().letters());
+        vendor.is_some() && vendor == product
+    }
+
+    /// Compares a name that the product's own `vendor` lists. Either side may start with the
+    /// vendor's name.
+    fn likeness_under_vendor(&self, listed: &Words, vendor: &str) -> Likeness {
+        let vendors = || self.vendors.iter().map(String::as_str).chain([vendor]);
+        let with_and_without_vendor = |name: &Words| {
+            let mut forms = vec![name.clone()];
+            for rest in vendors().filter_map(|vendor| name.after_vendor(vendor)) {
+                if !forms.contains(&rest) {
+                    forms.push(rest);
+                }
+            }
+            forms
+        };
+        let listed_forms = with_and_without_vendor(listed);
+        let mut best = Likeness::Different;
+        for own in self.spellings.iter().flat_map(with_and_without_vendor) {
+            for listed in &listed_forms {
+                best = best.max(own.likeness(listed));
+            }
+        }
+        best
+    }
+
+    /// Compares a name as it stands.
+    fn likeness(&self, listed: &Words) -> Likeness {
+        let each = self.spellings.iter().map(|own| own.likeness(listed));
+        each.max().unwrap_or(Likeness::Different)
+    }
+}
