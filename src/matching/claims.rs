@@ -1,17 +1,27 @@
 //! One verdict from all that NVD and the assigners say about a product in one CVE.
 
+mod entries;
+
+use entries::Inferring;
 use itertools::Itertools;
 
 use super::{
     InstalledVersion, Platforms,
-    assigner::AssignerEntry,
-    configurations::{self, Clause},
+    analysis::Analysis,
+    assigner::{AssignerEntry, Context},
+    description::{self, Known, Relevance},
     fixes::lowest_clear_fix,
-    name::{ProductNames, assigner_names},
+    identity::{Identity, RecordLinks},
+    inference::{self, NameInference, RangeInference},
     outcome::Outcome,
-    range::{Bound, Range},
+    range::{Bound, Doubt, Range},
+    supported::Coverage,
 };
-use crate::model::{Verdict, generated::records::Evidence, nvd::lean::Cve};
+use crate::model::{
+    Verdict,
+    generated::records::Evidence,
+    nvd::lean::{self, CveWithRawLinks, english},
+};
 
 /// NVD's name as a source of evidence.
 const NVD: &str = "nvd";
@@ -19,8 +29,24 @@ const NVD: &str = "nvd";
 /// What one CVE says about one product on the user's platforms, ready to be asked about any
 /// version.
 pub struct Claims {
-    nvd_clauses: Vec<Clause>,
+    analysis: Option<Analysis>,
     assigner_entries: Vec<AssignerEntry>,
+    /// The ranges in the description. They are read only if the lists leave the version open.
+    described: Option<AssignerEntry>,
+    coverage: Coverage,
+}
+
+/// How a CVE stands to a product for which it has no versions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    /// It is about other products.
+    Unrelated,
+    /// It names no product, and its description has the name only by the way.
+    InPassing,
+    /// It names no product, and its description may be about this one.
+    Mentioned,
+    /// Its assigner lists a product that may be this one.
+    Similar,
 }
 
 /// A verdict as users see it, with its grounds.
@@ -39,6 +65,8 @@ pub struct Explanation {
 struct Outcomes<'a> {
     nvd: Option<Outcome<'a>>,
     assigner: Option<AssignerOutcome<'a>>,
+    /// Whether NVD clears the version only by not having it among some single, newer ones.
+    is_nvd_weak: bool,
 }
 
 /// The weightiest outcome among the assigners' entries, and the entry that gave it.
@@ -60,7 +88,19 @@ impl<'a> Outcomes<'a> {
         let Some(nvd) = &self.nvd else {
             return Some(assigner);
         };
+        let is_inferred = entry.name_inference.is_some() || assigner.inference.is_some();
         let assigner_decides = match (nvd.verdict, assigner.verdict) {
+            // What was only inferred fills NVD's gaps, and does not overrule it.
+            (Verdict::NotAffected, Verdict::Affected) if is_inferred => {
+                self.is_nvd_weak && assigner.range.is_some_and(|range| range.exact().is_none())
+            }
+            (Verdict::NotAffected | Verdict::Conditional, _) if is_inferred => false,
+            // An inference does not clear what NVD may have left out for its age.
+            (Verdict::Unknown, Verdict::NotAffected)
+                if nvd.doubt == Some(Doubt::OnlyLatestListed) && is_inferred =>
+            {
+                false
+            }
             // An assigner's silence about the platform does not lift NVD's condition. Naming the
             // user's platform, which NVD rules out, does.
             (_, Verdict::Affected) if !nvd.requirements.is_empty() => {
@@ -73,60 +113,179 @@ impl<'a> Outcomes<'a> {
         Some(if assigner_decides { assigner } else { nvd })
     }
 
-    /// Returns each outcome with the name of its source, NVD's first.
-    fn by_source(&self) -> impl Iterator<Item = (&str, &Outcome<'a>)> {
-        let nvd = self.nvd.iter().map(|outcome| (NVD, outcome));
-        let assigner = self.assigner.iter();
-        nvd.chain(assigner.map(|assigner| (assigner.entry.source.as_str(), &assigner.outcome)))
+    fn each(&self) -> impl Iterator<Item = &Outcome<'a>> {
+        let of_assigner = self.assigner.iter().map(|assigner| &assigner.outcome);
+        self.nvd.iter().chain(of_assigner)
+    }
+
+    /// Returns what each source says, NVD first.
+    fn evidence(&self) -> Vec<Evidence> {
+        let evidence = |source: &str, outcome: &Outcome, name: Option<&NameInference>| Evidence {
+            source: source.to_owned(),
+            verdict: outcome.verdict,
+            range: outcome.describe_range(),
+            inferred: inference::describe(name, outcome.inference),
+        };
+        let of_nvd = self.nvd.iter().map(|outcome| evidence(NVD, outcome, None));
+        let of_assigner = self
+            .assigner
+            .iter()
+            .map(|AssignerOutcome { entry, outcome }| {
+                evidence(&entry.source, outcome, entry.name_inference.as_ref())
+            });
+        of_nvd.chain(of_assigner).collect()
     }
 }
 
 impl Claims {
-    /// Reads what a CVE says about a product, or returns `None` if it does not name the product.
-    pub fn new<Links>(
-        cve: &Cve<Links>,
-        product: &ProductNames,
+    /// Reads what a CVE says about a product, or says why it has no versions for it. Names and ranges
+    /// are inferred only where NVD does not settle the `installed` version.
+    pub fn new<'a>(
+        cve: &'a CveWithRawLinks<'a>,
+        identity: &Identity,
         platforms: &Platforms,
-    ) -> Option<Self> {
-        let mut assigner_entries = Vec::new();
-        for list in cve.affected.iter() {
-            for entry in list.affected_data.iter() {
-                let names_product = assigner_names(entry)
-                    .any(|listed| !listed.is_repackaged && product.contains(&listed.name));
-                if names_product {
-                    assigner_entries.push(AssignerEntry::new(&list.source, entry, platforms));
-                }
+        installed: Option<&InstalledVersion>,
+    ) -> Result<Self, Relation> {
+        let mut claims = Self {
+            analysis: Analysis::read(&cve.configurations, &identity.names, platforms),
+            assigner_entries: Vec::new(),
+            described: None,
+            coverage: Coverage::of(cve),
+        };
+        let is_filed_elsewhere = claims.analysis.is_none()
+            && lean::matches(&cve.configurations).any(|cpe_match| cpe_match.is_vulnerable());
+        let inferring = if claims.is_settled_by_nvd(installed) {
+            Inferring::Nothing
+        } else if is_filed_elsewhere {
+            Inferring::Carefully
+        } else {
+            Inferring::Fully
+        };
+        let links = RecordLinks::of(cve);
+        let entries = entries::read(cve, &links, identity, platforms, inferring);
+        claims.assigner_entries = entries.of_product;
+        let is_named = claims.analysis.is_some() || !claims.assigner_entries.is_empty();
+        let has_range = claims
+            .assigner_entries
+            .iter()
+            .any(AssignerEntry::has_bounded_range);
+        if inferring != Inferring::Fully || has_range {
+            return if is_named {
+                Ok(claims)
+            } else {
+                Err(Relation::Unrelated)
+            };
+        }
+
+        let known = if entries.has_others {
+            Known::OtherProducts
+        } else if is_named && claims.analysis.is_none() {
+            Known::OnlyThisProduct
+        } else {
+            Known::Nothing
+        };
+        let refers_to_vendor =
+            || is_named || links.lead_to_vendor(|vendor| identity.has_vendor(vendor));
+        let described = description::read(
+            &english(&cve.descriptions),
+            identity,
+            known,
+            refers_to_vendor,
+        );
+        if !described.ranges.is_empty() {
+            let mut entry = AssignerEntry::of_description(&cve.source_identifier, described.ranges);
+            entry.name_inference = match claims.assigner_entries.first() {
+                Some(listed) => listed.name_inference.clone(),
+                None => (!is_named).then_some(NameInference::Description),
+            };
+            claims.described = Some(entry);
+        }
+        if is_named || claims.described.is_some() {
+            return Ok(claims);
+        }
+        Err(match described.relevance {
+            _ if entries.has_similar => Relation::Similar,
+            Relevance::Mentioned if entries.has_same_vendor && described.has_name => {
+                Relation::Similar
             }
-        }
-        let nvd_clauses = configurations::read(&cve.configurations, product, platforms);
-        if nvd_clauses.is_empty() && assigner_entries.is_empty() {
-            return None;
-        }
-        Some(Self {
-            nvd_clauses,
-            assigner_entries,
+            _ if entries.has_others => Relation::Unrelated,
+            Relevance::Mentioned => Relation::Mentioned,
+            Relevance::InPassing => Relation::InPassing,
         })
     }
 
+    fn is_settled_by_nvd(&self, installed: Option<&InstalledVersion>) -> bool {
+        let (Some(analysis), Some(installed)) = (&self.analysis, installed) else {
+            return self.analysis.is_some();
+        };
+        match analysis.outcome(Some(installed), self.coverage).verdict {
+            Verdict::Unknown => false,
+            Verdict::NotAffected => !analysis.lists_only_newer(installed),
+            Verdict::Conditional | Verdict::Affected => true,
+        }
+    }
+
+    /// Returns whether only the description ties the CVE to the product.
+    pub fn rests_on_description(&self) -> bool {
+        self.analysis.is_none() && self.assigner_entries.is_empty()
+    }
+
+    /// Returns whether the CVE names the product without any version that could be compared.
+    pub fn lacks_versions(&self, installed: &InstalledVersion) -> bool {
+        let outcomes = self.outcomes(Some(installed));
+        let doubt = outcomes.deciding().and_then(|outcome| outcome.doubt);
+        matches!(
+            doubt,
+            Some(Doubt::NotApplicable | Doubt::Prose | Doubt::NotDescribed)
+        )
+    }
+
     fn outcomes(&self, installed: Option<&InstalledVersion>) -> Outcomes<'_> {
-        let of_clauses = self
-            .nvd_clauses
-            .iter()
-            .map(|clause| clause.outcome(installed));
-        let mut assigner: Option<AssignerOutcome> = None;
-        for entry in &self.assigner_entries {
-            let outcome = entry.outcome(installed);
-            if assigner
-                .as_ref()
-                .is_none_or(|best| outcome.weight() > best.outcome.weight())
-            {
-                assigner = Some(AssignerOutcome { entry, outcome });
+        let analysis = self.analysis.as_ref();
+        let nvd = analysis.map(|analysis| analysis.outcome(installed, self.coverage));
+        let mut assigner = self.weightiest(&self.assigner_entries, installed);
+        let is_open = assigner
+            .as_ref()
+            .is_none_or(|best| best.outcome.verdict == Verdict::Unknown);
+        if is_open
+            && let Some(mut described) = self.weightiest(self.described.as_slice(), installed)
+            && (described.outcome.verdict != Verdict::Unknown || self.rests_on_description())
+        {
+            let outcome = &mut described.outcome;
+            outcome.inference = Some(RangeInference::Description);
+            if outcome.doubt == Some(Doubt::Unlisted) {
+                outcome.doubt = Some(Doubt::NotDescribed);
             }
+            assigner = Some(described);
         }
+        let is_nvd_weak = assigner.is_some()
+            && nvd
+                .as_ref()
+                .is_some_and(|outcome| !outcome.is_off_platform())
+            && installed.is_some_and(|installed| self.lists_only_newer(installed));
         Outcomes {
-            nvd: of_clauses.reduce(Outcome::or),
+            nvd,
             assigner,
+            is_nvd_weak,
         }
+    }
+
+    /// Returns the outcome that counts among those of some entries, with the entry that gave it.
+    fn weightiest<'a>(
+        &self,
+        entries: &'a [AssignerEntry],
+        installed: Option<&InstalledVersion>,
+    ) -> Option<AssignerOutcome<'a>> {
+        let context = Context {
+            entries,
+            coverage: self.coverage,
+        };
+        let outcomes = entries.iter().map(|entry| AssignerOutcome {
+            entry,
+            outcome: entry.outcome(installed, context),
+        });
+        // Of equal weights, this keeps the first.
+        outcomes.rev().max_by_key(|each| each.outcome.weight())
     }
 
     /// Returns whether the CVE affects a version. Without one, only a CVE that affects all
@@ -145,11 +304,6 @@ impl Claims {
             .deciding()
             .cloned()
             .unwrap_or_else(Outcome::not_affected);
-        let evidence = outcomes.by_source().map(|(source, outcome)| Evidence {
-            source: source.to_owned(),
-            verdict: outcome.verdict,
-            range: outcome.describe_range(),
-        });
         let platform = deciding.requirements.iter().unique().join(" and ");
         let reason = if deciding.verdict == Verdict::Unknown {
             deciding.doubt.map(|doubt| doubt.to_string())
@@ -166,7 +320,7 @@ impl Claims {
         };
         Explanation {
             verdict: deciding.verdict,
-            evidence: evidence.collect(),
+            evidence: outcomes.evidence(),
             platform: (!platform.is_empty()).then_some(platform),
             reason,
             fixed_in,
@@ -174,39 +328,32 @@ impl Claims {
     }
 
     /// Returns whether NVD lists only single versions, some of them newer than the installed one.
-    /// Some vendors name only the releases that they still support, which says nothing of older
-    /// ones.
     pub fn lists_only_newer(&self, installed: &InstalledVersion) -> bool {
-        let ranges = || self.nvd_clauses.iter().flat_map(Clause::ranges);
-        ranges().all(|range| matches!(range, Range::Exact { .. }))
-            && ranges()
-                .filter_map(Range::start)
-                .any(|listed| listed.version > installed.version)
+        let analysis = self.analysis.as_ref();
+        analysis.is_some_and(|analysis| analysis.lists_only_newer(installed))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &AssignerEntry> {
+        self.assigner_entries.iter().chain(&self.described)
     }
 
     /// Returns every version that NVD or an assigner names as a fix.
     pub fn fixes(&self) -> impl Iterator<Item = &Bound> {
-        let of_assigners = self.assigner_entries.iter().flat_map(AssignerEntry::fixes);
-        self.nvd_clauses
-            .iter()
-            .flat_map(Clause::fixes)
-            .chain(of_assigners)
+        let of_nvd = self.analysis.iter().flat_map(Analysis::fixes);
+        of_nvd.chain(self.entries().flat_map(AssignerEntry::fixes))
     }
 
     /// Returns the lowest fix above the installed version that this CVE does not itself affect.
     fn fixed_in(&self, installed: &InstalledVersion, outcomes: &Outcomes) -> Option<String> {
         let is_clear = |fix: &InstalledVersion| !self.verdict(Some(fix)).is_in_range();
         let ends_without_fix = outcomes
-            .by_source()
-            .filter(|(_, outcome)| outcome.verdict.is_in_range())
-            .all(|(_, outcome)| outcome.range.is_some_and(Range::includes_upper_bound));
+            .each()
+            .filter(|outcome| outcome.verdict.is_in_range())
+            .all(|outcome| outcome.range.is_some_and(Range::includes_upper_bound));
         if ends_without_fix {
             // Past an "up to and including", the next fix that NVD names is another branch's, so
             // only the assigner's word counts there.
-            let cleared = self
-                .assigner_entries
-                .iter()
-                .flat_map(AssignerEntry::unaffected_starts);
+            let cleared = self.entries().flat_map(AssignerEntry::unaffected_starts);
             return lowest_clear_fix(cleared, installed, is_clear);
         }
         lowest_clear_fix(self.fixes(), installed, is_clear)

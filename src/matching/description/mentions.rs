@@ -1,0 +1,256 @@
+//! Finds a product's name in a description, and tells what part it plays there.
+
+use std::ops::Range;
+
+use crate::matching::{
+    identity::{ADD_ONS, CODE_NAMES, HOSTS, Identity, KINDS, is_edition},
+    letters_of, name_key,
+    prose::tokens::{Kind, Token},
+};
+
+/// After these, a name is that of what something else is for, or runs on.
+const HOST_LEADS: [&str; 2] = ["for", "on"];
+/// After these, a name stands by itself and is no end of a longer one.
+const PLAIN_LEADS: [&str; 14] = [
+    "the",
+    "in",
+    "of",
+    "and",
+    "or",
+    "to",
+    "affects",
+    "affecting",
+    "affected",
+    "are",
+    "package",
+    "library",
+    "before",
+    "all",
+];
+/// After these and "in", a name is that of the product with the flaw.
+const FLAW_WORDS: [&str; 12] = [
+    "vulnerability",
+    "vulnerabilities",
+    "issue",
+    "flaw",
+    "found",
+    "discovered",
+    "identified",
+    "detected",
+    "exists",
+    "determined",
+    "injection",
+    "overflow",
+];
+/// After a name, these words still belong to it.
+const NAME_ENDINGS: [&str; 11] = [
+    "software", "firmware", "project", "package", "gem", "crate", "edition", "ce/ee", "router",
+    "routers", "devices",
+];
+/// A longer remark in brackets is not skipped.
+const MAX_REMARK_TOKENS: usize = 10;
+
+/// What part a name plays in its sentence. The most telling comes last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// Something else is made for it, as in "a plugin for WordPress".
+    Host,
+    /// It is a piece of a longer name, or stands in the middle of a sentence about something else.
+    Unclear,
+    /// It stands by itself, so versions that follow it are its own.
+    Alone,
+    /// It is what the description is about.
+    Subject,
+}
+
+/// One place at which a description has the product's name.
+pub struct Mention {
+    /// The tokens of the name, with the words that belong to it, such as "plugin for WordPress".
+    pub tokens: Range<usize>,
+    pub part: Part,
+    pub follows_vendor: bool,
+}
+
+/// Returns the mentions of a product in the order of the text.
+pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
+    let names: Vec<String> = identity
+        .spellings
+        .iter()
+        .map(|name| name.letters())
+        .collect();
+    let cores: Vec<String> = identity
+        .spellings
+        .iter()
+        .map(|name| name.core().letters())
+        .collect();
+    let mut mentions = Vec::new();
+    let mut start = 0;
+    while start < tokens.len() {
+        let longest = |spellings: &[String]| {
+            let lengths = spellings
+                .iter()
+                .filter_map(|name| length_of(name, &tokens[start..]));
+            lengths.max()
+        };
+        // The "Exchange" of "Exchange Server" is the product only after "Microsoft".
+        let short_name = || {
+            longest(&cores).filter(|_| {
+                identity.is_self_named() || start_with_vendor(tokens, start, identity) < start
+            })
+        };
+        let Some(length) = longest(&names).or_else(short_name) else {
+            start += 1;
+            continue;
+        };
+        let mention = classify(tokens, start..start + length, identity, &names);
+        start = mention.tokens.end;
+        mentions.push(mention);
+    }
+    mentions
+}
+
+/// Returns how many of the first tokens spell these letters, or `None` if they do not.
+fn length_of(letters: &str, tokens: &[Token]) -> Option<usize> {
+    let mut rest = letters;
+    for (position, token) in tokens.iter().enumerate() {
+        // A file's ending, a path and a variable are no names. `.NET` is one.
+        let is_code = token.text.starts_with(['.', '/', '?', '$', '-', '*'])
+            && !token.text.contains(char::is_uppercase);
+        if is_code || (token.kind == Kind::Punctuation && (position == 0 || token.ends_sentence()))
+        {
+            return None;
+        }
+        let word = token.text.strip_suffix("'s").unwrap_or(token.text);
+        for letter in letters_of(word) {
+            rest = match letter {
+                '+' => rest.strip_prefix("plus")?,
+                _ => rest.strip_prefix(letter)?,
+            };
+        }
+        if rest.is_empty() {
+            return Some(position + 1);
+        }
+    }
+    None
+}
+
+/// Returns where the vendor's name starts, if that stands before the token at `start`. Otherwise it
+/// returns `start`.
+fn start_with_vendor(tokens: &[Token], start: usize, identity: &Identity) -> usize {
+    const MAX_VENDOR_WORDS: usize = 3;
+    let is_vendor = |first: &usize| {
+        let words = &tokens[*first..start];
+        let key = name_key(&Vec::from_iter(words.iter().map(|token| token.text)).join(" "));
+        words
+            .iter()
+            .all(|token| token.kind == Kind::Word && !token.is_one_of(&PLAIN_LEADS))
+            && identity.has_vendor(&key)
+    };
+    let firsts = start.saturating_sub(MAX_VENDOR_WORDS)..start;
+    firsts.rev().find(is_vendor).unwrap_or(start)
+}
+
+fn classify(
+    tokens: &[Token],
+    name: Range<usize>,
+    identity: &Identity,
+    names: &[String],
+) -> Mention {
+    let start = start_with_vendor(tokens, name.start, identity);
+    let before = &tokens[..start];
+    let (ending_length, is_add_on) = ending_of_name(&tokens[name.end..], names);
+    let end = name.end + ending_length;
+
+    let previous = before.last();
+    let next = tokens.get(end);
+    let is_host = previous.is_some_and(|token| token.is_one_of(&HOST_LEADS))
+        || next.is_some_and(|token| token.is_one_of(&ADD_ONS));
+    let starts_alone =
+        previous.is_none_or(|token| token.kind != Kind::Word || token.is_one_of(&PLAIN_LEADS));
+    let ends_alone = next.is_none_or(|token| {
+        token.kind != Kind::Word
+            || !token.text.starts_with(char::is_uppercase)
+            || token.is_one_of(&["version", "versions", "before", "prior"])
+    });
+    let part = if is_host || (is_add_on && !starts_alone && HOSTS.contains(&names[0].as_str())) {
+        Part::Host
+    } else if !starts_alone || !ends_alone {
+        Part::Unclear
+    } else if is_add_on || introduces_subject(before) {
+        Part::Subject
+    } else {
+        Part::Alone
+    };
+    Mention {
+        tokens: start..end,
+        part,
+        follows_vendor: start < name.start,
+    }
+}
+
+/// Returns whether a name that follows these tokens is what the description is about.
+fn introduces_subject(before: &[Token]) -> bool {
+    let before = match before {
+        [rest @ .., article] if article.is("the") => rest,
+        _ => before,
+    };
+    match before {
+        [] => true,
+        [word] => word.is("in"),
+        [.., verb] if verb.is_one_of(&["affects", "affecting"]) => true,
+        [.., flaw, word] => word.is("in") && flaw.is_one_of(&FLAW_WORDS),
+    }
+}
+
+/// Returns how many of the tokens after a name still belong to it, and whether they call it a plugin
+/// or the like.
+fn ending_of_name(tokens: &[Token], names: &[String]) -> (usize, bool) {
+    let is_host = |token: &Token| {
+        let key = name_key(token.text);
+        HOSTS.contains(&key.split('_').next().unwrap_or_default())
+    };
+    let is_add_on_word = |token: &Token| token.is_one_of(&ADD_ONS);
+    let mut rest = tokens;
+    let mut is_add_on = false;
+    loop {
+        let length = match rest {
+            [host, kind, ..] if is_host(host) && is_add_on_word(kind) => 2,
+            [kind, word, _, ..] if is_add_on_word(kind) && word.is("for") => 3,
+            [word, host, ..] if word.is("for") && is_host(host) => 2,
+            [kind, next, ..]
+                if is_add_on_word(kind) && !next.text.starts_with(char::is_uppercase) =>
+            {
+                1
+            }
+            [bracket, ..] if bracket.is("(") => length_of_remark(rest),
+            [word, ..] if continues_name(word) => 1,
+            // Some assigners repeat a plugin's name as its slug.
+            [word, ..] if names.iter().any(|name| length_of(name, &[*word]).is_some()) => 1,
+            _ => 0,
+        };
+        if length == 0 {
+            return (tokens.len() - rest.len(), is_add_on);
+        }
+        is_add_on |= rest[..length].iter().any(is_add_on_word);
+        rest = &rest[length..];
+    }
+}
+
+fn continues_name(token: &Token) -> bool {
+    token.is_one_of(&KINDS)
+        || token.is_one_of(&NAME_ENDINGS)
+        || token.is_one_of(&CODE_NAMES)
+        || is_edition(&token.text.to_ascii_lowercase())
+}
+
+/// Returns the length of the remark in brackets that the tokens start with, or 0 if it has a version
+/// or is too long.
+fn length_of_remark(tokens: &[Token]) -> usize {
+    let mut inside = tokens
+        .iter()
+        .take(MAX_REMARK_TOKENS)
+        .take_while(|token| token.kind != Kind::Version);
+    inside
+        .position(|token| token.is(")"))
+        .map_or(0, |position| position + 1)
+}
