@@ -5,24 +5,28 @@
 //! 2. `family` looks those up, and loads the similar names and the renames around them.
 //! 3. If nothing has such a name, `guesses` tries the dictionary's titles and close spellings.
 //! 4. `aliases` groups the names that stand for one product.
-//! 5. This file chooses one group, or finds the name ambiguous, and lists other candidates.
+//! 5. `wider` looks for the product that people mean by a name which leaves off "Server" or adds a
+//!    year.
+//! 6. This file chooses one group, or finds the name ambiguous, and lists other candidates.
 
 mod aliases;
 mod family;
 mod guesses;
 mod readings;
+mod wider;
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use aliases::Groups;
-pub use family::Family;
 use family::FamilyLoader;
+pub use family::{Family, Usage};
 
 use super::{
     Name, ProductIndex,
     index::{CountedName, CveFilter},
     name::{extends, is_same_vendor},
 };
+use crate::text::words::distinct;
 
 /// One reading of a name is taken if it has this many times the CVEs of any other.
 const DOMINANCE: u64 = 4;
@@ -35,16 +39,42 @@ pub struct Resolution {
     /// The product's names, the main one first. It is empty if the product is unknown or ambiguous.
     pub names: Vec<Name>,
     pub is_ambiguous: bool,
+    /// Whether the main name has more or fewer words than the typed one.
+    pub is_widened: bool,
     /// Other products that the user may have meant, with their numbers of CVEs.
     pub candidates: Vec<CountedName>,
     /// Every name that was looked at on the way.
     pub family: Family,
 }
 
-/// Finds the product that `typed` means. An empty vendor stands for any vendor.
-pub fn resolve<I: ProductIndex>(index: &I, typed: &Name) -> Result<Resolution, I::Error> {
+impl Resolution {
+    /// Returns how each of the product's names is used.
+    pub fn usages(&self) -> impl Iterator<Item = &Usage> {
+        self.names
+            .iter()
+            .filter_map(|name| self.family.usages.get(name))
+    }
+}
+
+/// Finds the product that `typed` means. An empty vendor stands for any vendor. `known` has NVD's
+/// names for it if it is well known, and then those count, as far as the index has any.
+pub fn resolve<I: ProductIndex>(
+    index: &I,
+    typed: &Name,
+    known: &[Name],
+) -> Result<Resolution, I::Error> {
     let mut loader = FamilyLoader::new(index);
-    let mut found = loader.find(&readings::of(typed))?;
+    let mut found = Vec::new();
+    for name in known {
+        found.extend(loader.find(std::slice::from_ref(name))?);
+    }
+    if !found.is_empty() {
+        loader.load_around(&found)?;
+        return Ok(of_known_names(loader.finish(), &found));
+    }
+
+    found = loader.find(&readings::of(typed))?;
+    let wider_names = wider::find(&mut loader, typed, &found)?;
     let mut suggestions = Vec::new();
     if found.is_empty() {
         loader.load_relatives(&typed.product)?;
@@ -52,37 +82,96 @@ pub fn resolve<I: ProductIndex>(index: &I, typed: &Name) -> Result<Resolution, I
         found = loader.find(&guesses.certain)?;
         suggestions = guesses.suggestions;
     }
-    for name in &found {
-        loader.load_relatives(&name.product)?;
-        loader.follow_renames(name, MAX_STEPS)?;
-    }
+    loader.load_around(&found)?;
+    loader.load_around(&wider_names)?;
     let family = loader.finish();
 
     let groups = Groups::of(&family);
-    let main_names = found.iter().filter_map(|name| groups.main_name_of(name));
-    let meanings = most_cves_first(&groups, main_names);
+    let meanings = meanings_of(&groups, &found);
+    let wider_meanings = meanings_of(&groups, &wider_names);
     let means_a_vendor = means_a_vendor(index, typed, &meanings)?;
     if means_a_vendor {
         suggestions = guesses::products_by_cves(index, &typed.product)?;
     }
-    let is_ambiguous = means_a_vendor || lacks_clear_winner(&meanings);
-    let chosen = match meanings.first() {
-        Some(best) if !is_ambiguous => Some(&best.name),
-        _ => None,
+    let is_widened = !means_a_vendor
+        && !lacks_clear_winner(&wider_meanings)
+        && wider::is_meant(&family, typed, meanings.first(), wider_meanings.first());
+    let is_ambiguous = !is_widened && (means_a_vendor || lacks_clear_winner(&meanings));
+    let chosen: Vec<&Name> = if is_widened {
+        let main = &wider_meanings[0].name;
+        let narrower = meanings.iter().map(|meaning| &meaning.name);
+        let of_same_vendor = narrower.filter(|name| wider::has_same_vendor(name, main));
+        distinct([main].into_iter().chain(of_same_vendor))
+    } else {
+        let best = meanings.first().filter(|_| !is_ambiguous);
+        Vec::from_iter(best.map(|meaning| &meaning.name))
     };
 
-    let related = match chosen {
-        Some(chosen) => longer_names_of_same_vendor(&groups, chosen),
+    let related = match chosen.first() {
+        Some(main) => longer_names_of_same_vendor(&groups, main),
         None if meanings.is_empty() => names_sharing_a_start(&groups, typed),
         None => Vec::new(),
     };
-    let alternatives = meanings.iter().cloned().chain(related).chain(suggestions);
+    let offered_wider = wider_meanings.iter().filter(|_| chosen.is_empty());
+    let alternatives = meanings
+        .iter()
+        .chain(offered_wider)
+        .cloned()
+        .chain(related)
+        .chain(suggestions);
     Ok(Resolution {
-        names: chosen.map(|main| groups.names_of(main)).unwrap_or_default(),
+        names: chosen
+            .iter()
+            .flat_map(|main| groups.names_of(main))
+            .collect(),
         is_ambiguous,
-        candidates: first_candidates(alternatives, chosen),
+        is_widened,
+        candidates: first_candidates(alternatives, &chosen),
         family,
     })
+}
+
+/// Takes the groups of all these names, in their order, as one product.
+fn of_known_names(family: Family, found: &[Name]) -> Resolution {
+    let groups = Groups::of(&family);
+    let chosen = distinct(found.iter().filter_map(|name| groups.main_name_of(name)));
+    let mut related = Vec::new();
+    if let Some(main) = chosen.first() {
+        related = longer_names_of_same_vendor(&groups, main);
+        related.extend(name_without_release(&groups, main));
+    }
+    Resolution {
+        names: chosen
+            .iter()
+            .flat_map(|main| groups.names_of(main))
+            .collect(),
+        is_ambiguous: false,
+        is_widened: false,
+        candidates: first_candidates(related.into_iter(), &chosen),
+        family,
+    }
+}
+
+/// Returns the products that these names belong to, the likeliest first.
+fn meanings_of(groups: &Groups, names: &[Name]) -> Vec<CountedName> {
+    most_cves_first(
+        groups,
+        names.iter().filter_map(|name| groups.main_name_of(name)),
+    )
+}
+
+/// Finds `windows_10` beside `windows_10_1809`. NVD files older CVEs there, without their builds.
+fn name_without_release(groups: &Groups, chosen: &Name) -> Vec<CountedName> {
+    let is_shorter = |name: &&Name| {
+        let release = chosen
+            .product
+            .strip_prefix(&name.product)
+            .and_then(|rest| rest.strip_prefix('_'));
+        name.vendor == chosen.vendor
+            && name.product.ends_with(|c: char| c.is_ascii_digit())
+            && release.is_some_and(|release| release.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    most_cves_first(groups, groups.main_names().filter(is_shorter))
 }
 
 /// Counts the CVEs of the groups with these main names, and sorts them by that, then by name.
@@ -144,12 +233,12 @@ fn names_sharing_a_start(groups: &Groups, typed: &Name) -> Vec<CountedName> {
 /// Keeps the first few different `alternatives` to the chosen product.
 fn first_candidates(
     alternatives: impl Iterator<Item = CountedName>,
-    chosen: Option<&Name>,
+    chosen: &[&Name],
 ) -> Vec<CountedName> {
     let mut candidates: Vec<CountedName> = Vec::new();
     for alternative in alternatives {
         let is_repeat = candidates.iter().any(|kept| kept.name == alternative.name);
-        if !is_repeat && Some(&alternative.name) != chosen {
+        if !is_repeat && !chosen.contains(&&alternative.name) {
             candidates.push(alternative);
         }
         if candidates.len() == MAX_CANDIDATES {

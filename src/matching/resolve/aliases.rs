@@ -12,7 +12,9 @@ use super::{
 use crate::matching::{
     Name,
     index::CveSet,
-    name::{extends, has_same_letters, is_same_vendor, letters_of, short_vendor},
+    name::{
+        are_vendors_alike, extends, has_same_letters, is_same_vendor, letters_of, short_vendor,
+    },
 };
 
 /// A name with this ending is the same product, where a paid edition exists beside it.
@@ -237,18 +239,23 @@ impl<'a> AliasFinder<'a> {
             .max_by_key(|&other| (member.is_respelled_as(other), other.prominence()))
     }
 
-    /// For an assigner's name without a vendor, finds the vendor that assigners most often give
-    /// the product in CVEs without CPE data.
+    /// For an assigner's name, finds the spelling of the vendor that assigners most often give the
+    /// product in CVEs without CPE data. Any vendor will do if the name has none.
     fn same_product_with_vendor(&self, member: Member<'a>) -> Option<Member<'a>> {
-        if !member.name.vendor.is_empty() {
-            return None;
-        }
+        let vendor = &member.name.vendor;
+        let frequency =
+            |other: &Member<'a>| (other.usage.by_assigner_alone.len(), Reverse(other.name));
         members(self.family)
             .filter(|other| {
                 other.name.product == member.base_product() && other.name != member.name
             })
             .filter(|other| !other.usage.by_assigner_alone.is_empty())
-            .max_by_key(|other| other.usage.by_assigner_alone.len())
+            .filter(|other| {
+                vendor.is_empty()
+                    || (are_vendors_alike(vendor, &other.name.vendor)
+                        && frequency(other) > frequency(&member))
+            })
+            .max_by_key(frequency)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{DOMINANCE, readings::splits};
+use super::{DOMINANCE, MAX_STEPS, readings::splits};
 use crate::matching::{
     Name, ProductIndex,
     index::{CveSet, NamedBy, Products, Rename},
@@ -35,7 +35,7 @@ impl Usage {
 
     /// Returns whether the name is one of NVD's own. One use is not enough, because NVD has used
     /// some assigners' names once or twice by mistake.
-    pub(super) fn is_nvd_name(&self) -> bool {
+    pub fn is_nvd_name(&self) -> bool {
         let uses_by_nvd = self.by_nvd.len() + self.dictionary_entries.min(1);
         uses_by_nvd * DOMINANCE > self.by_assigner_beside_nvd.len()
     }
@@ -47,9 +47,20 @@ pub struct Family {
     pub usages: BTreeMap<Name, Usage>,
     /// This maps a deprecated name to the one that replaced it.
     pub(super) successors: BTreeMap<Name, Name>,
+    /// The products whose longer names have all been loaded.
+    loaded_extensions: BTreeSet<String>,
 }
 
 impl Family {
+    /// Returns whether the family has every name that extends this product's.
+    pub fn has_extensions_of(&self, product: &str) -> bool {
+        self.loaded_extensions.contains(product)
+    }
+
+    pub fn is_nvd_name(&self, name: &Name) -> bool {
+        self.usages.get(name).is_some_and(Usage::is_nvd_name)
+    }
+
     fn usage_mut(&mut self, name: Name) -> &mut Usage {
         self.usages.entry(name).or_default()
     }
@@ -86,7 +97,6 @@ pub struct FamilyLoader<'a, I> {
     index: &'a I,
     family: Family,
     loaded_products: BTreeSet<String>,
-    loaded_extensions: BTreeSet<String>,
 }
 
 impl<'a, I: ProductIndex> FamilyLoader<'a, I> {
@@ -95,7 +105,6 @@ impl<'a, I: ProductIndex> FamilyLoader<'a, I> {
             index,
             family: Family::default(),
             loaded_products: BTreeSet::new(),
-            loaded_extensions: BTreeSet::new(),
         }
     }
 
@@ -117,9 +126,29 @@ impl<'a, I: ProductIndex> FamilyLoader<'a, I> {
         Ok(found)
     }
 
+    /// Does what [`Self::find`] does, and keeps only NVD's own names.
+    pub fn find_at_nvd(&mut self, readings: &[Name]) -> Result<Vec<Name>, I::Error> {
+        let mut found = self.find(readings)?;
+        found.retain(|name| self.family.is_nvd_name(name));
+        Ok(found)
+    }
+
+    pub fn has_nvd_name(&self, names: &[Name]) -> bool {
+        names.iter().any(|name| self.family.is_nvd_name(name))
+    }
+
+    /// Loads the relatives of these names, and the names that they had before or have now.
+    pub fn load_around(&mut self, names: &[Name]) -> Result<(), I::Error> {
+        for name in names {
+            self.load_relatives(&name.product)?;
+            self.follow_renames(name, MAX_STEPS)?;
+        }
+        Ok(())
+    }
+
     /// Loads a product's names, and those that are longer or shorter by whole words or a number.
     pub fn load_relatives(&mut self, product: &str) -> Result<(), I::Error> {
-        if self.loaded_extensions.insert(product.to_owned()) {
+        if self.family.loaded_extensions.insert(product.to_owned()) {
             self.load(Products::StartingWith(product), |key| extends(key, product))?;
         }
         for halves in splits(product) {
@@ -130,7 +159,7 @@ impl<'a, I: ProductIndex> FamilyLoader<'a, I> {
     }
 
     /// Loads the names that `name` had before or has now, up to `steps` renames away.
-    pub fn follow_renames(&mut self, name: &Name, steps: usize) -> Result<(), I::Error> {
+    fn follow_renames(&mut self, name: &Name, steps: usize) -> Result<(), I::Error> {
         if steps == 0 {
             return Ok(());
         }

@@ -4,28 +4,34 @@ use std::cmp::Reverse;
 
 use nvd_mcp_arguments::nearest;
 
+use super::readings;
 use crate::matching::{
     Name, ProductIndex,
+    identity::Words,
     index::{CountedName, NamedBy, Products},
     name::{is_same_vendor, name_key},
 };
+use crate::text::words::distinct;
 
 const MAX_TITLES_READ: usize = 200;
+const MAX_INITIALS: usize = 6;
 /// A misspelling is taken to have its first few characters right.
 const CORRECT_CHARACTERS: usize = 2;
 /// A misspelling is taken to be at most this many bytes too long or too short.
 const MAX_LENGTH_DIFFERENCE: usize = 2;
 
 pub struct Guesses {
-    /// The products whose title in the dictionary is the typed name. They are taken as meant.
+    /// The products whose title in the dictionary is the typed name, or whose initials it is. They
+    /// are taken as meant.
     pub certain: Vec<Name>,
     /// The products that are only offered to the user, those with the most CVEs first.
     pub suggestions: Vec<CountedName>,
 }
 
-/// Tries the typed product as a misspelling, as a vendor, and as a title in the dictionary.
+/// Tries the typed product as an abbreviation, as a misspelling, as a vendor, and as a title in the
+/// dictionary.
 pub fn guess<I: ProductIndex>(index: &I, typed: &Name) -> Result<Guesses, I::Error> {
-    let mut certain = Vec::new();
+    let mut certain = abbreviated_products(index, typed)?;
     let mut suggestions = closest_spellings(index, &typed.product)?;
     suggestions.extend(products_by_cves(index, &typed.product)?);
     let phrase = typed.product.replace('_', " ");
@@ -46,6 +52,23 @@ pub fn guess<I: ProductIndex>(index: &I, typed: &Name) -> Result<Guesses, I::Err
         certain,
         suggestions,
     })
+}
+
+/// Returns the products of a vendor that have the typed initials, as in "Cisco FMC".
+fn abbreviated_products<I: ProductIndex>(index: &I, typed: &Name) -> Result<Vec<Name>, I::Error> {
+    let mut found = Vec::new();
+    for reading in distinct(readings::without_respellings(typed)) {
+        if reading.vendor.is_empty() || reading.product.len() > MAX_INITIALS {
+            continue;
+        }
+        let initials = Words::of(&reading.product);
+        let products = index
+            .products_of(&reading.vendor)?
+            .into_iter()
+            .map(|product| product.name);
+        found.extend(products.filter(|name| initials.abbreviates(&Words::of(&name.product))));
+    }
+    Ok(found)
 }
 
 /// Returns a vendor's products, those with the most CVEs first.

@@ -9,15 +9,21 @@ const MAX_WORD_BYTES: usize = 24;
 
 /// Returns every name that `typed` could stand for. An empty vendor stands for any vendor.
 pub fn of(typed: &Name) -> Vec<Name> {
-    let mut readings = vec![typed.clone(), typed.shortened()];
-    if typed.vendor.is_empty() {
-        readings.extend(splits(&typed.product));
-    }
+    let mut readings = without_respellings(typed);
     for product in respellings(&typed.product) {
         readings.push(Name {
             vendor: typed.vendor.clone(),
             product,
         });
+    }
+    readings
+}
+
+/// Returns the readings that keep the typed words as they are.
+pub fn without_respellings(typed: &Name) -> Vec<Name> {
+    let mut readings = vec![typed.clone(), typed.shortened()];
+    if typed.vendor.is_empty() {
+        readings.extend(splits(&typed.product));
     }
     readings
 }

@@ -11,7 +11,7 @@ use crate::matching::resolve::resolve;
 /// Checks what a name resolves to. `expected` has the product's names, or else `ambiguous` or
 /// `unknown`, and then any candidates in brackets.
 fn check(index: &MemoryIndex, typed: &str, expected: &str) {
-    let resolution = resolve(index, &name(typed)).unwrap();
+    let resolution = resolve(index, &name(typed), &[]).unwrap();
     let mut found = if resolution.is_ambiguous {
         "ambiguous".to_owned()
     } else if resolution.names.is_empty() {
@@ -77,6 +77,26 @@ fn a_vendors_name_is_not_taken_for_a_small_product() {
 fn a_longer_name_of_the_same_vendor_is_only_a_candidate() {
     let index = index_of(&[("acme:anvil", 1), ("acme:anvil_pro", 1), ("acme:anvils", 1)]);
     check(&index, "anvil", "acme:anvil [acme:anvil_pro]");
+}
+
+#[test]
+fn a_name_lands_with_a_word_too_few_or_too_many() {
+    let index = index_of(&[
+        ("acme:anvil", 1),
+        ("acme:anvil_server", 2),
+        ("acme:av10_firmware", 1),
+        ("acme:rocket_sled_manager", 1),
+    ]);
+    check(&index, "anvil", "acme:anvil_server acme:anvil");
+    check(&index, "acme:anvil", "acme:anvil [acme:anvil_server]");
+    check(&index, "Anvil Server 2019", "acme:anvil_server");
+    check(&index, "Acme AV10", "acme:av10_firmware");
+    check(&index, "Acme RSM", "acme:rocket_sled_manager");
+    check(
+        &index,
+        "Rocket Sled Manager Jammy LTS",
+        "acme:rocket_sled_manager",
+    );
 }
 
 #[test]

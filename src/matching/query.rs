@@ -1,0 +1,149 @@
+//! The question about a product, with what its name and its version imply about each other.
+
+use std::sync::Arc;
+
+use super::{InstalledVersion, Name, Platforms, edition, everyday, windows};
+use crate::model::nvd::Record;
+
+/// The product that a user asks about.
+pub struct ProductQuery {
+    /// An empty vendor stands for any vendor.
+    pub name: Name,
+    /// NVD's names for a well-known product, as CPE spells `vendor:product`, the main one first.
+    /// This is empty for any other product.
+    pub cpe_names: Vec<String>,
+    pub installed: Option<InstalledVersion>,
+    pub platforms: Platforms,
+    /// If this is given, it is the one CVE to judge, and it need not be in the index.
+    pub only: Option<Arc<Record>>,
+}
+
+impl ProductQuery {
+    /// Asks about all CVEs of a product. An everyday name becomes NVD's, a build of Windows becomes
+    /// its release, and the edition is taken from the name or the version unless `platforms` has it.
+    pub fn new(name: Name, installed: Option<InstalledVersion>, platforms: Platforms) -> Self {
+        let mut query = Self {
+            name,
+            cpe_names: Vec::new(),
+            installed,
+            platforms,
+            only: None,
+        };
+        let in_version = query.take_edition_off_version();
+        let in_name = query
+            .name
+            .product
+            .rsplit('_')
+            .take(2)
+            .find_map(edition::named_by);
+        let edition = query.platforms.edition.take();
+        query.platforms.edition = edition.or(in_version.or(in_name).map(str::to_owned));
+
+        if !query.find_windows_release() {
+            query.find_well_known_product();
+        }
+        if let Some(main) = query.known_names().next() {
+            query.name = main;
+        }
+        query
+    }
+
+    /// Returns the keys of [`Self::cpe_names`].
+    pub(super) fn known_names(&self) -> impl Iterator<Item = Name> + use<> {
+        let pairs = self
+            .cpe_names
+            .iter()
+            .filter_map(|name| name.split_once(':'));
+        let names: Vec<Name> = pairs
+            .map(|(vendor, product)| Name::of_cpe(vendor, product))
+            .collect();
+        names.into_iter()
+    }
+
+    /// Cuts the edition off a version such as `128.3.0esr` or `16.5.1-ee`, and returns it.
+    fn take_edition_off_version(&mut self) -> Option<&'static str> {
+        let installed = self.installed.as_mut()?;
+        let before_word = installed.text.trim_end_matches(char::is_alphabetic);
+        let edition = edition::named_by(&installed.text[before_word.len()..].to_lowercase())?;
+        let plain = InstalledVersion::parse(before_word.trim_end_matches([' ', '-', '+', '.']))?;
+        *installed = InstalledVersion {
+            is_packaged: installed.is_packaged,
+            ..plain
+        };
+        Some(edition)
+    }
+
+    fn find_windows_release(&mut self) -> bool {
+        let version = self
+            .installed
+            .as_ref()
+            .map(|installed| installed.text.as_str());
+        let Some(release) = version.and_then(|text| windows::release_of(&self.name, text)) else {
+            return false;
+        };
+        self.cpe_names.push(release.name.to_string());
+        // NVD sometimes gives a release the builds of its twin, so the one that was named counts too.
+        if self.name != release.name && windows::is_release(&self.name) {
+            self.cpe_names.push(self.name.to_string());
+        }
+        self.installed = InstalledVersion::parse(&release.version);
+        true
+    }
+
+    fn find_well_known_product(&mut self) {
+        let Some(mut product) = everyday::Product::called(&self.name) else {
+            return;
+        };
+        let version = self
+            .installed
+            .as_ref()
+            .map(|installed| installed.text.as_str());
+        let by_shape = version.and_then(|version| product.edition_of(version));
+        if self.platforms.edition.is_none() || by_shape == Some(super::cpe::ANY) {
+            self.platforms.edition = by_shape.map(str::to_owned);
+        }
+        // NVD has Firefox's extended releases as a product of their own.
+        if self.platforms.edition.as_deref() == Some("esr") {
+            let with_edition =
+                Name::of_cpe(&self.name.vendor, &format!("{}_esr", self.name.product));
+            product = everyday::Product::called(&with_edition).unwrap_or(product);
+        }
+        self.cpe_names
+            .extend(product.cpe_names().map(str::to_owned));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_and_the_version_together_say_the_product_and_the_edition() {
+        for (name, version, expected) in [
+            ("Jenkins", "2.426.3", "jenkins:jenkins 2.426.3 lts"),
+            ("Jenkins", "2.441", "jenkins:jenkins 2.441 -"),
+            ("Jenkins LTS", "2.426", "jenkins:jenkins 2.426 lts"),
+            ("Firefox", "128.0esr", "mozilla:firefox_esr 128.0 esr"),
+            ("Firefox", "130.0.1", "mozilla:firefox 130.0.1 -"),
+            ("GitLab", "16.5.1-ee", "gitlab 16.5.1 enterprise"),
+            (
+                "Vault Community Edition",
+                "1.2",
+                "vault_community_edition 1.2 community",
+            ),
+            ("Temurin", "17.0.9+9-LTS", "oracle:jdk 17.0.9+9 *"),
+            (
+                "Windows 11",
+                "22631.3000",
+                "microsoft:windows_11_23h2 10.0.22631.3000 ",
+            ),
+            ("OpenSSL", "1.0.2k", "openssl 1.0.2k "),
+        ] {
+            let installed = InstalledVersion::parse(version);
+            let query = ProductQuery::new(Name::of_cpe("", name), installed, Platforms::default());
+            let version = query.installed.unwrap().text;
+            let edition = query.platforms.edition.unwrap_or_default();
+            assert_eq!(format!("{} {version} {edition}", query.name), expected);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds the product that people mean by a name with a word too few or too many: "vCenter" for
+//! `vcenter_server`, "AC10" for `ac10_firmware`, "Exchange Server 2019" for `exchange_server`.
+
+use super::{
+    DOMINANCE,
+    family::{Family, FamilyLoader},
+    readings,
+};
+use crate::matching::{
+    Name, ProductIndex, everyday::names_release_or_edition, identity::Words, index::CountedName,
+    name::are_vendors_alike,
+};
+
+/// NVD has a device's flaws under its name with this ending.
+const FIRMWARE: &str = "_firmware";
+/// People leave these off.
+const ENDINGS: [&str; 2] = ["_server", FIRMWARE];
+/// People add these, besides releases and editions.
+const SPARE_WORDS: [&str; 7] = [
+    "server",
+    "core",
+    "software",
+    "os",
+    "suite",
+    "cms",
+    "framework",
+];
+/// No more words than this are dropped from a name.
+const MAX_DROPPED_WORDS: usize = 4;
+
+/// Returns NVD's names that are the typed one with an ending. If there are none, and none of the
+/// names that were `found` as typed is NVD's, it tries the name with fewer and fewer words.
+pub fn find<I: ProductIndex>(
+    loader: &mut FamilyLoader<I>,
+    typed: &Name,
+    found: &[Name],
+) -> Result<Vec<Name>, I::Error> {
+    let mut wider = loader.find_at_nvd(&with_endings(typed))?;
+    if loader.has_nvd_name(found) {
+        return Ok(wider);
+    }
+    let mut shorter = Name {
+        vendor: typed.vendor.clone(),
+        product: Words::of(&typed.product).as_slice().join("_"),
+    };
+    for _ in 0..=MAX_DROPPED_WORDS {
+        if !wider.is_empty() {
+            break;
+        }
+        if shorter != *typed {
+            let mut names = readings::without_respellings(&shorter);
+            names.extend(with_endings(&shorter));
+            wider = loader.find_at_nvd(&names)?;
+        }
+        match shorter.product.rsplit_once('_') {
+            Some((rest, last)) if SPARE_WORDS.contains(&last) || names_release_or_edition(last) => {
+                shorter.product.truncate(rest.len());
+            }
+            _ => break,
+        }
+    }
+    Ok(wider)
+}
+
+fn with_endings(name: &Name) -> Vec<Name> {
+    let mut names = Vec::new();
+    for reading in readings::without_respellings(name) {
+        names.extend(ENDINGS.map(|ending| Name {
+            vendor: reading.vendor.clone(),
+            product: format!("{}{ending}", reading.product),
+        }));
+    }
+    names
+}
+
+/// Returns whether the user means the `wider` product rather than the one that has the name
+/// `as_typed`.
+pub fn is_meant(
+    family: &Family,
+    typed: &Name,
+    as_typed: Option<&CountedName>,
+    wider: Option<&CountedName>,
+) -> bool {
+    let (Some(as_typed), Some(wider)) = (as_typed, wider) else {
+        return wider.is_some();
+    };
+    if as_typed.name == wider.name {
+        return false;
+    }
+    let is_rare_namesake = wider.count >= DOMINANCE * as_typed.count.max(1);
+    if !has_same_vendor(&as_typed.name, &wider.name) {
+        return is_rare_namesake;
+    }
+    is_rare_namesake
+        || !family.is_nvd_name(&as_typed.name)
+        || wider.name.product.ends_with(FIRMWARE)
+        || (typed.vendor.is_empty() && wider.count > as_typed.count)
+}
+
+/// Returns whether a name has the vendor of NVD's name `main`, or no vendor at all.
+pub fn has_same_vendor(name: &Name, main: &Name) -> bool {
+    name.vendor.is_empty() || are_vendors_alike(&name.vendor, &main.vendor)
+}
