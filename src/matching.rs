@@ -5,23 +5,34 @@
 
 // From a typed name to the CVEs that concern it.
 mod check;
+mod everyday;
+mod identity;
 pub mod index;
 mod name;
+mod query;
 mod resolve;
+mod search;
+mod windows;
 
 // What one CVE says about one product.
+mod analysis;
 mod assigner;
 mod claims;
 mod condition;
 mod configurations;
 pub mod cpe;
+mod description;
 mod edition;
 mod fixes;
+mod inference;
 mod outcome;
 mod platform;
+mod supported;
 
 // The versions of products, which follow no one standard.
 mod installed;
+mod line;
+mod prose;
 mod range;
 mod version;
 
@@ -35,7 +46,7 @@ mod risk;
 #[cfg(test)]
 mod tests;
 
-pub use check::{CheckedProduct, JudgedCve, ProductQuery, check};
+pub use check::{CheckedProduct, JudgedCve, SetAside, check};
 pub use fixes::named_fixes;
 pub use index::ProductIndex;
 pub use installed::InstalledVersion;
@@ -44,6 +55,8 @@ pub use name::{
 };
 pub use osv::AdvisoryRanges;
 pub use platform::Platforms;
+pub use query::ProductQuery;
 pub use release::Release;
 pub use risk::{Rank, Risk};
+pub use search::{unanalysed_of_product, unanalysed_of_vendor};
 pub use version::Version;

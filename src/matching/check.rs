@@ -1,35 +1,30 @@
 //! Every CVE that concerns a product, judged for one version of it.
 //!
-//! The name is resolved, `selection` finds the CVEs that may concern the product, `parallel` has
-//! `judge` give each a verdict, and this file sorts and sums them up.
+//! The name is resolved and the product surveyed. `selection` lists the CVEs that may concern it,
+//! `parallel` has `judge` give each a verdict, `set_aside` marks those that are not worth listing, and
+//! this file sorts and sums them up.
 
 mod judge;
 mod parallel;
 mod selection;
+mod set_aside;
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
 
+use judge::Judge;
 pub use judge::JudgedCve;
-use judge::{Judge, NoClaims};
+use selection::Ground;
+pub use set_aside::SetAside;
 
 use super::{
-    InstalledVersion, Name, Platforms, ProductIndex,
+    InstalledVersion, Name, ProductIndex, ProductQuery,
     claims::Claims,
     fixes::upgrade_to,
+    identity::{Survey, Words, survey},
     index::CountedName,
     resolve::{Resolution, resolve},
 };
-use crate::model::{Verdict, nvd::Record};
-
-/// The product that a user asks about.
-pub struct ProductQuery {
-    /// An empty vendor stands for any vendor.
-    pub name: Name,
-    pub installed: Option<InstalledVersion>,
-    pub platforms: Platforms,
-    /// If this is given, it is the one CVE to judge, and it need not be in the index.
-    pub only: Option<Arc<Record>>,
-}
+use crate::model::Verdict;
 
 /// The answer to a [`ProductQuery`].
 #[derive(Default)]
@@ -37,6 +32,13 @@ pub struct CheckedProduct {
     /// The product's names, the main one first. It is empty if the product is unknown or ambiguous.
     pub names: Vec<Name>,
     pub is_ambiguous: bool,
+    /// Whether the product has the asked name, or is well known by it. Otherwise it is a guess, which
+    /// a person can confirm but a scan cannot.
+    pub is_as_asked: bool,
+    /// Whether the main name has more or fewer words than the asked one.
+    pub is_widened: bool,
+    /// In how many CVEs NVD itself names the product.
+    pub analysed: u64,
     /// Other products that the user may have meant, each with its number of CVEs.
     pub candidates: Vec<CountedName>,
     /// The CVEs in range come first, then the unknown, then those that do not affect the version.
@@ -58,14 +60,24 @@ pub fn check<I: ProductIndex>(
     index: &I,
     question: &ProductQuery,
 ) -> Result<CheckedProduct, I::Error> {
-    let resolution = resolve(index, &question.name)?;
-    let mut judged = judge_cves(index, question, &resolution)?;
+    let known: Vec<Name> = question.known_names().collect();
+    let resolution = resolve(index, &question.name, &known)?;
+    let mut judged = judge_cves(index, question, known, &resolution)?;
+    for cve in judged.iter_mut().filter(|cve| cve.is_shown()) {
+        cve.enrich(&index.enrichment_of(&cve.id)?);
+    }
     judged.sort_by_cached_key(|cve| {
         // Affected and conditional CVEs form one group.
         let group = cve.verdict.min(Verdict::Conditional);
         (Reverse(group), cve.risk.rank(), Reverse(cve.id.clone()))
     });
+    if question.only.is_none() {
+        set_aside::mark(&mut judged, question.installed.as_ref());
+    }
     let mut checked = CheckedProduct {
+        is_as_asked: is_as_asked(question, &resolution.names),
+        is_widened: resolution.is_widened,
+        analysed: resolution.usages().map(|usage| usage.by_nvd.len()).sum(),
         names: resolution.names,
         is_ambiguous: resolution.is_ambiguous,
         candidates: resolution.candidates,
@@ -80,26 +92,45 @@ pub fn check<I: ProductIndex>(
     Ok(checked)
 }
 
+/// `asked` has NVD's names for the product if it is well known.
 fn judge_cves<I: ProductIndex>(
     index: &I,
     question: &ProductQuery,
+    mut asked: Vec<Name>,
     resolution: &Resolution,
 ) -> Result<Vec<JudgedCve>, I::Error> {
     if resolution.is_ambiguous {
         return Ok(Vec::new());
     }
-    let judge = Judge::new(question, &resolution.names);
+    if asked.is_empty() {
+        asked.push(question.name.clone());
+    }
+    let Survey {
+        identity,
+        candidates,
+    } = survey(index, &asked, resolution)?;
+    let judge = Judge {
+        question,
+        identity: &identity,
+    };
     let Some(record) = &question.only else {
-        let selected = selection::select(index, &question.name, resolution)?;
+        let main = resolution.names.first().unwrap_or(&question.name);
+        let selected = selection::select(&main.product, resolution, candidates);
         return parallel::judge_all(index, &judge, &selected);
     };
-    if resolution.names.is_empty() {
-        return Ok(Vec::new());
-    }
     let id = record.text("id").unwrap_or_default();
-    let enrichment = index.enrichment_of(&id)?;
-    let judged = judge.judge(id, record.json(), &enrichment, NoClaims::OtherProducts);
-    Ok(Vec::from_iter(judged))
+    let judged = judge.judge(id, record.json(), Ground::Asked);
+    let is_product_known = |cve: &JudgedCve| !resolution.names.is_empty() || cve.names_product();
+    Ok(Vec::from_iter(judged.filter(is_product_known)))
+}
+
+fn is_as_asked(question: &ProductQuery, names: &[Name]) -> bool {
+    let letters = |name: &Name| Words::of(&name.product).letters();
+    let asked = letters(&question.name);
+    let is_well_known = !question.cpe_names.is_empty();
+    names
+        .iter()
+        .any(|name| is_well_known || letters(name) == asked)
 }
 
 fn needed_upgrade(judged: &[JudgedCve], installed: &InstalledVersion) -> Option<String> {

@@ -117,11 +117,23 @@ impl SsvcDecisions {
 impl Risk {
     /// Reads the risk from a record and from what KEV and EPSS say about it.
     pub fn new<Links>(cve: &Cve<Links>, enrichment: &Enrichment) -> Self {
-        let due_in_record = rules::claims_kev_listing(cve.cisa_exploit_add.given())
-            .then(|| cve.cisa_action_due.to_owned());
-        let kev_due = enrichment.kev_entry(due_in_record, cve.last_modified.given(), |entry| {
+        let mut risk = Self::in_record(cve);
+        risk.enrich(enrichment, cve.last_modified.given());
+        risk
+    }
+
+    /// Adds what KEV and EPSS say to the risk in a record that was last changed at `last_modified`.
+    pub(super) fn enrich(&mut self, enrichment: &Enrichment, last_modified: Option<&str>) {
+        self.kev_due = enrichment.kev_entry(self.kev_due.take(), last_modified, |entry| {
             entry.due_date.clone().unwrap_or_default()
         });
+        self.epss = enrichment.epss.as_ref().map(|epss| epss.score);
+    }
+
+    /// Reads the risk from a record alone.
+    pub(super) fn in_record<Links>(cve: &Cve<Links>) -> Self {
+        let kev_due = rules::claims_kev_listing(cve.cisa_exploit_add.given())
+            .then(|| cve.cisa_action_due.to_owned());
         let ssvc = SsvcDecisions::of(cve);
         let primary = cve.primary_score();
         Self {
@@ -130,7 +142,7 @@ impl Risk {
             has_proof_of_concept: ssvc.any_says(SsvcOption::Exploitation, "poc"),
             is_automatable: ssvc.any_says(SsvcOption::Automatable, "yes"),
             has_total_impact: ssvc.any_says(SsvcOption::TechnicalImpact, "total"),
-            epss: enrichment.epss.as_ref().map(|epss| epss.score),
+            epss: None,
             score: primary.as_ref().map(|primary| primary.score),
             severity: primary.map(|primary| primary.severity.to_lowercase()),
         }

@@ -1,19 +1,17 @@
 //! Gives one CVE its verdict.
 
-use serde::de::IgnoredAny;
-
-use super::ProductQuery;
+use super::{SetAside, selection::Ground};
 use crate::{
     matching::{
-        InstalledVersion, Name, Risk,
-        claims::{Claims, Explanation},
-        name::ProductNames,
+        InstalledVersion, ProductQuery, Risk,
+        claims::{Claims, Explanation, Relation},
+        identity::Identity,
     },
     model::{
         Verdict,
         nvd::{
             Enrichment,
-            lean::{Cve, english},
+            lean::{CveWithRawLinks, english},
         },
     },
     text::words::excerpt,
@@ -35,6 +33,8 @@ pub enum NoClaims {
     SimilarProduct,
     #[error("It names no product, but its description mentions this one.")]
     OnlyMentioned,
+    #[error("It names no product, and its description has this one's name only by the way.")]
+    MentionedInPassing,
     #[error("It does not name this product, which may still include what it names.")]
     OtherProducts,
 }
@@ -48,13 +48,63 @@ pub struct JudgedCve {
     pub risk: Risk,
     /// The start of the description. It is filled in whenever `risk` is.
     pub excerpt: String,
+    /// Why it is not listed, although its verdict is unknown.
+    pub set_aside: Option<SetAside>,
+    /// The year in which it was published.
+    pub(super) year: Option<u16>,
+    /// When its record was last changed. It is filled in whenever `risk` is.
+    last_modified: Option<String>,
     claims: Result<Claims, NoClaims>,
 }
 
 impl JudgedCve {
-    /// Returns whether the CVE names no product, and only its description mentions this one.
+    /// Returns whether only the description ties the CVE to the product, and decides nothing.
     pub fn is_only_a_mention(&self) -> bool {
-        matches!(self.claims, Err(NoClaims::OnlyMentioned))
+        match &self.claims {
+            Ok(claims) => self.verdict == Verdict::Unknown && claims.rests_on_description(),
+            Err(reason) => matches!(
+                reason,
+                NoClaims::OnlyMentioned | NoClaims::MentionedInPassing
+            ),
+        }
+    }
+
+    /// Returns whether the CVE has versions for the product, or at least names it.
+    pub fn names_product(&self) -> bool {
+        self.claims.is_ok()
+    }
+
+    /// Returns whether it is open even whether the CVE is about the product.
+    pub(super) fn is_vague(&self) -> bool {
+        self.is_only_a_mention() || matches!(self.claims, Err(NoClaims::SimilarProduct))
+    }
+
+    /// Returns whether the CVE is unknown because it gives no versions, and not because its record
+    /// is damaged or leaves this version open.
+    pub(super) fn lacks_versions(&self, installed: &InstalledVersion) -> bool {
+        match &self.claims {
+            Ok(claims) => claims.lacks_versions(installed),
+            Err(reason) => !matches!(
+                reason,
+                NoClaims::UnreadableRecord | NoClaims::UnreadableProducts
+            ),
+        }
+    }
+
+    /// Returns the year in the id, which is when the flaw was found. Some are published much later.
+    pub(super) fn year_of_id(&self) -> Option<u16> {
+        let in_id: u16 = self.id.split('-').nth(1)?.parse().ok()?;
+        Some(in_id.min(self.year?))
+    }
+
+    /// Returns whether the CVE is shown, and so needs [`Self::enrich`].
+    pub(super) fn is_shown(&self) -> bool {
+        self.last_modified.is_some()
+    }
+
+    /// Adds what KEV and EPSS say to the risk.
+    pub(super) fn enrich(&mut self, enrichment: &Enrichment) {
+        self.risk.enrich(enrichment, self.last_modified.as_deref());
     }
 
     /// Returns the verdict on a version together with its grounds and the fix.
@@ -78,40 +128,31 @@ impl JudgedCve {
 
 /// Judges CVEs for one question. Several threads can share it.
 pub struct Judge<'a> {
-    question: &'a ProductQuery,
-    product: ProductNames,
+    pub question: &'a ProductQuery,
+    pub identity: &'a Identity,
 }
 
-impl<'a> Judge<'a> {
-    /// `names` are those to which the question's name was resolved.
-    pub fn new(question: &'a ProductQuery, names: &[Name]) -> Self {
-        Self {
-            question,
-            product: ProductNames::new(names),
-        }
-    }
-
-    /// Judges the record `json`, or returns `None` if the CVE was rejected. `if_unnamed` is the
-    /// reason to give should the record not name the product.
-    pub fn judge(
-        &self,
-        id: String,
-        json: &str,
-        enrichment: &Enrichment,
-        if_unnamed: NoClaims,
-    ) -> Option<JudgedCve> {
+impl Judge<'_> {
+    /// Judges the record `json`. Returns `None` if the CVE was rejected, or is a candidate that turns
+    /// out to be about other products.
+    pub fn judge(&self, id: String, json: &str, ground: Ground) -> Option<JudgedCve> {
         let mut mended = String::new();
-        let (cve, if_unnamed) = match Cve::<IgnoredAny>::read(json, &mut mended) {
-            Some(cve) => (cve, if_unnamed),
-            None => (Cve::default(), NoClaims::UnreadableRecord),
-        };
+        let read = CveWithRawLinks::read(json, &mut mended);
+        let is_readable = read.is_some();
+        let cve = read.unwrap_or_default();
         if cve.is_rejected() {
             return None;
         }
-        let mut claims =
-            Claims::new(&cve, &self.product, &self.question.platforms).ok_or(if_unnamed);
+        let installed = self.question.installed.as_ref();
+        let mut claims = match Claims::new(&cve, self.identity, &self.question.platforms, installed)
+        {
+            Ok(claims) => Ok(claims),
+            Err(_) if !is_readable => Err(NoClaims::UnreadableRecord),
+            Err(_) if cve.has_unread_products() => Err(NoClaims::UnreadableProducts),
+            Err(relation) => Err(reason_for(ground, relation)?),
+        };
         let mut verdict = match &claims {
-            Ok(claims) => claims.verdict(self.question.installed.as_ref()),
+            Ok(claims) => claims.verdict(installed),
             Err(_) => Verdict::Unknown,
         };
         // The part that was not read may be the one that has this version.
@@ -119,17 +160,36 @@ impl<'a> Judge<'a> {
             claims = Err(NoClaims::UnreadableProducts);
             verdict = Verdict::Unknown;
         }
+        let is_in_passing = matches!(claims, Err(NoClaims::MentionedInPassing));
         let mut judged = JudgedCve {
             id,
             verdict,
             risk: Risk::default(),
             excerpt: String::new(),
+            set_aside: is_in_passing.then_some(SetAside::InPassing),
+            year: cve.published.get(..4).and_then(|year| year.parse().ok()),
+            last_modified: None,
             claims,
         };
         if verdict != Verdict::NotAffected || self.question.only.is_some() {
-            judged.risk = Risk::new(&cve, enrichment);
+            judged.risk = Risk::in_record(&cve);
             judged.excerpt = excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS);
+            judged.last_modified = Some(cve.last_modified.to_owned());
         }
         Some(judged)
+    }
+}
+
+/// Returns the reason to give for a CVE without versions of the product, or `None` if it is not to be
+/// listed at all.
+fn reason_for(ground: Ground, relation: Relation) -> Option<NoClaims> {
+    match (ground, relation) {
+        (Ground::Named, _) => Some(NoClaims::UnreadableProducts),
+        (Ground::Repackaged, _) => Some(NoClaims::OnlyRepackaged),
+        (_, Relation::Similar) => Some(NoClaims::SimilarProduct),
+        (_, Relation::Mentioned) => Some(NoClaims::OnlyMentioned),
+        (Ground::Asked, _) => Some(NoClaims::OtherProducts),
+        (Ground::Candidate, Relation::InPassing) => Some(NoClaims::MentionedInPassing),
+        (Ground::Candidate, Relation::Unrelated) => None,
     }
 }

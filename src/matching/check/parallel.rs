@@ -6,13 +6,10 @@ use std::{sync::LazyLock, thread};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{
-    judge::{Judge, JudgedCve, NoClaims},
-    selection::Selected,
+    judge::{Judge, JudgedCve},
+    selection::{Ground, Selected},
 };
-use crate::{
-    matching::{ProductIndex, index::PackedCve},
-    model::nvd::Enrichment,
-};
+use crate::matching::{ProductIndex, index::PackedCve};
 
 /// One task judges this many CVEs.
 const BATCH_SIZE: usize = 16;
@@ -34,8 +31,7 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 /// All that is needed to judge a CVE without the index.
 struct Fetched {
     cve: PackedCve,
-    enrichment: Enrichment,
-    if_unnamed: NoClaims,
+    ground: Ground,
 }
 
 /// Judges the selected CVEs, and leaves out the rejected. If any cannot be fetched or unpacked, the
@@ -87,12 +83,9 @@ fn judge_on_pool<I: ProductIndex>(
 fn fetch<I: ProductIndex>(index: &I, batch: &[Selected]) -> Result<Vec<Fetched>, I::Error> {
     let mut fetched = Vec::with_capacity(batch.len());
     for selected in batch {
-        let cve = index.packed_cve(selected.number)?;
-        let enrichment = index.enrichment_of(&cve.id)?;
         fetched.push(Fetched {
-            cve,
-            enrichment,
-            if_unnamed: selected.if_unnamed,
+            cve: index.packed_cve(selected.number)?,
+            ground: selected.ground,
         });
     }
     Ok(fetched)
@@ -103,14 +96,9 @@ fn judge_batch<I: ProductIndex>(
     batch: Vec<Fetched>,
 ) -> Result<Vec<JudgedCve>, I::Error> {
     let mut judged = Vec::with_capacity(batch.len());
-    for Fetched {
-        cve,
-        enrichment,
-        if_unnamed,
-    } in batch
-    {
+    for Fetched { cve, ground } in batch {
         let json = I::unpack(&cve.bytes)?;
-        judged.extend(judge.judge(cve.id, &json, &enrichment, if_unnamed));
+        judged.extend(judge.judge(cve.id, &json, ground));
     }
     Ok(judged)
 }

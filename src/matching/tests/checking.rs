@@ -17,12 +17,11 @@ use crate::{
 const ANVIL: &str = "acme:anvil";
 
 fn about_anvil(version: &str, platforms: &str) -> ProductQuery {
-    ProductQuery {
-        name: name(ANVIL),
-        installed: InstalledVersion::parse(version),
-        platforms: Platforms::new(platforms),
-        only: None,
-    }
+    ProductQuery::new(
+        name(ANVIL),
+        InstalledVersion::parse(version),
+        Platforms::new(platforms),
+    )
 }
 
 /// Checks the verdict that one record gives a version of Anvil.
@@ -64,6 +63,66 @@ fn a_node_under_and_is_a_condition_that_an_assigners_silence_does_not_lift() {
         check_verdict(&record, "1.0", "windows", Affected);
         check_verdict(&record, "1.0", "ubuntu", NotAffected);
     }
+}
+
+#[test]
+fn a_flaw_on_every_desktop_system_needs_none() {
+    let on = |fixed, systems: &[&str]| {
+        let criteria = systems.iter().map(|system| format!("cpe:2.3:o:{system}:-"));
+        let systems: Vec<Value> = criteria
+            .map(|text| json!({"vulnerable": false, "criteria": text}))
+            .collect();
+        json!({"operator": "AND", "nodes": [{"cpeMatch": [below(ANVIL, fixed)]}, {"cpeMatch": systems}]})
+    };
+    let record = json!({"configurations": [
+        on("2.0.2", &["microsoft:windows", "apple:macos"]),
+        on("2.0.1", &["linux:linux_kernel"]),
+    ]});
+    check_verdict(&record, "2.0.0", "", Affected);
+    check_verdict(&record, "2.0.1", "", Conditional);
+    check_verdict(&record, "2.0.0", "freebsd", NotAffected);
+}
+
+#[test]
+fn an_edition_that_is_not_named_is_a_condition_where_it_matters() {
+    let of_edition = |edition, fixed| {
+        let mut cpe_match = below(ANVIL, fixed);
+        cpe_match["criteria"] = format!("cpe:2.3:a:{ANVIL}:*:*:*:*:{edition}").into();
+        cpe_match
+    };
+    let two_editions = with_matches(&[of_edition("lts", "2.4.3"), of_edition("-", "2.6")]);
+    check_verdict(&two_editions, "2.4.2", "", Affected);
+    check_verdict(&two_editions, "2.4.3", "", Conditional);
+    check_verdict(&two_editions, "2.4.3 LTS", "", NotAffected);
+    check_verdict(
+        &with_matches(&[of_edition("enterprise", "2")]),
+        "1",
+        "",
+        Conditional,
+    );
+    check_verdict(&with_matches(&[of_edition("free", "2")]), "1", "", Affected);
+}
+
+#[test]
+fn a_hotfix_is_not_the_release_that_it_fixes() {
+    let release = json!({"vulnerable": true, "criteria": "cpe:2.3:o:acme:anvil:10.2.9:-"});
+    let record = with_matches(&[release]);
+    check_verdict(&record, "10.2.9", "", Affected);
+    check_verdict(&record, "10.2.9-1", "", Affected);
+    check_verdict(&record, "10.2.9-h1", "", NotAffected);
+}
+
+#[test]
+fn the_upgrade_of_windows_stays_in_its_release() {
+    const SERVER: &str = "microsoft:windows_server_2022";
+    let fixed_in = |version| with_matches(&[below(SERVER, version)]);
+    let index = MemoryIndex::of(["10.0.20348.900", "10.0.22631.5"].map(fixed_in));
+    let installed = InstalledVersion::parse("20348.100");
+    let question = ProductQuery::new(name("Windows Server"), installed, Platforms::default());
+    let checked = check(&index, &question).unwrap();
+    let verdicts: Vec<Verdict> = checked.judged.iter().map(|cve| cve.verdict).collect();
+    assert_eq!(verdicts, [Affected, Unknown]);
+    assert_eq!(checked.upgrade_to.as_deref(), Some("10.0.20348.900"));
 }
 
 #[test]

@@ -32,6 +32,11 @@ pub fn by_assigner(vendor: &str, product: &str) -> Value {
     json!({"affected": [{"source": "cna@example.com", "affectedData": [entry]}]})
 }
 
+/// A record that has only a description.
+pub fn described(text: &str) -> Value {
+    json!({"descriptions": [{"lang": "en", "value": text}]})
+}
+
 /// A record with the keys of both.
 pub fn merged(mut record: Value, more: Value) -> Value {
     for (key, value) in more.as_object().unwrap() {
