@@ -4,9 +4,9 @@ use nvd_mcp_arguments::Cpe;
 
 use crate::{
     host::store::StoreError,
-    matching::{cpe, letters_of, name_key},
+    matching::{Name, cpe, letters_of, name_key, unanalysed_of_product, unanalysed_of_vendor},
     mirror::{
-        Snapshot,
+        Snapshot, Table,
         index::{kind, term},
         search::Search,
         words::push_escaped,
@@ -66,28 +66,51 @@ fn spelt_as_in_terms(attribute: &str) -> String {
     spelling
 }
 
-/// Keeps the CVEs that name the vendor and the product, as far as those are given.
+/// Keeps the CVEs that name the vendor and the product, as far as those are given. A CVE without CPE
+/// data may name them in other words.
 pub(super) fn require_vendor_and_product(
     search: &mut Search,
     vendor: Option<&str>,
     product: Option<&str>,
 ) -> Result<(), StoreError> {
+    let snapshot = search.snapshot;
     let vendors = match vendor {
-        Some(vendor) => Some(indexed_spellings(search.snapshot, kind::VENDOR, vendor)?),
+        Some(vendor) => Some(indexed_spellings(snapshot, kind::VENDOR, vendor)?),
         None => None,
     };
-    let Some(product) = product else {
-        return search.require_any_term(kind::VENDOR, vendors.unwrap_or_default());
+    let mut by_name = Search::new(snapshot, Table::Cves);
+    let inferred = match (vendor, product) {
+        (None, None) => return Ok(()),
+        (Some(vendor), None) => {
+            by_name.require_any_term(kind::VENDOR, vendors.unwrap_or_default())?;
+            unanalysed_of_vendor(snapshot, &name_key(vendor))?
+        }
+        (_, Some(product)) => {
+            let prefixes = product_term_prefixes(snapshot, product, vendors.as_deref())?;
+            by_name.require_term_prefix(kind::PRODUCT, &prefixes, |_| true)?;
+            let name = Name::of_cpe(vendor.unwrap_or_default(), product);
+            unanalysed_of_product(snapshot, &name)?
+        }
     };
+    search.restrict_to(by_name.candidates()? | inferred);
+    Ok(())
+}
+
+/// Returns how the terms of a product start, under these spellings of a vendor or under any vendor.
+fn product_term_prefixes(
+    snapshot: &Snapshot,
+    product: &str,
+    vendors: Option<&[String]>,
+) -> Result<Vec<String>, StoreError> {
     let mut prefixes = Vec::new();
-    for product in indexed_spellings(search.snapshot, kind::PRODUCT, product)? {
-        if let Some(vendors) = &vendors {
+    for product in indexed_spellings(snapshot, kind::PRODUCT, product)? {
+        if let Some(vendors) = vendors {
             prefixes.extend(vendors.iter().map(|vendor| format!("{product}:{vendor}:")));
         } else {
             prefixes.push(format!("{product}:"));
         }
     }
-    search.require_term_prefix(kind::PRODUCT, &prefixes, |_| true)
+    Ok(prefixes)
 }
 
 /// Returns the spellings that `name` may have in the CVEs' terms of this kind. They differ only in

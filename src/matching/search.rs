@@ -1,0 +1,61 @@
+//! Finds the unanalysed CVEs of a product or a vendor for the filters of a search, by the rules of
+//! a check.
+
+use super::{
+    Name, Platforms, ProductIndex, ProductQuery,
+    claims::Claims,
+    identity::{Survey, linked_vendors, survey},
+    index::{CveFilter, CveSet},
+    resolve::resolve,
+};
+use crate::model::nvd::lean::CveWithRawLinks;
+
+/// Returns the CVEs without CPE data that name a product in other words than `name`. A name that
+/// several products share finds none.
+pub fn unanalysed_of_product<I: ProductIndex>(index: &I, name: &Name) -> Result<CveSet, I::Error> {
+    if name.product.is_empty() {
+        return Ok(CveSet::new());
+    }
+    let query = ProductQuery::new(name.clone(), None, Platforms::default());
+    let known: Vec<Name> = query.known_names().collect();
+    let resolution = resolve(index, &query.name, &known)?;
+    if resolution.is_ambiguous {
+        return Ok(CveSet::new());
+    }
+    let asked = if known.is_empty() {
+        vec![query.name]
+    } else {
+        known
+    };
+    let Survey {
+        identity,
+        mut candidates,
+    } = survey(index, &asked, &resolution)?;
+
+    let mut found = CveSet::new();
+    for usage in resolution.usages() {
+        found |= &usage.by_assigner_alone;
+        candidates -= usage.cves();
+    }
+    for number in candidates {
+        let json = I::unpack(&index.packed_cve(number)?.bytes)?;
+        let mut mended = String::new();
+        let Some(cve) = CveWithRawLinks::read(&json, &mut mended) else {
+            continue;
+        };
+        let claims = Claims::new(&cve, &identity, &query.platforms, None);
+        if claims.is_ok() && cve.configurations.is_empty() {
+            found.insert(number);
+        }
+    }
+    Ok(found)
+}
+
+/// Returns the CVEs without CPE data whose assigner has another name for the vendor with this key.
+pub fn unanalysed_of_vendor<I: ProductIndex>(index: &I, vendor: &str) -> Result<CveSet, I::Error> {
+    let mut found = CveSet::new();
+    for linked in linked_vendors(index, vendor)? {
+        found |= index.cves(CveFilter::Vendor(&linked))?;
+    }
+    Ok(found & index.cves(CveFilter::WithoutCpeData)?)
+}
