@@ -20,11 +20,13 @@ tools:
       namesShown: 8
       livePage: 1000 # without a mirror, the first and last page of this size are read for each spelling
     params:
-      product: {type: Keyword, required: true, description: "Such as nginx, Apache HTTP Server, apache:log4j, a CPE name, or for a language package its purl: pkg:npm/lodash@4.17.20."}
+      product: {type: Keyword, required: true, description: "Such as nginx, Windows Server 2019, apache:log4j, a CPE name, or a package: lodash, pkg:npm/lodash@4.17.20."}
       version: {type: Text, max: 64, description: "Such as 1.18.0. Without it, ranges cannot be decided."}
       vendor: {type: Keyword, description: Needed when several vendors have a product of that name.}
+      ecosystem: {type: Keyword, description: "Says that product is a package, such as npm, PyPI or Maven."}
       platform: {type: Keyword, description: "What it runs on, such as windows, or ubuntu, jdk 17. Settles conditional verdicts."}
       cveId: {type: CveId, description: "Judge only this CVE, and return it even if it does not apply."}
+      withSetAside: {type: Boolean, description: Also list the CVEs that data.setAside counts.}
     examples:
       - {product: log4j, version: 2.14.1}
       - {product: Spring Framework, version: 5.3.17, platform: jdk 17, cveId: CVE-2022-22965}
@@ -81,10 +83,11 @@ records:
       conditional: {type: integer}
       unknown: {type: integer}
       notAffected: {type: integer}
+      setAside: {type: integer, optional: true, description: "Further CVEs that are unknown and not listed. The warnings say why."}
       upgradeTo: {type: string, nullable: true, description: "The lowest named fix that lies in no decidable range. Null if there is none, or nothing to fix."}
-      candidates: {list: Candidate, optional: true, description: "Products with a like name, which were not checked."}
+      candidates: {list: Candidate, optional: true, description: "Products and packages with a like name, which were not checked."}
       unchecked: {type: Gap, optional: true, description: Why this is no full check.}
-      kevAsOf: {type: string, optional: true, description: "For a purl, the time up to which exploitation is known. Absent if KEV is not loaded."}
+      kevAsOf: {type: string, optional: true, description: "For a package, the time up to which exploitation is known. Absent if KEV is not loaded."}
 
   Candidate:
     fields:
@@ -94,7 +97,7 @@ records:
   ProductFinding:
     fields:
       id: {type: string}
-      ids: {list: string, optional: true, description: "For a purl, every id that it is known by."}
+      ids: {list: string, optional: true, description: "For a package, every id that it is known by."}
       verdict: {type: Verdict, description: It is not_affected only with cveId.}
       platform: {type: string, optional: true, description: What it needs besides.}
       reason: {type: string, optional: true, description: Why it is unknown.}
@@ -111,6 +114,7 @@ records:
       source: {type: string, description: "nvd, or the assigner's identifier."}
       verdict: {type: Verdict}
       range: {type: string, optional: true, description: "The range that has the version, or that could not be decided."}
+      inferred: {type: string, optional: true, description: "What the name or the range was inferred from, if the record does not state it."}
 
   Triage:
     fields:

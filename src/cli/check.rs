@@ -40,13 +40,17 @@ const AFTER_HELP: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct CheckCommand {
-    /// Such as nginx, "Apache HTTP Server", apache:log4j, a CPE name or a purl
+    /// Such as nginx, "Apache HTTP Server", apache:log4j, a CPE name, a package or a purl
     product: String,
 
     version: Option<String>,
 
     #[arg(long, value_name = "NAME")]
     vendor: Option<String>,
+
+    /// Says that it is a package, such as npm, PyPI or Maven
+    #[arg(long, value_name = "NAME")]
+    ecosystem: Option<String>,
 
     /// What it runs on, such as "ubuntu, jdk 17"
     #[arg(long, value_name = "A,B")]
@@ -55,6 +59,10 @@ pub struct CheckCommand {
     /// Judge only this CVE
     #[arg(long = "cveId", alias = "cve", value_name = "ID")]
     cve_id: Option<String>,
+
+    /// Also list the unknown CVEs that are set aside
+    #[arg(long = "withSetAside", alias = "with-set-aside")]
+    with_set_aside: bool,
 
     /// The first page, as nvd_check_product gives it
     #[arg(long)]
@@ -102,12 +110,16 @@ impl CheckCommand {
             ("product", Some(&self.product)),
             ("version", self.version.as_ref()),
             ("vendor", self.vendor.as_ref()),
+            ("ecosystem", self.ecosystem.as_ref()),
             ("platform", self.platform.as_ref()),
             ("cveId", self.cve_id.as_ref()),
         ] {
             if let Some(value) = value {
                 arguments.insert(name.to_owned(), value.as_str().into());
             }
+        }
+        if self.with_set_aside {
+            arguments.insert("withSetAside".to_owned(), true.into());
         }
         arguments
     }

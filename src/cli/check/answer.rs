@@ -61,6 +61,7 @@ pub struct CheckEvidence {
     source: String,
     pub verdict: Verdict,
     pub range: Option<String>,
+    pub inferred: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -88,6 +88,13 @@ fn notes(item: &CheckItem) -> Vec<String> {
     if let Some(reason) = &item.reason {
         notes.push(reason.clone());
     }
+    let deciding = item
+        .matches
+        .iter()
+        .find(|evidence| evidence.verdict == item.verdict);
+    if let Some(inferred) = deciding.and_then(|evidence| evidence.inferred.as_ref()) {
+        notes.push(format!("Inferred: {inferred}."));
+    }
     let is_cleared_by_a_source = item
         .matches
         .iter()

@@ -11,6 +11,7 @@ use crate::{
     host::store::StoreError,
     mirror::{Snapshot, load::outranks, lookup::damaged_index},
     model::Ecosystem,
+    text::words::distinct,
 };
 
 /// An entry of the advisories' index: a term, and the number of an advisory that has it.
@@ -44,11 +45,13 @@ impl Snapshot<'_> {
         self.advisories_with_term(&id.to_uppercase())
     }
 
-    /// Returns whether there is an advisory for a Maven artifact of this name, in any group.
-    pub fn has_maven_artifact(&self, artifact: &str) -> Result<bool, StoreError> {
+    /// Returns each `group:artifact` with advisories whose artifact has this name.
+    pub fn maven_packages_with_artifact(&self, artifact: &str) -> Result<Vec<String>, StoreError> {
         let ending = format!(":{}", artifact.to_lowercase());
         let entries = self.entries_of_ecosystem(Ecosystem::Maven)?;
-        Ok(entries.iter().any(|entry| entry.term.ends_with(&ending)))
+        let terms = entries.iter().filter(|entry| entry.term.ends_with(&ending));
+        let names = terms.filter_map(|entry| Some(entry.term.split_once(':')?.1.to_owned()));
+        Ok(distinct(names))
     }
 
     /// Returns the numbers of one ecosystem's advisories, or of all advisories, to pass to

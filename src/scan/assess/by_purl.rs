@@ -132,7 +132,10 @@ impl Assessor<'_> {
             return Ok(true);
         };
         if group == artifact {
-            return self.snapshot.has_maven_artifact(artifact);
+            return Ok(!self
+                .snapshot
+                .maven_packages_with_artifact(artifact)?
+                .is_empty());
         }
         if let Some((shorter_group, last_part)) = group.rsplit_once('.')
             && artifact.ends_with(&format!("-{last_part}"))

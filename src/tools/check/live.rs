@@ -33,7 +33,7 @@ pub async fn check(
 ) -> Result<CheckedProduct, ToolError> {
     let mut records = Vec::from_iter(question.only.clone());
     let mut left_out = 0;
-    for query in queries(&typed.vendor, &typed.product) {
+    for query in queries(typed, &question.cpe_names) {
         let found = fetch_oldest_and_newest(call, &query).await?;
         // Repeats do not count, because NVD has sent rows from another offset than was asked for.
         let texts: HashSet<&str> = found.records.iter().map(|record| record.json()).collect();
@@ -92,8 +92,10 @@ async fn fetch_oldest_and_newest(
 }
 
 /// Lists the searches that may find a product's CVEs: one or two by CPE name, and one by keyword.
-/// `vendor` may be empty.
-fn queries(vendor: &str, product: &str) -> Vec<CvesQuery> {
+/// `cpe_names` has NVD's names for the product if it is well known.
+fn queries(typed: &TypedProduct, cpe_names: &[String]) -> Vec<CvesQuery> {
+    let known = cpe_names.first().and_then(|name| name.split_once(':'));
+    let (vendor, product) = known.unwrap_or((&typed.vendor, &typed.product));
     let vendor = cpe_spelling(vendor);
     let product = cpe_spelling(product);
 
@@ -105,6 +107,8 @@ fn queries(vendor: &str, product: &str) -> Vec<CvesQuery> {
     {
         patterns.push(format!("cpe:2.3:*:{first_word}:{rest}"));
     }
+    // Each search costs a fifth of what NVD allows in half a minute, so one more name must do.
+    patterns.extend(cpe_names.get(1).map(|name| format!("cpe:2.3:*:{name}")));
     let names = patterns
         .iter()
         .filter_map(|pattern| pattern.parse::<Cpe>().ok());
@@ -116,8 +120,13 @@ fn queries(vendor: &str, product: &str) -> Vec<CvesQuery> {
             ..CvesQuery::default()
         });
     }
+    // Descriptions have the everyday name, and call a device's firmware by the device's name.
+    let keyword = match known {
+        Some(_) if !product.contains('_') => cpe_spelling(&typed.product),
+        _ => product.trim_end_matches("_firmware").to_owned(),
+    };
     queries.push(CvesQuery {
-        keyword_search: Some(product.replace('_', " ")),
+        keyword_search: Some(keyword.replace('_', " ")),
         ..CvesQuery::default()
     });
     queries

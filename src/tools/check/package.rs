@@ -1,26 +1,29 @@
-//! `nvd_check_product` for a package URL, from OSV's advisories.
+//! `nvd_check_product` for a package, from OSV's advisories.
 
 use std::slice;
 
 use nvd_mcp_arguments::quoted;
 
-use super::invalid_argument;
+use super::{
+    invalid_argument,
+    outcome::{Item, Outcome},
+    package_name::PackageName,
+};
 use crate::{
     host::{config::Mode, progress::Progress, store::StoreError},
     inventory::Component,
     mirror::{LoadError, Snapshot},
     model::{
-        Advisory, Ecosystem, Gap, Priority, Purl, Severity, Verdict,
+        Advisory, Ecosystem, Gap, Priority, Severity, Verdict,
         error::{Code, ToolError},
         generated::{
             arguments::NvdCheckProductArgs,
             records::{Evidence, Finding, ProductCheck, ProductFinding},
         },
-        records::object,
     },
     report::{Package, Report, Unchecked},
     scan::Scanner,
-    tools::{Answer, Call, downloads::nothing_was_checked, paging::Pager},
+    tools::{Call, downloads::nothing_was_checked},
 };
 
 /// What a call asks about a package.
@@ -40,24 +43,20 @@ struct PackageAssessment {
     has_advisory_for_cve: bool,
 }
 
-/// Judges the package that `purl` names, as a scan would. It first downloads the advisories of
-/// `ecosystem` if they are missing or due.
+/// Judges a package as a scan would. It first downloads the advisories of its ecosystem if they
+/// are missing or due.
 pub async fn check(
     call: &mut Call<'_>,
-    ecosystem: Ecosystem,
-    purl: &Purl,
+    package: PackageName,
     args: &NvdCheckProductArgs,
-) -> Result<Answer, ToolError> {
+) -> Result<Outcome, ToolError> {
     let request = PackageRequest {
-        ecosystem,
-        name: purl.name.clone(),
-        version: args.version.clone().or_else(|| purl.version.clone()),
+        ecosystem: package.ecosystem,
+        name: package.name,
+        version: package.version,
         cve_id: args.cve_id.as_ref().map(ToString::to_string),
     };
     let name = request.qualified_name();
-    let question = format!("{name} {:?} {:?}", request.version, args.cve_id);
-    let pager = Pager::new(call, &question, args.paging()).await?;
-
     let (assessment, report) = download_and_assess(call, request.clone()).await?;
     let package = &assessment.package;
     if let Some(error) = request.error_for_gap(package, &report, call.service.config.mode) {
@@ -78,9 +77,8 @@ pub async fn check(
         kev_as_of: report.kev_as_of.map(|as_of| as_of.to_string()),
         ..request.summarize(package, &items)
     };
-    pager
-        .answer_with_list(call, object(&summary), &items, args.page_size, object)
-        .await
+    let items = items.into_iter().map(Item::Advisory).collect();
+    Ok(Outcome { summary, items })
 }
 
 /// Returns the assessment, and a report that has the age of the data and the warnings about it.
@@ -160,7 +158,7 @@ impl PackageRequest {
                     None => "It has none".to_owned(),
                 };
                 let message = format!(
-                    "A package needs one release to check. {fault}. Add it to the purl after @."
+                    "A package needs one release to check. {fault}. Send it as version, or after @."
                 );
                 Some(invalid_argument("version", message))
             }
@@ -235,6 +233,7 @@ fn item(finding: &Finding) -> ProductFinding {
         source: "osv".to_owned(),
         verdict: finding.verdict,
         range: finding.range.clone(),
+        inferred: None,
     };
     ProductFinding {
         id: finding.id.clone(),

@@ -6,70 +6,98 @@ use itertools::Itertools;
 use nvd_mcp_arguments::quoted;
 use serde_json::json;
 
-use super::{live, typed::TypedProduct};
+use super::{
+    live,
+    outcome::{Item, Outcome},
+    typed::TypedProduct,
+};
 use crate::{
-    matching::{self, CheckedProduct, JudgedCve, Name, Platforms, ProductQuery},
+    matching::{self, CheckedProduct, JudgedCve, Name, Platforms, ProductQuery, SetAside},
     mirror::{Snapshot, Table},
     model::{
         Gap, Verdict,
         error::{Code, ToolError},
         generated::{
             arguments::NvdCheckProductArgs,
-            records::{Candidate, ProductCheck, ProductFinding},
+            records::{Candidate, ProductCheck},
         },
-        records::object,
     },
-    scan::severity_of,
-    tools::{Answer, Call, lookup::fetch_cve, paging::Pager},
+    text::words::counted,
+    tools::{Call, lookup::fetch_cve},
 };
 
-/// Judges the CVEs of the product that `args` name. Fails if the name leads to no one product.
-pub async fn check(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<Answer, ToolError> {
-    let typed = TypedProduct::read(args)?;
-    let cursor_binding = json!([
-        typed.vendor,
-        typed.product,
-        typed.version,
-        typed.platform,
-        typed.edition,
-        args.cve_id.as_ref().map(ToString::to_string)
-    ]);
-    let pager = Pager::new(call, &cursor_binding.to_string(), args.paging()).await?;
+/// The CVEs of a product, judged but not yet summed up.
+pub struct JudgedProduct {
+    question: Arc<ProductQuery>,
+    pub checked: CheckedProduct,
+}
+
+/// Judges the CVEs of the product that was `typed`.
+pub async fn judge(
+    call: &mut Call<'_>,
+    typed: &TypedProduct,
+    args: &NvdCheckProductArgs,
+) -> Result<JudgedProduct, ToolError> {
     let only = match &args.cve_id {
         Some(id) => Some(fetch_cve(call, id).await?),
         None => None,
     };
+    let name = Name::of_cpe(&typed.vendor, &typed.product);
+    let platforms = Platforms::new(&typed.platform).in_edition(typed.edition.clone());
     let question = Arc::new(ProductQuery {
-        name: Name::of_cpe(&typed.vendor, &typed.product),
-        installed: typed.installed()?,
-        platforms: Platforms::new(&typed.platform).in_edition(typed.edition.clone()),
         only,
+        ..ProductQuery::new(name, typed.installed()?, platforms)
     });
-
     let checked = match check_in_mirror(call, question.clone()).await {
         Some(checked) => checked,
-        None => live::check(call, &typed, question.clone()).await?,
+        None => live::check(call, typed, question.clone()).await?,
     };
-    if let Some(warning) = &checked.warning {
-        call.warn(warning);
-    }
-    if checked.names.is_empty() && checked.judged.is_empty() {
-        return Err(unresolved(call, &args.product, &checked));
-    }
-    warn_about_version(call, &question, &checked);
-    warn_about_name(call, &question, &checked);
+    Ok(JudgedProduct { question, checked })
+}
 
-    let summary = summarize(call, &question, &checked);
-    // The CVEs that do not apply come last, and are listed only if one was asked about by its id.
-    let mut listed = checked.judged.len();
-    if question.only.is_none() {
-        listed -= summary.not_affected as usize;
+impl JudgedProduct {
+    /// Returns whether the name is one that the table of everyday names has.
+    pub fn is_well_known(&self) -> bool {
+        !self.question.cpe_names.is_empty()
     }
-    let cves = &checked.judged[..listed];
-    let to_item = |cve: &JudgedCve| object(&item(cve, &question));
-    pager
-        .answer_with_list(call, object(&summary), cves, args.page_size, to_item)
-        .await
+
+    /// Sums up the CVEs, and warns of what the answer may lack. Fails if the name led to no one
+    /// product and to no CVE.
+    pub fn into_outcome(
+        self,
+        call: &mut Call,
+        args: &NvdCheckProductArgs,
+    ) -> Result<Outcome, ToolError> {
+        let Self {
+            question,
+            mut checked,
+        } = self;
+        if let Some(warning) = &checked.warning {
+            call.warn(warning);
+        }
+        let mut set_aside = Vec::new();
+        if !args.with_set_aside {
+            set_aside.extend(checked.judged.iter().filter_map(|cve| cve.set_aside));
+            checked.judged.retain(|cve| cve.set_aside.is_none());
+        }
+        if checked.names.is_empty() && checked.judged.is_empty() {
+            return Err(unresolved(call, &args.product, &checked));
+        }
+        warn_about_version(call, &question, &checked);
+        warn_about_name(call, &question, &checked);
+        warn_about_set_aside(call, &set_aside);
+
+        let summary = ProductCheck {
+            set_aside: (!set_aside.is_empty()).then_some(set_aside.len() as u64),
+            ..summarize(call, &question, &checked)
+        };
+        // A CVE that does not apply is listed only if it was asked about by its id.
+        let is_listed =
+            |cve: &JudgedCve| cve.verdict != Verdict::NotAffected || question.only.is_some();
+        let listed = checked.judged.into_iter().filter(is_listed);
+        let items = listed.map(|cve| Item::Cve(cve, question.clone())).collect();
+        Ok(Outcome { summary, items })
+    }
 }
 
 /// Returns `None` if the mirror cannot answer.
@@ -104,7 +132,7 @@ fn summarize(call: &Call, question: &ProductQuery, checked: &CheckedProduct) -> 
         upgrade_to: checked.upgrade_to.clone(),
         candidates: (!checked.candidates.is_empty()).then(|| candidates(checked)),
         unchecked: gap(call, question, checked),
-        kev_as_of: None,
+        ..ProductCheck::default()
     }
 }
 
@@ -124,24 +152,6 @@ fn gap(call: &Call, question: &ProductQuery, checked: &CheckedProduct) -> Option
         return Some(Gap::NoEcosystemData);
     }
     None
-}
-
-fn item(cve: &JudgedCve, question: &ProductQuery) -> ProductFinding {
-    let finding = cve.explain(question.installed.as_ref());
-    ProductFinding {
-        id: cve.id.clone(),
-        ids: None,
-        verdict: finding.verdict,
-        platform: finding.platform,
-        reason: finding.reason,
-        matches: finding.evidence,
-        fixed_in: finding.fixed_in,
-        priority: cve.risk.priority(),
-        severity: severity_of(&cve.risk),
-        score: cve.risk.score,
-        is_known_exploited: cve.risk.kev_due.is_some(),
-        summary: cve.excerpt.clone(),
-    }
 }
 
 /// Lists the products with a similar name, which were not checked.
@@ -177,6 +187,9 @@ fn unresolved(call: &Call, typed_name: &str, checked: &CheckedProduct) -> ToolEr
         let names = names.join(", ");
         message += &format!(" Send one of these as product, if it is yours: {names}.");
     }
+    if !checked.is_ambiguous {
+        message += " If it is a language's package, name its ecosystem.";
+    }
     // An error has no warnings, so the gaps in the data go into its message.
     for gap in call.trace.gaps() {
         message += &format!(" {gap}");
@@ -201,9 +214,8 @@ fn warn_about_version(call: &mut Call, question: &ProductQuery, checked: &Checke
     }
     if checked.only_newer_listed > 0 {
         call.warn(format!(
-            "{} of those not affected list only single versions, some newer than this one. Vendors \
-             such as Oracle list only what they still support, so an older release may be affected \
-             too.",
+            "{} of those not affected list only single versions, some newer than this one. A vendor \
+             may list only what it still supports, so an older release may be affected too.",
             checked.only_newer_listed
         ));
     }
@@ -212,10 +224,13 @@ fn warn_about_version(call: &mut Call, question: &ProductQuery, checked: &Checke
 /// Warns where the product may be filed under another name, and explains an empty list.
 fn warn_about_name(call: &mut Call, question: &ProductQuery, checked: &CheckedProduct) {
     let Some(name) = checked.names.first() else {
-        call.warn(
+        call.warn(if checked.judged.iter().any(JudgedCve::names_product) {
+            "NVD knows no product of this name. These CVEs have no CPE data, and their own words \
+             suggest that they are about it. Others may be filed under another name."
+        } else {
             "No product of this name is known, so no version was checked. These CVEs only mention \
-             it.",
-        );
+             it."
+        });
         return;
     };
     if checked.judged.is_empty() && question.only.is_some() {
@@ -228,6 +243,36 @@ fn warn_about_name(call: &mut Call, question: &ProductQuery, checked: &CheckedPr
         call.warn(format!(
             "Taken as {name}. The products in candidates were not checked, and NVD may file some \
              of its CVEs there."
+        ));
+    } else if checked.is_widened {
+        call.warn(format!("Taken as {name}."));
+    }
+}
+
+/// Says how many CVEs are not listed for each reason, and how to see them.
+fn warn_about_set_aside(call: &mut Call, set_aside: &[SetAside]) {
+    let reasons = [
+        (
+            SetAside::Surplus,
+            "that may apply but give no versions, or only a like name",
+        ),
+        (
+            SetAside::Outdated,
+            "without versions, from years before this release",
+        ),
+        (
+            SetAside::InPassing,
+            "with the name only by the way, as that of a host or a file",
+        ),
+    ];
+    let mut counts = reasons.iter().filter_map(|(kind, why)| {
+        let count = set_aside.iter().filter(|other| *other == kind).count();
+        (count > 0).then(|| format!("{} {why}", counted(count, "CVE")))
+    });
+    if !set_aside.is_empty() {
+        call.warn(format!(
+            "Not listed and not cleared: {}. withSetAside lists them.",
+            counts.join("; ")
         ));
     }
 }

@@ -1,0 +1,333 @@
+//! Checks a plain name, which may be that of a product, of a package, or of both.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use itertools::Itertools;
+
+use super::{
+    outcome::{Item, Outcome},
+    package,
+    package_name::{PackageName, TypedPackage},
+    product::{self, JudgedProduct},
+    typed::TypedProduct,
+};
+use crate::{
+    host::store::StoreError,
+    matching::{Name, Platforms, ProductQuery, Version},
+    mirror::Snapshot,
+    model::{
+        Advisory, Ecosystem, Verdict,
+        error::ToolError,
+        generated::{arguments::NvdCheckProductArgs, records::Candidate},
+    },
+    tools::Call,
+};
+
+/// With fewer CVEs than this at NVD, a product may be a rare namesake of a package.
+const FEW_CVES: u64 = 5;
+
+/// A package that has the typed name, and advisories in the mirror.
+struct Namesake {
+    package: PackageName,
+    /// How many advisories it has that are no reports of malware. Much malware has a famous name.
+    flaws: u64,
+    advisories: u64,
+    /// The ids and aliases of its advisories.
+    ids: BTreeSet<String>,
+}
+
+/// What the mirror's advisories have under a name.
+#[derive(Default)]
+struct Namesakes {
+    /// The one with the most flaws is first.
+    packages: Vec<Namesake>,
+    /// Whether npm's and PyPI's advisories, which have most packages, are loaded.
+    has_main_ecosystems: bool,
+}
+
+/// Checks the name as a product and as a package. If they are the same software, the answer has the
+/// findings of both. Otherwise it is about the likelier, and offers the other.
+pub async fn check(
+    call: &mut Call<'_>,
+    as_package: &TypedPackage,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    let mut typed = TypedProduct::read(args)?;
+    let could_be_package = args.vendor.is_none() && !as_package.name.contains(' ');
+    if !could_be_package {
+        return product::judge(call, &typed, args)
+            .await?
+            .into_outcome(call, args);
+    }
+    let name = Name::of_cpe(&typed.vendor, &typed.product);
+    let is_well_known = !ProductQuery::new(name, None, Platforms::default())
+        .cpe_names
+        .is_empty();
+    if as_package.is_written_as_in_npm && !is_well_known {
+        // If the download fails, the warning below says that npm was not looked at.
+        let service = call.service;
+        let _ = service
+            .downloads
+            .ensure_advisories(&service.source, &call.trace, Ecosystem::Npm)
+            .await;
+    }
+    let Namesakes {
+        mut packages,
+        has_main_ecosystems,
+    } = look_up(call, as_package).await;
+
+    let judged = match product::judge(call, &typed, args).await {
+        Ok(judged) => judged,
+        Err(error) if packages.is_empty() || is_well_known => return Err(error),
+        Err(error) => {
+            call.warn(format!(
+                "It was not checked as a product. {}",
+                error.message
+            ));
+            let likeliest = packages.remove(0);
+            let outcome = package::check(call, likeliest.package, args).await?;
+            return Ok(offering(call, outcome, &packages));
+        }
+    };
+    let same_software = packages
+        .iter()
+        .position(|package| package.shares_cves_with(&judged));
+    let is_package_meant = packages
+        .first()
+        .is_some_and(|package| package.outweighs(&judged));
+    if as_package.version.is_none() && !judged.checked.names.is_empty()
+        || (same_software.is_none() && !is_package_meant)
+    {
+        let is_doubtful =
+            judged.checked.analysed < FEW_CVES && !as_package.name.contains([':', '/']);
+        if !has_main_ecosystems
+            && !is_well_known
+            && (is_doubtful || as_package.is_written_as_in_npm)
+        {
+            call.warn("If this is a language's package, name its ecosystem: their advisories are not loaded.");
+        }
+        let outcome = judged.into_outcome(call, args)?;
+        return Ok(offering(call, outcome, &packages));
+    }
+
+    let chosen = packages.remove(same_software.filter(|_| !is_package_meant).unwrap_or(0));
+    let is_same_software = chosen.shares_cves_with(&judged);
+    let mut outcome = package::check(call, chosen.package.clone(), args).await?;
+    if is_same_software {
+        // NVD gives a package's language as a condition, which its ecosystem settles.
+        let judged = match language_of(chosen.package.ecosystem) {
+            Some(language) if has_conditions(&judged) => {
+                typed.platform += &format!(",{language}");
+                product::judge(call, &typed, args).await?
+            }
+            _ => judged,
+        };
+        outcome = merge(outcome, judged.into_outcome(call, args)?, &chosen.ids);
+    } else if let Some(name) = judged.checked.names.first() {
+        let product = Candidate {
+            product: name.to_string(),
+            cves: judged
+                .checked
+                .judged
+                .iter()
+                .filter(|cve| cve.names_product())
+                .count() as u64,
+        };
+        call.warn(format!(
+            "Taken as the package {}. The product {name} has this name too, and was not checked.",
+            outcome.summary.resolved[0]
+        ));
+        outcome.summary.candidates = Some(vec![product]);
+    }
+    Ok(offering(call, outcome, &packages))
+}
+
+impl Namesake {
+    /// Returns whether its advisories are about CVEs that name the product.
+    fn shares_cves_with(&self, product: &JudgedProduct) -> bool {
+        let mut cves = product.checked.judged.iter();
+        cves.any(|cve| cve.names_product() && self.ids.contains(&cve.id))
+    }
+
+    /// Returns whether the name is more likely meant as this package than as the product.
+    fn outweighs(&self, product: &JudgedProduct) -> bool {
+        let checked = &product.checked;
+        let is_unknown = checked.names.is_empty() && !checked.is_ambiguous;
+        let has_more_flaws = if checked.is_ambiguous {
+            checked
+                .candidates
+                .iter()
+                .all(|other| self.flaws >= other.count)
+        } else {
+            self.flaws > checked.analysed
+        };
+        !product.is_well_known() && (is_unknown || has_more_flaws)
+    }
+}
+
+fn has_conditions(product: &JudgedProduct) -> bool {
+    let mut cves = product.checked.judged.iter();
+    cves.any(|cve| cve.verdict == Verdict::Conditional)
+}
+
+/// Returns what CPE names have as the `target_sw` of an ecosystem's packages.
+fn language_of(ecosystem: Ecosystem) -> Option<&'static str> {
+    match ecosystem {
+        Ecosystem::Npm => Some("node.js"),
+        Ecosystem::PyPi => Some("python"),
+        Ecosystem::Go => Some("go"),
+        Ecosystem::Crates => Some("rust"),
+        Ecosystem::RubyGems => Some("ruby"),
+        _ => None,
+    }
+}
+
+/// Adds packages that were not checked to the candidates.
+fn offering(call: &mut Call, mut outcome: Outcome, others: &[Namesake]) -> Outcome {
+    let with_flaws = others.iter().filter(|other| other.flaws > 0);
+    let offered: Vec<Candidate> = with_flaws
+        .map(|other| Candidate {
+            product: format!(
+                "pkg:{}/{}",
+                other.package.ecosystem.purl_type(),
+                other.package.name.replace(':', "/")
+            ),
+            cves: other.advisories,
+        })
+        .collect();
+    if !offered.is_empty() {
+        let purls = offered
+            .iter()
+            .map(|candidate| &candidate.product)
+            .join(", ");
+        call.warn(format!(
+            "Packages have this name too, and were not checked: {purls}."
+        ));
+        outcome
+            .summary
+            .candidates
+            .get_or_insert_default()
+            .extend(offered);
+    }
+    outcome
+}
+
+/// Joins the answers about one piece of software. A CVE is listed once, and applies if either source
+/// says so. `advisory_ids` has the CVEs that OSV has judged for the package.
+fn merge(package: Outcome, product: Outcome, advisory_ids: &BTreeSet<String>) -> Outcome {
+    let Outcome {
+        mut summary,
+        mut items,
+    } = package;
+    let mut is_fix_enough = true;
+    for item in product.items {
+        let Item::Cve(cve, _) = &item else { continue };
+        let of_package = items.iter().position(|known| known.has_id(&cve.id));
+        let counts = match of_package {
+            Some(position) => is_firmer(cve.verdict, items[position].verdict()),
+            None => cve.verdict.is_in_range() || !advisory_ids.contains(&cve.id),
+        };
+        if counts {
+            is_fix_enough &= !cve.verdict.is_in_range();
+            if let Some(position) = of_package {
+                items.remove(position);
+            }
+            items.push(item);
+        }
+    }
+    items.sort_by_key(Item::urgency);
+
+    let count = |verdict| {
+        items
+            .iter()
+            .filter(|item| item.verdict() == verdict)
+            .count() as u64
+    };
+    summary.affected = count(Verdict::Affected);
+    summary.conditional = count(Verdict::Conditional);
+    summary.unknown = count(Verdict::Unknown);
+    summary.not_affected = summary.not_affected.max(product.summary.not_affected);
+    if !is_fix_enough {
+        // If the product's CVEs have no fix in common, the package's is no answer either.
+        summary.upgrade_to = product.summary.upgrade_to.and_then(|of_product| {
+            let both = summary.upgrade_to.take().into_iter().chain([of_product]);
+            both.max_by_key(|version| Version::new(version))
+        });
+    }
+    // The product's name stays first, as it was before its package had advisories.
+    summary.resolved = [product.summary.resolved, summary.resolved].concat();
+    summary.candidates = product.summary.candidates;
+    summary.set_aside = product.summary.set_aside;
+    Outcome { summary, items }
+}
+
+/// Returns whether the product's verdict on a CVE says more than the package's.
+fn is_firmer(of_product: Verdict, of_package: Verdict) -> bool {
+    match of_package {
+        Verdict::Affected | Verdict::Conditional => false,
+        Verdict::NotAffected => of_product.is_in_range(),
+        Verdict::Unknown => of_product != Verdict::Unknown,
+    }
+}
+
+/// Finds the packages of this name among the advisories that the mirror has. A fault of the mirror is
+/// left for the check of the product to report.
+async fn look_up(call: &Call<'_>, typed: &TypedPackage) -> Namesakes {
+    let typed = typed.clone();
+    let read = move |snapshot: &Snapshot| find_namesakes(snapshot, &typed);
+    let found = call.service.source.read_snapshot(read).await;
+    found.ok().flatten().unwrap_or_default()
+}
+
+fn find_namesakes(snapshot: &Snapshot, typed: &TypedPackage) -> Result<Namesakes, StoreError> {
+    let loaded: Vec<Ecosystem> = snapshot
+        .state
+        .archives
+        .keys()
+        .filter_map(|name| Ecosystem::named(name))
+        .collect();
+    let mut packages = Vec::new();
+    for &ecosystem in &loaded {
+        let mut names = vec![typed.name.clone()];
+        // People leave off the group of an artifact such as `jackson-databind`.
+        if ecosystem == Ecosystem::Maven && typed.name.contains('-') && !typed.name.contains(':') {
+            names = snapshot.maven_packages_with_artifact(&typed.name)?;
+        }
+        for name in names {
+            let records = snapshot.advisories_of(ecosystem, &name)?;
+            let package = PackageName {
+                name,
+                ..typed.in_ecosystem(ecosystem)
+            };
+            packages.extend(Namesake::of(package, &records));
+        }
+    }
+    packages.sort_by_key(|package| Reverse(package.flaws));
+    Ok(Namesakes {
+        packages,
+        has_main_ecosystems: [Ecosystem::Npm, Ecosystem::PyPi]
+            .iter()
+            .all(|main| loaded.contains(main)),
+    })
+}
+
+impl Namesake {
+    /// Sums up a package's advisories, or returns `None` if all of them are withdrawn.
+    fn of(package: PackageName, records: &[String]) -> Option<Self> {
+        let mut namesake = Self {
+            package,
+            flaws: 0,
+            advisories: 0,
+            ids: BTreeSet::new(),
+        };
+        for json in records {
+            let advisory: Advisory = serde_json::from_str(json).unwrap_or_default();
+            if !advisory.is_withdrawn() {
+                namesake.advisories += 1;
+                namesake.flaws += u64::from(!advisory.is_malware());
+                namesake.ids.extend(advisory.ids().map(str::to_owned));
+            }
+        }
+        (namesake.advisories > 0).then_some(namesake)
+    }
+}
