@@ -30,7 +30,8 @@ pub struct Assessor<'a> {
     ecosystems: BTreeSet<Ecosystem>,
     /// Whether any component was matched by its CPE.
     has_matched_products: bool,
-    /// The products that some CVE names in its description alone.
+    /// The products that some CVE names in its description alone, or names without versions and
+    /// long before the release.
     only_mentioned: BTreeSet<String>,
     /// The products that some CVE lists only in single, newer versions.
     only_newer_listed: BTreeSet<String>,

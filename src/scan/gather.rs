@@ -3,6 +3,7 @@
 //! A *package* here is a row of the report: a distinct component, or a gap in an inventory. It is
 //! known by its position among the report's packages.
 
+mod builds;
 mod usage;
 
 use std::collections::BTreeSet;
@@ -172,11 +173,14 @@ impl GatheredInputs {
 
     /// Returns the package of each item, or `None` for the project's own code.
     fn packages_of(&mut self, items: &[Item]) -> Vec<Option<usize>> {
+        let builds = builds::ProductBuilds::of(items);
         items
             .iter()
             .map(|item| match item {
                 Item::Component(component) if component.origin == Origin::Own => None,
-                Item::Component(component) => Some(self.package_of_component(component)),
+                Item::Component(component) => {
+                    Some(self.package_of_component(builds.standing_for(component)))
+                }
                 Item::Gap(gap) => Some(self.package_of_gap(gap)),
             })
             .collect()

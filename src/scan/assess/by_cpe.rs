@@ -7,8 +7,7 @@ use crate::{
     host::store::StoreError,
     inventory::Component,
     matching::{
-        self, CheckedProduct, InstalledVersion, Platforms, ProductQuery, Release, Version,
-        letters_of,
+        self, CheckedProduct, InstalledVersion, Platforms, ProductQuery, Release, SetAside, Version,
     },
     model::{Ecosystem, Gap, Verdict, generated::records::Finding},
     report::{FixVersion, Package, Unchecked},
@@ -20,6 +19,12 @@ use crate::{
 const LINE_DEPTH: usize = 1;
 /// How many leading numbers name its branch, such as `3.1`.
 const BRANCH_DEPTH: usize = 2;
+
+/// The check of one of a component's CPE names.
+struct ProductCheck {
+    question: ProductQuery,
+    checked: CheckedProduct,
+}
 
 impl Assessor<'_> {
     /// Fills in the flaws, the fixes and any gap of the component's package.
@@ -46,15 +51,21 @@ impl Assessor<'_> {
 
         let checks = self.check_products(component, &installed)?;
         self.has_matched_products = true;
-        if let Some(warning) = checks.iter().find_map(|check| check.warning.clone()) {
+        if let Some(warning) = checks
+            .iter()
+            .find_map(|check| check.checked.warning.clone())
+        {
             self.matcher_warning = Some(warning);
         }
-        if checks.iter().any(|check| check.only_newer_listed > 0) {
+        if checks
+            .iter()
+            .any(|check| check.checked.only_newer_listed > 0)
+        {
             self.only_newer_listed.insert(package.name.clone());
         }
         package.unchecked = self.gap_in_checks(&checks);
 
-        self.add_flaws(&checks, &installed, package)?;
+        self.add_flaws(&checks, package)?;
         for version in fix_candidates(&checks, &installed, package) {
             if let Some(fix) = self.judge_fix(component, package, &installed, version)? {
                 package.fixes.push(fix);
@@ -63,44 +74,38 @@ impl Assessor<'_> {
         Ok(())
     }
 
-    /// Checks this version of each of the component's products that NVD knows by exactly that
-    /// name. A person can confirm a guess at a name, but a scan cannot.
+    /// Checks this version of each of the component's products. A person can confirm a guess at a
+    /// name, but a scan cannot, so the check of another product than was named is dropped.
     fn check_products(
         &self,
         component: &Component,
         version: &InstalledVersion,
-    ) -> Result<Vec<CheckedProduct>, StoreError> {
+    ) -> Result<Vec<ProductCheck>, StoreError> {
         let mut checks = Vec::new();
         for name in &component.products {
-            let check = matching::check(
-                self.snapshot,
-                &ProductQuery {
-                    name: name.clone(),
-                    installed: Some(version.clone()),
-                    platforms: Platforms::default().in_edition(component.edition.clone()),
-                    only: None,
-                },
-            )?;
-            let is_exact = check
-                .names
-                .iter()
-                .any(|resolved| letters_of(&resolved.product).eq(letters_of(&name.product)));
-            if is_exact {
-                checks.push(check);
+            let platforms = Platforms::default().in_edition(component.edition.clone());
+            let question = ProductQuery::new(name.clone(), Some(version.clone()), platforms);
+            let mut checked = matching::check(self.snapshot, &question)?;
+            if checked.names.is_empty() {
+                // NVD does not know the name, so only what surely applies is a finding.
+                checked.judged.retain(|cve| cve.verdict.is_in_range());
+            } else if !checked.is_as_asked {
+                continue;
             }
+            checks.push(ProductCheck { question, checked });
         }
         Ok(checks)
     }
 
     /// Returns the reason, if there is one, why these checks may have missed CVEs.
-    fn gap_in_checks(&self, checks: &[CheckedProduct]) -> Option<Unchecked> {
+    fn gap_in_checks(&self, checks: &[ProductCheck]) -> Option<Unchecked> {
         if !self.has_all_cves() {
             return Some(Unchecked::new(
                 Gap::NoEcosystemData,
                 "it has only a CPE, which needs the whole NVD mirror; run `nvd-mcp sync`",
             ));
         }
-        if checks.is_empty() {
+        if checks.iter().all(|check| check.checked.names.is_empty()) {
             return Some(Unchecked::new(
                 Gap::UnknownProduct,
                 "NVD knows no product, or several, by its CPE's name",
@@ -112,21 +117,24 @@ impl Assessor<'_> {
     /// Gives the package one flaw for each CVE that the checks could not rule out.
     fn add_flaws(
         &mut self,
-        checks: &[CheckedProduct],
-        installed: &InstalledVersion,
+        checks: &[ProductCheck],
         package: &mut Package,
     ) -> Result<(), StoreError> {
         let mut seen = HashSet::new();
-        for cve in checks.iter().flat_map(|check| &check.judged) {
+        let cves = checks.iter().flat_map(|check| {
+            let installed = check.question.installed.as_ref();
+            check.checked.judged.iter().map(move |cve| (cve, installed))
+        });
+        for (cve, installed) in cves {
             if cve.verdict == Verdict::NotAffected || !seen.insert(&cve.id) {
                 continue;
             }
             // For a product such as `file` or `make`, these would bury the real findings.
-            if cve.is_only_a_mention() {
+            if cve.is_only_a_mention() || cve.set_aside == Some(SetAside::Outdated) {
                 self.only_mentioned.insert(package.name.clone());
                 continue;
             }
-            let judgement = cve.explain(Some(installed));
+            let judgement = cve.explain(installed);
             let deciding_range = judgement
                 .evidence
                 .into_iter()
@@ -168,7 +176,7 @@ impl Assessor<'_> {
         let checks = self.check_products(component, &upgraded)?;
         let mut open_cves: HashMap<&String, Verdict> = checks
             .iter()
-            .flat_map(|check| &check.judged)
+            .flat_map(|check| &check.checked.judged)
             .filter(|cve| cve.verdict != Verdict::NotAffected)
             .map(|cve| (&cve.id, cve.verdict))
             .collect();
@@ -196,7 +204,7 @@ impl Assessor<'_> {
 /// Returns the versions that are worth judging as upgrades: the highest fix on the installed
 /// version's branch, and then the version that should clear everything.
 fn fix_candidates(
-    checks: &[CheckedProduct],
+    checks: &[ProductCheck],
     installed: &InstalledVersion,
     package: &Package,
 ) -> Vec<String> {
@@ -207,7 +215,9 @@ fn fix_candidates(
     let on_branch = fixes
         .clone()
         .filter(|fix| shares_line(installed, fix, BRANCH_DEPTH));
-    let recommended = checks.iter().filter_map(|check| check.upgrade_to.as_ref());
+    let recommended = checks
+        .iter()
+        .filter_map(|check| check.checked.upgrade_to.as_ref());
     let clearing_all = highest(recommended).or_else(|| highest(fixes));
     distinct(highest(on_branch).into_iter().chain(clearing_all))
 }

@@ -88,8 +88,8 @@ impl Assessor<'_> {
         let mut warnings = Vec::new();
         if !self.only_mentioned.is_empty() {
             warnings.push(format!(
-                "Some CVEs that name no product mention {}. They are not findings; \
-                 `nvd-mcp check` lists them.",
+                "Some CVEs only mention {}, or give no versions and are years older. They are not \
+                 findings; `nvd-mcp check --withSetAside` lists them.",
                 first_few(&self.only_mentioned)
             ));
         }
