@@ -53,10 +53,12 @@ pub async fn nvd_triage_cves(
     let source = &call.service.source;
     let enrichments = source.enrichments(&mut call.trace, &ids).await;
     let CveLookups { lookups, failure } = source.many_cves(&mut call.trace, &ids).await;
+    let lines_by_id = ids::lines_by_id(args.text.as_deref().unwrap_or_default());
     let mut ranked = Vec::new();
     for (id, lookup, enrichment) in itertools::izip!(&ids, &lookups, &enrichments) {
         let subject = TriageSubject {
             id,
+            context: lines_by_id.get(id).map_or("", String::as_str),
             lookup,
             enrichment,
         };

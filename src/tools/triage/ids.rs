@@ -1,8 +1,9 @@
 //! Finds the CVE ids to rank, in a list or in the pasted output of a scanner.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hashlink::LinkedHashSet;
+use itertools::Itertools;
 use nvd_mcp_arguments::{CveId, quoted};
 
 use crate::{
@@ -48,6 +49,28 @@ pub fn requested(call: &mut Call, args: &NvdTriageCvesArgs) -> Result<Vec<CveId>
     Err(ToolError::new(Code::InvalidInput, message).with("field", "text"))
 }
 
+/// Returns, for each CVE id in a scanner's output, the starts of the lines that have it.
+pub fn lines_by_id(text: &str) -> BTreeMap<CveId, String> {
+    /// A line's package comes before its title, which may name other products.
+    const MAX_WORDS: usize = 8;
+    /// A CVE that is on more lines, or longer ones, is known by the first.
+    const MAX_BYTES: usize = 1000;
+    let mut lines: BTreeMap<CveId, String> = BTreeMap::new();
+    for line in text.lines() {
+        let words = line
+            .split_whitespace()
+            .filter(|word| word.contains(char::is_alphanumeric));
+        let start = words.take(MAX_WORDS).join(" ");
+        for id in cve_ids_in(line) {
+            let known = lines.entry(id).or_default();
+            if known.len() + start.len() < MAX_BYTES {
+                *known += &format!("{start} ");
+            }
+        }
+    }
+    lines
+}
+
 /// Lists every mention of a CVE id, in any case and with any kind of hyphen.
 fn cve_ids_in(text: &str) -> Vec<CveId> {
     let text = text.to_ascii_uppercase();
@@ -83,8 +106,6 @@ fn other_ids_in(text: &str) -> BTreeSet<&str> {
 
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
-
     use super::*;
 
     #[test]

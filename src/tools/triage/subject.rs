@@ -31,6 +31,8 @@ const EXPLOIT_URL_PARTS: [&str; 3] = [
 /// All that is known of one id.
 pub struct TriageSubject<'a> {
     pub id: &'a CveId,
+    /// The lines of the pasted text that have the id. They may say which product is meant.
+    pub context: &'a str,
     /// How the search for its record ended.
     pub lookup: &'a Lookup,
     /// What KEV and EPSS say about it.
@@ -82,7 +84,7 @@ impl TriageSubject<'_> {
             epss: risk.epss,
             kev_due_date: risk.kev_due.filter(|day| !day.is_empty()),
             exploits: first_exploit_urls(&cve),
-            fixes: first_fixes(&cve),
+            fixes: first_fixes(&cve, self.context),
             summary,
         }
     }
@@ -156,9 +158,9 @@ fn first_exploit_urls(cve: &Cve) -> Vec<String> {
 }
 
 /// Lists the first fixes that the record names, and then says how many more there are.
-fn first_fixes(cve: &Cve) -> Vec<String> {
+fn first_fixes(cve: &Cve, context: &str) -> Vec<String> {
     let shown = NvdTriageCvesArgs::FIXES_SHOWN as usize;
-    let mut fixes = named_fixes(cve);
+    let mut fixes = named_fixes(cve, context);
     if fixes.len() > shown {
         let hidden = fixes.len() - shown;
         fixes.truncate(shown);
