@@ -4,6 +4,7 @@
 
 mod clients;
 mod corpus;
+mod everyday;
 mod filters;
 mod inventories;
 mod load;

@@ -3,7 +3,9 @@
 mod counts;
 mod mistyped;
 mod names;
+mod packages;
 mod ranking;
+mod unanalysed;
 mod verdicts;
 
 use serde_json::{Value, json};

@@ -237,6 +237,10 @@ fn an_assigners_lists() {
         ),
         (
             only(json!({"version": "2.2.6 and earlier"})),
+            "2.2.6 a, 3 n",
+        ),
+        (
+            only(json!({"version": "2.2.6 on some machines"})),
             "2.2.6 u, 3 u",
         ),
         (only(commits.clone()), "1 u"),
@@ -258,7 +262,7 @@ fn an_assigners_lists() {
         (
             listed(
                 json!("affected"),
-                json!([{"version": "2.2 and earlier", "status": "affected"}, {"version": "0", "lessThan": "5", "status": "unaffected"}]),
+                json!([{"version": "early ones", "status": "affected"}, {"version": "0", "lessThan": "5", "status": "unaffected"}]),
             ),
             "2 u, 6 a",
         ),
@@ -283,7 +287,7 @@ fn an_assigners_lists() {
         (
             listed(
                 json!("affected"),
-                json!([{"version": "before 2", "status": "unaffected"}]),
+                json!([{"version": "early ones", "status": "unaffected"}]),
             ),
             "1 u",
         ),
