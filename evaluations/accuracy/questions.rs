@@ -21,7 +21,7 @@ pub struct Question {
     pub product: String,
     /// A version inside NVD's range.
     pub affected: String,
-    /// The version that ends the range, unless the range includes its end or another range has it.
+    /// The version that ends the range, unless NVD has that version as vulnerable too.
     pub fixed: Option<String>,
 }
 
@@ -54,14 +54,11 @@ pub fn folds(corpus: &[String]) -> [Fold; FOLDS] {
         fold.vendors_by_cve.insert(id.to_owned(), vendors.collect());
 
         for product in products.iter().unique().take(MAX_PRODUCTS_PER_CVE) {
-            let ranges: Vec<PlainRange> = matches
-                .iter()
-                .filter(|entry| product_of(entry) == *product)
-                .filter_map(|entry| PlainRange::of(entry))
-                .collect();
+            let mut of_product = matches.clone();
+            of_product.retain(|entry| product_of(entry) == *product);
             let count = asked.entry(product.clone()).or_default();
             if *count < MAX_CVES_PER_PRODUCT
-                && let Some(question) = question_about(id, product, &ranges)
+                && let Some(question) = question_about(id, product, &of_product)
             {
                 *count += 1;
                 fold.questions.push(question);
@@ -108,9 +105,19 @@ fn product_of(cpe_match: &Value) -> String {
 }
 
 /// Asks about the first of a product's ranges.
-fn question_about(id: &str, product: &str, ranges: &[PlainRange]) -> Option<Question> {
+fn question_about(id: &str, product: &str, matches: &[&Value]) -> Option<Question> {
+    let ranges: Vec<PlainRange> = matches.iter().copied().filter_map(PlainRange::of).collect();
     let range = ranges.first()?;
-    let is_fixed = !ranges.iter().any(|other| other.contains(&range.end));
+    let is_listed_by_itself = |entry: &&Value| {
+        let version = entry["criteria"]
+            .as_str()
+            .and_then(|name| name.split(':').nth(5));
+        let version = version.and_then(numbers_of);
+        version
+            .is_some_and(|version| without_final_zeros(&version) == without_final_zeros(&range.end))
+    };
+    let is_fixed = !ranges.iter().any(|other| other.contains(&range.end))
+        && !matches.iter().any(is_listed_by_itself);
     Some(Question {
         id: id.to_owned(),
         product: product.to_owned(),
@@ -128,10 +135,7 @@ struct PlainRange {
 
 impl PlainRange {
     fn of(cpe_match: &Value) -> Option<Self> {
-        let numbers = |bound: &Value| -> Option<Vec<u64>> {
-            let parts = bound.as_str()?.split('.');
-            parts.map(|part| part.parse().ok()).collect()
-        };
+        let numbers = |bound: &Value| numbers_of(bound.as_str()?);
         if cpe_match.get("versionStartExcluding").is_some() {
             return None;
         }
@@ -163,6 +167,10 @@ impl PlainRange {
             .into_iter()
             .find(|version| !version.is_empty() && self.contains(version))
     }
+}
+
+fn numbers_of(version: &str) -> Option<Vec<u64>> {
+    version.split('.').map(|part| part.parse().ok()).collect()
 }
 
 fn without_final_zeros(mut version: &[u64]) -> &[u64] {

@@ -94,6 +94,7 @@ impl AssignerEntry {
             .flat_map(|item| versions::read(item, &product.product))
             .collect();
         drop_redundant_commits(&mut ranges, default_status);
+        unlisted::drop_odd_builds(&mut ranges);
 
         let listed_platforms = || {
             product
@@ -181,7 +182,8 @@ impl AssignerEntry {
         let could_differ = |range: &&Undecided| {
             range.listed.status != default_status
                 || range.listed.status == Status::Unknown
-                || range.doubt == Doubt::OtherBuild
+                // Whoever gives the affected versions an end does not mean that all others are too.
+                || range.listed.range.upper().is_some()
         };
         match undecided.iter().find(could_differ) {
             Some(range) => range.outcome(),
@@ -232,6 +234,12 @@ impl AssignerEntry {
             return Some(outcome);
         }
         match self.past_the_end(installed, context) {
+            // A version that is far beyond all that are listed may be in another numbering.
+            Some(Past::Fix)
+                if is_default_affected && unlisted::is_far_beyond(&self.ranges, installed) =>
+            {
+                return Some(Outcome::without_range(Err(Doubt::OtherScheme)));
+            }
             Some(Past::Fix) => return cleared(RangeInference::PastTheEnd),
             Some(Past::LastAffected) if self.default_status.is_none() => {
                 return cleared(RangeInference::PastTheEnd);

@@ -284,8 +284,16 @@ impl Claims {
             entry,
             outcome: entry.outcome(installed, context),
         });
-        // Of equal weights, this keeps the first.
-        outcomes.rev().max_by_key(|each| each.outcome.weight())
+        // An entry in another numbering counts only if all are. Of equals, this keeps the first.
+        outcomes
+            .rev()
+            .max_by_key(|AssignerOutcome { outcome, .. }| {
+                (
+                    outcome.doubt != Some(Doubt::OtherScheme)
+                        && outcome.doubt != Some(Doubt::Commit),
+                    outcome.weight(),
+                )
+            })
     }
 
     /// Returns whether the CVE affects a version. Without one, only a CVE that affects all

@@ -33,7 +33,8 @@ pub struct Identity {
     learned: Vec<Name>,
     /// The vendor's other products at NVD, as far as their names resemble this one's.
     siblings: Vec<Words>,
-    /// The assigners' names that resemble this one, but that NVD has filed under other products.
+    /// The names that resemble this one, but that NVD has filed under other products, or under
+    /// others as well.
     filed_elsewhere: Vec<Words>,
     /// Whether other vendors have products of this name.
     pub is_shared: bool,

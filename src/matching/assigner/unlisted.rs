@@ -7,8 +7,11 @@ use super::versions::{Status, StatusRange};
 use crate::matching::{
     InstalledVersion,
     line::Numbers,
-    range::{Bound, Range},
+    range::{Bound, Doubt, Range},
 };
+
+/// A list of this many single versions is meant to have every affected release.
+const LONG_LIST: usize = 8;
 
 /// Returns where affected versions stop: the upper bounds of affected ranges, and single
 /// unaffected versions.
@@ -91,8 +94,36 @@ pub fn past_the_end(ranges: &[&StatusRange], installed: &InstalledVersion) -> Op
     })
 }
 
+/// Returns whether a version's first number is several times that of every listed one, as cPanel's
+/// `110.0` is beside its own `11.110.0`.
+pub fn is_far_beyond(ranges: &[StatusRange], installed: &InstalledVersion) -> bool {
+    const FAR: u64 = 5;
+    let bounds = ranges.iter().flat_map(|listed| listed.range.bounds());
+    let highest = bounds.map(|bound| bound.numbers().at(0)).max().unwrap_or(0);
+    Numbers::of(&installed.text).at(0) / FAR > highest.max(1)
+}
+
+fn is_long_list(ranges: &[StatusRange]) -> bool {
+    let singles = ranges
+        .iter()
+        .filter(|listed| listed.range.exact().is_some());
+    singles.count() >= LONG_LIST
+}
+
+/// Drops names such as `20.9.3_LI_ Images` from a long list of single versions. There they are
+/// special builds, and no ranges in words that could have any version.
+pub fn drop_odd_builds(ranges: &mut Vec<StatusRange>) {
+    let is_odd = |listed: &StatusRange| listed.range.doubt() == Some(Doubt::Prose);
+    if is_long_list(ranges)
+        && ranges.iter().filter(|listed| is_odd(listed)).count() * LONG_LIST < ranges.len()
+    {
+        ranges.retain(|listed| !is_odd(listed));
+    }
+}
+
 /// Returns the next listed version, if the list has single affected versions on both sides of this
-/// one in its own line. Vendors that list every release leave some out.
+/// one in its own line. Vendors that list every release leave some out. In a long list, the version
+/// before may be of another line.
 pub fn between_listed<'a>(
     ranges: &'a [StatusRange],
     installed: &InstalledVersion,
@@ -113,7 +144,8 @@ pub fn between_listed<'a>(
     // If the version has more numbers than they, it may be a patch of the lower one with the fix.
     let numbers = Numbers::of(&installed.text);
     let is_patch_of_lower = lower.numbers().shared_with(&numbers) >= lower.numbers().len();
-    let is_in_one_line = lower.numbers().shared_with(&higher.numbers()) >= 2;
+    let is_in_one_line = lower.numbers().shared_with(&higher.numbers()) >= 2
+        || (is_long_list(ranges) && numbers.shared_with(&higher.numbers()) >= 2);
     let are_affected = before.status == Status::Affected && after.status == Status::Affected;
     (are_affected && is_in_one_line && !is_patch_of_lower).then_some(&after.range)
 }

@@ -94,8 +94,10 @@ pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
         };
         // The "Exchange" of "Exchange Server" is the product only after "Microsoft".
         let short_name = || {
-            longest(&cores).filter(|_| {
-                identity.is_self_named() || start_with_vendor(tokens, start, identity) < start
+            longest(&cores).filter(|length| {
+                *length > 1
+                    || identity.is_self_named()
+                    || start_with_vendor(tokens, start, identity) < start
             })
         };
         let Some(length) = longest(&names).or_else(short_name) else {

@@ -216,17 +216,26 @@ impl Identity {
                 return Fit::Similar;
             }
         }
-        if likeness >= Likeness::Variant && self.accepts(maker, likeness, entry) {
+        // A vendor's own name is no family: "GitLab" does not stand for GitLab Runner.
+        let is_family = likeness == Likeness::Broader
+            && maker == Maker::Own
+            && reading.is_whole
+            && !self.has_vendor(&reading.words.letters())
+            && !are_vendors_alike(entry.vendor, &reading.words.letters());
+        if is_family || (likeness >= Likeness::Variant && self.accepts(maker, likeness, entry)) {
             return Fit::Inferred(Match {
                 inference: NameInference::Spelling(text.trim().to_owned()),
-                is_second_best: likeness == Likeness::Variant,
+                is_second_best: likeness <= Likeness::Variant,
                 system: reading.system.clone(),
             });
         }
         let may_be_product = match maker {
             // A vendor that is named after its product has few others: Python's is "CPython".
             Maker::Own => {
-                (likeness == Likeness::Related || self.is_self_named()) && !listed::is_add_on(text)
+                (likeness >= Likeness::Related || self.is_self_named()) && !listed::is_add_on(text)
+            }
+            _ if self.likeness(&Words::of(short_vendor(entry.vendor))) == Likeness::Same => {
+                !listed::is_add_on(text)
             }
             _ => likeness >= Likeness::Variant && !self.is_shared,
         };
@@ -239,10 +248,13 @@ impl Identity {
 
     /// Returns whether a name that is much like the product's counts under this maker.
     fn accepts(&self, maker: Maker, likeness: Likeness, entry: &Entry) -> bool {
-        let is_plain_word = self.is_ordinary && self.spellings[0].as_slice().len() == 1;
+        let is_one_word = self.spellings[0].as_slice().len() == 1;
+        let is_plain_word = self.is_ordinary && is_one_word;
         match maker {
             Maker::Own => true,
-            Maker::Unstated => !self.is_shared && !(is_plain_word && entry.vendor.is_empty()),
+            Maker::Unstated if is_plain_word => !self.is_shared && !entry.vendor.is_empty(),
+            // One rare word under several of NVD's vendors is a project that has changed hands.
+            Maker::Unstated => !self.is_shared || (is_one_word && entry.vendor.is_empty()),
             Maker::Other => {
                 let is_unmistakable = !self.is_shared && !self.is_established && !is_plain_word;
                 is_unmistakable

@@ -66,7 +66,8 @@ pub fn linked_vendors<I: ProductIndex>(index: &I, vendor: &str) -> Result<Vec<St
     Ok(linked)
 }
 
-/// Returns whether most of the analysed CVEs that name `vendor` are among those `of_own_vendor`.
+/// Returns whether `vendor` is none of NVD's own, and most of the analysed CVEs that name it are among
+/// those `of_own_vendor`.
 pub fn is_linked<I: ProductIndex>(
     index: &I,
     vendor: &str,
@@ -74,7 +75,8 @@ pub fn is_linked<I: ProductIndex>(
     unanalysed: &CveSet,
 ) -> Result<bool, I::Error> {
     let analysed = index.cves(CveFilter::Vendor(vendor))? - unanalysed;
-    Ok(2 * analysed.intersection_len(of_own_vendor) > analysed.len())
+    let is_mostly_own = 2 * analysed.intersection_len(of_own_vendor) > analysed.len();
+    Ok(is_mostly_own && index.products_of(vendor)?.is_empty())
 }
 
 fn each_newest_with_list<I: ProductIndex>(
@@ -144,7 +146,13 @@ impl Lessons {
                         .max(other.likeness(short.as_ref().unwrap_or(words)))
                 })
             });
-            if is_only_pair || (!is_another && has_same_fix(product, &own_matches)) {
+            let is_related = || {
+                let words = Words::of(&product.product);
+                identity.likeness_under_vendor(&words, &name.vendor) >= Likeness::Related
+            };
+            if is_only_pair
+                || (!is_another && (is_related() || has_same_fix(product, &own_matches)))
+            {
                 self.names.push(name.shortened());
             }
         }

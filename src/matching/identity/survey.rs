@@ -145,7 +145,10 @@ fn identity_from_names(asked: &[Name], resolution: &Resolution, analysed: &CveSe
         if identity.likeness(&words) == Likeness::Same {
             continue;
         }
-        if usage.by_nvd.is_empty() {
+        // Twins such as `roomos` and `roomos_cloud` have most CVEs in common.
+        let is_twin = 2 * usage.by_nvd.intersection_len(analysed) >= analysed.len()
+            && identity.likeness(&words) >= Likeness::Broader;
+        if usage.by_nvd.is_empty() || is_twin {
             identity.filed_elsewhere.push(words);
         } else {
             identity.siblings.push(words);
@@ -195,6 +198,19 @@ fn listed_names<I: ProductIndex>(
         if !resolution.family.has_extensions_of(&start) {
             index.each_name_in_cves(Products::StartingWith(&start), &mut add)?;
         }
+    }
+    // Go's assigner names a module by its whole path. Reading all those takes too long to do it for
+    // products that NVD knows well, whose descriptions have their names anyway.
+    if resolution.usages().all(|usage| usage.by_nvd.len() <= 1) {
+        let ending = format!("_{}", identity.spellings[0].as_slice().join("_"));
+        index.each_name_in_cves(
+            Products::StartingWith("github_com_"),
+            |name, named_by, cves| {
+                if name.product.ends_with(&ending) {
+                    add(name, named_by, cves);
+                }
+            },
+        )?;
     }
     for name in &identity.learned {
         index.each_name_in_cves(Products::Named(&name.product), &mut add)?;

@@ -62,6 +62,8 @@ pub enum Likeness {
     Different,
     /// They share much, as `Anvil` and `Anvil Cloud` do.
     Related,
+    /// The other name is a part of this one, as that of a family such as `BIG-IP` is.
+    Broader,
     /// They differ by such a word as "server", or one abbreviates the other.
     Variant,
     /// The other name is that of a release or an edition, as `.NET 8.0` is.
@@ -138,7 +140,9 @@ impl Words {
             || self.ends_branded_name(&listed)
         {
             Likeness::Variant
-        } else if self.shares_much_with(&listed) {
+        } else if listed.is_telling_part_of(self) {
+            Likeness::Broader
+        } else if self.shares_much_with(&listed) || self.has_initials_of(&listed) {
             Likeness::Related
         } else {
             Likeness::Different
@@ -225,6 +229,21 @@ impl Words {
         self.0.len() >= MIN_WORDS && other.0.ends_with(&self.0)
     }
 
+    /// Returns whether another name starts or ends with this one, which is more than a word such as
+    /// "server".
+    fn is_telling_part_of(&self, other: &Self) -> bool {
+        let is_telling =
+            |word: &String| !KINDS.contains(&word.as_str()) && !FORMS.contains(&word.as_str());
+        self.0.iter().any(is_telling)
+            && (other.0.starts_with(&self.0) || other.0.ends_with(&self.0))
+    }
+
+    fn has_initials_of(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .any(|word| Self(vec![word.clone()]).abbreviates(other))
+    }
+
     /// Returns whether the names share at least half of the words of the shorter one.
     fn shares_much_with(&self, other: &Self) -> bool {
         let is_telling = |word: &str| !is_release_word(word) && word != "for" && word != "and";
@@ -273,6 +292,7 @@ mod tests {
             ("jce", "Joomla Content Editor", Variant),
             ("anvil_server", "Anvil Desktop", Related),
             ("anvil", "Anvil Cloud", Related),
+            ("anvil_cloud", "Anvil", Broader),
             ("windows_10_1607", "Windows 10 Version 1809", Related),
             ("ac1", "AC10", Different),
             ("log4j", "log4js", Different),
