@@ -6,7 +6,7 @@ use super::{
     name::ProductNames,
     outcome::Outcome,
     range::{Bound, Range},
-    supported::{Coverage, older_release},
+    supported::{Coverage, older_release, release_of_listed_line},
 };
 use crate::model::{
     Verdict,
@@ -79,7 +79,8 @@ impl Analysis {
             (Verdict::NotAffected, Some(installed))
                 if !outcome.is_off_platform() && !self.clauses.iter().any(Clause::is_negated) =>
             {
-                older_release(self.ranges(), installed, coverage)
+                release_of_listed_line(self.ranges(), installed)
+                    .or_else(|| older_release(self.ranges(), installed, coverage))
             }
             _ => None,
         };

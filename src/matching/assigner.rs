@@ -21,7 +21,7 @@ use super::{
     outcome::Outcome,
     platform::System,
     range::{Bound, Doubt, Leniency, Range},
-    supported::{Coverage, older_release},
+    supported::{Coverage, older_release, release_of_listed_line},
 };
 use crate::{
     model::nvd::lean::{Product, Versions},
@@ -251,6 +251,10 @@ impl AssignerEntry {
         }
         if let Some(next) = unlisted::between_listed(&self.ranges, installed) {
             return Some(Outcome::new(next, Ok(true)).inferred_from(RangeInference::BetweenListed));
+        }
+        let in_listed_line = release_of_listed_line(self.ranges_with(Status::Affected), installed);
+        if let Some(range) = in_listed_line.and_then(|outcome| outcome.range) {
+            return Some(Outcome::new(range, Err(Doubt::OnlyLineListed)));
         }
         let lists_only_fixes = self
             .ranges

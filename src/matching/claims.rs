@@ -236,7 +236,7 @@ impl Claims {
         let doubt = outcomes.deciding().and_then(|outcome| outcome.doubt);
         matches!(
             doubt,
-            Some(Doubt::NotApplicable | Doubt::Prose | Doubt::NotDescribed)
+            Some(Doubt::NotApplicable | Doubt::Prose | Doubt::NotDescribed | Doubt::OnlyLineListed)
         )
     }
 

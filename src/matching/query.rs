@@ -78,6 +78,12 @@ impl ProductQuery {
             .installed
             .as_ref()
             .map(|installed| installed.text.as_str());
+        if let Some(name) = version.and_then(|text| windows::release_named(&self.name, text)) {
+            // Only a build says which fixes a release has.
+            self.installed = None;
+            self.cpe_names.push(name.to_string());
+            return true;
+        }
         let Some(release) = version.and_then(|text| windows::release_of(&self.name, text)) else {
             return false;
         };

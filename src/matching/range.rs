@@ -27,6 +27,8 @@ pub enum Doubt {
     OtherBuild,
     #[error("It lists only the latest release of each line, so older ones may be affected too.")]
     OnlyLatestListed,
+    #[error("It lists this version's line, but not the release that has the fix.")]
+    OnlyLineListed,
     #[error("Its description does not say whether this version is affected.")]
     NotDescribed,
     #[error("NVD names the product without a version.")]

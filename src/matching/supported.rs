@@ -1,10 +1,15 @@
-//! Lists that name only the latest release of each line, as Oracle's do. Such a list says
-//! "17.0.12" for a flaw that 17.0.9 has too, so it must not clear the older releases.
+//! Lists of single versions that stand for more than they say.
+//!
+//! Some name only the latest release of each line, as Oracle's do: "17.0.12" for a flaw that 17.0.9
+//! has too. Others name only the line: "11" for every build of Internet Explorer 11.
+
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 
 use super::{
     InstalledVersion,
+    condition::Condition,
     inference::RangeInference,
     line::Numbers,
     outcome::Outcome,
@@ -67,7 +72,7 @@ pub fn older_release<'a>(
     let unknown = Outcome::new(range, Err(Doubt::OnlyLatestListed));
     if coverage == Coverage::NotStated || range.exact().is_none() {
         let differs_only_at_the_end =
-            nearest_numbers.shared_with(&numbers) + 1 >= nearest_numbers.len().max(3);
+            nearest_numbers.shared_with(&numbers) >= nearest_numbers.len().max(3) - 1;
         return (is_newer(nearest) && differs_only_at_the_end).then_some(unknown);
     }
     match (
@@ -81,6 +86,35 @@ pub fn older_release<'a>(
         // The line is not listed, perhaps because its support has ended.
         (false, _) => Some(unknown),
     }
+}
+
+/// Judges a version that none of the `affected` ranges has. Returns `None` unless they are names of
+/// whole lines, such as `11` or `22.04`, of which the version is a later release.
+pub fn release_of_listed_line<'a>(
+    mut affected: impl Iterator<Item = &'a Range> + Clone,
+    installed: &InstalledVersion,
+) -> Option<Outcome<'a>> {
+    static WITHOUT_THE_FIX: LazyLock<Condition> =
+        LazyLock::new(|| Condition::Open("a build without the fix".to_owned()));
+    let line_of =
+        |range: &Range| Some(range.exact()?.numbers()).filter(|numbers| numbers.len() <= 2);
+    if !affected.clone().all(|range| line_of(range).is_some()) {
+        return None;
+    }
+    let numbers = Numbers::of(&installed.text);
+    affected.find_map(|range| {
+        let line = line_of(range)?;
+        let is_later = range.exact()?.version < installed.version;
+        if !is_later || numbers.len() <= line.len() || line.shared_with(&numbers) < line.len() {
+            return None;
+        }
+        // A `1.2` may well be one release, but nobody numbers a single release `11` beside `11.0.9600`.
+        Some(if line.len() == 1 && numbers.len() > 2 {
+            Outcome::new(range, Ok(true)).under(&WITHOUT_THE_FIX)
+        } else {
+            Outcome::new(range, Err(Doubt::OnlyLineListed))
+        })
+    })
 }
 
 /// Returns whether a list is such as `11.0.24, 17.0.12`: single patch releases, of several lines,
@@ -109,8 +143,32 @@ mod tests {
     use super::{Coverage::*, *};
     use crate::{
         matching::range::Inclusion,
-        model::Verdict::{Affected, Unknown},
+        model::Verdict::{Affected, Conditional, Unknown},
     };
+
+    fn singles(listed: &str) -> Vec<Range> {
+        let single = |text| Range::single(text, Inclusion::Excluded).unwrap();
+        listed.split(' ').map(single).collect()
+    }
+
+    #[test]
+    fn the_name_of_a_line_does_not_clear_its_releases() {
+        for (listed, version, expected) in [
+            ("10 11", "11.0.9600.16428", Some(Conditional)),
+            ("20.04 22.04", "22.04.3", Some(Unknown)),
+            ("20.04 22.04", "24.04.1", None),
+            ("6.1 6.1.1", "6.1.3", None),
+        ] {
+            let ranges = singles(listed);
+            let installed = InstalledVersion::parse(version).unwrap();
+            let outcome = release_of_listed_line(ranges.iter(), &installed);
+            assert_eq!(
+                outcome.map(|outcome| outcome.verdict),
+                expected,
+                "{version}"
+            );
+        }
+    }
 
     #[test]
     fn an_older_release_of_a_listed_line_is_never_cleared() {
@@ -124,14 +182,17 @@ mod tests {
             (JAVA, SupportedReleases, "25", None),
             ("11.0.24 17.0.12", NotStated, "17.0.9", Some(Unknown)),
             ("11.0.24 17.0.12", NotStated, "15.0.2", None),
+            (
+                "10.6.12-rc 11.1.1",
+                NotStated,
+                "10.6.12-beta",
+                Some(Unknown),
+            ),
             // These are flaws that a release brought in.
             ("2.4.49", NotStated, "2.4.48", None),
             ("2.4.49 2.4.50", NotStated, "2.4.48", None),
         ] {
-            let ranges: Vec<Range> = listed
-                .split(' ')
-                .map(|text| Range::single(text, Inclusion::Excluded).unwrap())
-                .collect();
+            let ranges = singles(listed);
             let installed = InstalledVersion::parse(version).unwrap();
             let outcome = older_release(ranges.iter(), &installed, coverage);
             assert_eq!(

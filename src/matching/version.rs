@@ -167,7 +167,7 @@ impl Version {
     /// Orders any text. [`Self::parse`] also tells whether that order means anything.
     pub fn new(text: &str) -> Self {
         let java = java_long_form(text);
-        let text = java.as_deref().unwrap_or(text);
+        let text = java.as_deref().unwrap_or(without_century(text));
         let mut encoder = Encoder {
             bytes: Vec::with_capacity(text.len() * 3 + 1),
             significant_length: 0,
@@ -282,6 +282,14 @@ pub(super) fn semver_spelling(text: &str) -> Option<String> {
     Some(format!("{release}-{stage}.{ending}"))
 }
 
+/// Acrobat shows its version `25.001.20756` as `2025.001.20756`, and records have both.
+fn without_century(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'2', b'0', _, _, b'.', b'0', _, _, b'.', _, _, _, _, _] => &text[2..],
+        _ => text,
+    }
+}
+
 /// Spells Java 8's `8u471`, `8-update471` and `1.8.0_471-b10` all as `1.8.0_471`, and likewise for
 /// older Javas. Returns `None` for any other version.
 pub(super) fn java_long_form(text: &str) -> Option<String> {
@@ -319,6 +327,7 @@ mod tests {
             ("2.0-RC1", "2.0.0.rc.1"),
             ("é1", "1"),
             ("5.3.0.RELEASE", "5.3"),
+            ("2025.001.20756", "25.1.20756"),
             ("8u281", "8-update_281"),
             ("8u281", "1.8.0-update281"),
             ("8u281", "1.8.0_281-b09"),

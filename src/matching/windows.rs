@@ -113,6 +113,14 @@ pub fn release_of(name: &Name, version: &str) -> Option<WindowsRelease> {
     })
 }
 
+/// Finds the release that was given in place of a version, as in `Windows 11` and `23H2`.
+pub fn release_named(name: &Name, version: &str) -> Option<Name> {
+    let mut words = words_after_windows(name)?;
+    words.retain(|word| *word == "server" || !SYSTEM_WORDS.contains(word));
+    let release = Name::of_cpe(VENDOR, &format!("windows {} {version}", words.join(" ")));
+    is_release(&release).then_some(release)
+}
+
 /// Returns whether a name is NVD's for one release of Windows.
 pub fn is_release(name: &Name) -> bool {
     let is_named = |build: &Build| [build.desktop, build.server].contains(&name.product.as_str());

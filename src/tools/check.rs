@@ -8,6 +8,7 @@ mod namesakes;
 mod outcome;
 mod package;
 mod package_name;
+mod printed;
 mod product;
 mod typed;
 

@@ -80,6 +80,10 @@ pub const PRODUCTS: &[Product] = &[
         "adobe reader, acrobat reader",
         "adobe:acrobat_reader_dc adobe:acrobat_reader adobe:reader",
     ),
+    product(
+        "virtualbox",
+        "oracle:vm_virtualbox oracle:virtualbox sun:virtualbox",
+    ),
     // Network equipment
     product("fortigate", "fortinet:fortios"),
     product(

@@ -108,6 +108,10 @@ impl<'a, I: ProductIndex> FamilyLoader<'a, I> {
         }
     }
 
+    pub fn family(&self) -> &Family {
+        &self.family
+    }
+
     pub fn finish(self) -> Family {
         self.family
     }

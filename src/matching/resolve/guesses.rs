@@ -54,19 +54,44 @@ pub fn guess<I: ProductIndex>(index: &I, typed: &Name) -> Result<Guesses, I::Err
     })
 }
 
-/// Returns the products of a vendor that have the typed initials, as in "Cisco FMC".
+/// Returns the products whose last words have the initials that the typed name ends in, after their
+/// vendor as in "Cisco FMC", or after their first words as in "BIG-IP LTM".
 fn abbreviated_products<I: ProductIndex>(index: &I, typed: &Name) -> Result<Vec<Name>, I::Error> {
     let mut found = Vec::new();
     for reading in distinct(readings::without_respellings(typed)) {
-        if reading.vendor.is_empty() || reading.product.len() > MAX_INITIALS {
+        let (start, last_word) = reading
+            .product
+            .rsplit_once('_')
+            .unwrap_or(("", &reading.product));
+        if last_word.len() > MAX_INITIALS {
             continue;
         }
-        let initials = Words::of(&reading.product);
-        let products = index
-            .products_of(&reading.vendor)?
-            .into_iter()
-            .map(|product| product.name);
-        found.extend(products.filter(|name| initials.abbreviates(&Words::of(&name.product))));
+        let mut names = Vec::new();
+        if !start.is_empty() {
+            index.each_name_in_cves(
+                Products::StartingWith(&format!("{start}_")),
+                |name, named_by, _| {
+                    let has_vendor =
+                        reading.vendor.is_empty() || is_same_vendor(&name.vendor, &reading.vendor);
+                    if named_by == NamedBy::Nvd && has_vendor {
+                        names.push(name);
+                    }
+                },
+            )?;
+        } else if !reading.vendor.is_empty() {
+            names.extend(
+                index
+                    .products_of(&reading.vendor)?
+                    .into_iter()
+                    .map(|product| product.name),
+            );
+        }
+        let initials = Words::of(last_word);
+        found.extend(
+            names
+                .into_iter()
+                .filter(|name| initials.abbreviates(&Words::of(&name.product))),
+        );
     }
     Ok(found)
 }

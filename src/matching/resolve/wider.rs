@@ -36,6 +36,9 @@ pub fn find<I: ProductIndex>(
     found: &[Name],
 ) -> Result<Vec<Name>, I::Error> {
     let mut wider = loader.find_at_nvd(&with_endings(typed))?;
+    if typed.vendor.is_empty() {
+        wider.extend(common_namesakes(loader, typed, found)?);
+    }
     if loader.has_nvd_name(found) {
         return Ok(wider);
     }
@@ -60,6 +63,34 @@ pub fn find<I: ProductIndex>(
         }
     }
     Ok(wider)
+}
+
+/// Returns the products that a name which was typed alone may stand for, if they have far more CVEs
+/// than those `found` as typed: `sqlite` for "sqlite3", and `vlc_media_player` for "VLC".
+fn common_namesakes<I: ProductIndex>(
+    loader: &mut FamilyLoader<I>,
+    typed: &Name,
+    found: &[Name],
+) -> Result<Vec<Name>, I::Error> {
+    let mut names = Vec::new();
+    if let Some(word) = typed.product.strip_suffix(|c: char| c.is_ascii_digit())
+        && word.ends_with(char::is_alphabetic)
+    {
+        names = loader.find_at_nvd(&[Name::of_cpe("", word)])?;
+    }
+    loader.load_around(found)?;
+    let usages = &loader.family().usages;
+    let is_longer_name = |name: &Name| {
+        let extends = |short: &Name| {
+            let rest = name.product.strip_prefix(&short.product);
+            short.vendor == name.vendor && rest.is_some_and(|rest| rest.starts_with('_'))
+        };
+        found.iter().any(extends)
+    };
+    names.extend(usages.keys().filter(|name| is_longer_name(name)).cloned());
+    let as_typed: u64 = found.iter().map(|name| usages[name].cves().len()).sum();
+    names.retain(|name| usages[name].by_nvd.len() >= DOMINANCE * as_typed.max(1));
+    Ok(names)
 }
 
 fn with_endings(name: &Name) -> Vec<Name> {

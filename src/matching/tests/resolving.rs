@@ -92,6 +92,15 @@ fn a_name_lands_with_a_word_too_few_or_too_many() {
     check(&index, "Anvil Server 2019", "acme:anvil_server");
     check(&index, "Acme AV10", "acme:av10_firmware");
     check(&index, "Acme RSM", "acme:rocket_sled_manager");
+    let rare = index_of(&[
+        ("acme:sled", 1),
+        ("acme:sled_media_player", 4),
+        ("globex:magnet3", 1),
+        ("acme:magnet", 4),
+    ]);
+    check(&rare, "sled", "acme:sled_media_player acme:sled");
+    check(&rare, "magnet3", "acme:magnet [globex:magnet3]");
+    check(&rare, "Sled SMP", "acme:sled_media_player");
     check(
         &index,
         "Rocket Sled Manager Jammy LTS",

@@ -2,7 +2,7 @@
 
 use nvd_mcp_arguments::{Cpe, quoted};
 
-use super::invalid_argument;
+use super::{invalid_argument, printed};
 use crate::{
     matching::{InstalledVersion, cpe, name_key},
     model::{error::ToolError, generated::arguments::NvdCheckProductArgs},
@@ -14,9 +14,6 @@ const CPE_PRODUCT: usize = 2;
 const CPE_VERSION: usize = 3;
 const CPE_UPDATE: usize = 4;
 const CPE_TARGET_SOFTWARE: usize = 8;
-
-/// In a version as a program prints it, these start what is no part of the version.
-const REMARK_STARTS: [&str; 2] = [" (", ",build"];
 
 /// The arguments of a check, with the parts of `product` taken apart.
 #[derive(Default)]
@@ -103,7 +100,7 @@ impl TypedProduct {
         let Some(version) = &self.version else {
             return Ok(None);
         };
-        let Some(installed) = parse_as_printed(version, &self.product) else {
+        let Some(installed) = printed::parse(version, &self.product) else {
             let message = format!(
                 "version {} cannot be compared. Send one release, such as 1.18.0, or leave it out.",
                 quoted(version)
@@ -112,46 +109,6 @@ impl TypedProduct {
         };
         Ok(Some(installed))
     }
-}
-
-/// Reads a version with what a program prints around it: its own name before, and remarks after.
-fn parse_as_printed(printed: &str, product: &str) -> Option<InstalledVersion> {
-    let printed = printed.trim_start_matches('=');
-    let number_at = printed.find(|c: char| c.is_ascii_digit())?;
-    let product = name_key(product);
-    let is_name = |word: &str| word == "version" || word == "build" || product.contains(word);
-    let before_number = name_key(&printed[..number_at]);
-    let has_name_before = before_number.len() > 1
-        && printed.starts_with(char::is_alphabetic)
-        && before_number
-            .split('_')
-            .all(|word| word == "v" || is_name(word));
-    let version = if has_name_before {
-        &printed[number_at..]
-    } else {
-        printed
-    };
-
-    let whole = InstalledVersion::parse(version);
-    if whole
-        .as_ref()
-        .is_some_and(|installed| installed.is_packaged)
-    {
-        return whole;
-    }
-    let remark_at = REMARK_STARTS
-        .iter()
-        .filter_map(|start| version.find(start))
-        .min();
-    let without_remark = version[..remark_at.unwrap_or(version.len())].trim_end();
-    InstalledVersion::parse(without_remark).or_else(|| {
-        // A date or a code name may follow, but "1.2 or later" and "1.2 - 1.4" are no one release.
-        let (first_word, rest) = without_remark.split_once(' ')?;
-        let is_remark = rest
-            .split_whitespace()
-            .any(|word| word.starts_with(char::is_uppercase));
-        InstalledVersion::parse(first_word).filter(|_| is_remark)
-    })
 }
 
 /// Returns an attribute without its escapes, or `None` if it is "any" or "not applicable".
@@ -234,28 +191,6 @@ mod tests {
             ("microsoft:windows_8.1", "microsoft|windows_8.1|"),
             ("7-zip:7-zip", "7-zip|7-zip|"),
         ]);
-    }
-
-    #[test]
-    fn a_version_is_read_as_its_program_prints_it() {
-        for (product, printed, expected) in [
-            ("Go", "go1.21.5", "1.21.5"),
-            ("Python", "Python 3.11.4", "3.11.4"),
-            ("nginx", "nginx/1.18.0", "1.18.0"),
-            (
-                "Chrome",
-                "Version 120.0.6099.109 (Official Build) (64-bit)",
-                "120.0.6099.109",
-            ),
-            ("FortiOS", "v7.2.4,build1396,230131 (GA.F)", "v7.2.4"),
-            ("OpenSSL", "1.1.1k  FIPS 25 Mar 2021", "1.1.1k"),
-            ("macOS", "14.1 (23B74)", "14.1"),
-            ("vCenter", "7.0 Update 3", "7.0 Update 3"),
-        ] {
-            let mut typed = read(product).unwrap();
-            typed.version = Some(printed.to_owned());
-            assert_eq!(typed.installed().unwrap().unwrap().text, expected);
-        }
     }
 
     #[test]
