@@ -158,7 +158,8 @@ pub fn are_vendors_alike(left: &str, right: &str) -> bool {
     };
     !left.is_empty()
         && !right.is_empty()
-        && (is_same_vendor(left, right)
+        && (has_same_letters(left, right)
+            || is_same_vendor(left, right)
             || starts_or_ends(left, right)
             || starts_or_ends(right, left))
 }

@@ -123,6 +123,11 @@ impl Bound {
         self.inclusion == Inclusion::Included
     }
 
+    /// Returns whether it is a whole branch, such as `6.1.x`.
+    pub fn is_branch(&self) -> bool {
+        self.is_branch
+    }
+
     pub fn numbers(&self) -> Numbers {
         Numbers::of(&self.text)
     }

@@ -11,7 +11,8 @@ use crate::matching::{
 /// After these, a name is that of what something else is for, or runs on.
 const HOST_LEADS: [&str; 2] = ["for", "on"];
 /// After these, a name stands by itself and is no end of a longer one.
-const PLAIN_LEADS: [&str; 14] = [
+const PLAIN_LEADS: [&str; 15] = [
+    "aka",
     "the",
     "in",
     "of",
@@ -160,8 +161,14 @@ fn classify(
 ) -> Mention {
     let start = start_with_vendor(tokens, name.start, identity);
     let before = &tokens[..start];
-    let (ending_length, is_add_on) = ending_of_name(&tokens[name.end..], names);
-    let end = name.end + ending_length;
+    // What follows "Portable UPnP SDK (aka libupnp)" belongs to the name in the brackets too.
+    let is_other_name = matches!(before, [.., bracket, word] if bracket.is("(") && word.is("aka"));
+    let name_end = match is_other_name {
+        true => name.end + length_of_remark(&tokens[name.end..]),
+        false => name.end,
+    };
+    let (ending_length, is_add_on) = ending_of_name(&tokens[name_end..], names);
+    let end = name_end + ending_length;
 
     let previous = before.last();
     let next = tokens.get(end);
@@ -225,6 +232,7 @@ fn ending_of_name(tokens: &[Token], names: &[String]) -> (usize, bool) {
                 1
             }
             [bracket, ..] if bracket.is("(") => length_of_remark(rest),
+            [dash, ..] if dash.is_one_of(&["–", "—", "-", "|"]) => length_of_slogan(rest),
             [word, ..] if continues_name(word) => 1,
             // Some assigners repeat a plugin's name as its slug.
             [word, ..] if names.iter().any(|name| length_of(name, &[*word]).is_some()) => 1,
@@ -245,7 +253,23 @@ fn continues_name(token: &Token) -> bool {
         || is_edition(&token.text.to_ascii_lowercase())
 }
 
-/// Returns the length of the remark in brackets that the tokens start with, or 0 if it has a version
+/// Returns the length of a plugin's slogan, which runs from a dash to a colon or to the word
+/// "plugin". It returns 0 if there is no such end.
+fn length_of_slogan(tokens: &[Token]) -> usize {
+    const MAX_TOKENS: usize = 24;
+    let is_end = |rest: &[Token]| match rest {
+        [colon, word, ..] if colon.is(":") => word.is("from"),
+        [kind, word, ..] => {
+            kind.is_one_of(&ADD_ONS) && word.is("for") && kind.text.starts_with(char::is_lowercase)
+        }
+        _ => false,
+    };
+    let mut ends =
+        (0..tokens.len().min(MAX_TOKENS)).take_while(|&end| !tokens[end].ends_sentence());
+    ends.find(|&end| is_end(&tokens[end..])).unwrap_or(0)
+}
+
+/// Returns the number of tokens up to the end of a remark in brackets, or 0 if it has a version
 /// or is too long.
 fn length_of_remark(tokens: &[Token]) -> usize {
     let mut inside = tokens

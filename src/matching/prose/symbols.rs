@@ -72,7 +72,7 @@ const SPELLINGS: [(Symbol, &[&str]); 12] = [
             "less than or equal to",
         ],
     ),
-    (Symbol::To, &["to", "-", "–"]),
+    (Symbol::To, &["to", "-", "–", "->"]),
     (
         Symbol::From,
         &[

@@ -87,7 +87,13 @@ impl<'a> Tokenizer<'a> {
             &piece[signs_at..core_at],
         );
         self.add_core(offset + core_at, core);
-        self.add_marks(offset + closing_at, &piece[closing_at..]);
+        // The dot of "v. 1.2" ends no sentence.
+        if !["v", "ver", "e.g", "i.e"]
+            .iter()
+            .any(|short| core.eq_ignore_ascii_case(short))
+        {
+            self.add_marks(offset + closing_at, &piece[closing_at..]);
+        }
     }
 
     fn add_marks(&mut self, offset: usize, marks: &'a str) {

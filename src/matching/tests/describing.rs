@@ -83,6 +83,30 @@ fn versions_without_a_name_are_those_of_what_the_description_is_about() {
 }
 
 #[test]
+fn the_usual_turns_of_assigners_are_understood() {
+    assert_verdicts(
+        "The Heavy Object SDK (aka anvil) v. 1.2 and earlier leaks.",
+        "1.2 a, 1.3 n",
+    );
+    assert_verdicts(
+        "This issue affects Anvil – Forms, Polls: from n/a through 1.5.",
+        "1 a, 2 n",
+    );
+    assert_verdicts(
+        "Anvil 22.x through 24.x before 24.2 leaks.",
+        "21 u, 23 a, 24.1 a, 24.2 n",
+    );
+    assert_verdicts(
+        "Anvil before 0.10.0 leaks. Version 0.10.0 escapes its output.",
+        "0.10 n",
+    );
+    assert_verdicts(
+        "Vulnerability in the Acme Anvil product. Supported versions that are affected are 11.0.24 and 17.0.12.",
+        "17.0.9 a, 17.0.12 a",
+    );
+}
+
+#[test]
 fn versions_that_may_be_anothers_decide_nothing() {
     assert_verdicts("Anvil Anonymizer before 2.0 leaks.", "1.0 u, 3.0 u");
     assert_verdicts("Globex Anvil before 2.0 leaks.", "1.0 u, 3.0 u");
