@@ -72,7 +72,7 @@ pub fn read(
     let relevance = relevance_of(&mentions, identity, has_vendor || !found.spans.is_empty());
     let is_sure_of_vendor = || {
         known == Known::OnlyThisProduct
-            || !identity.is_shared
+            || identity.is_unmistakable()
             || identity.is_self_named()
             || has_vendor
             || refers_to_vendor()

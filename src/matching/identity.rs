@@ -37,7 +37,7 @@ pub struct Identity {
     /// others as well.
     filed_elsewhere: Vec<Words>,
     /// Whether other vendors have products of this name.
-    pub is_shared: bool,
+    is_shared: bool,
     /// Whether the name is a word that descriptions use for much else, as `forms` and `php` are.
     pub is_ordinary: bool,
     /// Whether NVD has so many CVEs of the product that its vendor's spellings are all known.
@@ -50,6 +50,12 @@ impl Identity {
         self.vendors
             .iter()
             .any(|own| are_vendors_alike(own, vendor))
+    }
+
+    /// Returns whether the name by itself, without its vendor, can hardly mean anything else.
+    pub fn is_unmistakable(&self) -> bool {
+        let is_plain_word = self.is_ordinary && self.spellings[0].as_slice().len() == 1;
+        !self.is_shared && (self.is_established || !is_plain_word)
     }
 
     /// Returns whether the vendor is named after the product, as `gitea` is.

@@ -156,6 +156,10 @@ pub fn are_vendors_alike(left: &str, right: &str) -> bool {
         (part_letters.len() >= MIN_LETTERS && is_at_an_end)
             || whole.split('_').any(|word| word == part)
     };
+    // A port such as `git_for_windows` has its own releases.
+    if left.contains("_for_") || right.contains("_for_") {
+        return is_same_vendor(left, right);
+    }
     !left.is_empty()
         && !right.is_empty()
         && (has_same_letters(left, right)

@@ -107,6 +107,9 @@ pub fn resolve<I: ProductIndex>(
         Vec::from_iter(best.map(|meaning| &meaning.name))
     };
 
+    if is_widened {
+        suggestions.clear();
+    }
     let related = match chosen.first() {
         Some(main) => longer_names_of_same_vendor(&groups, main),
         None if meanings.is_empty() => names_sharing_a_start(&groups, typed),

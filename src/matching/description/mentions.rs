@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use crate::matching::{
     identity::{ADD_ONS, CODE_NAMES, HOSTS, Identity, KINDS, is_edition},
-    letters_of, name_key,
+    letters_of,
+    name::{has_same_letters, is_same_vendor},
+    name_key,
     prose::tokens::{Kind, Token},
 };
 
@@ -147,7 +149,10 @@ fn start_with_vendor(tokens: &[Token], start: usize, identity: &Identity) -> usi
         words
             .iter()
             .all(|token| token.kind == Kind::Word && !token.is_one_of(&PLAIN_LEADS))
-            && identity.has_vendor(&key)
+            && identity
+                .vendors
+                .iter()
+                .any(|own| has_same_letters(own, &key) || is_same_vendor(own, &key))
     };
     let firsts = start.saturating_sub(MAX_VENDOR_WORDS)..start;
     firsts.rev().find(is_vendor).unwrap_or(start)
@@ -181,7 +186,14 @@ fn classify(
             || !token.text.starts_with(char::is_uppercase)
             || token.is_one_of(&["version", "versions", "before", "prior"])
     });
-    let part = if is_host || (is_add_on && !starts_alone && HOSTS.contains(&names[0].as_str())) {
+    // "The WooCommerce plugin for WordPress" is WooCommerce, but a "WordPress plugin" is never
+    // WordPress.
+    let has_other_host = tokens[name.end..end]
+        .iter()
+        .any(|token| token.is_one_of(&HOSTS) && !token.is(&names[0]));
+    let is_add_on_itself = has_other_host && previous.is_some_and(|token| token.is("the"));
+    let part = if is_host || (is_add_on && !is_add_on_itself && HOSTS.contains(&names[0].as_str()))
+    {
         Part::Host
     } else if !starts_alone || !ends_alone {
         Part::Unclear

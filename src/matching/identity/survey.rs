@@ -17,8 +17,8 @@ use crate::{
     text::words::distinct,
 };
 
-/// A name is an ordinary word if descriptions have it this many times as often as records name a
-/// product by it, and more than `FEW_MENTIONS` times besides.
+/// A name is an ordinary word if descriptions have it far more often than records name a product by
+/// it: this many more times for each of the product's first CVEs, and `FEW_MENTIONS` besides.
 const MENTIONS_PER_CVE: u64 = 8;
 const FEW_MENTIONS: u64 = 25;
 /// NVD knows every spelling of the vendor of a product with this many CVEs.
@@ -76,7 +76,8 @@ pub fn survey<I: ProductIndex>(
         mentioning |= index.cves(CveFilter::WithWords(spelling.as_slice()))?;
     }
     let named = cves_with_same_name(&identity, resolution).len();
-    identity.is_ordinary = mentioning.len() > FEW_MENTIONS + MENTIONS_PER_CVE * named;
+    let own_mentions = named + MENTIONS_PER_CVE * named.min(ESTABLISHED_CVES);
+    identity.is_ordinary = mentioning.len() > FEW_MENTIONS + own_mentions;
 
     let mut candidates = by_listed_name(&identity, &listed);
     candidates |= by_vendor(index, &identity, &(of_vendor & &with_list))?;

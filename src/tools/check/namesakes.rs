@@ -111,7 +111,13 @@ pub async fn check(
     }
 
     let chosen = packages.remove(same_software.filter(|_| !is_package_meant).unwrap_or(0));
-    let is_same_software = chosen.shares_cves_with(&judged);
+    // A rare product of a vendor that is named after it, such as `lodash:lodash`, is that package.
+    let is_self_named = judged
+        .checked
+        .names
+        .first()
+        .is_some_and(|name| name.vendor.starts_with(&name.product));
+    let is_same_software = is_self_named || chosen.shares_cves_with(&judged);
     let mut outcome = package::check(call, chosen.package.clone(), args).await?;
     if is_same_software {
         // NVD gives a package's language as a condition, which its ecosystem settles.

@@ -34,6 +34,10 @@ impl TypedPackage {
     pub fn read(args: &NvdCheckProductArgs) -> Result<Self, ToolError> {
         let mut typed = Self::of_text(&args.product);
         if args.version.is_some() {
+            // Beside a version, the number in "Windows 11" is part of the name.
+            if args.product.contains(' ') && typed.ecosystem.is_none() {
+                args.product.clone_into(&mut typed.name);
+            }
             typed.version.clone_from(&args.version);
         }
         if let Some(name) = &args.ecosystem {
