@@ -6,7 +6,8 @@ use super::{
     name::ProductNames,
     outcome::Outcome,
     range::{Bound, Range},
-    supported::{Coverage, older_release, release_of_listed_line},
+    supported::{Coverage, WITHOUT_THE_FIX, older_release, release_of_listed_line},
+    windows,
 };
 use crate::model::{
     Verdict,
@@ -75,6 +76,13 @@ impl Analysis {
     pub fn outcome(&self, installed: Option<&InstalledVersion>, coverage: Coverage) -> Outcome<'_> {
         let outcome = configurations::outcome(&self.clauses, installed);
         let revised = match (outcome.verdict, installed) {
+            // For older CVEs of Windows, NVD names only the release, whose later builds have the fix.
+            (Verdict::Affected, Some(installed))
+                if outcome.range.is_some_and(Range::is_all)
+                    && windows::is_build(&installed.text) =>
+            {
+                Some(outcome.clone().under(&WITHOUT_THE_FIX))
+            }
             (Verdict::Conditional, _) => self.on_every_desktop(installed),
             (Verdict::NotAffected, Some(installed))
                 if !outcome.is_off_platform() && !self.clauses.iter().any(Clause::is_negated) =>

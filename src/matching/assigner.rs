@@ -3,15 +3,17 @@
 //! By the CVE Program's rules, the first range that has the version gives its status, and otherwise
 //! `defaultStatus` does. `unlisted` has the rules for lists that do not keep to that.
 
+mod implied;
+#[cfg(test)]
+mod tests;
 mod unlisted;
 mod versions;
 mod words;
 
 use std::borrow::Cow;
 
-use unlisted::Past;
 pub use versions::{Status, StatusRange};
-pub use words::split_label;
+pub use words::label_of;
 
 use super::{
     InstalledVersion, Platforms,
@@ -21,7 +23,7 @@ use super::{
     outcome::Outcome,
     platform::System,
     range::{Bound, Doubt, Leniency, Range},
-    supported::{Coverage, older_release, release_of_listed_line},
+    supported::Coverage,
 };
 use crate::{
     model::nvd::lean::{Product, Versions},
@@ -44,6 +46,10 @@ pub struct AssignerEntry {
     /// Whether the ranges are in GitHub's form, in which they are all the affected versions.
     is_complete: bool,
     follows_semver: bool,
+    /// Whether it lists platforms of any kind, such as models, which may each have their own fix.
+    has_platforms: bool,
+    /// Whether it has a longer name than the product, and may be another of its family.
+    is_of_variant: bool,
     /// What the entry's `platforms` require.
     condition: Condition,
     /// Whether the entry lists a platform that the user has named.
@@ -123,6 +129,8 @@ impl AssignerEntry {
             default_status,
             is_complete,
             follows_semver: items.iter().any(|item| versions::follows_semver(item)),
+            has_platforms: !product.platforms.is_empty(),
+            is_of_variant: false,
             condition,
             names_users_platform,
         }
@@ -137,6 +145,8 @@ impl AssignerEntry {
             default_status: None,
             is_complete: false,
             follows_semver: false,
+            has_platforms: false,
+            is_of_variant: false,
             condition: Condition::Met,
             names_users_platform: false,
         }
@@ -147,8 +157,27 @@ impl AssignerEntry {
         self.condition = self.condition.clone().and(condition);
     }
 
+    /// Makes the entry one for a variant of the product with this longer name. A version in range
+    /// then needs that variant, and no other is cleared, as the variant may have its own numbering.
+    pub fn limit_to(&mut self, variant: String) {
+        self.require(Condition::Open(variant));
+        self.is_of_variant = true;
+    }
+
     /// Returns what the entry says about a version.
     pub fn outcome(&self, installed: Option<&InstalledVersion>, context: Context) -> Outcome<'_> {
+        let outcome = self.outcome_as_listed(installed, context);
+        if self.is_of_variant && !outcome.verdict.is_in_range() {
+            return Outcome::without_range(Err(Doubt::OnlyVariant));
+        }
+        outcome
+    }
+
+    fn outcome_as_listed(
+        &self,
+        installed: Option<&InstalledVersion>,
+        context: Context,
+    ) -> Outcome<'_> {
         let installed = installed.map(|installed| self.as_ordered_here(installed));
         let installed = installed.as_deref();
         let mut undecided: Vec<Undecided> = Vec::new();
@@ -156,7 +185,9 @@ impl AssignerEntry {
         for listed in &self.ranges {
             match self.applies(listed, installed) {
                 Ok(false) => {}
-                Ok(true) if self.is_fixed_by_backport(listed, installed) => has_backport = true,
+                Ok(true) if self.is_fixed_by_backport(listed, installed, context) => {
+                    has_backport = true
+                }
                 Ok(true) => return self.outcome_in(listed, &undecided),
                 Err(doubt) => undecided.push(Undecided { listed, doubt }),
             }
@@ -183,7 +214,8 @@ impl AssignerEntry {
             range.listed.status != default_status
                 || range.listed.status == Status::Unknown
                 // Whoever gives the affected versions an end does not mean that all others are too.
-                || range.listed.range.upper().is_some()
+                || self.ranges_with(Status::Affected).any(|range| range.upper().is_some())
+                    && default_status == Status::Affected
         };
         match undecided.iter().find(could_differ) {
             Some(range) => range.outcome(),
@@ -196,98 +228,6 @@ impl AssignerEntry {
             Some(Some(respelt)) => Cow::Owned(respelt),
             _ => Cow::Borrowed(installed),
         }
-    }
-
-    fn is_fixed_by_backport(
-        &self,
-        listed: &StatusRange,
-        installed: Option<&InstalledVersion>,
-    ) -> bool {
-        listed.status == Status::Affected
-            && installed.is_some_and(|installed| {
-                unlisted::has_backport(&listed.range, &self.ranges, installed)
-            })
-    }
-
-    /// Returns what the ranges imply for a version that none of them has, or `None` if that is left
-    /// to `defaultStatus`.
-    fn implied_outcome(
-        &self,
-        installed: &InstalledVersion,
-        context: Context,
-    ) -> Option<Outcome<'_>> {
-        if self.default_status == Some(Status::Unaffected) {
-            return None;
-        }
-        let is_default_affected = self.default_status == Some(Status::Affected);
-        let cleared = |inference| Some(Outcome::not_affected().inferred_from(inference));
-        if self.is_complete && self.default_status.is_none() {
-            return cleared(RangeInference::CompleteList);
-        }
-        if !is_default_affected
-            && let Some(outcome) = older_release(
-                self.ranges_with(Status::Affected),
-                installed,
-                context.coverage,
-            )
-        {
-            return Some(outcome);
-        }
-        match self.past_the_end(installed, context) {
-            // A version that is far beyond all that are listed may be in another numbering.
-            Some(Past::Fix)
-                if is_default_affected && unlisted::is_far_beyond(&self.ranges, installed) =>
-            {
-                return Some(Outcome::without_range(Err(Doubt::OtherScheme)));
-            }
-            Some(Past::Fix) => return cleared(RangeInference::PastTheEnd),
-            Some(Past::LastAffected) if self.default_status.is_none() => {
-                return cleared(RangeInference::PastTheEnd);
-            }
-            // The end of the range says no, and the default does not agree.
-            Some(Past::LastAffected) => return Some(Outcome::without_range(Err(Doubt::Unlisted))),
-            None if is_default_affected => return None,
-            None => {}
-        }
-        if let Some(next) = unlisted::between_listed(&self.ranges, installed) {
-            return Some(Outcome::new(next, Ok(true)).inferred_from(RangeInference::BetweenListed));
-        }
-        let in_listed_line = release_of_listed_line(self.ranges_with(Status::Affected), installed);
-        if let Some(range) = in_listed_line.and_then(|outcome| outcome.range) {
-            return Some(Outcome::new(range, Err(Doubt::OnlyLineListed)));
-        }
-        let lists_only_fixes = self
-            .ranges
-            .iter()
-            .all(|listed| listed.status == Status::Unaffected);
-        let is_before_a_fix = self
-            .unaffected_starts()
-            .any(|fix| fix.version > installed.version);
-        (lists_only_fixes && is_before_a_fix).then(|| {
-            Outcome::without_range(Ok(true)).inferred_from(RangeInference::OnlyFixesListed)
-        })
-    }
-
-    fn past_the_end(&self, installed: &InstalledVersion, context: Context) -> Option<Past> {
-        // An entry that names no end, such as "all versions", is not ended by another's.
-        let has_own_end = self.ranges.iter().any(|listed| match listed.status {
-            Status::Affected => listed.range.upper().is_some(),
-            _ => listed.range.exact().is_some(),
-        });
-        // Whoever lists whole unaffected ranges, as the kernel does, means the default.
-        let is_default_meant = self.default_status == Some(Status::Affected)
-            && self
-                .ranges_with(Status::Unaffected)
-                .any(|range| range.exact().is_none());
-        if !has_own_end || is_default_meant {
-            return None;
-        }
-        let entries = context
-            .entries
-            .iter()
-            .filter(|entry| entry.source == self.source);
-        let ranges: Vec<&StatusRange> = entries.flat_map(|entry| &entry.ranges).collect();
-        unlisted::past_the_end(&ranges, installed)
     }
 
     /// Returns whether a range's status holds for the version. Only affected ranges are read
@@ -392,175 +332,4 @@ fn is_limited_to_systems(product: &Product) -> bool {
         .map(|name| System::named_in(&name_key(name)))
         .collect();
     systems.is_some_and(|systems| distinct(systems).len() < MANY_SYSTEMS)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::model::Verdict::{self, Affected, Conditional, NotAffected, Unknown};
-
-    /// Checks the verdict on a version, for a user who has named no platform.
-    fn check(product: Value, version: &str, expected: Verdict) {
-        let json = product.to_string();
-        let product = serde_json::from_str(&json).unwrap();
-        let entry = AssignerEntry::new("", &product, &Platforms::default());
-        let installed = InstalledVersion::parse(version);
-        assert_eq!(
-            entry.verdict_alone(installed.as_ref()),
-            expected,
-            "{version} in {json}"
-        );
-    }
-
-    fn span(status: &str, version: &str, less_than: &str) -> Value {
-        json!({"status": status, "version": version, "lessThan": less_than})
-    }
-
-    fn list(default_status: &str, versions: &[&Value]) -> Value {
-        json!({"defaultStatus": default_status, "versions": versions})
-    }
-
-    #[test]
-    fn the_first_range_with_the_version_decides_and_else_the_default() {
-        let affected = span("affected", "1.0", "2.0");
-        let fixed = span("unaffected", "1.5", "1.6");
-        check(list("unaffected", &[&affected, &fixed]), "1.5", Affected);
-        check(list("unaffected", &[&fixed, &affected]), "1.5", NotAffected);
-        check(list("unaffected", &[&affected]), "2.0", NotAffected);
-        check(list("affected", &[&fixed]), "2.0", Affected);
-    }
-
-    #[test]
-    fn a_version_past_the_fix_is_clear_whatever_the_default() {
-        let lines = [
-            span("affected", "8.2", "8.2.31"),
-            span("affected", "8.4", "8.4.21"),
-        ];
-        for (default_status, unlisted) in [(json!(null), Unknown), (json!("affected"), Affected)] {
-            let product = json!({"defaultStatus": default_status, "versions": lines});
-            for (version, expected) in [
-                ("8.2.30", Affected),
-                ("8.2.31", NotAffected),
-                ("8.2.40", NotAffected),
-                ("9.0", NotAffected),
-                // These lines may be missing only because they are no longer supported.
-                ("8.1.5", unlisted),
-                ("8.3.5", unlisted),
-            ] {
-                check(product.clone(), version, expected);
-            }
-        }
-    }
-
-    #[test]
-    fn a_version_after_the_last_affected_one_is_clear_only_if_no_default_says_otherwise() {
-        let through = json!({"status": "affected", "version": "0", "lessThanOrEqual": "2.0"});
-        check(json!({"versions": [through]}), "2.1", NotAffected);
-        check(list("affected", &[&through]), "2.1", Unknown);
-        check(list("unknown", &[&through]), "2.1", Unknown);
-    }
-
-    #[test]
-    fn each_line_has_its_own_fix() {
-        let two_lines = [
-            span("affected", "0", "1.9.5"),
-            span("affected", "0", "2.3.1"),
-        ];
-        let fixed_at = |at| json!({"at": at, "status": "unaffected"});
-        let mut hotfixes = span("affected", "12.1.0", "12.1.4-h8");
-        hotfixes["changes"] = json!(["12.1.4-h8", "12.1.8"].map(fixed_at));
-        for (versions, version, expected) in [
-            (json!(two_lines), "1.9.4", Affected),
-            (json!(two_lines), "1.9.6", NotAffected),
-            (json!(two_lines), "2.0", Affected),
-            (json!([hotfixes]), "12.1.4-h7", Affected),
-            (json!([hotfixes]), "12.1.4-h9", NotAffected),
-            (json!([hotfixes]), "12.1.5", Affected),
-            (json!([hotfixes]), "12.1.8", NotAffected),
-        ] {
-            check(json!({"versions": versions}), version, expected);
-        }
-    }
-
-    #[test]
-    fn the_form_of_a_list_says_what_it_leaves_out() {
-        let affected = |version| json!({"status": "affected", "version": version});
-        let github = json!([affected(">= 2.1.0, < 2.1.9"), affected(">= 2.3.0, < 2.3.2")]);
-        let releases = json!(["7.0.1", "7.0.4", "7.2.1"].map(affected));
-        let fixes = json!([{"status": "unaffected", "version": "149", "lessThanOrEqual": "*"}]);
-        for (versions, version, expected) in [
-            (&github, "2.2.0", NotAffected),
-            (&github, "1.0", NotAffected),
-            (&releases, "7.0.2", Affected),
-            (&releases, "7.0.1.1", Unknown),
-            (&releases, "7.0.5", Unknown),
-            (&fixes, "148.0.2", Affected),
-            (&fixes, "149", NotAffected),
-        ] {
-            check(json!({"versions": versions}), version, expected);
-        }
-    }
-
-    #[test]
-    fn under_semver_whatever_follows_a_hyphen_comes_before_the_release() {
-        let mut range = span("affected", "1.0.0", "2.0.0");
-        check(list("unaffected", &[&range]), "2.0.0-next.3", NotAffected);
-        range["versionType"] = "semver".into();
-        check(list("unaffected", &[&range]), "2.0.0-next.3", Affected);
-        check(list("unaffected", &[&range]), "2.0.0-p1", NotAffected);
-        range["lessThan"] = "2.0.0-next.5".into();
-        check(list("unaffected", &[&range]), "2.0.0-next.3", Affected);
-        check(list("unaffected", &[&range]), "2.0.0", NotAffected);
-    }
-
-    #[test]
-    fn a_range_that_cannot_be_read_never_clears_a_version() {
-        let prose = json!({"status": "affected", "version": "older releases"});
-        let commits = span("affected", "e27cca96cd68", "f38ddba7de79");
-        let fixed = span("unaffected", "1.5", "1.6");
-        check(list("unaffected", &[&prose]), "1.5", Unknown);
-        check(list("unaffected", &[&prose, &fixed]), "1.5", Unknown);
-        check(list("unaffected", &[&commits, &fixed]), "1.0", Unknown);
-        check(list("affected", &[&prose]), "1.5", Affected);
-    }
-
-    #[test]
-    fn commits_beside_affected_versions_are_ignored() {
-        let commits = span("affected", "e27cca96cd68", "f38ddba7de79");
-        let affected = span("affected", "1.0", "2.0");
-        check(
-            list("unaffected", &[&commits, &affected]),
-            "2.0",
-            NotAffected,
-        );
-    }
-
-    #[test]
-    fn an_update_is_affected_with_its_release_unless_it_is_cleared_by_name() {
-        let affected = json!({"status": "affected", "version": "0", "lessThanOrEqual": "7.9"});
-        let fixed = json!({"status": "unaffected", "version": "7.9p2"});
-        check(list("unaffected", &[&affected, &fixed]), "7.9p1", Affected);
-        check(
-            list("unaffected", &[&affected, &fixed]),
-            "7.9p2",
-            NotAffected,
-        );
-    }
-
-    #[test]
-    fn only_a_short_list_of_systems_is_a_condition() {
-        for (platforms, expected) in [
-            (json!(["Windows"]), Conditional),
-            (json!(["Windows", "Linux", "macOS"]), Affected),
-            (json!(["Windows", "x86"]), Affected),
-        ] {
-            check(
-                json!({"defaultStatus": "affected", "platforms": platforms}),
-                "1",
-                expected,
-            );
-        }
-    }
 }

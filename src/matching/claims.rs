@@ -1,9 +1,11 @@
 //! One verdict from all that NVD and the assigners say about a product in one CVE.
 
 mod entries;
+mod outcomes;
 
 use entries::Inferring;
 use itertools::Itertools;
+use outcomes::{AssignerOutcome, Outcomes};
 
 use super::{
     InstalledVersion, Platforms,
@@ -12,19 +14,16 @@ use super::{
     description::{self, Known, Relevance},
     fixes::lowest_clear_fix,
     identity::{Identity, RecordLinks},
-    inference::{self, NameInference, RangeInference},
+    inference::{NameInference, RangeInference},
     outcome::Outcome,
     range::{Bound, Doubt, Range},
-    supported::Coverage,
+    supported::{Coverage, UNFIXED_BUILD},
 };
 use crate::model::{
     Verdict,
     generated::records::Evidence,
     nvd::lean::{self, CveWithRawLinks, english},
 };
-
-/// NVD's name as a source of evidence.
-const NVD: &str = "nvd";
 
 /// What one CVE says about one product on the user's platforms, ready to be asked about any
 /// version.
@@ -59,82 +58,6 @@ pub struct Explanation {
     /// Why the verdict is unknown, or why a version in range is not affected.
     pub reason: Option<String>,
     pub fixed_in: Option<String>,
-}
-
-/// What each of the two sources says about one version.
-struct Outcomes<'a> {
-    nvd: Option<Outcome<'a>>,
-    assigner: Option<AssignerOutcome<'a>>,
-    /// Whether NVD clears the version only by not having it among some single, newer ones.
-    is_nvd_weak: bool,
-}
-
-/// The weightiest outcome among the assigners' entries, and the entry that gave it.
-struct AssignerOutcome<'a> {
-    entry: &'a AssignerEntry,
-    outcome: Outcome<'a>,
-}
-
-impl<'a> Outcomes<'a> {
-    /// Returns the outcome whose verdict is the CVE's.
-    fn deciding(&self) -> Option<&Outcome<'a>> {
-        let Some(AssignerOutcome {
-            entry,
-            outcome: assigner,
-        }) = &self.assigner
-        else {
-            return self.nvd.as_ref();
-        };
-        let Some(nvd) = &self.nvd else {
-            return Some(assigner);
-        };
-        let is_inferred = entry.name_inference.is_some() || assigner.inference.is_some();
-        let assigner_decides = match (nvd.verdict, assigner.verdict) {
-            // What was only inferred fills NVD's gaps, and does not overrule it.
-            (Verdict::NotAffected, Verdict::Affected) if is_inferred => {
-                self.is_nvd_weak && assigner.range.is_some_and(|range| range.exact().is_none())
-            }
-            (Verdict::NotAffected | Verdict::Conditional, _) if is_inferred => false,
-            // An inference does not clear what NVD may have left out for its age.
-            (Verdict::Unknown, Verdict::NotAffected)
-                if nvd.doubt == Some(Doubt::OnlyLatestListed) && is_inferred =>
-            {
-                false
-            }
-            // An assigner's silence about the platform does not lift NVD's condition. Naming the
-            // user's platform, which NVD rules out, does.
-            (_, Verdict::Affected) if !nvd.requirements.is_empty() => {
-                entry.names_users_platform && nvd.is_off_platform()
-            }
-            (_, Verdict::Unknown) => false,
-            (Verdict::Unknown, _) => true,
-            _ => assigner.verdict > nvd.verdict,
-        };
-        Some(if assigner_decides { assigner } else { nvd })
-    }
-
-    fn each(&self) -> impl Iterator<Item = &Outcome<'a>> {
-        let of_assigner = self.assigner.iter().map(|assigner| &assigner.outcome);
-        self.nvd.iter().chain(of_assigner)
-    }
-
-    /// Returns what each source says, NVD first.
-    fn evidence(&self) -> Vec<Evidence> {
-        let evidence = |source: &str, outcome: &Outcome, name: Option<&NameInference>| Evidence {
-            source: source.to_owned(),
-            verdict: outcome.verdict,
-            range: outcome.describe_range(),
-            inferred: inference::describe(name, outcome.inference),
-        };
-        let of_nvd = self.nvd.iter().map(|outcome| evidence(NVD, outcome, None));
-        let of_assigner = self
-            .assigner
-            .iter()
-            .map(|AssignerOutcome { entry, outcome }| {
-                evidence(&entry.source, outcome, entry.name_inference.as_ref())
-            });
-        of_nvd.chain(of_assigner).collect()
-    }
 }
 
 impl Claims {
@@ -205,7 +128,11 @@ impl Claims {
         }
         Err(match described.relevance {
             _ if entries.has_similar => Relation::Similar,
-            Relevance::Mentioned if entries.has_same_vendor && described.has_name => {
+            // The assigner may list a little-known product by its repository's name.
+            Relevance::Mentioned
+                if described.has_name
+                    && (entries.has_same_vendor || (entries.has_others && identity.is_rare())) =>
+            {
                 Relation::Similar
             }
             _ if entries.has_others => Relation::Unrelated,
@@ -303,6 +230,14 @@ impl Claims {
         outcomes
             .deciding()
             .map_or(Verdict::Unknown, |outcome| outcome.verdict)
+    }
+
+    /// Returns whether a version is known to have the flaw, and so is no upgrade.
+    pub fn rules_out(&self, upgrade: &InstalledVersion) -> bool {
+        let outcomes = self.outcomes(Some(upgrade));
+        outcomes.deciding().is_some_and(|outcome| {
+            outcome.verdict.is_in_range() && !outcome.requirements.contains(&UNFIXED_BUILD)
+        })
     }
 
     /// Returns the verdict on a version together with its grounds and the fix.

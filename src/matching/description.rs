@@ -69,6 +69,19 @@ pub fn read(
     }
 
     let has_vendor = mentions.iter().any(|mention| mention.follows_vendor);
+    // A single version is often that of what the product ships, needs or is written in, as in
+    // "Student Portal in PHP 1.0".
+    let is_bare = found
+        .spans
+        .iter()
+        .all(|span| matches!(span, Span::Single(_)));
+    let is_named_in_earnest = !identity.is_ordinary || is_subject || has_vendor;
+    if is_bare
+        && known != Known::OnlyThisProduct
+        && (known == Known::OtherProducts || !is_named_in_earnest)
+    {
+        found.spans.clear();
+    }
     let relevance = relevance_of(&mentions, identity, has_vendor || !found.spans.is_empty());
     let is_sure_of_vendor = || {
         known == Known::OnlyThisProduct
@@ -77,14 +90,7 @@ pub fn read(
             || has_vendor
             || refers_to_vendor()
     };
-    // A single version in a record about other products is what those ship, or need.
-    let is_bare = found
-        .spans
-        .iter()
-        .all(|span| matches!(span, Span::Single(_)));
-    let counts = !found.spans.is_empty()
-        && !(known == Known::OtherProducts && is_bare)
-        && is_sure_of_vendor();
+    let counts = !found.spans.is_empty() && is_sure_of_vendor();
     Described {
         relevance,
         has_name: !mentions.is_empty(),

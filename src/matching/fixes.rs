@@ -38,7 +38,7 @@ pub fn upgrade_to(cves: &[&Claims], installed: &InstalledVersion) -> Option<Stri
     let mut last_blocker = 0;
     let is_clear = |fix: &InstalledVersion| {
         for index in (last_blocker..cves.len()).chain(0..last_blocker) {
-            if cves[index].verdict(Some(fix)).is_in_range() {
+            if cves[index].rules_out(fix) {
                 last_blocker = index;
                 return false;
             }

@@ -1,17 +1,20 @@
 //! Recognises a product in records that do not use one of its names.
 //!
 //! `survey` gathers from the index what is known of the product, with the help of `lessons` from
-//! NVD's analyses. `fit` then tells whether an entry of an assigner's list is that product, by the
+//! NVD's analyses, and `candidates` finds the CVEs to read. `fit` then tells whether an entry of an assigner's list is that product, by the
 //! `words` of each `listed` name.
 
+mod candidates;
 mod fit;
 mod lessons;
+mod links;
 mod listed;
 mod survey;
 mod words;
 
-pub use fit::{Fit, RecordLinks};
+pub use fit::Fit;
 pub use lessons::linked_vendors;
+pub use links::RecordLinks;
 pub use listed::{ADD_ONS, HOSTS};
 pub use survey::{Survey, survey};
 pub use words::{CODE_NAMES, KINDS, Likeness, Words, is_edition};
@@ -38,6 +41,8 @@ pub struct Identity {
     filed_elsewhere: Vec<Words>,
     /// Whether other vendors have products of this name.
     is_shared: bool,
+    /// The other vendors under which NVD has the name.
+    namesake_vendors: Vec<String>,
     /// Whether the name is a word that descriptions use for much else, as `forms` and `php` are.
     pub is_ordinary: bool,
     /// Whether NVD has so many CVEs of the product that its vendor's spellings are all known.
@@ -56,6 +61,11 @@ impl Identity {
     pub fn is_unmistakable(&self) -> bool {
         let is_plain_word = self.is_ordinary && self.spellings[0].as_slice().len() == 1;
         !self.is_shared && (self.is_established || !is_plain_word)
+    }
+
+    /// Returns whether few records have the name, as that of a product or as a word.
+    pub fn is_rare(&self) -> bool {
+        !self.is_shared && !self.is_established && !self.is_ordinary
     }
 
     /// Returns whether the vendor is named after the product, as `gitea` is.

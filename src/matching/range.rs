@@ -29,6 +29,8 @@ pub enum Doubt {
     OnlyLatestListed,
     #[error("It lists this version's line, but not the release that has the fix.")]
     OnlyLineListed,
+    #[error("Its assigner names a product that may be this one, in versions that may be its own.")]
+    OnlyVariant,
     #[error("Its description does not say whether this version is affected.")]
     NotDescribed,
     #[error("NVD names the product without a version.")]

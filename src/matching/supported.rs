@@ -20,6 +20,11 @@ use crate::model::nvd::lean::Cve;
 /// Oracle's identifier as an assigner.
 const ORACLE: &str = "secalert_us@oracle.com";
 
+/// The condition of a flaw that a product has in some line, where nobody says which builds are fixed.
+pub static WITHOUT_THE_FIX: LazyLock<Condition> =
+    LazyLock::new(|| Condition::Open(UNFIXED_BUILD.to_owned()));
+pub const UNFIXED_BUILD: &str = "a build without the fix";
+
 /// Whether a record says that it covers only the releases that are still supported.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coverage {
@@ -94,8 +99,6 @@ pub fn release_of_listed_line<'a>(
     mut affected: impl Iterator<Item = &'a Range> + Clone,
     installed: &InstalledVersion,
 ) -> Option<Outcome<'a>> {
-    static WITHOUT_THE_FIX: LazyLock<Condition> =
-        LazyLock::new(|| Condition::Open("a build without the fix".to_owned()));
     let line_of =
         |range: &Range| Some(range.exact()?.numbers()).filter(|numbers| numbers.len() <= 2);
     if !affected.clone().all(|range| line_of(range).is_some()) {

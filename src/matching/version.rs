@@ -116,7 +116,7 @@ impl Encoder {
         // Cisco's 15.6(3)M2 is a release train, and no milestone.
         let has_number = starts_with_digit(after) && !before.ends_with(')');
         let is_filler = match word.as_str() {
-            "v" | "version" => self.bytes.is_empty(),
+            "v" | "ver" | "version" => self.bytes.is_empty(),
             "final" | "ga" | "release" | "stable" => true,
             // Ivanti writes 10.5.2 as R10.5.2.
             "r" => before.is_empty() && after.matches('.').count() > 1,

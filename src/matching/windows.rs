@@ -127,6 +127,11 @@ pub fn is_release(name: &Name) -> bool {
     name.vendor == VENDOR && BUILDS.iter().any(is_named)
 }
 
+/// Returns whether a version is a full build of a known release, such as `10.0.17763.5000`.
+pub fn is_build(version: &str) -> bool {
+    build_in_full_version(&Numbers::of(version)).is_some()
+}
+
 /// Returns whether two versions are builds of different releases of Windows. Neither is then an
 /// update of the other, however their numbers compare.
 pub fn are_different_releases(left: &str, right: &str) -> bool {

@@ -25,7 +25,11 @@ fn ends<'a>(ranges: impl Iterator<Item = &'a StatusRange>) -> impl Iterator<Item
 
 /// Returns whether the version, though inside the affected range `outer`, has a fix that was made
 /// for its own line. "Before 1.9.5" and "before 2.3.1" together leave 1.9.6 unaffected.
-pub fn has_backport(outer: &Range, ranges: &[StatusRange], installed: &InstalledVersion) -> bool {
+pub fn has_backport<'a>(
+    outer: &Range,
+    ranges: impl Iterator<Item = &'a StatusRange>,
+    installed: &InstalledVersion,
+) -> bool {
     let Some(outer_end) = outer.upper() else {
         return false;
     };
@@ -35,7 +39,7 @@ pub fn has_backport(outer: &Range, ranges: &[StatusRange], installed: &Installed
                 .start()
                 .is_none_or(|start| start.version < end.version)
     };
-    ends(ranges.iter())
+    ends(ranges)
         .filter(|end| is_inside(end) && end.is_passed_by(installed))
         .any(|end| {
             let fix = end.numbers();

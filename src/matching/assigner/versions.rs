@@ -134,6 +134,10 @@ fn try_read(item: &Versions, product: &str) -> Result<Vec<StatusRange>, Doubt> {
         return Err(Doubt::Commit);
     }
     let Some(limit) = limit else {
+        // This is how a range starts, so its end is missing.
+        if version == "0" {
+            return Err(Doubt::Prose);
+        }
         return match read_version_alone(version, status) {
             Ok(range) => Ok(vec![StatusRange::stated(range, status)]),
             Err(doubt) => words::read_version(version, status).ok_or(doubt),
@@ -231,10 +235,6 @@ fn is_one_of(words: &[&str], text: &str) -> bool {
 fn read_version_alone(version: &str, status: Status) -> Result<Range, Doubt> {
     if is_one_of(&ALL_VERSIONS, version) {
         return Ok(Range::ALL);
-    }
-    // This is how a range starts, so its end is missing.
-    if version == "0" {
-        return Err(Doubt::Prose);
     }
     if version.starts_with(SIGNS) {
         return read_comparisons(version);

@@ -9,6 +9,7 @@ use crate::matching::{
     },
     range::Inclusion,
 };
+use crate::model::nvd::lean::Versions;
 
 /// After more words than this, a version is part of a sentence and not of a name.
 const MAX_NAME_WORDS: usize = 6;
@@ -45,9 +46,21 @@ pub fn read_limit(text: &str) -> Option<Vec<&str>> {
     versions.collect()
 }
 
-/// Returns the `Java SE` and the `11.0.32` of `Java SE:11.0.32`, with which one list covers several
-/// products.
-pub fn split_label(version: &str) -> Option<(&str, &str)> {
+/// Returns the name before a version, as in `Java SE:11.0.32` or the limit `PRA 24.3`. With those,
+/// one entry covers several products.
+pub fn label_of<'a>(item: &'a Versions) -> Option<&'a str> {
+    let limit = item.less_than.given().or(item.less_than_or_equal.given());
+    let in_limit = || {
+        limit?
+            .split_once(' ')
+            .filter(|(word, _)| word.chars().all(char::is_uppercase))
+    };
+    split_label(&item.version)
+        .or_else(in_limit)
+        .map(|(label, _)| label)
+}
+
+fn split_label(version: &str) -> Option<(&str, &str)> {
     let (label, rest) = version.split_once(':')?;
     label
         .starts_with(char::is_alphabetic)

@@ -3,7 +3,7 @@
 use crate::{
     matching::{
         Platforms,
-        assigner::{AssignerEntry, split_label},
+        assigner::{AssignerEntry, label_of},
         identity::{Fit, Identity, RecordLinks},
         name::assigner_names,
     },
@@ -41,6 +41,7 @@ pub fn read<'a>(
 ) -> Entries {
     let mut entries = Entries::default();
     let mut second_best = Vec::new();
+    let mut variants = Vec::new();
     for list in cve.affected.iter() {
         for product in list.affected_data.iter() {
             let names: Vec<_> = assigner_names(product).collect();
@@ -72,7 +73,13 @@ pub fn read<'a>(
             if let Some(system) = &found.system {
                 entry.require(platforms.judge_name(system));
             }
-            if found.is_second_best {
+            let is_of_variant = found.only_as.is_some();
+            if let Some(name) = found.only_as {
+                entry.limit_to(name);
+            }
+            if is_of_variant {
+                variants.push(entry);
+            } else if found.is_second_best {
                 second_best.push(entry);
             } else {
                 entries.of_product.push(entry);
@@ -80,7 +87,11 @@ pub fn read<'a>(
         }
     }
     if entries.of_product.is_empty() && inferring == Inferring::Fully {
-        entries.of_product = second_best;
+        entries.of_product = if second_best.is_empty() {
+            variants
+        } else {
+            second_best
+        };
     }
     entries
 }
@@ -93,9 +104,8 @@ fn entry_of(
     identity: &Identity,
     platforms: &Platforms,
 ) -> AssignerEntry {
-    let is_own = |item: &Versions| {
-        split_label(&item.version).map(|(label, _)| identity.is_called(label, &product.vendor))
-    };
+    let is_own =
+        |item: &Versions| label_of(item).map(|label| identity.is_called(label, &product.vendor));
     let has_own_label = product
         .versions
         .iter()

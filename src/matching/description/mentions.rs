@@ -182,8 +182,8 @@ fn classify(
     let starts_alone =
         previous.is_none_or(|token| token.kind != Kind::Word || token.is_one_of(&PLAIN_LEADS));
     let ends_alone = next.is_none_or(|token| {
-        token.kind != Kind::Word
-            || !token.text.starts_with(char::is_uppercase)
+        (token.kind != Kind::Word && !token.is_one_of(&["+", "&"]))
+            || (token.kind == Kind::Word && !token.text.starts_with(char::is_uppercase))
             || token.is_one_of(&["version", "versions", "before", "prior"])
     });
     // "The WooCommerce plugin for WordPress" is WooCommerce, but a "WordPress plugin" is never

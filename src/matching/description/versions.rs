@@ -178,6 +178,13 @@ fn owner_of(before: &[Token], offset: usize, mentions: &[Mention]) -> Owner {
             _ => break,
         }
     }
+    // In "GitLab AI Gateway affecting all versions before 2.0", they are the gateway's.
+    if let [.., name, word] = before
+        && word.is("affecting")
+        && name.text.starts_with(char::is_uppercase)
+    {
+        return Owner::AnotherName;
+    }
     let Some(previous) = before.iter().rfind(|token| token.kind != Kind::Punctuation) else {
         return Owner::Unnamed;
     };

@@ -1,23 +1,25 @@
 //! Tells whether one entry of an assigner's list is the product.
 
-use std::cell::OnceCell;
-
 use super::{
-    Identity, Likeness, Words,
+    Identity, Likeness, RecordLinks, Words,
     listed::{self, Reading, Repository, readings, wordpress_slug},
 };
 use crate::{
     matching::{
         Name, assigner_spellings, cpe,
         inference::NameInference,
-        name::{are_vendors_alike, is_distributor, short_vendor},
+        name::{are_vendors_alike, is_distributor, is_same_vendor, short_vendor},
         name_key,
     },
-    model::nvd::lean::{CveWithRawLinks, List, Product, Reference, Text, read_raw},
+    model::nvd::lean::{List, Product, Text, read_raw},
+    text::words::excerpt,
 };
 
 /// The Go project lists each package of its `Go standard library` as a product of that vendor.
 const PARTS_OF_A_LANGUAGE: [&str; 2] = ["_standard_library", "_toolchain"];
+
+/// A variant's name is shown up to this length.
+const MAX_VARIANT_CHARACTERS: usize = 60;
 
 /// How well an entry fits the product.
 pub enum Fit {
@@ -35,6 +37,8 @@ pub struct Match {
     pub is_second_best: bool,
     /// The operating system that the entry's name limits it to.
     pub system: Option<String>,
+    /// The entry's longer name, if it counts only for a user who has that variant of the product.
+    pub only_as: Option<String>,
 }
 
 impl Match {
@@ -43,6 +47,7 @@ impl Match {
             inference,
             is_second_best: false,
             system: None,
+            only_as: None,
         })
     }
 
@@ -51,54 +56,8 @@ impl Match {
             inference,
             is_second_best: true,
             system: None,
+            only_as: None,
         })
-    }
-}
-
-/// The references of a record, which are read at most once, and only if a name is in doubt.
-pub struct RecordLinks<'a> {
-    cve: &'a CveWithRawLinks<'a>,
-    references: OnceCell<List<Reference<'a>>>,
-}
-
-impl<'a> RecordLinks<'a> {
-    pub fn of(cve: &'a CveWithRawLinks<'a>) -> Self {
-        Self {
-            cve,
-            references: OnceCell::new(),
-        }
-    }
-
-    fn urls(&self) -> impl Iterator<Item = &str> {
-        let references = self
-            .references
-            .get_or_init(|| read_raw(self.cve.references));
-        references.iter().map(|reference| &*reference.url)
-    }
-
-    /// Returns whether a reference leads to the code or to the site of a vendor that passes `test`.
-    pub fn lead_to_vendor(&self, test: impl Fn(&str) -> bool) -> bool {
-        self.urls().any(|url| {
-            let owner = Repository::at(url).map(|repository| repository.owner);
-            let domain = || url.split('/').nth(2)?.rsplit('.').nth(1);
-            owner
-                .or_else(domain)
-                .is_some_and(|name| test(&name_key(name)))
-        })
-    }
-
-    /// Returns whether the record is about a plugin, whose vendor is just its author's account.
-    fn is_about_add_on(&self) -> bool {
-        let mut descriptions = self.cve.descriptions.iter();
-        descriptions.any(|text| text.value.contains("WordPress") || text.value.contains("Joomla"))
-            || self
-                .urls()
-                .any(|url| url.contains("wordpress") || url.contains("patchstack.com"))
-    }
-
-    fn has_one_product(&self) -> bool {
-        let lists = self.cve.affected.first();
-        lists.is_some_and(|list| list.affected_data.len() == 1)
     }
 }
 
@@ -117,6 +76,35 @@ struct Entry<'a, 'record> {
     product: &'a Product<'record>,
     vendor: &'a str,
     links: &'a RecordLinks<'record>,
+}
+
+/// A name in an entry, with the reading of it that fits the product best.
+struct Listed<'a> {
+    text: &'a str,
+    /// The words of the name as it stands.
+    whole: &'a Words,
+    reading: &'a Reading,
+    likeness: Likeness,
+}
+
+impl Listed<'_> {
+    fn as_product(&self) -> Fit {
+        Fit::Inferred(Match {
+            inference: NameInference::Spelling(self.text.trim().to_owned()),
+            is_second_best: self.likeness <= Likeness::Variant,
+            system: self.reading.system.clone(),
+            only_as: None,
+        })
+    }
+
+    fn as_variant(&self) -> Fit {
+        Fit::Inferred(Match {
+            inference: NameInference::Spelling(self.text.trim().to_owned()),
+            is_second_best: true,
+            system: None,
+            only_as: Some(excerpt(self.text, MAX_VARIANT_CHARACTERS)),
+        })
+    }
 }
 
 impl Identity {
@@ -165,13 +153,18 @@ impl Identity {
                 continue;
             }
             match self.fit_of_name(text, &entry, is_own_vendor) {
-                inferred @ Fit::Inferred(_) => return inferred,
+                Fit::Inferred(mut found) => {
+                    // Several products of one record may share a package.
+                    found.is_second_best |= *key != name.product && !name.product.is_empty();
+                    return Fit::Inferred(found);
+                }
                 Fit::Similar => best = Fit::Similar,
                 Fit::None => {}
             }
         }
         if self.is_named_by_address(&entry)
-            && !self.is_sibling(&Words::of(&product.product), entry.vendor)
+            && self.likeness_to_sibling(&Words::of(&product.product), entry.vendor)
+                < Likeness::Release
         {
             return Match::second_best(NameInference::Repository);
         }
@@ -205,45 +198,90 @@ impl Identity {
             return Fit::None;
         };
 
-        let is_plain_match = likeness == Likeness::Same && std::ptr::eq(reading, &readings[0]);
-        if maker == Maker::Own && !is_plain_match {
-            let names = || [&readings[0].words, &reading.words].into_iter();
-            if names().any(|name| self.is_sibling(name, entry.vendor)) {
+        let listed = Listed {
+            text,
+            whole: &readings[0].words,
+            reading,
+            likeness,
+        };
+        match maker {
+            Maker::Own => self.fit_under_own_vendor(&listed, entry),
+            _ => self.fit_under_other_vendor(&listed, maker, entry),
+        }
+    }
+
+    fn fit_under_own_vendor(&self, listed: &Listed, entry: &Entry) -> Fit {
+        let Listed {
+            whole,
+            reading,
+            likeness,
+            ..
+        } = *listed;
+        let is_plain_match = likeness == Likeness::Same && reading.words == *whole;
+        if !is_plain_match {
+            let as_sibling = |name| self.likeness_to_sibling(name, entry.vendor);
+            if as_sibling(whole) == Likeness::Same
+                || as_sibling(&reading.words) > likeness.max(Likeness::Variant)
+            {
                 return Fit::None;
             }
-            if likeness < Likeness::Same && names().any(|name| self.filed_elsewhere.contains(name))
-            {
+            let is_elsewhere = |name| self.filed_elsewhere.contains(name);
+            if likeness < Likeness::Same && (is_elsewhere(whole) || is_elsewhere(&reading.words)) {
                 return Fit::Similar;
             }
         }
         // A vendor's own name is no family: "GitLab" does not stand for GitLab Runner.
+        let letters = reading.words.letters();
         let is_family = likeness == Likeness::Broader
-            && maker == Maker::Own
             && reading.is_whole
-            && !self.has_vendor(&reading.words.letters())
-            && !are_vendors_alike(entry.vendor, &reading.words.letters());
-        if is_family || (likeness >= Likeness::Variant && self.accepts(maker, likeness, entry)) {
-            return Fit::Inferred(Match {
-                inference: NameInference::Spelling(text.trim().to_owned()),
-                is_second_best: likeness <= Likeness::Variant,
-                system: reading.system.clone(),
-            });
+            && !self.has_vendor(&letters)
+            && !are_vendors_alike(entry.vendor, &letters);
+        if is_family || likeness >= Likeness::Variant {
+            return listed.as_product();
         }
-        let may_be_product = match maker {
-            // A vendor that is named after its product has few others: Python's is "CPython".
-            Maker::Own => {
-                (likeness >= Likeness::Related || self.is_self_named()) && !listed::is_add_on(text)
-            }
-            _ if self.likeness(&Words::of(short_vendor(entry.vendor))) == Likeness::Same => {
-                !listed::is_add_on(text)
-            }
-            _ => likeness >= Likeness::Variant && !self.is_shared,
-        };
-        if may_be_product {
+        if listed::is_add_on(listed.text) {
+            return Fit::None;
+        }
+        // A well-known product's variants have names at NVD, and what else has its name is not it.
+        if !self.is_established && self.spellings.iter().any(|own| own.is_inside(whole)) {
+            return listed.as_variant();
+        }
+        // A vendor that is named after its product has few others: Python's is "CPython".
+        if likeness >= Likeness::Related || self.is_self_named() {
             Fit::Similar
         } else {
             Fit::None
         }
+    }
+
+    fn fit_under_other_vendor(&self, listed: &Listed, maker: Maker, entry: &Entry) -> Fit {
+        let is_alike = listed.likeness >= Likeness::Variant;
+        if is_alike && self.accepts(maker, listed.likeness, entry) {
+            return listed.as_product();
+        }
+        // Some projects list each of their parts as a product, as in FreePBX's `endpoint`.
+        let is_part = self.likeness(&Words::of(short_vendor(entry.vendor))) == Likeness::Same
+            && !listed::is_add_on(listed.text);
+        if is_part && !is_alike && !self.is_established && !self.is_shared {
+            listed.as_variant()
+        } else if is_part || (is_alike && !self.may_be_namesake_of(entry.vendor)) {
+            Fit::Similar
+        } else {
+            Fit::None
+        }
+    }
+
+    /// Returns whether a vendor's product of the same name is more likely another than this one.
+    fn may_be_namesake_of(&self, vendor: &str) -> bool {
+        const MANY_NAMESAKES: usize = 3;
+        let is_common = self.is_ordinary
+            || self.namesake_vendors.is_empty()
+            || self.namesake_vendors.len() >= MANY_NAMESAKES;
+        (self.is_shared && is_common)
+            || self
+                .namesake_vendors
+                .iter()
+                .any(|other| is_same_vendor(other, vendor))
     }
 
     /// Returns whether a name that is much like the product's counts under this maker.
@@ -289,11 +327,13 @@ impl Identity {
         languages.any(|language| self.likeness(&Words::of(language)) == Likeness::Same)
     }
 
-    fn is_sibling(&self, name: &Words, vendor: &str) -> bool {
+    /// Returns how well a name fits the closest of the vendor's other products.
+    fn likeness_to_sibling(&self, name: &Words, vendor: &str) -> Likeness {
         let rest = name.after_vendor(vendor);
-        let forms = || [Some(name), rest.as_ref()].into_iter().flatten();
-        let mut siblings = self.siblings.iter();
-        siblings.any(|sibling| forms().any(|form| sibling.likeness(form) == Likeness::Same))
+        let forms = [Some(name), rest.as_ref()].into_iter().flatten();
+        let each =
+            forms.flat_map(|form| self.siblings.iter().map(|sibling| sibling.likeness(form)));
+        each.max().unwrap_or(Likeness::Different)
     }
 
     fn is_named_by_cpes(&self, product: &Product) -> bool {
@@ -309,11 +349,10 @@ impl Identity {
     /// Returns whether the entry's repository, or its plugin's page, has the product's name.
     fn is_named_by_address(&self, entry: &Entry) -> bool {
         let is_own_name = |name: &str| self.likeness(&Words::of(name)) == Likeness::Same;
-        let is_unmistakable = !self.is_shared && !self.is_established && !self.is_ordinary;
         let repo: Text = read_raw(entry.product.repo);
         if let Some(repository) = Repository::at(&repo) {
             let is_own = self.has_vendor(&name_key(repository.owner));
-            return is_own_name(repository.name) && (is_own || is_unmistakable);
+            return is_own_name(repository.name) && (is_own || self.is_rare());
         }
         let is_unique = !self.is_shared && (!self.is_established || self.has_vendor(entry.vendor));
         is_unique

@@ -5,13 +5,14 @@ use itertools::Itertools;
 
 use super::{
     Identity, Likeness, Words,
+    candidates::{ListedName, by_listed_name, by_vendor, only_mentioning},
     lessons::{is_linked, learn},
 };
 use crate::{
     matching::{
         Name, ProductIndex,
         index::{CveFilter, CveSet, NamedBy, Products},
-        name::{ProductNames, has_same_letters, is_distributor, is_same_vendor, short_vendor},
+        name::{ProductNames, has_same_letters, is_distributor, short_vendor},
         resolve::Resolution,
     },
     text::words::distinct,
@@ -25,8 +26,6 @@ const FEW_MENTIONS: u64 = 25;
 const ESTABLISHED_CVES: u64 = 25;
 /// A name that this many other vendors list is not distinctive.
 const MANY_VENDORS: usize = 3;
-/// All unanalysed CVEs of a vendor are read if they are no more than this.
-const FEW_CVES: u64 = 60;
 /// No more of a product's names are compared with others.
 const MAX_SPELLINGS: usize = 8;
 /// No more vendors are tested for being the product's own.
@@ -37,13 +36,6 @@ pub struct Survey {
     pub identity: Identity,
     /// The CVEs that have to be read to know whether they are about the product.
     pub candidates: CveSet,
-}
-
-/// A name that an assigner lists, with its CVEs.
-struct ListedName {
-    name: Name,
-    named_by: NamedBy,
-    cves: CveSet,
 }
 
 /// Surveys the product that the `asked` names were resolved to. If they led to none, the product is
@@ -69,7 +61,7 @@ pub fn survey<I: ProductIndex>(
     let listed = listed_names(index, &identity, resolution)?;
     let mut of_vendor = cves_of_vendor(index, &identity)?;
     link_vendors(index, &mut identity, &listed, &mut of_vendor, &with_list)?;
-    identity.is_shared = is_shared(&identity, resolution);
+    find_namesakes(&mut identity, resolution);
 
     let mut mentioning = CveSet::new();
     for spelling in &identity.spellings {
@@ -130,6 +122,7 @@ fn identity_from_names(asked: &[Name], resolution: &Resolution, analysed: &CveSe
         siblings: Vec::new(),
         filed_elsewhere: Vec::new(),
         is_shared: false,
+        namesake_vendors: Vec::new(),
         is_ordinary: false,
         is_established: analysed.len() >= ESTABLISHED_CVES,
     };
@@ -263,8 +256,8 @@ fn link_vendors<I: ProductIndex>(
     Ok(())
 }
 
-/// Returns whether NVD, or several assigners, have the product's name under other vendors.
-fn is_shared(identity: &Identity, resolution: &Resolution) -> bool {
+/// Notes whether NVD, or several assigners, have the product's name under other vendors.
+fn find_namesakes(identity: &mut Identity, resolution: &Resolution) {
     let main = identity.spellings[0].letters();
     let mut other_vendors = Vec::new();
     for (name, usage) in &resolution.family.usages {
@@ -273,13 +266,13 @@ fn is_shared(identity: &Identity, resolution: &Resolution) -> bool {
             && !identity.names.contains(name)
             && !identity.has_vendor(&name.vendor);
         if is_namesake && !usage.by_nvd.is_empty() {
-            return true;
-        }
-        if is_namesake && !usage.by_assigner_alone.is_empty() {
+            identity.namesake_vendors.push(name.vendor.clone());
+        } else if is_namesake && !usage.by_assigner_alone.is_empty() {
             other_vendors.push(&name.vendor);
         }
     }
-    other_vendors.len() >= MANY_VENDORS
+    identity.is_shared =
+        !identity.namesake_vendors.is_empty() || other_vendors.len() >= MANY_VENDORS;
 }
 
 /// Returns the CVEs that name the product, or another of the same name.
@@ -292,109 +285,4 @@ fn cves_with_same_name(identity: &Identity, resolution: &Resolution) -> CveSet {
         }
     }
     cves
-}
-
-/// Returns the CVEs whose assigner lists a name that may be the product's. The index has only keys,
-/// without brackets or dashes, so this is more generous than the comparison of the record itself.
-fn by_listed_name(identity: &Identity, listed: &[ListedName]) -> CveSet {
-    let mut candidates = CveSet::new();
-    for ListedName {
-        name,
-        named_by,
-        cves,
-    } in listed
-    {
-        let words = Words::of(&name.product);
-        let is_own_vendor = identity.has_vendor(&name.vendor);
-        let least = match named_by {
-            NamedBy::AssignerBesideNvd if is_own_vendor => Likeness::Same,
-            NamedBy::AssignerBesideNvd => continue,
-            _ if is_own_vendor || !(identity.is_ordinary || identity.is_established) => {
-                Likeness::Related
-            }
-            _ => Likeness::Variant,
-        };
-        let is_learned = *named_by == NamedBy::AssignerAlone && identity.learned.contains(name);
-        if is_learned || identity.likeness_under_vendor(&words, &name.vendor) >= least {
-            candidates |= cves;
-        }
-    }
-    candidates
-}
-
-/// Returns those of the vendor's unanalysed CVEs that are worth reading, and those of a vendor that
-/// has the product's name.
-fn by_vendor<I: ProductIndex>(
-    index: &I,
-    identity: &Identity,
-    of_vendor: &CveSet,
-) -> Result<CveSet, I::Error> {
-    let mut candidates = CveSet::new();
-    if of_vendor.len() <= FEW_CVES || identity.is_self_named() {
-        candidates |= of_vendor;
-    } else {
-        for spelling in &identity.spellings {
-            let words = spelling.core();
-            candidates |= index.cves(CveFilter::WithWords(words.as_slice()))? & of_vendor;
-        }
-    }
-    let mut of_namesake = CveSet::new();
-    let first_words = identity
-        .spellings
-        .iter()
-        .filter_map(|name| name.as_slice().first());
-    for word in first_words.unique() {
-        index.each_vendor(word, |vendor, cves| {
-            if is_same_vendor(vendor, word) || identity.is_language_of(vendor) {
-                of_namesake |= cves;
-            }
-        })?;
-    }
-    if !of_namesake.is_empty() {
-        of_namesake &= index.cves(CveFilter::WithoutCpeData)?;
-    }
-    Ok(candidates | of_namesake)
-}
-
-/// Returns the CVEs that name no product, but whose description has one of the product's names.
-fn only_mentioning<I: ProductIndex>(
-    index: &I,
-    identity: &Identity,
-    asked: &[Name],
-) -> Result<CveSet, I::Error> {
-    let vendor = identity
-        .vendors
-        .first()
-        .map(|vendor| vendor.replace('_', " "));
-    let is_asked = |spelling: &Words| {
-        asked
-            .iter()
-            .any(|name| Words::of(&name.product) == *spelling)
-    };
-    let mut searches = Vec::new();
-    for spelling in &identity.spellings {
-        let phrase = spelling.as_slice().join(" ");
-        // A name that several vendors use, and that the user did not type, needs its vendor too.
-        let needs_vendor = identity.is_shared && !is_asked(spelling);
-        let vendor_if_needed = vendor.clone().filter(|_| needs_vendor);
-        searches.push(Vec::from_iter(
-            [phrase].into_iter().chain(vendor_if_needed.clone()),
-        ));
-        searches.push(Vec::from_iter(
-            [spelling.letters()].into_iter().chain(vendor_if_needed),
-        ));
-        if let Some(vendor) = &vendor
-            && spelling.core() != *spelling
-        {
-            searches.push(distinct([
-                spelling.core().as_slice().join(" "),
-                vendor.clone(),
-            ]));
-        }
-    }
-    let mut cves = CveSet::new();
-    for phrases in distinct(searches) {
-        cves |= index.cves(CveFilter::OnlyMentioning(&phrases))?;
-    }
-    Ok(cves)
 }

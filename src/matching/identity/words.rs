@@ -22,7 +22,9 @@ const FILLERS: [&str; 14] = [
     "module",
 ];
 /// These words say what kind of thing a product is. One name has them and the next leaves them off.
-pub const KINDS: [&str; 11] = [
+pub const KINDS: [&str; 13] = [
+    "tool",
+    "utility",
     "server",
     "core",
     "os",
@@ -38,7 +40,14 @@ pub const KINDS: [&str; 11] = [
 /// These words are left off as well, but they may also name a second product beside the main one.
 const FORMS: [&str; 6] = ["client", "desktop", "mobile", "app", "application", "agent"];
 /// With these, or those of [`edition::named_by`], a name stands for one edition of the product.
-const EDITIONS: [&str; 3] = ["standard", "professional", "subscription"];
+const EDITIONS: [&str; 6] = [
+    "prem",
+    "premise",
+    "premises",
+    "standard",
+    "professional",
+    "subscription",
+];
 /// These words, and numbers, name a release at the end of a name.
 const RELEASE_WORDS: [&str; 7] = [
     "service",
@@ -78,7 +87,9 @@ pub struct Words(Vec<String>);
 
 impl Words {
     pub fn of(name: &str) -> Self {
-        let key = name_key(name).replace('+', "_plus_");
+        let key = name_key(name)
+            .replace('+', "_plus_")
+            .replace("_on_prem", "_prem");
         let all = || key.split('_').filter(|word| !word.is_empty());
         let mut words: Vec<String> = all()
             .filter(|word| !FILLERS.contains(word))
@@ -130,17 +141,18 @@ impl Words {
         if self.is_respelt_as(listed) {
             return Likeness::Same;
         }
+        let whole = listed;
         let listed = listed.without_release(self);
         let listed = listed.without(|word| is_edition(word) && !self.has(word));
         if self.is_respelt_as(&listed) || self.is_numbered_in(&listed) {
             Likeness::Release
         } else if self.differs_in_kind_from(&listed)
-            || self.abbreviates(&listed)
-            || listed.abbreviates(self)
+            || self.ends_in_initials_of(&listed)
+            || listed.ends_in_initials_of(self)
             || self.ends_branded_name(&listed)
         {
             Likeness::Variant
-        } else if listed.is_telling_part_of(self) {
+        } else if whole.is_telling_part_of(self) {
             Likeness::Broader
         } else if self.shares_much_with(&listed) || self.has_initials_of(&listed) {
             Likeness::Related
@@ -163,8 +175,23 @@ impl Words {
         short.len() >= MIN_LETTERS && initials.ends_with(short)
     }
 
+    /// Returns whether this is another name with its last words, or all of them, cut to their
+    /// initials, as "GoAnywhere MFT" is.
+    fn ends_in_initials_of(&self, long: &Self) -> bool {
+        let Some((last, start)) = self.0.split_last() else {
+            return false;
+        };
+        let rest = long.0.strip_prefix(start);
+        rest.is_some_and(|rest| Self(vec![last.clone()]).abbreviates(&Self(rest.to_vec())))
+    }
+
+    /// Returns whether another name has all of this one, in one piece.
+    pub fn is_inside(&self, other: &Self) -> bool {
+        !self.0.is_empty() && other.0.windows(self.0.len()).any(|piece| piece == self.0)
+    }
+
     fn has(&self, word: &str) -> bool {
-        self.0.iter().any(|own| singular(own) == singular(word))
+        self.0.iter().any(|own| stem(own) == stem(word))
     }
 
     fn without(&self, is_dropped: impl Fn(&str) -> bool) -> Self {
@@ -192,8 +219,8 @@ impl Words {
 
     fn is_respelt_as(&self, other: &Self) -> bool {
         let has_same_words = || {
-            let mine = self.0.iter().map(|word| singular(word)).sorted();
-            mine.eq(other.0.iter().map(|word| singular(word)).sorted())
+            let mine = self.0.iter().map(|word| stem(word)).sorted();
+            mine.eq(other.0.iter().map(|word| stem(word)).sorted())
         };
         // One word and its plural are often two products, as `request` and `requests` are.
         let are_phrases = self.0.len() > 1 && self.0.len() == other.0.len();
@@ -254,10 +281,11 @@ impl Words {
     }
 }
 
-fn singular(word: &str) -> &str {
-    word.strip_suffix('s')
-        .filter(|stem| stem.len() > 3)
-        .unwrap_or(word)
+/// Cuts off the endings in which spellings of one name differ, as "Privilege" and "Privileged" do.
+fn stem(word: &str) -> &str {
+    let without_d = || word.strip_suffix('d').filter(|stem| stem.ends_with('e'));
+    let stem = word.strip_suffix('s').or_else(without_d);
+    stem.filter(|stem| stem.len() > 3).unwrap_or(word)
 }
 
 pub fn is_edition(word: &str) -> bool {
@@ -290,6 +318,7 @@ mod tests {
             ("anvil_server", "Anvil", Variant),
             ("anvil", "Anvil OS", Variant),
             ("jce", "Joomla Content Editor", Variant),
+            ("anvil_managed_file_transfer", "Anvil MFT", Variant),
             ("anvil_server", "Anvil Desktop", Related),
             ("anvil", "Anvil Cloud", Related),
             ("anvil_cloud", "Anvil", Broader),

@@ -183,7 +183,11 @@ fn without_closing_marks(text: &str) -> &str {
 }
 
 fn is_version(word: &str) -> bool {
-    let number = word.trim_start_matches(['v', 'V']);
+    let prefixes = ["Ver", "ver", "V", "v"];
+    let number = prefixes
+        .iter()
+        .find_map(|prefix| word.strip_prefix(prefix))
+        .unwrap_or(word);
     let number = match number.strip_prefix('.') {
         Some(after_dot) if number.len() < word.len() => after_dot,
         _ => number,

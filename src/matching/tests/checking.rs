@@ -115,13 +115,14 @@ fn a_hotfix_is_not_the_release_that_it_fixes() {
 #[test]
 fn the_upgrade_of_windows_stays_in_its_release() {
     const SERVER: &str = "microsoft:windows_server_2022";
+    // The first CVE has no end, and so says nothing of builds.
     let fixed_in = |version| with_matches(&[below(SERVER, version)]);
-    let index = MemoryIndex::of(["10.0.20348.900", "10.0.22631.5"].map(fixed_in));
+    let index = MemoryIndex::of(["*", "10.0.20348.900", "10.0.22631.5"].map(fixed_in));
     let installed = InstalledVersion::parse("20348.100");
     let question = ProductQuery::new(name("Windows Server"), installed, Platforms::default());
     let checked = check(&index, &question).unwrap();
     let verdicts: Vec<Verdict> = checked.judged.iter().map(|cve| cve.verdict).collect();
-    assert_eq!(verdicts, [Affected, Unknown]);
+    assert_eq!(verdicts, [Affected, Conditional, Unknown]);
     assert_eq!(checked.upgrade_to.as_deref(), Some("10.0.20348.900"));
 }
 

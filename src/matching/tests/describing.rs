@@ -154,8 +154,7 @@ fn a_word_that_descriptions_use_for_much_else_counts_only_as_their_subject() {
 #[test]
 fn of_many_vague_cves_the_riskiest_and_the_most_severe_are_listed() {
     let scored = |score: f64, ssvc: Value| {
-        let metrics =
-            json!({"cvssMetricV31": [{"cvssData": {"baseScore": score}}], "ssvcV203": ssvc});
+        let metrics = json!({"cvssMetricV31": [{"cvssData": {"baseScore": score, "baseSeverity": "HIGH", "vectorString": "CVSS:3.1/AV:N"}}], "ssvcV203": ssvc});
         merged(described("Anvil has a flaw."), json!({"metrics": metrics}))
     };
     let proof =

@@ -77,7 +77,10 @@ fn another_product_of_the_vendor_does_not_count() {
     let with = |listed| [&at_nvd[..], &[by_assigner("Acme", listed)]].concat();
     assert_eq!(verdict("acme:anvil", &with("Anvil Client 2")), None);
     assert_eq!(verdict("acme:anvil", &with("Anvil Git Plugin")), None);
-    assert_eq!(verdict("acme:anvil", &with("Anvil Cloud")), Some(Unknown));
+    assert_eq!(
+        verdict("acme:anvil", &with("Anvil Cloud")),
+        Some(Conditional)
+    );
     assert_eq!(
         verdict("acme:anvil", &with("Anvil for Android")),
         Some(Conditional)
@@ -100,7 +103,11 @@ fn another_vendor_counts_only_as_an_account_and_for_a_name_that_nobody_else_has(
         (vec![own.clone(), of_company], Some(Unknown)),
         (vec![own.clone(), of_author], Some(Affected)),
         (vec![own.clone(), of_account.clone()], Some(Affected)),
-        (vec![own, by_nvd("globex:anvil"), of_account], None),
+        (
+            vec![own.clone(), by_nvd("globex:anvil"), of_account.clone()],
+            Some(Unknown),
+        ),
+        (vec![own, by_nvd("coyote:anvil"), of_account], None),
     ] {
         assert_eq!(verdict("acme:anvil", &records), expected, "{records:?}");
     }

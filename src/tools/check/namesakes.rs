@@ -100,11 +100,13 @@ pub async fn check(
     {
         let is_doubtful =
             judged.checked.analysed < FEW_CVES && !as_package.name.contains([':', '/']);
-        if !has_main_ecosystems
-            && !is_well_known
-            && (is_doubtful || as_package.is_written_as_in_npm)
-        {
-            call.warn("If this is a language's package, name its ecosystem: their advisories are not loaded.");
+        let is_unknown_to_nvd = is_doubtful && judged.checked.analysed == 0;
+        let may_be_unseen =
+            !has_main_ecosystems && (is_doubtful || as_package.is_written_as_in_npm);
+        if !is_well_known && (may_be_unseen || is_unknown_to_nvd) {
+            call.warn(
+                "This was checked as a product. If it is a language's package, name its ecosystem.",
+            );
         }
         let outcome = judged.into_outcome(call, args)?;
         return Ok(offering(call, outcome, &packages));

@@ -131,7 +131,10 @@ fn a_cpe_counts_beside_a_purl_that_has_no_advisories_and_in_its_own_edition() {
         (
             "2.5",
             "*",
-            &["CVE-2024-0001 affected 2.9", "CVE-2024-0002 affected 3"],
+            &[
+                "CVE-2024-0001 conditional 2.9",
+                "CVE-2024-0002 conditional 3",
+            ],
         ),
     ] {
         let component = json!({"name": "widget", "purl": "pkg:github/example/widget@release-2", "cpe": name(version, edition)});

@@ -151,7 +151,7 @@ fn a_distributions_package_or_a_similar_name_is_unknown_and_decides_nothing() {
     let own = |number| configured(number, vec![below("example:widget", "1")]);
     let similar = listing(
         &cve(4),
-        with(&affected_below("2"), json!({"product": "Widget Cloud"})),
+        with(&affected_below("0.5"), json!({"product": "Widget Cloud"})),
     );
     let items = serving(&[
         own(1),
