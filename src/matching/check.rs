@@ -127,10 +127,9 @@ fn judge_cves<I: ProductIndex>(
 fn is_as_asked(question: &ProductQuery, names: &[Name]) -> bool {
     let letters = |name: &Name| Words::of(&name.product).letters();
     let asked = letters(&question.name);
-    let is_well_known = !question.cpe_names.is_empty();
     names
         .iter()
-        .any(|name| is_well_known || letters(name) == asked)
+        .any(|name| question.is_well_known() || letters(name) == asked)
 }
 
 fn needed_upgrade(judged: &[JudgedCve], installed: &InstalledVersion) -> Option<String> {

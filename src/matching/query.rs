@@ -48,6 +48,11 @@ impl ProductQuery {
         query
     }
 
+    /// Returns whether the product is one whose names at NVD are known beforehand.
+    pub fn is_well_known(&self) -> bool {
+        !self.cpe_names.is_empty()
+    }
+
     /// Returns the keys of [`Self::cpe_names`].
     pub(super) fn known_names(&self) -> impl Iterator<Item = Name> + use<> {
         let pairs = self

@@ -56,10 +56,23 @@ pub async fn nvd_check_product(
 
 async fn check_name(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<Outcome, ToolError> {
     let typed = TypedPackage::read(args)?;
+    let is_product = args.ecosystem.is_none()
+        && (args.vendor.is_some() || typed.name.contains(' ') || typed.name.starts_with("cpe:"));
     match typed.ecosystem {
+        _ if is_product => check_product(call, args).await,
         Some(ecosystem) => package::check(call, typed.in_ecosystem(ecosystem), args).await,
         None => namesakes::check(call, &typed, args).await,
     }
+}
+
+async fn check_product(
+    call: &mut Call<'_>,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    let typed = TypedProduct::read(args)?;
+    product::judge(call, &typed, args)
+        .await?
+        .into_outcome(call, args)
 }
 
 async fn check_purl(
@@ -84,10 +97,7 @@ async fn check_purl(
         PurlKind::Other(purl_type) if purl_type == "generic" => {
             args.product = purl.name;
             args.version = args.version.or(purl.version);
-            let typed = TypedProduct::read(&args)?;
-            product::judge(call, &typed, &args)
-                .await?
-                .into_outcome(call, &args)
+            check_product(call, &args).await
         }
         PurlKind::Distribution(_) => Err(invalid_argument(
             "product",

@@ -154,6 +154,9 @@ impl Words {
             Likeness::Variant
         } else if whole.is_telling_part_of(self) {
             Likeness::Broader
+        } else if self.has_number_missing_from(whole) && whole.has_number_missing_from(self) {
+            // These are two models, or two releases.
+            Likeness::Different
         } else if self.shares_much_with(&listed) || self.has_initials_of(&listed) {
             Likeness::Related
         } else {
@@ -265,6 +268,14 @@ impl Words {
             && (other.0.starts_with(&self.0) || other.0.ends_with(&self.0))
     }
 
+    fn has_number_missing_from(&self, other: &Self) -> bool {
+        let mut with_digits = self
+            .0
+            .iter()
+            .filter(|word| word.contains(|c: char| c.is_ascii_digit()));
+        with_digits.any(|word| !other.has(word))
+    }
+
     fn has_initials_of(&self, other: &Self) -> bool {
         self.0
             .iter()
@@ -322,7 +333,8 @@ mod tests {
             ("anvil_server", "Anvil Desktop", Related),
             ("anvil", "Anvil Cloud", Related),
             ("anvil_cloud", "Anvil", Broader),
-            ("windows_10_1607", "Windows 10 Version 1809", Related),
+            ("windows_10_1607", "Windows 10 Version 1809", Different),
+            ("archer_c7", "Archer C20", Different),
             ("ac1", "AC10", Different),
             ("log4j", "log4js", Different),
             ("anvil", "Forge", Different),

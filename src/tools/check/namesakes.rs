@@ -16,7 +16,7 @@ use crate::{
     matching::{Name, Platforms, ProductQuery, Version},
     mirror::Snapshot,
     model::{
-        Advisory, Ecosystem, Verdict,
+        Advisory, Ecosystem, Gap, Verdict,
         error::ToolError,
         generated::{arguments::NvdCheckProductArgs, records::Candidate},
     },
@@ -52,24 +52,16 @@ pub async fn check(
     as_package: &TypedPackage,
     args: &NvdCheckProductArgs,
 ) -> Result<Outcome, ToolError> {
-    let mut typed = TypedProduct::read(args)?;
-    let could_be_package = args.vendor.is_none() && !as_package.name.contains(' ');
-    if !could_be_package {
-        return product::judge(call, &typed, args)
-            .await?
-            .into_outcome(call, args);
-    }
+    let typed = TypedProduct::read(args)?;
     let name = Name::of_cpe(&typed.vendor, &typed.product);
-    let is_well_known = !ProductQuery::new(name, None, Platforms::default())
-        .cpe_names
-        .is_empty();
+    let is_well_known = ProductQuery::new(name, None, Platforms::default()).is_well_known();
     if as_package.is_written_as_in_npm && !is_well_known {
-        // If the download fails, the warning below says that npm was not looked at.
         let service = call.service;
-        let _ = service
-            .downloads
-            .ensure_advisories(&service.source, &call.trace, Ecosystem::Npm)
-            .await;
+        let download =
+            service
+                .downloads
+                .ensure_advisories(&service.source, &call.trace, Ecosystem::Npm);
+        download.await?;
     }
     let Namesakes {
         mut packages,
@@ -78,83 +70,126 @@ pub async fn check(
 
     let judged = match product::judge(call, &typed, args).await {
         Ok(judged) => judged,
-        Err(error) if packages.is_empty() || is_well_known => return Err(error),
-        Err(error) => {
-            call.warn(format!(
-                "It was not checked as a product. {}",
-                error.message
-            ));
-            let likeliest = packages.remove(0);
-            let outcome = package::check(call, likeliest.package, args).await?;
-            return Ok(offering(call, outcome, &packages));
+        Err(error) if is_well_known || packages.iter().all(|package| package.flaws == 0) => {
+            return Err(error);
+        }
+        Err(error) => return check_package_alone(call, packages, &error, args).await,
+    };
+    let is_product = !judged.checked.names.is_empty();
+    let chosen = match packages.first() {
+        // Without a version, only a product can be checked.
+        _ if is_product && as_package.version.is_none() => None,
+        Some(likeliest) if !is_well_known && likeliest.outweighs(&judged) => Some(0),
+        _ => packages
+            .iter()
+            .position(|package| package.shares_cves_with(&judged)),
+    };
+    let outcome = match chosen {
+        Some(position) => check_both(call, packages.remove(position), judged, typed, args).await?,
+        None => {
+            if !is_well_known && may_be_unseen_package(&judged, as_package, has_main_ecosystems) {
+                call.warn("This was checked as a product. If it is a language's package, name its ecosystem.");
+            }
+            judged.into_outcome(call, args)?
         }
     };
-    let same_software = packages
-        .iter()
-        .position(|package| package.shares_cves_with(&judged));
-    let is_package_meant = packages
-        .first()
-        .is_some_and(|package| package.outweighs(&judged));
-    if as_package.version.is_none() && !judged.checked.names.is_empty()
-        || (same_software.is_none() && !is_package_meant)
-    {
-        let is_doubtful =
-            judged.checked.analysed < FEW_CVES && !as_package.name.contains([':', '/']);
-        let is_unknown_to_nvd = is_doubtful && judged.checked.analysed == 0;
-        let may_be_unseen =
-            !has_main_ecosystems && (is_doubtful || as_package.is_written_as_in_npm);
-        if !is_well_known && (may_be_unseen || is_unknown_to_nvd) {
-            call.warn(
-                "This was checked as a product. If it is a language's package, name its ecosystem.",
-            );
-        }
-        let outcome = judged.into_outcome(call, args)?;
-        return Ok(offering(call, outcome, &packages));
-    }
+    Ok(offering(call, outcome, &packages))
+}
 
-    let chosen = packages.remove(same_software.filter(|_| !is_package_meant).unwrap_or(0));
+/// Answers about the likeliest package after the check of the product has failed with `error`.
+async fn check_package_alone(
+    call: &mut Call<'_>,
+    mut packages: Vec<Namesake>,
+    error: &ToolError,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    let mut outcome = package::check(call, packages.remove(0).package, args).await?;
+    call.warn(format!(
+        "It was checked only as a package; name its ecosystem if that is what you mean. As a product: {}",
+        error.message
+    ));
+    // The product may be what was meant.
+    outcome
+        .summary
+        .unchecked
+        .get_or_insert(Gap::NoEcosystemData);
+    Ok(offering(call, outcome, &packages))
+}
+
+/// Checks the `chosen` package. It adds the product's findings if that is the same software, and
+/// otherwise offers the product.
+async fn check_both(
+    call: &mut Call<'_>,
+    chosen: Namesake,
+    mut judged: JudgedProduct,
+    mut typed: TypedProduct,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    let checked = package::check(call, chosen.package.clone(), args).await;
+    let Some(name) = judged.checked.names.first().cloned() else {
+        return checked;
+    };
     // A rare product of a vendor that is named after it, such as `lodash:lodash`, is that package.
-    let is_self_named = judged
-        .checked
-        .names
-        .first()
-        .is_some_and(|name| name.vendor.starts_with(&name.product));
-    let is_same_software = is_self_named || chosen.shares_cves_with(&judged);
-    let mut outcome = package::check(call, chosen.package.clone(), args).await?;
-    if is_same_software {
-        // NVD gives a package's language as a condition, which its ecosystem settles.
-        let judged = match language_of(chosen.package.ecosystem) {
-            Some(language) if has_conditions(&judged) => {
-                typed.platform += &format!(",{language}");
-                product::judge(call, &typed, args).await?
-            }
-            _ => judged,
-        };
-        outcome = merge(outcome, judged.into_outcome(call, args)?, &chosen.ids);
-    } else if let Some(name) = judged.checked.names.first() {
-        let product = Candidate {
-            product: name.to_string(),
-            cves: judged
-                .checked
-                .judged
-                .iter()
-                .filter(|cve| cve.names_product())
-                .count() as u64,
-        };
+    if !name.vendor.starts_with(&name.product) && !chosen.shares_cves_with(&judged) {
+        let mut outcome = checked?;
         call.warn(format!(
             "Taken as the package {}. The product {name} has this name too, and was not checked.",
             outcome.summary.resolved[0]
         ));
-        outcome.summary.candidates = Some(vec![product]);
+        outcome.summary.candidates = Some(vec![Candidate {
+            product: name.to_string(),
+            cves: judged.cves_naming_it().count() as u64,
+        }]);
+        return Ok(outcome);
     }
-    Ok(offering(call, outcome, &packages))
+    let of_package = match checked {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            call.warn(format!(
+                "It was checked only as a product. As a package: {}",
+                error.message
+            ));
+            return judged.into_outcome(call, args);
+        }
+    };
+    // NVD gives a package's language as a condition, which its ecosystem settles.
+    if let Some(language) = language_of(chosen.package.ecosystem)
+        && has_conditions(&judged)
+    {
+        typed.platform += &format!(",{language}");
+        judged = product::judge(call, &typed, args).await?;
+    }
+    Ok(merge(
+        of_package,
+        judged.into_outcome(call, args)?,
+        &chosen.ids,
+    ))
+}
+
+/// Returns whether a name that was taken as a product may well be a package without advisories in the
+/// mirror.
+fn may_be_unseen_package(
+    product: &JudgedProduct,
+    typed: &TypedPackage,
+    has_main_ecosystems: bool,
+) -> bool {
+    let analysed = product.checked.analysed;
+    let is_plain_name = !typed.name.contains([':', '/']);
+    let is_rare = analysed == 0 || (analysed < FEW_CVES && !has_main_ecosystems);
+    (is_plain_name && is_rare) || (typed.is_written_as_in_npm && !has_main_ecosystems)
 }
 
 impl Namesake {
-    /// Returns whether its advisories are about CVEs that name the product.
+    /// Returns whether a good part of its advisories are about CVEs that name the product, or the
+    /// other way round. A library that only wraps the product shares a few.
     fn shares_cves_with(&self, product: &JudgedProduct) -> bool {
-        let mut cves = product.checked.judged.iter();
-        cves.any(|cve| cve.names_product() && self.ids.contains(&cve.id))
+        const ONE_IN: u64 = 4;
+        let of_product = product.cves_naming_it().count() as u64;
+        let shared = product
+            .cves_naming_it()
+            .filter(|cve| self.ids.contains(&cve.id))
+            .count() as u64;
+        shared > 0 && shared * ONE_IN >= of_product.min(self.advisories)
     }
 
     /// Returns whether the name is more likely meant as this package than as the product.
@@ -169,7 +204,7 @@ impl Namesake {
         } else {
             self.flaws > checked.analysed
         };
-        !product.is_well_known() && (is_unknown || has_more_flaws)
+        is_unknown || has_more_flaws
     }
 }
 
@@ -262,9 +297,11 @@ fn merge(package: Outcome, product: Outcome, advisory_ids: &BTreeSet<String>) ->
             both.max_by_key(|version| Version::new(version))
         });
     }
-    // The product's name stays first, as it was before its package had advisories.
     summary.resolved = [product.summary.resolved, summary.resolved].concat();
     summary.candidates = product.summary.candidates;
+    if product.summary.unchecked == Some(Gap::DistributionPackage) {
+        summary.unchecked = product.summary.unchecked;
+    }
     summary.set_aside = product.summary.set_aside;
     Outcome { summary, items }
 }

@@ -56,9 +56,9 @@ pub async fn judge(
 }
 
 impl JudgedProduct {
-    /// Returns whether the name is one that the table of everyday names has.
-    pub fn is_well_known(&self) -> bool {
-        !self.question.cpe_names.is_empty()
+    /// Returns the CVEs that name the product, whatever their verdicts.
+    pub fn cves_naming_it(&self) -> impl Iterator<Item = &JudgedCve> {
+        self.checked.judged.iter().filter(|cve| cve.names_product())
     }
 
     /// Sums up the CVEs, and warns of what the answer may lack. Fails if the name led to no one

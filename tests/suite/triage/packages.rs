@@ -115,6 +115,18 @@ fn of_a_product_and_a_package_the_likelier_is_checked_and_the_other_offered() {
 }
 
 #[test]
+fn a_packages_answer_is_no_full_check_if_the_product_could_not_be_checked() {
+    let setup = Setup::offline();
+    setup.load(&[advisory("PYSEC-1", "PyPI", "widget", "0..2.0")]);
+    let page = setup
+        .start()
+        .call(CHECK, json!({"product": "widget", "version": "7.0"}))
+        .ok();
+    assert_eq!(page["data"]["unchecked"], "no_ecosystem_data");
+    assert_mentions(&page["meta"]["warnings"], "only as a package");
+}
+
+#[test]
 fn without_advisories_a_rare_products_answer_says_that_it_may_be_a_package() {
     let mut server = serving(&[configured(1, vec![below("example:widget", "1")])]);
     let page = server
