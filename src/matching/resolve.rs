@@ -20,6 +20,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use aliases::Groups;
 use family::FamilyLoader;
 pub use family::{Family, Usage};
+use itertools::Itertools;
 
 use super::{
     Name, ProductIndex,
@@ -87,7 +88,9 @@ pub fn resolve<I: ProductIndex>(
     let family = loader.finish();
 
     let groups = Groups::of(&family);
-    let meanings = meanings_of(&groups, &found);
+    let mut meanings = meanings_of(&groups, &found);
+    let has_winner =
+        !lacks_clear_winner(&meanings) || put_only_nvd_name_first(&mut meanings, &family);
     let wider_meanings = meanings_of(&groups, &wider_names);
     let means_a_vendor = means_a_vendor(index, typed, &meanings)?;
     if means_a_vendor {
@@ -96,7 +99,7 @@ pub fn resolve<I: ProductIndex>(
     let is_widened = !means_a_vendor
         && !lacks_clear_winner(&wider_meanings)
         && wider::is_meant(&family, typed, meanings.first(), wider_meanings.first());
-    let is_ambiguous = !is_widened && (means_a_vendor || lacks_clear_winner(&meanings));
+    let is_ambiguous = !is_widened && (means_a_vendor || !has_winner);
     let chosen: Vec<&Name> = if is_widened {
         let main = &wider_meanings[0].name;
         let narrower = meanings.iter().map(|meaning| &meaning.name);
@@ -216,6 +219,19 @@ fn lacks_clear_winner(meanings: &[CountedName]) -> bool {
         [best, second, ..] => best.count < (second.count * DOMINANCE).max(1),
         _ => false,
     }
+}
+
+/// Puts NVD's product first, if the other `meanings` are only assigners' names. Those are mostly the
+/// same product under its account on GitHub. Returns whether that was so.
+fn put_only_nvd_name_first(meanings: &mut [CountedName], family: &Family) -> bool {
+    let at_nvd = meanings
+        .iter()
+        .positions(|meaning| family.is_nvd_name(&meaning.name));
+    let Ok(position) = at_nvd.exactly_one() else {
+        return false;
+    };
+    meanings[..=position].rotate_right(1);
+    true
 }
 
 /// Finds products such as `acme:anvil_pro` beside the chosen `acme:anvil`.

@@ -86,8 +86,9 @@ pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
         .iter()
         .map(|name| name.core().letters())
         .collect();
-    let mut mentions = Vec::new();
-    let mut start = 0;
+    let is_self_named = identity.is_self_named();
+    let mut mentions = Vec::from_iter(leading_path(tokens, identity, &names));
+    let mut start = mentions.len();
     while start < tokens.len() {
         let longest = |spellings: &[String]| {
             let lengths = spellings
@@ -98,9 +99,7 @@ pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
         // The "Exchange" of "Exchange Server" is the product only after "Microsoft".
         let short_name = || {
             longest(&cores).filter(|length| {
-                *length > 1
-                    || identity.is_self_named()
-                    || start_with_vendor(tokens, start, identity) < start
+                *length > 1 || is_self_named || start_with_vendor(tokens, start, identity) < start
             })
         };
         let Some(length) = longest(&names).or_else(short_name) else {
@@ -112,6 +111,19 @@ pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
         mentions.push(mention);
     }
     mentions
+}
+
+/// Finds the product in a description that starts such as "gorilla/schema converts".
+fn leading_path(tokens: &[Token], identity: &Identity, names: &[String]) -> Option<Mention> {
+    let (owner, name) = tokens.first()?.text.rsplit_once('/')?;
+    names
+        .iter()
+        .any(|own| has_same_letters(own, name))
+        .then(|| Mention {
+            tokens: 0..1,
+            part: Part::Subject,
+            follows_vendor: identity.has_vendor(&name_key(owner)),
+        })
 }
 
 /// Returns how many of the first tokens spell these letters, or `None` if they do not.

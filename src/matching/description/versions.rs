@@ -7,7 +7,8 @@ use crate::matching::prose::{
 };
 
 /// After these words, versions belong to no name in their sentence.
-const VERSION_LEADS: [&str; 18] = [
+const VERSION_LEADS: [&str; 19] = [
+    "application",
     "in",
     "affects",
     "affecting",
@@ -112,7 +113,10 @@ impl<'a> Versions<'a> {
                 || before
                     .last()
                     .is_some_and(|token| token.is_one_of(&["are", "is"]));
-            match owner_of(before, offset, mentions) {
+            let end = position + phrase.length;
+            let owner = owner_named_after(&sentence[end..], offset + end, mentions)
+                .unwrap_or_else(|| owner_of(before, offset, mentions));
+            match owner {
                 Owner::Product if has_real_version(words) => self.add(phrase, before),
                 Owner::Unnamed if owns_unnamed && says_version && has_dotted_version(words) => {
                     self.add(phrase, before);
@@ -157,6 +161,27 @@ fn has_dotted_version(words: &[Token]) -> bool {
 /// Returns whether words after a name are more than a number, which may belong to the name.
 fn has_real_version(words: &[Token]) -> bool {
     words.len() > 1 || words[0].text.parse::<u32>().is_err()
+}
+
+/// Says whose the versions are that "of" and a name follow, as in "before 2.0 of the parser". `after`
+/// are the tokens after them, which start at `offset`.
+fn owner_named_after(after: &[Token], offset: usize, mentions: &[Mention]) -> Option<Owner> {
+    let name_at = match after {
+        [of, the, ..] if of.is("of") && the.is("the") => 2,
+        [of, ..] if of.is("of") => 1,
+        _ => return None,
+    };
+    let mention = mentions
+        .iter()
+        .find(|mention| mention.tokens.start == offset + name_at);
+    let is_any_product = after.get(name_at)?.is_one_of(&[
+        "this", "software", "product", "library", "plugin", "package",
+    ]);
+    match mention {
+        Some(mention) if mention.part >= Part::Alone => Some(Owner::Product),
+        None if is_any_product => None,
+        _ => Some(Owner::Unclear),
+    }
 }
 
 /// Says whose versions follow the tokens `before` in a sentence that starts at `offset`.

@@ -196,15 +196,14 @@ fn listed_names<I: ProductIndex>(
     // Go's assigner names a module by its whole path. Reading all those takes too long to do it for
     // products that NVD knows well, whose descriptions have their names anyway.
     if resolution.usages().all(|usage| usage.by_nvd.len() <= 1) {
-        let ending = format!("_{}", identity.spellings[0].as_slice().join("_"));
-        index.each_name_in_cves(
-            Products::StartingWith("github_com_"),
-            |name, named_by, cves| {
-                if name.product.ends_with(&ending) {
+        let as_part = format!("_{}_", identity.spellings[0].as_slice().join("_"));
+        for site in ["github_com_", "golang_org_"] {
+            index.each_name_in_cves(Products::StartingWith(site), |name, named_by, cves| {
+                if format!("{}_", name.product).contains(&as_part) {
                     add(name, named_by, cves);
                 }
-            },
-        )?;
+            })?;
+        }
     }
     for name in &identity.learned {
         index.each_name_in_cves(Products::Named(&name.product), &mut add)?;

@@ -163,6 +163,7 @@ const SPELLINGS: [(Symbol, &[&str]); 12] = [
         &[
             "version",
             "versions",
+            "version(s)",
             "ver",
             "v",
             "release",

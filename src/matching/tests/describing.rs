@@ -1,5 +1,6 @@
 //! What is made of CVEs that have nothing but a description.
 
+use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::{
@@ -85,6 +86,10 @@ fn versions_without_a_name_are_those_of_what_the_description_is_about() {
 #[test]
 fn the_usual_turns_of_assigners_are_understood() {
     assert_verdicts(
+        "acme/anvil parses forms. It is patched in version(s) 1.4.1.",
+        "1.4 a, 1.4.1 n",
+    );
+    assert_verdicts(
         "The Heavy Object SDK (aka anvil) v. 1.2 and earlier leaks.",
         "1.2 a, 1.3 n",
     );
@@ -108,6 +113,10 @@ fn the_usual_turns_of_assigners_are_understood() {
 
 #[test]
 fn versions_that_may_be_anothers_decide_nothing() {
+    assert_verdicts(
+        "Anvil is a tool. Prior to 2.0 of the Magnet gem, it leaks.",
+        "1.0 u, 3.0 u",
+    );
     assert_verdicts("Anvil Anonymizer before 2.0 leaks.", "1.0 u, 3.0 u");
     assert_verdicts("Globex Anvil before 2.0 leaks.", "1.0 u, 3.0 u");
     assert_verdicts(
@@ -195,4 +204,25 @@ fn a_cve_without_versions_from_long_before_the_release_is_set_aside_unless_it_is
     assert_eq!(count(&after_the_fix, Some(SetAside::Outdated)), 1);
     assert_eq!(count(&after_the_fix, None), 2);
     assert_eq!(count(&check_anvil(records, "1.0"), None), 3);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_text_as_a_description_a_name_or_a_version_loses_the_cve(
+        text in "((Anvil|Acme|before|from|and|to|of|the|for|plugin|aka|fixed in|earlier|update|v|\
+            [012]|[.x*]|99999999999999999999|[-–,:()/<=é+])[ ]?){0,24}"
+    ) {
+        let versions = json!([{"version": text, "status": "affected"}, {"version": "0", "lessThan": text}]);
+        let entries = json!([{"vendor": "Acme", "product": "Anvil", "versions": versions}, {"vendor": text, "product": text}]);
+        let listed = merged(described(&text), json!({"affected": [{"affectedData": entries}]}));
+        let checked = check_anvil(vec![listed, described(&format!("Anvil {text}"))], "1.0.1");
+        prop_assert_eq!(checked.judged.len(), 2);
+    }
 }

@@ -64,6 +64,17 @@ fn a_shared_name_needs_four_times_the_cves_to_decide() {
 }
 
 #[test]
+fn an_assigners_name_does_not_make_nvds_ambiguous() {
+    let mut records = vec![by_assigner("coyote", "anvil"); 2];
+    records.push(by_nvd("acme:anvil"));
+    check(
+        &MemoryIndex::of(records),
+        "anvil",
+        "acme:anvil [coyote:anvil]",
+    );
+}
+
+#[test]
 fn a_vendors_name_is_not_taken_for_a_small_product() {
     let index = index_of(&[("acme:anvil", 3), ("acme:magnet", 2), ("globex:acme", 1)]);
     check(
