@@ -12,6 +12,7 @@ mod words;
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 pub use versions::{Status, StatusRange};
 pub use words::label_of;
 
@@ -46,8 +47,8 @@ pub struct AssignerEntry {
     /// Whether the ranges are in GitHub's form, in which they are all the affected versions.
     is_complete: bool,
     follows_semver: bool,
-    /// Whether it lists platforms of any kind, such as models, which may each have their own fix.
-    has_platforms: bool,
+    /// The platforms that it lists, of any kind. Models and builds may each have their own fix.
+    platforms: String,
     /// Whether it has a longer name than the product, and may be another of its family.
     is_of_variant: bool,
     /// What the entry's `platforms` require.
@@ -129,7 +130,7 @@ impl AssignerEntry {
             default_status,
             is_complete,
             follows_semver: items.iter().any(|item| versions::follows_semver(item)),
-            has_platforms: !product.platforms.is_empty(),
+            platforms: product.platforms.iter().map(|name| &**name).join(","),
             is_of_variant: false,
             condition,
             names_users_platform,
@@ -145,7 +146,7 @@ impl AssignerEntry {
             default_status: None,
             is_complete: false,
             follows_semver: false,
-            has_platforms: false,
+            platforms: String::new(),
             is_of_variant: false,
             condition: Condition::Met,
             names_users_platform: false,

@@ -75,6 +75,17 @@ impl Claims {
             described: None,
             coverage: Coverage::of(cve),
         };
+        let links = RecordLinks::of(cve);
+        // NVD has builds only for the newest of such years, and they are not the older ones'.
+        if identity.year.is_some() {
+            let of_year = entries::read(cve, &links, identity, platforms, Inferring::OnlyOfYear);
+            claims.assigner_entries = of_year.of_product;
+            let analysis = claims.analysis.take();
+            if claims.verdict(installed) != Verdict::Unknown {
+                return Ok(claims);
+            }
+            claims.analysis = analysis;
+        }
         let is_filed_elsewhere = claims.analysis.is_none()
             && lean::matches(&cve.configurations).any(|cpe_match| cpe_match.is_vulnerable());
         let inferring = if claims.is_settled_by_nvd(installed) {
@@ -84,7 +95,6 @@ impl Claims {
         } else {
             Inferring::Fully
         };
-        let links = RecordLinks::of(cve);
         let entries = entries::read(cve, &links, identity, platforms, inferring);
         claims.assigner_entries = entries.of_product;
         let is_named = claims.analysis.is_some() || !claims.assigner_entries.is_empty();

@@ -2,6 +2,8 @@
 
 mod table;
 
+use itertools::Itertools;
+
 use super::{
     Name, cpe, edition,
     identity::{CODE_NAMES, is_edition},
@@ -28,6 +30,8 @@ pub struct Product {
     /// Its `vendor:product` names as CPE spells them, with spaces between. The main one is first.
     cpe_names: &'static str,
     editions: EditionRule,
+    /// How many of a version's numbers NVD has, if it leaves off those of point releases.
+    release_numbers: Option<usize>,
 }
 
 const fn product(everyday_names: &'static str, cpe_names: &'static str) -> Product {
@@ -35,12 +39,25 @@ const fn product(everyday_names: &'static str, cpe_names: &'static str) -> Produ
         everyday_names,
         cpe_names,
         editions: EditionRule::NotShown,
+        release_numbers: None,
     }
 }
 
 impl Product {
     const fn with_editions(self, editions: EditionRule) -> Self {
         Self { editions, ..self }
+    }
+
+    const fn with_release_numbers(self, count: usize) -> Self {
+        Self {
+            release_numbers: Some(count),
+            ..self
+        }
+    }
+
+    /// Returns the `22.04` of Ubuntu's `22.04.3`, or `None` if the whole version counts.
+    pub fn release_of(&self, version: &str) -> Option<String> {
+        Some(version.split('.').take(self.release_numbers?).join("."))
     }
 
     /// Finds the product that a name stands for. The name may have its vendor before it, and a
@@ -105,10 +122,37 @@ impl Product {
 /// Returns whether the last word of a name is such as the `17` of "Java 17", a year, a code name or
 /// `lts`.
 pub fn names_release_or_edition(word: &str) -> bool {
-    let is_major_or_year = word
-        .parse::<u16>()
-        .is_ok_and(|number| number < 100 || (1990..2100).contains(&number));
-    is_major_or_year || CODE_NAMES.contains(&word) || is_edition(word) || word == "edition"
+    // These are such as `cu14`, `sp1`, `r2`, `19c` and `23ai`.
+    let number = ["cu", "sp", "r", "v"]
+        .iter()
+        .find_map(|start| word.strip_prefix(start))
+        .unwrap_or(word);
+    let number = ["c", "g", "ai"]
+        .iter()
+        .find_map(|end| number.strip_suffix(end))
+        .unwrap_or(number);
+    let is_major = number.parse::<u8>().is_ok_and(|number| number < 100);
+    is_major || is_year(word) || CODE_NAMES.contains(&word) || is_edition(word) || word == "edition"
+}
+
+pub fn is_year(word: &str) -> bool {
+    word.parse::<u16>()
+        .is_ok_and(|number| (1990..2100).contains(&number))
+}
+
+/// Spells out the usual short forms at the start of a name, as in "Win10" and "VS 2022".
+pub fn spelt_out(product: &str) -> Option<String> {
+    let (first, rest) = product.split_once('_').unwrap_or((product, ""));
+    let long = match first {
+        "win" if !rest.is_empty() => "windows",
+        "win7" => "windows_7",
+        "win10" => "windows_10",
+        "win11" => "windows_11",
+        "vs" if rest.starts_with("20") => "visual_studio",
+        "ms" if !rest.is_empty() => "microsoft",
+        _ => return None,
+    };
+    Some(format!("{long}{}", &product[first.len()..]))
 }
 
 #[cfg(test)]

@@ -32,6 +32,8 @@ pub struct Identity {
     pub spellings: Vec<Words>,
     /// The keys of the vendor, as NVD and the assigners have them. It is empty if none is known.
     pub vendors: Vec<String>,
+    /// The year in a name such as "SharePoint 2019", if NVD has all years under one name.
+    pub year: Option<String>,
     /// The assigners' names that NVD's analyses have shown to be this product.
     learned: Vec<Name>,
     /// The vendor's other products at NVD, as far as their names resemble this one's.

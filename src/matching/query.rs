@@ -29,6 +29,9 @@ impl ProductQuery {
             platforms,
             only: None,
         };
+        if let Some(product) = everyday::spelt_out(&query.name.product) {
+            query.name.product = product;
+        }
         let in_version = query.take_edition_off_version();
         let in_name = query
             .name
@@ -113,6 +116,9 @@ impl ProductQuery {
         if self.platforms.edition.is_none() || by_shape == Some(super::cpe::ANY) {
             self.platforms.edition = by_shape.map(str::to_owned);
         }
+        if let Some(release) = version.and_then(|version| product.release_of(version)) {
+            self.installed = InstalledVersion::parse(&release);
+        }
         // NVD has Firefox's extended releases as a product of their own.
         if self.platforms.edition.as_deref() == Some("esr") {
             let with_edition =
@@ -147,6 +153,12 @@ mod tests {
                 "Windows 11",
                 "22631.3000",
                 "microsoft:windows_11_23h2 10.0.22631.3000 ",
+            ),
+            ("Debian Bullseye", "11.7", "debian:debian_linux 11 "),
+            (
+                "Win10 22H2",
+                "19045.3",
+                "microsoft:windows_10_22h2 10.0.19045.3 ",
             ),
             ("OpenSSL", "1.0.2k", "openssl 1.0.2k "),
         ] {

@@ -25,7 +25,7 @@ use itertools::Itertools;
 use super::{
     Name, ProductIndex,
     index::{CountedName, CveFilter},
-    name::{extends, is_same_vendor},
+    name::{are_vendors_alike, extends, is_same_vendor},
 };
 use crate::text::words::distinct;
 
@@ -75,7 +75,7 @@ pub fn resolve<I: ProductIndex>(
     }
 
     found = loader.find(&readings::of(typed))?;
-    let wider_names = wider::find(&mut loader, typed, &found)?;
+    let wider_names = wider::find(index, &mut loader, typed, &found)?;
     let mut suggestions = Vec::new();
     if found.is_empty() {
         loader.load_relatives(&typed.product)?;
@@ -114,7 +114,11 @@ pub fn resolve<I: ProductIndex>(
         suggestions.clear();
     }
     let related = match chosen.first() {
-        Some(main) => longer_names_of_same_vendor(&groups, main),
+        Some(main) => {
+            let mut related = longer_names_of_same_vendor(&groups, main);
+            related.extend(same_name_under_other_vendors(&groups, main));
+            related
+        }
         None if meanings.is_empty() => names_sharing_a_start(&groups, typed),
         None => Vec::new(),
     };
@@ -238,6 +242,14 @@ fn put_only_nvd_name_first(meanings: &mut [CountedName], family: &Family) -> boo
 fn longer_names_of_same_vendor(groups: &Groups, chosen: &Name) -> Vec<CountedName> {
     let is_related =
         |name: &&Name| name.vendor == chosen.vendor && extends(&name.product, &chosen.product);
+    most_cves_first(groups, groups.main_names().filter(is_related))
+}
+
+/// Finds `adobe:magento` beside the chosen `magento:magento`. A project that is named after its product
+/// has often been sold or renamed since.
+fn same_name_under_other_vendors(groups: &Groups, chosen: &Name) -> Vec<CountedName> {
+    let is_self_named = are_vendors_alike(&chosen.vendor, &chosen.product);
+    let is_related = |name: &&Name| is_self_named && name.product == chosen.product;
     most_cves_first(groups, groups.main_names().filter(is_related))
 }
 

@@ -99,14 +99,27 @@ pub fn release_of_listed_line<'a>(
     mut affected: impl Iterator<Item = &'a Range> + Clone,
     installed: &InstalledVersion,
 ) -> Option<Outcome<'a>> {
-    let line_of =
-        |range: &Range| Some(range.exact()?.numbers()).filter(|numbers| numbers.len() <= 2);
-    if !affected.clone().all(|range| line_of(range).is_some()) {
+    // In `8.0-update_1`, the release is `8.0`.
+    let release_of = |bound: &Bound| Numbers::of(bound.text.split('-').next().unwrap_or_default());
+    let names_line = |range: &Range| {
+        range
+            .exact()
+            .is_some_and(|bound| release_of(bound).len() <= 2)
+    };
+    if !affected.clone().all(names_line) {
         return None;
     }
     let numbers = Numbers::of(&installed.text);
+    // A list that has a line's updates one by one says which of them are affected.
+    let has_updates_of_line = affected.clone().filter_map(Range::exact).any(|bound| {
+        let release = release_of(bound);
+        bound.text.contains('-') && release.shared_with(&numbers) >= release.len()
+    });
+    if has_updates_of_line {
+        return None;
+    }
     affected.find_map(|range| {
-        let line = line_of(range)?;
+        let line = range.exact()?.numbers();
         let is_later = range.exact()?.version < installed.version;
         if !is_later || numbers.len() <= line.len() || line.shared_with(&numbers) < line.len() {
             return None;
@@ -161,6 +174,8 @@ mod tests {
             ("20.04 22.04", "22.04.3", Some(Unknown)),
             ("20.04 22.04", "24.04.1", None),
             ("6.1 6.1.1", "6.1.3", None),
+            ("7.0 8.0 8.0-update_1", "7.0.3", Some(Unknown)),
+            ("7.0 8.0 8.0-update_1", "8.0.2", None),
         ] {
             let ranges = singles(listed);
             let installed = InstalledVersion::parse(version).unwrap();

@@ -20,8 +20,21 @@ const WORD: u8 = 2;
 const NUMBER: u8 = 3;
 
 /// These words may stand between spaces in a version.
-const SPACED_WORDS: [&str; 12] = [
-    "build", "rel", "rev", "release", "update", "patch", "sp", "hotfix", "lts", "esr", "ga",
+const SPACED_WORDS: [&str; 15] = [
+    "cumulative",
+    "service",
+    "pack",
+    "build",
+    "rel",
+    "rev",
+    "release",
+    "update",
+    "patch",
+    "sp",
+    "hotfix",
+    "lts",
+    "esr",
+    "ga",
     "final",
 ];
 /// After a hyphen, these words start a vendor's patch of the release before it.
@@ -112,7 +125,13 @@ impl Encoder {
 
     /// Adds a word, which stands between the texts `before` and `after`.
     fn push_word(&mut self, word: &str, before: &str, after: &str) {
-        let word = word.to_ascii_lowercase();
+        let mut word = word.to_ascii_lowercase();
+        // CPE spells out Microsoft's CU14 and SP1, as cumulative_update_14 and service_pack_1.
+        match word.as_str() {
+            "cumulative" => "cu".clone_into(&mut word),
+            "service" => "sp".clone_into(&mut word),
+            _ => {}
+        }
         // Cisco's 15.6(3)M2 is a release train, and no milestone.
         let has_number = starts_with_digit(after) && !before.ends_with(')');
         let is_filler = match word.as_str() {
@@ -121,7 +140,7 @@ impl Encoder {
             // Ivanti writes 10.5.2 as R10.5.2.
             "r" => before.is_empty() && after.matches('.').count() > 1,
             // Java's 1.8.0_281 is CPE's 1.8.0:update281.
-            "update" => true,
+            "update" | "pack" => true,
             "u" => has_number,
             _ => false,
         };
@@ -328,6 +347,7 @@ mod tests {
             ("é1", "1"),
             ("5.3.0.RELEASE", "5.3"),
             ("2025.001.20756", "25.1.20756"),
+            ("2019 CU14", "2019-cumulative_update_14"),
             ("8u281", "8-update_281"),
             ("8u281", "1.8.0-update281"),
             ("8u281", "1.8.0_281-b09"),

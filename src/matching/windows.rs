@@ -164,7 +164,7 @@ fn words_after_windows(name: &Name) -> Option<Vec<&str>> {
         return None;
     }
     let mut words = name.product.split('_').skip_while(|word| *word == VENDOR);
-    if !matches!(words.next()?, "windows" | "win") {
+    if words.next()? != "windows" {
         return None;
     }
     let words: Vec<&str> = words.collect();

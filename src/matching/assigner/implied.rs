@@ -6,7 +6,6 @@ use super::{
 };
 use crate::matching::{
     InstalledVersion,
-    condition::Condition,
     inference::RangeInference,
     outcome::Outcome,
     range::Doubt,
@@ -21,20 +20,22 @@ impl AssignerEntry {
         installed: Option<&InstalledVersion>,
         context: Context,
     ) -> bool {
-        // Apple has the fixes of one system's lines in several entries, each of them from the start.
+        // Apple and Microsoft have the fixes of one product's lines in several entries, whose ranges
+        // all start at the same version.
+        let start = |listed: &StatusRange| listed.range.start().map(|start| start.version.clone());
         let is_same_product = |other: &&Self| {
-            let is_alike = |entry: &Self| !entry.has_platforms && entry.condition == Condition::Met;
-            std::ptr::eq(*other, self)
-                || (listed.range.start().is_none()
-                    && other.source == self.source
-                    && is_alike(self)
-                    && is_alike(other))
+            !std::ptr::eq(*other, self)
+                && other.source == self.source
+                && other.platforms == self.platforms
+                && other.condition == self.condition
         };
-        let ranges = context
+        let of_others = context
             .entries
             .iter()
             .filter(is_same_product)
-            .flat_map(|entry| &entry.ranges);
+            .flat_map(|entry| &entry.ranges)
+            .filter(|other| start(other) == start(listed));
+        let ranges = self.ranges.iter().chain(of_others);
         listed.status == Status::Affected
             && installed
                 .is_some_and(|installed| unlisted::has_backport(&listed.range, ranges, installed))

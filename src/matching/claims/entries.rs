@@ -17,6 +17,8 @@ pub enum Inferring {
     /// Only those count that are surely the product.
     Carefully,
     Fully,
+    /// Only those count, whatever their names, that have the year which the user has named.
+    OnlyOfYear,
 }
 
 /// What a record's lists have for one product.
@@ -44,6 +46,10 @@ pub fn read<'a>(
     let mut variants = Vec::new();
     for list in cve.affected.iter() {
         for product in list.affected_data.iter() {
+            let has_year = |year: &String| product.product.contains(year);
+            if inferring == Inferring::OnlyOfYear && !identity.year.as_ref().is_some_and(has_year) {
+                continue;
+            }
             let names: Vec<_> = assigner_names(product).collect();
             let is_named = names
                 .iter()

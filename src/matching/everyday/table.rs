@@ -38,10 +38,10 @@ pub const PRODUCTS: &[Product] = &[
         "mysql, mysql server",
         "oracle:mysql oracle:mysql_server mysql:mysql",
     ),
-    product("mssql, ms sql, ms sql server", "microsoft:sql_server"),
+    product("mssql, microsoft sql", "microsoft:sql_server"),
     product("mongo", "mongodb:mongodb"),
     product(
-        "oracle database, oracle db",
+        "oracle, oracle database, oracle db",
         "oracle:database_server oracle:database",
     ),
     product("k8s", "kubernetes:kubernetes"),
@@ -63,11 +63,19 @@ pub const PRODUCTS: &[Product] = &[
         "synacor:zimbra_collaboration_suite zimbra:collaboration",
     ),
     product("vcenter, vcsa", "vmware:vcenter_server vmware:vcenter"),
+    product(
+        "magento",
+        "adobe:magento magento:magento adobe:magento_open_source",
+    ),
     // Operating systems
     product("linux, kernel", "linux:linux_kernel"),
-    product("rhel, red hat linux", "redhat:enterprise_linux"),
-    product("ubuntu", "canonical:ubuntu_linux"),
-    product("debian", "debian:debian_linux"),
+    product(
+        "rhel, red hat linux, red hat enterprise linux",
+        "redhat:enterprise_linux",
+    )
+    .with_release_numbers(1),
+    product("ubuntu, ubuntu linux", "canonical:ubuntu_linux").with_release_numbers(2),
+    product("debian, debian linux", "debian:debian_linux").with_release_numbers(1),
     product("ios, iphone, iphone os", "apple:iphone_os apple:ios"),
     product("macos, osx, mac os x", "apple:macos apple:mac_os_x"),
     // Browsers and desktop programs
@@ -84,7 +92,13 @@ pub const PRODUCTS: &[Product] = &[
         "virtualbox",
         "oracle:vm_virtualbox oracle:virtualbox sun:virtualbox",
     ),
+    product("git for windows", "git_for_windows:git git:git git-scm:git"),
     // Network equipment
+    product(
+        "pfsense",
+        "netgate:pfsense pfsense:pfsense netgate:pfsense_ce",
+    ),
+    product("sonicwall", "sonicwall:sonicos"),
     product("fortigate", "fortinet:fortios"),
     product(
         "asa",

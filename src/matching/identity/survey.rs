@@ -11,6 +11,7 @@ use super::{
 use crate::{
     matching::{
         Name, ProductIndex,
+        everyday::is_year,
         index::{CveFilter, CveSet, NamedBy, Products},
         name::{ProductNames, has_same_letters, is_distributor, short_vendor},
         resolve::Resolution,
@@ -118,6 +119,7 @@ fn identity_from_names(asked: &[Name], resolution: &Resolution, analysed: &CveSe
             .take(MAX_SPELLINGS)
             .collect(),
         vendors: vendors.unique().collect(),
+        year: year_beyond(&asked[0], &resolution.names),
         learned: Vec::new(),
         siblings: Vec::new(),
         filed_elsewhere: Vec::new(),
@@ -149,6 +151,13 @@ fn identity_from_names(asked: &[Name], resolution: &Resolution, analysed: &CveSe
         }
     }
     identity
+}
+
+/// Returns the year that the `asked` name has, and the product's main name lacks.
+fn year_beyond(asked: &Name, names: &[Name]) -> Option<String> {
+    let main = names.first()?;
+    let year = asked.product.split('_').find(|word| is_year(word))?;
+    (!main.product.contains(year)).then(|| year.to_owned())
 }
 
 /// Returns the assigners' names that start as one of the product's does, and those that were learnt.

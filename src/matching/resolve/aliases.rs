@@ -262,7 +262,14 @@ impl<'a> AliasFinder<'a> {
 /// Returns whether two vendors' products of the same name are one product: both vendors are named
 /// after it, or its name is distinctive and some CVE has it under both.
 fn have_linked_vendors(member: Member, other: Member) -> bool {
-    if is_self_named(member.name) && is_self_named(other.name) {
+    // These are such as `squid` and `squid-cache`, or `redis` and `redislabs`.
+    let is_renamed = |old: Member, new: Member| {
+        is_self_named(old.name) && are_vendors_alike(&old.name.vendor, &new.name.vendor)
+    };
+    if (is_self_named(member.name) && is_self_named(other.name))
+        || is_renamed(member, other)
+        || is_renamed(other, member)
+    {
         return true;
     }
     let is_generic = member

@@ -4,6 +4,7 @@
 use super::{
     DOMINANCE,
     family::{Family, FamilyLoader},
+    guesses::products_by_cves,
     readings,
 };
 use crate::matching::{
@@ -16,7 +17,15 @@ const FIRMWARE: &str = "_firmware";
 /// People leave these off.
 const ENDINGS: [&str; 2] = ["_server", FIRMWARE];
 /// People add these, besides releases and editions.
-const SPARE_WORDS: [&str; 7] = [
+const SPARE_WORDS: [&str; 15] = [
+    "proxy",
+    "database",
+    "db",
+    "luw",
+    "firewall",
+    "browser",
+    "web",
+    "plugin",
     "server",
     "core",
     "software",
@@ -29,8 +38,10 @@ const SPARE_WORDS: [&str; 7] = [
 const MAX_DROPPED_WORDS: usize = 4;
 
 /// Returns NVD's names that are the typed one with an ending. If there are none, and none of the
-/// names that were `found` as typed is NVD's, it tries the name with fewer and fewer words.
+/// names that were `found` as typed is NVD's, it tries the name with fewer and fewer words, and
+/// at last as a vendor's.
 pub fn find<I: ProductIndex>(
+    index: &I,
     loader: &mut FamilyLoader<I>,
     typed: &Name,
     found: &[Name],
@@ -62,7 +73,20 @@ pub fn find<I: ProductIndex>(
             _ => break,
         }
     }
+    if wider.is_empty() && typed.vendor.is_empty() {
+        wider = loader.find_at_nvd(&Vec::from_iter(main_product_of(index, &shorter.product)?))?;
+    }
     Ok(wider)
+}
+
+/// Returns the product that has most of a vendor's CVEs by far, as `roundcube:webmail` has.
+fn main_product_of<I: ProductIndex>(index: &I, vendor: &str) -> Result<Option<Name>, I::Error> {
+    let products = products_by_cves(index, vendor)?;
+    let Some((main, others)) = products.split_first() else {
+        return Ok(None);
+    };
+    let of_others: u64 = others.iter().map(|other| other.count).sum();
+    Ok((main.count >= DOMINANCE * of_others.max(1)).then(|| main.name.clone()))
 }
 
 /// Returns the products that a name which was typed alone may stand for, if they have far more CVEs

@@ -171,6 +171,25 @@ fn a_vendor_is_learnt_from_its_other_products() {
 }
 
 #[test]
+fn a_year_in_the_name_picks_the_entry_for_that_year() {
+    let entry = |product, fixed| {
+        let versions = json!([{"version": "2.0", "lessThan": fixed, "status": "affected"}]);
+        json!({"vendor": "Acme", "product": product, "versions": versions})
+    };
+    let entries = [
+        entry("Anvil Server 2019", "2.4"),
+        entry("Anvil Server 2022", "2.9"),
+    ];
+    let listed = json!({"affected": [{"affectedData": entries}]});
+    let records = [merged(
+        with_matches(&[below("acme:anvil_server", "2.9")]),
+        listed,
+    )];
+    assert_eq!(verdict("Anvil 2019", &records), Some(Verdict::NotAffected));
+    assert_eq!(verdict("Anvil 2022", &records), Some(Affected));
+}
+
+#[test]
 fn an_inferred_name_fills_nvds_gaps_but_does_not_overrule_it() {
     let listed = by_assigner("Acme", "Anvil and Magnet");
     let without_version = json!({"vulnerable": true, "criteria": "cpe:2.3:a:acme:anvil:-"});

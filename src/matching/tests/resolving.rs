@@ -75,6 +75,29 @@ fn an_assigners_name_does_not_make_nvds_ambiguous() {
 }
 
 #[test]
+fn a_vendors_name_stands_for_the_product_that_has_nearly_all_its_cves() {
+    check(
+        &index_of(&[("acme:webmail", 4), ("acme:anvil", 1)]),
+        "Acme",
+        "acme:webmail",
+    );
+}
+
+#[test]
+fn a_project_that_changed_hands_is_merged_or_offered() {
+    let index = index_of(&[
+        ("anvil:anvil", 1),
+        ("anvil_cache:anvil", 2),
+        ("globex:anvil", 1),
+    ]);
+    check(
+        &index,
+        "anvil:anvil",
+        "anvil_cache:anvil anvil:anvil [globex:anvil]",
+    );
+}
+
+#[test]
 fn a_vendors_name_is_not_taken_for_a_small_product() {
     let index = index_of(&[("acme:anvil", 3), ("acme:magnet", 2), ("globex:acme", 1)]);
     check(

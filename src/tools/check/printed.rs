@@ -54,10 +54,15 @@ fn without_name<'a>(printed: &'a str, product: &str) -> &'a str {
         return printed;
     };
     let before = name_key(&printed[..number_at]);
+    // SonicWall's firewalls print "SonicOS 7.0.1". No ordinary word has a capital inside it.
+    let is_other_name = !before.contains('_')
+        && printed[..number_at].ends_with(' ')
+        && printed[..number_at].chars().skip(1).any(char::is_uppercase)
+        && printed[..number_at].contains(char::is_lowercase);
     let has_name = before.len() > 1
         && printed.starts_with(char::is_alphabetic)
         && !printed[..number_at].contains(['<', '>', '~', '^'])
-        && (before.split('_').all(is_name) || before.contains("_version"));
+        && (before.split('_').all(is_name) || before.contains("_version") || is_other_name);
     if has_name {
         &printed[number_at..]
     } else {
@@ -96,6 +101,7 @@ mod tests {
             ("Go", "go version go1.21.5 linux/amd64", "1.21.5"),
             ("Java", "openjdk version \"17.0.9\" 2023-10-17", "17.0.9"),
             ("nginx", "nginx/1.18.0", "1.18.0"),
+            ("SonicWall", "SonicOS 7.0.1-5145", "7.0.1-5145"),
             ("PuTTY", "Release 0.80", "0.80"),
             (
                 "Chrome",
