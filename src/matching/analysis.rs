@@ -78,7 +78,7 @@ impl Analysis {
         let revised = match (outcome.verdict, installed) {
             // For older CVEs of Windows, NVD names only the release, whose later builds have the fix.
             (Verdict::Affected, Some(installed))
-                if outcome.range.is_some_and(Range::is_all)
+                if outcome.range.is_some_and(names_no_build)
                     && windows::is_build(&installed.text) =>
             {
                 Some(outcome.clone().under(&WITHOUT_THE_FIX))
@@ -122,4 +122,12 @@ impl Analysis {
     pub fn fixes(&self) -> impl Iterator<Item = &Bound> {
         self.clauses.iter().flat_map(Clause::fixes)
     }
+}
+
+/// Returns whether a range is all of a product, or all of one release of Windows.
+fn names_no_build(range: &Range) -> bool {
+    range.is_all()
+        || range
+            .exact()
+            .is_some_and(|bound| windows::is_release_name(&bound.text))
 }

@@ -47,8 +47,8 @@ pub struct AssignerEntry {
     /// Whether the ranges are in GitHub's form, in which they are all the affected versions.
     is_complete: bool,
     follows_semver: bool,
-    /// The platforms that it lists, of any kind. Models and builds may each have their own fix.
-    platforms: String,
+    /// Its package and its platforms of any kind, such as models. Each of those has its own fixes.
+    build: String,
     /// Whether it has a longer name than the product, and may be another of its family.
     is_of_variant: bool,
     /// What the entry's `platforms` require.
@@ -130,23 +130,29 @@ impl AssignerEntry {
             default_status,
             is_complete,
             follows_semver: items.iter().any(|item| versions::follows_semver(item)),
-            platforms: product.platforms.iter().map(|name| &**name).join(","),
+            build: product
+                .platforms
+                .iter()
+                .chain([&product.package_name])
+                .map(|name| &**name)
+                .join(","),
             is_of_variant: false,
             condition,
             names_users_platform,
         }
     }
 
-    /// Makes an entry of the ranges that were found in a description.
-    pub fn of_description(source: &str, ranges: Vec<StatusRange>) -> Self {
+    /// Makes an entry of the ranges that were found in a description. If it `leaves_later_open`, the
+    /// last affected version clears no later one.
+    pub fn of_description(source: &str, ranges: Vec<StatusRange>, leaves_later_open: bool) -> Self {
         Self {
             source: source.to_owned(),
             name_inference: None,
             ranges,
-            default_status: None,
+            default_status: leaves_later_open.then_some(Status::Unknown),
             is_complete: false,
             follows_semver: false,
-            platforms: String::new(),
+            build: String::new(),
             is_of_variant: false,
             condition: Condition::Met,
             names_users_platform: false,

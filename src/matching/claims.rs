@@ -17,7 +17,7 @@ use super::{
     inference::{NameInference, RangeInference},
     outcome::Outcome,
     range::{Bound, Doubt, Range},
-    supported::{Coverage, UNFIXED_BUILD},
+    supported::Coverage,
 };
 use crate::model::{
     Verdict,
@@ -119,14 +119,14 @@ impl Claims {
         };
         let refers_to_vendor =
             || is_named || links.lead_to_vendor(|vendor| identity.has_vendor(vendor));
-        let described = description::read(
-            &english(&cve.descriptions),
-            identity,
-            known,
-            refers_to_vendor,
-        );
+        let text = english(&cve.descriptions);
+        let described = description::read(&text, identity, known, refers_to_vendor);
         if !described.ranges.is_empty() {
-            let mut entry = AssignerEntry::of_description(&cve.source_identifier, described.ranges);
+            let mut entry = AssignerEntry::of_description(
+                &cve.source_identifier,
+                described.ranges,
+                description::leaves_later_open(&text),
+            );
             entry.name_inference = match claims.assigner_entries.first() {
                 Some(listed) => listed.name_inference.clone(),
                 None => (!is_named).then_some(NameInference::Description),
@@ -155,10 +155,11 @@ impl Claims {
         let (Some(analysis), Some(installed)) = (&self.analysis, installed) else {
             return self.analysis.is_some();
         };
-        match analysis.outcome(Some(installed), self.coverage).verdict {
+        let outcome = analysis.outcome(Some(installed), self.coverage);
+        match outcome.verdict {
             Verdict::Unknown => false,
             Verdict::NotAffected => !analysis.lists_only_newer(installed),
-            Verdict::Conditional | Verdict::Affected => true,
+            Verdict::Conditional | Verdict::Affected => !outcome.needs_unfixed_build(),
         }
     }
 
@@ -245,9 +246,9 @@ impl Claims {
     /// Returns whether a version is known to have the flaw, and so is no upgrade.
     pub fn rules_out(&self, upgrade: &InstalledVersion) -> bool {
         let outcomes = self.outcomes(Some(upgrade));
-        outcomes.deciding().is_some_and(|outcome| {
-            outcome.verdict.is_in_range() && !outcome.requirements.contains(&UNFIXED_BUILD)
-        })
+        outcomes
+            .deciding()
+            .is_some_and(|outcome| outcome.verdict.is_in_range() && !outcome.needs_unfixed_build())
     }
 
     /// Returns the verdict on a version together with its grounds and the fix.

@@ -48,6 +48,8 @@ struct VulnerableMatch {
     condition: Condition,
     /// The edition that the range is for, if it is for one and the user has named none.
     open_edition: Option<OpenEdition>,
+    /// Whether it has the version `-` only as the dictionary's entry for the product as such.
+    is_placeholder: bool,
 }
 
 /// A configuration or a node: members that one operator combines.
@@ -124,7 +126,7 @@ fn drop_versionless_matches(clauses: &mut Vec<Clause>) {
     for clause in clauses.iter_mut() {
         clause
             .matches
-            .retain(|vulnerable| !is_versionless(&vulnerable.range));
+            .retain(|vulnerable| !vulnerable.is_placeholder);
     }
     clauses.retain(|clause| !clause.matches.is_empty());
 }
@@ -194,6 +196,9 @@ impl Reader<'_> {
             && criteria.software_edition != ANY
             && range.exact().is_none();
         VulnerableMatch {
+            // Windows Server's `-` is the release that has no further name.
+            is_placeholder: is_versionless(&range)
+                && !criteria.product.starts_with("windows_server"),
             range,
             open_edition: is_open.then(|| OpenEdition::new(criteria.software_edition)),
             condition: software.and(self.editions.condition(criteria.software_edition)),
@@ -276,6 +281,7 @@ impl Clause {
                 range,
                 condition: Condition::Met,
                 open_edition: None,
+                is_placeholder: false,
             }],
             operator: Operator::Or,
             is_negated: false,

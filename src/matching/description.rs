@@ -18,6 +18,28 @@ const MAX_BYTES: usize = 4000;
 /// The kernel's descriptions go on with a commit's message, whose versions are not the flaw's.
 const BEFORE_COMMIT_MESSAGE: &str = "the following vulnerability has been resolved";
 
+/// With one of these, a description's last affected version is only the last that there was.
+const SIGNS_OF_NO_FIX: [&str; 12] = [
+    "no fix",
+    "no patch",
+    "no known patch",
+    "unpatched",
+    "not released",
+    "not yet",
+    "not been fixed",
+    "not been patched",
+    "not respond",
+    "later versions",
+    "other versions",
+    "newer versions",
+];
+
+/// Returns whether a description leaves it open whether later versions than it names are affected.
+pub fn leaves_later_open(text: &str) -> bool {
+    let text = text.to_lowercase();
+    SIGNS_OF_NO_FIX.iter().any(|sign| text.contains(sign))
+}
+
 /// How much a description has to do with the product. The closest comes last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relevance {

@@ -4,6 +4,7 @@ use super::{
     condition::Condition,
     inference::RangeInference,
     range::{Doubt, Range},
+    supported::UNFIXED_BUILD,
 };
 use crate::model::Verdict;
 
@@ -120,6 +121,12 @@ impl<'a> Outcome<'a> {
     /// Returns whether only the user's platform or edition rules the CVE out.
     pub fn is_off_platform(&self) -> bool {
         self.verdict == Verdict::NotAffected && !self.requirements.is_empty()
+    }
+
+    /// Returns whether the version is of an affected line, of which the source does not say which
+    /// builds are fixed.
+    pub fn needs_unfixed_build(&self) -> bool {
+        self.requirements.contains(&UNFIXED_BUILD)
     }
 
     pub fn weight(&self) -> Weight {

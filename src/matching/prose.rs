@@ -8,6 +8,7 @@ pub mod tokens;
 use symbols::{Symbol, first_symbol};
 use tokens::Token;
 
+use super::line::Numbers;
 use super::range::{Bound, Doubt, Inclusion, Range, branch_of};
 
 /// A longer run of symbols is cut, so that no text takes quadratic time.
@@ -204,6 +205,8 @@ impl<'a> Reader<'a> {
             (_, Some(Symbol::AndLater)) => Some(Role::Start(Inclusion::Included)),
             (_, Some(Symbol::AndEarlier)) => None,
             _ if branch_of(version).is_some() => None,
+            // In "2.1.x before 2.1.3, and 2.2", the last one starts a line and is no fix.
+            (Some(Role::End(Inclusion::Excluded)), _) if self.starts_a_line(version) => None,
             (Some(Role::End(Inclusion::Excluded)), _) => self.last_role,
             // After "1.0 through 1.5, and 2.0", the last one is a version by itself.
             (Some(Role::End(Inclusion::Included)), _) if self.last_start.is_none() => {
@@ -211,6 +214,15 @@ impl<'a> Reader<'a> {
             }
             _ => None,
         }
+    }
+
+    /// Returns whether a version has fewer numbers, not counting zeros at its end, than the end of the
+    /// last range.
+    fn starts_a_line(&self, version: &str) -> bool {
+        let Some(Span::Between(_, Some(last_end))) = self.spans.last() else {
+            return false;
+        };
+        Numbers::of(version).significant_len() < Numbers::of(last_end.version).significant_len()
     }
 
     /// Gives another meaning to the list of single versions that was just read.
@@ -271,6 +283,8 @@ mod tests {
             ),
             ("1.0 through 1.5, and 2.0", ">= 1.0, <= 1.5; = 2.0"),
             ("versions 24.1, 26.3 and earlier", "<= 24.1; <= 26.3"),
+            ("2.1.x before 2.1.3, and 2.2", ">= 2.1, < 2.1.3; = 2.2"),
+            ("1.2.3 resolves symbolic links", "= 1.2.3"),
             ("between 1.2 and 1.9", ">= 1.2, <= 1.9"),
             ("3.1.2, 3.1.3, and 3.1.4", "= 3.1.2; = 3.1.3; = 3.1.4"),
             ("fixed in 1.2.5 and 2.0.1 or later", "fix 1.2.5; fix 2.0.1"),

@@ -87,15 +87,13 @@ impl ProductQuery {
             .as_ref()
             .map(|installed| installed.text.as_str());
         if let Some(name) = version.and_then(|text| windows::release_named(&self.name, text)) {
-            // Only a build says which fixes a release has.
-            self.installed = None;
-            self.cpe_names.push(name.to_string());
+            self.add_windows_release(&name);
             return true;
         }
         let Some(release) = version.and_then(|text| windows::release_of(&self.name, text)) else {
             return false;
         };
-        self.cpe_names.push(release.name.to_string());
+        self.add_windows_release(&release.name);
         // NVD sometimes gives a release the builds of its twin, so the one that was named counts too.
         if self.name != release.name && windows::is_release(&self.name) {
             self.cpe_names.push(self.name.to_string());
@@ -104,7 +102,22 @@ impl ProductQuery {
         true
     }
 
+    fn add_windows_release(&mut self, release: &Name) {
+        self.cpe_names.push(release.to_string());
+        self.cpe_names
+            .extend(windows::general_name(release).map(|name| name.to_string()));
+    }
+
     fn find_well_known_product(&mut self) {
+        // Cisco's IOS has versions such as 15.2(4)M, and Apple's has not.
+        let has_brackets = self
+            .installed
+            .as_ref()
+            .is_some_and(|installed| installed.text.contains('('));
+        if has_brackets && self.name == Name::of_cpe("", "ios") {
+            self.cpe_names.push("cisco:ios".to_owned());
+            return;
+        }
         let Some(mut product) = everyday::Product::called(&self.name) else {
             return;
         };
@@ -160,6 +173,7 @@ mod tests {
                 "19045.3",
                 "microsoft:windows_10_22h2 10.0.19045.3 ",
             ),
+            ("IOS", "15.2(4)M", "cisco:ios 15.2(4)M "),
             ("OpenSSL", "1.0.2k", "openssl 1.0.2k "),
         ] {
             let installed = InstalledVersion::parse(version);

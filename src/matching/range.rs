@@ -253,6 +253,11 @@ impl Range {
             return Ok(true);
         }
         let installed = installed.ok_or(Doubt::NoVersionAsked)?;
+        if let Some(exact) = self.exact()
+            && let Some(is_of_release) = windows::is_of_release(&exact.text, &installed.text)
+        {
+            return Ok(is_of_release);
+        }
         if !self
             .bounds()
             .all(|bound| bound.version.is_comparable_to(&installed.version))

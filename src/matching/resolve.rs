@@ -71,7 +71,7 @@ pub fn resolve<I: ProductIndex>(
     }
     if !found.is_empty() {
         loader.load_around(&found)?;
-        return Ok(of_known_names(loader.finish(), &found));
+        return Ok(of_known_names(loader.finish(), &found, known));
     }
 
     found = loader.find(&readings::of(typed))?;
@@ -142,13 +142,13 @@ pub fn resolve<I: ProductIndex>(
 }
 
 /// Takes the groups of all these names, in their order, as one product.
-fn of_known_names(family: Family, found: &[Name]) -> Resolution {
+fn of_known_names(family: Family, found: &[Name], known: &[Name]) -> Resolution {
     let groups = Groups::of(&family);
     let chosen = distinct(found.iter().filter_map(|name| groups.main_name_of(name)));
     let mut related = Vec::new();
     if let Some(main) = chosen.first() {
-        related = longer_names_of_same_vendor(&groups, main);
-        related.extend(name_without_release(&groups, main));
+        related = well_known_namesakes(&groups, known, main);
+        related.extend(longer_names_of_same_vendor(&groups, main));
     }
     Resolution {
         names: chosen
@@ -170,18 +170,13 @@ fn meanings_of(groups: &Groups, names: &[Name]) -> Vec<CountedName> {
     )
 }
 
-/// Finds `windows_10` beside `windows_10_1809`. NVD files older CVEs there, without their builds.
-fn name_without_release(groups: &Groups, chosen: &Name) -> Vec<CountedName> {
-    let is_shorter = |name: &&Name| {
-        let release = chosen
-            .product
-            .strip_prefix(&name.product)
-            .and_then(|rest| rest.strip_prefix('_'));
-        name.vendor == chosen.vendor
-            && name.product.ends_with(|c: char| c.is_ascii_digit())
-            && release.is_some_and(|release| release.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    most_cves_first(groups, groups.main_names().filter(is_shorter))
+/// Finds other vendors' products that have one of the `known` names, and CVEs enough to be meant, as
+/// Cisco's IOS has beside Apple's.
+fn well_known_namesakes(groups: &Groups, known: &[Name], chosen: &Name) -> Vec<CountedName> {
+    let has_name = |name: &&Name| known.iter().any(|known| known.product == name.product);
+    let mut namesakes = most_cves_first(groups, groups.main_names().filter(has_name));
+    namesakes.retain(|other| other.count * DOMINANCE * DOMINANCE >= groups.cve_count(chosen));
+    namesakes
 }
 
 /// Counts the CVEs of the groups with these main names, and sorts them by that, then by name.

@@ -15,6 +15,13 @@ struct Build {
     server: &'static str,
 }
 
+impl Build {
+    fn is_named(&self, release: &str) -> bool {
+        let own = self.desktop.rsplit('_').next().unwrap_or_default();
+        self.kernel == [10, 0] && own.eq_ignore_ascii_case(release)
+    }
+}
+
 const fn nt10(number: u64, desktop: &'static str, server: &'static str) -> Build {
     Build {
         kernel: [10, 0],
@@ -127,6 +134,30 @@ pub fn is_release(name: &Name) -> bool {
     name.vendor == VENDOR && BUILDS.iter().any(is_named)
 }
 
+/// Returns `windows_10` for `windows_10_1809`. NVD files older CVEs there, with the release as their
+/// version.
+pub fn general_name(release: &Name) -> Option<Name> {
+    let (general, _) = release.product.rsplit_once('_')?;
+    matches!(general, "windows_10" | "windows_11").then(|| Name::of_cpe(VENDOR, general))
+}
+
+/// Returns whether a text is the name of a release of Windows 10 or 11, such as `1809` or `22H2`.
+pub fn is_release_name(text: &str) -> bool {
+    text.len() == "1809".len() && BUILDS.iter().any(|build| build.is_named(text))
+}
+
+/// Returns whether the installed version is of the release that a record has as its version, or `None`
+/// if one of the two is not Windows's.
+pub fn is_of_release(release: &str, installed: &str) -> Option<bool> {
+    if !is_release_name(release) {
+        return None;
+    }
+    if is_release_name(installed) {
+        return Some(release.eq_ignore_ascii_case(installed));
+    }
+    Some(build_in_full_version(&Numbers::of(installed))?.is_named(release))
+}
+
 /// Returns whether a version is a full build of a known release, such as `10.0.17763.5000`.
 pub fn is_build(version: &str) -> bool {
     build_in_full_version(&Numbers::of(version)).is_some()
@@ -146,6 +177,8 @@ pub fn are_different_releases(left: &str, right: &str) -> bool {
             .map(|build| build.number)
     };
     match build_of(right) {
+        // A release's name says nothing of builds.
+        None if is_release_name(right) => build_of(left).is_some(),
         Some(right) => build_of(left).is_some_and(|left| left != right),
         None => false,
     }

@@ -60,6 +60,9 @@ async fn check_name(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<O
         && (args.vendor.is_some() || typed.name.contains(' ') || typed.name.starts_with("cpe:"));
     match typed.ecosystem {
         _ if is_product => check_product(call, args).await,
+        Some(ecosystem) if args.ecosystem.is_none() && typed.name.contains('/') => {
+            namesakes::check_path(call, typed.in_ecosystem(ecosystem), args).await
+        }
         Some(ecosystem) => package::check(call, typed.in_ecosystem(ecosystem), args).await,
         None => namesakes::check(call, &typed, args).await,
     }

@@ -26,7 +26,7 @@ impl AssignerEntry {
         let is_same_product = |other: &&Self| {
             !std::ptr::eq(*other, self)
                 && other.source == self.source
-                && other.platforms == self.platforms
+                && other.build == self.build
                 && other.condition == self.condition
         };
         let of_others = context
@@ -35,10 +35,11 @@ impl AssignerEntry {
             .filter(is_same_product)
             .flat_map(|entry| &entry.ranges)
             .filter(|other| start(other) == start(listed));
-        let ranges = self.ranges.iter().chain(of_others);
+        let ranges = || Vec::from_iter(self.ranges.iter().chain(of_others.clone()));
         listed.status == Status::Affected
-            && installed
-                .is_some_and(|installed| unlisted::has_backport(&listed.range, ranges, installed))
+            && installed.is_some_and(|installed| {
+                unlisted::has_backport(&listed.range, &ranges(), installed)
+            })
     }
 
     /// Returns what the ranges imply for a version that none of them has, or `None` if that is left

@@ -62,6 +62,7 @@ fn a_version_past_the_fix_is_clear_whatever_the_default() {
 fn a_version_after_the_last_affected_one_is_clear_only_if_no_default_says_otherwise() {
     let through = json!({"status": "affected", "version": "0", "lessThanOrEqual": "2.0"});
     check(json!({"versions": [through]}), "2.1", NotAffected);
+    check(json!({"versions": [through]}), "2.0.5", Unknown);
     check(list("affected", &[&through]), "2.1", Unknown);
     check(list("unknown", &[&through]), "2.1", Unknown);
 }
@@ -72,6 +73,11 @@ fn each_line_has_its_own_fix() {
         span("affected", "0", "1.9.5"),
         span("affected", "0", "2.3.1"),
     ];
+    let minor_lines = ["8.2.1", "8.1.8", "7.10.15"].map(|fix| span("affected", "0", fix));
+    let nested = [
+        span("affected", "1.0", "3.0"),
+        span("affected", "1.2.0", "1.2.5"),
+    ];
     let fixed_at = |at| json!({"at": at, "status": "unaffected"});
     let mut hotfixes = span("affected", "12.1.0", "12.1.4-h8");
     hotfixes["changes"] = json!(["12.1.4-h8", "12.1.8"].map(fixed_at));
@@ -79,6 +85,9 @@ fn each_line_has_its_own_fix() {
         (json!(two_lines), "1.9.4", Affected),
         (json!(two_lines), "1.9.6", NotAffected),
         (json!(two_lines), "2.0", Affected),
+        (json!(minor_lines), "7.10.16", NotAffected),
+        (json!(minor_lines), "7.11.0", Affected),
+        (json!(nested), "1.4.0", Affected),
         (json!([hotfixes]), "12.1.4-h7", Affected),
         (json!([hotfixes]), "12.1.4-h9", NotAffected),
         (json!([hotfixes]), "12.1.5", Affected),

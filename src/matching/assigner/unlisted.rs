@@ -25,29 +25,44 @@ fn ends<'a>(ranges: impl Iterator<Item = &'a StatusRange>) -> impl Iterator<Item
 
 /// Returns whether the version, though inside the affected range `outer`, has a fix that was made
 /// for its own line. "Before 1.9.5" and "before 2.3.1" together leave 1.9.6 unaffected.
-pub fn has_backport<'a>(
-    outer: &Range,
-    ranges: impl Iterator<Item = &'a StatusRange>,
-    installed: &InstalledVersion,
-) -> bool {
-    let Some(outer_end) = outer.upper() else {
+pub fn has_backport(outer: &Range, ranges: &[&StatusRange], installed: &InstalledVersion) -> bool {
+    /// No product has more lines than this, and each range would be compared with all the others.
+    const MAX_RANGES: usize = 100;
+    let Some(outer_end) = outer.upper().filter(|_| ranges.len() <= MAX_RANGES) else {
         return false;
     };
+    // A range with a start of its own inside `outer` only repeats a part of it.
+    let starts_alike = |listed: &&StatusRange| match (listed.range.start(), outer.start()) {
+        (Some(inner), Some(outer)) if listed.range.exact().is_none() => {
+            inner.version == outer.version
+        }
+        _ => true,
+    };
+    let ends: Vec<Bound> = ends(ranges.iter().copied().filter(starts_alike)).collect();
+    // Beside fixes for 8.1 and 8.2, one for 7.10 is not for 7.11.
+    let numbers: Vec<Numbers> = ends.iter().map(Bound::numbers).collect();
+    let has_minor_lines = numbers
+        .iter()
+        .any(|one| numbers.iter().any(|other| one.shared_with(other) == 1));
+    let least_depth = if has_minor_lines { 2 } else { 1 };
+
     let is_inside = |end: &Bound| {
         end.version < outer_end.version
             && outer
                 .start()
                 .is_none_or(|start| start.version < end.version)
     };
-    ends(ranges)
-        .filter(|end| is_inside(end) && end.is_passed_by(installed))
-        .any(|end| {
-            let fix = end.numbers();
-            let line_depth = fix.shared_with(&outer_end.numbers()).saturating_add(1);
-            // A release that starts a line, such as 2.0, is no backport.
-            fix.significant_len() > line_depth
-                && fix.shared_with(&Numbers::of(&installed.text)) >= line_depth
-        })
+    ends.iter().zip(&numbers).any(|(end, fix)| {
+        let line_depth = fix
+            .shared_with(&outer_end.numbers())
+            .saturating_add(1)
+            .max(least_depth);
+        // A release that starts a line, such as 2.0, is no backport.
+        is_inside(end)
+            && end.is_passed_by(installed)
+            && fix.significant_len() > line_depth
+            && fix.shared_with(&Numbers::of(&installed.text)) >= line_depth
+    })
 }
 
 /// How a version stands to the last end of affected versions before it.
@@ -88,7 +103,11 @@ pub fn past_the_end(ranges: &[&StatusRange], installed: &InstalledVersion) -> Op
     let is_on_ended_line = next.is_none_or(|next| {
         end.numbers().shared_with(&numbers) > next.numbers().shared_with(&numbers)
     });
-    if is_affected_again || !is_on_ended_line {
+    // "Through 11" may well mean all of 11.x.
+    let last = end.numbers();
+    let may_be_meant =
+        end.is_included() && last.len() <= 2 && last.shared_with(&numbers) >= last.len();
+    if is_affected_again || !is_on_ended_line || may_be_meant {
         return None;
     }
     Some(if end.is_included() {

@@ -140,7 +140,7 @@ fn try_read(item: &Versions, product: &str) -> Result<Vec<StatusRange>, Doubt> {
         }
         return match read_version_alone(version, status) {
             Ok(range) => Ok(vec![StatusRange::stated(range, status)]),
-            Err(doubt) => words::read_version(version, status).ok_or(doubt),
+            Err(doubt) => words::read_version(version, product, status).ok_or(doubt),
         };
     };
     let mut changes = sorted_changes(item, product)?;
@@ -182,7 +182,7 @@ fn read_ends(version: &str, limit: Limit, product: &str) -> Result<Vec<Option<Bo
     match Bound::upper(text, limit.inclusion) {
         Ok(bound) => Ok(vec![Some(bound)]),
         Err(doubt) => {
-            let versions = words::read_limit(text).ok_or(doubt)?;
+            let versions = words::read_limit(text, product).ok_or(doubt)?;
             let bounds = versions
                 .iter()
                 .map(|text| Bound::upper(text, limit.inclusion));
@@ -382,6 +382,8 @@ mod tests {
             ("anvil-tool-v1.2", "Affected = 1.2"),
             ("1.2 on some machines", "Prose"),
             ("SD 425", "Prose"),
+            ("All versions under 1.2.5", "Prose"),
+            ("4.2 all versions", "Prose"),
             ("0", "Prose"),
         ] {
             check(json!({"version": version}), expected);

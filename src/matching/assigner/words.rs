@@ -3,9 +3,10 @@
 use super::versions::{Status, StatusRange};
 use crate::matching::{
     inference::RangeInference,
+    name_key,
     prose::{
         End, Phrase, Span, is_only_filling,
-        tokens::{Kind, tokenize},
+        tokens::{Kind, Token, tokenize},
     },
     range::Inclusion,
 };
@@ -17,9 +18,9 @@ const MAX_NAME_WORDS: usize = 6;
 const NEGATIONS: [&str; 4] = ["not", "except", "excluding", "unaffected"];
 
 /// Reads a `version` such as "2.3 and earlier". Returns `None` unless all of it is understood.
-pub fn read_version(text: &str, status: Status) -> Option<Vec<StatusRange>> {
+pub fn read_version(text: &str, product: &str, status: Status) -> Option<Vec<StatusRange>> {
     let mut ranges = Vec::new();
-    for span in spans_of(text)? {
+    for span in spans_of(text, product)? {
         let span = match span {
             Span::Fix(version) if status == Status::Affected => {
                 let inclusion = Inclusion::Excluded;
@@ -37,8 +38,8 @@ pub fn read_version(text: &str, status: Status) -> Option<Vec<StatusRange>> {
 }
 
 /// Returns the versions in a limit such as "2.1.3, 1.11.7" or "4.3 or later".
-pub fn read_limit(text: &str) -> Option<Vec<&str>> {
-    let versions = spans_of(text)?.into_iter().map(|span| match span {
+pub fn read_limit<'a>(text: &'a str, product: &str) -> Option<Vec<&'a str>> {
+    let versions = spans_of(text, product)?.into_iter().map(|span| match span {
         Span::Single(version) | Span::Fix(version) => Some(version),
         Span::Between(Some(end), None) | Span::Between(None, Some(end)) => Some(end.version),
         Span::Between(..) => None,
@@ -68,7 +69,7 @@ fn split_label(version: &str) -> Option<(&str, &str)> {
 }
 
 /// Reads a field that is one phrase, perhaps after the product's name.
-fn spans_of(text: &str) -> Option<Vec<Span<'_>>> {
+fn spans_of<'a>(text: &'a str, product: &str) -> Option<Vec<Span<'a>>> {
     let text = split_label(text).map_or(text, |(_, version)| version);
     let tokens = tokenize(text);
     for start in 0..tokens.len().min(MAX_NAME_WORDS) {
@@ -78,10 +79,15 @@ fn spans_of(text: &str) -> Option<Vec<Span<'_>>> {
             }
             continue;
         };
-        // A name and a number, such as `Snapdragon 820`, is a model and no version.
-        let is_model = start > 0 && phrase.is_bare() && !text.contains('.');
-        let is_all_read = is_only_filling(&tokens[start + phrase.length..]);
-        return (is_all_read && !is_model).then_some(phrase.spans);
+        let rest = &tokens[start + phrase.length..];
+        // Around a bare version, any other word may make a range of it, as "under" and "all" do. And a
+        // name with a number, such as `Snapdragon 820`, is a model.
+        let is_of_name = |token: &Token| name_key(product).contains(&name_key(token.text));
+        let is_plain_version = tokens[..start].iter().all(is_of_name)
+            && (start == 0 || text.contains('.'))
+            && !rest.iter().any(|token| token.is("all"));
+        let is_understood = is_only_filling(rest) && (is_plain_version || !phrase.is_bare());
+        return is_understood.then_some(phrase.spans);
     }
     None
 }

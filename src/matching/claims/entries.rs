@@ -76,7 +76,13 @@ pub fn read<'a>(
             };
             let mut entry = read_entry();
             entry.name_inference = Some(found.inference);
-            if let Some(system) = &found.system {
+            // A port has its system in its vendor's name, as `git-for-windows` does.
+            let of_port = names[0]
+                .name
+                .vendor
+                .split_once("_for_")
+                .map(|(_, system)| system);
+            if let Some(system) = found.system.as_deref().or(of_port) {
                 entry.require(platforms.judge_name(system));
             }
             let is_of_variant = found.only_as.is_some();

@@ -42,6 +42,7 @@ impl<'a> Outcomes<'a> {
         };
         let is_inferred = entry.name_inference.is_some() || assigner.inference.is_some();
         let assigner_decides = match (nvd.verdict, assigner.verdict) {
+            (_, Verdict::Affected | Verdict::NotAffected) if nvd.needs_unfixed_build() => true,
             // What was only inferred fills NVD's gaps, and does not overrule it.
             (Verdict::NotAffected, Verdict::Affected) if is_inferred => {
                 self.is_nvd_weak && assigner.range.is_some_and(|range| range.exact().is_none())

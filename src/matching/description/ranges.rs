@@ -47,9 +47,8 @@ pub fn join(found: Versions) -> Vec<StatusRange> {
         };
         affected.extend(fixes.iter().map(before));
     }
-    for start in starts {
-        give_start(&mut affected, start);
-    }
+    // A start without an end, as in "2.0 and later", keeps the versions after it from being cleared.
+    starts.retain(|start| !give_start(&mut affected, start));
     // A later sentence that names a range's end again says what that version does about the flaw.
     let is_new = |range: &Range| {
         let is_fix = |single: &Bound| {
@@ -66,6 +65,11 @@ pub fn join(found: Versions) -> Vec<StatusRange> {
     let single = |text: &str| Span::Single(text).range().ok();
     let fixed = fixes.iter().filter_map(|fix| single(&fix.text));
     let unread = found.unread.into_iter().filter_map(single).filter(is_new);
+    let open = found
+        .disputed
+        .into_iter()
+        .chain(starts.iter().map(|start| start.text.as_str()));
+    let unread = unread.chain(open.filter_map(single));
     let with_status = |status| {
         move |range| StatusRange {
             range,
@@ -91,7 +95,8 @@ fn is_heading_of(range: &Range, ends: &[Bound]) -> bool {
 }
 
 /// Makes `start`, as of "introduced in 1.2", the start of the first range after it that has none.
-fn give_start(ranges: &mut [Range], start: Bound) {
+/// Returns whether there was such a range.
+fn give_start(ranges: &mut [Range], start: &Bound) -> bool {
     let open = ranges.iter_mut().filter_map(|range| match range {
         Range::Between {
             lower: lower @ None,
@@ -99,7 +104,9 @@ fn give_start(ranges: &mut [Range], start: Bound) {
         } if end.version > start.version => Some((end.version.clone(), lower)),
         _ => None,
     });
-    if let Some((_, lower)) = open.min_by(|left, right| left.0.cmp(&right.0)) {
-        *lower = Some(start);
-    }
+    let Some((_, lower)) = open.min_by(|left, right| left.0.cmp(&right.0)) else {
+        return false;
+    };
+    *lower = Some(start.clone());
+    true
 }

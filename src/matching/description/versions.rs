@@ -40,16 +40,13 @@ const NEGATED: [&str; 7] = [
     "fixed",
     "present",
 ];
-/// After one of these in a sentence, a name and a version stand for a fix.
-const FIX_WORDS: [&str; 8] = [
-    "fix",
-    "patch",
-    "fixed",
-    "patched",
-    "resolved",
-    "upgrade",
-    "upgrading",
-    "upgraded",
+/// After one of these pairs of words in a sentence, a name and a version stand for a fix.
+const FIX_LEADS: [(&[&str], &[&str]); 2] = [
+    (
+        &["fixed", "patched", "resolved", "addressed"],
+        &["in", "with"],
+    ),
+    (&["upgrade", "upgrading", "update", "updating"], &["to"]),
 ];
 
 /// Whose versions a phrase gives.
@@ -68,6 +65,9 @@ pub struct Versions<'a> {
     pub spans: Vec<Span<'a>>,
     /// The versions that may be the product's, but whose meaning was not understood.
     pub unread: Vec<&'a str>,
+    /// The versions in sentences that say what is not affected, or not fixed. Those are not read
+    /// either.
+    pub disputed: Vec<&'a str>,
 }
 
 impl<'a> Versions<'a> {
@@ -75,7 +75,10 @@ impl<'a> Versions<'a> {
     pub fn collect(&mut self, tokens: &[Token<'a>], mentions: &[Mention], owns_unnamed: bool) {
         let mut start = 0;
         for sentence in tokens.split_inclusive(Token::ends_sentence) {
-            if !is_reversed(sentence) {
+            if is_reversed(sentence) {
+                let dotted = sentence.iter().filter(|token| is_dotted_version(token));
+                self.disputed.extend(dotted.map(|token| token.text));
+            } else {
                 self.collect_in_sentence(sentence, start, mentions, owns_unnamed);
             }
             start += sentence.len();
@@ -133,7 +136,10 @@ impl<'a> Versions<'a> {
 
     fn add(&mut self, phrase: Phrase<'a>, before: &[Token]) {
         // This is for "fixed in Safari 17.4 and iOS 17.4", where names interrupt the phrase.
-        let is_fix = before.iter().any(|token| token.is_one_of(&FIX_WORDS));
+        let is_fix = before.windows(2).any(|pair| {
+            let mut leads = FIX_LEADS.iter();
+            leads.any(|(verbs, then)| pair[0].is_one_of(verbs) && pair[1].is_one_of(then))
+        });
         self.spans
             .extend(phrase.spans.into_iter().map(|span| match span {
                 Span::Single(version) if is_fix => Span::Fix(version),

@@ -247,7 +247,9 @@ impl Identity {
             return listed.as_variant();
         }
         // A vendor that is named after its product has few others: Python's is "CPython".
-        if likeness >= Likeness::Related || self.is_self_named() {
+        let is_only_product =
+            self.is_self_named() && is_same_vendor(entry.vendor, &self.vendors[0]);
+        if likeness >= Likeness::Related || is_only_product {
             Fit::Similar
         } else {
             Fit::None

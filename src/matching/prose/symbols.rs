@@ -131,7 +131,6 @@ const SPELLINGS: [(Symbol, &[&str]); 12] = [
         &[
             "fixed in",
             "fixed with",
-            "fix in",
             "patched in",
             "resolved in",
             "addressed in",
@@ -144,12 +143,16 @@ const SPELLINGS: [(Symbol, &[&str]); 12] = [
     (
         Symbol::HasFix,
         &[
-            "fixes",
+            "fixes this",
+            "fixes the",
             "fix the",
             "fix this",
-            "patches",
-            "resolves",
-            "addresses",
+            "patches this",
+            "patches the issue",
+            "resolves this",
+            "resolves the issue",
+            "addresses this",
+            "addresses the issue",
             "contains a fix",
             "contain a fix",
             "contains a patch",

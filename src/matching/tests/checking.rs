@@ -127,6 +127,34 @@ fn the_upgrade_of_windows_stays_in_its_release() {
 }
 
 #[test]
+fn a_build_of_windows_has_the_cves_that_name_only_its_release() {
+    let of_release = |name| {
+        with_matches(&[
+            json!({"vulnerable": true, "criteria": format!("cpe:2.3:o:microsoft:{name}")}),
+        ])
+    };
+    let fixed_in_build = with_matches(&[below("microsoft:windows_10_1809", "10.0.17763.900")]);
+    let index = MemoryIndex::of([
+        of_release("windows_10:1809"),
+        of_release("windows_10:20h2"),
+        fixed_in_build,
+    ]);
+    for (version, expected) in [
+        ("10.0.17763.1000", [Conditional, NotAffected, NotAffected]),
+        ("1809", [Affected, Unknown, NotAffected]),
+    ] {
+        let installed = InstalledVersion::parse(version);
+        let question = ProductQuery::new(name("Windows 10"), installed, Platforms::default());
+        let judged = check(&index, &question).unwrap().judged;
+        assert_eq!(
+            Vec::from_iter(judged.iter().map(|cve| cve.verdict)),
+            expected,
+            "{version}"
+        );
+    }
+}
+
+#[test]
 fn negation_inverts_one_range_and_leaves_a_combination_unknown() {
     let mut one_range = by_nvd(ANVIL);
     one_range["configurations"][0]["nodes"][0]["negate"] = true.into();

@@ -135,6 +135,26 @@ fn versions_that_may_be_anothers_decide_nothing() {
 }
 
 #[test]
+fn what_may_reach_later_versions_keeps_them_from_being_cleared() {
+    assert_verdicts(
+        "Anvil 1.2.5 and earlier, and 2.0.0 and later, allows XSS.",
+        "1.2.6 n, 2.1 u",
+    );
+    assert_verdicts(
+        "Anvil through 1.5 allows XSS. The vendor has not released a fix.",
+        "1.6 u",
+    );
+    assert_verdicts(
+        "Anvil before 2.4.1 allows XSS. So do 3.0 through 3.2, but 4.0 is not affected.",
+        "2.4.2 n, 3.1 u",
+    );
+    assert_verdicts(
+        "A flaw in the upgrade function of Anvil 2.4.1 allows XSS.",
+        "2.4.1 a, 2.5 u",
+    );
+}
+
+#[test]
 fn a_name_that_is_only_a_host_is_set_aside() {
     assert_verdicts(
         "The Magnet plugin for Anvil before 2.0 allows XSS.",

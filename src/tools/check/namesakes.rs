@@ -96,6 +96,28 @@ pub async fn check(
     Ok(offering(call, outcome, &packages))
 }
 
+/// Checks a package such as `@fastify/oauth2`. NVD may have it as a product, and then under that whole
+/// name, which nothing else has.
+pub async fn check_path(
+    call: &mut Call<'_>,
+    package: PackageName,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    let typed = TypedProduct::read(args)?;
+    let judged = match product::judge(call, &typed, args).await {
+        Ok(judged) if !judged.checked.names.is_empty() && !judged.checked.is_widened => judged,
+        _ => return package::check(call, package, args).await,
+    };
+    let checked = package::check(call, package.clone(), args).await;
+    let chosen = Namesake {
+        package,
+        flaws: 0,
+        advisories: 0,
+        ids: BTreeSet::new(),
+    };
+    join(call, &chosen, checked, judged, typed, args).await
+}
+
 /// Answers about the likeliest package after the check of the product has failed with `error`.
 async fn check_package_alone(
     call: &mut Call<'_>,
@@ -121,8 +143,8 @@ async fn check_package_alone(
 async fn check_both(
     call: &mut Call<'_>,
     chosen: Namesake,
-    mut judged: JudgedProduct,
-    mut typed: TypedProduct,
+    judged: JudgedProduct,
+    typed: TypedProduct,
     args: &NvdCheckProductArgs,
 ) -> Result<Outcome, ToolError> {
     let checked = package::check(call, chosen.package.clone(), args).await;
@@ -142,7 +164,19 @@ async fn check_both(
         }]);
         return Ok(outcome);
     }
-    let of_package = match checked {
+    join(call, &chosen, checked, judged, typed, args).await
+}
+
+/// Joins the answer about the `chosen` package with the product's, which is the same software.
+async fn join(
+    call: &mut Call<'_>,
+    chosen: &Namesake,
+    of_package: Result<Outcome, ToolError>,
+    mut judged: JudgedProduct,
+    mut typed: TypedProduct,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    let of_package = match of_package {
         Ok(outcome) => outcome,
         Err(error) => {
             call.warn(format!(

@@ -127,6 +127,16 @@ fn a_packages_answer_is_no_full_check_if_the_product_could_not_be_checked() {
 }
 
 #[test]
+fn a_scoped_package_keeps_the_cves_that_only_nvd_has() {
+    let setup = loaded(&[configured(1, vec![below("acme:sled", "2.0.0")])]);
+    setup.load(&[advisory("GHSA-1", "npm", "@acme/sled", "0..1.5.0")]);
+    let items = setup
+        .start_with("--offline")
+        .walk(CHECK, &json!({"product": "@acme/sled@1.0.0"}));
+    assert_eq!(column(&items, "id"), ["GHSA-1", "CVE-2024-0001"]);
+}
+
+#[test]
 fn without_advisories_a_rare_products_answer_says_that_it_may_be_a_package() {
     let mut server = serving(&[configured(1, vec![below("example:widget", "1")])]);
     let page = server
