@@ -78,7 +78,8 @@ impl Analysis {
         let revised = match (outcome.verdict, installed) {
             // For older CVEs of Windows, NVD names only the release, whose later builds have the fix.
             (Verdict::Affected, Some(installed))
-                if outcome.range.is_some_and(names_no_build)
+                if installed.is_of_windows
+                    && outcome.range.is_some_and(names_no_build)
                     && windows::is_build(&installed.text) =>
             {
                 Some(outcome.clone().under(&WITHOUT_THE_FIX))

@@ -32,6 +32,8 @@ pub struct Claims {
     assigner_entries: Vec<AssignerEntry>,
     /// The ranges in the description. They are read only if the lists leave the version open.
     described: Option<AssignerEntry>,
+    /// NVD's verdict on the version that the claims were read for, if that needs no inference.
+    settled_by_nvd: Option<Verdict>,
     coverage: Coverage,
 }
 
@@ -73,6 +75,7 @@ impl Claims {
             analysis: Analysis::read(&cve.configurations, &identity.names, platforms),
             assigner_entries: Vec::new(),
             described: None,
+            settled_by_nvd: None,
             coverage: Coverage::of(cve),
         };
         let links = RecordLinks::of(cve);
@@ -88,7 +91,8 @@ impl Claims {
         }
         let is_filed_elsewhere = claims.analysis.is_none()
             && lean::matches(&cve.configurations).any(|cpe_match| cpe_match.is_vulnerable());
-        let inferring = if claims.is_settled_by_nvd(installed) {
+        claims.settled_by_nvd = claims.verdict_if_settled(installed);
+        let inferring = if claims.settled_by_nvd.is_some() {
             Inferring::Nothing
         } else if is_filed_elsewhere {
             Inferring::Carefully
@@ -141,7 +145,8 @@ impl Claims {
             // The assigner may list a little-known product by its repository's name.
             Relevance::Mentioned
                 if described.has_name
-                    && (entries.has_same_vendor || (entries.has_others && identity.is_rare())) =>
+                    && (entries.has_same_vendor
+                        || (entries.has_others && identity.is_rare_phrase())) =>
             {
                 Relation::Similar
             }
@@ -151,16 +156,15 @@ impl Claims {
         })
     }
 
-    fn is_settled_by_nvd(&self, installed: Option<&InstalledVersion>) -> bool {
-        let (Some(analysis), Some(installed)) = (&self.analysis, installed) else {
-            return self.analysis.is_some();
-        };
-        let outcome = analysis.outcome(Some(installed), self.coverage);
-        match outcome.verdict {
+    fn verdict_if_settled(&self, installed: Option<&InstalledVersion>) -> Option<Verdict> {
+        let analysis = self.analysis.as_ref()?;
+        let outcome = analysis.outcome(installed, self.coverage);
+        let is_settled = installed.is_none_or(|installed| match outcome.verdict {
             Verdict::Unknown => false,
             Verdict::NotAffected => !analysis.lists_only_newer(installed),
             Verdict::Conditional | Verdict::Affected => !outcome.needs_unfixed_build(),
-        }
+        });
+        is_settled.then_some(outcome.verdict)
     }
 
     /// Returns whether only the description ties the CVE to the product.
@@ -234,9 +238,14 @@ impl Claims {
             })
     }
 
-    /// Returns whether the CVE affects a version. Without one, only a CVE that affects all
-    /// versions or none can be decided.
+    /// Returns whether the CVE affects the version that the claims were read for. Without one, only a
+    /// CVE that affects all versions or none can be decided.
     pub fn verdict(&self, installed: Option<&InstalledVersion>) -> Verdict {
+        if let Some(verdict) = self.settled_by_nvd
+            && self.assigner_entries.is_empty()
+        {
+            return verdict;
+        }
         let outcomes = self.outcomes(installed);
         outcomes
             .deciding()
@@ -299,7 +308,7 @@ impl Claims {
 
     /// Returns the lowest fix above the installed version that this CVE does not itself affect.
     fn fixed_in(&self, installed: &InstalledVersion, outcomes: &Outcomes) -> Option<String> {
-        let is_clear = |fix: &InstalledVersion| !self.verdict(Some(fix)).is_in_range();
+        let is_clear = |fix: &InstalledVersion| !self.rules_out(fix);
         let ends_without_fix = outcomes
             .each()
             .filter(|outcome| outcome.verdict.is_in_range())

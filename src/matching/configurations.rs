@@ -5,6 +5,8 @@
 
 mod criteria;
 
+use std::cell::RefCell;
+
 use criteria::Criteria;
 pub use criteria::range_of;
 
@@ -63,7 +65,7 @@ struct Group<'a> {
 
 /// Collects the clauses about one product.
 struct Reader<'a> {
-    product: &'a ProductNames,
+    product: &'a ProductTest<'a>,
     platforms: &'a Platforms,
     editions: Editions<'a>,
     clauses: Vec<Clause>,
@@ -75,6 +77,10 @@ pub fn read(
     product: &ProductNames,
     platforms: &Platforms,
 ) -> Vec<Clause> {
+    let product = &ProductTest {
+        product,
+        last: RefCell::default(),
+    };
     // Only a user who has named an edition pays for going through the matches twice.
     let searched = if platforms.edition.is_some() {
         configurations
@@ -82,7 +88,7 @@ pub fn read(
         &[]
     };
     let listed_editions = lean::matches(searched)
-        .filter(|cpe_match| names_as_vulnerable(cpe_match, product))
+        .filter(|cpe_match| product.passes(cpe_match))
         .map(|cpe_match| Criteria::of(cpe_match).software_edition);
     let mut reader = Reader {
         product,
@@ -135,12 +141,26 @@ fn is_versionless(range: &Range) -> bool {
     range.doubt() == Some(Doubt::NotApplicable)
 }
 
-fn names_as_vulnerable(cpe_match: &Match, product: &ProductNames) -> bool {
-    let mut after_part = cpe::attributes(&cpe_match.criteria).skip(1);
-    let (Some(cpe_vendor), Some(cpe_product)) = (after_part.next(), after_part.next()) else {
-        return false;
-    };
-    cpe_match.is_vulnerable() && product.contains_cpe(cpe_vendor, cpe_product)
+/// Tells whether CPE matches have the product as vulnerable. They come in long runs that differ only
+/// in their versions, so it remembers its last answer.
+struct ProductTest<'a> {
+    product: &'a ProductNames,
+    /// The last pattern up to the colon after its product, and whether that is the product.
+    last: RefCell<(String, bool)>,
+}
+
+impl ProductTest<'_> {
+    fn passes(&self, cpe_match: &Match) -> bool {
+        let (start, is_product) = &mut *self.last.borrow_mut();
+        if start.is_empty() || !cpe_match.criteria.starts_with(start.as_str()) {
+            let [_, vendor, product] = cpe::first_attributes(&cpe_match.criteria);
+            *is_product = self.product.contains_cpe(vendor, product);
+            cpe::through_product(&cpe_match.criteria)
+                .unwrap_or_default()
+                .clone_into(start);
+        }
+        *is_product && cpe_match.is_vulnerable()
+    }
 }
 
 impl Reader<'_> {
@@ -150,7 +170,7 @@ impl Reader<'_> {
         let mut matches = Vec::new();
         let mut other_products = Vec::new();
         for cpe_match in group.matches {
-            if names_as_vulnerable(cpe_match, self.product) {
+            if self.product.passes(cpe_match) {
                 matches.push(self.read_match(cpe_match));
             } else {
                 other_products.push(cpe_match);
@@ -209,7 +229,7 @@ impl Reader<'_> {
     fn has_product(&self, node: &Node) -> bool {
         node.cpe_match
             .iter()
-            .any(|cpe_match| names_as_vulnerable(cpe_match, self.product))
+            .any(|cpe_match| self.product.passes(cpe_match))
             || node.children.iter().any(|child| self.has_product(child))
     }
 

@@ -46,6 +46,17 @@ pub fn first_attributes(name: &str) -> [&str; 3] {
     std::array::from_fn(|_| attributes.next().unwrap_or(ANY))
 }
 
+/// Returns the `cpe:2.3:part:vendor:product:` that a name starts with, if it has that form.
+pub fn through_product(name: &str) -> Option<&str> {
+    const SCHEME: &str = "cpe:2.3:";
+    let length: usize = first_attributes(name)
+        .iter()
+        .map(|attribute| attribute.len() + ":".len())
+        .sum();
+    let start = name.get(..SCHEME.len() + length)?;
+    start.starts_with(SCHEME).then_some(start)
+}
+
 /// Returns the keys of a CPE name's vendor and product.
 pub fn name_of(name: &str) -> Name {
     let [_, vendor, product] = first_attributes(name);

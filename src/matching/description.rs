@@ -4,7 +4,10 @@ mod mentions;
 mod ranges;
 mod versions;
 
-use mentions::{Mention, Part};
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use mentions::{Glance, Mention, Part};
 use versions::Versions;
 
 use super::{
@@ -16,7 +19,8 @@ use super::{
 /// The rest of a longer description is logs and code.
 const MAX_BYTES: usize = 4000;
 /// The kernel's descriptions go on with a commit's message, whose versions are not the flaw's.
-const BEFORE_COMMIT_MESSAGE: &str = "the following vulnerability has been resolved";
+static BEFORE_COMMIT_MESSAGE: LazyLock<Finder> =
+    LazyLock::new(|| Finder::new("the following vulnerability has been resolved"));
 
 /// With one of these, a description's last affected version is only the last that there was.
 const SIGNS_OF_NO_FIX: [&str; 12] = [
@@ -76,8 +80,25 @@ pub fn read(
     known: Known,
     refers_to_vendor: impl FnOnce() -> bool,
 ) -> Described {
-    let end = text.find(BEFORE_COMMIT_MESSAGE).unwrap_or(MAX_BYTES);
-    let tokens = tokenize(&text[..text.floor_char_boundary(end.min(MAX_BYTES))]);
+    let end = BEFORE_COMMIT_MESSAGE
+        .find(text.as_bytes())
+        .unwrap_or(MAX_BYTES);
+    let text = &text[..text.floor_char_boundary(end.min(MAX_BYTES))];
+    // Thousands of descriptions have "index.php", and reading each word by word would be slow.
+    let glance = mentions::glance(text, identity);
+    if known != Known::OnlyThisProduct && glance != Glance::Possible {
+        let is_only_host = glance == Glance::OnlyAsHost;
+        return Described {
+            relevance: if is_only_host {
+                Relevance::InPassing
+            } else {
+                relevance_of(&[], identity, false)
+            },
+            has_name: false,
+            ranges: Vec::new(),
+        };
+    }
+    let tokens = tokenize(text);
     let mentions = mentions::find(&tokens, identity);
     let is_subject = mentions.iter().any(|mention| mention.part == Part::Subject);
     let owns_unnamed = match known {

@@ -23,6 +23,7 @@ use super::{
     Name,
     name::{ProductNames, are_vendors_alike},
 };
+use crate::text::words::distinct;
 
 /// All that tells one product from others.
 pub struct Identity {
@@ -30,6 +31,7 @@ pub struct Identity {
     pub names: ProductNames,
     /// The names that other spellings are compared with: NVD's, and what the user typed.
     pub spellings: Vec<Words>,
+    pub letters: Letters,
     /// The keys of the vendor, as NVD and the assigners have them. It is empty if none is known.
     pub vendors: Vec<String>,
     /// The year in a name such as "SharePoint 2019", if NVD has all years under one name.
@@ -51,6 +53,38 @@ pub struct Identity {
     is_established: bool,
 }
 
+/// The spellings of a product as a description is searched for them, without their separators.
+pub struct Letters {
+    pub names: Vec<String>,
+    /// The names without words such as "server".
+    pub cores: Vec<String>,
+    /// The first few letters of each name's first word, as far as they are in ASCII.
+    pub starts: Vec<String>,
+}
+
+impl Letters {
+    fn of(spellings: &[Words]) -> Self {
+        /// A description may split a word where NVD does not, but hardly before this many letters.
+        const START_LENGTH: usize = 4;
+        let cores: Vec<Words> = spellings.iter().map(Words::core).collect();
+        let first_words = spellings
+            .iter()
+            .chain(&cores)
+            .filter_map(|name| name.as_slice().first());
+        let start = |word: &String| {
+            word.chars()
+                .take_while(char::is_ascii)
+                .take(START_LENGTH)
+                .collect()
+        };
+        Self {
+            names: spellings.iter().map(Words::letters).collect(),
+            cores: cores.iter().map(Words::letters).collect(),
+            starts: distinct(first_words.map(start)),
+        }
+    }
+}
+
 impl Identity {
     /// Returns whether a vendor's key is that of the product's vendor.
     pub fn has_vendor(&self, vendor: &str) -> bool {
@@ -66,8 +100,13 @@ impl Identity {
     }
 
     /// Returns whether few records have the name, as that of a product or as a word.
-    pub fn is_rare(&self) -> bool {
+    fn is_rare(&self) -> bool {
         !self.is_shared && !self.is_established && !self.is_ordinary
+    }
+
+    /// Returns whether the name is rare and has several words, so that nobody uses it by chance.
+    pub fn is_rare_phrase(&self) -> bool {
+        self.is_rare() && self.spellings[0].as_slice().len() > 1
     }
 
     /// Returns whether the vendor is named after the product, as `gitea` is.
@@ -76,8 +115,7 @@ impl Identity {
             .vendors
             .first()
             .map(|vendor| Words::of(vendor).letters());
-        let product = self.spellings.first().map(|name| name.core().letters());
-        vendor.is_some() && vendor == product
+        vendor.is_some() && vendor.as_ref() == self.letters.cores.first()
     }
 
     /// Compares a name that the product's own `vendor` lists. Either side may start with the

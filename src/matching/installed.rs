@@ -4,6 +4,7 @@ use super::{
     Version,
     range::branch_of,
     version::{Stage, is_patch_level, java_long_form, semver_spelling, starts_with_digit},
+    windows,
 };
 
 /// Distributions put these words into a package's revision.
@@ -30,6 +31,8 @@ pub struct InstalledVersion {
     pub is_packaged: bool,
     /// Whether it is a later build of its base, as `1.2.3-1`, `1.2.3+5` and `1.2.3-alpine` are.
     pub is_build: bool,
+    /// Whether it is a build or the name of a release of Windows, which have rules of their own.
+    pub(super) is_of_windows: bool,
 }
 
 impl InstalledVersion {
@@ -55,6 +58,7 @@ impl InstalledVersion {
             base,
             version,
             is_packaged: upstream.is_some(),
+            is_of_windows: windows::is_build(text) || windows::is_release_name(text),
         })
     }
 

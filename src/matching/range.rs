@@ -137,7 +137,8 @@ impl Bound {
     /// Returns whether the order of this bound and the installed version means anything.
     pub fn is_comparable_to(&self, installed: &InstalledVersion) -> bool {
         self.version.is_comparable_to(&installed.version)
-            && !windows::are_different_releases(&self.text, &installed.text)
+            && !(installed.is_of_windows
+                && windows::are_different_releases(&self.text, &installed.text))
     }
 
     /// Returns whether the installed version is past a range that ends at this bound.
@@ -253,7 +254,8 @@ impl Range {
             return Ok(true);
         }
         let installed = installed.ok_or(Doubt::NoVersionAsked)?;
-        if let Some(exact) = self.exact()
+        if installed.is_of_windows
+            && let Some(exact) = self.exact()
             && let Some(is_of_release) = windows::is_of_release(&exact.text, &installed.text)
         {
             return Ok(is_of_release);
@@ -264,9 +266,10 @@ impl Range {
         {
             return Err(Doubt::OtherScheme);
         }
-        if self
-            .end()
-            .is_some_and(|end| !end.is_comparable_to(installed))
+        if installed.is_of_windows
+            && self
+                .end()
+                .is_some_and(|end| !end.is_comparable_to(installed))
         {
             return Err(Doubt::OtherBuild);
         }

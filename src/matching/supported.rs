@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use memchr::memmem::Finder;
 
 use super::{
     InstalledVersion,
@@ -34,9 +35,13 @@ pub enum Coverage {
 
 impl Coverage {
     pub fn of<Links>(cve: &Cve<Links>) -> Self {
-        let says_so = cve.descriptions.iter().any(|text| {
-            text.value.contains("upported versions that are affected")
-                || text.value.contains("upported version that is affected")
+        static PHRASE: LazyLock<Finder> = LazyLock::new(|| Finder::new("upported version"));
+        let says_so = cve.descriptions.first().is_some_and(|text| {
+            let mut positions = PHRASE.find_iter(text.value.as_bytes());
+            positions.any(|position| {
+                let rest = text.value[position + PHRASE.needle().len()..].trim_start_matches('s');
+                rest.starts_with(" that are affected") || rest.starts_with(" that is affected")
+            })
         });
         if says_so || &*cve.source_identifier == ORACLE {
             Self::SupportedReleases

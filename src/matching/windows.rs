@@ -17,7 +17,7 @@ struct Build {
 
 impl Build {
     fn is_named(&self, release: &str) -> bool {
-        let own = self.desktop.rsplit('_').next().unwrap_or_default();
+        let own = self.desktop.get("windows_10_".len()..).unwrap_or_default();
         self.kernel == [10, 0] && own.eq_ignore_ascii_case(release)
     }
 }
@@ -166,16 +166,7 @@ pub fn is_build(version: &str) -> bool {
 /// Returns whether two versions are builds of different releases of Windows. Neither is then an
 /// update of the other, however their numbers compare.
 pub fn are_different_releases(left: &str, right: &str) -> bool {
-    let build_of = |version: &str| {
-        // This runs for every bound of every product, and spares nearly all of them the parsing.
-        let could_be_windows = version.len() >= "6.1.7601".len()
-            && ["10.0.", "6."]
-                .iter()
-                .any(|start| version.starts_with(start));
-        could_be_windows
-            .then(|| build_in_full_version(&Numbers::of(version)))?
-            .map(|build| build.number)
-    };
+    let build_of = |version| build_in_full_version(&Numbers::of(version)).map(|build| build.number);
     match build_of(right) {
         // A release's name says nothing of builds.
         None if is_release_name(right) => build_of(left).is_some(),

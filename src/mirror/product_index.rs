@@ -8,6 +8,7 @@ use super::{
     index::{CpeName, flag, kind, origin},
     keywords::KeywordMode,
     search::Search,
+    words::tokenize,
 };
 use crate::{
     host::store::StoreError,
@@ -133,8 +134,16 @@ impl ProductIndex for Snapshot<'_> {
                 search.candidates()
             }
             CveFilter::OnlyMentioning(phrases) => {
+                // Finding words is far faster than finding a phrase, and mostly leaves nothing.
+                let words = phrases.iter().flat_map(|phrase| tokenize(phrase));
+                let words: Vec<String> = words.map(|token| token.word.to_owned()).collect();
+                let with_words = self.cves(CveFilter::WithWords(&words))?
+                    & self.records_with_term(Table::Cves, kind::IS, flag::NO_PRODUCT)?;
+                if with_words.is_empty() || words == phrases {
+                    return Ok(with_words);
+                }
                 let mut search = Search::new(self, Table::Cves);
-                search.require_any_term(kind::IS, [flag::NO_PRODUCT])?;
+                search.restrict_to(with_words);
                 for phrase in phrases {
                     require_phrase(&mut search, phrase)?;
                 }

@@ -5,7 +5,7 @@ use crate::{
         Platforms,
         assigner::{AssignerEntry, label_of},
         identity::{Fit, Identity, RecordLinks},
-        name::assigner_names,
+        name::{AssignerName, assigner_names},
     },
     model::nvd::lean::{CveWithRawLinks, Product, Versions},
 };
@@ -50,18 +50,19 @@ pub fn read<'a>(
             if inferring == Inferring::OnlyOfYear && !identity.year.as_ref().is_some_and(has_year) {
                 continue;
             }
-            let names: Vec<_> = assigner_names(product).collect();
-            let is_named = names
-                .iter()
+            let is_named = assigner_names(product)
                 .any(|listed| !listed.is_repackaged && identity.names.contains(&listed.name));
             let read_entry = || entry_of(&list.source, product, identity, platforms);
             if is_named {
                 entries.of_product.push(read_entry());
                 continue;
             }
-            if inferring == Inferring::Nothing || names.is_empty() {
+            if inferring == Inferring::Nothing {
                 continue;
             }
+            let Some(AssignerName { name, .. }) = assigner_names(product).next() else {
+                continue;
+            };
             // An entry that only clears something must be the product beyond doubt.
             let fit = if product.is_cleared() {
                 Fit::None
@@ -71,17 +72,13 @@ pub fn read<'a>(
             let Fit::Inferred(found) = fit else {
                 entries.has_similar |= matches!(fit, Fit::Similar);
                 entries.has_others = true;
-                entries.has_same_vendor |= identity.has_vendor(&names[0].name.vendor);
+                entries.has_same_vendor |= identity.has_vendor(&name.vendor);
                 continue;
             };
             let mut entry = read_entry();
             entry.name_inference = Some(found.inference);
             // A port has its system in its vendor's name, as `git-for-windows` does.
-            let of_port = names[0]
-                .name
-                .vendor
-                .split_once("_for_")
-                .map(|(_, system)| system);
+            let of_port = name.vendor.split_once("_for_").map(|(_, system)| system);
             if let Some(system) = found.system.as_deref().or(of_port) {
                 entry.require(platforms.judge_name(system));
             }

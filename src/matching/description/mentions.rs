@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use memchr::memchr2_iter;
+
 use crate::matching::{
-    identity::{ADD_ONS, CODE_NAMES, HOSTS, Identity, KINDS, is_edition},
+    identity::{ADD_ONS, CODE_NAMES, HOSTS, Identity, KINDS, Letters, is_edition},
     letters_of,
     name::{has_same_letters, is_same_vendor},
     name_key,
@@ -74,20 +76,46 @@ pub struct Mention {
     pub follows_vendor: bool,
 }
 
+/// What a glance at a text shows of a name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Glance {
+    Absent,
+    /// It stands only after "for".
+    OnlyAsHost,
+    /// Only [`find`] can tell.
+    Possible,
+}
+
+/// Looks for the start of a name without splitting the text, which is much faster than [`find`].
+pub fn glance(text: &str, identity: &Identity) -> Glance {
+    let text = text.as_bytes();
+    let mut seen = Glance::Absent;
+    for start in &identity.letters.starts {
+        let Some(initial) = start.bytes().next() else {
+            return Glance::Possible;
+        };
+        for position in memchr2_iter(initial, initial.to_ascii_uppercase(), text) {
+            let (before, rest) = text.split_at(position);
+            let word = rest.get(..start.len());
+            if !word.is_some_and(|word| word.eq_ignore_ascii_case(start.as_bytes())) {
+                continue;
+            }
+            match before {
+                // `.NET` and "gorilla/schema" start a name, and `index.php` does not.
+                [.., letter, b'.'] | [.., letter] if letter.is_ascii_alphanumeric() => {}
+                [.., b' ', b'f', b'o', b'r', b' '] => seen = Glance::OnlyAsHost,
+                _ => return Glance::Possible,
+            }
+        }
+    }
+    seen
+}
+
 /// Returns the mentions of a product in the order of the text.
 pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
-    let names: Vec<String> = identity
-        .spellings
-        .iter()
-        .map(|name| name.letters())
-        .collect();
-    let cores: Vec<String> = identity
-        .spellings
-        .iter()
-        .map(|name| name.core().letters())
-        .collect();
+    let Letters { names, cores, .. } = &identity.letters;
     let is_self_named = identity.is_self_named();
-    let mut mentions = Vec::from_iter(leading_path(tokens, identity, &names));
+    let mut mentions = Vec::from_iter(leading_path(tokens, identity, names));
     let mut start = mentions.len();
     while start < tokens.len() {
         let longest = |spellings: &[String]| {
@@ -98,15 +126,15 @@ pub fn find(tokens: &[Token], identity: &Identity) -> Vec<Mention> {
         };
         // The "Exchange" of "Exchange Server" is the product only after "Microsoft".
         let short_name = || {
-            longest(&cores).filter(|length| {
+            longest(cores).filter(|length| {
                 *length > 1 || is_self_named || start_with_vendor(tokens, start, identity) < start
             })
         };
-        let Some(length) = longest(&names).or_else(short_name) else {
+        let Some(length) = longest(names).or_else(short_name) else {
             start += 1;
             continue;
         };
-        let mention = classify(tokens, start..start + length, identity, &names);
+        let mention = classify(tokens, start..start + length, identity, names);
         start = mention.tokens.end;
         mentions.push(mention);
     }

@@ -101,6 +101,10 @@ pub fn only_mentioning<I: ProductIndex>(
     };
     let mut searches = Vec::new();
     for spelling in &identity.spellings {
+        let has_shorter_one = |other: &Words| other != spelling && other.is_inside(spelling);
+        if !identity.is_shared && identity.spellings.iter().any(has_shorter_one) {
+            continue;
+        }
         let phrase = spelling.as_slice().join(" ");
         // A name that several vendors use, and that the user did not type, needs its vendor too.
         let needs_vendor = identity.is_shared && !is_asked(spelling);

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use super::{
-    Identity, Likeness, Words,
+    Identity, Letters, Likeness, Words,
     candidates::{ListedName, by_listed_name, by_vendor, only_mentioning},
     lessons::{is_linked, learn},
 };
@@ -112,12 +112,12 @@ fn identity_from_names(asked: &[Name], resolution: &Resolution, analysed: &CveSe
         )
         .map(|name| short_vendor(&name.vendor).to_owned())
         .filter(|vendor| !vendor.is_empty());
+    let mut spellings = distinct(spellings);
+    spellings.truncate(MAX_SPELLINGS);
     let mut identity = Identity {
         names: ProductNames::new(&resolution.names),
-        spellings: distinct(spellings)
-            .into_iter()
-            .take(MAX_SPELLINGS)
-            .collect(),
+        letters: Letters::of(&spellings),
+        spellings,
         vendors: vendors.unique().collect(),
         year: year_beyond(&asked[0], &resolution.names),
         learned: Vec::new(),

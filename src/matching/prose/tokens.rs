@@ -51,10 +51,8 @@ pub fn tokenize(text: &str) -> Vec<Token<'_>> {
         text,
         tokens: Vec::with_capacity(text.len() / 5),
     };
-    let mut offset = 0;
-    for piece in text.split_inclusive(char::is_whitespace) {
-        tokenizer.add_piece(offset, piece.trim_end());
-        offset += piece.len();
+    for piece in text.split_whitespace() {
+        tokenizer.add_piece(piece.as_ptr().addr() - text.as_ptr().addr(), piece);
     }
     tokenizer.tokens
 }
@@ -73,6 +71,10 @@ impl<'a> Tokenizer<'a> {
 
     /// Adds what stands between two spaces: a word or a version, and the marks around it.
     fn add_piece(&mut self, offset: usize, piece: &'a str) {
+        // Most pieces are plain words, which need none of the tests below.
+        if piece.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            return self.push(Kind::Word, offset, piece);
+        }
         let after_opening = piece.trim_start_matches(OPENING);
         let after_signs = after_opening.trim_start_matches(SIGNS);
         let signs_at = piece.len() - after_opening.len();
@@ -142,6 +144,15 @@ impl<'a> Tokenizer<'a> {
     /// Joins the `HF1` of `12.8.8 HF1`, or the `update 92` of `7.4 update 92`, to the version
     /// before it. Returns whether `core` was such an ending.
     fn continue_version(&mut self, offset: usize, core: &str) -> bool {
+        if !self
+            .tokens
+            .iter()
+            .rev()
+            .take(2)
+            .any(|token| token.kind == Kind::Version)
+        {
+            return false;
+        }
         let letters = core.trim_end_matches(|c: char| !c.is_ascii_digit());
         let letters = letters.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_suffix = |word: &str| {

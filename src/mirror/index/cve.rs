@@ -16,7 +16,6 @@ const FLAGGED_HOSTS: [(&str, &str); 3] = [
     ("kb.cert.org/", flag::CERT_NOTE),
     ("//oval.", flag::OVAL),
 ];
-const CPE_SCHEME: &str = "cpe:2.3:";
 
 impl Indexable for Cve<'_> {
     fn id(&self) -> Option<String> {
@@ -140,23 +139,12 @@ fn first_match_of_each_run<'a>(cve: &'a Cve<'a>) -> Vec<&'a Match<'a>> {
         let continues_run = cpe_match.is_vulnerable() == is_run_vulnerable
             && run_prefix.is_some_and(|prefix| cpe_match.criteria.starts_with(prefix));
         if !continues_run {
-            run_prefix = prefix_through_product(&cpe_match.criteria);
+            run_prefix = cpe::through_product(&cpe_match.criteria);
             is_run_vulnerable = cpe_match.is_vulnerable();
             firsts.push(cpe_match);
         }
     }
     firsts
-}
-
-/// Returns the `cpe:2.3:part:vendor:product:` that `criteria` starts with, if it has that form.
-fn prefix_through_product(criteria: &str) -> Option<&str> {
-    let attributes = cpe::first_attributes(criteria);
-    let length: usize = attributes
-        .iter()
-        .map(|attribute| attribute.len() + ":".len())
-        .sum();
-    let prefix = criteria.get(..CPE_SCHEME.len() + length)?;
-    prefix.starts_with(CPE_SCHEME).then_some(prefix)
 }
 
 /// Adds the name as its assigner spells it, and its mixtures with the shortened name, so that a

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use nvd_mcp_arguments::quoted;
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use super::{
     live,
@@ -25,6 +26,9 @@ use crate::{
     text::words::counted,
     tools::{Call, lookup::fetch_cve},
 };
+
+/// Fewer CVEs than this are freed faster than another thread wakes.
+const MANY_CVES: usize = 100;
 
 /// The CVEs of a product, judged but not yet summed up.
 pub struct JudgedProduct {
@@ -94,8 +98,15 @@ impl JudgedProduct {
         // A CVE that does not apply is listed only if it was asked about by its id.
         let is_listed =
             |cve: &JudgedCve| cve.verdict != Verdict::NotAffected || question.only.is_some();
-        let listed = checked.judged.into_iter().filter(is_listed);
-        let items = listed.map(|cve| Item::Cve(cve, question.clone())).collect();
+        let (listed, cleared): (Vec<_>, Vec<_>) = checked.judged.into_iter().partition(is_listed);
+        if cleared.len() > MANY_CVES {
+            // Freeing their ranges takes a tenth of the whole check, and the answer need not wait.
+            spawn_blocking(move || drop(cleared));
+        }
+        let items = listed
+            .into_iter()
+            .map(|cve| Item::Cve(cve, question.clone()))
+            .collect();
         Ok(Outcome { summary, items })
     }
 }
