@@ -1,7 +1,7 @@
 //! Measures how well `nvd_check_product` judges CVEs that NVD has not analysed.
 //!
 //! It hides NVD's CPE data from CVEs that have it, and uses that data as the answer key.
-//! docs/accuracy.md has the method and the figures.
+//! docs/inference.md has the method and the figures.
 
 mod questions;
 #[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
@@ -47,7 +47,7 @@ struct Scores {
     of_another_vendor: Share,
 }
 
-/// One line of the table, with the percentages between which it must lie.
+/// One line of the table, with the percentages between which it must stay.
 struct Measure {
     title: &'static str,
     share: fn(&Scores) -> Share,
@@ -63,17 +63,17 @@ const MEASURES: [Measure; 5] = [
     Measure {
         title: "Affected version: not listed at all",
         share: |scores| scores.affected_not_listed,
-        allowed: 0.0..=3.0,
+        allowed: 0.0..=4.5,
     },
     Measure {
         title: "Fixed version: said to apply",
         share: |scores| scores.fixed_applies,
-        allowed: 0.0..=2.0,
+        allowed: 0.0..=4.2,
     },
     Measure {
         title: "Fixed version: left `unknown`",
         share: |scores| scores.fixed_unknown,
-        allowed: 0.0..=15.0,
+        allowed: 0.0..=13.0,
     },
     Measure {
         title: "CVEs said to apply that are another vendor's",

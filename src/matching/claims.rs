@@ -31,7 +31,7 @@ pub struct Claims {
     analysis: Option<Analysis>,
     assigner_entries: Vec<AssignerEntry>,
     /// The ranges in the description. They are read only if the lists leave the version open.
-    described: Option<AssignerEntry>,
+    described: Option<Box<AssignerEntry>>,
     /// NVD's verdict on the version that the claims were read for, if that needs no inference.
     settled_by_nvd: Option<Verdict>,
     coverage: Coverage,
@@ -135,7 +135,7 @@ impl Claims {
                 Some(listed) => listed.name_inference.clone(),
                 None => (!is_named).then_some(NameInference::Description),
             };
-            claims.described = Some(entry);
+            claims.described = Some(Box::new(entry));
         }
         if is_named || claims.described.is_some() {
             return Ok(claims);
@@ -190,7 +190,8 @@ impl Claims {
             .as_ref()
             .is_none_or(|best| best.outcome.verdict == Verdict::Unknown);
         if is_open
-            && let Some(mut described) = self.weightiest(self.described.as_slice(), installed)
+            && let Some(entry) = &self.described
+            && let Some(mut described) = self.weightiest(std::slice::from_ref(entry), installed)
             && (described.outcome.verdict != Verdict::Unknown || self.rests_on_description())
         {
             let outcome = &mut described.outcome;
@@ -297,7 +298,9 @@ impl Claims {
     }
 
     fn entries(&self) -> impl Iterator<Item = &AssignerEntry> {
-        self.assigner_entries.iter().chain(&self.described)
+        self.assigner_entries
+            .iter()
+            .chain(self.described.as_deref())
     }
 
     /// Returns every version that NVD or an assigner names as a fix.

@@ -1,12 +1,17 @@
 //! The order of products' versions, which follow no one standard.
 
+use smallvec::SmallVec;
+
 /// A version, ordered as most projects mean it: `1.0` = `1.0.0`, and `1.0-rc1` < `1.0` < `1.0k` <
 /// `1.0.1`.
 ///
 /// It is held as bytes whose order is that of the versions. Each part is one of the tags below,
 /// followed by its content.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(Vec<u8>);
+pub struct Version(Bytes);
+
+/// A check reads thousands of versions, and nearly all fit here without an allocation.
+type Bytes = SmallVec<[u8; 24]>;
 
 /// This tag is followed by a [`Stage`].
 const PRE_RELEASE: u8 = 0;
@@ -107,7 +112,7 @@ impl ByteClass {
 
 /// Builds the bytes of a [`Version`] part by part.
 struct Encoder {
-    bytes: Vec<u8>,
+    bytes: Bytes,
     /// The length of `bytes` without the zeros at its end, which do not count before a word or at
     /// the end of the version.
     significant_length: usize,
@@ -116,8 +121,9 @@ struct Encoder {
 impl Encoder {
     fn push_number(&mut self, digits: &str) {
         let digits = digits.trim_start_matches('0');
-        self.bytes.extend([NUMBER, digits.len().min(255) as u8]);
-        self.bytes.extend(digits.bytes());
+        self.bytes.push(NUMBER);
+        self.bytes.push(digits.len().min(255) as u8);
+        self.bytes.extend_from_slice(digits.as_bytes());
         if !digits.is_empty() {
             self.significant_length = self.bytes.len();
         }
@@ -188,7 +194,7 @@ impl Version {
         let java = java_long_form(text);
         let text = java.as_deref().unwrap_or(without_century(text));
         let mut encoder = Encoder {
-            bytes: Vec::with_capacity(text.len() * 3 + 1),
+            bytes: Bytes::new(),
             significant_length: 0,
         };
         let is_same_class = |byte: &u8, next: &u8| ByteClass::of(*byte) == ByteClass::of(*next);

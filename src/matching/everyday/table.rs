@@ -85,7 +85,7 @@ pub const PRODUCTS: &[Product] = &[
     product("ie, msie", "microsoft:internet_explorer"),
     product("vscode", "microsoft:visual_studio_code"),
     product(
-        "adobe reader, acrobat reader",
+        "adobe reader, acrobat reader, acrobat reader dc",
         "adobe:acrobat_reader_dc adobe:acrobat_reader adobe:reader",
     ),
     product(
