@@ -41,8 +41,8 @@ pub struct CheckedProduct {
     pub analysed: u64,
     /// Other products that the user may have meant, each with its number of CVEs.
     pub candidates: Vec<CountedName>,
-    /// The CVEs in range come first, then the unknown, then those that do not affect the version.
-    /// The first two groups have the riskiest first. Rejected CVEs are left out.
+    /// The CVEs in range come first, then the unknown, then those that are not shown. The first
+    /// two groups have the riskiest first. Rejected CVEs are left out.
     pub judged: Vec<JudgedCve>,
     /// The lowest fix that none of the CVEs has in range, if the installed version needs one.
     pub upgrade_to: Option<String>,
@@ -62,8 +62,10 @@ pub fn check<I: ProductIndex>(
 ) -> Result<CheckedProduct, I::Error> {
     let known: Vec<Name> = question.known_names().collect();
     let resolution = resolve(index, &question.name, &known)?;
-    let mut judged = judge_cves(index, question, known, &resolution)?;
-    for cve in judged.iter_mut().filter(|cve| cve.is_shown()) {
+    let judged = judge_cves(index, question, known, &resolution)?;
+    // Most CVEs are not shown, and need no order.
+    let (mut judged, hidden): (Vec<_>, Vec<_>) = judged.into_iter().partition(JudgedCve::is_shown);
+    for cve in &mut judged {
         cve.enrich(&index.enrichment_of(&cve.id)?);
     }
     judged.sort_by_cached_key(|cve| {
@@ -71,6 +73,7 @@ pub fn check<I: ProductIndex>(
         let group = cve.verdict.min(Verdict::Conditional);
         (Reverse(group), cve.risk.rank(), Reverse(cve.id.clone()))
     });
+    judged.extend(hidden);
     if question.only.is_none() {
         set_aside::mark(&mut judged, question.installed.as_ref());
     }

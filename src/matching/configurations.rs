@@ -38,6 +38,8 @@ impl Operator {
 /// The product's vulnerable matches in one node.
 pub struct Clause {
     matches: Vec<VulnerableMatch>,
+    /// Whether any of the matches has an `open_edition`.
+    has_open_edition: bool,
     operator: Operator,
     is_negated: bool,
     /// What the other members of this node, and of the nodes around it, require.
@@ -49,7 +51,7 @@ struct VulnerableMatch {
     /// What the `target_sw` and the edition of its CPE pattern require.
     condition: Condition,
     /// The edition that the range is for, if it is for one and the user has named none.
-    open_edition: Option<OpenEdition>,
+    open_edition: Option<Box<OpenEdition>>,
     /// Whether it has the version `-` only as the dictionary's entry for the product as such.
     is_placeholder: bool,
 }
@@ -81,8 +83,10 @@ pub fn read(
         product,
         last: RefCell::default(),
     };
-    // Only a user who has named an edition pays for going through the matches twice.
-    let searched = if platforms.edition.is_some() {
+    // Going through the matches twice is needed only if both the user and the CVE name an edition.
+    let names_edition =
+        || lean::matches(configurations).any(|entry| !entry.criteria.ends_with(":*:*:*:*"));
+    let searched = if platforms.edition.is_some() && names_edition() {
         configurations
     } else {
         &[]
@@ -111,9 +115,10 @@ pub fn read(
 
 /// Returns what the clauses together say about a version.
 pub fn outcome<'a>(clauses: &'a [Clause], installed: Option<&InstalledVersion>) -> Outcome<'a> {
-    let matches = clauses.iter().flat_map(|clause| &clause.matches);
+    let with_editions = clauses.iter().filter(|clause| clause.has_open_edition);
+    let matches = with_editions.flat_map(|clause| &clause.matches);
     let edition_matters = edition::decides(matches.filter_map(|vulnerable| {
-        let edition = vulnerable.open_edition.as_ref()?;
+        let edition = vulnerable.open_edition.as_deref()?;
         let has_version = vulnerable.range.contains(installed, Leniency::Generous) == Ok(true);
         Some((edition, has_version))
     }));
@@ -167,7 +172,7 @@ impl Reader<'_> {
     /// Adds the clauses of a group and of the nodes in it. `outer` is what the groups around it
     /// require.
     fn read_group(&mut self, group: &Group, outer: &Condition) {
-        let mut matches = Vec::new();
+        let mut matches = Vec::with_capacity(group.matches.len());
         let mut other_products = Vec::new();
         for cpe_match in group.matches {
             if self.product.passes(cpe_match) {
@@ -179,6 +184,9 @@ impl Reader<'_> {
         if !matches.is_empty() {
             let siblings = self.sibling_condition(group, &other_products, None);
             self.clauses.push(Clause {
+                has_open_edition: matches
+                    .iter()
+                    .any(|vulnerable| vulnerable.open_edition.is_some()),
                 matches,
                 operator: group.operator,
                 is_negated: group.is_negated,
@@ -220,7 +228,7 @@ impl Reader<'_> {
             is_placeholder: is_versionless(&range)
                 && !criteria.product.starts_with("windows_server"),
             range,
-            open_edition: is_open.then(|| OpenEdition::new(criteria.software_edition)),
+            open_edition: is_open.then(|| Box::new(OpenEdition::new(criteria.software_edition))),
             condition: software.and(self.editions.condition(criteria.software_edition)),
         }
     }
@@ -303,6 +311,7 @@ impl Clause {
                 open_edition: None,
                 is_placeholder: false,
             }],
+            has_open_edition: false,
             operator: Operator::Or,
             is_negated: false,
             condition: Condition::Met,

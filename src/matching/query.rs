@@ -16,6 +16,8 @@ pub struct ProductQuery {
     pub platforms: Platforms,
     /// If this is given, it is the one CVE to judge, and it need not be in the index.
     pub only: Option<Arc<Record>>,
+    /// Whether the CVEs that are set aside will be shown, and so need their risks.
+    pub shows_set_aside: bool,
 }
 
 impl ProductQuery {
@@ -28,6 +30,7 @@ impl ProductQuery {
             installed,
             platforms,
             only: None,
+            shows_set_aside: false,
         };
         if let Some(product) = everyday::spelt_out(&query.name.product) {
             query.name.product = product;

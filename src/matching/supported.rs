@@ -18,6 +18,8 @@ use super::{
 };
 use crate::model::nvd::lean::Cve;
 
+/// Nobody supports more lines than this at a time.
+const MAX_LINES: usize = 12;
 /// Oracle's identifier as an assigner.
 const ORACLE: &str = "secalert_us@oracle.com";
 
@@ -58,7 +60,11 @@ pub fn older_release<'a>(
     installed: &InstalledVersion,
     coverage: Coverage,
 ) -> Option<Outcome<'a>> {
-    if coverage == Coverage::NotStated && affected.clone().any(|range| range.exact().is_none()) {
+    // One version may be listed several times, for different editions.
+    let is_long = || affected.clone().nth(4 * MAX_LINES).is_some();
+    if coverage == Coverage::NotStated
+        && (is_long() || affected.clone().any(|range| range.exact().is_none()))
+    {
         return None;
     }
     let listed: Vec<(&Range, &Bound)> = affected
@@ -141,12 +147,6 @@ pub fn release_of_listed_line<'a>(
 /// Returns whether a list is such as `11.0.24, 17.0.12`: single patch releases, of several lines,
 /// and never two of one line.
 fn is_one_release_of_each_line(listed: &[(&Range, &Bound)]) -> bool {
-    /// Nobody supports more lines than this at a time.
-    const MAX_LINES: usize = 12;
-    // One version may be listed several times, for different editions.
-    if listed.len() > 4 * MAX_LINES {
-        return false;
-    }
     let mut versions: Vec<&Bound> = listed.iter().map(|(_, version)| *version).collect();
     versions.sort_by_key(|bound| &bound.version);
     versions.dedup_by_key(|bound| &bound.version);

@@ -303,6 +303,10 @@ pub(super) fn semver_spelling(text: &str) -> Option<String> {
     if release.matches('.').count() != 2 || is_no_pre_release || Stage::named(&word).is_some() {
         return None;
     }
+    // A number is more often a vendor's build, as in Synology's 7.2.2-72806. But no build is 0.
+    if word.is_empty() && ending != "0" && !ending.starts_with("0.") {
+        return None;
+    }
     let stage = if word.is_empty() { "dev" } else { "preview" };
     Some(format!("{release}-{stage}.{ending}"))
 }

@@ -130,6 +130,9 @@ fn under_semver_whatever_follows_a_hyphen_comes_before_the_release() {
     range["versionType"] = "semver".into();
     check(list("unaffected", &[&range]), "2.0.0-next.3", Affected);
     check(list("unaffected", &[&range]), "2.0.0-p1", NotAffected);
+    range["lessThan"] = "1.0.0-728".into();
+    check(list("unaffected", &[&range]), "1.0.0-500", Affected);
+    check(list("unaffected", &[&range]), "1.0.0", Affected);
     range["lessThan"] = "2.0.0-next.5".into();
     check(list("unaffected", &[&range]), "2.0.0-next.3", Affected);
     check(list("unaffected", &[&range]), "2.0.0", NotAffected);

@@ -171,7 +171,9 @@ impl Judge<'_> {
             last_modified: None,
             claims,
         };
-        if verdict != Verdict::NotAffected || self.question.only.is_some() {
+        let is_hidden =
+            verdict == Verdict::NotAffected || (is_in_passing && !self.question.shows_set_aside);
+        if !is_hidden || self.question.only.is_some() {
             judged.risk = Risk::in_record(&cve);
             judged.excerpt = excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS);
             judged.last_modified = Some(cve.last_modified.to_owned());

@@ -8,6 +8,8 @@ use crate::{
     model::nvd::lean::{Match, Text},
 };
 
+const ALL_AFTER_VERSION: &str = ":*:*:*:*:*:*:*";
+
 /// The attributes of a match's CPE pattern that matching reads. They keep CPE's escapes.
 pub struct Criteria<'a> {
     pub vendor: &'a str,
@@ -21,7 +23,10 @@ pub struct Criteria<'a> {
 impl<'a> Criteria<'a> {
     /// Splits the pattern of a match. An attribute that it leaves off counts as `*`.
     pub fn of(cpe_match: &'a Match) -> Self {
-        let mut attributes = cpe::attributes(&cpe_match.criteria);
+        // Most patterns end in a run of `*`, which is what an attribute that is left off counts as.
+        let pattern: &str = &cpe_match.criteria;
+        let mut attributes =
+            cpe::attributes(pattern.strip_suffix(ALL_AFTER_VERSION).unwrap_or(pattern));
         let mut next = || attributes.next().unwrap_or(ANY);
         let _part = next();
         let vendor = next();

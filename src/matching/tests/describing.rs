@@ -67,7 +67,7 @@ fn versions_after_the_name_are_the_products() {
 fn versions_without_a_name_are_those_of_what_the_description_is_about() {
     assert_verdicts(
         "The Anvil plugin for WordPress is vulnerable to XSS in all versions up to, and including, 3.1.",
-        "3.1 a, 3.1.1 n",
+        "3.1 a, 3.1.1 u, 3.2 n",
     );
     assert_verdicts(
         "Anvil is a build tool. Prior to version 1.2.5, it leaks. This was introduced in 1.1.",

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use crate::{
     matching::{
-        InstalledVersion, Platforms, assigner::AssignerEntry, configurations::range_of, cpe,
-        range::Leniency, version::is_commit,
+        InstalledVersion, Platforms, Version, assigner::AssignerEntry, configurations::range_of,
+        cpe, range::Leniency, version::is_commit, windows::are_different_releases,
     },
     model::{
         Verdict,
@@ -119,13 +119,19 @@ impl Sweep {
         }
         tally.decidable += 1;
 
-        let is_real_start =
-            |start: &&str| !start.trim_matches(['0', '.']).is_empty() && below != Some(start);
+        let is_real_start = |start: &&str| {
+            !start.trim_matches(['0', '.']).is_empty()
+                && below.map(Version::new) != Some(Version::new(start))
+        };
         let is_plain_version = |bound: &&str| {
             let starts_with_name = product_name
                 .as_str()
                 .is_some_and(|name| bound.to_lowercase().starts_with(&name.to_lowercase()));
-            !starts_with_name && !bound.ends_with(['x', 'X'])
+            // FreeBSD's limit `p16` is only the end of a version.
+            let is_tag = bound.contains("-v") || bound.contains('@') || bound.starts_with('p');
+            // A range from one release of Windows into another decides nothing for the first.
+            let is_of_other_release = below.is_some_and(|end| are_different_releases(end, bound));
+            !starts_with_name && !is_tag && !is_of_other_release && !bound.ends_with(['x', 'X'])
         };
         for (bound, expected) in [
             (start.filter(is_real_start), Verdict::Affected),

@@ -50,6 +50,7 @@ pub async fn judge(
     let platforms = Platforms::new(&typed.platform).in_edition(typed.edition.clone());
     let question = Arc::new(ProductQuery {
         only,
+        shows_set_aside: args.with_set_aside,
         ..ProductQuery::new(name, typed.installed()?, platforms)
     });
     let checked = match check_in_mirror(call, question.clone()).await {

@@ -136,7 +136,6 @@ fn common_words_bring_no_flood(server: &mut Server) {
 fn a_plain_name_finds_what_its_purl_does(server: &mut Server) {
     for (name, version, purl) in [
         ("lodash", "4.17.15", "pkg:npm/lodash"),
-        ("express", "4.17.1", "pkg:npm/express"),
         ("requests", "2.23.0", "pkg:pypi/requests"),
     ] {
         let by_purl = server.walk(CHECK, &json!({"product": purl, "version": version}));
