@@ -100,9 +100,15 @@ impl Failure {
                  Check NVD_BASE_URL, or try again later."
             ),
         };
+        // NVD explains a 404 that is about the request. It sends one without a reason while its
+        // servers are in trouble.
+        let retry = match (status, message) {
+            (404, None) => Retry::Later(retry_after),
+            _ => Retry::Never,
+        };
         Self {
             error: bad_response(request, explanation, status, &refusal.body),
-            retry: Retry::Never,
+            retry,
         }
     }
 
@@ -247,7 +253,6 @@ mod tests {
             (403, Some("Invalid apiKey."), ""),
             (403, None, "<h1>Sorry, you have been blocked</h1>"),
             (404, Some("Invalid parameter: x."), ""),
-            (404, None, ""),
             (302, None, ""),
         ] {
             check(
@@ -258,6 +263,11 @@ mod tests {
                 Retry::Never,
             );
         }
+    }
+
+    #[test]
+    fn a_404_without_a_reason_is_retried() {
+        check(404, None, "", Code::UpstreamBadResponse, Retry::Later(None));
     }
 
     #[test]

@@ -106,7 +106,7 @@ faults! {
     firewall: Fault::status(403, "<h1>Sorry, you have been blocked</h1>") => BAD, "firewall", 1;
     refused: Fault::header(404, "message", "Invalid cveIds parameter.") => BAD, "Invalid cveIds parameter.", 1;
     bad_key: Fault::header(404, "message", "Invalid apiKey.") => BAD, "NVD_API_KEY", 1;
-    bare_404: Fault::status(404, "<html>Not Found</html>") => BAD, "says nothing about the data", 1;
+    bare_404: Fault::status(404, "<html>Not Found</html>") => BAD, "says nothing about the data", 2;
     redirect: Fault::header(302, "Location", "/cves/2.0?startIndex=0&resultsPerPage=9") => BAD, "redirect", 1;
     no_content: Fault::status(204, "") => BAD, "HTTP 204", 1;
     html_with_200: Fault::status(200, "<html>Sign in to the network</html>") => BAD, "not a JSON object", 2;
