@@ -203,7 +203,7 @@ impl<'a> Syncer<'a> {
         let target = Target {
             file: &mut file,
             max_bytes,
-            resumes: false,
+            has_checksum: false,
             etag,
         };
         let outcome = self.downloader.fetch(url, target, bar);

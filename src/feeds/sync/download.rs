@@ -70,9 +70,9 @@ impl DownloadError {
     pub fn into_problem(self) -> LoadError {
         match self {
             Self::NotFound { .. } => LoadError::Refused(self.to_string()),
-            Self::Transient(reason) => LoadError::Refused(format!(
-                "{reason}. Check the network, and sync again: it resumes"
-            )),
+            Self::Transient(reason) => {
+                LoadError::Refused(format!("{reason}. Check the network, and sync again"))
+            }
             Self::Other(error) => error,
         }
     }
@@ -82,11 +82,46 @@ impl DownloadError {
 pub struct Target<'a> {
     pub file: &'a mut File,
     pub max_bytes: u64,
-    /// Whether to go on after the bytes that `file` already has. That is safe only for a file whose
-    /// checksum will show that the pieces belong together.
-    pub resumes: bool,
+    /// Whether a checksum will show that pieces belong together, so that it is safe to go on after
+    /// any bytes that `file` has. Without one, only pieces with the same ETag are joined.
+    pub has_checksum: bool,
     /// The ETag of the copy that the mirror already has.
     pub etag: Option<String>,
+}
+
+/// The start of a file, which a request asks the server to leave out.
+#[derive(Default)]
+struct KeptPart {
+    bytes: u64,
+    /// The ETag of the edition that these bytes are from. If the file has changed since, the
+    /// server sends all of it.
+    etag: Option<String>,
+}
+
+impl KeptPart {
+    /// Returns what can be kept of the target's file, whose bytes came with `etag`.
+    fn of(target: &Target, etag: Option<&str>) -> io::Result<Self> {
+        let bytes = target.file.metadata()?.len();
+        Ok(match etag {
+            _ if target.has_checksum => Self { bytes, etag: None },
+            // A weak ETag does not promise the same bytes.
+            Some(etag) if !etag.starts_with("W/") => Self {
+                bytes,
+                etag: Some(etag.to_owned()),
+            },
+            _ => Self::default(),
+        })
+    }
+
+    /// Whether the body of a partial response follows on from these bytes.
+    fn is_continued_by(&self, response: &Response) -> bool {
+        let starts_here = header_text(response, header::CONTENT_RANGE)
+            .is_some_and(|range| range.starts_with(&format!("bytes {}-", self.bytes)));
+        // Not every server heeds `If-Range`.
+        let is_same_edition =
+            self.etag.is_none() || self.etag.as_deref() == header_text(response, header::ETAG);
+        starts_here && is_same_edition
+    }
 }
 
 /// What the server said about a file that it sent.
@@ -98,7 +133,7 @@ pub struct Served {
 
 /// Checks with one request that the file at `url` is there, without reading its body.
 pub fn probe(config: &Config, bridge: &RuntimeBridge, url: &str) -> Result<(), DownloadError> {
-    let response = Downloader::new(config, bridge).get(url, 0, None)?;
+    let response = Downloader::new(config, bridge).get(url, &KeptPart::default(), None)?;
     match response.status() {
         StatusCode::OK => Ok(()),
         status => Err(DownloadError::refused(describe_status(url, status))),
@@ -133,15 +168,16 @@ impl<'a> Downloader<'a> {
         let base_delay = self.config.millis(Setting::NvdRetryBaseDelayMs);
         let mut retries = 0;
         let mut greatest_length = target.file.metadata()?.len();
+        let mut etag_of_file = None;
         loop {
-            let error = match self.attempt(url, &mut target, bar) {
+            let error = match self.attempt(url, &mut target, &mut etag_of_file, bar) {
                 Err(error @ DownloadError::Transient(_)) => error,
                 outcome => return outcome,
             };
             // A retry that brought new bytes starts the count afresh, so that a transfer which
             // keeps breaking off still comes to its end.
-            let length = target.file.metadata()?.len();
-            let has_advanced = target.resumes && length > greatest_length && retries > 0;
+            let length = KeptPart::of(&target, etag_of_file.as_deref())?.bytes;
+            let has_advanced = length > greatest_length && retries > 0;
             greatest_length = greatest_length.max(length);
             if has_advanced {
                 retries = 0;
@@ -156,39 +192,38 @@ impl<'a> Downloader<'a> {
         }
     }
 
-    /// Makes one try of [`Self::fetch`].
+    /// Makes one try of [`Self::fetch`]. `etag_of_file` follows the bytes in the target's file from
+    /// one try to the next.
     fn attempt(
         &mut self,
         url: &str,
         target: &mut Target,
+        etag_of_file: &mut Option<String>,
         bar: &ProgressBar,
     ) -> Result<Option<Served>, DownloadError> {
-        let kept_bytes = if target.resumes {
-            target.file.metadata()?.len()
-        } else {
-            0
-        };
-        let response = self.get(url, kept_bytes, target.etag.as_deref())?;
+        let kept = KeptPart::of(target, etag_of_file.as_deref())?;
+        let response = self.get(url, &kept, target.etag.as_deref())?;
         let name = response.url().path().rsplit('/').next().unwrap_or_default();
         let served = Served {
             name: name.to_owned(),
             etag: header_text(&response, header::ETAG).map(str::to_owned),
         };
-        let continues_file = header_text(&response, header::CONTENT_RANGE)
-            .is_some_and(|range| range.starts_with(&format!("bytes {kept_bytes}-")));
         let start = match response.status() {
             StatusCode::OK => 0,
-            StatusCode::PARTIAL_CONTENT if continues_file => kept_bytes,
-            StatusCode::PARTIAL_CONTENT => {
-                // The server sent another range than was asked for, so the next try asks for all.
-                target.file.set_len(0)?;
-                return Err(status_error(url, StatusCode::PARTIAL_CONTENT));
-            }
+            StatusCode::PARTIAL_CONTENT if kept.is_continued_by(&response) => kept.bytes,
             // Nothing follows the bytes that the file already has.
-            StatusCode::RANGE_NOT_SATISFIABLE if kept_bytes > 0 => return Ok(Some(served)),
+            StatusCode::RANGE_NOT_SATISFIABLE if kept.bytes > 0 && target.has_checksum => {
+                return Ok(Some(served));
+            }
+            status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE) => {
+                // The server did not send the rest of this file, so the next try asks for all.
+                target.file.set_len(0)?;
+                return Err(DownloadError::Transient(describe_status(url, status)));
+            }
             StatusCode::NOT_MODIFIED if target.etag.is_some() => return Ok(None),
             status => return Err(status_error(url, status)),
         };
+        etag_of_file.clone_from(&served.etag);
         self.save_body(url, response, start, target, bar)?;
         Ok(Some(served))
     }
@@ -225,11 +260,11 @@ impl<'a> Downloader<'a> {
         Ok(())
     }
 
-    /// Asks for a file from the byte `offset` on, and follows redirects that are safe.
+    /// Asks for what follows the `kept` part of a file, and follows redirects that are safe.
     fn get(
         &mut self,
         first_url: &str,
-        offset: u64,
+        kept: &KeptPart,
         etag: Option<&str>,
     ) -> Result<Response, DownloadError> {
         let mut next_url = Url::parse(first_url);
@@ -247,8 +282,11 @@ impl<'a> Downloader<'a> {
             }
             may_be_loopback = origin.is_loopback;
             let mut request = self.client_for(&origin)?.get(url.clone());
-            if offset > 0 {
-                request = request.header(header::RANGE, format!("bytes={offset}-"));
+            if kept.bytes > 0 {
+                request = request.header(header::RANGE, format!("bytes={}-", kept.bytes));
+                if let Some(edition) = &kept.etag {
+                    request = request.header(header::IF_RANGE, edition);
+                }
             }
             if let Some(etag) = etag {
                 request = request.header(header::IF_NONE_MATCH, etag);
@@ -298,7 +336,7 @@ fn status_error(url: &str, status: StatusCode) -> DownloadError {
         404 => DownloadError::NotFound {
             url: url.to_owned(),
         },
-        206 | 403 | 408 | 429 | 500.. => DownloadError::Transient(reason),
+        403 | 408 | 429 | 500.. => DownloadError::Transient(reason),
         _ => DownloadError::refused(format!("{reason}. Check the URL settings")),
     }
 }

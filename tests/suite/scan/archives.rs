@@ -94,6 +94,54 @@ fn a_failed_or_wrong_download_fails_the_scan_and_counts_as_no_data() {
     }
 }
 
+/// Returns the `Range` header of each request for an archive.
+fn ranges_asked(nvd: &Mock) -> Vec<Option<String>> {
+    let requests = nvd.take_seen().into_iter();
+    requests
+        .filter(|seen| seen.target.ends_with("all.zip"))
+        .map(|seen| seen.headers.get("range").cloned())
+        .collect()
+}
+
+#[test]
+fn an_archive_that_keeps_breaking_off_goes_on_from_where_it_was_cut() {
+    let (nvd, setup) = publisher();
+    let setup = setup.set("NVD_MAX_RETRIES", "1");
+    let whole = archive(&[advisory("GHSA-1", "npm", "leaf", "0..1.0.1")]);
+    let half = whole.len() / 2;
+    nvd.serve("/osv/npm/all.zip", whole);
+    nvd.fail_next_for("all.zip", vec![Fault::Cut; 4]);
+    let report = setup.scan(&["package-lock.json"]);
+    assert_eq!(column(list(&report["findings"]), "id"), ["GHSA-1"]);
+    let ranges = ranges_asked(&nvd);
+    assert_eq!(ranges[..2], [None, Some(format!("bytes={half}-"))]);
+    assert_eq!(ranges.len(), 5);
+}
+
+#[test]
+fn pieces_of_two_editions_of_an_archive_are_not_joined() {
+    let (nvd, setup) = publisher();
+    let setup = setup.set("NVD_MAX_RETRIES", "2");
+    let whole = archive(&[advisory("GHSA-1", "npm", "leaf", "0..1.0.1")]);
+    let (length, half) = (whole.len(), whole.len() / 2);
+    nvd.serve("/osv/npm/all.zip", whole);
+    let headers = vec![
+        (
+            "Content-Range",
+            format!("bytes {half}-{}/{length}", length - 1),
+        ),
+        ("ETag", "\"another edition\"".to_owned()),
+    ];
+    let rest_of_another = Fault::Reply(206, headers, vec![0; length - half]);
+    nvd.fail_next_for("all.zip", [Fault::Cut, rest_of_another]);
+    let report = setup.scan(&["package-lock.json"]);
+    assert_eq!(column(list(&report["findings"]), "id"), ["GHSA-1"]);
+    assert_eq!(
+        ranges_asked(&nvd),
+        [None, Some(format!("bytes={half}-")), None]
+    );
+}
+
 #[test]
 fn sync_keeps_the_archives_that_were_asked_for_and_those_that_profiles_need() {
     let (nvd, setup) = publisher();

@@ -238,10 +238,13 @@ fn file(body: &[u8], seen: &Seen) -> (u16, Vec<(&'static str, String)>, Vec<u8>)
         Some(from) if from >= body.len() => (416, Vec::new(), Vec::new()),
         Some(from) => (
             206,
-            vec![(
-                "Content-Range",
-                format!("bytes {from}-{}/{}", body.len() - 1, body.len()),
-            )],
+            vec![
+                (
+                    "Content-Range",
+                    format!("bytes {from}-{}/{}", body.len() - 1, body.len()),
+                ),
+                ("ETag", tag),
+            ],
             body[from..].into(),
         ),
         None => (200, vec![("ETag", tag)], body.into()),

@@ -148,7 +148,7 @@ fn fetch_meta(syncer: &mut Syncer, feed: Feed) -> Result<Meta, DownloadError> {
     let target = Target {
         file: &mut file,
         max_bytes: Meta::MAX_BYTES,
-        resumes: false,
+        has_checksum: false,
         etag: None,
     };
     syncer
@@ -229,7 +229,7 @@ fn download_feed(
     let target = Target {
         file: &mut file,
         max_bytes,
-        resumes: true,
+        has_checksum: true,
         etag: None,
     };
     if let Err(error) = syncer.downloader.fetch(&url, target, bar) {
