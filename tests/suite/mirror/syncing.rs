@@ -216,7 +216,11 @@ fn an_interrupted_first_sync_is_not_used_and_resumes_where_it_broke_off() {
     let refusal = server
         .call("nvd_search_cves", json!({"sort": "score"}))
         .error("INVALID_INPUT");
-    assert_mentions(&refusal["message"], "incomplete, with only 22 CVEs");
+    // Every year but 2024 has come, with one CVE each.
+    assert_mentions(
+        &refusal["message"],
+        &format!("incomplete, with only {} CVEs", fillers()),
+    );
     nvd.take_seen();
 
     setup.run_to(0, &["sync"]);
@@ -242,6 +246,44 @@ fn a_transfer_that_keeps_breaking_off_still_ends() {
     Setup::new(&nvd.url)
         .set("NVD_MAX_RETRIES", "1")
         .run_to(0, &["sync"]);
+}
+
+#[test]
+fn a_feed_that_never_comes_does_not_hold_up_later_years() {
+    let nvd = publisher(&cves(1));
+    let setup = Setup::new(&nvd.url).set("NVD_MAX_RETRIES", "1");
+    nvd.fail_next_for("2010.json.gz", vec![Fault::HangUp; 2]);
+    nvd.fail_next_for("2015.meta", vec![Fault::status(503, ""); 2]);
+    assert_mentions(setup.run_to(1, &["sync"]), "nvdcve-2.0-2010 not updated");
+    let status = source_status(&setup, "cves");
+    assert_eq!(status["missingYears"], json!([2010, 2015]));
+    assert_eq!(status["complete"], false);
+    setup.run_to(0, &["sync"]);
+    assert_eq!(source_status(&setup, "cves")["complete"], true);
+}
+
+#[test]
+fn in_an_outage_a_sync_gives_up_after_three_feeds() {
+    let nvd = publisher(&cves(1));
+    let setup = Setup::new(&nvd.url).set("NVD_MAX_RETRIES", "0");
+    nvd.fail_next_for(".json.gz", vec![Fault::status(503, ""); 10]);
+    assert_mentions(setup.run_to(1, &["sync"]), "CVEs not updated");
+    let mut asked = downloads(&nvd);
+    asked.retain(|name| name.starts_with("nvdcve"));
+    assert_eq!(asked.len(), 3, "{asked:?}");
+}
+
+#[test]
+fn a_gz_with_a_wrong_checksum_is_replaced_by_the_zip() {
+    let nvd = publisher(&cves(1));
+    let stem = "/feeds/json/cve/2.0/nvdcve-2.0-2024";
+    // The checksum and the zip are of a newer edition than the gz.
+    let json = envelope("cve", &[described(1, "From the zip.")], hours_ago(1));
+    nvd.serve(&format!("{stem}.meta"), meta(&json, hours_ago(1)));
+    nvd.serve(&format!("{stem}.json.zip"), zipped(&[("feed.json", &json)]));
+    let setup = Setup::new(&nvd.url);
+    setup.run_to(0, &["sync"]);
+    assert_eq!(summary_offline(&setup, 1), "From the zip.");
 }
 
 #[test]

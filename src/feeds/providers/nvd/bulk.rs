@@ -26,6 +26,33 @@ use crate::{
 const MAX_LAG_MS: i64 = 30 * DAY_MS;
 const PACKING_OVERHEAD_BYTES: u64 = 1 << 20;
 const MAX_FEED_BYTES: u64 = 16 << 30;
+/// One feed can be broken by itself. When this many in a row do not come, the server is down.
+const UNREACHABLE_FEEDS_IN_AN_OUTAGE: usize = 3;
+
+/// NVD publishes each feed in both forms.
+#[derive(Clone, Copy)]
+enum Packing {
+    Gzip,
+    Zip,
+}
+
+impl Packing {
+    fn ending(self, feed: Feed) -> &'static str {
+        match (self, feed.table()) {
+            (Self::Gzip, Table::Cves) => "json.gz",
+            (Self::Gzip, _) => "tar.gz",
+            (Self::Zip, Table::Cves) => "json.zip",
+            (Self::Zip, _) => "zip",
+        }
+    }
+
+    fn other(self) -> Self {
+        match self {
+            Self::Gzip => Self::Zip,
+            Self::Zip => Self::Gzip,
+        }
+    }
+}
 
 /// Returns the URL of the feed's file with this ending, such as `json.gz` or `meta`.
 pub fn feed_url(base_url: &str, feed: Feed, ending: &str) -> String {
@@ -62,6 +89,7 @@ pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
         })?;
     }
     let mut unchanged = 0;
+    let mut failures = FeedFailures::default();
     for (feed, meta) in metas {
         let min_as_of = min_as_of(feed, newest, started_at);
         let mark = syncer.writer.state.loaded_feed(feed);
@@ -74,15 +102,19 @@ pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
                 .update_state(|state| state.record_loaded_feed(feed, as_of, Some(meta.sha256)))?;
             continue;
         }
-        let mut outcome = load_feed(syncer, feed, &meta, min_as_of);
+        let mut outcome = load_feed(syncer, feed, &meta, Packing::Gzip, min_as_of);
         if let Err(DownloadError::Other(LoadError::Refused(_))) = outcome {
-            // NVD's file and its checksum are at times out of step, so both are fetched once more.
-            outcome =
-                fetch_meta(syncer, feed).and_then(|meta| load_feed(syncer, feed, &meta, min_as_of));
+            // NVD's files and their checksum are at times out of step, and one form can be stale or
+            // damaged while the other is sound. So the checksum is fetched again, with the zip.
+            outcome = fetch_meta(syncer, feed)
+                .and_then(|meta| load_feed(syncer, feed, &meta, Packing::Zip, min_as_of));
         }
         match outcome {
-            Ok(changes) => syncer.progress.say(&format!("{feed}: {changes}")),
-            Err(error) => record_feed_failure(syncer, feed, error)?,
+            Ok(changes) => {
+                failures.note_success();
+                syncer.progress.say(&format!("{feed}: {changes}"));
+            }
+            Err(error) => failures.record(syncer, feed, error)?,
         }
     }
     if unchanged > 0 {
@@ -111,15 +143,31 @@ fn min_as_of(feed: Feed, newest: Moment, now: Moment) -> Moment {
     }
 }
 
-/// Records one feed's failure, so that the others are still tried. Fails if the server is down.
-fn record_feed_failure(
-    syncer: &mut Syncer,
-    feed: Feed,
-    error: DownloadError,
-) -> Result<(), LoadError> {
-    match error {
-        DownloadError::Transient(_) => Err(error.into_problem()),
-        _ => syncer.record_outcome(&feed.to_string(), Err(error.into_problem())),
+/// Tells the failure of one feed from an outage of the server.
+#[derive(Default)]
+struct FeedFailures {
+    unreachable_in_a_row: usize,
+}
+
+impl FeedFailures {
+    fn note_success(&mut self) {
+        self.unreachable_in_a_row = 0;
+    }
+
+    /// Records one feed's failure, so that the others are still tried. Fails if the server is down.
+    fn record(
+        &mut self,
+        syncer: &mut Syncer,
+        feed: Feed,
+        error: DownloadError,
+    ) -> Result<(), LoadError> {
+        if let DownloadError::Transient(_) = error {
+            self.unreachable_in_a_row += 1;
+        }
+        if self.unreachable_in_a_row == UNREACHABLE_FEEDS_IN_AN_OUTAGE {
+            return Err(error.into_problem());
+        }
+        syncer.record_outcome(&feed.to_string(), Err(error.into_problem()))
     }
 }
 
@@ -130,13 +178,17 @@ fn fetch_metas(
     now: Moment,
 ) -> Result<Vec<(Feed, Meta)>, LoadError> {
     let mut metas = Vec::new();
+    let mut failures = FeedFailures::default();
     for feed in Feed::all(table, now) {
         match fetch_meta(syncer, feed) {
-            Ok(meta) => metas.push((feed, meta)),
+            Ok(meta) => {
+                failures.note_success();
+                metas.push((feed, meta));
+            }
             Err(DownloadError::NotFound { .. }) if feed.may_not_exist_yet(now) => {}
             // If the very first is missing, the URL is wrong.
             Err(error) if metas.is_empty() => return Err(error.into_problem()),
-            Err(error) => record_feed_failure(syncer, feed, error)?,
+            Err(error) => failures.record(syncer, feed, error)?,
         }
     }
     Ok(metas)
@@ -162,19 +214,20 @@ fn fetch_meta(syncer: &mut Syncer, feed: Feed) -> Result<Meta, DownloadError> {
     })
 }
 
-/// Downloads a feed, and stores it if it is whole and has the checksum in `meta`.
+/// Downloads a feed, and stores it if it is whole and has the checksum in `meta`. If the
+/// `preferred` form is missing, the other is taken.
 fn load_feed(
     syncer: &mut Syncer,
     feed: Feed,
     meta: &Meta,
+    preferred: Packing,
     min_as_of: Moment,
 ) -> Result<Changes, DownloadError> {
-    let has_cves = feed.table() == Table::Cves;
-    let gzip_ending = if has_cves { "json.gz" } else { "tar.gz" };
-    let zip_ending = if has_cves { "json.zip" } else { "zip" };
     let bar = syncer.progress.bar(&format!("{feed}: downloading"));
-    let (path, mut file) = match download_feed(syncer, feed, meta, gzip_ending, &bar) {
-        Err(DownloadError::NotFound { .. }) => download_feed(syncer, feed, meta, zip_ending, &bar)?,
+    let (path, mut file) = match download_feed(syncer, feed, meta, preferred, &bar) {
+        Err(DownloadError::NotFound { .. }) => {
+            download_feed(syncer, feed, meta, preferred.other(), &bar)?
+        }
         outcome => outcome?,
     };
     file.rewind()?;
@@ -211,9 +264,10 @@ fn download_feed(
     syncer: &mut Syncer,
     feed: Feed,
     meta: &Meta,
-    ending: &str,
+    packing: Packing,
     bar: &ProgressBar,
 ) -> Result<(PathBuf, File), DownloadError> {
+    let ending = packing.ending(feed);
     let path = prepare_partial_path(syncer, feed, meta, ending)?;
     let mut file = File::options()
         .read(true)
