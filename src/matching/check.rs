@@ -60,9 +60,8 @@ pub fn check<I: ProductIndex>(
     index: &I,
     question: &ProductQuery,
 ) -> Result<CheckedProduct, I::Error> {
-    let known: Vec<Name> = question.known_names().collect();
-    let resolution = resolve(index, &question.name, &known)?;
-    let judged = judge_cves(index, question, known, &resolution)?;
+    let resolution = resolve(index, &question.name, &question.known_names())?;
+    let judged = judge_cves(index, question, &resolution)?;
     // Most CVEs are not shown, and need no order.
     let (mut judged, hidden): (Vec<_>, Vec<_>) = judged.into_iter().partition(JudgedCve::is_shown);
     for cve in &mut judged {
@@ -95,23 +94,18 @@ pub fn check<I: ProductIndex>(
     Ok(checked)
 }
 
-/// `asked` has NVD's names for the product if it is well known.
 fn judge_cves<I: ProductIndex>(
     index: &I,
     question: &ProductQuery,
-    mut asked: Vec<Name>,
     resolution: &Resolution,
 ) -> Result<Vec<JudgedCve>, I::Error> {
     if resolution.is_ambiguous {
         return Ok(Vec::new());
     }
-    if asked.is_empty() {
-        asked.push(question.name.clone());
-    }
     let Survey {
         identity,
         candidates,
-    } = survey(index, &asked, resolution)?;
+    } = survey(index, &question.asked_names(), resolution)?;
     let judge = Judge {
         question,
         identity: &identity,

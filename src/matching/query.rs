@@ -48,7 +48,7 @@ impl ProductQuery {
         if !query.find_windows_release() {
             query.find_well_known_product();
         }
-        if let Some(main) = query.known_names().next() {
+        if let Some(main) = query.known_names().into_iter().next() {
             query.name = main;
         }
         query
@@ -60,15 +60,23 @@ impl ProductQuery {
     }
 
     /// Returns the keys of [`Self::cpe_names`].
-    pub(super) fn known_names(&self) -> impl Iterator<Item = Name> + use<> {
+    pub(super) fn known_names(&self) -> Vec<Name> {
         let pairs = self
             .cpe_names
             .iter()
             .filter_map(|name| name.split_once(':'));
-        let names: Vec<Name> = pairs
+        pairs
             .map(|(vendor, product)| Name::of_cpe(vendor, product))
-            .collect();
-        names.into_iter()
+            .collect()
+    }
+
+    /// Returns NVD's names for the product if it is well known, and otherwise the asked name.
+    pub(super) fn asked_names(&self) -> Vec<Name> {
+        if self.is_well_known() {
+            self.known_names()
+        } else {
+            vec![self.name.clone()]
+        }
     }
 
     /// Cuts the edition off a version such as `128.3.0esr` or `16.5.1-ee`, and returns it.

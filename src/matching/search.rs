@@ -17,20 +17,14 @@ pub fn unanalysed_of_product<I: ProductIndex>(index: &I, name: &Name) -> Result<
         return Ok(CveSet::new());
     }
     let query = ProductQuery::new(name.clone(), None, Platforms::default());
-    let known: Vec<Name> = query.known_names().collect();
-    let resolution = resolve(index, &query.name, &known)?;
+    let resolution = resolve(index, &query.name, &query.known_names())?;
     if resolution.is_ambiguous {
         return Ok(CveSet::new());
     }
-    let asked = if known.is_empty() {
-        vec![query.name]
-    } else {
-        known
-    };
     let Survey {
         identity,
         mut candidates,
-    } = survey(index, &asked, &resolution)?;
+    } = survey(index, &query.asked_names(), &resolution)?;
 
     let mut found = CveSet::new();
     for usage in resolution.usages() {
