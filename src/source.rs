@@ -16,6 +16,7 @@ use std::{
 
 use lookups::LookupRequests;
 pub use lookups::{CveLookups, Lookup};
+pub use mirror_reads::MirrorReadError;
 use mirror_reads::MirrorReads;
 pub use mirrored::no_epss_error;
 use nvd_mcp_arguments::Moment;

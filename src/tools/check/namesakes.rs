@@ -20,6 +20,7 @@ use crate::{
         error::ToolError,
         generated::{arguments::NvdCheckProductArgs, records::Candidate},
     },
+    source::MirrorReadError,
     tools::Call,
 };
 
@@ -63,10 +64,14 @@ pub async fn check(
                 .ensure_advisories(&service.source, &call.trace, Ecosystem::Npm);
         download.await?;
     }
+    let (namesakes, lookup_failure) = match look_up(call, as_package).await {
+        Ok(namesakes) => (namesakes, None),
+        Err(error) => (Namesakes::default(), Some(error)),
+    };
     let Namesakes {
         mut packages,
         has_main_ecosystems,
-    } = look_up(call, as_package).await;
+    } = namesakes;
 
     let judged = match product::judge(call, &typed, args).await {
         Ok(judged) => judged,
@@ -75,6 +80,9 @@ pub async fn check(
         }
         Err(error) => return check_package_alone(call, packages, &error, args).await,
     };
+    if !is_well_known && let Some(error) = lookup_failure {
+        return answer_as_product_alone(call, judged, &error.to_string(), args);
+    }
     let is_product = !judged.checked.names.is_empty();
     let chosen = match packages.first() {
         // Without a version, only a product can be checked.
@@ -138,6 +146,25 @@ async fn check_package_alone(
     Ok(offering(call, outcome, &packages))
 }
 
+/// Answers about the product after the check of a package of its name has failed for `reason`.
+fn answer_as_product_alone(
+    call: &mut Call<'_>,
+    judged: JudgedProduct,
+    reason: &str,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    call.warn(format!(
+        "It was checked only as a product. As a package: {reason}"
+    ));
+    let mut outcome = judged.into_outcome(call, args)?;
+    // The package may have advisories that NVD lacks.
+    outcome
+        .summary
+        .unchecked
+        .get_or_insert(Gap::NoEcosystemData);
+    Ok(outcome)
+}
+
 /// Checks the `chosen` package. It adds the product's findings if that is the same software, and
 /// otherwise offers the product.
 async fn check_both(
@@ -178,13 +205,7 @@ async fn join(
 ) -> Result<Outcome, ToolError> {
     let of_package = match of_package {
         Ok(outcome) => outcome,
-        Err(error) => {
-            call.warn(format!(
-                "It was checked only as a product. As a package: {}",
-                error.message
-            ));
-            return judged.into_outcome(call, args);
-        }
+        Err(error) => return answer_as_product_alone(call, judged, &error.message, args),
     };
     // NVD gives a package's language as a condition, which its ecosystem settles.
     if let Some(language) = language_of(chosen.package.ecosystem)
@@ -349,13 +370,12 @@ fn is_firmer(of_product: Verdict, of_package: Verdict) -> bool {
     }
 }
 
-/// Finds the packages of this name among the advisories that the mirror has. A fault of the mirror is
-/// left for the check of the product to report.
-async fn look_up(call: &Call<'_>, typed: &TypedPackage) -> Namesakes {
+/// Finds the packages of this name among the advisories that the mirror has.
+async fn look_up(call: &Call<'_>, typed: &TypedPackage) -> Result<Namesakes, MirrorReadError> {
     let typed = typed.clone();
     let read = move |snapshot: &Snapshot| find_namesakes(snapshot, &typed);
-    let found = call.service.source.read_snapshot(read).await;
-    found.ok().flatten().unwrap_or_default()
+    let found = call.service.source.read_snapshot(read).await?;
+    Ok(found.unwrap_or_default())
 }
 
 fn find_namesakes(snapshot: &Snapshot, typed: &TypedPackage) -> Result<Namesakes, StoreError> {

@@ -126,6 +126,44 @@ fn a_packages_answer_is_no_full_check_if_the_product_could_not_be_checked() {
     assert_mentions(&page["meta"]["warnings"], "only as a package");
 }
 
+/// Has the product Sled in a whole mirror, so that NVD's side leaves no gap.
+fn sled_in_a_whole_mirror() -> Setup {
+    let setup = Setup::offline();
+    let records = [configured(1, vec![below("acme:sled", "2.0.0")])];
+    for (stem, json) in yearly_feeds(&records, hours_ago(1)) {
+        std::fs::write(setup.path(&format!("feeds/{stem}.json")), json).unwrap();
+    }
+    setup.run_to(0, &["import", "feeds"]);
+    setup
+}
+
+#[test]
+fn a_products_answer_is_no_full_check_if_its_package_has_no_archive() {
+    let setup = sled_in_a_whole_mirror();
+    let page = setup
+        .start_with("--offline")
+        .call(CHECK, json!({"product": "@acme/sled@3.0.0"}))
+        .ok();
+    assert_eq!(page["data"]["unchecked"], "no_ecosystem_data");
+    assert_mentions(&page["meta"]["warnings"], "only as a product");
+}
+
+#[test]
+fn a_products_answer_is_no_full_check_if_the_advisories_are_damaged() {
+    let setup = sled_in_a_whole_mirror();
+    setup.load(&[advisory("GHSA-1", "npm", "sled", "0..4.0.0")]);
+    rusqlite::Connection::open(setup.path("data/mirror.sqlite"))
+        .unwrap()
+        .execute_batch("UPDATE advisories SET frame = x'00'")
+        .unwrap();
+    let page = setup
+        .start_with("--offline")
+        .call(CHECK, json!({"product": "sled", "version": "3.0.0"}))
+        .ok();
+    assert_eq!(page["data"]["unchecked"], "no_ecosystem_data");
+    assert_mentions(&page["meta"]["warnings"], "sync --full");
+}
+
 #[test]
 fn a_scoped_package_keeps_the_cves_that_only_nvd_has() {
     let setup = loaded(&[configured(1, vec![below("acme:sled", "2.0.0")])]);
