@@ -76,6 +76,7 @@ const FORMAT: Format = Format {
         include_str!("../migrations/mirror/001_records.sql"),
         include_str!("../migrations/mirror/002_advisories.sql"),
         include_str!("../migrations/mirror/003_addresses.sql"),
+        include_str!("../migrations/mirror/004_updates.sql"),
     ],
     readable_from: 2,
 };

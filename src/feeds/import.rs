@@ -8,6 +8,7 @@ mod json;
 mod limits;
 mod stream;
 mod unpack;
+mod zip;
 
 use std::{
     fs::{self, File},
@@ -89,7 +90,6 @@ pub fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
 pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<String, LoadError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let file = open(path)?;
-    bar.set_length(file.metadata()?.len());
     if name.ends_with(".meta") && Meta::read(&file).is_some() {
         return Ok("a checksum, which is read with its feed".to_owned());
     }
@@ -101,7 +101,7 @@ pub fn file(writer: &mut Writer, path: &Path, bar: &ProgressBar) -> Result<Strin
                 Some(_) => Unpacker::with_checksum(intake),
                 None => Unpacker::without_checksum(intake),
             };
-            unpacker.read(&name, bar.wrap_read(file))
+            unpacker.read_file(&name, file, bar)
         },
         |load, contents| {
             if let Some(meta_file) = &meta_file

@@ -9,11 +9,11 @@ mod write;
 
 use std::{collections::BTreeSet, io};
 
+use nvd_mcp_arguments::Moment;
 pub(super) use read::TermEntry;
 use rusqlite::{Connection, OptionalExtension};
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
-pub(super) use write::{remove_copies_without_address, remove_other_addresses, store};
+pub(super) use write::{AdvisoryWriter, remove_copies_without_address, remove_other_addresses};
 
 use super::{frame::Packer, lookup::damaged_index};
 use crate::{
@@ -34,31 +34,34 @@ pub(super) struct PackedAdvisory {
 }
 
 impl PackedAdvisory {
-    /// Indexes and compresses an advisory. `advisory` is what was parsed from `json`.
-    pub fn new(advisory: &Advisory, json: &str, packer: &mut Packer) -> io::Result<Self> {
-        let modified = match advisory.modified() {
+    /// Indexes and compresses an advisory. `advisory` is what was parsed from `json`, and `modified`
+    /// is its time.
+    pub fn new(
+        mut advisory: Advisory,
+        modified: Option<Moment>,
+        json: &str,
+        packer: &mut Packer,
+    ) -> io::Result<Self> {
+        let modified = match modified {
             Some(modified) => Some(modified.millis()),
             // A withdrawal of unknown age must not end a finding, so it loses to any dated copy.
-            None if advisory.is_withdrawn() || has_placeholder_date(json) => Some(0),
+            None if advisory.is_withdrawn() || advisory.has_placeholder_date() => Some(0),
             None => None,
+        };
+        // Malware reports are nearly all of npm's archive, and most of their bytes are hashes,
+        // links and credits. So only the keys that are read are kept of them.
+        let frame = if advisory.abridge_if_malware_report() {
+            packer.pack(&serde_json::to_string(&advisory)?)?
+        } else {
+            packer.pack(json)?
         };
         Ok(Self {
             id: advisory.id.to_owned(),
             modified,
-            terms: terms_of(advisory),
-            frame: packer.pack(json)?,
+            terms: terms_of(&advisory),
+            frame,
         })
     }
-}
-
-/// Returns whether `modified` is in the year 1, which some databases write where OSV is to fill in
-/// the time.
-fn has_placeholder_date(json: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Dated {
-        modified: String,
-    }
-    serde_json::from_str::<Dated>(json).is_ok_and(|dated| dated.modified.starts_with("0001-"))
 }
 
 /// Returns the term of the advisories about a package: `ecosystem:name`, with the name normalised.

@@ -43,7 +43,7 @@ impl AdvisoryTally {
         packer: &mut Packer,
     ) -> Result<Option<PackedAdvisory>, LoadError> {
         if let Some(advisory) = parse_with_valid_id(json) {
-            return self.accept(&advisory, json, packer);
+            return self.accept(advisory, json, packer);
         }
         let readable_part = salvage::readable_part(json).unwrap_or_default();
         let Some(advisory) = parse_with_valid_id(&readable_part) else {
@@ -54,19 +54,20 @@ impl AdvisoryTally {
             return Ok(None);
         };
         self.partly_read_ids.push(quoted(&advisory.id));
-        self.accept(&advisory, &readable_part, packer)
+        self.accept(advisory, &readable_part, packer)
     }
 
     /// Does the work of [`Self::count_and_pack`] for an `advisory` that was parsed from `json`.
-    fn accept(
+    pub(super) fn accept(
         &mut self,
-        advisory: &Advisory,
+        advisory: Advisory,
         json: &str,
         packer: &mut Packer,
     ) -> Result<Option<PackedAdvisory>, LoadError> {
         self.count += 1;
         // One advisory that is dated in the future must not make an old archive look fresh.
-        if let Some(modified) = advisory.modified()
+        let modified = advisory.modified();
+        if let Some(modified) = modified
             && modified.since(Moment::now()) < DAY_MS
         {
             self.newest = self.newest.max(modified);
@@ -82,7 +83,7 @@ impl AdvisoryTally {
             // A withdrawal may name no package, and must still replace the copy that does.
             self.withdrawn_without_ecosystem += 1;
         }
-        Ok(Some(PackedAdvisory::new(advisory, json, packer)?))
+        Ok(Some(PackedAdvisory::new(advisory, modified, json, packer)?))
     }
 
     /// Counts an item of the file that cannot be read at all, for the given reason.
@@ -170,7 +171,11 @@ impl AdvisoryTally {
 
 /// Parses an advisory. Its id may have no control character, because a line break starts the tag in
 /// a stored id.
-fn parse_with_valid_id(json: &str) -> Option<Advisory<'_>> {
+pub(super) fn parse_with_valid_id(json: &str) -> Option<Advisory<'_>> {
+    // serde would also read a struct from an array of its fields.
+    if !json.trim_start().starts_with('{') {
+        return None;
+    }
     let advisory: Advisory = serde_json::from_str(json).ok()?;
     let has_valid_id = !advisory.id.is_empty() && !advisory.id.contains(char::is_control);
     has_valid_id.then_some(advisory)

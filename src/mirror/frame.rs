@@ -12,9 +12,16 @@ use crate::host::store::StoreError;
 
 /// Text that records have in common. It is part of the file format: stored frames point into it.
 const DICTIONARY: &[u8] = include_bytes!("../../migrations/mirror/dictionary.txt");
+/// Text that advisories have in common. It stands in front of [`DICTIONARY`], because a frame counts
+/// from a dictionary's end. So one dictionary unpacks the frames of every format of the file.
+const ADVISORY_TEXT: &[u8] = include_bytes!("../../migrations/mirror/advisory_dictionary.txt");
 const COMPRESSION_LEVEL: i32 = 1;
 /// The size of the largest record that can be stored. A frame that claims more is damaged.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
+
+fn whole_dictionary() -> Vec<u8> {
+    [ADVISORY_TEXT, DICTIONARY].concat()
+}
 
 /// Turns records into frames, and reuses its buffers from one record to the next.
 pub struct Packer {
@@ -23,10 +30,22 @@ pub struct Packer {
 }
 
 impl Packer {
-    pub fn new() -> io::Result<Self> {
+    /// Makes a packer for NVD's records.
+    pub fn for_records() -> io::Result<Self> {
         static PREPARED: LazyLock<EncoderDictionary> =
             LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, COMPRESSION_LEVEL));
-        let mut compressor = Compressor::with_prepared_dictionary(&PREPARED)?;
+        Self::new(&PREPARED)
+    }
+
+    /// Makes a packer for OSV's advisories.
+    pub fn for_advisories() -> io::Result<Self> {
+        static PREPARED: LazyLock<EncoderDictionary> =
+            LazyLock::new(|| EncoderDictionary::copy(&whole_dictionary(), COMPRESSION_LEVEL));
+        Self::new(&PREPARED)
+    }
+
+    fn new(dictionary: &'static EncoderDictionary<'static>) -> io::Result<Self> {
+        let mut compressor = Compressor::with_prepared_dictionary(dictionary)?;
         compressor.include_checksum(true)?;
         Ok(Self {
             compressor,
@@ -87,7 +106,7 @@ pub struct Unpacker(Decompressor<'static>);
 impl Unpacker {
     pub fn new() -> io::Result<Self> {
         static PREPARED: LazyLock<DecoderDictionary> =
-            LazyLock::new(|| DecoderDictionary::copy(DICTIONARY));
+            LazyLock::new(|| DecoderDictionary::copy(&whole_dictionary()));
         Decompressor::with_prepared_dictionary(&PREPARED).map(Self)
     }
 
@@ -113,7 +132,7 @@ mod tests {
 
     #[track_caller]
     fn check(json: &str, expected: &str) {
-        let frame = Packer::new().unwrap().pack(json).unwrap();
+        let frame = Packer::for_records().unwrap().pack(json).unwrap();
         assert_eq!(Unpacker::new().unwrap().unpack(&frame).unwrap(), expected);
     }
 
@@ -129,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_cut_or_altered_frame_is_reported_as_damage() {
-        let frame = Packer::new()
+        let frame = Packer::for_records()
             .unwrap()
             .pack(r#"{"id":"CVE-2021-44228"}"#)
             .unwrap();

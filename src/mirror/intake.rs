@@ -21,12 +21,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{
     AdvisoryTally, LoadError, Table,
     advisories::PackedAdvisory,
+    arrivals::parse_with_valid_id,
     epss::EpssScores,
     frame::Packer,
     index::{self, SearchKeys},
     kev::KevCatalog,
 };
-use crate::model::nvd::Record;
+use crate::model::{Advisory, nvd::Record};
 
 const BATCH_BYTES: usize = 1 << 20;
 /// Together with the size of a batch, this bounds the memory that a load takes.
@@ -86,7 +87,7 @@ impl RawBatch {
     }
 
     fn index_and_pack(&self) -> Result<Batch, LoadError> {
-        let mut packer = Packer::new()?;
+        let mut packer = Packer::for_records()?;
         let mut records = Vec::with_capacity(self.ranges.len());
         let mut left_out = Vec::new();
         for range in &self.ranges {
@@ -205,19 +206,32 @@ impl Intake {
 
     /// Hands in one of OSV's advisories. `json` must be valid JSON.
     pub fn advisory(&mut self, json: &str) -> Result<(), LoadError> {
+        self.add_advisory(|tally, packer| tally.count_and_pack(json, packer))
+    }
+
+    /// Hands in `text` if it is one advisory with an id, a time and no flaw. Returns whether it is.
+    pub fn advisory_if_sound(&mut self, text: &str) -> Result<bool, LoadError> {
+        let Some(advisory) = parse_with_valid_id(text).filter(Advisory::states_a_time) else {
+            return Ok(false);
+        };
+        self.add_advisory(|tally, packer| tally.accept(advisory, text, packer))?;
+        Ok(true)
+    }
+
+    /// Adds to the batch of advisories what `pack` returns.
+    fn add_advisory(
+        &mut self,
+        pack: impl FnOnce(&mut AdvisoryTally, &mut Packer) -> Result<Option<PackedAdvisory>, LoadError>,
+    ) -> Result<(), LoadError> {
         let batch = match &mut self.advisory_batch {
             Some(batch) => batch,
             None => self.advisory_batch.insert(AdvisoryBatch {
-                packer: Packer::new()?,
+                packer: Packer::for_advisories()?,
                 advisories: Vec::new(),
             }),
         };
-        if let Some(advisory) = self
-            .advisory_tally
-            .count_and_pack(json, &mut batch.packer)?
-        {
-            batch.advisories.push(advisory);
-        }
+        let packed = pack(&mut self.advisory_tally, &mut batch.packer)?;
+        batch.advisories.extend(packed);
         if batch.advisories.len() >= ADVISORIES_PER_BATCH {
             self.flush()?;
         }

@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use super::{
     Changes, FIRST_YEAR, Feed, LoadError, Origin, State, Table, TableSummary,
     addresses::TableAddresses,
-    advisories,
+    advisories::AdvisoryWriter,
     index::tie_of_id,
     intake::{Batch, RecordBatch, WriteQueue},
     kev,
@@ -32,6 +32,7 @@ pub struct Load<'a> {
     pub first_left_out: Option<String>,
     pub(super) connection: &'a Connection,
     origin: Origin,
+    pub(super) advisories: AdvisoryWriter<'a>,
 }
 
 /// The addresses that the stored data came from. They decide what a reader sees, so a change of
@@ -64,6 +65,7 @@ impl<'a> Load<'a> {
     ) -> Result<Self, LoadError> {
         let addresses_before = StoredAddresses::of(state);
         let mut load = Self {
+            advisories: AdvisoryWriter::new(connection, state, origin)?,
             state,
             changes: Changes::default(),
             first_left_out: None,
@@ -82,6 +84,7 @@ impl<'a> Load<'a> {
             let changes = load.store_batch(batch, &mut pending_terms)?;
             load.changes += changes;
         }
+        load.advisories.write_terms()?;
 
         // Importing an unchanged copy of a downloaded record shows it to the readers of other
         // addresses, although no record has changed.
@@ -189,9 +192,7 @@ impl<'a> Load<'a> {
                 let pending = pending_terms.entry(batch.table).or_default();
                 self.store_record_batch(batch, pending)?
             }
-            Batch::Advisories(batch) => {
-                advisories::store(self.connection, self.state, self.origin, &batch)?
-            }
+            Batch::Advisories(batch) => self.advisories.store(batch)?,
             Batch::Kev(catalog) => catalog.store(self.connection, self.state, address)?,
             Batch::Epss(scores) => scores.store(self.connection, self.state, address)?,
         };

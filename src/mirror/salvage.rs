@@ -1,6 +1,5 @@
 //! Saves what can still be used of an advisory that is not in OSV's format.
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::model::Advisory;
@@ -57,7 +56,7 @@ fn is_readable_in_entry(key: &str, value: &Value) -> bool {
 }
 
 fn is_readable(advisory: &Value) -> bool {
-    Advisory::deserialize(advisory).is_ok()
+    serde_json::from_str::<Advisory>(&advisory.to_string()).is_ok()
 }
 
 #[cfg(test)]

@@ -1,74 +1,128 @@
 //! An advisory in OSV's format, as far as it is read.
 
 use nvd_mcp_arguments::Moment;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, value::RawValue};
 
 use super::Ecosystem;
-use crate::model::nvd::lean::{List, Text};
+use crate::model::nvd::lean::{List, Text, read_raw};
 
 const MALWARE_PREFIX: &str = "MAL-";
 /// This is the weakness "Embedded Malicious Code".
 const EMBEDDED_MALWARE: &str = "CWE-506";
 
-/// One database's report of a flaw in some packages.
-#[derive(Default, Deserialize)]
+/// One database's report of a flaw in some packages. It serialises in OSV's format, without the
+/// keys that are not read.
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Advisory<'a> {
+    #[serde(skip_serializing_if = "Text::is_absent")]
     pub id: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     modified: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
+    published: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     withdrawn: Text<'a>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     pub aliases: List<Text<'a>>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     upstream: List<Text<'a>>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     related: List<Text<'a>>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     summary: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     details: Text<'a>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     severity: List<SeverityVector<'a>>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     affected: List<Affected<'a>>,
-    database_specific: Value,
+    #[serde(deserialize_with = "DatabaseFacts::read")]
+    #[serde(skip_serializing_if = "DatabaseFacts::is_empty")]
+    database_specific: DatabaseFacts,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct SeverityVector<'a> {
     /// OSV puts a CVSS vector under this key, and not a number.
+    #[serde(skip_serializing_if = "Text::is_absent")]
     score: Text<'a>,
 }
 
 /// What an advisory says about one package.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Affected<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
     package: Option<Package<'a>>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     severity: List<SeverityVector<'a>>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     pub ranges: List<Range<'a>>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     pub versions: List<Text<'a>>,
-    database_specific: Value,
+    #[serde(deserialize_with = "DatabaseFacts::read")]
+    #[serde(skip_serializing_if = "DatabaseFacts::is_empty")]
+    database_specific: DatabaseFacts,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Package<'a> {
+    #[serde(skip_serializing_if = "Text::is_absent")]
     ecosystem: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     name: Text<'a>,
 }
 
 /// Affected versions or commits, given by the events at which the flaw comes and goes.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Range<'a> {
+    #[serde(skip_serializing_if = "Text::is_absent")]
     pub r#type: Text<'a>,
+    #[serde(skip_serializing_if = "List::is_absent")]
     pub events: List<Event<'a>>,
 }
 
 /// One point in a range. Only one of its fields is normally given.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Event<'a> {
+    #[serde(skip_serializing_if = "Text::is_absent")]
     pub introduced: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     pub fixed: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     pub last_affected: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_absent")]
     pub limit: Text<'a>,
+}
+
+/// The keys that are read of a `database_specific`, where each database puts what it likes.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct DatabaseFacts {
+    #[serde(skip_serializing_if = "Value::is_null")]
+    severity: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    cwe_ids: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    informational: Value,
+}
+
+impl DatabaseFacts {
+    /// Reads any JSON value. One that is no object has no facts.
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?;
+        Ok(read_raw(json.get().starts_with('{').then_some(json)))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.severity.is_null() && self.cwe_ids.is_null() && self.informational.is_null()
+    }
 }
 
 impl Affected<'_> {
@@ -84,6 +138,27 @@ impl<'a> Advisory<'a> {
     /// Returns when the advisory last changed, or `None` where a database writes a placeholder.
     pub fn modified(&self) -> Option<Moment> {
         Moment::parse(&self.modified)
+    }
+
+    /// Returns whether the advisory has the key `modified`, as all of OSV's and none of NVD's do.
+    pub fn states_a_time(&self) -> bool {
+        !self.modified.is_absent()
+    }
+
+    /// Returns whether `modified` is in the year 1, which some databases write where OSV is to fill
+    /// in the time.
+    pub fn has_placeholder_date(&self) -> bool {
+        self.modified.starts_with("0001-")
+    }
+
+    /// Drops the text that no answer shows, if this is one of OpenSSF's reports of a malicious
+    /// package. Returns whether it is.
+    pub fn abridge_if_malware_report(&mut self) -> bool {
+        let is_report = self.id.starts_with(MALWARE_PREFIX);
+        if is_report && !self.summary.is_empty() {
+            self.details = Text::default();
+        }
+        is_report
     }
 
     /// Returns whether the database has taken the advisory back.
@@ -141,7 +216,7 @@ impl<'a> Advisory<'a> {
 
     /// Returns whether the advisory reports malicious code, and not a mistake.
     pub fn is_malware(&self) -> bool {
-        let weaknesses = self.database_specific["cwe_ids"].as_array();
+        let weaknesses = self.database_specific.cwe_ids.as_array();
         self.id.starts_with(MALWARE_PREFIX)
             || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == EMBEDDED_MALWARE))
     }
@@ -168,7 +243,7 @@ impl<'a> Advisory<'a> {
 
     /// Returns GitHub's word for the severity, such as `MODERATE`.
     pub fn rating(&self) -> Option<&str> {
-        self.database_specific["severity"].as_str()
+        self.database_specific.severity.as_str()
     }
 
     /// Returns RustSec's kind of notice, such as `unmaintained`, if all these entries are mere
@@ -176,7 +251,7 @@ impl<'a> Advisory<'a> {
     pub fn notice<'e>(entries: &[&'e Affected]) -> Option<&'e str> {
         let notices = entries
             .iter()
-            .map(|entry| entry.database_specific["informational"].as_str());
+            .map(|entry| entry.database_specific.informational.as_str());
         // `None` sorts first, so one entry that is no notice makes the advisory a real flaw.
         notices.min().flatten()
     }

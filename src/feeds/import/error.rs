@@ -27,6 +27,10 @@ pub enum ImportError {
 
     #[error("it is packed too many times over. Unpack it first")]
     TooManyLayers,
+    #[error(
+        "the zip is encrypted, or compressed with another method than Deflate. Unpack it first"
+    )]
+    UnsupportedZip,
     #[error(transparent)]
     OverLimit(#[from] ExceededLimit),
     #[error("the archive has no data. {ACCEPTED}")]

@@ -54,10 +54,15 @@ impl Budget {
     pub fn count_packed<R: Read>(self: &Rc<Self>, input: R) -> impl Read + use<R> {
         let budget = self.clone();
         let on_read = move |bytes| {
-            budget.packed_bytes.set(budget.packed_bytes.get() + bytes);
+            budget.add_packed(bytes);
             Ok(())
         };
         CountingReader { input, on_read }
+    }
+
+    /// Counts a file that is not read as a stream, and whose size is known.
+    pub fn add_packed(&self, bytes: u64) {
+        self.packed_bytes.set(self.packed_bytes.get() + bytes);
     }
 
     /// Wraps a decompressor, so that reading fails once it has given too much.

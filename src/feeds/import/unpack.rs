@@ -3,11 +3,12 @@
 use std::{
     cell::Cell,
     fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read, Seek, Write},
+    io::{self, BufRead, BufReader, Cursor, Read, Write},
     rc::Rc,
 };
 
 use flate2::bufread::MultiGzDecoder;
+use indicatif::ProgressBar;
 use nvd_mcp_arguments::quoted;
 use sha2::{Digest, Sha256};
 
@@ -15,6 +16,7 @@ use super::{
     Contents, Document, Head, ImportError,
     json::{self, JsonText},
     limits::Budget,
+    zip,
 };
 use crate::{
     feeds::providers::{FileFormat, PROVIDERS, kev, nvd::feed_named},
@@ -30,6 +32,8 @@ const NON_JSON_HEAD_BYTES: usize = 4096;
 const MAX_LAYERS: usize = 6;
 /// An archive with more members that cannot be read is not OSV's with a flaw, but something else.
 const MAX_BROKEN_MEMBERS: usize = 100;
+/// A member that is smaller than this is first tried as a single advisory.
+const SMALL_MEMBER_BYTES: usize = 1 << 20;
 
 /// A way in which files are packed.
 #[derive(Debug, PartialEq)]
@@ -68,6 +72,16 @@ struct Layer<'a> {
 }
 
 impl<'a> Layer<'a> {
+    /// Returns the layer that is the file of this name.
+    fn outermost(name: &'a str) -> Self {
+        Self {
+            name,
+            feed: feed_named(name),
+            is_in_archive: false,
+            depth: 0,
+        }
+    }
+
     /// Returns the layer that is packed inside this one under the name `path`.
     fn inner(self, path: &'a str) -> Self {
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
@@ -123,16 +137,35 @@ impl<'a> Unpacker<'a> {
         }
     }
 
-    /// Reads a whole file, and says what it held. `name` is the file's name, or empty if unknown.
+    /// Reads a whole stream, and says what it held. `name` is its file's name, or empty if unknown.
     pub fn read(mut self, name: &str, input: impl Read) -> Result<Contents, LoadError> {
-        let outermost = Layer {
-            name,
-            feed: feed_named(name),
-            is_in_archive: false,
-            depth: 0,
-        };
         let mut input = self.budget.count_packed(input);
-        let outcome = self.read_layer(outermost, &mut input);
+        let outcome = self.read_layer(Layer::outermost(name), &mut input);
+        self.finish(outcome)
+    }
+
+    /// Does what [`Self::read`] does for a file, which must be at its start. A zip on the disk is
+    /// read where it is, without a copy. `bar` follows the position in the file.
+    pub fn read_file(
+        mut self,
+        name: &str,
+        mut file: File,
+        bar: &ProgressBar,
+    ) -> Result<Contents, LoadError> {
+        let metadata = file.metadata()?;
+        bar.set_length(metadata.len());
+        let mut head = Vec::new();
+        fill_head(&mut head, &mut file, HEAD_BYTES)?;
+        if !metadata.is_file() || Packing::of(&head) != Some(Packing::Zip) {
+            return self.read(name, bar.wrap_read(Cursor::new(head).chain(file)));
+        }
+        self.budget.add_packed(metadata.len());
+        let outcome = self.read_zip(Layer::outermost(name), file, bar);
+        self.finish(outcome)
+    }
+
+    /// Judges the file as a whole, given the `outcome` of reading its outermost layer.
+    fn finish(self, outcome: Result<(), LoadError>) -> Result<Contents, LoadError> {
         if let Some(limit) = self.budget.exceeded() {
             return Err(ImportError::OverLimit(limit).into());
         }
@@ -146,7 +179,8 @@ impl<'a> Unpacker<'a> {
             }
             self.intake.advisory_tally.note_unreadable(reason);
         }
-        if self.documents.is_empty() && self.single_file_sources.is_empty() {
+        if self.documents.is_empty() && self.single_file_sources.is_empty() && !has_only_advisories
+        {
             return Err(ImportError::EmptyArchive.into());
         }
         Ok(Contents {
@@ -168,7 +202,11 @@ impl<'a> Unpacker<'a> {
         let mut input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(&head).chain(input));
         match Packing::of(&head) {
             Some(Packing::Gzip) => self.read_gzip(layer, input),
-            Some(Packing::Zip) => self.read_zip(layer, &mut input),
+            Some(Packing::Zip) => {
+                // A zip's directory is at its end, so it cannot be read as a stream.
+                let copy = copy_to_temporary_file(&mut input)?;
+                self.read_zip(layer, copy, &ProgressBar::hidden())
+            }
             Some(Packing::Tar) => self.read_tar(layer, &mut input),
             None => self.read_text(layer, &mut input),
         }
@@ -210,27 +248,11 @@ impl<'a> Unpacker<'a> {
         Ok(())
     }
 
-    fn read_zip(&mut self, layer: Layer, input: &mut dyn BufRead) -> Result<(), LoadError> {
-        let damaged = |error: zip::result::ZipError| ImportError::Damaged(error.into());
-        // A zip's directory is at its end, so the reader has to be able to seek.
-        let copy = copy_to_temporary_file(input)?;
-        let mut archive = zip::ZipArchive::new(BufReader::new(copy)).map_err(damaged)?;
-        self.budget
-            .count_members(archive.len() as u64)
-            .map_err(ImportError::Damaged)?;
-        for index in 0..archive.len() {
-            let member = archive.by_index(index).map_err(damaged)?;
-            if !member.is_file() {
-                continue;
-            }
-            let path = String::from_utf8_lossy(member.name_raw()).into_owned();
-            self.budget
-                .check_sizes(member.size(), member.compressed_size())
-                .map_err(ImportError::Damaged)?;
-            let mut unpacked = self.budget.count_unpacked(member);
-            self.read_member(layer, &path, &mut unpacked)?;
-        }
-        Ok(())
+    fn read_zip(&mut self, layer: Layer, file: File, bar: &ProgressBar) -> Result<(), LoadError> {
+        let budget = self.budget.clone();
+        zip::for_each_member(file, &budget, bar, |path, member| {
+            self.read_member(layer, path, member)
+        })
     }
 
     /// Reads a member of an archive. If it is broken and may be an advisory, the failure is put off
@@ -245,18 +267,45 @@ impl<'a> Unpacker<'a> {
             return Ok(());
         }
         self.is_archive = true;
-        let reason = match self.read_layer(archive.member(path), input) {
+        let may_be_advisory = path.ends_with(".json") && !self.intake.has_records();
+        let outcome = if may_be_advisory {
+            self.read_likely_advisory(archive, path, input)
+        } else {
+            self.read_layer(archive.member(path), input)
+        };
+        let reason = match outcome {
             Err(LoadError::Refused(reason)) => format!("in {}, {reason}", quoted(path)),
             outcome => return outcome,
         };
-        let may_be_advisory = path.ends_with(".json") && !self.intake.has_records();
         let may_go_on =
             self.broken_members.len() < MAX_BROKEN_MEMBERS && self.budget.exceeded().is_none();
-        if may_be_advisory && may_go_on {
+        if may_be_advisory && may_go_on && !self.intake.has_records() {
             self.broken_members.push(reason);
             return Ok(());
         }
         Err(LoadError::Refused(reason))
+    }
+
+    /// Reads a member that is one sound advisory with a single pass over its JSON, and any other
+    /// member as a layer. Recognising a layer takes several times as long as an advisory does.
+    fn read_likely_advisory(
+        &mut self,
+        archive: Layer,
+        path: &str,
+        input: &mut dyn Read,
+    ) -> Result<(), LoadError> {
+        let mut start = Vec::with_capacity(NON_JSON_HEAD_BYTES);
+        fill_head(&mut start, input, SMALL_MEMBER_BYTES)?;
+        if start.len() < SMALL_MEMBER_BYTES
+            && let Ok(text) = str::from_utf8(&start)
+            && self.intake.advisory_if_sound(text)?
+        {
+            if let Some(checksum) = &mut self.checksum {
+                checksum.update(text);
+            }
+            return Ok(());
+        }
+        self.read_layer(archive.member(path), &mut Cursor::new(start).chain(input))
     }
 
     /// Decodes a text, recognises its format by its start, and loads it.
@@ -325,8 +374,7 @@ fn fill_head(head: &mut Vec<u8>, input: &mut dyn Read, length: usize) -> Result<
     Ok(())
 }
 
-/// Returns a copy of `input` on disk, rewound. `io::copy` would not tell a full disk from damaged
-/// input.
+/// Returns a copy of `input` on disk. `io::copy` would not tell a full disk from damaged input.
 fn copy_to_temporary_file(input: &mut dyn BufRead) -> Result<File, LoadError> {
     let mut copy = tempfile::tempfile()?;
     loop {
@@ -338,7 +386,6 @@ fn copy_to_temporary_file(input: &mut dyn BufRead) -> Result<File, LoadError> {
         let length = chunk.len();
         input.consume(length);
     }
-    copy.rewind()?;
     Ok(copy)
 }
 

@@ -6,9 +6,10 @@ use std::{
     path::Path,
 };
 
+use flate2::{Compression, write::DeflateEncoder};
 use nvd_mcp_arguments::Moment;
+use rawzip::{CompressionMethod, ZipArchiveWriter};
 use thiserror::Error;
-use zip::{ZipWriter, write::SimpleFileOptions};
 
 use super::{Dataset, FileFormat, Freshness, Provider};
 use crate::{
@@ -150,7 +151,13 @@ fn load_archive(
     let mut partly_read = None;
     let changes = syncer.writer.load_from(
         Origin::Osv,
-        |intake| Unpacker::without_checksum(intake).read(&download.name, download.file),
+        |intake| {
+            Unpacker::without_checksum(intake).read_file(
+                &download.name,
+                download.file,
+                &indicatif::ProgressBar::hidden(),
+            )
+        },
         |load, Contents { advisories, .. }| {
             if advisories.ecosystem(Some(ecosystem)) != Some(ecosystem) {
                 return Err(refusal("it has something else"));
@@ -267,15 +274,13 @@ fn export(exporter: &Exporter) -> Result<(), StoreError> {
         let numbers = snapshot.advisory_numbers(Some(ecosystem))?;
         let file_name = format!("osv-{}.zip", ecosystem.name());
         exporter.write_file(&file_name, numbers.len(), |file| {
-            let mut archive = ZipWriter::new(BufWriter::new(file));
+            let mut archive = ZipArchiveWriter::new(BufWriter::new(file));
             for &number in &numbers {
                 remaining.remove(&number);
-                archive
-                    .start_file(format!("{number}.json"), SimpleFileOptions::default())
-                    .map_err(io::Error::from)?;
-                archive.write_all(snapshot.advisory(number)?.as_bytes())?;
+                let name = format!("{number}.json");
+                add_member(&mut archive, &name, &snapshot.advisory(number)?)?;
             }
-            archive.finish().map_err(io::Error::from)?.flush()?;
+            archive.finish().map_err(io::Error::other)?.flush()?;
             Ok(())
         })?;
     }
@@ -288,6 +293,24 @@ fn export(exporter: &Exporter) -> Result<(), StoreError> {
         }
         Ok(())
     })
+}
+
+fn add_member(
+    archive: &mut ZipArchiveWriter<impl Write>,
+    name: &str,
+    json: &str,
+) -> io::Result<()> {
+    let (mut member, checksum) = archive
+        .new_file(name)
+        .compression_method(CompressionMethod::DEFLATE)
+        .start()
+        .map_err(io::Error::other)?;
+    let mut content = checksum.wrap(DeflateEncoder::new(&mut member, Compression::default()));
+    content.write_all(json.as_bytes())?;
+    let (encoder, descriptor) = content.finish().map_err(io::Error::other)?;
+    encoder.finish()?;
+    member.finish(descriptor).map_err(io::Error::other)?;
+    Ok(())
 }
 
 #[cfg(test)]

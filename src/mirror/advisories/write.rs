@@ -1,5 +1,6 @@
 //! Adds, replaces and removes advisories. Every function here blocks on the disk.
 
+use roaring::RoaringTreemap;
 use rusqlite::{Connection, params};
 
 use super::{PackedAdvisory, StoredAdvisory, address_tag, parse_stored, terms_of};
@@ -9,51 +10,118 @@ use crate::{
     model::{Advisory, Ecosystem},
 };
 
-/// Stores each advisory of the batch, unless the mirror has a newer copy of the same origin.
-///
-/// The newest `modified` wins, and on a tie the incoming copy does. Nothing else is removed,
-/// because OSV withdraws advisories and deletes none.
-pub(in crate::mirror) fn store(
-    connection: &Connection,
-    state: &State,
-    origin: Origin,
-    batch: &[PackedAdvisory],
-) -> Result<Changes, StoreError> {
-    let mut changes = Changes::default();
-    let mut unpacker = Unpacker::new()?;
-    let tag = address_tag(&state.addresses.osv);
-    for advisory in batch {
-        let tagged_id = format!("{}{tag}", advisory.id);
-        let (stored_id, id_of_other_origin) = match origin {
-            Origin::Import => (&advisory.id, &tagged_id),
-            _ => (&tagged_id, &advisory.id),
-        };
-        let old_copy = StoredAdvisory::find(connection, stored_id)?;
-        let modified = match advisory.modified {
-            Some(modified) => modified,
-            // An update whose time cannot be read is still an update, so it is given the time of
-            // the newest copy, and wins the tie.
-            None => {
-                let other_copy = StoredAdvisory::find(connection, id_of_other_origin)?;
-                let copies = old_copy.iter().chain(&other_copy);
-                copies.map(|copy| copy.modified).max().unwrap_or(0)
-            }
-        };
+/// This many entries of the index are collected before they are written.
+const MAX_PENDING_TERMS: usize = 1 << 19;
 
-        if let Some(old_copy) = old_copy {
-            if old_copy.frame == advisory.frame || outranks(old_copy.modified, modified) {
-                changes.kept += 1;
-                continue;
-            }
-            let old_json = unpacker.unpack(&old_copy.frame)?;
-            delete(connection, old_copy.number, &parse_stored(&old_json)?)?;
-            changes.replaced += 1;
-        } else {
-            changes.added += 1;
-        }
-        insert(connection, stored_id, modified, advisory)?;
+/// Stores the advisories of one load. [`Self::write_terms`] must follow the last of them.
+pub(in crate::mirror) struct AdvisoryWriter<'a> {
+    pub(super) connection: &'a Connection,
+    origin: Origin,
+    /// The tag of the current address.
+    pub(super) tag: String,
+    /// The highest number so far. None is used twice, so a higher one means a later copy.
+    last_number: i64,
+    /// Entries wait here so that they can be inserted in order, which is faster and fills the
+    /// index's pages.
+    pending_terms: Vec<(String, i64)>,
+    /// The entries of the advisories up to this number are in the index.
+    last_indexed_number: i64,
+    /// The numbers of the advisories that this load has brought, changed or not.
+    pub(super) brought: RoaringTreemap,
+}
+
+impl<'a> AdvisoryWriter<'a> {
+    pub fn new(
+        connection: &'a Connection,
+        state: &State,
+        origin: Origin,
+    ) -> Result<Self, StoreError> {
+        let last_number = connection
+            .prepare_cached("SELECT coalesce(max(n), 0) FROM advisories")?
+            .query_row([], |row| row.get(0))?;
+        Ok(Self {
+            connection,
+            origin,
+            tag: address_tag(&state.addresses.osv),
+            last_number,
+            pending_terms: Vec::new(),
+            last_indexed_number: last_number,
+            brought: RoaringTreemap::new(),
+        })
     }
-    Ok(changes)
+
+    /// Stores each advisory of the batch, unless the mirror has a newer copy of the same origin.
+    /// The newest `modified` wins, and on a tie the incoming copy does.
+    pub fn store(&mut self, batch: Vec<PackedAdvisory>) -> Result<Changes, StoreError> {
+        let connection = self.connection;
+        let mut changes = Changes::default();
+        let mut unpacker = Unpacker::new()?;
+        // A row that is in the way is rare in a first load, so it is looked for only afterwards.
+        let mut insert =
+            connection.prepare_cached("INSERT OR IGNORE INTO advisories VALUES (?, ?, ?, ?)")?;
+        for advisory in batch {
+            let stored_id = match self.origin {
+                Origin::Import => advisory.id.clone(),
+                _ => [advisory.id.as_str(), &self.tag].concat(),
+            };
+            let modified = match advisory.modified {
+                Some(modified) => modified,
+                // An update whose time cannot be read is still an update, so it is given the time
+                // of the newest copy, and wins the tie.
+                None => self.time_of_newest_copy(&advisory.id)?,
+            };
+            let number = self.last_number + 1;
+            let row = params![number, stored_id, modified, advisory.frame];
+            if insert.execute(row)? == 1 {
+                changes.added += 1;
+            } else {
+                let old =
+                    StoredAdvisory::find(connection, &stored_id)?.ok_or_else(damaged_index)?;
+                if old.frame == advisory.frame || outranks(old.modified, modified) {
+                    self.brought.insert(old.number as u64);
+                    changes.kept += 1;
+                    continue;
+                }
+                if old.number > self.last_indexed_number {
+                    self.write_terms()?;
+                }
+                let old_json = unpacker.unpack(&old.frame)?;
+                delete(connection, old.number, &parse_stored(&old_json)?)?;
+                if insert.execute(row)? != 1 {
+                    return Err(damaged_index());
+                }
+                changes.replaced += 1;
+            }
+            self.last_number = number;
+            self.brought.insert(number as u64);
+            let entries = advisory.terms.into_iter().map(|term| (term, number));
+            self.pending_terms.extend(entries);
+        }
+        if self.pending_terms.len() >= MAX_PENDING_TERMS {
+            self.write_terms()?;
+        }
+        Ok(changes)
+    }
+
+    /// Brings the index into line with the advisories that have been stored.
+    pub fn write_terms(&mut self) -> Result<(), StoreError> {
+        let sql = "INSERT OR FAIL INTO advisory_terms VALUES (?, ?)";
+        let mut insert = self.connection.prepare_cached(sql)?;
+        self.pending_terms.sort_unstable();
+        for entry in self.pending_terms.drain(..) {
+            insert.execute(entry)?;
+        }
+        self.last_indexed_number = self.last_number;
+        Ok(())
+    }
+
+    /// Returns the later time of the imported and the downloaded copy, or 0 if there is neither.
+    fn time_of_newest_copy(&self, id: &str) -> Result<i64, StoreError> {
+        let imported = StoredAdvisory::find(self.connection, id)?;
+        let downloaded = StoredAdvisory::find(self.connection, &format!("{id}{}", self.tag))?;
+        let copies = imported.iter().chain(&downloaded);
+        Ok(copies.map(|copy| copy.modified).max().unwrap_or(0))
+    }
 }
 
 /// Removes each untagged copy of which the current address has a copy too.
@@ -111,24 +179,6 @@ fn remove_selected(
         if may_remove(&advisory) {
             delete(connection, stored.number, &advisory)?;
         }
-    }
-    Ok(())
-}
-
-/// Inserts an advisory with its terms.
-fn insert(
-    connection: &Connection,
-    stored_id: &str,
-    modified: i64,
-    advisory: &PackedAdvisory,
-) -> rusqlite::Result<()> {
-    let number = connection
-        .prepare_cached("INSERT INTO advisories VALUES (NULL, ?, ?, ?)")?
-        .insert(params![stored_id, modified, advisory.frame])?;
-    for term in &advisory.terms {
-        connection
-            .prepare_cached("INSERT INTO advisory_terms VALUES (?, ?)")?
-            .execute(params![term, number])?;
     }
     Ok(())
 }

@@ -232,11 +232,10 @@ fn load_feed(
     };
     file.rewind()?;
     bar.reset();
-    bar.set_length(file.metadata()?.len());
     bar.set_message(format!("{feed}: loading"));
     let outcome = syncer.writer.load_from(
         Origin::Feeds(feed.table()),
-        |intake| Unpacker::with_checksum(intake).read("", bar.wrap_read(file)),
+        |intake| Unpacker::with_checksum(intake).read_file("", file, &bar),
         |load, contents| {
             let refusal = if contents.sha256.as_ref() == Some(&meta.sha256) {
                 let documents = Vec::from_iter(&contents.documents);

@@ -2,18 +2,23 @@
 
 use std::{borrow::Cow, ops::Deref};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Serde borrows a `Cow` only if it is a field by itself, and not inside an `Option`.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A string that is empty if it is absent or null. It borrows from the JSON unless it has escapes.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
 
 impl Text<'_> {
+    /// Returns whether the string was absent or null.
+    pub fn is_absent(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Returns the string, or `None` if it was absent or null.
     pub fn given(&self) -> Option<&str> {
         self.0.as_ref().map(|text| &*text.0)
@@ -29,9 +34,16 @@ impl Deref for Text<'_> {
 }
 
 /// A list that is empty if it is absent or null.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct List<T>(Option<Vec<T>>);
+
+impl<T> List<T> {
+    /// Returns whether the list was absent or null.
+    pub fn is_absent(&self) -> bool {
+        self.0.is_none()
+    }
+}
 
 impl<T> Default for List<T> {
     fn default() -> Self {

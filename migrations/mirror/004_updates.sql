@@ -1,0 +1,1 @@
+-- From this format on, the frames of `advisories` also point into advisory_dictionary.txt, which an earlier release lacks.
