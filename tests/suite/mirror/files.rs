@@ -386,3 +386,20 @@ fn a_feed_beside_an_unreadable_checksum_is_refused() {
         "checksum in",
     );
 }
+
+#[test]
+fn a_zip_that_is_damaged_inside_never_counts_as_whole() {
+    let whole = archive(&["GHSA-1", "GHSA-2", "GHSA-3"].map(|id| advisory(id, "npm", id, "0..")));
+    let last_in_directory = whole.windows(4).rposition(|mark| mark == b"PK\x01\x02");
+    let last_in_directory = last_in_directory.unwrap();
+    // These are in the first member's data, and in the last one's signature and checksum.
+    for position in [60, last_in_directory + 2, last_in_directory + 16] {
+        let mut damaged = whole.clone();
+        damaged[position] ^= 4;
+        let setup = Setup::offline();
+        setup.write("all.zip", damaged);
+        let log = String::from_utf8(setup.run(&["import", "all.zip"]).stderr).unwrap();
+        assert_mentions(&log, "cut short or damaged");
+        assert!(!log.contains("It counts as all"), "{log}");
+    }
+}
