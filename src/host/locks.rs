@@ -19,15 +19,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Opens or creates a file, and locks it until it is dropped or the process dies. This blocks, and
 /// fails with `WouldBlock` if another process still holds the lock after `timeout`.
 pub fn locked_file(path: &Path, timeout: Duration) -> io::Result<File> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)?;
+    let file = open_or_create(path)?;
     // The lock is polled, because a blocking wait for a suspended process would never end.
     let deadline = Instant::now() + timeout;
     loop {
@@ -39,4 +31,26 @@ pub fn locked_file(path: &Path, timeout: Duration) -> io::Result<File> {
             Err(error) => return Err(error.into()),
         }
     }
+}
+
+/// Does what [`locked_file`] does, but waits for as long as it takes. Unlike a poller, this waiter
+/// gets its turn even if the holder is soon back for the lock.
+pub fn wait_for_file(path: &Path) -> io::Result<File> {
+    let file = open_or_create(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// Opens a file for reading and writing, with its content. It creates the file and its folder if
+/// they are missing.
+pub fn open_or_create(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
 }

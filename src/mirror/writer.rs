@@ -1,4 +1,8 @@
-//! The one connection that changes the mirror. Every function here blocks on the disk.
+//! A connection that changes the mirror. Every function here blocks on the disk.
+//!
+//! There are two locks. A sync or an import holds the job lock from its start to its end, so that no
+//! two do the same work. Every writer holds the commit lock for one transaction at a time. So a scan
+//! can store an archive while a sync is waiting for a slow download.
 
 use std::{
     fs::File,
@@ -17,9 +21,9 @@ use super::{
 use crate::{
     host::{
         config::Config,
-        locks::locked_file,
+        locks::{locked_file, wait_for_file},
         progress::Progress,
-        store::{StoreError, with_suffix},
+        store::{Store, StoreError, with_suffix},
     },
     model::age::is_in_future,
 };
@@ -27,6 +31,12 @@ use crate::{
 /// A write-ahead log that is larger than this is copied into the file before the next load.
 const LARGE_LOG_BYTES: u64 = 16 << 20;
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(200);
+const JOB_LOCK_SUFFIX: &str = ".writer-lock";
+const COMMIT_LOCK_SUFFIX: &str = ".commit-lock";
+/// In a folder without write-ahead logs, a commit waits for every reader, and an export reads long.
+const WAIT_FOR_READERS: Duration = Duration::from_secs(600);
+/// If the log stays in use for longer, another writer is at work, and will truncate it later.
+const WAIT_TO_TRUNCATE_LOG: Duration = Duration::from_secs(2);
 
 /// How much of the file is checked for damage when a writer opens it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,25 +47,21 @@ pub enum DamageCheck {
     WholeFile,
 }
 
-/// The only connection, among all processes, that may change the mirror.
+/// A connection that may change the mirror.
 pub struct Writer {
-    connection: Connection,
-    /// The state as of the last commit.
+    pub(super) connection: Connection,
+    /// The state as of this writer's last commit or [`Self::refresh`].
     pub state: State,
     /// This is `None` for a mirror in memory.
-    file: Option<LockedMirror>,
+    path: Option<PathBuf>,
+    job_lock: Option<File>,
     /// What this writer last saved beside the mirror's file.
     saved_wanted: Option<WantedData>,
 }
 
-/// The path of the mirror's file, with the lock that keeps other writers out.
-struct LockedMirror {
-    path: PathBuf,
-    _lock: File,
-}
-
 impl Writer {
-    /// Opens or creates the mirror, or returns `None` while another process is writing to it.
+    /// Opens or creates the mirror for a sync or an import, or returns `None` while another process
+    /// runs one.
     ///
     /// A file that fails the `check` is set aside and replaced with an empty one. Whatever the user
     /// should know about that is appended to `notices`.
@@ -64,46 +70,19 @@ impl Writer {
         check: DamageCheck,
         notices: &mut Vec<String>,
     ) -> Result<Option<Self>, LoadError> {
-        let Some(store) = file_store(config) else {
-            return Err(io::Error::other("there is no data directory").into());
-        };
-        let lock = match locked_file(&with_suffix(&store.path, ".writer-lock"), Duration::ZERO) {
+        let lock_path = with_suffix(&store_of(config)?.path, JOB_LOCK_SUFFIX);
+        let job_lock = match locked_file(&lock_path, Duration::ZERO) {
             Ok(lock) => lock,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
             Err(error) => return Err(error.into()),
         };
-
-        let addresses = Addresses::of(config);
-        let probe = |connection: &Connection| {
-            let state = State::read(connection, &addresses)?;
-            match check {
-                DamageCheck::StateOnly => Ok(()),
-                DamageCheck::WholeFile => verify::verify_everything(connection, &state),
-            }
-        };
-        let opened = store.open(probe, notices)?;
-        opened.connection.execute_batch(
-            "PRAGMA cache_size = -32768; \
-             PRAGMA busy_timeout = 10000; \
-             PRAGMA wal_autocheckpoint = 0;",
-        )?;
-
-        let recovered = opened
-            .set_aside
-            .map(|damaged| WantedData::recover(&damaged, &store.path));
-        let file = LockedMirror {
-            path: store.path,
-            _lock: lock,
-        };
-        let mut writer = Self::new(opened.connection, &addresses, Some(file))?;
-        if let Some(wanted) = recovered {
-            writer.update_state(|state| wanted.request_in(state))?;
-        }
+        let mut writer = Self::open_without_job_lock(config, check, notices)?;
+        writer.job_lock = Some(job_lock);
         Ok(Some(writer))
     }
 
-    /// Opens the mirror as [`Self::open`] does, but waits while another process is writing. The
-    /// wait and any notices are told to `progress`.
+    /// Opens the mirror as [`Self::open`] does, but waits while another process runs a sync or an
+    /// import. The wait and any notices are told to `progress`.
     pub fn wait_for(
         config: &Config,
         check: DamageCheck,
@@ -126,6 +105,51 @@ impl Writer {
         }
     }
 
+    /// Opens or creates the mirror for a few downloads, which go in between the transactions of any
+    /// running sync or import. Notices are told to `progress`.
+    pub fn beside_other_jobs(config: &Config, progress: Progress) -> Result<Self, LoadError> {
+        let mut notices = Vec::new();
+        let writer = Self::open_without_job_lock(config, DamageCheck::StateOnly, &mut notices)?;
+        for notice in &notices {
+            progress.say(notice);
+        }
+        Ok(writer)
+    }
+
+    fn open_without_job_lock(
+        config: &Config,
+        check: DamageCheck,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, LoadError> {
+        let store = store_of(config)?;
+        let addresses = Addresses::of(config);
+        let probe = |connection: &Connection| {
+            let state = State::read(connection, &addresses)?;
+            match check {
+                DamageCheck::StateOnly => Ok(()),
+                DamageCheck::WholeFile => verify::verify_everything(connection, &state),
+            }
+        };
+        let opened = {
+            // Opening may migrate the file or set it aside.
+            let _commit_lock = wait_for_commit_lock(&store.path)?;
+            store.open(probe, notices)?
+        };
+        opened.connection.busy_timeout(WAIT_FOR_READERS)?;
+        opened
+            .connection
+            .execute_batch("PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 0;")?;
+
+        let recovered = opened
+            .set_aside
+            .map(|damaged| WantedData::recover(&damaged, &store.path));
+        let mut writer = Self::new(opened.connection, &addresses, Some(store.path))?;
+        if let Some(wanted) = recovered {
+            writer.update_state(|state| wanted.request_in(state))?;
+        }
+        Ok(writer)
+    }
+
     /// Creates the mirror's tables in an empty in-memory database, and becomes their writer.
     pub fn in_memory(connection: Connection) -> Result<Self, StoreError> {
         for migration in FORMAT.migrations {
@@ -134,31 +158,30 @@ impl Writer {
         Self::new(connection, &Addresses::default(), None)
     }
 
-    /// Reads the state, and corrects the times in it that were stored under a wrong clock.
     fn new(
         connection: Connection,
         addresses: &Addresses,
-        file: Option<LockedMirror>,
+        path: Option<PathBuf>,
     ) -> Result<Self, StoreError> {
         connection.set_prepared_statement_cache_capacity(STATEMENT_CACHE_CAPACITY);
-        let mut state = State::read(&connection, addresses)?;
-        state.forget_future_times();
-        for (table, summary) in &mut state.tables {
-            if is_in_future(summary.newest) {
-                summary.newest = newest_change(&connection, *table)?;
-            }
-        }
         Ok(Self {
+            state: read_corrected_state(&connection, addresses)?,
             connection,
-            state,
-            file,
+            path,
+            job_lock: None,
             saved_wanted: None,
         })
     }
 
+    /// Reads the state again, to see what other writers have committed.
+    pub fn refresh(&mut self) -> Result<(), StoreError> {
+        self.state = read_corrected_state(&self.connection, &self.state.addresses)?;
+        Ok(())
+    }
+
     /// Returns the path of the mirror's file, or `None` for a mirror in memory.
     pub fn path(&self) -> Option<&Path> {
-        self.file.as_ref().map(|file| file.path.as_path())
+        self.path.as_deref()
     }
 
     /// Does what [`Self::load_from`] does, for imported data, which belongs to no address.
@@ -241,16 +264,17 @@ impl Writer {
         })
     }
 
-    /// Runs `work` on a copy of the state, and commits its changes to the tables and to the state
+    /// Runs `work` on the stored state, and commits its changes to the tables and to the state
     /// together. If it fails, neither changes.
     fn in_transaction<T>(
         &mut self,
         work: impl FnOnce(&Connection, &mut State) -> Result<T, LoadError>,
     ) -> Result<T, LoadError> {
+        let _commit_lock = self.path.as_deref().map(wait_for_commit_lock).transpose()?;
         let transaction = self
             .connection
             .transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut state = self.state.clone();
+        let mut state = read_corrected_state(&transaction, &self.state.addresses)?;
         let outcome = work(&transaction, &mut state)?;
         state.write(&transaction)?;
         transaction.commit()?;
@@ -262,10 +286,10 @@ impl Writer {
     /// Updates the spare copy of what the user has asked for, if that has changed.
     fn save_wanted_data(&mut self) {
         let wanted = WantedData::of(&self.state);
-        if let Some(file) = &self.file
+        if let Some(path) = &self.path
             && self.saved_wanted.as_ref() != Some(&wanted)
         {
-            wanted.save_beside(&file.path);
+            wanted.save_beside(path);
             self.saved_wanted = Some(wanted);
         }
     }
@@ -273,9 +297,33 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
+        let _ = self.connection.busy_timeout(WAIT_TO_TRUNCATE_LOG);
         // While a server has the file open, nothing else would give the log's space back.
         let _ = self
             .connection
             .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
     }
+}
+
+fn store_of(config: &Config) -> io::Result<Store> {
+    file_store(config).ok_or_else(|| io::Error::other("there is no data directory"))
+}
+
+fn wait_for_commit_lock(mirror: &Path) -> io::Result<File> {
+    wait_for_file(&with_suffix(mirror, COMMIT_LOCK_SUFFIX))
+}
+
+/// Reads the state, and corrects the times in it that were stored under a wrong clock.
+fn read_corrected_state(
+    connection: &Connection,
+    addresses: &Addresses,
+) -> Result<State, StoreError> {
+    let mut state = State::read(connection, addresses)?;
+    state.forget_future_times();
+    for (table, summary) in &mut state.tables {
+        if is_in_future(summary.newest) {
+            summary.newest = newest_change(connection, *table)?;
+        }
+    }
+    Ok(state)
 }
