@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Setup, hours_ago, import, stamp, with, zipped};
+use super::{Mock, Setup, hours_ago, import, stamp, text, with, zipped};
 
 /// `ranges` is such as `0..1.2.0 2.0.0..2.1.0`, or `3.0.0..` without a fix.
 pub fn advisory(id: &str, ecosystem: &str, package: &str, ranges: &str) -> Value {
@@ -42,6 +42,36 @@ pub fn archive(advisories: &[Value]) -> Vec<u8> {
             .map(|(name, json)| (name.as_str(), json.as_bytes()))
             .collect::<Vec<_>>(),
     )
+}
+
+/// The advisory as last changed at that time.
+pub fn modified_at(advisory: Value, time: i64) -> Value {
+    with(&advisory, json!({"modified": format!("{}Z", stamp(time))}))
+}
+
+/// OSV's `modified_id.csv` of these advisories.
+pub fn change_list(advisories: &[Value]) -> Vec<u8> {
+    let line = |one: &Value| format!("{},{}\n", text(&one["modified"]), text(&one["id"]));
+    let mut lines: Vec<String> = advisories.iter().map(line).collect();
+    lines.sort_by(|a, b| b.cmp(a));
+    lines.concat().into()
+}
+
+/// OSV's folder for advisories that name no package, as it stands in a URL.
+pub const EMPTIED: &str = "%5BEMPTY%5D";
+
+impl Mock {
+    /// Exports one of OSV's folders: the archive, the list of changes and a file for each advisory.
+    /// As in OSV's bucket, the files of advisories that have left stay.
+    pub fn export_osv(&self, folder: &str, advisories: &[Value]) {
+        self.serve(&format!("/osv/{folder}/all.zip"), archive(advisories));
+        let list = change_list(advisories);
+        self.serve(&format!("/osv/{folder}/modified_id.csv"), list);
+        for advisory in advisories {
+            let path = format!("/osv/{folder}/{}.json", text(&advisory["id"]));
+            self.serve(&path, advisory.to_string().into());
+        }
+    }
 }
 
 /// Each of `packages` is `name@version`, and is a direct dependency.

@@ -6,7 +6,7 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::{Arc, Condvar, Mutex},
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -24,6 +24,8 @@ pub enum Fault {
     /// Answers properly, but only after [`Mock::release`].
     Hold,
     Endless,
+    /// The right body, a hundredth every tenth of a second, and the rest after [`Mock::release`].
+    Trickle,
 }
 
 impl Fault {
@@ -68,13 +70,22 @@ impl Seen {
     }
 }
 
+/// A file that the mock serves.
+struct Served {
+    body: Vec<u8>,
+    etag: String,
+}
+
 #[derive(Default)]
 struct State {
     tables: HashMap<&'static str, Vec<Value>>,
-    files: HashMap<String, Vec<u8>>,
+    files: HashMap<String, Served>,
     /// Each with the text that a request must have to meet it.
     faults: VecDeque<(&'static str, Fault)>,
-    standing_fault: Option<Fault>,
+    /// Likewise, but these are never used up.
+    standing_faults: Vec<(&'static str, Fault)>,
+    /// The bytes of all bodies that have been sent.
+    bytes_sent: usize,
     seen: Vec<Seen>,
     is_released: bool,
 }
@@ -128,7 +139,14 @@ impl Mock {
 
     /// With an ETag, and resumable.
     pub fn serve(&self, path: &str, body: Vec<u8>) {
-        self.state().files.insert(path.to_owned(), body);
+        let etag = format!("\"{}\"", super::sha256(&body));
+        let file = Served { body, etag };
+        self.state().files.insert(path.to_owned(), file);
+    }
+
+    /// The bytes of the bodies that were sent since this was last called.
+    pub fn take_bytes_sent(&self) -> usize {
+        std::mem::take(&mut self.state().bytes_sent)
     }
 
     /// The requests since this was last called.
@@ -137,7 +155,19 @@ impl Mock {
     }
 
     pub fn fail_always(&self, fault: Fault) {
-        self.state().standing_fault = Some(fault);
+        self.fail_always_for("", fault);
+    }
+
+    pub fn fail_always_for(&self, part_of_target: &'static str, fault: Fault) {
+        let faults = &mut self.state().standing_faults;
+        faults.insert(0, (part_of_target, fault));
+    }
+
+    /// Ends all faults.
+    pub fn recover(&self) {
+        let mut state = self.state();
+        state.faults.clear();
+        state.standing_faults.clear();
     }
 
     pub fn release(&self) {
@@ -158,7 +188,7 @@ impl Mock {
     }
 }
 
-fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> Option<()> {
+fn serve(mut stream: TcpStream, (shared, released): &(Mutex<State>, Condvar)) -> Option<()> {
     let mut lines = BufReader::new(Read::by_ref(&mut stream))
         .lines()
         .map_while(Result::ok)
@@ -175,7 +205,7 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
         headers,
         at: Instant::now(),
     };
-    let mut state = state.lock().unwrap();
+    let mut state = shared.lock().unwrap();
     state.seen.push(seen.clone());
     let due = state
         .faults
@@ -183,10 +213,14 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
         .position(|(part, _)| seen.target.contains(part));
     let fault = due
         .and_then(|index| state.faults.remove(index))
-        .map(|(_, fault)| fault)
-        .or_else(|| state.standing_fault.clone())
-        .unwrap_or(Fault::None);
-    let state = released
+        .or_else(|| {
+            let mut standing = state.standing_faults.iter();
+            standing
+                .find(|(part, _)| seen.target.contains(part))
+                .cloned()
+        })
+        .map_or(Fault::None, |(_, fault)| fault);
+    let mut state = released
         .wait_while(state, |state| {
             matches!(fault, Fault::Hold) && !state.is_released
         })
@@ -199,6 +233,12 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
             (200, Vec::new(), body.into())
         }),
     };
+    let sent = if let Fault::Cut = fault {
+        body.len() / 2
+    } else {
+        body.len()
+    };
+    state.bytes_sent += sent;
     drop(state);
     if let Fault::Endless = fault {
         stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").ok()?;
@@ -214,40 +254,43 @@ fn serve(mut stream: TcpStream, (state, released): &(Mutex<State>, Condvar)) -> 
         "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n",
         body.len()
     );
-    let sent = if let Fault::Cut = fault {
-        body.len() / 2
-    } else {
-        body.len()
-    };
-    stream
-        .write_all(&[head.as_bytes(), &body[..sent]].concat())
-        .ok()
+    stream.write_all(head.as_bytes()).ok()?;
+    if !matches!(fault, Fault::Trickle) {
+        return stream.write_all(&body[..sent]).ok();
+    }
+    for piece in body.chunks(body.len().div_ceil(100)) {
+        stream.write_all(piece).ok()?;
+        if !shared.lock().unwrap().is_released {
+            thread::sleep(Duration::from_millis(100));
+        }
+    }
+    Some(())
 }
 
-fn file(body: &[u8], seen: &Seen) -> (u16, Vec<(&'static str, String)>, Vec<u8>) {
-    let tag = format!("\"{}\"", super::sha256(body));
-    let from = seen.headers.get("range").and_then(|range| {
-        range
-            .strip_prefix("bytes=")?
-            .strip_suffix('-')?
+fn file(file: &Served, seen: &Seen) -> (u16, Vec<(&'static str, String)>, Vec<u8>) {
+    let Served { body, etag } = file;
+    let length = body.len();
+    let is_same_edition = seen.headers.get("if-range").is_none_or(|tag| tag == etag);
+    let range = seen.headers.get("range").and_then(|range| {
+        let (first, last) = range.strip_prefix("bytes=")?.split_once('-')?;
+        let end = last
             .parse()
-            .ok()
+            .map_or(length, |last: usize| length.min(last + 1));
+        Some(first.parse().ok()?..end)
     });
-    match from {
-        _ if seen.headers.get("if-none-match") == Some(&tag) => (304, Vec::new(), Vec::new()),
-        Some(from) if from >= body.len() => (416, Vec::new(), Vec::new()),
-        Some(from) => (
-            206,
-            vec![
-                (
-                    "Content-Range",
-                    format!("bytes {from}-{}/{}", body.len() - 1, body.len()),
-                ),
-                ("ETag", tag),
-            ],
-            body[from..].into(),
-        ),
-        None => (200, vec![("ETag", tag)], body.into()),
+    let etag_header = ("ETag", etag.clone());
+    match range.filter(|_| is_same_edition) {
+        _ if seen.headers.get("if-none-match") == Some(etag) => (304, Vec::new(), Vec::new()),
+        Some(range) if range.is_empty() => {
+            let stated = ("Content-Range", format!("bytes */{length}"));
+            (416, vec![stated], Vec::new())
+        }
+        Some(range) => {
+            let stated = format!("bytes {}-{}/{length}", range.start, range.end - 1);
+            let headers = vec![("Content-Range", stated), etag_header];
+            (206, headers, body[range].into())
+        }
+        None => (200, vec![etag_header], body.clone()),
     }
 }
 
