@@ -12,11 +12,14 @@ settings:
   KEV_URL:
     description: CISA's catalog of Known Exploited Vulnerabilities. Must be https, or http to loopback.
     unset: https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json
+  KEV_FALLBACK_URL:
+    description: A copy of that catalog, for when KEV_URL fails. If only KEV_URL is set, no copy is tried.
+    unset: https://raw.githubusercontent.com/cisagov/kev-data/main/known_exploited_vulnerabilities.json
   EPSS_URL:
     description: FIRST's daily EPSS scores. Must be https, or http to loopback.
     unset: https://epss.empiricalsecurity.com/epss_scores-current.csv.gz
   MIRROR_REFRESH_SECONDS: {default: 7200, min: 0, max: 31536000, description: How often a running server updates the mirror. 0 is never.}
-  MIRROR_RECONCILE_SECONDS: {default: 1209600, min: 1, max: 31536000, description: "How often an update also reloads the feeds that have changed."}
+  MIRROR_RECONCILE_SECONDS: {default: 1209600, min: 1, max: 31536000, description: "How often an update also reloads NVD's feeds and OSV's archives, if they have changed."}
   MIRROR_MAX_AGE_SECONDS: {default: 86400, min: 1, max: 31536000, description: "Over this age, the mirror's answers are marked stale."}
 
 tools:

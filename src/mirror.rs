@@ -1,13 +1,14 @@
 //! NVD's records in a SQLite file of their own, with CISA's KEV catalog, FIRST's EPSS scores and
 //! OSV's advisories.
 //!
-//! One [`Writer`] at a time changes the mirror, a whole file or page in one transaction. Each
+//! A [`Writer`] changes the mirror by a whole file or page in one transaction. Each
 //! reader sees one [`Snapshot`], and never waits for the writer.
 
 mod addresses;
 mod advisories;
 mod archives;
 mod arrivals;
+mod attempts;
 mod changes;
 mod counts;
 mod edition;
@@ -41,7 +42,9 @@ use std::sync::{Arc, Mutex};
 
 use addresses::Addresses;
 pub use addresses::Origin;
-pub use arrivals::AdvisoryTally;
+pub use archives::Archive;
+pub use arrivals::{AdvisoryTally, ArchiveDownload};
+pub use attempts::{Attempt, has_passed};
 pub use changes::Changes;
 pub use edition::Edition;
 pub use error::LoadError;

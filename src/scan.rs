@@ -12,7 +12,7 @@ pub use gather::ecosystems;
 pub use rating::severity_of;
 
 use crate::{
-    feeds::sync::{self, RuntimeBridge},
+    feeds::sync::{self, DownloadWatch, RuntimeBridge},
     host::progress::Progress,
     inventory::{self, Vex},
     mirror::{self, LoadError, Mirror, Snapshot},
@@ -55,14 +55,16 @@ impl Scanner {
         let vex = read_vex(&targets.vex, &mut report);
         let gathered = GatheredInputs::read(targets, &vex);
 
-        let failed_downloads = sync::download_for_scan(
+        let supplied = sync::download_for_scan(
             &self.mirror,
             &self.upstream,
             &self.bridge,
             &Vec::from_iter(gathered.ecosystems()),
             self.progress,
+            DownloadWatch::new(self.progress),
         )?;
-        report.failures.extend(failed_downloads);
+        report.failures.extend(supplied.failures);
+        report.warnings.extend(supplied.warnings);
         report.packages = self.assess_without_download(&mut report, |assessor, _| {
             Ok(assessor.assess_components(&gathered.components)?)
         })?;

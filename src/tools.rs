@@ -62,6 +62,8 @@ pub struct Caller {
     /// Whether the caller polls the call only once, on a thread that may block. The call then
     /// reads the mirror on that thread, and stays pending where it would start a request to NVD.
     pub polls_once: bool,
+    /// Whether the caller is a command at a terminal, on which a download shows a bar.
+    pub is_at_terminal: bool,
 }
 
 /// Issues a link to a run's report in one format. It returns the URL and when that expires.
@@ -161,6 +163,26 @@ impl Service {
             .catch_unwind()
             .await
             .unwrap_or_else(|_panic| Err(ToolError::internal()))
+    }
+
+    /// Does what [`Self::call`] does, for a command whose process ends with the answer. A download
+    /// cannot go on in the background then, so this waits for it and asks again.
+    pub async fn call_from_terminal(
+        &self,
+        tool: &'static Tool,
+        arguments: Map<String, Value>,
+        progress: Option<mpsc::Sender<ProgressUpdate>>,
+    ) -> Result<Payload, ToolError> {
+        let caller = || Caller {
+            progress: progress.clone(),
+            is_at_terminal: true,
+            ..Caller::default()
+        };
+        let outcome = self.call(tool, arguments.clone(), caller()).await;
+        if !self.downloads.wait_for_all().await {
+            return outcome;
+        }
+        self.call(tool, arguments, caller()).await
     }
 
     async fn check_and_run(

@@ -1,1 +1,2 @@
 -- From this format on, the frames of `advisories` also point into advisory_dictionary.txt, which an earlier release lacks.
+-- An advisory whose id has no lower-case letter may lack the term of that id, and is found by `advisories.id`.

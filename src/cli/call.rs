@@ -12,11 +12,7 @@ use super::{
     error::{CommandError, CommandResult},
     output::print_outcome,
 };
-use crate::{
-    model::catalog::Tool,
-    source::ProgressUpdate,
-    tools::{Caller, Service},
-};
+use crate::{model::catalog::Tool, source::ProgressUpdate, tools::Service};
 
 /// The command's name.
 pub const NAME: &str = "call";
@@ -54,12 +50,8 @@ impl CallCommand {
     pub async fn run(self, service: &Service) -> CommandResult {
         let tool = offered_tool(service, self.tool_name)?;
         let (sender, receiver) = mpsc::channel(1);
-        let caller = Caller {
-            progress: Some(sender),
-            ..Caller::default()
-        };
         let (outcome, ()) = tokio::join!(
-            service.call(tool, self.arguments, caller),
+            service.call_from_terminal(tool, self.arguments, Some(sender)),
             log_long_waits(receiver)
         );
         let exit_code = print_outcome(outcome);

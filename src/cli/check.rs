@@ -24,7 +24,7 @@ use crate::{
         DataSource,
         policy::{PolicyFacts, RatedFinding},
     },
-    tools::{Caller, Service},
+    tools::Service,
 };
 
 const TOOL: &str = "nvd_check_product";
@@ -86,7 +86,7 @@ impl CheckCommand {
 
     async fn run_as_json(&self, service: &Service, tool: &'static Tool) -> CommandResult {
         let outcome = service
-            .call(tool, self.tool_arguments(), Caller::default())
+            .call_from_terminal(tool, self.tool_arguments(), None)
             .await;
         let Ok(first_page) = outcome else {
             return Ok(print_outcome(outcome));
@@ -136,7 +136,7 @@ impl CheckCommand {
         let mut warnings = Vec::new();
         loop {
             let payload = service
-                .call(tool, arguments.clone(), Caller::default())
+                .call_from_terminal(tool, arguments.clone(), None)
                 .await
                 .map_err(CommandError::of_tool)?;
             let mut page = CheckAnswer::deserialize(payload.value)?;

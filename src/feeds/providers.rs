@@ -36,21 +36,33 @@ pub struct Provider {
     pub name: &'static str,
     /// The setting that says where the source is.
     pub url_setting: Setting,
-    /// Turns that setting's value into the URL of a file that `doctor` asks for.
+    /// The setting that says where the publisher keeps another copy of a source that is one file.
+    pub(super) fallback_setting: Option<Setting>,
+    /// Turns the first setting's value into the URL of a file that `doctor` asks for.
     pub probe_url: fn(&str) -> String,
     /// How `import` and `sync` recognise and load the source's files.
     pub(super) format: FileFormat,
     /// Downloads what has changed. It reports a failure of the source through
     /// [`Syncer::record_outcome`], and fails only if no other source could succeed either.
     pub(super) sync: fn(&mut Syncer) -> Result<(), LoadError>,
-    /// Whether a scan that downloads OSV's archives for itself also syncs this source.
-    pub(super) is_synced_with_archives: bool,
+    /// For a source that scans download by themselves to rate their findings, this finds its edition.
+    pub(super) edition_for_scans: Option<fn(&State) -> Option<&Edition>>,
     /// Writes the mirror's copy as files that `import` reads.
     pub(super) export: fn(&Exporter) -> Result<(), StoreError>,
     /// Lists what the mirror holds of the source, for `nvd_status`.
     pub datasets: fn(&State) -> Vec<Dataset>,
     /// Says how new the mirror's copy is and whether that is too old, for `doctor`.
     pub freshness: fn(&State, &Config) -> Vec<Freshness>,
+}
+
+impl Provider {
+    /// Returns the URL to turn to when the source's own fails. A user who has named an address has
+    /// chosen where requests go, so the default one is then not used.
+    pub fn fallback_url<'a>(&self, config: &'a Config) -> Option<&'a str> {
+        let setting = self.fallback_setting?;
+        let is_wanted = config.is_set(setting) || !config.is_set(self.url_setting);
+        is_wanted.then(|| config.url(setting).as_str())
+    }
 }
 
 /// How a text is recognised as a source's and loaded, once it has been unpacked and decoded.

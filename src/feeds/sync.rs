@@ -5,33 +5,39 @@
 
 mod background;
 mod download;
+mod resumption;
 mod single_file;
 mod supply;
+mod watch;
 
 use std::{
     fs::{self, File},
-    io::{self, Seek},
+    io,
     path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
 pub use background::keep_fresh;
 use download::Downloader;
-pub(super) use download::Target;
 pub use download::{DownloadError, probe};
-use indicatif::ProgressBar;
+pub(super) use download::{Patience, Target};
 use nvd_mcp_arguments::Moment;
-pub use supply::{download_for_scan, needs_download};
+pub(super) use resumption::{PartialDownload, Resumption};
+pub use supply::{Shortage, Supplied, download_for_scan, shortage};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
+pub use watch::{DownloadProgress, DownloadWatch};
 
-use super::providers::PROVIDERS;
+use super::providers::{PROVIDERS, Provider};
 use crate::{
-    host::{config::Config, progress::Progress},
-    mirror::{LastSync, LoadError, Writer},
+    host::{config::Config, locks::locked_file, progress::Progress},
+    mirror::{Attempt, LastSync, LoadError, Writer},
     model::Ecosystem,
     upstream::{Upstream, limiter::RequestPriority},
 };
+
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What a sync is asked to do.
 pub struct SyncOptions {
@@ -78,11 +84,28 @@ impl RuntimeBridge {
         let outcome = self.runtime.block_on(self.stop.run_until_cancelled(work));
         outcome.ok_or(LoadError::Interrupted)
     }
+
+    /// Blocks for `duration`. Fails if the bridge is stopped first.
+    fn sleep(&self, duration: Duration) -> Result<(), LoadError> {
+        // The timer has to be made inside the runtime.
+        self.wait(async { tokio::time::sleep(duration).await })
+    }
 }
 
 /// Syncs every source, and records the run in the mirror. Returns a sentence for each source that
 /// failed. An error means that the disk failed or the sync was interrupted.
 pub fn run(
+    writer: &mut Writer,
+    upstream: &Arc<Upstream>,
+    bridge: &RuntimeBridge,
+    options: SyncOptions,
+) -> Result<Vec<String>, LoadError> {
+    run_providers(PROVIDERS, writer, upstream, bridge, options)
+}
+
+/// Does what [`run`] does, for only these sources. The problems that the others last had still count.
+fn run_providers(
+    providers: &[&Provider],
     writer: &mut Writer,
     upstream: &Arc<Upstream>,
     bridge: &RuntimeBridge,
@@ -110,15 +133,19 @@ pub fn run(
         _ => Progress::Terminal,
     };
     let mut syncer = Syncer::new(writer, upstream, bridge, options, progress);
-    for provider in PROVIDERS {
-        (provider.sync)(&mut syncer)?;
+    for provider in providers {
+        syncer.sync_provider(provider)?;
     }
     // Advisories from an earlier OSV_BASE_URL are kept until all of them have been replaced.
     if syncer.options.is_full && syncer.failures.is_empty() {
         syncer.writer.remove_advisories_of_other_addresses()?;
     }
     last_sync.finished = true;
-    last_sync.problems = syncer.failures;
+    for provider in PROVIDERS {
+        if let Some(attempt) = writer.state.attempts.get(provider.name) {
+            last_sync.problems.extend(attempt.problems.clone());
+        }
+    }
     writer.update_state(|state| state.last_sync = Some(last_sync.clone()))?;
     Ok(last_sync.problems)
 }
@@ -132,16 +159,12 @@ pub(super) struct Syncer<'a> {
     pub downloader: Downloader<'a>,
     pub options: SyncOptions,
     pub progress: Progress,
+    /// Follows the download of an archive.
+    pub watch: DownloadWatch,
+    /// Whether a scan or a check is waiting, which does without a source sooner than a sync does.
+    pub is_for_scan: bool,
     /// A sentence for each failure so far.
     failures: Vec<String>,
-}
-
-/// A downloaded file, ready to be read from its start.
-pub(super) struct Download {
-    pub file: File,
-    /// The last part of the URL that answered.
-    pub name: String,
-    pub etag: Option<String>,
 }
 
 impl<'a> Syncer<'a> {
@@ -160,8 +183,23 @@ impl<'a> Syncer<'a> {
             downloader: Downloader::new(&upstream.config, bridge),
             options,
             progress,
+            watch: DownloadWatch::new(progress),
+            is_for_scan: false,
             failures: Vec::new(),
         }
+    }
+
+    /// Syncs one source, and records how that went, so that each has its own time to be tried again.
+    fn sync_provider(&mut self, provider: &Provider) -> Result<(), LoadError> {
+        let started_at = Moment::now();
+        let earlier_failures = self.failures.len();
+        (provider.sync)(self)?;
+        let problems = self.failures[earlier_failures..].to_vec();
+        self.writer.update_state(|state| {
+            let previous = state.attempts.get(provider.name);
+            let attempt = Attempt::ended_now(started_at, problems, previous);
+            state.attempts.insert(provider.name.to_owned(), attempt);
+        })
     }
 
     /// Whether a server started this sync by itself, with no user waiting for it.
@@ -190,32 +228,28 @@ impl<'a> Syncer<'a> {
         Ok(())
     }
 
-    /// Downloads `url` into a temporary file. Returns `None` if the server says that the copy with
-    /// this `etag` is still current.
-    pub fn download_if_changed(
-        &mut self,
-        url: &str,
-        max_bytes: u64,
-        etag: Option<String>,
-        bar: &ProgressBar,
-    ) -> Result<Option<Download>, LoadError> {
-        let mut file = self.temporary_file()?;
-        let target = Target {
-            file: &mut file,
-            max_bytes,
-            has_checksum: false,
-            etag,
-        };
-        let outcome = self.downloader.fetch(url, target, bar);
-        let Some(served) = outcome.map_err(DownloadError::into_problem)? else {
-            return Ok(None);
-        };
-        file.rewind()?;
-        Ok(Some(Download {
-            file,
-            name: served.name,
-            etag: served.etag,
-        }))
+    /// Waits until no other process or thread is downloading the source with this `key`, and keeps
+    /// them from starting until the returned lock is dropped. Afterwards the writer's state has what
+    /// they stored. The watch follows their download meanwhile.
+    pub fn claim_download(&mut self, key: &str) -> Result<File, LoadError> {
+        let folder = self.download_folder()?;
+        let lock_path = folder.with_file_name("locks").join(key);
+        let theirs = PartialDownload::new(&folder, key);
+        loop {
+            match locked_file(&lock_path, Duration::ZERO) {
+                Ok(lock) => {
+                    self.writer.refresh()?;
+                    return Ok(lock);
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) => return Err(error.into()),
+            }
+            if let Some((bytes, total_bytes)) = theirs.progress() {
+                self.watch.bar.set_length(total_bytes);
+                self.watch.bar.set_position(bytes);
+            }
+            self.bridge.sleep(LOCK_POLL_INTERVAL)?;
+        }
     }
 
     /// Returns the folder for downloads, which is beside the mirror, and creates it if need be.

@@ -17,8 +17,6 @@ pub enum Awaited {
     State,
     /// The disk that holds the secret with which cursors are signed.
     CursorSecret,
-    /// OSV's archive of the ecosystem with this name.
-    Advisories(&'static str),
     /// Nothing but the server's own work.
     Work,
 }
@@ -44,11 +42,6 @@ impl Awaited {
             Self::CursorSecret => String::from(
                 "The disk with the cursor secret did not respond in time. Check the disk under \
                  DATA_DIRECTORY, or set CURSOR_SECRET.",
-            ),
-            Self::Advisories(ecosystem) => format!(
-                "Nothing was checked, as OSV's {ecosystem} advisories are still being downloaded, \
-                 or are waiting for another update of the mirror. A running server goes on with \
-                 it, so send the call again; or run `nvd-mcp sync --osv {ecosystem}`."
             ),
             Self::Work => format!(
                 "The call did not end within its {limit} ms. Send it again, ask for less, or raise \

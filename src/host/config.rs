@@ -61,6 +61,8 @@ pub struct Config {
     pub numbers: Vec<u64>,
     /// The values of the URL settings, indexed by [`Setting`].
     urls: Vec<Option<BaseUrl>>,
+    /// Whether the user gave each setting a value, indexed by [`Setting`].
+    are_set: Vec<bool>,
     pub api_key: Option<ApiKey>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
@@ -109,6 +111,10 @@ impl Config {
             toolsets,
             numbers,
             urls,
+            are_set: SETTINGS
+                .iter()
+                .map(|declared| variables.get(declared.name).is_some())
+                .collect(),
             api_key,
             cursor_secret,
             log_level,
@@ -132,6 +138,11 @@ impl Config {
     /// Fails if the state file in use may not be the one that the user means.
     pub fn check_state_location(&self) -> Result<(), AmbiguousStateFile> {
         self.ambiguous_state_file.map_or(Ok(()), Err)
+    }
+
+    /// Whether the user gave the setting a value.
+    pub fn is_set(&self, setting: Setting) -> bool {
+        self.are_set[setting as usize]
     }
 
     /// Returns the value of a URL setting, or its default.

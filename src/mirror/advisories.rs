@@ -4,6 +4,7 @@
 //! imported. The stored id of a download ends in a tag of its address. A reader sees the newer of
 //! the current address's copy and the imported one.
 
+mod departures;
 mod read;
 mod write;
 
@@ -33,6 +34,21 @@ pub(super) struct PackedAdvisory {
     frame: Vec<u8>,
 }
 
+/// Compresses advisories.
+pub(super) struct AdvisoryPacker {
+    whole: Packer,
+    abridged: Packer,
+}
+
+impl AdvisoryPacker {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            whole: Packer::for_advisories()?,
+            abridged: Packer::for_short_advisories()?,
+        })
+    }
+}
+
 impl PackedAdvisory {
     /// Indexes and compresses an advisory. `advisory` is what was parsed from `json`, and `modified`
     /// is its time.
@@ -40,7 +56,7 @@ impl PackedAdvisory {
         mut advisory: Advisory,
         modified: Option<Moment>,
         json: &str,
-        packer: &mut Packer,
+        packer: &mut AdvisoryPacker,
     ) -> io::Result<Self> {
         let modified = match modified {
             Some(modified) => Some(modified.millis()),
@@ -51,14 +67,20 @@ impl PackedAdvisory {
         // Malware reports are nearly all of npm's archive, and most of their bytes are hashes,
         // links and credits. So only the keys that are read are kept of them.
         let frame = if advisory.abridge_if_malware_report() {
-            packer.pack(&serde_json::to_string(&advisory)?)?
+            packer.abridged.pack(&serde_json::to_string(&advisory)?)?
         } else {
-            packer.pack(json)?
+            packer.whole.pack(json)?
         };
+        let mut terms = terms_of(&advisory);
+        // An id that is its own term is found by the table's key. One term always stays, as the
+        // check for damage goes through the terms.
+        if terms.len() > 1 {
+            terms.remove(&*advisory.id);
+        }
         Ok(Self {
             id: advisory.id.to_owned(),
             modified,
-            terms: terms_of(&advisory),
+            terms,
             frame,
         })
     }
@@ -69,7 +91,14 @@ fn package_term(ecosystem: Ecosystem, name: &str) -> String {
     format!("{}:{}", ecosystem.name(), ecosystem.key(name))
 }
 
-/// Returns the terms that an advisory is found by: its packages, and its id and aliases in upper
+/// Returns the first and the last term that a package of the ecosystem can have.
+fn term_range(ecosystem: Ecosystem) -> [String; 2] {
+    let first = format!("{}:", ecosystem.name());
+    let last = format!("{first}{}", char::MAX);
+    [first, last]
+}
+
+/// Returns the terms that an advisory may be found by: its packages, and its id and aliases in upper
 /// case.
 fn terms_of(advisory: &Advisory) -> BTreeSet<String> {
     let packages = advisory

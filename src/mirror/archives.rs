@@ -10,7 +10,7 @@ use super::State;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Archive {
     pub records: u64,
-    /// When the archive was downloaded, or for an import, the time of its newest change.
+    /// When the archive was last downloaded or updated, or for an import, the time of its newest change.
     pub as_of: Moment,
     /// Whether the archive was downloaded. Scans keep such an archive fresh.
     pub is_downloaded: bool,
@@ -18,6 +18,13 @@ pub struct Archive {
     /// The address that it was downloaded from. Format 2 of the file did not record this.
     #[serde(default)]
     pub address: Option<String>,
+    /// For a download, the time of the newest change that it has. The next update reads OSV's list
+    /// of changes back to here.
+    #[serde(default)]
+    pub watermark: Option<Moment>,
+    /// When the whole archive was last downloaded, or found unchanged.
+    #[serde(default)]
+    pub reconciled_at: Option<Moment>,
 }
 
 impl Archive {
@@ -114,6 +121,8 @@ mod tests {
                 is_downloaded: address.is_some(),
                 etag: None,
                 address: address.map(str::to_owned),
+                watermark: None,
+                reconciled_at: None,
             };
             state.put_archive("npm", archive);
         }

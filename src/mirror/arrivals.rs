@@ -6,15 +6,20 @@ use nvd_mcp_arguments::{DAY_MS, Moment, quoted};
 
 use super::{
     Load, LoadError, State,
-    advisories::{self, PackedAdvisory},
+    advisories::{self, AdvisoryPacker, PackedAdvisory},
     archives::Archive,
-    frame::Packer,
     salvage,
 };
 use crate::{
     model::{Advisory, Ecosystem},
     text::words::{counted, distinct, first_few},
 };
+
+/// How a whole archive was downloaded.
+pub struct ArchiveDownload {
+    pub started_at: Moment,
+    pub etag: Option<String>,
+}
 
 /// A tally of the advisories in one file.
 #[derive(Default)]
@@ -40,7 +45,7 @@ impl AdvisoryTally {
     pub(super) fn count_and_pack(
         &mut self,
         json: &str,
-        packer: &mut Packer,
+        packer: &mut AdvisoryPacker,
     ) -> Result<Option<PackedAdvisory>, LoadError> {
         if let Some(advisory) = parse_with_valid_id(json) {
             return self.accept(advisory, json, packer);
@@ -62,7 +67,7 @@ impl AdvisoryTally {
         &mut self,
         advisory: Advisory,
         json: &str,
-        packer: &mut Packer,
+        packer: &mut AdvisoryPacker,
     ) -> Result<Option<PackedAdvisory>, LoadError> {
         self.count += 1;
         // One advisory that is dated in the future must not make an old archive look fresh.
@@ -139,27 +144,24 @@ impl AdvisoryTally {
             .then(|| format!("it has {count} advisories, where the last one had {last_count}"))
     }
 
-    /// Records in the state of `load` that this file was the ecosystem's whole archive. `etag` is
-    /// that of the download, if it had one.
+    /// Records in the state of `load` that this file was the ecosystem's whole archive. `download`
+    /// is `None` for an import.
     pub fn record_whole_archive(
         &self,
         load: &mut Load,
         ecosystem: Ecosystem,
-        etag: Option<String>,
+        download: Option<ArchiveDownload>,
     ) -> Result<(), LoadError> {
-        let address = load.address();
-        let is_downloaded = address.is_some();
-        let now = Moment::now();
+        let newest = self.newest.min(Moment::now());
+        let downloaded_at = download.as_ref().map(|download| download.started_at);
         let archive = Archive {
             records: self.count,
-            as_of: if is_downloaded {
-                now
-            } else {
-                self.newest.min(now)
-            },
-            is_downloaded,
-            etag,
-            address,
+            as_of: downloaded_at.unwrap_or(newest),
+            is_downloaded: download.is_some(),
+            watermark: download.is_some().then_some(newest),
+            reconciled_at: downloaded_at,
+            etag: download.and_then(|download| download.etag),
+            address: load.address(),
         };
         let has_replaced_legacy_download = load.state.put_archive(ecosystem.name(), archive);
         if has_replaced_legacy_download {

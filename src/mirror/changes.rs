@@ -16,7 +16,7 @@ pub struct Changes {
 
 impl Changes {
     /// Returns whether any record was added, replaced or removed.
-    pub(super) fn has_altered_records(&self) -> bool {
+    pub fn has_altered_records(&self) -> bool {
         self.added + self.replaced + self.removed > 0
     }
 }

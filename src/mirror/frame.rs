@@ -16,6 +16,7 @@ const DICTIONARY: &[u8] = include_bytes!("../../migrations/mirror/dictionary.txt
 /// from a dictionary's end. So one dictionary unpacks the frames of every format of the file.
 const ADVISORY_TEXT: &[u8] = include_bytes!("../../migrations/mirror/advisory_dictionary.txt");
 const COMPRESSION_LEVEL: i32 = 1;
+const LEVEL_WITHOUT_TABLES: i32 = -1;
 /// The size of the largest record that can be stored. A frame that claims more is damaged.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
 
@@ -41,6 +42,14 @@ impl Packer {
     pub fn for_advisories() -> io::Result<Self> {
         static PREPARED: LazyLock<EncoderDictionary> =
             LazyLock::new(|| EncoderDictionary::copy(&whole_dictionary(), COMPRESSION_LEVEL));
+        Self::new(&PREPARED)
+    }
+
+    /// Makes a packer for abridged advisories. A frame of theirs is so short that building a table for
+    /// its letters would take half of its time, and save a few bytes.
+    pub fn for_short_advisories() -> io::Result<Self> {
+        static PREPARED: LazyLock<EncoderDictionary> =
+            LazyLock::new(|| EncoderDictionary::copy(&whole_dictionary(), LEVEL_WITHOUT_TABLES));
         Self::new(&PREPARED)
     }
 

@@ -20,7 +20,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{
     AdvisoryTally, LoadError, Table,
-    advisories::PackedAdvisory,
+    advisories::{AdvisoryPacker, PackedAdvisory},
     arrivals::parse_with_valid_id,
     epss::EpssScores,
     frame::Packer,
@@ -110,7 +110,7 @@ impl RawBatch {
 
 /// Advisories that are waiting for their batch to fill. The reading thread compresses them itself.
 struct AdvisoryBatch {
-    packer: Packer,
+    packer: AdvisoryPacker,
     advisories: Vec<PackedAdvisory>,
 }
 
@@ -221,12 +221,15 @@ impl Intake {
     /// Adds to the batch of advisories what `pack` returns.
     fn add_advisory(
         &mut self,
-        pack: impl FnOnce(&mut AdvisoryTally, &mut Packer) -> Result<Option<PackedAdvisory>, LoadError>,
+        pack: impl FnOnce(
+            &mut AdvisoryTally,
+            &mut AdvisoryPacker,
+        ) -> Result<Option<PackedAdvisory>, LoadError>,
     ) -> Result<(), LoadError> {
         let batch = match &mut self.advisory_batch {
             Some(batch) => batch,
             None => self.advisory_batch.insert(AdvisoryBatch {
-                packer: Packer::for_advisories()?,
+                packer: AdvisoryPacker::new()?,
                 advisories: Vec::new(),
             }),
         };

@@ -103,7 +103,7 @@ impl<'a> Load<'a> {
             || may_reveal_records
             || StoredAddresses::of(load.state) != addresses_before;
         if has_changed {
-            load.state.generation = fastrand::u32(1..);
+            load.state.begin_generation();
         }
         if has_changed || has_kev_catalog {
             kev::detect_extract(connection, load.state)?;

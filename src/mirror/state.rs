@@ -14,7 +14,7 @@ use nvd_mcp_arguments::Moment;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::{Addresses, Edition, Table, addresses::TableAddresses, archives::Archive};
+use super::{Addresses, Attempt, Edition, Table, addresses::TableAddresses, archives::Archive};
 use crate::{host::store::StoreError, model::age::is_in_future, text::words::first_few};
 
 /// Everything that the mirror knows about its own contents. A new field needs a default, because
@@ -44,6 +44,8 @@ pub struct State {
     pub last_sync: Option<LastSync>,
     /// `sync --matches` sets this, so that a later `sync` finishes what it began.
     pub wants_matches: bool,
+    /// The last try to update each source, by the source's name.
+    pub attempts: BTreeMap<String, Attempt>,
     /// The addresses that this process's settings name.
     #[serde(skip)]
     pub(super) addresses: Addresses,
@@ -104,6 +106,11 @@ impl State {
         Ok(())
     }
 
+    /// Notes that data has changed, so that readers drop what they have cached.
+    pub(super) fn begin_generation(&mut self) {
+        self.generation = fastrand::u32(1..);
+    }
+
     /// Returns how much of the table the mirror has.
     pub fn table_summary(&self, table: Table) -> TableSummary {
         self.tables.get(&table).copied().unwrap_or_default()
@@ -138,11 +145,10 @@ impl State {
         for feed in self.feeds.values_mut() {
             reset_if_in_future(&mut feed.as_of);
         }
-        for archive in self.archives.values_mut() {
+        let unused = self.other_archives.iter_mut().map(|(_, archive)| archive);
+        for archive in self.archives.values_mut().chain(unused) {
             reset_if_in_future(&mut archive.as_of);
-        }
-        for (_, archive) in &mut self.other_archives {
-            reset_if_in_future(&mut archive.as_of);
+            archive.watermark.take_if(|time| is_in_future(*time));
         }
         for edition in self.kev.iter_mut().chain(&mut self.epss) {
             if is_in_future(edition.released) {
@@ -172,7 +178,7 @@ mod tests {
         let expected = concat!(
             r#"{"generation":0,"tables":{},"feeds":{},"kev":null,"epss":null,"archives":{},"#,
             r#""other_archives":[],"wanted_archives":[],"table_addresses":{},"left_out":{},"#,
-            r#""last_sync":null,"wants_matches":false}"#
+            r#""last_sync":null,"wants_matches":false,"attempts":{}}"#
         );
         let of_new_file: State = serde_json::from_str("{}").unwrap();
         assert_eq!(serde_json::to_string(&of_new_file).unwrap(), expected);

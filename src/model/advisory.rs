@@ -196,6 +196,11 @@ impl<'a> Advisory<'a> {
         self.affected.iter().filter_map(Affected::package)
     }
 
+    /// Returns whether the advisory names any package of the ecosystem.
+    pub fn is_about(&self, ecosystem: Ecosystem) -> bool {
+        self.packages().any(|(named, _)| named == ecosystem)
+    }
+
     /// Returns the entries about one package. `key` is its name as [`Ecosystem::key`] spells it.
     pub fn entries_about(&self, ecosystem: Ecosystem, key: &str) -> Vec<&Affected<'a>> {
         let is_wanted = |entry: &&Affected| match entry.package() {

@@ -3,12 +3,18 @@
 //! Each ecosystem has one download at a time. All its checks share it, and it goes on when they
 //! have left.
 
+mod forecast;
+
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
+use forecast::Forecast;
 use tokio::{
     sync::Semaphore,
     task::spawn_blocking,
@@ -16,11 +22,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+use super::Call;
 use crate::{
-    feeds::sync::{self, RuntimeBridge},
+    feeds::sync::{self, DownloadWatch, RuntimeBridge, Shortage, Supplied},
     host::{
-        awaited::Awaited,
-        config::Config,
+        config::{Config, Setting},
         disk_queue::{STALLED_AFTER, max_waiting_calls},
         locks::lock,
         progress::Progress,
@@ -30,27 +36,30 @@ use crate::{
         Ecosystem,
         error::{Code, ToolError},
     },
-    source::{ProgressUpdate, Source, Trace},
+    source::ProgressUpdate,
     upstream::cache::flight::Flight,
 };
 
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+/// How often a waiting call looks at the download, and at what the mirror has by now.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+/// After this long, a failure that no call has heard of says little, and a new download starts.
+const FAILURE_IS_NEWS_FOR: Duration = Duration::from_secs(15 * 60);
 
 /// Starts downloads, and lets calls wait for them.
 pub struct Downloads {
     /// The latest download of each ecosystem, which may have ended.
     latest: Mutex<BTreeMap<Ecosystem, Download>>,
-    /// The mirror has one writer at a time, so downloads wait here, where that takes no thread.
-    writer_turn: Arc<tokio::sync::Mutex<()>>,
     /// Limits how many calls may wait until their own deadline for a slow download.
     long_waits: Semaphore,
 }
 
 #[derive(Clone)]
 struct Download {
-    /// The running task. Its outcome has a sentence for each part that failed.
-    flight: Arc<Flight<Vec<String>>>,
+    flight: Arc<Flight<Supplied>>,
+    watch: DownloadWatch,
     started: Instant,
+    /// Whether some call has been told how it ended.
+    is_reported: Arc<AtomicBool>,
 }
 
 /// Makes the error for a check of a package that the mirror could not serve.
@@ -64,56 +73,106 @@ impl Downloads {
     pub fn new(config: &Config) -> Self {
         Self {
             latest: Mutex::default(),
-            writer_turn: Arc::default(),
             long_waits: Semaphore::new(max_waiting_calls(config)),
         }
     }
 
     /// Downloads the ecosystem's advisories if the mirror lacks them or they are due, and waits for
-    /// that. Returns a sentence for each part of the download that failed.
+    /// that while it can end within the call's time. Returns a sentence for each part of the download
+    /// that failed or has not ended. Fails if the first download has not ended.
     pub async fn ensure_advisories(
         &self,
-        source: &Source,
-        trace: &Trace,
+        call: &Call<'_>,
         ecosystem: Ecosystem,
     ) -> Result<Vec<String>, ToolError> {
-        let mirror = source.mirror.clone();
-        let config = source.upstream.config.clone();
-        let needs_download = move || sync::needs_download(&mirror, &config, &[ecosystem]);
-        let is_due = source
-            .on_mirrors_disk(trace, needs_download)
-            .await?
-            .map_err(nothing_was_checked)?;
-        if !is_due {
+        let Some(mut shortage) = shortage_of(call, ecosystem).await? else {
             return Ok(Vec::new());
-        }
-        let download = self.join_or_start(source, ecosystem);
+        };
+        let download = self.join_or_start(call, ecosystem);
         // The permit is held for as long as this call waits.
         let permit = self.long_waits.try_acquire();
-        let deadline = match permit {
-            Ok(_) => trace.deadline,
-            Err(_) => trace.deadline.min(download.started + STALLED_AFTER),
-        };
-        download.wait_until(deadline, trace, ecosystem).await
+        let mut forecast = Forecast::new(ecosystem, download.watch.progress(), Instant::now());
+        let mut status = download.flight.status.clone();
+        let mut deadline = end_of_wait(call, shortage);
+        loop {
+            if let Some(outcome) = status.borrow_and_update().outcome.clone() {
+                download.is_reported.store(true, Ordering::Relaxed);
+                return outcome.map(|supplied| [supplied.failures, supplied.warnings].concat());
+            }
+            if permit.is_err() {
+                deadline = deadline.min(download.started + STALLED_AFTER);
+            }
+            let now = Instant::now();
+            forecast.observe(download.watch.progress(), now);
+            if now + forecast.time_left().unwrap_or_default() >= deadline {
+                return give_up(call, shortage, &forecast);
+            }
+            call.trace.report_progress(|| ProgressUpdate {
+                message: forecast.describe(),
+                is_timed_wait: false,
+            });
+            let wake_at = deadline.min(now + LOOK_INTERVAL);
+            match timeout_at(wake_at, status.changed()).await {
+                Ok(Ok(())) => {}
+                // The task has ended without an outcome.
+                Ok(Err(_)) => return Err(ToolError::internal()),
+                // So close to its deadline, the call has no time to read the mirror.
+                Err(_) if call.trace.time_left() < LOOK_INTERVAL / 2 => {}
+                Err(_) => match shortage_of(call, ecosystem).await? {
+                    Some(remaining) if remaining == shortage => {}
+                    Some(remaining) => {
+                        shortage = remaining;
+                        deadline = end_of_wait(call, shortage);
+                    }
+                    // What is still being downloaded only reconciles data that is fresh.
+                    None => return Ok(Vec::new()),
+                },
+            }
+        }
     }
 
-    /// Returns the ecosystem's running download, and starts one if there is none.
-    fn join_or_start(&self, source: &Source, ecosystem: Ecosystem) -> Download {
+    /// Waits until no download is under way. Returns whether one was.
+    pub async fn wait_for_all(&self) -> bool {
+        let mut downloads = Vec::from_iter(lock(&self.latest).values().cloned());
+        downloads.retain(|download| download.flight.is_under_way());
+        for download in &downloads {
+            let mut status = download.flight.status.clone();
+            let _ = status.wait_for(|status| status.outcome.is_some()).await;
+        }
+        !downloads.is_empty()
+    }
+
+    /// Returns the ecosystem's running download, or one whose failure no call has heard of.
+    /// Otherwise it starts one.
+    fn join_or_start(&self, call: &Call, ecosystem: Ecosystem) -> Download {
         let mut latest = lock(&self.latest);
         if let Some(download) = latest.get(&ecosystem)
-            && download.flight.is_under_way()
+            && (download.flight.is_under_way() || download.has_unreported_failure())
         {
             return download.clone();
         }
+        let source = &call.service.source;
         let mirror = source.mirror.clone();
         let upstream = source.upstream.clone();
         let bridge = RuntimeBridge::new(CancellationToken::new());
-        let writer_turn = self.writer_turn.clone();
+        let watch = DownloadWatch::new(if call.caller.is_at_terminal {
+            Progress::Terminal
+        } else {
+            Progress::Log
+        });
+        let its_watch = watch.clone();
+        let work = move || {
+            let progress = Progress::Log;
+            sync::download_for_scan(
+                &mirror,
+                &upstream,
+                &bridge,
+                &[ecosystem],
+                progress,
+                its_watch,
+            )
+        };
         let flight = Flight::start(|_| async move {
-            let _turn = writer_turn.lock().await;
-            let work = move || {
-                sync::download_for_scan(&mirror, &upstream, &bridge, &[ecosystem], Progress::Log)
-            };
             spawn_blocking(work)
                 .await
                 .map_err(|_| ToolError::internal())?
@@ -121,7 +180,9 @@ impl Downloads {
         });
         let download = Download {
             flight,
+            watch,
             started: Instant::now(),
+            is_reported: Arc::default(),
         };
         latest.insert(ecosystem, download.clone());
         download
@@ -129,32 +190,66 @@ impl Downloads {
 }
 
 impl Download {
-    /// Waits for the outcome, and meanwhile tells the caller what it is waiting for.
-    async fn wait_until(
-        &self,
-        deadline: Instant,
-        trace: &Trace,
-        ecosystem: Ecosystem,
-    ) -> Result<Vec<String>, ToolError> {
-        let name = ecosystem.name();
-        let mut status = self.flight.status.clone();
-        loop {
-            if let Some(outcome) = status.borrow_and_update().outcome.clone() {
-                return outcome;
-            }
-            let now = Instant::now();
-            if now >= deadline {
-                return Err(trace.out_of_time(Awaited::Advisories(name)));
-            }
-            trace.report_progress(|| ProgressUpdate {
-                message: format!("Waiting for the download of OSV's {name} advisories"),
-                is_timed_wait: false,
-            });
-            let wake_at = deadline.min(now + PROGRESS_INTERVAL);
-            if let Ok(Err(_)) = timeout_at(wake_at, status.changed()).await {
-                // The task has ended without an outcome.
-                return Err(ToolError::internal());
-            }
+    fn has_unreported_failure(&self) -> bool {
+        let has_failed = match &self.flight.status.borrow().outcome {
+            Some(Ok(supplied)) => !supplied.failures.is_empty(),
+            Some(Err(_)) => true,
+            None => false,
+        };
+        has_failed
+            && !self.is_reported.load(Ordering::Relaxed)
+            && self.started.elapsed() < FAILURE_IS_NEWS_FOR
+    }
+}
+
+/// Returns when a call that has just met a shortage stops waiting. If the mirror can answer, time is
+/// left for that.
+fn end_of_wait(call: &Call, shortage: Shortage) -> Instant {
+    let trace = &call.trace;
+    let with_time_to_answer = trace.deadline - trace.time_limit / 4;
+    match shortage {
+        Shortage::NoAdvisories => trace.deadline,
+        Shortage::OldAdvisories => with_time_to_answer,
+        Shortage::Ratings => {
+            let patience = call.service.config.millis(Setting::NvdStaleAfterMs);
+            with_time_to_answer.min(Instant::now() + patience)
+        }
+    }
+}
+
+async fn shortage_of(call: &Call<'_>, ecosystem: Ecosystem) -> Result<Option<Shortage>, ToolError> {
+    let source = &call.service.source;
+    let mirror = source.mirror.clone();
+    let config = source.upstream.config.clone();
+    let read = move || sync::shortage(&mirror, &config, &[ecosystem]);
+    let shortage = source.on_mirrors_disk(&call.trace, read).await?;
+    shortage.map_err(nothing_was_checked)
+}
+
+/// Returns what a call gets that waits no longer: an error if there is nothing to answer from, and
+/// otherwise a warning. The answer itself says how old its data is.
+fn give_up(call: &Call, shortage: Shortage, forecast: &Forecast) -> Result<Vec<String>, ToolError> {
+    let progress = forecast.describe();
+    let wait = forecast.time_to_ask_again();
+    let seconds = wait.as_secs();
+    match shortage {
+        Shortage::Ratings => Ok(vec![
+            "KEV and EPSS are still being downloaded, so findings are rated without their latest."
+                .to_owned(),
+        ]),
+        Shortage::OldAdvisories => Ok(vec![format!(
+            "{progress}. This answer is from the earlier ones; ask again in {seconds} s."
+        )]),
+        Shortage::NoAdvisories => {
+            let message = format!(
+                "Nothing was checked, as {progress}. That goes on in the background; send the call \
+                 again in {seconds} s."
+            );
+            Err(ToolError::new(Code::RequestTimeout, message)
+                .retry_after(wait)
+                .with("scope", "tool")
+                .with("timeoutMs", call.trace.time_limit.as_millis() as u64)
+                .with("download", forecast.to_json()))
         }
     }
 }

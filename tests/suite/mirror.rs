@@ -10,6 +10,7 @@ mod demo;
 mod files;
 mod flaws;
 mod formats;
+mod osv_updates;
 mod syncing;
 
 use std::fs;

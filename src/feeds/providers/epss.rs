@@ -19,10 +19,11 @@ use crate::{
 pub static PROVIDER: Provider = Provider {
     name: "EPSS",
     url_setting: Setting::EpssUrl,
+    fallback_setting: None,
     probe_url: str::to_owned,
     format: FileFormat::Own { recognises, load },
     sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Epss, |state| &mut state.epss),
-    is_synced_with_archives: true,
+    edition_for_scans: Some(|state| state.epss.as_ref()),
     export,
     datasets: |state| vec![Dataset::of_edition("epss", state.epss.as_ref())],
     freshness: |state, _| vec![Freshness::of_edition(PROVIDER.name, state.epss.as_ref())],

@@ -10,10 +10,11 @@ use crate::{
 pub static PROVIDER: Provider = Provider {
     name: "KEV",
     url_setting: Setting::KevUrl,
+    fallback_setting: Some(Setting::KevFallbackUrl),
     probe_url: str::to_owned,
     format: FileFormat::SharedJson,
     sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Kev, |state| &mut state.kev),
-    is_synced_with_archives: true,
+    edition_for_scans: Some(|state| state.kev.as_ref()),
     export,
     datasets: |state| vec![Dataset::of_edition("kev", state.kev.as_ref())],
     freshness: |state, _| vec![Freshness::of_edition(PROVIDER.name, state.kev.as_ref())],

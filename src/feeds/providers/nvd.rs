@@ -23,10 +23,11 @@ use crate::{
 pub static PROVIDER: Provider = Provider {
     name: "NVD's feeds",
     url_setting: Setting::NvdFeedsUrl,
+    fallback_setting: None,
     probe_url: |base_url| bulk::feed_url(base_url, Feed::Modified, "meta"),
     format: FileFormat::SharedJson,
     sync,
-    is_synced_with_archives: false,
+    edition_for_scans: None,
     export: export::write_tables,
     datasets: |state| Table::ALL.map(|table| dataset(state, table)).into(),
     freshness,

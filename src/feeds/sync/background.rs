@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{RuntimeBridge, SyncOptions};
 use crate::{
+    feeds::providers::{PROVIDERS, Provider},
     host::config::{Mode, Setting},
     mirror::{DamageCheck, LoadError, Mirror, State, Table, Writer},
     upstream::{Upstream, limiter::RequestPriority},
@@ -18,7 +19,8 @@ const STARTUP_DELAY: Duration = Duration::from_millis(500);
 const CHECK_INTERVAL: Duration = Duration::from_secs(60);
 const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(900);
 
-/// Syncs the mirror whenever `MIRROR_REFRESH_SECONDS` have passed. The future never ends by itself.
+/// Syncs each source whenever `MIRROR_REFRESH_SECONDS` have passed, or sooner if it has failed.
+/// The future never ends by itself.
 /// Dropping it stops a running sync at its next request.
 pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
     let interval = upstream.config.seconds(Setting::MirrorRefreshSeconds);
@@ -44,22 +46,17 @@ pub async fn keep_fresh(mirror: Arc<Mirror>, upstream: Arc<Upstream>) {
     }
 }
 
-/// Whether the mirror is to be synced now. A first sync, even one that was interrupted, is left to
-/// the user.
-fn is_due(state: &State, interval: Duration) -> bool {
+/// Returns the sources that are to be synced now. A first sync, even one that was interrupted, is
+/// left to the user.
+fn due_providers(state: &State, interval: Duration) -> Vec<&'static Provider> {
     if state.table_summary(Table::Cves).whole.is_none() {
-        return false;
+        return Vec::new();
     }
-    let Some(last_sync) = state.last_sync.as_ref().filter(|last| last.finished) else {
-        return true;
+    let is_due = |provider: &&Provider| {
+        let attempt = state.attempts.get(provider.name);
+        attempt.is_none_or(|attempt| attempt.is_due_for_server(interval, Moment::now()))
     };
-    let pause = if last_sync.problems.is_empty() {
-        interval
-    } else {
-        interval.min(RETRY_AFTER_FAILURE)
-    };
-    let elapsed_ms = Moment::now().since(last_sync.started_at);
-    !(0..pause.as_millis() as i64).contains(&elapsed_ms)
+    PROVIDERS.iter().copied().filter(is_due).collect()
 }
 
 /// Runs a sync if one is due and no other process is writing. This blocks.
@@ -69,9 +66,9 @@ fn sync_if_due(
     bridge: &RuntimeBridge,
     interval: Duration,
 ) -> Result<(), LoadError> {
-    let seems_due =
-        mirror.read(|snapshot| Ok::<_, LoadError>(is_due(&snapshot.state, interval)))?;
-    if seems_due != Some(true) {
+    let seem_due =
+        mirror.read(|snapshot| Ok::<_, LoadError>(due_providers(&snapshot.state, interval)))?;
+    if seem_due.unwrap_or_default().is_empty() {
         return Ok(());
     }
     let Some(mut writer) = Writer::open(&upstream.config, DamageCheck::StateOnly, &mut Vec::new())?
@@ -79,9 +76,10 @@ fn sync_if_due(
         return Ok(());
     };
     // This is asked again under the lock, as another process may have just finished a sync.
-    if is_due(&writer.state, interval) {
+    let due = due_providers(&writer.state, interval);
+    if !due.is_empty() {
         let options = SyncOptions::update_only(RequestPriority::Background);
-        super::run(&mut writer, upstream, bridge, options)?;
+        super::run_providers(&due, &mut writer, upstream, bridge, options)?;
     }
     Ok(())
 }

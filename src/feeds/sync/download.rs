@@ -5,20 +5,26 @@ use std::{
     collections::HashMap,
     fs::File,
     io::{self, Seek, SeekFrom, Write},
+    sync::Mutex,
 };
 
 use indicatif::ProgressBar;
 use reqwest::{
     Client, Response, StatusCode,
-    header::{self, HeaderName},
+    header::{self, HeaderMap, HeaderName},
 };
 use thiserror::Error;
+use tokio_util::bytes::Bytes;
 use url::Url;
 
-use super::RuntimeBridge;
+use super::{
+    RuntimeBridge,
+    resumption::{KeptPart, Resumption},
+};
 use crate::{
     host::{
         config::{BaseUrl, Config, Setting},
+        locks::lock,
         outbound,
     },
     mirror::LoadError,
@@ -82,46 +88,9 @@ impl DownloadError {
 pub struct Target<'a> {
     pub file: &'a mut File,
     pub max_bytes: u64,
-    /// Whether a checksum will show that pieces belong together, so that it is safe to go on after
-    /// any bytes that `file` has. Without one, only pieces with the same ETag are joined.
-    pub has_checksum: bool,
+    pub resumption: Resumption<'a>,
     /// The ETag of the copy that the mirror already has.
     pub etag: Option<String>,
-}
-
-/// The start of a file, which a request asks the server to leave out.
-#[derive(Default)]
-struct KeptPart {
-    bytes: u64,
-    /// The ETag of the edition that these bytes are from. If the file has changed since, the
-    /// server sends all of it.
-    etag: Option<String>,
-}
-
-impl KeptPart {
-    /// Returns what can be kept of the target's file, whose bytes came with `etag`.
-    fn of(target: &Target, etag: Option<&str>) -> io::Result<Self> {
-        let bytes = target.file.metadata()?.len();
-        Ok(match etag {
-            _ if target.has_checksum => Self { bytes, etag: None },
-            // A weak ETag does not promise the same bytes.
-            Some(etag) if !etag.starts_with("W/") => Self {
-                bytes,
-                etag: Some(etag.to_owned()),
-            },
-            _ => Self::default(),
-        })
-    }
-
-    /// Whether the body of a partial response follows on from these bytes.
-    fn is_continued_by(&self, response: &Response) -> bool {
-        let starts_here = header_text(response, header::CONTENT_RANGE)
-            .is_some_and(|range| range.starts_with(&format!("bytes {}-", self.bytes)));
-        // Not every server heeds `If-Range`.
-        let is_same_edition =
-            self.etag.is_none() || self.etag.as_deref() == header_text(response, header::ETAG);
-        starts_here && is_same_edition
-    }
 }
 
 /// What the server said about a file that it sent.
@@ -131,20 +100,75 @@ pub struct Served {
     pub etag: Option<String>,
 }
 
+/// How a download is tried.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub max_retries: u64,
+    /// NVD answers 403 while it is throttling. Other servers mean it, and are not asked again.
+    pub is_403_transient: bool,
+}
+
+impl Patience {
+    /// Returns the patience that the settings give a server other than NVD's.
+    pub fn of(config: &Config) -> Self {
+        Self {
+            max_retries: config.number(Setting::NvdMaxRetries),
+            is_403_transient: false,
+        }
+    }
+
+    pub fn with_nvd(config: &Config) -> Self {
+        Self {
+            is_403_transient: true,
+            ..Self::of(config)
+        }
+    }
+
+    /// Lowers the number of retries, for a download that can be done without or got elsewhere.
+    pub fn with_retries_up_to(self, max_retries: u64) -> Self {
+        Self {
+            max_retries: self.max_retries.min(max_retries),
+            ..self
+        }
+    }
+
+    /// Classifies a status that brought no usable body.
+    fn error_for(self, url: &str, status: StatusCode) -> DownloadError {
+        let reason = describe_status(url, status);
+        match status.as_u16() {
+            404 => DownloadError::NotFound {
+                url: url.to_owned(),
+            },
+            408 | 429 | 500.. => DownloadError::Transient(reason),
+            403 if self.is_403_transient => DownloadError::Transient(reason),
+            403 => DownloadError::refused(format!(
+                "{reason}. The server or a proxy may be blocking this network"
+            )),
+            _ => DownloadError::refused(format!("{reason}. Check the URL settings")),
+        }
+    }
+}
+
+/// The start of a file, or all of it.
+pub struct FileStart {
+    pub bytes: Vec<u8>,
+    pub is_whole: bool,
+}
+
 /// Checks with one request that the file at `url` is there, without reading its body.
 pub fn probe(config: &Config, bridge: &RuntimeBridge, url: &str) -> Result<(), DownloadError> {
-    let response = Downloader::new(config, bridge).get(url, &KeptPart::default(), None)?;
+    let response = Downloader::new(config, bridge).get(url, &HeaderMap::new())?;
     match response.status() {
         StatusCode::OK => Ok(()),
         status => Err(DownloadError::refused(describe_status(url, status))),
     }
 }
 
-/// Makes the downloads of one sync, and keeps their connections open.
+/// Makes the downloads of one sync, and keeps their connections open. Threads can share it.
 pub struct Downloader<'a> {
     config: &'a Config,
     bridge: &'a RuntimeBridge,
-    clients_by_origin: HashMap<String, Client>,
+    clients_by_origin: Mutex<HashMap<String, Client>>,
 }
 
 impl<'a> Downloader<'a> {
@@ -152,25 +176,24 @@ impl<'a> Downloader<'a> {
         Self {
             config,
             bridge,
-            clients_by_origin: HashMap::new(),
+            clients_by_origin: Mutex::default(),
         }
     }
 
     /// Downloads `url` into the target's file, and tries again after transient failures. Returns
     /// `None` if the copy with the target's ETag is current.
     pub fn fetch(
-        &mut self,
+        &self,
         url: &str,
         mut target: Target,
+        patience: Patience,
         bar: &ProgressBar,
     ) -> Result<Option<Served>, DownloadError> {
-        let max_retries = self.config.number(Setting::NvdMaxRetries);
-        let base_delay = self.config.millis(Setting::NvdRetryBaseDelayMs);
         let mut retries = 0;
         let mut greatest_length = target.file.metadata()?.len();
-        let mut etag_of_file = None;
+        let mut etag_of_file = target.resumption.earlier_etag(url);
         loop {
-            let error = match self.attempt(url, &mut target, &mut etag_of_file, bar) {
+            let error = match self.attempt(url, &mut target, &mut etag_of_file, patience, bar) {
                 Err(error @ DownloadError::Transient(_)) => error,
                 outcome => return outcome,
             };
@@ -181,28 +204,84 @@ impl<'a> Downloader<'a> {
             greatest_length = greatest_length.max(length);
             if has_advanced {
                 retries = 0;
-            } else if retries == max_retries {
+            } else if retries == patience.max_retries {
                 return Err(error);
             }
-            let delay = outbound::back_off(base_delay, retries, fastrand::f64());
+            self.pause_before_retry(retries)?;
             retries += 1;
-            // The timer has to be made inside the runtime.
-            self.bridge
-                .wait(async { tokio::time::sleep(delay).await })?;
         }
+    }
+
+    /// Reads the first `max_bytes` of the file at `url` into memory, and tries again after transient
+    /// failures.
+    pub fn fetch_start(
+        &self,
+        url: &str,
+        max_bytes: usize,
+        patience: Patience,
+    ) -> Result<FileStart, DownloadError> {
+        let mut retries = 0;
+        loop {
+            match self.attempt_start(url, max_bytes, patience) {
+                Err(DownloadError::Transient(_)) if retries < patience.max_retries => {}
+                outcome => return outcome,
+            }
+            self.pause_before_retry(retries)?;
+            retries += 1;
+        }
+    }
+
+    fn pause_before_retry(&self, earlier_retries: u64) -> Result<(), LoadError> {
+        let base_delay = self.config.millis(Setting::NvdRetryBaseDelayMs);
+        let delay = outbound::back_off(base_delay, earlier_retries, fastrand::f64());
+        self.bridge.sleep(delay)
+    }
+
+    /// Makes one try of [`Self::fetch_start`].
+    fn attempt_start(
+        &self,
+        url: &str,
+        max_bytes: usize,
+        patience: Patience,
+    ) -> Result<FileStart, DownloadError> {
+        // One byte more than is wanted shows whether the file goes on.
+        let headers = headers_of([(header::RANGE, Some(format!("bytes=0-{max_bytes}")))]);
+        let mut response = self.get(url, &headers)?;
+        match response.status() {
+            StatusCode::OK => {}
+            StatusCode::PARTIAL_CONTENT if KeptPart::default().is_continued_by(&response) => {}
+            status => return Err(patience.error_for(url, status)),
+        }
+        let stated_length = stated_file_length(&response);
+        let mut bytes = Vec::new();
+        while bytes.len() <= max_bytes
+            && let Some(chunk) = self.next_chunk(url, &mut response)?
+        {
+            bytes.extend_from_slice(&chunk);
+        }
+        let is_whole = bytes.len() <= max_bytes
+            && stated_length.is_none_or(|length| length == bytes.len() as u64);
+        bytes.truncate(max_bytes);
+        Ok(FileStart { bytes, is_whole })
     }
 
     /// Makes one try of [`Self::fetch`]. `etag_of_file` follows the bytes in the target's file from
     /// one try to the next.
     fn attempt(
-        &mut self,
+        &self,
         url: &str,
         target: &mut Target,
         etag_of_file: &mut Option<String>,
+        patience: Patience,
         bar: &ProgressBar,
     ) -> Result<Option<Served>, DownloadError> {
         let kept = KeptPart::of(target, etag_of_file.as_deref())?;
-        let response = self.get(url, &kept, target.etag.as_deref())?;
+        let headers = headers_of([
+            (header::RANGE, kept.range()),
+            (header::IF_RANGE, kept.etag.clone()),
+            (header::IF_NONE_MATCH, target.etag.clone()),
+        ]);
+        let response = self.get(url, &headers)?;
         let name = response.url().path().rsplit('/').next().unwrap_or_default();
         let served = Served {
             name: name.to_owned(),
@@ -211,19 +290,27 @@ impl<'a> Downloader<'a> {
         let start = match response.status() {
             StatusCode::OK => 0,
             StatusCode::PARTIAL_CONTENT if kept.is_continued_by(&response) => kept.bytes,
-            // Nothing follows the bytes that the file already has.
-            StatusCode::RANGE_NOT_SATISFIABLE if kept.bytes > 0 && target.has_checksum => {
-                return Ok(Some(served));
+            StatusCode::RANGE_NOT_SATISFIABLE if kept.is_whole_by(&response) => {
+                let etag = kept.etag;
+                return Ok(Some(Served { etag, ..served }));
             }
             status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE) => {
-                // The server did not send the rest of this file, so the next try asks for all.
+                // The server did not send the rest of this file, so all of it is asked for.
                 target.file.set_len(0)?;
+                if kept.bytes > 0 {
+                    return self.attempt(url, target, etag_of_file, patience, bar);
+                }
                 return Err(DownloadError::Transient(describe_status(url, status)));
             }
             StatusCode::NOT_MODIFIED if target.etag.is_some() => return Ok(None),
-            status => return Err(status_error(url, status)),
+            status => return Err(patience.error_for(url, status)),
         };
+        // Bytes of another edition must be gone before the new ETag is noted.
+        target.file.set_len(start)?;
         etag_of_file.clone_from(&served.etag);
+        let length = stated_file_length(&response);
+        target.resumption.note(url, &served.etag, length)?;
+        bar.set_length(length.unwrap_or(0));
         self.save_body(url, response, start, target, bar)?;
         Ok(Some(served))
     }
@@ -237,15 +324,11 @@ impl<'a> Downloader<'a> {
         target: &mut Target,
         bar: &ProgressBar,
     ) -> Result<(), DownloadError> {
-        target.file.set_len(start)?;
         target.file.seek(SeekFrom::Start(start))?;
-        bar.set_length(start + response.content_length().unwrap_or(0));
+        bar.set_position(start);
+        bar.reset_eta();
         let mut length = start;
-        while let Some(chunk) = self
-            .bridge
-            .wait(response.chunk())?
-            .map_err(|error| DownloadError::network(url, error))?
-        {
+        while let Some(chunk) = self.next_chunk(url, &mut response)? {
             length += chunk.len() as u64;
             if length > target.max_bytes {
                 target.file.set_len(0)?;
@@ -260,13 +343,17 @@ impl<'a> Downloader<'a> {
         Ok(())
     }
 
-    /// Asks for what follows the `kept` part of a file, and follows redirects that are safe.
-    fn get(
-        &mut self,
-        first_url: &str,
-        kept: &KeptPart,
-        etag: Option<&str>,
-    ) -> Result<Response, DownloadError> {
+    fn next_chunk(
+        &self,
+        url: &str,
+        response: &mut Response,
+    ) -> Result<Option<Bytes>, DownloadError> {
+        let chunk = self.bridge.wait(response.chunk())?;
+        chunk.map_err(|error| DownloadError::network(url, error))
+    }
+
+    /// Sends a request with these headers, and follows redirects that are safe.
+    fn get(&self, first_url: &str, headers: &HeaderMap) -> Result<Response, DownloadError> {
         let mut next_url = Url::parse(first_url);
         let mut may_be_loopback = true;
         for _ in 0..=MAX_REDIRECTS {
@@ -281,16 +368,8 @@ impl<'a> Downloader<'a> {
                 break;
             }
             may_be_loopback = origin.is_loopback;
-            let mut request = self.client_for(&origin)?.get(url.clone());
-            if kept.bytes > 0 {
-                request = request.header(header::RANGE, format!("bytes={}-", kept.bytes));
-                if let Some(edition) = &kept.etag {
-                    request = request.header(header::IF_RANGE, edition);
-                }
-            }
-            if let Some(etag) = etag {
-                request = request.header(header::IF_NONE_MATCH, etag);
-            }
+            let client = self.client_for(&origin)?;
+            let request = client.get(url.clone()).headers(headers.clone());
             let response = self
                 .bridge
                 .wait(async { request.send().await })?
@@ -307,36 +386,39 @@ impl<'a> Downloader<'a> {
         )))
     }
 
-    fn client_for(&mut self, origin: &BaseUrl) -> Result<Client, DownloadError> {
-        if let Some(client) = self.clients_by_origin.get(origin.as_str()) {
+    fn client_for(&self, origin: &BaseUrl) -> Result<Client, DownloadError> {
+        let mut clients = lock(&self.clients_by_origin);
+        if let Some(client) = clients.get(origin.as_str()) {
             return Ok(client.clone());
         }
         // A large file may take any time, as long as it keeps coming.
         let timeout = self.config.millis(Setting::NvdRequestTimeoutMs);
         let client = outbound::client(origin, |builder| builder.no_gzip().read_timeout(timeout))
             .map_err(|error| DownloadError::refused(error.to_string()))?;
-        self.clients_by_origin
-            .insert(origin.as_str().to_owned(), client.clone());
+        clients.insert(origin.as_str().to_owned(), client.clone());
         Ok(client)
     }
 }
 
-fn header_text(response: &Response, name: HeaderName) -> Option<&str> {
+/// Collects the headers that have a value. A value that cannot be sent, such as a stored ETag that
+/// was damaged, is left out.
+fn headers_of<const N: usize>(headers: [(HeaderName, Option<String>); N]) -> HeaderMap {
+    let sendable = |(name, value): (_, Option<String>)| Some((name, value?.try_into().ok()?));
+    headers.into_iter().filter_map(sendable).collect()
+}
+
+pub(super) fn header_text(response: &Response, name: HeaderName) -> Option<&str> {
     response.headers().get(name)?.to_str().ok()
+}
+
+/// Returns the length of the whole file, of which the response may have only a part.
+fn stated_file_length(response: &Response) -> Option<u64> {
+    match header_text(response, header::CONTENT_RANGE) {
+        Some(range) => range.rsplit_once('/')?.1.parse().ok(),
+        None => response.content_length(),
+    }
 }
 
 fn describe_status(url: &str, status: StatusCode) -> String {
     format!("{url} answered HTTP {}", status.as_u16())
-}
-
-/// Classifies a status that brought no usable body. NVD answers 403 while it is throttling.
-fn status_error(url: &str, status: StatusCode) -> DownloadError {
-    let reason = describe_status(url, status);
-    match status.as_u16() {
-        404 => DownloadError::NotFound {
-            url: url.to_owned(),
-        },
-        403 | 408 | 429 | 500.. => DownloadError::Transient(reason),
-        _ => DownloadError::refused(format!("{reason}. Check the URL settings")),
-    }
 }

@@ -1,17 +1,28 @@
-//! Syncs a source that is published as one file at one URL, as KEV and EPSS are.
+//! Syncs a source that is published as one file, as KEV and EPSS are.
+
+use std::io::Seek;
 
 use nvd_mcp_arguments::Moment;
 
-use super::Syncer;
+use super::{DownloadError, Patience, Resumption, Syncer, Target};
 use crate::{
     feeds::{import::Unpacker, providers::Provider},
     mirror::{Edition, LoadError, Origin, State},
 };
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// A scan can do without such a source, and another address may have it, so neither waits long.
+const QUICK_RETRIES: u64 = 1;
 
 /// Finds the place in the mirror's state that says which edition of a source is loaded.
 type EditionOf = fn(&mut State) -> &mut Option<Edition>;
+
+/// One source's file, and where it goes in the mirror.
+struct SingleFile<'a> {
+    provider: &'a Provider,
+    origin: Origin,
+    edition_of: EditionOf,
+}
 
 impl Syncer<'_> {
     /// Downloads and loads a provider's file unless it is unchanged, and records any failure.
@@ -22,58 +33,104 @@ impl Syncer<'_> {
         origin: Origin,
         edition_of: EditionOf,
     ) -> Result<(), LoadError> {
-        let outcome = update(self, provider, origin, edition_of);
+        let file = SingleFile {
+            provider,
+            origin,
+            edition_of,
+        };
+        let outcome = file.update(self);
         self.record_outcome(provider.name, outcome)
     }
 }
 
-fn update(
-    syncer: &mut Syncer,
-    provider: &Provider,
-    origin: Origin,
-    edition_of: EditionOf,
-) -> Result<(), LoadError> {
-    let name = provider.name;
-    let setting = provider.url_setting.name();
-    let url = syncer.config.url(provider.url_setting).as_str();
-    let mut etag = None;
-    if let Some(loaded) = edition_of(&mut syncer.writer.state).clone() {
-        if syncer.is_background() && loaded.is_from_elsewhere(url) {
-            return Err(LoadError::Refused(format!(
-                "the mirror has it from another address than {setting} names. Run `nvd-mcp sync` \
-                 to replace it"
-            )));
+impl SingleFile<'_> {
+    fn update(&self, syncer: &mut Syncer) -> Result<(), LoadError> {
+        let Provider {
+            name, url_setting, ..
+        } = *self.provider;
+        let config = syncer.config;
+        let url = config.url(url_setting).as_str();
+        let mut etag = None;
+        if let Some(loaded) = (self.edition_of)(&mut syncer.writer.state).clone() {
+            if syncer.is_background() && loaded.is_from_elsewhere(url) {
+                return Err(LoadError::Refused(format!(
+                    "the mirror has it from another address than {} names. Run `nvd-mcp sync` to \
+                     replace it",
+                    url_setting.name()
+                )));
+            }
+            // An ETag means something only to the address that gave it.
+            if loaded.address.as_deref() == Some(url) && !syncer.options.is_full {
+                etag = loaded.etag;
+            }
         }
-        // An ETag means something only to the address that gave it.
-        if loaded.address.as_deref() == Some(url) && !syncer.options.is_full {
-            etag = loaded.etag;
+        let fallback_url = self.provider.fallback_url(config);
+        let mut patience = Patience::of(config);
+        if syncer.is_for_scan || fallback_url.is_some() {
+            patience = patience.with_retries_up_to(QUICK_RETRIES);
+        }
+        let outcome = self.load_from(syncer, url, etag, patience);
+        let (Err(LoadError::Refused(reason)), Some(fallback_url)) = (&outcome, fallback_url) else {
+            return outcome;
+        };
+        let notice = format!("{name}: {reason}. Turning to {fallback_url}.");
+        syncer.progress.say(&notice);
+        match self.load_from(syncer, fallback_url, None, patience) {
+            Err(LoadError::Refused(other)) => Err(LoadError::Refused(format!(
+                "{reason}. Its other copy failed too: {other}"
+            ))),
+            outcome => outcome,
         }
     }
-    let bar = syncer.progress.bar(name);
-    let Some(download) = syncer.download_if_changed(url, MAX_FILE_BYTES, etag, &bar)? else {
-        drop(bar);
-        syncer.progress.say(&format!("{name}: unchanged"));
-        return syncer.writer.update_state(|state| {
-            if let Some(edition) = edition_of(state) {
-                edition.confirmed_at = Some(Moment::now());
-            }
-        });
-    };
-    let changes = syncer.writer.load_from(
-        origin,
-        |intake| Unpacker::without_checksum(intake).read(&download.name, download.file),
-        |load, contents| match edition_of(load.state) {
-            Some(edition) if contents.single_file_sources == [name] => {
-                edition.etag = download.etag;
-                edition.confirmed_at = Some(Moment::now());
-                Ok(())
-            }
-            _ => Err(LoadError::Refused(format!(
-                "{url} has something else. Check {setting}"
-            ))),
-        },
-    )?;
-    bar.finish_and_clear();
-    syncer.progress.say(&format!("{name}: {changes}"));
-    Ok(())
+
+    /// Loads the file at `url`, unless it is the one with this `etag`. It counts as coming from the
+    /// source's own address, even if `url` is that of another copy.
+    fn load_from(
+        &self,
+        syncer: &mut Syncer,
+        url: &str,
+        etag: Option<String>,
+        patience: Patience,
+    ) -> Result<(), LoadError> {
+        let name = self.provider.name;
+        let is_own_address = url == syncer.config.url(self.provider.url_setting).as_str();
+        let confirmed_at = Some(Moment::now());
+        let bar = syncer.progress.bar(name);
+        let mut file = syncer.temporary_file()?;
+        let target = Target {
+            file: &mut file,
+            max_bytes: MAX_FILE_BYTES,
+            resumption: Resumption::ByEtag,
+            etag,
+        };
+        let outcome = syncer.downloader.fetch(url, target, patience, &bar);
+        let Some(served) = outcome.map_err(DownloadError::into_problem)? else {
+            drop(bar);
+            syncer.progress.say(&format!("{name}: unchanged"));
+            return syncer.writer.update_state(|state| {
+                if let Some(edition) = (self.edition_of)(state) {
+                    edition.confirmed_at = confirmed_at;
+                }
+            });
+        };
+        file.rewind()?;
+        let changes = syncer.writer.load_from(
+            self.origin,
+            |intake| Unpacker::without_checksum(intake).read(&served.name, file),
+            |load, contents| match (self.edition_of)(load.state) {
+                Some(edition) if contents.single_file_sources == [name] => {
+                    edition.etag = served.etag.filter(|_| is_own_address);
+                    edition.confirmed_at = confirmed_at;
+                    Ok(())
+                }
+                _ => Err(LoadError::Refused(format!(
+                    "{url} has something else. Check {}",
+                    self.provider.url_setting.name()
+                ))),
+            },
+        )?;
+        bar.finish_and_clear();
+        syncer.progress.say(&format!("{name}: {changes}"));
+        Ok(())
+    }
 }

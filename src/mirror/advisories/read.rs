@@ -2,14 +2,20 @@
 //!
 //! Advisories are returned as OSV's JSON, and withdrawn ones are included.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::OptionalExtension;
 
-use super::{StoredAdvisory, TAG_START, address_tag, confirm_term, package_term, parse_stored};
+use super::{
+    StoredAdvisory, TAG_START, address_tag, confirm_term, package_term, parse_stored, term_range,
+};
 use crate::{
     host::store::StoreError,
-    mirror::{Snapshot, load::outranks, lookup::damaged_index},
+    mirror::{
+        Snapshot,
+        load::outranks,
+        lookup::{CheckedIndex, damaged_index},
+    },
     model::Ecosystem,
     text::words::distinct,
 };
@@ -37,12 +43,28 @@ impl Snapshot<'_> {
         ecosystem: Ecosystem,
         name: &str,
     ) -> Result<Vec<String>, StoreError> {
-        self.advisories_with_term(&package_term(ecosystem, name))
+        let found = self.advisories_with_term(&package_term(ecosystem, name))?;
+        Ok(found.into_values().collect())
     }
 
     /// Returns the advisories that have `id` as their id or as an alias, in the order of their ids.
     pub fn advisories_with_id(&self, id: &str) -> Result<Vec<String>, StoreError> {
-        self.advisories_with_term(&id.to_uppercase())
+        let id = id.to_uppercase();
+        let mut found = self.advisories_with_term(&id)?;
+        let keys = CheckedIndex {
+            connection: self.connection,
+            table: "advisories",
+            key_column: "id",
+            value_column: "NULL",
+        };
+        let last_key = format!("{id}{TAG_START}{}", char::MAX);
+        keys.visit_range(&id, &last_key, |_, number, _| {
+            if let Some(id) = self.id_if_in_use(number)? {
+                found.insert(id, self.advisory(number)?);
+            }
+            Ok(())
+        })?;
+        Ok(found.into_values().collect())
     }
 
     /// Returns each `group:artifact` with advisories whose artifact has this name.
@@ -80,25 +102,21 @@ impl Snapshot<'_> {
             .query_row([number], |row| Ok(self.unpack_column(row, 0)))?
     }
 
-    fn advisories_with_term(&self, term: &str) -> Result<Vec<String>, StoreError> {
-        let mut ids_and_advisories = Vec::new();
+    /// Returns the advisories that have the term, by their ids.
+    fn advisories_with_term(&self, term: &str) -> Result<BTreeMap<String, String>, StoreError> {
+        let mut found = BTreeMap::new();
         for entry in self.entries_between(term, term)? {
             let json = self.advisory(entry.number)?;
             confirm_term(&json, term)?;
             if let Some(id) = self.id_if_in_use(entry.number)? {
-                ids_and_advisories.push((id, json));
+                found.insert(id, json);
             }
         }
-        ids_and_advisories.sort_unstable();
-        Ok(ids_and_advisories
-            .into_iter()
-            .map(|(_, json)| json)
-            .collect())
+        Ok(found)
     }
 
     fn entries_of_ecosystem(&self, ecosystem: Ecosystem) -> Result<Vec<TermEntry>, StoreError> {
-        let first = format!("{}:", ecosystem.name());
-        let last = format!("{first}{}", char::MAX);
+        let [first, last] = term_range(ecosystem);
         self.entries_between(&first, &last)
     }
 

@@ -15,7 +15,7 @@ const MAX_PENDING_TERMS: usize = 1 << 19;
 
 /// Stores the advisories of one load. [`Self::write_terms`] must follow the last of them.
 pub(in crate::mirror) struct AdvisoryWriter<'a> {
-    pub(super) connection: &'a Connection,
+    connection: &'a Connection,
     origin: Origin,
     /// The tag of the current address.
     pub(super) tag: String,

@@ -57,12 +57,8 @@ pub async fn check(
     let name = Name::of_cpe(&typed.vendor, &typed.product);
     let is_well_known = ProductQuery::new(name, None, Platforms::default()).is_well_known();
     if as_package.is_written_as_in_npm && !is_well_known {
-        let service = call.service;
-        let download =
-            service
-                .downloads
-                .ensure_advisories(&service.source, &call.trace, Ecosystem::Npm);
-        download.await?;
+        let downloads = &call.service.downloads;
+        downloads.ensure_advisories(call, Ecosystem::Npm).await?;
     }
     let (namesakes, lookup_failure) = match look_up(call, as_package).await {
         Ok(namesakes) => (namesakes, None),

@@ -88,9 +88,7 @@ async fn download_and_assess(
 ) -> Result<(PackageAssessment, Report), ToolError> {
     let source = &call.service.source;
     let downloads = &call.service.downloads;
-    let failures = downloads
-        .ensure_advisories(source, &call.trace, request.ecosystem)
-        .await?;
+    let failures = downloads.ensure_advisories(call, request.ecosystem).await?;
     let scanner = Scanner::new(source, Progress::Log);
     let assess = move || {
         let mut report = Report::new();

@@ -80,3 +80,18 @@ fn one_process_updates_at_a_time_and_no_call_waits_for_it() {
     );
     servers.iter_mut().for_each(|server| drop(server.stop()));
 }
+
+#[test]
+fn a_server_leaves_alone_a_source_that_is_fresh_while_it_updates_another() {
+    let (nvd, setup) = synced(&cves(1));
+    let mirror = rusqlite::Connection::open(setup.path("data/mirror.sqlite")).unwrap();
+    let sql = "UPDATE state SET json = json_set(json, '$.attempts.KEV.started_at', 0)";
+    mirror.execute(sql, []).unwrap();
+    let mut server = setup.unset("MIRROR_REFRESH_SECONDS").start();
+    nvd.wait_for(1);
+    wait_until("the end of the sync", || {
+        server.call("nvd_status", json!({})).ok()["data"]["lastSync"]["finished"] == true
+    });
+    let targets = Vec::from_iter(nvd.seen().into_iter().map(|seen| seen.target));
+    assert_eq!(targets, ["/kev.json"]);
+}

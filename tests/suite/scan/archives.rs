@@ -1,5 +1,7 @@
 //! How OSV's archives get into the mirror.
 
+use std::{fs, thread};
+
 use super::*;
 
 fn publisher() -> (Mock, Setup) {
@@ -216,21 +218,176 @@ fn a_first_archive_counts_only_under_osvs_name() {
 }
 
 #[test]
-fn after_kev_has_failed_a_scan_warns_and_does_not_wait_for_it_again() {
+fn a_cut_archive_is_resumed_by_the_next_run_unless_it_has_changed() {
+    for has_changed in [false, true] {
+        let (nvd, setup) = publisher();
+        let setup = setup.set("NVD_MAX_RETRIES", "0");
+        let edition = |id| archive(&[advisory(id, "npm", "leaf", "0..1.0.1")]);
+        let whole = edition("GHSA-1");
+        let length = whole.len();
+        nvd.serve("/osv/npm/all.zip", whole);
+        nvd.fail_next_for("all.zip", [Fault::Cut]);
+        setup.run_to(1, &["scan", "package-lock.json"]);
+        let expected = if has_changed {
+            nvd.serve("/osv/npm/all.zip", edition("GHSA-2"));
+            "GHSA-2"
+        } else {
+            "GHSA-1"
+        };
+        let report = setup.scan(&["package-lock.json"]);
+        assert_eq!(column(list(&report["findings"]), "id"), [expected]);
+        let rest = format!("bytes={}-", length / 2);
+        assert_eq!(ranges_asked(&nvd), [None, Some(rest)]);
+        let left_behind = fs::read_dir(setup.path("data/downloads")).unwrap();
+        assert_eq!(left_behind.count(), 0);
+    }
+}
+
+#[test]
+fn an_archive_is_loaded_without_a_copy_in_the_temporary_folder() {
+    let (_nvd, setup) = publisher();
+    let nowhere = setup.path("no-such-folder").display().to_string();
+    let setup = setup.set("TMPDIR", &nowhere);
+    setup.run_to(0, &["scan", "package-lock.json"]);
+    setup.load(&[advisory("GO-1", "Go", "leaf", "0..")]);
+}
+
+fn requests_for(nvd: &Mock, path: &str) -> usize {
+    nvd.seen().iter().filter(|seen| seen.target == path).count()
+}
+
+#[test]
+fn a_403_for_kev_is_a_warning_is_not_repeated_and_is_tried_again_by_the_next_scan() {
     let (nvd, setup) = publisher();
-    nvd.fail_next_for("kev.json", [Fault::status(404, "")]);
-    assert_mentions(
-        setup.run_to(1, &["scan", "package-lock.json"]),
-        "KEV not updated",
-    );
+    nvd.fail_next_for("kev.json", [Fault::status(403, "Access Denied")]);
+    let log = setup.run_to(0, &["scan", "package-lock.json", "--format=json"]);
+    assert_mentions(&log, "KEV not updated");
+    assert_mentions(&log, "exploited findings are not marked");
+    assert_eq!(requests_for(&nvd, "/kev.json"), 1);
     nvd.take_seen();
+    let report = setup.scan(&["package-lock.json"]);
+    assert_eq!(rows(&report["findings"], &["kev"]), ["true"]);
+    assert_eq!(nvd.count(), 1);
+}
+
+#[test]
+fn while_kev_keeps_failing_scans_pause_and_a_gate_on_it_fails() {
+    let (nvd, setup) = publisher();
+    nvd.fail_always_for("kev.json", Fault::status(403, ""));
+    for _ in 0..3 {
+        assert_mentions(
+            setup.run_to(1, &["scan", "package-lock.json", "--fail-on=kev"]),
+            "KEV catalog is not loaded",
+        );
+    }
+    assert_eq!(requests_for(&nvd, "/kev.json"), 2);
+}
+
+#[test]
+fn a_catalog_that_cisa_refuses_comes_from_its_other_copy() {
+    for refusal in [Fault::status(403, ""), Fault::status(200, "<html>Blocked")] {
+        let (nvd, setup) = publisher();
+        nvd.fail_always_for("/kev.json", refusal);
+        nvd.serve("/copy.json", kev_catalog(hours_ago(2), &[id(1)]));
+        let setup = setup.set("KEV_FALLBACK_URL", &format!("{}/copy.json", nvd.url));
+        let report = setup.scan(&["package-lock.json"]);
+        assert_eq!(rows(&report["findings"], &["kev"]), ["true"]);
+        assert!(!report["warnings"].to_string().contains("KEV"), "{report}");
+    }
+}
+
+#[test]
+fn a_scan_does_not_wait_for_a_sync_and_neither_loses_what_the_other_stored() {
+    let (nvd, setup) = publisher();
+    nvd.publish(&cves(1), hours_ago(1));
+    nvd.publish_chunked("cpe", "cpe", &[cpe(1, false)]);
+    nvd.fail_next_for("2010.json.gz", [Fault::Hold]);
+    thread::scope(|scope| {
+        let sync = scope.spawn(|| setup.run_to(0, &["sync"]));
+        wait_until("the held feed", || {
+            let is_held = |seen: &Seen| seen.target.ends_with("2010.json.gz");
+            nvd.seen().iter().any(is_held)
+        });
+        let report = setup.scan(&["package-lock.json"]);
+        assert_eq!(column(list(&report["findings"]), "id"), [id(1)]);
+        assert!(!sync.is_finished());
+        nvd.release();
+    });
+    assert_eq!(archives(&setup), ["osv:npm"]);
+    assert_eq!(setup.json(&["status", "--json"])["data"]["mode"], "mirror");
+}
+
+#[test]
+fn scans_that_start_together_download_an_archive_once() {
+    let (nvd, setup) = publisher();
+    nvd.fail_next_for("all.zip", [Fault::Hold]);
+    thread::scope(|scope| {
+        let scans = [(); 3].map(|()| scope.spawn(|| setup.scan(&["package-lock.json"])));
+        nvd.wait_for(1);
+        let_the_cache_expire();
+        nvd.release();
+        for scan in scans {
+            assert_eq!(rows(&scan.join().unwrap()["findings"], &["kev"]), ["true"]);
+        }
+    });
+    assert_eq!(nvd.count(), 3, "{:?}", nvd.seen());
+}
+
+const CHECK: &str = "nvd_check_product";
+
+#[test]
+fn a_slow_first_download_tells_how_far_it_is_and_when_to_ask_again() {
+    let (nvd, setup) = publisher();
+    nvd.fail_next_for("all.zip", [Fault::Trickle]);
+    let mut server = setup.set("MCP_TOOL_TIMEOUT_MS", "6000").start();
+    let leaf = json!({"product": "pkg:npm/leaf@1.0.0"});
+    let error = server.call(CHECK, leaf.clone()).error("REQUEST_TIMEOUT");
     assert_mentions(
-        &setup.scan(&["package-lock.json"])["warnings"],
-        "KEV catalog",
+        &error["message"],
+        "OSV's npm advisories are still being downloaded: ",
     );
-    assert_mentions(
-        setup.run_to(1, &["scan", "package-lock.json", "--fail-on=kev"]),
-        "KEV catalog is not loaded",
+    let seconds = error["retryAfterSeconds"].as_u64().unwrap();
+    assert_mentions(&error["message"], &format!("again in {seconds} s"));
+    let download = &error["details"]["download"];
+    let bytes = download["bytes"].as_u64().unwrap();
+    assert!(
+        (1..download["totalBytes"].as_u64().unwrap()).contains(&bytes),
+        "{error}"
     );
-    assert_eq!(nvd.count(), 0);
+    nvd.release();
+    wait_until("the answer", || server.call(CHECK, leaf.clone()).0.is_ok());
+    assert_eq!(requests_for(&nvd, "/osv/npm/all.zip"), 1);
+}
+
+#[test]
+fn a_check_at_a_terminal_waits_for_the_download_however_long_a_call_may_take() {
+    let (nvd, setup) = publisher();
+    nvd.fail_next_for("all.zip", [Fault::Hold]);
+    let setup = setup.set("MCP_TOOL_TIMEOUT_MS", "2000");
+    thread::scope(|scope| {
+        let check = scope.spawn(|| setup.json(&["check", "pkg:npm/leaf@1.0.0", "--json"]));
+        nvd.wait_for(1);
+        let_the_cache_expire();
+        let_the_cache_expire();
+        nvd.release();
+        assert_eq!(check.join().unwrap()["data"]["affected"], 1);
+    });
+}
+
+#[test]
+fn during_a_slow_update_a_check_answers_from_the_earlier_advisories_and_says_so() {
+    let (nvd, setup) = publisher();
+    setup.scan(&["package-lock.json"]);
+    let setup = setup
+        .set("MIRROR_MAX_AGE_SECONDS", "1")
+        .set("MCP_TOOL_TIMEOUT_MS", "4000");
+    let_the_cache_expire();
+    nvd.fail_always(Fault::Hold);
+    let answer = setup
+        .start()
+        .call(CHECK, json!({"product": "pkg:npm/leaf@1.0.0"}))
+        .ok();
+    assert_eq!(answer["data"]["affected"], 1);
+    assert_mentions(&answer["meta"]["warnings"], "from the earlier ones");
+    assert_mentions(&answer["meta"]["warnings"], "The data is old");
 }

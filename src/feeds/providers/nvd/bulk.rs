@@ -16,8 +16,9 @@ use super::{
 use crate::{
     feeds::{
         import::Unpacker,
-        sync::{DownloadError, Syncer, Target},
+        sync::{DownloadError, Patience, Resumption, Syncer, Target},
     },
+    host::locks::open_or_create,
     mirror::{Changes, Feed, LoadError, Origin, Table},
 };
 
@@ -200,12 +201,13 @@ fn fetch_meta(syncer: &mut Syncer, feed: Feed) -> Result<Meta, DownloadError> {
     let target = Target {
         file: &mut file,
         max_bytes: Meta::MAX_BYTES,
-        has_checksum: false,
+        resumption: Resumption::ByEtag,
         etag: None,
     };
+    let patience = Patience::with_nvd(syncer.config);
     syncer
         .downloader
-        .fetch(&url, target, &ProgressBar::hidden())?;
+        .fetch(&url, target, patience, &ProgressBar::hidden())?;
     file.rewind()?;
     Meta::read(file).ok_or_else(|| {
         DownloadError::refused(format!(
@@ -268,12 +270,7 @@ fn download_feed(
 ) -> Result<(PathBuf, File), DownloadError> {
     let ending = packing.ending(feed);
     let path = prepare_partial_path(syncer, feed, meta, ending)?;
-    let mut file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(&path)?;
+    let mut file = open_or_create(&path)?;
     let max_bytes = match meta.size {
         Some(size) => size.min(MAX_FEED_BYTES) + PACKING_OVERHEAD_BYTES,
         None => MAX_FEED_BYTES,
@@ -282,10 +279,11 @@ fn download_feed(
     let target = Target {
         file: &mut file,
         max_bytes,
-        has_checksum: true,
+        resumption: Resumption::ByChecksum,
         etag: None,
     };
-    if let Err(error) = syncer.downloader.fetch(&url, target, bar) {
+    let patience = Patience::with_nvd(syncer.config);
+    if let Err(error) = syncer.downloader.fetch(&url, target, patience, bar) {
         if file.metadata()?.len() == 0 {
             drop(file);
             fs::remove_file(path)?;
