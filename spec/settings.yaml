@@ -19,7 +19,7 @@ settings:
     min: 0
     max: 3600000
   NVD_MAX_CONCURRENCY: {default: 1, min: 1, max: 64, anyEnvFile: true, description: Requests that one process has under way at once.}
-  NVD_REQUEST_TIMEOUT_MS: {default: 45000, min: 100, max: 600000, description: Time for one request and its body.}
+  NVD_REQUEST_TIMEOUT_MS: {default: 45000, min: 100, max: 600000, description: "Time for one request and its body. Unless this is set, a page of `sync` has 150 s."}
   NVD_STALE_AFTER_MS: {default: 5000, min: 100, max: 600000, description: How long a call waits for NVD's reply before it serves an expired copy.}
   NVD_MAX_RETRIES: {default: 4, min: 0, max: 20, anyEnvFile: true, description: Further attempts after a passing failure.}
   NVD_RETRY_BASE_DELAY_MS: {default: 1000, min: 0, max: 600000, anyEnvFile: true, description: "The first wait before a retry. It doubles each time, up to 30 s."}

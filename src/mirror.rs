@@ -57,7 +57,7 @@ use reader::{Reader, ReaderCache};
 use rusqlite::{Connection, OpenFlags};
 pub use search::{Order, PageRequest, SearchPage, SortPosition};
 pub use snapshot::Snapshot;
-pub use state::{LastSync, State, TableSummary};
+pub use state::{LastSync, State, TableSummary, WindowProgress};
 pub use table::Table;
 pub use writer::DamageCheck;
 pub use writer::Writer;

@@ -3,13 +3,13 @@
 
 mod records;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use rusqlite::Connection;
 
 use super::{
-    Changes, FIRST_YEAR, Feed, LoadError, Origin, State, Table, TableSummary,
+    Changes, FIRST_YEAR, Feed, LoadError, Origin, State, Table, TableSummary, Writer,
     addresses::TableAddresses,
     advisories::AdvisoryWriter,
     index::tie_of_id,
@@ -233,12 +233,8 @@ impl<'a> Load<'a> {
         feed: Feed,
         made_at: Moment,
     ) -> Result<u64, StoreError> {
-        let first_tie_of = |year: u16| tie_of_id(&format!("CVE-{year}-"));
-        let ties = match feed {
-            Feed::Modified => return Ok(0),
-            Feed::Year(FIRST_YEAR) => i64::MIN..first_tie_of(FIRST_YEAR + 1),
-            Feed::Year(year) => first_tie_of(year)..first_tie_of(year + 1),
-            Feed::Cpes | Feed::Matches => i64::MIN..i64::MAX,
+        let Some(ties) = ties_of(feed) else {
+            return Ok(0);
         };
         let sql = feed
             .table()
@@ -248,6 +244,40 @@ impl<'a> Load<'a> {
             .connection
             .query_row(&sql, parameters, |row| row.get(0))?;
         Ok(count as u64)
+    }
+}
+
+impl Writer {
+    /// Whether the mirror has a record of `feed` that last changed between these times.
+    pub fn has_change_between(
+        &self,
+        feed: Feed,
+        after: Moment,
+        before: Moment,
+    ) -> Result<bool, StoreError> {
+        let Some(ties) = ties_of(feed) else {
+            return Ok(false);
+        };
+        let sql = feed.table().sql(
+            "SELECT EXISTS (SELECT 1 FROM $_rows \
+             WHERE tie >= ?1 AND tie < ?2 AND modified > ?3 AND modified < ?4)",
+        );
+        let parameters = [ties.start, ties.end, after.millis(), before.millis()];
+        Ok(self
+            .connection
+            .query_row(&sql, parameters, |row| row.get(0))?)
+    }
+}
+
+/// Returns the values of `tie` that the feed's records have, or `None` if it has no records of its
+/// own.
+fn ties_of(feed: Feed) -> Option<Range<i64>> {
+    let first_tie_of = |year: u16| tie_of_id(&format!("CVE-{year}-"));
+    match feed {
+        Feed::Modified => None,
+        Feed::Year(FIRST_YEAR) => Some(i64::MIN..first_tie_of(FIRST_YEAR + 1)),
+        Feed::Year(year) => Some(first_tie_of(year)..first_tie_of(year + 1)),
+        Feed::Cpes | Feed::Matches => Some(i64::MIN..i64::MAX),
     }
 }
 

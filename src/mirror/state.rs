@@ -9,6 +9,7 @@ use std::{
     io,
 };
 
+pub use completeness::WindowProgress;
 use completeness::{Completeness, LoadedFeed};
 use nvd_mcp_arguments::Moment;
 use rusqlite::Connection;
@@ -46,6 +47,8 @@ pub struct State {
     pub wants_matches: bool,
     /// The last try to update each source, by the source's name.
     pub attempts: BTreeMap<String, Attempt>,
+    /// The windows of changes that a sync began to read from NVD's API, and did not finish.
+    pub unfinished_windows: BTreeMap<Table, WindowProgress>,
     /// The addresses that this process's settings name.
     #[serde(skip)]
     pub(super) addresses: Addresses,
@@ -142,6 +145,8 @@ impl State {
                 }
             }
         }
+        self.unfinished_windows
+            .retain(|_, window| !is_in_future(window.started_at));
         for feed in self.feeds.values_mut() {
             reset_if_in_future(&mut feed.as_of);
         }
@@ -178,7 +183,7 @@ mod tests {
         let expected = concat!(
             r#"{"generation":0,"tables":{},"feeds":{},"kev":null,"epss":null,"archives":{},"#,
             r#""other_archives":[],"wanted_archives":[],"table_addresses":{},"left_out":{},"#,
-            r#""last_sync":null,"wants_matches":false,"attempts":{}}"#
+            r#""last_sync":null,"wants_matches":false,"attempts":{},"unfinished_windows":{}}"#
         );
         let of_new_file: State = serde_json::from_str("{}").unwrap();
         assert_eq!(serde_json::to_string(&of_new_file).unwrap(), expected);

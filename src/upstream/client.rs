@@ -80,10 +80,17 @@ pub struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    /// Sends the request once, and parses the reply.
-    pub async fn get(&self, request: &Request) -> Result<Reply, Failure> {
+    /// Sends the request once, and parses the reply. `timeout` takes the place of the usual one.
+    pub async fn get(
+        &self,
+        request: &Request,
+        timeout: Option<Duration>,
+    ) -> Result<Reply, Failure> {
         let url = [self.client.base_url.as_str(), &request.target].concat();
         let mut builder = self.http.get(url).header("Accept", "application/json");
+        if let Some(timeout) = timeout {
+            builder = builder.timeout(timeout);
+        }
         if let Some(key) = &self.client.api_key {
             builder = builder.header("apiKey", key.header());
         }

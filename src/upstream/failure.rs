@@ -47,6 +47,12 @@ impl Failure {
     /// The message of an error about the API key starts with this text.
     pub const BAD_KEY: &str = "NVD refused the API key";
 
+    /// Whether the error says that NVD, or the gateway in front of it, ran out of time.
+    pub fn is_timeout(error: &ToolError) -> bool {
+        let status = error.detail("status").and_then(|status| status.as_u64());
+        error.code == Code::RequestTimeout || matches!(status, Some(504 | 524))
+    }
+
     /// Classifies a reply with a status other than 200.
     pub(super) fn refused(request: &Request, refusal: Refusal) -> Self {
         let status = refusal.status;
@@ -83,8 +89,10 @@ impl Failure {
             408 | 500.. => {
                 let explanation =
                     format!("NVD is unavailable (HTTP {status}{reason}). Try again later.");
+                let error =
+                    ToolError::new(Code::UpstreamUnavailable, explanation).with("status", status);
                 return Self {
-                    error: ToolError::new(Code::UpstreamUnavailable, explanation),
+                    error,
                     retry: Retry::Later(retry_after),
                 };
             }

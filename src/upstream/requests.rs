@@ -82,7 +82,7 @@ impl Upstream {
     ) -> Result<Arc<FetchedPage>, ToolError> {
         let priority = share.map_or(RequestPriority::Call, RequestPriority::Shared);
         let (request, reply) = self
-            .send_with_retries(status, make_request, priority)
+            .send_with_retries(status, make_request, priority, None)
             .await?;
         Ok(self.cache_reply(&request, reply, page_ttl).await)
     }
@@ -95,7 +95,22 @@ impl Upstream {
     ) -> Result<Reply, ToolError> {
         let unwatched = StatusSender::new(Status::default());
         let (_, reply) = self
-            .send_with_retries(&unwatched, || request, priority)
+            .send_with_retries(&unwatched, || request, priority, None)
+            .await?;
+        Ok(reply)
+    }
+
+    /// Does what [`Self::uncached`] does for a large page, which may take up to `timeout`. After a
+    /// time-out it is not sent again, because the caller had better ask for a smaller one.
+    pub async fn large_page(
+        &self,
+        request: Request,
+        priority: RequestPriority,
+        timeout: Duration,
+    ) -> Result<Reply, ToolError> {
+        let unwatched = StatusSender::new(Status::default());
+        let (_, reply) = self
+            .send_with_retries(&unwatched, || request, priority, Some(timeout))
             .await?;
         Ok(reply)
     }
@@ -107,6 +122,7 @@ impl Upstream {
         status: &StatusSender,
         make_request: impl FnOnce() -> Request,
         priority: RequestPriority,
+        large_page_timeout: Option<Duration>,
     ) -> Result<(Request, Reply), ToolError> {
         let announce_wait = |forecast: Forecast| {
             status.send_modify(|status| {
@@ -121,13 +137,14 @@ impl Upstream {
         loop {
             status.send_modify(|status| status.stage = Stage::Sending);
             tracing::debug!(name: "nvd_request", target = request.target, attempt = retries + 1);
-            let Failure { mut error, retry } = match connection.get(&request).await {
-                Ok(reply) => {
-                    *lock(&self.last_reply) = Instant::now();
-                    return Ok((request, reply));
-                }
-                Err(failure) => failure,
-            };
+            let Failure { mut error, retry } =
+                match connection.get(&request, large_page_timeout).await {
+                    Ok(reply) => {
+                        *lock(&self.last_reply) = Instant::now();
+                        return Ok((request, reply));
+                    }
+                    Err(failure) => failure,
+                };
             tracing::warn!(
                 name: "nvd_request_failed",
                 endpoint = request.endpoint.path,
@@ -144,7 +161,8 @@ impl Upstream {
                 }
             };
             drop(permit);
-            if retries == self.config.number(Setting::NvdMaxRetries) {
+            let is_too_slow = large_page_timeout.is_some() && Failure::is_timeout(&error);
+            if is_too_slow || retries == self.config.number(Setting::NvdMaxRetries) {
                 return Err(error);
             }
             let base_delay = self.config.millis(Setting::NvdRetryBaseDelayMs);

@@ -11,6 +11,7 @@ mod files;
 mod flaws;
 mod formats;
 mod osv_updates;
+mod outages;
 mod syncing;
 
 use std::fs;

@@ -6,17 +6,19 @@ mod changes;
 mod completeness;
 mod export;
 mod meta;
+mod outage;
 
+use bulk::FeedDates;
 use changes::{Update, Volume};
 pub use completeness::{feed_named, mark_whole_feeds};
 pub use meta::{Meta, MetaFile};
-use nvd_mcp_arguments::Moment;
+use nvd_mcp_arguments::{DAY_MS, Moment};
 
 use super::{Dataset, FileFormat, Freshness, Provider};
 use crate::{
     feeds::sync::Syncer,
     host::config::{Config, Setting},
-    mirror::{Feed, LoadError, State, Table},
+    mirror::{Feed, LoadError, State, Table, has_passed},
     text::words::counted,
 };
 
@@ -32,6 +34,10 @@ pub static PROVIDER: Provider = Provider {
     datasets: |state| Table::ALL.map(|table| dataset(state, table)).into(),
     freshness,
 };
+
+/// If the feeds leave the watermark further behind than this, some of them only look unchanged, and
+/// the API is asked for all changes since then.
+const MAX_UNCONFIRMED_MS: i64 = 7 * DAY_MS;
 
 fn dataset(state: &State, table: Table) -> Dataset {
     let holding = state.table_summary(table);
@@ -76,7 +82,7 @@ fn sync(syncer: &mut Syncer) -> Result<(), LoadError> {
 }
 
 /// Updates a table from the API's list of changes. It turns to the feeds when they are due, or when
-/// the API cannot bridge the gap.
+/// the API cannot bridge the gap or does not answer.
 fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
     // Replacing a table takes a large download, which one run with a mistaken setting must not
     // start.
@@ -87,26 +93,32 @@ fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
     }
     let noun = table.noun();
     let mut has_read_feeds = syncer.options.is_full || are_feeds_due(syncer, table);
+    let mut feed_dates = None;
     if has_read_feeds {
-        let outcome = bulk::sync_feeds(syncer, table);
-        syncer.record_outcome(noun, outcome)?;
+        feed_dates = sync_feeds(syncer, table)?;
     }
     if syncer.writer.state.is_from_elsewhere(table) {
         // No feed came from the new address. That has been reported, and the records from the old
         // address stay.
         return Ok(());
     }
-    let max_age_seconds = syncer.config.number(Setting::MirrorMaxAgeSeconds) as i64;
     while let Some(whole) = syncer.writer.state.table_summary(table).whole {
-        let age_seconds = Moment::now().since(whole.as_of) / 1000;
         // If the feeds leave the mirror old, only the API can help, however much it has to send.
-        let is_last_resort = has_read_feeds && age_seconds > max_age_seconds;
+        let is_old = syncer.config.is_old(whole.as_of);
+        let is_unconfirmed = whole.as_of.since(whole.watermark) > MAX_UNCONFIRMED_MS;
+        let is_last_resort = has_read_feeds && (is_old || is_unconfirmed);
         let volume = if is_last_resort {
             Volume::Unlimited
         } else {
             Volume::CheaperThanFeeds
         };
-        let reason = match changes::sync_changes(syncer, table, whole.watermark, volume)? {
+        let update = match changes::sync_changes(syncer, table, volume) {
+            Err(LoadError::Refused(reason)) => {
+                return do_without_api(syncer, table, feed_dates, &reason);
+            }
+            outcome => outcome?,
+        };
+        let reason = match update {
             Update::Done => break,
             Update::TooManyChanges(count) => {
                 format!("NVD has changed {count} {noun} since the last update")
@@ -129,11 +141,38 @@ fn sync_table(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
         syncer
             .progress
             .say(&format!("Turning to the feeds, as {reason}."));
-        let outcome = bulk::sync_feeds(syncer, table);
-        syncer.record_outcome(noun, outcome)?;
+        feed_dates = sync_feeds(syncer, table)?;
         has_read_feeds = true;
     }
     Ok(())
+}
+
+/// Loads a table's feeds, and records any failure. Returns their dates if none failed.
+fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<Option<FeedDates>, LoadError> {
+    bulk::sync_feeds(syncer, table).or_else(|error| {
+        syncer.record_outcome(table.noun(), Err(error))?;
+        Ok(None)
+    })
+}
+
+/// Turns to the feeds after the API has failed for `reason`. That is no failure of the sync if they
+/// leave the table fresh.
+fn do_without_api(
+    syncer: &mut Syncer,
+    table: Table,
+    feed_dates: Option<FeedDates>,
+    reason: &str,
+) -> Result<(), LoadError> {
+    let noun = table.noun();
+    let reason = reason.trim_end_matches('.');
+    let notice = format!("Turning to the feeds for {noun}, as the API failed: {reason}.");
+    syncer.progress.fail(&notice);
+    match outage::catch_up_from_feeds(syncer, table, feed_dates) {
+        Err(LoadError::Refused(of_feeds)) => Err(LoadError::Refused(format!(
+            "{reason}. The feeds did not make up for it: {of_feeds}"
+        ))),
+        outcome => outcome,
+    }
 }
 
 /// Whether a table is not yet whole, or has not been compared with its feeds for too long.
@@ -142,6 +181,5 @@ fn are_feeds_due(syncer: &Syncer, table: Table) -> bool {
         return true;
     };
     let interval = syncer.config.seconds(Setting::MirrorReconcileSeconds);
-    let elapsed_ms = Moment::now().since(whole.reconciled_at);
-    !(0..interval.as_millis() as i64).contains(&elapsed_ms)
+    has_passed(interval, whole.reconciled_at, Moment::now())
 }

@@ -21,6 +21,21 @@ pub struct Completeness {
     pub reconciled_at: Moment,
 }
 
+/// How far a window of changes had been read when it broke off.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WindowProgress {
+    /// The table's watermark, from which the window starts.
+    pub watermark: Moment,
+    /// When its first page was asked for. The table is as of this time once the window is read.
+    pub started_at: Moment,
+    /// How many of its rows have been stored.
+    pub rows: u64,
+    /// The id of the last of them.
+    pub last_id: String,
+    /// The latest `lastModified` among them.
+    pub newest: Moment,
+}
+
 /// A feed that was loaded to its end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LoadedFeed {
@@ -69,9 +84,27 @@ impl State {
         }
     }
 
+    /// Makes the CVEs as new as the `modified` feed, if that reaches back to `whole_until`, a time at
+    /// which the mirror had every change. Returns whether it does.
+    ///
+    /// The watermark stays, so that the API later confirms what only the feeds have vouched for.
+    pub fn extend_by_modified_feed(&mut self, whole_until: Moment) -> bool {
+        let Some(made_at) = self.loaded_feed(Feed::Modified).map(|feed| feed.as_of) else {
+            return false;
+        };
+        match self.whole_mut(Table::Cves) {
+            Some(whole) if made_at.since(whole_until) <= MODIFIED_FEED_REACH_MS => {
+                whole.as_of = whole.as_of.max(made_at);
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// Forgets that the table is whole, and that any of its feeds were loaded.
     pub(in crate::mirror) fn forget_completeness(&mut self, table: Table) {
         self.tables.entry(table).or_default().whole = None;
+        self.unfinished_windows.remove(&table);
         self.feeds
             .retain(|name, _| !Feed::is_named_for(name, table));
     }

@@ -84,9 +84,9 @@ fn neither_an_empty_window_nor_a_broken_one_moves_the_watermark() {
     );
     assert_eq!(source_status(&setup, "cves")["asOf"], as_of);
     setup.run_to(0, &["sync"]);
-    let mut starts = window_starts(&nvd);
-    starts.dedup();
-    assert_eq!(starts.len(), 1, "{starts:?}");
+    // These are the empty window, two pages of the broken one, and the rest of it.
+    let starts = window_starts(&nvd);
+    assert_eq!(starts[..4], [starts[0].as_str(); 4]);
     assert_eq!(source_status(&setup, "cves")["records"], 1001 + fillers());
     setup.run_to(0, &["sync"]);
     assert!(window_starts(&nvd)[0] > starts[0]);

@@ -139,12 +139,20 @@ impl Mock {
     /// Feeds of these CVEs, made at that time.
     pub fn publish(&self, cves: &[Value], made_at: i64) {
         for (stem, json) in yearly_feeds(cves, made_at) {
-            self.serve(
-                &format!("/feeds/json/cve/2.0/{stem}.meta"),
-                meta(&json, made_at),
-            );
-            self.serve(&format!("/feeds/json/cve/2.0/{stem}.json.gz"), gzip(&json));
+            self.serve_feed(&stem, &json, made_at);
         }
+    }
+
+    /// One feed of CVEs with its `.meta` file. `name` is a year, or `modified`.
+    pub fn publish_feed(&self, name: &str, cves: &[Value], made_at: i64) {
+        let json = envelope("cve", cves, made_at);
+        self.serve_feed(&format!("nvdcve-2.0-{name}"), &json, made_at);
+    }
+
+    fn serve_feed(&self, stem: &str, json: &[u8], made_at: i64) {
+        let path = format!("/feeds/json/cve/2.0/{stem}");
+        self.serve(&format!("{path}.meta"), meta(json, made_at));
+        self.serve(&format!("{path}.json.gz"), gzip(json));
     }
 
     /// `kind` is `cpe` or `cpematch`.

@@ -1,6 +1,7 @@
 //! Downloads and loads the bulk feeds of a table, except those whose checksum has not changed.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     io::{self, Seek},
     path::PathBuf,
@@ -29,6 +30,9 @@ const PACKING_OVERHEAD_BYTES: u64 = 1 << 20;
 const MAX_FEED_BYTES: u64 = 16 << 30;
 /// One feed can be broken by itself. When this many in a row do not come, the server is down.
 const UNREACHABLE_FEEDS_IN_AN_OUTAGE: usize = 3;
+
+/// When NVD made each of a table's feeds.
+pub type FeedDates = BTreeMap<Feed, Moment>;
 
 /// NVD publishes each feed in both forms.
 #[derive(Clone, Copy)]
@@ -73,16 +77,17 @@ fn configured_url(syncer: &Syncer, feed: Feed, ending: &str) -> String {
     )
 }
 
-/// Brings every feed of a table into the mirror. The table counts as reconciled if none fails.
-pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
+/// Brings every feed of a table into the mirror. If none fails, the table counts as reconciled, and
+/// the result has the date of each feed.
+pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<Option<FeedDates>, LoadError> {
     let started_at = Moment::now();
     let earlier_failures = syncer.failure_count();
     let metas = fetch_metas(syncer, table, started_at)?;
-    let newest = metas
+    let dates: FeedDates = metas
         .iter()
-        .map(|(_, meta)| meta.made_at)
-        .max()
-        .unwrap_or_default();
+        .map(|(feed, meta)| (*feed, meta.made_at))
+        .collect();
+    let newest = dates.values().copied().max().unwrap_or_default();
     if syncer.options.is_full {
         // Records that are still without a valid id are noted again as they come.
         syncer.writer.update_state(|state| {
@@ -93,25 +98,9 @@ pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
     let mut failures = FeedFailures::default();
     for (feed, meta) in metas {
         let min_as_of = min_as_of(feed, newest, started_at);
-        let mark = syncer.writer.state.loaded_feed(feed);
-        let loaded_sha256 = mark.and_then(|mark| mark.sha256.as_ref());
-        if loaded_sha256 == Some(&meta.sha256) && !syncer.options.is_full {
-            unchanged += 1;
-            let as_of = meta.made_at.max(min_as_of);
-            syncer
-                .writer
-                .update_state(|state| state.record_loaded_feed(feed, as_of, Some(meta.sha256)))?;
-            continue;
-        }
-        let mut outcome = load_feed(syncer, feed, &meta, Packing::Gzip, min_as_of);
-        if let Err(DownloadError::Other(LoadError::Refused(_))) = outcome {
-            // NVD's files and their checksum are at times out of step, and one form can be stale or
-            // damaged while the other is sound. So the checksum is fetched again, with the zip.
-            outcome = fetch_meta(syncer, feed)
-                .and_then(|meta| load_feed(syncer, feed, &meta, Packing::Zip, min_as_of));
-        }
-        match outcome {
-            Ok(changes) => {
+        match sync_feed(syncer, feed, meta, min_as_of) {
+            Ok(None) => unchanged += 1,
+            Ok(Some(changes)) => {
                 failures.note_success();
                 syncer.progress.say(&format!("{feed}: {changes}"));
             }
@@ -124,14 +113,54 @@ pub fn sync_feeds(syncer: &mut Syncer, table: Table) -> Result<(), LoadError> {
             "Feeds of {noun} that have not changed: {unchanged}"
         ));
     }
-    if syncer.failure_count() == earlier_failures {
-        syncer.writer.update_state(|state| {
-            if let Some(whole) = state.whole_mut(table) {
-                whole.reconciled_at = started_at;
-            }
-        })?;
+    if syncer.failure_count() > earlier_failures {
+        return Ok(None);
+    }
+    syncer.writer.update_state(|state| {
+        if let Some(whole) = state.whole_mut(table) {
+            whole.reconciled_at = started_at;
+        }
+    })?;
+    Ok(Some(dates))
+}
+
+/// Brings the feed of the last eight days' changes into the mirror.
+pub fn sync_modified_feed(syncer: &mut Syncer) -> Result<(), LoadError> {
+    let feed = Feed::Modified;
+    let outcome =
+        fetch_meta(syncer, feed).and_then(|meta| sync_feed(syncer, feed, meta, Moment::MIN));
+    match outcome.map_err(DownloadError::into_problem)? {
+        Some(changes) => syncer.progress.say(&format!("{feed}: {changes}")),
+        None => syncer.progress.say(&format!("{feed}: unchanged")),
     }
     Ok(())
+}
+
+/// Loads the edition of a feed that `meta` describes. Returns `None` if the mirror already has it.
+fn sync_feed(
+    syncer: &mut Syncer,
+    feed: Feed,
+    meta: Meta,
+    min_as_of: Moment,
+) -> Result<Option<Changes>, DownloadError> {
+    let mark = syncer.writer.state.loaded_feed(feed);
+    let loaded_sha256 = mark.and_then(|mark| mark.sha256.as_ref());
+    if loaded_sha256 == Some(&meta.sha256) && !syncer.options.is_full {
+        let as_of = meta.made_at.max(min_as_of);
+        syncer
+            .writer
+            .update_state(|state| state.record_loaded_feed(feed, as_of, Some(meta.sha256)))?;
+        return Ok(None);
+    }
+    match load_feed(syncer, feed, &meta, Packing::Gzip, min_as_of) {
+        // NVD's files and their checksum are at times out of step, and one form can be stale or
+        // damaged while the other is sound. So the checksum is fetched again, with the zip.
+        Err(DownloadError::Other(LoadError::Refused(_))) => {
+            let meta = fetch_meta(syncer, feed)?;
+            load_feed(syncer, feed, &meta, Packing::Zip, min_as_of).map(Some)
+        }
+        outcome => outcome.map(Some),
+    }
 }
 
 /// Returns the time up to which a feed counts as current even if its own date is older. `newest` is
