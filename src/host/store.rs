@@ -3,6 +3,7 @@
 
 mod error;
 mod header;
+mod sharing;
 
 use std::{
     fs, io,
@@ -276,7 +277,12 @@ impl Store {
     /// Connects to the file, and migrates it if it has had fewer than `min_version` migrations.
     fn connect(&self, path: &Path, min_version: usize) -> Result<Connection, OpenError> {
         let mut connection = Connection::open(path)?;
-        connection.busy_timeout(self.busy_timeout)?;
+        let is_shared = sharing::is_in_shared_folder(path);
+        connection.busy_timeout(if is_shared {
+            self.busy_timeout.max(sharing::MIN_BUSY_TIMEOUT)
+        } else {
+            self.busy_timeout
+        })?;
         // Without this, a page whose list of cells is damaged is searched as if nothing were wrong.
         connection.pragma_update(None, "cell_size_check", true)?;
         // Until the file is known to be ours, closing must not write its log into it.
@@ -295,10 +301,14 @@ impl Store {
         }
         // The log is turned on after the first commit, so that the application id is in the file
         // itself and not in its log.
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
-             PRAGMA journal_size_limit = 8388608;",
-        )?;
+        if is_shared {
+            sharing::use_rollback_journal(&connection)?;
+        } else {
+            connection.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
+                 PRAGMA journal_size_limit = 8388608;",
+            )?;
+        }
         Ok(connection)
     }
 

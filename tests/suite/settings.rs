@@ -294,3 +294,29 @@ fn a_ca_is_trusted_if_the_environment_names_it_and_not_if_dotenv_does() {
         ]
     );
 }
+
+/// The address is loopback, in a spelling that is proxied.
+#[test]
+fn a_socks_proxy_is_asked_for_the_connection() {
+    use std::io::{Read, Write};
+
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let setup = Setup::new("https://[::ffff:127.0.0.1]:1")
+        .set(
+            "ALL_PROXY",
+            &format!("socks5h://{}", proxy.local_addr().unwrap()),
+        )
+        .set("NVD_MAX_RETRIES", "0");
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        // RFC 1928: the greeting, the choice of no authentication, and the start of a request.
+        let (mut stream, _) = proxy.accept().unwrap();
+        let (mut greeting, mut request) = ([0; 3], [0; 2]);
+        stream.read_exact(&mut greeting).unwrap();
+        stream.write_all(&[5, 0]).unwrap();
+        stream.read_exact(&mut request).unwrap();
+        sender.send((greeting, request)).unwrap();
+    });
+    setup.start().summary(&id(1)).error("UPSTREAM_UNAVAILABLE");
+    assert_eq!(receiver.try_recv(), Ok(([5, 1, 0], [5, 1])));
+}

@@ -427,3 +427,34 @@ fn reconciling_undoes_an_import_of_an_older_copy_and_of_one_dated_in_the_future(
         ["Flaw number 1 in Widget.", "Flaw number 2 in Widget."]
     );
 }
+
+#[test]
+fn no_database_in_a_shared_folder_uses_a_write_ahead_log() {
+    let (nvd, setup) = synced(&cves(1));
+    let use_all_files = || {
+        let mut server = setup.start();
+        server
+            .call("nvd_get_cve_history", json!({"cveId": id(1)}))
+            .ok();
+        server.stop();
+        setup.run_to(0, &["sync"]);
+        setup.run_to(0, &["keys", "list"]);
+    };
+    // SQLite's header has 2 at this place for a write-ahead log, and 1 for a rollback journal.
+    let versions = || {
+        ["mirror", "nvd", "state"]
+            .map(|name| fs::read(setup.path(&format!("data/{name}.sqlite"))).unwrap()[18])
+    };
+    setup.key("first", &[]);
+    use_all_files();
+    assert_eq!(versions(), [2; 3]);
+
+    setup.write("data/shared-between-machines", "");
+    use_all_files();
+    assert_eq!(versions(), [1; 3]);
+    let mut server = setup.start();
+    assert_eq!(search(&mut server, json!({})), ids([1]));
+    nvd.set("cves", vec![changed(2, 0, "New.")]);
+    setup.run_to(0, &["sync"]);
+    assert_eq!(search(&mut server, json!({})), ids([1, 2]));
+}
