@@ -10,6 +10,7 @@ mod demo;
 mod files;
 mod flaws;
 mod formats;
+mod month;
 mod osv_updates;
 mod outages;
 mod syncing;

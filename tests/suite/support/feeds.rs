@@ -157,11 +157,15 @@ impl Mock {
 
     /// `kind` is `cpe` or `cpematch`.
     pub fn publish_chunked(&self, kind: &str, item: &str, records: &[Value]) {
+        self.publish_chunked_at(kind, item, records, hours_ago(1));
+    }
+
+    pub fn publish_chunked_at(&self, kind: &str, item: &str, records: &[Value], made_at: i64) {
         let (stem, json) = (
             format!("/feeds/json/{kind}/2.0/nvd{kind}-2.0"),
-            envelope(item, records, hours_ago(1)),
+            envelope(item, records, made_at),
         );
-        self.serve(&format!("{stem}.meta"), meta(&json, hours_ago(1)));
+        self.serve(&format!("{stem}.meta"), meta(&json, made_at));
         self.serve(
             &format!("{stem}.tar.gz"),
             tarred(&[(&format!("chunks/nvd{kind}-2.0-chunk-00001.json"), &json)]),
