@@ -1,6 +1,10 @@
 # Settings of `nvd-mcp serve`.
 
 settings:
+  NVD_MCP_KEY:
+    anyEnvFile: true
+    description: A team server's key, for `sync --from`. Sent only to that server.
+    unset: no key
   HTTP_MAX_BODY_BYTES: {default: 1048576, min: 1024, max: 16777216, anyEnvFile: true, description: The largest request body.}
   HTTP_READ_TIMEOUT_MS: {default: 10000, min: 100, max: 600000, anyEnvFile: true, description: "Time for a request's headers to arrive, and again for its body. Idle connections close after it too."}
   HTTP_MAX_CONNECTIONS: {default: 512, min: 1, max: 1000000, anyEnvFile: true, description: "Requests worked on at once; further ones get 503. With 64 more connections open, a new one closes the longest idle."}

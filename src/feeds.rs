@@ -3,6 +3,7 @@
 //! [`providers`] has a file for each downloadable source. [`sync`], [`import`] and [`export`] hold
 //! what the sources share.
 
+pub mod bundle;
 pub mod demo;
 pub mod export;
 pub mod import;

@@ -3,6 +3,7 @@
 //! A request goes from `connections` to `request`, which applies the `guard` and hands it to the
 //! handler of its route.
 
+mod bundles;
 mod capacity;
 mod connections;
 mod downloads;
@@ -17,6 +18,7 @@ mod state;
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
+use bundles::Bundles;
 pub use guard::{Guard, parse_allowed_host, parse_allowed_origin};
 pub use routes::MCP_PATH;
 use state::ServerState;
@@ -92,6 +94,7 @@ pub async fn serve(service: Arc<Service>, options: Options) -> Result<(), StartE
         );
     }
     let server = Arc::new(ServerState {
+        bundles: Bundles::new(&service.config),
         gateway: Gateway::new(service),
         access: Arc::new(access),
         guard: options.guard,

@@ -16,21 +16,27 @@ use super::{
 };
 use crate::{
     feeds::{
-        export, import,
-        sync::{self, RuntimeBridge},
+        bundle, export, import,
+        sync::{self, RuntimeBridge, TeamServer},
     },
-    host::{config::Mode, progress::Progress::Terminal, store::StoreError},
+    host::{
+        config::{ApiKey, BaseUrl, Config, Mode},
+        progress::Progress::Terminal,
+        store::StoreError,
+    },
     mirror::{DamageCheck, LoadError, Mirror, Writer},
     model::Ecosystem,
     portfolio::{Portfolio, StateAccess},
     scan,
+    text::words::distinct,
     tools::Service,
     upstream::limiter::RequestPriority,
 };
 
 const SYNC_AFTER_HELP: &str = "Examples:
   nvd-mcp sync
-  nvd-mcp sync --osv npm,PyPI";
+  nvd-mcp sync --osv npm,PyPI
+  nvd-mcp sync --from https://nvd.example.org";
 
 const IMPORT_AFTER_HELP: &str = "Example:
   nvd-mcp import feeds/ known_exploited_vulnerabilities.json npm/all.zip";
@@ -79,6 +85,20 @@ pub struct SyncFlags {
     /// Check the mirror for damage, and load every feed again
     #[arg(long)]
     full: bool,
+
+    /// Take everything from this team server, with the key in NVD_MCP_KEY
+    #[arg(long, value_name = "URL", value_parser = parse_team_url)]
+    from: Option<BaseUrl>,
+}
+
+/// Reads a team server's address, also as an MCP client's configuration has it.
+fn parse_team_url(typed: &str) -> Result<BaseUrl, String> {
+    let typed = typed.trim().trim_end_matches('/');
+    let root = ["/v1/mcp", bundle::PATH, "/v1"]
+        .iter()
+        .find_map(|path| typed.strip_suffix(path));
+    BaseUrl::parse(root.unwrap_or(typed))
+        .map_err(|reason| format!("it {reason}, such as https://nvd.example.org"))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -89,6 +109,8 @@ enum MirrorCommandError {
         "sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import."
     )]
     SyncWhileOffline,
+    #[error("NVD_MCP_KEY has characters that a key cannot have. Copy it again.")]
+    MalformedKey,
     #[error("Stopped: {cause}. What was loaded before is kept.")]
     Stopped { cause: String },
     #[error("There is no mirror to export. Run `nvd-mcp sync` first.")]
@@ -156,6 +178,10 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
     let upstream = service.source.upstream.clone();
     let portfolio = service.portfolio.clone();
     let bridge = RuntimeBridge::new(CancellationToken::new());
+    let from = flags
+        .from
+        .map(|url| team_server(url, &service.config))
+        .transpose()?;
     run_blocking(move || {
         let mut ecosystems = flags.osv.concat();
         ecosystems.extend(ecosystems_of_profiles(&portfolio));
@@ -163,7 +189,8 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
             priority: RequestPriority::Call,
             adds_matches: flags.matches,
             is_full: flags.full,
-            ecosystems,
+            ecosystems: distinct(ecosystems),
+            from,
         };
         let damage_check = if flags.full {
             DamageCheck::WholeFile
@@ -179,6 +206,16 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
         }
     })
     .await
+}
+
+fn team_server(url: BaseUrl, config: &Config) -> Result<TeamServer, MirrorCommandError> {
+    let bearer = |key: &String| ApiKey::parse(&format!("Bearer {key}"));
+    let key = config.team_key.as_ref().map(bearer).transpose();
+    let key = key.map_err(|_| MirrorCommandError::MalformedKey)?;
+    Ok(TeamServer {
+        url,
+        authorization: key.map(|key| key.header()),
+    })
 }
 
 /// Lists the ecosystems that the profiles' files use. If the profiles cannot be read, it says so

@@ -27,8 +27,7 @@ pub fn run(
     fs::create_dir_all(folder)?;
     let exporter = Exporter {
         snapshot,
-        folder,
-        on_written,
+        destination: Destination::Folder { folder, on_written },
     };
     // The sources go in the table's order, except that EPSS, with a file for each day, goes last.
     let providers = PROVIDERS
@@ -43,18 +42,30 @@ pub fn run(
 /// An export in progress, through which each source reads the mirror and writes its files.
 pub(super) struct Exporter<'a> {
     pub snapshot: &'a Snapshot<'a>,
-    folder: &'a Path,
-    on_written: &'a dyn Fn(&str, usize),
+    pub destination: Destination<'a>,
+}
+
+/// Where the files of an export go.
+pub(super) enum Destination<'a> {
+    Folder {
+        folder: &'a Path,
+        on_written: &'a dyn Fn(&str, usize),
+    },
+    /// The function takes each file's name and content. It compresses them all together.
+    Bundle(&'a dyn Fn(&str, &[u8]) -> io::Result<()>),
 }
 
 impl Exporter<'_> {
-    /// Compresses the text that `write` produces into the file `{name}.gz`.
-    pub fn write_gzip(
+    /// Writes the text that `write` produces. In a folder, it is compressed into `{name}.gz`.
+    pub fn write_text(
         &self,
         name: &str,
         records: usize,
         write: impl FnOnce(&mut dyn Write) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
+        if let Destination::Bundle(_) = self.destination {
+            return self.write_file(name, records, write);
+        }
         self.write_file(&format!("{name}.gz"), records, |file| {
             let encoder = GzBuilder::new()
                 .filename(name)
@@ -74,14 +85,23 @@ impl Exporter<'_> {
         &self,
         name: &str,
         records: usize,
-        write: impl FnOnce(&File) -> Result<(), StoreError>,
+        write: impl FnOnce(&mut dyn Write) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        let partial_path = self.folder.join(format!(".{name}.part"));
-        let file = File::create(&partial_path)?;
-        write(&file)?;
-        file.sync_all()?;
-        fs::rename(partial_path, self.folder.join(name))?;
-        (self.on_written)(name, records);
+        match self.destination {
+            Destination::Folder { folder, on_written } => {
+                let partial_path = folder.join(format!(".{name}.part"));
+                let mut file = File::create(&partial_path)?;
+                write(&mut file)?;
+                file.sync_all()?;
+                fs::rename(partial_path, folder.join(name))?;
+                on_written(name, records);
+            }
+            Destination::Bundle(add_member) => {
+                let mut content = Vec::new();
+                write(&mut content)?;
+                add_member(name, &content)?;
+            }
+        }
         Ok(())
     }
 }

@@ -49,6 +49,9 @@ pub struct Provider {
     pub(super) edition_for_scans: Option<fn(&State) -> Option<&Edition>>,
     /// Writes the mirror's copy as files that `import` reads.
     pub(super) export: fn(&Exporter) -> Result<(), StoreError>,
+    /// Whether a team server sends all of that export whenever the source has changed. NVD's records
+    /// and OSV's advisories are sent one by one instead.
+    pub(super) is_bundled_whole: bool,
     /// Lists what the mirror holds of the source, for `nvd_status`.
     pub datasets: fn(&State) -> Vec<Dataset>,
     /// Says how new the mirror's copy is and whether that is too old, for `doctor`.

@@ -8,6 +8,7 @@ mod download;
 mod resumption;
 mod single_file;
 mod supply;
+mod team;
 mod watch;
 
 use std::{
@@ -25,6 +26,7 @@ pub(super) use download::{Patience, Target};
 use nvd_mcp_arguments::Moment;
 pub(super) use resumption::{PartialDownload, Resumption};
 pub use supply::{Shortage, Supplied, download_for_scan, shortage};
+pub use team::TeamServer;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 pub use watch::{DownloadProgress, DownloadWatch};
@@ -49,6 +51,8 @@ pub struct SyncOptions {
     pub is_full: bool,
     /// The ecosystems whose OSV archives to mirror from now on, besides those that are there.
     pub ecosystems: Vec<Ecosystem>,
+    /// The team server to take all data from, in place of the publishers.
+    pub from: Option<TeamServer>,
 }
 
 impl SyncOptions {
@@ -59,6 +63,7 @@ impl SyncOptions {
             adds_matches: false,
             is_full: false,
             ecosystems: Vec::new(),
+            from: None,
         }
     }
 }
@@ -103,7 +108,7 @@ pub fn run(
     run_providers(PROVIDERS, writer, upstream, bridge, options)
 }
 
-/// Does what [`run`] does, for only these sources. The problems that the others last had still count.
+/// Does what [`run`] does, for only these sources.
 fn run_providers(
     providers: &[&Provider],
     writer: &mut Writer,
@@ -133,19 +138,14 @@ fn run_providers(
         _ => Progress::Terminal,
     };
     let mut syncer = Syncer::new(writer, upstream, bridge, options, progress);
-    for provider in providers {
-        syncer.sync_provider(provider)?;
-    }
-    // Advisories from an earlier OSV_BASE_URL are kept until all of them have been replaced.
-    if syncer.options.is_full && syncer.failures.is_empty() {
-        syncer.writer.remove_advisories_of_other_addresses()?;
-    }
-    last_sync.finished = true;
-    for provider in PROVIDERS {
-        if let Some(attempt) = writer.state.attempts.get(provider.name) {
-            last_sync.problems.extend(attempt.problems.clone());
+    last_sync.problems = match syncer.options.from.clone() {
+        Some(server) => {
+            team::sync(&mut syncer, &server)?;
+            syncer.failures
         }
-    }
+        None => syncer.sync_from_publishers(providers)?,
+    };
+    last_sync.finished = true;
     writer.update_state(|state| state.last_sync = Some(last_sync.clone()))?;
     Ok(last_sync.problems)
 }
@@ -180,13 +180,30 @@ impl<'a> Syncer<'a> {
             config: &upstream.config,
             upstream,
             bridge,
-            downloader: Downloader::new(&upstream.config, bridge),
+            downloader: Downloader::new(&upstream.config, bridge, options.from.clone()),
             options,
             progress,
             watch: DownloadWatch::new(progress),
             is_for_scan: false,
             failures: Vec::new(),
         }
+    }
+
+    /// Syncs these sources, and returns the problems that any source had when it was last tried.
+    fn sync_from_publishers(&mut self, providers: &[&Provider]) -> Result<Vec<String>, LoadError> {
+        for provider in providers {
+            self.sync_provider(provider)?;
+        }
+        // Advisories from an earlier OSV_BASE_URL are kept until all of them have been replaced.
+        if self.options.is_full && self.failures.is_empty() {
+            self.writer.remove_advisories_of_other_addresses()?;
+        }
+        let attempts = &self.writer.state.attempts;
+        Ok(PROVIDERS
+            .iter()
+            .filter_map(|provider| attempts.get(provider.name))
+            .flat_map(|attempt| attempt.problems.clone())
+            .collect())
     }
 
     /// Syncs one source, and records how that went, so that each has its own time to be tried again.

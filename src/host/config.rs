@@ -64,6 +64,8 @@ pub struct Config {
     /// Whether the user gave each setting a value, indexed by [`Setting`].
     are_set: Vec<bool>,
     pub api_key: Option<ApiKey>,
+    /// The key for a team server, as it was given. Only `sync --from` checks and uses it.
+    pub team_key: Option<String>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
     pub paths: FilePaths,
@@ -116,6 +118,7 @@ impl Config {
                 .map(|declared| variables.get(declared.name).is_some())
                 .collect(),
             api_key,
+            team_key: variables.text(Setting::NvdMcpKey).map(str::to_owned),
             cursor_secret,
             log_level,
             paths: places,

@@ -23,9 +23,14 @@ use crate::host::{
 
 /// The mirror gets this many threads, and so does the state file.
 pub const THREADS_FOR_A_DATABASE: usize = 8;
-/// The number of the runtime's blocking threads. With every queue hung, and a download and a sync
+/// This many ecosystems are downloaded at once for the checks that wait for them.
+pub const THREADS_FOR_DOWNLOADS: usize = 4;
+/// This many bundles for `sync --from` are written at once, and as many are read.
+pub const THREADS_FOR_BUNDLES: usize = 2;
+/// The number of the runtime's blocking threads. With every queue hung, and the downloads and a sync
 /// too, eight are left for parsing.
-pub const BLOCKING_THREADS: usize = 2 * THREADS_FOR_A_DATABASE + 12;
+pub const BLOCKING_THREADS: usize =
+    2 * THREADS_FOR_A_DATABASE + THREADS_FOR_DOWNLOADS + 2 * THREADS_FOR_BUNDLES + 11;
 /// A disk or a download that finishes nothing for this long is taken to be stalled.
 pub const STALLED_AFTER: Duration = Duration::from_secs(2);
 const MAX_PATIENT_CALLS: u64 = 100;

@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use http_body_util::{BodyExt, Either};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
@@ -109,12 +110,18 @@ async fn serve_connection(
         return;
     };
     let read_timeout = server.config().millis(Setting::HttpReadTimeoutMs);
-    let stall_detector = &StallDetector::default();
+    let stall_detector = &Arc::new(StallDetector::default());
     let service = service_fn(|request| async move {
         stall_detector.note_request_boundary();
         let response = request::answer(server, connection, local_address.ip(), request).await;
         stall_detector.note_request_boundary();
-        Ok::<_, Infallible>(response)
+        Ok::<_, Infallible>(response.map(|body| match body {
+            Either::Left(whole) => Either::Left(whole),
+            Either::Right(stream) => {
+                let stall_detector = stall_detector.clone();
+                Either::Right(stream.inspect_frame(move |_| stall_detector.note_piece_sent()))
+            }
+        }))
     });
     let mut http = pin!(
         http1::Builder::new()
@@ -150,7 +157,12 @@ impl StallDetector {
         self.boundaries.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Completes once no request has been worked on for a whole `interval`.
+    /// Records that the client is taking a long response, in a way that keeps the count odd or even.
+    fn note_piece_sent(&self) {
+        self.boundaries.fetch_add(2, Ordering::Relaxed);
+    }
+
+    /// Completes once no request has been worked on, and no piece has been sent, for a whole `interval`.
     async fn stalled_for(&self, interval: Duration) {
         loop {
             let before = self.boundaries.load(Ordering::Relaxed);

@@ -1,8 +1,8 @@
 //! Builds HTTP responses, and gives each error its status.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, io};
 
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Either, Full, combinators::UnsyncBoxBody};
 use hyper::{
     StatusCode,
     body::{Body, Bytes},
@@ -13,8 +13,12 @@ use crate::model::error::{Code, ToolError, whole_seconds};
 
 pub const JSON: &str = "application/json";
 
-/// A response whose whole body is in memory. The server sends no streams.
+/// A response whose whole body is in memory.
 pub type Response = hyper::Response<Full<Bytes>>;
+/// A body that is sent while it is read from a file. Only the mirror is sent so.
+pub type Stream = UnsyncBoxBody<Bytes, io::Error>;
+/// A response of either kind.
+pub type AnyResponse = hyper::Response<Either<Full<Bytes>, Stream>>;
 
 pub fn empty(status: StatusCode) -> Response {
     let mut response = Response::default();

@@ -3,7 +3,7 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::{BodyExt, Either, LengthLimitError, Limited};
 use hyper::{
     HeaderMap, Method, Request, StatusCode,
     body::{Body, Bytes, Incoming},
@@ -14,9 +14,10 @@ use serde_json::{Map, Value};
 use tokio::time::timeout;
 
 use super::{
+    bundles,
     capacity::{Connection, RequestSlot},
     downloads, mcp, openapi,
-    reply::{self, Response},
+    reply::{self, AnyResponse, Response},
     rest,
     routes::{MCP_PATH, OPENAPI_PATH, Route},
     state::ServerState,
@@ -42,7 +43,7 @@ pub async fn answer(
     connection: &Arc<Connection>,
     local_address: IpAddr,
     request: Request<Incoming>,
-) -> Response {
+) -> AnyResponse {
     let route = Route::of(request.uri().path());
     let guarded = match route {
         // A load balancer checks health under any name.
@@ -50,11 +51,13 @@ pub async fn answer(
         _ => server.guard.check(request.headers(), local_address),
     };
     let mut response = match &guarded {
-        Err(error) => reply::error(error),
-        Ok(Some(_)) if request.method() == Method::OPTIONS => preflight(&route, request.headers()),
+        Err(error) => reply::error(error).map(Either::Left),
+        Ok(Some(_)) if request.method() == Method::OPTIONS => {
+            preflight(&route, request.headers()).map(Either::Left)
+        }
         Ok(_) => match answer_route(server, connection, &route, request).await {
             Ok(response) => response,
-            Err(error) => reply::error(&error),
+            Err(error) => reply::error(&error).map(Either::Left),
         },
     };
     add_general_headers(&mut response, &route);
@@ -72,7 +75,7 @@ async fn answer_route(
     connection: &Arc<Connection>,
     route: &Route,
     request: Request<Incoming>,
-) -> Result<Response, ToolError> {
+) -> Result<AnyResponse, ToolError> {
     let (head, body) = request.into_parts();
     match route {
         Route::Unknown => {
@@ -87,7 +90,14 @@ async fn answer_route(
             Err(ToolError::new(Code::MethodNotAllowed, message))
         }
         // This takes no slot, so that a busy server is not mistaken for a dead one.
-        Route::Health => Ok(reply::json(StatusCode::OK, r#"{"status":"ok"}"#)),
+        Route::Health => Ok(reply::json(StatusCode::OK, r#"{"status":"ok"}"#).map(Either::Left)),
+        Route::Mirror => {
+            let client = authenticate(server, &head.headers, Via::Rest).await?;
+            let slot = connection.take_slot()?;
+            let start = bundles::answer(server, &head, slot);
+            let response = server.gateway.send_mirror(&client, start).await?;
+            Ok(response.map(Either::Right))
+        }
         Route::OpenApi => {
             authenticate(server, &head.headers, Via::Rest).await?;
             let slot = connection.take_slot()?;
@@ -187,13 +197,13 @@ async fn read_body(config: &Config, body: Incoming) -> Result<Bytes, ToolError> 
 
 /// Ties a slot to a response's bytes, which hyper drops once it has sent them. Until then, the
 /// connection is not evicted.
-async fn hold_until_sent(slot: RequestSlot, response: Response) -> Response {
+async fn hold_until_sent(slot: RequestSlot, response: Response) -> AnyResponse {
     let (head, body) = response.into_parts();
     let unsent = UnsentBody {
         bytes: reply::body_bytes(body).await,
         _slot: slot,
     };
-    Response::from_parts(head, Bytes::from_owner(unsent).into())
+    AnyResponse::from_parts(head, Either::Left(Bytes::from_owner(unsent).into()))
 }
 
 struct UnsentBody {
@@ -251,7 +261,7 @@ fn preflight(route: &Route, request_headers: &HeaderMap) -> Response {
 }
 
 /// Adds the headers that every response has, and those that its status calls for.
-fn add_general_headers(response: &mut Response, route: &Route) {
+fn add_general_headers(response: &mut AnyResponse, route: &Route) {
     let status = response.status();
     let headers = response.headers_mut();
     headers.append(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));

@@ -3,7 +3,10 @@
 use hyper::Method;
 use percent_encoding::percent_decode_str;
 
-use crate::model::catalog::{TOOLS, Tool};
+use crate::{
+    feeds::bundle,
+    model::catalog::{TOOLS, Tool},
+};
 
 /// The routes that the spec gives to tools are relative to this.
 pub const API_ROOT: &str = "/v1";
@@ -25,6 +28,7 @@ pub enum Route {
     Download {
         token: String,
     },
+    Mirror,
     OpenApi,
     Metrics,
     #[strum(serialize = "healthz")]
@@ -48,6 +52,7 @@ impl Route {
         match path.trim_end_matches('/') {
             MCP_PATH => Self::Mcp,
             OPENAPI_PATH => Self::OpenApi,
+            bundle::PATH => Self::Mirror,
             "/metrics" => Self::Metrics,
             "/healthz" => Self::Health,
             path if let Some(link) = path.strip_prefix(DOWNLOADS_PATH) => {
@@ -79,6 +84,7 @@ impl Route {
     pub fn allowed_methods(&self) -> &'static str {
         match self {
             Self::Mcp => "POST",
+            Self::Mirror => "GET",
             Self::Rest(endpoints) => {
                 let takes_get = endpoints.iter().any(|endpoint| endpoint.method == "GET");
                 let takes_post = endpoints.iter().any(|endpoint| endpoint.method == "POST");

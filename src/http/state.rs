@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use super::{downloads::DownloadLinks, guard::Guard};
+use super::{bundles::Bundles, downloads::DownloadLinks, guard::Guard};
 use crate::{
     host::config::{Config, Setting},
     model::error::{Code, ToolError},
@@ -17,6 +17,7 @@ pub struct ServerState {
     pub gateway: Gateway,
     pub access: Arc<Access>,
     pub guard: Guard,
+    pub bundles: Bundles,
     pub download_links: Arc<DownloadLinks>,
 }
 

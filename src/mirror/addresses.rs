@@ -98,6 +98,18 @@ fn unused_data_notice(nouns: &[String], mismatches: &[Mismatch], command: &str) 
 }
 
 impl State {
+    /// Returns the addresses that the settings name, which decide what a reader sees, as one text.
+    pub fn addresses_in_use(&self) -> String {
+        let Addresses {
+            api,
+            feeds,
+            kev,
+            epss,
+            osv,
+        } = &self.addresses;
+        [api, feeds, kev, epss, osv].map(String::as_str).join(" ")
+    }
+
     /// Returns whether the table's downloads came from another address than the settings name.
     pub fn is_from_elsewhere(&self, table: Table) -> bool {
         !self.table_mismatches(table).is_empty()

@@ -12,6 +12,7 @@ use super::{
     Changes, FIRST_YEAR, Feed, LoadError, Origin, State, Table, TableSummary, Writer,
     addresses::TableAddresses,
     advisories::AdvisoryWriter,
+    generations,
     index::tie_of_id,
     intake::{Batch, RecordBatch, WriteQueue},
     kev,
@@ -149,6 +150,7 @@ impl<'a> Load<'a> {
         }
         terms::keep_only(self.connection, table, &imported)?;
 
+        generations::forget_all(self.connection, self.state)?;
         self.state.forget_completeness(table);
         self.state.table_addresses.remove(&table);
         self.state.left_out.remove(&table);

@@ -130,6 +130,7 @@ impl Reader {
         })?;
         Ok(Snapshot {
             state,
+            revision,
             connection,
             unpacker: &self.unpacker,
             cache: &self.cache,

@@ -25,6 +25,8 @@ use crate::{
 pub struct Snapshot<'a> {
     /// The state, without the data that was downloaded from other addresses.
     pub state: Arc<State>,
+    /// A random number that every commit changes.
+    pub revision: i64,
     pub(super) connection: &'a Connection,
     pub(super) unpacker: &'a RefCell<Unpacker>,
     pub(super) cache: &'a ReaderCache,

@@ -9,8 +9,9 @@ use std::{
     io,
 };
 
+use completeness::Completeness;
+pub(super) use completeness::LoadedFeed;
 pub use completeness::WindowProgress;
-use completeness::{Completeness, LoadedFeed};
 use nvd_mcp_arguments::Moment;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,8 @@ pub struct State {
     pub attempts: BTreeMap<String, Attempt>,
     /// The windows of changes that a sync began to read from NVD's API, and did not finish.
     pub unfinished_windows: BTreeMap<Table, WindowProgress>,
+    /// For each team server's address, what its last bundle said to ask with next time.
+    pub team_cursors: BTreeMap<String, String>,
     /// The addresses that this process's settings name.
     #[serde(skip)]
     pub(super) addresses: Addresses,
@@ -183,7 +186,7 @@ mod tests {
         let expected = concat!(
             r#"{"generation":0,"tables":{},"feeds":{},"kev":null,"epss":null,"archives":{},"#,
             r#""other_archives":[],"wanted_archives":[],"table_addresses":{},"left_out":{},"#,
-            r#""last_sync":null,"wants_matches":false,"attempts":{},"unfinished_windows":{}}"#
+            r#""last_sync":null,"wants_matches":false,"attempts":{},"unfinished_windows":{},"team_cursors":{}}"#
         );
         let of_new_file: State = serde_json::from_str("{}").unwrap();
         assert_eq!(serde_json::to_string(&of_new_file).unwrap(), expected);

@@ -16,7 +16,8 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::{
     Addresses, Changes, FORMAT, Intake, Load, LoadError, Origin, STATEMENT_CACHE_CAPACITY, State,
-    Table, advisories, file_store, intake, load::newest_change, terms, verify, wanted::WantedData,
+    Table, advisories, file_store, generations, intake, load::newest_change, terms, verify,
+    wanted::WantedData,
 };
 use crate::{
     host::{
@@ -277,6 +278,7 @@ impl Writer {
         let mut state = read_corrected_state(&transaction, &self.state.addresses)?;
         let outcome = work(&transaction, &mut state)?;
         state.write(&transaction)?;
+        generations::note(&transaction, &state)?;
         transaction.commit()?;
         self.state = state;
         self.save_wanted_data();

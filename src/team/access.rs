@@ -14,7 +14,7 @@ use verifier::{VerifiedKey, Verifier};
 use crate::{
     host::{config::Config, state::StateFile},
     model::{
-        catalog::Tool,
+        catalog::Effect,
         error::{Code, ToolError},
     },
     team::{
@@ -221,20 +221,23 @@ impl RemoteClient {
         self.key().is_none_or(|key| key.has_scope(scope))
     }
 
-    /// Checks that the client's key has the tool's scope, and counts one call at `now` against the
-    /// key's daily limit. A call that is refused is not counted.
-    pub(super) fn authorize(&self, tool: &Tool, now: Moment) -> Result<(), ToolError> {
+    /// Checks that the client's key has the scope that `name` needs, and counts one call with this
+    /// effect at `now` against the key's daily limit. A call that is refused is not counted.
+    pub(super) fn authorize(
+        &self,
+        name: &str,
+        scope: &str,
+        effect: Effect,
+        now: Moment,
+    ) -> Result<(), ToolError> {
         let (Some(accounts), Some(key)) = (&self.access.accounts, self.key()) else {
             return Ok(());
         };
-        if !key.has_scope(tool.scope) {
-            let message = format!(
-                "this key cannot use {}: missing scope {}",
-                tool.name, tool.scope
-            );
-            return Err(ToolError::new(Code::MissingScope, message).with("scope", tool.scope));
+        if !key.has_scope(scope) {
+            let message = format!("this key cannot use {name}: missing scope {scope}");
+            return Err(ToolError::new(Code::MissingScope, message).with("scope", scope));
         }
-        accounts.allowances.charge(key, tool.effect, now)
+        accounts.allowances.charge(key, effect, now)
     }
 
     /// Describes the client to a tool's handler.

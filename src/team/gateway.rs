@@ -10,11 +10,19 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    model::{catalog::Tool, error::ToolError},
+    model::{
+        catalog::{Effect, Tool},
+        error::ToolError,
+    },
     source::ProgressUpdate,
     team::access::RemoteClient,
     tools::{Caller, Payload, Service},
 };
+
+/// The name that a download of the mirror has in the activity and the metrics.
+const MIRROR: &str = "mirror";
+/// The mirror holds the same public data that the tools of this scope answer from.
+const MIRROR_SCOPE: &str = "nvd:read";
 
 /// The transports' way to the tools. Clones share the service and shut down together.
 #[derive(Clone)]
@@ -83,6 +91,21 @@ impl Gateway {
         self.shutting_down.cancel();
     }
 
+    /// Runs `start`, which begins to send the mirror to a client, as one read of that client's key.
+    pub async fn send_mirror<T>(
+        &self,
+        client: &RemoteClient,
+        start: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError> {
+        let mut record = CallRecord::begin(client, &ToolCall::new(MIRROR, Ok(Map::new())));
+        let outcome = match record.authorize(MIRROR, MIRROR_SCOPE, Effect::Read) {
+            Ok(()) => start.await,
+            Err(error) => Err(error),
+        };
+        record.failure = outcome.as_ref().err().map(|error| error.code);
+        outcome
+    }
+
     /// Answers a call: finds the tool among the chosen toolsets, applies the key's scopes and
     /// daily limits, checks the arguments and runs the handler.
     ///
@@ -105,9 +128,7 @@ impl Gateway {
                 let mut caller = match &mut record {
                     None => Caller::default(),
                     Some(record) => {
-                        record.tool = Some(tool);
-                        record.client.authorize(tool, record.began_at)?;
-                        record.charged = Some(tool.effect);
+                        record.authorize(tool.name, tool.scope, tool.effect)?;
                         record.client.as_caller()
                     }
                 };

@@ -27,7 +27,7 @@ use crate::{
     feeds::sync::{self, DownloadWatch, RuntimeBridge, Shortage, Supplied},
     host::{
         config::{Config, Setting},
-        disk_queue::{STALLED_AFTER, max_waiting_calls},
+        disk_queue::{STALLED_AFTER, THREADS_FOR_DOWNLOADS, max_waiting_calls},
         locks::lock,
         progress::Progress,
     },
@@ -49,6 +49,8 @@ const FAILURE_IS_NEWS_FOR: Duration = Duration::from_secs(15 * 60);
 pub struct Downloads {
     /// The latest download of each ecosystem, which may have ended.
     latest: Mutex<BTreeMap<Ecosystem, Download>>,
+    /// Further downloads wait here, where that takes no thread.
+    threads: Arc<Semaphore>,
     /// Limits how many calls may wait until their own deadline for a slow download.
     long_waits: Semaphore,
 }
@@ -73,6 +75,7 @@ impl Downloads {
     pub fn new(config: &Config) -> Self {
         Self {
             latest: Mutex::default(),
+            threads: Arc::new(Semaphore::new(THREADS_FOR_DOWNLOADS)),
             long_waits: Semaphore::new(max_waiting_calls(config)),
         }
     }
@@ -172,7 +175,9 @@ impl Downloads {
                 its_watch,
             )
         };
+        let threads = self.threads.clone();
         let flight = Flight::start(|_| async move {
+            let _thread = threads.acquire().await;
             spawn_blocking(work)
                 .await
                 .map_err(|_| ToolError::internal())?

@@ -10,6 +10,7 @@ mod demo;
 mod files;
 mod flaws;
 mod formats;
+mod from_team;
 mod month;
 mod osv_updates;
 mod outages;

@@ -25,6 +25,7 @@ pub static PROVIDER: Provider = Provider {
     sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Epss, |state| &mut state.epss),
     edition_for_scans: Some(|state| state.epss.as_ref()),
     export,
+    is_bundled_whole: true,
     datasets: |state| vec![Dataset::of_edition("epss", state.epss.as_ref())],
     freshness: |state, _| vec![Freshness::of_edition(PROVIDER.name, state.epss.as_ref())],
 };
@@ -199,7 +200,7 @@ fn export(exporter: &Exporter) -> Result<(), StoreError> {
             rows.extend(exporter.snapshot.epss_scores_dated(date)?);
         }
         let name = format!("epss_scores-{}.csv", latest.day());
-        exporter.write_gzip(&name, rows.len(), |out| {
+        exporter.write_text(&name, rows.len(), |out| {
             writeln!(out, "#score_date:{latest}\ncve,epss,percentile")?;
             for (id, score, percentile) in &rows {
                 writeln!(out, "{id},{score},{percentile}")?;

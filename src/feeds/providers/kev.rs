@@ -16,6 +16,7 @@ pub static PROVIDER: Provider = Provider {
     sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Kev, |state| &mut state.kev),
     edition_for_scans: Some(|state| state.kev.as_ref()),
     export,
+    is_bundled_whole: true,
     datasets: |state| vec![Dataset::of_edition("kev", state.kev.as_ref())],
     freshness: |state, _| vec![Freshness::of_edition(PROVIDER.name, state.kev.as_ref())],
 };
@@ -27,7 +28,7 @@ fn export(exporter: &Exporter) -> Result<(), StoreError> {
     let entries = exporter.snapshot.kev_entries()?;
     let released = edition.released;
     let count = entries.len();
-    exporter.write_gzip("known_exploited_vulnerabilities.json", count, |out| {
+    exporter.write_text("known_exploited_vulnerabilities.json", count, |out| {
         writeln!(
             out,
             r#"{{"dateReleased":"{released}","count":{count},"vulnerabilities":["#

@@ -31,6 +31,7 @@ pub static PROVIDER: Provider = Provider {
     sync,
     edition_for_scans: None,
     export: export::write_tables,
+    is_bundled_whole: false,
     datasets: |state| Table::ALL.map(|table| dataset(state, table)).into(),
     freshness,
 };

@@ -35,6 +35,7 @@ pub static PROVIDER: Provider = Provider {
     sync,
     edition_for_scans: None,
     export: export::write_advisories,
+    is_bundled_whole: false,
     datasets,
     freshness,
 };

@@ -1,5 +1,5 @@
 //! Downloads a file: with retries, through redirects, and on from where an earlier try broke off.
-//! These requests carry no API key. Every function here blocks.
+//! These requests never carry NVD's API key. Every function here blocks.
 
 use std::{
     collections::HashMap,
@@ -13,12 +13,13 @@ use reqwest::{
     Client, Response, StatusCode,
     header::{self, HeaderMap, HeaderName},
 };
+use serde_json::Value;
 use thiserror::Error;
 use tokio_util::bytes::Bytes;
 use url::Url;
 
 use super::{
-    RuntimeBridge,
+    RuntimeBridge, TeamServer,
     resumption::{KeptPart, Resumption},
 };
 use crate::{
@@ -31,6 +32,7 @@ use crate::{
 };
 
 const MAX_REDIRECTS: usize = 5;
+const MAX_REASON_BYTES: usize = 500;
 
 /// Why a file was not downloaded and loaded.
 #[derive(Debug, Error)]
@@ -157,7 +159,7 @@ pub struct FileStart {
 
 /// Checks with one request that the file at `url` is there, without reading its body.
 pub fn probe(config: &Config, bridge: &RuntimeBridge, url: &str) -> Result<(), DownloadError> {
-    let response = Downloader::new(config, bridge).get(url, &HeaderMap::new())?;
+    let response = Downloader::new(config, bridge, None).get(url, &HeaderMap::new())?;
     match response.status() {
         StatusCode::OK => Ok(()),
         status => Err(DownloadError::refused(describe_status(url, status))),
@@ -168,14 +170,21 @@ pub fn probe(config: &Config, bridge: &RuntimeBridge, url: &str) -> Result<(), D
 pub struct Downloader<'a> {
     config: &'a Config,
     bridge: &'a RuntimeBridge,
+    /// The only server that is sent a key.
+    team_server: Option<TeamServer>,
     clients_by_origin: Mutex<HashMap<String, Client>>,
 }
 
 impl<'a> Downloader<'a> {
-    pub fn new(config: &'a Config, bridge: &'a RuntimeBridge) -> Self {
+    pub fn new(
+        config: &'a Config,
+        bridge: &'a RuntimeBridge,
+        team_server: Option<TeamServer>,
+    ) -> Self {
         Self {
             config,
             bridge,
+            team_server,
             clients_by_origin: Mutex::default(),
         }
     }
@@ -303,7 +312,7 @@ impl<'a> Downloader<'a> {
                 return Err(DownloadError::Transient(describe_status(url, status)));
             }
             StatusCode::NOT_MODIFIED if target.etag.is_some() => return Ok(None),
-            status => return Err(patience.error_for(url, status)),
+            _ => return Err(self.refusal(url, response, patience)),
         };
         // Bytes of another edition must be gone before the new ETag is noted.
         target.file.set_len(start)?;
@@ -313,6 +322,30 @@ impl<'a> Downloader<'a> {
         bar.set_length(length.unwrap_or(0));
         self.save_body(url, response, start, target, bar)?;
         Ok(Some(served))
+    }
+
+    /// Makes the error for a response without a file. A team server's own reason is passed on.
+    fn refusal(&self, url: &str, mut response: Response, patience: Patience) -> DownloadError {
+        let status = response.status();
+        let error = patience.error_for(url, status);
+        if self.team_server.is_none() {
+            return error;
+        }
+        let body = self.next_chunk(url, &mut response).ok().flatten();
+        let body: Value = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
+        let Some(message) = body["message"].as_str() else {
+            return error;
+        };
+        let message =
+            message[..message.floor_char_boundary(MAX_REASON_BYTES)].trim_end_matches('.');
+        let reason = format!("{}: {message}", describe_status(url, status));
+        match status {
+            StatusCode::UNAUTHORIZED => DownloadError::refused(format!(
+                "{reason}. `sync --from` takes its key from NVD_MCP_KEY"
+            )),
+            StatusCode::SERVICE_UNAVAILABLE => DownloadError::Transient(reason),
+            _ => DownloadError::refused(reason),
+        }
     }
 
     /// Writes a response's body into the target's file, from the offset `start` on.
@@ -369,7 +402,16 @@ impl<'a> Downloader<'a> {
             }
             may_be_loopback = origin.is_loopback;
             let client = self.client_for(&origin)?;
-            let request = client.get(url.clone()).headers(headers.clone());
+            let mut request = client.get(url.clone()).headers(headers.clone());
+            // A redirect must not take the key to another host.
+            if let Some(server) = &self.team_server
+                && let Some(authorization) = &server.authorization
+                && url
+                    .as_str()
+                    .starts_with(&format!("{}/", server.url.as_str()))
+            {
+                request = request.header(header::AUTHORIZATION, authorization);
+            }
             let response = self
                 .bridge
                 .wait(async { request.send().await })?

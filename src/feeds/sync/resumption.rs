@@ -81,6 +81,17 @@ impl PartialDownload {
         Some((received, self.read_note()?.length?))
     }
 
+    /// Deletes a download that has failed before its first byte.
+    pub fn remove_if_empty(&self) {
+        if self
+            .path
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() == 0)
+        {
+            self.remove();
+        }
+    }
+
     /// Deletes the file and its note. What cannot be deleted is overwritten by the next download.
     pub fn remove(&self) {
         let _ = fs::remove_file(self.note_path());

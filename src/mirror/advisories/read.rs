@@ -12,7 +12,7 @@ use super::{
 use crate::{
     host::store::StoreError,
     mirror::{
-        Snapshot,
+        LastNumbers, Snapshot,
         load::outranks,
         lookup::{CheckedIndex, damaged_index},
     },
@@ -86,6 +86,26 @@ impl Snapshot<'_> {
             }
             None => BTreeSet::from_iter(self.select_column("SELECT n FROM advisories", [])?),
         };
+        self.those_in_use(numbers)
+    }
+
+    /// Returns the numbers of the advisories that have come or changed `since`.
+    pub fn advisory_numbers_since(&self, since: &LastNumbers) -> Result<Vec<i64>, StoreError> {
+        let sql = "SELECT n FROM advisories WHERE n > ? ORDER BY n";
+        let numbers: Vec<i64> = self.select_column(sql, [since.of_advisories()])?;
+        // Damage can hide rows of the table without an error, but not from its index as well.
+        let sql = "SELECT count(*) FROM advisories INDEXED BY sqlite_autoindex_advisories_1 \
+                   WHERE id >= '' AND +n > ?";
+        let indexed: i64 = self
+            .connection
+            .query_row(sql, [since.of_advisories()], |row| row.get(0))?;
+        if indexed != numbers.len() as i64 {
+            return Err(damaged_index());
+        }
+        self.those_in_use(numbers)
+    }
+
+    fn those_in_use(&self, numbers: impl IntoIterator<Item = i64>) -> Result<Vec<i64>, StoreError> {
         let mut in_use = Vec::new();
         for number in numbers {
             if self.id_if_in_use(number)?.is_some() {

@@ -6,7 +6,9 @@ use rusqlite::{Connection, params};
 use super::{PackedAdvisory, StoredAdvisory, address_tag, parse_stored, terms_of};
 use crate::{
     host::store::StoreError,
-    mirror::{Changes, Origin, State, frame::Unpacker, load::outranks, lookup::damaged_index},
+    mirror::{
+        Changes, Origin, State, frame::Unpacker, generations, load::outranks, lookup::damaged_index,
+    },
     model::{Advisory, Ecosystem},
 };
 
@@ -131,8 +133,9 @@ impl<'a> AdvisoryWriter<'a> {
 /// relies on it.
 pub(in crate::mirror) fn remove_copies_without_address(
     connection: &Connection,
-    state: &State,
+    state: &mut State,
 ) -> Result<(), StoreError> {
+    generations::forget_all(connection, state)?;
     let has_archive_without_address = |ecosystem: Ecosystem| {
         let mut archives = state.all_archives();
         archives.any(|(name, archive)| name == ecosystem.name() && archive.address.is_none())
@@ -154,6 +157,7 @@ pub(in crate::mirror) fn remove_other_addresses(
     state
         .other_archives
         .retain(|(_, archive)| archive.address.is_none());
+    generations::forget_all(connection, state)?;
     // `char(10)` is the line break that starts a tag.
     let sql = "SELECT id FROM advisories WHERE instr(id, char(10)) AND NOT instr(id, ?1)";
     remove_selected(connection, state, sql, |_| true)

@@ -7,8 +7,8 @@ use nvd_mcp_arguments::Moment;
 use super::ToolCall;
 use crate::{
     model::{
-        catalog::{Effect, Tool},
-        error::Code,
+        catalog::Effect,
+        error::{Code, ToolError},
     },
     team::{access::RemoteClient, keys::activity::RecordedCall},
 };
@@ -19,11 +19,11 @@ const MAX_RECORDED_CHARACTERS: usize = 500;
 /// client has disconnected is counted too.
 pub struct CallRecord<'a> {
     pub client: &'a RemoteClient,
-    pub began_at: Moment,
-    /// The tool, once the name has been found among those on offer.
-    pub tool: Option<&'static Tool>,
+    began_at: Moment,
+    /// The name, once it has been found among those on offer.
+    known_name: Option<&'static str>,
     /// The daily limit that the call counts against, once it has been authorized.
-    pub charged: Option<Effect>,
+    charged: Option<Effect>,
     /// How the call failed, or `None` if it succeeded. Until it ends, it counts as cancelled.
     pub failure: Option<Code>,
     stopwatch: Instant,
@@ -38,13 +38,26 @@ impl<'a> CallRecord<'a> {
         Self {
             client,
             began_at: Moment::now(),
-            tool: None,
+            known_name: None,
             charged: None,
             failure: Some(Code::RequestCancelled),
             stopwatch: Instant::now(),
             requested_name: call.name,
             arguments: truncated(&serde_json::to_string(&arguments).unwrap_or_default()),
         }
+    }
+
+    /// Applies the key's scopes and daily limits to the call, which has turned out to be for `name`.
+    pub fn authorize(
+        &mut self,
+        name: &'static str,
+        scope: &str,
+        effect: Effect,
+    ) -> Result<(), ToolError> {
+        self.known_name = Some(name);
+        self.client.authorize(name, scope, effect, self.began_at)?;
+        self.charged = Some(effect);
+        Ok(())
     }
 }
 
@@ -57,7 +70,7 @@ impl Drop for CallRecord<'_> {
             None => "ok".to_owned(),
         };
         // A label must never be the client's own text, or clients could add series without limit.
-        let tool_label = self.tool.map_or("unknown", |tool| tool.name);
+        let tool_label = self.known_name.unwrap_or("unknown");
         let access = self.client.access();
         access
             .metrics

@@ -46,7 +46,7 @@ fn write_feed(
         .records_between(table, [first_id, end_id])?;
     let count = records.len();
     let endpoint = table.endpoint();
-    exporter.write_gzip(&format!("{feed}.json"), count, |out| {
+    exporter.write_text(&format!("{feed}.json"), count, |out| {
         write!(
             out,
             r#"{{"resultsPerPage":{count},"startIndex":0,"totalResults":{count},"#
@@ -71,7 +71,7 @@ fn write_lines(exporter: &Exporter, table: Table, first_id: &str) -> Result<(), 
     if count == 0 {
         return Ok(());
     }
-    exporter.write_gzip(&format!("{}.jsonl", table.name()), count, |out| {
+    exporter.write_text(&format!("{}.jsonl", table.name()), count, |out| {
         for json in records {
             writeln!(out, "{}", json?)?;
         }

@@ -50,11 +50,10 @@ pub fn sync_archive(
     let fetched = syncer
         .downloader
         .fetch(&url, target, patience, &syncer.watch.bar);
-    let outcome = match fetched {
-        Err(error) if file.metadata()?.len() > 0 => return Err(error.into_problem()),
-        Err(error) => Err(DownloadError::into_problem(error)),
-        Ok(None) => note_unchanged(syncer, ecosystem, started_at),
-        Ok(Some(served)) => {
+    partial.remove_if_empty();
+    let outcome = match fetched.map_err(DownloadError::into_problem)? {
+        None => note_unchanged(syncer, ecosystem, started_at),
+        Some(served) => {
             let etag = served.etag;
             let download = ArchiveDownload { started_at, etag };
             load(syncer, ecosystem, &url, file, download, listed_ids)

@@ -32,7 +32,7 @@ pub fn write_advisories(exporter: &Exporter) -> Result<(), StoreError> {
     if remaining.is_empty() {
         return Ok(());
     }
-    exporter.write_gzip("advisories.jsonl", remaining.len(), |out| {
+    exporter.write_text("advisories.jsonl", remaining.len(), |out| {
         for &number in &remaining {
             writeln!(out, "{}", snapshot.advisory(number)?)?;
         }
