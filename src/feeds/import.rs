@@ -5,6 +5,7 @@
 
 mod error;
 mod json;
+mod layer;
 mod limits;
 mod stream;
 mod unpack;

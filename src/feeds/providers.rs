@@ -63,8 +63,12 @@ impl Provider {
     /// chosen where requests go, so the default one is then not used.
     pub fn fallback_url<'a>(&self, config: &'a Config) -> Option<&'a str> {
         let setting = self.fallback_setting?;
-        let is_wanted = config.is_set(setting) || !config.is_set(self.url_setting);
-        is_wanted.then(|| config.url(setting).as_str())
+        self.may_use(setting, |setting| config.is_set(setting))
+            .then(|| config.url(setting).as_str())
+    }
+
+    fn may_use(&self, fallback_setting: Setting, is_set: impl Fn(Setting) -> bool) -> bool {
+        is_set(fallback_setting) || !is_set(self.url_setting)
     }
 }
 
@@ -146,6 +150,21 @@ mod tests {
     use itertools::Itertools;
 
     use super::*;
+
+    #[test]
+    fn kevs_default_copy_is_used_only_with_its_default_address() {
+        for (set, expected) in [
+            (&[][..], true),
+            (&["KEV_URL"], false),
+            (&["KEV_URL", "KEV_FALLBACK_URL"], true),
+        ] {
+            let is_set = |setting: Setting| set.contains(&setting.name());
+            assert_eq!(
+                kev::PROVIDER.may_use(Setting::KevFallbackUrl, is_set),
+                expected
+            );
+        }
+    }
 
     #[test]
     fn each_source_has_a_name_and_a_url_setting_of_its_own() {

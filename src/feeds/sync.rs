@@ -5,6 +5,7 @@
 
 mod background;
 mod download;
+mod failure;
 mod resumption;
 mod single_file;
 mod supply;
@@ -21,8 +22,10 @@ use std::{
 
 pub use background::keep_fresh;
 use download::Downloader;
-pub use download::{DownloadError, probe};
-pub(super) use download::{Patience, Target};
+pub(super) use download::Target;
+pub use download::probe;
+pub use failure::DownloadError;
+pub(super) use failure::Patience;
 use nvd_mcp_arguments::Moment;
 pub(super) use resumption::{PartialDownload, Resumption};
 pub use supply::{Shortage, Supplied, download_for_scan, shortage};

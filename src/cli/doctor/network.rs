@@ -96,21 +96,30 @@ fn check_api(service: &Service, response: &ApiResponse) -> Check {
 /// Checks that one file of a source can be downloaded.
 async fn check_provider(service: &Service, provider: &Provider) -> Check {
     let url = (provider.probe_url)(service.config.url(provider.url_setting).as_str());
-    let probe = {
-        let config = service.config.clone();
-        let bridge = RuntimeBridge::new(CancellationToken::new());
-        let url = url.clone();
-        spawn_blocking(move || sync::probe(&config, &bridge, &url))
+    let Err(cause) = probe(service, &url).await else {
+        return Check::new(provider.name, Outcome::Ok, format!("{url} answers."));
     };
-    let cause = match probe.await {
-        Ok(Ok(())) => return Check::new(provider.name, Outcome::Ok, format!("{url} answers.")),
-        Ok(Err(error)) => error.to_string(),
-        Err(panic) => panic.to_string(),
-    };
+    if let Some(fallback_url) = provider.fallback_url(&service.config)
+        && probe(service, fallback_url).await.is_ok()
+    {
+        let details = format!("{cause}. Its copy at {fallback_url} answers, and is used instead.");
+        return Check::new(provider.name, Outcome::Warning, details);
+    }
     let details = format!(
         "{cause}. Sync and scans download it. Check the network, HTTPS_PROXY, SSL_CERT_FILE \
          and {}.",
         provider.url_setting.name()
     );
     Check::new(provider.name, Outcome::Failed, details)
+}
+
+/// Fails with the cause if the file at `url` cannot be downloaded.
+async fn probe(service: &Service, url: &str) -> Result<(), String> {
+    let config = service.config.clone();
+    let bridge = RuntimeBridge::new(CancellationToken::new());
+    let url = url.to_owned();
+    match spawn_blocking(move || sync::probe(&config, &bridge, &url)).await {
+        Ok(outcome) => outcome.map_err(|error| error.to_string()),
+        Err(panic) => Err(panic.to_string()),
+    }
 }

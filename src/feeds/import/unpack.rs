@@ -15,12 +15,13 @@ use sha2::{Digest, Sha256};
 use super::{
     Contents, Document, Head, ImportError,
     json::{self, JsonText},
+    layer::{Layer, Packing},
     limits::Budget,
     zip,
 };
 use crate::{
-    feeds::providers::{FileFormat, PROVIDERS, kev, nvd::feed_named},
-    mirror::{Feed, Intake, LoadError},
+    feeds::providers::{FileFormat, PROVIDERS, kev},
+    mirror::{Intake, LoadError},
     text::encoding::decoding,
 };
 
@@ -34,73 +35,6 @@ const MAX_LAYERS: usize = 6;
 const MAX_BROKEN_MEMBERS: usize = 100;
 /// A member that is smaller than this is first tried as a single advisory.
 const SMALL_MEMBER_BYTES: usize = 1 << 20;
-
-/// A way in which files are packed.
-#[derive(Debug, PartialEq)]
-enum Packing {
-    Gzip,
-    Zip,
-    Tar,
-}
-
-impl Packing {
-    /// Recognises a packing by its magic bytes. Returns `None` for anything else.
-    fn of(head: &[u8]) -> Option<Self> {
-        if head.starts_with(b"\x1f\x8b") {
-            Some(Self::Gzip)
-        } else if head.starts_with(b"PK\x03\x04") {
-            Some(Self::Zip)
-        } else if head
-            .get(257..)
-            .is_some_and(|rest| rest.starts_with(b"ustar"))
-        {
-            Some(Self::Tar)
-        } else {
-            None
-        }
-    }
-}
-
-/// Where in a file some bytes are: the file itself, or something that is packed inside it.
-#[derive(Clone, Copy)]
-struct Layer<'a> {
-    name: &'a str,
-    /// The feed that this layer is named for, or else the nearest layer around it.
-    feed: Option<Feed>,
-    is_in_archive: bool,
-    depth: usize,
-}
-
-impl<'a> Layer<'a> {
-    /// Returns the layer that is the file of this name.
-    fn outermost(name: &'a str) -> Self {
-        Self {
-            name,
-            feed: feed_named(name),
-            is_in_archive: false,
-            depth: 0,
-        }
-    }
-
-    /// Returns the layer that is packed inside this one under the name `path`.
-    fn inner(self, path: &'a str) -> Self {
-        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        Self {
-            name,
-            feed: feed_named(name).or(self.feed),
-            is_in_archive: self.is_in_archive,
-            depth: self.depth + 1,
-        }
-    }
-
-    /// Returns the layer of this archive's member at `path`.
-    fn member(self, path: &'a str) -> Self {
-        Self {
-            is_in_archive: true,
-            ..self.inner(path)
-        }
-    }
-}
 
 /// Reads one file, however it is packed, and hands the data in it to the mirror.
 pub struct Unpacker<'a> {
@@ -416,16 +350,6 @@ impl<R: Read> Read for HashingReader<'_, R> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn packing_is_recognised_by_its_magic_bytes() {
-        let tar_header = [&[0; 257][..], b"ustar\0"].concat();
-        assert_eq!(Packing::of(&tar_header), Some(Packing::Tar));
-        assert_eq!(Packing::of(b"\x1f\x8b\x08"), Some(Packing::Gzip));
-        assert_eq!(Packing::of(b"PK\x03\x04\x14"), Some(Packing::Zip));
-        assert_eq!(Packing::of(b"ustar"), None);
-        assert_eq!(Packing::of(b""), None);
-    }
 
     #[test]
     fn what_file_managers_leave_behind_is_skipped() {

@@ -16,17 +16,17 @@ use crate::host::{locks::open_or_create, store::with_suffix};
 /// What shows that the bytes in a download's file belong to the file that the server has.
 pub enum Resumption<'a> {
     /// A checksum will show it afterwards, so it is safe to go on after any bytes.
-    ByChecksum,
+    Checksum,
     /// The ETag shows it, which is remembered only during this download.
-    ByEtag,
+    Etag,
     /// The ETag shows it, which is kept with this file for later runs.
-    ByKeptEtag(&'a PartialDownload),
+    KeptEtag(&'a PartialDownload),
 }
 
 impl Resumption<'_> {
     /// Returns the ETag with which an earlier run got the bytes of the file from `url`.
     pub(super) fn earlier_etag(&self, url: &str) -> Option<String> {
-        let Self::ByKeptEtag(partial) = self else {
+        let Self::KeptEtag(partial) = self else {
             return None;
         };
         partial.read_note().filter(|note| note.url == url)?.etag
@@ -39,7 +39,7 @@ impl Resumption<'_> {
         etag: &Option<String>,
         length: Option<u64>,
     ) -> io::Result<()> {
-        let Self::ByKeptEtag(partial) = self else {
+        let Self::KeptEtag(partial) = self else {
             return Ok(());
         };
         let note = Note {
@@ -121,7 +121,7 @@ impl KeptPart {
     pub fn of(target: &Target, etag: Option<&str>) -> io::Result<Self> {
         let bytes = target.file.metadata()?.len();
         Ok(match (&target.resumption, etag) {
-            (Resumption::ByChecksum, _) => Self { bytes, etag: None },
+            (Resumption::Checksum, _) => Self { bytes, etag: None },
             // A weak ETag does not promise the same bytes.
             (_, Some(etag)) if bytes > 0 && !etag.starts_with("W/") => Self {
                 bytes,

@@ -100,7 +100,7 @@ impl SingleFile<'_> {
         let target = Target {
             file: &mut file,
             max_bytes: MAX_FILE_BYTES,
-            resumption: Resumption::ByEtag,
+            resumption: Resumption::Etag,
             etag,
         };
         let outcome = syncer.downloader.fetch(url, target, patience, &bar);

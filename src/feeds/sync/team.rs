@@ -89,7 +89,7 @@ fn download_and_load(
     let target = Target {
         file: &mut file,
         max_bytes: MAX_BUNDLE_BYTES,
-        resumption: Resumption::ByKeptEtag(&partial),
+        resumption: Resumption::KeptEtag(&partial),
         etag: None,
     };
     let url = request.url(server.url.as_str());

@@ -297,6 +297,16 @@ fn a_catalog_that_cisa_refuses_comes_from_its_other_copy() {
 }
 
 #[test]
+fn doctor_says_when_only_the_other_copy_of_kev_answers() {
+    let (nvd, setup) = publisher();
+    nvd.fail_always_for("/kev.json", Fault::status(403, ""));
+    nvd.serve("/copy.json", kev_catalog(hours_ago(2), &[id(1)]));
+    let setup = setup.set("KEV_FALLBACK_URL", &format!("{}/copy.json", nvd.url));
+    let printed = String::from_utf8(setup.run(&["doctor"]).stdout).unwrap();
+    assert_mentions(printed, "copy.json answers, and is used instead");
+}
+
+#[test]
 fn a_scan_does_not_wait_for_a_sync_and_neither_loses_what_the_other_stored() {
     let (nvd, setup) = publisher();
     nvd.publish(&cves(1), hours_ago(1));

@@ -213,7 +213,8 @@ impl Connection {
         self.read()
     }
 
-    pub fn read(&mut self) -> Answer {
+    /// The status and the headers, with the body left unread.
+    pub fn read_head(&mut self) -> Answer {
         let mut lines = self
             .stream
             .by_ref()
@@ -232,18 +233,21 @@ impl Connection {
             line.split_once(": ")
                 .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         };
-        let headers: HashMap<_, _> = lines.filter_map(header).collect();
-        let mut body = vec![
-            0;
-            headers
-                .get("content-length")
-                .map_or(0, |length| length.parse().unwrap())
-        ];
-        self.stream.read_exact(&mut body).unwrap();
         Answer {
             status,
-            headers,
+            headers: lines.filter_map(header).collect(),
+            body: String::new(),
+        }
+    }
+
+    pub fn read(&mut self) -> Answer {
+        let head = self.read_head();
+        let length = head.headers.get("content-length");
+        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+        self.stream.read_exact(&mut body).unwrap();
+        Answer {
             body: String::from_utf8(body).unwrap(),
+            ..head
         }
     }
 

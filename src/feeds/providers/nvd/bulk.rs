@@ -230,7 +230,7 @@ fn fetch_meta(syncer: &mut Syncer, feed: Feed) -> Result<Meta, DownloadError> {
     let target = Target {
         file: &mut file,
         max_bytes: Meta::MAX_BYTES,
-        resumption: Resumption::ByEtag,
+        resumption: Resumption::Etag,
         etag: None,
     };
     let patience = Patience::with_nvd(syncer.config);
@@ -308,7 +308,7 @@ fn download_feed(
     let target = Target {
         file: &mut file,
         max_bytes,
-        resumption: Resumption::ByChecksum,
+        resumption: Resumption::Checksum,
         etag: None,
     };
     let patience = Patience::with_nvd(syncer.config);

@@ -42,7 +42,7 @@ pub fn sync_archive(
     let target = Target {
         file: &mut file,
         max_bytes: MAX_ARCHIVE_BYTES,
-        resumption: Resumption::ByKeptEtag(&partial),
+        resumption: Resumption::KeptEtag(&partial),
         etag,
     };
     syncer.watch.begin_download(&label(name));
