@@ -17,6 +17,7 @@ mod suite {
     pub mod support;
 }
 mod table;
+mod updates;
 
 use std::env;
 
@@ -28,7 +29,7 @@ struct Part {
     measure: fn(),
 }
 
-const PARTS: [Part; 5] = [
+const PARTS: [Part; 6] = [
     Part {
         name: "stdio",
         title: "Start-up and lookups",
@@ -43,6 +44,11 @@ const PARTS: [Part; 5] = [
         name: "scan",
         title: "Scans",
         measure: scan::measure,
+    },
+    Part {
+        name: "updates",
+        title: "An npm archive of the real size",
+        measure: updates::measure,
     },
     Part {
         name: "growth",

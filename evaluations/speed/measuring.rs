@@ -34,6 +34,19 @@ pub fn run_millis(command: &mut Command, expected: &str) -> f64 {
     millis
 }
 
+/// Returns the CPU time of all the child processes that have ended so far.
+pub fn children_cpu_seconds() -> f64 {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    // The children's user and system time are fields 16 and 17. The program's name is field 2.
+    let after_name = stat.rsplit_once(") ").unwrap().1;
+    let ticks = after_name.split(' ').skip(13).take(2);
+    ticks
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum::<f64>()
+        / TICKS_PER_SECOND
+}
+
 /// Returns the memory that a running process has now.
 pub fn resident_megabytes(process: &Child) -> f64 {
     status_megabytes(process, "VmRSS:").unwrap()

@@ -113,14 +113,15 @@ fn profile_name(size: usize) -> String {
     format!("of{size}")
 }
 
-fn nvd_mcp(setup: &Setup, arguments: &[&str]) -> Command {
+/// Returns the command that runs the binary with these arguments.
+pub fn nvd_mcp(setup: &Setup, arguments: &[&str]) -> Command {
     let mut command = setup.command(Setup::binary());
     command.args(arguments);
     command
 }
 
 /// Returns the command that has osv-scanner scan a file, in a namespace without a network.
-fn osv_scanner(setup: &Setup, lock_file: &Path) -> Command {
+pub fn osv_scanner(setup: &Setup, lock_file: &Path) -> Command {
     let mut command = setup.command("unshare");
     command
         .args(["--map-root-user", "--net", "osv-scanner"])
