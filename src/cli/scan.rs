@@ -27,7 +27,8 @@ use crate::{
     tools::Service,
 };
 
-const AFTER_HELP: &str = "Exits with 1 if a file or download fails, or if --fail-on does.
+const AFTER_HELP: &str =
+    "Exits with 1 if a file or a download of advisories fails, or if --fail-on does.
 
 Example:
   nvd-mcp scan . --fail-on high";

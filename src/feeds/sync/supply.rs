@@ -49,9 +49,30 @@ pub fn download_for_scan(
     for notice in notices.unwrap_or_default() {
         progress.say(&notice);
     }
-    if shortage(mirror, config, ecosystems)?.is_none() {
+    let Some(shortage) = shortage(mirror, config, ecosystems)? else {
         return Ok(Supplied::default());
+    };
+    match download(upstream, bridge, ecosystems, progress, watch) {
+        // A mirror that has the advisories can be scanned from a disk that is full or read-only.
+        Err(LoadError::Store(error)) if shortage == Shortage::Ratings && !error.is_corruption() => {
+            let cause = LoadError::Store(error);
+            Ok(Supplied {
+                failures: Vec::new(),
+                warnings: vec![format!("KEV and EPSS not updated: {cause}.")],
+            })
+        }
+        outcome => outcome,
     }
+}
+
+fn download(
+    upstream: &Arc<Upstream>,
+    bridge: &RuntimeBridge,
+    ecosystems: &[Ecosystem],
+    progress: Progress,
+    watch: DownloadWatch,
+) -> Result<Supplied, LoadError> {
+    let config = &*upstream.config;
     let mut writer = Writer::beside_other_jobs(config, progress)?;
     let options = SyncOptions::update_only(RequestPriority::Call);
     let mut syncer = Syncer {

@@ -271,6 +271,18 @@ fn a_403_for_kev_is_a_warning_is_not_repeated_and_is_tried_again_by_the_next_sca
 }
 
 #[test]
+fn a_disk_that_takes_no_download_of_kev_does_not_stop_a_scan() {
+    let (nvd, setup) = publisher();
+    nvd.fail_next_for("kev.json", [Fault::status(403, "")]);
+    setup.scan(&["package-lock.json"]);
+    fs::remove_dir(setup.path("data/downloads")).unwrap();
+    setup.write("data/downloads", "A file is in the way.");
+    let report = setup.scan(&["package-lock.json"]);
+    assert_eq!(column(list(&report["findings"]), "id"), [id(1)]);
+    assert_mentions(&report["warnings"], "KEV and EPSS not updated");
+}
+
+#[test]
 fn while_kev_keeps_failing_scans_pause_and_a_gate_on_it_fails() {
     let (nvd, setup) = publisher();
     nvd.fail_always_for("kev.json", Fault::status(403, ""));
