@@ -109,3 +109,22 @@ fn a_mirror_of_format_3_opens_with_its_imports_and_its_addresss_downloads() {
     }
     assert_eq!(search(&mut server, json!({"keyword": "part7"})), ids([7]));
 }
+
+#[test]
+fn a_mirror_of_format_4_opens_with_whole_and_abridged_advisories() {
+    let mut server = with_saved(
+        include_bytes!("../../formats/mirror-4.sqlite.gz"),
+        "data/mirror.sqlite",
+    );
+    let answer = server.call(
+        "nvd_check_product",
+        json!({"product": "pkg:npm/leaf@1.0.0"}),
+    );
+    assert_eq!(
+        rows(&answer.ok()["items"], &["id", "summary"]),
+        [
+            "MAL-2025-1 Malicious code in leaf (npm)",
+            "GHSA-1 A flaw in leaf"
+        ]
+    );
+}
