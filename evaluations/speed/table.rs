@@ -13,5 +13,8 @@ pub fn section(title: &str) {
 /// Prints our figure beside that of a peer, a floor or a smaller input, with their ratio.
 pub fn row(measure: &str, unit: &str, ours: f64, other_name: &str, other: f64) {
     let ratio = ours / other;
-    println!("| {measure} | {ours:.1} {unit} | {other_name}: {other:.1} {unit} | {ratio:.3} |");
+    let digits = if ratio < 0.01 { 5 } else { 3 };
+    println!(
+        "| {measure} | {ours:.1} {unit} | {other_name}: {other:.1} {unit} | {ratio:.digits$} |"
+    );
 }

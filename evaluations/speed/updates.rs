@@ -67,22 +67,15 @@ pub fn measure() {
     let peer = Setup::offline();
     peer.write("osv-scanner/npm/all.zip", &publisher.archive);
     let expected = write_project(&peer, 1);
-    let peer_seconds =
-        || run_millis(&mut osv_scanner(&peer, &peer.path(LOCK_FILE)), &expected) / 1e3;
+    // The peer takes minutes, so it runs only once.
+    let before = children_cpu_seconds();
+    let theirs = run_millis(&mut osv_scanner(&peer, &peer.path(LOCK_FILE)), &expected) / 1e3;
+    let their_cpu = children_cpu_seconds() - before;
 
-    let [seconds, cpu, peak, of_tenth, theirs, their_cpu] = medians(ROUNDS, || {
+    let [seconds, cpu, peak, of_tenth] = medians(ROUNDS, || {
         let [seconds, cpu, peak] = first_scan(&Setup::new(&publisher.osv.url));
         let [of_tenth, ..] = first_scan(&Setup::new(&tenth.osv.url));
-        let before = children_cpu_seconds();
-        let theirs = peer_seconds();
-        [
-            seconds,
-            cpu,
-            peak,
-            of_tenth,
-            theirs,
-            children_cpu_seconds() - before,
-        ]
+        [seconds, cpu, peak, of_tenth]
     });
     row(
         "First scan, with the download from loopback",

@@ -53,7 +53,7 @@ pub fn malware_report(number: usize, modified: i64) -> Value {
         "modified": time,
         "aliases": [alias],
         "summary": format!("Malicious code in {name} (npm)"),
-        "details": format!("## Source: scanner ({digest})\n{}", words(&mut random, 66)),
+        "details": format!("## Source: scanner ({digest})\n{}", words(&mut random, 94)),
         "affected": [{
             "package": {"name": name, "ecosystem": "npm", "purl": format!("pkg:npm/{name}")},
             "ranges": [{"type": "SEMVER", "events": [{"introduced": "0"}]}],
