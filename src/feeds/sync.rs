@@ -243,7 +243,10 @@ impl<'a> Syncer<'a> {
             return outcome;
         };
         let sentence = format!("{label} not updated: {}.", reason.trim_end_matches('.'));
-        self.progress.fail(&sentence);
+        // At a terminal, the report of a scan says it.
+        if !self.is_for_scan || matches!(self.progress, Progress::Log) {
+            self.progress.fail(&sentence);
+        }
         self.failures.push(sentence);
         Ok(())
     }

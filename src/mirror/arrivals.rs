@@ -30,6 +30,8 @@ pub struct AdvisoryTally {
     newest: Moment,
     /// How many of them are withdrawn and name no supported ecosystem.
     withdrawn_without_ecosystem: u64,
+    /// The ids of those that are in force and name no supported package, and so are not stored.
+    pub passed_over_ids: Vec<String>,
     count_by_ecosystem: BTreeMap<Ecosystem, u64>,
     /// The quoted ids of the advisories that were loaded without some unreadable part.
     partly_read_ids: Vec<String>,
@@ -83,6 +85,7 @@ impl AdvisoryTally {
         }
         if ecosystems.is_empty() {
             if !advisory.is_withdrawn() {
+                self.passed_over_ids.push(advisory.id.to_owned());
                 return Ok(None);
             }
             // A withdrawal may name no package, and must still replace the copy that does.

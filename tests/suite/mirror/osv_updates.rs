@@ -255,6 +255,18 @@ fn an_archive_that_has_lost_many_advisories_clears_none_until_a_full_sync() {
 }
 
 #[test]
+fn an_advisory_whose_package_can_no_longer_be_read_stays_a_finding() {
+    let (nvd, setup) = following(&[others(20), vec![leaf("GHSA-1", 30)]].concat());
+    let mut garbled = leaf("GHSA-1", 1);
+    garbled["affected"][0]["package"]["ecosystem"] = Value::Null;
+    nvd.export_osv("npm", &[others(20), vec![garbled]].concat());
+    for arguments in [&["sync"][..], &["sync", "--full"]] {
+        setup.run_to(0, arguments);
+        assert_eq!(found(&setup), ["GHSA-1"]);
+    }
+}
+
+#[test]
 fn an_archive_that_lags_behind_the_list_takes_away_nothing_that_is_listed() {
     let (nvd, setup) = following(&[leaf("GHSA-1", 30)]);
     nvd.export_osv("npm", &[leaf("GHSA-1", 30), leaf("GHSA-2", 1)]);

@@ -115,7 +115,8 @@ fn load(
                 return Ok(());
             }
             let absent = load.absent_advisories(ecosystem)?;
-            let listed: HashSet<&String> = listed_ids.iter().collect();
+            // An advisory that is still there has not left, even if its package is now misspelt.
+            let listed: HashSet<_> = listed_ids.iter().chain(&advisories.passed_over_ids).collect();
             let mut departed = absent.downloaded;
             departed.retain(|id| !listed.contains(id));
             if !is_full && is_mass_departure(departed.len(), advisories.count) {

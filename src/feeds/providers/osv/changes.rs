@@ -56,13 +56,6 @@ struct ListStart {
     is_whole: bool,
 }
 
-/// An advisory that the list has shown to be new or changed.
-struct Fetched {
-    change: Change,
-    json: String,
-    is_about_ecosystem: bool,
-}
-
 /// Brings the `mirrored` advisories up to date, all or none. The ids that the list was seen to have
 /// are put into `listed_ids`. It fails only if the disk does, or if the sync is stopped.
 pub fn follow_list(
@@ -118,15 +111,8 @@ fn update(
 
     let changes = syncer.writer.load_from(
         Origin::Osv,
-        |intake| {
-            fetched
-                .iter()
-                .try_for_each(|one| intake.advisory(&one.json))
-        },
+        |intake| fetched.iter().try_for_each(|json| intake.advisory(json)),
         |load, ()| {
-            for one in fetched.iter().filter(|one| !one.is_about_ecosystem) {
-                load.retire_advisory(&one.change.id, ecosystem, Some(one.change.modified))?;
-            }
             let listed: HashSet<&String> = listed_ids.iter().collect();
             for change in emptied.iter().filter(|change| !listed.contains(&change.id)) {
                 load.retire_advisory(&change.id, ecosystem, Some(change.modified))?;
@@ -278,7 +264,7 @@ fn fetch_all(
     syncer: &Syncer,
     ecosystem: Ecosystem,
     changes: &[Change],
-) -> Result<Vec<Fetched>, DownloadError> {
+) -> Result<Vec<String>, DownloadError> {
     let pool = ThreadPoolBuilder::new()
         .num_threads(changes.len().clamp(1, PARALLEL_REQUESTS))
         .build()
@@ -294,7 +280,7 @@ fn fetch_all(
         if fetched_bytes.fetch_add(length, Ordering::Relaxed) > MAX_FETCHED_BYTES {
             return Err(DownloadError::refused("the changes are too large".into()));
         }
-        checked(change, ecosystem, &file.bytes).ok_or_else(|| {
+        checked(change, &file.bytes).ok_or_else(|| {
             let id = quoted(&change.id);
             DownloadError::refused(format!("the file of {id} is not what the list says"))
         })
@@ -304,15 +290,10 @@ fn fetch_all(
 
 /// Returns the advisory in `bytes` if it is sound, and is that of `change` or a later copy. A cache
 /// on the way may still have an earlier one.
-fn checked(change: &Change, ecosystem: Ecosystem, bytes: &[u8]) -> Option<Fetched> {
+fn checked(change: &Change, bytes: &[u8]) -> Option<String> {
     let json = String::from_utf8(decoded(bytes).into_owned()).ok()?;
     let advisory: Advisory = serde_json::from_str(&json).ok()?;
     let modified = advisory.modified().unwrap_or(Moment::MIN);
     let is_listed_copy = *advisory.id == change.id && modified >= change.modified;
-    let is_about_ecosystem = advisory.is_about(ecosystem);
-    is_listed_copy.then(|| Fetched {
-        change: change.clone(),
-        is_about_ecosystem,
-        json,
-    })
+    is_listed_copy.then_some(json)
 }
