@@ -57,6 +57,31 @@ enums:
       other_source: It is not from the public registry that the advisories are about.
       unsupported_file: A file or folder holds dependencies, but is not read.
 
+  Catalog:
+    description: A list that the mirror keeps beside the records, and that answers can do without.
+    default: eol
+    values:
+      exploitdb: The index of Exploit-DB.
+      metasploit: The index of Metasploit's modules.
+      nuclei: The index of Nuclei's templates.
+      eol: The release lines that endoflife.date knows.
+
+  ExploitSource:
+    description: The index that lists an exploit.
+    default: exploitdb
+    values:
+      metasploit: Metasploit's modules.
+      exploitdb: Exploit-DB.
+      nuclei: Nuclei's templates.
+
+  ExploitKind:
+    description: What published code does with a flaw. The most dangerous comes first.
+    default: exploit
+    values:
+      exploit: It makes use of the flaw.
+      crash: It only stops the program.
+      detection: It only shows that the flaw is there.
+
   ScoreSource:
     description: Whose CVSS score a finding has.
     default: advisory

@@ -38,6 +38,16 @@ records:
       via: {list: string, optional: true, description: "The direct dependencies that bring it in, up to 25."}
       suppressed: {type: Suppression, optional: true}
 
+  EndOfLife:
+    stored: true
+    fields:
+      product: {type: string, description: As endoflife.date names it.}
+      line: {type: string, description: "The release line of the version, such as 1.18."}
+      ended: {type: boolean, description: "If so, later flaws are often not listed for it."}
+      date: {type: string, nullable: true, description: The first day without support. Null if none is known.}
+      extended: {type: string, optional: true, description: "The first day without extended support, which usually has to be bought."}
+      oldestSupported: {type: string, nullable: true, description: The oldest line that is supported and no older than this one.}
+
   Suppression:
     stored: true
     fields:

@@ -18,6 +18,21 @@ settings:
   EPSS_URL:
     description: FIRST's daily EPSS scores. Must be https, or http to loopback.
     unset: https://epss.empiricalsecurity.com/epss_scores-current.csv.gz
+  EXPLOITDB_URL:
+    description: Exploit-DB's index. Must be https, or http to loopback.
+    unset: https://gitlab.com/exploit-database/exploitdb/-/raw/main/files_exploits.csv
+  METASPLOIT_URL:
+    description: The index of Metasploit's modules. Must be https, or http to loopback.
+    unset: https://raw.githubusercontent.com/rapid7/metasploit-framework/master/db/modules_metadata_base.json
+  NUCLEI_URL:
+    description: The index of Nuclei's templates. Must be https, or http to loopback.
+    unset: https://raw.githubusercontent.com/projectdiscovery/nuclei-templates/main/cves.json
+  EOL_URL:
+    description: The release lines of endoflife.date. Must be https, or http to loopback.
+    unset: https://endoflife.date/api/v1/products/full
+  MIRROR_SKIP_SOURCES:
+    description: Those of exploitdb, metasploit, nuclei and eol that are neither downloaded nor missed, with commas between them.
+    unset: none
   MIRROR_REFRESH_SECONDS: {default: 7200, min: 0, max: 31536000, description: How often a running server updates the mirror. 0 is never.}
   MIRROR_RECONCILE_SECONDS: {default: 1209600, min: 1, max: 31536000, description: "How often an update also reloads NVD's feeds and OSV's archives, if they have changed."}
   MIRROR_MAX_AGE_SECONDS: {default: 86400, min: 1, max: 31536000, description: "Over this age, the mirror's answers are marked stale."}
@@ -45,7 +60,7 @@ records:
 
   SourceStatus:
     fields:
-      name: {type: string, description: "cves, cpes, matches, history, kev or epss; or osv:NAME for each archive that is loaded."}
+      name: {type: string, description: "cves, cpes, matches, history, kev, epss, exploitdb, metasploit, nuclei or eol; or osv:NAME for each archive that is loaded."}
       records: {type: integer}
       complete: {type: boolean}
       asOf: {type: string, nullable: true, description: Null when nothing is loaded.}

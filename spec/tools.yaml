@@ -401,6 +401,13 @@ records:
       percentile: {type: number}
       date: {type: string, description: The day that it was scored.}
 
+  Exploit:
+    stored: true
+    fields:
+      source: {type: ExploitSource}
+      kind: {type: ExploitKind}
+      link: {type: string, description: The entry's page.}
+
   AffectedProduct:
     fields:
       criteria: {type: string}

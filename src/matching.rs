@@ -41,6 +41,7 @@ mod osv;
 mod release;
 pub mod vers;
 
+pub mod lifecycle;
 mod risk;
 
 #[cfg(test)]

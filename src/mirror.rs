@@ -1,5 +1,5 @@
-//! NVD's records in a SQLite file of their own, with CISA's KEV catalog, FIRST's EPSS scores and
-//! OSV's advisories.
+//! NVD's records in a SQLite file of their own, with CISA's KEV catalog, FIRST's EPSS scores,
+//! OSV's advisories, and the catalogs of exploits and release lines.
 //!
 //! A [`Writer`] changes the mirror by a whole file or page in one transaction. Each
 //! reader sees one [`Snapshot`], and never waits for the writer.
@@ -9,6 +9,7 @@ mod advisories;
 mod archives;
 mod arrivals;
 mod attempts;
+mod catalogs;
 mod changes;
 mod counts;
 mod edition;
@@ -47,6 +48,7 @@ pub use addresses::Origin;
 pub use archives::Archive;
 pub use arrivals::{AdvisoryTally, ArchiveDownload};
 pub use attempts::{Attempt, has_passed};
+pub use catalogs::{CatalogEditions, CatalogRows};
 pub use changes::Changes;
 pub use edition::Edition;
 pub use error::LoadError;
@@ -84,6 +86,7 @@ const FORMAT: Format = Format {
         include_str!("../migrations/mirror/002_advisories.sql"),
         include_str!("../migrations/mirror/003_addresses.sql"),
         include_str!("../migrations/mirror/004_updates.sql"),
+        include_str!("../migrations/mirror/005_catalogs.sql"),
     ],
     readable_from: 2,
 };

@@ -8,12 +8,16 @@ use crate::{
     model::Ecosystem,
 };
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 9] = [
     include_str!("demo/cves.jsonl"),
     include_str!("demo/products.jsonl"),
     include_str!("demo/history.jsonl"),
     include_str!("demo/kev.json"),
     include_str!("demo/epss.csv"),
+    include_str!("demo/exploitdb.csv"),
+    include_str!("demo/metasploit.json"),
+    include_str!("demo/nuclei.jsonl"),
+    include_str!("demo/eol.json"),
 ];
 
 /// These stand for OSV's whole Maven archive.

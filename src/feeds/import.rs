@@ -37,6 +37,23 @@ pub(super) struct Head<'a> {
     pub is_json: bool,
 }
 
+impl Head<'_> {
+    /// Returns the first key of a text that starts with a JSON object.
+    pub fn first_json_key(&self) -> Option<&[u8]> {
+        let members = self.bytes.trim_ascii_start().strip_prefix(b"{")?;
+        let from_key = members.trim_ascii_start().strip_prefix(b"\"")?;
+        from_key.split(|&byte| byte == b'"').next()
+    }
+
+    /// Returns the first day that the file's name has, as `YYYY-MM-DD`.
+    pub fn day_in_name(&self) -> Option<Moment> {
+        const DAY_LENGTH: usize = "YYYY-MM-DD".len();
+        (0..self.file_name.len())
+            .filter_map(|start| self.file_name.get(start..start + DAY_LENGTH))
+            .find_map(Moment::parse)
+    }
+}
+
 /// A summary of one JSON text that was loaded, which is an envelope of NVD's or loose records.
 #[derive(Default)]
 pub(super) struct Document {

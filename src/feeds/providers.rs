@@ -4,14 +4,21 @@
 //! A new source needs a file like `providers/epss.rs`, a line in [`PROVIDERS`], a setting in the
 //! spec whose name ends in `_URL`, and its storage in the mirror.
 
+mod catalog;
+mod eol;
 pub(super) mod epss;
+mod exploit_index;
+mod exploitdb;
 pub(super) mod kev;
+mod metasploit;
+mod nuclei;
 pub(super) mod nvd;
 pub(super) mod osv;
 
 use std::io::Read;
 
 use nvd_mcp_arguments::Moment;
+use strum::VariantArray;
 
 use super::{export::Exporter, import::Head, sync::Syncer};
 use crate::{
@@ -20,6 +27,7 @@ use crate::{
         store::StoreError,
     },
     mirror::{Edition, Intake, LoadError, State},
+    model::Catalog,
 };
 
 /// Every source, in the order in which they are synced and listed.
@@ -28,6 +36,10 @@ pub static PROVIDERS: &[&Provider] = &[
     &kev::PROVIDER,
     &epss::PROVIDER,
     &osv::PROVIDER,
+    &exploitdb::PROVIDER,
+    &metasploit::PROVIDER,
+    &nuclei::PROVIDER,
+    &eol::PROVIDER,
 ];
 
 /// One source of downloadable data.
@@ -59,6 +71,18 @@ pub struct Provider {
 }
 
 impl Provider {
+    /// Returns the catalog that the source fills, if it is one that answers can do without.
+    pub fn catalog(&self) -> Option<Catalog> {
+        let mut catalogs = Catalog::VARIANTS.iter().copied();
+        catalogs.find(|catalog| catalog.title() == self.name)
+    }
+
+    /// Returns whether the user does without this source.
+    pub fn is_skipped(&self, config: &Config) -> bool {
+        self.catalog()
+            .is_some_and(|catalog| config.skipped_catalogs.contains(&catalog))
+    }
+
     /// Returns the URL to turn to when the source's own fails. A user who has named an address has
     /// chosen where requests go, so the default one is then not used.
     pub fn fallback_url<'a>(&self, config: &'a Config) -> Option<&'a str> {

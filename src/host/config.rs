@@ -20,7 +20,10 @@ use variables::Variables;
 pub use crate::model::generated::settings::Setting;
 use crate::{
     host::log::Level,
-    model::{age::is_in_future, catalog, generated::settings::SETTINGS, settings::DeclaredSetting},
+    model::{
+        Catalog, age::is_in_future, catalog, generated::settings::SETTINGS,
+        settings::DeclaredSetting,
+    },
 };
 
 const MIN_CURSOR_SECRET_LENGTH: usize = 16;
@@ -57,6 +60,8 @@ pub struct Config {
     pub mode: Mode,
     /// The toolsets to serve, or `None` if the user did not choose any.
     pub toolsets: Option<Vec<&'static str>>,
+    /// The catalogs that the user does without.
+    pub skipped_catalogs: Vec<Catalog>,
     /// The values of the numeric settings, indexed by [`Setting`].
     pub numbers: Vec<u64>,
     /// The values of the URL settings, indexed by [`Setting`].
@@ -100,6 +105,7 @@ impl Config {
         let toolsets = variables.parse(Setting::NvdMcpToolsets, |list| {
             catalog::parse_toolsets(list).map_err(|error| InvalidValue::Toolsets(error.to_string()))
         })?;
+        let skipped_catalogs = variables.parse(Setting::MirrorSkipSources, parse_catalogs)?;
         let urls: Vec<_> = SETTINGS
             .iter()
             .map(|declared| read_url(declared, &variables))
@@ -111,6 +117,7 @@ impl Config {
         Ok(Self {
             mode,
             toolsets,
+            skipped_catalogs: skipped_catalogs.unwrap_or_default(),
             numbers,
             urls,
             are_set: SETTINGS
@@ -203,6 +210,14 @@ fn read_mode(requested: Mode, variables: &Variables) -> Result<Mode, ConfigError
         return Ok(Mode::Offline);
     }
     Ok(requested)
+}
+
+fn parse_catalogs(list: &str) -> Result<Vec<Catalog>, InvalidValue> {
+    list.to_lowercase()
+        .split([',', ';', ' '])
+        .filter(|name| !matches!(*name, "" | "none"))
+        .map(|name| name.parse().map_err(|_| InvalidValue::NotCatalogs))
+        .collect()
 }
 
 fn read_cursor_secret(mode: Mode, variables: &Variables) -> Result<Option<String>, ConfigError> {

@@ -22,6 +22,7 @@ use super::{
     fixes::upgrade_to,
     identity::{Survey, Words, survey},
     index::CountedName,
+    lifecycle::{self, ProductLines},
     resolve::{Resolution, resolve},
 };
 use crate::model::Verdict;
@@ -49,6 +50,8 @@ pub struct CheckedProduct {
     /// How many CVEs count as not affected although NVD lists just single versions, some of them
     /// newer than the installed one.
     pub only_newer_listed: usize,
+    /// The product's release lines, if endoflife.date has them.
+    pub lines: Option<ProductLines>,
     /// A warning that the index may miss some CVEs.
     pub warning: Option<String>,
     /// Whether some CVEs with the name could not be fetched. Whoever fetched them sets this.
@@ -79,6 +82,7 @@ pub fn check<I: ProductIndex>(
     let mut checked = CheckedProduct {
         is_as_asked: is_as_asked(question, &resolution.names),
         is_widened: resolution.is_widened,
+        lines: lifecycle::find(index, question, &resolution.names)?,
         analysed: resolution.usages().map(|usage| usage.by_nvd.len()).sum(),
         names: resolution.names,
         is_ambiguous: resolution.is_ambiguous,

@@ -3,7 +3,7 @@
 use roaring::RoaringBitmap;
 
 use super::Name;
-use crate::model::nvd::Enrichment;
+use crate::model::{lifecycle::Lifecycle, nvd::Enrichment};
 
 /// A set of CVEs, by numbers that only the index which gave them understands.
 pub type CveSet = RoaringBitmap;
@@ -51,8 +51,11 @@ pub trait ProductIndex {
     /// Turns the bytes of a [`PackedCve`] into the record's JSON.
     fn unpack(bytes: &[u8]) -> Result<String, Self::Error>;
 
-    /// Returns what KEV and EPSS say about the CVE with this id.
+    /// Returns what KEV, EPSS and the exploit indexes say about the CVE with this id.
     fn enrichment_of(&self, id: &str) -> Result<Enrichment, Self::Error>;
+
+    /// Returns the release lines of the product with an identifier that [`super::lifecycle`] spells.
+    fn lifecycle(&self, identifier: &str) -> Result<Option<Lifecycle>, Self::Error>;
 
     /// Returns a warning for the user if the index may miss some CVEs.
     fn blind_spot(&self) -> Result<Option<String>, Self::Error>;

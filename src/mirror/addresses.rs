@@ -7,13 +7,15 @@
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
-use super::{State, Table, terms};
+use super::{Edition, State, Table, terms};
 use crate::{
     host::{
         config::{Config, Setting},
         store::StoreError,
     },
+    model::Catalog,
     text::words::distinct,
 };
 
@@ -28,6 +30,8 @@ pub struct Addresses {
     pub kev: String,
     pub epss: String,
     pub osv: String,
+    /// These are indexed by [`Catalog`].
+    catalogs: [String; Catalog::VARIANTS.len()],
 }
 
 impl Addresses {
@@ -38,7 +42,15 @@ impl Addresses {
             kev: config.url(Setting::KevUrl).as_str().to_owned(),
             epss: config.url(Setting::EpssUrl).as_str().to_owned(),
             osv: config.url(Setting::OsvBaseUrl).as_str().to_owned(),
+            catalogs: std::array::from_fn(|position| {
+                let setting = Catalog::VARIANTS[position].url_setting();
+                config.url(setting).as_str().to_owned()
+            }),
         }
+    }
+
+    pub fn catalog(&self, catalog: Catalog) -> &str {
+        &self.catalogs[catalog as usize]
     }
 }
 
@@ -54,6 +66,7 @@ pub enum Origin {
     Kev,
     Epss,
     Osv,
+    Catalog(Catalog),
 }
 
 /// The addresses that a table's downloaded records came from.
@@ -106,8 +119,10 @@ impl State {
             kev,
             epss,
             osv,
+            catalogs,
         } = &self.addresses;
-        [api, feeds, kev, epss, osv].map(String::as_str).join(" ")
+        let of_records = [api, feeds, kev, epss, osv].map(String::as_str).join(" ");
+        format!("{of_records} {}", catalogs.join(" "))
     }
 
     /// Returns whether the table's downloads came from another address than the settings name.
@@ -165,20 +180,7 @@ impl State {
                 self.tables.entry(table).or_default().records = imported.len();
             }
         }
-        for (noun, setting, edition, current) in [
-            (
-                "KEV entries",
-                Setting::KevUrl,
-                &mut self.kev,
-                &self.addresses.kev,
-            ),
-            (
-                "EPSS scores",
-                Setting::EpssUrl,
-                &mut self.epss,
-                &self.addresses.epss,
-            ),
-        ] {
+        let mut hide = |noun: &str, setting, edition: &mut Option<Edition>, current: &str| {
             let stored = edition
                 .as_ref()
                 .and_then(|edition| edition.address.as_deref());
@@ -187,6 +189,22 @@ impl State {
                 mismatches.push(mismatch);
                 *edition = None;
             }
+        };
+        let current = &self.addresses;
+        hide("KEV entries", Setting::KevUrl, &mut self.kev, &current.kev);
+        hide(
+            "EPSS scores",
+            Setting::EpssUrl,
+            &mut self.epss,
+            &current.epss,
+        );
+        for &catalog in Catalog::VARIANTS {
+            hide(
+                &format!("{} entries", catalog.title()),
+                catalog.url_setting(),
+                &mut self.catalogs[catalog],
+                current.catalog(catalog),
+            );
         }
         self.hidden_data_notice = unused_data_notice(&nouns, &mismatches, command);
         Ok(())

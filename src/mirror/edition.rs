@@ -1,4 +1,4 @@
-//! Which release of the KEV catalog or of the EPSS scores the mirror has, and how current it is.
+//! Which release the mirror has of a source that is one file, and how current it is.
 
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use crate::model::age::is_in_future;
 /// CISA adds nothing in some weeks, so a release counts as old only after this long.
 const MAX_AGE_MS: i64 = 14 * DAY_MS;
 
-/// The stored release of the KEV catalog or of the EPSS scores.
+/// The stored release of a source that is one file, such as the KEV catalog.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Edition {
     pub records: u64,

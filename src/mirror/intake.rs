@@ -19,7 +19,7 @@ use nvd_mcp_arguments::quoted;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{
-    AdvisoryTally, LoadError, Table,
+    AdvisoryTally, CatalogRows, LoadError, Table,
     advisories::{AdvisoryPacker, PackedAdvisory},
     arrivals::parse_with_valid_id,
     epss::EpssScores,
@@ -42,6 +42,7 @@ pub(super) enum Batch {
     Advisories(Vec<PackedAdvisory>),
     Kev(KevCatalog),
     Epss(EpssScores),
+    Catalog(CatalogRows),
 }
 
 /// Records of one of NVD's tables, indexed and compressed.
@@ -249,6 +250,11 @@ impl Intake {
     /// Hands in FIRST's EPSS scores of one day.
     pub fn epss(&mut self, scores: EpssScores) -> Result<(), LoadError> {
         self.enqueue(Batch::Epss(scores))
+    }
+
+    /// Hands in a whole exploit index, or all release lines.
+    pub fn catalog(&mut self, rows: CatalogRows) -> Result<(), LoadError> {
+        self.enqueue(Batch::Catalog(rows))
     }
 
     /// Sends the batches that are being collected on their way, however small they are.

@@ -26,7 +26,7 @@ const PLAUSIBLE_REMOVALS: usize = 20;
 /// Returns whether a catalog of this many entries is only an extract: it lacks more than a few of
 /// the `expected` entries, and more than a tenth. An extract adds entries, but its silence removes
 /// none.
-fn is_extract(entries: usize, expected: usize) -> bool {
+pub(super) fn is_extract(entries: usize, expected: usize) -> bool {
     expected.saturating_sub(entries) > PLAUSIBLE_REMOVALS.max(expected / 10)
 }
 

@@ -7,6 +7,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use rusqlite::Connection;
+use strum::VariantArray;
 
 use super::{
     Changes, FIRST_YEAR, Feed, LoadError, Origin, State, Table, TableSummary, Writer,
@@ -18,7 +19,7 @@ use super::{
     kev,
     terms::{self, PendingTerms},
 };
-use crate::host::store::StoreError;
+use crate::{host::store::StoreError, model::Catalog};
 
 /// The state is read again after every change, so it keeps only this many examples of the records
 /// that were left out.
@@ -41,16 +42,19 @@ pub struct Load<'a> {
 #[derive(PartialEq)]
 struct StoredAddresses {
     tables: BTreeMap<Table, TableAddresses>,
-    kev: Option<String>,
-    epss: Option<String>,
+    /// For each source that is one file, whether it is loaded, and then from which address.
+    single_files: Vec<Option<Option<String>>>,
 }
 
 impl StoredAddresses {
     fn of(state: &State) -> Self {
+        let catalogs = Catalog::VARIANTS.iter().map(|&each| &state.catalogs[each]);
+        let editions = [&state.kev, &state.epss].into_iter().chain(catalogs);
         Self {
             tables: state.table_addresses.clone(),
-            kev: state.kev.as_ref().and_then(|kev| kev.address.clone()),
-            epss: state.epss.as_ref().and_then(|epss| epss.address.clone()),
+            single_files: editions
+                .map(|edition| edition.as_ref().map(|edition| edition.address.clone()))
+                .collect(),
         }
     }
 }
@@ -122,6 +126,7 @@ impl<'a> Load<'a> {
             Origin::Kev => Some(addresses.kev.clone()),
             Origin::Epss => Some(addresses.epss.clone()),
             Origin::Osv => Some(addresses.osv.clone()),
+            Origin::Catalog(catalog) => Some(addresses.catalog(catalog).to_owned()),
         }
     }
 
@@ -170,6 +175,7 @@ impl<'a> Load<'a> {
             (Origin::Feeds(table) | Origin::Api(table), Batch::Records(batch)) => {
                 batch.table == table
             }
+            (Origin::Catalog(catalog), Batch::Catalog(rows)) => rows.catalog == catalog,
             (Origin::Import, _)
             | (Origin::Osv, Batch::Advisories(_))
             | (Origin::Kev, Batch::Kev(_))
@@ -197,6 +203,7 @@ impl<'a> Load<'a> {
             Batch::Advisories(batch) => self.advisories.store(batch)?,
             Batch::Kev(catalog) => catalog.store(self.connection, self.state, address)?,
             Batch::Epss(scores) => scores.store(self.connection, self.state, address)?,
+            Batch::Catalog(rows) => rows.store(self.connection, self.state, address)?,
         };
         Ok(changes)
     }

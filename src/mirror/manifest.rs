@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::{Archive, Edition, Feed, State, Table, TableSummary, state::LoadedFeed};
-use crate::model::age::is_in_future;
+use crate::model::{Catalog, age::is_in_future};
 
 /// The part of a team server's state that its data comes with. It has none of its addresses.
 #[derive(Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct Manifest {
     archives: BTreeMap<String, SharedArchive>,
     kev: Option<SharedEdition>,
     epss: Option<SharedEdition>,
+    /// The time up to which each catalog is whole.
+    catalogs: BTreeMap<Catalog, Moment>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +45,8 @@ impl Manifest {
         state
             .feeds
             .retain(|name, _| tables.iter().any(|&table| Feed::is_named_for(name, table)));
+        let as_of = |&catalog| Some((catalog, state.catalogs.as_of(catalog)?));
+        let catalogs = Catalog::VARIANTS.iter().filter_map(as_of).collect();
         let archives = state.archives.into_iter();
         Self {
             tables: state.tables,
@@ -54,6 +59,7 @@ impl Manifest {
                 .collect(),
             kev: state.kev.map(SharedEdition::of),
             epss: state.epss.map(SharedEdition::of),
+            catalogs,
         }
     }
 
@@ -87,7 +93,9 @@ impl Manifest {
                 return Some(noun);
             }
         }
-        None
+        let mut catalogs = self.catalogs.keys();
+        let lacking = catalogs.find(|&&catalog| state.catalogs[catalog].is_none());
+        lacking.map(|catalog| catalog.title())
     }
 
     /// Makes `state`, which holds all of the sender's data by now, at least as whole and as new as
@@ -121,6 +129,11 @@ impl Manifest {
                 reconciled_at: None,
             };
             state.put_archive(name, archive);
+        }
+        for (&catalog, &as_of) in &self.catalogs {
+            if let Some(ours) = &mut state.catalogs[catalog] {
+                ours.confirmed_at = ours.confirmed_at.max(Some(credible(as_of)));
+            }
         }
         for (ours, theirs) in [(&mut state.kev, &self.kev), (&mut state.epss, &self.epss)] {
             if let (Some(ours), Some(theirs)) = (ours, theirs)

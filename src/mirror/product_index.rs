@@ -16,7 +16,7 @@ use crate::{
         Name, ProductIndex, cpe,
         index::{CountedName, CveFilter, CveSet, NamedBy, PackedCve, Products, Rename, TitledName},
     },
-    model::nvd::Enrichment,
+    model::{lifecycle::Lifecycle, nvd::Enrichment},
 };
 
 impl ProductIndex for Snapshot<'_> {
@@ -175,6 +175,10 @@ impl ProductIndex for Snapshot<'_> {
             Some(unpacker) => unpacker.unpack(bytes),
             None => kept.insert(Unpacker::new()?).unpack(bytes),
         })
+    }
+
+    fn lifecycle(&self, identifier: &str) -> Result<Option<Lifecycle>, StoreError> {
+        self.lifecycle_identified_by(identifier)
     }
 
     fn enrichment_of(&self, id: &str) -> Result<Enrichment, StoreError> {

@@ -8,8 +8,8 @@ use std::{
 use rusqlite::{Connection, config::DbConfig};
 
 use super::{
-    Addresses, STATEMENT_CACHE_CAPACITY, Snapshot, State, Table, epss::ScoreTable, frame::Unpacker,
-    kev::ExploitedCve, rows::SortKeys, terms::RecordSet,
+    Addresses, STATEMENT_CACHE_CAPACITY, Snapshot, State, Table, catalogs::NamesByIdentifier,
+    epss::ScoreTable, frame::Unpacker, kev::ExploitedCve, rows::SortKeys, terms::RecordSet,
 };
 use crate::host::{
     locks::lock,
@@ -77,6 +77,7 @@ pub(super) struct ReaderCache {
     pub sort_keys: [Cached<Vec<SortKeys>>; Table::ALL.len()],
     pub epss_scores: Cached<ScoreTable>,
     pub cves_in_kev_catalog: Cached<Vec<ExploitedCve>>,
+    pub lifecycles: Cached<NamesByIdentifier>,
 }
 
 impl ReaderCache {

@@ -15,9 +15,17 @@ pub use completeness::WindowProgress;
 use nvd_mcp_arguments::Moment;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
-use super::{Addresses, Attempt, Edition, Table, addresses::TableAddresses, archives::Archive};
-use crate::{host::store::StoreError, model::age::is_in_future, text::words::first_few};
+use super::{
+    Addresses, Attempt, CatalogEditions, Edition, Table, addresses::TableAddresses,
+    archives::Archive,
+};
+use crate::{
+    host::store::StoreError,
+    model::{Catalog, age::is_in_future},
+    text::words::first_few,
+};
 
 /// Everything that the mirror knows about its own contents. A new field needs a default, because
 /// the files of earlier releases lack it.
@@ -52,6 +60,7 @@ pub struct State {
     pub unfinished_windows: BTreeMap<Table, WindowProgress>,
     /// For each team server's address, what its last bundle said to ask with next time.
     pub team_cursors: BTreeMap<String, String>,
+    pub catalogs: CatalogEditions,
     /// The addresses that this process's settings name.
     #[serde(skip)]
     pub(super) addresses: Addresses,
@@ -158,13 +167,21 @@ impl State {
             reset_if_in_future(&mut archive.as_of);
             archive.watermark.take_if(|time| is_in_future(*time));
         }
-        for edition in self.kev.iter_mut().chain(&mut self.epss) {
-            if is_in_future(edition.released) {
-                edition.released = Moment::default();
-                // The reply "not modified" would not say when it was released.
-                edition.etag = None;
-            }
+        forget_future_release(&mut self.kev);
+        forget_future_release(&mut self.epss);
+        for &catalog in Catalog::VARIANTS {
+            forget_future_release(&mut self.catalogs[catalog]);
         }
+    }
+}
+
+fn forget_future_release(edition: &mut Option<Edition>) {
+    if let Some(edition) = edition
+        && is_in_future(edition.released)
+    {
+        edition.released = Moment::default();
+        // The reply "not modified" would not say when it was released.
+        edition.etag = None;
     }
 }
 
@@ -186,7 +203,8 @@ mod tests {
         let expected = concat!(
             r#"{"generation":0,"tables":{},"feeds":{},"kev":null,"epss":null,"archives":{},"#,
             r#""other_archives":[],"wanted_archives":[],"table_addresses":{},"left_out":{},"#,
-            r#""last_sync":null,"wants_matches":false,"attempts":{},"unfinished_windows":{},"team_cursors":{}}"#
+            r#""last_sync":null,"wants_matches":false,"attempts":{},"unfinished_windows":{},"team_cursors":{},"#,
+            r#""catalogs":{"exploitdb":null,"metasploit":null,"nuclei":null,"eol":null}}"#
         );
         let of_new_file: State = serde_json::from_str("{}").unwrap();
         assert_eq!(serde_json::to_string(&of_new_file).unwrap(), expected);

@@ -3,8 +3,9 @@
 use rusqlite::Connection;
 
 use super::{
-    Addresses, Snapshot, State, Table, advisories::confirm_term, epss::ScoreTable, frame::Unpacker,
-    index::kind, kev, keywords::RequiredWord, lookup::damaged_index, phrases::confirm_word, terms,
+    Addresses, Snapshot, State, Table, advisories::confirm_term, catalogs, epss::ScoreTable,
+    frame::Unpacker, index::kind, kev, keywords::RequiredWord, lookup::damaged_index,
+    phrases::confirm_word, terms,
 };
 use crate::host::store::StoreError;
 
@@ -37,7 +38,8 @@ pub(super) fn verify_everything(connection: &Connection, state: &State) -> Resul
     let advisories_sql = "SELECT frame, term FROM advisory_terms LEFT JOIN advisories USING (n)";
     verify_frames(connection, advisories_sql, confirm_term)?;
 
-    // These two check what they read.
+    // These check what they read.
+    catalogs::verify(connection)?;
     kev::read_dates_added(connection)?;
     if let Some(edition) = &state.epss {
         ScoreTable::read(connection, edition)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Check, Outcome};
 use crate::{
-    feeds::providers::{Freshness, PROVIDERS},
+    feeds::providers::{Freshness, PROVIDERS, Provider},
     host::{
         config::{Config, Mode},
         state::StateFile,
@@ -101,14 +101,9 @@ fn sound_file(name: &'static str, path: Option<&Path>) -> Check {
 /// Checks the age of each source, and lists the mirror's own notices.
 fn check_mirror(state: &State, config: &Config) -> Vec<Check> {
     let mut checks = Vec::new();
-    for provider in PROVIDERS {
+    for provider in PROVIDERS.iter().filter(|each| !each.is_skipped(config)) {
         for freshness in (provider.freshness)(state, config) {
-            checks.extend(check_freshness(
-                provider.name,
-                freshness,
-                state,
-                config.mode,
-            ));
+            checks.extend(check_freshness(provider, freshness, state, config.mode));
         }
     }
     for notice in state.notices_of_unused() {
@@ -127,7 +122,12 @@ fn check_mirror(state: &State, config: &Config) -> Vec<Check> {
 }
 
 /// Returns the row for one part of a source, or `None` if there is nothing to say about it.
-fn check_freshness(source: &str, freshness: Freshness, state: &State, mode: Mode) -> Option<Check> {
+fn check_freshness(
+    provider: &Provider,
+    freshness: Freshness,
+    state: &State,
+    mode: Mode,
+) -> Option<Check> {
     let is_online = mode == Mode::Online;
     let remedy = if is_online {
         "Run `nvd-mcp sync`."
@@ -151,7 +151,7 @@ fn check_freshness(source: &str, freshness: Freshness, state: &State, mode: Mode
                 return Some(Check::new(MIRROR, Outcome::Ok, format!("{dated}.")));
             }
             let mends_itself = is_refreshed_by_scans && is_online;
-            let outcome = if mends_itself {
+            let outcome = if mends_itself || provider.catalog().is_some() {
                 Outcome::Warning
             } else {
                 Outcome::Failed
@@ -163,7 +163,7 @@ fn check_freshness(source: &str, freshness: Freshness, state: &State, mode: Mode
         Freshness::NotLoaded => Check::new(
             MIRROR,
             Outcome::Warning,
-            format!("{source} is not loaded. {remedy}"),
+            format!("{} is not loaded. {remedy}", provider.name),
         ),
         Freshness::IncompleteCves { records: 0 } if is_online => {
             let details = "It has no CVEs, so NVD is asked. `nvd-mcp sync` loads them, for speed \

@@ -36,6 +36,7 @@ enum ApiResponse {
 pub async fn checks(service: &Service) -> Vec<Check> {
     let probes = PROVIDERS
         .iter()
+        .filter(|provider| !provider.is_skipped(&service.config))
         .map(|provider| check_provider(service, provider));
     let (response, provider_checks) = tokio::join!(ask_api(service), join_all(probes));
     let mut checks = vec![check_key(service, &response), check_api(service, &response)];
@@ -103,6 +104,15 @@ async fn check_provider(service: &Service, provider: &Provider) -> Check {
         && probe(service, fallback_url).await.is_ok()
     {
         let details = format!("{cause}. Its copy at {fallback_url} answers, and is used instead.");
+        return Check::new(provider.name, Outcome::Warning, details);
+    }
+    if let Some(catalog) = provider.catalog()
+        && !service.config.is_set(provider.url_setting)
+    {
+        let details = format!(
+            "{cause}. Answers do without it, and say so. Check the network, or add {catalog} to \
+             MIRROR_SKIP_SOURCES."
+        );
         return Check::new(provider.name, Outcome::Warning, details);
     }
     let details = format!(

@@ -9,7 +9,8 @@ use crate::mirror::LoadError;
 
 /// The remedy for a file that holds the wrong thing.
 const ACCEPTED: &str = "Use NVD's 2.0 feeds or API replies, JSON Lines of its records, CISA's KEV \
-    catalog as JSON, EPSS scores as CSV, or OSV's advisories, each plain or as gz, zip or tar.gz";
+    catalog as JSON, EPSS scores as CSV, OSV's advisories, the index of Exploit-DB, Metasploit or \
+    Nuclei, or endoflife.date's products, each plain or as gz, zip or tar.gz";
 
 /// What is wrong with a file. Each text completes "FILE was not loaded:", and ends with a remedy.
 #[derive(Debug, Error)]

@@ -22,7 +22,7 @@ pub static PROVIDER: Provider = Provider {
     fallback_setting: None,
     probe_url: str::to_owned,
     format: FileFormat::Own { recognises, load },
-    sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Epss, |state| &mut state.epss),
+    sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Epss),
     edition_for_scans: Some(|state| state.epss.as_ref()),
     export,
     is_bundled_whole: true,
@@ -84,7 +84,7 @@ fn delimiter(head: &str) -> Option<u8> {
 fn read(head: &Head, text: &mut dyn Read) -> Result<EpssScores, EpssError> {
     let head_text = lower_case_text(head);
     let delimiter = delimiter(&head_text).ok_or(ImportError::UnknownFormat)?;
-    let scored_at = score_date(&head_text, head.file_name).ok_or(EpssError::NoDate)?;
+    let scored_at = score_date(head).ok_or(EpssError::NoDate)?;
     if !(1..Moment::now().millis() + DAY_MS).contains(&scored_at.millis()) {
         let day = scored_at.day();
         return Err(EpssError::ImplausibleDate { day });
@@ -161,19 +161,15 @@ impl Columns {
     }
 }
 
-/// Returns the date in FIRST's opening comment, or else the first date in the file's name. `head`
-/// is in lower case.
-fn score_date(head: &str, file_name: &str) -> Option<Moment> {
-    const DAY_LENGTH: usize = "YYYY-MM-DD".len();
-    if let Some((_, rest)) = head.split_once("score_date:")
+/// Returns the date in FIRST's opening comment, or else the first date in the file's name.
+fn score_date(head: &Head) -> Option<Moment> {
+    if let Some((_, rest)) = lower_case_text(head).split_once("score_date:")
         && let Some(stated) = rest.split(['\r', '\n', ',', ';', '\t', '"', '|']).next()
         && let Some(date) = Moment::parse(&stated.to_uppercase())
     {
         return Some(date);
     }
-    (0..file_name.len())
-        .filter_map(|start| file_name.get(start..start + DAY_LENGTH))
-        .find_map(Moment::parse)
+    head.day_in_name()
 }
 
 /// Parses a number from 0 to 1, which may be written as a percentage. No value reaches a thousand,
@@ -271,7 +267,14 @@ mod tests {
 
     #[test]
     fn the_stated_date_outranks_the_one_in_the_name() {
-        let day = |head| score_date(head, DATED_NAME).unwrap().day();
+        let day = |text: &str| {
+            let head = Head {
+                file_name: DATED_NAME,
+                bytes: text.as_bytes(),
+                is_json: false,
+            };
+            score_date(&head).unwrap().day()
+        };
         assert_eq!(
             day("#model_version:v1,score_date:2023-05-06t00:00:00z\n"),
             "2023-05-06"

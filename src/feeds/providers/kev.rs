@@ -13,7 +13,7 @@ pub static PROVIDER: Provider = Provider {
     fallback_setting: Some(Setting::KevFallbackUrl),
     probe_url: str::to_owned,
     format: FileFormat::SharedJson,
-    sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Kev, |state| &mut state.kev),
+    sync: |syncer| syncer.sync_single_file(&PROVIDER, Origin::Kev),
     edition_for_scans: Some(|state| state.kev.as_ref()),
     export,
     is_bundled_whole: true,

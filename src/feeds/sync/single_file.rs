@@ -11,17 +11,13 @@ use crate::{
 };
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
-/// A scan can do without such a source, and another address may have it, so neither waits long.
+/// A source that can be done without, or that another address may have, is not waited for long.
 const QUICK_RETRIES: u64 = 1;
-
-/// Finds the place in the mirror's state that says which edition of a source is loaded.
-type EditionOf = fn(&mut State) -> &mut Option<Edition>;
 
 /// One source's file, and where it goes in the mirror.
 struct SingleFile<'a> {
     provider: &'a Provider,
     origin: Origin,
-    edition_of: EditionOf,
 }
 
 impl Syncer<'_> {
@@ -31,19 +27,32 @@ impl Syncer<'_> {
         &mut self,
         provider: &Provider,
         origin: Origin,
-        edition_of: EditionOf,
     ) -> Result<(), LoadError> {
-        let file = SingleFile {
-            provider,
-            origin,
-            edition_of,
-        };
-        let outcome = file.update(self);
+        let outcome = self.update_single_file(provider, origin);
         self.record_outcome(provider.name, outcome)
+    }
+
+    /// Does what [`Self::sync_single_file`] does, and leaves a failure to the caller.
+    pub fn update_single_file(
+        &mut self,
+        provider: &Provider,
+        origin: Origin,
+    ) -> Result<(), LoadError> {
+        SingleFile { provider, origin }.update(self)
     }
 }
 
 impl SingleFile<'_> {
+    /// Returns the edition that the mirror has of the source.
+    fn edition<'s>(&self, state: &'s mut State) -> Option<&'s mut Edition> {
+        match self.origin {
+            Origin::Kev => state.kev.as_mut(),
+            Origin::Epss => state.epss.as_mut(),
+            Origin::Catalog(catalog) => state.catalogs[catalog].as_mut(),
+            Origin::Import | Origin::Feeds(_) | Origin::Api(_) | Origin::Osv => None,
+        }
+    }
+
     fn update(&self, syncer: &mut Syncer) -> Result<(), LoadError> {
         let Provider {
             name, url_setting, ..
@@ -51,7 +60,7 @@ impl SingleFile<'_> {
         let config = syncer.config;
         let url = config.url(url_setting).as_str();
         let mut etag = None;
-        if let Some(loaded) = (self.edition_of)(&mut syncer.writer.state).clone() {
+        if let Some(loaded) = self.edition(&mut syncer.writer.state).cloned() {
             if syncer.is_background() && loaded.is_from_elsewhere(url) {
                 return Err(LoadError::Refused(format!(
                     "the mirror has it from another address than {} names. Run `nvd-mcp sync` to \
@@ -66,7 +75,7 @@ impl SingleFile<'_> {
         }
         let fallback_url = self.provider.fallback_url(config);
         let mut patience = Patience::of(config);
-        if syncer.is_for_scan || fallback_url.is_some() {
+        if syncer.is_for_scan || fallback_url.is_some() || self.provider.catalog().is_some() {
             patience = patience.with_retries_up_to(QUICK_RETRIES);
         }
         let outcome = self.load_from(syncer, url, etag, patience);
@@ -108,7 +117,7 @@ impl SingleFile<'_> {
             drop(bar);
             syncer.progress.say(&format!("{name}: unchanged"));
             return syncer.writer.update_state(|state| {
-                if let Some(edition) = (self.edition_of)(state) {
+                if let Some(edition) = self.edition(state) {
                     edition.confirmed_at = confirmed_at;
                 }
             });
@@ -117,7 +126,7 @@ impl SingleFile<'_> {
         let changes = syncer.writer.load_from(
             self.origin,
             |intake| Unpacker::without_checksum(intake).read(&served.name, file),
-            |load, contents| match (self.edition_of)(load.state) {
+            |load, contents| match self.edition(load.state) {
                 Some(edition) if contents.single_file_sources == [name] => {
                     edition.etag = served.etag.filter(|_| is_own_address);
                     edition.confirmed_at = confirmed_at;

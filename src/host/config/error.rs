@@ -52,6 +52,8 @@ pub enum InvalidValue {
     InsecureUrl,
     #[error("must have no query, fragment, user name or password")]
     UrlWithExtraParts,
+    #[error("must name some of exploitdb, metasploit, nuclei and eol")]
+    NotCatalogs,
     /// The text comes from the catalog of tools, which lists the valid names.
     #[error("{0}")]
     Toolsets(String),

@@ -11,6 +11,7 @@ use crate::{
         name::assigner_names,
         name_key,
     },
+    model::lifecycle::Lifecycle,
     model::nvd::{
         Enrichment,
         lean::{self, Cve},
@@ -221,6 +222,10 @@ impl ProductIndex for MemoryIndex {
 
     fn unpack(bytes: &[u8]) -> Result<String, Self::Error> {
         String::from_utf8(bytes.to_vec())
+    }
+
+    fn lifecycle(&self, _identifier: &str) -> Result<Option<Lifecycle>, Self::Error> {
+        Ok(None)
     }
 
     fn enrichment_of(&self, _id: &str) -> Result<Enrichment, Self::Error> {

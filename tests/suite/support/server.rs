@@ -42,12 +42,17 @@ impl Setup {
             ("KEV_URL", "kev.json"),
             ("OSV_BASE_URL", "osv"),
             ("EPSS_URL", "epss_scores-current.csv.gz"),
+            ("EXPLOITDB_URL", "files_exploits.csv"),
+            ("METASPLOIT_URL", "modules_metadata_base.json"),
+            ("NUCLEI_URL", "cves.json"),
+            ("EOL_URL", "api/v1/products/full"),
         ];
         let setup = files.iter().fold(setup, |setup, (name, path)| {
             setup.set(name, &format!("{origin}/{path}"))
         });
         setup
             .set("NVD_BASE_URL", url)
+            .set("MIRROR_SKIP_SOURCES", "exploitdb,metasploit,nuclei,eol")
             .set("NVD_MIN_INTERVAL_MS", "0")
             .set("NVD_RETRY_BASE_DELAY_MS", "0")
     }
