@@ -56,6 +56,7 @@ enums:
       no_identifier: It has no package URL or CPE to be matched by.
       other_source: It is not from the public registry that the advisories are about.
       unsupported_file: A file or folder holds dependencies, but is not read.
+      end_of_life: Its release line has ended, and later flaws are often not listed for it.
 
   Catalog:
     description: A list that the mirror keeps beside the records, and that answers can do without.

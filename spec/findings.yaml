@@ -23,6 +23,8 @@ records:
       score: {type: number, nullable: true, description: CVSS.}
       score_source: {type: ScoreSource, optional: true}
       kev: {type: boolean, description: In CISA's catalog of exploited vulnerabilities.}
+      known_ransomware_use: {type: boolean, optional: true, description: Only for KEV entries.}
+      exploits: {list: Exploit, optional: true, description: "The strongest entry of each exploit index. Empty if none has one; absent if that is unknown."}
       epss: {type: number, nullable: true}
       priority: {type: Priority, description: As in nvd_triage_cves.}
       verdict: {type: Verdict, description: Never not_affected.}
@@ -64,6 +66,13 @@ records:
       detail: {type: string}
       service: {type: string}
       file: {type: string}
+
+  ComponentLine:
+    fields:
+      package: {type: string}
+      version: {type: string, nullable: true}
+      ecosystem: {type: string, nullable: true}
+      end_of_life: {type: EndOfLife}
 
   InputFile:
     stored: true
@@ -134,6 +143,7 @@ records:
       to: {type: string, nullable: true, description: Null if no version fixes anything.}
       major: {type: boolean, description: Whether it leaves the release line.}
       service_count: {type: integer}
+      end_of_life: {type: EndOfLife, optional: true, description: Only if the new version is on a line that has ended.}
       left_open: {list: string, optional: true, description: The findings that the new version still has.}
       introduces: {list: string, optional: true, description: "Advisories of the new version that the old one lacks, where none is free of them."}
 

@@ -159,7 +159,7 @@ tools:
         type: Keyword
         nvd: keywordSearch
         description: Words that must all start a word of the description.
-        ifEmpty: Keywords match only descriptions, which seldom have a nickname such as Log4Shell. Try the product's name alone.
+        ifEmpty: Descriptions seldom have a nickname such as Log4Shell, and only a synced mirror knows some. Try the product's name alone.
       keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: Match keyword as one phrase.}
       cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, nvd: cveIds, description: Only these CVEs.}
       cpeName: &cpeName
@@ -196,6 +196,7 @@ tools:
       product: {type: Keyword, mirror: product, description: "Whole name, such as http_server."}
       minScore: {type: Number, max: 10, mirror: minScore, description: "Lowest primaryCvss score, whoever gave it."}
       minEpss: {type: Number, max: 1, mirror: minEpss, description: Lowest EPSS probability.}
+      hasExploit: {type: Boolean, mirror: hasExploit, description: "Listed by Exploit-DB, Metasploit or Nuclei."}
       sort: {type: Choice, values: [published, modified, score, epss, relevance], mirror: sort, description: Newest or highest first.}
     rules:
       - &phraseNeedsKeyword {param: keywordExactMatch, needs: [keyword]}
@@ -371,6 +372,7 @@ records:
         computed: &scores [metrics.cvssMetricV40, metrics.cvssMetricV31, metrics.cvssMetricV30, metrics.cvssMetricV2]
         description: From the newest CVSS version present, the Primary score or else the first. Null is unscored, not harmless.
       cwes: &cwes {list: string, computed: [weaknesses.description.value], description: Without NVD's placeholders.}
+      cweNames: &cweNames {list: string, computed: [weaknesses.description.value], description: "MITRE's name for each of cwes, or its id if it is too new."}
       affectedProducts:
         list: AffectedProduct
         computed: [configurations.nodes.cpeMatch]
@@ -385,6 +387,8 @@ records:
       isKnownExploited: &exploited {type: boolean, computed: [cisaExploitAdd], description: In CISA's KEV catalog.}
       kevDateAdded: {type: string, optional: true, from: cisaExploitAdd}
       kevDueDate: {type: string, optional: true, from: cisaActionDue, description: CISA's deadline for US federal agencies.}
+      knownRansomwareUse: &ransomware {type: boolean, optional: true, mirror: true, description: "Whether CISA knows of ransomware that uses it. Only for KEV entries, with a mirror."}
+      exploits: &exploits {list: Exploit, optional: true, mirror: true, description: "The strongest entry of each exploit index. Empty if none has one; absent if that is unknown."}
       epss: &epss {type: Epss, optional: true, mirror: true, description: "Only with a mirror. Absent is unscored, not unlikely."}
       referenceCount: {type: integer, computed: [references]}
 
@@ -443,6 +447,7 @@ records:
       primaryCvss: {type: SourcedScore, nullable: true, computed: *scores, by: sourced_primary_cvss}
       weaknesses: {list: Weakness}
       cwes: *cwes
+      cweNames: *cweNames
       configurations: {list: Configuration, optional: true, description: NVD's CPE data. Most new CVEs have none.}
       affected: {list: object, description: "The assigner's products and versions, in NVD's form: source and affectedData."}
       ssvc: {list: Ssvc, computed: [metrics.ssvcV203]}
@@ -451,6 +456,8 @@ records:
       references: {list: Reference, optional: true}
       isKnownExploited: *exploited
       kev: {type: KevEntry, nullable: true, computed: [cisaExploitAdd, cisaActionDue, cisaRequiredAction, cisaVulnerabilityName]}
+      knownRansomwareUse: *ransomware
+      exploits: *exploits
       epss: *epss
       raw: {type: object, optional: true, original: true, description: Only with includeRaw.}
 

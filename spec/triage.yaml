@@ -27,6 +27,10 @@ tools:
       platform: {type: Keyword, description: "What it runs on, such as windows, or ubuntu, jdk 17. Settles conditional verdicts."}
       cveId: {type: CveId, description: "Judge only this CVE, and return it even if it does not apply."}
       withSetAside: {type: Boolean, description: Also list the CVEs that data.setAside counts.}
+      kevOnly: {type: Boolean, description: List only known exploited ones.}
+      minPriority: {type: Choice, values: [urgent, high, medium, low], description: List only this or above.}
+      since: {type: Date, description: List only those published since.}
+      verdicts: {list: Choice, max: 3, values: [affected, conditional, unknown], description: List only these.}
     examples:
       - {product: log4j, version: 2.14.1}
       - {product: Spring Framework, version: 5.3.17, platform: jdk 17, cveId: CVE-2022-22965}
@@ -85,6 +89,9 @@ records:
       notAffected: {type: integer}
       setAside: {type: integer, optional: true, description: "Further CVEs that are unknown and not listed. The warnings say why."}
       upgradeTo: {type: string, nullable: true, description: "The lowest named fix that lies in no decidable range. Null if there is none, or nothing to fix."}
+      endOfLife: &endOfLife {type: EndOfLife, optional: true, description: "When the version's release line ends or ended. Absent if that is unknown."}
+      upgradeToEndOfLife: &upgradeToEndOfLife {type: EndOfLife, optional: true, description: Only if upgradeTo is on a line that has ended.}
+      filteredOut: {type: integer, optional: true, description: How many of those counted the filters keep off the list.}
       candidates: {list: Candidate, optional: true, description: "Products and packages with a like name, which were not checked."}
       unchecked: {type: Gap, optional: true, description: Why this is no full check.}
       kevAsOf: {type: string, optional: true, description: "For a package, the time up to which exploitation is known. Absent if KEV is not loaded."}
@@ -107,6 +114,8 @@ records:
       severity: {type: Severity}
       score: {type: number, nullable: true}
       isKnownExploited: {type: boolean}
+      knownRansomwareUse: &ransomware {type: boolean, optional: true, description: Whether CISA knows of ransomware that uses it. Only for KEV entries.}
+      exploits: &exploits {list: Exploit, optional: true, description: "The strongest entry of each exploit index. Empty if none has one; absent if that is unknown."}
       summary: {type: string, description: The start of the description.}
 
   Evidence:
@@ -139,7 +148,9 @@ records:
       score: {type: number, nullable: true}
       epss: {type: number, nullable: true}
       kevDueDate: {type: string, nullable: true}
-      exploits: {list: string, description: Up to two links.}
+      knownRansomwareUse: *ransomware
+      exploits: {list: string, description: "Up to two links, from the exploit indexes and then from NVD's references."}
+      exploitDetails: *exploits
       fixes: {list: string, description: "Product and version, up to four."}
       summary: {type: string, nullable: true, description: The start of the description.}
 

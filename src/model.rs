@@ -4,6 +4,7 @@
 pub mod advisory;
 pub mod age;
 pub mod catalog;
+mod cwe;
 pub mod ecosystem;
 pub mod error;
 pub mod exploit;

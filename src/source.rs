@@ -18,7 +18,6 @@ use lookups::LookupRequests;
 pub use lookups::{CveLookups, Lookup};
 pub use mirror_reads::MirrorReadError;
 use mirror_reads::MirrorReads;
-pub use mirrored::no_epss_error;
 use nvd_mcp_arguments::Moment;
 pub use trace::{Fallback, ProgressUpdate, Trace};
 use waiting::SharedRequest;

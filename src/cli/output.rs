@@ -18,6 +18,7 @@ use super::error::CommandResult;
 use crate::{
     host::progress::Progress::Terminal,
     model::error::ToolError,
+    model::generated::{enums::ExploitKind, records::Exploit},
     text::terminal::{escape_controls, plain_text},
     tools::Payload,
 };
@@ -113,6 +114,22 @@ pub fn table<const N: usize>(
         .lines()
         .map(str::to_owned)
         .collect()
+}
+
+/// Returns what a table's notes say of ransomware and of working exploits.
+pub fn threat_notes(
+    known_ransomware_use: Option<bool>,
+    exploits: Option<&[Exploit]>,
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    if known_ransomware_use == Some(true) {
+        notes.push("Ransomware.".to_owned());
+    }
+    let mut exploits = exploits.into_iter().flatten();
+    if exploits.any(|exploit| exploit.kind == ExploitKind::Exploit) {
+        notes.push("Public exploit.".to_owned());
+    }
+    notes
 }
 
 /// Formats a CVSS score for a table's cell, which stays empty if there is none.

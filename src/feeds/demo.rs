@@ -4,6 +4,7 @@ use nvd_mcp_arguments::Moment;
 
 use crate::{
     feeds::import::Unpacker,
+    host::config::Mode,
     mirror::{LoadError, Writer},
     model::Ecosystem,
 };
@@ -23,10 +24,13 @@ const FILES: [&str; 9] = [
 /// These stand for OSV's whole Maven archive.
 const ADVISORIES: &str = include_str!("demo/advisories.jsonl");
 
-/// Returns the end of 22 August 2026, which is "now" for the demo. An argument such as `days`
-/// counts back from it, so that answers never drift.
-pub fn today() -> Moment {
-    Moment::from_millis(1_787_443_199_999)
+/// Returns the present time. For the demo that is the end of 22 August 2026, so that its answers
+/// never drift.
+pub fn now_in(mode: Mode) -> Moment {
+    match mode {
+        Mode::Demo => Moment::from_millis(1_787_443_199_999),
+        Mode::Online | Mode::Offline => Moment::now(),
+    }
 }
 
 /// Loads the sample into an empty mirror.

@@ -15,6 +15,7 @@ use error::InvalidValue;
 pub use error::{AmbiguousStateFile, ConfigError};
 use nvd_mcp_arguments::Moment;
 pub use paths::{FilePaths, default_data_directory, expanded};
+use strum::VariantArray;
 use variables::Variables;
 
 pub use crate::model::generated::settings::Setting;
@@ -148,6 +149,17 @@ impl Config {
     /// Fails if the state file in use may not be the one that the user means.
     pub fn check_state_location(&self) -> Result<(), AmbiguousStateFile> {
         self.ambiguous_state_file.map_or(Ok(()), Err)
+    }
+
+    /// Returns the catalogs whose absence or age is worth a warning. The demo's sample has no age.
+    pub fn expected_catalogs(&self) -> Vec<Catalog> {
+        let is_expected =
+            |catalog: &Catalog| self.mode != Mode::Demo && !self.skipped_catalogs.contains(catalog);
+        Catalog::VARIANTS
+            .iter()
+            .copied()
+            .filter(is_expected)
+            .collect()
     }
 
     /// Whether the user gave the setting a value.

@@ -177,6 +177,11 @@ impl ProductLines {
         }
     }
 
+    /// Says that the line of `version` has ended, or returns `None` if that is not known to be so.
+    pub fn ended(&self, version: &str, now: Moment) -> Option<EndOfLife> {
+        self.end_of_life(Some(version), now).filter(|end| end.ended)
+    }
+
     fn is_java(&self) -> bool {
         self.lifecycle.name.contains("jdk") || self.lifecycle.name.contains("temurin")
     }
@@ -240,6 +245,15 @@ impl ProductLines {
 }
 
 impl EndOfLife {
+    /// Says in a sentence when a supported line will end, if that is known.
+    pub fn describe_coming_end(&self) -> Option<String> {
+        let Self { product, line, .. } = self;
+        let date = self.date.as_ref().filter(|_| !self.ended)?;
+        Some(format!(
+            "{product} {line} reaches its end of life on {date}."
+        ))
+    }
+
     /// Says that the line has ended, and where to go, without a full stop.
     pub fn describe_end(&self) -> String {
         let Self { product, line, .. } = self;

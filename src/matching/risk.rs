@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use crate::model::{
     Priority, Severity,
+    generated::{enums::ExploitKind, records::Exploit},
     nvd::{
         Enrichment,
         lean::Cve,
@@ -29,7 +30,8 @@ pub struct Rank {
     pub priority: Priority,
     is_in_kev: Reverse<bool>,
     is_actively_exploited: Reverse<bool>,
-    has_proof_of_concept: Reverse<bool>,
+    /// This is 2 for a working exploit, 1 for any other published code, and otherwise 0.
+    published_code: Reverse<i64>,
     epss: Reverse<i64>,
     score: Reverse<i64>,
 }
@@ -48,7 +50,7 @@ impl From<Rank> for StoredRank {
             rank.priority as usize,
             -i64::from(rank.is_in_kev.0),
             -i64::from(rank.is_actively_exploited.0),
-            -i64::from(rank.has_proof_of_concept.0),
+            -rank.published_code.0,
             -rank.epss.0,
             -rank.score.0,
         )
@@ -59,7 +61,7 @@ impl TryFrom<StoredRank> for Rank {
     type Error = UnknownPriority;
 
     fn try_from(
-        StoredRank(priority, kev, active, proof, epss, score): StoredRank,
+        StoredRank(priority, kev, active, code, epss, score): StoredRank,
     ) -> Result<Self, Self::Error> {
         Ok(Self {
             priority: *Priority::VARIANTS
@@ -67,7 +69,7 @@ impl TryFrom<StoredRank> for Rank {
                 .ok_or(UnknownPriority(priority))?,
             is_in_kev: Reverse(kev != 0),
             is_actively_exploited: Reverse(active != 0),
-            has_proof_of_concept: Reverse(proof != 0),
+            published_code: Reverse(code.saturating_neg()),
             epss: Reverse(epss.saturating_neg()),
             score: Reverse(score.saturating_neg()),
         })
@@ -81,6 +83,10 @@ pub struct Risk {
     pub kev_due: Option<String>,
     /// Whether SSVC says that it is being exploited.
     pub is_actively_exploited: bool,
+    /// Whether CISA knows of ransomware that uses it, if its catalog says.
+    pub known_ransomware_use: Option<bool>,
+    /// What the exploit indexes list, or `None` if it is unknown whether they list any.
+    pub exploits: Option<Vec<Exploit>>,
     has_proof_of_concept: bool,
     is_automatable: bool,
     has_total_impact: bool,
@@ -115,19 +121,21 @@ impl SsvcDecisions {
 }
 
 impl Risk {
-    /// Reads the risk from a record and from what KEV and EPSS say about it.
+    /// Reads the risk from a record and from what KEV, EPSS and the exploit indexes say about it.
     pub fn new<Links>(cve: &Cve<Links>, enrichment: &Enrichment) -> Self {
         let mut risk = Self::in_record(cve);
         risk.enrich(enrichment, cve.last_modified.given());
         risk
     }
 
-    /// Adds what KEV and EPSS say to the risk in a record that was last changed at `last_modified`.
+    /// Adds what KEV, EPSS and the exploit indexes say to the risk in a record that was last changed at `last_modified`.
     pub(super) fn enrich(&mut self, enrichment: &Enrichment, last_modified: Option<&str>) {
         self.kev_due = enrichment.kev_entry(self.kev_due.take(), last_modified, |entry| {
             entry.due_date.clone().unwrap_or_default()
         });
         self.epss = enrichment.epss.as_ref().map(|epss| epss.score);
+        self.known_ransomware_use = enrichment.known_ransomware_use();
+        self.exploits.clone_from(&enrichment.exploits);
     }
 
     /// Reads the risk from a record alone.
@@ -142,28 +150,42 @@ impl Risk {
             has_proof_of_concept: ssvc.any_says(SsvcOption::Exploitation, "poc"),
             is_automatable: ssvc.any_says(SsvcOption::Automatable, "yes"),
             has_total_impact: ssvc.any_says(SsvcOption::TechnicalImpact, "total"),
-            epss: None,
             score: primary.as_ref().map(|primary| primary.score),
             severity: primary.map(|primary| primary.severity.to_lowercase()),
+            ..Self::default()
         }
+    }
+
+    /// Returns what the most dangerous code in the exploit indexes does.
+    pub fn exploit_kind(&self) -> Option<ExploitKind> {
+        self.exploits
+            .iter()
+            .flatten()
+            .map(|exploit| exploit.kind)
+            .min()
+    }
+
+    fn has_working_exploit(&self) -> bool {
+        self.exploit_kind() == Some(ExploitKind::Exploit)
     }
 
     /// Returns how soon the CVE needs attention.
     pub fn priority(&self) -> Priority {
         let epss = self.epss.unwrap_or(0.0);
-        let has_dangerous_proof =
-            self.has_proof_of_concept && (self.is_automatable || self.has_total_impact);
+        let has_proof = self.has_proof_of_concept || self.has_working_exploit();
+        let has_dangerous_proof = has_proof && (self.is_automatable || self.has_total_impact);
+        let is_serious = epss >= MEDIUM_EPSS || self.scores_at_least(Severity::High);
+        let has_dangerous_exploit =
+            self.has_working_exploit() && (is_serious || self.score.is_none());
         if self.kev_due.is_some() || self.is_actively_exploited {
             Priority::Urgent
         } else if epss >= HIGH_EPSS
             || self.scores_at_least(Severity::Critical)
             || has_dangerous_proof
+            || has_dangerous_exploit
         {
             Priority::High
-        } else if epss >= MEDIUM_EPSS
-            || self.scores_at_least(Severity::High)
-            || self.has_proof_of_concept
-        {
+        } else if is_serious || has_proof {
             Priority::Medium
         } else if self.score.is_none() {
             Priority::Unscored
@@ -191,11 +213,16 @@ impl Risk {
         let epss = self.epss.unwrap_or(threshold);
         // A CVE without a score comes after one that scores 0.
         let score = self.score.unwrap_or(-1.0);
+        let published_code = if self.has_working_exploit() {
+            2
+        } else {
+            i64::from(self.has_proof_of_concept || self.exploit_kind().is_some())
+        };
         Rank {
             priority,
             is_in_kev: Reverse(self.kev_due.is_some()),
             is_actively_exploited: Reverse(self.is_actively_exploited),
-            has_proof_of_concept: Reverse(self.has_proof_of_concept),
+            published_code: Reverse(published_code),
             epss: Reverse((epss * SCORE_PARTS) as i64),
             score: Reverse((score * SCORE_PARTS) as i64),
         }
@@ -207,6 +234,15 @@ impl Risk {
         if self.kev_due.is_some() {
             reasons.push("in CISA KEV".to_owned());
         }
+        if self.known_ransomware_use == Some(true) {
+            reasons.push("used by ransomware".to_owned());
+        }
+        let code = self.exploit_kind().map(|kind| match kind {
+            ExploitKind::Exploit => "public exploit",
+            ExploitKind::Crash => "public code that crashes it",
+            ExploitKind::Detection => "public code that detects it",
+        });
+        reasons.extend(code.map(str::to_owned));
         let ssvc = self.ssvc_reasons();
         if !ssvc.is_empty() {
             reasons.push(format!("SSVC: {}", ssvc.join(", ")));
@@ -298,6 +334,33 @@ mod tests {
             ranks.is_sorted_by(|first, second| first < second),
             "{ranks:#?}"
         );
+    }
+
+    #[test]
+    fn a_working_exploit_raises_the_priority_and_other_code_only_the_place_within_it() {
+        use Priority::*;
+        let with = |kind, risk: &Risk| Risk {
+            exploits: Some(vec![Exploit {
+                kind,
+                ..Exploit::default()
+            }]),
+            ..risk.clone()
+        };
+        for (risk, without, with_exploit) in [
+            (scored(4.0, Some(0.001)), Low, Medium),
+            (scored(7.0, Some(0.001)), Medium, High),
+            (scored(4.0, Some(0.01)), Medium, High),
+            (Risk::default(), Unscored, High),
+            (scored(9.8, Some(0.5)), High, High),
+        ] {
+            let working = with(ExploitKind::Exploit, &risk);
+            assert_eq!(working.priority(), with_exploit);
+            for kind in [ExploitKind::Crash, ExploitKind::Detection] {
+                let lesser = with(kind, &risk);
+                assert_eq!(lesser.priority(), without);
+                assert!(working.rank() < lesser.rank() && lesser.rank() < risk.rank());
+            }
+        }
     }
 
     #[test]

@@ -13,11 +13,10 @@ pub(super) use lifecycles::NamesByIdentifier;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use rusqlite::{Connection, params, types::ValueRef};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use strum::VariantArray;
 
-use super::{Changes, Edition, LoadError, Snapshot, State, kev::is_extract, lookup::CheckedIndex};
+use super::{Changes, Edition, LoadError, State, kev::is_extract, lookup::CheckedIndex};
 use crate::{
-    host::{config::Config, store::StoreError},
+    host::store::StoreError,
     model::{Catalog, age::is_in_future},
 };
 
@@ -72,14 +71,12 @@ impl CatalogEditions {
             .is_some_and(|as_of| is_in_future(as_of) || Moment::now().since(as_of) > MAX_AGE_MS)
     }
 
-    /// Returns a warning if some of the `needed` catalogs are missing or old, and are not among those
-    /// that the user does without.
-    pub fn notice_of_lacking(&self, needed: &[Catalog], config: &Config) -> Option<String> {
+    /// Returns a warning if some of the `needed` catalogs are missing or old.
+    pub fn notice_of_lacking(&self, needed: &[Catalog]) -> Option<String> {
         let mut clauses = Vec::new();
         for &catalog in needed {
             let title = catalog.title();
             match self.as_of(catalog) {
-                _ if config.skipped_catalogs.contains(&catalog) => {}
                 None => clauses.push(format!("{title} is not loaded")),
                 Some(as_of) if self.is_old(catalog) => {
                     clauses.push(format!("{title} ends at {}", as_of.day()));
@@ -219,14 +216,4 @@ pub(super) fn verify(connection: &Connection) -> Result<(), StoreError> {
     visit_rows(connection, "", |_, _, json| {
         parse_row::<serde::de::IgnoredAny>(json).map(drop)
     })
-}
-
-impl Snapshot<'_> {
-    /// Returns the exploit indexes that are not loaded.
-    pub fn missing_exploit_indexes(&self) -> impl Iterator<Item = Catalog> {
-        let catalogs = Catalog::VARIANTS.iter().copied();
-        catalogs.filter(|&catalog| {
-            catalog.exploit_source().is_some() && self.state.catalogs[catalog].is_none()
-        })
-    }
 }

@@ -23,6 +23,8 @@ use crate::{
     host::store::StoreError,
     matching::cpe,
     model::{
+        Catalog,
+        error::{Code, ToolError},
         generated::queries::{CpesQuery, CvesQuery, HistoryQuery, MatchesQuery},
         nvd::{
             Query, Record,
@@ -30,6 +32,26 @@ use crate::{
         },
     },
 };
+
+/// Data without which a search would find nothing, and so seem to say that there is nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum MissingData {
+    #[error(
+        "The mirror has no EPSS scores. Run `nvd-mcp sync`, or `nvd-mcp import` with FIRST's file."
+    )]
+    Epss,
+    #[error(
+        "The mirror has no exploit index, so it is unknown which CVEs have exploits. Run `nvd-mcp \
+         sync`, or `nvd-mcp import` with the index of Exploit-DB, Metasploit or Nuclei."
+    )]
+    Exploits,
+}
+
+impl From<MissingData> for ToolError {
+    fn from(missing: MissingData) -> Self {
+        Self::new(Code::InvalidInput, missing.to_string())
+    }
+}
 
 /// A query of NVD's API that the mirror can answer too.
 pub trait MirrorQuery: Query {
@@ -42,9 +64,9 @@ pub trait MirrorQuery: Query {
         None
     }
 
-    /// Returns whether the query cannot be answered without EPSS scores.
-    fn filters_by_epss(&self) -> bool {
-        false
+    /// Returns the data that a filter of the query needs, if the mirror lacks it.
+    fn missing_data(&self, _snapshot: &Snapshot) -> Option<MissingData> {
+        None
     }
 
     /// Narrows `search` by each filter that the query has.
@@ -85,8 +107,11 @@ impl Snapshot<'_> {
 impl MirrorQuery for CvesQuery {
     const TABLE: Table = Table::Cves;
 
-    fn filters_by_epss(&self) -> bool {
-        self.min_epss.is_some()
+    fn missing_data(&self, snapshot: &Snapshot) -> Option<MissingData> {
+        if self.min_epss.is_some() && snapshot.state.epss.is_none() {
+            return Some(MissingData::Epss);
+        }
+        (self.has_exploit && !snapshot.has_exploit_index()).then_some(MissingData::Exploits)
     }
 
     fn narrow<'a>(&'a self, search: &mut Search<'a>) -> Result<(), StoreError> {
@@ -119,6 +144,7 @@ impl MirrorQuery for CvesQuery {
             product,
             min_score,
             min_epss,
+            has_exploit,
             // The sort order is no filter. It reaches the search as the order of the slice.
             sort: _,
         } = self;
@@ -128,6 +154,12 @@ impl MirrorQuery for CvesQuery {
             let cve: DescriptionsOnly = parse(json)?;
             Some(english(&cve.descriptions))
         })?;
+        if let Some(keyword) = keyword_search {
+            search.admit_nicknamed(keyword)?;
+        }
+        if *has_exploit {
+            require_exploit(search)?;
+        }
         if let Some(ids) = cve_ids {
             restrict_to_cve_ids(search, ids)?;
         }
@@ -220,6 +252,16 @@ fn require_exploited(search: &mut Search, window: Option<Window>) -> Result<(), 
         exploited.retain(|cve| (window.start..=window.end).contains(&cve.date_added));
     }
     search.restrict_to(exploited.into_iter().map(|cve| cve.number).collect());
+    Ok(())
+}
+
+/// Keeps the CVEs that some exploit index lists, and warns of the indexes that are missing or old.
+fn require_exploit(search: &mut Search) -> Result<(), StoreError> {
+    let catalogs = &search.snapshot.state.catalogs;
+    search
+        .warnings
+        .extend(catalogs.notice_of_lacking(&Catalog::EXPLOIT_INDEXES));
+    search.restrict_to(search.snapshot.cves_with_exploits()?);
     Ok(())
 }
 

@@ -9,6 +9,7 @@ pub use catalog::KevCatalog;
 use nvd_mcp_arguments::Moment;
 use rusqlite::{Connection, types::ValueRef};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Edition, Snapshot, State, Table, index::kind, lookup::CheckedIndex, terms};
 use crate::{
@@ -72,12 +73,23 @@ struct CisaEntry {
     due_date: Option<String>,
     required_action: Option<String>,
     vulnerability_name: Option<String>,
+    /// These two are of any type, as entries were stored before they were read.
+    #[serde(default)]
+    known_ransomware_campaign_use: Value,
+    #[serde(default)]
+    short_description: Value,
 }
 
 impl CisaEntry {
     fn from_stored(json: ValueRef) -> Result<Self, StoreError> {
         let bytes = json.as_bytes().map_err(StoreError::corrupt)?;
         serde_json::from_slice(bytes).map_err(StoreError::corrupt)
+    }
+
+    /// CISA writes `Known` or `Unknown`.
+    fn known_ransomware_use(&self) -> Option<bool> {
+        let word = self.known_ransomware_campaign_use.as_str()?;
+        Some(word.trim().eq_ignore_ascii_case("known"))
     }
 
     /// Returns the entry as answers show it, with each readable date as a plain day.
@@ -135,6 +147,25 @@ impl Snapshot<'_> {
         self.select_column("SELECT entry FROM kev ORDER BY rowid", [])
     }
 
+    /// Visits each CVE id in the catalog with its entry's name, and again with its description.
+    pub(super) fn visit_kev_texts(
+        &self,
+        mut visit: impl FnMut(&str, &str),
+    ) -> Result<(), StoreError> {
+        if self.state.kev.is_none() {
+            return Ok(());
+        }
+        entries_by_id(self.connection).visit_range("", &char::MAX.to_string(), |id, _, json| {
+            let entry = CisaEntry::from_stored(json)?;
+            let texts = [
+                entry.vulnerability_name.as_deref(),
+                entry.short_description.as_str(),
+            ];
+            texts.into_iter().flatten().for_each(|text| visit(id, text));
+            Ok(())
+        })
+    }
+
     /// Returns what the catalog says about a CVE, which may be that it has no entry. Returns `None`
     /// if the mirror has no catalog.
     pub(super) fn kev_listing(&self, id: &str) -> Result<Option<KevListing>, StoreError> {
@@ -145,6 +176,7 @@ impl Snapshot<'_> {
             entries_by_id(self.connection).find(id, |_, json| CisaEntry::from_stored(json))?;
         Ok(Some(KevListing {
             released: authoritative_until(edition),
+            known_ransomware_use: entry.as_ref().and_then(CisaEntry::known_ransomware_use),
             entry: entry.map(CisaEntry::into_kev_entry),
         }))
     }

@@ -10,6 +10,7 @@ use rusqlite::{Connection, config::DbConfig};
 use super::{
     Addresses, STATEMENT_CACHE_CAPACITY, Snapshot, State, Table, catalogs::NamesByIdentifier,
     epss::ScoreTable, frame::Unpacker, kev::ExploitedCve, rows::SortKeys, terms::RecordSet,
+    titles::Title,
 };
 use crate::host::{
     locks::lock,
@@ -77,6 +78,8 @@ pub(super) struct ReaderCache {
     pub sort_keys: [Cached<Vec<SortKeys>>; Table::ALL.len()],
     pub epss_scores: Cached<ScoreTable>,
     pub cves_in_kev_catalog: Cached<Vec<ExploitedCve>>,
+    pub cves_with_exploits: Cached<RecordSet>,
+    pub titles: Cached<Vec<Title>>,
     pub lifecycles: Cached<NamesByIdentifier>,
 }
 

@@ -43,6 +43,10 @@ pub struct Search<'a> {
     candidates: Option<RecordSet>,
     time_filters: Vec<TimeFilter>,
     record_tests: Vec<RecordTest<'a>>,
+    /// The test of the keywords, where the indexes cannot decide them.
+    keyword_test: Option<RecordTest<'a>>,
+    /// The records that have the keyword as a nickname, and so need not have it in their text.
+    nicknamed: RecordSet,
     /// The FTS5 query by which relevance is judged, if the search has keywords.
     ranking_query: Option<String>,
     /// The least CVSS score that a record must have.
@@ -61,6 +65,8 @@ impl<'a> Search<'a> {
             candidates: None,
             time_filters: Vec::new(),
             record_tests: Vec::new(),
+            keyword_test: None,
+            nicknamed: RecordSet::new(),
             ranking_query: None,
             min_score: None,
             min_epss: None,
@@ -185,8 +191,29 @@ impl<'a> Search<'a> {
         }
         self.ranking_query = Some(keywords.ranking_query());
         if !keywords.is_decided_by_index() {
-            self.require_of_json(move |json| Some(keywords.occur_in(&text_of(json)?)));
+            let test = move |json: &str| text_of(json).is_none_or(|text| keywords.occur_in(&text));
+            self.keyword_test = Some(Box::new(test));
         }
+        Ok(())
+    }
+
+    /// Brings back the CVEs that KEV or an exploit index calls by `keyword`. This must directly follow
+    /// [`Self::require_keywords`], before any other filter.
+    pub fn admit_nicknamed(&mut self, keyword: &str) -> Result<(), StoreError> {
+        /// A word that more descriptions have is a product's name or a kind of flaw.
+        const MAX_DESCRIPTIONS: u64 = 10;
+        let Some(candidates) = &mut self.candidates else {
+            return Ok(());
+        };
+        let is_rare = candidates.len() <= MAX_DESCRIPTIONS;
+        self.nicknamed = self.snapshot.cves_called(keyword, is_rare)?;
+        if !self.nicknamed.is_subset(candidates) {
+            self.warnings.push(
+                "Some CVEs match keyword only by what CISA KEV or an exploit index calls them."
+                    .to_owned(),
+            );
+        }
+        *candidates |= &self.nicknamed;
         Ok(())
     }
 
@@ -247,7 +274,7 @@ impl<'a> Search<'a> {
     /// of number.
     pub(super) fn run(&mut self) -> Result<Vec<SortKeys>, StoreError> {
         let mut rows = self.candidates_in_time()?;
-        if !self.record_tests.is_empty() {
+        if !self.record_tests.is_empty() || self.keyword_test.is_some() {
             rows = self.apply_record_tests(rows)?;
         }
         if let Some(min) = self.min_score {
@@ -283,7 +310,12 @@ impl<'a> Search<'a> {
         let mut passed = Vec::new();
         for row in rows {
             let (_, json) = self.snapshot.id_and_json(self.table, row.number)?;
-            if self.record_tests.iter().all(|test| test(&json)) {
+            let is_nicknamed = self.nicknamed.contains(row.number);
+            let keyword_test = self.keyword_test.iter().filter(|_| !is_nicknamed);
+            if keyword_test
+                .chain(&self.record_tests)
+                .all(|test| test(&json))
+            {
                 passed.push(row);
             }
         }

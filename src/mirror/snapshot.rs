@@ -52,11 +52,12 @@ impl Snapshot<'_> {
         Ok(bytes as u64)
     }
 
-    /// Returns what the KEV catalog and the EPSS scores say about the CVE with this id.
+    /// Returns what KEV, EPSS and the exploit indexes say about the CVE with this id.
     pub fn enrichment(&self, id: &str) -> Result<Enrichment, StoreError> {
         Ok(Enrichment {
             kev: self.kev_listing(id)?,
             epss: self.epss_score(id)?,
+            exploits: self.exploits_of(id)?,
         })
     }
 

@@ -140,6 +140,11 @@ impl<'a> Advisory<'a> {
         Moment::parse(&self.modified)
     }
 
+    /// Returns when the advisory was published, if it says.
+    pub fn published(&self) -> Option<Moment> {
+        Moment::parse(&self.published)
+    }
+
     /// Returns whether the advisory has the key `modified`, as all of OSV's and none of NVD's do.
     pub fn states_a_time(&self) -> bool {
         !self.modified.is_absent()

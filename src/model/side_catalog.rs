@@ -6,6 +6,8 @@ use super::{
 };
 
 impl Catalog {
+    pub const EXPLOIT_INDEXES: [Self; 3] = [Self::Exploitdb, Self::Metasploit, Self::Nuclei];
+
     /// Returns the publisher's name, as messages have it.
     pub const fn title(self) -> &'static str {
         match self {

@@ -177,10 +177,12 @@ fn counterpart<'a>(index: Option<&ServiceIndex<'a>>, wanted: &Exposure<'a>) -> C
     let same_version = versions
         .iter()
         .find(|package| package.version == wanted.package.version);
-    if same_version.is_some_and(|package| package.unchecked.is_none()) {
+    if same_version.is_some_and(|package| !package.may_lack_listed_flaws()) {
         return Counterpart::NoAdvisory;
     }
-    let has_unchecked_version = versions.iter().any(|package| package.unchecked.is_some());
+    let has_unchecked_version = versions
+        .iter()
+        .any(|package| package.may_lack_listed_flaws());
     if has_unchecked_version || index.service.has_failed() || index.has_lost_file_of(wanted) {
         return Counterpart::NotChecked;
     }

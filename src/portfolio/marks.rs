@@ -111,7 +111,7 @@ impl Marks {
         let unchecked_keys = report
             .packages
             .iter()
-            .filter(|package| package.unchecked.is_some())
+            .filter(|package| package.may_lack_listed_flaws())
             .map(|package| &package.key);
         let not_fixed: HashSet<&String> = planned_keys.chain(unchecked_keys).collect();
         // The package's lock file may have given way to a file that is not read.

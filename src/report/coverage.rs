@@ -8,7 +8,7 @@ use super::{Report, Service, Unchecked};
 use crate::{
     model::{
         Gap,
-        generated::records::{Coverage, ReasonCount, UncheckedComponent},
+        generated::records::{ComponentLine, Coverage, ReasonCount, UncheckedComponent},
     },
     text::words::first_few,
 };
@@ -103,6 +103,18 @@ impl Report {
                 detail: unchecked.detail.clone(),
                 service: service.name.clone(),
                 file: service.inputs[used.input].path.clone(),
+            })
+        })
+    }
+
+    /// Lists the packages whose release lines are known, whether or not those have ended.
+    pub fn release_lines(&self) -> impl Iterator<Item = ComponentLine> {
+        self.packages.iter().filter_map(|package| {
+            Some(ComponentLine {
+                end_of_life: package.end_of_life.as_deref()?.clone(),
+                package: package.name.clone(),
+                version: package.version.clone(),
+                ecosystem: package.ecosystem.clone(),
             })
         })
     }

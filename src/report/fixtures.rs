@@ -109,6 +109,7 @@ impl Package {
             ..Finding::default()
         };
         self.flaws.push(Flaw {
+            published: None,
             finding,
             rank: risk.rank(),
             reasons: risk.reasons(),
@@ -137,6 +138,7 @@ impl Package {
         }
         let own_version = self.version.as_deref().unwrap_or_default();
         self.fixes.push(FixVersion {
+            ended: None,
             version: version.to_owned(),
             is_on_line: own_version.split('.').next() == version.split('.').next(),
             clears,

@@ -1,11 +1,15 @@
 //! One version of a package, with what checking it found. A run stores these types as JSON, so a
 //! new field needs a default, and the stored name of a field never changes.
 
+use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
     matching::Rank,
-    model::{Ecosystem, Gap, Severity, generated::records::Finding},
+    model::{
+        Ecosystem, Gap, Severity,
+        generated::records::{EndOfLife, Finding},
+    },
 };
 
 /// One version of a package, or of a product that is matched by its CPE.
@@ -20,6 +24,9 @@ pub struct Package {
     /// Why it was not checked. It may still have flaws, from advisories that were loaded singly.
     #[serde(rename = "gap")]
     pub unchecked: Option<Unchecked>,
+    /// When its release line ends or ended, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end_of_life: Option<Box<EndOfLife>>,
     /// The riskiest flaw comes first.
     pub flaws: Vec<Flaw>,
     /// How many advisories name the package, whatever versions they are about.
@@ -51,6 +58,9 @@ pub struct Flaw {
     /// For each advisory that matched, its own id and then its aliases.
     #[serde(skip)]
     pub ids_by_advisory: Vec<Vec<String>>,
+    /// When the latest of those advisories was published, if any says.
+    #[serde(skip)]
+    pub published: Option<Moment>,
 }
 
 /// A version that an advisory names as a fix, and what an upgrade to it would do.
@@ -62,6 +72,8 @@ pub struct FixVersion {
     pub clears: Vec<bool>,
     /// The ids of the advisories that this version has, and the version in use does not.
     pub introduces: Vec<String>,
+    /// The end of its release line, if that has come.
+    pub ended: Option<Box<EndOfLife>>,
 }
 
 impl Package {
@@ -83,9 +95,15 @@ impl Package {
         self.unchecked.as_ref().map(|unchecked| unchecked.reason)
     }
 
+    /// Whether a flaw that is listed for it may have been missed. On a line that has ended, only the
+    /// flaws that nobody has listed are.
+    pub fn may_lack_listed_flaws(&self) -> bool {
+        self.gap().is_some_and(|gap| gap != Gap::EndOfLife)
+    }
+
     /// Returns the lowest version that has none of the package's findings and no other. Notices do
     /// not count, unless they are all that the package has.
-    pub fn lowest_clean_version(&self) -> Option<String> {
+    pub fn lowest_clean_version(&self) -> Option<&FixVersion> {
         let is_clear = |fix: &&FixVersion| {
             let leaves_only_notices = self
                 .flaws
@@ -94,8 +112,7 @@ impl Package {
                 .all(|(flaw, is_cleared)| *is_cleared || flaw.is_informational());
             leaves_only_notices && fix.introduces.is_empty() && fix.clears.contains(&true)
         };
-        let lowest = self.fixes.iter().find(is_clear)?;
-        Some(lowest.version.clone())
+        self.fixes.iter().find(is_clear)
     }
 
     /// Puts the riskiest flaw first, and keeps each fix's `clears` in step with the flaws.

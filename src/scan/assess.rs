@@ -4,6 +4,7 @@ mod advisories;
 mod by_cpe;
 mod by_purl;
 mod data_notes;
+mod release_lines;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -83,6 +84,7 @@ impl<'a> Assessor<'a> {
             let advisories = PackageAdvisories::parse(&records, ecosystem, &key)?;
             for position in positions {
                 self.match_by_purl(&advisories, &components[position], &mut packages[position])?;
+                self.note_lines_of_package(&components[position], &mut packages[position])?;
             }
         }
 
@@ -150,6 +152,7 @@ fn account_for_origin(package: &mut Package, origin: Origin) {
         let published_has_flaws = package.flaws.iter().any(|flaw| !flaw.is_informational());
         package.flaws.clear();
         package.fixes.clear();
+        package.end_of_life = None;
         if !published_has_flaws {
             // The copy is then the project's own code, unless there was no data to tell by.
             if package.gap() != Some(Gap::NoEcosystemData) {

@@ -6,6 +6,7 @@ mod tests;
 
 use std::collections::HashMap;
 
+use nvd_mcp_arguments::Moment;
 use serde::de::IgnoredAny;
 
 use crate::{
@@ -13,7 +14,8 @@ use crate::{
     matching::Risk,
     mirror::{Snapshot, Table},
     model::{
-        Priority, Severity,
+        Advisory, Priority, Severity,
+        advisory::Affected,
         generated::{enums::ScoreSource, records::Finding},
         nvd::lean::Cve,
     },
@@ -28,15 +30,28 @@ pub struct AdvisoryRating {
     /// The lowest score that deserves the advisory's word for the severity, such as 7 for "high".
     pub score_of_word: Option<f64>,
     pub is_malware: bool,
+    /// When it was published. Of several advisories, the latest counts.
+    pub published: Option<Moment>,
 }
 
 impl AdvisoryRating {
+    /// Reads the rating that an advisory gives the packages of these entries of it.
+    pub fn of(advisory: &Advisory, entries: &[&Affected]) -> Self {
+        Self {
+            score: advisory.score(entries),
+            score_of_word: advisory.rating().and_then(lowest_score_of),
+            is_malware: advisory.is_malware(),
+            published: advisory.published(),
+        }
+    }
+
     /// Returns the worse of the two ratings in each respect.
     pub fn worst(self, other: Self) -> Self {
         Self {
             score: highest([self.score, other.score]),
             score_of_word: highest([self.score_of_word, other.score_of_word]),
             is_malware: self.is_malware || other.is_malware,
+            published: self.published.max(other.published),
         }
     }
 }
@@ -109,6 +124,8 @@ fn rate<E>(
     };
     finding.epss = risk.epss;
     finding.kev = risk.kev_due.is_some();
+    finding.known_ransomware_use = risk.known_ransomware_use;
+    finding.exploits.clone_from(&risk.exploits);
 
     // These stand-ins only rank the flaw. They are not shown as its score or among its reasons.
     risk.score = risk.score.or(severity_score);
@@ -133,6 +150,7 @@ fn rate<E>(
         finding,
         rank,
         reasons,
+        published: advisories.published,
     })
 }
 
@@ -190,7 +208,7 @@ pub fn severity_of(risk: &Risk) -> Severity {
 
 /// Returns the lowest score that deserves a word such as "high" or "MODERATE", or `None` if the
 /// word is no severity.
-pub fn lowest_score_of(word: &str) -> Option<f64> {
+fn lowest_score_of(word: &str) -> Option<f64> {
     let severity = match word.to_ascii_lowercase().as_str() {
         "moderate" => Severity::Medium,
         word => word.parse().ok()?,

@@ -13,9 +13,12 @@ use crate::{
         config::{Mode, Setting},
         store::StoreError,
     },
-    mirror::{MirrorQuery, Order, PageRequest, SearchPage, Snapshot, Table, TableSummary},
+    mirror::{
+        MirrorQuery, MissingData, Order, PageRequest, SearchPage, Snapshot, Table, TableSummary,
+    },
     model::{
-        error::{Code, ToolError},
+        Catalog,
+        error::ToolError,
         nvd::{Enrichment, Record},
     },
 };
@@ -32,14 +35,6 @@ struct TableRead<T> {
     hidden_data_notice: Option<String>,
     /// This is `None` if the table is not to be used, or the job has left the call to NVD.
     value: Option<T>,
-}
-
-/// Returns the error for a call that needs EPSS scores, which the mirror lacks.
-pub fn no_epss_error() -> ToolError {
-    ToolError::new(
-        Code::InvalidInput,
-        "The mirror has no EPSS scores. Run `nvd-mcp sync`, or `nvd-mcp import` with FIRST's file.",
-    )
 }
 
 impl Source {
@@ -59,7 +54,7 @@ impl Source {
     }
 
     /// Returns one page of a query's matches in the mirror, or `None` if the query is left to the
-    /// cache and NVD. Fails if the query needs EPSS scores that the mirror lacks.
+    /// cache and NVD. Fails if the query needs other data that the mirror lacks.
     pub async fn mirrored_page<Q: MirrorQuery>(
         &self,
         trace: &mut Trace,
@@ -73,9 +68,11 @@ impl Source {
             {
                 return Ok(None);
             }
-            let needs_epss = query.filters_by_epss() || slice.order == Order::Epss;
-            if needs_epss && snapshot.state.epss.is_none() {
-                return Ok(Some(Err(no_epss_error())));
+            if slice.order == Order::Epss && snapshot.state.epss.is_none() {
+                return Ok(Some(Err(MissingData::Epss.into())));
+            }
+            if let Some(missing) = query.missing_data(snapshot) {
+                return Ok(Some(Err(missing.into())));
             }
             let found = snapshot.page(&query, slice)?;
             // The events of other CVEs say nothing about this one's, which the cache may have.
@@ -124,6 +121,21 @@ impl Source {
             Err(error) => trace.warnings.push(error.to_string()),
         }
         vec![Enrichment::default(); ids.len()]
+    }
+
+    /// Warns of those of the `needed` catalogs that the user expects, and that are missing or old.
+    pub async fn warn_of_lacking_catalogs(&self, trace: &mut Trace, needed: &[Catalog]) {
+        let mut expected = self.upstream.config.expected_catalogs();
+        expected.retain(|catalog| needed.contains(catalog));
+        if expected.is_empty() {
+            return;
+        }
+        let read = |snapshot: &Snapshot| Ok(snapshot.state.clone());
+        // A mirror that cannot be read has a warning of its own.
+        if let Ok(state) = self.read_snapshot_for_call(trace, read).await {
+            let catalogs = &state.unwrap_or_default().catalogs;
+            trace.warnings.extend(catalogs.notice_of_lacking(&expected));
+        }
     }
 
     /// Runs `job` if the mirror is to be used for `table`. Returns `None` if it is not, if it

@@ -3,6 +3,7 @@
 //! This file chooses the data to ask: OSV's advisories for a package, NVD's CVEs for a product, and
 //! both for a name that could be either.
 
+mod filters;
 mod live;
 mod namesakes;
 mod outcome;
@@ -13,16 +14,18 @@ mod product;
 mod typed;
 
 use nvd_mcp_arguments::quoted;
-use outcome::{Item, Outcome};
+pub(super) use outcome::{Item, Outcome};
+pub(super) use package::outcome_of_package;
 use package_name::{PackageName, TypedPackage};
 use serde_json::json;
+use strum::VariantArray;
 use typed::TypedProduct;
 
 use super::{Answer, Call, paging::Pager};
 use crate::model::{
-    Purl, PurlKind,
+    Catalog, Purl, PurlKind,
     error::{Code, ToolError},
-    generated::arguments::NvdCheckProductArgs,
+    generated::{arguments::NvdCheckProductArgs, records::ProductCheck},
     records::object,
 };
 
@@ -41,17 +44,51 @@ pub async fn nvd_check_product(
         args.platform,
         args.cve_id.as_ref().map(ToString::to_string),
         args.with_set_aside,
+        args.kev_only,
+        args.min_priority,
+        args.since.map(|since| since.first().millis()),
+        args.verdicts,
     ]);
     let pager = Pager::new(call, &cursor_binding.to_string(), args.paging()).await?;
-    let page_size = args.page_size;
-    let Outcome { summary, items } = if is_purl(&args.product) {
-        check_purl(call, args).await?
-    } else {
-        check_name(call, &args).await?
-    };
+    let source = &call.service.source;
+    source
+        .warn_of_lacking_catalogs(&mut call.trace, Catalog::VARIANTS)
+        .await;
+    let mut outcome = check(call, &args).await?;
+    warn_of_ended_lines(call, &outcome.summary);
+    filters::apply(call, &mut outcome, &args)?;
+    let Outcome { summary, items } = outcome;
+    let to_item = |item: &Item| object(&item.to_finding());
     pager
-        .answer_with_list(call, object(&summary), &items, page_size, Item::to_object)
+        .answer_with_list(call, object(&summary), &items, args.page_size, to_item)
         .await
+}
+
+/// Judges every CVE or advisory of the product or package that `args` name.
+pub(super) async fn check(
+    call: &mut Call<'_>,
+    args: &NvdCheckProductArgs,
+) -> Result<Outcome, ToolError> {
+    if is_purl(&args.product) {
+        check_purl(call, args).await
+    } else {
+        check_name(call, args).await
+    }
+}
+
+fn warn_of_ended_lines(call: &mut Call, summary: &ProductCheck) {
+    if let Some(end) = summary.end_of_life.as_ref().filter(|end| end.ended) {
+        call.warn(format!(
+            "{}. Later flaws are often not listed for such a line, so more may apply.",
+            end.describe_end()
+        ));
+    }
+    if let Some(end) = &summary.upgrade_to_end_of_life {
+        call.warn(format!(
+            "The version to upgrade to is no lasting fix: {}.",
+            end.describe_end()
+        ));
+    }
 }
 
 async fn check_name(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<Outcome, ToolError> {
@@ -78,10 +115,7 @@ async fn check_product(
         .into_outcome(call, args)
 }
 
-async fn check_purl(
-    call: &mut Call<'_>,
-    mut args: NvdCheckProductArgs,
-) -> Result<Outcome, ToolError> {
+async fn check_purl(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<Outcome, ToolError> {
     let purl = Purl::parse(&args.product).map_err(|error| {
         let message =
             format!("product is no valid purl ({error}). Send one such as pkg:npm/lodash@4.17.20.");
@@ -94,12 +128,15 @@ async fn check_purl(
                 name: purl.name,
                 version: args.version.clone().or(purl.version),
             };
-            package::check(call, package, &args).await
+            package::check(call, package, args).await
         }
         // A generic purl is no more than a product's name and version.
         PurlKind::Other(purl_type) if purl_type == "generic" => {
-            args.product = purl.name;
-            args.version = args.version.or(purl.version);
+            let args = NvdCheckProductArgs {
+                product: purl.name,
+                version: args.version.clone().or(purl.version),
+                ..args.clone()
+            };
             check_product(call, &args).await
         }
         PurlKind::Distribution(_) => Err(invalid_argument(

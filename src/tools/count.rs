@@ -7,7 +7,7 @@ use super::{
     search::{mirror_lacks_cves, named_cves_missing_from_mirror},
 };
 use crate::{
-    mirror::{Snapshot, Table},
+    mirror::{MirrorQuery, Snapshot, Table},
     model::{
         error::{Code, ToolError},
         generated::{
@@ -17,7 +17,6 @@ use crate::{
         nvd::Query,
         records::object,
     },
-    source::no_epss_error,
     text::words::distinct,
 };
 
@@ -40,8 +39,8 @@ pub async fn nvd_count_cves(
     }
 
     let count = move |snapshot: &Snapshot| {
-        if query.min_epss.is_some() && snapshot.state.epss.is_none() {
-            return Ok(Err(no_epss_error()));
+        if let Some(missing) = query.missing_data(snapshot) {
+            return Ok(Err(missing));
         }
         snapshot.count_by_group(&query, group_by).map(Ok)
     };

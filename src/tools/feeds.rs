@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{
     feeds::demo,
-    host::config::Mode,
     mirror::Order,
     model::{
         catalog::Paging,
@@ -90,10 +89,7 @@ impl FeedRequest {
     /// Reads the page from the mirror if that can answer, and otherwise from NVD.
     async fn read_page(&self, call: &mut Call<'_>, pager: &Pager) -> Result<FeedPage, ToolError> {
         let fixed_window = self.fixed_window(pager)?;
-        let now = match call.service.config.mode {
-            Mode::Demo => demo::today(),
-            _ => Moment::now(),
-        };
+        let now = demo::now_in(call.service.config.mode);
         let window = fixed_window.unwrap_or(self.window_ending_at(now));
         if let Some(page) = self.read_from_mirror(call, pager, window).await? {
             return Ok(FeedPage { page, window });

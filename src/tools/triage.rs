@@ -12,7 +12,7 @@ use super::{Answer, Call, paging::Pager};
 use crate::{
     matching::Risk,
     model::{
-        Priority,
+        Catalog, Priority,
         error::ToolError,
         generated::{
             arguments::NvdTriageCvesArgs,
@@ -52,6 +52,9 @@ pub async fn nvd_triage_cves(
     // KEV and EPSS are read first, because the wait for NVD may take all the time the call has.
     let source = &call.service.source;
     let enrichments = source.enrichments(&mut call.trace, &ids).await;
+    source
+        .warn_of_lacking_catalogs(&mut call.trace, &Catalog::EXPLOIT_INDEXES)
+        .await;
     let CveLookups { lookups, failure } = source.many_cves(&mut call.trace, &ids).await;
     let lines_by_id = ids::lines_by_id(args.text.as_deref().unwrap_or_default());
     let mut ranked = Vec::new();

@@ -88,7 +88,7 @@ fn structure(name: &Ident, params: &Params) -> TokenStream {
         }
     }
     quote! {
-        #[derive(Debug)]
+        #[derive(Debug, Clone)]
         pub struct #name { #(#fields),* }
 
         impl nvd_mcp_arguments::FromArgument for #name {

@@ -3,7 +3,10 @@
 
 use serde::Deserialize;
 
-use crate::model::{Gap, Priority, Severity, Verdict};
+use crate::model::{
+    Gap, Priority, Severity, Verdict,
+    generated::records::{EndOfLife, Exploit},
+};
 
 /// The `source` of evidence that comes from an advisory of OSV.
 const OSV: &str = "osv";
@@ -27,6 +30,7 @@ pub struct CheckSummary {
     pub unknown: u64,
     pub not_affected: u64,
     pub upgrade_to: Option<String>,
+    pub end_of_life: Option<EndOfLife>,
     #[serde(default)]
     pub candidates: Vec<CheckCandidate>,
     pub unchecked: Option<Gap>,
@@ -53,6 +57,8 @@ pub struct CheckItem {
     pub severity: Severity,
     pub score: Option<f64>,
     pub is_known_exploited: bool,
+    pub known_ransomware_use: Option<bool>,
+    pub exploits: Option<Vec<Exploit>>,
 }
 
 /// What one source says about the version.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::answer::{CheckAnswer, CheckItem};
 use crate::{
-    cli::output::{score_cell, table},
+    cli::output::{score_cell, table, threat_notes},
     model::Verdict,
     tools::LARGE_ANSWER_ADVICE,
 };
@@ -40,6 +40,12 @@ pub fn lines(answer: &CheckAnswer) -> Vec<String> {
     if let Some(upgrade) = &summary.upgrade_to {
         lines.push(format!("Upgrade to {upgrade}"));
     }
+    lines.extend(
+        summary
+            .end_of_life
+            .iter()
+            .filter_map(|end| end.describe_coming_end()),
+    );
     if !summary.candidates.is_empty() {
         let candidates = summary.candidates.iter();
         let products = candidates.map(|candidate| &candidate.product).join(", ");
@@ -82,6 +88,10 @@ fn notes(item: &CheckItem) -> Vec<String> {
     if item.is_known_exploited {
         notes.push("Exploited (KEV).".to_owned());
     }
+    notes.extend(threat_notes(
+        item.known_ransomware_use,
+        item.exploits.as_deref(),
+    ));
     if let Some(platform) = &item.platform {
         notes.push(format!("Needs {platform}."));
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::{
-    cli::output::{score_cell, table},
+    cli::output::{score_cell, table, threat_notes},
     model::{
         Verdict,
         generated::records::{Finding, InputFile},
@@ -36,6 +36,12 @@ pub fn lines(report: &Report, findings: &[Finding]) -> Vec<String> {
     }
     for planned in report.steps.iter().take(STEPS_SHOWN) {
         lines.push(format!("  {}. {}", planned.step.rank, planned.step.title));
+        let upgrades = planned.step.upgrades.iter();
+        let ends = upgrades.filter_map(|upgrade| upgrade.end_of_life.as_ref());
+        lines.extend(
+            ends.map(|end| format!("     But {}.", end.describe_end()))
+                .unique(),
+        );
     }
     lines.push(String::new());
     lines.extend(summary(report));
@@ -72,6 +78,8 @@ pub fn summary(report: &Report) -> Vec<String> {
         ),
     ];
     lines.extend(report.gap_sentences());
+    let ends = report.release_lines().map(|line| line.end_of_life);
+    lines.extend(ends.filter_map(|end| end.describe_coming_end()).unique());
     if coverage.failed_service_count > 0 {
         lines.push(format!(
             "{} could not be read at all: {}.",
@@ -118,6 +126,10 @@ fn notes(finding: &Finding) -> Vec<String> {
     if finding.kev {
         notes.push("Exploited (KEV).".to_owned());
     }
+    notes.extend(threat_notes(
+        finding.known_ransomware_use,
+        finding.exploits.as_deref(),
+    ));
     if let Some(notice) = &finding.notice {
         notes.push(format!("{notice}."));
     }

@@ -1,5 +1,7 @@
 //! Gives one CVE its verdict.
 
+use nvd_mcp_arguments::Moment;
+
 use super::{SetAside, selection::Ground};
 use crate::{
     matching::{
@@ -50,6 +52,8 @@ pub struct JudgedCve {
     pub excerpt: String,
     /// Why it is not listed, although its verdict is unknown.
     pub set_aside: Option<SetAside>,
+    /// When it was published. It is filled in whenever `risk` is.
+    pub published: Option<Moment>,
     /// The year in which it was published.
     pub(super) year: Option<u16>,
     /// When its record was last changed. It is filled in whenever `risk` is.
@@ -102,7 +106,7 @@ impl JudgedCve {
         self.last_modified.is_some()
     }
 
-    /// Adds what KEV and EPSS say to the risk.
+    /// Adds what KEV, EPSS and the exploit indexes say to the risk.
     pub(super) fn enrich(&mut self, enrichment: &Enrichment) {
         self.risk.enrich(enrichment, self.last_modified.as_deref());
     }
@@ -168,6 +172,7 @@ impl Judge<'_> {
             excerpt: String::new(),
             set_aside: is_in_passing.then_some(SetAside::InPassing),
             year: cve.published.get(..4).and_then(|year| year.parse().ok()),
+            published: None,
             last_modified: None,
             claims,
         };
@@ -176,6 +181,7 @@ impl Judge<'_> {
         if !is_hidden || self.question.only.is_some() {
             judged.risk = Risk::in_record(&cve);
             judged.excerpt = excerpt(&english(&cve.descriptions), EXCERPT_CHARACTERS);
+            judged.published = Moment::parse(&cve.published);
             judged.last_modified = Some(cve.last_modified.to_owned());
         }
         Some(judged)

@@ -164,7 +164,12 @@ impl Search<'_> {
                 Box::new(move |row| sortable(scores.get(row.tie)))
             }
             (Order::Relevance, Some(query)) => {
-                let relevance = self.relevance_by_number(query)?;
+                let mut relevance = self.relevance_by_number(query)?;
+                // The CVE that has the nickname comes before those that only mention it.
+                let highest = relevance.values().copied().fold(0.0, f64::max);
+                for number in &self.nicknamed {
+                    *relevance.entry(number).or_default() += highest + 1.0;
+                }
                 Box::new(move |row| sortable(relevance.get(&row.number).copied()))
             }
         })

@@ -1,10 +1,10 @@
-//! What CISA and FIRST say about a CVE. It is kept beside NVD's record, which stays NVD's own.
+//! What CISA, FIRST and the exploit indexes say about a CVE. It is kept beside NVD's record, which stays NVD's own.
 
 use nvd_mcp_arguments::Moment;
 
 use super::Cve;
 use crate::model::{
-    generated::records::{Epss, KevEntry},
+    generated::records::{Epss, Exploit, KevEntry},
     records::cves,
 };
 
@@ -14,6 +14,8 @@ pub struct Enrichment {
     /// This is `None` if there is no KEV catalog to ask.
     pub kev: Option<KevListing>,
     pub epss: Option<Epss>,
+    /// The most dangerous comes first. This is `None` if it is unknown whether there are any.
+    pub exploits: Option<Vec<Exploit>>,
 }
 
 /// What the KEV catalog says about one CVE.
@@ -23,6 +25,8 @@ pub struct KevListing {
     pub released: Moment,
     /// This is `None` if the catalog does not list the CVE.
     pub entry: Option<KevEntry>,
+    /// Whether the entry knows of use by ransomware. This is `None` if it does not say.
+    pub known_ransomware_use: Option<bool>,
 }
 
 /// Chooses between the KEV entry of a record that was last `modified` and that of a catalog that
@@ -42,6 +46,11 @@ pub fn kev_in_force<T>(
 }
 
 impl Enrichment {
+    /// Returns whether CISA knows of ransomware that uses the CVE, or `None` if it does not say.
+    pub fn known_ransomware_use(&self) -> Option<bool> {
+        self.kev.as_ref()?.known_ransomware_use
+    }
+
     /// Returns the KEV entry that is in force for a record, given the record's own entry and its
     /// `lastModified`. `from_catalog` brings the catalog's entry into the same form.
     pub fn kev_entry<T>(

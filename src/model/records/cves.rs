@@ -9,6 +9,7 @@ pub use scores::{metrics, primary_cvss, sourced_primary_cvss, ssvc};
 use super::object;
 use crate::{
     model::{
+        cwe,
         generated::{
             models::cves as nvd,
             records::{CveDetails, CveSummary, KevEntry},
@@ -30,6 +31,8 @@ pub fn summary_view(record: &Record) -> Option<View> {
     let cve = read(record)?;
     let mut summary = CveSummary::from(&cve);
     summary.epss = record.enrichment.epss.clone();
+    summary.exploits = record.enrichment.exploits.clone();
+    summary.known_ransomware_use = record.enrichment.known_ransomware_use();
     let mut notes = score_notes(&cve);
     notes.extend(truncate(
         &cve,
@@ -74,6 +77,8 @@ pub fn details(record: &Record) -> Option<(CveDetails, Vec<Note>)> {
     let cve = read(record)?;
     let mut details = CveDetails::from(&cve);
     details.epss = record.enrichment.epss.clone();
+    details.exploits = record.enrichment.exploits.clone();
+    details.known_ransomware_use = record.enrichment.known_ransomware_use();
     Some((details, score_notes(&cve)))
 }
 
@@ -125,6 +130,12 @@ pub fn weakness_ids(weakness: &nvd::Weakness) -> Vec<String> {
 pub fn cwes(cve: &Cve) -> Vec<String> {
     let ids = cve.weaknesses.iter().flatten().flat_map(weakness_ids);
     distinct(ids.filter(|id| is_numbered_cwe(id)))
+}
+
+/// Returns the name of each of [`cwes`], or its id if it has none yet.
+pub fn cwe_names(cve: &Cve) -> Vec<String> {
+    let name_or_id = |id: String| cwe::name_of(&id).map_or(id, str::to_owned);
+    cwes(cve).into_iter().map(name_or_id).collect()
 }
 
 fn is_numbered_cwe(id: &str) -> bool {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{OutputFormat, RenderContext, printable_json};
 use crate::model::generated::records::{
-    Coverage, Finding, InputFile, Step, Tally, UncheckedComponent,
+    ComponentLine, Coverage, Finding, InputFile, Step, Tally, UncheckedComponent,
 };
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
@@ -26,6 +26,7 @@ struct Document<'a> {
     findings: Vec<&'a Finding>,
     suppressed: Vec<&'a Finding>,
     unchecked: Vec<UncheckedComponent>,
+    release_lines: Vec<ComponentLine>,
     plan: Vec<&'a Step>,
 }
 
@@ -50,6 +51,7 @@ fn write(context: &RenderContext) -> String {
             .iter()
             .flat_map(|service| report.unchecked_of(service))
             .collect(),
+        release_lines: report.release_lines().collect(),
         plan: report.steps.iter().map(|planned| &planned.step).collect(),
     })
 }

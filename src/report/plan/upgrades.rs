@@ -114,6 +114,7 @@ impl<'a> Choice<'a> {
             .collect();
         upgrade.to = Some(fix.version.clone());
         upgrade.major = !fix.is_on_line;
+        upgrade.end_of_life = fix.ended.as_deref().cloned();
         if !left_open.is_empty() {
             upgrade.left_open = Some(left_open.into_iter().cloned().collect());
         }

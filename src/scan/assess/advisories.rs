@@ -7,7 +7,7 @@ use crate::{
     matching::{AdvisoryRanges, Release},
     model::{Advisory, Ecosystem, Verdict},
     report::FixVersion,
-    scan::rating::{AdvisoryRating, lowest_score_of},
+    scan::rating::AdvisoryRating,
     text::words::excerpt,
 };
 
@@ -87,11 +87,7 @@ impl PackageAdvisories {
                 ids: advisory.ids().map(shortened_id).collect(),
                 related_cves: advisory.related_cves().map(shortened_id).collect(),
                 summary: excerpt(advisory.description(), SUMMARY_CHARACTERS),
-                rating: AdvisoryRating {
-                    score: advisory.score(&affected),
-                    score_of_word: advisory.rating().and_then(lowest_score_of),
-                    is_malware: advisory.is_malware(),
-                },
+                rating: AdvisoryRating::of(&advisory, &affected),
                 notice: notice.map(|notice| excerpt(notice, NOTICE_CHARACTERS)),
                 ranges,
             });
@@ -140,6 +136,7 @@ impl PackageAdvisories {
                 is_on_line: version.shares_line_with(release, line_depth),
                 clears: vec![true; flaws.len()],
                 introduces: Vec::new(),
+                ended: None,
             };
             for (advisory, flaw_indexes) in self.advisories.iter().zip(&flaws_by_advisory) {
                 if !advisory.may_affect(release) {

@@ -71,6 +71,9 @@ impl Assessor<'_> {
                 package.fixes.push(fix);
             }
         }
+        if let Some(lines) = checks.iter().find_map(|check| check.checked.lines.as_ref()) {
+            self.note_lines(lines, package);
+        }
         Ok(())
     }
 
@@ -196,6 +199,7 @@ impl Assessor<'_> {
             is_on_line: shares_line(installed, &version, LINE_DEPTH),
             clears,
             introduces,
+            ended: None,
             version,
         }))
     }

@@ -36,6 +36,10 @@ impl Assessor<'_> {
         }
         warnings.extend(self.old_data_warning(&sources));
         warnings.extend(self.missing_data_warning(report.has_kev));
+        if self.rater.has_rated {
+            let catalogs = &self.snapshot.state.catalogs;
+            warnings.extend(catalogs.notice_of_lacking(&self.config.expected_catalogs()));
+        }
         report.sources = sources;
     }
 

@@ -135,10 +135,7 @@ async fn check_package_alone(
         error.message
     ));
     // The product may be what was meant.
-    outcome
-        .summary
-        .unchecked
-        .get_or_insert(Gap::NoEcosystemData);
+    outcome.note_gap(Gap::NoEcosystemData);
     Ok(offering(call, outcome, &packages))
 }
 
@@ -154,10 +151,7 @@ fn answer_as_product_alone(
     ));
     let mut outcome = judged.into_outcome(call, args)?;
     // The package may have advisories that NVD lacks.
-    outcome
-        .summary
-        .unchecked
-        .get_or_insert(Gap::NoEcosystemData);
+    outcome.note_gap(Gap::NoEcosystemData);
     Ok(outcome)
 }
 
@@ -331,22 +325,28 @@ fn merge(package: Outcome, product: Outcome, advisory_ids: &BTreeSet<String>) ->
     }
     items.sort_by_key(Item::urgency);
 
-    let count = |verdict| {
-        items
-            .iter()
-            .filter(|item| item.verdict() == verdict)
-            .count() as u64
-    };
-    summary.affected = count(Verdict::Affected);
-    summary.conditional = count(Verdict::Conditional);
-    summary.unknown = count(Verdict::Unknown);
     summary.not_affected = summary.not_affected.max(product.summary.not_affected);
     if !is_fix_enough {
         // If the product's CVEs have no fix in common, the package's is no answer either.
-        summary.upgrade_to = product.summary.upgrade_to.and_then(|of_product| {
-            let both = summary.upgrade_to.take().into_iter().chain([of_product]);
-            both.max_by_key(|version| Version::new(version))
-        });
+        let is_higher = |of_product: &String| {
+            let of_package = summary.upgrade_to.as_deref();
+            of_package.is_none_or(|of_package| Version::new(of_product) >= Version::new(of_package))
+        };
+        if product.summary.upgrade_to.as_ref().is_none_or(is_higher) {
+            summary.upgrade_to = product.summary.upgrade_to;
+            summary.upgrade_to_end_of_life = product.summary.upgrade_to_end_of_life;
+        }
+    }
+    if summary.end_of_life.is_none() {
+        summary.end_of_life = product.summary.end_of_life;
+        let upgrade = summary.upgrade_to.as_deref();
+        // The package's fix may be on the line that the product's answer has found to have ended.
+        if let Some(end) = summary.end_of_life.as_ref().filter(|end| end.ended) {
+            summary.unchecked.get_or_insert(Gap::EndOfLife);
+            if upgrade.is_some_and(|version| version.starts_with(&format!("{}.", end.line))) {
+                summary.upgrade_to_end_of_life = Some(end.clone());
+            }
+        }
     }
     summary.resolved = [product.summary.resolved, summary.resolved].concat();
     summary.candidates = product.summary.candidates;
@@ -354,7 +354,9 @@ fn merge(package: Outcome, product: Outcome, advisory_ids: &BTreeSet<String>) ->
         summary.unchecked = product.summary.unchecked;
     }
     summary.set_aside = product.summary.set_aside;
-    Outcome { summary, items }
+    let mut outcome = Outcome { summary, items };
+    outcome.count_verdicts();
+    outcome
 }
 
 /// Returns whether the product's verdict on a CVE says more than the package's.

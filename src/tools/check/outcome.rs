@@ -3,14 +3,13 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use serde_json::{Map, Value};
+use nvd_mcp_arguments::Moment;
 
 use crate::{
-    matching::{JudgedCve, ProductQuery},
+    matching::{JudgedCve, ProductQuery, Rank},
     model::{
-        Priority, Verdict,
+        Gap, Priority, Verdict,
         generated::records::{ProductCheck, ProductFinding},
-        records::object,
     },
     scan::severity_of,
 };
@@ -25,14 +24,21 @@ pub struct Outcome {
 pub enum Item {
     /// Explaining a verdict takes time, so that is left until the item is on a page.
     Cve(JudgedCve, Arc<ProductQuery>),
-    Advisory(ProductFinding),
+    Advisory(Box<AdvisoryItem>),
+}
+
+/// What the advisories of a package say about one flaw.
+pub struct AdvisoryItem {
+    pub finding: ProductFinding,
+    pub rank: Rank,
+    pub published: Option<Moment>,
 }
 
 impl Item {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Cve(cve, _) => cve.verdict,
-            Self::Advisory(finding) => finding.verdict,
+            Self::Advisory(item) => item.finding.verdict,
         }
     }
 
@@ -40,29 +46,76 @@ impl Item {
     pub fn has_id(&self, id: &str) -> bool {
         match self {
             Self::Cve(cve, _) => cve.id == id,
-            Self::Advisory(finding) => finding
-                .ids
-                .iter()
-                .flatten()
-                .chain([&finding.id])
-                .any(|own| own == id),
+            Self::Advisory(item) => {
+                let finding = &item.finding;
+                finding.id == id || finding.ids.iter().flatten().any(|own| own == id)
+            }
+        }
+    }
+
+    pub fn rank(&self) -> Rank {
+        match self {
+            Self::Cve(cve, _) => cve.risk.rank(),
+            Self::Advisory(item) => item.rank,
+        }
+    }
+
+    pub fn is_known_exploited(&self) -> bool {
+        match self {
+            Self::Cve(cve, _) => cve.risk.kev_due.is_some(),
+            Self::Advisory(item) => item.finding.is_known_exploited,
+        }
+    }
+
+    pub fn published(&self) -> Option<Moment> {
+        match self {
+            Self::Cve(cve, _) => cve.published,
+            Self::Advisory(item) => item.published,
         }
     }
 
     /// Returns a key that puts what applies first, and then the most pressing.
     pub fn urgency(&self) -> (Reverse<Verdict>, Priority) {
-        let priority = match self {
-            Self::Cve(cve, _) => cve.risk.priority(),
-            Self::Advisory(finding) => finding.priority,
-        };
-        (Reverse(self.verdict().min(Verdict::Conditional)), priority)
+        let group = self.verdict().min(Verdict::Conditional);
+        (Reverse(group), self.rank().priority)
     }
 
-    pub fn to_object(&self) -> Map<String, Value> {
+    /// Returns the item as a page shows it.
+    pub fn to_finding(&self) -> ProductFinding {
         match self {
-            Self::Cve(cve, question) => object(&describe(cve, question)),
-            Self::Advisory(finding) => object(finding),
+            Self::Cve(cve, question) => describe(cve, question),
+            Self::Advisory(item) => item.finding.clone(),
         }
+    }
+}
+
+impl Outcome {
+    /// Counts the items of each verdict that may apply.
+    pub fn count_verdicts(&mut self) {
+        let count = |verdict| {
+            self.items
+                .iter()
+                .filter(|item| item.verdict() == verdict)
+                .count() as u64
+        };
+        self.summary.affected = count(Verdict::Affected);
+        self.summary.conditional = count(Verdict::Conditional);
+        self.summary.unknown = count(Verdict::Unknown);
+    }
+
+    /// Notes a gap unless there is one already. The end of a line has a key of its own, and gives way.
+    pub fn note_gap(&mut self, gap: Gap) {
+        let unchecked = &mut self.summary.unchecked;
+        if unchecked.is_none_or(|known| known == Gap::EndOfLife) {
+            *unchecked = Some(gap);
+        }
+    }
+
+    /// Returns whether some item is an advisory of which it is unknown whether it is exploited.
+    /// NVD's records carry CISA's marks, and OSV's advisories do not.
+    pub fn lacks_kev(&self) -> bool {
+        let is_advisory = |item: &Item| matches!(item, Item::Advisory(_));
+        self.summary.kev_as_of.is_none() && self.items.iter().any(is_advisory)
     }
 }
 
@@ -80,6 +133,8 @@ fn describe(cve: &JudgedCve, question: &ProductQuery) -> ProductFinding {
         severity: severity_of(&cve.risk),
         score: cve.risk.score,
         is_known_exploited: cve.risk.kev_due.is_some(),
+        known_ransomware_use: cve.risk.known_ransomware_use,
+        exploits: cve.risk.exploits.clone(),
         summary: cve.excerpt.clone(),
     }
 }

@@ -6,22 +6,23 @@ use nvd_mcp_arguments::quoted;
 
 use super::{
     invalid_argument,
-    outcome::{Item, Outcome},
+    outcome::{AdvisoryItem, Item, Outcome},
     package_name::PackageName,
 };
 use crate::{
     host::{config::Mode, progress::Progress, store::StoreError},
     inventory::Component,
+    matching::Risk,
     mirror::{LoadError, Snapshot},
     model::{
         Advisory, Ecosystem, Gap, Priority, Severity, Verdict,
         error::{Code, ToolError},
         generated::{
             arguments::NvdCheckProductArgs,
-            records::{Evidence, Finding, ProductCheck, ProductFinding},
+            records::{Evidence, ProductCheck, ProductFinding},
         },
     },
-    report::{Package, Report, Unchecked},
+    report::{Flaw, Package, Report, Unchecked},
     scan::Scanner,
     tools::{Call, downloads::nothing_was_checked},
 };
@@ -72,13 +73,54 @@ pub async fn check(
         ));
     }
 
-    let items = request.items(&assessment);
-    let summary = ProductCheck {
-        kev_as_of: report.kev_as_of.map(|as_of| as_of.to_string()),
-        ..request.summarize(package, &items)
+    let mut outcome = outcome_of_package(package);
+    outcome.summary.resolved = vec![name];
+    outcome.summary.kev_as_of = report.kev_as_of.map(|as_of| as_of.to_string());
+    if let Some(id) = &request.cve_id {
+        narrow_to_cve(&mut outcome, id, &assessment);
+    }
+    Ok(outcome)
+}
+
+/// Returns what a check says of a package that a scan has assessed.
+pub fn outcome_of_package(package: &Package) -> Outcome {
+    let matched: usize = package
+        .flaws
+        .iter()
+        .map(|flaw| flaw.finding.advisories.len())
+        .sum();
+    let upgrade = package.lowest_clean_version();
+    let mut outcome = Outcome {
+        summary: ProductCheck {
+            resolved: vec![package.key.clone()],
+            version: package.version.clone(),
+            not_affected: package.advisory_count.saturating_sub(matched) as u64,
+            upgrade_to: upgrade.map(|fix| fix.version.clone()),
+            upgrade_to_end_of_life: upgrade.and_then(|fix| fix.ended.as_deref().cloned()),
+            end_of_life: package.end_of_life.as_deref().cloned(),
+            unchecked: package.gap(),
+            ..ProductCheck::default()
+        },
+        items: package.flaws.iter().map(item).collect(),
     };
-    let items = items.into_iter().map(Item::Advisory).collect();
-    Ok(Outcome { summary, items })
+    outcome.count_verdicts();
+    outcome
+}
+
+/// Leaves only what concerns one CVE, which always gets an item.
+fn narrow_to_cve(outcome: &mut Outcome, id: &str, assessment: &PackageAssessment) {
+    outcome.items.retain(|item| item.has_id(id));
+    if outcome.items.is_empty() {
+        outcome.items.push(item_without_finding(id, assessment));
+    }
+    outcome.count_verdicts();
+    let finding = outcome.items[0].to_finding();
+    let mut fixes = assessment.package.fixes.iter();
+    let fix = fixes.find(|fix| Some(&fix.version) == finding.fixed_in.as_ref());
+    let summary = &mut outcome.summary;
+    summary.not_affected = u64::from(finding.verdict == Verdict::NotAffected);
+    summary.upgrade_to_end_of_life = fix.and_then(|fix| fix.ended.as_deref().cloned());
+    summary.upgrade_to = finding.fixed_in;
 }
 
 /// Returns the assessment, and a report that has the age of the data and the warnings about it.
@@ -148,6 +190,7 @@ impl PackageRequest {
     fn error_for_gap(&self, package: &Package, report: &Report, mode: Mode) -> Option<ToolError> {
         let Unchecked { reason, detail } = package.unchecked.as_ref()?;
         match reason {
+            Gap::EndOfLife => None,
             // Every version of it is malware, so it takes no version to know that.
             Gap::NoVersion if !package.flaws.is_empty() && self.cve_id.is_none() => None,
             Gap::NoVersion => {
@@ -180,49 +223,10 @@ impl PackageRequest {
             }
         }
     }
-
-    /// Lists the findings that were asked for. A CVE that was asked about always gets an item.
-    fn items(&self, assessment: &PackageAssessment) -> Vec<ProductFinding> {
-        let findings = assessment.package.flaws.iter().map(|flaw| &flaw.finding);
-        let Some(id) = &self.cve_id else {
-            return findings.map(item).collect();
-        };
-        let mut items: Vec<_> = findings
-            .filter(|finding| finding.ids.contains(id))
-            .map(item)
-            .collect();
-        if items.is_empty() {
-            items.push(item_without_finding(id, assessment));
-        }
-        items
-    }
-
-    /// Sums up `items`, which are those of [`Self::items`].
-    fn summarize(&self, package: &Package, items: &[ProductFinding]) -> ProductCheck {
-        let count =
-            |verdict: Verdict| items.iter().filter(|item| item.verdict == verdict).count() as u64;
-        let mut summary = ProductCheck {
-            resolved: vec![self.qualified_name()],
-            version: package.version.clone(),
-            affected: count(Verdict::Affected),
-            unknown: count(Verdict::Unknown),
-            unchecked: package.gap(),
-            ..ProductCheck::default()
-        };
-        if self.cve_id.is_some() {
-            summary.not_affected = count(Verdict::NotAffected);
-            summary.upgrade_to = items[0].fixed_in.clone();
-        } else {
-            let flaws = package.flaws.iter();
-            let matched: usize = flaws.map(|flaw| flaw.finding.advisories.len()).sum();
-            summary.not_affected = package.advisory_count.saturating_sub(matched) as u64;
-            summary.upgrade_to = package.lowest_clean_version();
-        }
-        summary
-    }
 }
 
-fn item(finding: &Finding) -> ProductFinding {
+fn item(flaw: &Flaw) -> Item {
+    let finding = &flaw.finding;
     let reason = match finding.verdict {
         Verdict::Unknown => Some("Its advisory gives no range of versions that can be read."),
         _ => None,
@@ -233,7 +237,7 @@ fn item(finding: &Finding) -> ProductFinding {
         range: finding.range.clone(),
         inferred: None,
     };
-    ProductFinding {
+    let finding = ProductFinding {
         id: finding.id.clone(),
         ids: Some(finding.ids.clone()),
         verdict: finding.verdict,
@@ -245,13 +249,20 @@ fn item(finding: &Finding) -> ProductFinding {
         severity: finding.severity,
         score: finding.score,
         is_known_exploited: finding.kev,
+        known_ransomware_use: finding.known_ransomware_use,
+        exploits: finding.exploits.clone(),
         summary: finding.summary.clone(),
-    }
+    };
+    Item::Advisory(Box::new(AdvisoryItem {
+        finding,
+        rank: flaw.rank,
+        published: flaw.published,
+    }))
 }
 
 /// Makes the item for a CVE that was asked about, and that no finding of this version has. Only an
 /// advisory with that id can show that the version is not affected.
-fn item_without_finding(id: &str, assessment: &PackageAssessment) -> ProductFinding {
+fn item_without_finding(id: &str, assessment: &PackageAssessment) -> Item {
     let mut item = ProductFinding {
         id: id.to_owned(),
         verdict: Verdict::NotAffected,
@@ -265,5 +276,9 @@ fn item_without_finding(id: &str, assessment: &PackageAssessment) -> ProductFind
         item.verdict = Verdict::Unknown;
         item.reason = Some(reason.to_owned());
     }
-    item
+    Item::Advisory(Box::new(AdvisoryItem {
+        finding: item,
+        rank: Risk::default().rank(),
+        published: None,
+    }))
 }

@@ -13,6 +13,7 @@ use super::{
     typed::TypedProduct,
 };
 use crate::{
+    feeds::demo,
     matching::{self, CheckedProduct, JudgedCve, Name, Platforms, ProductQuery, SetAside},
     mirror::{Snapshot, Table},
     model::{
@@ -131,19 +132,27 @@ fn summarize(call: &Call, question: &ProductQuery, checked: &CheckedProduct) -> 
     };
     let names = checked.names.iter();
     let installed = question.installed.as_ref();
+    let version = installed.map(|installed| installed.text.clone());
+    let now = demo::now_in(call.service.config.mode);
+    let lines = checked.lines.as_ref();
+    let end_of_life = lines.and_then(|lines| lines.end_of_life(version.as_deref(), now));
+    let has_ended = end_of_life.as_ref().is_some_and(|end| end.ended);
+    let upgrade = lines.zip(checked.upgrade_to.as_ref());
     ProductCheck {
         resolved: names
             .take(NvdCheckProductArgs::NAMES_SHOWN as usize)
             .map(ToString::to_string)
             .collect(),
-        version: installed.map(|installed| installed.text.clone()),
+        version,
         affected: count(Verdict::Affected),
         conditional: count(Verdict::Conditional),
         unknown: count(Verdict::Unknown),
         not_affected: count(Verdict::NotAffected),
         upgrade_to: checked.upgrade_to.clone(),
         candidates: (!checked.candidates.is_empty()).then(|| candidates(checked)),
-        unchecked: gap(call, question, checked),
+        end_of_life,
+        upgrade_to_end_of_life: upgrade.and_then(|(lines, version)| lines.ended(version, now)),
+        unchecked: gap(call, question, checked).or(has_ended.then_some(Gap::EndOfLife)),
         ..ProductCheck::default()
     }
 }

@@ -9,8 +9,8 @@ use crate::{
         Priority,
         generated::{
             arguments::NvdTriageCvesArgs,
-            enums::{TriageStanding, Unranked},
-            records::TriagedCve,
+            enums::{ExploitKind, TriageStanding, Unranked},
+            records::{Exploit, TriagedCve},
         },
         nvd::{
             Enrichment,
@@ -83,7 +83,9 @@ impl TriageSubject<'_> {
             score: risk.score,
             epss: risk.epss,
             kev_due_date: risk.kev_due.filter(|day| !day.is_empty()),
-            exploits: first_exploit_urls(&cve),
+            known_ransomware_use: risk.known_ransomware_use,
+            exploits: first_exploit_urls(risk.exploits.as_deref(), &cve),
+            exploit_details: risk.exploits,
             fixes: first_fixes(&cve, self.context),
             summary,
         }
@@ -144,12 +146,18 @@ fn is_exploit(reference: &Reference) -> bool {
     reference.has_tag("Exploit") || url_parts.any(|part| reference.url.contains(part))
 }
 
-fn first_exploit_urls(cve: &Cve) -> Vec<String> {
-    let urls: LinkedHashSet<&str> = cve
-        .references
-        .iter()
-        .filter(|reference| is_exploit(reference))
-        .map(|reference| &*reference.url)
+/// Lists the first links to code that does more than detect the flaw.
+fn first_exploit_urls(indexed: Option<&[Exploit]>, cve: &Cve) -> Vec<String> {
+    let indexed = indexed.into_iter().flatten();
+    let references = cve.references.iter();
+    let urls: LinkedHashSet<&str> = indexed
+        .filter(|exploit| exploit.kind != ExploitKind::Detection)
+        .map(|exploit| exploit.link.as_str())
+        .chain(
+            references
+                .filter(|each| is_exploit(each))
+                .map(|each| &*each.url),
+        )
         .collect();
     urls.into_iter()
         .take(NvdTriageCvesArgs::EXPLOITS_SHOWN as usize)
