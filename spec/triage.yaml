@@ -49,7 +49,7 @@ tools:
     limits: {mostIds: &mostIds 1000, idsShown: 20, fixesShown: 4, exploitsShown: 2, summaryCharacters: 110}
     params:
       cveIds: {list: CveId, max: *mostIds, description: CVE ids.}
-      text: {type: Text, max: 900000, description: "Any text to pick the ids from, such as a scanner's output."}
+      text: {type: Document, max: 900000, description: "Any text to pick the ids from, such as a scanner's output."}
     rules:
       - {exactlyOne: [cveIds, text]}
     examples:

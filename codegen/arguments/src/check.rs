@@ -15,7 +15,8 @@ use serde_json::{Map, Value};
 
 use crate::{
     Argument, Arguments, Bound, Defaulted, Group, Kind, Literal, OnMirror, Param, Rejection,
-    RejectionCode, text::tidy,
+    RejectionCode, TextForm,
+    text::{tidy, tidy_document},
 };
 
 /// Arguments that have passed the check.
@@ -160,7 +161,21 @@ impl Checker<'_> {
 
     /// Reads any JSON value as an argument of this kind.
     fn read_value(&mut self, kind: &Kind, field: &str, value: Value) -> Reading {
+        let is_document = matches!(
+            kind,
+            Kind::Text {
+                form: TextForm::Document,
+                ..
+            }
+        );
         let value = match value {
+            Value::String(text) if is_document && !matches!(text.trim(), "" | "null") => {
+                Value::String(tidy_document(&text))
+            }
+            // Some clients parse a document that is JSON, such as an SBOM.
+            Value::Object(members) if is_document && !members.is_empty() => {
+                Value::String(Value::Object(members).to_string())
+            }
             Value::String(text) => self.decode_text(kind, field, tidy(&text)),
             other => other,
         };

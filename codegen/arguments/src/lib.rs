@@ -22,6 +22,6 @@ pub use cvss::CvssVector;
 pub use identifier::{CveId, CweId, Uuid};
 pub use parse_error::ParseError;
 pub use rejection::{Rejection, RejectionCode};
-pub use table::{Bound, Choices, Format, Group, Kind, Literal, OnMirror, Param, Rule};
-pub use text::{nearest, quoted};
+pub use table::{Bound, Choices, Format, Group, Kind, Literal, OnMirror, Param, Rule, TextForm};
+pub use text::{nearest, quoted, tidy_document};
 pub use time::{DAY_MS, Date, Moment, Window};

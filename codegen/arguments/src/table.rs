@@ -61,8 +61,7 @@ pub enum Kind {
     Text {
         min: u64,
         max: Bound,
-        /// Whether the text is searched for, and so needs a letter or a digit.
-        is_keyword: bool,
+        form: TextForm,
     },
     Choice(Choices),
     Format(Format),
@@ -75,6 +74,17 @@ pub enum Kind {
     Fields(&'static [&'static str]),
     /// An object with parameters of its own.
     Group(&'static Group),
+}
+
+/// How free text is read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextForm {
+    /// Its line breaks become spaces.
+    Line,
+    /// It is a line that is searched for, and so needs a letter or a digit.
+    Keyword,
+    /// It keeps its lines and their indentation.
+    Document,
 }
 
 /// A kind of text that has a parser of its own.

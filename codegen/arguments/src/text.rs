@@ -6,20 +6,35 @@ const MAX_QUOTED_CHARACTERS: usize = 120;
 /// Drops the invisible characters that pasting brings along, makes spaces and true hyphens plain
 /// ones, and trims the ends. Dashes stay, because in free text they may be meant.
 pub(crate) fn tidy(text: &str) -> String {
-    let mut tidied = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            // These are zero-width spaces, the soft hyphen and the marks of writing direction.
-            '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}' | '\u{200e}' | '\u{200f}' => {}
-            '\u{2010}' | '\u{2011}' => tidied.push('-'),
-            _ if c.is_whitespace() => tidied.push(' '),
-            _ => tidied.push(c),
-        }
-    }
+    let tidied: String = text.chars().filter_map(tidy_character).collect();
     if tidied.starts_with(' ') || tidied.ends_with(' ') {
         tidied.trim().to_owned()
     } else {
         tidied
+    }
+}
+
+/// Drops the invisible characters of a pasted document, and makes its spaces and true hyphens plain
+/// ones. Its tabs stay, and each line ends in a line feed alone.
+pub fn tidy_document(text: &str) -> String {
+    let keep_layout = |c| match c {
+        '\r' | '\n' | '\u{2028}' => Some('\n'),
+        '\t' => Some(c),
+        _ => tidy_character(c),
+    };
+    text.replace("\r\n", "\n")
+        .chars()
+        .filter_map(keep_layout)
+        .collect()
+}
+
+fn tidy_character(c: char) -> Option<char> {
+    match c {
+        // These are zero-width spaces, the soft hyphen and the marks of writing direction.
+        '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{ad}' | '\u{200e}' | '\u{200f}' => None,
+        '\u{2010}' | '\u{2011}' => Some('-'),
+        _ if c.is_whitespace() => Some(' '),
+        _ => Some(c),
     }
 }
 

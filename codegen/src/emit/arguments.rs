@@ -30,9 +30,10 @@ fn needs_struct(object_name: &str, spec: &Spec) -> bool {
     let of_tools = spec.tools.iter().flat_map(|tool| &tool.params.params);
     let of_objects = spec.objects.values().flat_map(|object| &object.params);
     let wanted = RustType::Object(object_name.to_owned());
+    let list_of_wanted = RustType::List(Box::new(wanted.clone()));
     of_tools
         .chain(of_objects)
-        .any(|param| param.rust_type == wanted)
+        .any(|param| param.rust_type == wanted || param.rust_type == list_of_wanted)
 }
 
 /// Returns the name of the struct for a tool's or an object's arguments.

@@ -57,13 +57,10 @@ fn kind(checked_kind: &Kind) -> TokenStream {
             quote!(Integer { min: #min, max: #max })
         }
         Kind::Number { min, max } => quote!(Number { min: #min, max: #max }),
-        Kind::Text {
-            min,
-            max,
-            is_keyword,
-        } => {
+        Kind::Text { min, max, form } => {
             let max = bound(max);
-            quote!(Text { min: #min, max: #max, is_keyword: #is_keyword })
+            let form = quote::format_ident!("{}", format!("{form:?}"));
+            quote!(Text { min: #min, max: #max, form: table::TextForm::#form })
         }
         Kind::Choice(Choices {
             values,

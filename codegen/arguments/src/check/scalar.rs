@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use crate::{
-    Argument, Choices, Cpe, Date, Defaulted, Format, Kind, ParseError, Rejection, cpe::CpeError,
-    text::folded,
+    Argument, Choices, Cpe, Date, Defaulted, Format, Kind, ParseError, Rejection, TextForm,
+    cpe::CpeError, text::folded,
 };
 
 /// The most bytes in a value that an open list of choices does not have.
@@ -25,12 +25,8 @@ pub(super) fn read(
         },
         Kind::Integer { min, max } => read_integer(min, max.under(settings), field, &text),
         Kind::Number { min, max } => read_number(min, max, field, &text),
-        Kind::Text {
-            min,
-            max,
-            is_keyword,
-        } => {
-            if is_keyword && !text.contains(char::is_alphanumeric) {
+        Kind::Text { min, max, form } => {
+            if form == TextForm::Keyword && !text.contains(char::is_alphanumeric) {
                 let problem = "has no letter or digit. Send words; there are no operators.";
                 return Err(Rejection::malformed(field, &text, problem));
             }

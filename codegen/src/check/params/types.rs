@@ -1,6 +1,6 @@
 //! Resolves a parameter's type, with its bounds and its choices.
 
-use nvd_mcp_arguments::{Bound, Choices, Format, Kind, Rule};
+use nvd_mcp_arguments::{Bound, Choices, Format, Kind, Rule, TextForm};
 use serde_saphyr::Spanned;
 
 use super::leak;
@@ -18,7 +18,9 @@ const DEFAULT_TEXT_LENGTH: Bound = Bound {
     setting: None,
 };
 
-const BASIC_TYPES: [&str; 6] = ["Boolean", "Text", "Keyword", "Choice", "Integer", "Number"];
+const BASIC_TYPES: [&str; 7] = [
+    "Boolean", "Text", "Keyword", "Document", "Choice", "Integer", "Number",
+];
 
 /// For each value type: its name in the spec, its format, and its type in the arguments crate.
 const VALUE_TYPES: [(&str, Format, &str); 8] = [
@@ -78,9 +80,7 @@ pub(super) fn check<T>(
     }
 
     let max = max.ok_or_else(|| origin.mistake(place, "a list needs `max`"))?;
-    if matches!(single.rust_type, RustType::Flag | RustType::Object(_))
-        || single.rust_type == RustType::WINDOW
-    {
+    if single.rust_type == RustType::Flag || single.rust_type == RustType::WINDOW {
         return Err(origin.mistake(name, "a list cannot hold this type"));
     }
     Ok(ParamType {
@@ -136,11 +136,15 @@ fn single_type(
     }
     match name {
         "Boolean" => resolved(Kind::Boolean, RustType::Flag),
-        "Text" | "Keyword" => {
+        "Text" | "Keyword" | "Document" => {
             let kind = Kind::Text {
                 min: written.min.unwrap_or(1),
                 max: max.unwrap_or(DEFAULT_TEXT_LENGTH),
-                is_keyword: name == "Keyword",
+                form: match name {
+                    "Keyword" => TextForm::Keyword,
+                    "Document" => TextForm::Document,
+                    _ => TextForm::Line,
+                },
             };
             resolved(kind, RustType::Text)
         }
