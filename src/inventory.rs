@@ -2,7 +2,7 @@
 //!
 //! [`walk`] goes through a file [`tree`], [`recognition`] tells it what each file is, and
 //! [`detection`] hands the bytes of an inventory to one of the [`extractors`], which returns an
-//! [`Inventory`]. Only `tree` does I/O.
+//! [`Inventory`]. [`pasted`] reads what people paste instead of naming a file. Only `tree` does I/O.
 
 mod component;
 mod contents;
@@ -16,6 +16,7 @@ mod limits;
 mod lines;
 mod manifests;
 mod neighbours;
+mod pasted;
 mod pattern;
 mod recognition;
 mod tree;
@@ -30,8 +31,9 @@ pub use contents::{Inventory, Item, Node};
 pub use extractors::{Extractor, PackageUpgrade};
 pub use gap::InventoryGap;
 pub use graph::Graph;
+pub use pasted::{NamedProduct, Pasted, UnreadText};
 use tree::DiskTree;
-pub use tree::read_text;
+pub use tree::{read_stream, read_text};
 pub use vex::{FindingKey, Judge, JudgedFinding, OWN_TOOL, ProductIdentity, ScannedProduct, Vex};
 pub use walk::{Input, Outcome};
 #[cfg(any(test, feature = "fuzzing"))]

@@ -15,7 +15,7 @@ use std::{
 pub use disk::{DiskTree, read_bytes, read_text};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use memory::MemoryTree;
-pub use text::decode;
+pub use text::{decode, read_stream};
 
 use super::limits::{LimitError, MAX_FILE_BYTES, Syntax, check_lock_file};
 use crate::text::encoding::decoded;

@@ -1,9 +1,18 @@
 //! Turns the bytes of a file into the text that the extractors parse.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, io::Read};
 
-use super::FileError;
+use super::{FileError, OpenFile};
 use crate::text::encoding::decoded;
+
+/// Reads and decodes a stream, such as standard input, within the limit on a file's size.
+pub fn read_stream(reader: impl Read) -> Result<String, FileError> {
+    let stream = OpenFile {
+        size: 0,
+        reader: Box::new(reader),
+    };
+    decode(stream.into_bytes()?)
+}
 
 /// Decodes UTF-8, or any encoding with a byte order mark, and turns all line ends into `\n`.
 /// Invalid bytes are replaced, so that a stray byte in a comment does no harm.
