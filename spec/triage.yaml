@@ -2,6 +2,13 @@
 
 toolset: triage
 
+objects:
+  StackItem:
+    params:
+      product: {type: Keyword, required: true, description: A name or a purl.}
+      version: {type: Text, max: 64, description: One release.}
+      platform: {type: Keyword, description: What it runs on.}
+
 tools:
   - name: nvd_check_product
     scope: nvd:read
@@ -78,7 +85,78 @@ tools:
     examples:
       - {vendor: fortinet, minScore: 9, published: {start: "2020-01-01", end: "2026-12-31"}, groupBy: year}
 
+  - name: nvd_check_stack
+    scope: nvd:read
+    title: Check a whole stack
+    description: >-
+      What to fix first among several products or packages? Checks them all in one call: a row for each,
+      riskiest first, with its worst and exploited CVEs, upgrade and end of life. Report data.unchecked too.
+    endpoint: cves
+    record: StackRow
+    data: StackTotals
+    fields: false
+    page: {default: 20, max: 1000, ordering: risk_desc}
+    ttl: SEARCH_CACHE_TTL_SECONDS
+    limits:
+      mostProducts: 2000 # those that are looked up by name; packages of a known ecosystem do not count
+      topShown: 3
+      exploitedShown: 10
+    params:
+      text: {type: Document, max: 900000, description: "As pasted: prose, a list, a table, a lock file, an SBOM, or output of pip, npm ls, mvn or nmap."}
+      items: {list: StackItem, max: 1000, description: Instead of text.}
+    rules:
+      - {exactlyOne: [text, items]}
+    examples:
+      - {text: "nginx 1.18.0, PHP 7.3.9 and log4j 2.14.1"}
+      - {items: [{product: openssl, version: 1.0.1f}, {product: Spring Framework, version: 5.3.17, platform: jdk 17}]}
+
 records:
+  StackTotals:
+    fields:
+      checked: {type: integer, description: The rows.}
+      affected: {type: integer, description: "The rows with a CVE whose verdict is affected or conditional."}
+      exploited: {type: integer, description: The rows with a CVE that is known to be exploited.}
+      endOfLife: {type: integer, description: The rows on a release line that has ended.}
+      clean: {type: integer, description: "The rows with no CVE, no gap and no line that has ended."}
+      skippedLines: {type: integer, description: "The lines of text that name nothing, such as prompts and headers."}
+      uncheckedCount: {type: integer}
+      unchecked: {list: UncheckedLine, description: "What was not understood, found or decidable. If there is much, it goes on over the next pages."}
+
+  UncheckedLine:
+    fields:
+      line: {type: integer, optional: true, description: "Its number in text. A package has none."}
+      text: {type: string}
+      reason: {type: Gap}
+      detail: {type: string}
+
+  StackRow:
+    fields:
+      product: {type: string, description: As it was given.}
+      version: {type: string, nullable: true}
+      resolved: {type: string, nullable: true, description: The main name that was checked.}
+      affected: {type: integer}
+      conditional: {type: integer}
+      unknown: {type: integer}
+      notAffected: {type: integer}
+      exploited: {type: integer, nullable: true, description: "How many are known to be exploited. Null if KEV is not loaded."}
+      upgradeTo: {type: string, nullable: true}
+      endOfLife: {type: EndOfLife, nullable: true, description: Null if it is unknown when the line ends.}
+      upgradeToEndOfLife: {type: EndOfLife, optional: true, description: Only if upgradeTo is on a line that has ended.}
+      unchecked: {type: Gap, optional: true, description: Why more CVEs may apply.}
+      top: {list: TopFinding, description: "The three riskiest, and further exploited ones up to ten in all."}
+      notes: {list: string, optional: true, description: The warnings that concern this row and are not in meta.}
+
+  TopFinding:
+    fields:
+      id: {type: string}
+      verdict: {type: Verdict}
+      priority: {type: Priority}
+      score: {type: number, nullable: true}
+      isKnownExploited: {type: boolean}
+      knownRansomwareUse: {type: boolean, optional: true, description: Only if true.}
+      exploit: {type: ExploitKind, optional: true, description: What the most dangerous code in the exploit indexes does.}
+      fixedIn: {type: string, nullable: true}
+
   ProductCheck:
     fields:
       resolved: {list: string, description: "The names that were checked, as vendor:product, the main one first. Empty if the product is only mentioned."}
@@ -89,8 +167,8 @@ records:
       notAffected: {type: integer}
       setAside: {type: integer, optional: true, description: "Further CVEs that are unknown and not listed. The warnings say why."}
       upgradeTo: {type: string, nullable: true, description: "The lowest named fix that lies in no decidable range. Null if there is none, or nothing to fix."}
-      endOfLife: &endOfLife {type: EndOfLife, optional: true, description: "When the version's release line ends or ended. Absent if that is unknown."}
-      upgradeToEndOfLife: &upgradeToEndOfLife {type: EndOfLife, optional: true, description: Only if upgradeTo is on a line that has ended.}
+      endOfLife: {type: EndOfLife, optional: true, description: "When the version's release line ends or ended. Absent if that is unknown."}
+      upgradeToEndOfLife: {type: EndOfLife, optional: true, description: Only if upgradeTo is on a line that has ended.}
       filteredOut: {type: integer, optional: true, description: How many of those counted the filters keep off the list.}
       candidates: {list: Candidate, optional: true, description: "Products and packages with a like name, which were not checked."}
       unchecked: {type: Gap, optional: true, description: Why this is no full check.}

@@ -9,12 +9,12 @@ use std::{path::Path, sync::Arc};
 use assess::Assessor;
 use gather::GatheredInputs;
 pub use gather::ecosystems;
-pub use rating::severity_of;
+pub use rating::{AdvisoryRating, rate, severity_of};
 
 use crate::{
     feeds::sync::{self, DownloadWatch, RuntimeBridge},
     host::progress::Progress,
-    inventory::{self, Vex},
+    inventory::{self, Inventory, Vex},
     mirror::{self, LoadError, Mirror, Snapshot},
     report::{Report, ScanTargets, plan},
     source::Source,
@@ -75,6 +75,18 @@ impl Scanner {
             report.warnings.push(VEX_HAD_NO_EFFECT.to_owned());
         }
         report.steps = plan::steps(&report);
+        Ok(report)
+    }
+
+    /// Checks inventories that were pasted, against what the mirror holds already. The report has one
+    /// service that uses them all, and no plan.
+    pub fn assess_inventories(&self, inventories: &[Inventory]) -> Result<Report, LoadError> {
+        let mut report = Report::new();
+        let gathered = GatheredInputs::of_inventories(inventories);
+        report.packages = self.assess_without_download(&mut report, |assessor, _| {
+            Ok(assessor.assess_components(&gathered.components)?)
+        })?;
+        gathered.complete(&mut report, &Vex::default());
         Ok(report)
     }
 

@@ -17,16 +17,17 @@ mod mirrored;
 mod paging;
 pub mod portfolio;
 pub mod search;
+pub mod stack;
 pub mod status;
 pub mod triage;
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 pub use answer::{Answer, Payload, Projection};
 pub use budget::LARGE_ANSWER_ADVICE;
 use downloads::Downloads;
 use futures_util::FutureExt;
-use nvd_mcp_arguments::{Moment, Rejection, check};
+use nvd_mcp_arguments::{Moment, check};
 use serde_json::{Map, Value};
 use tokio::{sync::mpsc, time::timeout};
 
@@ -195,8 +196,10 @@ impl Service {
         // The tests need a handler that panics. Release builds have no such switch.
         debug_assert!(std::env::var_os("NVD_MCP_PANIC_IN").is_none_or(|name| name != tool.name));
 
-        let mut call = Call::begin(self, tool, caller, checked.warnings, checked.needs_mirror);
-        let time_limit = call.trace.time_limit;
+        let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
+        let mut call = Call::begin(self, tool, caller, time_limit);
+        call.trace.warnings.splice(..0, checked.warnings);
+        call.trace.needs_mirror = checked.needs_mirror.map(ToolError::from);
         match timeout(time_limit, dispatch(&mut call, checked.arguments)).await {
             Ok(Some(Ok(answer))) => call.render(answer),
             Ok(Some(Err(error))) => Err(call.explain(error)),
@@ -208,21 +211,17 @@ impl Service {
 }
 
 impl<'a> Call<'a> {
-    /// Starts a call's clock. `warnings` and `needs_mirror` come from the check of its arguments.
+    /// Starts a call's clock.
     fn begin(
         service: &'a Service,
         tool: &'static Tool,
         mut caller: Caller,
-        warnings: Vec<String>,
-        needs_mirror: Option<Rejection>,
+        time_limit: Duration,
     ) -> Self {
         let config = &service.config;
         let ttl = tool.ttl.map(|ttl| config.seconds(ttl)).unwrap_or_default();
-        let time_limit = config.millis(Setting::McpToolTimeoutMs);
         let mut trace = Trace::new(ttl, time_limit, caller.share, caller.progress.take());
-        trace.warnings = warnings;
         trace.warnings.extend(config.provenance());
-        trace.needs_mirror = needs_mirror.map(ToolError::from);
         trace.is_immediate_only = caller.polls_once;
         Self {
             tool,
@@ -230,6 +229,20 @@ impl<'a> Call<'a> {
             service,
             trace,
             caller,
+        }
+    }
+
+    /// Starts a part of this call that runs beside other parts, and has warnings of its own.
+    fn branch(&self) -> Self {
+        Self {
+            tool: self.tool,
+            projection: Projection::default(),
+            service: self.service,
+            trace: self.trace.branch(),
+            caller: Caller {
+                is_at_terminal: self.caller.is_at_terminal,
+                ..Caller::default()
+            },
         }
     }
 

@@ -1,9 +1,11 @@
 //! `nvd-mcp check`: calls `nvd_check_product`, prints its answer, and applies `--fail-on` to it.
+//! With `--file`, it checks a whole stack instead.
 
 mod answer;
+mod stack;
 mod table;
 
-use std::{collections::BTreeMap, process::ExitCode};
+use std::{collections::BTreeMap, path::PathBuf, process::ExitCode};
 
 use answer::{CheckAnswer, CheckItem};
 use clap::Args;
@@ -34,13 +36,20 @@ const PAGE_SIZE: u64 = 1000;
 
 const AFTER_HELP: &str = "Examples:
   nvd-mcp check nginx 1.18.0
-  nvd-mcp check pkg:npm/lodash@4.17.20 --fail-on high";
+  nvd-mcp check pkg:npm/lodash@4.17.20 --fail-on high
+  nvd-mcp check --file stack.txt
+  pip freeze | nvd-mcp check --file - --fail-on kev";
 
-/// List the CVEs that affect a version of a product
+/// List the CVEs that affect a version of a product, or everything in a list
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct CheckCommand {
     /// Such as nginx, "Apache HTTP Server", apache:log4j, a CPE name, a package or a purl
+    #[arg(
+        required_unless_present = "file",
+        default_value = "",
+        hide_default_value = true
+    )]
     product: String,
 
     version: Option<String>,
@@ -64,7 +73,34 @@ pub struct CheckCommand {
     #[arg(long = "withSetAside", alias = "with-set-aside")]
     with_set_aside: bool,
 
-    /// The first page, as nvd_check_product gives it
+    /// List only the CVEs that are known to be exploited
+    #[arg(long = "kevOnly", alias = "kev-only", conflicts_with = "fail_on")]
+    kev_only: bool,
+
+    /// List only the CVEs of this priority or above: urgent, high, medium or low
+    #[arg(
+        long = "minPriority",
+        alias = "min-priority",
+        value_name = "PRIORITY",
+        conflicts_with = "fail_on"
+    )]
+    min_priority: Option<String>,
+
+    /// List only the CVEs that were published since this day
+    #[arg(long, value_name = "DATE", conflicts_with = "fail_on")]
+    since: Option<String>,
+
+    /// List only the CVEs with these of affected, conditional and unknown
+    #[arg(long, value_name = "A,B", conflicts_with = "fail_on")]
+    verdicts: Option<String>,
+
+    /// Check all that this file names, or - for stdin: a list, a table, a lock file, or the output of pip, npm ls, mvn or nmap
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["product", "vendor", "ecosystem", "platform", "cve_id", "with_set_aside"])]
+    #[arg(conflicts_with_all = ["kev_only", "min_priority", "since", "verdicts"])]
+    file: Option<PathBuf>,
+
+    /// The first page, as nvd_check_product gives it. With --file, every row
     #[arg(long)]
     json: bool,
 
@@ -75,6 +111,13 @@ pub struct CheckCommand {
 impl CheckCommand {
     /// Prints the answer as a table or as JSON, and then any reasons why `--fail-on` fails.
     pub async fn run(self, service: &Service) -> CommandResult {
+        let file = self
+            .file
+            .clone()
+            .or_else(|| (self.product == stack::STDIN).then(|| stack::STDIN.into()));
+        if let Some(file) = file {
+            return stack::run(service, &file, self.json, &self.gate.policy()).await;
+        }
         let tool = offered_tool(service, TOOL)?;
         if self.json {
             return self.run_as_json(service, tool).await;
@@ -113,10 +156,16 @@ impl CheckCommand {
             ("ecosystem", self.ecosystem.as_ref()),
             ("platform", self.platform.as_ref()),
             ("cveId", self.cve_id.as_ref()),
+            ("minPriority", self.min_priority.as_ref()),
+            ("since", self.since.as_ref()),
+            ("verdicts", self.verdicts.as_ref()),
         ] {
             if let Some(value) = value {
                 arguments.insert(name.to_owned(), value.as_str().into());
             }
+        }
+        if self.kev_only {
+            arguments.insert("kevOnly".to_owned(), true.into());
         }
         if self.with_set_aside {
             arguments.insert("withSetAside".to_owned(), true.into());

@@ -108,6 +108,18 @@ impl GatheredInputs {
         gathered
     }
 
+    /// Gathers inventories that belong to no file and no service.
+    pub fn of_inventories(inventories: &[Inventory]) -> Self {
+        let mut gathered = Self::default();
+        let mut owner = GatheredService::new(String::new());
+        for inventory in inventories {
+            owner.files.push(gathered.gather_inventory(inventory));
+            owner.service.inputs.push(InputFile::default());
+        }
+        gathered.services.push(owner);
+        gathered
+    }
+
     /// Returns the ecosystems whose advisories the components need.
     pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
         self.components

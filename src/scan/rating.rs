@@ -98,7 +98,7 @@ impl Rater {
 }
 
 /// Does the work of [`Rater::rate`]. `risk_of` returns what is known of a CVE, by its id.
-fn rate<E>(
+pub fn rate<E>(
     mut finding: Finding,
     advisories: AdvisoryRating,
     mut risk_of: impl FnMut(&str) -> Result<Risk, E>,

@@ -121,6 +121,24 @@ impl Trace {
         }
     }
 
+    /// Starts the trace of a part of the call. The part gives up a little earlier than the call, so
+    /// that what the other parts have found can still be answered.
+    pub fn branch(&self) -> Self {
+        Self {
+            deadline: self.deadline - self.time_limit / 10,
+            ..Self::new(self.ttl, self.time_limit, self.share, self.progress.clone())
+        }
+    }
+
+    /// Takes over where the data of a part came from. The part's warnings stay its own.
+    pub fn join(&mut self, part: Self) {
+        self.mirror_coverage = self.mirror_coverage.take().or(part.mirror_coverage);
+        self.oldest_fetch = earlier(self.oldest_fetch, part.oldest_fetch);
+        self.refresh_failure = self.refresh_failure.take().or(part.refresh_failure);
+        self.has_asked_nvd |= part.has_asked_nvd;
+        self.replaced_a_copy |= part.replaced_a_copy;
+    }
+
     /// Returns the time until the deadline.
     pub fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())

@@ -45,6 +45,8 @@ pub struct Pager {
     pub size: u64,
     /// The cursor that came in, or `None` on the first page.
     pub cursor: Option<Cursor>,
+    /// Whether a page follows even if no item does, because `data` goes on there.
+    pub has_more_data: bool,
     /// The index in `TOOLS` of the tool that was called.
     tool: u8,
     query: QueryHash,
@@ -93,6 +95,7 @@ impl Pager {
         let mut pager = Self {
             size: paging.size,
             cursor: None,
+            has_more_data: false,
             tool: tool_index.unwrap_or_default() as u8,
             query: QueryHash::of(&format!("{} {question}", paging.size)),
             hints_if_empty: Vec::new(),
@@ -187,6 +190,11 @@ impl Pager {
     /// Returns where this page starts, or `None` if it is the first.
     pub fn position(&self) -> Option<Position> {
         self.cursor.as_ref().map(|cursor| cursor.position)
+    }
+
+    /// Returns the number of this page, from 1.
+    pub fn page_number(&self) -> u64 {
+        self.cursor.as_ref().map_or(1, |cursor| cursor.page)
     }
 
     /// Returns the offset of this page, in a walk from the start of a list.
@@ -297,12 +305,12 @@ impl Pager {
         }
 
         let end = self.offset() + items.len() as u64;
-        let next = (end < total).then_some(Position::Offset(end));
+        let next = (end < total || self.has_more_data).then_some(Position::Offset(end));
         let mut pagination = self.pagination(call, total, next).await?;
         // The pages to come are taken to have as many items as this one.
         let items_per_page = items.len().max(1) as u64;
-        pagination.page_count =
-            pagination.page + total.saturating_sub(end).div_ceil(items_per_page);
+        let pages_to_come = total.saturating_sub(end).div_ceil(items_per_page);
+        pagination.page_count = pagination.page + pages_to_come.max(self.has_more_data.into());
         Ok(Answer {
             items,
             envelope: Envelope::Page {
@@ -320,7 +328,7 @@ impl Pager {
         total: u64,
         next: Option<Position>,
     ) -> Result<Pagination, ToolError> {
-        let page = self.cursor.as_ref().map_or(1, |cursor| cursor.page);
+        let page = self.page_number();
         let mut next_cursor = None;
         if let Some(position) = next {
             let cursor = Cursor {

@@ -8,9 +8,10 @@ use nvd_mcp_arguments::Moment;
 use crate::{
     matching::{JudgedCve, ProductQuery, Rank},
     model::{
-        Gap, Priority, Verdict,
+        Gap, Priority, Severity, Verdict,
         generated::records::{ProductCheck, ProductFinding},
     },
+    report::policy::RatedFinding,
     scan::severity_of,
 };
 
@@ -65,6 +66,18 @@ impl Item {
             Self::Cve(cve, _) => cve.risk.kev_due.is_some(),
             Self::Advisory(item) => item.finding.is_known_exploited,
         }
+    }
+
+    /// Returns the item as a policy sees it, or `None` if it is only a notice.
+    pub fn rated(&self) -> Option<RatedFinding> {
+        let severity = match self {
+            Self::Cve(cve, _) => severity_of(&cve.risk),
+            Self::Advisory(item) => item.finding.severity,
+        };
+        (severity != Severity::Informational).then(|| RatedFinding {
+            severity,
+            is_known_exploited: self.is_known_exploited(),
+        })
     }
 
     pub fn published(&self) -> Option<Moment> {

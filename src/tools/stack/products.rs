@@ -1,0 +1,168 @@
+//! Checks the named products of a stack, several at a time, each as `nvd_check_product` does.
+
+use futures_util::{StreamExt, stream};
+use itertools::Itertools;
+use nvd_mcp_arguments::Defaulted;
+
+use super::{Row, Stack};
+use crate::{
+    inventory::NamedProduct,
+    model::{
+        Gap,
+        error::{Code, ToolError},
+        generated::arguments::NvdCheckProductArgs,
+    },
+    source::Trace,
+    text::words::excerpt,
+    tools::{Call, check::check as check_product},
+};
+
+/// More than this would only take the threads that read the mirror from other calls.
+const CHECKS_AT_ONCE: usize = 4;
+/// These are the limits that `nvd_check_product` has for its arguments.
+const MAX_NAME_BYTES: usize = 512;
+const MAX_VERSION_BYTES: usize = 64;
+const LABEL_CHARACTERS: usize = 100;
+
+/// Drops each product that an earlier line has too.
+pub fn without_repeats(products: Vec<NamedProduct>) -> Vec<NamedProduct> {
+    let key = |named: &NamedProduct| NamedProduct {
+        line: None,
+        product: named.product.to_lowercase(),
+        ..named.clone()
+    };
+    products.into_iter().unique_by(key).collect()
+}
+
+/// Adds each product to the stack: as a row, as unchecked, or as both if its check has a gap.
+pub async fn check(call: &mut Call<'_>, products: Vec<NamedProduct>, stack: &mut Stack) {
+    let checks: Vec<_> = (0..)
+        .zip(&products)
+        .map(|(position, named)| check_one(call.branch(), position, named))
+        .collect();
+    let mut results: Vec<_> = stream::iter(checks)
+        .buffer_unordered(CHECKS_AT_ONCE)
+        .collect()
+        .await;
+    results.sort_by_key(|checked| checked.position);
+    for (named, Checked { trace, row, .. }) in products.iter().zip(results) {
+        call.trace.join(trace);
+        let text = [&named.product].into_iter().chain(&named.version).join(" ");
+        match row {
+            Ok(row) => {
+                if let Some(gap) = row.record.unchecked
+                    && let Some(detail) = explain(gap)
+                {
+                    stack.add_unchecked(named.line, &text, gap, detail);
+                }
+                stack.rows.push(row);
+            }
+            Err(error) => stack.add_unchecked(named.line, &text, gap_of(&error), &error.message),
+        }
+    }
+}
+
+/// What the check of the product at `position` has come to.
+struct Checked {
+    position: usize,
+    trace: Trace,
+    row: Result<Row, ToolError>,
+}
+
+async fn check_one(mut call: Call<'_>, position: usize, named: &NamedProduct) -> Checked {
+    let outcome = match arguments_for(named) {
+        _ if call.trace.time_left().is_zero() => Err(ToolError::new(
+            Code::RequestTimeout,
+            "The call's time ran out before this was checked. Send it in another call.",
+        )),
+        Ok(arguments) => check_product(&mut call, &arguments).await,
+        Err(error) => Err(error),
+    };
+    let notes = std::mem::take(&mut call.trace.warnings)
+        .into_iter()
+        .unique()
+        .collect();
+    let product = excerpt(&named.product, LABEL_CHARACTERS);
+    let row = match outcome {
+        Ok(outcome) => Ok(Row::new(product, outcome, notes)),
+        Err(error) => Err(call.explain(error)),
+    };
+    Checked {
+        position,
+        trace: call.trace,
+        row,
+    }
+}
+
+fn arguments_for(named: &NamedProduct) -> Result<NvdCheckProductArgs, ToolError> {
+    let mut names = [&named.product]
+        .into_iter()
+        .chain(&named.vendor)
+        .chain(&named.platform);
+    let version_bytes = named.version.as_ref().map_or(0, String::len);
+    if names.any(|name| name.len() > MAX_NAME_BYTES) || version_bytes > MAX_VERSION_BYTES {
+        let message = "This is too long for a name and a version. Write each product on a line.";
+        return Err(ToolError::new(Code::InvalidInput, message));
+    }
+    let mut product = named.product.clone();
+    let mut version = named.version.clone();
+    if let Some(version) = version
+        .take_if(|version| named.is_written_as_in_npm && version.starts_with(char::is_alphanumeric))
+    {
+        product = format!("{product}@{version}");
+    }
+    Ok(NvdCheckProductArgs {
+        product,
+        version,
+        vendor: named.vendor.clone(),
+        ecosystem: None,
+        platform: named.platform.clone(),
+        cve_id: None,
+        with_set_aside: false,
+        kev_only: false,
+        min_priority: None,
+        since: None,
+        verdicts: None,
+        fields: None,
+        meta_only: false,
+        page_size: Defaulted {
+            value: 1,
+            given: false,
+        },
+        cursor: None,
+    })
+}
+
+fn gap_of(error: &ToolError) -> Gap {
+    match error.code {
+        Code::ProductNotFound | Code::ProductAmbiguous => Gap::UnknownProduct,
+        Code::InvalidInput
+            if error
+                .detail("field")
+                .is_some_and(|field| field == "version") =>
+        {
+            Gap::NoVersion
+        }
+        Code::InvalidInput => Gap::NoIdentifier,
+        _ => Gap::NoEcosystemData,
+    }
+}
+
+/// Says why a product that has a row was not checked in full. A line that has ended was.
+fn explain(gap: Gap) -> Option<&'static str> {
+    Some(match gap {
+        Gap::EndOfLife => return None,
+        Gap::NoVersion => "It has no version, so no range can be decided. Send its version.",
+        Gap::DistributionPackage => {
+            "It is a distribution's build, which may have fixes that its row does not know of. Ask \
+             the distribution's security tracker."
+        }
+        Gap::UnknownProduct => {
+            "No product has this name, and its row has only CVEs that may be about it. Try another \
+             spelling with nvd_check_product."
+        }
+        Gap::NoEcosystemData | Gap::NoIdentifier | Gap::OtherSource | Gap::UnsupportedFile => {
+            "Only a part of the data was at hand, so its row may lack CVEs. Run `nvd-mcp sync`."
+        }
+    })
+}
