@@ -2,7 +2,13 @@
 
 mod guidance;
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use nvd_mcp_arguments::quoted;
 use rmcp::{
@@ -33,6 +39,8 @@ use crate::{
 const SERVER_NAME: &str = "nist-nvd-mcp-server";
 /// The most progress messages that wait to be sent. A call drops further ones.
 const PROGRESS_BACKLOG: usize = 8;
+/// How often a session looks for the first profile, which another process adds.
+const PROFILE_POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// The methods that this server answers under at least one version of the protocol.
 const KNOWN_METHODS: [&str; 10] = [
     "initialize",
@@ -55,6 +63,8 @@ pub struct McpServer {
     gateway: Gateway,
     principal: Principal,
     transport: Transport,
+    /// Whether a task is waiting to tell the client that the portfolio's tools have come.
+    is_watching_profiles: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -71,6 +81,7 @@ impl McpServer {
             gateway,
             principal: Principal::LocalUser,
             transport: Transport::Stdio(shortcut),
+            is_watching_profiles: Arc::default(),
         }
     }
 
@@ -80,6 +91,7 @@ impl McpServer {
             gateway,
             principal,
             transport: Transport::Http,
+            is_watching_profiles: Arc::default(),
         }
     }
 
@@ -87,6 +99,25 @@ impl McpServer {
     fn offers(&self, name: &str) -> bool {
         let tool = self.gateway.service().tool(name);
         tool.is_ok_and(|tool| self.principal.may_use(tool))
+    }
+
+    /// Sends `tools/list_changed` once the portfolio's tools are listed. Only a session on stdio that
+    /// began with a handshake can be sent a notification that it has not subscribed to.
+    fn announce_first_profile(&self, context: &Context) {
+        let is_session = matches!(self.transport, Transport::Stdio(_))
+            && context.protocol_version() != Some(ProtocolVersion::V_2026_07_28);
+        if !is_session || self.is_watching_profiles.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let server = self.clone();
+        let peer = context.peer.clone();
+        tokio::spawn(async move {
+            while !server.gateway.service().lists_portfolio().await {
+                tokio::time::sleep(PROFILE_POLL_INTERVAL).await;
+            }
+            server.is_watching_profiles.store(false, Ordering::Relaxed);
+            let _ = peer.notify_tool_list_changed().await;
+        });
     }
 
     /// Calls a tool through the gateway, and adds what MCP offers: cancellation and progress.
@@ -144,11 +175,14 @@ impl McpServer {
 
 impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder()
+        let builder = ServerCapabilities::builder()
             .enable_prompts()
             .enable_resources()
-            .enable_tools()
-            .build();
+            .enable_tools();
+        let capabilities = match self.transport {
+            Transport::Stdio(_) => builder.enable_tool_list_changed().build(),
+            Transport::Http => builder.build(),
+        };
         ServerConfig::new(capabilities)
             .with_instructions(instructions(|tool| self.offers(tool)))
             .with_server_info(Implementation::new(SERVER_NAME, env!("CARGO_PKG_VERSION")))
@@ -157,8 +191,12 @@ impl ServerHandler for McpServer {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
+        // This is asked first, so that a profile which comes in between is announced and not missed.
+        if !self.gateway.service().lists_portfolio().await {
+            self.announce_first_profile(&context);
+        }
         let mut tools = Vec::new();
         for tool in self.gateway.service().listed().await {
             if self.principal.may_use(tool) {
