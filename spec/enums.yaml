@@ -29,7 +29,7 @@ enums:
     default: unchecked
     values:
       unchecked: Its record could not be fetched or read.
-      missing: NVD has no such CVE.
+      missing: "NVD has no such CVE, or OSV no such advisory."
       rejected: It was withdrawn.
 
   TriageStanding:

@@ -1,8 +1,10 @@
 # What a model is told besides the tools. A word in backticks must be a tool, and a text is offered only with all of its tools.
 instructions:
   - Answers about vulnerabilities from NIST's National Vulnerability Database, with CISA KEV and EPSS.
-  - Is a version of a product or package affected, and what fixes it? Use `nvd_check_product`; do not compare versions yourself. Name a language package by its purl.
-  - Which of some CVEs, or of a scanner's output, come first? Use `nvd_triage_cves`.
+  - Is a version of a product or package affected or past its end of life, and what fixes it? Use `nvd_check_product`; do not compare versions yourself. Name a language package by its purl.
+  - For several products or packages, or anything pasted that lists them, use `nvd_check_stack` once.
+  - Which of some CVEs or advisories, or of a scanner's output, come first? Use `nvd_triage_cves`.
+  - For a GHSA or another advisory's id, or for a CVE's aliases and fixed packages, use `nvd_get_advisory`.
   - For one CVE start with `nvd_get_cve_summary`, and use `nvd_get_cve` for references and every score. For several, use `nvd_get_cves`.
   - Find CVEs by keyword, weakness, score or exploitation with `nvd_search_cves`, which gives the oldest first. For what is new, use `nvd_get_recent_cves`.
   - For totals and trends use `nvd_count_cves`, and `nvd_status` to learn whether there is a mirror and how old it is.

@@ -55,7 +55,7 @@ tools:
     ttl: CVE_CACHE_TTL_SECONDS
     limits: {mostIds: &mostIds 1000, idsShown: 20, fixesShown: 4, exploitsShown: 2, summaryCharacters: 110}
     params:
-      cveIds: {list: CveId, max: *mostIds, description: CVE ids.}
+      cveIds: {list: Text, max: *mostIds, description: "CVE, GHSA or other OSV ids."}
       text: {type: Document, max: 900000, description: "Any text to pick the ids from, such as a scanner's output."}
     rules:
       - {exactlyOne: [cveIds, text]}
@@ -109,6 +109,21 @@ tools:
     examples:
       - {text: "nginx 1.18.0, PHP 7.3.9 and log4j 2.14.1"}
       - {items: [{product: openssl, version: 1.0.1f}, {product: Spring Framework, version: 5.3.17, platform: jdk 17}]}
+
+  - name: nvd_get_advisory
+    scope: nvd:read
+    title: Get an advisory
+    description: >-
+      One flaw by a GHSA, GO, RUSTSEC, PYSEC, MAL, other OSV or CVE id: its aliases, packages, version
+      ranges and fixes, with score, KEV, EPSS and exploits.
+    endpoint: cves
+    record: AdvisoryDetails
+    fields: false
+    limits: {packagesShown: 50, versionsShown: 20, mostCves: 50, summaryCharacters: 600}
+    params:
+      id: {type: Text, required: true, description: Such as GHSA-jfh8-c2jp-5v3q.}
+    examples:
+      - {id: GHSA-jfh8-c2jp-5v3q}
 
 records:
   StackTotals:
@@ -210,6 +225,7 @@ records:
       medium: {type: integer}
       unscored: {type: integer}
       low: {type: integer}
+      informational: {type: integer, optional: true, description: Advisories that are only notices.}
       unchecked: {type: integer}
       missing: {type: integer}
       rejected: {type: integer}
@@ -221,6 +237,7 @@ records:
   TriagedCve:
     fields:
       id: {type: string}
+      aliases: {list: string, optional: true, description: "For an advisory, its other ids. For a CVE, the advisories among the ids that are about it."}
       priority: {type: TriageStanding}
       reasons: {list: string}
       score: {type: number, nullable: true}
@@ -231,6 +248,35 @@ records:
       exploitDetails: *exploits
       fixes: {list: string, description: "Product and version, up to four."}
       summary: {type: string, nullable: true, description: The start of the description.}
+
+  AdvisoryDetails:
+    fields:
+      id: {type: string, description: The one that was asked for.}
+      aliases: {list: string, description: The other ids of the same flaw.}
+      related: {list: string, optional: true, description: CVEs of code that its packages bundle or share.}
+      summary: {type: string}
+      published: {type: string, nullable: true, description: The day of the latest of its advisories.}
+      withdrawn: {type: boolean, description: Whether the record with this id was taken back.}
+      priority: {type: Priority}
+      reasons: {list: string}
+      severity: {type: Severity}
+      score: {type: number, nullable: true}
+      scoreSource: {type: ScoreSource, optional: true}
+      isKnownExploited: {type: boolean, nullable: true, description: Null if KEV is not loaded and NVD's record is not at hand.}
+      kevDueDate: {type: string, optional: true}
+      knownRansomwareUse: *ransomware
+      exploits: *exploits
+      epss: {type: number, nullable: true}
+      packages: {list: AdvisoryPackage, description: "What its advisories name, up to 50."}
+      productFixes: {list: string, description: "The products and fixed versions in NVD's record."}
+
+  AdvisoryPackage:
+    fields:
+      advisory: {type: string}
+      ecosystem: {type: string}
+      name: {type: string}
+      ranges: {list: string, description: The affected versions.}
+      fixes: {list: string, description: Empty if no version fixes it.}
 
   CountTotals:
     fields:

@@ -2,6 +2,7 @@
 //! the types and tables that are generated from `spec/`. This layer does no I/O.
 
 pub mod advisory;
+mod advisory_id;
 pub mod age;
 pub mod catalog;
 mod cwe;
@@ -20,6 +21,7 @@ mod severity;
 mod side_catalog;
 
 pub use advisory::Advisory;
+pub use advisory_id::AdvisoryId;
 pub use ecosystem::Ecosystem;
 pub use generated::enums::{Catalog, Gap, Priority, Severity, Verdict};
 pub use purl::{Purl, PurlKind};

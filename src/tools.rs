@@ -1,6 +1,7 @@
 //! Runs a tool: checks its arguments, calls its handler within the time limit, and renders the
 //! answer. Nothing here knows MCP, HTTP or keys.
 
+pub mod advisory;
 mod answer;
 mod budget;
 mod caveats;
@@ -92,6 +93,7 @@ pub struct Service {
     /// Signs paging cursors.
     secret: CursorSecret,
     downloads: Downloads,
+    fetched_advisories: advisory::FetchedAdvisories,
 }
 
 /// One running call, as its handler sees it.
@@ -111,6 +113,7 @@ impl Service {
             source: Source::new(&config),
             secret: CursorSecret::new(&config),
             downloads: Downloads::new(&config),
+            fetched_advisories: Default::default(),
             portfolio: Arc::new(Portfolio::new(config.clone())),
             config,
         }
@@ -124,12 +127,15 @@ impl Service {
         }
     }
 
-    /// Returns the tools to list to a client.
-    ///
     /// Unless toolsets were chosen, the portfolio's tools are listed only once there is a profile,
     /// so that they do not take up a model's context for nothing. They can still be called.
+    pub async fn lists_portfolio(&self) -> bool {
+        self.config.toolsets.is_some() || self.portfolio.is_in_use().await
+    }
+
+    /// Returns the tools to list to a client.
     pub async fn listed(&self) -> impl Iterator<Item = &'static Tool> {
-        let lists_portfolio = self.config.toolsets.is_some() || self.portfolio.is_in_use().await;
+        let lists_portfolio = self.lists_portfolio().await;
         TOOLS
             .iter()
             .filter(|tool| self.offers(tool))

@@ -18,6 +18,7 @@ pub(super) mod osv;
 use std::io::Read;
 
 use nvd_mcp_arguments::Moment;
+pub use osv::{Fetched, fetch_advisories};
 use strum::VariantArray;
 
 use super::{export::Exporter, import::Head, sync::Syncer};

@@ -21,7 +21,7 @@ use std::{
 };
 
 pub use background::keep_fresh;
-use download::Downloader;
+pub(super) use download::Downloader;
 pub(super) use download::Target;
 pub use download::probe;
 pub use failure::DownloadError;

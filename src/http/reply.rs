@@ -68,6 +68,7 @@ fn status_for(code: Code) -> StatusCode {
         Code::Forbidden | Code::MissingScope => StatusCode::FORBIDDEN,
         Code::CveNotFound
         | Code::CpeNotFound
+        | Code::AdvisoryNotFound
         | Code::NotFound
         | Code::UnknownTool
         | Code::UnknownRoute => StatusCode::NOT_FOUND,

@@ -37,7 +37,7 @@ pub struct Advisory<'a> {
     #[serde(skip_serializing_if = "List::is_absent")]
     severity: List<SeverityVector<'a>>,
     #[serde(skip_serializing_if = "List::is_absent")]
-    affected: List<Affected<'a>>,
+    pub affected: List<Affected<'a>>,
     #[serde(deserialize_with = "DatabaseFacts::read")]
     #[serde(skip_serializing_if = "DatabaseFacts::is_empty")]
     database_specific: DatabaseFacts,
@@ -126,6 +126,12 @@ impl DatabaseFacts {
 }
 
 impl Affected<'_> {
+    /// Returns the package's ecosystem and name as the advisory writes them, whichever that is.
+    pub fn package_as_written(&self) -> Option<(&str, &str)> {
+        let package = self.package.as_ref()?;
+        Some((package.ecosystem.given()?, package.name.given()?))
+    }
+
     /// Returns the package's ecosystem and name, or `None` if that ecosystem is not supported.
     pub fn package(&self) -> Option<(Ecosystem, &str)> {
         let package = self.package.as_ref()?;

@@ -16,6 +16,7 @@ pub enum Code {
     InvalidCursor,
     CveNotFound,
     CpeNotFound,
+    AdvisoryNotFound,
     ProductNotFound,
     ProductAmbiguous,
     NotAvailableOffline,

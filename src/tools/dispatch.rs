@@ -21,6 +21,7 @@ nvd_mcp_macros::dispatch! {
         super::triage::nvd_triage_cves,
         super::count::nvd_count_cves,
         super::stack::nvd_check_stack,
+        super::advisory::nvd_get_advisory,
         super::portfolio::exposure::portfolio_summary,
         super::portfolio::exposure::portfolio_service,
         super::portfolio::advisory::portfolio_advisory,

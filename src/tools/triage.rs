@@ -1,23 +1,26 @@
-//! `nvd_triage_cves`: puts a list of CVEs in the order in which they need attention.
+//! `nvd_triage_cves`: puts a list of CVEs and advisories in the order in which they need attention.
 
+mod advisories;
 mod ids;
 mod subject;
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashMap};
 
+use advisories::RankedAdvisory;
+use itertools::Itertools;
 use nvd_mcp_arguments::CveId;
 use subject::TriageSubject;
 
 use super::{Answer, Call, paging::Pager};
 use crate::{
-    matching::Risk,
+    matching::{Rank, Risk},
     model::{
         Catalog, Priority,
         error::ToolError,
         generated::{
             arguments::NvdTriageCvesArgs,
-            enums::{TriageStanding, Unranked},
-            records::Triage,
+            enums::Unranked,
+            records::{Triage, TriagedCve},
         },
         records::object,
     },
@@ -25,40 +28,50 @@ use crate::{
     text::words::counted,
 };
 
-/// A CVE with its risk, or with the reason why it has none.
-struct RankedCve<'a> {
-    subject: TriageSubject<'a>,
-    risk: Result<Risk, Unranked>,
+/// One flaw with its rank, or with the reason why it has none.
+struct Ranked<'a> {
+    subject: Subject<'a>,
+    rank: Result<Rank, Unranked>,
+    has_epss: bool,
 }
 
-impl RankedCve<'_> {
-    fn priority_or_unranked(&self) -> TriageStanding {
-        match &self.risk {
-            Ok(risk) => TriageStanding::Priority(risk.priority()),
-            Err(reason) => TriageStanding::Unranked(*reason),
+enum Subject<'a> {
+    /// Describing a CVE takes time, so that is left until it is on a page.
+    Cve(TriageSubject<'a>),
+    Advisory(Box<TriagedCve>),
+}
+
+impl Subject<'_> {
+    fn id(&self) -> &str {
+        match self {
+            Self::Cve(subject) => subject.id.as_str(),
+            Self::Advisory(item) => &item.id,
         }
     }
 }
 
-/// Answers with the number of CVEs of each priority, and a page of them, most pressing first.
+/// Answers with the number of flaws of each priority, and a page of them, most pressing first.
 pub async fn nvd_triage_cves(
     call: &mut Call<'_>,
     args: NvdTriageCvesArgs,
 ) -> Result<Answer, ToolError> {
-    let ids = ids::requested(call, &args)?;
-    let question: String = ids.iter().map(CveId::as_str).collect();
+    let requested = ids::requested(call, &args)?;
+    let ids = &requested.cves;
+    let question = ids.iter().join("") + &requested.advisories.iter().join(" ");
     let pager = Pager::new(call, &question, args.paging()).await?;
 
-    // KEV and EPSS are read first, because the wait for NVD may take all the time the call has.
+    // The mirror is read first, because the wait for NVD may take all the time the call has.
     let source = &call.service.source;
-    let enrichments = source.enrichments(&mut call.trace, &ids).await;
+    let enrichments = source.enrichments(&mut call.trace, ids).await;
     source
         .warn_of_lacking_catalogs(&mut call.trace, &Catalog::EXPLOIT_INDEXES)
         .await;
-    let CveLookups { lookups, failure } = source.many_cves(&mut call.trace, &ids).await;
+    let mut advisories = advisories::rank(call, &requested.advisories).await;
+    let CveLookups { lookups, failure } = source.many_cves(&mut call.trace, ids).await;
     let lines_by_id = ids::lines_by_id(args.text.as_deref().unwrap_or_default());
     let mut ranked = Vec::new();
-    for (id, lookup, enrichment) in itertools::izip!(&ids, &lookups, &enrichments) {
+    let mut priorities: HashMap<&CveId, Priority> = HashMap::new();
+    for (id, lookup, enrichment) in itertools::izip!(ids, &lookups, &enrichments) {
         let subject = TriageSubject {
             id,
             context: lines_by_id.get(id).map_or("", String::as_str),
@@ -66,11 +79,28 @@ pub async fn nvd_triage_cves(
             enrichment,
         };
         let risk = subject.risk();
-        ranked.push(RankedCve { subject, risk });
+        priorities.extend(risk.iter().map(|risk| (id, risk.priority())));
+        ranked.push(Ranked {
+            subject: Subject::Cve(subject),
+            rank: risk.as_ref().map(Risk::rank).map_err(|reason| *reason),
+            has_epss: enrichment.epss.is_some(),
+        });
     }
+    let aliases = advisories::drop_repeats(&mut advisories, |id| priorities.get(id).copied());
+    ranked.extend(
+        advisories
+            .into_iter()
+            .map(|RankedAdvisory { item, rank }| Ranked {
+                has_epss: item.epss.is_some(),
+                subject: Subject::Advisory(Box::new(item)),
+                rank,
+            }),
+    );
     if let Some(error) = failure {
-        let is_unchecked = |cve: &RankedCve| matches!(cve.risk, Err(Unranked::Unchecked));
-        if ranked.iter().all(is_unchecked) {
+        if ranked
+            .iter()
+            .all(|flaw| flaw.rank == Err(Unranked::Unchecked))
+        {
             return Err(error);
         }
         let cause = error.message;
@@ -78,33 +108,35 @@ pub async fn nvd_triage_cves(
     }
 
     // `Ok` sorts before `Err`, so the unranked come last. Among equals, the newest id is first.
-    ranked.sort_by_cached_key(|cve| {
-        let rank = cve.risk.as_ref().map(Risk::rank).map_err(|reason| *reason);
-        (rank, Reverse(cve.subject.id))
-    });
+    ranked.sort_by_cached_key(|flaw| (flaw.rank, Reverse(flaw.subject.id().to_owned())));
     let summary = summarize(&ranked);
     warn_of_gaps(call, &summary, &ranked);
-    let to_item = |cve: &RankedCve| object(&cve.subject.to_item());
+    let to_item = |flaw: &Ranked| match &flaw.subject {
+        Subject::Cve(subject) => object(&TriagedCve {
+            aliases: aliases.get(subject.id).cloned(),
+            ..subject.to_item()
+        }),
+        Subject::Advisory(item) => object(item),
+    };
     pager
         .answer_with_list(call, object(&summary), &ranked, args.page_size, to_item)
         .await
 }
 
 /// Counts the CVEs of each standing, and names the first of those that have no score or no rank.
-fn summarize(ranked: &[RankedCve]) -> Triage {
+fn summarize(ranked: &[Ranked]) -> Triage {
     let mut summary = Triage::default();
-    for cve in ranked {
-        let (count, named_ids) = match cve.priority_or_unranked() {
-            TriageStanding::Priority(priority) => match priority {
+    for flaw in ranked {
+        let (count, named_ids) = match flaw.rank {
+            Ok(rank) => match rank.priority {
                 Priority::Urgent => (&mut summary.urgent, None),
                 Priority::High => (&mut summary.high, None),
                 Priority::Medium => (&mut summary.medium, None),
                 Priority::Unscored => (&mut summary.unscored, Some(&mut summary.unscored_ids)),
                 Priority::Low => (&mut summary.low, None),
-                // Only scans have notices.
-                Priority::Informational => continue,
+                Priority::Informational => (summary.informational.get_or_insert(0), None),
             },
-            TriageStanding::Unranked(reason) => match reason {
+            Err(reason) => match reason {
                 Unranked::Unchecked => (&mut summary.unchecked, Some(&mut summary.unchecked_ids)),
                 Unranked::Missing => (&mut summary.missing, Some(&mut summary.missing_ids)),
                 Unranked::Rejected => (&mut summary.rejected, Some(&mut summary.rejected_ids)),
@@ -114,14 +146,14 @@ fn summarize(ranked: &[RankedCve]) -> Triage {
         if let Some(ids) = named_ids
             && *count <= NvdTriageCvesArgs::IDS_SHOWN
         {
-            ids.push(cve.subject.id.to_string());
+            ids.push(flaw.subject.id().to_owned());
         }
     }
     summary
 }
 
 /// Warns of CVEs that stand lower in the list than they may deserve, for lack of data.
-fn warn_of_gaps(call: &mut Call, summary: &Triage, ranked: &[RankedCve]) {
+fn warn_of_gaps(call: &mut Call, summary: &Triage, ranked: &[Ranked]) {
     let unranked = summary.unchecked + summary.missing;
     if unranked > 0 {
         call.warn(format!(
@@ -131,7 +163,7 @@ fn warn_of_gaps(call: &mut Call, summary: &Triage, ranked: &[RankedCve]) {
     }
     let without_epss = ranked
         .iter()
-        .filter(|cve| cve.risk.as_ref().is_ok_and(|risk| risk.epss.is_none()))
+        .filter(|flaw| flaw.rank.is_ok() && !flaw.has_epss)
         .count();
     if without_epss > 0 {
         call.warn(format!(

@@ -9,6 +9,7 @@ mod change_list;
 mod changes;
 mod completeness;
 mod export;
+mod single;
 
 use std::fmt::Display;
 
@@ -16,6 +17,7 @@ use changes::Update;
 pub use completeness::mark_whole_archive;
 use nvd_mcp_arguments::Moment;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+pub use single::{Fetched, fetch_advisories};
 
 use super::{Dataset, FileFormat, Freshness, Provider};
 use crate::{
@@ -40,6 +42,8 @@ pub static PROVIDER: Provider = Provider {
     freshness,
 };
 
+/// OSV moves an advisory to this folder when it no longer names any package.
+const EMPTIED_FOLDER: &str = "[EMPTY]";
 /// The characters that are escaped in a part of a URL's path. Red Hat's ids have a colon.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')

@@ -1,13 +1,13 @@
-//! Finds the CVE ids to rank, in a list or in the pasted output of a scanner.
+//! Finds the ids to rank, in a list or in the pasted output of a scanner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use hashlink::LinkedHashSet;
 use itertools::Itertools;
 use nvd_mcp_arguments::{CveId, quoted};
 
 use crate::{
     model::{
+        AdvisoryId,
         error::{Code, ToolError},
         generated::arguments::NvdTriageCvesArgs,
     },
@@ -15,36 +15,64 @@ use crate::{
     tools::Call,
 };
 
-/// How the ids of other databases start, which scanners print beside or instead of a CVE's.
-const OTHER_ID_PREFIXES: [&str; 5] = ["GHSA-", "RUSTSEC-", "PYSEC-", "GO-20", "SNYK-"];
+/// How the ids start that Snyk prints beside or instead of a CVE's. OSV does not have them.
+const SNYK_PREFIX: &str = "SNYK-";
 
-/// Returns the ids that the call names, without repeats. Warns if the text has ids of other
-/// databases. Fails if there is no id, or if there are too many.
-pub fn requested(call: &mut Call, args: &NvdTriageCvesArgs) -> Result<Vec<CveId>, ToolError> {
+/// The ids that a call names, without repeats.
+pub struct RequestedIds {
+    pub cves: Vec<CveId>,
+    pub advisories: Vec<AdvisoryId>,
+}
+
+/// Returns the ids that the call names, and warns if its text has some that cannot be ranked. Fails if
+/// there is no id, if one in the list is none, or if there are too many.
+pub fn requested(call: &mut Call, args: &NvdTriageCvesArgs) -> Result<RequestedIds, ToolError> {
     let text = args.text.as_deref().unwrap_or_default();
-    let mentioned = match &args.cve_ids {
-        Some(ids) => ids.clone(),
-        None => cve_ids_in(text),
+    let mut cves = cve_ids_in(text);
+    let mut advisories: Vec<AdvisoryId> = AdvisoryId::all_in(text).collect();
+    for typed in args.cve_ids.iter().flatten() {
+        let advisory = AdvisoryId::parse(typed).filter(|id| !id.folders.is_empty());
+        match (typed.parse(), advisory) {
+            (Ok(id), _) => cves.push(id),
+            (Err(_), Some(id)) => advisories.push(id),
+            (Err(_), None) => {
+                let message = format!(
+                    "cveIds {} is not an id such as CVE-2021-44228 or GHSA-jfh8-c2jp-5v3q. Correct \
+                     it, or send a scanner's whole output as text.",
+                    quoted(typed)
+                );
+                return Err(ToolError::new(Code::InvalidInput, message).with("field", "cveIds"));
+            }
+        }
+    }
+    let ids = RequestedIds {
+        cves: cves.into_iter().unique().collect(),
+        advisories: advisories.into_iter().unique().collect(),
     };
-    let ids: LinkedHashSet<CveId> = mentioned.into_iter().collect();
 
-    let other_ids = other_ids_in(text);
-    if let Some(example) = other_ids.first() {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    let of_snyk: Vec<&str> = words
+        .filter(|word| word.starts_with(SNYK_PREFIX))
+        .unique()
+        .collect();
+    if let Some(example) = of_snyk.first() {
         call.warn(format!(
-            "Only CVE ids are ranked. The text also has {}, such as {}.",
-            counted(other_ids.len(), "other id"),
+            "Only the ids of CVEs and of OSV's databases are ranked. The text also has {}, such as {}.",
+            counted(of_snyk.len(), "other id"),
             quoted(example)
         ));
     }
 
-    let count = ids.len() as u64;
+    // A scanner may print an advisory's id beside each CVE's, so each kind has the limit to itself.
+    let count = ids.cves.len().max(ids.advisories.len()) as u64;
     let limit = NvdTriageCvesArgs::MOST_IDS;
     let message = if count == 0 {
-        "text has no CVE id. Paste output that has ids such as CVE-2021-44228.".to_owned()
+        "text has no CVE id and no advisory's. Paste output that has ids such as CVE-2021-44228."
+            .to_owned()
     } else if count > limit {
-        format!("text has {count} CVE ids; the limit is {limit}. Split it over several calls.")
+        format!("text has {count} ids; the limit is {limit}. Split it over several calls.")
     } else {
-        return Ok(ids.into_iter().collect());
+        return Ok(ids);
     };
     Err(ToolError::new(Code::InvalidInput, message).with("field", "text"))
 }
@@ -93,17 +121,6 @@ fn skip_separator_and_digits(text: &str) -> Option<&str> {
     Some(rest.trim_start_matches(|character: char| character.is_ascii_digit()))
 }
 
-/// Returns the ids of other databases in `text`.
-fn other_ids_in(text: &str) -> BTreeSet<&str> {
-    let is_other_id = |word: &&str| {
-        let mut prefixes = OTHER_ID_PREFIXES.iter();
-        prefixes.any(|prefix| word.starts_with(prefix))
-    };
-    text.split(|character: char| !character.is_ascii_alphanumeric() && character != '-')
-        .filter(is_other_id)
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -122,17 +139,6 @@ mod tests {
             ("3 CVEs, CVE-2021, CVE-21-1 and CVE", ""),
         ] {
             assert_eq!(cve_ids_in(text).iter().join(" "), expected, "{text}");
-        }
-    }
-
-    #[test]
-    fn ids_of_other_databases_are_noticed_once_each() {
-        for (text, expected) in [
-            ("(RUSTSEC-2020-0071) RUSTSEC-2020-0071", "RUSTSEC-2020-0071"),
-            ("GO-2022-0969/PYSEC-2021-1", "GO-2022-0969 PYSEC-2021-1"),
-            ("CVE-2021-44228 GO-AHEAD", ""),
-        ] {
-            assert_eq!(other_ids_in(text).iter().join(" "), expected, "{text}");
         }
     }
 }

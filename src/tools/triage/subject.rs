@@ -78,6 +78,7 @@ impl TriageSubject<'_> {
         let cve = record.unwrap_or_default();
         TriagedCve {
             id: self.id.to_string(),
+            aliases: None,
             priority: TriageStanding::Priority(risk.priority()),
             reasons,
             score: risk.score,
@@ -86,7 +87,7 @@ impl TriageSubject<'_> {
             known_ransomware_use: risk.known_ransomware_use,
             exploits: first_exploit_urls(risk.exploits.as_deref(), &cve),
             exploit_details: risk.exploits,
-            fixes: first_fixes(&cve, self.context),
+            fixes: first_few_fixes(named_fixes(&cve, self.context)),
             summary,
         }
     }
@@ -165,10 +166,9 @@ fn first_exploit_urls(indexed: Option<&[Exploit]>, cve: &Cve) -> Vec<String> {
         .collect()
 }
 
-/// Lists the first fixes that the record names, and then says how many more there are.
-fn first_fixes(cve: &Cve, context: &str) -> Vec<String> {
+/// Lists the first fixes, and then says how many more there are.
+pub fn first_few_fixes(mut fixes: Vec<String>) -> Vec<String> {
     let shown = NvdTriageCvesArgs::FIXES_SHOWN as usize;
-    let mut fixes = named_fixes(cve, context);
     if fixes.len() > shown {
         let hidden = fixes.len() - shown;
         fixes.truncate(shown);

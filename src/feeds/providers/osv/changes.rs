@@ -16,6 +16,7 @@ use rayon::{
 };
 
 use super::{
+    EMPTIED_FOLDER,
     change_list::{self, Change},
     configured_url, say,
 };
@@ -26,8 +27,6 @@ use crate::{
     text::encoding::decoded,
 };
 
-/// OSV moves an advisory to this folder when it no longer names any package.
-const EMPTIED_FOLDER: &str = "[EMPTY]";
 /// An advisory can enter the list with its database's time, which may be days ago. So the list is
 /// compared with the mirror this far beyond the last update.
 const OVERLAP_MS: i64 = 7 * DAY_MS;
