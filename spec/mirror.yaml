@@ -42,8 +42,7 @@ tools:
     scope: nvd:read
     title: Data status
     description: >-
-      What the local mirror holds and how old each of its sources is, and how much of NVD's request
-      allowance is in use. Asks NVD nothing.
+      What the local mirror holds, how old it is, and NVD's request allowance.
     record: Status
     fields: false
     examples:

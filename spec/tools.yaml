@@ -48,14 +48,14 @@ endpoints:
 
 # Parameters that tools get according to what they return.
 common:
-  fields: {description: Return only these keys of each record.}
-  metaOnly: {description: Return counts and meta without the items.}
+  fields: {description: Return only these keys.}
+  metaOnly: {description: "Only counts and meta, without the items."}
   pageSize: {description: Items per page.}
   cursor:
     type: Text
     min: 8
     max: 4096
-    description: pagination.nextCursor of the previous page. Keep the filters and pageSize the same.
+    description: pagination.nextCursor of the previous page. Keep the other arguments.
 
 # Parameters that are objects.
 objects:
@@ -81,7 +81,7 @@ objects:
         nvd: {by: version, names: {"2": cvssV2Severity, "3": cvssV3Severity, "3.1": cvssV3Severity, "4": cvssV4Severity}}
       metrics:
         type: CvssVector
-        description: Whole or partial vector, such as AV:N/AC:L.
+        description: Such as AV:N/AC:L.
         nvd: {by: version, names: {"2": cvssV2Metrics, "3": cvssV3Metrics, "3.1": cvssV3Metrics, "4": cvssV4Metrics}}
     rules:
       - {atLeastOne: [severity, metrics]}
@@ -100,16 +100,15 @@ tools:
     scope: nvd:read
     title: Get CVE details
     description: >-
-      The full record of one CVE: descriptions, every CVSS score, SSVC, CWEs, CPE configurations, the
-      assigner's affected versions, references and CISA KEV status. Records can be large: choose keys
-      with fields, or start with nvd_get_cve_summary.
+      One CVE in full, with every score, version range and reference. It can be large: use fields, or
+      nvd_get_cve_summary.
     endpoint: cves
     record: CveDetails
     params:
       cveId: &cveId {type: CveId, required: true, description: Such as CVE-2021-44228.}
-      includeConfigurations: {type: Boolean, default: true, description: False leaves out configurations.}
-      includeReferences: {type: Boolean, default: true, description: False leaves out references.}
-      includeRaw: {type: Boolean, description: "Add raw, the record exactly as NVD sent it."}
+      includeConfigurations: {type: Boolean, default: true, description: False leaves out the CPE data.}
+      includeReferences: {type: Boolean, default: true, description: False leaves out the links.}
+      includeRaw: {type: Boolean, description: Add NVD's own JSON.}
     examples:
       - {cveId: CVE-2021-44228, fields: [id, primaryCvss, affected, kev]}
 
@@ -117,9 +116,8 @@ tools:
     scope: nvd:read
     title: Get CVE summary
     description: >-
-      One CVE in brief: description, primary CVSS score, CWEs, affected products with their version
-      ranges, and whether it is known to be exploited. Empty affectedProducts means that NVD has no CPE
-      data, not that nothing is affected; see assignerProducts then.
+      One CVE in brief: score, CWEs, products, KEV, ransomware use, public exploits. Empty
+      affectedProducts does not mean unaffected; see assignerProducts.
     endpoint: cves
     record: CveSummary
     params:
@@ -130,9 +128,7 @@ tools:
   - name: nvd_get_cves
     scope: nvd:read
     title: Get several CVEs
-    description: >-
-      Summaries of many CVEs in one call, in the order asked. Ids that NVD does not have are listed in
-      missingIds.
+    description: Summaries of many CVEs, in the order asked. Those that NVD lacks are in missingIds.
     endpoint: cves
     record: CveSummary
     batch: true
@@ -145,10 +141,8 @@ tools:
     scope: nvd:read
     title: Search CVEs
     description: >-
-      Search CVEs; filters combine with AND. Results come oldest first; for the newest, use
-      nvd_get_recent_cves or sort. CPE and CVSS filters miss CVEs that NVD has not analysed, which is most
-      new ones, so also search by keyword before concluding that a product is unaffected. nvd_status tells
-      whether there is a local mirror, which some parameters need.
+      Search CVEs, oldest first unless sorted. Filters combine with AND. CPE and CVSS filters miss most new
+      CVEs, so also search by keyword. nvd_status says whether there is a mirror, which some filters need.
     endpoint: cves
     record: CveSummary
     page: {default: &pageSize 20, max: MAX_CVE_PAGE_SIZE, ordering: nvd_default}
@@ -158,33 +152,33 @@ tools:
       keyword: &cveKeyword
         type: Keyword
         nvd: keywordSearch
-        description: Words that must all start a word of the description.
+        description: "Words that all start a word of the description, or a nickname such as Log4Shell."
         ifEmpty: Descriptions seldom have a nickname such as Log4Shell, and only a synced mirror knows some. Try the product's name alone.
-      keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: Match keyword as one phrase.}
+      keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: As a phrase.}
       cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, nvd: cveIds, description: Only these CVEs.}
       cpeName: &cpeName
         type: VersionedCpe
         nvd: cpeName
-        description: One product version, such as cpe:2.3:a:apache:log4j:2.14.1.
+        description: Such as cpe:2.3:a:apache:log4j:2.14.1.
       virtualMatchString:
         type: Cpe
         nvd: virtualMatchString
-        description: Partial CPE, such as cpe:2.3:a:apache:log4j. Not with cpeName.
+        description: Partial CPE. Not with cpeName.
       isVulnerable: {type: Boolean, nvd: isVulnerable, description: Skip CVEs where cpeName is only the platform.}
       cweId: {type: CweId, nvd: cweId, description: Such as CWE-79.}
       cveTag: {type: Choice, values: [disputed, unsupported-when-assigned, exclusively-hosted-service], nvd: cveTag, description: Has this tag.}
-      sourceIdentifier: {type: Text, nvd: sourceIdentifier, description: The assigner's e-mail address or UUID.}
+      sourceIdentifier: {type: Text, nvd: sourceIdentifier, description: Assigner's e-mail or UUID.}
       vulnStatuses: &statuses
         list: Choice
         max: 10
         values: [Received, AwaitingAnalysis, UndergoingAnalysis, Analyzed, Modified, Deferred, Rejected]
         open: true
         nvd: vulnStatuses
-        description: Any of these statuses.
-      cvss: &cvss {type: Cvss, description: "CVSS filter: version, with severity or metrics or both."}
+        description: Any of these.
+      cvss: &cvss {type: Cvss, description: Needs severity or metrics.}
       published: {type: Window, nvd: [pubStartDate, pubEndDate], description: Published in this window.}
       lastModified: &lastModified {type: Window, nvd: [lastModStartDate, lastModEndDate], description: Last changed in this window.}
-      kev: {type: Kev, description: CISA Known Exploited Vulnerabilities filter.}
+      kev: {type: Kev, description: CISA's Known Exploited Vulnerabilities.}
       noRejected: &noRejected {type: Boolean, nvd: noRejected, description: Leave out rejected CVEs.}
       hasCertAlerts: {type: Boolean, nvd: hasCertAlerts, description: Has a US-CERT alert.}
       hasCertNotes: {type: Boolean, nvd: hasCertNotes, description: Has a CERT/CC note.}
@@ -192,11 +186,11 @@ tools:
       vendor:
         type: Keyword
         mirror: vendor
-        description: Whole name, as NVD or the assigner has it, such as apache.
+        description: Whole name, such as apache.
       product: {type: Keyword, mirror: product, description: "Whole name, such as http_server."}
-      minScore: {type: Number, max: 10, mirror: minScore, description: "Lowest primaryCvss score, whoever gave it."}
-      minEpss: {type: Number, max: 1, mirror: minEpss, description: Lowest EPSS probability.}
-      hasExploit: {type: Boolean, mirror: hasExploit, description: "Listed by Exploit-DB, Metasploit or Nuclei."}
+      minScore: {type: Number, max: 10, mirror: minScore, description: Lowest CVSS score.}
+      minEpss: {type: Number, max: 1, mirror: minEpss, description: Lowest EPSS.}
+      hasExploit: {type: Boolean, mirror: hasExploit, description: Has public exploit or detection code.}
       sort: {type: Choice, values: [published, modified, score, epss, relevance], mirror: sort, description: Newest or highest first.}
     rules:
       - &phraseNeedsKeyword {param: keywordExactMatch, needs: [keyword]}
@@ -210,7 +204,7 @@ tools:
   - name: nvd_get_cve_history
     scope: nvd:read
     title: CVE change history
-    description: What changed in one CVE's record, when and by whom, oldest first.
+    description: The changes to one CVE's record, oldest first.
     endpoint: history
     record: ChangeEvent
     page: {default: *pageSize, max: MAX_HISTORY_PAGE_SIZE, ordering: change_created_asc}
@@ -224,9 +218,9 @@ tools:
         type: Text
         nvd: eventName
         description: >-
-          One kind of event, in any case: CVE Received, Initial Analysis, Reanalysis, CVE Modified,
-          Modified Analysis, CVE Translated, Vendor Comment, CVE Source Update, CPE Deprecation Remap,
-          CWE Remap, Reference Tag Update, CVE Rejected, CVE Unrejected or CVE CISA KEV Update.
+          One of CVE Received, Initial Analysis, Reanalysis, CVE Modified, Modified Analysis, CVE Translated,
+          Vendor Comment, CVE Source Update, CPE Deprecation Remap, CWE Remap, Reference Tag Update,
+          CVE Rejected, CVE Unrejected or CVE CISA KEV Update.
       changeBetween: {type: Window, nvd: [changeStartDate, changeEndDate], description: Changes made in this window.}
     examples:
       - {cveId: CVE-2019-1010218, eventName: Initial Analysis}
@@ -240,13 +234,13 @@ tools:
     page: {default: *pageSize, max: MAX_CVE_PAGE_SIZE, ordering: published_desc}
     ttl: RECENT_CACHE_TTL_SECONDS
     params:
-      days: &days {type: Integer, min: 1, max: MAX_DATE_RANGE_DAYS, mirror: {max: 36500}, default: 7, description: How far back from now. Not with start and end.}
-      start: &start {type: Date, description: "YYYY-MM-DD or ISO time, UTC. Needs end."}
-      end: &end {type: Date, description: Inclusive. Needs start.}
+      days: &days {type: Integer, min: 1, max: MAX_DATE_RANGE_DAYS, mirror: {max: 36500}, default: 7, description: Instead of start and end.}
+      start: &start {type: Date, description: "YYYY-MM-DD or ISO time, UTC."}
+      end: &end {type: Date, description: Inclusive.}
       keyword: *cveKeyword
       cpeName: *cpeName
       cvss: *cvss
-      kevOnly: &kevOnly {type: Boolean, nvd: hasKev, description: Only CVEs in CISA's Known Exploited Vulnerabilities catalog.}
+      kevOnly: &kevOnly {type: Boolean, nvd: hasKev, description: Only known exploited ones.}
       noRejected: *noRejected
     rules: &feedRules
       - {param: days, excludes: [start, end]}
@@ -260,7 +254,7 @@ tools:
   - name: nvd_get_modified_cves
     scope: nvd:read
     title: Recently changed CVEs
-    description: CVEs last changed in the last days, or between start and end, newest change first across all pages.
+    description: CVEs last changed in the last days, or between start and end, newest first.
     endpoint: cves
     record: CveSummary
     page: {default: *pageSize, max: MAX_CVE_PAGE_SIZE, ordering: last_modified_desc}
@@ -287,9 +281,8 @@ tools:
     scope: nvd:read
     title: Search CPE names
     description: >-
-      Find NVD's name for a product in the CPE dictionary. Send at least one of keyword, cpeMatchString,
-      matchCriteriaId and lastModified. Deprecated names are hidden by default, so a page can be short or
-      empty while hasMore is true.
+      Find NVD's CPE name for a product. Send at least one filter. Deprecated names are hidden, so a page can
+      be empty while hasMore is true.
     endpoint: cpes
     record: CpeRecord
     page: {default: *pageSize, max: MAX_CPE_PAGE_SIZE, ordering: nvd_default}
@@ -298,8 +291,8 @@ tools:
     params:
       keyword: {type: Keyword, nvd: keywordSearch, description: Words in the title or reference links.}
       keywordExactMatch: *exactMatch
-      cpeMatchString: {type: Cpe, nvd: cpeMatchString, description: "Partial CPE, such as cpe:2.3:a:apache:log4j."}
-      matchCriteriaId: &criteriaId {type: Uuid, nvd: matchCriteriaId, description: A matchCriteriaId from a CVE's configurations.}
+      cpeMatchString: {type: Cpe, nvd: cpeMatchString, description: Such as cpe:2.3:a:apache:log4j.}
+      matchCriteriaId: &criteriaId {type: Uuid, nvd: matchCriteriaId, description: From a CVE's configurations.}
       lastModified: *lastModified
       includeDeprecated: {type: Boolean, description: Show deprecated names too.}
     rules:
@@ -311,7 +304,7 @@ tools:
   - name: nvd_get_cpe
     scope: nvd:read
     title: Get a CPE name
-    description: One entry of the CPE dictionary, deprecated or not. Send exactly one of cpeNameId and cpeName.
+    description: One entry of the CPE dictionary, by cpeNameId or by cpeName.
     endpoint: cpes
     record: CpeRecord
     fields: false
@@ -328,9 +321,8 @@ tools:
     scope: nvd:read
     title: Search CPE match criteria
     description: >-
-      The version ranges that link CVEs to CPE names, each with the names inside it. Send at least one
-      filter; cveId and matchStringSearch do not combine. matches can be very long: leave it out with
-      fields if the bounds are enough.
+      The version ranges that link CVEs to CPE names. Send at least one filter; cveId and
+      matchStringSearch do not combine. matches can be very long: leave it out with fields.
     endpoint: matches
     record: MatchRecord
     page: {default: *pageSize, max: MAX_CPE_MATCH_PAGE_SIZE, ordering: nvd_default}
@@ -347,7 +339,7 @@ tools:
       matchStringSearch:
         type: Cpe
         nvd: matchStringSearch
-        description: Partial CPE, such as cpe:2.3:a:apache:log4j.
+        description: Partial CPE.
       lastModified: *lastModified
     rules:
       - {atLeastOne: [cveId, matchCriteriaId, matchStringSearch, lastModified]}

@@ -14,10 +14,8 @@ tools:
     scope: nvd:read
     title: Check a product version
     description: >-
-      Is this version of this product affected? Resolves the name, compares the version with NVD's ranges
-      and the assigners' own, and lists the CVEs riskiest first, with the fix for each and one version to
-      upgrade to. Use it instead of comparing versions yourself. A verdict of unknown is not safe: read
-      its reason.
+      Is one version of a product or package affected, or past its end of life? Lists its CVEs riskiest
+      first, with fixes and a version to upgrade to. Never compare versions yourself. Unknown is not safe.
     endpoint: cves
     record: ProductFinding
     data: ProductCheck
@@ -27,16 +25,16 @@ tools:
       namesShown: 8
       livePage: 1000 # without a mirror, the first and last page of this size are read for each spelling
     params:
-      product: {type: Keyword, required: true, description: "Such as nginx, Windows Server 2019, apache:log4j, a CPE name, or a package: lodash, pkg:npm/lodash@4.17.20."}
+      product: {type: Keyword, required: true, description: "Such as nginx, Windows Server 2019, lodash, a CPE name or a purl."}
       version: {type: Text, max: 64, description: "Such as 1.18.0. Without it, ranges cannot be decided."}
-      vendor: {type: Keyword, description: Needed when several vendors have a product of that name.}
-      ecosystem: {type: Keyword, description: "Says that product is a package, such as npm, PyPI or Maven."}
-      platform: {type: Keyword, description: "What it runs on, such as windows, or ubuntu, jdk 17. Settles conditional verdicts."}
-      cveId: {type: CveId, description: "Judge only this CVE, and return it even if it does not apply."}
-      withSetAside: {type: Boolean, description: Also list the CVEs that data.setAside counts.}
-      kevOnly: {type: Boolean, description: List only known exploited ones.}
+      vendor: {type: Keyword, description: If several vendors have a product of that name.}
+      ecosystem: {type: Keyword, description: "For a package: npm, PyPI, Maven and so on."}
+      platform: {type: Keyword, description: "What it runs on, such as ubuntu, jdk 17. Settles conditional verdicts."}
+      cveId: {type: CveId, description: Judge only this CVE.}
+      withSetAside: {type: Boolean, description: Also list what data.setAside counts.}
+      kevOnly: {type: Boolean, description: List only known exploited CVEs.}
       minPriority: {type: Choice, values: [urgent, high, medium, low], description: List only this or above.}
-      since: {type: Date, description: List only those published since.}
+      since: {type: Date, description: "List only those published since, YYYY-MM-DD."}
       verdicts: {list: Choice, max: 3, values: [affected, conditional, unknown], description: List only these.}
     examples:
       - {product: log4j, version: 2.14.1}
@@ -46,8 +44,8 @@ tools:
     scope: nvd:read
     title: Rank CVEs by urgency
     description: >-
-      Which to fix first? Ranks up to 1,000 CVEs by known exploitation (CISA KEV), SSVC, EPSS and CVSS, with
-      the reasons, due dates, exploit links and fixed versions. Send exactly one of cveIds and text.
+      Which ids to fix first? Ranks CVEs and advisories by KEV, public exploits, EPSS and CVSS, with reasons,
+      ransomware use, due dates and fixes. Send one of cveIds and text.
     endpoint: cves
     record: TriagedCve
     data: Triage
@@ -56,7 +54,7 @@ tools:
     limits: {mostIds: &mostIds 1000, idsShown: 20, fixesShown: 4, exploitsShown: 2, summaryCharacters: 110}
     params:
       cveIds: {list: Text, max: *mostIds, description: "CVE, GHSA or other OSV ids."}
-      text: {type: Document, max: 900000, description: "Any text to pick the ids from, such as a scanner's output."}
+      text: {type: Document, max: 900000, description: "Or any text with ids, such as a scanner's output."}
     rules:
       - {exactlyOne: [cveIds, text]}
     examples:
@@ -67,9 +65,8 @@ tools:
     scope: nvd:read
     title: Count CVEs by group
     description: >-
-      How many CVEs match, per year, month, severity, CWE, vendor, product, assigner or status. Takes the
-      filters of nvd_search_cves, and needs the local mirror. For severity, filter with minScore rather
-      than cvss. Rejected CVEs count unless noRejected is set.
+      Count CVEs by group, with the filters of nvd_search_cves. Needs the mirror. For severity, filter with
+      minScore, not cvss. Rejected CVEs count unless noRejected is set.
     endpoint: cves
     record: CveCount
     data: CountTotals
@@ -81,7 +78,7 @@ tools:
       groupBy:
         type: GroupBy
         required: true
-        description: Years and months are those of publication.
+        description: Dates are of publication.
     examples:
       - {vendor: fortinet, minScore: 9, published: {start: "2020-01-01", end: "2026-12-31"}, groupBy: year}
 
@@ -158,6 +155,7 @@ records:
       endOfLife: {type: EndOfLife, nullable: true, description: Null if it is unknown when the line ends.}
       upgradeToEndOfLife: {type: EndOfLife, optional: true, description: Only if upgradeTo is on a line that has ended.}
       unchecked: {type: Gap, optional: true, description: Why more CVEs may apply.}
+      candidates: {list: string, optional: true, description: "Products and packages with a like name, which were not checked."}
       top: {list: TopFinding, description: "The three riskiest, and further exploited ones up to ten in all."}
       notes: {list: string, optional: true, description: The warnings that concern this row and are not in meta.}
 

@@ -8,6 +8,7 @@ mod docs;
 mod enums;
 mod guidance;
 mod json_schema;
+mod listing;
 mod models;
 mod queries;
 mod records;

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use nvd_mcp_arguments::Moment;
 
 use super::{
-    Name, ProductIndex, ProductQuery, letters_of, name::are_vendors_alike, resolve::resolve,
+    Name, ProductIndex, ProductQuery, letters_of, name::are_vendors_alike, name_key,
+    resolve::resolve,
 };
 use crate::model::{
     Ecosystem, Purl, PurlKind,
@@ -97,8 +98,7 @@ pub(super) fn find<I: ProductIndex>(
             && let Some(lifecycle) = index.lifecycle(&name_identifier(start))?
             && is_meant_by_product_alone(index, question, main)?
         {
-            let mut lines = lifecycle.releases.iter();
-            let line_in_name = lines.position(|each| letters(&each.name) == letters(line));
+            let line_in_name = line_called(&lifecycle, &line[1..]);
             return Ok(line_in_name.is_some().then_some(ProductLines {
                 lifecycle,
                 line_in_name,
@@ -115,12 +115,36 @@ pub(super) fn find<I: ProductIndex>(
         }
     }
     // Most of endoflife.date's products have no CPE name.
-    match index.lifecycle(&name_identifier(&main.product))? {
-        Some(lifecycle) if is_meant_by_product_alone(index, question, main)? => {
-            Ok(Some(lifecycle.into()))
+    let engine = format!("{}_engine", main.product);
+    for product in [
+        &main.product,
+        main.product.trim_end_matches("_server"),
+        &engine,
+    ] {
+        if let Some(lifecycle) = index.lifecycle(&name_identifier(product))? {
+            let is_meant = is_meant_by_product_alone(index, question, main)?;
+            return Ok(is_meant.then(|| lifecycle.into()));
         }
-        _ => Ok(None),
     }
+    Ok(None)
+}
+
+/// Finds the line with this key. Windows has one for each edition, such as `10-21h2-e`, and then the
+/// one that ends first stands for them.
+fn line_called(lifecycle: &Lifecycle, key: &str) -> Option<usize> {
+    let lines = || lifecycle.releases.iter().enumerate();
+    let is_edition = |line: &ReleaseLine| {
+        let own_key = name_key(&line.name);
+        let edition = own_key
+            .strip_prefix(key)
+            .and_then(|rest| rest.strip_prefix('_'));
+        edition.is_some_and(|edition| edition.starts_with(char::is_alphabetic))
+    };
+    let editions = lines().filter(|(_, line)| is_edition(line) && line.eol_from.is_some());
+    let (position, _) = lines()
+        .find(|(_, line)| name_key(&line.name) == key)
+        .or_else(|| editions.min_by_key(|(_, line)| &line.eol_from))?;
+    Some(position)
 }
 
 /// Returns whether people mean this product when they leave off its vendor. By "docker" they do not

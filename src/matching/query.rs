@@ -101,6 +101,11 @@ impl ProductQuery {
             self.add_windows_release(&name);
             return true;
         }
+        if let Some(name) = version.and_then(|text| windows::name_with_version(&self.name, text)) {
+            self.name = name;
+            self.installed = None;
+            return false;
+        }
         let Some(release) = version.and_then(|text| windows::release_of(&self.name, text)) else {
             return false;
         };
@@ -157,6 +162,22 @@ impl ProductQuery {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_end_of_a_name_of_windows_is_no_version() {
+        for (name, version, whole_name) in [
+            ("Windows", "10", "Windows 10"),
+            ("Windows Server", "2012 R2", "Windows Server 2012 R2"),
+            ("Windows Server", "2008 R2 SP1", "Windows Server 2008 R2"),
+        ] {
+            let query = |name, installed| {
+                ProductQuery::new(Name::of_cpe("", name), installed, Platforms::default())
+            };
+            let split = query(name, InstalledVersion::parse(version));
+            assert_eq!(split.name, query(whole_name, None).name);
+            assert!(split.installed.is_none());
+        }
+    }
 
     #[test]
     fn the_name_and_the_version_together_say_the_product_and_the_edition() {

@@ -128,6 +128,26 @@ pub fn release_named(name: &Name, version: &str) -> Option<Name> {
     is_release(&release).then_some(release)
 }
 
+/// Returns the whole name if its end was given in place of a version, as in `Windows` and `10`, or
+/// `Windows Server` and `2008 R2 SP1`. Such a text says nothing about the build.
+pub fn name_with_version(name: &Name, version: &str) -> Option<Name> {
+    let words = words_after_windows(name)?;
+    let version = super::name_key(version);
+    let parts: Vec<&str> = version
+        .split('_')
+        .filter(|part| !part.starts_with("sp"))
+        .collect();
+    let product = match (&words[..], &parts[..]) {
+        ([], ["10" | "11"]) => format!("windows {}", parts[0]),
+        (["server"], [year, "r2"]) if year.len() == 4 => format!("windows server {year} r2"),
+        (["server"], [year]) if year.len() == 4 && year.starts_with("20") => {
+            format!("windows server {year}")
+        }
+        _ => return None,
+    };
+    Some(Name::of_cpe(&name.vendor, &product))
+}
+
 /// Returns whether a name is NVD's for one release of Windows.
 pub fn is_release(name: &Name) -> bool {
     let is_named = |build: &Build| [build.desktop, build.server].contains(&name.product.as_str());

@@ -281,7 +281,7 @@ impl ServerHandler for McpServer {
 
 /// Describes a tool as `tools/list` shows it.
 fn describe_tool(tool: &Tool) -> Result<rmcp::model::Tool, ErrorData> {
-    let input_schema = parse_schema(tool.input_schema)?;
+    let input_schema = parse_schema(tool.listed_schema)?;
     let output_schema = parse_schema(tool.output_schema)?;
     let annotations = ToolAnnotations::new()
         .read_only(tool.effect == Effect::Read)

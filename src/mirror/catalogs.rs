@@ -61,7 +61,10 @@ impl CatalogEditions {
     /// Returns the time up to which the catalog is known to be whole, or `None` if it is not loaded.
     pub fn as_of(&self, catalog: Catalog) -> Option<Moment> {
         let edition = self[catalog].as_ref()?;
-        let confirmed_at = edition.confirmed_at.filter(|time| !is_in_future(*time));
+        // endoflife.date dates its file anew every day, so an old date means a copy that nobody updates.
+        let confirmed_at = edition
+            .confirmed_at
+            .filter(|time| catalog != Catalog::Eol && !is_in_future(*time));
         Some(edition.released.max(confirmed_at.unwrap_or(Moment::MIN)))
     }
 

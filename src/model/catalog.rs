@@ -24,6 +24,8 @@ pub struct Tool {
     pub description: &'static str,
     pub params: &'static Group,
     pub input_schema: &'static str,
+    /// The input schema without the descriptions that an earlier tool in `tools/list` has.
+    pub listed_schema: &'static str,
     pub output_schema: &'static str,
     /// The name of the order in which a list's items come, for the answer's `meta`.
     pub ordering: Option<&'static str>,

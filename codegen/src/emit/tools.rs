@@ -4,14 +4,15 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use serde_json::Value;
 
-use super::{json_schema, option, settings, tables};
+use super::{json_schema, listing::Listing, option, settings, tables};
 use crate::{
     Spec,
     model::{Returns, Route, Tool},
 };
 
 pub(super) fn emit(spec: &Spec) -> TokenStream {
-    let rows = spec.tools.iter().map(|tool| row(tool, spec));
+    let mut listing = Listing::default();
+    let rows = spec.tools.iter().map(|tool| row(tool, spec, &mut listing));
     quote! {
         use nvd_mcp_arguments as table;
 
@@ -19,7 +20,7 @@ pub(super) fn emit(spec: &Spec) -> TokenStream {
     }
 }
 
-fn row(tool: &Tool, spec: &Spec) -> TokenStream {
+fn row(tool: &Tool, spec: &Spec, listing: &mut Listing) -> TokenStream {
     let Tool {
         name,
         title,
@@ -39,7 +40,13 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
         tool.endpoint
             .map(|endpoint| settings::variant(spec, endpoint.ttl_setting)),
     );
-    let input_schema = json_schema::input_schema(tool.params.table).to_string();
+    let input_schema = json_schema::input_schema(tool.params.table);
+    let listed_schema = match tool.returns {
+        // These tools are listed only when they are in use, and have few parameters.
+        Returns::Plain { .. } => input_schema.to_string(),
+        _ => listing.shorten(name, input_schema.clone()).to_string(),
+    };
+    let input_schema = input_schema.to_string();
     let output_schema = json_schema::output_schema(tool, spec).to_string();
     let ordering = option(match &tool.returns {
         Returns::Page { ordering } => Some(ordering),
@@ -60,6 +67,7 @@ fn row(tool: &Tool, spec: &Spec) -> TokenStream {
             description: #description,
             params: #params,
             input_schema: #input_schema,
+            listed_schema: #listed_schema,
             output_schema: #output_schema,
             ordering: #ordering,
             ttl: #ttl,

@@ -103,10 +103,9 @@ pub fn is_prompt(line: &str) -> bool {
     };
     match &words[end + 1..] {
         [] => !words[end].starts_with('<') && words[end].ends_with(['$', '#', '%']),
-        // A quotation or a heading may name Python or npm with a version.
-        [command, argument, ..] if COMMANDS.contains(command) => {
-            !argument.starts_with(|c: char| c.is_ascii_digit()) || *command == "nmap"
-        }
+        // These marks alone also start a comment, a heading or a quotation.
+        command if matches!(words[end], "#" | ">") => is_command(command),
+        [command, ..] if COMMANDS.contains(command) => true,
         _ => words[end].ends_with('$') && !line.contains(|c: char| c.is_ascii_digit()),
     }
 }

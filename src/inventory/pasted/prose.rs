@@ -3,6 +3,7 @@
 //! A line is cut into parts at commas and at words such as "and". In each part, a name is the words
 //! between the last filler, such as "run" or "the", and a version.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
@@ -71,12 +72,14 @@ fn without_bullet(line: &str) -> &str {
 /// a part. A distribution's name in brackets is one word.
 fn split_into_words(line: &str) -> Vec<String> {
     let spaced = line
+        .replace('`', "")
+        .replace("**", "")
         .replace(" == ", "==")
         .replace(" on Rails", "_on_Rails")
         .replace([',', ';', '|', '\t'], " , ");
     let mut words = Vec::new();
     for word in spaced.split_whitespace() {
-        let is_decoration = |c: char| "`*\"'“”‘’".contains(c);
+        let is_decoration = |c: char| "\"'“”‘’".contains(c);
         let unmarked = word.trim_end_matches(['.', '?', '!']);
         let word_alone = unmarked.trim_matches(is_decoration);
         // Brackets inside a word belong to a version, such as `15.2(4)M`.
@@ -107,8 +110,17 @@ fn split_into_words(line: &str) -> Vec<String> {
 /// Words that are no fillers, and are part of no name that has a version.
 struct Leftover {
     words: Vec<String>,
-    /// Whether they are all of a part, as the name in a list is whose version was left out.
-    is_whole_part: bool,
+    place: LeftoverPlace,
+}
+
+/// Where a leftover stands, which says how likely it is to name software.
+#[derive(Clone, Copy, PartialEq)]
+enum LeftoverPlace {
+    /// It is all of a part, as a name in a list is whose version was left out.
+    Alone,
+    BesideProduct,
+    /// It is a heading, a label, or a remark in brackets or after a dash.
+    Aside,
 }
 
 /// Reads the parts of one line.
@@ -136,8 +148,7 @@ impl LineReader<'_> {
                 start = position;
             }
         }
-        let is_remark = part[0] == "(";
-        self.leave(&part[start..], start == 0 && !is_remark);
+        self.leave(&part[start..], start == 0);
     }
 
     /// Reads a word such as `nginx/1.18.0`, which starts `rest`. Returns how many words it has taken.
@@ -219,33 +230,40 @@ impl LineReader<'_> {
     }
 
     fn leave(&mut self, words: &[String], is_whole_part: bool) {
+        let is_remark = words
+            .first()
+            .is_some_and(|word| ["(", "-", "–", "—", "#"].contains(&word.as_str()));
+        let is_label = words.last().is_some_and(|word| word.ends_with(':'));
+        let place = if self.is_heading || is_remark || is_label {
+            LeftoverPlace::Aside
+        } else if is_whole_part {
+            LeftoverPlace::Alone
+        } else {
+            LeftoverPlace::BesideProduct
+        };
         let is_count = |word: &String| word.parse::<u32>().is_ok();
         let others = words
             .iter()
             .filter(|word| !is_filler(word) && !is_count(word));
         let words: Vec<String> = others.cloned().collect();
         if !words.is_empty() {
-            self.leftovers.push(Leftover {
-                words,
-                is_whole_part,
-            });
+            self.leftovers.push(Leftover { words, place });
         }
     }
 
-    /// Reports the leftovers that may name software. Beside a product or in a heading, only a version
-    /// or a well-known name suggests that.
+    /// Reports the leftovers that may name software, unless they only repeat a product's name.
     fn report_leftovers(self) {
-        let names: foldhash::HashSet<String> =
-            self.names.iter().map(|name| name.to_lowercase()).collect();
-        let is_other_product = |word: &str| {
-            let word = word.trim_end_matches(':');
-            !names.contains(&word.to_lowercase()) && words::is_well_known(word)
-        };
-        for Leftover {
-            words,
-            is_whole_part,
-        } in &self.leftovers
-        {
+        let names: HashSet<String> = self.names.iter().map(|name| name.to_lowercase()).collect();
+        for Leftover { words, place } in &self.leftovers {
+            let may_be_name = |word: &String| {
+                let word = word.trim_end_matches(':');
+                let stands_out = match place {
+                    LeftoverPlace::Alone => true,
+                    LeftoverPlace::BesideProduct => !word.chars().all(char::is_lowercase),
+                    LeftoverPlace::Aside => false,
+                };
+                !names.contains(&word.to_lowercase()) && (stands_out || words::is_well_known(word))
+            };
             let text = words.join(" ");
             let has_version = words
                 .iter()
@@ -253,9 +271,7 @@ impl LineReader<'_> {
             if has_version || text.contains("://") {
                 self.pasted
                     .add_unread(self.number, &text, Gap::NoIdentifier, NOT_UNDERSTOOD);
-            } else if (*is_whole_part && !self.is_heading)
-                || words.iter().any(|word| is_other_product(word))
-            {
+            } else if words.iter().any(may_be_name) {
                 self.pasted
                     .add_unread(self.number, &text, Gap::NoVersion, NO_VERSION);
             }

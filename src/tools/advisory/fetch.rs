@@ -30,7 +30,7 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(15 * 60);
 
 /// What OSV has lately answered about single ids.
 pub struct FetchedAdvisories {
-    answers: Mutex<LruCache<AdvisoryId, (Instant, Option<String>)>>,
+    answers: Mutex<LruCache<AdvisoryId, (Instant, Fetched)>>,
     turns: Semaphore,
 }
 
@@ -54,13 +54,13 @@ impl FetchedAdvisories {
                 .get(&id)
                 .filter(|(time, _)| time.elapsed() < REMEMBERED_FOR);
             let result = match answer {
-                Some((_, json)) => Ok(json.clone()),
-                None if wanted.len() == MAX_FETCHED_IN_ONE_CALL => Err(format!(
+                Some((_, answer)) => answer.clone(),
+                None if wanted.len() == MAX_FETCHED_IN_ONE_CALL => Fetched::Failed(format!(
                     "one call fetches only {MAX_FETCHED_IN_ONE_CALL} advisories"
                 )),
                 None => {
                     wanted.push(id.clone());
-                    Err("OSV did not answer in time".to_owned())
+                    Fetched::Failed("OSV did not answer in time".to_owned())
                 }
             };
             results.insert(id, result);
@@ -70,10 +70,13 @@ impl FetchedAdvisories {
         }
         let fetched = self.fetch(call, wanted.clone()).await.unwrap_or_default();
         for (id, result) in wanted.into_iter().zip(fetched) {
-            if let Ok(json) = &result
-                && json.as_ref().map_or(0, String::len) <= MAX_REMEMBERED_BYTES
-            {
-                lock(&self.answers).insert(id.clone(), (Instant::now(), json.clone()));
+            let is_worth_keeping = match &result {
+                Fetched::Found(json) => json.len() <= MAX_REMEMBERED_BYTES,
+                Fetched::Missing | Fetched::OnlyInArchives => true,
+                Fetched::Failed(_) => false,
+            };
+            if is_worth_keeping {
+                lock(&self.answers).insert(id.clone(), (Instant::now(), result.clone()));
             }
             results.insert(id, result);
         }

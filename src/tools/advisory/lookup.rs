@@ -1,14 +1,15 @@
 //! Finds the advisories of a flaw by one of its ids: in the mirror, or else at OSV.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 use nvd_mcp_arguments::Moment;
 
 use crate::{
+    feeds::providers::Fetched,
     host::{config::Mode, store::StoreError},
     mirror::Snapshot,
-    model::{Advisory, AdvisoryId, age::describe_age},
+    model::{Advisory, AdvisoryId, Ecosystem, age::describe_age},
     tools::Call,
 };
 
@@ -42,11 +43,17 @@ pub async fn look_up(call: &mut Call<'_>, ids: &[AdvisoryId]) -> Vec<AdvisoryLoo
     let lacking = lacking.collect();
     let mut fetched = call.service.fetched_advisories.get(call, lacking).await;
 
+    let in_archives = ids
+        .iter()
+        .filter(|id| matches!(fetched.get(id), Some(Fetched::OnlyInArchives)));
+    let mut from_archives = search_archives(call, in_archives.cloned().collect()).await;
+
     let lookup_of = |(id, records): (&AdvisoryId, Vec<String>)| {
         match fetched.remove(id) {
-        Some(Ok(Some(json))) => AdvisoryLookup::Found(vec![json]),
-        Some(Ok(None)) => AdvisoryLookup::Missing,
-        Some(Err(reason)) => {
+        Some(Fetched::Found(json)) => AdvisoryLookup::Found(vec![json]),
+        Some(Fetched::Missing) => AdvisoryLookup::Missing,
+        Some(Fetched::OnlyInArchives) => from_archives.remove(id).unwrap_or(AdvisoryLookup::Missing),
+        Some(Fetched::Failed(reason)) => {
             AdvisoryLookup::Unchecked(format!("the mirror lacks it, and {reason}. Try again"))
         }
         None if !records.is_empty() => AdvisoryLookup::Found(records),
@@ -62,6 +69,62 @@ pub async fn look_up(call: &mut Call<'_>, ids: &[AdvisoryId]) -> Vec<AdvisoryLoo
     }
     };
     ids.iter().zip(mirrored).map(lookup_of).collect()
+}
+
+/// Downloads the archives that may have the ids, one after another until all are found. The result
+/// lacks an id only if each of its archives is loaded and does not have it.
+async fn search_archives(
+    call: &mut Call<'_>,
+    mut wanted: Vec<AdvisoryId>,
+) -> HashMap<AdvisoryId, AdvisoryLookup> {
+    let mut lookups = HashMap::new();
+    let folders: Vec<&str> = wanted
+        .iter()
+        .flat_map(|id| id.folders)
+        .copied()
+        .unique()
+        .collect();
+    for folder in folders {
+        let (sought, others): (Vec<_>, Vec<_>) = wanted
+            .into_iter()
+            .partition(|id| id.folders.contains(&folder));
+        wanted = others;
+        if sought.is_empty() {
+            continue;
+        }
+        let failure = match Ecosystem::named(folder) {
+            Some(ecosystem) => match call
+                .service
+                .downloads
+                .ensure_advisories(&call.branch(), ecosystem)
+                .await
+            {
+                Ok(failures) => failures.into_iter().next(),
+                Err(error) => Some(error.message),
+            },
+            None => Some(format!(
+                "OSV_BASE_URL has no single advisories, and the archive of {folder} is not read"
+            )),
+        };
+        let found = in_mirror(call, sought.iter().map(AdvisoryId::to_string).collect()).await;
+        for (id, records) in sought.into_iter().zip(found) {
+            if !records.is_empty() {
+                lookups.insert(id, AdvisoryLookup::Found(records));
+                continue;
+            }
+            if let Some(failure) = &failure {
+                let reason = format!(
+                    "no archive that is loaded has it. {}",
+                    failure.trim_end_matches('.')
+                );
+                lookups
+                    .entry(id.clone())
+                    .or_insert(AdvisoryLookup::Unchecked(reason));
+            }
+            wanted.push(id);
+        }
+    }
+    lookups
 }
 
 /// Returns the mirror's advisories for each of the ids, and warns if their archives are old.

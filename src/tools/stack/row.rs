@@ -68,6 +68,9 @@ impl Row {
             end_of_life: summary.end_of_life,
             upgrade_to_end_of_life: summary.upgrade_to_end_of_life,
             unchecked: summary.unchecked,
+            candidates: summary
+                .candidates
+                .map(|others| others.into_iter().map(|other| other.product).collect()),
             top: top.collect(),
             notes: (!notes.is_empty()).then_some(notes),
         };

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::{EMPTIED_FOLDER, configured_url};
+use super::{EMPTIED_FOLDER, change_list, configured_url};
 use crate::{
     feeds::sync::{DownloadError, Downloader, Patience, RuntimeBridge},
     host::config::Config,
@@ -15,8 +15,18 @@ const RETRIES: u64 = 1;
 /// The largest real advisories, which list every version, have under 2 MB.
 const MAX_BYTES: usize = 8 << 20;
 
-/// The JSON of an advisory, `None` if no folder has it, or the reason why that is not known.
-pub type Fetched = Result<Option<String>, String>;
+/// What asking OSV for one advisory has come to.
+#[derive(Clone)]
+pub enum Fetched {
+    /// This has the advisory's JSON.
+    Found(String),
+    /// No folder has it.
+    Missing,
+    /// The address is of a copy that has only the archives, so it may be in one of those.
+    OnlyInArchives,
+    /// This has the reason.
+    Failed(String),
+}
 
 /// Returns what OSV has for each of the ids, in their order. It ends early if the bridge is stopped.
 pub fn fetch_advisories(
@@ -52,18 +62,25 @@ fn fetch(config: &Config, downloader: &Downloader, id: &AdvisoryId) -> Fetched {
             Ok(file) => file,
             Err(DownloadError::NotFound { .. }) => continue,
             Err(DownloadError::Other(LoadError::Interrupted)) => {
-                return Err("OSV did not answer in time".to_owned());
+                return Fetched::Failed("OSV did not answer in time".to_owned());
             }
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Fetched::Failed(error.to_string()),
         };
         let is_asked_one = |json: &String| {
             serde_json::from_str::<Advisory>(json)
                 .is_ok_and(|advisory| *advisory.id == *id.as_str())
         };
         return match String::from_utf8(file.bytes).ok().filter(is_asked_one) {
-            Some(json) => Ok(Some(json)),
-            None => Err(format!("{url} is not that advisory")),
+            Some(json) => Fetched::Found(json),
+            None => Fetched::Failed(format!("{url} is not that advisory")),
         };
     }
-    Ok(None)
+    // OSV keeps a list of changes beside the single files.
+    let folder = id.folders.first().unwrap_or(&EMPTIED_FOLDER);
+    let list_url = configured_url(config, folder, change_list::FILE_NAME);
+    match downloader.fetch_start(&list_url, 1, patience) {
+        Ok(_) => Fetched::Missing,
+        Err(DownloadError::NotFound { .. }) => Fetched::OnlyInArchives,
+        Err(error) => Fetched::Failed(error.to_string()),
+    }
 }
