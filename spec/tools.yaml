@@ -153,7 +153,7 @@ tools:
         type: Keyword
         nvd: keywordSearch
         description: "Words that all start a word of the description, or a nickname such as Log4Shell."
-        ifEmpty: Descriptions seldom have a nickname such as Log4Shell, and only a synced mirror knows some. Try the product's name alone.
+        ifEmpty: Keywords match only descriptions, and with a mirror some nicknames such as Log4Shell. Try the product's name alone.
       keywordExactMatch: &exactMatch {type: Boolean, nvd: keywordExactMatch, description: As a phrase.}
       cveIds: {list: CveId, max: MAX_CVE_IDS_PER_REQUEST, nvd: cveIds, description: Only these CVEs.}
       cpeName: &cpeName

@@ -13,6 +13,7 @@ pub(super) use lifecycles::NamesByIdentifier;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use rusqlite::{Connection, params, types::ValueRef};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use strum::VariantArray;
 
 use super::{Changes, Edition, LoadError, State, kev::is_extract, lookup::CheckedIndex};
 use crate::{
@@ -215,7 +216,14 @@ fn visit_rows(
 }
 
 /// Fails if any row is damaged.
-pub(super) fn verify(connection: &Connection) -> Result<(), StoreError> {
+pub(super) fn verify(connection: &Connection, state: &State) -> Result<(), StoreError> {
+    // A mirror of an earlier format has no such table until it is next written.
+    if Catalog::VARIANTS
+        .iter()
+        .all(|&catalog| state.catalogs[catalog].is_none())
+    {
+        return Ok(());
+    }
     visit_rows(connection, "", |_, _, json| {
         parse_row::<serde::de::IgnoredAny>(json).map(drop)
     })

@@ -200,13 +200,10 @@ impl<'a> Search<'a> {
     /// Brings back the CVEs that KEV or an exploit index calls by `keyword`. This must directly follow
     /// [`Self::require_keywords`], before any other filter.
     pub fn admit_nicknamed(&mut self, keyword: &str) -> Result<(), StoreError> {
-        /// A word that more descriptions have is a product's name or a kind of flaw.
-        const MAX_DESCRIPTIONS: u64 = 10;
         let Some(candidates) = &mut self.candidates else {
             return Ok(());
         };
-        let is_rare = candidates.len() <= MAX_DESCRIPTIONS;
-        self.nicknamed = self.snapshot.cves_called(keyword, is_rare)?;
+        self.nicknamed = self.snapshot.cves_called(keyword, candidates.len())?;
         if !self.nicknamed.is_subset(candidates) {
             self.warnings.push(
                 "Some CVEs match keyword only by what CISA KEV or an exploit index calls them."

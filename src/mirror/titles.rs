@@ -6,6 +6,7 @@ use crate::{host::store::StoreError, matching::letters_of};
 /// A nickname has no more words than this, and no fewer letters than that.
 const MAX_WORDS: usize = 3;
 const MIN_LETTERS: usize = 4;
+const FEW_DESCRIPTIONS: u64 = 10;
 
 /// One text that a source has for a CVE.
 pub(super) struct Title {
@@ -18,34 +19,39 @@ pub(super) struct Title {
 }
 
 impl Title {
-    /// Returns whether some of its words in a row spell exactly these letters.
-    fn has_words_spelling(&self, wanted: &str) -> bool {
+    /// Returns its words in a row that spell exactly these letters, joined, or `None` if none do.
+    fn spelling_of(&self, wanted: &str) -> Option<String> {
         if !self.letters.contains(wanted) {
-            return false;
+            return None;
         }
-        let words: Vec<String> = self
-            .text
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(|word| letters_of(word).collect())
-            .collect();
-        (1..=MAX_WORDS).any(|count| words.windows(count).any(|run| run.concat() == wanted))
+        let words = self.text.split(|c: char| !c.is_alphanumeric());
+        let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+        let mut runs = (1..=MAX_WORDS)
+            .flat_map(|count| words.windows(count))
+            .map(<[_]>::concat);
+        runs.find(|run| letters_of(run).eq(wanted.chars()))
     }
 }
 
 impl Snapshot<'_> {
-    /// Returns the CVEs that have `keyword` as a nickname. If `is_rare`, few descriptions have it,
-    /// and it may be one that stands anywhere in a title.
+    /// Returns the CVEs that have `keyword` as a nickname. `descriptions` is how many descriptions
+    /// have it.
+    ///
+    /// A title also has the product's name and the kind of flaw. So its words count only if no
+    /// description has them, or if few do and the title has them with a capital inside, as `BlueKeep`.
     pub(super) fn cves_called(
         &self,
         keyword: &str,
-        is_rare: bool,
+        descriptions: u64,
     ) -> Result<RecordSet, StoreError> {
         let wanted: String = letters_of(keyword).collect();
         let mut found = RecordSet::new();
         if wanted.len() < MIN_LETTERS || keyword.split_whitespace().count() > MAX_WORDS {
             return Ok(found);
         }
+        let is_nickname = |spelling: String| {
+            descriptions == 0 || spelling.chars().skip(1).any(char::is_uppercase)
+        };
         let titles = self
             .cache
             .titles
@@ -54,7 +60,8 @@ impl Snapshot<'_> {
             let is_called = if title.is_nickname {
                 *title.letters == wanted
             } else {
-                is_rare && title.has_words_spelling(&wanted)
+                descriptions <= FEW_DESCRIPTIONS
+                    && title.spelling_of(&wanted).is_some_and(is_nickname)
             };
             if is_called {
                 found.extend(self.number_of(Table::Cves, &title.id)?);

@@ -39,7 +39,7 @@ pub(super) fn verify_everything(connection: &Connection, state: &State) -> Resul
     verify_frames(connection, advisories_sql, confirm_term)?;
 
     // These check what they read.
-    catalogs::verify(connection)?;
+    catalogs::verify(connection, state)?;
     kev::read_dates_added(connection)?;
     if let Some(edition) = &state.epss {
         ScoreTable::read(connection, edition)?;
