@@ -4,6 +4,7 @@ mod addresses;
 mod answers;
 mod background;
 mod bombs;
+mod catalogs;
 mod clocks;
 mod damage;
 mod demo;

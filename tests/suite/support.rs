@@ -1,6 +1,7 @@
 //! A mock NVD, a client for the binary, and made-up records.
 
 mod advisories;
+mod catalogs;
 mod feeds;
 mod fixtures;
 mod mock;
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub use advisories::*;
+pub use catalogs::*;
 pub use feeds::*;
 pub use fixtures::*;
 pub use mock::{Fault, Mock, Seen};

@@ -59,6 +59,16 @@ fn every_tool_answers_from_the_sample_says_so_and_touches_nothing() {
             json!({"groupBy": "vendor"}),
             "{\"key\":\"apache\",\"count\":5}",
         ),
+        (
+            "nvd_check_stack",
+            json!({"text": "nginx 1.18.0 and log4j 2.14.1"}),
+            "\"date\":\"2021-04-20\"",
+        ),
+        (
+            "nvd_get_advisory",
+            json!({"id": "GHSA-jfh8-c2jp-5v3q"}),
+            "exploit-db.com/exploits/50592",
+        ),
     ];
     let listed = column(
         list(&server.request("tools/list", json!({}))["result"]["tools"]),
