@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::{
     feeds::import::Unpacker,
     host::config::dotenv,
-    inventory::{Extractor, Inventory, MemoryTree, Outcome, Vex, read_tree},
+    inventory::{Extractor, Inventory, MemoryTree, Outcome, Pasted, Vex, read_tree},
     matching::{InstalledVersion, Platforms, Release, Version},
     mcp::{batch::Member, frame},
     mirror::{LoadError, Writer},
@@ -142,14 +142,15 @@ pub fn import(bytes: &[u8]) {
     }
 }
 
-/// Reads files that have lines of `===` between them. Each is read as VEX, as every lock file, as
-/// some manifests, and under a name that says nothing.
+/// Reads files that have lines of `===` between them. Each is read as VEX, as pasted text, as every
+/// lock file, as some manifests, and under a name that says nothing.
 pub fn inventory(bytes: &[u8]) {
     let folder = Path::new("project");
     let other_file = Path::new("any other name");
     let manifests = ["package.json", "Cargo.toml", "pyproject.toml", "setup.py"];
     for text in String::from_utf8_lossy(bytes).split("===\n") {
         let _ = Vex::default().read("", text.into());
+        Pasted::read(text);
 
         let mut tree = MemoryTree::default();
         for name in Extractor::lock_file_names().chain(manifests) {

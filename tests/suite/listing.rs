@@ -115,3 +115,14 @@ fn a_toolset_that_is_left_out_is_neither_listed_nor_callable() {
         "toolset triage",
     );
 }
+
+#[test]
+fn the_default_tools_take_under_18_kb_of_a_models_context() {
+    let listing = Setup::offline().start().request("tools/list", json!({}));
+    let tools = list(&listing["result"]["tools"]);
+    let read_by_a_model = |tool: &Value| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]});
+    let bytes = Value::from_iter(tools.iter().map(read_by_a_model))
+        .to_string()
+        .len();
+    assert!(tools.len() == 16 && bytes < 18_000, "{bytes}");
+}

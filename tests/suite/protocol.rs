@@ -19,7 +19,7 @@ fn every_version_with_a_handshake_is_spoken() {
             (text(&result["protocolVersion"]), &result["capabilities"]),
             (
                 version,
-                &json!({"tools": {}, "prompts": {}, "resources": {}})
+                &json!({"tools": {"listChanged": true}, "prompts": {}, "resources": {}})
             )
         );
         assert_eq!(

@@ -10,6 +10,7 @@ mod inventories;
 mod load;
 mod mirror;
 mod queries;
+mod stacks;
 mod triage;
 
 use std::{

@@ -54,6 +54,7 @@ fn a_summary_has_the_contracts_keys_and_every_range() {
             "vulnStatus": "Brand New Status", "summary": "Flaw.",
             "primaryCvss": {"version": "3.1", "score": 9.8, "severity": "CRITICAL", "vector": "CVSS:3.1/AV:N"},
             "cwes": ["CWE-79"],
+            "cweNames": ["Improper Neutralization of Input During Web Page Generation ('Cross-site Scripting')"],
             "affectedProducts": [
                 {"criteria": WIDGET, "vulnerable": true, "ranges": [{"versionEndExcluding": "1.5"}, {"versionStartIncluding": "2.0", "versionEndIncluding": "2.2"}]},
                 {"criteria": "cpe:2.3:o:example:os:-:*:*:*:*:*:*:*", "vulnerable": false, "ranges": []},
@@ -137,7 +138,7 @@ fn what_a_record_lacks_is_null_empty_or_absent_as_in_the_contract() {
         json!({
             "id": id(1), "sourceIdentifier": "", "published": "", "lastModified": "", "vulnStatus": null, "description": null, "descriptions": [],
             "metrics": {"cvssMetricV2": [], "cvssMetricV30": [], "cvssMetricV31": [], "cvssMetricV40": [], "other": {}}, "primaryCvss": null,
-            "weaknesses": [], "cwes": [], "affected": [], "ssvc": [], "cveTags": [], "vendorComments": [], "isKnownExploited": false, "kev": null,
+            "weaknesses": [], "cwes": [], "cweNames": [], "affected": [], "ssvc": [], "cveTags": [], "vendorComments": [], "isKnownExploited": false, "kev": null,
         })
     );
 }

@@ -1,10 +1,15 @@
 //! Product checks, ranking and counts, on made-up records.
 
+mod advisories;
 mod counts;
+mod exploits;
+mod filters;
 mod mistyped;
 mod names;
 mod packages;
 mod ranking;
+mod release_lines;
+mod stacks;
 mod unanalysed;
 mod verdicts;
 
@@ -35,6 +40,15 @@ fn entry(name: &str, bounds: Value) -> Value {
 
 fn below(name: &str, version: &str) -> Value {
     entry(name, json!({"versionEndExcluding": version}))
+}
+
+/// A CVE with this CVSS score, of `product` below version 2.0.
+fn scored_flaw(number: usize, product: &str, value: f64) -> Value {
+    let metrics = json!({"cvssMetricV31": [score("nvd@nist.gov", "Primary", "3.1", value, None)]});
+    with(
+        &configured(number, vec![below(product, "2.0")]),
+        json!({"metrics": metrics}),
+    )
 }
 
 /// Adds an assigner's list of one product, which is Example's Widget unless `product` says otherwise.

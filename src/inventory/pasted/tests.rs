@@ -277,3 +277,14 @@ fn the_lines_that_name_nothing_are_counted() {
     let pasted = Pasted::read("$ pip list\nPackage Version\n------- -------\n\nleaf 1.0\n");
     assert_eq!(pasted.skipped_lines, 3);
 }
+
+proptest::proptest! {
+    #[test]
+    fn any_mixture_of_the_marks_that_matter_is_read_without_a_panic(
+        text in "([-0-9a-z.@:=/,;|()\\[\\]{}\"'$#>─é \t\n]|pkg:npm/| on | or |v1\\.|22/tcp open |```|version){0,60}"
+    ) {
+        let pasted = Pasted::read(&text);
+        let line_count = text.lines().count();
+        proptest::prop_assert!(pasted.unread.iter().all(|unread| (1..=line_count).contains(&unread.line)));
+    }
+}

@@ -16,7 +16,7 @@ fn the_tools_are_listed_once_there_is_a_profile_or_when_asked_for() {
             count(&mut server),
             count(&mut setup.start_with("--toolsets=portfolio"))
         ],
-        [14, 25]
+        [16, 25]
     );
     assert_mentions(
         server.call("start_run", json!({})).error("CONFLICT"),
@@ -25,9 +25,10 @@ fn the_tools_are_listed_once_there_is_a_profile_or_when_asked_for() {
     assert!(!setup.folder.path().join("data").exists());
     setup.write("go.mod", "module app");
     setup.run_to(0, &["profile", "add", "shop", "app=go.mod"]);
+    assert_eq!(server.read()["method"], "notifications/tools/list_changed");
     assert_eq!(
         [count(&mut server), count(&mut setup.start_with("--demo"))],
-        [39, 14]
+        [41, 16]
     );
 }
 

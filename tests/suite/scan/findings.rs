@@ -276,7 +276,7 @@ fn a_component_with_only_a_cpe_goes_through_the_product_matcher() {
     );
     assert_eq!(
         rows(&found["unchecked"], &["package", "reason"]),
-        ["nginz unknown_product"]
+        ["nginx end_of_life", "nginz unknown_product"]
     );
 }
 

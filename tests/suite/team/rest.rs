@@ -63,10 +63,17 @@ fn the_openapi_document_has_each_offered_tool_with_its_schemas() {
     assert_eq!(document["paths"].as_object().unwrap().len(), 10);
     for tool in list(&listing["result"]["tools"]) {
         let operation = &document["paths"][format!("/v1/tools/{}", text(&tool["name"]))]["post"];
-        assert_eq!(
-            operation["requestBody"]["content"]["application/json"]["schema"],
-            tool["inputSchema"]
+        // Only the list of tools leaves out the descriptions that an earlier tool has.
+        let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
+        let params = schema["properties"].as_object().unwrap();
+        let listed = tool["inputSchema"]["properties"].as_object().unwrap();
+        assert!(params.keys().eq(listed.keys()), "{schema}");
+        assert!(
+            params
+                .values()
+                .all(|param| param["description"].is_string())
         );
+        assert_eq!(schema["required"], tool["inputSchema"]["required"]);
         assert_eq!(
             operation["responses"]["200"]["content"]["application/json"]["schema"],
             tool["outputSchema"]

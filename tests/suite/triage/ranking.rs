@@ -63,7 +63,7 @@ fn cves_are_ranked_by_the_documented_rule_and_none_is_low_for_want_of_data() {
 fn ids_are_picked_from_any_text_and_a_failed_request_leaves_its_ids_unchecked() {
     let nvd = Mock::start(cves(150));
     let mut server = Setup::new(&nvd.url).set("NVD_MAX_RETRIES", "0").start();
-    let pasted = "│ widget │ cve-2024-0001 │\r\nhttps://example.org/CVE\u{2011}2024\u{2011}0002, CVE-2024-0001;CVE-2024-9999. CVE-24-1 GHSA-abcd-efgh-ijkl";
+    let pasted = "│ widget │ cve-2024-0001 │\r\nhttps://example.org/CVE\u{2011}2024\u{2011}0002, CVE-2024-0001;CVE-2024-9999. CVE-24-1 SNYK-JS-WIDGET-1";
     let answer = server.call(TRIAGE, json!({"text": pasted})).ok();
     assert_eq!(
         (
@@ -72,7 +72,7 @@ fn ids_are_picked_from_any_text_and_a_failed_request_leaves_its_ids_unchecked() 
         ),
         (ids([2, 1, 9999]), &json!(ids([9999])))
     );
-    assert_mentions(&answer["meta"]["warnings"], "GHSA-abcd-efgh-ijkl");
+    assert_mentions(&answer["meta"]["warnings"], "SNYK-JS-WIDGET-1");
     assert_mentions(&answer["meta"]["warnings"], "EPSS has no score for 2");
 
     nvd.fail_next([Fault::None, Fault::status(503, "")]);
@@ -86,4 +86,25 @@ fn ids_are_picked_from_any_text_and_a_failed_request_leaves_its_ids_unchecked() 
             .call(TRIAGE, json!({"text": text}))
             .error("INVALID_INPUT");
     }
+}
+
+#[test]
+fn each_line_of_a_pasted_text_chooses_the_product_whose_fixes_are_shown() {
+    let both = |number| {
+        configured(
+            number,
+            vec![
+                below("example:anvil", "2.0"),
+                below("example:widget", "5.0"),
+            ],
+        )
+    };
+    let text = format!("anvil 1.0 {}\r\nwidget 4.0 {}", id(2), id(1));
+    let answer = serving(&[both(1), both(2)])
+        .call(TRIAGE, json!({"text": text}))
+        .ok();
+    assert_eq!(
+        rows(&answer["items"], &["fixes"]),
+        [r#"["anvil 2.0"]"#, r#"["widget 5.0"]"#]
+    );
 }
