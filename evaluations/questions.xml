@@ -138,4 +138,79 @@
     <answer>0.97466</answer>
     <call tool="nvd_triage_cves" finds="/items/0/epss">{"cveIds": ["CVE-2021-44228"]}</call>
   </qa_pair>
+  <qa_pair>
+    <question>We run nginx 1.18.0, OpenSSL 3.0.1 and log4j 2.14.1. Which do I fix first? Give its name.</question>
+    <answer>log4j</answer>
+    <call tool="nvd_check_stack" finds="/items/0/product">{"text": "nginx 1.18.0, OpenSSL 3.0.1 and log4j 2.14.1"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>What is exploited in this list? Give the number of products with a known exploited CVE: curl 8.3.0, OpenSSL 1.0.1f, Jenkins 2.441, sudo 1.9.15.</question>
+    <answer>2</answer>
+    <call tool="nvd_check_stack" finds="/data/exploited">{"text": "curl 8.3.0, OpenSSL 1.0.1f, Jenkins 2.441, sudo 1.9.15"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Is GHSA-jfh8-c2jp-5v3q the same as some CVE? Give that CVE's id.</question>
+    <answer>CVE-2021-44228</answer>
+    <call tool="nvd_get_advisory" finds="/data/aliases/0">{"id": "GHSA-jfh8-c2jp-5v3q"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Dependabot reports GHSA-36p3-wjmg-h94x. Which version fixes it on the 5.3 line?</question>
+    <answer>5.3.18</answer>
+    <call tool="nvd_get_advisory" finds="/data/packages/0/fixes/1">{"id": "GHSA-36p3-wjmg-h94x"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Which GitHub advisory covers CVE-2021-45105? Give its id.</question>
+    <answer>GHSA-p6xc-xr62-6r2g</answer>
+    <call tool="nvd_get_advisory" finds="/data/aliases/0">{"id": "CVE-2021-45105"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Is our PHP 7.4.33 still supported? Give the day on which its support ends or ended, as YYYY-MM-DD.</question>
+    <answer>2022-11-28</answer>
+    <call tool="nvd_check_product" finds="/data/endOfLife/date">{"product": "PHP", "version": "7.4.33"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>We are on OpenSSL 1.1.1k. What is the oldest release line that is still supported?</question>
+    <answer>3.0</answer>
+    <call tool="nvd_check_product" finds="/data/endOfLife/oldestSupported">{"product": "OpenSSL", "version": "1.1.1k"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>My manager asks about Log4Shell. Which CVE is that?</question>
+    <answer>CVE-2021-44228</answer>
+    <call tool="nvd_search_cves" finds="/items/0/id">{"keyword": "Log4Shell"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Is there a public exploit for CVE-2016-5195? Give its link.</question>
+    <answer>https://www.exploit-db.com/exploits/40611</answer>
+    <call tool="nvd_get_cve_summary" finds="/data/exploits/0/link">{"cveId": "CVE-2016-5195"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Do ransomware groups use CVE-2021-44228? Answer true or false.</question>
+    <answer>true</answer>
+    <call tool="nvd_get_cve_summary" finds="/data/knownRansomwareUse">{"cveId": "CVE-2021-44228"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>What kind of weakness is CVE-2014-0160, in words?</question>
+    <answer>Out-of-bounds Read</answer>
+    <call tool="nvd_get_cve_summary" finds="/data/cweNames/0">{"cveId": "CVE-2014-0160"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>The pipeline flags GHSA-8489-44mv-ggj8, GHSA-36p3-wjmg-h94x and GHSA-p6xc-xr62-6r2g. Which comes first? Give its id.</question>
+    <answer>GHSA-36p3-wjmg-h94x</answer>
+    <call tool="nvd_triage_cves" finds="/items/0/id">{"cveIds": ["GHSA-8489-44mv-ggj8", "GHSA-36p3-wjmg-h94x", "GHSA-p6xc-xr62-6r2g"]}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Of the CVEs that affect log4j 2.14.1, how many are known to be exploited? Give the number.</question>
+    <answer>2</answer>
+    <call tool="nvd_check_product" finds="/pagination/totalResults">{"product": "log4j", "version": "2.14.1", "kevOnly": true}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>nmap printed "22/tcp open ssh OpenSSH 9.3p1 (protocol 2.0)" and "443/tcp open https nginx 1.18.0". How many of these two are past their end of life? Give the number.</question>
+    <answer>1</answer>
+    <call tool="nvd_check_stack" finds="/data/endOfLife">{"text": "22/tcp open ssh OpenSSH 9.3p1 (protocol 2.0)\n443/tcp open https nginx 1.18.0"}</call>
+  </qa_pair>
+  <qa_pair>
+    <question>Maven lists "org.apache.logging.log4j:log4j-core:jar:2.16.0:compile" and "org.springframework:spring-beans:jar:5.3.17:compile". To which version do I upgrade the riskier one?</question>
+    <answer>5.3.18</answer>
+    <call tool="nvd_check_stack" finds="/items/0/upgradeTo">{"text": "org.apache.logging.log4j:log4j-core:jar:2.16.0:compile\norg.springframework:spring-beans:jar:5.3.17:compile"}</call>
+  </qa_pair>
 </evaluation>

@@ -10,6 +10,7 @@ mod http;
 mod measuring;
 mod mirror;
 mod scan;
+mod stack;
 mod stdio;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/suite"]
@@ -29,7 +30,7 @@ struct Part {
     measure: fn(),
 }
 
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 7] = [
     Part {
         name: "stdio",
         title: "Start-up and lookups",
@@ -44,6 +45,11 @@ const PARTS: [Part; 6] = [
         name: "scan",
         title: "Scans",
         measure: scan::measure,
+    },
+    Part {
+        name: "stack",
+        title: "A stack of 200 in one call",
+        measure: stack::measure,
     },
     Part {
         name: "updates",

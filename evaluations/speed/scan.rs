@@ -132,7 +132,8 @@ pub fn osv_scanner(setup: &Setup, lock_file: &Path) -> Command {
     command
 }
 
-fn import_cves(setup: &Setup, shared: &Path) {
+/// Imports the real CVEs, EPSS scores and KEV catalog.
+pub fn import_cves(setup: &Setup, shared: &Path) {
     for folder in ["nvd/corpus", "enrichment"] {
         for file in entries(&shared.join(folder)) {
             let name = file.file_name().unwrap().to_string_lossy();
@@ -147,7 +148,7 @@ fn import_cves(setup: &Setup, shared: &Path) {
 }
 
 /// Puts OSV's archives where osv-scanner looks, imports them, and returns the imports' time.
-fn import_advisories(setup: &Setup, shared: &Path) -> f64 {
+pub fn import_advisories(setup: &Setup, shared: &Path) -> f64 {
     let mut millis = 0.0;
     for ecosystem in ECOSYSTEMS {
         let archive = setup.path(&format!("osv-scanner/{ecosystem}/all.zip"));
@@ -157,12 +158,13 @@ fn import_advisories(setup: &Setup, shared: &Path) -> f64 {
     millis
 }
 
-fn import_millis(setup: &Setup, file: &Path) -> f64 {
+/// Imports a file, and returns the time that this takes.
+pub fn import_millis(setup: &Setup, file: &Path) -> f64 {
     run_millis(nvd_mcp(setup, &["import"]).arg(file), "Mode")
 }
 
 /// Returns the real lock files, in the order of their paths.
-fn lock_files(shared: &Path) -> Vec<PathBuf> {
+pub fn lock_files(shared: &Path) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = entries(&shared.join("osv/lockfiles"))
         .iter()
         .flat_map(|folder| entries(folder))
