@@ -144,9 +144,9 @@
     <call tool="nvd_check_stack" finds="/items/0/product">{"text": "nginx 1.18.0, OpenSSL 3.0.1 and log4j 2.14.1"}</call>
   </qa_pair>
   <qa_pair>
-    <question>What is exploited in this list? Give the number of products with a known exploited CVE: curl 8.3.0, OpenSSL 1.0.1f, Jenkins 2.441, sudo 1.9.15.</question>
+    <question>What is exploited in this list? Give the number of products with a known exploited CVE: nginx 1.26.0, OpenSSL 1.0.1f, Jenkins 2.441, OpenSSH 9.3p1.</question>
     <answer>2</answer>
-    <call tool="nvd_check_stack" finds="/data/exploited">{"text": "curl 8.3.0, OpenSSL 1.0.1f, Jenkins 2.441, sudo 1.9.15"}</call>
+    <call tool="nvd_check_stack" finds="/data/exploited">{"text": "nginx 1.26.0, OpenSSL 1.0.1f, Jenkins 2.441, OpenSSH 9.3p1"}</call>
   </qa_pair>
   <qa_pair>
     <question>Is GHSA-jfh8-c2jp-5v3q the same as some CVE? Give that CVE's id.</question>
@@ -204,7 +204,7 @@
     <call tool="nvd_check_product" finds="/pagination/totalResults">{"product": "log4j", "version": "2.14.1", "kevOnly": true}</call>
   </qa_pair>
   <qa_pair>
-    <question>nmap printed "22/tcp open ssh OpenSSH 9.3p1 (protocol 2.0)" and "443/tcp open https nginx 1.18.0". How many of these two are past their end of life? Give the number.</question>
+    <question>nmap printed "22/tcp open ssh OpenSSH 9.3p1 (protocol 2.0)" and "443/tcp open https nginx 1.18.0". How many of these two are known to be past their end of life? Give the number.</question>
     <answer>1</answer>
     <call tool="nvd_check_stack" finds="/data/endOfLife">{"text": "22/tcp open ssh OpenSSH 9.3p1 (protocol 2.0)\n443/tcp open https nginx 1.18.0"}</call>
   </qa_pair>

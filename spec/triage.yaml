@@ -87,7 +87,8 @@ tools:
     title: Check a whole stack
     description: >-
       What to fix first among several products or packages? Checks them all in one call: a row for each,
-      riskiest first, with its worst and exploited CVEs, upgrade and end of life. Report data.unchecked too.
+      riskiest first, with its worst and exploited CVEs, upgrade and end of life (null if unknown).
+      Report data.unchecked too.
     endpoint: cves
     record: StackRow
     data: StackTotals

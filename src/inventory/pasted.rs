@@ -34,6 +34,8 @@ pub struct Pasted {
     /// Everything else that has a name and may be software.
     pub products: Vec<NamedProduct>,
     pub unread: Vec<UnreadText>,
+    /// The words beside products that were taken for remarks, such as "load balancer".
+    pub remarks: Vec<String>,
     /// How many lines name nothing, such as prompts and headers. Blank lines are not counted.
     pub skipped_lines: usize,
 }

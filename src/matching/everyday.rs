@@ -85,7 +85,8 @@ impl Product {
 
     /// Returns the edition that a version of this product shows by its shape.
     pub fn edition_of(&self, version: &str) -> Option<&'static str> {
-        let numbers = Numbers::of(version);
+        // The numbers in an image's tag such as `2.441-jdk17` are not the version's.
+        let numbers = Numbers::of(version.split(['-', '+', ' ']).next().unwrap_or(version));
         match self.editions {
             EditionRule::NotShown => None,
             EditionRule::FollowFromVersion => Some(cpe::ANY),

@@ -206,6 +206,12 @@ impl ProductLines {
         self.end_of_life(Some(version), now).filter(|end| end.ended)
     }
 
+    /// Returns whether `version` is no more than the name of a line.
+    pub fn is_whole_line(&self, version: &str) -> bool {
+        let mut lines = self.lifecycle.releases.iter();
+        self.line_in_name.is_none() && lines.any(|line| line.name == version)
+    }
+
     fn is_java(&self) -> bool {
         self.lifecycle.name.contains("jdk") || self.lifecycle.name.contains("temurin")
     }

@@ -184,6 +184,7 @@ mod tests {
         for (name, version, expected) in [
             ("Jenkins", "2.426.3", "jenkins:jenkins 2.426.3 lts"),
             ("Jenkins", "2.441", "jenkins:jenkins 2.441 -"),
+            ("Jenkins", "2.441-jdk17", "jenkins:jenkins 2.441-jdk17 -"),
             ("Jenkins LTS", "2.426", "jenkins:jenkins 2.426 lts"),
             ("Firefox", "128.0esr", "mozilla:firefox_esr 128.0 esr"),
             ("Firefox", "130.0.1", "mozilla:firefox 130.0.1 -"),

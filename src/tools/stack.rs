@@ -155,6 +155,7 @@ async fn check(call: &mut Call<'_>, mut pasted: Pasted) -> Result<Stack, ToolErr
         .sort_by_key(|entry| (entry.line.is_none(), entry.line));
     warnings::move_shared_notes(call, &mut stack.rows);
     warnings::warn_of_gaps(call, &stack);
+    warnings::warn_of_remarks(call, &pasted.remarks);
     Ok(stack)
 }
 

@@ -35,6 +35,7 @@ pub fn maven_package(line: &str) -> Option<Component> {
     let after_level = line.strip_prefix("[INFO]").unwrap_or(line);
     let word = after_level
         .trim_start_matches(BRANCHES)
+        .trim_start_matches('(')
         .split_whitespace()
         .next()?;
     let parts: Vec<&str> = word.splitn(7, ':').collect();
@@ -56,7 +57,11 @@ pub fn maven_package(line: &str) -> Option<Component> {
 pub fn is_maven_progress(line: &str) -> bool {
     let has_coordinates = line.split(' ').any(|word| word.matches(':').count() >= 3);
     let is_download = line.starts_with("Download") && line.contains("://");
-    is_download || (line.starts_with("[INFO]") && (!has_coordinates || line.contains(" --- ")))
+    // A verbose tree also shows the versions that lost to another, and are not used.
+    let is_unused = line.contains("omitted for conflict");
+    is_download
+        || is_unused
+        || (line.starts_with("[INFO]") && (!has_coordinates || line.contains(" --- ")))
 }
 
 /// Reads a branch of `npm ls`, such as `├─┬ express@4.17.1` or ``+-- a@npm:b@1.0.0 deduped``.

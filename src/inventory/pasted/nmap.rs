@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{NamedProduct, Pasted, words::starts_like_a_version};
+use super::{NamedProduct, Pasted, prose, words::starts_like_a_version};
 use crate::model::Gap;
 
 /// How the lines start that say nothing about one service.
@@ -64,6 +64,11 @@ pub fn read(number: usize, line: &str, pasted: &mut Pasted) -> bool {
             let detail = "nmap did not find this service's version. Look it up on the host.";
             pasted.add_unread(number, line, Gap::NoVersion, detail);
         }
+    }
+    // A web server's banner names what it is built with, as in `((Unix) OpenSSL/1.0.2k PHP/7.4.3)`.
+    let remarks = after_state.iter().skip_while(|word| !word.starts_with('('));
+    for word in remarks.filter(|word| word.contains('/')) {
+        prose::read_names_alone(number, word.trim_matches(['(', ')', ';']), pasted);
     }
     true
 }

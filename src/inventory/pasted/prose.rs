@@ -26,6 +26,17 @@ const MAX_NAME_WORDS: usize = 6;
 
 /// Reads one line that is in no other form.
 pub fn read(number: usize, line: &str, pasted: &mut Pasted) {
+    read_products(number, line, pasted).report_leftovers();
+}
+
+/// Reads the names with versions in a note or a banner, whose other words are not expected to be any.
+pub fn read_names_alone(number: usize, text: &str, pasted: &mut Pasted) {
+    if text.contains('.') {
+        read_products(number, text, pasted);
+    }
+}
+
+fn read_products<'a>(number: usize, line: &str, pasted: &'a mut Pasted) -> LineReader<'a> {
     let line = line.trim();
     let mut reader = LineReader {
         number,
@@ -55,7 +66,7 @@ pub fn read(number: usize, line: &str, pasted: &mut Pasted) {
             None => reader.read_part(part),
         }
     }
-    reader.report_leftovers();
+    reader
 }
 
 fn without_bullet(line: &str) -> &str {
@@ -254,6 +265,7 @@ impl LineReader<'_> {
     /// Reports the leftovers that may name software, unless they only repeat a product's name.
     fn report_leftovers(self) {
         let names: HashSet<String> = self.names.iter().map(|name| name.to_lowercase()).collect();
+        let is_repeated = |word: &str| names.contains(&word.trim_end_matches(':').to_lowercase());
         for Leftover { words, place } in &self.leftovers {
             let may_be_name = |word: &String| {
                 let word = word.trim_end_matches(':');
@@ -262,7 +274,7 @@ impl LineReader<'_> {
                     LeftoverPlace::BesideProduct => !word.chars().all(char::is_lowercase),
                     LeftoverPlace::Aside => false,
                 };
-                !names.contains(&word.to_lowercase()) && (stands_out || words::is_well_known(word))
+                !is_repeated(word) && (stands_out || words::is_well_known(word))
             };
             let text = words.join(" ");
             let has_version = words
@@ -274,6 +286,8 @@ impl LineReader<'_> {
             } else if words.iter().any(may_be_name) {
                 self.pasted
                     .add_unread(self.number, &text, Gap::NoVersion, NO_VERSION);
+            } else if !self.is_heading && !words.iter().all(|word| is_repeated(word)) {
+                self.pasted.remarks.push(text);
             }
         }
     }

@@ -106,6 +106,17 @@ impl Table {
             let text = cells.get(column?)?;
             text.contains(char::is_alphanumeric).then(|| text.clone())
         };
+        let read_columns = [
+            Some(self.product),
+            Some(self.version),
+            self.vendor,
+            self.platform,
+        ];
+        for (column, text) in cells.iter().enumerate() {
+            if !read_columns.contains(&Some(column)) {
+                prose::read_names_alone(number, text, pasted);
+            }
+        }
         let Some(product) = cell(Some(self.product)) else {
             pasted.add_unread(
                 number,

@@ -132,6 +132,29 @@ fn a_name_and_a_version_may_each_have_several_words_or_numbers() {
 }
 
 #[test]
+fn a_product_is_found_in_a_note_a_banner_or_a_path() {
+    for text in [
+        "product,version,fixed,notes\nnginx,1.25.3,1.26.0,TLS via OpenSSL 1.0.1f",
+        "443/tcp open ssl/http nginx 1.25.3 ((Unix) OpenSSL/1.0.1f)",
+        "nginx 1.25.3\n/opt/lib/OpenSSL-1.0.1f.tar.gz",
+    ] {
+        let mut found = read(text);
+        found.sort();
+        assert_eq!(found, ["OpenSSL|1.0.1f", "nginx|1.25.3"], "{text}");
+    }
+    check(
+        "[INFO] +- (a:b:jar:1:compile - omitted for duplicate)\n[INFO] \\- (a:b:jar:0:compile - omitted for conflict with 1)",
+        &["Maven:a:b@1"],
+    );
+}
+
+#[test]
+fn the_words_that_are_taken_for_remarks_are_kept() {
+    let pasted = Pasted::read("nginx 1.25.3 (also some old openssl)\n## Backend");
+    assert_eq!(pasted.remarks, ["old openssl"]);
+}
+
+#[test]
 fn a_range_is_passed_on_whole_and_never_as_one_of_its_ends() {
     check(
         "nginx before 1.20, PHP 7.4 or later, flask>=2.0, anvil@^1.2.0",

@@ -38,6 +38,9 @@ const RANGE_WORDS: [&str; 11] = [
     "before", "below", "under", "above", "since", "<", ">", "<=", ">=", "~", "^",
 ];
 
+/// No name with its version is longer, and splitting a word takes quadratic time.
+const MAX_JOINED_BYTES: usize = 400;
+
 /// A word that has both a name and a version, such as `nginx/1.18.0`.
 pub enum Joined {
     Package(Component),
@@ -115,7 +118,10 @@ pub fn joined(word: &str) -> Option<Joined> {
     if word.starts_with("pkg:") || word.starts_with("cpe:") {
         return Some(Joined::Product(product(word, None)));
     }
-    if word.contains("://") || (starts_like_a_version(word) && !word.contains('@')) {
+    if word.len() > MAX_JOINED_BYTES
+        || word.contains("://")
+        || (starts_like_a_version(word) && !word.contains('@'))
+    {
         return None;
     }
     if let Some((name, version)) = word.split_once("==").filter(|(name, _)| !name.is_empty()) {
@@ -138,6 +144,14 @@ pub fn joined(word: &str) -> Option<Joined> {
             ..product(name, Some(version))
         }));
     }
+    // Of a file's path, only its name counts.
+    let is_path = word.starts_with(['/', '.', '~']) || word.contains('\\');
+    let word = word
+        .rsplit(['/', '\\'])
+        .next()
+        .filter(|_| is_path)
+        .unwrap_or(word);
+    let word = word.trim_end_matches(".jar").trim_end_matches(".tar.gz");
     let (name, version) = split_at_version(word)?;
     if name
         .split_once(':')

@@ -92,7 +92,10 @@ pub async fn check(
         Some(position) => check_both(call, packages.remove(position), judged, typed, args).await?,
         None => {
             if !is_well_known && may_be_unseen_package(&judged, as_package, has_main_ecosystems) {
-                call.warn("This was checked as a product. If it is a language's package, name its ecosystem.");
+                call.warn(format!(
+                    "This was checked as a product. {}",
+                    product::PACKAGE_ADVICE
+                ));
             }
             judged.into_outcome(call, args)?
         }

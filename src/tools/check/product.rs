@@ -28,6 +28,9 @@ use crate::{
     tools::{Call, lookup::fetch_cve},
 };
 
+/// What to do about a name that was taken for a product's.
+pub const PACKAGE_ADVICE: &str =
+    "If it is a language's package, name its ecosystem or send its purl.";
 /// Fewer CVEs than this are freed faster than another thread wakes.
 const MANY_CVES: usize = 100;
 
@@ -209,10 +212,11 @@ fn unresolved(call: &Call, typed_name: &str, checked: &CheckedProduct) -> ToolEr
         message += &format!(" Send one of these as product, if it is yours: {names}.");
     }
     if !checked.is_ambiguous {
-        message += " If it is a language's package, name its ecosystem.";
+        message += &format!(" {PACKAGE_ADVICE}");
     }
     // An error has no warnings, so the gaps in the data go into its message.
-    for gap in call.trace.gaps() {
+    let gaps = call.trace.gaps();
+    for gap in gaps.iter().filter(|gap| !gap.ends_with(PACKAGE_ADVICE)) {
         message += &format!(" {gap}");
     }
     ToolError::new(code, message).with("candidates", json!(candidates))
@@ -232,6 +236,15 @@ fn warn_about_version(call: &mut Call, question: &ProductQuery, checked: &Checke
              know of.",
         ),
         _ => {}
+    }
+    let version = question.installed.as_ref().map(|installed| &installed.text);
+    if let Some((lines, version)) = checked.lines.as_ref().zip(version)
+        && lines.is_whole_line(version)
+    {
+        call.warn(format!(
+            "{version} names a whole release line, and was checked as its first release. If yours is \
+             a later one, send the full version."
+        ));
     }
     if checked.only_newer_listed > 0 {
         call.warn(format!(

@@ -43,6 +43,16 @@ pub async fn check(
     call.trace.note_data_fetched_at(report.data_as_of);
     call.trace.warnings.extend_from_slice(&report.warnings);
     stack.kev_as_of = report.kev_as_of;
+    let is_unheard_of = |package: &&Package| {
+        package.advisory_count == 0 && package.unchecked.is_none() && !package.is_product()
+    };
+    let unheard_of = report.packages.iter().filter(is_unheard_of).count();
+    if unheard_of > 0 {
+        call.warn(format!(
+            "No advisory names {unheard_of} of the clean packages. OSV does not say whether a \
+             package exists, so that is also how a misspelt or private one looks."
+        ));
+    }
     for package in report
         .services
         .iter()

@@ -14,6 +14,7 @@ use crate::{
 /// Every page has the warnings, so further shared notes stay with their rows.
 const MAX_SHARED_NOTES: usize = 3;
 const NAME_CHARACTERS: usize = 30;
+const REMARKS_CHARACTERS: usize = 300;
 
 /// Turns the notes that the most rows share into warnings, so that each is said once.
 pub fn move_shared_notes(call: &mut Call, rows: &mut [Row]) {
@@ -55,5 +56,15 @@ pub fn warn_of_gaps(call: &mut Call, stack: &Stack) {
     }
     if stack.rows.iter().any(Row::has_ended) {
         call.warn("Later flaws are often not listed for a release line that has ended, so more may apply to it.");
+    }
+}
+
+/// Shows the words that were passed over, as one of them may be a product without its version.
+pub fn warn_of_remarks(call: &mut Call, remarks: &[String]) {
+    if !remarks.is_empty() {
+        call.warn(format!(
+            "These words were taken for remarks, and not checked: {}.",
+            excerpt(&remarks.iter().unique().join("; "), REMARKS_CHARACTERS)
+        ));
     }
 }

@@ -128,3 +128,18 @@ fn a_mirror_of_format_4_opens_with_whole_and_abridged_advisories() {
         ]
     );
 }
+
+#[test]
+fn a_mirror_of_format_5_opens_with_its_exploits_and_release_lines() {
+    let mut server = with_saved(
+        include_bytes!("../../formats/mirror-5.sqlite.gz"),
+        "data/mirror.sqlite",
+    );
+    let arguments = json!({"product": "pkg:npm/leaf@1.0.0"});
+    let answer = server.call("nvd_check_product", arguments).ok();
+    assert_eq!(answer["data"]["endOfLife"]["date"], "2020-01-01");
+    assert_eq!(
+        rows(&answer["items"][0]["exploits"], &["kind", "link"]),
+        ["exploit https://www.exploit-db.com/exploits/7"]
+    );
+}
