@@ -68,6 +68,8 @@ type NumberedLine<'a> = (usize, &'a str);
 impl Pasted {
     /// Reads a text whose lines end in line feeds.
     pub fn read(text: &str) -> Self {
+        // Maven and npm colour their output.
+        let text = anstream::adapter::strip_str(text).to_string();
         let mut pasted = Self::default();
         let numbered: Vec<NumberedLine> = (1..).zip(text.lines()).collect();
         let is_fence = |(_, line): &NumberedLine| line.trim_start().starts_with("```");
@@ -103,7 +105,13 @@ impl Pasted {
         inventories
     }
 
-    fn add_package(&mut self, component: Component) {
+    /// A name that no registry allows has been misread. It becomes a gap, as it would otherwise have no
+    /// advisories and so be clean.
+    fn add_package(&mut self, mut component: Component) {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.@/:~+".contains(c);
+        if !component.name.chars().all(is_in_name) {
+            component.kind = None;
+        }
         self.packages.push(component);
     }
 

@@ -247,12 +247,14 @@ impl ProductLines {
 
     fn describe(&self, position: usize, now: Moment) -> EndOfLife {
         let line = &self.lifecycle.releases[position];
+        let as_day =
+            |date: &Option<String>| date.as_deref().and_then(Moment::parse).map(Moment::day);
         EndOfLife {
             product: self.lifecycle.label.clone(),
             line: line.name.clone(),
             ended: line.has_ended(now),
-            date: line.eol_from.clone(),
-            extended: line.eoes_from.clone(),
+            date: as_day(&line.eol_from),
+            extended: as_day(&line.eoes_from),
             oldest_supported: self.oldest_supported_from(position, now),
         }
     }

@@ -42,14 +42,14 @@ struct Reply {
     result: Vec<Lifecycle>,
 }
 
-/// OSV's advisories start with `schema_version` too, so the second key decides.
+/// OSV's advisories may start with `schema_version` too, and have no `result`.
 fn recognises(head: &Head) -> bool {
+    let first_key = head.first_json_key().unwrap_or_default();
     let is_own_key = matches!(
-        head.first_json_key(),
-        Some(b"schema_version" | b"generated_at")
+        first_key,
+        b"schema_version" | b"generated_at" | b"total" | b"result"
     );
-    let has = |key: &str| memchr::memmem::find(head.bytes, key.as_bytes()).is_some();
-    is_own_key && has("\"generated_at\"") && has("\"result\"")
+    is_own_key && memchr::memmem::find(head.bytes, b"\"result\":").is_some()
 }
 
 fn load(_: &Head, text: &mut dyn Read, intake: &mut Intake) -> Result<(), LoadError> {

@@ -43,19 +43,22 @@ pub struct Table {
 
 /// Splits a row, and takes Markdown's emphasis off its cells.
 fn cells(line: &str, delimiter: char) -> Vec<String> {
+    let line = line.trim_start_matches('|');
+    let plain = |cell: &str| cell.trim_matches([' ', '*', '`', '"']).to_owned();
+    // Building a reader takes far longer than reading a row, and only quotes need one.
+    if !line.contains('"') {
+        return line.split(delimiter).map(plain).collect();
+    }
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter as u8)
         .has_headers(false)
-        .buffer_capacity(line.len() + 1)
-        .from_reader(line.trim_start_matches('|').as_bytes());
+        .from_reader(line.as_bytes());
     let row = reader
         .records()
         .next()
         .and_then(Result::ok)
         .unwrap_or_default();
-    row.iter()
-        .map(|cell| cell.trim_matches([' ', '*', '`', '"']).to_owned())
-        .collect()
+    row.iter().map(plain).collect()
 }
 
 /// Shortens a heading such as `Product Name`, `package_version` or `Installed Version` to one word.

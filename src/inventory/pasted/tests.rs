@@ -19,7 +19,7 @@ fn read(text: &str) -> Vec<String> {
             Item::Component(component) if component.origin == Origin::Own => {}
             Item::Component(component) => found.push(format!(
                 "{}:{}@{}",
-                component.ecosystem().unwrap().name(),
+                component.ecosystem().map_or("?", |each| each.name()),
                 component.name,
                 component.version.as_deref().unwrap_or_default()
             )),
@@ -152,6 +152,13 @@ fn a_product_is_found_in_a_note_a_banner_or_a_path() {
 fn the_words_that_are_taken_for_remarks_are_kept() {
     let pasted = Pasted::read("nginx 1.25.3 (also some old openssl)\n## Backend");
     assert_eq!(pasted.remarks, ["old openssl"]);
+}
+
+#[test]
+fn colours_are_dropped_and_a_name_with_other_debris_is_no_package() {
+    let coloured = "[\u{1b}[1;34mINFO\u{1b}[m] a:b:jar:1:test\n└── \u{1b}[32mleaf@1.0.0\u{1b}[39m";
+    check(coloured, &["Maven:a:b@1", "npm:leaf@1.0.0"]);
+    check("└── <b>leaf@1.0.0", &["?:<b>leaf@1.0.0"]);
 }
 
 #[test]
