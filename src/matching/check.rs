@@ -9,7 +9,7 @@ mod parallel;
 mod selection;
 mod set_aside;
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashMap};
 
 use judge::Judge;
 pub use judge::JudgedCve;
@@ -25,7 +25,7 @@ use super::{
     lifecycle::{self, ProductLines},
     resolve::{Resolution, resolve},
 };
-use crate::model::Verdict;
+use crate::model::{Verdict, nvd::Enrichment};
 
 /// The answer to a [`ProductQuery`].
 #[derive(Default)]
@@ -70,11 +70,7 @@ pub fn check<I: ProductIndex>(
     for cve in &mut judged {
         cve.enrich(&index.enrichment_of(&cve.id)?);
     }
-    judged.sort_by_cached_key(|cve| {
-        // Affected and conditional CVEs form one group.
-        let group = cve.verdict.min(Verdict::Conditional);
-        (Reverse(group), cve.risk.rank(), Reverse(cve.id.clone()))
-    });
+    sort_riskiest_first(&mut judged);
     judged.extend(hidden);
     if question.only.is_none() {
         set_aside::mark(&mut judged, question.installed.as_ref());
@@ -96,6 +92,36 @@ pub fn check<I: ProductIndex>(
     }
     checked.judged = judged;
     Ok(checked)
+}
+
+impl CheckedProduct {
+    /// Returns the ids of the CVEs that have a risk.
+    pub fn shown_ids(&self) -> impl Iterator<Item = &str> {
+        self.judged
+            .iter()
+            .filter(|cve| cve.is_shown())
+            .map(|cve| cve.id.as_str())
+    }
+
+    /// Rates those CVEs again with enrichments from elsewhere, by their ids, and keeps them in order.
+    pub fn enrich(&mut self, enrichments: HashMap<&str, &Enrichment>) {
+        let count = self.judged.partition_point(JudgedCve::is_shown);
+        let shown = &mut self.judged[..count];
+        for cve in shown.iter_mut() {
+            if let Some(enrichment) = enrichments.get(cve.id.as_str()) {
+                cve.enrich(enrichment);
+            }
+        }
+        sort_riskiest_first(shown);
+    }
+}
+
+fn sort_riskiest_first(shown: &mut [JudgedCve]) {
+    shown.sort_by_cached_key(|cve| {
+        // Affected and conditional CVEs form one group.
+        let group = cve.verdict.min(Verdict::Conditional);
+        (Reverse(group), cve.risk.rank(), Reverse(cve.id.clone()))
+    });
 }
 
 fn judge_cves<I: ProductIndex>(

@@ -84,7 +84,7 @@ impl From<Lifecycle> for ProductLines {
 }
 
 /// Finds the release lines of the product that NVD has under `names`, the main one first.
-pub(super) fn find<I: ProductIndex>(
+pub fn find<I: ProductIndex>(
     index: &I,
     question: &ProductQuery,
     names: &[Name],
@@ -154,7 +154,9 @@ fn is_meant_by_product_alone<I: ProductIndex>(
     question: &ProductQuery,
     name: &Name,
 ) -> Result<bool, I::Error> {
-    if question.is_well_known() || are_vendors_alike(&name.vendor, &name.product) {
+    let was_asked_alone = question.name.vendor.is_empty() && question.name.product == name.product;
+    if was_asked_alone || question.is_well_known() || are_vendors_alike(&name.vendor, &name.product)
+    {
         return Ok(true);
     }
     let alone = ProductQuery::new(Name::of_cpe("", &name.product), None, Default::default());

@@ -81,7 +81,7 @@ impl Source {
     /// mirror.
     ///
     /// Once a read has stalled, the call's further reads fail at once.
-    pub(super) async fn read_snapshot_for_call<T: Send + 'static>(
+    pub async fn read_snapshot_for_call<T: Send + 'static>(
         &self,
         trace: &mut Trace,
         job: impl FnOnce(&Snapshot) -> Result<T, StoreError> + Send + 'static,

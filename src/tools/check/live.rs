@@ -6,13 +6,13 @@
 use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
-use nvd_mcp_arguments::Cpe;
+use nvd_mcp_arguments::{Cpe, CveId};
 use tokio::task::spawn_blocking;
 
 use super::typed::TypedProduct;
 use crate::{
-    matching::{self, CheckedProduct, ProductQuery},
-    mirror,
+    matching::{self, CheckedProduct, ProductQuery, lifecycle},
+    mirror::{self, Snapshot},
     model::{
         error::{Code, ToolError},
         generated::{arguments::NvdCheckProductArgs, queries::CvesQuery},
@@ -42,13 +42,14 @@ pub async fn check(
     }
     call.warn(
         "Without a mirror this covers only CVEs whose CPE data or description has this name. \
-         Renamed products, assigners' names for it and EPSS are not covered. Run `nvd-mcp sync` \
-         for a full check.",
+         Renamed products and assigners' names for it are not covered, nor is EPSS unless it is \
+         loaded. Run `nvd-mcp sync` for a full check.",
     );
 
     let is_incomplete = left_out > 0 && question.only.is_none();
+    let asked = question.clone();
     let judge = move || {
-        mirror::with_temporary_mirror(&records, |snapshot| matching::check(snapshot, &question))
+        mirror::with_temporary_mirror(&records, |snapshot| matching::check(snapshot, &asked))
     };
     let mut checked = spawn_blocking(judge)
         .await
@@ -65,7 +66,28 @@ pub async fn check(
         checked.upgrade_to = None;
         checked.is_incomplete = true;
     }
+    enrich_from_mirror(call, &mut checked, question).await;
     Ok(checked)
+}
+
+/// Adds what the mirror has of KEV, EPSS, exploits and release lines, although it lacks CVEs.
+async fn enrich_from_mirror(
+    call: &mut Call<'_>,
+    checked: &mut CheckedProduct,
+    question: Arc<ProductQuery>,
+) {
+    let source = &call.service.source;
+    let shown = checked
+        .shown_ids()
+        .filter_map(|id| id.parse().ok())
+        .collect_vec();
+    let enrichments = source.enrichments(&mut call.trace, &shown).await;
+    checked.enrich(shown.iter().map(CveId::as_str).zip(&enrichments).collect());
+    let names = checked.names.clone();
+    let find = move |snapshot: &Snapshot| lifecycle::find(snapshot, &question, &names);
+    // A mirror that cannot be read has had its warning.
+    let lines = source.read_snapshot_for_call(&mut call.trace, find).await;
+    checked.lines = lines.ok().flatten().flatten();
 }
 
 /// Fetches the first rows of a result. If there are more, it also fetches the last rows, because

@@ -25,7 +25,7 @@ pub struct Outcome {
 pub enum Item {
     /// Explaining a verdict takes time, so that is left until the item is on a page.
     Cve(JudgedCve, Arc<ProductQuery>),
-    Advisory(Box<AdvisoryItem>),
+    Advisory(AdvisoryItem),
 }
 
 /// What the advisories of a package say about one flaw.

@@ -253,11 +253,11 @@ fn item(flaw: &Flaw) -> Item {
         exploits: finding.exploits.clone(),
         summary: finding.summary.clone(),
     };
-    Item::Advisory(Box::new(AdvisoryItem {
+    Item::Advisory(AdvisoryItem {
         finding,
         rank: flaw.rank,
         published: flaw.published,
-    }))
+    })
 }
 
 /// Makes the item for a CVE that was asked about, and that no finding of this version has. Only an
@@ -276,9 +276,9 @@ fn item_without_finding(id: &str, assessment: &PackageAssessment) -> Item {
         item.verdict = Verdict::Unknown;
         item.reason = Some(reason.to_owned());
     }
-    Item::Advisory(Box::new(AdvisoryItem {
+    Item::Advisory(AdvisoryItem {
         finding: item,
         rank: Risk::default().rank(),
         published: None,
-    }))
+    })
 }

@@ -134,3 +134,25 @@ fn a_name_alone_counts_only_for_the_product_that_people_mean_by_it() {
         assert_eq!(answer["data"]["endOfLife"]["line"], expected, "{product}");
     }
 }
+
+#[test]
+fn a_check_that_asks_nvd_still_uses_the_catalogs_that_were_imported() {
+    let nvd = Mock::start(vec![scored_flaw(1, "example:widget", 5.0)]);
+    let setup = Setup::new(&nvd.url);
+    import(
+        &setup,
+        0,
+        "eol",
+        endoflife_json(&[lifecycle("widget", "pkg:docker/widget", &LINES)]),
+    );
+    import(&setup, 0, "exploits", exploitdb_csv(&[("remote", 1)]));
+    let answer = setup
+        .start()
+        .call(CHECK, json!({"product": "widget", "version": "1.0"}))
+        .ok();
+    assert_eq!(answer["data"]["endOfLife"]["date"], "2020-01-01");
+    assert_eq!(
+        rows(&answer["items"], &["id", "priority"]),
+        ["CVE-2024-0001 medium"]
+    );
+}
