@@ -68,8 +68,6 @@ type NumberedLine<'a> = (usize, &'a str);
 impl Pasted {
     /// Reads a text whose lines end in line feeds.
     pub fn read(text: &str) -> Self {
-        // Maven and npm colour their output.
-        let text = anstream::adapter::strip_str(text).to_string();
         let mut pasted = Self::default();
         let numbered: Vec<NumberedLine> = (1..).zip(text.lines()).collect();
         let is_fence = |(_, line): &NumberedLine| line.trim_start().starts_with("```");

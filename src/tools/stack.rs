@@ -8,6 +8,7 @@ mod warnings;
 
 use std::time::Duration;
 
+use anstream::adapter::strip_str;
 use nvd_mcp_arguments::{Defaulted, Moment, tidy_document};
 pub use row::Row;
 use serde_json::json;
@@ -101,7 +102,8 @@ impl Service {
 
 /// A large lock file takes too long to parse on a thread that serves other calls.
 async fn read_text(text: String) -> Result<Pasted, ToolError> {
-    let read = spawn_blocking(move || Pasted::read(&text)).await;
+    // Maven and npm colour their output.
+    let read = spawn_blocking(move || Pasted::read(&strip_str(&text).to_string())).await;
     read.map_err(|_| ToolError::internal())
 }
 

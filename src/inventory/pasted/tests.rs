@@ -155,9 +155,7 @@ fn the_words_that_are_taken_for_remarks_are_kept() {
 }
 
 #[test]
-fn colours_are_dropped_and_a_name_with_other_debris_is_no_package() {
-    let coloured = "[\u{1b}[1;34mINFO\u{1b}[m] a:b:jar:1:test\n└── \u{1b}[32mleaf@1.0.0\u{1b}[39m";
-    check(coloured, &["Maven:a:b@1", "npm:leaf@1.0.0"]);
+fn a_name_with_debris_is_no_package() {
     check("└── <b>leaf@1.0.0", &["?:<b>leaf@1.0.0"]);
 }
 

@@ -33,7 +33,7 @@ fn text_and_items_give_a_row_for_each_thing_with_the_riskiest_first() {
         ("widget", "1.0"),
     ];
     let items = things.map(|(product, version)| json!({"product": product, "version": version}));
-    let text = "We run Anvil 2.0 and 1.0, and leaf@1.0.0.\r\n- widget 1.0\r\n- Widget 1.0";
+    let text = "We run Anvil 2.0 and 1.0, and \u{1b}[32mleaf@1.0.0\u{1b}[39m.\r\n- widget 1.0\r\n- Widget 1.0";
     for arguments in [json!({"text": text}), json!({"items": items})] {
         let answer = server.call(STACK, arguments).ok();
         assert_eq!(
