@@ -65,7 +65,9 @@ fn assert_same(
 pub fn api_filters(tool: &Value) -> impl Iterator<Item = &String> {
     let is_filter = |(name, schema): &(&String, &Value)| {
         !["fields", "metaOnly", "pageSize", "cursor", "days"].contains(&name.as_str())
-            && !text(&schema["description"]).contains("Needs the mirror")
+            && !schema["description"]
+                .as_str()
+                .is_some_and(|words| words.contains("Needs the mirror"))
     };
     tool["inputSchema"]["properties"]
         .as_object()
