@@ -44,6 +44,17 @@ impl Edition {
         is_in_future(self.released) || Moment::now().since(self.released) > MAX_AGE_MS
     }
 
+    /// Returns a warning if the release is old. `name` is what the warning calls the data.
+    pub fn notice_if_old(&self, name: &str) -> Option<String> {
+        self.is_old().then(|| {
+            let day = self.released.day();
+            format!(
+                "The mirror's {name} data is from {day}, so later changes may be missing. Sync or \
+                 import it again."
+            )
+        })
+    }
+
     /// Returns the time up to which nothing is missing from the release.
     ///
     /// A publisher that has long had nothing newer is more likely a copy that nobody updates, so

@@ -246,15 +246,8 @@ impl<'a> Search<'a> {
     /// Warns if the KEV catalog or the EPSS scores that the answer rests on have stopped coming.
     /// `name` is what the warning calls the data.
     pub fn warn_if_old(&mut self, name: &str, edition: Option<&Edition>) {
-        if let Some(edition) = edition
-            && edition.is_old()
-        {
-            let day = edition.released.day();
-            self.warnings.push(format!(
-                "The mirror's {name} data is from {day}, so later changes may be missing. Sync or \
-                 import it again."
-            ));
-        }
+        self.warnings
+            .extend(edition.and_then(|edition| edition.notice_if_old(name)));
     }
 
     /// Returns the records that the indexes leave, without applying any other filter.

@@ -123,18 +123,29 @@ impl Source {
         vec![Enrichment::default(); ids.len()]
     }
 
-    /// Warns of those of the `needed` catalogs that the user expects, and that are missing or old.
-    pub async fn warn_of_lacking_catalogs(&self, trace: &mut Trace, needed: &[Catalog]) {
-        let mut expected = self.upstream.config.expected_catalogs();
-        expected.retain(|catalog| needed.contains(catalog));
-        if expected.is_empty() {
+    /// Warns of gaps in the data that priorities rest on: old KEV or EPSS data, and those of the
+    /// `needed` catalogs that the user expects, and that are missing or old.
+    pub async fn warn_of_gaps_in_urgency(&self, trace: &mut Trace, needed: &[Catalog]) {
+        let config = &self.upstream.config;
+        // The demo's sample has no age, and no sync would add to it.
+        if config.mode == Mode::Demo {
             return;
         }
         let read = |snapshot: &Snapshot| Ok(snapshot.state.clone());
         // A mirror that cannot be read has a warning of its own.
-        if let Ok(state) = self.read_snapshot_for_call(trace, read).await {
-            let catalogs = &state.unwrap_or_default().catalogs;
-            trace.warnings.extend(catalogs.notice_of_lacking(&expected));
+        let Ok(state) = self.read_snapshot_for_call(trace, read).await else {
+            return;
+        };
+        let state = state.unwrap_or_default();
+
+        let mut expected = config.expected_catalogs();
+        expected.retain(|catalog| needed.contains(catalog));
+        let warnings = &mut trace.warnings;
+        warnings.extend(state.catalogs.notice_of_lacking(&expected));
+        for (name, edition) in [("KEV", &state.kev), ("EPSS", &state.epss)] {
+            if let Some(edition) = edition {
+                warnings.extend(edition.notice_if_old(name));
+            }
         }
     }
 

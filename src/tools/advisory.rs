@@ -55,7 +55,7 @@ pub async fn nvd_get_advisory(
     };
     let source = &call.service.source;
     source
-        .warn_of_lacking_catalogs(&mut call.trace, &Catalog::EXPLOIT_INDEXES)
+        .warn_of_gaps_in_urgency(&mut call.trace, &Catalog::EXPLOIT_INDEXES)
         .await;
     let described = describe_all(call, &[(id, records)]).await.pop();
     let mut details = described.ok_or_else(ToolError::internal)?.details;

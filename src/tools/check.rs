@@ -52,7 +52,7 @@ pub async fn nvd_check_product(
     let pager = Pager::new(call, &cursor_binding.to_string(), args.paging()).await?;
     let source = &call.service.source;
     source
-        .warn_of_lacking_catalogs(&mut call.trace, Catalog::VARIANTS)
+        .warn_of_gaps_in_urgency(&mut call.trace, Catalog::VARIANTS)
         .await;
     let mut outcome = check(call, &args).await?;
     warn_of_ended_lines(call, &outcome.summary);

@@ -147,7 +147,7 @@ async fn check(call: &mut Call<'_>, mut pasted: Pasted) -> Result<Stack, ToolErr
 
     let source = &call.service.source;
     source
-        .warn_of_lacking_catalogs(&mut call.trace, Catalog::VARIANTS)
+        .warn_of_gaps_in_urgency(&mut call.trace, Catalog::VARIANTS)
         .await;
     packages::check(call, inventories, &mut stack).await?;
     products::check(call, named, &mut stack).await;

@@ -64,7 +64,7 @@ pub async fn nvd_triage_cves(
     let source = &call.service.source;
     let enrichments = source.enrichments(&mut call.trace, ids).await;
     source
-        .warn_of_lacking_catalogs(&mut call.trace, &Catalog::EXPLOIT_INDEXES)
+        .warn_of_gaps_in_urgency(&mut call.trace, &Catalog::EXPLOIT_INDEXES)
         .await;
     let mut advisories = advisories::rank(call, &requested.advisories).await;
     let CveLookups { lookups, failure } = source.many_cves(&mut call.trace, ids).await;

@@ -321,6 +321,19 @@ fn old_kev_and_epss_data_say_so_and_imported_history_speaks_only_for_its_cves() 
         .ok();
     assert_mentions(&answer["meta"]["warnings"], "KEV data is from 2024-03-01");
     assert_mentions(&answer["meta"]["warnings"], "EPSS data is from 2024-05-01");
+    for (tool, arguments) in [
+        ("nvd_triage_cves", json!({"cveIds": [id(1)]})),
+        ("nvd_get_advisory", json!({"id": id(1)})),
+        (
+            "nvd_check_product",
+            json!({"product": "cpe:2.3:a:acme:widget:1.0:*:*:*:*:*:*:*", "kevOnly": true}),
+        ),
+        ("nvd_check_stack", json!({"text": "widget 1.0"})),
+    ] {
+        let answer = server.call(tool, arguments).ok();
+        assert_mentions(&answer["meta"]["warnings"], "KEV data is from 2024-03-01");
+        assert_mentions(&answer["meta"]["warnings"], "EPSS data is from 2024-05-01");
+    }
     assert_eq!(
         server
             .walk("nvd_get_cve_history", &json!({"cveId": id(1)}))
