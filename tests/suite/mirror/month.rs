@@ -1,10 +1,11 @@
 //! A month of daily syncs from publishers that have bad days. The binary's clock is set back with
 //! libfaketime, so this test is opt-in.
 
-use std::process::Command;
-
 use super::*;
 
+/// Where Debian installs the library. The loader expands `$LIB`. The program `faketime` could tell
+/// the path, but it fails whenever a killed process with its number has left a semaphore behind.
+const LIBFAKETIME: &str = "/usr/$LIB/faketime/libfaketimeMT.so.1";
 const DAY: i64 = 24 * HOUR;
 const LAST_DAY: i64 = 30;
 const API_IS_DOWN: [i64; 5] = [6, 7, 8, 9, 10];
@@ -174,6 +175,8 @@ impl World {
         }
         let exploited = search(&mut server, json!({"kev": {"only": true}}));
         assert_eq!(exploited, Vec::from_iter((0..=kev_day).map(Self::cve_id)));
+        // libfaketime removes its shared memory only if the process ends by itself.
+        server.stop();
 
         let mut found = column(list(&report["findings"]), "id");
         found.retain(|id| *id != Self::advisory_id(4) || today < DELETION);
@@ -189,14 +192,14 @@ impl World {
 
 /// Sets the clock of the binary, and of nothing else, to `time`.
 fn with_clock_at(setup: Setup, time: i64) -> Setup {
-    let asked = Command::new("faketime")
-        .args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])
-        .output();
-    let library = String::from_utf8(asked.expect("install faketime").stdout).unwrap();
-    setup
-        .set("LD_PRELOAD", library.trim())
+    let setup = setup
+        .set("LD_PRELOAD", LIBFAKETIME)
         .set("FAKETIME", &format!("{:+}", (time - hours_ago(0)) / 1000))
-        .set("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+        .set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+    let shown = setup.command("date").arg("+%s").output().unwrap().stdout;
+    let seconds: i64 = String::from_utf8(shown).unwrap().trim().parse().unwrap();
+    assert!((seconds * 1000 - time).abs() < HOUR, "install faketime");
+    setup
 }
 
 fn all_answers(setup: &Setup) -> Value {
