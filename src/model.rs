@@ -19,9 +19,11 @@ pub mod records;
 pub mod settings;
 mod severity;
 mod side_catalog;
+mod system;
 
 pub use advisory::Advisory;
 pub use advisory_id::AdvisoryId;
 pub use ecosystem::Ecosystem;
 pub use generated::enums::{Catalog, Gap, Priority, Severity, Verdict};
 pub use purl::{Purl, PurlKind};
+pub use system::{StatedSystem, System, UnknownSystem};

@@ -92,6 +92,16 @@ impl Timeline {
                 }
             }
         }
+        // Alpine's records may take their start from another branch than their fix. Read as it
+        // stands, such a range would spare the versions before the fix, and never end.
+        if let [start, fix] = &events[..]
+            && ecosystem.distribution().is_some()
+            && (start.kind, fix.kind) == (EventKind::Introduced, EventKind::Fixed)
+            && start.release.compare(&fix.release).is_gt()
+        {
+            events.remove(0);
+            is_from_the_start = true;
+        }
         let ever_opens = is_from_the_start || events.iter().any(Event::opens);
         ever_opens.then_some(Self {
             is_from_the_start,

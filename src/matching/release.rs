@@ -1,8 +1,11 @@
 //! A package's version, in the order of its own ecosystem.
 
+mod apk;
 mod composer;
+mod debian;
 mod maven;
 mod number;
+mod rpm;
 mod rubygems;
 mod semver;
 #[cfg(test)]
@@ -28,6 +31,29 @@ enum Parsed {
     Maven(maven::Version),
     RubyGems(rubygems::Version),
     Composer(composer::Version),
+    Debian(Epoch, debian::Version),
+    Rpm(Epoch, rpm::Version),
+    Apk(apk::Version),
+}
+
+/// The number before the colon, which outranks the rest of a version. `None` is an epoch that is
+/// not known, and that is taken to be the other version's.
+type Epoch = Option<Number>;
+
+/// Splits off a version's epoch, which is zero unless it is written.
+fn split_epoch(text: &str) -> (Epoch, &str) {
+    let written = text.split_once(':');
+    match written.and_then(|(epoch, rest)| Some((Number::parse(epoch)?, rest))) {
+        Some((epoch, rest)) => (Some(epoch), rest),
+        None => (Some(Number::default()), text),
+    }
+}
+
+fn compare_epochs(left: &Epoch, right: &Epoch) -> Ordering {
+    match (left, right) {
+        (Some(left), Some(right)) => left.cmp(right),
+        _ => Ordering::Equal,
+    }
 }
 
 impl Parsed {
@@ -44,6 +70,15 @@ impl Parsed {
             VersionOrder::Maven => Self::Maven(maven::Version::parse(text)),
             VersionOrder::RubyGems => Self::RubyGems(rubygems::Version::parse(text)),
             VersionOrder::Composer => Self::Composer(composer::Version::parse(text)),
+            VersionOrder::Debian => {
+                let (epoch, rest) = split_epoch(text);
+                Self::Debian(epoch, debian::Version::parse(rest))
+            }
+            VersionOrder::Rpm => {
+                let (epoch, rest) = split_epoch(text);
+                Self::Rpm(epoch, rpm::Version::parse(rest))
+            }
+            VersionOrder::Apk => Self::Apk(apk::Version::parse(text)),
         };
         Some(parsed)
     }
@@ -98,10 +133,25 @@ impl Release {
         Self::installed(ecosystem, text)
     }
 
+    /// Returns the release for a version that was written without its epoch. With an epoch of zero
+    /// it would look older than every fix of a package that has one.
+    pub fn with_unknown_epoch(mut self) -> Self {
+        if let Parsed::Debian(epoch, _) | Parsed::Rpm(epoch, _) = &mut self.parsed {
+            *epoch = None;
+        }
+        self
+    }
+
     fn is_single_release(&self) -> bool {
         let text = self.text.trim_start_matches(['v', 'V']);
         let is_numbered = match self.parsed {
             Parsed::BeforePep440(_) => false,
+            Parsed::Debian(..) | Parsed::Rpm(..) | Parsed::Apk(_) => {
+                let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-_+:~^".contains(c);
+                return text.contains(|c: char| c.is_ascii_digit())
+                    && text.chars().all(is_allowed)
+                    && !text.ends_with(".x");
+            }
             // Maven has releases such as `r09`.
             Parsed::Maven(_) => text.contains(|c: char| c.is_ascii_digit()),
             _ => text.starts_with(|c: char| c.is_ascii_digit()),
@@ -121,6 +171,13 @@ impl Release {
             | (Parsed::BeforePep440(left), Parsed::BeforePep440(right)) => left.compare(right),
             (Parsed::RubyGems(left), Parsed::RubyGems(right)) => left.compare(right),
             (Parsed::Composer(left), Parsed::Composer(right)) => left.compare(right),
+            (Parsed::Debian(left_epoch, left), Parsed::Debian(right_epoch, right)) => {
+                compare_epochs(left_epoch, right_epoch).then_with(|| left.compare(right))
+            }
+            (Parsed::Rpm(left_epoch, left), Parsed::Rpm(right_epoch, right)) => {
+                compare_epochs(left_epoch, right_epoch).then_with(|| left.compare(right))
+            }
+            (Parsed::Apk(left), Parsed::Apk(right)) => left.compare(right),
             (Parsed::BeforePep440(_), _) => Ordering::Less,
             _ => Ordering::Greater,
         }

@@ -1,5 +1,9 @@
 //! An advisory in OSV's format, as far as it is read.
 
+mod distribution;
+
+pub use distribution::ListedFlaw;
+use distribution::{CveRatings, EcosystemFacts};
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, value::RawValue};
@@ -38,7 +42,7 @@ pub struct Advisory<'a> {
     severity: List<SeverityVector<'a>>,
     #[serde(skip_serializing_if = "List::is_absent")]
     pub affected: List<Affected<'a>>,
-    #[serde(deserialize_with = "DatabaseFacts::read")]
+    #[serde(deserialize_with = "read_object")]
     #[serde(skip_serializing_if = "DatabaseFacts::is_empty")]
     database_specific: DatabaseFacts,
 }
@@ -46,7 +50,7 @@ pub struct Advisory<'a> {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct SeverityVector<'a> {
-    /// OSV puts a CVSS vector under this key, and not a number.
+    /// OSV puts a CVSS vector under this key, and not a number. Ubuntu puts its own word there.
     #[serde(skip_serializing_if = "Text::is_absent")]
     score: Text<'a>,
 }
@@ -63,7 +67,10 @@ pub struct Affected<'a> {
     pub ranges: List<Range<'a>>,
     #[serde(skip_serializing_if = "List::is_absent")]
     pub versions: List<Text<'a>>,
-    #[serde(deserialize_with = "DatabaseFacts::read")]
+    #[serde(deserialize_with = "read_object")]
+    #[serde(skip_serializing_if = "EcosystemFacts::is_empty")]
+    ecosystem_specific: EcosystemFacts,
+    #[serde(deserialize_with = "read_object")]
     #[serde(skip_serializing_if = "DatabaseFacts::is_empty")]
     database_specific: DatabaseFacts,
 }
@@ -111,17 +118,25 @@ struct DatabaseFacts {
     cwe_ids: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
     informational: Value,
+    #[serde(deserialize_with = "read_object")]
+    #[serde(skip_serializing_if = "CveRatings::is_empty")]
+    cves_map: CveRatings,
+}
+
+/// Reads any JSON value. One that is not an object of the expected shape has no facts.
+fn read_object<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let json = <&RawValue>::deserialize(deserializer)?;
+    Ok(read_raw(json.get().starts_with('{').then_some(json)))
 }
 
 impl DatabaseFacts {
-    /// Reads any JSON value. One that is no object has no facts.
-    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = <&RawValue>::deserialize(deserializer)?;
-        Ok(read_raw(json.get().starts_with('{').then_some(json)))
-    }
-
     fn is_empty(&self) -> bool {
-        self.severity.is_null() && self.cwe_ids.is_null() && self.informational.is_null()
+        self.severity.is_null()
+            && self.cwe_ids.is_null()
+            && self.informational.is_null()
+            && self.cves_map.is_empty()
     }
 }
 
@@ -162,9 +177,15 @@ impl<'a> Advisory<'a> {
         self.modified.starts_with("0001-")
     }
 
+    /// Returns the JSON of only what is read of the advisory, if it is of a kind that is stored so.
+    pub fn abridged(&mut self) -> Option<String> {
+        let is_abridged = self.abridge_if_malware_report() || self.abridge_if_of_distribution();
+        is_abridged.then(|| serde_json::to_string(self).ok())?
+    }
+
     /// Drops the text that no answer shows, if this is one of OpenSSF's reports of a malicious
     /// package. Returns whether it is.
-    pub fn abridge_if_malware_report(&mut self) -> bool {
+    fn abridge_if_malware_report(&mut self) -> bool {
         let is_report = self.id.starts_with(MALWARE_PREFIX);
         if is_report && !self.summary.is_empty() {
             self.details = Text::default();

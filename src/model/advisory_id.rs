@@ -39,6 +39,7 @@ const DATABASES: &[(&str, &[&str])] = &[
     ("ASB", &["Android"]),
     ("DSA", &["Debian"]),
     ("DLA", &["Debian"]),
+    ("DTSA", &["Debian"]),
     ("DEBIAN", &["Debian"]),
     ("USN", &["Ubuntu"]),
     ("UBUNTU", &["Ubuntu"]),

@@ -1,11 +1,15 @@
 //! The table of package ecosystems.
 //!
 //! To add an ecosystem, add its row below. If it needs rules that [`Definition`] does not offer,
-//! put them into a file beside `ecosystem/go.rs`.
+//! put them into a file beside `ecosystem/go.rs`. A distribution's rules are a [`Distribution`],
+//! and one release of it is a [`System`](super::System).
 
+mod apk;
+mod deb;
 mod definition;
 mod distribution;
 mod go;
+mod rpm;
 mod rubygems;
 mod table;
 
@@ -13,13 +17,12 @@ use std::fmt;
 
 pub use definition::{Definition, PurlNamespace, VersionOrder};
 use definition::{join_words_by_hyphens, replace_underscores};
-pub use distribution::DistributionRelease;
+pub use distribution::{AdvisoryNames, Distribution, PackageFormat, UpdateStream};
 use itertools::Itertools;
 use nvd_mcp_arguments::quoted;
 use table::ecosystem_table;
 
-// Ecosystems sort in the order of these rows. A distribution's row starts as
-// `Debian(release: DistributionRelease)`, so that two of its releases are never equal.
+// Ecosystems sort in the order of these rows.
 ecosystem_table! {
     Crates => Definition::new("crates.io", "cargo").normalized_by(replace_underscores),
     Go => go::DEFINITION,
@@ -35,6 +38,17 @@ ecosystem_table! {
         .normalized_by(join_words_by_hyphens)
         .ordered_by(VersionOrder::Pep440),
     RubyGems => rubygems::DEFINITION,
+    AlmaLinux => Definition::of_distribution("AlmaLinux", &rpm::ALMALINUX),
+    Alpine => Definition::of_distribution("Alpine", &apk::ALPINE),
+    AzureLinux => rpm::AZURE_LINUX_DEFINITION,
+    Chainguard => Definition::of_distribution("Chainguard", &apk::CHAINGUARD),
+    Debian => Definition::of_distribution("Debian", &deb::DEBIAN),
+    OpenSuse => Definition::of_distribution("openSUSE", &rpm::OPENSUSE),
+    RedHat => rpm::RED_HAT_DEFINITION,
+    RockyLinux => Definition::of_distribution("Rocky Linux", &rpm::ROCKY_LINUX),
+    Suse => Definition::of_distribution("SUSE", &rpm::SUSE),
+    Ubuntu => Definition::of_distribution("Ubuntu", &deb::UBUNTU),
+    Wolfi => Definition::of_distribution("Wolfi", &apk::WOLFI),
 }
 
 /// Why a list of ecosystems was refused.
@@ -47,7 +61,7 @@ pub enum EcosystemListError {
 }
 
 fn known_names() -> String {
-    TABLE.iter().map(|row| row.definition.osv_name).join(", ")
+    Ecosystem::ALL.iter().join(", ")
 }
 
 impl Ecosystem {
@@ -61,26 +75,44 @@ impl Ecosystem {
         self.definition().purl_type
     }
 
-    /// Finds an ecosystem by OSV's name or by its purl type, in any case.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::with_suffix(name, "")
+    /// Returns the rules of a distribution, or `None` for a package registry.
+    pub fn distribution(self) -> Option<&'static Distribution> {
+        self.definition().distribution
     }
 
-    /// Reads the `ecosystem` of an OSV record. What follows a colon is the release of a
-    /// distribution. In other ecosystems it names another registry of the same kind, and is
-    /// ignored.
+    /// Returns a name for it that needs no quotes in a shell.
+    pub fn flag_value(self) -> String {
+        self.name().replace(' ', "")
+    }
+
+    /// Finds an ecosystem by OSV's name, by its purl type or by a distribution's id, in any case.
+    pub fn named(name: &str) -> Option<Self> {
+        let mut all = Self::ALL.iter().copied();
+        all.find(|ecosystem| ecosystem.definition().is_named(name))
+    }
+
+    /// Reads the `ecosystem` of an OSV record. What follows a colon is ignored: it is the release
+    /// of a distribution, or another registry of the same kind.
     pub fn from_osv(text: &str) -> Option<Self> {
-        let (name, suffix) = text.split_once(':').unwrap_or((text, ""));
-        Self::with_suffix(name, suffix)
+        let name = text.split(':').next().unwrap_or(text);
+        // Records nearly always have the exact name, which is much faster to find.
+        let mut all = Self::ALL.iter().copied();
+        all.find(|ecosystem| ecosystem.name() == name)
+            .or_else(|| Self::named(name))
     }
 
     /// Reads a list of names that are separated by commas or spaces.
     pub fn parse_list(list: &str) -> Result<Vec<Self>, EcosystemListError> {
         let mut ecosystems = Vec::new();
-        for name in list.split([',', ' ']).filter(|name| !name.is_empty()) {
-            match Self::named(name) {
-                Some(ecosystem) => ecosystems.push(ecosystem),
-                None => return Err(EcosystemListError::Unknown(name.to_owned())),
+        for part in list.split(',') {
+            // Some names have a space, such as `Red Hat`.
+            if let Some(ecosystem) = Self::from_osv(part.trim()) {
+                ecosystems.push(ecosystem);
+                continue;
+            }
+            for name in part.split_whitespace() {
+                let unknown = || EcosystemListError::Unknown(name.to_owned());
+                ecosystems.push(Self::from_osv(name).ok_or_else(unknown)?);
             }
         }
         if ecosystems.is_empty() {
@@ -101,13 +133,9 @@ impl Ecosystem {
     }
 }
 
-/// Writes the ecosystem as OSV does, with its release if it has one.
 impl fmt::Display for Ecosystem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.release() {
-            Some(release) => write!(f, "{}:{release}", self.name()),
-            None => f.write_str(self.name()),
-        }
+        f.write_str(self.name())
     }
 }
 
@@ -124,6 +152,16 @@ mod tests {
             all.iter().join(" "),
             "crates.io Go Hex Maven npm NuGet Packagist Pub PyPI RubyGems"
         );
+    }
+
+    #[test]
+    fn a_distribution_is_named_as_people_type_it_and_never_by_its_package_format() {
+        let typed = "Red Hat, rhel rocky,Debian:12, azure-linux";
+        assert_eq!(
+            Ecosystem::parse_list(typed).unwrap().iter().join("|"),
+            "Red Hat|Red Hat|Rocky Linux|Debian|Azure Linux"
+        );
+        assert_eq!(Ecosystem::named("deb"), None);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use packageurl::PackageUrl;
 
-use super::{Ecosystem, ecosystem::PurlNamespace};
+use super::{Ecosystem, System, ecosystem::PurlNamespace};
 
 /// The purl types of operating systems' packages.
 const DISTRIBUTION_TYPES: [&str; 8] = [
@@ -31,6 +31,8 @@ pub struct Purl {
     pub kind: PurlKind,
     /// The name as OSV writes it, with its scope, group or module path.
     pub name: String,
+    /// What stands before the name, which for an operating system's package is its vendor.
+    pub namespace: Option<String>,
     pub version: Option<String>,
     /// The pairs after the `?`, such as `arch` and `distro`.
     pub qualifiers: BTreeMap<String, String>,
@@ -38,7 +40,7 @@ pub struct Purl {
 
 impl PurlKind {
     fn of_purl_type(purl_type: &str) -> Self {
-        match Ecosystem::named(purl_type) {
+        match Ecosystem::named(purl_type).filter(|named| named.distribution().is_none()) {
             Some(ecosystem) => Self::Package(ecosystem),
             None if DISTRIBUTION_TYPES.contains(&purl_type) => {
                 Self::Distribution(purl_type.to_owned())
@@ -93,6 +95,7 @@ impl Purl {
         Ok(Self {
             kind,
             name,
+            namespace: purl.namespace().map(str::to_owned),
             version: purl.version().map(str::to_owned),
             qualifiers,
         })
@@ -118,6 +121,19 @@ impl Purl {
             let prefix = (definition.purl_version_prefix)(name);
             purl.with_version(format!("{prefix}{version}")).ok()?;
         }
+        Some(purl.to_string())
+    }
+
+    /// Writes the purl of a distribution's source package.
+    pub fn write_of_system(system: &System, name: &str, version: &str) -> Option<String> {
+        let vendor = system.distribution().purl_namespace;
+        let release = format!("{vendor}-{}", system.line());
+        let mut purl = PackageUrl::new(system.ecosystem().purl_type(), name).ok()?;
+        purl.with_namespace(vendor).ok()?;
+        purl.with_version(version).ok()?;
+        purl.add_qualifier("arch", "source").ok()?;
+        purl.add_qualifier("distro", release.trim_end_matches('-'))
+            .ok()?;
         Some(purl.to_string())
     }
 }

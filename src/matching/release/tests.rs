@@ -4,7 +4,10 @@ use std::{cmp::Ordering, fs, path::PathBuf};
 
 use crate::{
     matching::Release,
-    model::Ecosystem::{self, Crates, Go, Maven, Npm, NuGet, Packagist, PyPi, RubyGems},
+    model::Ecosystem::{
+        self, Alpine, AzureLinux, Crates, Debian, Go, Maven, Npm, NuGet, Packagist, PyPi, RedHat,
+        RubyGems,
+    },
 };
 
 /// Returns whether every comparison in a line such as `1.0 < 1.1 = 1.1.0` holds, both ways round.
@@ -28,6 +31,32 @@ fn holds(ecosystem: Ecosystem, line: &str) -> bool {
 #[test]
 fn each_ecosystem_has_its_own_order() {
     for (ecosystem, line) in [
+        (
+            Debian,
+            "1.0~~ < 1.0~~a < 1.0~ < 1.0 = 0:1.00-0 < 1.0a < 1.0+ < 1.10 < 1:0.1",
+        ),
+        (
+            Debian,
+            "2.1-1~deb12u1 < 2.1-1 < 2.1-1ubuntu0.9 < 2.1-1ubuntu0.10 < 2.1-1+deb12u1",
+        ),
+        (
+            Alpine,
+            "1.2_alpha < 1.2_rc2 < 1.2 = 1.2-r0 < 1.2-r9 < 1.2-r10 < 1.2_p1 < 1.2a < 1.2.0",
+        ),
+        (Alpine, "1.01 < 1.1 < 1.10"),
+        (
+            RedHat,
+            "1.0~rc1 < 1.0 < 1.0^git1 < 1.0a < 1.0.1 = 1_0_01 < 1:0.1",
+        ),
+        (
+            RedHat,
+            "2-3.el9 = 0:2-3.el9.x86_64 < 2-3.el9_1 < 2-3.el9_1.1 < 2-3.1.el9",
+        ),
+        (
+            RedHat,
+            "2-3.module+el8.3.0+7+a1 = 2-3.module_el8.5.0+81+b < 2-3.module+el8.3.0+9+c.1",
+        ),
+        (AzureLinux, "2.4-1 = 1:2.4-1.azl3 < 2.4-2.cm2"),
         (
             Npm,
             "2.9.0 < 2.10.0-1 < 2.10.0-beta.9 < 2.10.0-beta.10 < 2.10.0 = 2.10.0+7",
@@ -156,9 +185,7 @@ fn the_published_orderings_hold() {
     for file in fs::read_dir(shared.join("osv/versions")).unwrap() {
         let file = file.unwrap();
         let name = file.file_name().to_string_lossy().replace("semver", "npm");
-        let Some(ecosystem) = Ecosystem::named(name.split('-').next().unwrap()) else {
-            continue;
-        };
+        let ecosystem = Ecosystem::named(name.split('-').next().unwrap()).unwrap();
         for line in fs::read_to_string(file.path()).unwrap().lines() {
             if line.is_empty() || line.starts_with(['#', '/']) {
                 continue;
@@ -175,7 +202,7 @@ fn the_published_orderings_hold() {
         }
     }
     assert!(
-        count > 30_000 && broken.is_empty(),
+        count > 60_000 && broken.is_empty(),
         "of {count}: {broken:#?}"
     );
     assert_eq!(overruled, 7);

@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use super::{Distribution, PackageFormat};
+
 /// Everything in which one ecosystem differs from another.
 #[derive(Clone, Copy)]
 pub struct Definition {
@@ -15,6 +17,7 @@ pub struct Definition {
     /// Returns what a purl puts before the plain version of the package with this name.
     pub purl_version_prefix: fn(&str) -> &'static str,
     pub version_order: VersionOrder,
+    pub(super) distribution: Option<&'static Distribution>,
 }
 
 /// How the namespace of a purl becomes part of a package's name.
@@ -41,6 +44,9 @@ pub enum VersionOrder {
     Maven,
     RubyGems,
     Composer,
+    Debian,
+    Apk,
+    Rpm,
 }
 
 impl Definition {
@@ -55,6 +61,23 @@ impl Definition {
             purl_namespace: PurlNamespace::Path,
             purl_version_prefix: |_| "",
             version_order: VersionOrder::SemVer,
+            distribution: None,
+        }
+    }
+
+    /// Defines a distribution, whose package format decides the purl type and the version order.
+    pub(super) const fn of_distribution(
+        osv_name: &'static str,
+        distribution: &'static Distribution,
+    ) -> Self {
+        let version_order = match distribution.format {
+            PackageFormat::Deb => VersionOrder::Debian,
+            PackageFormat::Apk => VersionOrder::Apk,
+            PackageFormat::Rpm => VersionOrder::Rpm,
+        };
+        Self {
+            distribution: Some(distribution),
+            ..Self::new(osv_name, distribution.format.purl_type()).ordered_by(version_order)
         }
     }
 
@@ -79,9 +102,14 @@ impl Definition {
         }
     }
 
-    /// Returns whether this is OSV's name for the ecosystem or its purl type, in any case.
+    /// Returns whether this is OSV's name for the ecosystem, in any case, or else a registry's purl
+    /// type or a distribution's id. Several distributions share each purl type.
     pub(super) fn is_named(&self, name: &str) -> bool {
-        self.osv_name.eq_ignore_ascii_case(name) || self.purl_type.eq_ignore_ascii_case(name)
+        self.osv_name.eq_ignore_ascii_case(name)
+            || match self.distribution {
+                Some(distribution) => distribution.has_id(name),
+                None => self.purl_type.eq_ignore_ascii_case(name),
+            }
     }
 }
 

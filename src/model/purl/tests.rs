@@ -137,6 +137,7 @@ fn has_parts(purl: &Purl, parts: &Value) -> bool {
 /// Purls are built only for packages, and without qualifiers or a subpath.
 fn is_built_as(parts: &Value, expected: &Value) -> bool {
     let ecosystem = parts["type"].as_str().and_then(Ecosystem::named);
+    let ecosystem = ecosystem.filter(|named| named.distribution().is_none());
     let (Some(ecosystem), Some(expected)) = (ecosystem, expected.as_str()) else {
         return true;
     };

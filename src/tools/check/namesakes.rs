@@ -385,6 +385,7 @@ fn find_namesakes(snapshot: &Snapshot, typed: &TypedPackage) -> Result<Namesakes
         .archives
         .keys()
         .filter_map(|name| Ecosystem::named(name))
+        .filter(|ecosystem| ecosystem.distribution().is_none())
         .collect();
     let mut packages = Vec::new();
     for &ecosystem in &loaded {

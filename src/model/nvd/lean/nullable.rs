@@ -23,6 +23,15 @@ impl Text<'_> {
     pub fn given(&self) -> Option<&str> {
         self.0.as_ref().map(|text| &*text.0)
     }
+
+    /// Cuts the string after at most this many bytes.
+    pub fn truncate(&mut self, bytes: usize) {
+        if let Some(Borrowed(text)) = &mut self.0
+            && text.len() > bytes
+        {
+            *text = Cow::Owned(text[..text.floor_char_boundary(bytes)].to_owned());
+        }
+    }
 }
 
 impl Deref for Text<'_> {
@@ -42,6 +51,10 @@ impl<T> List<T> {
     /// Returns whether the list was absent or null.
     pub fn is_absent(&self) -> bool {
         self.0.is_none()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut().flatten()
     }
 }
 
