@@ -1,7 +1,8 @@
 //! Whether a flaw affects a version of a product or a package, and how much that matters.
 //!
 //! This layer does no I/O. [`check`] judges a product by NVD's records, and asks for them through
-//! [`ProductIndex`]. [`AdvisoryRanges`] judges a package by an OSV advisory. [`Risk`] ranks what they find.
+//! [`ProductIndex`]. [`AdvisoryRanges`] judges a package by an OSV advisory, and [`distribution`] an
+//! operating system's. [`Risk`] ranks what they find.
 
 // From a typed name to the CVEs that concern it.
 mod check;
@@ -37,6 +38,7 @@ mod range;
 mod version;
 
 // The versions of packages, which follow their ecosystem's rules.
+pub mod distribution;
 mod osv;
 mod release;
 pub mod vers;

@@ -11,7 +11,7 @@ use super::{
     resolve::resolve,
 };
 use crate::model::{
-    Ecosystem, Purl, PurlKind,
+    Ecosystem, Purl, PurlKind, System,
     lifecycle::{Identifier, Lifecycle, ReleaseLine},
 };
 
@@ -21,6 +21,36 @@ pub fn package_identifier(ecosystem: Ecosystem, name: &str) -> String {
         return name_identifier("go");
     }
     format!("{}:{}", ecosystem.name(), ecosystem.key(name))
+}
+
+/// Returns the identifier under which a system's distribution is looked up.
+pub fn system_identifier(system: &System) -> String {
+    name_identifier(system.distribution().lifecycle_name)
+}
+
+/// Returns the release lines of a system's distribution: those of its own table, which say when the
+/// free updates end, and then any others that endoflife.date has `listed`.
+pub fn lines_of_system(system: &System, listed: Option<Lifecycle>) -> ProductLines {
+    let distribution = system.distribution();
+    let mut releases = listed.map(|listed| listed.releases).unwrap_or_default();
+    for (name, end) in distribution.ends {
+        let position = releases.iter().position(|line| line.name == *name);
+        let listed_line = position.map(|position| releases.remove(position));
+        let extended = listed_line.and_then(|line| line.eoes_from);
+        releases.push(ReleaseLine {
+            name: (*name).to_owned(),
+            is_eol: false,
+            eol_from: Some((*end).to_owned()),
+            eoes_from: extended.filter(|extended| extended.as_str() > *end),
+        });
+    }
+    ProductLines::from(Lifecycle {
+        name: distribution.lifecycle_name.to_owned(),
+        label: distribution.label.to_owned(),
+        aliases: Vec::new(),
+        identifiers: Vec::new(),
+        releases,
+    })
 }
 
 fn cpe_identifier(vendor: &str, product: &str) -> String {
