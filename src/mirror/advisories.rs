@@ -19,7 +19,8 @@ pub(super) use write::{AdvisoryWriter, remove_copies_without_address, remove_oth
 use super::{frame::Packer, lookup::damaged_index};
 use crate::{
     host::store::StoreError,
-    model::{Advisory, Ecosystem},
+    matching::distribution::kernel::indexed_name,
+    model::{Advisory, Ecosystem, System},
 };
 
 /// This stands between an advisory's id and the tag of its address. No id has it.
@@ -65,11 +66,11 @@ impl PackedAdvisory {
             None => None,
         };
         // Malware reports are nearly all of npm's archive, and most of their bytes are hashes,
-        // links and credits. So only the keys that are read are kept of them.
-        let frame = if advisory.abridge_if_malware_report() {
-            packer.abridged.pack(&serde_json::to_string(&advisory)?)?
-        } else {
-            packer.whole.pack(json)?
+        // links and credits. So only what is read is kept of them, and of distributions' records.
+        let frame = match advisory.abridged() {
+            Some(abridged) if advisory.is_malware() => packer.abridged.pack(&abridged)?,
+            Some(abridged) => packer.whole.pack(&abridged)?,
+            None => packer.whole.pack(json)?,
         };
         let mut terms = terms_of(&advisory);
         // An id that is its own term is found by the table's key. One term always stays, as the
@@ -88,7 +89,14 @@ impl PackedAdvisory {
 
 /// Returns the term of the advisories about a package: `ecosystem:name`, with the name normalised.
 fn package_term(ecosystem: Ecosystem, name: &str) -> String {
-    format!("{}:{}", ecosystem.name(), ecosystem.key(name))
+    let key = ecosystem.key(name);
+    format!("{ecosystem}:{}", indexed_name(ecosystem, &key))
+}
+
+/// Returns the term of the advisories about one release of a distribution. No package of a
+/// distribution starts with `@`.
+fn release_term(system: &System) -> String {
+    format!("{}:@{}", system.ecosystem(), system.line())
 }
 
 /// Returns the first and the last term that a package of the ecosystem can have.
@@ -98,14 +106,15 @@ fn term_range(ecosystem: Ecosystem) -> [String; 2] {
     [first, last]
 }
 
-/// Returns the terms that an advisory may be found by: its packages, and its id and aliases in upper
-/// case.
+/// Returns the terms that an advisory may be found by: its packages, their releases if they are a
+/// distribution's, and its id and aliases in upper case.
 fn terms_of(advisory: &Advisory) -> BTreeSet<String> {
     let packages = advisory
         .packages()
         .map(|(ecosystem, name)| package_term(ecosystem, name));
     let ids = advisory.ids().map(str::to_uppercase);
-    packages.chain(ids).collect()
+    let releases = advisory.systems().map(|system| release_term(&system));
+    packages.chain(releases).chain(ids).collect()
 }
 
 /// Parses a stored advisory. Only readable ones are stored, so a failure means damage.
@@ -116,11 +125,16 @@ fn parse_stored(json: &str) -> Result<Advisory<'_>, StoreError> {
 /// Fails unless the advisory in `json` is one that `term` should lead to.
 pub(super) fn confirm_term(json: &str, term: &str) -> Result<(), StoreError> {
     // Most terms stand in the text as they are, and searching it is much faster than parsing it.
-    let is_string_in_json = |part: &str| {
-        let quoted = format!("\"{part}\"");
-        memchr::memmem::find(json.as_bytes(), quoted.as_bytes()).is_some()
+    let is_in_json =
+        |text: String| memchr::memmem::find(json.as_bytes(), text.as_bytes()).is_some();
+    let is_written = match term.split_once(':') {
+        // A distribution's name has its release after it.
+        Some((start, rest)) => {
+            is_in_json(format!("\"{start}")) && is_in_json(format!("\"{rest}\""))
+        }
+        None => is_in_json(format!("\"{term}\"")),
     };
-    if term.splitn(2, ':').all(is_string_in_json) || terms_of(&parse_stored(json)?).contains(term) {
+    if is_written || terms_of(&parse_stored(json)?).contains(term) {
         Ok(())
     } else {
         Err(damaged_index())

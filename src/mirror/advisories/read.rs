@@ -4,10 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use rusqlite::OptionalExtension;
 
 use super::{
-    StoredAdvisory, TAG_START, address_tag, confirm_term, package_term, parse_stored, term_range,
+    StoredAdvisory, TAG_START, address_tag, confirm_term, package_term, parse_stored, release_term,
+    term_range,
 };
 use crate::{
     host::store::StoreError,
@@ -16,8 +18,7 @@ use crate::{
         load::outranks,
         lookup::{CheckedIndex, damaged_index},
     },
-    model::Ecosystem,
-    text::words::distinct,
+    model::{Advisory, Ecosystem, System},
 };
 
 /// An entry of the advisories' index: a term, and the number of an advisory that has it.
@@ -47,6 +48,37 @@ impl Snapshot<'_> {
         Ok(found.into_values().collect())
     }
 
+    /// Hands each advisory about a package to `visit`, so that only one is in memory at a time. For
+    /// a flavour of Ubuntu's kernel, those of the other flavours come too.
+    pub fn visit_advisories_of(
+        &self,
+        ecosystem: Ecosystem,
+        name: &str,
+        mut visit: impl FnMut(&Advisory),
+    ) -> Result<(), StoreError> {
+        self.visit_term(&package_term(ecosystem, name), |_, json| {
+            visit(&parse_stored(&json)?);
+            Ok(())
+        })
+    }
+
+    /// Returns whether any advisory is about this release of a distribution. Damage to the index
+    /// can only make this false, which is a gap.
+    pub fn has_advisories_for(&self, system: &System) -> Result<bool, StoreError> {
+        let term = release_term(system);
+        let sql = "SELECT n FROM advisory_terms WHERE term = ?";
+        let mut select = self.connection.prepare_cached(sql)?;
+        for number in select.query_map([&term], |row| row.get(0))? {
+            let number = number?;
+            let json = self.advisory(number)?;
+            confirm_term(&json, &term)?;
+            if self.id_if_in_use(number)?.is_some() && !parse_stored(&json)?.is_withdrawn() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Returns the advisories that have `id` as their id or as an alias, in the order of their ids.
     pub fn advisories_with_id(&self, id: &str) -> Result<Vec<String>, StoreError> {
         let id = id.to_uppercase();
@@ -67,13 +99,25 @@ impl Snapshot<'_> {
         Ok(found.into_values().collect())
     }
 
+    /// Returns each `group:artifact` that has advisories, in lower case.
+    pub fn maven_packages(&self) -> Result<Vec<String>, StoreError> {
+        let entries = self.entries_of_ecosystem(Ecosystem::Maven)?;
+        let names = entries
+            .iter()
+            .filter_map(|entry| entry.term.split_once(':'));
+        Ok(names
+            .map(|(_, name)| name)
+            .dedup()
+            .map(str::to_owned)
+            .collect())
+    }
+
     /// Returns each `group:artifact` with advisories whose artifact has this name.
     pub fn maven_packages_with_artifact(&self, artifact: &str) -> Result<Vec<String>, StoreError> {
         let ending = format!(":{}", artifact.to_lowercase());
-        let entries = self.entries_of_ecosystem(Ecosystem::Maven)?;
-        let terms = entries.iter().filter(|entry| entry.term.ends_with(&ending));
-        let names = terms.filter_map(|entry| Some(entry.term.split_once(':')?.1.to_owned()));
-        Ok(distinct(names))
+        let mut names = self.maven_packages()?;
+        names.retain(|name| name.ends_with(&ending));
+        Ok(names)
     }
 
     /// Returns the numbers of one ecosystem's advisories, or of all advisories, to pass to
@@ -125,14 +169,27 @@ impl Snapshot<'_> {
     /// Returns the advisories that have the term, by their ids.
     fn advisories_with_term(&self, term: &str) -> Result<BTreeMap<String, String>, StoreError> {
         let mut found = BTreeMap::new();
+        self.visit_term(term, |id, json| {
+            found.insert(id, json);
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    /// Calls `visit` with the id and the JSON of each advisory that has the term.
+    fn visit_term(
+        &self,
+        term: &str,
+        mut visit: impl FnMut(String, String) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
         for entry in self.entries_between(term, term)? {
             let json = self.advisory(entry.number)?;
             confirm_term(&json, term)?;
             if let Some(id) = self.id_if_in_use(entry.number)? {
-                found.insert(id, json);
+                visit(id, json)?;
             }
         }
-        Ok(found)
+        Ok(())
     }
 
     fn entries_of_ecosystem(&self, ecosystem: Ecosystem) -> Result<Vec<TermEntry>, StoreError> {

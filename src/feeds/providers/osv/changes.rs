@@ -275,24 +275,26 @@ fn fetch_all(
     let fetch = |change: &Change| {
         let url = configured_url(config, ecosystem.name(), &format!("{}.json", change.id));
         let file = downloader.fetch_start(&url, MAX_RECORD_BYTES / 2, patience)?;
-        let length = file.bytes.len();
-        if fetched_bytes.fetch_add(length, Ordering::Relaxed) > MAX_FETCHED_BYTES {
-            return Err(DownloadError::refused("the changes are too large".into()));
-        }
-        checked(change, &file.bytes).ok_or_else(|| {
+        let json = checked(change, &file.bytes).ok_or_else(|| {
             let id = quoted(&change.id);
             DownloadError::refused(format!("the file of {id} is not what the list says"))
-        })
+        })?;
+        if fetched_bytes.fetch_add(json.len(), Ordering::Relaxed) > MAX_FETCHED_BYTES {
+            return Err(DownloadError::refused("the changes are too large".into()));
+        }
+        Ok(json)
     };
     pool.install(|| changes.par_iter().map(fetch).collect())
 }
 
 /// Returns the advisory in `bytes` if it is sound, and is that of `change` or a later copy. A cache
-/// on the way may still have an earlier one.
+/// on the way may still have an earlier one. It is abridged at once, as one record of Ubuntu's kernel
+/// has megabytes.
 fn checked(change: &Change, bytes: &[u8]) -> Option<String> {
     let json = String::from_utf8(decoded(bytes).into_owned()).ok()?;
-    let advisory: Advisory = serde_json::from_str(&json).ok()?;
+    let mut advisory: Advisory = serde_json::from_str(&json).ok()?;
     let modified = advisory.modified().unwrap_or(Moment::MIN);
     let is_listed_copy = *advisory.id == change.id && modified >= change.modified;
-    is_listed_copy.then_some(json)
+    let abridged = advisory.abridged();
+    is_listed_copy.then(|| abridged.unwrap_or(json))
 }
