@@ -16,7 +16,9 @@ pub enum ReadError {
     Limit(#[from] LimitError),
     #[error("it cannot be listed ({0})")]
     UnlistableFolder(io::Error),
-    #[error("it holds no lock file or SBOM that can be read. Make one, and scan again")]
+    #[error(
+        "it holds no lock file or SBOM that can be read, and is no root file system. Make one, and scan again"
+    )]
     FolderWithoutInventory,
     #[error("it is empty")]
     Empty,
@@ -36,9 +38,34 @@ pub enum ReadError {
     },
     #[error("it lacks a package that another needs, so it is cut short. Make it again")]
     MissingPackage,
+    #[error("it does not name its package. Install that again")]
+    NoPackageName,
+    #[error("it lists no dependencies. Of programs, only Go's and those of `cargo auditable` do")]
+    ListsNothing,
+    #[error("it is a system's package database. Name the system's root folder instead")]
+    PackageDatabase,
+    /// A file inside a system or an image has failed.
+    #[error("its {part} cannot be read: {cause}")]
+    InPart { part: String, cause: Box<ReadError> },
     /// The file breaks a rule of its own format or syntax.
     #[error(transparent)]
     Format(Box<dyn Error + Send + Sync>),
+}
+
+impl ReadError {
+    /// Says that the error is that of one part of a system or an image.
+    pub fn in_part(self, part: impl Into<String>) -> Self {
+        Self::InPart {
+            part: part.into(),
+            cause: Box::new(self),
+        }
+    }
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        FileError::Io(error).into()
+    }
 }
 
 /// Marks the error type of one format or syntax, so that `?` turns it into a [`ReadError`] and a

@@ -38,6 +38,28 @@ pub enum InventoryGap {
     },
     /// An SBOM has this reference as a dependency, and never describes it.
     UndescribedReference(String),
+    /// A file in a system or among installed packages leaves open what is installed.
+    Installed {
+        path: String,
+        doubt: InstalledDoubt,
+    },
+}
+
+/// Why a file does not tell what is installed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum InstalledDoubt {
+    /// This has the reason why the file cannot be read.
+    Unreadable(String),
+    /// It belongs to a package manager, or is in a format, that is not read.
+    NotRead,
+    /// It is the package database of another system inside this one, or holds such systems.
+    OtherSystem,
+    /// It is a well-known program that no package owns, and whose version is not found.
+    UnknownVersion,
+    /// The system has a name, but no database lists any package of it.
+    NoPackageDatabase,
+    /// Nothing at all was recognised in the system.
+    NothingFound,
 }
 
 /// A line of an inventory, or of a file that the inventory includes.
@@ -49,6 +71,11 @@ pub struct Line {
 }
 
 impl InventoryGap {
+    pub(super) fn installed(path: &str, doubt: InstalledDoubt) -> Self {
+        let path = path.to_owned();
+        Self::Installed { path, doubt }
+    }
+
     /// Returns the name under which a report shows the gap, cut like a component's name.
     pub fn label(&self) -> String {
         truncated(&self.to_string(), MAX_NAME_CHARACTERS)
@@ -77,6 +104,7 @@ impl fmt::Display for InventoryGap {
                 write!(f, "the packages that are bundled in {package}")
             }
             Self::UndescribedReference(reference) => f.write_str(reference),
+            Self::Installed { path, .. } => f.write_str(path),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Unchecked;
 use crate::{
-    inventory::{Component, InventoryGap, Origin},
-    model::Gap,
+    inventory::{Component, InstalledDoubt, InventoryGap, Origin},
+    model::{Gap, ecosystem::PackageFormat},
 };
 
 impl Unchecked {
@@ -14,6 +14,23 @@ impl Unchecked {
             None => "it has no version",
         };
         Self::new(Gap::NoVersion, detail)
+    }
+
+    /// Returns the gap of a distribution's package whose source package could not be worked out.
+    pub fn no_source(format: PackageFormat) -> Self {
+        let command = match format {
+            PackageFormat::Deb => {
+                "dpkg-query -Wf '${db:Status-Abbrev} ${Package} ${Version} ${Architecture} Source: \
+                 ${source:Package} (${source:Version})\\n'"
+            }
+            PackageFormat::Rpm => "rpm -qa --qf '%{NEVRA} %{SOURCERPM}\\n'",
+            PackageFormat::Apk => "apk list -I",
+        };
+        let detail = format!(
+            "advisories name source packages, and none is known to be its; scan the system itself, or \
+             check the output of `{command}`"
+        );
+        Self::new(Gap::NoIdentifier, detail)
     }
 
     /// Returns the gap of a component from this origin, or `None` if that leaves nothing open.
@@ -55,7 +72,8 @@ impl Unchecked {
             ),
             InventoryGap::InstalledPackages(_) => (
                 Gap::UnsupportedFile,
-                "it holds installed packages that no lock file above it lists; add one, or an SBOM",
+                "it holds installed packages that do not describe themselves, and that no lock file \
+                 above it lists; add one, or an SBOM",
             ),
             InventoryGap::LinkedFolder(_) => (
                 Gap::UnsupportedFile,
@@ -81,6 +99,36 @@ impl Unchecked {
             InventoryGap::UndescribedReference(_) => (
                 Gap::NoIdentifier,
                 "the SBOM has it as a dependency and does not describe it; make the SBOM again",
+            ),
+            InventoryGap::Installed { doubt, .. } => return Self::of_installed(doubt),
+        };
+        Self::new(gap, detail)
+    }
+
+    fn of_installed(doubt: &InstalledDoubt) -> Self {
+        let (gap, detail) = match doubt {
+            InstalledDoubt::Unreadable(reason) => (Gap::UnsupportedFile, reason.as_str()),
+            InstalledDoubt::NotRead => (
+                Gap::UnsupportedFile,
+                "it lists or holds installed software but is not read; scan an SBOM of that",
+            ),
+            InstalledDoubt::OtherSystem => (
+                Gap::UnsupportedFile,
+                "it belongs to other systems inside this one; scan each by its own root or image",
+            ),
+            InstalledDoubt::UnknownVersion => (
+                Gap::NoVersion,
+                "no package owns this program, and its version was not found; ask it, and use \
+                 `nvd-mcp check`",
+            ),
+            InstalledDoubt::NoPackageDatabase => (
+                Gap::UnsupportedFile,
+                "no package database lists what the system has; scan its base image, or an SBOM",
+            ),
+            InstalledDoubt::NothingFound => (
+                Gap::UnsupportedFile,
+                "no package, and no program that lists its dependencies, was found in it; scan an \
+                 SBOM or the lock files of its build",
             ),
         };
         Self::new(gap, detail)
