@@ -51,7 +51,7 @@ enums:
     values:
       no_version: It names no single release.
       no_ecosystem_data: The advisories or CVEs that it needs are not loaded, or do not exist.
-      distribution_package: It is a distribution's build, which may have backported fixes.
+      distribution_package: It is a distribution's build, and that distribution or its release is not known.
       unknown_product: NVD knows no product by that name, or several.
       no_identifier: It has no package URL or CPE to be matched by.
       other_source: It is not from the public registry that the advisories are about.

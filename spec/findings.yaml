@@ -17,28 +17,40 @@ records:
       package: {type: string}
       version: {type: string, description: Empty for malware in a package that is not pinned.}
       ecosystem: {type: string, description: "OSV's name for it, or cpe."}
+      binaries: {list: string, optional: true, description: "For a distribution's source package, the installed packages that are concerned."}
       purl: {type: string, optional: true}
       summary: {type: string}
       severity: {type: Severity}
       score: {type: number, nullable: true, description: CVSS.}
       score_source: {type: ScoreSource, optional: true}
+      distribution_rating: {type: string, optional: true, description: The distribution's own word for it.}
       kev: {type: boolean, description: In CISA's catalog of exploited vulnerabilities.}
       known_ransomware_use: {type: boolean, optional: true, description: Only for KEV entries.}
       exploits: {list: Exploit, optional: true, description: "The strongest entry of each exploit index. Empty if none has one; absent if that is unknown."}
       epss: {type: number, nullable: true}
       priority: {type: Priority, description: As in nvd_triage_cves.}
       verdict: {type: Verdict, description: Never not_affected.}
-      notice: {type: string, optional: true, description: "Of an informational one: unmaintained, unsound or notice."}
+      notice: {type: string, optional: true, description: "Why it is informational, such as unmaintained or unimportant."}
       range: {type: string, optional: true, description: The affected versions around this one.}
       fixed_in: {type: string, nullable: true}
+      fix_needs: {type: string, optional: true, description: "The subscription that has the fix, such as Ubuntu Pro."}
       services: {list: string}
       service_count: {type: integer}
       step: {type: integer, optional: true, description: The rank of its step in the plan.}
       file: {type: string, optional: true, description: "With direct and via, only where it is of one service."}
       other_files: {list: string, optional: true, description: The service's further files that list it.}
+      installed_at: {list: string, optional: true, description: "The files that show it to be installed, up to 10."}
+      layer: {type: Layer, optional: true, description: The layer of an image that brought it in.}
       direct: {type: boolean, optional: true, description: Absent if the file has no dependency graph.}
       via: {list: string, optional: true, description: "The direct dependencies that bring it in, up to 25."}
       suppressed: {type: Suppression, optional: true}
+
+  Layer:
+    stored: true
+    fields:
+      number: {type: integer, description: The lowest is 1.}
+      digest: {type: string, description: "As the manifest has it, or else the diff_id."}
+      diff_id: {type: string, optional: true, description: As docker inspect lists it.}
 
   EndOfLife:
     stored: true
@@ -66,6 +78,17 @@ records:
       detail: {type: string}
       service: {type: string}
       file: {type: string}
+      installed_at: {list: string, optional: true}
+
+  InstalledPackage:
+    fields:
+      package: {type: string}
+      version: {type: string, nullable: true}
+      ecosystem: {type: string, nullable: true}
+      source: {type: string, optional: true, description: "For a distribution's package, the one that it is built from."}
+      source_version: {type: string, optional: true}
+      file: {type: string}
+      installed_at: {list: string}
 
   ComponentLine:
     fields:
@@ -79,6 +102,8 @@ records:
     fields:
       path: {type: string}
       format: {type: string, nullable: true}
+      system: {type: string, optional: true, description: "Its distribution, such as Debian 12."}
+      platform: {type: string, optional: true, description: "Of an image, such as linux/amd64."}
       components: {type: integer, description: "As listed, repeats included."}
       error: {type: string, nullable: true, description: Why it could not be read.}
 
@@ -129,6 +154,7 @@ records:
       service_count: {type: integer}
       upgrades: {list: Upgrade, description: One for each version in use.}
       held_by: {list: string, description: The direct dependencies that bring the package in.}
+      commands: {list: string, optional: true, description: Only for the step that updates a system.}
       options: {list: StepOption, description: Empty if there is nothing to decide.}
       needs_decision: {type: boolean}
       decision: {type: Mark, optional: true}
@@ -139,6 +165,7 @@ records:
   Upgrade:
     stored: true
     fields:
+      package: {type: string, optional: true, description: Only in the step that updates a system.}
       from: {type: string}
       to: {type: string, nullable: true, description: Null if no version fixes anything.}
       major: {type: boolean, description: Whether it leaves the release line.}

@@ -2,16 +2,18 @@
 
 mod description;
 mod image;
+mod system_package;
 
 use std::borrow::Cow;
 
-pub use description::Description;
+pub use description::{Description, OPERATING_SYSTEM};
 pub use image::Image;
+pub use system_package::{Binary, SystemPackage};
 
 use super::gap::Line;
 use crate::{
     matching::Name,
-    model::{Ecosystem, PurlKind, go_release},
+    model::{Ecosystem, PurlKind, System, generated::records::Layer, go_release},
 };
 
 /// This is more than any registry allows. The limits keep answers small whatever a file holds.
@@ -36,12 +38,46 @@ pub struct Component {
     pub edition: Option<String>,
     /// The keys and values of its purl's qualifiers, such as `distro` and `debian-12`, by key.
     pub qualifiers: Box<[(String, String)]>,
+    /// What a distribution's package has beyond a name and a version.
+    pub system_package: Option<Box<SystemPackage>>,
+    /// For a jar that does not state its Maven group, the Java packages that hint at it.
+    pub group_hints: Box<[String]>,
+    /// Where it is installed. A lock file or an SBOM does not say.
+    pub place: Option<Box<Place>>,
     pub(super) nameless: Option<Box<Nameless>>,
     /// The group or the registry that an SBOM or a VEX gives, where that is no part of the name.
     pub(super) publisher: Option<String>,
     pub(super) image: Option<Box<Image>>,
     /// Whether it is an application or a system that only holds other components.
     pub(super) is_group: bool,
+}
+
+/// The file that shows a component to be installed.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// The path inside the system or the scanned folder. `!/` leads into a jar.
+    pub path: String,
+    pub layer: Option<ImageLayer>,
+}
+
+/// One layer of an image.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ImageLayer {
+    /// The lowest layer has the number 1.
+    pub number: usize,
+    pub digest: String,
+    /// The digest of the layer once it is unpacked, if the image states it.
+    pub diff_id: Option<String>,
+}
+
+impl From<&ImageLayer> for Layer {
+    fn from(layer: &ImageLayer) -> Self {
+        Self {
+            number: layer.number as u64,
+            digest: layer.digest.clone(),
+            diff_id: layer.diff_id.clone(),
+        }
+    }
 }
 
 /// How a component comes to have no name.
@@ -144,8 +180,8 @@ impl Component {
         }
     }
 
-    /// Returns a copy that is called `name` and has no qualifiers. Copies of two components are
-    /// equal if a report shows them as one package.
+    /// Returns a copy that is called `name` and has no qualifiers and no place. Copies of two
+    /// components are equal if a report shows them as one package.
     pub fn as_reported(&self, name: String) -> Self {
         Self {
             name,
@@ -155,6 +191,9 @@ impl Component {
             products: self.products.clone(),
             edition: self.edition.clone(),
             qualifiers: Box::default(),
+            system_package: self.system_package.clone(),
+            group_hints: self.group_hints.clone(),
+            place: None,
             nameless: None,
             publisher: self.publisher.clone(),
             image: self.image.clone(),
@@ -173,6 +212,17 @@ impl Component {
         }
     }
 
+    /// Returns the system that it is a package of, if that is known.
+    pub fn system(&self) -> Option<&System> {
+        self.system_package.as_ref()?.system.as_ref().ok()
+    }
+
+    /// Returns the registry or the distribution whose advisories are about it.
+    pub fn advisory_ecosystem(&self) -> Option<Ecosystem> {
+        self.ecosystem().or(self.system().map(System::ecosystem))
+    }
+
+    /// Returns the registry that it is a package of.
     pub fn ecosystem(&self) -> Option<Ecosystem> {
         match self.kind {
             Some(PurlKind::Package(ecosystem)) => Some(ecosystem),

@@ -68,6 +68,8 @@ pub struct Inventory {
     /// Whether it is a CycloneDX document. Its subject may then be a published package that is not
     /// among the items, and a VEX may link to its references.
     pub is_cyclonedx: bool,
+    /// The platform that was read, if the file is an image.
+    pub platform: Option<String>,
     /// The serial number of a CycloneDX document, by which a VEX may link to it.
     pub(super) serial_number: Option<String>,
     /// The folders of the workspace's projects, from the file's own, with `/` between their parts.

@@ -5,6 +5,7 @@
 //! manifests and naming it in messages all follow from that constant.
 
 pub mod npm_source;
+mod sbom_system;
 mod spdx_graph;
 #[cfg(test)]
 pub mod tests;

@@ -6,12 +6,17 @@ use serde::{
     Deserialize,
     de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, value::RawValue};
 
 use super::{
     error::{FormatError, ReadError},
     limits::{Budget, is_unused_sbom_key},
 };
+
+/// The names of the properties in which Trivy gives a source package start with this.
+pub const TRIVY_SOURCE_PROPERTY: &str = "aquasecurity:trivy:Src";
+/// Trivy's properties of one package have less than a kilobyte.
+const MAX_KEPT_PROPERTIES_BYTES: usize = 4 << 10;
 
 /// Why a text is not JSON that can be read.
 #[derive(Debug, thiserror::Error)]
@@ -84,7 +89,15 @@ pub fn non_blank(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
 }
 
-/// Builds a JSON value, and counts each of its parts against a budget.
+/// One of a CycloneDX component's properties.
+#[derive(Deserialize)]
+struct Property {
+    name: String,
+    value: String,
+}
+
+/// Builds a JSON value, and counts each of its parts against a budget. The few properties that are
+/// read become members of their component.
 #[derive(Clone, Copy)]
 struct BudgetedValue<'a> {
     budget: &'a Budget,
@@ -143,7 +156,18 @@ impl<'de> Visitor<'de> for BudgetedValue<'_> {
         self.budget.take_container().map_err(de::Error::custom)?;
         let mut members = Map::new();
         while let Some(key) = object.next_key::<String>()? {
-            if is_unused_sbom_key(&key) {
+            if key == "properties" {
+                let json = object.next_value::<&RawValue>()?.get();
+                if json.len() <= MAX_KEPT_PROPERTIES_BYTES && json.contains(TRIVY_SOURCE_PROPERTY) {
+                    let properties: Vec<Property> = serde_json::from_str(json).unwrap_or_default();
+                    for Property { name, value } in properties {
+                        if name.starts_with(TRIVY_SOURCE_PROPERTY) {
+                            self.budget.take_value().map_err(de::Error::custom)?;
+                            members.insert(name, value.into());
+                        }
+                    }
+                }
+            } else if is_unused_sbom_key(&key) {
                 object.next_value::<IgnoredAny>()?;
             } else if members.insert(key, object.next_value_seed(self)?).is_some() {
                 // Tools differ on which of the two counts, so either may hide the other.

@@ -2,7 +2,6 @@
 
 mod distribution;
 
-pub use distribution::ListedFlaw;
 use distribution::{CveRatings, EcosystemFacts};
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Deserializer, Serialize};

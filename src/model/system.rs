@@ -135,8 +135,12 @@ impl System {
         let (named, stream) = Self::of_osv(osv_ecosystem)?;
         let is_on_point_release =
             stream.point_release.is_none() || stream.point_release == self.point_release;
-        let is_same_line = named.ecosystem == self.ecosystem && named.line == self.line;
-        (is_same_line && is_on_point_release).then_some(stream)
+        (self.is_on_line_of(&named) && is_on_point_release).then_some(stream)
+    }
+
+    /// Returns whether the two differ in no more than their point releases.
+    pub fn is_on_line_of(&self, other: &Self) -> bool {
+        self.ecosystem == other.ecosystem && self.line == other.line
     }
 
     pub fn ecosystem(&self) -> Ecosystem {

@@ -12,6 +12,8 @@ use crate::{
     text::words::distinct,
 };
 
+/// The kind of a component that is a whole operating system.
+pub const OPERATING_SYSTEM: &str = "os";
 /// Tools that guess CPEs give up to a few dozen.
 const MAX_CPES: usize = 200;
 
@@ -43,7 +45,7 @@ impl From<Description<'_>> for Component {
         let mut component = match purl {
             Some(purl) => description.by_purl(purl),
             None if role == "operatingsystem" => {
-                description.by_name(Some(PurlKind::Distribution("os".into())))
+                description.by_name(Some(PurlKind::Distribution(OPERATING_SYSTEM.into())))
             }
             None => description.by_name(None),
         };
@@ -95,8 +97,9 @@ impl Description<'_> {
         };
         let version = purl.version.as_deref().or(self.version);
 
-        let mut component = Component::new(name, version, Some(purl.kind.clone()));
-        component.origin = origin_of(&purl);
+        let mut component = Component::of_system_purl(&purl, version).unwrap_or_else(|| {
+            Component::new(name, version, Some(purl.kind.clone())).with_origin(origin_of(&purl))
+        });
         component.image = Image::of_purl(&purl).map(Box::new);
         if component.image.is_none()
             && let Some(registry) = purl.qualifiers.get("repository_url")
@@ -198,7 +201,7 @@ mod tests {
         let written: Vec<String> = pairs.map(|(key, value)| format!("{key}={value}")).collect();
         assert_eq!(written, ["arch=amd64", "distro=debian-12"]);
 
-        let plain = of_purl("pkg:deb/debian/curl@7.88.1");
+        let plain = of_purl("pkg:deb/debian/curl@7.88.1?distro=bookworm");
         assert_eq!(
             qualified.as_reported(qualified.key()),
             plain.as_reported(plain.key())

@@ -5,12 +5,12 @@ pub mod xml;
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Extractor, OtherSyntax, Reads, Sbom};
+use super::{Extractor, OtherSyntax, Reads, Sbom, sbom_system::complete_system_packages};
 use crate::inventory::{
     Component, Inventory, Item, Node, OWN_TOOL, Origin,
     component::Description,
     error::{FormatError, ReadError},
-    json::{items, members, string},
+    json::{TRIVY_SOURCE_PROPERTY, items, members, string},
 };
 
 pub const EXTRACTOR: Extractor = Extractor {
@@ -75,6 +75,7 @@ fn read(document: &Value) -> Result<Inventory, ReadError> {
         };
         inventory.push(subject.clone());
     }
+    complete_system_packages(&mut inventory);
     add_graph(&mut inventory, document);
     Ok(inventory)
 }
@@ -148,14 +149,30 @@ fn add_components(inventory: &mut Inventory, list: &Value) {
 
 /// Returns the component that an entry of the document describes.
 pub fn component_of(entry: &Value) -> Component {
-    Component::from(Description {
+    let component = Component::from(Description {
         name: string(&entry["name"]),
         group: string(&entry["group"]),
         version: string(&entry["version"]),
         purl: string(&entry["purl"]),
         cpes: string(&entry["cpe"]).into_iter().collect(),
         role: string(&entry["type"]).unwrap_or_default(),
-    })
+    });
+    match source_in_properties(entry) {
+        Some(source) => component.built_from(&source),
+        None => component,
+    }
+}
+
+/// Returns the source package as `name@version`, where Trivy has put its parts into properties.
+fn source_in_properties(entry: &Value) -> Option<String> {
+    let part = |ending: &str| string(&entry[format!("{TRIVY_SOURCE_PROPERTY}{ending}")]);
+    let name = part("Name")?;
+    let Some(version) = part("Version") else {
+        return Some(name.to_owned());
+    };
+    let epoch = part("Epoch").map(|epoch| format!("{epoch}:")).unwrap_or_default();
+    let release = part("Release").map(|release| format!("-{release}")).unwrap_or_default();
+    Some(format!("{name}@{epoch}{version}{release}"))
 }
 
 /// Returns the text by which the rest of the document refers to an entry.

@@ -60,14 +60,20 @@ fn read(document: &Value) -> Result<Inventory, ReadError> {
 }
 
 fn component_of(package: &Value) -> Component {
-    Component::from(Description {
+    let component = Component::from(Description {
         name: string(&package["name"]),
         group: None,
         version: string(&package["versionInfo"]),
         purl: locators(package, &["purl"]).next(),
         cpes: locators(package, &["cpe23Type", "cpe22Type"]).collect(),
         role: string(&package["primaryPackagePurpose"]).unwrap_or_default(),
-    })
+    });
+    // Trivy names the source package here, and not in the purl.
+    let remark = string(&package["sourceInfo"]).unwrap_or_default();
+    match remark.strip_prefix("built package from: ") {
+        Some(source) => component.built_from(&source.replacen(' ', "@", 1)),
+        None => component,
+    }
 }
 
 /// Returns a package's external references of the given types. A type may be written as a URL that

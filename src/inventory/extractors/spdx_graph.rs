@@ -1,5 +1,6 @@
 //! The rules for roots and references that SPDX 2 and SPDX 3 share.
 
+use super::sbom_system::complete_system_packages;
 use crate::{
     inventory::{
         Inventory, Item, Origin,
@@ -35,6 +36,7 @@ pub fn finish(
     if inventory.items.is_empty() {
         return Err(NoPackages.into());
     }
+    complete_system_packages(&mut inventory);
     let mut described_nodes = Vec::new();
     for root in roots {
         if inventory.is_root(root) {

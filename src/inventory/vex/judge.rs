@@ -32,10 +32,12 @@ pub struct Judge<'a> {
     pub assumed_products: BTreeSet<&'a str>,
 }
 
-/// Two numbers of the caller's that are the same wherever the same package has the same finding.
+/// Numbers of the caller's that are the same wherever the same package has the same finding.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FindingKey {
     pub package: usize,
+    /// For a source package, the installed package that is judged in its place.
+    pub binary: Option<usize>,
     pub finding: usize,
 }
 

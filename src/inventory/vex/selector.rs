@@ -31,7 +31,7 @@ impl Versions {
     /// Returns whether the version of a component is among these.
     pub fn include(&self, component: &Component) -> bool {
         // Maven's order takes any text.
-        let order = component.ecosystem().unwrap_or(Ecosystem::Maven);
+        let order = component.advisory_ecosystem().unwrap_or(Ecosystem::Maven);
         let version = component.version.as_deref();
         match self {
             Self::Any => true,
@@ -99,7 +99,9 @@ impl Selector {
         } else {
             agree_by_cpe(stated, scanned)
         };
+        let systems = stated.system().zip(scanned.system());
         is_same_software
+            && systems.is_none_or(|(stated, scanned)| stated.is_on_line_of(scanned))
             && (stated.publisher.is_none() || stated.publisher == scanned.publisher)
             && self.versions.include(scanned)
     }

@@ -35,6 +35,7 @@ fn suppresses_in(inventory: &str, ids: &[&str], document: &str) -> bool {
     let mut judge = Judge::new(&vex, &files, &components, &ids.iter().cloned().collect());
     let finding = JudgedFinding {
         key: FindingKey {
+            binary: None,
             package: 0,
             finding: 0,
         },

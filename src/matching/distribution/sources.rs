@@ -24,7 +24,14 @@ const SOURCES: &[(PackageFormat, &str, &[&str])] = &[
     (
         Deb,
         "glibc",
-        &["libc6", "libc-bin", "libc-dev-bin", "libc-l10n", "locales"],
+        &[
+            "libc6",
+            "libc-bin",
+            "libc-dev-bin",
+            "libc-l10n",
+            "locales",
+            "locales-all",
+        ],
     ),
     (
         Deb,
@@ -95,7 +102,7 @@ const SOURCES: &[(PackageFormat, &str, &[&str])] = &[
     (Deb, "xz-utils", &["liblzma"]),
     (Deb, "zlib", &["zlib1g"]),
     (Rpm, "curl", &["libcurl"]),
-    (Rpm, "httpd", &["mod_ssl"]),
+    (Rpm, "httpd", &["apache", "mod_ssl"]),
     (Rpm, "kernel", &["kernel-core", "kernel-modules"]),
     (
         Rpm,

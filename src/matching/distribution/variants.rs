@@ -3,7 +3,7 @@
 use super::Build;
 use crate::{
     matching::Release,
-    model::{Advisory, System, ecosystem::PackageFormat},
+    model::{Advisory, Ecosystem, System, ecosystem::PackageFormat},
 };
 
 /// An rpm that is part of a module has this in its release.
@@ -103,5 +103,6 @@ pub fn is_third_party_version(system: &System, version: &str) -> bool {
     let mut code_names = distribution.code_names.iter();
     distribution.format == PackageFormat::Deb
         && (THIRD_PARTY_MARKS.iter().any(|mark| version.contains(mark))
+            || version.contains("ubuntu") && system.ecosystem() != Ecosystem::Ubuntu
             || code_names.any(|(name, _)| version.contains(&format!("~{name}"))))
 }

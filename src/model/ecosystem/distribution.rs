@@ -94,6 +94,11 @@ impl PackageFormat {
         }
     }
 
+    /// Returns whether the version that is recorded for a package's source has its epoch.
+    pub fn records_source_epoch(self) -> bool {
+        self == Self::Deb
+    }
+
     /// Returns whether a version has the revision that a packager adds, and so is no upstream
     /// release.
     pub fn has_revision(self, version: &str) -> bool {
