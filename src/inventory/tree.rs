@@ -1,10 +1,12 @@
 //! The file trees that inventories are read from. All the I/O of this layer is in this module, and
 //! every function here may block.
 
+mod archive;
 mod disk;
 #[cfg(any(test, feature = "fuzzing"))]
 mod memory;
 mod reach;
+mod sqlite;
 mod text;
 
 use std::{
@@ -12,9 +14,11 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+pub use archive::SeekableArchive;
 pub use disk::{DiskTree, read_bytes, read_text};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use memory::MemoryTree;
+pub use sqlite::for_each_blob;
 pub use text::{decode, read_stream};
 
 use super::limits::{LimitError, MAX_FILE_BYTES, Syntax, check_lock_file};
@@ -63,7 +67,7 @@ pub struct OpenFile<'a> {
 ///
 /// The limits on size are enforced by the methods of `dyn Tree`, so an implementation need not
 /// know them.
-pub trait Tree {
+pub trait Tree: Sync {
     /// Opens a file. It fails on anything that could make a reader wait for ever.
     fn open(&self, file: &Path) -> Result<OpenFile<'_>, FileError>;
 
@@ -85,6 +89,21 @@ pub trait Tree {
     /// Returns whether the path is a pipe that the user has handed over on purpose.
     fn is_stream(&self, _path: &Path) -> bool {
         false
+    }
+
+    /// Returns what a link has written in it, or `None` if the path is no link.
+    fn read_link(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// Returns whether a file is marked as one that can be run.
+    fn is_executable(&self, _file: &Path) -> bool {
+        false
+    }
+
+    /// Indexes a tar archive that is not compressed, if the tree can read it in any order.
+    fn open_archive(&self, _file: &Path) -> Option<io::Result<SeekableArchive>> {
+        None
     }
 
     /// Returns the top folder of the repository that a real folder is in.

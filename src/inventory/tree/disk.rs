@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    EntryKind, FileError, OpenFile, Tree, TreeEntry, decode,
+    EntryKind, FileError, OpenFile, SeekableArchive, Tree, TreeEntry, decode,
     reach::{Reach, repository_of},
 };
 
@@ -68,6 +68,20 @@ impl Tree for DiskTree {
 
     fn is_stream(&self, path: &Path) -> bool {
         is_stream(path)
+    }
+
+    fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        path.read_link().ok()
+    }
+
+    #[cfg(unix)]
+    fn is_executable(&self, file: &Path) -> bool {
+        use std::os::unix::fs::PermissionsExt;
+        (file.metadata()).is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0)
+    }
+
+    fn open_archive(&self, file: &Path) -> Option<io::Result<SeekableArchive>> {
+        (!is_stream(file)).then(|| SeekableArchive::index(file))
     }
 
     fn repository_of<'a>(&self, real_folder: &'a Path) -> Option<&'a Path> {
