@@ -157,7 +157,7 @@ pub fn inventory(bytes: &[u8]) {
             tree.insert(folder.join(name), text);
         }
         tree.insert(other_file, text);
-        read_tree(&tree, &[folder, other_file], |input| {
+        read_tree(&tree, &[folder, other_file], None, |input| {
             if let Outcome::Read { inventory, .. } = input.outcome {
                 assert_direct_dependencies_are_items(&inventory);
                 assert_versions_compare_both_ways(&inventory);
@@ -181,7 +181,9 @@ fn assert_direct_dependencies_are_items(inventory: &Inventory) {
 
 /// Asserts, in each of the version orders, that swapping two versions reverses their comparison.
 fn assert_versions_compare_both_ways(inventory: &Inventory) {
-    for ecosystem in Ecosystem::parse_list("npm,pypi,maven,gem,composer,go").unwrap() {
+    for ecosystem in
+        Ecosystem::parse_list("npm,pypi,maven,gem,composer,go,debian,alpine,rhel").unwrap()
+    {
         let releases: Vec<Release> = inventory
             .components()
             .filter_map(|component| Release::installed(ecosystem, component.version.as_ref()?))

@@ -5,10 +5,14 @@
 
 mod coverage;
 mod installed;
+mod systems;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use coverage::LockCoverage;
 use foldhash::HashSet;
@@ -17,12 +21,13 @@ use super::{
     Inventory, InventoryGap, Item,
     detection::{Extracted, extract},
     error::ReadError,
-    extractors::{self, Extractor},
+    extractors,
+    image::{self, ImagePlatform},
     manifests::{ManifestRule, python::is_pip_compile_input},
     neighbours::Neighbours,
     pattern::{FileName, folder_of, name_of},
     recognition::{FileRole, FolderRole, role_of_file, role_of_folder},
-    tree::{EntryKind, FileError, Tree, TreeEntry},
+    tree::{EntryKind, FileError, OpenFile, Tree, TreeEntry},
 };
 use crate::model::Ecosystem;
 
@@ -36,7 +41,8 @@ pub struct Input {
 /// What became of an input.
 pub enum Outcome {
     Read {
-        extractor: &'static Extractor,
+        /// The name of its extractor, or of what else it is, such as an image.
+        format: &'static str,
         inventory: Box<Inventory>,
         /// The path of a CycloneDX document, or the folder of any other file. Inside a repository,
         /// it starts with the repository's name.
@@ -50,9 +56,15 @@ pub enum Outcome {
 
 /// Reads the `named` files and folders of a tree. Each input is handed to `take` as soon as it has
 /// been read, so that only one need be in memory.
-pub fn read_tree(tree: &dyn Tree, named: &[&Path], mut take: impl FnMut(Input)) {
+pub fn read_tree(
+    tree: &dyn Tree,
+    named: &[&Path],
+    platform: Option<&ImagePlatform>,
+    mut take: impl FnMut(Input),
+) {
     let mut walk = Walk {
         tree,
+        platform,
         take: &mut take,
         reported: HashSet::default(),
         files_read: HashSet::default(),
@@ -91,6 +103,7 @@ enum Deferred {
 /// The state of one pass over the named paths.
 struct Walk<'a> {
     tree: &'a dyn Tree,
+    platform: Option<&'a ImagePlatform>,
     take: &'a mut dyn FnMut(Input),
     /// The paths that have been handed to `take`, so that none is handed over twice.
     reported: HashSet<PathBuf>,
@@ -125,8 +138,8 @@ impl Walk<'_> {
 
     /// Reads a file as an inventory, and reports what came of it.
     fn read_file(&mut self, file: &Path, evidence: Evidence) {
-        let error = match self.try_read_file(file) {
-            Ok(outcome) => return self.report(file, outcome),
+        let error = match self.try_read_file(file, evidence) {
+            Ok(()) => return,
             Err(error) => error,
         };
         match (&error, evidence) {
@@ -141,17 +154,32 @@ impl Walk<'_> {
         }
     }
 
-    fn try_read_file(&mut self, file: &Path) -> Result<Outcome, ReadError> {
+    fn try_read_file(&mut self, file: &Path, evidence: Evidence) -> Result<(), ReadError> {
         let real_path = if self.tree.is_stream(file) {
             Some(file.to_owned())
         } else {
             self.tree.resolve(file).map_err(FileError::Io)?
         };
         let Some(real_path) = real_path else {
-            let gap = InventoryGap::OutOfReach(file.to_owned());
-            return Ok(Outcome::Unread(vec![Item::Gap(gap)]));
+            self.report_gap(file, InventoryGap::OutOfReach);
+            return Ok(());
         };
-        let bytes = self.tree.open(&real_path)?.into_bytes()?;
+        let mut opened = self.tree.open(&real_path)?;
+        let mut start = Vec::new();
+        (&mut opened.reader)
+            .take(image::SNIFFED_BYTES as u64)
+            .read_to_end(&mut start)?;
+        if evidence == Evidence::NamedByUser
+            && !has_lock_file_name(file)
+            && systems::is_no_list(file, &start)
+        {
+            return self.read_software(file, &real_path, &start, opened);
+        }
+        let whole = OpenFile {
+            size: opened.size,
+            reader: Box::new(start.as_slice().chain(opened.reader)),
+        };
+        let bytes = whole.into_bytes()?;
         let mut neighbours = Neighbours::of(file, self.tree);
         let Extracted {
             extractor,
@@ -168,11 +196,13 @@ impl Walk<'_> {
             neighbours.location()
         };
         self.files_read.extend(neighbours.into_files_read());
-        Ok(Outcome::Read {
-            extractor,
+        let outcome = Outcome::Read {
+            format: extractor.name,
             inventory: Box::new(inventory),
             location,
-        })
+        };
+        self.report(file, outcome);
+        Ok(())
     }
 
     /// Scans a folder that the user has named, and all that is below it.
@@ -210,7 +240,11 @@ impl Walk<'_> {
     fn enter(&mut self, folder: &Path, real_folder: PathBuf, unvisited: &mut Vec<TreeEntry>) {
         self.folders_entered.insert(real_folder);
         match self.tree.list(folder) {
-            Ok(entries) => unvisited.extend(entries.into_iter().rev()),
+            Ok(entries) => {
+                if !self.read_if_system_or_layout(folder, &entries) {
+                    unvisited.extend(entries.into_iter().rev());
+                }
+            }
             Err(error) => self.report(folder, Outcome::Failed(ReadError::UnlistableFolder(error))),
         }
     }
@@ -244,7 +278,14 @@ impl Walk<'_> {
             }
             tree.read_start(path).ok()
         };
-        match role_of_file(&FileName::of(path), read_start) {
+        let role = role_of_file(&FileName::of(path), read_start);
+        if matches!(role, None | Some(FileRole::Unread | FileRole::Manifest(_)))
+            && !is_own_build(tree, path)
+            && self.read_if_application(entry, role.is_some())
+        {
+            return;
+        }
+        match role {
             Some(FileRole::Inventory) => self.read_file(path, Evidence::KnownFileName),
             Some(FileRole::MaybeSbom) => self.read_file(path, Evidence::StartsLikeSbom),
             Some(FileRole::MaybeLockFile) => self.read_file(path, Evidence::NamedLikeLockFile),
@@ -276,13 +317,7 @@ impl Walk<'_> {
                     self.report(path, Outcome::Unread(unknown));
                 }
             }
-            Deferred::InstalledPackages(ecosystem) => {
-                let is_covered = installed::package_names(self.tree, path, ecosystem)
-                    .is_ok_and(|names| self.coverage.lists_all(&names, path, ecosystem, top));
-                if !is_covered {
-                    self.report_gap(path, InventoryGap::InstalledPackages);
-                }
-            }
+            Deferred::InstalledPackages(ecosystem) => self.read_installed(path, ecosystem, top),
             Deferred::LinkedFolder => {
                 if !self.leads_to_any(path, &self.folders_entered) {
                     self.report_gap(path, InventoryGap::LinkedFolder);

@@ -69,21 +69,13 @@ impl LockCoverage {
             || inventory.installs_nameless_folder;
     }
 
-    /// Returns whether each of the `names` that are installed in `folder` is in a lock file between
-    /// there and the scanned folder `top`.
-    pub fn lists_all(
-        &self,
-        names: &[String],
-        folder: &Path,
-        ecosystem: Ecosystem,
-        top: &Path,
-    ) -> bool {
+    /// Returns whether a package that is installed in `folder` is in a lock file between there and the
+    /// scanned folder `top`.
+    pub fn lists(&self, name: &str, folder: &Path, ecosystem: Ecosystem, top: &Path) -> bool {
         let locks = self.locks_above(folder, ecosystem, top);
-        names.iter().all(|name| {
-            locks
-                .iter()
-                .any(|(_, locked)| locked.lists(ecosystem, name))
-        })
+        locks
+            .iter()
+            .any(|(_, locked)| locked.lists(ecosystem, name))
     }
 
     /// Returns what is unknown about the manifest `file` below the scanned folder `top`: the

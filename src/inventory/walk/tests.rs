@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::*;
-use crate::inventory::{extractors::tests::describe, tree::MemoryTree};
+use crate::inventory::{Extractor, extractors::tests::describe, tree::MemoryTree};
 
 const NPM_LOCK: &str = r#"{"packages": {"node_modules/top": {"version": "2.0.0"}}}"#;
 
@@ -14,14 +14,19 @@ fn scan(files: &[(&str, &str)]) -> Vec<String> {
         tree.insert(Path::new("repo").join(path), *text);
     }
     let mut lines = Vec::new();
-    read_tree(&tree, &[Path::new("repo")], |Input { path, outcome }| {
-        let line = match outcome {
-            Outcome::Read { extractor, .. } => format!("{} as {}", path.display(), extractor.name),
-            Outcome::Unread(items) => items.iter().map(describe).join(", "),
-            Outcome::Failed(error) => format!("{} fails: {error}", path.display()),
-        };
-        lines.push(line.replace('\\', "/").replace("repo/", ""));
-    });
+    read_tree(
+        &tree,
+        &[Path::new("repo")],
+        None,
+        |Input { path, outcome }| {
+            let line = match outcome {
+                Outcome::Read { format, .. } => format!("{} as {format}", path.display()),
+                Outcome::Unread(items) => items.iter().map(describe).join(", "),
+                Outcome::Failed(error) => format!("{} fails: {error}", path.display()),
+            };
+            lines.push(line.replace('\\', "/").replace("repo/", ""));
+        },
+    );
     lines
 }
 
@@ -75,7 +80,7 @@ fn what_holds_dependencies_and_is_not_read_is_a_gap() {
         ),
         ("node_modules/@us/extra/index.js", "", "node_modules"),
         (
-            "env/site-packages/leaf-1.0.dist-info/METADATA",
+            "env/site-packages/leaf-1.0.dist-info/RECORD",
             "",
             "env/site-packages",
         ),
