@@ -8,4 +8,5 @@ pub mod demo;
 pub mod export;
 pub mod import;
 pub mod providers;
+pub mod registry;
 pub mod sync;

@@ -6,8 +6,9 @@ use reqwest::{Certificate, Client, ClientBuilder, redirect};
 
 use crate::host::config::BaseUrl;
 
+pub const USER_AGENT: &str = concat!("nvd-mcp/", env!("CARGO_PKG_VERSION"));
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The variables that may name a file of further CA certificates. Users of the Node server have the
 /// first one set. On Linux the TLS library reads the second itself, but not on macOS or Windows.
@@ -34,7 +35,7 @@ pub fn client(
     adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
 ) -> Result<Client, TlsSetupError> {
     let mut builder = Client::builder()
-        .user_agent(concat!("nvd-mcp/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         // On a redirect, reqwest would carry the API key along to another host.
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
@@ -61,24 +62,31 @@ pub fn root_cause(error: reqwest::Error) -> String {
     cause.to_string()
 }
 
-/// Loads the certificates that [`CA_FILE_VARIABLES`] name, and logs each file that has none.
 fn extra_authorities() -> Vec<Certificate> {
-    let mut authorities = Vec::new();
+    let bundles = extra_authority_bundles().into_iter();
+    bundles
+        .flat_map(|pem| Certificate::from_pem_bundle(&pem).unwrap_or_default())
+        .collect()
+}
+
+/// Reads the PEM files that [`CA_FILE_VARIABLES`] name, and logs each that has no certificate.
+pub fn extra_authority_bundles() -> Vec<Vec<u8>> {
+    let mut bundles = Vec::new();
     for variable in CA_FILE_VARIABLES {
         let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty()) else {
             continue;
         };
         let pem = std::fs::read(path).unwrap_or_default();
-        let certificates = Certificate::from_pem_bundle(&pem).unwrap_or_default();
-        if certificates.is_empty() {
+        if Certificate::from_pem_bundle(&pem).is_ok_and(|certificates| !certificates.is_empty()) {
+            bundles.push(pem);
+        } else {
             tracing::warn!(
                 name: "ca_file_ignored",
                 "{variable} does not name a readable file of PEM certificates."
             );
         }
-        authorities.extend(certificates);
     }
-    authorities
+    bundles
 }
 
 /// Returns how long to wait before a retry: `base`, doubled for each earlier retry, plus `jitter`

@@ -19,6 +19,8 @@ pub struct FilePaths {
     /// The file in which processes count their requests to NVD.
     pub quota: Option<PathBuf>,
     pub cursor_secret: Option<PathBuf>,
+    /// The folder of the blobs that have been pulled from registries.
+    pub images: Option<PathBuf>,
 }
 
 impl FilePaths {
@@ -54,6 +56,7 @@ impl FilePaths {
             portfolio: file("state.sqlite"),
             quota: file("nvd-quota.json"),
             cursor_secret: file("cursor.secret"),
+            images: file("images"),
         }
     }
 }
