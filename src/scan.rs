@@ -4,15 +4,18 @@ mod assess;
 mod gather;
 mod rating;
 
-use std::{path::Path, sync::Arc};
+use std::{cell::RefCell, path::Path, sync::Arc};
 
 use assess::Assessor;
 use gather::GatheredInputs;
-pub use gather::ecosystems;
+pub use gather::{ecosystems, joined};
 pub use rating::{AdvisoryRating, rate, severity_of};
 
 use crate::{
-    feeds::sync::{self, DownloadWatch, RuntimeBridge},
+    feeds::{
+        registry,
+        sync::{self, DownloadWatch, RuntimeBridge},
+    },
     host::progress::Progress,
     inventory::{self, Inventory, Vex},
     mirror::{self, LoadError, Mirror, Snapshot},
@@ -53,7 +56,14 @@ impl Scanner {
             ..Report::new()
         };
         let vex = read_vex(&targets.vex, &mut report);
-        let gathered = GatheredInputs::read(targets, &vex);
+        let config = &*self.upstream.config;
+        let warnings = RefCell::new(Vec::new());
+        let gathered = GatheredInputs::read(targets, &vex, &|reference, platform| {
+            let pulled = registry::pull(config, &self.bridge, self.progress, reference, platform)?;
+            warnings.borrow_mut().extend(pulled.warning);
+            Ok(pulled.inventory)
+        });
+        report.warnings.extend(warnings.into_inner());
 
         let supplied = sync::download_for_scan(
             &self.mirror,

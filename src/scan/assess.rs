@@ -2,11 +2,15 @@
 
 mod advisories;
 mod by_cpe;
+mod by_distribution;
 mod by_purl;
 mod data_notes;
+mod identities;
 mod release_lines;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use itertools::Itertools;
 
 use self::advisories::PackageAdvisories;
 use super::rating::Rater;
@@ -17,7 +21,7 @@ use crate::{
     },
     inventory::{Component, Origin},
     mirror::{Snapshot, Table},
-    model::{Ecosystem, Gap, PurlKind},
+    model::{Ecosystem, Gap, PurlKind, System},
     report::{Package, Unchecked},
 };
 
@@ -40,6 +44,12 @@ pub struct Assessor<'a> {
     go_lines: BTreeSet<String>,
     /// The latest warning of the product matcher.
     matcher_warning: Option<String>,
+    /// The packages that have only the kernel's headers, and so none of its flaws.
+    kernel_headers: BTreeSet<String>,
+    /// For each system that has been met, what its advisories lack.
+    gaps_by_system: BTreeMap<System, Option<Unchecked>>,
+    /// The Maven groups under which each artifact has advisories, once a jar has needed them.
+    groups_by_artifact: Option<HashMap<String, Vec<String>>>,
 }
 
 impl<'a> Assessor<'a> {
@@ -54,6 +64,9 @@ impl<'a> Assessor<'a> {
             only_newer_listed: BTreeSet::new(),
             go_lines: BTreeSet::new(),
             matcher_warning: None,
+            kernel_headers: BTreeSet::new(),
+            gaps_by_system: BTreeMap::new(),
+            groups_by_artifact: None,
         }
     }
 
@@ -62,7 +75,14 @@ impl<'a> Assessor<'a> {
         &mut self,
         components: &[Component],
     ) -> Result<Vec<Package>, StoreError> {
-        let mut packages: Vec<Package> = components.iter().map(unassessed_package).collect();
+        let completed = components
+            .iter()
+            .map(|component| self.with_group(component));
+        let components: Vec<_> = completed.try_collect()?;
+        let mut packages = components
+            .iter()
+            .map(|component| unassessed_package(component))
+            .collect_vec();
 
         // The versions of one package are checked together, so that its advisories are read once.
         let mut positions_by_package: BTreeMap<(Ecosystem, String), Vec<usize>> = BTreeMap::new();
@@ -73,6 +93,8 @@ impl<'a> Assessor<'a> {
             if let Some(ecosystem) = component.ecosystem() {
                 let key = (ecosystem, component.key());
                 positions_by_package.entry(key).or_default().push(position);
+            } else if let Some(installed) = &component.system_package {
+                self.match_system_package(component, installed, &mut packages[position])?;
             } else if component.products.is_empty() {
                 packages[position].unchecked = Some(why_unmatchable(component));
             } else {
@@ -93,6 +115,19 @@ impl<'a> Assessor<'a> {
             package.sort_flaws();
         }
         Ok(packages)
+    }
+
+    /// Returns the gap of a package whose ecosystem's archive is not loaded, if it is not.
+    fn gap_in_archive(&self, ecosystem: Ecosystem) -> Option<Unchecked> {
+        let is_loaded = self.snapshot.state.archives.contains_key(ecosystem.name());
+        (!is_loaded).then(|| {
+            let detail = format!(
+                "OSV's {ecosystem} archive is not loaded; run `nvd-mcp sync --osv {}`, or import its \
+                 all.zip",
+                ecosystem.flag_value()
+            );
+            Unchecked::new(Gap::NoEcosystemData, detail)
+        })
     }
 
     /// Whether the mirror has all of NVD's CVEs. The demo's sample counts as all of them.

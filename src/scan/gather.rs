@@ -4,19 +4,25 @@
 //! known by its position among the report's packages.
 
 mod builds;
+mod sources;
 mod usage;
 
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+pub use sources::joined;
 use usage::UsageFinder;
 
 use crate::{
     inventory::{
-        self, Component, Graph, Input, Inventory, InventoryGap, Item, Judge, Node, Origin, Outcome,
-        ScannedProduct, Vex,
+        self, Component, Graph, IMAGE_FORMAT, ImagePlatform, Input, Inventory, InventoryGap, Item,
+        Judge, Node, Origin, Outcome, Place, ReadError, ScannedProduct, Vex,
     },
-    model::{Ecosystem, generated::records::InputFile},
+    model::{
+        Ecosystem, System,
+        generated::records::{InputFile, ProfileService},
+    },
     report::{Package, Report, ScanTargets, Service, Unchecked},
     text::words::first_few,
 };
@@ -61,16 +67,49 @@ struct GatheredFile {
     product: usize,
     /// For each of the file's items, its package. The project's own code has none.
     packages: Vec<Option<usize>>,
-    /// The packages of the applications that an SBOM describes.
+    /// Where each package is installed, if the input is no mere list.
+    places: HashMap<usize, Vec<Place>>,
+    /// The packages of the applications that an SBOM describes, and of the file's systems.
     subjects: Vec<usize>,
     graph: Option<Graph>,
     /// The projects of the file's workspace, in the order that its product has them in.
     members: Vec<Node>,
 }
 
-/// Reads the targets, and returns the ecosystems whose advisories a scan of them needs.
+/// Gets an image from its registry, for the platform if one is chosen, and lists what is in it.
+pub type ImagePuller<'a> = &'a dyn Fn(&str, Option<&ImagePlatform>) -> Result<Inventory, ReadError>;
+
+/// Reads the targets' files, and returns the ecosystems whose advisories a scan of them needs. No image
+/// is pulled for this.
 pub fn ecosystems(targets: &ScanTargets) -> BTreeSet<Ecosystem> {
-    GatheredInputs::read(targets, &Vex::default()).ecosystems()
+    GatheredInputs::read(targets, &Vex::default(), &|_, _| Ok(Inventory::default())).ecosystems()
+}
+
+/// Hands each of a service's files and images to `take`.
+fn read_inputs(service: &ProfileService, pull: ImagePuller, mut take: impl FnMut(Input)) {
+    // The command line has checked the platform.
+    let platform: Option<ImagePlatform> =
+        service.platform.as_ref().and_then(|text| text.parse().ok());
+    inventory::read_inventories(&service.paths, platform.as_ref(), &mut take);
+    for reference in service.images.iter().flatten().unique() {
+        let outcome =
+            pull(reference, platform.as_ref()).map_or_else(Outcome::Failed, |inventory| {
+                Outcome::Read {
+                    format: IMAGE_FORMAT,
+                    inventory: Box::new(inventory),
+                    location: reference.clone(),
+                }
+            });
+        let path = reference.into();
+        take(Input { path, outcome });
+    }
+}
+
+fn systems_of(inventory: &Inventory) -> impl Iterator<Item = &System> {
+    inventory
+        .components()
+        .filter_map(Component::system)
+        .unique()
 }
 
 impl GatheredService {
@@ -88,18 +127,18 @@ impl GatheredService {
 impl GatheredInputs {
     /// Reads the files and folders of every service. `vex` is needed now, because the references
     /// that its links point to are not kept.
-    pub fn read(targets: &ScanTargets, vex: &Vex) -> Self {
+    pub fn read(targets: &ScanTargets, vex: &Vex, pull: ImagePuller) -> Self {
         let mut gathered = Self::default();
         for target in &targets.services {
             if targets.is_by_file {
-                inventory::read_inventories(&target.paths, |input| {
+                read_inputs(target, pull, |input| {
                     let mut service = GatheredService::new(input.path.display().to_string());
                     gathered.add_input(&mut service, input, targets, vex);
                     gathered.services.push(service);
                 });
             } else {
                 let mut service = GatheredService::new(target.name.clone());
-                inventory::read_inventories(&target.paths, |input| {
+                read_inputs(target, pull, |input| {
                     gathered.add_input(&mut service, input, targets, vex);
                 });
                 gathered.services.push(service);
@@ -124,7 +163,7 @@ impl GatheredInputs {
     pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
         self.components
             .iter()
-            .filter_map(Component::ecosystem)
+            .filter_map(Component::advisory_ecosystem)
             .collect()
     }
 
@@ -143,11 +182,13 @@ impl GatheredInputs {
         let mut product = ScannedProduct::default();
         match input.outcome {
             Outcome::Read {
-                extractor,
+                format,
                 inventory,
                 location,
             } => {
-                row.format = Some(extractor.name.to_owned());
+                row.format = Some(format.to_owned());
+                row.system = systems_of(&inventory).map(System::label).next();
+                row.platform.clone_from(&inventory.platform);
                 row.components = inventory.listed_count() as u64;
                 let service = &owner.service.name;
                 let group = if targets.is_by_file {
@@ -180,18 +221,32 @@ impl GatheredInputs {
                 file.subjects.push(self.package_of_component(subject));
             }
         }
+        for system in systems_of(inventory) {
+            file.subjects
+                .push(self.package_of_component(&Component::of_system(system)));
+        }
+        for (item, package) in inventory.items.iter().zip(&file.packages) {
+            let place = item
+                .as_component()
+                .and_then(|component| component.place.as_deref());
+            if let Some((package, place)) = package.zip(place) {
+                file.places.entry(package).or_default().push(place.clone());
+            }
+        }
         file
     }
 
     /// Returns the package of each item, or `None` for the project's own code.
     fn packages_of(&mut self, items: &[Item]) -> Vec<Option<usize>> {
         let builds = builds::ProductBuilds::of(items);
+        let sources = sources::SourcePackages::of(items);
         items
             .iter()
             .map(|item| match item {
                 Item::Component(component) if component.origin == Origin::Own => None,
                 Item::Component(component) => {
-                    Some(self.package_of_component(builds.standing_for(component)))
+                    let component = sources.standing_for(builds.standing_for(component));
+                    Some(self.package_of_component(component))
                 }
                 Item::Gap(gap) => Some(self.package_of_gap(gap)),
             })
@@ -233,6 +288,12 @@ impl GatheredInputs {
     /// adds the packages of the gaps, and the services with what each of them uses.
     pub fn complete(mut self, report: &mut Report, vex: &Vex) {
         let services = std::mem::take(&mut self.services);
+        // A VEX statement names a source package, or a jar with its group, as the report does.
+        for (component, package) in self.components.iter_mut().zip(&report.packages) {
+            if component.system().is_some() || !component.group_hints.is_empty() {
+                component.name.clone_from(&package.name);
+            }
+        }
         let components = self.insert_gaps(&mut report.packages);
         let judge = (!vex.is_empty()).then(|| {
             let ids = finding_ids(&report.packages);
@@ -305,7 +366,7 @@ fn finding_ids(packages: &[Package]) -> HashSet<String> {
     packages
         .iter()
         .flat_map(|package| &package.flaws)
-        .flat_map(|flaw| &flaw.finding.ids)
+        .flat_map(|flaw| flaw.finding.ids.iter().chain(&flaw.finding.advisories))
         .map(|id| id.to_uppercase())
         .collect()
 }

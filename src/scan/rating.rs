@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 
 use crate::{
     host::store::StoreError,
-    matching::Risk,
+    matching::{Risk, distribution::DistributionFlaw},
     mirror::{Snapshot, Table},
     model::{
         Advisory, Priority, Severity,
@@ -42,6 +42,16 @@ impl AdvisoryRating {
             score_of_word: advisory.rating().and_then(lowest_score_of),
             is_malware: advisory.is_malware(),
             published: advisory.published(),
+        }
+    }
+
+    /// Returns the rating that a distribution's advisories give one flaw.
+    pub fn of_distribution(flaw: &DistributionFlaw) -> Self {
+        Self {
+            score: flaw.score,
+            score_of_word: flaw.rating().and_then(lowest_score_of),
+            is_malware: false,
+            published: flaw.published,
         }
     }
 
@@ -211,6 +221,7 @@ pub fn severity_of(risk: &Risk) -> Severity {
 fn lowest_score_of(word: &str) -> Option<f64> {
     let severity = match word.to_ascii_lowercase().as_str() {
         "moderate" => Severity::Medium,
+        "important" => Severity::High,
         word => word.parse().ok()?,
     };
     severity.lowest_score()

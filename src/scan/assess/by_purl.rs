@@ -100,26 +100,18 @@ impl Assessor<'_> {
 
     /// Returns the reason, if there is one, why the package may have more advisories than these.
     fn gap_in_data(
-        &self,
+        &mut self,
         advisories: &PackageAdvisories,
         component: &Component,
     ) -> Result<Option<Unchecked>, StoreError> {
         if advisories.ecosystem == Ecosystem::Maven
             && advisories.advisories.is_empty()
-            && self.has_doubtful_group(&component.name)?
+            && self.has_doubtful_group(component)?
         {
             let detail = "its Maven group is missing, or looks guessed";
             return Ok(Some(Unchecked::new(Gap::NoIdentifier, detail)));
         }
-        let ecosystem = advisories.ecosystem.name();
-        if !self.snapshot.state.archives.contains_key(ecosystem) {
-            let detail = format!(
-                "OSV's {ecosystem} archive is not loaded; run `nvd-mcp sync --osv {ecosystem}`, \
-                 or import its all.zip"
-            );
-            return Ok(Some(Unchecked::new(Gap::NoEcosystemData, detail)));
-        }
-        Ok(None)
+        Ok(self.gap_in_archive(advisories.ecosystem))
     }
 
     /// Whether a Maven name lacks its group, or has one that looks guessed while the artifact has
@@ -127,15 +119,14 @@ impl Assessor<'_> {
     ///
     /// Tools that cannot find a jar's group repeat its name, or take the Java package of its
     /// classes. That is the real group with the end of the artifact's name after it.
-    fn has_doubtful_group(&self, name: &str) -> Result<bool, StoreError> {
-        let Some((group, artifact)) = name.split_once(':') else {
-            return Ok(true);
+    fn has_doubtful_group(&mut self, component: &Component) -> Result<bool, StoreError> {
+        let Some((group, artifact)) = component.name.split_once(':') else {
+            // A jar that is named as Maven names it is clear if no group has advisories for that name.
+            let is_artifact = !component.group_hints.is_empty();
+            return Ok(!is_artifact || !self.groups_of(&component.name)?.is_empty());
         };
         if group == artifact {
-            return Ok(!self
-                .snapshot
-                .maven_packages_with_artifact(artifact)?
-                .is_empty());
+            return Ok(!self.groups_of(artifact)?.is_empty());
         }
         if let Some((shorter_group, last_part)) = group.rsplit_once('.')
             && artifact.ends_with(&format!("-{last_part}"))

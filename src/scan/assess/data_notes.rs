@@ -111,6 +111,13 @@ impl Assessor<'_> {
                 first_few(&self.go_lines)
             ));
         }
+        if !self.kernel_headers.is_empty() {
+            warnings.push(format!(
+                "The kernel's CVEs are not counted for its headers ({}), as those hold nothing that \
+                 runs. Scan the host for its kernel.",
+                first_few(&self.kernel_headers)
+            ));
+        }
         warnings.extend(self.matcher_warning.clone());
         warnings
     }

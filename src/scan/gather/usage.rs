@@ -1,17 +1,23 @@
 //! Works out which packages a service uses and how, once the packages have been assessed.
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::GatheredFile;
 use crate::{
     inventory::{Component, FindingKey, Graph, Judge, JudgedFinding, Node, Origin},
-    model::{Gap, generated::records::Suppression},
+    model::{
+        Gap,
+        generated::records::{Layer, Suppression},
+    },
     report::{Listing, Package, UsedPackage},
 };
 
 /// The most direct dependencies that are named as bringing in one package. In a large workspace,
 /// nearly all of them bring in the common packages.
 const MAX_VIA: usize = 25;
+/// The most places that are named for one installed package.
+const MAX_PLACES: usize = 10;
 /// A package that more projects of a workspace use is suppressed only by a statement on the whole
 /// workspace.
 const MAX_MEMBERS_NAMED: usize = 50;
@@ -52,7 +58,12 @@ impl UsageFinder<'_> {
 
                 let Some(&position) = use_of_package.get(&package) else {
                     use_of_package.insert(package, uses.len());
+                    let places = file.places.get(&package).map_or(&[][..], Vec::as_slice);
+                    let paths = places.iter().map(|place| &place.path).unique();
+                    let layers = places.iter().filter_map(|place| place.layer.as_ref());
                     uses.push(UsedPackage {
+                        installed_at: paths.take(MAX_PLACES).cloned().collect(),
+                        layer: layers.min_by_key(|layer| layer.number).map(Layer::from),
                         package,
                         input,
                         direct,
@@ -96,9 +107,13 @@ impl UsageFinder<'_> {
         }
         for &subject in &file.subjects {
             // The application that an SBOM describes counts only if it has findings, or if there
-            // was no data to check it by.
-            let lacks_data = self.packages[subject].gap() == Some(Gap::NoEcosystemData);
-            if (self.has_flaws(subject) || lacks_data) && seen.insert(subject) {
+            // was no data to check it by. A system counts only if its release has ended.
+            let package = &self.packages[subject];
+            let is_gap = match package.system() {
+                Some(_) => package.unchecked.is_some(),
+                None => package.gap() == Some(Gap::NoEcosystemData),
+            };
+            if (self.has_flaws(subject) || is_gap) && seen.insert(subject) {
                 used.push(subject);
             }
         }
@@ -192,20 +207,33 @@ impl UsageFinder<'_> {
         let (Some(judge), Some(component)) = (&mut self.judge, self.components[package]) else {
             return suppressions;
         };
+        let binaries: Vec<Component> = component.binaries().collect();
         for (position, flaw) in self.packages[package].flaws.iter().enumerate() {
-            let finding = JudgedFinding {
-                key: FindingKey {
-                    package,
-                    finding: position,
-                },
-                file: file.product,
-                members,
-                component,
-                advisories: &flaw.ids_by_advisory,
+            let mut suppression_of = |binary: Option<usize>| {
+                judge.suppression(&JudgedFinding {
+                    key: FindingKey {
+                        package,
+                        binary,
+                        finding: position,
+                    },
+                    file: file.product,
+                    members,
+                    component: binary.map_or(component, |binary| &binaries[binary]),
+                    advisories: &flaw.ids_by_advisory,
+                })
             };
-            if let Some(suppression) = judge.suppression(&finding) {
-                suppressions.push((position, suppression.clone()));
-            }
+            // A statement names a source package, or each installed package that has the flaw has one.
+            let suppression = suppression_of(None).or_else(|| {
+                let names = flaw.finding.binaries.as_ref()?;
+                let with_flaw = binaries
+                    .iter()
+                    .positions(|binary| names.contains(&binary.name));
+                let statements: Option<Vec<_>> = with_flaw
+                    .map(|binary| suppression_of(Some(binary)))
+                    .collect();
+                statements?.pop()
+            });
+            suppressions.extend(suppression.map(|suppression| (position, suppression.clone())));
         }
         suppressions
     }
