@@ -494,6 +494,8 @@ records:
     fields:
       name: {type: string}
       paths: {list: string}
+      images: {list: string, optional: true, description: Those that are pulled from a registry.}
+      platform: {type: string, optional: true, description: The one that is read of its images.}
 
   Run:
     fields:

@@ -143,6 +143,14 @@ pub fn succeed_with(line: &str) -> CommandResult {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Says what a distribution has added to a finding: its rating, and the subscription that has the fix.
+pub fn distribution_notes(rating: Option<&str>, fix_needs: Option<&str>) -> Vec<String> {
+    let mut notes = Vec::new();
+    notes.extend(rating.map(|rating| format!("Distribution: {rating}.")));
+    notes.extend(fix_needs.map(|subscription| format!("The fix needs {subscription}.")));
+    notes
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

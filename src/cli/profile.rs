@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 use edit::{AddFlags, RemoveFlags};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{
@@ -152,7 +153,13 @@ fn list_as_table(profiles: &[NamedTargets]) -> CommandResult {
     let mut rows = Vec::new();
     for NamedTargets { name, targets } in profiles {
         for service in &targets.services {
-            rows.push([name.clone(), service.name.clone(), service.paths.join(", ")]);
+            let images = service
+                .images
+                .iter()
+                .flatten()
+                .map(|image| format!("{image} (image)"));
+            let sources = service.paths.iter().cloned().chain(images).join(", ");
+            rows.push([name.clone(), service.name.clone(), sources]);
         }
         for file in &targets.vex {
             rows.push([name.clone(), "(VEX)".to_owned(), file.clone()]);

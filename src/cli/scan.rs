@@ -1,4 +1,4 @@
-//! `nvd-mcp scan`: scans lock files and SBOMs, prints the report, and applies `--fail-on` to it.
+//! `nvd-mcp scan`: scans projects, systems and images, prints the report, and applies `--fail-on` to it.
 
 pub mod table;
 
@@ -15,7 +15,9 @@ use super::{
     values::one_of,
 };
 use crate::{
+    feeds::registry::checked_reference,
     host::progress::Progress::Terminal,
+    inventory::ImagePlatform,
     mirror::LoadError,
     model::generated::records::ProfileService,
     report::{
@@ -30,16 +32,27 @@ use crate::{
 const AFTER_HELP: &str =
     "Exits with 1 if a file or a download of advisories fails, or if --fail-on does.
 
-Example:
-  nvd-mcp scan . --fail-on high";
+Examples:
+  nvd-mcp scan . --fail-on high
+  nvd-mcp scan /
+  nvd-mcp scan image.tar
+  nvd-mcp scan --image nginx:1.27 --platform linux/arm64";
 
-/// Find the vulnerabilities in lock files and SBOMs. They do not leave this machine
+/// Find the vulnerabilities in lock files, SBOMs, systems and container images. They do not leave this machine
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct ScanCommand {
-    /// A lock file, an SBOM, or a folder that holds some
-    #[arg(id = "path", value_name = "PATH", required = true)]
+    /// A lock file, an SBOM, a jar, a program, a project's folder, a root file system, an OCI layout, or an archive of `docker save`
+    #[arg(id = "path", value_name = "PATH", required_unless_present = "image")]
     paths: Vec<String>,
+
+    /// An image to pull from its registry, with Docker's credentials
+    #[arg(long, value_name = "REF", value_parser = checked_reference)]
+    image: Vec<String>,
+
+    /// Which of an image's platforms to read, such as linux/arm64. Without it, this machine's
+    #[arg(long, alias = "arch", value_name = "OS/ARCH")]
+    platform: Option<ImagePlatform>,
 
     #[arg(long, default_value = "table", ignore_case = true)]
     #[arg(value_parser = one_of(ScanOutput::all(), ScanOutput::name))]
@@ -109,6 +122,8 @@ impl ScanCommand {
             services: vec![ProfileService {
                 name: String::new(),
                 paths: self.paths.clone(),
+                images: Some(self.image.clone()),
+                platform: self.platform.as_ref().map(ImagePlatform::to_string),
             }],
             vex: self.vex.clone(),
             is_by_file: true,
@@ -125,7 +140,7 @@ impl ScanCommand {
         let document = format.write(&RenderContext {
             report,
             findings: &findings,
-            title: &self.paths.join(", "),
+            title: &[&self.paths[..], &self.image].concat().join(", "),
             trend: &[],
             marked_steps: &[],
             read_file: &read_scanned_file,

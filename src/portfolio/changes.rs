@@ -183,7 +183,15 @@ fn counterpart<'a>(index: Option<&ServiceIndex<'a>>, wanted: &Exposure<'a>) -> C
     let has_unchecked_version = versions
         .iter()
         .any(|package| package.may_lack_listed_flaws());
-    if has_unchecked_version || index.service.has_failed() || index.has_lost_file_of(wanted) {
+    // The system may no longer be known, or its package database may be gone.
+    let mut packages = index.versions.values().flatten();
+    let has_lost_system =
+        !wanted.package.binaries.is_empty() && packages.all(|package| package.binaries.is_empty());
+    if has_unchecked_version
+        || has_lost_system
+        || index.service.has_failed()
+        || index.has_lost_file_of(wanted)
+    {
         return Counterpart::NotChecked;
     }
     Counterpart::NoPackage

@@ -7,7 +7,10 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+};
 
 use self::row::{MarkRow, RowKind};
 pub use self::store::NewMark;
@@ -17,7 +20,7 @@ use crate::{
         Gap,
         generated::records::{Mark, RecordedStep, Step},
     },
-    report::{PlannedStep, Report, Service},
+    report::{Package, PlannedStep, Report, Service},
 };
 
 /// The marks that were made on one run, or on an earlier run of its profile.
@@ -107,13 +110,13 @@ impl Marks {
         if report.has_problems() {
             return Vec::new();
         }
-        let planned_keys = report.steps.iter().map(|planned| &planned.key);
+        let planned_keys = report.steps.iter().map(|planned| Cow::from(&planned.key));
         let unchecked_keys = report
             .packages
             .iter()
             .filter(|package| package.may_lack_listed_flaws())
-            .map(|package| &package.key);
-        let not_fixed: HashSet<&String> = planned_keys.chain(unchecked_keys).collect();
+            .map(Package::step_key);
+        let not_fixed: HashSet<Cow<str>> = planned_keys.chain(unchecked_keys).collect();
         // The package's lock file may have given way to a file that is not read.
         let partly_read: HashSet<&String> = report
             .services
@@ -128,7 +131,7 @@ impl Marks {
                 .services
                 .iter()
                 .any(|name| partly_read.contains(name));
-            let is_fixed = !not_fixed.contains(&newest.key) && !may_be_hidden;
+            let is_fixed = !not_fixed.contains(newest.key.as_str()) && !may_be_hidden;
             if is_fixed && newest.kind != RowKind::Cleared {
                 clearing.push(newest.into_cleared());
             }

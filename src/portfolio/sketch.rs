@@ -53,7 +53,10 @@ pub fn draft(report: &Report, step: &Step, exposures: &[Exposure], mode: SketchM
         title: title(step, chosen, &upgrades),
         body,
         needs_decision: step.needs_decision,
-        edits: edits(exposures, &upgrades),
+        edits: match &step.commands {
+            Some(commands) => vec![edit_of_system(commands, exposures)],
+            None => edits(exposures, &upgrades),
+        },
     }
 }
 
@@ -65,9 +68,16 @@ fn chosen_option(step: &Step) -> Option<&StepOption> {
 /// Whether the upgrade starts from the exposure's version of the package.
 fn moves(upgrade: &Upgrade, exposure: &Exposure) -> bool {
     exposure.package.version.as_ref() == Some(&upgrade.from)
+        && upgrade
+            .package
+            .as_ref()
+            .is_none_or(|name| *name == exposure.package.name)
 }
 
 fn title(step: &Step, chosen: Option<&StepOption>, upgrades: &[&Upgrade]) -> String {
+    if step.commands.is_some() {
+        return chosen.map_or(&step.title, |option| &option.title).clone();
+    }
     let package = &step.package;
     let new_versions = distinct(upgrades.iter().filter_map(|upgrade| upgrade.to.clone()));
     if !new_versions.is_empty() {
@@ -106,13 +116,32 @@ fn edits(exposures: &[Exposure], upgrades: &[&Upgrade]) -> Vec<SketchEdit> {
             sites.files.insert(&file.path);
         }
     }
-    sites_by_commands
-        .into_iter()
-        .map(|(commands, sites)| SketchEdit {
-            commands,
-            service_count: sites.services.len() as u64,
-            services: sites.services.into_iter().cloned().collect(),
-            files: sites.files.into_iter().cloned().collect(),
-        })
+    let edits = sites_by_commands.into_iter();
+    edits
+        .map(|(commands, sites)| sites.into_edit(commands))
         .collect()
+}
+
+/// Returns the commands of the step that updates a system, which are the same wherever that is.
+fn edit_of_system(commands: &[String], exposures: &[Exposure]) -> SketchEdit {
+    let mut sites = EditSites::default();
+    for Exposure { service, used, .. } in exposures {
+        sites.services.insert(&service.name);
+        sites.files.extend(
+            used.listings()
+                .map(|listing| &service.inputs[listing.input].path),
+        );
+    }
+    sites.into_edit(commands.to_vec())
+}
+
+impl EditSites<'_> {
+    fn into_edit(self, commands: Vec<String>) -> SketchEdit {
+        SketchEdit {
+            commands,
+            service_count: self.services.len() as u64,
+            services: self.services.into_iter().cloned().collect(),
+            files: self.files.into_iter().cloned().collect(),
+        }
+    }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Package, PlannedStep};
 use crate::{
     inventory::ProductIdentity,
-    model::generated::records::{InputFile, ProfileService, Suppression},
+    model::generated::records::{InputFile, Layer, ProfileService, Suppression},
 };
 
 /// What to scan. A profile stores it.
@@ -83,6 +83,12 @@ pub struct UsedPackage {
     /// See [`Listing::via`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub via: Vec<usize>,
+    /// The files that show the package to be installed, if that input is no mere list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub installed_at: Vec<String>,
+    /// The lowest layer that has the package, if that input is an image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layer: Option<Layer>,
     /// The flaws that VEX statements suppress, by their positions in [`Package::flaws`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub suppressed: Vec<(usize, Suppression)>,

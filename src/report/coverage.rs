@@ -8,7 +8,9 @@ use super::{Report, Service, Unchecked};
 use crate::{
     model::{
         Gap,
-        generated::records::{ComponentLine, Coverage, ReasonCount, UncheckedComponent},
+        generated::records::{
+            ComponentLine, Coverage, InstalledPackage, ReasonCount, UncheckedComponent,
+        },
     },
     text::words::first_few,
 };
@@ -63,9 +65,10 @@ impl Report {
         let mut counts_by_reason: BTreeMap<Gap, u64> = BTreeMap::new();
         for service in services {
             for package in self.packages_of(service) {
-                components += 1;
+                let count = package.components().count() as u64;
+                components += count;
                 if let Some(reason) = package.gap() {
-                    *counts_by_reason.entry(reason).or_default() += 1;
+                    *counts_by_reason.entry(reason).or_default() += count;
                 }
             }
         }
@@ -92,19 +95,52 @@ impl Report {
         &'a self,
         service: &'a Service,
     ) -> impl Iterator<Item = UncheckedComponent> {
-        service.uses.iter().filter_map(|used| {
+        service.uses.iter().flat_map(move |used| {
             let package = &self.packages[used.package];
-            let unchecked = package.unchecked.as_ref()?;
-            Some(UncheckedComponent {
-                package: package.name.clone(),
-                version: package.version.clone(),
-                ecosystem: package.ecosystem.clone(),
-                reason: unchecked.reason,
-                detail: unchecked.detail.clone(),
-                service: service.name.clone(),
-                file: service.inputs[used.input].path.clone(),
+            package.components().filter_map(move |(name, version)| {
+                let unchecked = package.unchecked.as_ref()?;
+                Some(UncheckedComponent {
+                    package: name.clone(),
+                    version: version.cloned(),
+                    ecosystem: package.ecosystem.clone(),
+                    reason: unchecked.reason,
+                    detail: unchecked.detail.clone(),
+                    service: service.name.clone(),
+                    file: service.inputs[used.input].path.clone(),
+                    installed_at: (!used.installed_at.is_empty())
+                        .then(|| used.installed_at.clone()),
+                })
             })
         })
+    }
+
+    /// Lists what is installed in the systems, images and folders, and the packages of any system in
+    /// an SBOM. What a lock file lists can be read there.
+    pub fn installed_packages(&self) -> Vec<InstalledPackage> {
+        let mut installed = Vec::new();
+        for service in &self.services {
+            for used in &service.uses {
+                let package = &self.packages[used.package];
+                let has_source = !package.binaries.is_empty();
+                if used.installed_at.is_empty() && !has_source {
+                    continue;
+                }
+                installed.extend(
+                    package
+                        .components()
+                        .map(|(name, version)| InstalledPackage {
+                            package: name.clone(),
+                            version: version.cloned(),
+                            ecosystem: package.ecosystem.clone(),
+                            source: has_source.then(|| package.name.clone()),
+                            source_version: package.version.clone().filter(|_| has_source),
+                            file: service.inputs[used.input].path.clone(),
+                            installed_at: used.installed_at.clone(),
+                        }),
+                );
+            }
+        }
+        installed
     }
 
     /// Lists the packages whose release lines are known, whether or not those have ended.
@@ -127,8 +163,10 @@ impl Report {
             for package in self.packages_of(service) {
                 if let Some(cause) = &package.unchecked {
                     let group = groups.entry(cause).or_default();
-                    group.count += 1;
-                    group.names.insert(&package.name);
+                    group.count += package.components().count() as u64;
+                    group
+                        .names
+                        .extend(package.components().map(|(name, _)| name));
                 }
             }
         }

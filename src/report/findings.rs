@@ -29,7 +29,7 @@ impl<'a> FindingOrder<'a> {
 }
 
 impl Report {
-    /// Returns the rank of each step of the plan, by the key of its package.
+    /// Returns the rank of each step of the plan, by its key.
     pub fn step_ranks(&self) -> HashMap<&str, u64> {
         self.steps
             .iter()
@@ -84,13 +84,17 @@ impl Report {
             ..first.flaw.finding.clone()
         };
         if !first.is_suppressed() {
-            finding.step = step_ranks.get(first.package.key.as_str()).copied();
+            finding.step = step_ranks.get(&*first.package.step_key()).copied();
         }
         // Files and dependency paths differ between services, so only a single one's are given.
         if let [Exposure { service, used, .. }] = group {
             let path_of = |input: usize| service.inputs[input].path.clone();
             finding.file = Some(path_of(used.input));
             finding.direct = used.direct;
+            finding.layer.clone_from(&used.layer);
+            if !used.installed_at.is_empty() {
+                finding.installed_at = Some(used.installed_at.clone());
+            }
             if !used.also_in.is_empty() {
                 let paths = used.also_in.iter().map(|listing| path_of(listing.input));
                 finding.other_files = Some(paths.collect());

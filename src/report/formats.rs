@@ -91,9 +91,12 @@ pub fn advisory_url(finding: &Finding) -> String {
 
 /// Returns a sentence that says what to do about the finding.
 fn remedy(finding: &Finding) -> String {
-    match &finding.fixed_in {
-        Some(version) => format!("Upgrade to {version}."),
-        None => "No fixed version is known.".to_owned(),
+    match (&finding.fixed_in, &finding.fix_needs) {
+        (Some(version), Some(subscription)) => {
+            format!("Upgrade to {version}, which needs {subscription}.")
+        }
+        (Some(version), None) => format!("Upgrade to {version}."),
+        (None, _) => "No fixed version is known.".to_owned(),
     }
 }
 

@@ -1,13 +1,16 @@
 //! One version of a package, with what checking it found. A run stores these types as JSON, so a
 //! new field needs a default, and the stored name of a field never changes.
 
+use std::borrow::Cow;
+
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
+    inventory::Binary,
     matching::Rank,
     model::{
-        Ecosystem, Gap, Severity,
+        Ecosystem, Gap, Severity, System,
         generated::records::{EndOfLife, Finding},
     },
 };
@@ -21,6 +24,9 @@ pub struct Package {
     pub version: Option<String>,
     /// OSV's name for the ecosystem, the type of a purl that is not matched, or [`Self::PRODUCT`].
     pub ecosystem: Option<String>,
+    /// For a distribution's source package, the installed packages that are built from it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub binaries: Vec<Binary>,
     /// Why it was not checked. It may still have flaws, from advisories that were loaded singly.
     #[serde(rename = "gap")]
     pub unchecked: Option<Unchecked>,
@@ -80,9 +86,35 @@ impl Package {
     /// Stands in place of the ecosystem for a package that is matched by its CPE.
     pub const PRODUCT: &str = "cpe";
 
-    /// Returns its ecosystem, if that is one whose advisories can be matched.
+    /// Returns its registry, if that is one whose advisories can be matched.
     pub fn known_ecosystem(&self) -> Option<Ecosystem> {
-        Ecosystem::named(self.ecosystem.as_deref()?)
+        Ecosystem::named(self.ecosystem.as_deref()?).filter(|named| named.distribution().is_none())
+    }
+
+    /// Returns the system that it is a package of, or that it stands for.
+    pub fn system(&self) -> Option<System> {
+        Some(System::of_osv(self.ecosystem.as_deref()?)?.0)
+    }
+
+    /// Returns the key of its step in the plan. All the packages of one system share theirs.
+    pub fn step_key(&self) -> Cow<'_, str> {
+        match &self.ecosystem {
+            Some(system) if !self.binaries.is_empty() => Cow::Owned(format!("{system}:(system)")),
+            _ => Cow::Borrowed(&self.key),
+        }
+    }
+
+    /// Returns the name and the version of each component that it stands for.
+    pub fn components(&self) -> impl Iterator<Item = (&String, Option<&String>)> {
+        let binaries = self
+            .binaries
+            .iter()
+            .map(|binary| (&binary.name, Some(&binary.version)));
+        let itself = self
+            .binaries
+            .is_empty()
+            .then_some((&self.name, self.version.as_ref()));
+        binaries.chain(itself)
     }
 
     /// Whether it is matched by its CPE, and not by a purl.
@@ -102,8 +134,12 @@ impl Package {
     }
 
     /// Returns the lowest version that has none of the package's findings and no other. Notices do
-    /// not count, unless they are all that the package has.
+    /// not count, unless they are all that the package has. A distribution nearly always leaves some
+    /// flaw open, so for its package this is the version with all the fixes that there are.
     pub fn lowest_clean_version(&self) -> Option<&FixVersion> {
+        if !self.binaries.is_empty() {
+            return self.fixes.last();
+        }
         let is_clear = |fix: &&FixVersion| {
             let leaves_only_notices = self
                 .flaws

@@ -1,11 +1,13 @@
-//! The fix plan: one step for each package, riskiest first. docs/portfolio.md states the rules.
+//! The fix plan: one step for each package, and one for each system, riskiest first.
+//! docs/portfolio.md states the rules.
 
 mod options;
+mod system;
 #[cfg(test)]
 mod tests;
 mod upgrades;
 
-use std::{cmp::Reverse, collections::BTreeMap, iter};
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeMap, iter};
 
 use hashlink::LinkedHashSet;
 use itertools::Itertools;
@@ -28,7 +30,7 @@ use crate::{
 /// A step as a run stores it.
 #[derive(Serialize, Deserialize)]
 pub struct PlannedStep {
-    /// The key of the step's package.
+    /// The [`step_key`](super::Package::step_key) of the step's packages.
     pub key: String,
     /// The step's findings. The riskiest comes first.
     pub findings: Vec<FindingIdentity>,
@@ -115,11 +117,12 @@ fn needs_step(exposure: &Exposure) -> bool {
     exposure.counts() || (has_fix && !exposure.is_suppressed())
 }
 
-/// Returns, for each package that needs a step, its versions in use. The lowest comes first.
+/// Returns, for each package that needs a step, its versions in use, the lowest first. For a system,
+/// they are those of all its packages.
 fn versions_by_package(report: &Report) -> impl Iterator<Item = Vec<VersionInUse<'_>>> {
-    let mut packages: BTreeMap<&str, BTreeMap<usize, VersionInUse>> = BTreeMap::new();
+    let mut packages: BTreeMap<Cow<str>, BTreeMap<usize, VersionInUse>> = BTreeMap::new();
     for exposure in report.exposures().filter(needs_step) {
-        let versions = packages.entry(&exposure.package.key).or_default();
+        let versions = packages.entry(exposure.package.step_key()).or_default();
         let version = versions
             .entry(exposure.used.package)
             .or_insert_with(|| VersionInUse {
@@ -165,7 +168,7 @@ fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> 
         title_without_upgrade(&package.name, &exposures)
     };
 
-    let step = Step {
+    let mut step = Step {
         title,
         package: package.name.clone(),
         ecosystem: riskiest.finding.ecosystem.clone(),
@@ -188,6 +191,9 @@ fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> 
         open: true,
         ..Step::default()
     };
+    if let Some(system) = package.system() {
+        system::describe(&mut step, &system, &exposures, report);
+    }
     let can_stay_on_line = step.option_of_kind(OptionKind::StayOnLine).is_some();
     UnrankedStep {
         order: StepOrder {
@@ -195,7 +201,7 @@ fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> 
             risk_removed: Reverse(effect.risk),
         },
         planned: PlannedStep {
-            key: package.key.clone(),
+            key: package.step_key().into_owned(),
             findings,
             step,
             on_line: can_stay_on_line.then(|| on_line.effect(&package.name, total_risk)),

@@ -10,8 +10,9 @@ use hashlink::LinkedHashMap;
 
 use crate::{
     cli::values::plain_name,
+    feeds::registry::{InvalidReference, checked_reference},
     host::{config::expanded, progress::Progress::Terminal},
-    inventory::{self, Input, Outcome, Vex},
+    inventory::{self, ImagePlatform, Input, Outcome, Vex},
     model::{
         error::{Code, ToolError},
         generated::records::ProfileService,
@@ -32,9 +33,17 @@ pub struct AddFlags {
     #[arg(long, value_name = "FILE")]
     vex: Vec<String>,
 
-    /// A lock file, an SBOM or a folder. Repeat a service to give it several
+    /// An image that each run pulls from its registry
+    #[arg(long = "image", value_name = "SERVICE=REF", value_parser = parse_service_image)]
+    images: Vec<ServicePath>,
+
+    /// Which platform to read of these services' images, such as linux/arm64
+    #[arg(long, alias = "arch", value_name = "OS/ARCH")]
+    platform: Option<ImagePlatform>,
+
+    /// Anything that `scan` takes. Repeat a service to give it several
     #[arg(value_name = "SERVICE=PATH", value_parser = parse_service_path)]
-    #[arg(required_unless_present = "vex")]
+    #[arg(required_unless_present_any = ["vex", "images"])]
     services: Vec<ServicePath>,
 }
 
@@ -55,7 +64,7 @@ pub struct RemoveFlags {
     purge: bool,
 }
 
-/// One `SERVICE=PATH` argument.
+/// One `SERVICE=PATH` or `SERVICE=REF` argument.
 #[derive(Clone)]
 struct ServicePath {
     service: String,
@@ -70,6 +79,30 @@ enum ServicePathError {
     InvalidName,
     #[error("its path is not UTF-8")]
     PathNotUtf8,
+    #[error(transparent)]
+    Reference(#[from] InvalidReference),
+}
+
+fn checked_name(name: &str) -> Result<String, ServicePathError> {
+    let has_valid_length = (1..=MAX_SERVICE_CHARACTERS).contains(&name.chars().count());
+    if !has_valid_length || name.contains(char::is_control) {
+        return Err(ServicePathError::InvalidName);
+    }
+    Ok(name.to_owned())
+}
+
+/// Reads `SERVICE=REF`, or a bare reference, whose service is named after its repository.
+fn parse_service_image(typed: &str) -> Result<ServicePath, ServicePathError> {
+    let (given_name, reference) = typed.split_once('=').unzip();
+    let path = checked_reference(reference.unwrap_or(typed))?;
+    let last_part = path.rsplit('/').next().unwrap_or_default();
+    let name = given_name
+        .or(last_part.split([':', '@']).next())
+        .unwrap_or_default();
+    Ok(ServicePath {
+        service: checked_name(name.trim())?,
+        path,
+    })
 }
 
 /// Reads `SERVICE=PATH`, or a bare path, whose service is named after its folder.
@@ -87,14 +120,12 @@ fn parse_service_path(typed: &str) -> Result<ServicePath, ServicePathError> {
     let name = given_name
         .or_else(|| folder_name(&real_path))
         .unwrap_or_default();
-    let has_valid_length = (1..=MAX_SERVICE_CHARACTERS).contains(&name.chars().count());
-    if !has_valid_length || name.contains(char::is_control) {
-        return Err(ServicePathError::InvalidName);
-    }
-    let path = path.to_str().ok_or(ServicePathError::PathNotUtf8)?;
     Ok(ServicePath {
-        service: name.to_owned(),
-        path: path.to_owned(),
+        service: checked_name(name)?,
+        path: path
+            .to_str()
+            .ok_or(ServicePathError::PathNotUtf8)?
+            .to_owned(),
     })
 }
 
@@ -122,7 +153,7 @@ impl AddFlags {
     pub fn apply(&self, store: &PortfolioStore) -> Result<String, ToolError> {
         let services = self.services_by_lower_case_name();
         for service in services.values() {
-            warn_of_unreadable_files(service);
+            warn_of_unreadable_files(service, self.platform.as_ref());
         }
         let vex_files = stored_paths(&self.vex);
         for file in &vex_files {
@@ -150,22 +181,30 @@ impl AddFlags {
     /// last mention.
     fn services_by_lower_case_name(&self) -> LinkedHashMap<String, ProfileService> {
         let mut services = LinkedHashMap::new();
-        for ServicePath { service, path } in &self.services {
+        let paths = self.services.iter().map(|path| (path, false));
+        for (ServicePath { service, path }, is_image) in
+            paths.chain(self.images.iter().map(|image| (image, true)))
+        {
             let grouped = services
                 .entry(service.to_ascii_lowercase())
                 .or_insert_with(|| ProfileService {
                     name: service.clone(),
-                    paths: Vec::new(),
+                    platform: self.platform.as_ref().map(ImagePlatform::to_string),
+                    ..ProfileService::default()
                 });
-            grouped.paths.push(path.clone());
+            if is_image {
+                grouped.images.get_or_insert_default().push(path.clone());
+            } else {
+                grouped.paths.push(path.clone());
+            }
         }
         services
     }
 }
 
 /// Tells the user now about each file of a service that a run would fail on.
-fn warn_of_unreadable_files(service: &ProfileService) {
-    inventory::read_inventories(&service.paths, |Input { path, outcome }| {
+fn warn_of_unreadable_files(service: &ProfileService, platform: Option<&ImagePlatform>) {
+    inventory::read_inventories(&service.paths, platform, |Input { path, outcome }| {
         if let Outcome::Failed(error) = outcome {
             Terminal.fail(&format!(
                 "{} will fail in a run, as {} cannot be read: {error}.",
@@ -184,7 +223,10 @@ fn add_or_replace_services(
     for existing in &mut targets.services {
         // A replaced service keeps its spelling, by which runs are compared.
         if let Some(replacement) = services.remove(&existing.name.to_ascii_lowercase()) {
-            existing.paths = replacement.paths;
+            *existing = ProfileService {
+                name: std::mem::take(&mut existing.name),
+                ..replacement
+            };
         }
     }
     for (_, service) in services {

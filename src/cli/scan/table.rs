@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::{
-    cli::output::{score_cell, table, threat_notes},
+    cli::output::{distribution_notes, score_cell, table, threat_notes},
     model::{
         Verdict,
         generated::records::{Finding, InputFile},
@@ -36,6 +36,8 @@ pub fn lines(report: &Report, findings: &[Finding]) -> Vec<String> {
     }
     for planned in report.steps.iter().take(STEPS_SHOWN) {
         lines.push(format!("  {}. {}", planned.step.rank, planned.step.title));
+        let commands = planned.step.commands.iter().flatten();
+        lines.extend(commands.map(|command| format!("     {command}")));
         let upgrades = planned.step.upgrades.iter();
         let ends = upgrades.filter_map(|upgrade| upgrade.end_of_life.as_ref());
         lines.extend(
@@ -95,7 +97,11 @@ fn file_heading(input: &InputFile) -> String {
     let path = &input.path;
     if let Some(format) = &input.format {
         let components = counted(input.components, "component");
-        format!("{path} ({format}, {components})")
+        let mut facts = [format]
+            .into_iter()
+            .chain(&input.system)
+            .chain(&input.platform);
+        format!("{path} ({}, {components})", facts.join(", "))
     } else if input.error.is_some() {
         format!("{path}: FAILED, so nothing is known about it")
     } else {
@@ -132,6 +138,23 @@ fn notes(finding: &Finding) -> Vec<String> {
     ));
     if let Some(notice) = &finding.notice {
         notes.push(format!("{notice}."));
+    }
+    let rating = finding
+        .distribution_rating
+        .as_deref()
+        .filter(|_| finding.notice.is_none());
+    notes.extend(distribution_notes(rating, finding.fix_needs.as_deref()));
+    if finding.binaries.is_some() && finding.fixed_in.is_none() {
+        notes.push("No fix.".to_owned());
+    }
+    notes.extend(
+        finding
+            .layer
+            .iter()
+            .map(|layer| format!("Layer {}.", layer.number)),
+    );
+    if let (None, Some([first, ..])) = (&finding.binaries, finding.installed_at.as_deref()) {
+        notes.push(format!("In {first}"));
     }
     if finding.verdict != Verdict::Affected {
         notes.push(format!("Verdict {}.", finding.verdict));

@@ -22,7 +22,10 @@ pub(super) fn write(step: &Step, upgrades: &[&Upgrade], findings: &[Finding]) ->
     );
     let mut lines = vec![introduction, String::new()];
     for upgrade in upgrades.iter().take(MAX_LISTED) {
-        lines.push(upgrade_item(&step.package, upgrade));
+        lines.push(upgrade_item(
+            upgrade.package.as_ref().unwrap_or(&step.package),
+            upgrade,
+        ));
     }
     if !step.held_by.is_empty() {
         let holders = escape(&first_few(&step.held_by));

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{OutputFormat, RenderContext, printable_json};
 use crate::model::generated::records::{
-    ComponentLine, Coverage, Finding, InputFile, Step, Tally, UncheckedComponent,
+    ComponentLine, Coverage, Finding, InputFile, InstalledPackage, Step, Tally, UncheckedComponent,
 };
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
@@ -27,6 +27,7 @@ struct Document<'a> {
     suppressed: Vec<&'a Finding>,
     unchecked: Vec<UncheckedComponent>,
     release_lines: Vec<ComponentLine>,
+    installed: Vec<InstalledPackage>,
     plan: Vec<&'a Step>,
 }
 
@@ -52,6 +53,7 @@ fn write(context: &RenderContext) -> String {
             .flat_map(|service| report.unchecked_of(service))
             .collect(),
         release_lines: report.release_lines().collect(),
+        installed: report.installed_packages(),
         plan: report.steps.iter().map(|planned| &planned.step).collect(),
     })
 }

@@ -99,7 +99,11 @@ fn write(context: &RenderContext) -> String {
 
 fn log(context: &RenderContext) -> serde_json::Result<Log> {
     let occurrences = open_occurrences(context.findings);
-    let packages = occurrences.iter().map(Occurrence::package_in_file);
+    // An image or a program has no lines, and may have gigabytes.
+    let listed = occurrences
+        .iter()
+        .filter(|occurrence| occurrence.finding.installed_at.is_none());
+    let packages = listed.map(Occurrence::package_in_file);
     let lines = lines::find(packages, context.read_file);
 
     let mut rules = LinkedHashMap::new();

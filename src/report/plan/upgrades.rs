@@ -100,6 +100,8 @@ impl<'a> Choice<'a> {
         let exposures = &self.from.exposures;
         let services = exposures.iter().map(|exposure| &exposure.service.name);
         let mut upgrade = Upgrade {
+            package: (!self.from.package.binaries.is_empty())
+                .then(|| self.from.package.name.clone()),
             from: self.from.package.version.clone().unwrap_or_default(),
             service_count: services.unique().count() as u64,
             ..Upgrade::default()

@@ -89,8 +89,9 @@ pub async fn portfolio_advisory(
 }
 
 fn has_id(exposure: &Exposure, id: &str) -> bool {
-    let ids = &exposure.flaw.finding.ids;
-    ids.iter().any(|own_id| own_id.eq_ignore_ascii_case(id))
+    let finding = &exposure.flaw.finding;
+    let mut ids = finding.ids.iter().chain(&finding.advisories);
+    ids.any(|own_id| own_id.eq_ignore_ascii_case(id))
 }
 
 /// Concludes from the run's exposures to the advisory, of which there is at least one.
@@ -238,6 +239,13 @@ fn conclude_from_coverage(open_run: &OpenRun, advisories: &[Advisory]) -> Conclu
     }
     if report.packages.iter().any(Package::is_product) {
         return not_found(". Those with only a CPE are as of that run's data.");
+    }
+    if report
+        .packages
+        .iter()
+        .any(|package| package.system().is_some())
+    {
+        return not_found(". A distribution's packages are as of that run's data.");
     }
     let reason = format!("{none_has_it}, and nothing was left unchecked.");
     Conclusion::new(AdvisoryVerdict::NotAffected, reason)

@@ -9,6 +9,7 @@ use super::{RunSelector, answer_from_run, pager::UNTIL_FULL};
 use crate::{
     inventory::Component,
     matching::Version,
+    matching::distribution::sources::without_epoch,
     model::{
         Purl,
         error::ToolError,
@@ -92,12 +93,26 @@ fn has_name(package: &Package, name: &str) -> bool {
         Some(ecosystem) => ecosystem.key(name),
         None => name.to_lowercase(),
     };
-    own_name == normalised || last_part(own_name) == normalised
+    own_name == normalised
+        || last_part(own_name) == normalised
+        || package
+            .binaries
+            .iter()
+            .any(|binary| binary.name.eq_ignore_ascii_case(name))
 }
 
 /// Whether the package is of the purl's type, and of its version if it has one. A package that is
 /// matched by its CPE fits any type.
 fn fits_purl(package: &Package, purl: &Purl) -> bool {
+    if let Some(system) = package.system() {
+        let binaries = package.binaries.iter().map(|binary| &binary.version);
+        let mut versions = binaries
+            .chain(&package.version)
+            .map(|version| without_epoch(version));
+        let wanted = purl.version.as_deref().map(without_epoch);
+        return system.ecosystem().purl_type() == purl.kind.name()
+            && wanted.is_none_or(|wanted| versions.any(|version| version == wanted));
+    }
     let has_type = package.ecosystem.as_deref() == Some(purl.kind.name()) || package.is_product();
     // A component spells the version as a scan does.
     let component = Component::new(&purl.name, purl.version.as_deref(), Some(purl.kind.clone()));
@@ -146,7 +161,7 @@ fn describe_version(
     let step = if finding_ids.is_empty() {
         None
     } else {
-        step_ranks.get(package.key.as_str()).copied()
+        step_ranks.get(&*package.step_key()).copied()
     };
     PackageVersion {
         package: package.name.clone(),

@@ -1,6 +1,6 @@
 //! The tools that read the plan, and record what becomes of its steps.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use url::Url;
 
@@ -166,7 +166,7 @@ pub async fn get_step(call: &mut Call<'_>, args: GetStepArgs) -> Result<Answer, 
         let planned = open_run.planned_step(args.rank)?;
         let exposures = report
             .exposures()
-            .filter(|exposure| exposure.package.key == planned.key);
+            .filter(|exposure| exposure.package.step_key() == planned.key);
         Ok(StepDetail {
             step: open_run.marked_step(planned)?,
             findings: report.findings(exposures),
@@ -220,16 +220,16 @@ pub async fn get_sketch(call: &mut Call<'_>, args: GetSketchArgs) -> Result<Answ
     .await
 }
 
-/// Returns the exposures that no VEX statement suppresses, by the key of their package.
+/// Returns the exposures that no VEX statement suppresses, by the key of their step.
 fn unsuppressed_by_package<'a>(
     report: &'a Report,
     only_service: Option<&Service>,
-) -> HashMap<&'a str, Vec<Exposure<'a>>> {
-    let mut by_package: HashMap<&str, Vec<Exposure>> = HashMap::new();
+) -> HashMap<Cow<'a, str>, Vec<Exposure<'a>>> {
+    let mut by_package: HashMap<Cow<str>, Vec<Exposure>> = HashMap::new();
     for exposure in report.exposures() {
         let is_wanted = only_service.is_none_or(|service| service.name == exposure.service.name);
         if is_wanted && !exposure.is_suppressed() {
-            let key = &exposure.package.key;
+            let key = exposure.package.step_key();
             by_package.entry(key).or_default().push(exposure);
         }
     }
