@@ -117,9 +117,12 @@ async fn advisories_of_cve(call: &mut Call<'_>, id: &CveId) -> Result<Vec<String
         of_packages.unique().take(MAX_LINKED_ADVISORIES).collect()
     };
     let mut records = Vec::new();
-    for found in look_up(call, &linked).await {
-        if let AdvisoryLookup::Found(found) = found {
-            records.extend(found);
+    let mut unchecked = Vec::new();
+    for (linked_id, lookup) in linked.iter().zip(look_up(call, &linked).await) {
+        match lookup {
+            AdvisoryLookup::Found(found) => records.extend(found),
+            AdvisoryLookup::Unchecked(reason) => unchecked.push((linked_id, reason)),
+            AdvisoryLookup::Missing => {}
         }
     }
     records.retain(|json| {
@@ -131,6 +134,12 @@ async fn advisories_of_cve(call: &mut Call<'_>, id: &CveId) -> Result<Vec<String
             "No advisory that is at hand has this id, so aliases and packages may be missing. \
              `nvd-mcp sync --osv ECOSYSTEM` loads more of them.",
         );
+        return Ok(records);
+    }
+    for (linked_id, reason) in unchecked {
+        call.warn(format!(
+            "The CVE also links to {linked_id}, whose packages may be missing: {reason}."
+        ));
     }
     Ok(records)
 }
