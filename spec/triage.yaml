@@ -29,7 +29,7 @@ tools:
       version: {type: Text, max: 64, description: "Such as 1.18.0. Without it, ranges cannot be decided."}
       vendor: {type: Keyword, description: If several vendors have a product of that name.}
       ecosystem: {type: Keyword, description: "For a package: npm, PyPI, Maven and so on."}
-      platform: {type: Keyword, description: "What it runs on, such as ubuntu, jdk 17. Settles conditional verdicts."}
+      platform: {type: Keyword, description: "What it runs on, such as ubuntu 22.04, jdk 17. Settles conditional verdicts and backports."}
       cveId: {type: CveId, description: Judge only this CVE.}
       withSetAside: {type: Boolean, description: Also list what data.setAside counts.}
       kevOnly: {type: Boolean, description: List only known exploited CVEs.}
@@ -100,8 +100,9 @@ tools:
       topShown: 3
       exploitedShown: 10
     params:
-      text: {type: Document, max: 900000, description: "As pasted: prose, a list, a table, a lock file, an SBOM, or output of pip, npm ls, mvn or nmap."}
+      text: {type: Document, max: 900000, description: "As pasted: prose, a list, a table, a lock file, an SBOM, or output of pip, npm ls, mvn, nmap, dpkg -l, rpm -qa or apk list."}
       items: {list: StackItem, max: 1000, description: Instead of text.}
+      platform: {type: Keyword, description: "What it all runs on, such as debian 12."}
     rules:
       - {exactlyOne: [text, items]}
     examples:
@@ -202,8 +203,10 @@ records:
       reason: {type: string, optional: true, description: Why it is unknown.}
       matches: {list: Evidence, description: "NVD's word and the assigner's, where they name the product."}
       fixedIn: {type: string, nullable: true}
+      fixNeeds: {type: string, optional: true, description: "The subscription that has the fix, such as Ubuntu Pro."}
       priority: {type: Priority}
       severity: {type: Severity}
+      distributionRating: {type: string, optional: true, description: The distribution's own word for it.}
       score: {type: number, nullable: true}
       isKnownExploited: {type: boolean}
       knownRansomwareUse: &ransomware {type: boolean, optional: true, description: Whether CISA knows of ransomware that uses it. Only for KEV entries.}

@@ -37,6 +37,7 @@ const PAGE_SIZE: u64 = 1000;
 const AFTER_HELP: &str = "Examples:
   nvd-mcp check nginx 1.18.0
   nvd-mcp check pkg:npm/lodash@4.17.20 --fail-on high
+  nvd-mcp check openssh 1:8.9p1-3ubuntu0.6 --platform \"ubuntu 22.04\"
   nvd-mcp check --file stack.txt
   pip freeze | nvd-mcp check --file - --fail-on kev";
 
@@ -61,7 +62,7 @@ pub struct CheckCommand {
     #[arg(long, value_name = "NAME")]
     ecosystem: Option<String>,
 
-    /// What it runs on, such as "ubuntu, jdk 17"
+    /// What it runs on, such as "ubuntu 22.04, jdk 17"
     #[arg(long, value_name = "A,B")]
     platform: Option<String>,
 
@@ -94,9 +95,9 @@ pub struct CheckCommand {
     #[arg(long, value_name = "A,B", conflicts_with = "fail_on")]
     verdicts: Option<String>,
 
-    /// Check all that this file names, or - for stdin: a list, a table, a lock file, or the output of pip, npm ls, mvn or nmap
+    /// Check all that this file names, or - for stdin: a list, a table, a lock file, or the output of pip, npm ls, mvn, nmap, dpkg -l, rpm -qa or apk list -I
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["product", "vendor", "ecosystem", "platform", "cve_id", "with_set_aside"])]
+    #[arg(conflicts_with_all = ["product", "vendor", "ecosystem", "cve_id", "with_set_aside"])]
     #[arg(conflicts_with_all = ["kev_only", "min_priority", "since", "verdicts"])]
     file: Option<PathBuf>,
 
@@ -116,7 +117,14 @@ impl CheckCommand {
             .clone()
             .or_else(|| (self.product == stack::STDIN).then(|| stack::STDIN.into()));
         if let Some(file) = file {
-            return stack::run(service, &file, self.json, &self.gate.policy()).await;
+            return stack::run(
+                service,
+                &file,
+                self.platform.as_deref(),
+                self.json,
+                &self.gate.policy(),
+            )
+            .await;
         }
         let tool = offered_tool(service, TOOL)?;
         if self.json {

@@ -9,6 +9,7 @@ mod lines;
 mod listings;
 mod nmap;
 mod prose;
+mod system_listings;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -16,9 +17,9 @@ mod words;
 
 use itertools::Itertools;
 
-use super::{Component, Inventory};
+use super::{Component, Inventory, Item};
 use crate::{
-    model::{Gap, Purl, PurlKind},
+    model::{Gap, Purl, PurlKind, System, UnknownSystem},
     text::words::excerpt,
 };
 
@@ -94,6 +95,26 @@ impl Pasted {
         }
     }
 
+    /// Notes what everything runs on that does not say so itself.
+    pub fn set_platform(&mut self, platform: &str) {
+        for product in &mut self.products {
+            product.platform.get_or_insert_with(|| platform.to_owned());
+        }
+        let system = System::of_typed(platform);
+        let inventories = self.documents.iter_mut().chain([&mut self.packages]);
+        let components = inventories
+            .flat_map(|inventory| &mut inventory.items)
+            .filter_map(Item::as_component_mut);
+        for package in components.filter_map(|component| component.system_package.as_mut()) {
+            if matches!(
+                package.system,
+                Err(UnknownSystem::NotStated | UnknownSystem::NoRelease(_))
+            ) {
+                package.set_system(&system);
+            }
+        }
+    }
+
     /// Takes out everything that is checked as a scan checks it.
     pub fn take_inventories(&mut self) -> Vec<Inventory> {
         let mut inventories = std::mem::take(&mut self.documents);
@@ -109,6 +130,7 @@ impl Pasted {
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.@/:~+".contains(c);
         if !component.name.chars().all(is_in_name) {
             component.kind = None;
+            component.system_package = None;
         }
         self.packages.push(component);
     }

@@ -1,8 +1,9 @@
 //! `nvd_check_product`: tells whether a version of a product is affected.
 //!
-//! This file chooses the data to ask: OSV's advisories for a package, NVD's CVEs for a product, and
-//! both for a name that could be either.
+//! This file chooses the data to ask: OSV's advisories for a language's or a distribution's package,
+//! NVD's CVEs for a product, and both for a name that could be either.
 
+mod distribution;
 mod filters;
 mod live;
 mod namesakes;
@@ -15,7 +16,7 @@ mod typed;
 
 use nvd_mcp_arguments::quoted;
 pub(super) use outcome::{Item, Outcome};
-pub(super) use package::outcome_of_package;
+pub(super) use package::{notes_on_distribution, outcome_of_package};
 use package_name::{PackageName, TypedPackage};
 use serde_json::json;
 use strum::VariantArray;
@@ -93,6 +94,18 @@ fn warn_of_ended_lines(call: &mut Call, summary: &ProductCheck) {
 
 async fn check_name(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<Outcome, ToolError> {
     let typed = TypedPackage::read(args)?;
+    if let Some(ecosystem) = typed
+        .ecosystem
+        .filter(|named| named.distribution().is_some())
+    {
+        return package::check_component(call, distribution::in_ecosystem(ecosystem, args)?, args)
+            .await;
+    }
+    if let Some(component) = distribution::of_packaged_version(args)
+        && let Some(outcome) = package::check_if_distribution_knows(call, component, args).await?
+    {
+        return Ok(outcome);
+    }
     let is_product = args.ecosystem.is_none()
         && (args.vendor.is_some() || typed.name.contains(' ') || typed.name.starts_with("cpe:"));
     match typed.ecosystem {
@@ -139,12 +152,9 @@ async fn check_purl(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<O
             };
             check_product(call, &args).await
         }
-        PurlKind::Distribution(_) => Err(invalid_argument(
-            "product",
-            "product is a distribution's package, whose backported fixes neither NVD nor these \
-             advisories know. Ask its security tracker, or send the upstream product's name and \
-             version.",
-        )),
+        PurlKind::Distribution(_) => {
+            package::check_component(call, distribution::of_purl(&purl, args)?, args).await
+        }
         PurlKind::Other(purl_type) => {
             let message = format!(
                 "Purls of the type {} are not matched. Send the product's name.",

@@ -59,13 +59,13 @@ pub async fn nvd_check_stack(
 ) -> Result<Answer, ToolError> {
     let items = args.items.iter().flatten();
     let items = items.map(|item| json!([item.product, item.version, item.platform]));
-    let question = json!([args.text, Vec::from_iter(items)]).to_string();
+    let question = json!([args.text, Vec::from_iter(items), args.platform]).to_string();
     let mut pager = Pager::new(call, &question, args.paging()).await?;
     let pasted = match args.text {
         Some(text) => read_text(text).await?,
         None => read_items(args.items.unwrap_or_default()),
     };
-    let stack = check(call, pasted).await?;
+    let stack = check(call, pasted, args.platform.as_deref()).await?;
 
     let mut parts = split_into_pages(&stack.unchecked, args.page_size).into_iter();
     let part = parts
@@ -88,6 +88,7 @@ impl Service {
         &self,
         tool: &'static Tool,
         text: &str,
+        platform: Option<&str>,
     ) -> Result<(Stack, Meta), ToolError> {
         let caller = Caller {
             is_at_terminal: true,
@@ -95,7 +96,7 @@ impl Service {
         };
         let mut call = Call::begin(self, tool, caller, TIME_LIMIT_AT_TERMINAL);
         let pasted = read_text(tidy_document(text)).await?;
-        let stack = check(&mut call, pasted).await?;
+        let stack = check(&mut call, pasted, platform).await?;
         Ok((stack, call.trace.complete_meta(Meta::default())))
     }
 }
@@ -120,7 +121,14 @@ fn read_items(items: Vec<StackItemArgs>) -> Pasted {
     pasted
 }
 
-async fn check(call: &mut Call<'_>, mut pasted: Pasted) -> Result<Stack, ToolError> {
+async fn check(
+    call: &mut Call<'_>,
+    mut pasted: Pasted,
+    platform: Option<&str>,
+) -> Result<Stack, ToolError> {
+    if let Some(platform) = platform {
+        pasted.set_platform(platform);
+    }
     let inventories = pasted.take_inventories();
     let named = products::without_repeats(pasted.products);
     let limit = NvdCheckStackArgs::MOST_PRODUCTS;

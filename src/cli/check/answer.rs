@@ -53,6 +53,8 @@ pub struct CheckItem {
     pub reason: Option<String>,
     pub matches: Vec<CheckEvidence>,
     pub fixed_in: Option<String>,
+    pub fix_needs: Option<String>,
+    pub distribution_rating: Option<String>,
     pub priority: Priority,
     pub severity: Severity,
     pub score: Option<f64>,

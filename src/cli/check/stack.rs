@@ -52,7 +52,13 @@ struct UnreadableFile {
 }
 
 /// Fails if the policy does, and also if nothing at all could be checked.
-pub async fn run(service: &Service, file: &Path, as_json: bool, policy: &Policy) -> CommandResult {
+pub async fn run(
+    service: &Service,
+    file: &Path,
+    platform: Option<&str>,
+    as_json: bool,
+    policy: &Policy,
+) -> CommandResult {
     let tool = offered_tool(service, TOOL)?;
     let text = match file.to_str() {
         Some(STDIN) => read_stream(io::stdin().lock()),
@@ -62,7 +68,9 @@ pub async fn run(service: &Service, file: &Path, as_json: bool, policy: &Policy)
         file: file.display().to_string(),
         cause: cause.to_string(),
     })?;
-    let outcome = service.check_stack_from_terminal(tool, &text).await;
+    let outcome = service
+        .check_stack_from_terminal(tool, &text, platform)
+        .await;
     let (stack, meta) = outcome.map_err(CommandError::of_tool)?;
 
     let mut exit_code = if as_json {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::answer::{CheckAnswer, CheckItem};
 use crate::{
-    cli::output::{score_cell, table, threat_notes},
+    cli::output::{distribution_notes, score_cell, table, threat_notes},
     model::Verdict,
     tools::LARGE_ANSWER_ADVICE,
 };
@@ -91,6 +91,10 @@ fn notes(item: &CheckItem) -> Vec<String> {
     notes.extend(threat_notes(
         item.known_ransomware_use,
         item.exploits.as_deref(),
+    ));
+    notes.extend(distribution_notes(
+        item.distribution_rating.as_deref(),
+        item.fix_needs.as_deref(),
     ));
     if let Some(platform) = &item.platform {
         notes.push(format!("Needs {platform}."));

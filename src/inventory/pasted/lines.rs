@@ -1,15 +1,36 @@
 //! Goes through pasted lines, and gives each to the reader of its form.
 
-use super::{NumberedLine, Pasted, listings, nmap, prose, table::Table};
+use super::{
+    NumberedLine, Pasted, listings, nmap, prose,
+    system_listings::{self, ListingLine},
+    table::Table,
+};
 use crate::model::Gap;
 
 /// The commands whose output is read, or that show a file.
-const COMMANDS: [&str; 14] = [
-    "pip", "pip3", "python", "python3", "uv", "npm", "pnpm", "yarn", "mvn", "./mvnw", "nmap",
-    "sudo", "cat", "type",
+const COMMANDS: [&str; 19] = [
+    "pip",
+    "pip3",
+    "python",
+    "python3",
+    "uv",
+    "npm",
+    "pnpm",
+    "yarn",
+    "mvn",
+    "./mvnw",
+    "nmap",
+    "sudo",
+    "cat",
+    "type",
+    "dpkg",
+    "dpkg-query",
+    "apt",
+    "rpm",
+    "apk",
 ];
 /// With one of these after it, a command is no product's name, even without a prompt before it.
-const ARGUMENT_STARTS: [&str; 5] = ["freeze", "list", "ls", "dependency:", "-"];
+const ARGUMENT_STARTS: [&str; 6] = ["freeze", "info", "list", "ls", "dependency:", "-"];
 
 /// What the lines before tell about the next one.
 enum Context {
@@ -31,7 +52,11 @@ pub fn read(lines: &[NumberedLine], pasted: &mut Pasted) {
         }
         let entries_before = pasted.entry_count();
         let next_line = lines.get(position + 1).map_or("", |(_, line)| line);
-        if is_prompt(line) {
+        if let Some(listed) = system_listings::read(line) {
+            if let ListingLine::Package(package) = listed {
+                pasted.add_package(*package);
+            }
+        } else if is_prompt(line) {
             let lists_python = line.contains("pip") && line.contains(" list");
             context = if lists_python {
                 Context::PipList

@@ -142,6 +142,8 @@ fn describe(cve: &JudgedCve, question: &ProductQuery) -> ProductFinding {
         reason: finding.reason,
         matches: finding.evidence,
         fixed_in: finding.fixed_in,
+        fix_needs: None,
+        distribution_rating: None,
         priority: cve.risk.priority(),
         severity: severity_of(&cve.risk),
         score: cve.risk.score,

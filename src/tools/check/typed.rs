@@ -36,7 +36,9 @@ impl TypedProduct {
             platform: args.platform.clone().unwrap_or_default(),
             ..Self::default()
         };
-        typed.read_product(&args.product, args.vendor.as_deref())?;
+        // An SSH server greets with the protocol's version before its own.
+        let product = args.product.trim_start_matches("SSH-2.0-");
+        typed.read_product(product, args.vendor.as_deref())?;
         Ok(typed)
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::{Row, Stack};
 use crate::{
     host::progress::Progress,
@@ -9,7 +11,12 @@ use crate::{
     model::{Ecosystem, Gap, error::ToolError},
     report::Package,
     scan::Scanner,
-    tools::{Call, check::outcome_of_package, downloads::nothing_was_checked},
+    text::words::first_few,
+    tools::{
+        Call,
+        check::{notes_on_distribution, outcome_of_package},
+        downloads::nothing_was_checked,
+    },
 };
 
 /// Adds what the inventories list to the stack, after downloading the advisories that are due.
@@ -44,7 +51,9 @@ pub async fn check(
     call.trace.warnings.extend_from_slice(&report.warnings);
     stack.kev_as_of = report.kev_as_of;
     let is_unheard_of = |package: &&Package| {
-        package.advisory_count == 0 && package.unchecked.is_none() && !package.is_product()
+        package.advisory_count == 0
+            && package.unchecked.is_none()
+            && package.known_ecosystem().is_some()
     };
     let unheard_of = report.packages.iter().filter(is_unheard_of).count();
     if unheard_of > 0 {
@@ -67,21 +76,38 @@ fn ecosystems_of(inventories: &[Inventory]) -> BTreeSet<Ecosystem> {
     let components = inventories
         .iter()
         .flat_map(|each| each.components().chain(&each.subjects));
-    components.filter_map(Component::ecosystem).collect()
+    components
+        .filter_map(Component::advisory_ecosystem)
+        .collect()
 }
 
 /// A package that was not checked gets a row only if something is known about it all the same.
 fn add_package(package: &Package, stack: &mut Stack) {
     let mut outcome = outcome_of_package(package);
     outcome.summary.kev_as_of = stack.kev_as_of.map(|as_of| as_of.to_string());
-    let row = Row::new(package.name.clone(), outcome, Vec::new());
+    let mut notes = notes_on_distribution(package);
+    let binaries: Vec<String> = package
+        .binaries
+        .iter()
+        .map(|binary| binary.name.clone())
+        .collect();
+    if binaries.iter().any(|name| *name != package.name) {
+        notes.push(format!("Installed as {}.", first_few(&binaries)));
+    }
+    let row = Row::new(package.name.clone(), outcome, notes);
     if let Some(gap) = package
         .unchecked
         .as_ref()
         .filter(|gap| gap.reason != Gap::EndOfLife)
     {
-        let detail = format!("It was not checked: {}.", gap.detail);
-        stack.add_unchecked(None, &row.label(), gap.reason, &detail);
+        let mut detail = format!("It was not checked: {}.", gap.detail);
+        if gap.reason == Gap::DistributionPackage {
+            detail += " Give the system's name as platform, such as debian 12.";
+        }
+        for (name, version) in package.components() {
+            let text = [name].into_iter().chain(version).join(" ");
+            stack.add_unchecked(None, &text, gap.reason, &detail);
+        }
         if package.flaws.is_empty() && !row.has_ended() {
             return;
         }

@@ -154,14 +154,17 @@ fn explain(gap: Gap) -> Option<&'static str> {
         Gap::EndOfLife => return None,
         Gap::NoVersion => "It has no version, so no range can be decided. Send its version.",
         Gap::DistributionPackage => {
-            "It is a distribution's build, which may have fixes that its row does not know of. Ask \
-             the distribution's security tracker."
+            "It is a distribution's build, which may have fixes that its row does not know of. Give \
+             its release as platform, or ask the distribution's security tracker."
         }
         Gap::UnknownProduct => {
             "No product has this name, and its row has only CVEs that may be about it. Try another \
              spelling with nvd_check_product."
         }
-        Gap::NoEcosystemData | Gap::NoIdentifier | Gap::OtherSource | Gap::UnsupportedFile => {
+        Gap::OtherSource => {
+            "It is not one of the distribution's ordinary builds, so its row may lack CVEs."
+        }
+        Gap::NoEcosystemData | Gap::NoIdentifier | Gap::UnsupportedFile => {
             "Only a part of the data was at hand, so its row may lack CVEs. Run `nvd-mcp sync`."
         }
     })
