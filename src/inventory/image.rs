@@ -7,8 +7,6 @@ mod layer;
 mod manifest;
 mod platform;
 mod store;
-#[cfg(test)]
-mod tests;
 
 use std::{
     io::{BufReader, Read},

@@ -12,7 +12,7 @@ mod program;
 mod python;
 mod runtime;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
 use std::io::{BufRead, Read};
 

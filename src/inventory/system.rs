@@ -11,7 +11,7 @@ mod record;
 mod root;
 mod rpm;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
 pub use ownership::FileKey;
 pub use record::{Record, is_package_database, is_wanted_by_name};

@@ -16,7 +16,10 @@ use oci_client::{
     manifest,
     secrets::RegistryAuth,
 };
-use reqwest::header::{HeaderValue, WWW_AUTHENTICATE};
+use reqwest::{
+    StatusCode,
+    header::{HeaderValue, WWW_AUTHENTICATE},
+};
 use url::{Host, Url};
 
 use crate::{
@@ -144,7 +147,7 @@ fn token_services(challenge: &str) -> Vec<String> {
 }
 
 impl RegistryClient {
-    /// Logs in. A registry on this machine is asked over HTTP, and any other only over HTTPS.
+    /// Logs in. A registry on this machine may be asked over HTTP, and any other only over HTTPS.
     pub fn connect(
         config: &Config,
         bridge: &RuntimeBridge,
@@ -164,9 +167,10 @@ impl RegistryClient {
             let reply = sent.map_err(|_| RegistryError::Interrupted)?;
             reply.map_err(|error| RegistryError::Unreachable(outbound::root_cause(error)))
         };
-        let greeting = match greet("https") {
-            Err(RegistryError::Unreachable(_)) if secure.is_loopback => greet("http")?,
-            outcome => outcome?,
+        // A server that wants TLS answers a plain request with 400, or not at all.
+        let greeting = match secure.is_loopback.then(|| greet("http")) {
+            Some(Ok(reply)) if reply.status() != StatusCode::BAD_REQUEST => reply,
+            _ => greet("https")?,
         };
 
         let challenges = greeting.headers().get_all(WWW_AUTHENTICATE).iter();

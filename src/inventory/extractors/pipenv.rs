@@ -224,7 +224,7 @@ mod tests {
         "#;
         tree.insert("api/Pipfile", pipfile);
         let mut unknown = Vec::new();
-        read_tree(&tree, &[Path::new("api")], |input| {
+        read_tree(&tree, &[Path::new("api")], None, |input| {
             if let Outcome::Unread(items) = input.outcome {
                 unknown.extend(items.iter().map(describe));
             }
