@@ -2,6 +2,7 @@
 
 mod advisories;
 mod counts;
+mod distributions;
 mod exploits;
 mod filters;
 mod mistyped;

@@ -150,7 +150,7 @@ fn sync_keeps_the_archives_that_were_asked_for_and_those_that_profiles_need() {
     nvd.publish(&cves(1), hours_ago(1));
     nvd.publish_chunked("cpe", "cpe", &[cpe(1, false)]);
     assert_mentions(
-        setup.run_to(2, &["sync", "--osv", "Debian"]),
+        setup.run_to(2, &["sync", "--osv", "Gentoo"]),
         "is not one of",
     );
     setup.run_to(0, &["sync", "--osv", "golang"]);

@@ -48,29 +48,17 @@ fn a_file_or_folder_of_dependencies_that_is_not_read_is_named() {
         ("target/old/pom.xml", "<project/>", None),
         (".tools/package.json", MANIFEST, None),
         ("image.spdx.yaml", "spdxVersion: SPDX-2.3\n", None),
-        (
-            "layer/site-packages/leaf-1.0.dist-info/METADATA",
-            "",
-            Some("layer/site-packages"),
-        ),
-        (
-            "lambda/leaf-1.0.dist-info/METADATA",
-            "",
-            Some("lambda/leaf-1.0.dist-info"),
-        ),
+        ("layer/site-packages/leaf-1.0.dist-info/METADATA", "", None),
+        ("lambda/leaf-1.0.dist-info/METADATA", "", None),
         (
             "tool.py",
             "# /// script\n# dependencies = [\"leaf\"]\n# ///\n",
             None,
         ),
+        ("bundle/node_modules/leaf/package.json", "{}", None),
         (
-            "bundle/node_modules/leaf/package.json",
-            "{}",
-            Some("bundle/node_modules"),
-        ),
-        (
-            "web/node_modules/@us/extra/package.json",
-            "{}",
+            "web/node_modules/@us/extra/index.js",
+            "",
             Some("web/node_modules"),
         ),
     ] {
