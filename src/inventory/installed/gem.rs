@@ -2,10 +2,11 @@
 
 use std::io::BufRead;
 
-use super::{InstalledFile, Reader, read_text, value_of};
+use super::{InstalledFile, Reader, read_bytes, value_of};
 use crate::{
     inventory::{Component, Item, error::ReadError},
     model::Ecosystem,
+    text::encoding::decoded,
 };
 
 pub(super) const READER: Reader = Reader { wants, read };
@@ -17,7 +18,9 @@ fn wants(file: &InstalledFile) -> bool {
 }
 
 fn read(_: &InstalledFile, content: &mut dyn BufRead) -> Result<Vec<Item>, ReadError> {
-    let text = read_text(content)?;
+    // RubyGems puts NUL between the paths in a stub, which `read_text` takes for a sign of a binary file.
+    let bytes = read_bytes(content)?;
+    let text = String::from_utf8_lossy(&decoded(&bytes)).into_owned();
     let assigned = |field: &str| value_of(&text, field, '=')?.split(['"', '\'']).nth(1);
     let mut stub = value_of(&text, "# stub", ':')
         .unwrap_or_default()

@@ -65,7 +65,7 @@ fn a_gem_is_named_by_its_stub_or_else_by_its_fields() {
     let path = "specifications/default/a.gemspec";
     check(
         path,
-        "# stub: anvil 1.2.0 x86_64-linux lib\n",
+        "# stub: anvil 1.2.0 x86_64-linux lib\0ext\n# stub: a/extconf.rb\0b/extconf.rb\n",
         &["anvil 1.2.0"],
     );
     check(
