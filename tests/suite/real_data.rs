@@ -11,6 +11,7 @@ mod load;
 mod mirror;
 mod queries;
 mod stacks;
+mod systems;
 mod triage;
 
 use std::{
