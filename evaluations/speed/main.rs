@@ -7,6 +7,7 @@ mod client;
 mod data;
 mod growth;
 mod http;
+mod images;
 mod measuring;
 mod mirror;
 mod scan;
@@ -18,6 +19,7 @@ mod suite {
     pub mod support;
 }
 mod table;
+mod ubuntu;
 mod updates;
 
 use std::env;
@@ -30,7 +32,7 @@ struct Part {
     measure: fn(),
 }
 
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 9] = [
     Part {
         name: "stdio",
         title: "Start-up and lookups",
@@ -55,6 +57,16 @@ const PARTS: [Part; 7] = [
         name: "updates",
         title: "An npm archive of the real size",
         measure: updates::measure,
+    },
+    Part {
+        name: "ubuntu",
+        title: "An Ubuntu archive of the real size",
+        measure: ubuntu::measure,
+    },
+    Part {
+        name: "images",
+        title: "Container images",
+        measure: images::measure,
     },
     Part {
         name: "growth",

@@ -2,8 +2,11 @@
 
 use std::{
     fs,
-    process::{Child, Command},
-    time::Instant,
+    io::Read,
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
 };
 
 /// Runs `round` so many times, and returns the median of each figure that it gives.
@@ -32,6 +35,42 @@ pub fn run_millis(command: &mut Command, expected: &str) -> f64 {
         String::from_utf8_lossy(&output.stderr)
     );
     millis
+}
+
+/// Does what [`run_millis`] does, and also returns the most megabytes that the process has had.
+pub fn run_millis_and_peak(command: &mut Command, expected: &str) -> [f64; 2] {
+    let start = Instant::now();
+    let mut process = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut stdout = process.stdout.take().unwrap();
+    let reader = thread::spawn(move || {
+        let mut printed = String::new();
+        stdout.read_to_string(&mut printed).map(|_| printed)
+    });
+    let mut peak = 0.0;
+    while process.try_wait().unwrap().is_none() {
+        peak = peak_megabytes(&process).unwrap_or(peak);
+        thread::sleep(Duration::from_millis(1));
+    }
+    let millis = start.elapsed().as_secs_f64() * 1e3;
+    assert!(
+        reader.join().unwrap().unwrap().contains(expected),
+        "{command:?}"
+    );
+    [millis, peak]
+}
+
+pub fn folder_megabytes(folder: &Path) -> f64 {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let sizes = files.filter_map(|file| fs::metadata(file.path()).ok());
+    megabytes(sizes.map(|metadata| metadata.len()).sum())
+}
+
+pub fn megabytes(bytes: u64) -> f64 {
+    bytes as f64 / 1e6
 }
 
 /// Returns the CPU time of all the child processes that have ended so far.

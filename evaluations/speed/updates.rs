@@ -1,13 +1,13 @@
 //! Measures what OSV's npm advisories cost: the first scan, a day's update, and a team server's copy.
 
-mod npm;
+pub mod npm;
 
-use std::{fs, path::Path, thread, time::Duration};
+use std::{thread, time::Duration};
 
 use serde_json::Value;
 
 use crate::{
-    measuring::{children_cpu_seconds, medians, run_millis},
+    measuring::{children_cpu_seconds, folder_megabytes, medians, megabytes, run_millis},
     scan::{nvd_mcp, osv_scanner},
     suite::support::*,
     table::row,
@@ -205,14 +205,4 @@ fn scan_millis(setup: &Setup, expected: &str) -> f64 {
         &mut nvd_mcp(setup, &["scan", "--format=json", LOCK_FILE]),
         expected,
     )
-}
-
-fn folder_megabytes(folder: &Path) -> f64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
-    let sizes = files.filter_map(|file| fs::metadata(file.path()).ok());
-    megabytes(sizes.map(|metadata| metadata.len()).sum())
-}
-
-fn megabytes(bytes: u64) -> f64 {
-    bytes as f64 / 1e6
 }

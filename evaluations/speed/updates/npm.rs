@@ -80,7 +80,7 @@ fn github_id(random: &mut Rng) -> String {
 }
 
 /// Returns words of random letters, which pack worse than real ones.
-fn words(random: &mut Rng, count: usize) -> String {
+pub fn words(random: &mut Rng, count: usize) -> String {
     let word = |_| String::from_iter((0..random.usize(3..9)).map(|_| random.lowercase()));
     Vec::from_iter((0..count).map(word)).join(" ")
 }
