@@ -26,6 +26,7 @@ pub(super) const ALPINE: Distribution = Distribution {
         ("3.19", "2025-11-01"),
         ("3.18", "2025-05-09"),
     ],
+    lists_unfixed_flaws: false,
     subscription: "",
     vendors: &[],
     upgrade_command: "apk upgrade --no-cache",

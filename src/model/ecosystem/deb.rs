@@ -34,6 +34,7 @@ pub(super) const DEBIAN: Distribution = Distribution {
         ("9", "2022-07-01"),
         ("8", "2020-06-30"),
     ],
+    lists_unfixed_flaws: true,
     subscription: "",
     vendors: &[],
     upgrade_command: "apt-get update && apt-get dist-upgrade --yes",

@@ -27,6 +27,8 @@ pub struct Distribution {
     /// For each line, the newest first, the first day on which it gets no free security updates.
     /// A line from before the oldest has ended too.
     pub ends: &'static [(&'static str, &'static str)],
+    /// Whether its advisories also name the flaws that it has not fixed. Most announce only updates.
+    pub lists_unfixed_flaws: bool,
     /// The name of what has to be bought for the updates of an [`UpdateStream`] that is not free.
     pub subscription: &'static str,
     /// The vendor of one of its own rpm packages has one of these, in any case.

@@ -21,6 +21,7 @@ pub(super) const ALMALINUX: Distribution = Distribution {
         ("9", "2032-05-31"),
         ("8", "2029-03-01"),
     ],
+    lists_unfixed_flaws: false,
     subscription: "",
     vendors: &["almalinux", "cloudlinux"],
     upgrade_command: "dnf upgrade --assumeyes",
@@ -110,6 +111,7 @@ const AZURE_LINUX: Distribution = Distribution {
     advisory_names: AdvisoryNames::Either,
     lifecycle_name: "azure-linux",
     ends: &[("2", "2025-07-31")],
+    lists_unfixed_flaws: true,
     vendors: &["microsoft"],
     upgrade_command: "tdnf upgrade --assumeyes",
     ..ALMALINUX

@@ -9,7 +9,10 @@ use super::Assessor;
 use crate::{
     host::config::Mode,
     mirror::{Edition, Table},
-    model::age::{describe_age, is_in_future},
+    model::{
+        System,
+        age::{describe_age, is_in_future},
+    },
     report::{DataSource, Report},
     text::words::first_few,
 };
@@ -116,6 +119,18 @@ impl Assessor<'_> {
                 "The kernel's CVEs are not counted for its headers ({}), as those hold nothing that \
                  runs. Scan the host for its kernel.",
                 first_few(&self.kernel_headers)
+            ));
+        }
+        let distributions = self.gaps_by_system.keys().map(System::distribution);
+        let with_only_fixes: BTreeSet<String> = distributions
+            .filter(|distribution| !distribution.lists_unfixed_flaws)
+            .map(|distribution| distribution.label.to_owned())
+            .collect();
+        if !with_only_fixes.is_empty() {
+            warnings.push(format!(
+                "The advisories of {} announce fixes, so a flaw that still waits for its fix is not \
+                 listed. Ask the distribution's tracker about a CVE that worries you.",
+                first_few(&with_only_fixes)
             ));
         }
         warnings.extend(self.matcher_warning.clone());
