@@ -117,6 +117,22 @@ fn only_osvs_own_word_makes_an_id_not_found() {
 }
 
 #[test]
+fn a_linked_advisory_that_cannot_be_fetched_is_named() {
+    let unreachable = "GHSA-dddd-eeee-ffff";
+    let links = [GHSA, unreachable].map(|own| json!({"url": format!("https://example.org/{own}")}));
+    let nvd = Mock::start(vec![with(&cve(1), json!({"references": links}))]);
+    nvd.export_osv("Go", &advisories());
+    nvd.fail_always_for(unreachable, Fault::status(503, ""));
+    let setup = Setup::new(&nvd.url).set("NVD_MAX_RETRIES", "0");
+    let answer = setup.start().call(GET, json!({"id": id(1)})).ok();
+    assert_mentions(&answer["data"]["aliases"], GHSA);
+    assert_mentions(
+        &answer["meta"]["warnings"],
+        &format!("also links to {unreachable}"),
+    );
+}
+
+#[test]
 fn without_kev_or_nvds_record_exploitation_is_unknown() {
     let setup = Setup::offline();
     setup.load(&advisories());
