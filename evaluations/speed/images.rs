@@ -51,6 +51,9 @@ fn files_of(folder: &Path, target: &str) -> Members {
 fn base_layer(shared: &Path) -> Members {
     let system = shared.join("distros/systems/debian-12");
     let mut members = files_of(&system.join("rootfs"), "");
+    // osv-scanner knows the release only by this link.
+    let link = b"-> ../usr/lib/os-release".to_vec();
+    members.push(("etc/os-release".to_owned(), link));
     let packages = fs::read_to_string(system.join("packages.tsv")).unwrap();
     for package in packages.lines().filter_map(|line| line.split('\t').nth(2)) {
         let list = Command::new("dpkg-query")

@@ -38,7 +38,7 @@ fn record(number: usize, modified: i64) -> Value {
     let (sources, version_count) = if is_of_kernel {
         (
             Vec::from_iter((0..FLAVOURS).map(|flavour| format!("linux-flavour{flavour}"))),
-            55,
+            66,
         )
     } else {
         (vec![format!("source{}", number % OTHER_SOURCES)], 20)
