@@ -166,6 +166,36 @@ pub fn inventory(bytes: &[u8]) {
     }
 }
 
+/// Reads the bytes as an image's archive, and as each kind of file in a root file system. However
+/// damaged that is, the system must be reported.
+pub fn system(bytes: &[u8]) {
+    for path in [
+        "etc/os-release",
+        "var/lib/dpkg/status",
+        "lib/apk/db/installed",
+        "var/lib/rpm/Packages",
+        "var/lib/rpm/rpmdb.sqlite",
+        "var/lib/rpmmanifest/container-manifest-2",
+        "opt/a-1.0.jar",
+        "opt/a.deps.json",
+        "opt/a-1.dist-info/METADATA",
+        "opt/specifications/a.gemspec",
+        "usr/bin/program",
+        "image.tar",
+    ] {
+        let mut tree = MemoryTree::default();
+        tree.insert("root/var/lib/dpkg/status.d/a", "Package: a\nVersion: 1\n");
+        tree.insert(Path::new("root").join(path), bytes);
+        let named = match path {
+            "image.tar" => Path::new("root/image.tar"),
+            _ => Path::new("root"),
+        };
+        let mut is_reported = false;
+        read_tree(&tree, &[named], None, |_| is_reported = true);
+        assert!(is_reported, "{path}");
+    }
+}
+
 fn assert_direct_dependencies_are_items(inventory: &Inventory) {
     let Some(graph) = inventory.graph() else {
         return;
@@ -216,5 +246,6 @@ mod tests {
         check_every_prefix("reply", reply);
         check_every_prefix("import", import);
         check_every_prefix("inventory", inventory);
+        check_every_prefix("system", system);
     }
 }
