@@ -1,5 +1,7 @@
 //! Adds, replaces and removes advisories. Every function here blocks on the disk.
 
+use std::collections::BTreeSet;
+
 use roaring::RoaringTreemap;
 use rusqlite::{Connection, params};
 
@@ -30,6 +32,8 @@ pub(in crate::mirror) struct AdvisoryWriter<'a> {
     last_indexed_number: i64,
     /// The numbers of the advisories that this load has brought, changed or not.
     pub(super) brought: RoaringTreemap,
+    /// The names of the ecosystems whose archives have been loaded, and so are wholly indexed.
+    loaded_ecosystems: BTreeSet<String>,
 }
 
 impl<'a> AdvisoryWriter<'a> {
@@ -49,6 +53,7 @@ impl<'a> AdvisoryWriter<'a> {
             pending_terms: Vec::new(),
             last_indexed_number: last_number,
             brought: RoaringTreemap::new(),
+            loaded_ecosystems: state.archives.keys().cloned().collect(),
         })
     }
 
@@ -80,6 +85,7 @@ impl<'a> AdvisoryWriter<'a> {
                 let old =
                     StoredAdvisory::find(connection, &stored_id)?.ok_or_else(damaged_index)?;
                 if old.frame == advisory.frame || outranks(old.modified, modified) {
+                    self.complete_terms(&old, &advisory, &mut unpacker)?;
                     self.brought.insert(old.number as u64);
                     changes.kept += 1;
                     continue;
@@ -103,6 +109,31 @@ impl<'a> AdvisoryWriter<'a> {
             self.write_terms()?;
         }
         Ok(changes)
+    }
+
+    /// Indexes a copy that stays under the ecosystems which the release that stored it did not know. One
+    /// advisory can be in the archives of several.
+    fn complete_terms(
+        &self,
+        old: &StoredAdvisory,
+        incoming: &PackedAdvisory,
+        unpacker: &mut Unpacker,
+    ) -> Result<(), StoreError> {
+        let may_be_missing = |term: &&String| {
+            let ecosystem = term.split_once(':').map(|(ecosystem, _)| ecosystem);
+            ecosystem.is_some_and(|name| !self.loaded_ecosystems.contains(name))
+        };
+        let is_pending = old.number > self.last_indexed_number;
+        if is_pending || !incoming.terms.iter().any(|term| may_be_missing(&term)) {
+            return Ok(());
+        }
+        let sql = "INSERT OR IGNORE INTO advisory_terms VALUES (?, ?)";
+        let mut insert = self.connection.prepare_cached(sql)?;
+        let terms = terms_of(&parse_stored(&unpacker.unpack(&old.frame)?)?);
+        for term in terms.iter().filter(may_be_missing) {
+            insert.execute(params![term, old.number])?;
+        }
+        Ok(())
     }
 
     /// Brings the index into line with the advisories that have been stored.
