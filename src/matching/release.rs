@@ -15,7 +15,11 @@ use std::cmp::Ordering;
 
 use number::{Number, split_at_digits};
 
-use crate::model::{Ecosystem, ecosystem::VersionOrder, go_release};
+use crate::model::{
+    Ecosystem,
+    ecosystem::{VersionOrder, is_floating_tag},
+    go_release,
+};
 
 const MAX_BYTES: usize = 256;
 /// Git abbreviates a commit to no fewer digits than this.
@@ -63,6 +67,7 @@ impl Parsed {
             VersionOrder::SemVerIgnoringCase => {
                 Self::SemVer(semver::Version::parse(&text.to_lowercase())?)
             }
+            VersionOrder::Cran => Self::SemVer(semver::Version::parse(&text.replace('-', "."))?),
             VersionOrder::Pep440 => match text.parse() {
                 Ok(version) => Self::Pep440(version),
                 Err(_) => Self::BeforePep440(maven::Version::parse(text)),
@@ -119,11 +124,15 @@ impl Release {
     }
 
     /// Reads the version of the package `name` as [`Self::installed`] does. Besides, a line of Go's
-    /// own releases, such as `1.20.x`, is accepted and sorts as the last release of that line.
+    /// own releases, such as `1.20.x`, and an action's floating tag, such as `v4`, are accepted and sort
+    /// as the last release of their line.
     pub fn of_package(ecosystem: Ecosystem, name: &str, text: &str) -> Option<Self> {
-        if ecosystem.is_go_itself(name)
-            && let Some(line) = text.strip_suffix(go_release::ANY_PATCH)
-        {
+        let line = match ecosystem {
+            Ecosystem::GitHubActions => is_floating_tag(text).then_some(text),
+            _ if ecosystem.is_go_itself(name) => text.strip_suffix(go_release::ANY_PATCH),
+            _ => None,
+        };
+        if let Some(line) = line {
             let last = Self::installed(ecosystem, &format!("{line}.{}", u32::MAX))?;
             return Some(Self {
                 text: text.to_owned(),

@@ -9,6 +9,7 @@ mod deb;
 mod definition;
 mod distribution;
 mod go;
+mod repositories;
 mod rpm;
 mod rubygems;
 mod table;
@@ -20,6 +21,7 @@ use definition::{join_words_by_hyphens, replace_underscores};
 pub use distribution::{AdvisoryNames, Distribution, PackageFormat, UpdateStream};
 use itertools::Itertools;
 use nvd_mcp_arguments::quoted;
+pub use repositories::{is_floating_tag, repository_address};
 use table::ecosystem_table;
 
 // Ecosystems sort in the order of these rows.
@@ -38,6 +40,10 @@ ecosystem_table! {
         .normalized_by(join_words_by_hyphens)
         .ordered_by(VersionOrder::Pep440),
     RubyGems => rubygems::DEFINITION,
+    Cran => Definition::new("CRAN", "cran").ordered_by(VersionOrder::Cran),
+    GitHubActions => repositories::GITHUB_ACTIONS,
+    Hackage => Definition::new("Hackage", "hackage"),
+    Swift => repositories::SWIFT,
     AlmaLinux => Definition::of_distribution("AlmaLinux", &rpm::ALMALINUX),
     Alpine => Definition::of_distribution("Alpine", &apk::ALPINE),
     AzureLinux => rpm::AZURE_LINUX_DEFINITION,

@@ -44,6 +44,8 @@ pub enum VersionOrder {
     Maven,
     RubyGems,
     Composer,
+    /// Only numbers, between which `-` and `.` mean the same.
+    Cran,
     Debian,
     Apk,
     Rpm,
