@@ -24,10 +24,13 @@ mod pattern;
 mod recognition;
 mod system;
 mod tarball;
+mod toml;
 mod tree;
 mod vex;
 mod walk;
 mod wrappers;
+mod xml;
+mod yaml;
 
 use std::path::Path;
 

@@ -12,8 +12,11 @@ pub use system_package::{Binary, SystemPackage};
 
 use super::gap::Line;
 use crate::{
-    matching::Name,
-    model::{Ecosystem, PurlKind, System, generated::records::Layer, go_release},
+    matching::{Name, Release},
+    model::{
+        Ecosystem, PurlKind, System, ecosystem::is_floating_tag, generated::records::Layer,
+        go_release,
+    },
 };
 
 /// This is more than any registry allows. The limits keep answers small whatever a file holds.
@@ -44,6 +47,10 @@ pub struct Component {
     pub group_hints: Box<[String]>,
     /// Where it is installed. A lock file or an SBOM does not say.
     pub place: Option<Box<Place>>,
+    /// Whether its file says that only the project's tests and tools need it.
+    pub is_for_development: bool,
+    /// What the user can do if its file gives no single version. It completes "it has no version;".
+    pub how_to_pin: Option<&'static str>,
     pub(super) nameless: Option<Box<Nameless>>,
     /// The group or the registry that an SBOM or a VEX gives, where that is no part of the name.
     pub(super) publisher: Option<String>,
@@ -171,6 +178,27 @@ impl Component {
         Self { origin, ..self }
     }
 
+    pub(super) fn for_development_if(self, is_for_development: bool) -> Self {
+        Self {
+            is_for_development,
+            ..self
+        }
+    }
+
+    /// Notes the remedy, unless the version is plainly one release. So the same release is one package
+    /// whichever files list it.
+    pub(super) fn pinned_by(self, remedy: &'static str) -> Self {
+        let is_one_release = match (self.ecosystem(), self.version.as_deref()) {
+            (Some(Ecosystem::GitHubActions), Some(tag)) if is_floating_tag(tag) => false,
+            (Some(ecosystem), Some(version)) => Release::installed(ecosystem, version).is_some(),
+            _ => false,
+        };
+        Self {
+            how_to_pin: (!is_one_release).then_some(remedy),
+            ..self
+        }
+    }
+
     /// Marks a component as one that its file does not name.
     pub(super) fn without_name(self, reason: Nameless) -> Self {
         Self {
@@ -194,6 +222,8 @@ impl Component {
             system_package: self.system_package.clone(),
             group_hints: self.group_hints.clone(),
             place: None,
+            is_for_development: false,
+            how_to_pin: self.how_to_pin,
             nameless: None,
             publisher: self.publisher.clone(),
             image: self.image.clone(),

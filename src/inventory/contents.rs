@@ -70,6 +70,8 @@ pub struct Inventory {
     pub is_cyclonedx: bool,
     /// The platform that was read, if the file is an image.
     pub platform: Option<String>,
+    /// A sentence on what the file's versions may have wrong, which the report repeats.
+    pub caveat: Option<&'static str>,
     /// The serial number of a CycloneDX document, by which a VEX may link to it.
     pub(super) serial_number: Option<String>,
     /// The folders of the workspace's projects, from the file's own, with `/` between their parts.
@@ -84,6 +86,8 @@ pub struct Inventory {
     pub(super) item_at: Vec<Option<usize>>,
     /// Each edge leads from a node to one that it depends on.
     pub(super) edges: Vec<Edge>,
+    /// The edges that count only while the project is developed. They are not among `edges`.
+    pub(super) development_edges: Vec<Edge>,
     /// The nodes that stand for the project itself, or for a project of its workspace.
     pub(super) roots: HashSet<Node>,
 }
@@ -132,6 +136,19 @@ impl Inventory {
             from: dependent,
             to: dependency,
         });
+    }
+
+    /// Records a dependency of a project, which may be one that only its development needs.
+    pub(super) fn add_project_dependency(
+        &mut self,
+        project: Node,
+        reference: &str,
+        is_for_development: bool,
+    ) {
+        self.add_dependency(project, reference);
+        if is_for_development {
+            self.development_edges.extend(self.edges.pop());
+        }
     }
 
     /// Returns the node of a reference, which need not have been described yet.

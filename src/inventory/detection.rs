@@ -65,29 +65,39 @@ fn read_lock_file(
     neighbours: &mut Neighbours,
 ) -> Result<Extracted, ReadError> {
     check_lock_file(text, lock_file.syntax)?;
+    let mut inventory = (lock_file.read)(text, neighbours)?;
+    inventory.mark_development();
     Ok(Extracted {
         extractor,
-        inventory: (lock_file.read)(text, neighbours)?,
+        inventory,
     })
 }
 
 /// Reads JSON whose file name says nothing: a renamed lock file, or SBOMs.
 fn sniff_json(text: &str, neighbours: &mut Neighbours) -> Result<Extracted, ReadError> {
     let is_object = text.trim_start().starts_with('{');
-    for (extractor, lock_file) in extractors::lock_files() {
-        if is_object
-            && lock_file.syntax == Syntax::Json
-            && let Sniff::Text(is_in_format) = lock_file.sniff
-            && is_in_format(text)
-        {
-            return read_lock_file(extractor, lock_file, text, neighbours);
-        }
+    match sniff_lock_file(text, |syntax| is_object && syntax == Syntax::Json) {
+        Some((extractor, lock_file)) => read_lock_file(extractor, lock_file, text, neighbours),
+        None => read_json_sboms(text),
     }
-    read_json_sboms(text)
+}
+
+/// Returns the first format in one of the wanted syntaxes that knows the text for its own.
+fn sniff_lock_file(
+    text: &str,
+    is_wanted: impl Fn(Syntax) -> bool,
+) -> Option<(&'static Extractor, &'static LockFile)> {
+    extractors::lock_files().find(|(_, lock_file)| {
+        is_wanted(lock_file.syntax)
+            && matches!(lock_file.sniff, Sniff::Text(is_in_format) if is_in_format(text))
+    })
 }
 
 /// Reads a text that is not JSON, and whose file name says nothing.
 fn sniff_other_text(text: &str, neighbours: &mut Neighbours) -> Result<Extracted, ReadError> {
+    if let Some((extractor, lock_file)) = sniff_lock_file(text, |syntax| syntax == Syntax::Xml) {
+        return read_lock_file(extractor, lock_file, text, neighbours);
+    }
     for (extractor, sbom) in extractors::sboms() {
         if let Some(syntax) = &sbom.other_syntax
             && (syntax.sniff)(text)
@@ -99,13 +109,9 @@ fn sniff_other_text(text: &str, neighbours: &mut Neighbours) -> Result<Extracted
             });
         }
     }
-    for (extractor, lock_file) in extractors::lock_files() {
-        if lock_file.syntax != Syntax::Json
-            && let Sniff::Text(is_in_format) = lock_file.sniff
-            && is_in_format(text)
-        {
-            return read_lock_file(extractor, lock_file, text, neighbours);
-        }
+    let is_lines = |syntax| matches!(syntax, Syntax::Toml | Syntax::Lines);
+    if let Some((extractor, lock_file)) = sniff_lock_file(text, is_lines) {
+        return read_lock_file(extractor, lock_file, text, neighbours);
     }
     for (extractor, lock_file) in extractors::lock_files() {
         if let Sniff::LastResort(is_plausible) = lock_file.sniff

@@ -36,6 +36,12 @@ pub enum ReadError {
         number: usize,
         expected: &'static str,
     },
+    #[error("it is cut short, or lacks its list of packages. Make it again")]
+    CutShort,
+    #[error("one of its entries has no name. Make it again")]
+    NamelessEntry,
+    #[error("the command that wrote it has failed. Mend that, and make it again")]
+    FailedCommand,
     #[error("it lacks a package that another needs, so it is cut short. Make it again")]
     MissingPackage,
     #[error("it does not name its package. Install that again")]

@@ -3,6 +3,7 @@
 use std::{fmt, path::PathBuf};
 
 use super::component::{MAX_NAME_CHARACTERS, truncated};
+use crate::model::Gap;
 
 /// Something that holds or stands for dependencies which could not be listed. Every one becomes a
 /// row of the report's unchecked list, under the name that it displays as.
@@ -10,6 +11,15 @@ use super::component::{MAX_NAME_CHARACTERS, truncated};
 pub enum InventoryGap {
     /// A file that lists or holds dependencies in a format that is not read.
     UnreadFile(PathBuf),
+    /// A manifest that no lock file accounts for, with the command that would make one.
+    UnlockedManifest {
+        path: PathBuf,
+        command: &'static str,
+    },
+    /// The file shows that there are dependencies which it does not list.
+    Unlisted(&'static Unlisted),
+    /// A POM has this module, whose own POM cannot be read.
+    MissingModule(String),
     /// A folder with installed packages that no lock file above it lists.
     InstalledPackages(PathBuf),
     /// A link to a folder that is not scanned under its own name.
@@ -43,6 +53,16 @@ pub enum InventoryGap {
         path: String,
         doubt: InstalledDoubt,
     },
+}
+
+/// Dependencies that a format cannot list.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Unlisted {
+    /// The name that they have in a report.
+    pub label: &'static str,
+    pub reason: Gap,
+    /// The words that complete "not checked:", with the command that would list them.
+    pub detail: &'static str,
 }
 
 /// Why a file does not tell what is installed.
@@ -85,7 +105,10 @@ impl InventoryGap {
 impl fmt::Display for InventoryGap {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Unlisted(unlisted) => f.write_str(unlisted.label),
+            Self::MissingModule(module) => write!(f, "the module {module}"),
             Self::UnreadFile(path)
+            | Self::UnlockedManifest { path, .. }
             | Self::InstalledPackages(path)
             | Self::LinkedFolder(path)
             | Self::OutOfReach(path) => write!(f, "{}", path.display()),

@@ -67,6 +67,22 @@ impl Edges {
 }
 
 impl Inventory {
+    /// Marks the components that the project reaches only through its development dependencies, and
+    /// makes those edges ordinary ones. What no root reaches is not marked.
+    pub(super) fn mark_development(&mut self) {
+        if self.development_edges.is_empty() {
+            return;
+        }
+        let roots: Vec<Node> = self.roots.iter().copied().collect();
+        let in_production = Edges::new(self.edges.iter().copied()).reachable(&roots);
+        self.edges.append(&mut self.development_edges);
+        for node in Edges::new(self.edges.iter().copied()).reachable(&roots) {
+            if let Some(component) = self.component_mut(node) {
+                component.is_for_development = !in_production.contains(&node);
+            }
+        }
+    }
+
     /// Returns the graph, or `None` if the file does not say what depends on what.
     pub fn graph(&self) -> Option<Graph> {
         let dependencies = Edges::new(self.edges.iter().copied());

@@ -52,6 +52,7 @@ pub enum LimitError {
 pub enum Syntax {
     Json,
     Toml,
+    Xml,
     /// YAML, or lines in a syntax of the format's own.
     Lines,
 }
@@ -77,6 +78,8 @@ pub fn check_lock_file(text: &str, syntax: Syntax) -> Result<(), LimitError> {
     let containers = match syntax {
         // In TOML, every dot can open a table.
         Syntax::Toml => memchr::memchr3_iter(b'{', b'[', b'.', bytes).count(),
+        // Nearly every element has two tags.
+        Syntax::Xml => memchr::memchr_iter(b'<', bytes).count() / 2,
         Syntax::Json | Syntax::Lines => memchr::memchr2_iter(b'{', b'[', bytes).count(),
     };
     if containers > MAX_CONTAINERS {

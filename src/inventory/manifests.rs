@@ -21,6 +21,8 @@ pub struct Manifest {
     /// Returns what a text asks for, or `None` if it is not understood. A manifest without this
     /// function is not compared with its lock file, which then only has to be there.
     pub parse: Option<fn(&str) -> Option<Requested>>,
+    /// The command that makes a file which stands in for it.
+    pub lock_command: &'static str,
 }
 
 /// What a manifest asks for. The default, for one that is not understood, asks for something
@@ -53,11 +55,13 @@ impl Manifest {
     pub const fn unparsed(
         patterns: &'static [&'static str],
         other_stand_ins: &'static [&'static str],
+        lock_command: &'static str,
     ) -> Self {
         Self {
             patterns,
             other_stand_ins,
             parse: None,
+            lock_command,
         }
     }
 }
@@ -68,35 +72,12 @@ static OTHER_MANIFESTS: &[Manifest] = &[
         patterns: &["go.work"],
         other_stand_ins: &[],
         parse: Some(|text| Some(Requested::empty_without(&["replace", "toolchain"], text))),
+        lock_command: "go work sync",
     },
-    Manifest::unparsed(
-        &["*.versions.toml", "verification-metadata.xml"],
-        &[
-            "../build.gradle",
-            "../build.gradle.kts",
-            "../gradle.lockfile",
-            "../settings.gradle",
-            "../settings.gradle.kts",
-        ],
-    ),
-    Manifest::unparsed(&["gemfile"], &["Gemfile.lock"]),
-    Manifest::unparsed(&["gems.rb"], &["gems.locked"]),
-    Manifest::unparsed(&["*.gemspec"], &["Gemfile.lock", "Gemfile"]),
-    Manifest::unparsed(&["composer.json"], &["composer.lock"]),
-    Manifest::unparsed(&["pubspec.yaml"], &["pubspec.lock"]),
-    Manifest::unparsed(&["mix.exs"], &["mix.lock"]),
-    Manifest::unparsed(&["rebar.config"], &["rebar.lock"]),
-    Manifest::unparsed(
-        &["*.csproj", "*.fsproj", "*.vbproj"],
-        &["packages.lock.json", "packages.config"],
-    ),
-    Manifest::unparsed(&["paket.dependencies"], &["paket.lock"]),
-    Manifest::unparsed(&["package.swift"], &["Package.resolved"]),
-    Manifest::unparsed(&["podfile"], &["Podfile.lock"]),
-    Manifest::unparsed(&["cartfile"], &["Cartfile.resolved"]),
-    Manifest::unparsed(&["conanfile.txt", "conanfile.py"], &["conan.lock"]),
-    Manifest::unparsed(&["*.cabal"], &["cabal.project.freeze", "stack.yaml.lock"]),
-    Manifest::unparsed(&["deno.json*"], &["deno.lock"]),
+    Manifest::unparsed(&["rebar.config"], &["rebar.lock"], "rebar3 get-deps"),
+    Manifest::unparsed(&["paket.dependencies"], &["paket.lock"], "paket install"),
+    Manifest::unparsed(&["podfile"], &["Podfile.lock"], "pod install"),
+    Manifest::unparsed(&["cartfile"], &["Cartfile.resolved"], "carthage update"),
 ];
 
 /// A kind of manifest, with what all the extractors together say about it.
@@ -117,7 +98,7 @@ static RULES: LazyLock<Vec<ManifestRule>> = LazyLock::new(|| {
                 .position(|rule| rule.manifest.patterns == manifest.patterns);
             let position = earlier.unwrap_or(rules.len());
             if earlier.is_none() {
-                let ecosystem = manifest.parse.is_some().then_some(lock_file.ecosystem);
+                let ecosystem = lock_file.ecosystem.filter(|_| manifest.parse.is_some());
                 rules.push(ManifestRule::new(manifest, ecosystem));
             }
             rules[position].stand_ins.extend(lock_file.file_names);

@@ -34,6 +34,8 @@ pub struct Neighbours<'a> {
     real_folder: PathBuf,
     /// The real paths of the inventory and of the files that have been handed out.
     files_read: HashSet<PathBuf>,
+    /// Whether the inventory was found in a folder, whose other files are read by themselves.
+    pub are_scanned_too: bool,
 }
 
 impl<'a> Neighbours<'a> {
@@ -46,6 +48,7 @@ impl<'a> Neighbours<'a> {
             own_name: name_of(file),
             real_folder: tree.real_path(&folder).unwrap_or_default(),
             files_read: tree.real_path(file).into_iter().collect(),
+            are_scanned_too: false,
         }
     }
 
@@ -76,6 +79,51 @@ impl<'a> Neighbours<'a> {
             return Ok(Neighbour::AlreadyRead);
         }
         tree.read_small_text(&real_path).map(Neighbour::Text)
+    }
+
+    /// Reads a file as [`Self::read`] does, however often it is asked for. Returns `None` if it is
+    /// missing, out of reach or unreadable.
+    pub fn text_of(&mut self, written: &Path) -> Option<String> {
+        let tree = self.tree?;
+        let real_path = tree.resolve_from(&self.real_folder, written).ok()??;
+        let text = tree.read_small_text(&real_path).ok()?;
+        self.files_read.insert(real_path);
+        Some(text)
+    }
+
+    /// Returns the way to the nearest file called `name` in the folder `start` or above it, as far as
+    /// the reach goes. Both paths are from the inventory's folder.
+    pub fn nearest_above(&self, start: &Path, name: &str) -> Option<PathBuf> {
+        let tree = self.tree?;
+        let mut folder = start.to_owned();
+        for _ in self.real_folder.ancestors() {
+            if let Ok(Some(_)) = tree.resolve_from(&self.real_folder, &folder.join(name)) {
+                return Some(folder.join(name));
+            }
+            folder.push("..");
+        }
+        None
+    }
+
+    /// Reads a POM from the user's local Maven repository, if it is there.
+    pub fn downloaded_pom(&self, group: &str, artifact: &str, version: &str) -> Option<String> {
+        // A project's POM chooses these, so they must not lead anywhere else.
+        let is_plain = |part: &str| {
+            part.starts_with(char::is_alphanumeric)
+                && part
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "._-+".contains(c))
+        };
+        let tree = self
+            .tree
+            .filter(|_| [group, artifact, version].into_iter().all(is_plain))?;
+        let folder = tree
+            .maven_repository()?
+            .join(group.replace('.', "/"))
+            .join(artifact)
+            .join(version);
+        tree.read_small_text(&folder.join(format!("{artifact}-{version}.pom")))
+            .ok()
     }
 
     /// Returns whether an absolute path is written to lie in the repository, or in a path that the

@@ -1,29 +1,31 @@
 //! Matches the names of files against the patterns in the tables of this layer.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
-/// The name of a file, with the name of the folder that it is in.
+/// The name of a file, with the path of the folder that it is in.
 pub struct FileName {
     /// The file's name in lower case.
     pub lower_case: String,
-    folder: String,
+    folder: PathBuf,
 }
 
 impl FileName {
     pub fn of(path: &Path) -> Self {
         Self {
             lower_case: name_of(path).to_lowercase(),
-            folder: name_of(folder_of(path)),
+            folder: folder_of(path).to_owned(),
         }
     }
 
     /// Returns whether the name fits one of the patterns. A pattern is in lower case, `*` in it
-    /// stands for any text, and it may start with the name of the file's folder and a slash.
+    /// stands for any text, and it may start with the names of the folders just above the file.
     pub fn matches_any(&self, patterns: &[&str]) -> bool {
         patterns
             .iter()
-            .any(|pattern| match pattern.split_once('/') {
-                Some((folder, name)) => self.folder == folder && matches(name, &self.lower_case),
+            .any(|pattern| match pattern.rsplit_once('/') {
+                Some((folder, name)) => {
+                    self.folder.ends_with(folder) && matches(name, &self.lower_case)
+                }
                 None => matches(pattern, &self.lower_case),
             })
     }
@@ -59,6 +61,21 @@ pub fn folder_of(path: &Path) -> &Path {
 pub fn path_below(top: &Path, path: &Path) -> String {
     let relative = path.strip_prefix(top).unwrap_or(path);
     relative.to_string_lossy().replace('\\', "/")
+}
+
+/// Removes each `.` from a path, and each `..` with the name before it.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => {
+                plain.pop();
+            }
+            other => plain.push(other),
+        }
+    }
+    plain
 }
 
 #[cfg(test)]

@@ -106,6 +106,11 @@ pub trait Tree: Sync {
         None
     }
 
+    /// Returns the folder into which Maven downloads.
+    fn maven_repository(&self) -> Option<&Path> {
+        None
+    }
+
     /// Returns the top folder of the repository that a real folder is in.
     fn repository_of<'a>(&self, _real_folder: &'a Path) -> Option<&'a Path> {
         None
@@ -151,6 +156,7 @@ impl dyn Tree + '_ {
         let text = decode(self.open(file)?.into_bytes()?)?;
         let syntax = match file.extension() {
             Some(extension) if extension == "toml" => Syntax::Toml,
+            _ if text.trim_start().starts_with('<') => Syntax::Xml,
             _ => Syntax::Lines,
         };
         check_lock_file(&text, syntax)?;

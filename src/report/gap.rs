@@ -13,7 +13,10 @@ impl Unchecked {
             Some(_) => "its version is not one release",
             None => "it has no version",
         };
-        Self::new(Gap::NoVersion, detail)
+        match component.how_to_pin {
+            Some(remedy) => Self::new(Gap::NoVersion, format!("{detail}; {remedy}")),
+            None => Self::new(Gap::NoVersion, detail),
+        }
     }
 
     /// Returns the gap of a distribution's package whose source package could not be worked out.
@@ -69,6 +72,17 @@ impl Unchecked {
                 Gap::UnsupportedFile,
                 "it lists or holds dependencies but is not read; add a lock file that is, or an \
                  SBOM",
+            ),
+            InventoryGap::UnlockedManifest { command, .. } => {
+                let detail = format!(
+                    "it asks for dependencies, and no lock file lists them; run `{command}`"
+                );
+                return Self::new(Gap::UnsupportedFile, detail);
+            }
+            InventoryGap::Unlisted(unlisted) => (unlisted.reason, unlisted.detail),
+            InventoryGap::MissingModule(_) => (
+                Gap::UnsupportedFile,
+                "its pom.xml is missing or cannot be read; check out the whole project",
             ),
             InventoryGap::InstalledPackages(_) => (
                 Gap::UnsupportedFile,

@@ -175,7 +175,9 @@ fn why_unmatchable(component: &Component) -> Unchecked {
             Gap::NoEcosystemData,
             format!("purls of the type {purl_type} are not matched"),
         ),
-        _ if component.version.is_none() => Unchecked::no_version(component),
+        _ if component.version.is_none() || component.how_to_pin.is_some() => {
+            Unchecked::no_version(component)
+        }
         _ => Unchecked::new(Gap::NoIdentifier, "it has no valid purl or CPE"),
     }
 }

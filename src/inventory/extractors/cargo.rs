@@ -1,7 +1,7 @@
 //! Reads `Cargo.lock`.
 
 use super::{
-    Extractor, LockFile, Reads, Sniff, poetry,
+    Extractor, Lists, LockFile, Reads, Sniff, poetry,
     toml_lock::{IfUnlisted, InventoryBuilder, TomlLock, edges_between},
     uv,
 };
@@ -18,7 +18,8 @@ const NAME: &str = "Cargo.lock";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::Crates,
+        ecosystem: Some(Ecosystem::Crates),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),

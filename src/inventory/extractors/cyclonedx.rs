@@ -133,7 +133,7 @@ fn read_components(document: &Value) -> Inventory {
 /// Adds a list of components, and those that are nested in them.
 fn add_components(inventory: &mut Inventory, list: &Value) {
     for entry in items(list) {
-        let mut component = component_of(entry);
+        let mut component = component_of(entry).for_development_if(entry["scope"] == "excluded");
         // Beside the packages, tools list the files that they found them in.
         let is_only_a_file = entry["type"] == "file"
             && ["version", "purl", "cpe"]
@@ -170,8 +170,12 @@ fn source_in_properties(entry: &Value) -> Option<String> {
     let Some(version) = part("Version") else {
         return Some(name.to_owned());
     };
-    let epoch = part("Epoch").map(|epoch| format!("{epoch}:")).unwrap_or_default();
-    let release = part("Release").map(|release| format!("-{release}")).unwrap_or_default();
+    let epoch = part("Epoch")
+        .map(|epoch| format!("{epoch}:"))
+        .unwrap_or_default();
+    let release = part("Release")
+        .map(|release| format!("-{release}"))
+        .unwrap_or_default();
     Some(format!("{name}@{epoch}{version}{release}"))
 }
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Extractor, LockFile, Reads, Sniff};
+use super::{Extractor, Lists, LockFile, Reads, Sniff};
 use crate::{
     inventory::{
         Component, Inventory, InventoryGap, Origin,
@@ -21,7 +21,8 @@ const NAME: &str = "go.mod";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::Go,
+        ecosystem: Some(Ecosystem::Go),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),
@@ -31,6 +32,7 @@ pub const EXTRACTOR: Extractor = Extractor {
             patterns: &["go.sum"],
             other_stand_ins: &[],
             parse: Some(|text| Some(Requested::empty_without(&[" v"], text))),
+            lock_command: "go mod tidy",
         }],
         read,
         upgrade: None,

@@ -1,10 +1,10 @@
 //! Reads `gradle.lockfile`, and Gradle's older lock files, of which each configuration has one.
 
-use super::{Extractor, LockFile, PackageUpgrade, Reads, Sniff};
+use super::{Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff};
 use crate::{
     inventory::{
         Component, Inventory,
-        error::{FormatError, ReadError},
+        error::ReadError,
         limits::Syntax,
         lines::{has_line, is_comment, numbered_lines},
         manifests::Manifest,
@@ -18,7 +18,8 @@ const NAME: &str = "gradle.lockfile";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::Maven,
+        ecosystem: Some(Ecosystem::Maven),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &["*.lockfile"],
         sniff: Sniff::Text(sniff),
@@ -26,22 +27,23 @@ pub const EXTRACTOR: Extractor = Extractor {
         may_be_empty: false,
         manifests: &[Manifest::unparsed(
             &["build.gradle", "build.gradle.kts"],
-            &[],
+            &[
+                "gradle/verification-metadata.xml",
+                "../gradle/verification-metadata.xml",
+                "../../gradle/verification-metadata.xml",
+            ],
+            WRITE_LOCKS,
         )],
         read,
         upgrade: Some(upgrade),
     }),
 };
 
+/// It writes nothing unless the build has `dependencyLocking { lockAllConfigurations() }`.
+const WRITE_LOCKS: &str = "./gradlew dependencies --write-locks";
 const HEADER: &str = "# This is a Gradle generated file";
 /// How the last line starts, which lists the configurations that have no dependencies.
 const LAST_LINE: &str = "empty=";
-
-#[derive(Debug, thiserror::Error)]
-#[error("it is cut short. Make it again")]
-struct CutShort;
-
-impl FormatError for CutShort {}
 
 fn sniff(text: &str) -> bool {
     // `empty==` pins a Python package of that name.
@@ -61,10 +63,13 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
         if is_comment(line) || line.trim_start().starts_with(LAST_LINE) {
             continue;
         }
-        let coordinates = line.split('=').next().unwrap_or(line).trim();
-        match coordinates.rsplit_once(':') {
+        let (coordinates, configurations) = line.split_once('=').unwrap_or((line, ""));
+        let is_of_tests = |name: &str| name.starts_with("test") || name.contains("Test");
+        match coordinates.trim().rsplit_once(':') {
             Some((name, version)) if name.contains(':') => {
-                inventory.push(Component::package(Ecosystem::Maven, name, Some(version)));
+                let package = Component::package(Ecosystem::Maven, name, Some(version));
+                inventory
+                    .push(package.for_development_if(configurations.split(',').all(is_of_tests)));
             }
             _ => {
                 let expected = "group:artifact:version=configurations";
@@ -76,7 +81,7 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
     // The older files have other names, no `=`, and no line that marks their end.
     let is_current_layout = text.contains('=') || neighbours.own_name().ends_with(NAME);
     if is_generated && is_current_layout && !text.contains(LAST_LINE) {
-        return Err(CutShort.into());
+        return Err(ReadError::CutShort);
     }
     Ok(inventory)
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{
-    Extractor, LockFile, Reads, Sniff,
+    Extractor, Lists, LockFile, Reads, Sniff,
     npm_source::{self, Descriptor, is_own_folder, is_source},
 };
 use crate::{
@@ -27,7 +27,8 @@ const NAME: &str = "package-lock.json";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::Npm,
+        ecosystem: Some(Ecosystem::Npm),
+        lists: Lists::Resolved,
         file_names: &[NAME, "npm-shrinkwrap.json"],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),
@@ -73,6 +74,7 @@ struct Package<'a> {
     version: Option<&'a RawValue>,
     resolved: Option<&'a RawValue>,
     link: Option<&'a RawValue>,
+    dev: Option<&'a RawValue>,
     extraneous: Option<&'a RawValue>,
     dependencies: Option<&'a RawValue>,
     dev_dependencies: Option<&'a RawValue>,
@@ -222,7 +224,7 @@ impl Package<'_> {
         let source = version
             .filter(|version| is_source(version))
             .or(non_blank(&resolved));
-        npm_source::component(Some(name), version, source)
+        npm_source::component(Some(name), version, source).for_development_if(is_true(self.dev))
     }
 }
 

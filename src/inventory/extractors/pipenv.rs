@@ -7,7 +7,9 @@ use itertools::Itertools;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value};
 
-use super::{Extractor, LockFile, PackageUpgrade, Reads, Sniff, requirements};
+use super::{
+    Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff, is_development_group, requirements,
+};
 use crate::{
     inventory::{
         Component, Inventory, Item, Origin,
@@ -25,7 +27,8 @@ const NAME: &str = "Pipfile.lock";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::PyPi,
+        ecosystem: Some(Ecosystem::PyPi),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),
@@ -77,7 +80,7 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
 
     let mut inventory = Inventory::default();
     let mut components = Vec::new();
-    for category in categories.values() {
+    for (group, category) in &categories {
         let entries = category.as_object().ok_or(PipenvError::InvalidCategory)?;
         for (name, entry) in entries {
             let origin = origin_of(entry, neighbours);
@@ -88,14 +91,18 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
                 inventory.member_folders.insert(folder.to_owned());
             }
             let package = Component::package(Ecosystem::PyPi, name, pinned_version(entry));
-            components.push(package.with_origin(origin));
+            components.push(
+                package
+                    .with_origin(origin)
+                    .for_development_if(is_development_group(group)),
+            );
         }
     }
     // A package that several categories need is listed in each of them.
+    components.sort_by_key(|component| component.is_for_development);
     inventory.items = components
-        .iter()
-        .unique()
-        .cloned()
+        .into_iter()
+        .unique_by(|component| component.as_reported(component.name.clone()))
         .map(Item::from)
         .collect();
     Ok(inventory)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Extractor, LockFile, PackageUpgrade, Reads, Sniff,
+    Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff,
     npm_source::{self, Descriptor, is_source},
 };
 use crate::{
@@ -11,10 +11,11 @@ use crate::{
         Component, Inventory, InventoryGap, Node, Origin,
         error::{FormatError, ReadError},
         json::{members, string},
-        limits::{LimitError, MAX_LOCK_FILE_BYTES, Syntax},
+        limits::Syntax,
         lines::has_line,
         manifests,
         neighbours::Neighbours,
+        yaml,
     },
     model::Ecosystem,
 };
@@ -24,7 +25,8 @@ const NAME: &str = "pnpm-lock.yaml";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::Npm,
+        ecosystem: Some(Ecosystem::Npm),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),
@@ -36,8 +38,6 @@ pub const EXTRACTOR: Extractor = Extractor {
     }),
 };
 
-/// Each value takes several hundred bytes once it is parsed.
-const MAX_YAML_VALUES: usize = 3_000_000;
 /// What pnpm writes before the version of a package that was asked for from the public registry by
 /// that registry's name.
 const PUBLIC_REGISTRY: &str = "npmjs:";
@@ -45,8 +45,6 @@ const DEPENDENCY_LISTS: &[&str] = &["dependencies", "devDependencies", "optional
 
 #[derive(Debug, thiserror::Error)]
 enum PnpmError {
-    #[error("its YAML is not valid at line {line}")]
-    InvalidYaml { line: u64 },
     #[error("it has no lockfileVersion")]
     NoVersion,
 }
@@ -81,7 +79,7 @@ fn upgrade(upgrade: &PackageUpgrade) -> Vec<String> {
 }
 
 fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
-    let documents = parse_yaml(text)?;
+    let documents = yaml::parse_documents(text)?;
     if documents.is_empty() {
         return Err(PnpmError::NoVersion.into());
     }
@@ -105,28 +103,6 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
         add_graph(&mut inventory, document, style)?;
     }
     Ok(inventory)
-}
-
-fn parse_yaml(text: &str) -> Result<Vec<Value>, ReadError> {
-    // An alias counts as all that it stands for.
-    let budget = serde_saphyr::budget! {
-        max_events: 2 * MAX_YAML_VALUES,
-        max_nodes: MAX_YAML_VALUES,
-        max_total_scalar_bytes: MAX_LOCK_FILE_BYTES
-    };
-    let options = serde_saphyr::options! { budget: budget, with_snippet: false };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        let message = error.to_string();
-        if message.contains("budget") || message.contains("limit") {
-            return ReadError::Limit(LimitError::TooMany {
-                limit: MAX_YAML_VALUES,
-                what: "values or 64 MB of text with its aliases written out, or is nested too \
-                    deeply",
-            });
-        }
-        let line = error.location().map_or(1, |location| location.line());
-        PnpmError::InvalidYaml { line }.into()
-    })
 }
 
 impl KeyStyle {
@@ -245,10 +221,8 @@ fn add_dependencies(
     entry: &Value,
     style: KeyStyle,
 ) -> Result<(), ReadError> {
-    for (name, locked) in DEPENDENCY_LISTS
-        .iter()
-        .flat_map(|list| members(&entry[list]))
-    {
+    let members_of = |list: &'static &str| members(&entry[list]).map(move |member| (*list, member));
+    for (list, (name, locked)) in DEPENDENCY_LISTS.iter().flat_map(members_of) {
         inventory.other_names.insert(name.clone());
         let version = string(locked)
             .or(string(&locked["version"]))
@@ -262,7 +236,7 @@ fn add_dependencies(
             reference = style.reference_of(version);
         }
         if inventory.item_called(&reference).is_some() {
-            inventory.add_dependency(dependent, &reference);
+            inventory.add_project_dependency(dependent, &reference, list == "devDependencies");
         } else if starts_with_digit(version) {
             return Err(ReadError::MissingPackage);
         } else {

@@ -1,7 +1,7 @@
 //! Reads `poetry.lock`.
 
 use super::{
-    Extractor, LockFile, PackageUpgrade, Reads, Sniff,
+    Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff,
     toml_lock::{IfUnlisted, InventoryBuilder, TomlLock, TomlLockError, edges_between},
 };
 use crate::{
@@ -21,7 +21,8 @@ const NAME: &str = "poetry.lock";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::PyPi,
+        ecosystem: Some(Ecosystem::PyPi),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),

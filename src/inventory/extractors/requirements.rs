@@ -10,7 +10,7 @@ use std::{
 use foldhash::HashSet;
 use syntax::{PipOption, Requirement};
 
-use super::{Extractor, LockFile, Reads, Sniff};
+use super::{Extractor, Lists, LockFile, Reads, Sniff};
 use crate::{
     inventory::{
         Component, Inventory, InventoryGap, Item, Origin,
@@ -30,7 +30,8 @@ const NAME: &str = "requirements.txt";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::PyPi,
+        ecosystem: Some(Ecosystem::PyPi),
+        lists: Lists::Resolved,
         file_names: &[NAME, "requirements.lock"],
         file_patterns: &[
             "*requirements*.txt",
@@ -111,7 +112,7 @@ struct Reader {
     lines_not_understood: usize,
 }
 
-fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError> {
+pub(super) fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError> {
     let mut reader = Reader::default();
     reader.unread_files.push_back(SourceFile {
         path: None,

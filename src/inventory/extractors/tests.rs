@@ -64,6 +64,16 @@ pub fn check_direct(file_name: &str, text: &str, expected: &[&str]) {
     assert_eq!(items.map(describe).sorted().collect_vec(), expected);
 }
 
+/// Asserts the components that are only for development, in the order of the file.
+#[track_caller]
+pub fn check_development(file_name: &str, text: &str, expected: &[&str]) {
+    let inventory = extract_first(&[(file_name, text)]).unwrap().inventory;
+    let marked = inventory
+        .components()
+        .filter(|component| component.is_for_development);
+    assert_eq!(marked.map(describe_component).collect_vec(), expected);
+}
+
 /// Asserts that a file is refused with a message that contains `expected`.
 #[track_caller]
 pub fn check_refused(file_name: &str, text: &str, expected: &str) {
@@ -96,7 +106,7 @@ fn every_row_has_a_name_of_its_own_and_gets_the_files_that_it_names() {
 fn a_file_in_no_known_format_is_refused_with_the_list_of_formats() {
     let start = "it is in no known format. Use CycloneDX (JSON or XML), SPDX 2 (JSON or \
         tag-value), SPDX 3, Cargo.lock, package-lock.json, ";
-    for text in ["some prose", "{\"a\": 1}", "<project/>"] {
+    for text in ["some prose", "{\"a\": 1}", "<recipe/>"] {
         check_refused("notes", text, start);
     }
     for name in Extractor::lock_file_names() {
@@ -113,4 +123,38 @@ fn an_empty_or_half_merged_lock_file_is_refused() {
             check_refused(name, " \n", "it is empty");
         }
     }
+}
+
+#[test]
+fn a_package_is_for_development_only_if_nothing_else_needs_it() {
+    let npm = r#"{"packages": {
+        "node_modules/tool": {"version": "1", "dev": true},
+        "node_modules/leaf": {"version": "1", "devOptional": true}}}"#;
+    let pnpm = "lockfileVersion: '9.0'
+importers: {.: {dependencies: {top: {version: '1'}}, devDependencies: {tool: {version: '1'}}}}
+packages: {top@1: {}, tool@1: {}, leaf@1: {}}
+snapshots: {top@1: {dependencies: {leaf: '1'}}, tool@1: {dependencies: {leaf: '1'}}}";
+    let poetry = r#"metadata = {}
+package = [{name = "tool", version = "1", groups = ["dev", "test"]},
+    {name = "leaf", version = "1", groups = ["dev", "main"]},
+    {name = "server", version = "1", groups = ["deploy"]}]"#;
+    let uv = r#"package = [{name = "tool", version = "1", dependencies = [{name = "leaf"}]},
+    {name = "leaf", version = "1"},
+    {name = "us", source = {virtual = "."}, dev-dependencies = {dev = [{name = "tool"}], prod = [{name = "leaf"}]}}]"#;
+    let pipenv =
+        r#"{"_meta": {}, "develop": {"leaf": "==1", "tool": "==1"}, "default": {"leaf": "==1"}}"#;
+    let cyclonedx = r#"{"bomFormat": "CycloneDX", "components": [
+        {"purl": "pkg:npm/tool@1", "scope": "excluded"}, {"purl": "pkg:npm/leaf@1", "scope": "optional"}]}"#;
+    for (name, text) in [
+        ("package-lock.json", npm),
+        ("pnpm-lock.yaml", pnpm),
+        ("poetry.lock", poetry),
+        ("uv.lock", uv),
+        ("Pipfile.lock", pipenv),
+        ("bom.json", cyclonedx),
+    ] {
+        check_development(name, text, &["tool 1"]);
+    }
+    let gradle = "us:tool:1=testRuntime,debugUnitTestRuntime\nus:leaf:1=runtime,testRuntime\n";
+    check_development("gradle.lockfile", gradle, &["us:tool 1"]);
 }

@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, de::IgnoredAny};
 use toml::Value;
 
+use super::{are_development_groups, is_development_group};
 use crate::{
     inventory::{
-        Component, Inventory, Origin,
+        self, Component, Inventory, Origin,
         contents::WorkspaceMember,
         error::{FormatError, ReadError},
         limits::{LimitError, MAX_VALUES},
@@ -26,8 +27,6 @@ const UV_FOLDER_KEYS: &[&str] = &["editable", "virtual", "directory"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum TomlLockError {
-    #[error("it is not a valid {format} at line {line}")]
-    Invalid { format: &'static str, line: usize },
     #[error("it has no list of packages, or is cut short. Make it again")]
     NoPackages,
 }
@@ -53,18 +52,25 @@ pub struct Package {
     optional_dependencies: BTreeMap<String, Value>,
     #[serde(default)]
     dev_dependencies: BTreeMap<String, Value>,
+    /// Poetry 2 names the groups that need the package.
+    #[serde(default)]
+    groups: Vec<String>,
+    /// Poetry wrote `main` or `dev` here until 1.5.
+    category: Option<String>,
 }
 
 /// A dependency as a package names it. It has a version only where the name alone would not do.
 struct Dependency<'a> {
     name: &'a str,
     version: Option<&'a str>,
+    is_for_development: bool,
 }
 
 /// An edge between two packages, by their positions in the file.
 pub struct PackageEdge {
     pub dependent: usize,
     pub dependency: usize,
+    is_for_development: bool,
 }
 
 /// What it means if a package depends on one that the file does not list.
@@ -76,13 +82,8 @@ pub enum IfUnlisted {
 
 impl TomlLock {
     /// Parses a file. `format` is its name in the message if that fails.
-    pub fn parse(text: &str, format: &'static str) -> Result<Self, TomlLockError> {
-        toml::from_str(text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            let line_ends = text.bytes().take(offset).filter(|byte| *byte == b'\n');
-            let line = 1 + line_ends.count();
-            TomlLockError::Invalid { format, line }
-        })
+    pub fn parse(text: &str, format: &'static str) -> Result<Self, ReadError> {
+        Ok(inventory::toml::parse(text, format)?)
     }
 
     /// Returns the packages of a format that lists at least the project itself.
@@ -95,7 +96,10 @@ impl TomlLock {
 
 impl Package {
     pub fn component(&self, ecosystem: Ecosystem) -> Component {
+        let is_for_development =
+            are_development_groups(&self.groups) || self.category.as_deref() == Some("dev");
         Component::package(ecosystem, &self.name, self.version.as_deref())
+            .for_development_if(is_for_development)
     }
 
     /// Returns the folder that the package is installed from, if that is one of the project's own.
@@ -134,21 +138,32 @@ impl Package {
     }
 
     fn dependencies(&self) -> Vec<Dependency<'_>> {
-        let lists = self
+        let ordinary = self
             .dependencies
             .iter()
-            .chain(self.optional_dependencies.values())
-            .chain(self.dev_dependencies.values());
+            .chain(self.optional_dependencies.values());
+        let groups = self
+            .dev_dependencies
+            .iter()
+            .map(|(group, list)| (list, is_development_group(group)));
         let mut dependencies = Vec::new();
-        for list in lists {
+        for (list, is_for_development) in ordinary.map(|list| (list, false)).chain(groups) {
             match list {
                 Value::Table(ranges_by_name) => {
                     for name in ranges_by_name.keys() {
                         let version = None;
-                        dependencies.push(Dependency { name, version });
+                        dependencies.push(Dependency {
+                            name,
+                            version,
+                            is_for_development,
+                        });
                     }
                 }
-                Value::Array(items) => dependencies.extend(items.iter().filter_map(Dependency::of)),
+                Value::Array(items) => dependencies.extend(
+                    items
+                        .iter()
+                        .filter_map(|item| Dependency::of(item, is_for_development)),
+                ),
                 _ => {}
             }
         }
@@ -163,17 +178,19 @@ fn type_of(source: &Value) -> Option<&str> {
 
 impl<'a> Dependency<'a> {
     /// Reads Cargo's `"name version (source)"`, or uv's table with a name and a version.
-    fn of(item: &'a Value) -> Option<Self> {
+    fn of(item: &'a Value, is_for_development: bool) -> Option<Self> {
         if let Some(text) = item.as_str() {
             let mut words = text.split(' ');
             return Some(Self {
                 name: words.next()?,
                 version: words.next(),
+                is_for_development,
             });
         }
         Some(Self {
             name: item.get("name")?.as_str()?,
             version: item.get("version").and_then(Value::as_str),
+            is_for_development,
         })
     }
 }
@@ -197,7 +214,12 @@ pub fn edges_between(
 
     let mut edges = Vec::new();
     for (dependent, package) in packages.iter().enumerate() {
-        for Dependency { name, version } in package.dependencies() {
+        for Dependency {
+            name,
+            version,
+            is_for_development,
+        } in package.dependencies()
+        {
             let candidates = match positions.get(&(ecosystem.key(name), version)) {
                 Some(candidates) => candidates,
                 None if if_unlisted == IfUnlisted::Skip => continue,
@@ -207,6 +229,7 @@ pub fn edges_between(
                 edges.push(PackageEdge {
                     dependent,
                     dependency,
+                    is_for_development,
                 });
             }
             if edges.len() > MAX_VALUES {
@@ -253,7 +276,11 @@ impl InventoryBuilder {
         }
         for edge in edges {
             let dependent = inventory.node(&edge.dependent.to_string());
-            inventory.add_dependency(dependent, &edge.dependency.to_string());
+            inventory.add_project_dependency(
+                dependent,
+                &edge.dependency.to_string(),
+                edge.is_for_development,
+            );
         }
         inventory
     }

@@ -1,7 +1,7 @@
 //! Reads `uv.lock`.
 
 use super::{
-    Extractor, LockFile, PackageUpgrade, Reads, Sniff,
+    Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff,
     toml_lock::{IfUnlisted, InventoryBuilder, TomlLock, edges_between},
 };
 use crate::{
@@ -17,7 +17,8 @@ const NAME: &str = "uv.lock";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::PyPi,
+        ecosystem: Some(Ecosystem::PyPi),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),

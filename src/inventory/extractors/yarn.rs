@@ -8,7 +8,9 @@ use entry::{LockEntry, YarnError, parse_entries};
 use globset::{GlobBuilder, GlobSet};
 use serde_json::Value;
 
-use super::{Extractor, LockFile, PackageUpgrade, Reads, Sniff, npm_source::Descriptor, pnpm};
+use super::{
+    Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff, npm_source::Descriptor, pnpm,
+};
 use crate::{
     inventory::{
         Component, Inventory, Node,
@@ -28,7 +30,8 @@ const NAME: &str = "yarn.lock";
 pub const EXTRACTOR: Extractor = Extractor {
     name: NAME,
     reads: Reads::LockFile(LockFile {
-        ecosystem: Ecosystem::Npm,
+        ecosystem: Some(Ecosystem::Npm),
+        lists: Lists::Resolved,
         file_names: &[NAME],
         file_patterns: &[],
         sniff: Sniff::Text(sniff),

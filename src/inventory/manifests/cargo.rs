@@ -9,6 +9,7 @@ pub const MANIFESTS: &[Manifest] = &[Manifest {
     patterns: &["cargo.toml"],
     other_stand_ins: &[],
     parse: Some(parse),
+    lock_command: "cargo generate-lockfile",
 }];
 
 fn parse(text: &str) -> Option<Requested> {

@@ -9,8 +9,9 @@ use crate::inventory::{extractors::npm_source::is_own_folder, json};
 /// The manifests that the lock file of any JavaScript package manager accounts for.
 pub const MANIFESTS: &[Manifest] = &[Manifest {
     patterns: &["package.json"],
-    other_stand_ins: &["bun.lock", "bun.lockb", "deno.lock"],
+    other_stand_ins: &["bun.lockb", "deno.lock"],
     parse: Some(parse),
+    lock_command: "npm install --package-lock-only",
 }];
 
 const DEPENDENCY_LISTS: &[&str] = &[

@@ -28,8 +28,9 @@ const fn manifest(
 ) -> Manifest {
     Manifest {
         patterns,
-        other_stand_ins: &["Pipfile.lock", "pdm.lock", "pylock.toml"],
+        other_stand_ins: &[],
         parse: Some(parse),
+        lock_command: "pip freeze > requirements.txt",
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
         InstalledDoubt, Item,
         detection::extract,
         error::ReadError,
-        extractors::lock_file_called,
+        extractors::{Lists, lock_file_called},
         installed::{InstalledFile, read_bytes, read_text, value_of},
         neighbours::Neighbours,
         pattern::FileName,
@@ -154,7 +154,11 @@ fn role_of(file: &InstalledFile) -> Option<Role> {
         return None;
     }
     let (_, lock_file) = lock_file_called(&FileName::of(Path::new(file.path)))?;
-    Some(Role::LockFile(lock_file.ecosystem))
+    // A POM or a workflow that was copied into a system says nothing of what is installed there.
+    let ecosystem = lock_file
+        .ecosystem
+        .filter(|_| lock_file.lists == Lists::Resolved);
+    ecosystem.map(Role::LockFile)
 }
 
 /// Returns whether a path ends as that of a package database does.

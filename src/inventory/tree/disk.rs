@@ -1,19 +1,26 @@
 //! The machine's own file system as a tree.
 
 use std::{
+    env,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use super::{
     EntryKind, FileError, OpenFile, SeekableArchive, Tree, TreeEntry, decode,
     reach::{Reach, repository_of},
 };
+use crate::inventory::xml;
+
+/// The name under which a scan reads its standard input.
+const STDIN: &str = "-";
 
 /// The files on disk. Only those around the paths that the user named are in reach.
 pub struct DiskTree {
     reach: Reach,
+    maven_repository: OnceLock<Option<PathBuf>>,
 }
 
 impl DiskTree {
@@ -21,6 +28,7 @@ impl DiskTree {
     pub fn around(named: &[&Path]) -> Self {
         Self {
             reach: Reach::new(named),
+            maven_repository: OnceLock::new(),
         }
     }
 }
@@ -84,9 +92,31 @@ impl Tree for DiskTree {
         (!is_stream(file)).then(|| SeekableArchive::index(file))
     }
 
+    fn maven_repository(&self) -> Option<&Path> {
+        self.maven_repository
+            .get_or_init(find_maven_repository)
+            .as_deref()
+    }
+
     fn repository_of<'a>(&self, real_folder: &'a Path) -> Option<&'a Path> {
         repository_of(real_folder)
     }
+}
+
+/// Looks where Maven does: at `MAVEN_OPTS`, at the user's settings, and in the home folder.
+fn find_maven_repository() -> Option<PathBuf> {
+    let options = env::var("MAVEN_OPTS").unwrap_or_default();
+    let mut words = options.split_whitespace();
+    if let Some(folder) = words.find_map(|word| word.strip_prefix("-Dmaven.repo.local=")) {
+        return Some(folder.into());
+    }
+    let home = env::home_dir()?;
+    let settings = read_text(&home.join(".m2/settings.xml")).unwrap_or_default();
+    let settings = xml::parse(&settings, "settings").unwrap_or_default();
+    Some(match settings.text_of("localRepository") {
+        Some(folder) if !folder.is_empty() => folder.replace("${user.home}", home.to_str()?).into(),
+        _ => home.join(".m2/repository"),
+    })
 }
 
 /// Reads a file that the user has named, wherever it is.
@@ -99,15 +129,19 @@ pub fn read_text(file: &Path) -> Result<String, FileError> {
     decode(read_bytes(file)?)
 }
 
-/// Returns whether the path is `/dev/stdin`, or what a shell makes of `<(…)`.
+/// Returns whether the path is the standard input, or what a shell makes of `<(…)`.
 fn is_stream(path: &Path) -> bool {
     let is_descriptor = path.parent().is_some_and(|folder| {
         folder == Path::new("/dev/fd") || folder == Path::new("/proc/self/fd")
     });
-    is_descriptor || path == Path::new("/dev/stdin")
+    is_descriptor || path == Path::new("/dev/stdin") || path == Path::new(STDIN)
 }
 
 fn open(file: &Path) -> Result<OpenFile<'static>, FileError> {
+    if file == Path::new(STDIN) {
+        let reader = Box::new(io::stdin());
+        return Ok(OpenFile { size: 0, reader });
+    }
     let metadata = file.metadata()?;
     // Opening any other pipe than a stream would wait for ever.
     if !metadata.is_file() && !is_stream(file) {

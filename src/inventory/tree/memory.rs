@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{EntryKind, FileError, OpenFile, Tree, TreeEntry};
+use crate::inventory::pattern::without_dots;
 
 /// Files under relative paths. It has no links and no empty folders. An absolute path, or one that
 /// climbs above the top, is out of reach.
@@ -20,21 +21,6 @@ impl MemoryTree {
     pub fn insert(&mut self, path: impl AsRef<Path>, bytes: impl Into<Vec<u8>>) {
         self.files.insert(without_dots(path.as_ref()), bytes.into());
     }
-}
-
-/// Removes each `.` from a path, and each `..` with the name before it.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => {
-                plain.pop();
-            }
-            other => plain.push(other),
-        }
-    }
-    plain
 }
 
 impl Tree for MemoryTree {

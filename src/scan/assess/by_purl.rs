@@ -10,7 +10,10 @@ use crate::{
     host::store::StoreError,
     inventory::Component,
     matching::Release,
-    model::{Ecosystem, Gap, Purl, Verdict, generated::records::Finding, go_release},
+    model::{
+        Ecosystem, Gap, Purl, Verdict, ecosystem::is_floating_tag, generated::records::Finding,
+        go_release,
+    },
     report::{Flaw, Package, Unchecked},
     scan::rating::AdvisoryRating,
 };
@@ -34,6 +37,12 @@ impl Assessor<'_> {
         self.ecosystems.insert(ecosystem);
         package.advisory_count = advisories.advisories.len();
         package.unchecked = self.gap_in_data(advisories, component)?;
+
+        if ecosystem == Ecosystem::GitHubActions && is_floating_tag(&version.text) {
+            package
+                .unchecked
+                .get_or_insert(Unchecked::no_version(component));
+        }
 
         let is_go_itself = ecosystem.is_go_itself(&component.name);
         let is_go_line = is_go_itself && version.text.ends_with(go_release::ANY_PATCH);

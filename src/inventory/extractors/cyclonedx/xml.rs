@@ -1,21 +1,17 @@
 //! Puts CycloneDX's XML into the shape of its JSON.
 
 use quick_xml::{
-    Reader, XmlVersion,
-    escape::resolve_predefined_entity,
-    events::{BytesRef, BytesStart, Event},
+    Reader,
+    events::{BytesStart, Event},
 };
 use serde_json::{Map, Value};
 
 use crate::inventory::{
-    error::{FormatError, ReadError},
+    error::ReadError,
     limits::{Budget, is_unused_sbom_key},
+    xml::{MAX_DEPTH, XmlError, attributes_of, resolve},
 };
 
-const MAX_DEPTH: usize = 120;
-/// CycloneDX gives an element only a few attributes. The parser compares each with all the earlier
-/// ones, so many would be slow.
-const MAX_ATTRIBUTES: usize = 100;
 /// The elements that become a JSON list.
 const LISTS: &[&str] = &[
     "components",
@@ -26,24 +22,6 @@ const LISTS: &[&str] = &[
     "versions",
     "references",
 ];
-
-#[derive(Debug, thiserror::Error)]
-enum XmlError {
-    #[error("its XML is not valid ({0})")]
-    Invalid(#[from] quick_xml::Error),
-    #[error("its XML is nested too deeply")]
-    TooDeep,
-    #[error("an element of its XML has over {MAX_ATTRIBUTES} attributes")]
-    TooManyAttributes,
-    #[error("an element of its XML has <{0}> twice")]
-    RepeatedList(String),
-    #[error("its XML is cut short")]
-    CutShort,
-    #[error("its XML uses an entity of its own")]
-    CustomEntity,
-}
-
-impl FormatError for XmlError {}
 
 /// An element whose end has not been reached.
 #[derive(Default)]
@@ -57,20 +35,12 @@ struct Element {
 
 impl Element {
     fn open(start: &BytesStart) -> Result<Self, XmlError> {
-        let mut element = Self {
+        let attributes = attributes_of(start)?.into_iter();
+        Ok(Self {
             name: start.local_name().into_inner().to_owned(),
+            attributes: attributes.map(|(key, value)| (key, value.into())).collect(),
             ..Self::default()
-        };
-        for attribute in start.attributes().take(MAX_ATTRIBUTES + 1) {
-            let attribute = attribute.map_err(quick_xml::Error::from)?;
-            let key = attribute.key.local_name().into_inner().to_owned();
-            let value = attribute.normalized_value(XmlVersion::Implicit1_0)?;
-            element.attributes.insert(key, value.into_owned().into());
-        }
-        if element.attributes.len() > MAX_ATTRIBUTES {
-            return Err(XmlError::TooManyAttributes);
-        }
-        Ok(element)
+        })
     }
 
     /// Returns the element's name, and its content as JSON.
@@ -165,13 +135,4 @@ fn append_text(open: &mut [Element], text: &str) {
     if let Some(element) = open.last_mut() {
         element.text.push_str(text);
     }
-}
-
-/// Returns the text that a reference such as `&amp;` or `&#38;` stands for.
-fn resolve(reference: &BytesRef) -> Result<String, XmlError> {
-    if let Some(character) = reference.resolve_char_ref()? {
-        return Ok(character.to_string());
-    }
-    let text = resolve_predefined_entity(reference).ok_or(XmlError::CustomEntity)?;
-    Ok(text.to_owned())
 }
