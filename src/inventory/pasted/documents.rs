@@ -7,8 +7,12 @@ use itertools::Itertools;
 use super::{NumberedLine, Pasted, lines};
 use crate::{
     inventory::{
-        Inventory, detection::extract, error::ReadError, extractors::requirements,
-        neighbours::Neighbours, pattern::FileName,
+        Inventory,
+        detection::extract,
+        error::ReadError,
+        extractors::{maven_tree, requirements},
+        neighbours::Neighbours,
+        pattern::FileName,
     },
     model::Gap,
 };
@@ -47,6 +51,13 @@ fn joined(lines: &[NumberedLine]) -> String {
 }
 
 fn read_document(text: &str) -> Result<Inventory, ReadError> {
+    // Other things may be pasted around Maven's output, so it is read line by line.
+    if text
+        .lines()
+        .any(|line| maven_tree::package_on(line).is_some())
+    {
+        return Err(ReadError::UnknownFormat);
+    }
     let nameless = FileName::of(Path::new(""));
     let extracted = extract(
         &nameless,

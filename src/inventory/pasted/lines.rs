@@ -5,6 +5,7 @@ use super::{
     system_listings::{self, ListingLine},
     table::Table,
 };
+use crate::inventory::extractors::maven_tree;
 use crate::model::Gap;
 
 /// The commands whose output is read, or that show a file.
@@ -43,7 +44,7 @@ enum Context {
 pub fn read(lines: &[NumberedLine], pasted: &mut Pasted) {
     let has_maven_list = lines
         .iter()
-        .any(|(_, line)| listings::maven_package(line).is_some());
+        .any(|(_, line)| maven_tree::package_on(line).is_some());
     let mut context = Context::None;
     for (position, &(number, line)) in lines.iter().enumerate() {
         let line = line.trim_matches(' ');
@@ -92,7 +93,7 @@ fn read_in_context(context: &Context, number: usize, line: &str, pasted: &mut Pa
 }
 
 fn read_alone(number: usize, line: &str, pasted: &mut Pasted) {
-    if let Some(package) = listings::maven_package(line).or_else(|| listings::npm_package(line)) {
+    if let Some(package) = maven_tree::package_on(line).or_else(|| listings::npm_package(line)) {
         pasted.add_package(package);
     } else if listings::is_complaint(line) {
         let detail = "The command has complained, so its list may lack something. Mend that first.";

@@ -6,9 +6,8 @@ use crate::{
     model::Ecosystem,
 };
 
-/// The characters with which npm and Maven draw their trees.
+/// The characters with which npm draws its tree.
 const BRANCHES: [char; 11] = ['│', '├', '└', '─', '┬', '|', '+', '`', '\\', '-', ' '];
-const MAVEN_SCOPES: [&str; 6] = ["compile", "provided", "runtime", "test", "system", "import"];
 const COMPLAINT_STARTS: [&str; 4] = ["[ERROR]", "npm ERR!", "npm error", "ERROR:"];
 
 /// Returns whether the line heads the output of `pip list`, which has only dashes under it.
@@ -27,29 +26,6 @@ pub fn pip_package(line: &str) -> Option<Component> {
     let is_column = |word: &str| word.contains(['/', '\\']) || starts_like_a_version(word);
     let is_row = !version.ends_with([',', '.']) && words.next().is_none_or(is_column);
     is_row.then(|| Component::package(Ecosystem::PyPi, name, Some(version)))
-}
-
-/// Reads `group:artifact:type:version:scope`, which may have a classifier before the version.
-pub fn maven_package(line: &str) -> Option<Component> {
-    let line = line.trim_start();
-    let after_level = line.strip_prefix("[INFO]").unwrap_or(line);
-    let word = after_level
-        .trim_start_matches(BRANCHES)
-        .trim_start_matches('(')
-        .split_whitespace()
-        .next()?;
-    let parts: Vec<&str> = word.splitn(7, ':').collect();
-    let (group, artifact, version) = match parts[..] {
-        [group, artifact, _, version, scope] | [group, artifact, _, _, version, scope]
-            if MAVEN_SCOPES.contains(&scope) =>
-        {
-            (group, artifact, version)
-        }
-        [group, artifact, "jar" | "war" | "pom", version] => (group, artifact, version),
-        _ => return None,
-    };
-    let name = format!("{group}:{artifact}");
-    Some(Component::package(Ecosystem::Maven, &name, Some(version)))
 }
 
 /// Returns whether the line is one of those that Maven prints around its list. A line with more
