@@ -39,12 +39,36 @@ extractors! {
     npm,
     yarn,
     pnpm,
+    bun,
+    deno,
     poetry,
     uv,
     pipenv,
+    pdm,
+    pylock,
     requirements,
+    conda,
     go_mod,
+    pom,
+    maven_tree,
     gradle,
+    gradle_verification,
+    gradle_catalog,
+    bundler,
+    composer,
+    nuget_lock,
+    nuget_assets,
+    nuget_config,
+    nuget_central,
+    msbuild,
+    dart,
+    mix,
+    swift,
+    renv,
+    cabal,
+    stack,
+    conan,
+    workflow,
 }
 
 /// One format of inventories.
@@ -62,7 +86,9 @@ pub enum Reads {
 
 /// A package manager's own format, which lists packages of one ecosystem.
 pub struct LockFile {
-    pub ecosystem: Ecosystem,
+    /// This is `None` if the packages are matched as NVD's products.
+    pub ecosystem: Option<Ecosystem>,
+    pub lists: Lists,
     /// The names that the package manager gives the file, the usual one first. A file with such a
     /// name, in any case, is read in this format even if another table lists it as not read.
     pub file_names: &'static [&'static str],
@@ -81,6 +107,19 @@ pub struct LockFile {
     /// Returns the shell lines that upgrade a package, where they are not the ecosystem's usual
     /// ones.
     pub upgrade: Option<fn(&PackageUpgrade) -> Vec<String>>,
+}
+
+/// What a package manager's file lists, which decides whether another file can take its place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lists {
+    /// It lists what is installed, and is always read.
+    Resolved,
+    /// It lists what the project asks for. In a folder, it is read unless it is a manifest that a
+    /// lock file accounts for.
+    Requested,
+    /// It has versions for the projects below it. In a folder, it is read unless one of those has
+    /// been read with it, or has a lock file.
+    SharedVersions,
 }
 
 /// How a lock file is recognised by its content.
@@ -129,6 +168,41 @@ impl PackageUpgrade<'_> {
     }
 }
 
+/// Returns whether a group of dependencies has one of the names that projects give to those of their
+/// tests and tools. A group with any other name may well be deployed.
+fn is_development_group(name: &str) -> bool {
+    const NAMES: [&str; 22] = [
+        "bench",
+        "benchmark",
+        "benchmarks",
+        "coverage",
+        "dev",
+        "develop",
+        "development",
+        "doc",
+        "docs",
+        "documentation",
+        "format",
+        "lint",
+        "linters",
+        "linting",
+        "mypy",
+        "pre-commit",
+        "test",
+        "testing",
+        "tests",
+        "type-check",
+        "types",
+        "typing",
+    ];
+    NAMES.contains(&name)
+}
+
+/// Returns whether a package is in some groups, and all of them are for development.
+fn are_development_groups(names: &[String]) -> bool {
+    !names.is_empty() && names.iter().all(|name| is_development_group(name))
+}
+
 /// Returns the rows that read lock files.
 pub fn lock_files() -> impl Iterator<Item = (&'static Extractor, &'static LockFile)> {
     EXTRACTORS.iter().filter_map(|row| match &row.reads {
@@ -173,11 +247,11 @@ impl Extractor {
         format!("{} or {last}", formats.join(", "))
     }
 
-    /// Returns the ecosystem of a lock file's packages. An SBOM has none of its own.
-    pub(super) fn ecosystem(&self) -> Option<Ecosystem> {
+    /// Returns the ecosystem whose manifests a file in this format can account for.
+    pub(super) fn locked_ecosystem(&self) -> Option<Ecosystem> {
         match &self.reads {
-            Reads::LockFile(lock_file) => Some(lock_file.ecosystem),
-            Reads::Sbom(_) => None,
+            Reads::LockFile(lock_file) if lock_file.lists == Lists::Resolved => lock_file.ecosystem,
+            _ => None,
         }
     }
 

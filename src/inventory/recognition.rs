@@ -1,7 +1,7 @@
 //! Tells what a file or a folder is to a scan, by its name and by how it starts.
 
 use super::{
-    extractors::{self, requirements::looks_like_requirements},
+    extractors::{self, Lists, conda, maven_tree, requirements::looks_like_requirements, workflow},
     lines::has_line,
     manifests::ManifestRule,
     pattern::FileName,
@@ -18,8 +18,10 @@ pub enum FileRole {
     MaybeLockFile,
     /// Pins for pip, which are read by themselves unless a requirements file includes them.
     Pins,
-    /// A list of dependencies, which is no gap if another file accounts for them.
+    /// A list of dependencies. Unless another file accounts for them, it is read or is a gap.
     Manifest(&'static ManifestRule),
+    /// Versions for the projects below it, which are read unless those account for them.
+    SharedVersions(Option<Ecosystem>),
     /// A script with dependencies of its own, which uv locks in a file beside it.
     Script,
     /// A file that lists or holds dependencies, in a format that is not read.
@@ -45,22 +47,14 @@ const UNREAD_FILES: &[&str] = &[
     "*.resolved",
     "bower.json",
     "build.sbt",
-    "cabal.project.freeze",
     "cpanfile",
     "cpanfile.snapshot",
     "deps.edn",
-    "directory.packages.props",
     "glide.yaml",
     "godeps.json",
     "ivy.xml",
     "maven_install.json",
-    "packages.*.config",
-    "packages.config",
-    "pom.xml",
-    "project.assets.json",
     "project.clj",
-    "pylock.*.toml",
-    "pylock.toml",
     "shrinkwrap.yaml",
     "vcpkg.json",
     "*.lockb",
@@ -125,14 +119,18 @@ pub fn role_of_file(
     if name.lower_case.starts_with("._") || name.matches_any(WRAPPER_JARS) {
         return None;
     }
-    if extractors::lock_file_called(name).is_some() {
-        if name.lower_case.starts_with("constraints") {
-            return Some(FileRole::Pins);
-        }
-        return Some(FileRole::Inventory);
-    }
     if let Some(rule) = ManifestRule::for_file(name) {
         return Some(FileRole::Manifest(rule));
+    }
+    // Other tools than conda have an `environment.yml` too.
+    if let Some((_, lock_file)) = extractors::lock_file_called(name)
+        && !name.matches_any(conda::FILE_NAMES)
+    {
+        return Some(match lock_file.lists {
+            Lists::SharedVersions => FileRole::SharedVersions(lock_file.ecosystem),
+            _ if name.lower_case.starts_with("constraints") => FileRole::Pins,
+            _ => FileRole::Inventory,
+        });
     }
     if name.matches_any(UNREAD_FILES) {
         return Some(FileRole::Unread);
@@ -153,15 +151,24 @@ fn role_by_extension(name: &str, read_start: impl FnOnce() -> Option<String>) ->
         "json" | "jsonl" | "jsonld" | "xml" | "rdf" | "att" | "sbom" | "cdx" | "sigstore" => {
             starts_like_sbom(&read_start()?).then_some(FileRole::MaybeSbom)
         }
-        "txt" => looks_like_requirements(&read_start()?).then_some(FileRole::Pins),
+        "txt" => match read_start()? {
+            start if maven_tree::starts_like_tree(&start) => Some(FileRole::MaybeLockFile),
+            start => looks_like_requirements(&start).then_some(FileRole::Pins),
+        },
         "py" => has_inline_dependencies(&read_start()?).then_some(FileRole::Script),
-        "yaml" | "yml" => {
-            let lists_dependencies = match read_start() {
-                Some(start) => is_conda_environment(name, &start) || is_spdx_yaml(&start),
-                None => name.starts_with("environment"),
-            };
-            lists_dependencies.then_some(FileRole::Unread)
-        }
+        "yaml" | "yml" => match read_start() {
+            Some(start) if is_conda_environment(name, &start) => {
+                match conda::FILE_NAMES.contains(&name) {
+                    true => Some(FileRole::Inventory),
+                    false => Some(FileRole::MaybeLockFile),
+                }
+            }
+            Some(start) if name.starts_with("action.") && workflow::sniff(&start) => {
+                Some(FileRole::MaybeLockFile)
+            }
+            Some(start) => is_spdx_yaml(&start).then_some(FileRole::Unread),
+            None => name.starts_with("environment").then_some(FileRole::Unread),
+        },
         _ => None,
     }
 }
@@ -218,6 +225,13 @@ pub fn role_of_folder(name: &str) -> Option<FolderRole> {
             "settings.gradle",
             "settings.gradle.kts",
         ]),
+        "deps" | "_build" => FolderRole::MadeFrom(&["mix.exs"]),
+        ".build" => FolderRole::MadeFrom(&["Package.swift"]),
+        ".dart_tool" => FolderRole::MadeFrom(&["pubspec.yaml"]),
+        ".stack-work" | "dist-newstyle" => {
+            FolderRole::MadeFrom(&["stack.yaml", "cabal.project", "cabal.project.freeze"])
+        }
+        "renv" => FolderRole::MadeFrom(&["renv.lock"]),
         ".yarn" | ".pnpm-store" | ".next" | ".nuxt" | ".output" | ".svelte-kit" | ".angular" => {
             FolderRole::MadeFrom(&["package.json"])
         }

@@ -21,7 +21,7 @@ use super::{
     Inventory, InventoryGap, Item,
     detection::{Extracted, extract},
     error::ReadError,
-    extractors,
+    extractors::{self, Lists},
     image::{self, ImagePlatform},
     manifests::{ManifestRule, python::is_pip_compile_input},
     neighbours::Neighbours,
@@ -74,7 +74,7 @@ pub fn read_tree(
         has_inventory: false,
     };
     for path in named {
-        if tree.is_folder(path) && !has_lock_file_name(path) {
+        if tree.is_folder(path) && !has_resolved_lock_file_name(path) {
             walk.scan_folder(path);
         } else {
             walk.read_file(path, Evidence::NamedByUser);
@@ -95,6 +95,7 @@ enum Evidence {
 enum Deferred {
     Pins,
     Manifest(&'static ManifestRule),
+    SharedVersions(Option<Ecosystem>),
     InstalledPackages(Ecosystem),
     LinkedFolder,
     UnreadFile,
@@ -181,12 +182,13 @@ impl Walk<'_> {
         };
         let bytes = whole.into_bytes()?;
         let mut neighbours = Neighbours::of(file, self.tree);
+        neighbours.are_scanned_too = evidence != Evidence::NamedByUser;
         let Extracted {
             extractor,
             inventory,
         } = extract(&FileName::of(file), bytes, &mut neighbours)?;
 
-        if let Some(ecosystem) = extractor.ecosystem() {
+        if let Some(ecosystem) = extractor.locked_ecosystem() {
             self.coverage.add(folder_of(file), ecosystem, &inventory);
         }
         // The lock files of a folder are of one project, and its CycloneDX documents need not be.
@@ -225,9 +227,13 @@ impl Walk<'_> {
             }
         }
 
-        // Pins come first, because they may account for the manifests.
+        // Pins may account for the manifests, and those for the shared versions.
         let mut deferred = std::mem::take(&mut self.deferred);
-        deferred.sort_by_key(|(_, deferred)| !matches!(deferred, Deferred::Pins));
+        deferred.sort_by_key(|(_, deferred)| match deferred {
+            Deferred::Pins => 0,
+            Deferred::SharedVersions(_) => 2,
+            _ => 1,
+        });
         for (path, deferred) in deferred {
             self.judge_deferred(&path, deferred, top);
         }
@@ -251,7 +257,7 @@ impl Walk<'_> {
 
     /// Deals with a folder that is not a link, and returns whether it is to be entered.
     fn visit_folder(&mut self, folder: &Path) -> bool {
-        if has_lock_file_name(folder) {
+        if has_resolved_lock_file_name(folder) {
             // This fails the scan, so that a folder cannot hide that the lock file is gone.
             self.read_file(folder, Evidence::KnownFileName);
             return false;
@@ -291,6 +297,9 @@ impl Walk<'_> {
             Some(FileRole::MaybeLockFile) => self.read_file(path, Evidence::NamedLikeLockFile),
             Some(FileRole::Pins) => self.defer(path, Deferred::Pins),
             Some(FileRole::Manifest(rule)) => self.defer(path, Deferred::Manifest(rule)),
+            Some(FileRole::SharedVersions(ecosystem)) => {
+                self.defer(path, Deferred::SharedVersions(ecosystem))
+            }
             Some(FileRole::Script) if is_locked_script(tree, path) => {}
             Some(FileRole::Unread) if is_own_build(tree, path) => {}
             Some(FileRole::Script | FileRole::Unread) => self.defer(path, Deferred::UnreadFile),
@@ -312,9 +321,31 @@ impl Walk<'_> {
                 if is_pip_compile_input(path) && self.leads_to_any(path, &self.files_read) {
                     return;
                 }
-                let unknown = self.coverage.gaps_of_manifest(self.tree, path, rule, top);
-                if !unknown.is_empty() {
-                    self.report(path, Outcome::Unread(unknown));
+                match self.coverage.gaps_of_manifest(self.tree, path, rule, top) {
+                    Some(unknown) if unknown.is_empty() => {}
+                    Some(unknown) => self.report(path, Outcome::Unread(unknown)),
+                    None if has_lock_file_name(path) => {
+                        self.read_file(path, Evidence::KnownFileName)
+                    }
+                    None => {
+                        let gap = InventoryGap::UnlockedManifest {
+                            path: path.to_owned(),
+                            command: rule.manifest.lock_command,
+                        };
+                        self.report(path, Outcome::Unread(vec![gap.into()]));
+                    }
+                }
+            }
+            Deferred::SharedVersions(ecosystem) => {
+                // Gradle keeps its catalog in a folder beside the projects.
+                let mut folders = path.ancestors().skip(1);
+                let above_projects = folders
+                    .find(|folder| !folder.ends_with("gradle"))
+                    .unwrap_or(top);
+                if !self.leads_to_any(path, &self.files_read)
+                    && !self.coverage.has_locks_below(above_projects, ecosystem)
+                {
+                    self.read_file(path, Evidence::KnownFileName);
                 }
             }
             Deferred::InstalledPackages(ecosystem) => self.read_installed(path, ecosystem, top),
@@ -336,6 +367,12 @@ impl Walk<'_> {
 
 fn has_lock_file_name(path: &Path) -> bool {
     extractors::lock_file_called(&FileName::of(path)).is_some()
+}
+
+/// A project's folder may well be called `Shop.csproj`, but none is called like a lock file.
+fn has_resolved_lock_file_name(path: &Path) -> bool {
+    let row = extractors::lock_file_called(&FileName::of(path));
+    row.is_some_and(|(_, lock_file)| lock_file.lists == Lists::Resolved)
 }
 
 /// Returns whether the folder that `path` is in has any of the `names`.

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::has_any_beside;
 use crate::{
     inventory::{
-        Component, Inventory, InventoryGap, Item, Origin,
+        Component, Inventory, Item, Origin,
         manifests::{ManifestRule, Requested, python::is_pip_compile_input},
         pattern::{folder_of, path_below},
         tree::Tree,
@@ -79,19 +79,18 @@ impl LockCoverage {
     }
 
     /// Returns what is unknown about the manifest `file` below the scanned folder `top`: the
-    /// packages that its lock file lacks, or the whole file if nothing accounts for it.
+    /// packages that its lock file lacks. Returns `None` if nothing accounts for it.
     pub fn gaps_of_manifest(
         &self,
         tree: &dyn Tree,
         file: &Path,
         rule: &ManifestRule,
         top: &Path,
-    ) -> Vec<Item> {
+    ) -> Option<Vec<Item>> {
         let requested = read_manifest(tree, file, rule).unwrap_or_default();
         if requested.is_empty {
-            return Vec::new();
+            return Some(Vec::new());
         }
-        let whole_file = || vec![Item::Gap(InventoryGap::UnreadFile(file.to_owned()))];
         let own_folder = folder_of(file);
         let has_stand_in = has_any_beside(tree, file, &rule.stand_ins)
             || is_pip_compile_input(file) && tree.contains(&file.with_extension("txt"));
@@ -115,21 +114,21 @@ impl LockCoverage {
                 }
                 // The manifest asks for something unknown, which an empty lock file cannot have.
                 if required.is_empty() && !locked.has_entries {
-                    return whole_file();
+                    return None;
                 }
-                return required
-                    .iter()
-                    .filter(|name| !locked.lists(ecosystem, name))
-                    .map(|name| Item::Component(Component::not_locked(ecosystem, name)))
-                    .collect();
+                required.retain(|name| !locked.lists(ecosystem, name));
+                let not_locked = |name: &String| Component::not_locked(ecosystem, name).into();
+                return Some(required.iter().map(not_locked).collect());
             }
         }
         // A stand-in that has failed or is not read is reported by itself.
-        if has_stand_in {
-            Vec::new()
-        } else {
-            whole_file()
-        }
+        has_stand_in.then(Vec::new)
+    }
+
+    /// Returns whether a lock file of `ecosystem` has been read in `folder` or below it.
+    pub fn has_locks_below(&self, folder: &Path, ecosystem: Option<Ecosystem>) -> bool {
+        let mut locks = self.by_folder.keys();
+        locks.any(|(locked_in, locked)| Some(*locked) == ecosystem && locked_in.starts_with(folder))
     }
 
     /// Returns the folders from that of `path` up to `top` that have lock files of `ecosystem`,

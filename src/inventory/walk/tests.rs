@@ -60,7 +60,7 @@ fn files_are_read_in_the_order_of_their_names_and_pins_last() {
 #[test]
 fn every_lock_file_that_an_extractor_names_is_read_or_fails_and_is_never_a_mere_gap() {
     for name in Extractor::lock_file_names() {
-        let lines = scan(&[(name, "<<<<<<< HEAD\n")]);
+        let lines = scan(&[(name, "dependencies:\n<<<<<<< HEAD\n")]);
         assert_eq!(
             lines,
             [format!("{name} fails: it has an unresolved merge conflict")]
@@ -126,8 +126,8 @@ fn a_manifest_is_compared_with_the_lock_file_beside_it() {
 #[test]
 fn a_file_is_not_mentioned_beside_one_that_stands_in_for_it_or_includes_it() {
     check(
-        &[("app.cabal", ""), ("cabal.project.freeze", "")],
-        &["gap: cabal.project.freeze"],
+        &[("Podfile", ""), ("Podfile.lock", "PODS:")],
+        &["gap: Podfile.lock"],
     );
     check(
         &[("build.gradle", ""), ("gradle.lockfile", "empty=")],
@@ -154,4 +154,59 @@ fn a_folder_fails_without_an_inventory_or_in_the_place_of_one() {
         lines[0].starts_with("yarn.lock fails: it is a folder"),
         "{lines:?}"
     );
+}
+
+#[test]
+fn a_project_file_is_read_unless_a_list_of_its_dependencies_accounts_for_it() {
+    let pom = "<project><groupId>us</groupId><artifactId>api</artifactId><dependencies>\
+        <dependency><groupId>x</groupId><artifactId>leaf</artifactId></dependency></dependencies></project>";
+    let tree = "us:api:jar:1\n\\- x:leaf:jar:1:compile\n";
+    check(&[("api/pom.xml", pom)], &["api/pom.xml as pom.xml"]);
+    check(
+        &[("api/pom.xml", pom), ("deps.txt", tree)],
+        &["deps.txt as mvn dependency:tree"],
+    );
+    check(
+        &[("pom.xml", pom), ("dependency-tree.txt", "us:api:jar:1\n")],
+        &[
+            "dependency-tree.txt as mvn dependency:tree",
+            "x:leaf NotLocked",
+        ],
+    );
+}
+
+#[test]
+fn shared_versions_are_read_only_where_no_project_stands_for_them() {
+    let central = ("Directory.Packages.props", "<Project/>");
+    let project = ("api/api.csproj", "<Project/>");
+    let lock = r#"{"dependencies": {"net": {"Leaf": {"type": "Direct"}}}}"#;
+    check(
+        &[central],
+        &["Directory.Packages.props as Directory.Packages.props"],
+    );
+    check(&[central, project], &["api/api.csproj as .NET project"]);
+    check(
+        &[central, project, ("api/packages.lock.json", lock)],
+        &["api/packages.lock.json as packages.lock.json"],
+    );
+    let catalog = ("gradle/libs.versions.toml", "[libraries]");
+    check(
+        &[catalog],
+        &["gradle/libs.versions.toml as libs.versions.toml"],
+    );
+    check(
+        &[catalog, ("api/gradle.lockfile", "empty=")],
+        &["api/gradle.lockfile as gradle.lockfile"],
+    );
+}
+
+#[test]
+fn another_tools_yaml_is_no_workflow_and_no_environment() {
+    for path in [
+        "config/environment.yml",
+        "tasks/action.yml",
+        "argo/workflows/a.yml",
+    ] {
+        check(&[(path, "- name: {{ x }}")], &[]);
+    }
 }

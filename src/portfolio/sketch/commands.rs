@@ -68,6 +68,29 @@ impl PackageEdit<'_> {
             ],
             Some(Ecosystem::NuGet) => vec![format!("dotnet add package {name} --version {to}")],
             Some(Ecosystem::Packagist) => vec![format!("composer require {name}:{to}")],
+            Some(Ecosystem::Pub) if self.is_direct => vec![format!("dart pub add {name}:{to}")],
+            Some(Ecosystem::Pub) => vec![format!("dart pub upgrade {name}")],
+            Some(Ecosystem::Hex) => {
+                vec![self.by_hand("mix.exs"), format!("mix deps.update {name}")]
+            }
+            Some(Ecosystem::Cran) => vec![format!(
+                "Rscript -e 'renv::install(\"{name}@{to}\"); renv::snapshot()'"
+            )],
+            Some(Ecosystem::Hackage) => vec![
+                self.by_hand("the freeze file"),
+                format!("cabal freeze --constraint='{name} =={to}'"),
+            ],
+            Some(Ecosystem::Swift) => {
+                let identity = name.rsplit('/').next().unwrap_or(name);
+                vec![
+                    self.by_hand("Package.swift"),
+                    format!("swift package update {identity}"),
+                ]
+            }
+            Some(Ecosystem::GitHubActions) => vec![
+                self.by_hand("the lines that this lists, by the tag or by its commit"),
+                format!("grep -rn '{name}' ."),
+            ],
             _ => vec![self.by_hand("the build")],
         }
     }
