@@ -43,6 +43,8 @@ records:
       layer: {type: Layer, optional: true, description: The layer of an image that brought it in.}
       direct: {type: boolean, optional: true, description: Absent if the file has no dependency graph.}
       via: {list: string, optional: true, description: "The direct dependencies that bring it in, up to 25."}
+      dev: {type: boolean, optional: true, description: Only if its files say that nothing but tests and tools need it.}
+      in_baseline: {type: boolean, optional: true, description: Only under scan --baseline.}
       suppressed: {type: Suppression, optional: true}
 
   Layer:
@@ -65,9 +67,10 @@ records:
   Suppression:
     stored: true
     fields:
-      source: {type: string, description: The VEX file.}
-      status: {type: string}
+      source: {type: string, description: The VEX file or the policy file.}
+      status: {type: string, description: "The VEX statement's, or excepted."}
       reason: {type: string}
+      expires: {type: string, optional: true, description: The first day on which the exception no longer holds.}
 
   UncheckedComponent:
     fields:
@@ -79,6 +82,9 @@ records:
       service: {type: string}
       file: {type: string}
       installed_at: {list: string, optional: true}
+      dev: {type: boolean, optional: true}
+      in_baseline: {type: boolean, optional: true}
+      excepted: {type: Suppression, optional: true}
 
   InstalledPackage:
     fields:

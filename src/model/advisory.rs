@@ -10,7 +10,7 @@ use serde_json::{Value, value::RawValue};
 use super::Ecosystem;
 use crate::model::nvd::lean::{List, Text, read_raw};
 
-const MALWARE_PREFIX: &str = "MAL-";
+pub const MALWARE_PREFIX: &str = "MAL-";
 /// This is the weakness "Embedded Malicious Code".
 const EMBEDDED_MALWARE: &str = "CWE-506";
 

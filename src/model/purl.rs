@@ -126,12 +126,31 @@ impl Purl {
 
     /// Writes the purl of a distribution's source package.
     pub fn write_of_system(system: &System, name: &str, version: &str) -> Option<String> {
+        Self::write_in_system(system, name, version, ("arch", "source"))
+    }
+
+    /// Writes the purl of an installed package, whose `source` is written as `name@version`.
+    pub fn write_of_binary(
+        system: &System,
+        name: &str,
+        version: &str,
+        source: &str,
+    ) -> Option<String> {
+        Self::write_in_system(system, name, version, ("upstream", source))
+    }
+
+    fn write_in_system(
+        system: &System,
+        name: &str,
+        version: &str,
+        (key, value): (&str, &str),
+    ) -> Option<String> {
         let vendor = system.distribution().purl_namespace;
         let release = format!("{vendor}-{}", system.line());
         let mut purl = PackageUrl::new(system.ecosystem().purl_type(), name).ok()?;
         purl.with_namespace(vendor).ok()?;
         purl.with_version(version).ok()?;
-        purl.add_qualifier("arch", "source").ok()?;
+        purl.add_qualifier(key, value).ok()?;
         purl.add_qualifier("distro", release.trim_end_matches('-'))
             .ok()?;
         Some(purl.to_string())

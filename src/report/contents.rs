@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, iter};
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::{Package, PlannedStep};
+use super::{Package, PlannedStep, review::Review};
 use crate::{
     inventory::ProductIdentity,
     model::generated::records::{InputFile, Layer, ProfileService, Suppression},
@@ -47,6 +47,9 @@ pub struct Report {
     pub packages: Vec<Package>,
     /// The fix plan, in rank order.
     pub steps: Vec<PlannedStep>,
+    /// What a policy file, a baseline and the flags of `scan` have done to it.
+    #[serde(skip)]
+    pub review: Review,
 }
 
 /// A body of vulnerability data that a scan used.
@@ -89,7 +92,22 @@ pub struct UsedPackage {
     /// The lowest layer that has the package, if that input is an image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layer: Option<Layer>,
-    /// The flaws that VEX statements suppress, by their positions in [`Package::flaws`].
+    /// Whether every file that lists the package says that only development needs it.
+    #[serde(rename = "dev", skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_development: bool,
+    /// The exception that accepts the package's gap.
+    #[serde(skip)]
+    pub gap_exception: Option<Suppression>,
+    /// Whether the baseline has the package's gap.
+    #[serde(skip)]
+    pub is_gap_in_baseline: bool,
+    /// The positions of the flaws that the baseline has.
+    #[serde(skip)]
+    pub in_baseline: BTreeSet<usize>,
+    /// The positions of the flaws that a flag hides. They are no exposures.
+    #[serde(skip)]
+    pub hidden: BTreeSet<usize>,
+    /// The flaws that VEX statements or exceptions suppress, by their positions in [`Package::flaws`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub suppressed: Vec<(usize, Suppression)>,
     /// The service's further files that list the package. They are kept only if it has flaws.
@@ -155,7 +173,7 @@ impl UsedPackage {
         self.via.iter().chain(in_further_files)
     }
 
-    /// Returns the VEX statement that suppresses the package's flaw at this position, if any does.
+    /// Returns the VEX statement or the exception that suppresses the package's flaw at this position, if any does.
     pub fn suppression_of(&self, flaw_index: usize) -> Option<&Suppression> {
         self.suppressed
             .iter()

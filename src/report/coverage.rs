@@ -104,6 +104,13 @@ impl Report {
                     version: version.cloned(),
                     ecosystem: package.ecosystem.clone(),
                     reason: unchecked.reason,
+                    dev: used.is_for_development.then_some(true),
+                    in_baseline: self
+                        .review
+                        .baseline
+                        .is_some()
+                        .then_some(used.is_gap_in_baseline),
+                    excepted: used.gap_exception.clone(),
                     detail: unchecked.detail.clone(),
                     service: service.name.clone(),
                     file: service.inputs[used.input].path.clone(),

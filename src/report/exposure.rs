@@ -17,8 +17,16 @@ pub struct Exposure<'a> {
     pub flaw: &'a Flaw,
     /// The flaw's position in [`Package::flaws`].
     pub flaw_index: usize,
-    /// The VEX statement that suppresses the flaw in this service.
+    /// The VEX statement or the exception that suppresses the flaw in this service.
     pub suppression: Option<&'a Suppression>,
+}
+
+/// Where a report has an exposure or a gap, so that it can be changed.
+#[derive(Clone, Copy)]
+pub struct UsePlace {
+    pub service: usize,
+    /// The position in [`Service::uses`].
+    pub used: usize,
 }
 
 /// A service with the totals of its exposures.
@@ -33,7 +41,12 @@ impl Exposure<'_> {
         !self.is_suppressed() && !self.flaw.is_informational()
     }
 
-    /// Whether a VEX statement suppresses the flaw in this service.
+    /// Whether the baseline has it, so that it does not fail the gate.
+    pub fn is_in_baseline(&self) -> bool {
+        self.used.in_baseline.contains(&self.flaw_index)
+    }
+
+    /// Whether a VEX statement or an exception suppresses the flaw in this service.
     pub fn is_suppressed(&self) -> bool {
         self.suppression.is_some()
     }
@@ -89,18 +102,61 @@ impl Report {
 
     /// Returns every flaw of one service, with the notices and the suppressed ones.
     pub fn exposures_of<'a>(&'a self, service: &'a Service) -> impl Iterator<Item = Exposure<'a>> {
-        service.uses.iter().flat_map(move |used| {
-            let package = &self.packages[used.package];
-            let flaws = package.flaws.iter().enumerate();
-            flaws.map(move |(flaw_index, flaw)| Exposure {
-                service,
-                used,
-                package,
-                flaw,
-                flaw_index,
-                suppression: used.suppression_of(flaw_index),
-            })
+        service
+            .uses
+            .iter()
+            .flat_map(move |used| self.exposures_in(service, used))
+    }
+
+    /// Returns the flaws of one package that a service uses.
+    pub(super) fn exposures_in<'a>(
+        &'a self,
+        service: &'a Service,
+        used: &'a UsedPackage,
+    ) -> impl Iterator<Item = Exposure<'a>> {
+        let package = &self.packages[used.package];
+        let flaws = package.flaws.iter().enumerate();
+        let shown = flaws.filter(|(flaw_index, _)| !used.hidden.contains(flaw_index));
+        shown.map(move |(flaw_index, flaw)| Exposure {
+            service,
+            used,
+            package,
+            flaw,
+            flaw_index,
+            suppression: used.suppression_of(flaw_index),
         })
+    }
+
+    /// Returns each use of a package by a service, with its place.
+    pub(super) fn uses(&self) -> impl Iterator<Item = (UsePlace, &Service, &UsedPackage)> {
+        self.services
+            .iter()
+            .enumerate()
+            .flat_map(|(position, service)| {
+                let uses = service.uses.iter().enumerate();
+                uses.map(move |(index, used)| {
+                    (
+                        UsePlace {
+                            service: position,
+                            used: index,
+                        },
+                        service,
+                        used,
+                    )
+                })
+            })
+    }
+
+    /// Returns every exposure with the place of its use.
+    pub(super) fn placed_exposures(&self) -> impl Iterator<Item = (UsePlace, Exposure<'_>)> {
+        self.uses().flat_map(|(place, service, used)| {
+            self.exposures_in(service, used)
+                .map(move |exposure| (place, exposure))
+        })
+    }
+
+    pub(super) fn use_at(&mut self, place: UsePlace) -> &mut UsedPackage {
+        &mut self.services[place.service].uses[place.used]
     }
 
     /// Counts the exposures of all the services.

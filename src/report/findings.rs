@@ -81,6 +81,15 @@ impl Report {
                 .collect(),
             service_count: group.len() as u64,
             suppressed: first.suppression.cloned(),
+            dev: group
+                .iter()
+                .all(|exposure| exposure.used.is_for_development)
+                .then_some(true),
+            in_baseline: self
+                .review
+                .baseline
+                .is_some()
+                .then(|| group.iter().all(Exposure::is_in_baseline)),
             ..first.flaw.finding.clone()
         };
         if !first.is_suppressed() {

@@ -11,6 +11,7 @@ use crate::{
     matching::Rank,
     model::{
         Ecosystem, Gap, Severity, System,
+        advisory::MALWARE_PREFIX,
         generated::records::{EndOfLife, Finding},
     },
 };
@@ -185,6 +186,14 @@ impl Serialize for Unchecked {
 }
 
 impl Flaw {
+    /// Whether one of its advisories is a report of a malicious package.
+    pub fn is_malware(&self) -> bool {
+        self.finding
+            .ids
+            .iter()
+            .any(|id| id.starts_with(MALWARE_PREFIX))
+    }
+
     /// Whether it is only a notice, such as that the package is unmaintained.
     pub fn is_informational(&self) -> bool {
         self.finding.severity == Severity::Informational

@@ -50,6 +50,7 @@ impl Recorder<'_> {
             earliest: date.map_or(Moment::MIN, Date::first),
             latest: date.map_or(Moment::MAX, Date::last),
             suppression: Suppression {
+                expires: None,
                 source: self.source.to_owned(),
                 status: fields.status.to_owned(),
                 reason: excerpt(&reason, REASON_CHARACTERS),

@@ -69,10 +69,12 @@ impl UsageFinder<'_> {
                         direct,
                         via,
                         suppressed,
-                        also_in: Vec::new(),
+                        is_for_development: file.for_development.contains(&package),
+                        ..UsedPackage::default()
                     });
                     continue;
                 };
+                uses[position].is_for_development &= file.for_development.contains(&package);
                 if self.has_flaws(package) {
                     // A finding stays open unless a statement covers it in every file that has it.
                     let is_suppressed_here =
