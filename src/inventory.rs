@@ -9,6 +9,7 @@ mod component;
 mod contents;
 mod detection;
 mod error;
+mod exclusions;
 mod extractors;
 mod gap;
 mod graph;
@@ -30,13 +31,14 @@ mod vex;
 mod walk;
 mod wrappers;
 mod xml;
-mod yaml;
+pub mod yaml;
 
 use std::path::Path;
 
 pub use component::{Binary, Component, Origin, Place, SystemPackage};
 pub use contents::{Inventory, Item, Node};
 pub use error::{FormatError, ReadError};
+pub use exclusions::{Exclusions, InvalidPattern, PathPatterns};
 pub use extractors::{Extractor, PackageUpgrade};
 pub use gap::{InstalledDoubt, InventoryGap};
 pub use graph::Graph;
@@ -48,7 +50,7 @@ pub use pasted::{NamedProduct, Pasted, UnreadText};
 use tree::DiskTree;
 pub use tree::{OpenFile, read_stream, read_text};
 pub use vex::{FindingKey, Judge, JudgedFinding, OWN_TOOL, ProductIdentity, ScannedProduct, Vex};
-pub use walk::{Input, Outcome};
+pub use walk::{Input, Outcome, has_lock_file_name};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use {tree::MemoryTree, walk::read_tree};
 
@@ -57,8 +59,14 @@ pub use {tree::MemoryTree, walk::read_tree};
 pub fn read_inventories(
     named: &[String],
     platform: Option<&ImagePlatform>,
+    exclusions: &Exclusions,
     take: impl FnMut(Input),
 ) {
     let paths: Vec<&Path> = named.iter().map(Path::new).collect();
-    walk::read_tree(&DiskTree::around(&paths), &paths, platform, take);
+    walk::read_tree(
+        &DiskTree::around(&paths, exclusions),
+        &paths,
+        platform,
+        take,
+    );
 }

@@ -17,7 +17,7 @@ use crate::{
         sync::{self, DownloadWatch, RuntimeBridge},
     },
     host::progress::Progress,
-    inventory::{self, Inventory, Vex},
+    inventory::{self, Exclusions, Inventory, Vex},
     mirror::{self, LoadError, Mirror, Snapshot},
     report::{Report, ScanTargets, plan},
     source::Source,
@@ -51,6 +51,15 @@ impl Scanner {
     ///
     /// It fails only if the mirror does. What cannot be read or fetched is noted in the report.
     pub fn scan(&self, targets: &ScanTargets) -> Result<Report, LoadError> {
+        self.scan_without(targets, &Exclusions::default())
+    }
+
+    /// Does what [`Self::scan`] does, and leaves some paths out of the folders.
+    pub fn scan_without(
+        &self,
+        targets: &ScanTargets,
+        exclusions: &Exclusions,
+    ) -> Result<Report, LoadError> {
         let mut report = Report {
             targets: targets.clone(),
             ..Report::new()
@@ -58,7 +67,7 @@ impl Scanner {
         let vex = read_vex(&targets.vex, &mut report);
         let config = &*self.upstream.config;
         let warnings = RefCell::new(Vec::new());
-        let gathered = GatheredInputs::read(targets, &vex, &|reference, platform| {
+        let gathered = GatheredInputs::read(targets, exclusions, &vex, &|reference, platform| {
             let pulled = registry::pull(config, &self.bridge, self.progress, reference, platform)?;
             warnings.borrow_mut().extend(pulled.warning);
             Ok(pulled.inventory)

@@ -365,7 +365,8 @@ impl Walk<'_> {
     }
 }
 
-fn has_lock_file_name(path: &Path) -> bool {
+/// Returns whether a package manager gives its files this name.
+pub fn has_lock_file_name(path: &Path) -> bool {
     extractors::lock_file_called(&FileName::of(path)).is_some()
 }
 

@@ -16,8 +16,8 @@ use usage::UsageFinder;
 
 use crate::{
     inventory::{
-        self, Component, Graph, IMAGE_FORMAT, ImagePlatform, Input, Inventory, InventoryGap, Item,
-        Judge, Node, Origin, Outcome, Place, ReadError, ScannedProduct, Vex,
+        self, Component, Exclusions, Graph, IMAGE_FORMAT, ImagePlatform, Input, Inventory,
+        InventoryGap, Item, Judge, Node, Origin, Outcome, Place, ReadError, ScannedProduct, Vex,
     },
     model::{
         Ecosystem, System,
@@ -38,6 +38,8 @@ pub struct GatheredInputs {
     services: Vec<GatheredService>,
     /// The product of each file, over all the services.
     products: Vec<ScannedProduct>,
+    /// What the files' versions may have wrong.
+    caveats: BTreeSet<&'static str>,
 }
 
 enum PackageSource {
@@ -67,6 +69,8 @@ struct GatheredFile {
     product: usize,
     /// For each of the file's items, its package. The project's own code has none.
     packages: Vec<Option<usize>>,
+    /// The packages that only development needs, wherever the file lists them.
+    for_development: HashSet<usize>,
     /// Where each package is installed, if the input is no mere list.
     places: HashMap<usize, Vec<Place>>,
     /// The packages of the applications that an SBOM describes, and of the file's systems.
@@ -82,15 +86,23 @@ pub type ImagePuller<'a> = &'a dyn Fn(&str, Option<&ImagePlatform>) -> Result<In
 /// Reads the targets' files, and returns the ecosystems whose advisories a scan of them needs. No image
 /// is pulled for this.
 pub fn ecosystems(targets: &ScanTargets) -> BTreeSet<Ecosystem> {
-    GatheredInputs::read(targets, &Vex::default(), &|_, _| Ok(Inventory::default())).ecosystems()
+    GatheredInputs::read(targets, &Exclusions::default(), &Vex::default(), &|_, _| {
+        Ok(Inventory::default())
+    })
+    .ecosystems()
 }
 
 /// Hands each of a service's files and images to `take`.
-fn read_inputs(service: &ProfileService, pull: ImagePuller, mut take: impl FnMut(Input)) {
+fn read_inputs(
+    service: &ProfileService,
+    exclusions: &Exclusions,
+    pull: ImagePuller,
+    mut take: impl FnMut(Input),
+) {
     // The command line has checked the platform.
     let platform: Option<ImagePlatform> =
         service.platform.as_ref().and_then(|text| text.parse().ok());
-    inventory::read_inventories(&service.paths, platform.as_ref(), &mut take);
+    inventory::read_inventories(&service.paths, platform.as_ref(), exclusions, &mut take);
     for reference in service.images.iter().flatten().unique() {
         let outcome =
             pull(reference, platform.as_ref()).map_or_else(Outcome::Failed, |inventory| {
@@ -127,18 +139,23 @@ impl GatheredService {
 impl GatheredInputs {
     /// Reads the files and folders of every service. `vex` is needed now, because the references
     /// that its links point to are not kept.
-    pub fn read(targets: &ScanTargets, vex: &Vex, pull: ImagePuller) -> Self {
+    pub fn read(
+        targets: &ScanTargets,
+        exclusions: &Exclusions,
+        vex: &Vex,
+        pull: ImagePuller,
+    ) -> Self {
         let mut gathered = Self::default();
         for target in &targets.services {
             if targets.is_by_file {
-                read_inputs(target, pull, |input| {
+                read_inputs(target, exclusions, pull, |input| {
                     let mut service = GatheredService::new(input.path.display().to_string());
                     gathered.add_input(&mut service, input, targets, vex);
                     gathered.services.push(service);
                 });
             } else {
                 let mut service = GatheredService::new(target.name.clone());
-                read_inputs(target, pull, |input| {
+                read_inputs(target, exclusions, pull, |input| {
                     gathered.add_input(&mut service, input, targets, vex);
                 });
                 gathered.services.push(service);
@@ -216,6 +233,8 @@ impl GatheredInputs {
             members: inventory.members.iter().map(|member| member.node).collect(),
             ..GatheredFile::default()
         };
+        file.for_development = only_for_development(&inventory.items, &file.packages);
+        self.caveats.extend(inventory.caveat);
         for subject in &inventory.subjects {
             if inventory.is_cyclonedx && subject.is_identified() {
                 file.subjects.push(self.package_of_component(subject));
@@ -288,6 +307,9 @@ impl GatheredInputs {
     /// adds the packages of the gaps, and the services with what each of them uses.
     pub fn complete(mut self, report: &mut Report, vex: &Vex) {
         let services = std::mem::take(&mut self.services);
+        report
+            .warnings
+            .extend(self.caveats.iter().map(ToString::to_string));
         // A VEX statement names a source package, or a jar with its group, as the report does.
         for (component, package) in self.components.iter_mut().zip(&report.packages) {
             if component.system().is_some() || !component.group_hints.is_empty() {
@@ -347,6 +369,26 @@ impl GatheredInputs {
         }
         components
     }
+}
+
+/// Returns the packages of which every item is for development. `packages` has that of each item.
+fn only_for_development(items: &[Item], packages: &[Option<usize>]) -> HashSet<usize> {
+    let packages_where = |is_for_development: bool| {
+        items
+            .iter()
+            .zip(packages)
+            .filter_map(move |(item, package)| {
+                package.filter(|_| {
+                    item.as_component()
+                        .is_some_and(|component| component.is_for_development == is_for_development)
+                })
+            })
+    };
+    let mut marked: HashSet<usize> = packages_where(true).collect();
+    for package in packages_where(false) {
+        marked.remove(&package);
+    }
+    marked
 }
 
 /// Returns the row that stands for a gap in the report.

@@ -12,7 +12,7 @@ use crate::{
     cli::values::plain_name,
     feeds::registry::{InvalidReference, checked_reference},
     host::{config::expanded, progress::Progress::Terminal},
-    inventory::{self, ImagePlatform, Input, Outcome, Vex},
+    inventory::{self, Exclusions, ImagePlatform, Input, Outcome, Vex},
     model::{
         error::{Code, ToolError},
         generated::records::ProfileService,
@@ -204,15 +204,20 @@ impl AddFlags {
 
 /// Tells the user now about each file of a service that a run would fail on.
 fn warn_of_unreadable_files(service: &ProfileService, platform: Option<&ImagePlatform>) {
-    inventory::read_inventories(&service.paths, platform, |Input { path, outcome }| {
-        if let Outcome::Failed(error) = outcome {
-            Terminal.fail(&format!(
-                "{} will fail in a run, as {} cannot be read: {error}.",
-                service.name,
-                path.display()
-            ));
-        }
-    });
+    inventory::read_inventories(
+        &service.paths,
+        platform,
+        &Exclusions::default(),
+        |Input { path, outcome }| {
+            if let Outcome::Failed(error) = outcome {
+                Terminal.fail(&format!(
+                    "{} will fail in a run, as {} cannot be read: {error}.",
+                    service.name,
+                    path.display()
+                ));
+            }
+        },
+    );
 }
 
 /// Puts `services`, which are keyed by their names in lower case, into `targets`.

@@ -83,7 +83,10 @@ fn read(document: &Value) -> Result<Inventory, ReadError> {
 /// Returns whether `--format cyclonedx-vex` wrote the document.
 pub fn is_our_vex(document: &Value) -> bool {
     let tools = items(&document["metadata"]["tools"]["components"]);
-    document.get("vulnerabilities").is_some() && tools.iter().any(|tool| tool["name"] == OWN_TOOL)
+    // `--format cyclonedx` writes a whole inventory, and says in `compositions` how whole it is.
+    document.get("compositions").is_none()
+        && document.get("vulnerabilities").is_some()
+        && tools.iter().any(|tool| tool["name"] == OWN_TOOL)
 }
 
 /// Returns whether a key that is not known has a value that may be a list of components.

@@ -12,28 +12,30 @@ use super::{
     EntryKind, FileError, OpenFile, SeekableArchive, Tree, TreeEntry, decode,
     reach::{Reach, repository_of},
 };
-use crate::inventory::xml;
+use crate::inventory::{Exclusions, xml};
 
 /// The name under which a scan reads its standard input.
 const STDIN: &str = "-";
 
 /// The files on disk. Only those around the paths that the user named are in reach.
-pub struct DiskTree {
+pub struct DiskTree<'a> {
+    exclusions: &'a Exclusions,
     reach: Reach,
     maven_repository: OnceLock<Option<PathBuf>>,
 }
 
-impl DiskTree {
+impl<'a> DiskTree<'a> {
     /// Returns the tree for a scan of the `named` files and folders.
-    pub fn around(named: &[&Path]) -> Self {
+    pub fn around(named: &[&Path], exclusions: &'a Exclusions) -> Self {
         Self {
+            exclusions,
             reach: Reach::new(named),
             maven_repository: OnceLock::new(),
         }
     }
 }
 
-impl Tree for DiskTree {
+impl Tree for DiskTree<'_> {
     fn open(&self, file: &Path) -> Result<OpenFile<'_>, FileError> {
         open(file)
     }
@@ -52,6 +54,13 @@ impl Tree for DiskTree {
             };
             let path = entry.path();
             entries.push(TreeEntry { path, kind });
+        }
+        if !self.exclusions.is_empty() {
+            let real_folder = folder.canonicalize()?;
+            entries.retain(|TreeEntry { path, .. }| {
+                let real_path = real_folder.join(path.file_name().unwrap_or_default());
+                !self.exclusions.leaves_out(path, &real_path)
+            });
         }
         // The paths differ only in their last part, so their bytes order them by name.
         entries.sort_unstable_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
