@@ -224,7 +224,9 @@ fn policy_facts(answer: &CheckAnswer, product: &str, mode: Mode, now: Moment) ->
         if item.verdict != Verdict::NotAffected && item.severity != Severity::Informational {
             findings.push(RatedFinding {
                 severity: item.severity,
+                priority: item.priority,
                 is_known_exploited: item.is_known_exploited,
+                has_exploit: RatedFinding::exploit_among(item.exploits.as_deref(), &item.id),
             });
         }
     }
@@ -252,6 +254,7 @@ fn policy_facts(answer: &CheckAnswer, product: &str, mode: Mode, now: Moment) ->
 
     PolicyFacts {
         findings,
+        accepted_count: 0,
         unchecked,
         sources,
         kev_as_of,

@@ -8,22 +8,22 @@ use strum::VariantArray;
 use super::values::one_of;
 use crate::{
     host::progress::Progress::Terminal,
-    model::{Gap, Severity},
-    report::policy::Policy,
+    model::Gap,
+    report::policy::{Level, Policy},
 };
 
 const DEFAULT_MAX_AGE_DAYS: u32 = 7;
 
 #[derive(Args)]
 pub struct GateFlags {
-    /// Fail on a finding of this severity or above or without one, or on a known exploited one.
-    /// Also fail on anything unchecked, and on old data
+    /// Fail on a finding of this severity or above or without one, or on one that is in KEV, is urgent or has
+    /// a public exploit. Also fail on anything unchecked, and on old data
     #[arg(long, value_name = "LEVEL", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = one_of(Level::ALL, Level::name))]
     fail_on: Vec<Level>,
 
     /// Do not fail on a finding that has no severity
-    #[arg(long, requires = "fail_on")]
+    #[arg(long)]
     allow_unscored: bool,
 
     /// Do not fail on what was not checked for these reasons, or for any
@@ -38,37 +38,6 @@ pub struct GateFlags {
          given"
     ))]
     max_data_age: Option<MaxAge>,
-}
-
-/// A value of `--fail-on`.
-#[derive(Clone, Copy, PartialEq)]
-enum Level {
-    Severity(Severity),
-    KnownExploited,
-}
-
-impl Level {
-    const ALL: [Self; 5] = [
-        Self::Severity(Severity::Low),
-        Self::Severity(Severity::Medium),
-        Self::Severity(Severity::High),
-        Self::Severity(Severity::Critical),
-        Self::KnownExploited,
-    ];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Severity(severity) => severity.into(),
-            Self::KnownExploited => "kev",
-        }
-    }
-
-    fn severity(&self) -> Option<Severity> {
-        match self {
-            Self::Severity(severity) => Some(*severity),
-            Self::KnownExploited => None,
-        }
-    }
 }
 
 /// A value of `--max-data-age`.
@@ -92,6 +61,13 @@ fn parse_max_age(typed: &str) -> Result<MaxAge, InvalidMaxAge> {
 }
 
 impl GateFlags {
+    /// Takes the threshold of a policy file, unless `--fail-on` gives one.
+    pub fn fall_back_on(&mut self, levels: impl Iterator<Item = Level>) {
+        if self.fail_on.is_empty() {
+            self.fail_on.extend(levels);
+        }
+    }
+
     /// Returns the policy that the flags ask for. Without `--fail-on`, it lets every gap pass.
     pub fn policy(&self) -> Policy {
         let mut policy = self.policy_failing_on_gaps();
@@ -119,6 +95,8 @@ impl GateFlags {
             // Severities are ordered from the worst, so the greatest is the mildest.
             threshold: self.fail_on.iter().filter_map(Level::severity).max(),
             fails_on_exploited: self.fail_on.contains(&Level::KnownExploited),
+            fails_on_urgent: self.fail_on.contains(&Level::Urgent),
+            fails_on_exploit: self.fail_on.contains(&Level::Exploit),
             allows_unscored: self.allow_unscored,
             allowed_gaps: allowed_gaps.to_vec(),
             max_age_days,
@@ -144,6 +122,7 @@ mod tests {
     use clap::Parser;
 
     use super::*;
+    use crate::model::Severity;
 
     #[derive(Parser)]
     struct Command {

@@ -3,17 +3,24 @@
 //! A result passes only if nothing crosses the threshold and that is known. So gaps and old data
 //! fail it too, unless the user accepts them.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use strum::VariantArray;
 
-use super::DataSource;
+use super::{DataSource, Report, review::is_exception};
 use crate::{
     model::{
-        Gap, Severity,
+        Gap, Priority, Severity,
         age::{describe_age_at, is_in_future_at},
+        generated::{
+            enums::ExploitKind,
+            records::{Exploit, Finding},
+        },
     },
     text::words::{counted, first_few},
 };
@@ -24,6 +31,10 @@ pub struct Policy {
     pub threshold: Option<Severity>,
     /// Whether a finding fails that is, or may be, known to be exploited.
     pub fails_on_exploited: bool,
+    /// Whether a finding fails whose priority is, or may be, urgent.
+    pub fails_on_urgent: bool,
+    /// Whether a finding fails that has, or may have, a working public exploit.
+    pub fails_on_exploit: bool,
     /// Whether a finding without a severity passes the threshold.
     pub allows_unscored: bool,
     /// The reasons for which something may stay unchecked.
@@ -32,11 +43,50 @@ pub struct Policy {
     pub max_age_days: Option<u32>,
 }
 
+/// A value of `--fail-on`, or of `fail_on` in a policy file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Level {
+    Severity(Severity),
+    KnownExploited,
+    Urgent,
+    Exploit,
+}
+
+impl Level {
+    pub const ALL: [Self; 7] = [
+        Self::Severity(Severity::Low),
+        Self::Severity(Severity::Medium),
+        Self::Severity(Severity::High),
+        Self::Severity(Severity::Critical),
+        Self::KnownExploited,
+        Self::Urgent,
+        Self::Exploit,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Severity(severity) => severity.into(),
+            Self::KnownExploited => "kev",
+            Self::Urgent => "urgent",
+            Self::Exploit => "exploit",
+        }
+    }
+
+    pub fn severity(&self) -> Option<Severity> {
+        match self {
+            Self::Severity(severity) => Some(*severity),
+            _ => None,
+        }
+    }
+}
+
 /// The parts of a result that a policy decides by.
 #[derive(Default)]
 pub struct PolicyFacts {
     /// The findings that count, which are neither suppressed nor informational.
     pub findings: Vec<RatedFinding>,
+    /// How many more findings an exception or a baseline lets pass, as long as they are not in KEV.
+    pub accepted_count: usize,
     /// For each reason, the names of what was not checked.
     pub unchecked: BTreeMap<Gap, Vec<String>>,
     /// The sources that the result rests on.
@@ -46,10 +96,39 @@ pub struct PolicyFacts {
 }
 
 /// How serious one finding is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct RatedFinding {
     pub severity: Severity,
+    pub priority: Priority,
     pub is_known_exploited: bool,
+    /// Whether an index lists a working exploit, or `None` if that is not known.
+    pub has_exploit: Option<bool>,
+}
+
+impl RatedFinding {
+    /// Returns the value of [`Self::has_exploit`] for the flaw with this main id. The indexes know
+    /// flaws only by their CVEs.
+    pub fn exploit_among(exploits: Option<&[Exploit]>, id: &str) -> Option<bool> {
+        match exploits {
+            Some(exploits) => Some(
+                exploits
+                    .iter()
+                    .any(|exploit| exploit.kind == ExploitKind::Exploit),
+            ),
+            None => (!id.starts_with("CVE-")).then_some(false),
+        }
+    }
+}
+
+impl From<&Finding> for RatedFinding {
+    fn from(finding: &Finding) -> Self {
+        Self {
+            severity: finding.severity,
+            priority: finding.priority,
+            is_known_exploited: finding.kev,
+            has_exploit: Self::exploit_among(finding.exploits.as_deref(), &finding.id),
+        }
+    }
 }
 
 /// One reason why a result fails. It displays as sentences for the user.
@@ -65,6 +144,17 @@ pub enum Violation {
 
     #[error("Failed on findings known to be exploited: {count}.")]
     Exploited { count: usize },
+
+    #[error("Failed on urgent findings: {count}.")]
+    Urgent { count: usize },
+
+    #[error("Failed on findings with a public exploit: {count}.")]
+    WithExploit { count: usize },
+
+    #[error(
+        "Failed on findings that may have a public exploit, as an index of those is not loaded: {count}. Run `nvd-mcp sync`."
+    )]
+    PossiblyWithExploit { count: usize },
 
     #[error("Failed on findings that may be exploited, as the KEV catalog is not loaded: {count}.")]
     PossiblyExploited { count: usize },
@@ -99,12 +189,32 @@ pub enum Violation {
 impl Policy {
     /// Whether there is any result that fails.
     pub fn can_fail(&self) -> bool {
-        self.threshold.is_some()
-            || self.fails_on_exploited
+        self.judges_findings()
             || self.max_age_days.is_some()
             || Gap::VARIANTS
                 .iter()
                 .any(|gap| !self.allowed_gaps.contains(gap))
+    }
+
+    /// Whether any finding can fail.
+    pub fn judges_findings(&self) -> bool {
+        self.threshold.is_some() || self.needs_kev()
+    }
+
+    /// A finding in KEV is urgent, and has been exploited whatever the indexes list.
+    fn needs_kev(&self) -> bool {
+        self.fails_on_exploited || self.fails_on_urgent || self.fails_on_exploit
+    }
+
+    /// Whether this finding by itself would fail a result. `has_kev` says whether KEV is loaded.
+    pub fn fails_on(&self, finding: RatedFinding, has_kev: bool) -> bool {
+        let facts = PolicyFacts {
+            findings: vec![finding],
+            kev_as_of: has_kev.then(Moment::default),
+            ..PolicyFacts::default()
+        };
+        !self.severity_violations(&facts).is_empty()
+            || !self.exploitation_violations(&facts).is_empty()
     }
 
     /// Lists the reasons why a result fails at the time `now`. It passes if there are none.
@@ -135,14 +245,27 @@ impl Policy {
 
     fn exploitation_violations(&self, facts: &PolicyFacts) -> Vec<Violation> {
         let mut violations = Vec::new();
-        if !self.fails_on_exploited {
+        if !self.needs_kev() {
             return violations;
         }
         let count = facts.count(|finding| finding.is_known_exploited);
         if count > 0 {
             violations.push(Violation::Exploited { count });
         }
-        let count = facts.findings.len();
+        let count = facts
+            .count(|finding| finding.priority == Priority::Urgent && !finding.is_known_exploited);
+        if count > 0 && self.fails_on_urgent {
+            violations.push(Violation::Urgent { count });
+        }
+        let count = facts.count(|finding| finding.has_exploit == Some(true));
+        if count > 0 && self.fails_on_exploit {
+            violations.push(Violation::WithExploit { count });
+        }
+        let count = facts.count(|finding| finding.has_exploit.is_none());
+        if count > 0 && self.fails_on_exploit {
+            violations.push(Violation::PossiblyWithExploit { count });
+        }
+        let count = facts.findings.len() + facts.accepted_count;
         if count > 0 && facts.kev_as_of.is_none() {
             violations.push(Violation::PossiblyExploited { count });
         }
@@ -175,8 +298,8 @@ impl Policy {
         let max_age_days = self.max_age_days?;
         let mut relevant = facts.sources.clone();
         // With no finding, it does not matter what has been exploited since.
-        if self.fails_on_exploited
-            && !facts.findings.is_empty()
+        if self.needs_kev()
+            && facts.findings.len() + facts.accepted_count > 0
             && let Some(as_of) = facts.kev_as_of
         {
             let name = "KEV".to_owned();
@@ -200,182 +323,37 @@ impl Policy {
 }
 
 impl PolicyFacts {
+    /// Extracts the facts from a report. What an exception or the baseline accepts is left out.
+    pub fn of_report(report: &Report) -> Self {
+        let mut facts = Self {
+            kev_as_of: report.kev_as_of,
+            sources: report.sources.clone(),
+            ..Self::default()
+        };
+        for exposure in report.exposures() {
+            if exposure.is_in_baseline() || exposure.suppression.is_some_and(is_exception) {
+                facts.accepted_count += 1;
+            } else if exposure.counts() {
+                facts.findings.push((&exposure.flaw.finding).into());
+            }
+        }
+        for gap in report
+            .services
+            .iter()
+            .flat_map(|service| report.unchecked_of(service))
+        {
+            if gap.excepted.is_none() && gap.in_baseline != Some(true) {
+                facts
+                    .unchecked
+                    .entry(gap.reason)
+                    .or_default()
+                    .push(gap.package);
+            }
+        }
+        facts
+    }
+
     fn count(&self, test: impl Fn(&RatedFinding) -> bool) -> usize {
         self.findings.iter().filter(|finding| test(finding)).count()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use Severity::{Critical, High, Low, Medium, Unscored};
-
-    use super::*;
-
-    const LENIENT: Policy = Policy {
-        threshold: None,
-        fails_on_exploited: false,
-        allows_unscored: false,
-        allowed_gaps: Vec::new(),
-        max_age_days: None,
-    };
-
-    fn time(text: &str) -> Moment {
-        Moment::parse(text).unwrap()
-    }
-
-    fn with_findings(severities: &[Severity]) -> PolicyFacts {
-        let finding = |&severity| RatedFinding {
-            severity,
-            is_known_exploited: false,
-        };
-        PolicyFacts {
-            findings: severities.iter().map(finding).collect(),
-            ..PolicyFacts::default()
-        }
-    }
-
-    /// Checks that there is one violation for each of `expected`, and that it contains that text.
-    #[track_caller]
-    fn check(policy: &Policy, facts: &PolicyFacts, expected: &[&str]) {
-        let violations = policy.violations(facts, time("2026-03-10T12:00:00Z"));
-        assert_eq!(violations.len(), expected.len(), "{violations:?}");
-        for (violation, text) in violations.iter().zip(expected) {
-            assert!(violation.to_string().contains(text), "{violation}");
-        }
-    }
-
-    #[test]
-    fn a_threshold_fails_its_own_severity_and_every_worse_one() {
-        let facts = with_findings(&[Low, Medium, Medium, High]);
-        for (threshold, expected) in [
-            (None, &[][..]),
-            (Some(Critical), &[]),
-            (Some(High), &["at or above high: 1."]),
-            (Some(Medium), &["at or above medium: 3."]),
-            (Some(Low), &["at or above low: 4."]),
-        ] {
-            let policy = Policy {
-                threshold,
-                ..LENIENT
-            };
-            check(&policy, &facts, expected);
-        }
-    }
-
-    #[test]
-    fn a_finding_without_a_severity_fails_any_threshold_unless_it_is_allowed() {
-        for (threshold, allows_unscored, expected) in [
-            (Some(Critical), false, &["without a severity"][..]),
-            (Some(Low), true, &[]),
-            (None, false, &[]),
-        ] {
-            let policy = Policy {
-                threshold,
-                allows_unscored,
-                ..LENIENT
-            };
-            check(&policy, &with_findings(&[Unscored]), expected);
-        }
-    }
-
-    #[test]
-    fn without_the_kev_catalog_any_finding_may_be_exploited() {
-        let policy = Policy {
-            fails_on_exploited: true,
-            ..LENIENT
-        };
-        let loaded = Some(time("2026-03-10"));
-        for (is_known_exploited, kev_as_of, expected) in [
-            (false, loaded, &[][..]),
-            (true, loaded, &["known to be exploited: 1."]),
-            (false, None, &["catalog is not loaded: 2."]),
-            (true, None, &["to be exploited: 1.", "is not loaded: 2."]),
-        ] {
-            let mut facts = with_findings(&[Low, Low]);
-            facts.findings[0].is_known_exploited = is_known_exploited;
-            facts.kev_as_of = kev_as_of;
-            check(&policy, &facts, expected);
-        }
-        check(&policy, &with_findings(&[]), &[]);
-    }
-
-    #[test]
-    fn a_gap_fails_unless_its_reason_is_allowed() {
-        let facts = PolicyFacts {
-            unchecked: BTreeMap::from([
-                (Gap::NoVersion, vec!["flask".into(), "six".into()]),
-                (Gap::NoIdentifier, vec!["blob".into()]),
-            ]),
-            ..PolicyFacts::default()
-        };
-        for (allowed_gaps, expected) in [
-            (
-                vec![],
-                &["3 (no_identifier: blob; no_version: flask, six)"][..],
-            ),
-            (
-                vec![Gap::NoVersion],
-                &[
-                    "1 (no_identifier: blob). Close those gaps, or accept them with \
-                   --allow-unchecked=no_identifier,no_version.",
-                ],
-            ),
-            (vec![Gap::NoVersion, Gap::NoIdentifier], &[]),
-        ] {
-            let policy = Policy {
-                allowed_gaps,
-                ..LENIENT
-            };
-            check(&policy, &facts, expected);
-        }
-    }
-
-    #[test]
-    fn data_fails_if_it_is_too_old_or_from_the_future() {
-        for (max_age_days, as_of, expected) in [
-            (Some(7), "2026-03-03T12:00:00Z", &[][..]),
-            (
-                Some(7),
-                "2026-03-03T11:59:59Z",
-                &["than 7 days: npm, as of 2026-03-03."],
-            ),
-            (Some(7), "2026-03-10T12:04:00Z", &[]),
-            (Some(7), "2026-03-11T12:00:00Z", &["npm, of unknown age"]),
-            (None, "2020-01-01T00:00:00Z", &[]),
-        ] {
-            let policy = Policy {
-                max_age_days,
-                ..LENIENT
-            };
-            let source = DataSource {
-                name: "npm".to_owned(),
-                as_of: time(as_of),
-            };
-            let facts = PolicyFacts {
-                sources: vec![source],
-                ..PolicyFacts::default()
-            };
-            check(&policy, &facts, expected);
-        }
-    }
-
-    #[test]
-    fn an_old_kev_catalog_fails_only_where_it_could_change_the_outcome() {
-        for (fails_on_exploited, severities, expected) in [
-            (true, &[Low][..], &["KEV, as of 2026-01-01"][..]),
-            (true, &[], &[]),
-            (false, &[Low], &[]),
-        ] {
-            let policy = Policy {
-                fails_on_exploited,
-                max_age_days: Some(7),
-                ..LENIENT
-            };
-            let facts = PolicyFacts {
-                kev_as_of: Some(time("2026-01-01")),
-                ..with_findings(severities)
-            };
-            check(&policy, &facts, expected);
-        }
     }
 }

@@ -192,6 +192,7 @@ fn policy_facts(stack: &Stack, meta: &Meta, mode: Mode, now: Moment) -> PolicyFa
             .iter()
             .flat_map(|row| row.findings.clone())
             .collect(),
+        accepted_count: 0,
         unchecked,
         sources: Vec::from_iter(source),
         kev_as_of: (!lacks_kev).then(|| stack.kev_as_of.unwrap_or(now)),

@@ -70,12 +70,22 @@ impl Item {
 
     /// Returns the item as a policy sees it, or `None` if it is only a notice.
     pub fn rated(&self) -> Option<RatedFinding> {
-        let severity = match self {
-            Self::Cve(cve, _) => severity_of(&cve.risk),
-            Self::Advisory(item) => item.finding.severity,
+        let (severity, priority, has_exploit) = match self {
+            Self::Cve(cve, _) => (
+                severity_of(&cve.risk),
+                cve.risk.rank().priority,
+                RatedFinding::exploit_among(cve.risk.exploits.as_deref(), &cve.id),
+            ),
+            Self::Advisory(item) => (
+                item.finding.severity,
+                item.finding.priority,
+                RatedFinding::exploit_among(item.finding.exploits.as_deref(), &item.finding.id),
+            ),
         };
         (severity != Severity::Informational).then(|| RatedFinding {
             severity,
+            priority,
+            has_exploit,
             is_known_exploited: self.is_known_exploited(),
         })
     }
