@@ -16,6 +16,8 @@ mod gap;
 mod package;
 pub mod plan;
 pub mod policy;
+pub mod review;
+mod summary;
 
 pub use contents::{DataSource, Listing, Report, ScanTargets, Service, UsedPackage};
 pub use exposure::{Exposure, ServiceTally};
