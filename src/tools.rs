@@ -42,7 +42,7 @@ use crate::{
         error::{Code, ToolError},
     },
     portfolio::{Portfolio, runs::RunId},
-    report::formats::OutputFormat,
+    report::formats::ArtifactKind,
     source::{ProgressUpdate, Source, Trace},
     tools::{cursor::CursorSecret, dispatch::dispatch},
     upstream::limiter::ShareId,
@@ -70,7 +70,7 @@ pub struct Caller {
 
 /// Issues a link to a run's report in one format. It returns the URL and when that expires.
 pub type LinkIssuer =
-    Arc<dyn Fn(RunId, OutputFormat) -> Result<(String, Moment), ToolError> + Send + Sync>;
+    Arc<dyn Fn(RunId, ArtifactKind) -> Result<(String, Moment), ToolError> + Send + Sync>;
 
 /// Returns the name under which the local user's runs and decisions are recorded.
 ///

@@ -19,7 +19,7 @@ use crate::{
     host::progress::Progress::Terminal,
     model::{error::ToolError, generated::enums::LogLevel},
     portfolio::{Portfolio, PortfolioStore, StateAccess, runs::RunId},
-    report::{ScanTargets, formats::OutputFormat},
+    report::{ScanTargets, formats::ArtifactKind},
     scan::Scanner,
     text::terminal::plain_lines,
     tools::{Service, local_user},
@@ -55,8 +55,8 @@ pub enum ProfileCommand {
 
     /// Print a file of a run
     Artifact {
-        #[arg(value_name = "FILE", value_parser = one_of(OutputFormat::all(), OutputFormat::file_name))]
-        artifact: OutputFormat,
+        #[arg(value_name = "FILE", value_parser = one_of(ArtifactKind::all(), ArtifactKind::file_name))]
+        artifact: ArtifactKind,
 
         #[arg(long, value_name = "NAME", value_parser = plain_name)]
         profile: Option<String>,

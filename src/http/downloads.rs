@@ -20,7 +20,7 @@ use crate::{
     host::{locks::lock, secret_file},
     model::error::{Code, ToolError},
     portfolio::{StateAccess, runs::RunId},
-    report::formats::OutputFormat,
+    report::formats::ArtifactKind,
     team::keys::{self, SecretHash},
     tools::LinkIssuer,
 };
@@ -38,7 +38,7 @@ pub struct DownloadLinks {
 #[derive(Clone)]
 struct DownloadLink {
     run: RunId,
-    format: OutputFormat,
+    format: ArtifactKind,
     expires_at: Moment,
     /// The key that asked for the link, if any. The link stops working when that key does.
     key_hash: Option<SecretHash>,

@@ -18,7 +18,7 @@ use crate::{
     model::{error::ToolError, generated::records::TrendPoint},
     report::{
         Report,
-        formats::{OutputFormat, RenderContext},
+        formats::{ArtifactKind, RenderContext},
     },
     scan::read_scanned_file,
 };
@@ -103,10 +103,11 @@ impl PortfolioStore<'_> {
             trend: &self.trend_ending_with(run, outline)?,
             marked_steps: &self.marks(run)?.apply_to_plan(&report.steps),
             findings: &report.findings_by_service(),
+            gate: None,
             read_file: &read_scanned_file,
         };
         let mut files = Vec::new();
-        for format in OutputFormat::all() {
+        for format in ArtifactKind::all() {
             let text = format.write(&context);
             files.push(CompressedFile::new(format.file_name(), &text)?);
         }

@@ -1,33 +1,77 @@
 //! The formats in which a report is written as a file.
 //!
-//! To add one, write a file in `formats/` with a `FORMAT` constant, and list it in [`FORMATS`].
-//! `scan --format`, `profile artifact` and the artifacts of a run all follow from that table.
+//! To add one, write a file in `formats/` with a `FORMAT` constant, and list it in [`FORMATS`], from
+//! which `scan --format` and `--output` follow. List it in [`ARTIFACTS`] too if runs are to keep it.
 
+mod csv;
 mod cyclonedx;
+mod cyclonedx_vex;
+mod gitlab;
 mod html;
 mod json;
+mod junit;
+mod markdown;
+mod openvex;
 mod sarif;
 
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
-use super::Report;
+use super::{Report, policy::Policy, review::is_exception};
 use crate::{
-    model::generated::records::{Finding, Step, TrendPoint},
+    model::generated::records::{Finding, Step, Suppression, TrendPoint},
     text::terminal::escape_controls,
 };
 
-/// Every output format, in the order in which help texts and runs list them.
-static FORMATS: &[OutputFormat] = &[html::FORMAT, json::FORMAT, sarif::FORMAT, cyclonedx::FORMAT];
+/// Every output format, in the order in which help texts list them.
+static FORMATS: &[OutputFormat] = &[
+    json::FORMAT,
+    markdown::FORMAT,
+    html::FORMAT,
+    csv::FORMAT,
+    sarif::FORMAT,
+    gitlab::FORMAT,
+    junit::FORMAT,
+    cyclonedx::FORMAT,
+    cyclonedx_vex::FORMAT,
+    openvex::FORMAT,
+];
+
+/// The files that every run of a profile keeps.
+static ARTIFACTS: &[ArtifactKind] = &[
+    ArtifactKind::new(html::FORMAT, "report.html", "text/html; charset=utf-8"),
+    ArtifactKind::new(json::FORMAT, "findings.json", "application/json"),
+    ArtifactKind::new(sarif::FORMAT, "findings.sarif", "application/sarif+json"),
+    ArtifactKind::new(
+        cyclonedx_vex::FORMAT,
+        "vex.cdx.json",
+        "application/vnd.cyclonedx+json",
+    ),
+];
 
 /// One output format.
 #[derive(Debug, Clone, Copy)]
 pub struct OutputFormat {
     flag: &'static str,
-    file_name: &'static str,
-    media_type: &'static str,
     /// Returns the whole file. It may be printed, so it must hold nothing that steers a terminal.
     write: fn(&RenderContext) -> String,
+}
+
+/// One of the files of a run.
+#[derive(Debug, Clone, Copy)]
+pub struct ArtifactKind {
+    format: OutputFormat,
+    file_name: &'static str,
+    media_type: &'static str,
+}
+
+/// The policy of a scan, and what has come of it.
+pub struct GateOutcome<'a> {
+    pub policy: &'a Policy,
+    /// A sentence for each reason why the scan has failed.
+    pub failures: &'a [String],
 }
 
 /// A report, with everything else that a format may show.
@@ -42,6 +86,8 @@ pub struct RenderContext<'a> {
     /// The plan with its decisions and statuses. A lone scan has none, and the report's own plan
     /// is shown.
     pub marked_steps: &'a [Step],
+    /// A run of a profile has no gate.
+    pub gate: Option<GateOutcome<'a>>,
     /// Returns the text of a scanned file by its path, or `None` if it cannot be read again.
     pub read_file: &'a dyn Fn(&str) -> Option<String>,
 }
@@ -52,17 +98,35 @@ impl OutputFormat {
         FORMATS.iter().copied()
     }
 
-    /// Finds a format by its value for `--format` or by its name as an artifact.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|format| format.flag == name || format.file_name == name)
-    }
-
     /// Returns its value for `--format`.
     pub fn flag(self) -> &'static str {
         self.flag
     }
 
-    /// Returns its name as an artifact of a run.
+    /// Writes the report in this format, and returns the whole file.
+    pub fn write(self, context: &RenderContext) -> String {
+        (self.write)(context)
+    }
+}
+
+impl ArtifactKind {
+    const fn new(format: OutputFormat, file_name: &'static str, media_type: &'static str) -> Self {
+        Self {
+            format,
+            file_name,
+            media_type,
+        }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        ARTIFACTS.iter().copied()
+    }
+
+    /// Finds an artifact by its file's name or by its format's.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|artifact| artifact.file_name == name || artifact.format.flag == name)
+    }
+
     pub fn file_name(self) -> &'static str {
         self.file_name
     }
@@ -72,9 +136,9 @@ impl OutputFormat {
         self.media_type
     }
 
-    /// Writes the report in this format, and returns the whole file.
+    /// Returns the whole file.
     pub fn write(self, context: &RenderContext) -> String {
-        (self.write)(context)
+        self.format.write(context)
     }
 }
 
@@ -100,6 +164,45 @@ fn remedy(finding: &Finding) -> String {
     }
 }
 
+/// Returns a sentence that says why a finding or a gap does not count.
+pub fn describe_suppression(suppression: &Suppression) -> String {
+    let Suppression {
+        source,
+        status,
+        reason,
+        expires,
+    } = suppression;
+    let start = match expires {
+        Some(day) => format!("Excepted in {source} until {day}."),
+        None if is_exception(suppression) => format!("Excepted in {source}."),
+        None => format!("Suppressed: {status} in {source}."),
+    };
+    format!("{start} {reason}").trim_end().to_owned()
+}
+
+/// Returns whether a format for alerts has the finding. An exception accepts a flaw that is there,
+/// whereas a VEX statement says that there is none.
+fn is_present(finding: &Finding) -> bool {
+    finding.suppressed.as_ref().is_none_or(is_exception)
+}
+
+/// Returns a UUID that is the same for the same texts.
+fn uuid_of(texts: &[&str]) -> String {
+    let mut bytes = Sha256::digest(texts.join("\n"));
+    // These bits say that it is of version 8, whose other bits are its maker's to choose.
+    bytes[6] = bytes[6] & 0x0f | 0x80;
+    bytes[8] = bytes[8] & 0x3f | 0x80;
+    let groups = [0..4, 4..6, 6..8, 8..10, 10..16];
+    groups
+        .map(|group| {
+            bytes[group]
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .join("")
+        })
+        .join("-")
+}
+
 /// Writes a document as JSON in which the characters that steer a terminal are escaped.
 fn printable_json(document: &impl Serialize) -> String {
     escape_controls(&serde_json::to_string(document).unwrap_or_default())
@@ -107,20 +210,22 @@ fn printable_json(document: &impl Serialize) -> String {
 
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
-
     use super::*;
 
     #[test]
     fn no_two_formats_share_a_name() {
-        let mut names = OutputFormat::all().flat_map(|format| [format.flag, format.file_name]);
-        assert!(names.all_unique());
+        assert!(OutputFormat::all().map(OutputFormat::flag).all_unique());
+        assert!(
+            ArtifactKind::all()
+                .map(ArtifactKind::file_name)
+                .all_unique()
+        );
     }
 
     #[test]
-    fn download_artifact_offers_every_format() {
+    fn download_artifact_offers_every_artifact() {
         let spec = include_str!("../../spec/portfolio.yaml");
-        let values = OutputFormat::all().map(OutputFormat::file_name).join(", ");
+        let values = ArtifactKind::all().map(ArtifactKind::file_name).join(", ");
         assert!(
             spec.contains(&format!("values: [{values}]")),
             "give download_artifact's `path` the values [{values}] in spec/portfolio.yaml"

@@ -7,20 +7,20 @@ use std::collections::{BTreeMap, HashSet};
 use hashlink::LinkedHashMap;
 use serde_json::{Value, json};
 
-use super::{OutputFormat, RenderContext, advisory_url, printable_json, remedy};
+use super::{
+    OutputFormat, RenderContext, advisory_url, describe_suppression, printable_json, remedy,
+};
 use crate::{
     inventory::{OWN_TOOL, ProductIdentity},
     model::{
         Severity,
         generated::records::{Finding, Suppression},
     },
-    report::{Exposure, Report},
+    report::{Exposure, Report, review::is_exception},
 };
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "cyclonedx-vex",
-    file_name: "vex.cdx.json",
-    media_type: "application/vnd.cyclonedx+json",
     write,
 };
 
@@ -43,11 +43,11 @@ struct StatementKey<'a> {
 }
 
 /// One entry of `vulnerabilities`.
-struct Statement<'a> {
-    finding: &'a Finding,
-    suppression: Option<&'a Suppression>,
+pub(super) struct Statement<'a> {
+    pub finding: &'a Finding,
+    pub suppression: Option<&'a Suppression>,
     /// The `bom-ref` of each component that it is about.
-    affects: Vec<String>,
+    pub affects: Vec<String>,
 }
 
 fn write(context: &RenderContext) -> String {
@@ -154,7 +154,7 @@ impl<'a> Contents<'a> {
 }
 
 /// The format has no place for failures and gaps, so they are given as properties.
-fn metadata(report: &Report) -> Value {
+pub(super) fn metadata(report: &Report) -> Value {
     let property = |name: &str, text: &str| json!({"name": name, "value": text});
     let mut properties = Vec::new();
     for problem in report.problems() {
@@ -178,7 +178,7 @@ fn metadata(report: &Report) -> Value {
     })
 }
 
-fn product(identity: &ProductIdentity) -> Value {
+pub(super) fn product(identity: &ProductIdentity) -> Value {
     let kind = if identity.is_image {
         "container"
     } else {
@@ -204,7 +204,7 @@ fn component(finding: &Finding, bom_ref: &str) -> Value {
     component
 }
 
-fn vulnerability(statement: &Statement) -> Value {
+pub(super) fn vulnerability(statement: &Statement) -> Value {
     let finding = statement.finding;
     let aliases: Vec<Value> = finding
         .ids
@@ -253,6 +253,10 @@ fn analysis(suppression: Option<&Suppression>) -> Value {
     let Some(suppression) = suppression else {
         return json!({"state": "in_triage"});
     };
+    // An exception accepts a flaw that is there. Read back, it must not suppress beyond its end.
+    if is_exception(suppression) {
+        return json!({"state": "exploitable", "detail": describe_suppression(suppression)});
+    }
     // What OpenVEX calls fixed, CycloneDX calls resolved.
     let state = match suppression.status.as_str() {
         "fixed" => "resolved",

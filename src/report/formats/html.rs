@@ -6,7 +6,7 @@ use std::slice;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{OutputFormat, RenderContext, advisory_url, remedy};
+use super::{OutputFormat, RenderContext, advisory_url, describe_suppression, remedy};
 use crate::{
     model::{
         Verdict,
@@ -22,8 +22,6 @@ use crate::{
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "html",
-    file_name: "report.html",
-    media_type: "text/html; charset=utf-8",
     write,
 };
 
@@ -71,7 +69,7 @@ fn body(context: &RenderContext) -> Markup {
         h2 { "Details" }
         p {
             "Not in the totals: " (totals.informational) " informational, and "
-            (totals.suppressed) " suppressed by VEX statements."
+            (totals.suppressed) " suppressed by VEX statements or exceptions."
         }
         (every_finding(report))
         footer.note {
@@ -131,11 +129,7 @@ fn figures(report: &Report, totals: &Tally, coverage: &Coverage) -> Markup {
 
 /// Lists the failures, the gaps and the warnings, if there are any.
 fn caveats(report: &Report) -> Markup {
-    let notes: Vec<String> = report
-        .problems()
-        .chain(report.gap_sentences())
-        .chain(report.warnings.iter().cloned())
-        .collect();
+    let notes: Vec<String> = report.problems().chain(report.caveats()).collect();
     let list = |notes: &[String]| html! { ul { @for note in notes { li { (note) } } } };
     html! {
         @if !notes.is_empty() {
@@ -296,8 +290,7 @@ fn finding_row(finding: &Finding) -> Markup {
                 br;
                 small {
                     @if let Some(suppression) = &finding.suppressed {
-                        b { "Suppressed" } " by " (suppression.source) ": "
-                        (suppression.status) ". " (suppression.reason)
+                        b { (describe_suppression(suppression)) }
                     } @else {
                         (remedy(finding))
                     }

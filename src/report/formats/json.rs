@@ -6,11 +6,10 @@ use super::{OutputFormat, RenderContext, printable_json};
 use crate::model::generated::records::{
     ComponentLine, Coverage, Finding, InputFile, InstalledPackage, Step, Tally, UncheckedComponent,
 };
+use crate::report::review::{ExceptionOutcome, Hidden};
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "json",
-    file_name: "findings.json",
-    media_type: "application/json",
     write,
 };
 
@@ -29,6 +28,19 @@ struct Document<'a> {
     release_lines: Vec<ComponentLine>,
     installed: Vec<InstalledPackage>,
     plan: Vec<&'a Step>,
+    /// A run of a profile has no policy.
+    #[serde(flatten)]
+    review: Option<ReviewKeys<'a>>,
+}
+
+#[derive(Serialize)]
+struct ReviewKeys<'a> {
+    policy_files: &'a [String],
+    exceptions: &'a [ExceptionOutcome],
+    baseline: Option<&'a str>,
+    hidden: &'a Hidden,
+    /// Why the scan has failed, if it has.
+    failures: &'a [String],
 }
 
 fn write(context: &RenderContext) -> String {
@@ -55,5 +67,12 @@ fn write(context: &RenderContext) -> String {
         release_lines: report.release_lines().collect(),
         installed: report.installed_packages(),
         plan: report.steps.iter().map(|planned| &planned.step).collect(),
+        review: context.gate.as_ref().map(|gate| ReviewKeys {
+            policy_files: &report.review.policy_files,
+            exceptions: &report.review.exceptions,
+            baseline: report.review.baseline.as_deref(),
+            hidden: &report.review.hidden,
+            failures: gate.failures,
+        }),
     })
 }

@@ -15,7 +15,10 @@ use serde_json::{
 use sha2::{Digest, Sha256};
 
 use self::lines::{Line, PackageInFile};
-use super::{OutputFormat, RenderContext, advisory_url, printable_json, remedy};
+use super::{
+    OutputFormat, RenderContext, advisory_url, describe_suppression, is_present, printable_json,
+    remedy,
+};
 use crate::{
     model::{Severity, generated::records::Finding},
     text::words::excerpt,
@@ -23,8 +26,6 @@ use crate::{
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
     flag: "sarif",
-    file_name: "findings.sarif",
-    media_type: "application/sarif+json",
     write,
 };
 
@@ -142,12 +143,12 @@ fn log(context: &RenderContext) -> serde_json::Result<Log> {
     })
 }
 
-/// Suppressed findings are left out, because GitHub ignores a result's `suppressions` and would
+/// What a VEX statement suppresses is left out, because GitHub ignores a result's `suppressions` and would
 /// open an alert for it.
 fn open_occurrences(findings: &[Finding]) -> Vec<Occurrence<'_>> {
     let mut occurrences = Vec::new();
     for finding in findings {
-        if finding.suppressed.is_some() {
+        if !is_present(finding) {
             continue;
         }
         let other_files = finding.other_files.iter().flatten();
@@ -166,13 +167,13 @@ fn notifications(context: &RenderContext) -> Vec<Value> {
     for problem in report.problems() {
         notifications.push(notification("error", &problem));
     }
-    for warning in report.gap_sentences().iter().chain(&report.warnings) {
+    for warning in &report.caveats() {
         notifications.push(notification("warning", warning));
     }
     let suppressed = context
         .findings
         .iter()
-        .filter(|finding| finding.suppressed.is_some())
+        .filter(|finding| !is_present(finding))
         .count();
     if suppressed > 0 {
         let text = format!("Left out, as VEX statements suppress them: {suppressed}.");
@@ -220,7 +221,8 @@ fn result(finding: &Finding, uri: &str, line: Line, fingerprint: &str) -> Value 
     } else {
         ""
     };
-    let remedy = remedy(finding);
+    let exception = finding.suppressed.as_ref().map(describe_suppression);
+    let remedy = exception.clone().unwrap_or_else(|| remedy(finding));
     let text = format!("{package} {version} has {id}, which is {severity}{exploited}. {remedy}");
     let region = json!({
         "startLine": line.number,
@@ -228,13 +230,22 @@ fn result(finding: &Finding, uri: &str, line: Line, fingerprint: &str) -> Value 
         "endLine": line.number,
         "endColumn": line.length + 1,
     });
-    json!({
+    let mut result = json!({
         "ruleId": id,
         "level": level(finding),
         "message": message(&text),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
-    })
+    });
+    if let Some(justification) = exception {
+        result["level"] = "note".into();
+        result["suppressions"] =
+            json!([{"kind": "external", "status": "accepted", "justification": justification}]);
+    }
+    if let Some(is_known) = finding.in_baseline {
+        result["baselineState"] = if is_known { "unchanged" } else { "new" }.into();
+    }
+    result
 }
 
 fn level(finding: &Finding) -> &'static str {

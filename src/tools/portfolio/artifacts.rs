@@ -15,7 +15,7 @@ use crate::{
         generated::records::Artifact,
     },
     portfolio::{PortfolioStore, runs::Run},
-    report::formats::OutputFormat,
+    report::formats::ArtifactKind,
     tools::LinkIssuer,
 };
 
@@ -26,7 +26,7 @@ const MAX_INLINE_BYTES: usize = 32 * 1024;
 pub(super) fn artifact(
     store: &PortfolioStore,
     run: &Run,
-    format: OutputFormat,
+    format: ArtifactKind,
     issue_url: Option<LinkIssuer>,
 ) -> Result<Artifact, ToolError> {
     let bytes = store.file(run, format.file_name())?;

@@ -27,7 +27,7 @@ use crate::{
         profiles::Profile,
         runs::{Run, RunId},
     },
-    report::formats::OutputFormat,
+    report::formats::ArtifactKind,
     scan::Scanner,
     tools::{Answer, Call},
 };
@@ -47,7 +47,7 @@ impl From<Run> for RunRecord {
         if let Some(outline) = run.outline {
             record.totals = Some(outline.totals);
             record.coverage = Some(outline.coverage);
-            record.artifacts = OutputFormat::all()
+            record.artifacts = ArtifactKind::all()
                 .map(|format| format.file_name().to_owned())
                 .collect();
         }
@@ -210,7 +210,7 @@ pub async fn download_artifact(
     call: &mut Call<'_>,
     args: DownloadArtifactArgs,
 ) -> Result<Answer, ToolError> {
-    let format = OutputFormat::named(&args.path).ok_or_else(ToolError::internal)?;
+    let format = ArtifactKind::named(&args.path).ok_or_else(ToolError::internal)?;
     let issue_url = call.caller.link_issuer.clone();
     answer_from_store(call, move |store| {
         let run = store.run(Some(&args.run_id), None)?;
