@@ -1,29 +1,32 @@
 //! `nvd-mcp scan`: scans projects, systems and images, prints the report, and applies `--fail-on` to it.
 
+mod outputs;
+mod review;
 pub mod table;
 
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use nvd_mcp_arguments::Moment;
+use outputs::OutputFlags;
+use review::ReviewFlags;
 use tokio::task::spawn_blocking;
 
 use super::{
     error::CommandResult,
     gate::{self, GateFlags},
-    output::{print_line, print_lines},
-    values::one_of,
 };
 use crate::{
     feeds::registry::checked_reference,
     host::progress::Progress::Terminal,
-    inventory::ImagePlatform,
+    inventory::{Exclusions, ImagePlatform},
     mirror::LoadError,
     model::generated::records::ProfileService,
     report::{
-        Exposure, Report, ScanTargets,
-        formats::{OutputFormat, RenderContext},
-        policy::{PolicyFacts, RatedFinding},
+        Report, ScanTargets,
+        formats::{GateOutcome, RenderContext},
+        policy::PolicyFacts,
+        review::Reviewer,
     },
     scan::{Scanner, read_scanned_file},
     tools::Service,
@@ -34,6 +37,7 @@ const AFTER_HELP: &str =
 
 Examples:
   nvd-mcp scan . --fail-on high
+  nvd-mcp scan . --fail-on high --baseline main.json --output sarif=findings.sarif
   nvd-mcp scan /
   nvd-mcp scan image.tar
   nvd-mcp scan --image nginx:1.27 --platform linux/arm64";
@@ -42,7 +46,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct ScanCommand {
-    /// A lock file, an SBOM, a jar, a program, a project's folder, a root file system, an OCI layout, or an archive of `docker save`
+    /// A lock file, an SBOM, a jar, a program, a project's folder, a root file system, an OCI layout, an archive of `docker save`, or - for stdin
     #[arg(id = "path", value_name = "PATH", required_unless_present = "image")]
     paths: Vec<String>,
 
@@ -54,9 +58,8 @@ pub struct ScanCommand {
     #[arg(long, alias = "arch", value_name = "OS/ARCH")]
     platform: Option<ImagePlatform>,
 
-    #[arg(long, default_value = "table", ignore_case = true)]
-    #[arg(value_parser = one_of(ScanOutput::all(), ScanOutput::name))]
-    format: ScanOutput,
+    #[command(flatten)]
+    outputs: OutputFlags,
 
     #[command(flatten)]
     gate: GateFlags,
@@ -65,30 +68,12 @@ pub struct ScanCommand {
     #[arg(long)]
     fail_on_unchecked: bool,
 
+    #[command(flatten)]
+    review: ReviewFlags,
+
     /// OpenVEX or CycloneDX statements that suppress findings
     #[arg(long, value_name = "FILE")]
     vex: Vec<String>,
-}
-
-/// A value of `--format`.
-#[derive(Clone, Copy)]
-enum ScanOutput {
-    Table,
-    Document(OutputFormat),
-}
-
-impl ScanOutput {
-    fn all() -> impl Iterator<Item = Self> {
-        let documents = OutputFormat::all().map(Self::Document);
-        [Self::Table].into_iter().chain(documents)
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Table => "table",
-            Self::Document(format) => format.flag(),
-        }
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -98,25 +83,66 @@ struct ScanFailed {
 }
 
 impl ScanCommand {
-    /// Prints the report. Fails if an input or a download failed, or if the policy does.
-    pub async fn run(self, service: &Service) -> CommandResult {
-        let report = self.scan(service).await.map_err(|cause| ScanFailed {
-            cause: cause.to_string(),
-        })?;
-        let printed = self.print(&report);
-
+    /// Writes the report. Fails if an input or a download failed, or if the policy does.
+    pub async fn run(mut self, service: &Service) -> CommandResult {
+        let policy_files = self.review.policy_files(&self.paths)?;
+        let baseline = self.review.baseline()?;
+        let inputs = self
+            .paths
+            .iter()
+            .chain(&self.vex)
+            .chain(&self.review.baseline);
+        self.outputs
+            .check(inputs.chain(policy_files.iter().map(|file| &file.path)))?;
+        let exclusions =
+            self.review
+                .exclusions(&self.paths, &policy_files, self.outputs.files())?;
+        self.gate
+            .fall_back_on(policy_files.iter().flat_map(|file| file.fail_on.clone()));
         let policy = if self.fail_on_unchecked {
             self.gate.policy_failing_on_gaps()
         } else {
             self.gate.policy()
         };
-        let violations = policy.violations(&policy_facts(&report), Moment::now());
+
+        let scanned = self.scan(service, exclusions).await;
+        let (mut report, excluded) = scanned.map_err(|cause| ScanFailed {
+            cause: cause.to_string(),
+        })?;
+        let reviewer = Reviewer {
+            policy_files: &policy_files,
+            baseline: baseline.as_ref(),
+            filters: &self.review.filters(),
+            policy: &policy,
+            excluded,
+            real_path_of: &|path| real_path_of(path),
+        };
+        reviewer.review(&mut report);
+
+        let violations = policy.violations(&PolicyFacts::of_report(&report), Moment::now());
         let mut failures: Vec<String> = report.problems().collect();
         failures.extend(violations.iter().map(ToString::to_string));
-        Ok(gate::conclude(printed, &failures))
+        let written = self.outputs.write(&RenderContext {
+            report: &report,
+            findings: &report.findings_by_service(),
+            title: &[&self.paths[..], &self.image].concat().join(", "),
+            trend: &[],
+            marked_steps: &[],
+            gate: Some(GateOutcome {
+                policy: &policy,
+                failures: &failures,
+            }),
+            read_file: &read_scanned_file,
+        });
+        Ok(gate::conclude(written, &failures))
     }
 
-    async fn scan(&self, service: &Service) -> Result<Report, LoadError> {
+    /// Returns the report, and the paths that the exclusions have left out.
+    async fn scan(
+        &self,
+        service: &Service,
+        exclusions: Exclusions,
+    ) -> Result<(Report, Vec<String>), LoadError> {
         let scanner = Scanner::new(&service.source, Terminal);
         let targets = ScanTargets {
             services: vec![ProfileService {
@@ -128,50 +154,23 @@ impl ScanCommand {
             vex: self.vex.clone(),
             is_by_file: true,
         };
-        let scanned = spawn_blocking(move || scanner.scan(&targets)).await;
-        scanned.unwrap_or(Err(LoadError::Interrupted))
-    }
-
-    fn print(&self, report: &Report) -> ExitCode {
-        let findings = report.findings_by_service();
-        let ScanOutput::Document(format) = self.format else {
-            return print_lines(&table::lines(report, &findings));
-        };
-        let document = format.write(&RenderContext {
-            report,
-            findings: &findings,
-            title: &[&self.paths[..], &self.image].concat().join(", "),
-            trend: &[],
-            marked_steps: &[],
-            read_file: &read_scanned_file,
+        let scanned = spawn_blocking(move || {
+            let report = scanner.scan_without(&targets, &exclusions)?;
+            Ok((report, exclusions.into_excluded()))
         });
-        // The document may go straight into a file, so the gaps are also shown on stderr.
-        for line in report.gap_sentences().iter().chain(&report.warnings) {
-            Terminal.say(line);
-        }
-        print_line(&document)
+        scanned.await.unwrap_or(Err(LoadError::Interrupted))
     }
 }
 
-/// Extracts what a policy decides by from a report.
-fn policy_facts(report: &Report) -> PolicyFacts {
-    let mut facts = PolicyFacts {
-        kev_as_of: report.kev_as_of,
-        ..PolicyFacts::default()
+/// Returns a path without links, as far as it exists.
+fn real_path_of(path: impl AsRef<Path>) -> PathBuf {
+    let path = Path::new(".").join(path);
+    let with_real_start = |start: &Path| {
+        let mut real_path = start.canonicalize().ok()?;
+        real_path.extend(path.strip_prefix(start).ok()?);
+        Some(real_path)
     };
-    for exposure in report.exposures().filter(Exposure::counts) {
-        let finding = &exposure.flaw.finding;
-        facts.findings.push(RatedFinding {
-            severity: finding.severity,
-            is_known_exploited: finding.kev,
-        });
-    }
-    for service in &report.services {
-        for component in report.unchecked_of(service) {
-            let names = facts.unchecked.entry(component.reason).or_default();
-            names.push(component.package);
-        }
-    }
-    facts.sources = report.sources.clone();
-    facts
+    path.ancestors()
+        .find_map(with_real_start)
+        .unwrap_or(path.clone())
 }

@@ -110,5 +110,10 @@ pub fn newest_first<'a>(
 #[track_caller]
 pub fn assert_mentions(haystack: impl ToString, needle: &str) {
     let haystack = haystack.to_string();
-    assert!(haystack.contains(needle), "{needle:?} is not in {haystack}");
+    // A scan's table breaks its sentences into indented lines.
+    let unwrapped = haystack.replace("\n  ", " ");
+    assert!(
+        haystack.contains(needle) || unwrapped.contains(needle),
+        "{needle:?} is not in {haystack}"
+    );
 }

@@ -1,95 +1,128 @@
-//! Writes the report of a scan for a person.
+//! Writes the report of a scan for a person, in 80 columns. What to do first comes last, where the eye is.
 
 use itertools::Itertools;
+use textwrap::{Options, WordSplitter};
 
 use crate::{
-    cli::output::{distribution_notes, score_cell, table, threat_notes},
+    cli::output::{distribution_notes, score_cell, threat_notes},
     model::{
         Verdict,
         generated::records::{Finding, InputFile},
     },
-    report::Report,
-    text::words::counted,
+    report::{Report, formats::describe_suppression},
+    text::{terminal::plain_text, words::counted},
 };
 
-const HEADINGS: [&str; 7] = [
-    "Package", "Version", "Advisory", "Severity", "CVSS", "Fixed in", "Note",
-];
-const STEPS_SHOWN: usize = 5;
+const COLUMNS: usize = 80;
+const HEADINGS: [&str; 4] = ["Advisory", "Severity", "CVSS", "Fixed in"];
+/// A longer cell pushes the rest of its own row aside, and no other.
+const MAX_COLUMN_WIDTH: usize = 19;
 
-/// Returns a table of findings for each input file, the first steps of the plan, and the
-/// [`summary`]. `findings` are all those of `report`.
+/// Returns the findings of each input file, the [`summary`], and the first steps of the plan. `findings`
+/// are all those of `report`.
 pub fn lines(report: &Report, findings: &[Finding]) -> Vec<String> {
     let mut findings_by_file = findings
         .iter()
         .into_group_map_by(|finding| finding.file.as_ref());
     let mut lines = Vec::new();
-    for input in report.services.iter().flat_map(|service| &service.inputs) {
-        lines.push(file_heading(input));
+    for input in report.inputs() {
+        lines.extend(wrapped(&file_heading(input), 0, 2));
         if let Some(findings) = findings_by_file.remove(&Some(&input.path)) {
-            lines.extend(table(HEADINGS, findings.into_iter().map(row)));
+            lines.extend(findings_by_package(&findings));
             lines.push(String::new());
         }
     }
-    if !report.steps.is_empty() {
-        lines.push("Fix first:".to_owned());
+    if lines.last().is_some_and(|line| !line.is_empty()) {
+        lines.push(String::new());
     }
-    for planned in report.steps.iter().take(STEPS_SHOWN) {
-        lines.push(format!("  {}. {}", planned.step.rank, planned.step.title));
-        let commands = planned.step.commands.iter().flatten();
-        lines.extend(commands.map(|command| format!("     {command}")));
-        let upgrades = planned.step.upgrades.iter();
-        let ends = upgrades.filter_map(|upgrade| upgrade.end_of_life.as_ref());
-        lines.extend(
-            ends.map(|end| format!("     But {}.", end.describe_end()))
-                .unique(),
-        );
-    }
-    lines.push(String::new());
     lines.extend(summary(report));
+    if !report.steps.is_empty() {
+        lines.extend([String::new(), "Fix first:".to_owned()]);
+    }
+    for step in report.first_steps() {
+        lines.extend(wrapped(&step.heading, 2, 5));
+        // A command is not broken, so that it can be copied.
+        lines.extend(
+            step.commands
+                .iter()
+                .flat_map(|command| match command.strip_prefix("# ") {
+                    Some(comment) => wrapped(comment, 5, 5),
+                    None => vec![format!("     {command}")],
+                }),
+        );
+        lines.extend(step.remarks.iter().flat_map(|remark| wrapped(remark, 5, 5)));
+    }
     lines
 }
 
 /// Returns the lines that end a scan: its totals, and all that it could not tell.
 pub fn summary(report: &Report) -> Vec<String> {
-    let totals = report.totals();
-    let coverage = report.coverage_of(&report.services);
-    let exploited = if report.has_kev {
-        totals.kev.to_string()
-    } else {
-        "?".to_owned()
-    };
-    let mut lines = vec![
-        format!(
-            "{}: {exploited} exploited; {} critical, {} high, {} medium, {} low, {} unscored.",
-            counted(totals.findings, "finding"),
-            totals.critical,
-            totals.high,
-            totals.medium,
-            totals.low,
-            totals.unscored
-        ),
-        format!(
-            "Besides, {} informational and {} suppressed.",
-            totals.informational, totals.suppressed
-        ),
-        format!(
-            "Checked {} of {}.",
-            coverage.checked,
-            counted(coverage.components, "component")
-        ),
-    ];
-    lines.extend(report.gap_sentences());
+    let coverage = report.coverage();
+    let mut sentences = report.totals_sentences().to_vec();
+    sentences.extend(report.gap_sentences());
     let ends = report.release_lines().map(|line| line.end_of_life);
-    lines.extend(ends.filter_map(|end| end.describe_coming_end()).unique());
+    sentences.extend(ends.filter_map(|end| end.describe_coming_end()).unique());
     if coverage.failed_service_count > 0 {
-        lines.push(format!(
+        sentences.push(format!(
             "{} could not be read at all: {}.",
             coverage.failed_service_count,
             coverage.failed_services.join(", ")
         ));
     }
-    lines.extend_from_slice(&report.warnings);
+    sentences.extend_from_slice(&report.warnings);
+    sentences
+        .iter()
+        .flat_map(|sentence| wrapped(sentence, 0, 2))
+        .collect()
+}
+
+/// Breaks a text at its spaces. The first line and the others are indented by these many columns.
+fn wrapped(text: &str, first_indent: usize, later_indent: usize) -> Vec<String> {
+    let [first, later] = [first_indent, later_indent].map(|indent| " ".repeat(indent));
+    let options = Options::new(COLUMNS)
+        .initial_indent(&first)
+        .subsequent_indent(&later);
+    let options = options
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(&plain_text(text), options)
+        .into_iter()
+        .map(String::from)
+        .collect()
+}
+
+/// Lists each package with its findings below it. The package with the riskiest finding comes first.
+fn findings_by_package(findings: &[&Finding]) -> Vec<String> {
+    let mut widths = HEADINGS.map(str::len);
+    for &finding in findings {
+        for (width, cell) in widths.iter_mut().zip(cells(finding)) {
+            *width = cell.len().clamp(*width, MAX_COLUMN_WIDTH);
+        }
+    }
+    let headings = findings
+        .iter()
+        .map(|finding| package_heading(finding))
+        .collect_vec();
+    let by_package = headings.iter().zip(findings).into_group_map();
+    let row = |cells: [String; 4]| {
+        cells
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .join("  ")
+    };
+    let mut lines = vec![format!("    {}", row(HEADINGS.map(str::to_owned)))];
+    for heading in headings.iter().unique() {
+        lines.extend(wrapped(heading, 2, 6));
+        for finding in &by_package[heading] {
+            let row = row(cells(finding));
+            let notes = notes(finding).join(" ");
+            match &wrapped(&format!("{row}  {notes}"), 4, 6)[..] {
+                [whole] => lines.push(whole.clone()),
+                _ => lines.extend([wrapped(&row, 4, 6), wrapped(&notes, 6, 6)].concat()),
+            }
+        }
+    }
     lines
 }
 
@@ -109,25 +142,48 @@ fn file_heading(input: &InputFile) -> String {
     }
 }
 
-fn row(finding: &Finding) -> [String; HEADINGS.len()] {
+/// Names the finding's package, with how and where it has come in.
+fn package_heading(finding: &Finding) -> String {
+    let mut facts = Vec::new();
+    facts.extend(finding.dev.map(|_| "dev".to_owned()));
+    facts.extend(
+        finding
+            .layer
+            .iter()
+            .map(|layer| format!("layer {}", layer.number)),
+    );
+    if let (None, Some([first, ..])) = (&finding.binaries, finding.installed_at.as_deref()) {
+        facts.push(format!("in {first}"));
+    }
+    match finding.via.as_deref().unwrap_or_default() {
+        [] => {}
+        [only] => facts.push(format!("via {only}")),
+        [first, others @ ..] => facts.push(format!("via {first} and {} more", others.len())),
+    }
+    let name = format!("{} {}", finding.package, finding.version);
+    if facts.is_empty() {
+        name
+    } else {
+        format!("{name} ({})", facts.join(", "))
+    }
+}
+
+fn cells(finding: &Finding) -> [String; HEADINGS.len()] {
     [
-        finding.package.clone(),
-        finding.version.clone(),
         finding.id.clone(),
         finding.severity.to_string(),
         score_cell(finding.score),
-        finding.fixed_in.clone().unwrap_or_default(),
-        notes(finding).join(" "),
+        finding.fixed_in.clone().unwrap_or("none".to_owned()),
     ]
 }
 
 fn notes(finding: &Finding) -> Vec<String> {
-    let mut notes = Vec::new();
-    if let Some(suppression) = &finding.suppressed {
-        notes.push(format!(
-            "Suppressed: {} in {}.",
-            suppression.status, suppression.source
-        ));
+    let mut notes = Vec::from_iter(finding.suppressed.as_ref().map(describe_suppression));
+    if finding.in_baseline == Some(false)
+        && finding.suppressed.is_none()
+        && finding.notice.is_none()
+    {
+        notes.push("New.".to_owned());
     }
     if finding.kev {
         notes.push("Exploited (KEV).".to_owned());
@@ -144,25 +200,8 @@ fn notes(finding: &Finding) -> Vec<String> {
         .as_deref()
         .filter(|_| finding.notice.is_none());
     notes.extend(distribution_notes(rating, finding.fix_needs.as_deref()));
-    if finding.binaries.is_some() && finding.fixed_in.is_none() {
-        notes.push("No fix.".to_owned());
-    }
-    notes.extend(
-        finding
-            .layer
-            .iter()
-            .map(|layer| format!("Layer {}.", layer.number)),
-    );
-    if let (None, Some([first, ..])) = (&finding.binaries, finding.installed_at.as_deref()) {
-        notes.push(format!("In {first}"));
-    }
     if finding.verdict != Verdict::Affected {
         notes.push(format!("Verdict {}.", finding.verdict));
-    }
-    match finding.via.as_deref().unwrap_or_default() {
-        [] => {}
-        [only] => notes.push(format!("Via {only}")),
-        [first, ..] => notes.push(format!("Via {first}, ...")),
     }
     notes
 }
