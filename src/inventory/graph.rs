@@ -68,15 +68,18 @@ impl Edges {
 
 impl Inventory {
     /// Marks the components that the project reaches only through its development dependencies, and
-    /// makes those edges ordinary ones. What no root reaches is not marked.
+    /// makes those edges ordinary ones. What no root reaches may be deployed, with all that it needs.
     pub(super) fn mark_development(&mut self) {
         if self.development_edges.is_empty() {
             return;
         }
         let roots: Vec<Node> = self.roots.iter().copied().collect();
-        let in_production = Edges::new(self.edges.iter().copied()).reachable(&roots);
+        let ordinary = Edges::new(self.edges.iter().copied());
         self.edges.append(&mut self.development_edges);
-        for node in Edges::new(self.edges.iter().copied()).reachable(&roots) {
+        let reached = Edges::new(self.edges.iter().copied()).reachable(&roots);
+        let unexplained = (0..self.item_at.len() as Node).filter(|node| !reached.contains(node));
+        let in_production = ordinary.reachable(&Vec::from_iter(unexplained.chain(roots)));
+        for node in reached {
             if let Some(component) = self.component_mut(node) {
                 component.is_for_development = !in_production.contains(&node);
             }

@@ -15,6 +15,9 @@ use super::{
 
 /// The names of the properties in which Trivy gives a source package start with this.
 pub const TRIVY_SOURCE_PROPERTY: &str = "aquasecurity:trivy:Src";
+/// npm's tools say with this property that only development needs a package.
+pub const DEVELOPMENT_PROPERTY: &str = "cdx:npm:package:development";
+const KEPT_PROPERTIES: [&str; 2] = [TRIVY_SOURCE_PROPERTY, DEVELOPMENT_PROPERTY];
 /// Trivy's properties of one package have less than a kilobyte.
 const MAX_KEPT_PROPERTIES_BYTES: usize = 4 << 10;
 
@@ -158,10 +161,12 @@ impl<'de> Visitor<'de> for BudgetedValue<'_> {
         while let Some(key) = object.next_key::<String>()? {
             if key == "properties" {
                 let json = object.next_value::<&RawValue>()?.get();
-                if json.len() <= MAX_KEPT_PROPERTIES_BYTES && json.contains(TRIVY_SOURCE_PROPERTY) {
+                if json.len() <= MAX_KEPT_PROPERTIES_BYTES
+                    && KEPT_PROPERTIES.iter().any(|kept| json.contains(kept))
+                {
                     let properties: Vec<Property> = serde_json::from_str(json).unwrap_or_default();
                     for Property { name, value } in properties {
-                        if name.starts_with(TRIVY_SOURCE_PROPERTY) {
+                        if KEPT_PROPERTIES.iter().any(|kept| name.starts_with(kept)) {
                             self.budget.take_value().map_err(de::Error::custom)?;
                             members.insert(name, value.into());
                         }

@@ -36,7 +36,8 @@ pub const EXTRACTOR: Extractor = Extractor {
 pub const FILE_NAMES: &[&str] = &[NAME, "environment.yaml"];
 
 fn sniff(text: &str) -> bool {
-    let is_entry = |line: &str| line.trim_start().starts_with("- ") && !line.contains(": ");
+    let is_entry =
+        |line: &str| line.trim_start().starts_with("- ") && !line.trim_end().contains(": ");
     let mut after_key = text
         .lines()
         .skip_while(|line| !line.starts_with("dependencies:"))

@@ -10,7 +10,7 @@ use crate::inventory::{
     Component, Inventory, Item, Node, OWN_TOOL, Origin,
     component::Description,
     error::{FormatError, ReadError},
-    json::{TRIVY_SOURCE_PROPERTY, items, members, string},
+    json::{DEVELOPMENT_PROPERTY, TRIVY_SOURCE_PROPERTY, items, members, string},
 };
 
 pub const EXTRACTOR: Extractor = Extractor {
@@ -136,7 +136,9 @@ fn read_components(document: &Value) -> Inventory {
 /// Adds a list of components, and those that are nested in them.
 fn add_components(inventory: &mut Inventory, list: &Value) {
     for entry in items(list) {
-        let mut component = component_of(entry).for_development_if(entry["scope"] == "excluded");
+        let is_for_development =
+            entry["scope"] == "excluded" || entry[DEVELOPMENT_PROPERTY] == "true";
+        let mut component = component_of(entry).for_development_if(is_for_development);
         // Beside the packages, tools list the files that they found them in.
         let is_only_a_file = entry["type"] == "file"
             && ["version", "purl", "cpe"]

@@ -47,6 +47,10 @@ fn read(document: &Value) -> Result<Inventory, ReadError> {
             "DESCRIBES" | "DESCRIBE" => roots.push(related),
             "DESCRIBED_BY" => roots.push(element),
             "DEPENDS_ON" => add_relationship(&mut inventory, element, related),
+            "DEV_DEPENDENCY_OF" | "TEST_DEPENDENCY_OF" => {
+                let project = inventory.node(related);
+                inventory.add_project_dependency(project, element, true);
+            }
             kind if kind.ends_with("DEPENDENCY_OF") => {
                 add_relationship(&mut inventory, related, element);
             }

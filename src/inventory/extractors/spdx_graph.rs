@@ -58,6 +58,7 @@ pub fn finish(
     {
         project.origin = Origin::Own;
     }
+    inventory.mark_development();
     inventory.add_undescribed(|reference| {
         is_other_element(reference) || NO_ELEMENT.iter().any(|none| reference.ends_with(none))
     });

@@ -145,7 +145,20 @@ package = [{name = "tool", version = "1", groups = ["dev", "test"]},
         r#"{"_meta": {}, "develop": {"leaf": "==1", "tool": "==1"}, "default": {"leaf": "==1"}}"#;
     let cyclonedx = r#"{"bomFormat": "CycloneDX", "components": [
         {"purl": "pkg:npm/tool@1", "scope": "excluded"}, {"purl": "pkg:npm/leaf@1", "scope": "optional"}]}"#;
+    let of_npm = cyclonedx.replace(
+        r#""scope": "excluded""#,
+        r#""properties": [{"name": "cdx:npm:package:development", "value": "true"}]"#,
+    );
+    let packages = ["shop", "tool", "top", "leaf"]
+        .map(|name| format!("PackageName: {name}\nSPDXID: {name}\nPackageVersion: 1\n"));
+    let spdx = format!(
+        "SPDXVersion: SPDX-2.3\n{}Relationship: document DESCRIBES shop\nRelationship: tool DEV_DEPENDENCY_OF shop\n\
+         Relationship: shop CONTAINS top\nRelationship: top DEPENDS_ON leaf\nRelationship: tool DEPENDS_ON leaf\n",
+        packages.concat()
+    );
     for (name, text) in [
+        ("bom.spdx", spdx.as_str()),
+        ("bom.json", &of_npm),
         ("package-lock.json", npm),
         ("pnpm-lock.yaml", pnpm),
         ("poetry.lock", poetry),
