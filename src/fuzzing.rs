@@ -166,6 +166,29 @@ pub fn inventory(bytes: &[u8]) {
     }
 }
 
+/// Reads the text after the first line as the file which that line names, so that each format's parser
+/// is fuzzed from a seed of its own. The file must be read or fail.
+pub fn lock_file(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let Some((name, content)) = text.split_once('\n') else {
+        return;
+    };
+    let Some(name) = Extractor::lock_file_names().find(|usual| *usual == name) else {
+        return;
+    };
+    let mut tree = MemoryTree::default();
+    tree.insert(name, content);
+    let mut is_reported = false;
+    read_tree(&tree, &[Path::new(name)], None, |input| {
+        is_reported = true;
+        if let Outcome::Read { inventory, .. } = input.outcome {
+            assert_direct_dependencies_are_items(&inventory);
+            assert_versions_compare_both_ways(&inventory);
+        }
+    });
+    assert!(is_reported, "{name}");
+}
+
 /// Reads the bytes as an image's archive, and as each kind of file in a root file system. However
 /// damaged that is, the system must be reported.
 pub fn system(bytes: &[u8]) {
@@ -247,5 +270,9 @@ mod tests {
         check_every_prefix("import", import);
         check_every_prefix("inventory", inventory);
         check_every_prefix("system", system);
+        let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/seeds/lock_file");
+        for seed in std::fs::read_dir(seeds).unwrap() {
+            check_every_prefix(seed.unwrap().path().to_str().unwrap(), lock_file);
+        }
     }
 }

@@ -5,6 +5,8 @@
 //! manifests and naming it in messages all follow from that constant.
 
 pub mod npm_source;
+#[cfg(test)]
+mod properties;
 mod sbom_system;
 mod spdx_graph;
 #[cfg(test)]
