@@ -175,6 +175,7 @@ fn suite(name: &str, cases: &[Case], output: &str) -> String {
         let message = escaped(&case.message);
         let inside = match case.outcome {
             Outcome::Passed => format!("<system-out>{message}</system-out>"),
+            Outcome::Skipped => format!("<skipped>{message}</skipped>"),
             outcome => format!("<{outcome} message=\"{message}\">{message}</{outcome}>"),
         };
         xml += &format!(

@@ -23,29 +23,15 @@ fn gaps_with(files: &[(&str, &str)]) -> Vec<String> {
 #[test]
 fn a_file_or_folder_of_dependencies_that_is_not_read_is_named() {
     for (name, text, gap) in [
-        (
-            "lab/environment.yml",
-            "name: lab\ndependencies:\n  - numpy\n",
-            None,
-        ),
-        (
-            "lab/tools.yaml",
-            "channels:\n  - ours\ndependencies:\n  - numpy\n",
-            None,
-        ),
-        ("shop/gems.locked", "GEM\n  specs:\n", None),
-        ("api/pylock.dev.toml", "lock-version = \"1.0\"\n", None),
-        ("app/packages.config", "<packages/>", None),
+        ("ios/Podfile.lock", "PODS:\n", None),
+        ("api/build.sbt", "name := \"api\"\n", None),
+        ("shop/Gemfile", "gem 'leaf'\n", None),
         ("app/App.deps.json", "{}", None),
-        (
-            "app/bun.lock",
-            "{\"lockfileVersion\": 1, \"packages\": {},}",
-            None,
-        ),
+        ("app/bun.lockb", "#!/usr/bin/env bun\n", None),
         ("app/new-tool.lock", "packages:\n  a: 1\n", None),
         ("lib/leaf-1.0.jar", "PK", None),
         ("vendor/leaf-1.0-py3-none-any.whl", "PK", None),
-        ("target/old/pom.xml", "<project/>", None),
+        ("target/old/ivy.xml", "<ivy-module/>", None),
         (".tools/package.json", MANIFEST, None),
         ("image.spdx.yaml", "spdxVersion: SPDX-2.3\n", None),
         ("layer/site-packages/leaf-1.0.dist-info/METADATA", "", None),

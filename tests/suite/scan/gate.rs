@@ -23,11 +23,11 @@ fn what_was_not_checked_fails_the_gate_unless_its_reason_is_accepted() {
         "repo/package-lock.json",
         npm_lock(&["top@2.0.0", "vague@latest"]),
     );
-    setup.write("repo/pom.xml", "<project/>");
+    setup.write("repo/ivy.xml", "<ivy-module/>");
     let failure = exits(&setup, 1, "scan repo --fail-on critical");
     for part in [
         "no_version: vague",
-        "pom.xml",
+        "ivy.xml",
         "--allow-unchecked=no_version,unsupported_file",
     ] {
         assert_mentions(&failure, part);

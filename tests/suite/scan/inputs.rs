@@ -312,9 +312,9 @@ fn a_folder_says_what_it_holds_that_is_not_read() {
         ("web/esm/package.json", r#"{"type": "module"}"#),
         ("web/node_modules/top/yarn.lock", YARN_1),
         ("web/tsconfig.json", "{}"),
-        ("unlocked/App.csproj", "<Project/>"),
-        ("unlocked/Gemfile", ""),
-        ("unlocked/Gemfile.lock", "GEM"),
+        ("unlocked/App.cabal", ""),
+        ("unlocked/Podfile", ""),
+        ("unlocked/Podfile.lock", "PODS:"),
     ] {
         setup.write(&format!("repo/{name}"), text);
     }
@@ -326,7 +326,7 @@ fn a_folder_says_what_it_holds_that_is_not_read() {
         .replace(" unsupported_file", "");
     assert_eq!(
         unread,
-        "repo/unlocked/App.csproj, repo/unlocked/Gemfile.lock, repo/web/no-member/package.json"
+        "repo/unlocked/App.cabal, repo/unlocked/Podfile.lock, repo/web/no-member/package.json"
     );
     setup.write("requirements.txt", "-e .");
     setup.run_to(1, &["scan", "requirements.txt", "--fail-on-unchecked"]);
