@@ -8,6 +8,7 @@ mod everyday;
 mod filters;
 mod inventories;
 mod load;
+mod manifests;
 mod mirror;
 mod queries;
 mod stacks;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::StandIn;
 use crate::support::*;
 
-fn in_checkout(path: &str) -> PathBuf {
+pub fn in_checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 

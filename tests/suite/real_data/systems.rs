@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 use super::shared;
 use crate::support::*;
 
-fn with_archives(archives: &[&str]) -> Setup {
+pub fn with_archives(archives: &[&str]) -> Setup {
     let setup = Setup::offline().set("SYFT_CHECK_FOR_APP_UPDATE", "false");
     for archive in archives {
         setup.run_to(0, &["import", shared(archive).to_str().unwrap()]);
@@ -24,7 +24,7 @@ fn with_archives(archives: &[&str]) -> Setup {
 
 /// Runs another program, which must succeed, and returns what it has printed.
 #[track_caller]
-fn output_of(setup: &Setup, program: &str, arguments: &[&str]) -> String {
+pub fn output_of(setup: &Setup, program: &str, arguments: &[&str]) -> String {
     let output = setup.command(program).args(arguments).output();
     let output = output.unwrap_or_else(|error| panic!("install {program}: {error}"));
     assert!(
@@ -35,7 +35,7 @@ fn output_of(setup: &Setup, program: &str, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn lines_in(file: &Path) -> BTreeSet<String> {
+pub fn lines_in(file: &Path) -> BTreeSet<String> {
     fs::read_to_string(file)
         .unwrap()
         .lines()
@@ -44,13 +44,13 @@ fn lines_in(file: &Path) -> BTreeSet<String> {
 }
 
 /// Returns a line for each item, with tabs between its values under these keys.
-fn table(items: &Value, keys: &[&str]) -> BTreeSet<String> {
+pub fn table(items: &Value, keys: &[&str]) -> BTreeSet<String> {
     let line = |item: &Value| Vec::from_iter(keys.iter().map(|key| text(&item[key]))).join("\t");
     list(items).iter().map(line).collect()
 }
 
 /// Returns a line for each package, version and advisory, as `expected.tsv` has them.
-fn findings_as_in_reference(report: &Value) -> BTreeSet<String> {
+pub fn findings_as_in_reference(report: &Value) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     for finding in list(&report["findings"]) {
         let names = match text(&finding["ecosystem"]) {
