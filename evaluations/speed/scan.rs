@@ -7,7 +7,7 @@ use std::{
     time::Instant,
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     data::real_data,
@@ -18,6 +18,44 @@ use crate::{
 
 const ROUNDS: usize = 7;
 const ECOSYSTEMS: [&str; 5] = ["crates.io", "Go", "Maven", "npm", "PyPI"];
+/// The real files in the other formats that osv-scanner reads, each with its archive. It cannot match Haskell's.
+const OTHER_FORMATS: [(&str, &str); 11] = [
+    (
+        "pom-zookeeper/zookeeper-server/pom.xml",
+        "manifests/osv/Maven/extra.zip",
+    ),
+    (
+        "gradle-verification-runelite/gradle/verification-metadata.xml",
+        "manifests/osv/Maven/extra.zip",
+    ),
+    (
+        "gemfile-huginn/Gemfile.lock",
+        "manifests/osv/RubyGems/all.zip",
+    ),
+    (
+        "composer-wallabag/composer.lock",
+        "manifests/osv/Packagist/all.zip",
+    ),
+    (
+        "nuget-lock-bitwarden/packages.lock.json",
+        "manifests/osv/NuGet/all.zip",
+    ),
+    (
+        "nuget-config-eshop/packages.config",
+        "manifests/osv/NuGet/all.zip",
+    ),
+    ("pipfile-requests-html/Pipfile.lock", "osv/PyPI/all.zip"),
+    ("bun-hono/bun.lock", "manifests/osv/npm/extra.zip"),
+    (
+        "pubspec-localsend/pubspec.lock",
+        "manifests/osv/Pub/all.zip",
+    ),
+    ("mix-changelog/mix.lock", "manifests/osv/Hex/all.zip"),
+    (
+        "renv-shiny-template/renv.lock",
+        "manifests/osv/CRAN/all.zip",
+    ),
+];
 /// The numbers of services in the small and the large portfolio.
 const PORTFOLIO_SIZES: [usize; 2] = [100, 1000];
 /// The files of the real data with CVEs, EPSS scores and the KEV catalog start with these names.
@@ -35,14 +73,32 @@ pub fn measure() {
     for file in &lock_files {
         measure_beside_osv_scanner(&setup, file);
     }
+    measure_other_formats(&shared);
     measure_profile_runs(&setup, &lock_files);
     log_portfolio_tools(&setup);
 }
 
+/// Measures each of the other formats with only its own ecosystem's archive, and without NVD's scores.
+fn measure_other_formats(shared: &Path) {
+    for (file, archive) in OTHER_FORMATS {
+        let setup = Setup::offline();
+        let archive = shared.join(archive);
+        let ecosystem = archive.parent().unwrap().file_name().unwrap().display();
+        let copy = setup.path(&format!("osv-scanner/{ecosystem}/all.zip"));
+        fs::copy(&archive, &copy).unwrap();
+        import_millis(&setup, &copy);
+        measure_beside_osv_scanner(&setup, &shared.join("manifests").join(file));
+    }
+}
+
 fn measure_beside_osv_scanner(setup: &Setup, lock_file: &Path) {
-    // Both scanners must report the last advisory that is expected for the file.
-    let expected = fs::read_to_string(lock_file.with_file_name("expected.tsv")).unwrap();
-    let last_id = expected.split_whitespace().last().unwrap_or("[]");
+    // Both scanners must report an advisory that osv-scanner finds with this archive, if there is any.
+    let found = osv_scanner(setup, lock_file).output().unwrap().stdout;
+    let found: Value = serde_json::from_slice(&found).unwrap();
+    let last_package = found["results"][0]["packages"]
+        .as_array()
+        .and_then(|packages| packages.last());
+    let last_id = last_package.map_or("[]", |package| text(&package["vulnerabilities"][0]["id"]));
     let [ours, theirs] = medians(ROUNDS, || {
         [
             run_millis(
