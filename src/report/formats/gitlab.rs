@@ -20,7 +20,7 @@ pub(super) const FORMAT: OutputFormat = OutputFormat {
     write,
 };
 
-/// GitLab takes this version of its schema from release 16.4 on.
+/// GitLab validates a report by the version of its schema that the report names.
 const SCHEMA_VERSION: &str = "15.0.7";
 const MAX_IDENTIFIERS: usize = 20;
 const MAX_NAME_CHARACTERS: usize = 250;
