@@ -35,10 +35,13 @@ enum IntervalStart<'a> {
 
 /// All that one advisory says about the versions of one package.
 pub struct AdvisoryRanges {
-    ecosystem: Ecosystem,
     timelines: Vec<Timeline>,
-    /// The affected versions that the advisory lists one by one.
-    listed: Vec<String>,
+    /// The shortest spellings of the affected versions that the advisory lists one by one, each between
+    /// two line breaks. There may be thousands, which are searched for every version that could be a fix.
+    listed: String,
+    /// Those versions, parsed, if the advisory has no range. Parsing them is slow, so beside ranges only
+    /// the usual spellings count.
+    only_listed: Vec<Release>,
     /// Whether some entry has only commits, or a bound that cannot be ordered.
     is_unclear: bool,
 }
@@ -187,7 +190,6 @@ impl AdvisoryRanges {
     /// Reads an advisory's `entries` about one package of `ecosystem`.
     pub fn new(ecosystem: Ecosystem, entries: &[&Affected]) -> Self {
         let mut timelines = Vec::new();
-        let mut listed = Vec::new();
         let mut is_unclear = false;
         for entry in entries {
             let mut names_versions = !entry.versions.is_empty();
@@ -199,13 +201,21 @@ impl AdvisoryRanges {
                 }
             }
             is_unclear |= !names_versions;
-            let versions = entry.versions.iter();
-            listed.extend(versions.map(|version| ecosystem.plain_version(version).to_owned()));
         }
+        let versions = || entries.iter().flat_map(|entry| entry.versions.iter());
+        let mut listed = String::from('\n');
+        for version in versions() {
+            listed.push_str(shortest_spelling(ecosystem.plain_version(version)));
+            listed.push('\n');
+        }
+        let without_ranges = versions().take_while(|_| timelines.is_empty());
+        let only_listed = without_ranges
+            .filter_map(|version| Release::bound(ecosystem, version))
+            .collect();
         Self {
-            ecosystem,
             timelines,
             listed,
+            only_listed,
             is_unclear,
         }
     }
@@ -226,20 +236,11 @@ impl AdvisoryRanges {
     }
 
     fn lists(&self, version: &Release) -> bool {
-        let spelling = shortest_spelling(&version.text);
-        if self
-            .listed
-            .iter()
-            .any(|listed| shortest_spelling(listed) == spelling)
-        {
-            return true;
-        }
-        // Parsing every listed version is slow, so beside ranges only the usual spellings count.
-        self.timelines.is_empty()
-            && self
-                .listed
+        let line = format!("\n{}\n", shortest_spelling(&version.text));
+        self.listed.contains(&line)
+            || self
+                .only_listed
                 .iter()
-                .filter_map(|listed| Release::bound(self.ecosystem, listed))
                 .any(|listed| listed.compare(version).is_eq())
     }
 
