@@ -4,25 +4,42 @@
 //! version is new there.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Component, Path, PathBuf},
 };
 
-use foldhash::HashSet;
 use itertools::Itertools;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     model::{Ecosystem, Severity},
-    report::{Package, Report, exposure::UsePlace, policy::Policy},
+    report::{Report, exposure::UsePlace, policy::Policy},
     text::words::counted,
 };
+
+/// The closest pairs are made first.
+const PAIRINGS: [Pairing; 4] = [
+    Pairing {
+        is_moved: false,
+        has_same_version: true,
+    },
+    Pairing {
+        is_moved: false,
+        has_same_version: false,
+    },
+    Pairing {
+        is_moved: true,
+        has_same_version: true,
+    },
+    Pairing {
+        is_moved: true,
+        has_same_version: false,
+    },
+];
 
 pub struct Baseline {
     pub(super) path: String,
     entries: Vec<Entry>,
-    /// The positions of the entries about each package, under each id or reason that they have.
-    positions: HashMap<(String, String), Vec<usize>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +53,7 @@ struct Document {
 }
 
 /// What is read of a finding or a gap.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Written {
     package: String,
     version: Option<String>,
@@ -49,10 +66,14 @@ struct Written {
     severity: Option<Severity>,
     #[serde(default)]
     kev: bool,
-    excepted: Option<serde::de::IgnoredAny>,
+    excepted: Option<IgnoredAny>,
 }
 
+/// A finding or a gap, as it is recognised again.
 struct Entry {
+    package: String,
+    /// The ids of a finding, or the reason of a gap.
+    ids: Vec<String>,
     file: PathBuf,
     version: Option<String>,
     is_in_kev: bool,
@@ -64,16 +85,53 @@ struct Current {
     /// This is `None` for a gap.
     flaw_index: Option<usize>,
     entry: Entry,
-    /// The positions of the baseline's entries about the same package and flaw.
-    candidates: Vec<usize>,
 }
 
-/// Returns what a package is known by. A gap that is a whole file has that file's path as its name, and so gets none.
-fn package_key(ecosystem: Option<&str>, name: &str, file: &str) -> String {
-    match ecosystem.and_then(Ecosystem::from_osv) {
-        Some(ecosystem) => format!("{ecosystem}:{}", ecosystem.key(name)),
-        None if name == file => String::new(),
-        None => name.to_lowercase(),
+/// One way in which an old entry can stand for one of today's.
+#[derive(Clone, Copy)]
+struct Pairing {
+    /// Whether the old file is gone, and only its name is the same. It may have moved, or have been named by
+    /// another path.
+    is_moved: bool,
+    has_same_version: bool,
+}
+
+/// Two entries are a pair if they share one of these.
+#[derive(PartialEq, Eq, Hash)]
+struct PairKey<'a> {
+    package: &'a str,
+    id: &'a str,
+    file: &'a Path,
+    version: Option<&'a String>,
+}
+
+impl Pairing {
+    fn keys_of(self, entry: &Entry) -> impl Iterator<Item = PairKey<'_>> {
+        let name = entry.file.file_name().filter(|_| self.is_moved);
+        entry.ids.iter().map(move |id| PairKey {
+            package: &entry.package,
+            id,
+            file: name.map_or(&entry.file, Path::new),
+            version: entry.version.as_ref().filter(|_| self.has_same_version),
+        })
+    }
+}
+
+impl From<Written> for Entry {
+    fn from(written: Written) -> Self {
+        let package = match written.ecosystem.as_deref().and_then(Ecosystem::from_osv) {
+            Some(ecosystem) => format!("{ecosystem}:{}", ecosystem.key(&written.package)),
+            // A gap that is a whole file has that file's path as its name.
+            None if written.package == written.file => String::new(),
+            None => written.package.to_lowercase(),
+        };
+        Self {
+            package,
+            ids: written.ids.into_iter().chain(written.reason).collect(),
+            file: plain_path(&written.file),
+            version: written.version,
+            is_in_kev: written.kev,
+        }
     }
 }
 
@@ -92,114 +150,46 @@ impl Baseline {
             findings,
             unchecked,
         } = serde_json::from_str(text)?;
-        let mut baseline = Self {
-            path: path.to_owned(),
-            entries: Vec::new(),
-            positions: HashMap::new(),
-        };
         // What did not fail the gate then was not accepted by taking the baseline.
         let has_counted = |written: &Written| {
             written.severity != Some(Severity::Informational) && written.excepted.is_none()
         };
-        for written in findings.into_iter().chain(unchecked).filter(has_counted) {
-            let package = package_key(
-                written.ecosystem.as_deref(),
-                &written.package,
-                &written.file,
-            );
-            for id in written.ids.into_iter().chain(written.reason) {
-                let positions = baseline.positions.entry((package.clone(), id)).or_default();
-                positions.push(baseline.entries.len());
-            }
-            baseline.entries.push(Entry {
-                file: plain_path(&written.file),
-                version: written.version,
-                is_in_kev: written.kev,
-            });
-        }
-        Ok(baseline)
+        let counted = findings.into_iter().chain(unchecked).filter(has_counted);
+        Ok(Self {
+            path: path.to_owned(),
+            entries: counted.map(Entry::from).collect(),
+        })
     }
 
     /// Marks the findings and the gaps of the report that the baseline has too.
     pub(super) fn mark(&self, report: &mut Report) {
-        let mut unmatched = self.current_entries(report);
+        let current = current_entries(report);
         let current_files: HashSet<PathBuf> = report
             .inputs()
             .map(|input| plain_path(&input.path))
             .collect();
-        let has_moved = |old: &Entry| !current_files.contains(&old.file);
-        // The closest pairs are made first. A file that is gone may have moved, or have been named in another way.
-        let rounds: [&dyn Fn(&Entry, &Entry) -> bool; 4] = [
-            &|old, new| old.file == new.file && old.version == new.version,
-            &|old, new| old.file == new.file,
-            &|old, new| {
-                has_moved(old)
-                    && old.file.file_name() == new.file.file_name()
-                    && old.version == new.version
-            },
-            &|old, new| has_moved(old) && old.file.file_name() == new.file.file_name(),
-        ];
+        let mut unpaired = current.iter().collect_vec();
         let mut is_taken = vec![false; self.entries.len()];
-        for is_pair in rounds {
-            unmatched.retain(|current| {
-                let is_free_pair = |position: &&usize| {
-                    !is_taken[**position] && is_pair(&self.entries[**position], &current.entry)
-                };
-                let Some(&position) = current.candidates.iter().find(is_free_pair) else {
-                    return true;
-                };
-                is_taken[position] = true;
-                let used = report.use_at(current.place);
-                match current.flaw_index {
-                    None => used.is_gap_in_baseline = true,
-                    Some(_) if current.entry.is_in_kev && !self.entries[position].is_in_kev => {}
-                    Some(flaw_index) => used.in_baseline.extend([flaw_index]),
+        for pairing in PAIRINGS {
+            let is_free = |(position, old): &(usize, &Entry)| {
+                !is_taken[*position] && pairing.is_moved != current_files.contains(&old.file)
+            };
+            let free = self.entries.iter().enumerate().filter(is_free);
+            let keyed = free
+                .flat_map(|(position, old)| pairing.keys_of(old).map(move |key| (key, position)));
+            let mut positions_by_key = keyed.into_group_map();
+            unpaired.retain(|current| {
+                let partner = pairing.keys_of(&current.entry).find_map(|key| {
+                    let positions = positions_by_key.get_mut(&key)?;
+                    std::iter::from_fn(|| positions.pop()).find(|position| !is_taken[*position])
+                });
+                if let Some(position) = partner {
+                    is_taken[position] = true;
+                    current.mark_as_known(&self.entries[position], report);
                 }
-                false
+                partner.is_none()
             });
         }
-    }
-
-    fn current_entries(&self, report: &Report) -> Vec<Current> {
-        let mut entries = Vec::new();
-        for (place, service, used) in report.uses() {
-            let package: &Package = &report.packages[used.package];
-            let file = &service.inputs[used.input].path;
-            let mut add =
-                |flaw_index, name: &str, version: Option<&String>, ids: &[String], is_in_kev| {
-                    let key = package_key(package.ecosystem.as_deref(), name, file);
-                    let candidates = ids
-                        .iter()
-                        .filter_map(|id| self.positions.get(&(key.clone(), id.clone())));
-                    entries.push(Current {
-                        place,
-                        flaw_index,
-                        entry: Entry {
-                            file: plain_path(file),
-                            version: version.cloned(),
-                            is_in_kev,
-                        },
-                        candidates: candidates.flatten().copied().unique().collect(),
-                    });
-                };
-            for exposure in report
-                .exposures_in(service, used)
-                .filter(|exposure| exposure.counts())
-            {
-                let finding = &exposure.flaw.finding;
-                add(
-                    Some(exposure.flaw_index),
-                    &finding.package,
-                    Some(&finding.version),
-                    &finding.ids,
-                    finding.kev,
-                );
-            }
-            if let Some((gap, (name, version))) = package.gap().zip(package.components().next()) {
-                add(None, name, version, &[gap.to_string()], false);
-            }
-        }
-        entries
     }
 
     /// Says how much of a marked report is new.
@@ -231,4 +221,62 @@ impl Baseline {
             both(true)
         )
     }
+}
+
+impl Current {
+    fn mark_as_known(&self, old: &Entry, report: &mut Report) {
+        let used = report.use_at(self.place);
+        let has_entered_kev = self.entry.is_in_kev && !old.is_in_kev;
+        match self.flaw_index {
+            None => used.is_gap_in_baseline = true,
+            Some(_) if has_entered_kev => {}
+            Some(flaw_index) => {
+                used.in_baseline.insert(flaw_index);
+            }
+        }
+    }
+}
+
+/// Returns the report's open findings and its gaps, as a baseline would have them.
+fn current_entries(report: &Report) -> Vec<Current> {
+    let mut entries = Vec::new();
+    for (place, service, used) in report.uses() {
+        let package = &report.packages[used.package];
+        let mut add = |flaw_index, written: Written| {
+            let entry = Entry::from(Written {
+                ecosystem: package.ecosystem.clone(),
+                file: service.inputs[used.input].path.clone(),
+                ..written
+            });
+            entries.push(Current {
+                place,
+                flaw_index,
+                entry,
+            });
+        };
+        for exposure in report
+            .exposures_in(service, used)
+            .filter(|exposure| exposure.counts())
+        {
+            let finding = &exposure.flaw.finding;
+            let written = Written {
+                package: finding.package.clone(),
+                version: Some(finding.version.clone()),
+                ids: finding.ids.clone(),
+                kev: finding.kev,
+                ..Written::default()
+            };
+            add(Some(exposure.flaw_index), written);
+        }
+        if let Some((gap, (name, version))) = package.gap().zip(package.components().next()) {
+            let written = Written {
+                package: name.clone(),
+                version: version.cloned(),
+                reason: Some(gap.to_string()),
+                ..Written::default()
+            };
+            add(None, written);
+        }
+    }
+    entries
 }

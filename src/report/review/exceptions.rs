@@ -11,7 +11,7 @@ use super::PolicyFile;
 use crate::{
     inventory::PathPatterns,
     model::{Ecosystem, Gap, generated::records::Suppression},
-    report::{Exposure, Package, Report, UsedPackage},
+    report::{Exposure, Flaw, Package, Report, UsedPackage},
     text::words::{counted, first_few},
 };
 
@@ -86,7 +86,7 @@ impl Exception {
         }
     }
 
-    fn is_about(&self, package: &Package, used: &UsedPackage, real_path: &Path) -> bool {
+    fn is_about(&self, package: &Package) -> bool {
         let ecosystem = package.ecosystem.as_deref().and_then(Ecosystem::from_osv);
         let key_of =
             |name: &str| ecosystem.map_or(name.to_lowercase(), |ecosystem| ecosystem.key(name));
@@ -108,11 +108,23 @@ impl Exception {
             && self
                 .ecosystem
                 .is_none_or(|wanted| ecosystem == Some(wanted))
-            && (used.is_for_development || !self.is_only_for_development)
+    }
+
+    fn covers(&self, used: &UsedPackage, real_path: &Path) -> bool {
+        (used.is_for_development || !self.is_only_for_development)
             && self
                 .paths
                 .as_ref()
                 .is_none_or(|paths| real_path.ancestors().any(|path| paths.matches(path)))
+    }
+
+    /// Whoever accepts all of a package's flaws has not meant a later release that is malware.
+    fn is_for_flaw(&self, flaw: &Flaw) -> bool {
+        let mut ids = flaw.finding.ids.iter().chain(&flaw.finding.advisories);
+        match &self.id {
+            Some(id) => ids.any(|own| own.eq_ignore_ascii_case(id)),
+            None => self.gap.is_none() && !flaw.is_malware(),
+        }
     }
 }
 
@@ -147,10 +159,9 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    /// Returns the suppression, if the exception holds for this use of a package.
+    /// Returns the suppression, if the exception holds for this use of a package that it is about.
     fn accept(
         &mut self,
-        package: &Package,
         used: &UsedPackage,
         real_path: &Path,
         is_in_kev: bool,
@@ -163,7 +174,7 @@ impl<'a> Candidate<'a> {
         let outcome = &mut self.outcome;
         if outcome.state == State::Expired
             || !is_in_scope
-            || !self.exception.is_about(package, used, real_path)
+            || !self.exception.covers(used, real_path)
         {
             return None;
         }
@@ -202,55 +213,53 @@ pub(super) fn apply(
         .inputs()
         .map(|input| (&input.path, real_path_of(&input.path)))
         .collect();
-    let (for_gaps, for_findings): (Vec<usize>, Vec<usize>) =
-        (0..candidates.len()).partition(|&position| candidates[position].exception.gap.is_some());
-    let by_id = for_findings.into_iter().into_group_map_by(|&position| {
-        candidates[position]
-            .exception
-            .id
-            .as_ref()
-            .map(|id| id.to_uppercase())
-    });
+    // Many files use the same packages, so each is compared with the exceptions only once.
+    let exceptions = candidates
+        .iter()
+        .map(|candidate| candidate.exception)
+        .collect_vec();
+    let positions_for = |package: &Package, is_for_it: &dyn Fn(&Exception) -> bool| {
+        exceptions
+            .iter()
+            .positions(|exception| is_for_it(exception) && exception.is_about(package))
+            .collect_vec()
+    };
+    let mut by_flaw: HashMap<(usize, usize), Vec<usize>> = HashMap::default();
+    let mut by_gap: HashMap<usize, Vec<usize>> = HashMap::default();
 
     let mut excepted_findings = Vec::new();
-    for (place, exposure) in report
-        .placed_exposures()
-        .filter(|(_, exposure)| !exposure.is_suppressed())
-    {
-        let Exposure {
-            service,
-            used,
-            package,
-            flaw,
-            ..
-        } = exposure;
-        let ids = flaw
-            .finding
-            .ids
-            .iter()
-            .chain(&flaw.finding.advisories)
-            .map(|id| Some(id.to_uppercase()));
-        // Whoever accepts all of a package's flaws has not meant a later release that is malware.
-        let keys = ids.chain((!flaw.is_malware()).then_some(None)).unique();
-        let real_path = &real_paths[&service.inputs[used.input].path];
-        let positions = keys.filter_map(|key| by_id.get(&key)).flatten();
-        let accepted = positions.filter_map(|&position| {
-            candidates[position].accept(package, used, real_path, flaw.finding.kev)
-        });
-        excepted_findings.extend(
-            longest_lasting(accepted).map(|suppression| (place, exposure.flaw_index, suppression)),
-        );
-    }
     let mut excepted_gaps = Vec::new();
     for (place, service, used) in report.uses() {
         let package = &report.packages[used.package];
         let real_path = &real_paths[&service.inputs[used.input].path];
-        let accepted = for_gaps.iter().filter_map(|&position| {
-            let candidate = Some(&mut candidates[position])
-                .filter(|candidate| candidate.exception.gap == package.gap())?;
-            candidate.accept(package, used, real_path, false)
-        });
-        excepted_gaps.extend(longest_lasting(accepted).map(|suppression| (place, suppression)));
+        let mut accept =
+            |positions: &[usize], is_in_kev: bool| {
+                longest_lasting(positions.iter().filter_map(|&position| {
+                    candidates[position].accept(used, real_path, is_in_kev)
+                }))
+            };
+        for Exposure {
+            flaw, flaw_index, ..
+        } in report
+            .exposures_in(service, used)
+            .filter(|exposure| !exposure.is_suppressed())
+        {
+            let positions = by_flaw
+                .entry((used.package, flaw_index))
+                .or_insert_with(|| {
+                    positions_for(package, &|exception| exception.is_for_flaw(flaw))
+                });
+            excepted_findings.extend(
+                accept(positions, flaw.finding.kev)
+                    .map(|suppression| (place, flaw_index, suppression)),
+            );
+        }
+        if let Some(gap) = package.gap() {
+            let positions = by_gap
+                .entry(used.package)
+                .or_insert_with(|| positions_for(package, &|exception| exception.gap == Some(gap)));
+            excepted_gaps.extend(accept(positions, false).map(|suppression| (place, suppression)));
+        }
     }
 
     for (place, flaw_index, suppression) in excepted_findings {
