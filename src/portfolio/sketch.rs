@@ -110,6 +110,7 @@ fn edits(exposures: &[Exposure], upgrades: &[&Upgrade]) -> Vec<SketchEdit> {
                 to,
                 is_major: upgrade.major,
                 is_direct: listing.direct != Some(false),
+                is_for_development: exposure.used.is_for_development,
             };
             let sites = sites_by_commands.entry(edit.commands()).or_default();
             sites.services.insert(&exposure.service.name);

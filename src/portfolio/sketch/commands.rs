@@ -19,6 +19,7 @@ pub(super) struct PackageEdit<'a> {
     pub is_major: bool,
     /// Whether the package is a direct dependency, which is assumed if the file does not say.
     pub is_direct: bool,
+    pub is_for_development: bool,
 }
 
 impl PackageEdit<'_> {
@@ -67,6 +68,13 @@ impl PackageEdit<'_> {
                 format!("bundle update --conservative {name}"),
             ],
             Some(Ecosystem::NuGet) => vec![format!("dotnet add package {name} --version {to}")],
+            // Without these words, Composer and pub would move the package to what is deployed.
+            Some(Ecosystem::Packagist) if self.is_for_development => {
+                vec![format!("composer require --dev {name}:{to}")]
+            }
+            Some(Ecosystem::Pub) if self.is_for_development => {
+                vec![format!("dart pub add dev:{name}:{to}")]
+            }
             Some(Ecosystem::Packagist) => vec![format!("composer require {name}:{to}")],
             Some(Ecosystem::Pub) if self.is_direct => vec![format!("dart pub add {name}:{to}")],
             Some(Ecosystem::Pub) => vec![format!("dart pub upgrade {name}")],

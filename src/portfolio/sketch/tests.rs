@@ -91,6 +91,21 @@ fn edit(ecosystem: Ecosystem, file_format: Option<&'static Extractor>) -> Packag
         to: "1.1.0",
         is_major: false,
         is_direct: true,
+        is_for_development: false,
+    }
+}
+
+#[test]
+fn a_development_dependency_stays_one() {
+    for (ecosystem, expected) in [
+        (Ecosystem::Packagist, "composer require --dev leaf:1.1.0"),
+        (Ecosystem::Pub, "dart pub add dev:leaf:1.1.0"),
+    ] {
+        let of_tool = PackageEdit {
+            is_for_development: true,
+            ..edit(ecosystem, None)
+        };
+        check_commands(of_tool, &[expected]);
     }
 }
 
