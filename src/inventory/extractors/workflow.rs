@@ -11,7 +11,7 @@ use crate::{
         error::ReadError,
         json::{items, members, string},
         limits::Syntax,
-        lines::{has_line, is_comment},
+        lines::{has_line, is_comment, numbered_lines},
         neighbours::Neighbours,
         yaml,
     },
@@ -51,9 +51,21 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
         .map(|(_, job)| job)
         .chain([&workflow["runs"]]);
     let users = jobs.flat_map(|job| iter::once(job).chain(items(&job["steps"])));
+    let used: Vec<&str> = users
+        .filter_map(|user| string(&user["uses"]))
+        .unique()
+        .collect();
+    // The folder may hold other YAML than workflows, but none of that has a step.
+    let is_step = |line: &str| line.trim_start_matches([' ', '-']).starts_with("uses:");
+    if used.is_empty()
+        && let Some((number, _)) = numbered_lines(text).find(|(_, line)| is_step(line))
+    {
+        let expected = "in the steps of a job";
+        return Err(ReadError::BadLine { number, expected });
+    }
     let versions_in_comments = versions_in_comments(text);
     let mut inventory = Inventory::default();
-    for written in users.filter_map(|user| string(&user["uses"])).unique() {
+    for written in used {
         // Neither the project's own actions nor images have advisories as actions.
         if written.starts_with("./") || written.starts_with("docker://") {
             continue;
@@ -136,6 +148,11 @@ jobs:
         ];
         check(".github/workflows/ci.yaml", &text, &expected);
         check_sniffed(&text, "GitHub workflow");
+        check_refused(
+            ".github/workflows/ci.yml",
+            &text.replace("jobs:", "job:"),
+            "line 4 is not in the steps",
+        );
         check(
             "action.yml",
             "runs:\n  steps:\n    - uses: us/leaf@v1.0.0",
