@@ -5,9 +5,17 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::{
-    pattern::{folder_of, name_of, path_below},
+    pattern::{folder_of, name_of, path_below, without_dots},
     tree::{EntryKind, FileError, Tree},
 };
+
+/// A project inherits from a file with one of these names in a folder above it.
+const SHARED_BUILD_FILES: [&str; 4] = [
+    "pom.xml",
+    "Directory.Build.props",
+    "Directory.Build.targets",
+    "Directory.Packages.props",
+];
 
 /// The answer to a request for another file.
 pub enum Neighbour {
@@ -85,19 +93,37 @@ impl<'a> Neighbours<'a> {
     /// missing, out of reach or unreadable.
     pub fn text_of(&mut self, written: &Path) -> Option<String> {
         let tree = self.tree?;
-        let real_path = tree.resolve_from(&self.real_folder, written).ok()??;
+        let real_path = self.resolve_build_file(written)?;
         let text = tree.read_small_text(&real_path).ok()?;
         self.files_read.insert(real_path);
         Some(text)
     }
 
+    /// Returns the real path of a file that is in reach. Outside a repository nothing tells where a
+    /// project ends, so there the files that build tools look for in the folders above count too.
+    fn resolve_build_file(&self, written: &Path) -> Option<PathBuf> {
+        let tree = self.tree?;
+        let path = without_dots(&self.real_folder.join(written));
+        let is_shared_from_above = SHARED_BUILD_FILES.contains(&name_of(&path).as_str())
+            && self.real_folder.starts_with(folder_of(&path))
+            && tree.repository_of(&self.real_folder).is_none();
+        let in_reach = tree.resolve_from(&self.real_folder, written).ok()?;
+        in_reach.or_else(|| {
+            Some(path).filter(|path| {
+                is_shared_from_above
+                    && tree
+                        .real_path(path)
+                        .is_ok_and(|real_path| real_path == *path)
+            })
+        })
+    }
+
     /// Returns the way to the nearest file called `name` in the folder `start` or above it, as far as
     /// the reach goes. Both paths are from the inventory's folder.
     pub fn nearest_above(&self, start: &Path, name: &str) -> Option<PathBuf> {
-        let tree = self.tree?;
         let mut folder = start.to_owned();
         for _ in self.real_folder.ancestors() {
-            if let Ok(Some(_)) = tree.resolve_from(&self.real_folder, &folder.join(name)) {
+            if self.resolve_build_file(&folder.join(name)).is_some() {
                 return Some(folder.join(name));
             }
             folder.push("..");

@@ -75,6 +75,31 @@ fn a_remote_parents_version_is_a_gap_until_the_local_repository_or_a_tree_has_it
 }
 
 #[test]
+fn a_named_module_has_the_parent_above_it_unless_that_is_outside_its_repository() {
+    let setup = Setup::offline();
+    setup.load(&[advisory("GHSA-1", "Maven", "x:leaf", "0..1.0.1")]);
+    let leaf = "<dependency><groupId>x</groupId><artifactId>leaf</artifactId><version>1.0.0</version></dependency>";
+    setup.write(
+        "shop/pom.xml",
+        pom("parent", &format!("<dependencies>{leaf}</dependencies>")),
+    );
+    setup.write(
+        "shop/api/pom.xml",
+        pom("api", "<parent><artifactId>parent</artifactId></parent>"),
+    );
+    assert_eq!(setup.scan(&["shop/api/pom.xml"])["totals"]["findings"], 1);
+    setup.write("shop/api/.git/HEAD", "");
+    let report = setup.scan(&["shop/api/pom.xml"]);
+    assert_eq!(
+        [
+            &report["totals"]["findings"],
+            &report["coverage"]["unchecked"]
+        ],
+        [0, 1]
+    );
+}
+
+#[test]
 fn a_floating_tag_is_a_gap_and_has_only_the_flaws_that_its_series_never_fixed() {
     let setup = Setup::offline();
     setup.load(&[advisory("GHSA-1", "GitHub Actions", "us/leaf", "0..4.1.3")]);

@@ -10,7 +10,7 @@ use crate::{
         Component,
         limits::MAX_COMPONENTS,
         neighbours::Neighbours,
-        pattern::folder_of,
+        pattern::{folder_of, without_dots},
         xml::{self, Element},
     },
     model::Ecosystem,
@@ -72,11 +72,15 @@ impl Project {
     }
 
     fn import(&mut self, path: PathBuf, is_optional: bool, neighbours: &mut Neighbours) {
-        let has_room = self.files_read.len() < MAX_FILES;
-        if has_room && !self.files_read.insert(path.clone()) {
+        let path = without_dots(&path);
+        if !self.files_read.insert(path.clone()) {
             return;
         }
-        let text = neighbours.text_of(&path).filter(|_| has_room);
+        if self.files_read.len() > MAX_FILES {
+            self.lacks_import = true;
+            return;
+        }
+        let text = neighbours.text_of(&path);
         match text.map(|text| xml::parse(&text, "Project")) {
             Some(Ok(file)) => self.add(&file, folder_of(&path), false, neighbours),
             None if is_optional => {}

@@ -1,6 +1,6 @@
 //! One POM as it is written, before anything is inherited or filled in.
 
-use std::path::PathBuf;
+use std::{collections::VecDeque, path::PathBuf};
 
 use foldhash::HashMap;
 
@@ -24,7 +24,8 @@ pub struct Pom {
     pub folder: Option<PathBuf>,
     pub parent: Option<Parent>,
     pub properties: HashMap<String, String>,
-    pub managed: Vec<Dependency>,
+    /// The first entry for an artifact counts, which for Maven is the last that is written.
+    pub managed: VecDeque<Dependency>,
     pub dependencies: Vec<Dependency>,
     pub modules: Vec<String>,
     /// Whether a profile that only `-P` turns on has dependencies or modules.
@@ -96,7 +97,7 @@ impl Pom {
             folder,
             parent,
             properties: HashMap::default(),
-            managed: Vec::new(),
+            managed: VecDeque::new(),
             dependencies: Vec::new(),
             modules: Vec::new(),
             has_optional_parts: false,
@@ -135,12 +136,16 @@ impl Pom {
                     .insert(property.name.clone(), property.text().to_owned());
             }
         }
-        // The first entry for an artifact counts.
-        let managed = part
+        for managed in part
             .all("dependencyManagement")
-            .flat_map(Dependency::all_in);
-        let position = if is_surely_on { 0 } else { self.managed.len() };
-        self.managed.splice(position..position, managed);
+            .flat_map(Dependency::all_in)
+        {
+            if is_surely_on {
+                self.managed.push_front(managed);
+            } else {
+                self.managed.push_back(managed);
+            }
+        }
         self.dependencies.extend(Dependency::all_in(part));
         let modules = part.items_of("modules").chain(part.items_of("subprojects"));
         self.modules
