@@ -113,7 +113,7 @@ impl OutputFlags {
         if let Some(file) = self.files().duplicates_by(|file| real_path_of(file)).next() {
             return Err(OutputError::Repeated(file.to_owned()));
         }
-        let inputs = inputs.map(|input| real_path_of(input)).collect_vec();
+        let inputs = inputs.map(real_path_of).collect_vec();
         let is_input = |file: &&str| {
             inputs.contains(&real_path_of(file)) || has_lock_file_name(Path::new(file))
         };
