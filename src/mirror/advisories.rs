@@ -130,7 +130,10 @@ pub(super) fn confirm_term(json: &str, term: &str) -> Result<(), StoreError> {
     let is_written = match term.split_once(':') {
         // A distribution's name has its release after it.
         Some((start, rest)) => {
-            is_in_json(format!("\"{start}")) && is_in_json(format!("\"{rest}\""))
+            let name = format!("\"{rest}\"");
+            // A term is in lower case, and nearly all of NuGet's names are not.
+            let is_in_any_case = || json.to_ascii_lowercase().contains(&name);
+            is_in_json(format!("\"{start}")) && (is_in_json(name.clone()) || is_in_any_case())
         }
         None => is_in_json(format!("\"{term}\"")),
     };

@@ -25,6 +25,11 @@ use crate::{
     report::{Package, Unchecked},
 };
 
+/// The advisories of this many packages are in memory at once.
+const PACKAGES_PARSED_TOGETHER: usize = 256;
+/// Fewer are parsed sooner than another thread wakes.
+const MIN_RECORDS_FOR_THREAD: usize = 3;
+
 /// Checks components against one snapshot of the mirror, and remembers what the report has to say
 /// about the data that this took.
 pub struct Assessor<'a> {
@@ -101,12 +106,13 @@ impl<'a> Assessor<'a> {
                 self.match_by_cpe(component, &mut packages[position])?;
             }
         }
-        for ((ecosystem, key), positions) in positions_by_package {
-            let records = self.snapshot.advisories_of(ecosystem, &key)?;
-            let advisories = PackageAdvisories::parse(&records, ecosystem, &key)?;
-            for position in positions {
-                self.match_by_purl(&advisories, &components[position], &mut packages[position])?;
-                self.note_lines_of_package(&components[position], &mut packages[position])?;
+        for batch in Vec::from_iter(positions_by_package).chunks(PACKAGES_PARSED_TOGETHER) {
+            let advisories = self.advisories_of_each(batch.iter().map(|(package, _)| package))?;
+            for ((_, positions), advisories) in batch.iter().zip(&advisories) {
+                for &position in positions {
+                    self.match_by_purl(advisories, &components[position], &mut packages[position])?;
+                    self.note_lines_of_package(&components[position], &mut packages[position])?;
+                }
             }
         }
 
@@ -115,6 +121,29 @@ impl<'a> Assessor<'a> {
             package.sort_flaws();
         }
         Ok(packages)
+    }
+
+    /// Reads the advisories of each package. Other cores parse them while the next are read.
+    fn advisories_of_each<'p>(
+        &self,
+        packages: impl ExactSizeIterator<Item = &'p (Ecosystem, String)>,
+    ) -> Result<Vec<PackageAdvisories>, StoreError> {
+        let mut parsed = Vec::from_iter((0..packages.len()).map(|_| None));
+        rayon::in_place_scope(|scope| -> Result<(), StoreError> {
+            for ((ecosystem, key), outcome) in packages.zip(&mut parsed) {
+                let records = self.snapshot.advisories_of(*ecosystem, key)?;
+                let is_worth_a_thread = records.len() >= MIN_RECORDS_FOR_THREAD;
+                let mut parse =
+                    move || *outcome = Some(PackageAdvisories::parse(&records, *ecosystem, key));
+                if is_worth_a_thread {
+                    scope.spawn(move |_| parse());
+                } else {
+                    parse();
+                }
+            }
+            Ok(())
+        })?;
+        parsed.into_iter().flatten().collect()
     }
 
     /// Returns the gap of a package whose ecosystem's archive is not loaded, if it is not.
