@@ -6,8 +6,8 @@ use crate::{
         Component, Inventory, Origin,
         error::ReadError,
         limits::Syntax,
-        lines::{has_line, numbered_lines},
-        manifests::Manifest,
+        lines::{has_line, is_comment, numbered_lines},
+        manifests::{Manifest, Requested},
         neighbours::Neighbours,
     },
     model::Ecosystem,
@@ -26,7 +26,12 @@ pub const EXTRACTOR: Extractor = Extractor {
         syntax: Syntax::Lines,
         may_be_empty: false,
         manifests: &[
-            Manifest::unparsed(&["gemfile", "gems.rb"], &[], "bundle lock"),
+            Manifest {
+                patterns: &["gemfile", "gems.rb"],
+                other_stand_ins: &[],
+                parse: Some(requested),
+                lock_command: "bundle lock",
+            },
             Manifest::unparsed(&["*.gemspec"], &["Gemfile"], "bundle lock"),
         ],
         read,
@@ -62,7 +67,12 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
         };
         match (section, line.len() - entry.len()) {
             (_, 0) => section = entry,
-            (DEPENDENCIES, _) => inventory.add_dependency(project, name.trim_end_matches('!')),
+            (DEPENDENCIES, _) => {
+                let name = name.trim_end_matches('!');
+                // A gem for other platforms is listed here, and nowhere else.
+                inventory.other_names.insert(name.to_owned());
+                inventory.add_dependency(project, name);
+            }
             (_, 2) if entry.contains(':') => {
                 remote = entry.strip_prefix("remote: ").unwrap_or(remote)
             }
@@ -93,6 +103,31 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
         inventory.push(Component::not_locked(Ecosystem::RubyGems, name));
     }
     Ok(inventory)
+}
+
+/// Returns the gems that a Gemfile asks for outside any condition. It is Ruby, so it may ask for more.
+fn requested(text: &str) -> Option<Requested> {
+    let mut required = Vec::new();
+    let mut is_in_group = false;
+    for (_, line) in numbered_lines(text).filter(|(_, line)| !is_comment(line)) {
+        if !line.starts_with([' ', '\t']) {
+            is_in_group = line.starts_with("group ");
+        }
+        let statement = if is_in_group {
+            line.strip_prefix("  ").unwrap_or(line)
+        } else {
+            line
+        };
+        let is_conditional =
+            line.contains(" if ") || line.contains(" unless ") || line.contains("#{");
+        if statement.starts_with("gem ") && !is_conditional {
+            required.extend(statement.split(['"', '\'']).nth(1).map(str::to_owned));
+        }
+    }
+    Some(Requested {
+        required,
+        ..Requested::default()
+    })
 }
 
 /// The file does not tell a private server from a proxy of the public one, so any counts as public.

@@ -6,7 +6,7 @@ use crate::{
         Component, Inventory, Origin,
         error::{FormatError, ReadError},
         limits::Syntax,
-        manifests::Manifest,
+        manifests::{Manifest, Requested},
         neighbours::Neighbours,
     },
     model::Ecosystem,
@@ -24,7 +24,12 @@ pub const EXTRACTOR: Extractor = Extractor {
         sniff: Sniff::Text(sniff),
         syntax: Syntax::Lines,
         may_be_empty: false,
-        manifests: &[Manifest::unparsed(&["mix.exs"], &[], "mix deps.get")],
+        manifests: &[Manifest {
+            patterns: &["mix.exs"],
+            other_stand_ins: &["../../mix.lock"],
+            parse: Some(requested),
+            lock_command: "mix deps.get",
+        }],
         read,
         upgrade: None,
     }),
@@ -128,6 +133,7 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
             Component::package(Ecosystem::Hex, key, None).with_origin(Origin::Git)
         };
         let node = inventory.add(key, component);
+        inventory.other_names.insert((*key).to_owned());
         let dependencies = fields.get(5).map_or(&[][..], Term::items);
         for name in dependencies
             .iter()
@@ -137,6 +143,25 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
         }
     }
     Ok(inventory)
+}
+
+/// Returns the packages on the lines of a `mix.exs` that are such as `{:plug, "~> 1.0"}`.
+fn requested(text: &str) -> Option<Requested> {
+    let package_on = |line: &str| {
+        let (name, rest) = line
+            .trim_start_matches([' ', '['])
+            .strip_prefix("{:")?
+            .split_once(", \"")?;
+        let is_version = rest
+            .trim_start_matches(['~', '>', '=', ' '])
+            .starts_with(|c: char| c.is_ascii_digit());
+        (is_version && !rest.contains("path:") && !rest.contains("in_umbrella:"))
+            .then(|| name.to_owned())
+    };
+    Some(Requested {
+        required: text.lines().filter_map(package_on).collect(),
+        ..Requested::default()
+    })
 }
 
 #[cfg(test)]
