@@ -321,7 +321,11 @@ impl Walk<'_> {
                 if is_pip_compile_input(path) && self.leads_to_any(path, &self.files_read) {
                     return;
                 }
-                match self.coverage.gaps_of_manifest(self.tree, path, rule, top) {
+                let unknown = self.coverage.gaps_of_manifest(self.tree, path, rule, top);
+                let is_pom = rule.ecosystem == Some(Ecosystem::Maven);
+                match unknown
+                    .filter(|_| !is_pom || !self.coverage.is_behind_pom(self.tree, path, top))
+                {
                     Some(unknown) if unknown.is_empty() => {}
                     Some(unknown) => self.report(path, Outcome::Unread(unknown)),
                     None if has_lock_file_name(path) => {

@@ -54,6 +54,7 @@ const TRANSITIVE_DEPENDENCIES: InventoryGap = InventoryGap::Unlisted(&Unlisted {
     reason: Gap::NoVersion,
     detail: "only Maven can work these out; run `mvn dependency:tree -DoutputFile=dependency-tree.txt`, and scan the folder",
 });
+const OPTIONAL_PROFILES: &str = "A POM has profiles with dependencies or modules that only -P turns on, and those are not checked. Pass your -P to `mvn dependency:tree`.";
 /// The largest projects have two thousand.
 const MAX_MODULES: usize = 10_000;
 
@@ -68,6 +69,9 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
     while let Some(pom) = unread.pop() {
         let project = resolver.resolve(&pom);
         has_more |= project.may_have_more;
+        if pom.has_optional_parts {
+            inventory.caveat = Some(OPTIONAL_PROFILES);
+        }
         for component in project.dependencies {
             let reference = inventory.items.len().to_string();
             inventory.add(&reference, component);
@@ -252,6 +256,17 @@ mod tests {
             &[("pom.xml", &parent), ("api/pom.xml", &child)],
             &["gap: the module gone", "x:a 1", GAP],
         );
+    }
+
+    #[test]
+    fn a_property_has_each_value_that_a_profile_may_give_it() {
+        let inside = "<properties><v>2</v></properties><profiles><profile>\
+            <activation><jdk>[1.8,)</jdk></activation><properties><v>1</v></properties></profile></profiles>";
+        let text = pom(
+            "api",
+            &format!("{inside}{}", dependencies(&["x:a:${v}", "x:b:3"])),
+        );
+        check("pom.xml", &text, &["x:a 2", "x:b 3", "x:a 1", GAP]);
     }
 
     #[test]

@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::has_any_beside;
 use crate::{
     inventory::{
         Component, Inventory, Item, Origin,
+        detection::{Extracted, extract},
         manifests::{ManifestRule, Requested, python::is_pip_compile_input},
-        pattern::{folder_of, path_below},
+        neighbours::Neighbours,
+        pattern::{FileName, folder_of, name_of, path_below},
         tree::Tree,
     },
     model::Ecosystem,
@@ -30,6 +33,8 @@ struct Locked {
     member_folders: HashSet<String>,
     /// The names of the packages that are installed from the project's own folders.
     own_names: HashSet<String>,
+    /// The versions of each of Maven's packages.
+    maven_versions: HashMap<String, HashSet<String>>,
 }
 
 impl Locked {
@@ -57,6 +62,10 @@ impl LockCoverage {
             locked.package_keys.insert(ecosystem.key(name));
         }
         for component in inventory.components() {
+            if ecosystem == Ecosystem::Maven {
+                let versions = locked.maven_versions.entry(component.key()).or_default();
+                versions.extend(component.version.clone());
+            }
             if matches!(component.origin, Origin::Own | Origin::Copy) {
                 locked.own_names.insert(component.label().into_owned());
             }
@@ -123,6 +132,33 @@ impl LockCoverage {
         }
         // A stand-in that has failed or is not read is reported by itself.
         has_stand_in.then(Vec::new)
+    }
+
+    /// Returns whether the nearest list of Maven's has a package only in other versions than the POM `file`
+    /// gives it. Maven never reads a tree that it has written, so nothing keeps that up to date.
+    pub fn is_behind_pom(&self, tree: &dyn Tree, file: &Path, top: &Path) -> bool {
+        let mut neighbours = Neighbours::of(file, tree);
+        neighbours.are_scanned_too = true;
+        let text = neighbours
+            .text_of(Path::new(&name_of(file)))
+            .unwrap_or_default();
+        let Ok(Extracted { inventory, .. }) =
+            extract(&FileName::of(file), text.into(), &mut neighbours)
+        else {
+            return true;
+        };
+        let pinned = inventory.components().filter(|component| {
+            component.origin == Origin::Registry && component.how_to_pin.is_none()
+        });
+        let asked =
+            pinned.filter_map(|component| Some((component.key(), component.version.as_ref()?)));
+        let locks = self.locks_above(file, Ecosystem::Maven, top);
+        asked.into_group_map().iter().any(|(key, versions)| {
+            let listed = locks
+                .iter()
+                .find_map(|(_, locked)| locked.maven_versions.get(key));
+            listed.is_some_and(|listed| !versions.iter().any(|version| listed.contains(*version)))
+        })
     }
 
     /// Returns whether a lock file of `ecosystem` has been read in `folder` or below it.

@@ -210,3 +210,40 @@ fn another_tools_yaml_is_no_workflow_and_no_environment() {
         check(&[(path, "- name: {{ x }}")], &[]);
     }
 }
+
+#[test]
+fn a_pom_is_read_if_the_tree_beside_it_has_another_version() {
+    let pom = "<project><dependencies><dependency>\
+        <groupId>x</groupId><artifactId>leaf</artifactId><version>2</version></dependency></dependencies></project>";
+    let read = [
+        "dependency-tree.txt as mvn dependency:tree",
+        "pom.xml as pom.xml",
+    ];
+    for (version, expected) in [(2, &read[..1]), (1, &read)] {
+        let tree = format!("us:api:jar:1\n\\- x:leaf:jar:{version}:compile\n");
+        check(
+            &[("pom.xml", pom), ("dependency-tree.txt", &tree)],
+            expected,
+        );
+    }
+}
+
+#[test]
+fn what_a_gemfile_or_a_mix_file_plainly_asks_for_must_be_locked() {
+    let gemfile = "gem 'leaf'\ngem \"added\", '1'\ngem 'maybe' if ENV['X']\ngem 'windows', platforms: :mswin\n\
+        group :test do\n  gem 'tool'\n  if x\n    gem 'inner'\n  end\nend\nif y\n  gem 'other'\nend\n";
+    let lock = "GEM\n  specs:\n    leaf (1)\nDEPENDENCIES\n  leaf\n  windows\n";
+    check(
+        &[("Gemfile", gemfile), ("Gemfile.lock", lock)],
+        &[
+            "Gemfile.lock as Gemfile.lock",
+            "added NotLocked, tool NotLocked",
+        ],
+    );
+    let mix = "  [{:alias, \"~> 1.0\", hex: :leaf},\n  {:added, \">= 0.0.0\"},\n  {:ok, \"done\"}]";
+    let lock = r#"%{"alias": {:hex, :leaf, "1.0.0"}}"#;
+    check(
+        &[("mix.exs", mix), ("mix.lock", lock)],
+        &["mix.lock as mix.lock", "added NotLocked"],
+    );
+}

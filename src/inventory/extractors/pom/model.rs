@@ -9,6 +9,8 @@ use crate::inventory::{
     xml::{self, Element},
 };
 
+pub type Properties = HashMap<String, String>;
+
 /// The group, the artifact and the version that name a POM.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Coordinates {
@@ -23,7 +25,9 @@ pub struct Pom {
     /// The way to its folder from the scanned POM's, or `None` if it is from the local repository.
     pub folder: Option<PathBuf>,
     pub parent: Option<Parent>,
-    pub properties: HashMap<String, String>,
+    pub properties: Properties,
+    /// For each profile that may turn itself on, the properties that it would set.
+    pub conditional_properties: Vec<Properties>,
     /// The first entry for an artifact counts, which for Maven is the last that is written.
     pub managed: VecDeque<Dependency>,
     pub dependencies: Vec<Dependency>,
@@ -96,7 +100,8 @@ impl Pom {
             coordinates,
             folder,
             parent,
-            properties: HashMap::default(),
+            properties: Properties::default(),
+            conditional_properties: Vec::new(),
             managed: VecDeque::new(),
             dependencies: Vec::new(),
             modules: Vec::new(),
@@ -130,11 +135,14 @@ impl Pom {
 
     /// Takes in the project or a profile. One that may be off adds to the project, and changes nothing in it.
     fn add(&mut self, part: &Element, is_surely_on: bool) {
-        for property in part.items_of("properties") {
-            if is_surely_on || !self.properties.contains_key(&property.name) {
-                self.properties
-                    .insert(property.name.clone(), property.text().to_owned());
-            }
+        let pairs = part
+            .items_of("properties")
+            .map(|property| (property.name.clone(), property.text().to_owned()));
+        let properties: Properties = pairs.collect();
+        if is_surely_on {
+            self.properties.extend(properties);
+        } else if !properties.is_empty() {
+            self.conditional_properties.push(properties);
         }
         for managed in part
             .all("dependencyManagement")

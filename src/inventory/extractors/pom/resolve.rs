@@ -3,8 +3,9 @@
 use std::{path::PathBuf, rc::Rc};
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
-use super::model::{Coordinates, Dependency, Pom};
+use super::model::{Coordinates, Dependency, Pom, Properties};
 use crate::{
     inventory::{
         Component, Origin,
@@ -18,6 +19,8 @@ const HOW_TO_PIN: &str =
     "run `mvn dependency:tree -DoutputFile=dependency-tree.txt`, and scan the folder";
 /// Parents, and BOMs that import BOMs, are followed this far.
 const MAX_DEPTH: usize = 20;
+/// Real projects have a few profiles that set properties by the JDK or the system.
+const MAX_PROFILES: usize = 20;
 /// A value that takes more substitutions, or grows longer, refers to itself.
 const MAX_SUBSTITUTIONS: usize = 30;
 const MAX_VALUE_BYTES: usize = 1000;
@@ -27,6 +30,8 @@ struct Lineage {
     poms: Vec<Rc<Pom>>,
     /// Whether the last of them has a parent that was not found.
     is_cut_off: bool,
+    /// The properties of a profile that is taken to be on.
+    of_profile: Properties,
 }
 
 /// The managed dependencies, filled in, by their group, artifact and classifier.
@@ -58,7 +63,11 @@ impl Lineage {
             "parent.version" => Some(&parent?.version),
             _ => None,
         };
-        let declared = || self.poms.iter().find_map(|pom| pom.properties.get(name));
+        let declared = || {
+            self.of_profile
+                .get(name)
+                .or_else(|| self.poms.iter().find_map(|pom| pom.properties.get(name)))
+        };
         of_model
             .and_then(field)
             .or_else(declared)
@@ -136,27 +145,43 @@ impl<'n, 't> Resolver<'n, 't> {
         }
     }
 
+    /// Returns the dependencies as they are without any profile that may be off, and then those that each
+    /// such profile would change.
     pub fn resolve(&mut self, pom: &Rc<Pom>) -> ResolvedProject {
-        let lineage = self.lineage_of(pom);
+        let mut lineage = self.lineage_of(pom);
+        let mut dependencies = self.dependencies_of(&lineage);
+        let poms = lineage.poms.clone();
+        for properties in poms
+            .iter()
+            .flat_map(|pom| &pom.conditional_properties)
+            .take(MAX_PROFILES)
+        {
+            lineage.of_profile.clone_from(properties);
+            dependencies.extend(self.dependencies_of(&lineage));
+        }
+        ResolvedProject {
+            may_have_more: !dependencies.is_empty() || lineage.is_cut_off || pom.has_optional_parts,
+            dependencies: dependencies.into_iter().unique().collect(),
+        }
+    }
+
+    fn dependencies_of(&mut self, lineage: &Lineage) -> Vec<Component> {
         let written = lineage.poms.iter().flat_map(|pom| &pom.dependencies);
-        let mut declared: Vec<Dependency> =
-            written.map(|written| lineage.dependency(written)).collect();
+        let mut declared = written
+            .map(|written| lineage.dependency(written))
+            .collect_vec();
         let mut seen = HashSet::default();
         // A profile that may be off leaves the dependency that it would replace in force.
         declared.retain(|dependency| dependency.is_of_profile || seen.insert(dependency.key()));
 
         let mut managed = Managed::default();
         if !declared.is_empty() {
-            self.add_managed(&lineage, &mut managed, &mut HashSet::default(), 0);
+            self.add_managed(lineage, &mut managed, &mut HashSet::default(), 0);
         }
-        let may_have_more = !declared.is_empty() || lineage.is_cut_off || pom.has_optional_parts;
-        let dependencies = declared
+        declared
             .into_iter()
-            .map(|dependency| component_of(dependency, &managed, &lineage));
-        ResolvedProject {
-            dependencies: dependencies.collect(),
-            may_have_more,
-        }
+            .map(|dependency| component_of(dependency, &managed, lineage))
+            .collect()
     }
 
     /// Reads the POM at a path from that of `pom`, which may be that of its folder.
@@ -213,6 +238,7 @@ impl<'n, 't> Resolver<'n, 't> {
                     return Lineage {
                         poms,
                         is_cut_off: true,
+                        of_profile: Properties::default(),
                     };
                 }
             }
@@ -220,6 +246,7 @@ impl<'n, 't> Resolver<'n, 't> {
         Lineage {
             poms,
             is_cut_off: false,
+            of_profile: Properties::default(),
         }
     }
 
