@@ -257,6 +257,14 @@ impl Extractor {
         }
     }
 
+    /// Returns the ecosystem of a lock file's packages. An SBOM has none of its own.
+    pub fn ecosystem(&self) -> Option<Ecosystem> {
+        match &self.reads {
+            Reads::LockFile(lock_file) => lock_file.ecosystem,
+            Reads::Sbom(_) => None,
+        }
+    }
+
     /// Returns the row with this [`Self::name`].
     pub fn named(name: &str) -> Option<&'static Self> {
         EXTRACTORS.iter().find(|row| row.name == name)

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::PolicyFile;
 use crate::{
-    inventory::PathPatterns,
+    inventory::{Extractor, PathPatterns},
     model::{Ecosystem, Gap, generated::records::Suppression},
-    report::{Exposure, Flaw, Package, Report, UsedPackage},
+    report::{Exposure, Flaw, Package, Report},
     text::words::{counted, first_few},
 };
 
@@ -103,19 +103,18 @@ impl Exception {
                 .as_ref()
                 .is_some_and(|own| own.trim_start_matches('v') == version.trim_start_matches('v'))
         };
-        self.package.as_ref().is_none_or(has_name)
-            && self.version.as_ref().is_none_or(has_version)
-            && self
-                .ecosystem
-                .is_none_or(|wanted| ecosystem == Some(wanted))
+        self.package.as_ref().is_none_or(has_name) && self.version.as_ref().is_none_or(has_version)
     }
 
-    fn covers(&self, used: &UsedPackage, real_path: &Path) -> bool {
-        (used.is_for_development || !self.is_only_for_development)
+    fn covers(&self, site: &Site) -> bool {
+        (site.is_for_development || !self.is_only_for_development)
+            && self
+                .ecosystem
+                .is_none_or(|wanted| site.ecosystem == Some(wanted))
             && self
                 .paths
                 .as_ref()
-                .is_none_or(|paths| real_path.ancestors().any(|path| paths.matches(path)))
+                .is_none_or(|paths| site.real_path.ancestors().any(|path| paths.matches(path)))
     }
 
     /// Whoever accepts all of a package's flaws has not meant a later release that is malware.
@@ -126,6 +125,14 @@ impl Exception {
             None => self.gap.is_none() && !flaw.is_malware(),
         }
     }
+}
+
+/// Where and how a package is used.
+struct Site<'a> {
+    real_path: &'a Path,
+    /// For a gap that is no package, such as a POM's transitive dependencies, this is its file's.
+    ecosystem: Option<Ecosystem>,
+    is_for_development: bool,
 }
 
 /// An exception with its file, and what it has done so far.
@@ -160,22 +167,14 @@ impl<'a> Candidate<'a> {
     }
 
     /// Returns the suppression, if the exception holds for this use of a package that it is about.
-    fn accept(
-        &mut self,
-        used: &UsedPackage,
-        real_path: &Path,
-        is_in_kev: bool,
-    ) -> Option<Suppression> {
+    fn accept(&mut self, site: &Site, is_in_kev: bool) -> Option<Suppression> {
         let is_in_scope = self
             .file
             .scope
             .as_ref()
-            .is_none_or(|folder| real_path.starts_with(folder));
+            .is_none_or(|folder| site.real_path.starts_with(folder));
         let outcome = &mut self.outcome;
-        if outcome.state == State::Expired
-            || !is_in_scope
-            || !self.exception.covers(used, real_path)
-        {
+        if outcome.state == State::Expired || !is_in_scope || !self.exception.covers(site) {
             return None;
         }
         outcome.state = State::Active;
@@ -231,13 +230,26 @@ pub(super) fn apply(
     let mut excepted_gaps = Vec::new();
     for (place, service, used) in report.uses() {
         let package = &report.packages[used.package];
-        let real_path = &real_paths[&service.inputs[used.input].path];
-        let mut accept =
-            |positions: &[usize], is_in_kev: bool| {
-                longest_lasting(positions.iter().filter_map(|&position| {
-                    candidates[position].accept(used, real_path, is_in_kev)
-                }))
-            };
+        let input = &service.inputs[used.input];
+        let site = Site {
+            real_path: &real_paths[&input.path],
+            ecosystem: match &package.ecosystem {
+                Some(name) => Ecosystem::from_osv(name),
+                None => input
+                    .format
+                    .as_deref()
+                    .and_then(Extractor::named)
+                    .and_then(Extractor::ecosystem),
+            },
+            is_for_development: used.is_for_development,
+        };
+        let mut accept = |positions: &[usize], is_in_kev: bool| {
+            longest_lasting(
+                positions
+                    .iter()
+                    .filter_map(|&position| candidates[position].accept(&site, is_in_kev)),
+            )
+        };
         for Exposure {
             flaw, flaw_index, ..
         } in report

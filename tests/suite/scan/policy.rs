@@ -203,6 +203,20 @@ fn an_exception_for_a_gap_passes_the_gate_and_the_gap_stays_listed() {
 }
 
 #[test]
+fn a_gap_that_is_no_package_is_of_its_files_ecosystem() {
+    let setup = Setup::offline();
+    setup.write(
+        "app/pom.xml",
+        "<project><parent><artifactId>far</artifactId></parent></project>",
+    );
+    for (ecosystem, code) in [("Maven", 0), ("npm", 1)] {
+        let keys = format!("gap = 'no_version', ecosystem = '{ecosystem}'");
+        setup.write("app/nvd-mcp.toml", exception(&keys, 9));
+        scan_to(&setup, code, "app --fail-on=low");
+    }
+}
+
+#[test]
 fn a_policy_file_holds_for_its_own_folder_and_the_command_line_overrides_it() {
     let setup = team();
     setup.write("other/package-lock.json", npm_lock(&["leaf@1.0.0"]));
