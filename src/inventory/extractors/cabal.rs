@@ -87,9 +87,13 @@ fn packages_of(constraint: &str) -> Vec<Component> {
     {
         return Vec::new();
     }
+    let remedy = match condition {
+        "installed" => "it comes with the compiler; write the version that `ghc-pkg list` shows",
+        _ => "run `cabal freeze`",
+    };
     let package = |alternative: &str| {
         let version = alternative.trim().strip_prefix("==");
-        Component::package(Ecosystem::Hackage, name, version).pinned_by("run `cabal freeze`")
+        Component::package(Ecosystem::Hackage, name, version).pinned_by(remedy)
     };
     condition.split("||").map(package).collect()
 }

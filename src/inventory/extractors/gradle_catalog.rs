@@ -6,8 +6,13 @@ use toml::{Table, Value};
 use super::{Extractor, Lists, LockFile, PackageUpgrade, Reads, Sniff};
 use crate::{
     inventory::{
-        self, Component, Inventory, InventoryGap, error::ReadError, gap::Unlisted, limits::Syntax,
-        lines::has_line, neighbours::Neighbours,
+        self, Component, Inventory, InventoryGap,
+        component::{MAX_NAME_CHARACTERS, truncated},
+        error::{FormatError, ReadError},
+        gap::Unlisted,
+        limits::Syntax,
+        lines::has_line,
+        neighbours::Neighbours,
     },
     model::{Ecosystem, Gap},
 };
@@ -39,6 +44,14 @@ const TRANSITIVE_LIBRARIES: InventoryGap = InventoryGap::Unlisted(&Unlisted {
     detail: "only Gradle can work these out; turn on dependency locking, and run `./gradlew dependencies --write-locks`",
 });
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "its library {0} has no group and name. Write it as alias = \"group:name:version\", without a dot in the alias"
+)]
+struct InvalidLibrary(String);
+
+impl FormatError for InvalidLibrary {}
+
 #[derive(Deserialize)]
 struct Catalog {
     #[serde(default)]
@@ -55,18 +68,13 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
         ),
         ..Inventory::default()
     };
-    for library in catalog.libraries.values() {
+    for (alias, library) in &catalog.libraries {
+        let invalid = || InvalidLibrary(truncated(alias, MAX_NAME_CHARACTERS));
         let string_at = |key: &str| library.get(key)?.as_str();
         let coordinates = library.as_str().or(string_at("module")).unwrap_or_default();
         let mut parts = coordinates.split(':').filter(|part| !part.is_empty());
-        let group = parts
-            .next()
-            .or(string_at("group"))
-            .ok_or(ReadError::NamelessEntry)?;
-        let artifact = parts
-            .next()
-            .or(string_at("name"))
-            .ok_or(ReadError::NamelessEntry)?;
+        let group = parts.next().or(string_at("group")).ok_or_else(invalid)?;
+        let artifact = parts.next().or(string_at("name")).ok_or_else(invalid)?;
         let version = parts
             .next()
             .or_else(|| version_of(library.get("version")?, &catalog.versions));
@@ -126,6 +134,11 @@ tool = { id = "us.tool", version = "1" }
             "deps.versions.toml",
             catalog,
             &["us:a 1.0", "us:b 2.5", "us:c 3.0", "us:d", "us:e 1.+", gap],
+        );
+        check_refused(
+            "libs.versions.toml",
+            "[libraries]\nus.a = 'us:a:1'",
+            "its library us has no group",
         );
         check_sniffed(catalog, "libs.versions.toml");
     }

@@ -116,6 +116,10 @@ mod tests {
         );
         check_sniffed(project, ".NET project");
         check("a.fsproj", "<Project/>", &[]);
+        let older = r#"<Project><ItemGroup><Reference Include="System"/>
+            <Reference Include="Leaf"><HintPath>..\packages\Us.Leaf2.12.0.1\lib\Leaf.dll</HintPath></Reference>
+            </ItemGroup></Project>"#;
+        check("a.vbproj", older, &["Us.Leaf2 12.0.1", GAP]);
     }
 
     #[test]

@@ -44,6 +44,32 @@ struct Item {
     is_for_development: bool,
 }
 
+impl Item {
+    /// Reads a path such as `..\packages\Name.1.0.0\lib\Name.dll`, by which older projects use a package.
+    fn in_packages_folder(path: &str) -> Option<Self> {
+        let mut folders = path
+            .split(['\\', '/'])
+            .skip_while(|folder| !folder.eq_ignore_ascii_case("packages"));
+        let folder = folders.nth(1)?;
+        let starts_version = |&dot: &usize| {
+            folder[dot + 1..]
+                .split('.')
+                .next()
+                .is_some_and(|part| part.parse::<u64>().is_ok())
+        };
+        let dot = folder
+            .match_indices('.')
+            .map(|(dot, _)| dot)
+            .find(starts_version);
+        Some(Self {
+            name: folder[..dot.unwrap_or(folder.len())].to_owned(),
+            version: dot.map(|dot| folder[dot + 1..].to_owned()),
+            is_conditional: false,
+            is_for_development: false,
+        })
+    }
+}
+
 impl Project {
     /// Evaluates a project between the files that MSBuild looks for in the folders above it.
     pub fn with_shared_files(own: &Element, neighbours: &mut Neighbours) -> Self {
@@ -133,6 +159,10 @@ impl Project {
 
     fn add_item(&mut self, element: &Element, is_conditional: bool) {
         let value_of = |key| element.attribute(key).or(element.text_of(key));
+        if element.is_called("Reference") {
+            self.references
+                .extend(value_of("HintPath").and_then(Item::in_packages_folder));
+        }
         let is_global = element.is_called("GlobalPackageReference");
         let is_central = element.is_called("PackageVersion");
         if !is_global && !is_central && !element.is_called("PackageReference") {
