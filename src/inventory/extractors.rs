@@ -5,8 +5,6 @@
 //! manifests and naming it in messages all follow from that constant.
 
 pub mod npm_source;
-#[cfg(test)]
-mod properties;
 mod sbom_system;
 mod spdx_graph;
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The checks that the table tests of every extractor use, and the tests of the table itself.
 
+mod properties;
+
 use std::path::Path;
 
 use itertools::Itertools;

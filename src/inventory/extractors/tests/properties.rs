@@ -9,7 +9,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::tests::describe;
+use super::describe;
 use crate::inventory::{
     Item,
     detection::{Extracted, extract},
