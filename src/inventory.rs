@@ -27,6 +27,7 @@ mod system;
 mod tarball;
 mod toml;
 mod tree;
+pub mod typed;
 mod vex;
 mod walk;
 mod wrappers;

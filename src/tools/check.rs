@@ -3,34 +3,28 @@
 //! This file chooses the data to ask: OSV's advisories for a language's or a distribution's package,
 //! NVD's CVEs for a product, and both for a name that could be either.
 
-mod distribution;
 mod filters;
 mod live;
 mod namesakes;
 mod outcome;
 mod package;
-mod package_name;
-mod printed;
 mod product;
-mod typed;
 
-use nvd_mcp_arguments::quoted;
 pub(super) use outcome::{Item, Outcome};
 pub(super) use package::{notes_on_distribution, outcome_of_package};
-use package_name::{PackageName, TypedPackage};
 use serde_json::json;
 use strum::VariantArray;
-use typed::TypedProduct;
 
 use super::{Answer, Call, paging::Pager};
-use crate::model::{
-    Catalog, Purl, PurlKind,
-    error::{Code, ToolError},
-    generated::{arguments::NvdCheckProductArgs, records::ProductCheck},
-    records::object,
+use crate::{
+    inventory::typed::{TypedPackage, TypedProduct, TypedPurl, distribution},
+    model::{
+        Catalog,
+        error::ToolError,
+        generated::{arguments::NvdCheckProductArgs, records::ProductCheck},
+        records::object,
+    },
 };
-
-const PURL_SCHEME: &str = "pkg:";
 
 /// Answers with the number of CVEs of each verdict, and a page of those that may apply.
 pub async fn nvd_check_product(
@@ -70,10 +64,13 @@ pub(super) async fn check(
     call: &mut Call<'_>,
     args: &NvdCheckProductArgs,
 ) -> Result<Outcome, ToolError> {
-    if is_purl(&args.product) {
-        check_purl(call, args).await
-    } else {
-        check_name(call, args).await
+    match TypedPurl::read(args)? {
+        Some(TypedPurl::Package(package)) => package::check(call, package, args).await,
+        Some(TypedPurl::Installed(component)) => {
+            package::check_component(call, *component, args).await
+        }
+        Some(TypedPurl::Product(args)) => check_product(call, &args).await,
+        None => check_name(call, args).await,
     }
 }
 
@@ -106,10 +103,8 @@ async fn check_name(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<O
     {
         return Ok(outcome);
     }
-    let is_product = args.ecosystem.is_none()
-        && (args.vendor.is_some() || typed.name.contains(' ') || typed.name.starts_with("cpe:"));
     match typed.ecosystem {
-        _ if is_product => check_product(call, args).await,
+        _ if typed.is_only_a_product(args) => check_product(call, args).await,
         Some(ecosystem) if args.ecosystem.is_none() && typed.name.contains('/') => {
             namesakes::check_path(call, typed.in_ecosystem(ecosystem), args).await
         }
@@ -126,52 +121,4 @@ async fn check_product(
     product::judge(call, &typed, args)
         .await?
         .into_outcome(call, args)
-}
-
-async fn check_purl(call: &mut Call<'_>, args: &NvdCheckProductArgs) -> Result<Outcome, ToolError> {
-    let purl = Purl::parse(&args.product).map_err(|error| {
-        let message =
-            format!("product is no valid purl ({error}). Send one such as pkg:npm/lodash@4.17.20.");
-        invalid_argument("product", message)
-    })?;
-    match &purl.kind {
-        PurlKind::Package(ecosystem) => {
-            let package = PackageName {
-                ecosystem: *ecosystem,
-                name: purl.name,
-                version: args.version.clone().or(purl.version),
-            };
-            package::check(call, package, args).await
-        }
-        // A generic purl is no more than a product's name and version.
-        PurlKind::Other(purl_type) if purl_type == "generic" => {
-            let args = NvdCheckProductArgs {
-                product: purl.name,
-                version: args.version.clone().or(purl.version),
-                ..args.clone()
-            };
-            check_product(call, &args).await
-        }
-        PurlKind::Distribution(_) => {
-            package::check_component(call, distribution::of_purl(&purl, args)?, args).await
-        }
-        PurlKind::Other(purl_type) => {
-            let message = format!(
-                "Purls of the type {} are not matched. Send the product's name.",
-                quoted(purl_type)
-            );
-            Err(invalid_argument("product", message))
-        }
-    }
-}
-
-fn is_purl(product: &str) -> bool {
-    product
-        .get(..PURL_SCHEME.len())
-        .is_some_and(|scheme| scheme.eq_ignore_ascii_case(PURL_SCHEME))
-}
-
-/// Makes the error for a wrong value of the argument called `field`.
-fn invalid_argument(field: &str, message: impl Into<String>) -> ToolError {
-    ToolError::new(Code::InvalidInput, message).with("field", field)
 }

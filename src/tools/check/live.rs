@@ -9,8 +9,8 @@ use itertools::Itertools;
 use nvd_mcp_arguments::{Cpe, CveId};
 use tokio::task::spawn_blocking;
 
-use super::typed::TypedProduct;
 use crate::{
+    inventory::typed::TypedProduct,
     matching::{self, CheckedProduct, ProductQuery, lifecycle},
     mirror::{self, Snapshot},
     model::{

@@ -7,12 +7,11 @@ use itertools::Itertools;
 use super::{
     outcome::{Item, Outcome},
     package,
-    package_name::{PackageName, TypedPackage},
     product::{self, JudgedProduct},
-    typed::TypedProduct,
 };
 use crate::{
     host::store::StoreError,
+    inventory::typed::{PackageName, TypedPackage, TypedProduct},
     matching::{Name, Platforms, ProductQuery, Version},
     mirror::Snapshot,
     model::{

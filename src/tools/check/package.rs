@@ -3,14 +3,11 @@
 use itertools::Itertools;
 use nvd_mcp_arguments::quoted;
 
-use super::{
-    invalid_argument,
-    outcome::{AdvisoryItem, Item, Outcome},
-    package_name::PackageName,
-};
+use super::outcome::{AdvisoryItem, Item, Outcome};
 use crate::{
     host::{config::Mode, progress::Progress, store::StoreError},
     inventory::Component,
+    inventory::typed::{PackageName, invalid_argument},
     matching::{Risk, distribution::entries_about},
     mirror::{LoadError, Snapshot},
     model::{

@@ -10,10 +10,10 @@ use tokio::task::spawn_blocking;
 use super::{
     live,
     outcome::{Item, Outcome},
-    typed::TypedProduct,
 };
 use crate::{
     feeds::demo,
+    inventory::typed::TypedProduct,
     matching::{self, CheckedProduct, JudgedCve, Name, Platforms, ProductQuery, SetAside},
     mirror::{Snapshot, Table},
     model::{

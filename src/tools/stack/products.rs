@@ -2,15 +2,13 @@
 
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
-use nvd_mcp_arguments::Defaulted;
 
 use super::{Row, Stack};
 use crate::{
-    inventory::NamedProduct,
+    inventory::{NamedProduct, typed::gap_of},
     model::{
         Gap,
         error::{Code, ToolError},
-        generated::arguments::NvdCheckProductArgs,
     },
     source::Trace,
     text::words::excerpt,
@@ -19,9 +17,6 @@ use crate::{
 
 /// More than this would only take the threads that read the mirror from other calls.
 const CHECKS_AT_ONCE: usize = 4;
-/// These are the limits that `nvd_check_product` has for its arguments.
-const MAX_NAME_BYTES: usize = 512;
-const MAX_VERSION_BYTES: usize = 64;
 const LABEL_CHARACTERS: usize = 100;
 
 /// Drops each product that an earlier line has too.
@@ -70,7 +65,7 @@ struct Checked {
 }
 
 async fn check_one(mut call: Call<'_>, position: usize, named: &NamedProduct) -> Checked {
-    let outcome = match arguments_for(named) {
+    let outcome = match named.to_arguments() {
         _ if call.trace.time_left().is_zero() => Err(ToolError::new(
             Code::RequestTimeout,
             "The call's time ran out before this was checked. Send it in another call.",
@@ -91,60 +86,6 @@ async fn check_one(mut call: Call<'_>, position: usize, named: &NamedProduct) ->
         position,
         trace: call.trace,
         row,
-    }
-}
-
-fn arguments_for(named: &NamedProduct) -> Result<NvdCheckProductArgs, ToolError> {
-    let mut names = [&named.product]
-        .into_iter()
-        .chain(&named.vendor)
-        .chain(&named.platform);
-    let version_bytes = named.version.as_ref().map_or(0, String::len);
-    if names.any(|name| name.len() > MAX_NAME_BYTES) || version_bytes > MAX_VERSION_BYTES {
-        let message = "This is too long for a name and a version. Write each product on a line.";
-        return Err(ToolError::new(Code::InvalidInput, message));
-    }
-    let mut product = named.product.clone();
-    let mut version = named.version.clone();
-    if let Some(version) = version
-        .take_if(|version| named.is_written_as_in_npm && version.starts_with(char::is_alphanumeric))
-    {
-        product = format!("{product}@{version}");
-    }
-    Ok(NvdCheckProductArgs {
-        product,
-        version,
-        vendor: named.vendor.clone(),
-        ecosystem: None,
-        platform: named.platform.clone(),
-        cve_id: None,
-        with_set_aside: false,
-        kev_only: false,
-        min_priority: None,
-        since: None,
-        verdicts: None,
-        fields: None,
-        meta_only: false,
-        page_size: Defaulted {
-            value: 1,
-            given: false,
-        },
-        cursor: None,
-    })
-}
-
-fn gap_of(error: &ToolError) -> Gap {
-    match error.code {
-        Code::ProductNotFound | Code::ProductAmbiguous => Gap::UnknownProduct,
-        Code::InvalidInput
-            if error
-                .detail("field")
-                .is_some_and(|field| field == "version") =>
-        {
-            Gap::NoVersion
-        }
-        Code::InvalidInput => Gap::NoIdentifier,
-        _ => Gap::NoEcosystemData,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use nvd_mcp_arguments::quoted;
 
-use super::{invalid_argument, typed::TypedProduct};
+use super::{TypedProduct, invalid_argument};
 use crate::{
     inventory::Component,
     matching::{distribution::sources::upstream_part, name_key},

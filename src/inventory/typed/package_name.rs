@@ -76,6 +76,12 @@ impl TypedPackage {
         }
     }
 
+    /// Whether the way of writing rules out that a package is meant.
+    pub fn is_only_a_product(&self, args: &NvdCheckProductArgs) -> bool {
+        args.ecosystem.is_none()
+            && (args.vendor.is_some() || self.name.contains(' ') || self.name.starts_with("cpe:"))
+    }
+
     pub fn in_ecosystem(&self, ecosystem: Ecosystem) -> PackageName {
         PackageName {
             ecosystem,
