@@ -37,7 +37,7 @@ tools:
     header: Freshness
     record: ServiceExposure
     params:
-      service: {type: Text, max: 64, required: true, description: Its name in the profile.}
+      service: {type: Text, max: 128, required: true, description: Its name in the profile.}
       profile: *profile
       run_id: *run
       cursor: &cursor {type: Text, max: 64, description: "next_cursor of the page before, with the same other arguments."}
@@ -84,7 +84,7 @@ tools:
       kev: {type: Boolean, description: Only those known to be exploited.}
       no_fix: {type: Boolean, description: Only those without a fixed version.}
       suppressed: {type: Boolean, description: "Those that a VEX statement suppresses, in place of the others."}
-      service: {type: Text, max: 64, description: Only this service's.}
+      service: {type: Text, max: 128, description: Only this service's.}
       profile: *profile
       run_id: *run
       limit: {type: Integer, min: 1, max: 50, default: 20, description: The most on one page. A page ends at 8 kB.}
@@ -99,7 +99,7 @@ tools:
     header: Freshness
     record: OpenSteps
     params:
-      service: {type: Text, max: 64, description: Only steps for this service.}
+      service: {type: Text, max: 128, description: Only steps for this service.}
       profile: *profile
       run_id: *run
       limit: {type: Integer, min: 1, max: 10, default: 5, description: How many steps.}
@@ -263,7 +263,7 @@ tools:
     record: Sketches
     params:
       rank: {type: Integer, min: 1, max: 1000000, description: Only this step.}
-      service: {type: Text, max: 64, description: Only for this service.}
+      service: {type: Text, max: 128, description: Only for this service.}
       sketch_mode: {type: Choice, values: [full, commands], description: "commands leaves out the body. Default full."}
       run_id: *run
       profile: *profile
@@ -496,6 +496,10 @@ records:
       paths: {list: string}
       images: {list: string, optional: true, description: Those that are pulled from a registry.}
       platform: {type: string, optional: true, description: The one that is read of its images.}
+      products: {list: string, optional: true, description: The files that are plain lists of products.}
+      inventory: {type: string, optional: true, description: "For a service that is pushed, the SHA-256 of what is stored."}
+      owner: {type: string, optional: true}
+      tags: {list: string, optional: true}
 
   Run:
     fields:

@@ -12,11 +12,13 @@ mod keys;
 mod mirror;
 mod output;
 mod profile;
+mod push;
 mod scan;
 mod serve;
 mod setup;
 mod startup;
 mod status;
+mod team_client;
 mod values;
 
 use std::{ffi::OsString, process::ExitCode};
@@ -73,6 +75,9 @@ fn execute(CommandLine { global, command }: CommandLine) -> ExitCode {
         }),
         Command::Profile(profile) => start(global, Role::StateCommand, async |service| {
             profile.run(&service).await
+        }),
+        Command::Push(push) => start(global, Role::Command, async |service| {
+            push.run(&service).await
         }),
         Command::Keys(keys) => start(global, Role::StateCommand, async |service| {
             keys.run(&service.config)

@@ -3,9 +3,11 @@
 //! A request goes from `connections` to `request`, which applies the `guard` and hands it to the
 //! handler of its route.
 
+mod body;
 mod bundles;
 mod capacity;
 mod connections;
+mod dependency_track;
 mod downloads;
 mod guard;
 mod mcp;
@@ -15,12 +17,13 @@ mod request;
 mod rest;
 mod routes;
 mod state;
+mod uploads;
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use bundles::Bundles;
 pub use guard::{Guard, parse_allowed_host, parse_allowed_origin};
-pub use routes::MCP_PATH;
+pub use routes::{API_ROOT, MCP_PATH};
 use state::ServerState;
 use tokio::{
     net::TcpListener,
@@ -28,6 +31,7 @@ use tokio::{
     time::timeout,
 };
 use tokio_util::task::TaskTracker;
+use uploads::Uploads;
 
 use crate::{
     host::{config::Setting, signals},
@@ -99,6 +103,7 @@ pub async fn serve(service: Arc<Service>, options: Options) -> Result<(), StartE
         access: Arc::new(access),
         guard: options.guard,
         download_links: Arc::default(),
+        uploads: Uploads::default(),
     });
     tracing::info!(
         name: "server_started",

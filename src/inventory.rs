@@ -3,7 +3,8 @@
 //! [`walk`] goes through a file [`tree`], [`recognition`] tells it what each file is, and
 //! [`detection`] hands the bytes of an inventory to one of the [`extractors`], which returns an
 //! [`Inventory`]. A root file system is a [`system`], whether in a folder or in an [`image`], and
-//! [`installed`] reads the packages that it has beside its distribution's. [`pasted`] reads what people paste instead of naming a file. Only `tree` does I/O.
+//! [`installed`] reads the packages that it has beside its distribution's. [`pasted`] reads what people paste instead of naming a file,
+//! and [`packed`] is the form in which a service's inventories are pushed and stored. Only `tree` does I/O.
 
 mod component;
 mod contents;
@@ -20,8 +21,10 @@ mod limits;
 mod lines;
 mod manifests;
 mod neighbours;
+mod packed;
 mod pasted;
 mod pattern;
+mod product_list;
 mod recognition;
 mod system;
 mod tarball;
@@ -47,13 +50,15 @@ pub use image::{
     BlobKind, Descriptor, IMAGE_FORMAT, ImagePlatform, ImageStore, blob_name, digest_of,
     read_pulled,
 };
+pub use packed::{PackError, PackedInputs};
 pub use pasted::{NamedProduct, Pasted, UnreadText};
+pub use product_list::{PRODUCT_LIST_FORMAT, read_product_list};
 use tree::DiskTree;
-pub use tree::{OpenFile, read_stream, read_text};
+pub use tree::{MemoryTree, OpenFile, decode, read_stream, read_text};
 pub use vex::{FindingKey, Judge, JudgedFinding, OWN_TOOL, ProductIdentity, ScannedProduct, Vex};
-pub use walk::{Input, Outcome, has_lock_file_name};
 #[cfg(any(test, feature = "fuzzing"))]
-pub use {tree::MemoryTree, walk::read_tree};
+pub use walk::read_tree;
+pub use walk::{Input, Outcome, has_lock_file_name};
 
 /// Reads the files and folders on disk that the user has `named`, and hands each input to `take`.
 /// `platform` chooses among an image's. It blocks on the disk.
@@ -70,4 +75,19 @@ pub fn read_inventories(
         platform,
         take,
     );
+}
+
+/// Reads a file that was uploaded for `service` under the plain name `file_name`. It has no neighbours.
+pub fn read_upload(service: &str, file_name: &str, bytes: Vec<u8>) -> Vec<Input> {
+    let mut tree = MemoryTree::default();
+    tree.insert(file_name, bytes);
+    let mut inputs = Vec::new();
+    walk::read_tree(&tree, &[Path::new(file_name)], None, |mut input| {
+        // Many services upload files of one name, and a VEX statement must be able to tell them apart.
+        if let Outcome::Read { location, .. } = &mut input.outcome {
+            *location = service.to_lowercase();
+        }
+        inputs.push(input);
+    });
+    inputs
 }

@@ -4,6 +4,8 @@
 //! methods read and write the file. They are in the modules of their subjects.
 
 pub mod changes;
+mod frames;
+pub mod inventories;
 mod journal;
 pub mod marks;
 pub mod profiles;
@@ -22,6 +24,7 @@ use std::{
 use hashlink::LruCache;
 use nvd_mcp_arguments::{Moment, nearest, quoted};
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior, types::Type};
+use serde_json::json;
 use tokio_util::task::TaskTracker;
 
 use self::runs::RunId;
@@ -38,6 +41,9 @@ use crate::{
 };
 
 const REPORTS_IN_MEMORY: usize = 4;
+/// The SQL condition that a row of `profiles` is neither removed nor hidden from the job. It has the first parameter.
+const IS_VISIBLE: &str =
+    "definition IS NOT NULL AND (?1 IS NULL OR name IN (SELECT value FROM json_each(?1)))";
 
 /// The process's way to its profiles and runs.
 pub struct Portfolio {
@@ -62,6 +68,17 @@ struct ReportKey {
 pub struct PortfolioStore<'a> {
     connection: &'a Connection,
     portfolio: &'a Portfolio,
+    /// The only profiles that the job can see, with their runs and events. `None` means all.
+    visible_profiles: Option<&'a [String]>,
+}
+
+/// Whoever asks the portfolio for something.
+#[derive(Clone)]
+pub struct Actor {
+    /// A key's name, or `local:` and the user's name.
+    pub name: String,
+    /// The names of the only profiles that their key is for. `None` means all.
+    pub profiles: Option<Vec<String>>,
 }
 
 /// What a job does with the state file.
@@ -115,6 +132,7 @@ impl Portfolio {
             job(&PortfolioStore {
                 connection,
                 portfolio: self,
+                visible_profiles: None,
             })
         };
         if access == StateAccess::Read && self.is_file_missing() {
@@ -132,9 +150,11 @@ impl Portfolio {
         outcome.map_err(state_unavailable)?
     }
 
-    /// Runs `job` on the state file, on one of the disk's threads and within a call's time limit.
+    /// Runs `job` on what `actor` may see of the state file, on one of the disk's threads and within a call's
+    /// time limit.
     pub async fn with_store<T: Send + 'static>(
         self: &Arc<Self>,
+        actor: &Actor,
         access: StateAccess,
         job: impl FnOnce(&PortfolioStore) -> Result<T, ToolError> + Send + 'static,
     ) -> Result<T, ToolError> {
@@ -142,7 +162,15 @@ impl Portfolio {
         let time_limit = self.config.millis(Setting::McpToolTimeoutMs);
         // The queue gets a little less time than the call has, so that it learns of a stall.
         let queue_limit = time_limit - time_limit / 50;
-        let queued_job = move || portfolio.with_store_blocking(access, job);
+        let profiles = actor.profiles.clone();
+        let queued_job = move || {
+            portfolio.with_store_blocking(access, |store| {
+                job(&PortfolioStore {
+                    visible_profiles: profiles.as_deref(),
+                    ..*store
+                })
+            })
+        };
         let outcome = self.disk.run(queue_limit, queued_job).await;
         outcome.map_err(|cause| Awaited::State.failed(cause, time_limit))?
     }
@@ -174,6 +202,11 @@ impl PortfolioStore<'_> {
     /// Returns the process's settings.
     pub fn config(&self) -> &Config {
         &self.portfolio.config
+    }
+
+    /// Returns the value to bind to [`IS_VISIBLE`].
+    fn visible_names(&self) -> Option<String> {
+        self.visible_profiles.map(|names| json!(names).to_string())
     }
 
     /// Makes all of the job's changes or none of them, with no other writer in between.

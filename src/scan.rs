@@ -3,13 +3,16 @@
 mod assess;
 mod gather;
 mod rating;
+mod reading;
 
-use std::{cell::RefCell, path::Path, sync::Arc};
+use std::{cell::RefCell, collections::BTreeSet, path::Path, sync::Arc};
 
 use assess::Assessor;
 use gather::GatheredInputs;
-pub use gather::{ecosystems, joined};
+pub use gather::joined;
 pub use rating::{AdvisoryRating, rate, severity_of};
+use reading::ServiceReader;
+pub use reading::StoredInventories;
 
 use crate::{
     feeds::{
@@ -17,8 +20,9 @@ use crate::{
         sync::{self, DownloadWatch, RuntimeBridge},
     },
     host::progress::Progress,
-    inventory::{self, Exclusions, Inventory, Vex},
+    inventory::{self, Exclusions, Input, Inventory, Vex},
     mirror::{self, LoadError, Mirror, Snapshot},
+    model::{Ecosystem, generated::records::ProfileService},
     report::{Report, ScanTargets, plan},
     source::Source,
     upstream::Upstream,
@@ -50,29 +54,73 @@ impl Scanner {
     /// Reads the targets' files, checks their components, and makes the fix plan.
     ///
     /// It fails only if the mirror does. What cannot be read or fetched is noted in the report.
-    pub fn scan(&self, targets: &ScanTargets) -> Result<Report, LoadError> {
-        self.scan_without(targets, &Exclusions::default())
-    }
-
-    /// Does what [`Self::scan`] does, and leaves some paths out of the folders.
-    pub fn scan_without(
+    pub fn scan(
         &self,
         targets: &ScanTargets,
         exclusions: &Exclusions,
+    ) -> Result<Report, LoadError> {
+        self.scan_with(targets, exclusions, &StoredInventories::default())
+    }
+
+    /// Does what [`Self::scan`] does for a profile, some of whose services may have been pushed.
+    pub fn scan_profile(
+        &self,
+        targets: &ScanTargets,
+        stored: &StoredInventories,
+    ) -> Result<Report, LoadError> {
+        self.scan_with(targets, &Exclusions::default(), stored)
+    }
+
+    /// Reads one service's files and images, and checks nothing. It also returns the warnings of the registries.
+    pub fn read_service(
+        &self,
+        service: &ProfileService,
+        exclusions: &Exclusions,
+    ) -> (Vec<Input>, Vec<String>) {
+        self.with_reader(exclusions, &StoredInventories::default(), |reader| {
+            let mut inputs = Vec::new();
+            reader.read(service, |input| inputs.push(input));
+            inputs
+        })
+    }
+
+    /// Runs `job` with a reader that can pull images. Returns its result, and the warnings of the registries.
+    fn with_reader<T>(
+        &self,
+        exclusions: &Exclusions,
+        stored: &StoredInventories,
+        job: impl FnOnce(&ServiceReader) -> T,
+    ) -> (T, Vec<String>) {
+        let config = &*self.upstream.config;
+        let warnings = RefCell::new(Vec::new());
+        let outcome = job(&ServiceReader {
+            exclusions,
+            stored,
+            pull: &|reference, platform| {
+                let pulled =
+                    registry::pull(config, &self.bridge, self.progress, reference, platform)?;
+                warnings.borrow_mut().extend(pulled.warning);
+                Ok(pulled.inventory)
+            },
+        });
+        (outcome, warnings.into_inner())
+    }
+
+    fn scan_with(
+        &self,
+        targets: &ScanTargets,
+        exclusions: &Exclusions,
+        stored: &StoredInventories,
     ) -> Result<Report, LoadError> {
         let mut report = Report {
             targets: targets.clone(),
             ..Report::new()
         };
         let vex = read_vex(&targets.vex, &mut report);
-        let config = &*self.upstream.config;
-        let warnings = RefCell::new(Vec::new());
-        let gathered = GatheredInputs::read(targets, exclusions, &vex, &|reference, platform| {
-            let pulled = registry::pull(config, &self.bridge, self.progress, reference, platform)?;
-            warnings.borrow_mut().extend(pulled.warning);
-            Ok(pulled.inventory)
+        let (gathered, warnings) = self.with_reader(exclusions, stored, |reader| {
+            GatheredInputs::read(targets, reader, &vex)
         });
-        report.warnings.extend(warnings.into_inner());
+        report.warnings.extend(warnings);
 
         let supplied = sync::download_for_scan(
             &self.mirror,
@@ -128,6 +176,20 @@ impl Scanner {
             None => mirror::with_temporary_mirror(&[], |empty| Ok(assess(empty)))?,
         }
     }
+}
+
+/// Reads the targets' files, and returns the ecosystems whose advisories a scan of them needs. No image
+/// is pulled for this.
+pub fn ecosystems(targets: &ScanTargets, stored: &StoredInventories) -> BTreeSet<Ecosystem> {
+    let exclusions = Exclusions::default();
+    let reader = ServiceReader::without_pulling(&exclusions, stored);
+    GatheredInputs::read(targets, &reader, &Vex::default()).ecosystems()
+}
+
+/// Hands each of the inputs that a service has on this machine to `take`. Its images seem to be empty.
+pub fn read_without_pulling(service: &ProfileService, take: impl FnMut(Input)) {
+    ServiceReader::without_pulling(&Exclusions::default(), &StoredInventories::default())
+        .read(service, take);
 }
 
 /// Reads the statements of the VEX files, and notes in the report each file that fails.

@@ -1,5 +1,6 @@
 //! Decoding, excerpts and escaping. This layer does no I/O.
 
 pub mod encoding;
+pub mod names;
 pub mod terminal;
 pub mod words;

@@ -41,7 +41,7 @@ use crate::{
         catalog::{TOOLS, Tool},
         error::{Code, ToolError},
     },
-    portfolio::{Portfolio, runs::RunId},
+    portfolio::{Actor, Portfolio, runs::RunId},
     report::formats::ArtifactKind,
     source::{ProgressUpdate, Source, Trace},
     tools::{cursor::CursorSecret, dispatch::dispatch},
@@ -59,6 +59,8 @@ pub struct Caller {
     pub progress: Option<mpsc::Sender<ProgressUpdate>>,
     /// The name of the caller's API key, if the caller has one.
     pub key_name: Option<String>,
+    /// The only profiles that the caller can see or change. `None` means all.
+    pub profiles: Option<Vec<String>>,
     /// Issues download links, which only the team server can serve.
     pub link_issuer: Option<LinkIssuer>,
     /// Whether the caller polls the call only once, on a thread that may block. The call then
@@ -75,9 +77,19 @@ pub type LinkIssuer =
 /// Returns the name under which the local user's runs and decisions are recorded.
 ///
 /// It contains a colon, so that it cannot be mistaken for the name of a key.
-pub fn local_user() -> String {
+fn local_user() -> String {
     let name = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
     format!("local:{:.64}", name.as_deref().unwrap_or("unknown"))
+}
+
+impl Caller {
+    /// Returns who the caller is to the portfolio.
+    pub fn actor(&self) -> Actor {
+        Actor {
+            name: self.key_name.clone().unwrap_or_else(local_user),
+            profiles: self.profiles.clone(),
+        }
+    }
 }
 
 /// Returns whether the tool of this name honours [`Caller::polls_once`].
@@ -250,11 +262,6 @@ impl<'a> Call<'a> {
                 ..Caller::default()
             },
         }
-    }
-
-    /// Returns the name under which the caller's runs and decisions are recorded.
-    fn caller_name(&self) -> String {
-        self.caller.key_name.clone().unwrap_or_else(local_user)
     }
 
     /// Adds a warning to the answer's `meta`.

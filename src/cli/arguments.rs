@@ -15,6 +15,7 @@ use super::{
     keys::KeysCommand,
     mirror::MirrorCommand,
     profile::ProfileCommand,
+    push::PushCommand,
     scan::ScanCommand,
     serve::ServeCommand,
     setup::SetupCommand,
@@ -64,7 +65,7 @@ pub struct GlobalFlags {
     #[arg(long, global = true)]
     pub demo: bool,
 
-    /// Open no connection; answer from the mirror and the cache
+    /// Open no connection to another machine; answer from the mirror and the cache
     #[arg(long, global = true)]
     pub offline: bool,
 
@@ -99,6 +100,7 @@ pub enum Command {
     Scan(ScanCommand),
     #[command(subcommand)]
     Profile(ProfileCommand),
+    Push(PushCommand),
     #[command(flatten)]
     Mirror(MirrorCommand),
     Status(StatusCommand),

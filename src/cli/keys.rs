@@ -16,16 +16,12 @@ use serde_json::json;
 use terms::TermFlags;
 use url::Url;
 
-use super::{
-    error::CommandResult,
-    output::succeed_with,
-    serve::DEFAULT_ADDRESS,
-    values::{InvalidName, plain_name},
-};
+use super::{error::CommandResult, output::succeed_with, serve::DEFAULT_ADDRESS};
 use crate::{
     host::{config::Config, progress::Progress::Terminal, state::StateFile},
     http::MCP_PATH,
     team::keys::{self, Key, KeyTerms},
+    text::names::{InvalidName, plain_name},
 };
 
 const AFTER_HELP: &str = "Examples:

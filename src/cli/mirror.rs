@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     error::{CommandError, CommandResult},
     status,
+    team_client::{self, TeamError},
 };
 use crate::{
     feeds::{
@@ -20,7 +21,7 @@ use crate::{
         sync::{self, RuntimeBridge, TeamServer},
     },
     host::{
-        config::{ApiKey, BaseUrl, Config, Mode},
+        config::{BaseUrl, Config, Mode},
         progress::Progress::Terminal,
         store::StoreError,
     },
@@ -103,14 +104,14 @@ fn parse_team_url(typed: &str) -> Result<BaseUrl, String> {
 
 #[derive(Debug, thiserror::Error)]
 enum MirrorCommandError {
+    #[error(transparent)]
+    Team(#[from] TeamError),
     #[error("The sample cannot be changed. Leave out --demo.")]
     DemoIsReadOnly,
     #[error(
         "sync needs the network. Leave out --offline and unset NVD_MCP_OFFLINE, or use import."
     )]
     SyncWhileOffline,
-    #[error("NVD_MCP_KEY has characters that a key cannot have. Copy it again.")]
-    MalformedKey,
     #[error("Stopped: {cause}. What was loaded before is kept.")]
     Stopped { cause: String },
     #[error("There is no mirror to export. Run `nvd-mcp sync` first.")]
@@ -208,14 +209,9 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
     .await
 }
 
-fn team_server(url: BaseUrl, config: &Config) -> Result<TeamServer, MirrorCommandError> {
-    let bearer = |key: &String| ApiKey::parse(&format!("Bearer {key}"));
-    let key = config.team_key.as_ref().map(bearer).transpose();
-    let key = key.map_err(|_| MirrorCommandError::MalformedKey)?;
-    Ok(TeamServer {
-        url,
-        authorization: key.map(|key| key.header()),
-    })
+fn team_server(url: BaseUrl, config: &Config) -> Result<TeamServer, TeamError> {
+    let authorization = team_client::authorization(config)?;
+    Ok(TeamServer { url, authorization })
 }
 
 /// Lists the ecosystems that the profiles' files use. If the profiles cannot be read, it says so
@@ -224,12 +220,15 @@ fn ecosystems_of_profiles(portfolio: &Portfolio) -> Vec<Ecosystem> {
     let all_targets = portfolio.with_store_blocking(StateAccess::Read, |store| {
         let mut all_targets = Vec::new();
         for profile in store.profiles()? {
-            all_targets.push(store.targets(&profile)?);
+            all_targets.push(store.inputs_of(&profile)?);
         }
         Ok(all_targets)
     });
     match all_targets {
-        Ok(all_targets) => all_targets.iter().flat_map(scan::ecosystems).collect(),
+        Ok(all_targets) => all_targets
+            .iter()
+            .flat_map(|(targets, stored)| scan::ecosystems(targets, stored))
+            .collect(),
         Err(error) => {
             Terminal.fail(&error.message);
             Vec::new()

@@ -1,19 +1,21 @@
 //! `nvd-mcp profile`: lists profiles, runs them, and prints the files of their runs.
 
 mod edit;
+mod ownership;
 
 use std::process::ExitCode;
 
 use clap::Subcommand;
 use edit::{AddFlags, RemoveFlags};
 use itertools::Itertools;
+pub use ownership::OwnershipFlags;
 use serde_json::json;
 
 use super::{
     error::{CommandError, CommandResult},
     output::{print_bytes, print_json, print_lines, succeed_with, table},
     scan::table::summary,
-    values::{one_of, plain_name},
+    values::one_of,
 };
 use crate::{
     host::progress::Progress::Terminal,
@@ -21,8 +23,8 @@ use crate::{
     portfolio::{Portfolio, PortfolioStore, StateAccess, runs::RunId},
     report::{ScanTargets, formats::ArtifactKind},
     scan::Scanner,
-    text::terminal::plain_lines,
-    tools::{Service, local_user},
+    text::{names::plain_name, terminal::plain_lines},
+    tools::{Caller, Service},
 };
 
 const AFTER_HELP: &str = "Example:
@@ -79,7 +81,8 @@ impl ProfileCommand {
         let portfolio = &service.portfolio;
         match self {
             Self::Add(flags) => {
-                let message = write(portfolio, |store| flags.apply(store))?;
+                let ownership = flags.ownership.checked()?;
+                let message = write(portfolio, |store| flags.apply(store, &ownership))?;
                 succeed_with(&message)
             }
             Self::Remove(flags) => {
@@ -172,7 +175,7 @@ async fn run_and_wait(service: &Service, profile: Option<String>) -> CommandResu
     let portfolio = &service.portfolio;
     let scanner = Scanner::new(&service.source, Terminal);
     let started = portfolio
-        .start_run(profile, local_user(), scanner)
+        .start_run(profile, &Caller::default().actor(), scanner)
         .await
         .map_err(CommandError::of_tool)?;
     portfolio.wait_for_runs().await;

@@ -1,7 +1,7 @@
 //! `nvd-mcp scan`: scans projects, systems and images, prints the report, and applies `--fail-on` to it.
 
 mod outputs;
-mod review;
+pub mod review;
 pub mod table;
 
 use std::path::{Path, PathBuf};
@@ -146,16 +146,16 @@ impl ScanCommand {
         let scanner = Scanner::new(&service.source, Terminal);
         let targets = ScanTargets {
             services: vec![ProfileService {
-                name: String::new(),
                 paths: self.paths.clone(),
                 images: Some(self.image.clone()),
                 platform: self.platform.as_ref().map(ImagePlatform::to_string),
+                ..ProfileService::default()
             }],
             vex: self.vex.clone(),
             is_by_file: true,
         };
         let scanned = spawn_blocking(move || {
-            let report = scanner.scan_without(&targets, &exclusions)?;
+            let report = scanner.scan(&targets, &exclusions)?;
             Ok((report, exclusions.into_excluded()))
         });
         scanned.await.unwrap_or(Err(LoadError::Interrupted))

@@ -15,11 +15,14 @@ use super::{
     arguments::GlobalFlags,
     error::{CommandError, CommandResult},
     output::{print_line, succeed_with},
-    values::{one_of, plain_name},
+    values::one_of,
 };
-use crate::host::{
-    config::{Setting, default_data_directory, dotenv, expanded},
-    progress::Progress::Terminal,
+use crate::{
+    host::{
+        config::{Setting, default_data_directory, dotenv, expanded},
+        progress::Progress::Terminal,
+    },
+    text::names::plain_name,
 };
 
 const AFTER_HELP: &str = "--demo, --offline, --env-file and --toolsets go into the entry.

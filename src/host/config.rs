@@ -70,7 +70,7 @@ pub struct Config {
     /// Whether the user gave each setting a value, indexed by [`Setting`].
     are_set: Vec<bool>,
     pub api_key: Option<ApiKey>,
-    /// The key for a team server, as it was given. Only `sync --from` checks and uses it.
+    /// The key for a team server, as it was given. Only the commands that call one check it.
     pub team_key: Option<String>,
     pub cursor_secret: Option<String>,
     pub log_level: Level,
@@ -185,6 +185,12 @@ impl Config {
             .iter()
             .map(|&setting| self.url(setting).as_str().to_owned())
             .collect()
+    }
+
+    /// Whether a team server or a receiver of notifications at this address may be called. Offline and in the demo,
+    /// nothing leaves this machine.
+    pub fn may_call(&self, url: &BaseUrl) -> bool {
+        self.mode == Mode::Online || url.is_loopback
     }
 
     /// Whether mirrored data from `as_of` is too old to answer without a warning. A time in the

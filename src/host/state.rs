@@ -20,8 +20,9 @@ const FORMAT: Format = Format {
     migrations: &[
         include_str!("../../migrations/state/001_keys.sql"),
         include_str!("../../migrations/state/002_portfolio.sql"),
+        include_str!("../../migrations/state/003_watch.sql"),
     ],
-    readable_from: 2,
+    readable_from: 3,
 };
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 

@@ -22,7 +22,7 @@ use crate::{
     portfolio::{StateAccess, runs::RunId},
     report::formats::ArtifactKind,
     team::keys::{self, SecretHash},
-    tools::LinkIssuer,
+    tools::{Caller, LinkIssuer},
 };
 
 const LINK_LIFETIME_MS: i64 = 5 * 60_000;
@@ -109,8 +109,10 @@ pub async fn answer(server: &ServerState, token: &str) -> Result<Response, ToolE
 
     let DownloadLink { run, format, .. } = link;
     let portfolio = &server.gateway.service().portfolio;
+    // The link was issued only to a key that may see the run.
+    let link_holder = Caller::default().actor();
     let report = portfolio
-        .with_store(StateAccess::Read, move |store| {
+        .with_store(&link_holder, StateAccess::Read, move |store| {
             let run = store.run(Some(&run.to_string()), None)?;
             store.file(&run, format.file_name())
         })

@@ -4,13 +4,14 @@ use serde_json::{Map, Value, json};
 
 use super::{
     reply::JSON,
-    routes::{API_ROOT, TOOLS_PATH, placeholder_name},
+    routes::{API_ROOT, INVENTORY_PATTERN, TOOLS_PATH, placeholder_name},
 };
 use crate::{
     model::{
         catalog::{TOOLS, Tool},
         nvd::NOTICE,
     },
+    team::gateway::Operation,
     tools::Service,
 };
 
@@ -59,6 +60,7 @@ pub fn document(service: &Service) -> Value {
                 operation_at_own_route(tool, method, path);
         }
     }
+    paths[format!("{API_ROOT}{INVENTORY_PATTERN}")]["put"] = push_operation();
     json!({
         "openapi": "3.1.0",
         "info": {"title": "nvd-mcp", "version": env!("CARGO_PKG_VERSION"), "description": NOTICE},
@@ -103,13 +105,6 @@ fn operation(tool: &Tool) -> Value {
     for (number, example) in (1..).zip(tool.examples) {
         examples[format!("example{number}")] = json!({"value": parse_generated(example)});
     }
-    let mut responses = json!({"200": {
-        "description": "The tool's answer.",
-        "content": {JSON: {"schema": parse_generated(tool.output_schema)}},
-    }});
-    for (status, _) in FAILURES {
-        responses[status] = json!({"$ref": format!("#/components/responses/Status{status}")});
-    }
     json!({
         "operationId": tool.name,
         "summary": tool.title,
@@ -120,7 +115,46 @@ fn operation(tool: &Tool) -> Value {
             "required": tool.params.params.iter().any(|param| param.required),
             "content": {JSON: {"schema": parse_generated(tool.input_schema), "examples": examples}},
         },
-        "responses": responses,
+        "responses": responses("The tool's answer.", &parse_generated(tool.output_schema)),
+    })
+}
+
+/// Describes an operation's answer, and the failures that all operations share.
+fn responses(description: &str, schema: &Value) -> Value {
+    let mut responses =
+        json!({"200": {"description": description, "content": {JSON: {"schema": schema}}}});
+    for (status, _) in FAILURES {
+        responses[status] = json!({"$ref": format!("#/components/responses/Status{status}")});
+    }
+    responses
+}
+
+/// Describes the route that takes a service's inventory, which is no tool's.
+fn push_operation() -> Value {
+    let parameters = [
+        ("profile", "path", "It is made if it is new."),
+        ("service", "path", "It is made if it is new."),
+        (
+            "filename",
+            "query",
+            "The file's name, which tells the format of most lock files.",
+        ),
+        ("format", "query", "products, for a plain list of products."),
+        ("owner", "query", "Who the service belongs to."),
+        ("tags", "query", "Its tags, with commas between."),
+    ];
+    let parameters = parameters.map(|(name, place, description)| {
+        json!({"name": name, "in": place, "required": place == "path", "description": description, "schema": {"type": "string"}})
+    });
+    json!({
+        "operationId": Operation::PUSH.name,
+        "summary": "Push a service's inventory",
+        "description": "Stores any file that scan reads. One that is refused leaves the last good one in place.",
+        "tags": ["portfolio"],
+        "security": [{"key": [Operation::PUSH.scope]}],
+        "parameters": parameters,
+        "requestBody": {"required": true, "content": {"application/octet-stream": {}}},
+        "responses": responses("What was stored.", &json!({"type": "object"})),
     })
 }
 

@@ -3,34 +3,33 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use http_body_util::{BodyExt, Either, LengthLimitError, Limited};
+use http_body_util::Either;
 use hyper::{
     HeaderMap, Method, Request, StatusCode,
-    body::{Body, Bytes, Incoming},
+    body::{Bytes, Incoming},
     header::{self, HeaderValue},
 };
 use nvd_mcp_arguments::quoted;
 use serde_json::{Map, Value};
-use tokio::time::timeout;
 
 use super::{
-    bundles,
+    body, bundles,
     capacity::{Connection, RequestSlot},
-    downloads, mcp, openapi,
+    dependency_track, downloads, mcp, openapi,
     reply::{self, AnyResponse, Response},
     rest,
     routes::{MCP_PATH, OPENAPI_PATH, Route},
     state::ServerState,
+    uploads,
 };
 use crate::{
-    host::config::{Config, Setting},
     model::{
         catalog::Tool,
         error::{Code, ToolError},
     },
     team::{
         access::{RemoteClient, Via},
-        gateway::Principal,
+        gateway::{Operation, Principal},
         keys::{self, METRICS_SCOPE},
         metrics::KeyNames,
     },
@@ -95,8 +94,36 @@ async fn answer_route(
             let client = authenticate(server, &head.headers, Via::Rest).await?;
             let slot = connection.take_slot()?;
             let start = bundles::answer(server, &head, slot);
-            let response = server.gateway.send_mirror(&client, start).await?;
+            let response = server
+                .gateway
+                .operate(&client, &Operation::SEND_MIRROR, Map::new(), start)
+                .await?;
             Ok(response.map(Either::Right))
+        }
+        Route::Inventory { profile, service } => {
+            let client = authenticate(server, &head.headers, Via::Rest).await?;
+            let slot = connection.take_slot()?;
+            let response =
+                uploads::answer(server, &client, [profile, service], &head, body).await?;
+            Ok(hold_until_sent(slot, response).await)
+        }
+        Route::Bom | Route::BomToken => {
+            let key = head
+                .headers
+                .get(dependency_track::KEY_HEADER)
+                .map(HeaderValue::as_bytes);
+            let key_check = server
+                .access
+                .authenticate(key.or(bearer_token(&head.headers)), Via::Rest);
+            let client = server.with_key_check_timeout(key_check).await?;
+            let slot = connection.take_slot()?;
+            let response = match route {
+                Route::Bom => {
+                    dependency_track::answer_upload(server, &client, &head.headers, body).await?
+                }
+                _ => dependency_track::answer_token(),
+            };
+            Ok(hold_until_sent(slot, response).await)
         }
         Route::OpenApi => {
             authenticate(server, &head.headers, Via::Rest).await?;
@@ -124,7 +151,7 @@ async fn answer_route(
                 .ok_or_else(ToolError::internal)?;
             let principal =
                 Principal::Remote(authenticate(server, &head.headers, Via::Rest).await?);
-            let body = read_body(server.config(), body).await?;
+            let body = body::read_call(server.config(), body).await?;
             let slot = connection.take_slot()?;
             let query = head.uri.query().unwrap_or_default();
             let response =
@@ -133,7 +160,7 @@ async fn answer_route(
         }
         Route::Mcp => {
             let principal = Principal::Remote(authenticate(server, &head.headers, Via::Mcp).await?);
-            let body = read_body(server.config(), body).await?;
+            let body = body::read_call(server.config(), body).await?;
             let slot = connection.take_slot()?;
             let response = mcp::answer(&server.gateway, &principal, head, &body).await?;
             Ok(hold_until_sent(slot, response).await)
@@ -164,35 +191,6 @@ fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
     scheme
         .eq_ignore_ascii_case(SCHEME)
         .then(|| token.trim_ascii())
-}
-
-/// Reads a request's body within `HTTP_MAX_BODY_BYTES` and `HTTP_READ_TIMEOUT_MS`.
-async fn read_body(config: &Config, body: Incoming) -> Result<Bytes, ToolError> {
-    let max_bytes = config.number(Setting::HttpMaxBodyBytes);
-    let time_limit = config.millis(Setting::HttpReadTimeoutMs);
-    let too_large = || {
-        let message = format!(
-            "The body is over {max_bytes} bytes. Send less at once, or raise HTTP_MAX_BODY_BYTES."
-        );
-        ToolError::new(Code::BodyTooLarge, message)
-    };
-    let declared_length = body.size_hint().lower();
-    if declared_length > max_bytes {
-        return Err(too_large());
-    }
-    match timeout(time_limit, Limited::new(body, max_bytes as usize).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => {
-            let message = format!("The body broke off ({error}). Send it again.");
-            Err(ToolError::new(Code::InvalidInput, message))
-        }
-        Err(_elapsed) => {
-            let millis = time_limit.as_millis();
-            let message = format!("The body took over {millis} ms to arrive. Send it again.");
-            Err(ToolError::new(Code::BodyTimeout, message))
-        }
-    }
 }
 
 /// Ties a slot to a response's bytes, which hyper drops once it has sent them. Until then, the

@@ -16,6 +16,12 @@ pub const OPENAPI_PATH: &str = "/v1/openapi.json";
 pub const TOOLS_PATH: &str = "/v1/tools/";
 /// A link's token follows this, and then a file name for the browser to use.
 pub const DOWNLOADS_PATH: &str = "/v1/downloads/";
+/// The pattern, under [`API_ROOT`], of the route that takes a service's inventory.
+pub const INVENTORY_PATTERN: &str = "/profiles/{profile}/services/{service}";
+/// Dependency-Track's clients upload here.
+const BOM_PATH: &str = "/api/v1/bom";
+/// Older and newer clients of Dependency-Track ask under these whether an upload has been stored.
+const BOM_TOKEN_PATHS: [&str; 2] = ["/api/v1/bom/token/", "/api/v1/event/token/"];
 
 /// What a path leads to. As a string, it is the route's label in the metrics.
 #[derive(strum::IntoStaticStr)]
@@ -28,6 +34,13 @@ pub enum Route {
     Download {
         token: String,
     },
+    Inventory {
+        profile: String,
+        service: String,
+    },
+    Bom,
+    #[strum(serialize = "bom")]
+    BomToken,
     Mirror,
     OpenApi,
     Metrics,
@@ -55,6 +68,13 @@ impl Route {
             bundle::PATH => Self::Mirror,
             "/metrics" => Self::Metrics,
             "/healthz" => Self::Health,
+            BOM_PATH => Self::Bom,
+            path if BOM_TOKEN_PATHS.iter().any(|start| path.starts_with(start)) => Self::BomToken,
+            path if let Some(arguments) = match_pattern(INVENTORY_PATTERN, path)
+                && let Ok([(_, profile), (_, service)]) = <[_; 2]>::try_from(arguments) =>
+            {
+                Self::Inventory { profile, service }
+            }
             path if let Some(link) = path.strip_prefix(DOWNLOADS_PATH) => {
                 let token = link.split('/').next().unwrap_or_default().to_owned();
                 Self::Download { token }
@@ -84,6 +104,8 @@ impl Route {
     pub fn allowed_methods(&self) -> &'static str {
         match self {
             Self::Mcp => "POST",
+            Self::Inventory { .. } => "PUT",
+            Self::Bom => "POST, PUT",
             Self::Mirror => "GET",
             Self::Rest(endpoints) => {
                 let takes_get = endpoints.iter().any(|endpoint| endpoint.method == "GET");
@@ -108,6 +130,16 @@ impl Route {
 /// Returns the tool's endpoint if the spec gives it a route of its own whose pattern fits `path`.
 fn match_own_route(tool: &Tool, path: &str) -> Option<Endpoint> {
     let (method, pattern) = tool.route?;
+    let path_arguments = match_pattern(pattern, path)?;
+    Some(Endpoint {
+        method,
+        tool_name: tool.name.to_owned(),
+        path_arguments,
+    })
+}
+
+/// Returns the names and the decoded values of the pattern's placeholders, if it fits `path`.
+fn match_pattern(pattern: &str, path: &str) -> Option<Vec<(String, String)>> {
     let mut segments = path.strip_prefix(API_ROOT)?.split('/');
     let mut path_arguments = Vec::new();
     for expected in pattern.split('/') {
@@ -121,14 +153,7 @@ fn match_own_route(tool: &Tool, path: &str) -> Option<Endpoint> {
             _ => return None,
         }
     }
-    if segments.next().is_some() {
-        return None;
-    }
-    Some(Endpoint {
-        method,
-        tool_name: tool.name.to_owned(),
-        path_arguments,
-    })
+    segments.next().is_none().then_some(path_arguments)
 }
 
 /// Returns `run_id` for the segment `{run_id}` of a route's pattern, and `None` for a fixed one.

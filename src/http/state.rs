@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use super::{bundles::Bundles, downloads::DownloadLinks, guard::Guard};
+use super::{bundles::Bundles, downloads::DownloadLinks, guard::Guard, uploads::Uploads};
 use crate::{
     host::config::{Config, Setting},
     model::error::{Code, ToolError},
@@ -19,6 +19,7 @@ pub struct ServerState {
     pub guard: Guard,
     pub bundles: Bundles,
     pub download_links: Arc<DownloadLinks>,
+    pub uploads: Uploads,
 }
 
 impl ServerState {

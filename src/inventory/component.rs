@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 pub use description::{Description, OPERATING_SYSTEM};
 pub use image::Image;
+use serde::{Deserialize, Serialize};
 pub use system_package::{Binary, SystemPackage};
 
 use super::gap::Line;
@@ -21,46 +22,70 @@ use crate::{
 
 /// This is more than any registry allows. The limits keep answers small whatever a file holds.
 pub const MAX_NAME_CHARACTERS: usize = 220;
-const MAX_VERSION_CHARACTERS: usize = 130;
+pub const MAX_VERSION_CHARACTERS: usize = 130;
 const MAX_KIND_CHARACTERS: usize = 30;
 /// What tools write where they do not know the version.
 const NO_VERSION: &[&str] = &["", "NOASSERTION", "NONE", "UNKNOWN", "unspecified"];
 
 /// A package, an application or an image, as a lock file, an SBOM or a VEX statement names it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+///
+/// Pushed inventories are sent and stored with the names of these fields, so none may be renamed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Component {
     /// The name is empty if the file gives none. [`Self::label`] has a text for every component.
     pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub version: Option<String>,
     /// The ecosystem or purl type, which comes from the component's purl or its lock file.
+    #[serde(skip_serializing_if = "is_default")]
     pub kind: Option<PurlKind>,
+    #[serde(skip_serializing_if = "is_default")]
     pub origin: Origin,
     /// The products that its CPEs name, if it is matched by those.
+    #[serde(skip_serializing_if = "is_default")]
     pub products: Vec<Name>,
     /// The `sw_edition` of those CPEs, if they agree on one. `-` is the plain edition.
+    #[serde(skip_serializing_if = "is_default")]
     pub edition: Option<String>,
     /// The keys and values of its purl's qualifiers, such as `distro` and `debian-12`, by key.
+    #[serde(skip_serializing_if = "is_default")]
     pub qualifiers: Box<[(String, String)]>,
     /// What a distribution's package has beyond a name and a version.
+    #[serde(skip_serializing_if = "is_default")]
     pub system_package: Option<Box<SystemPackage>>,
     /// For a jar that does not state its Maven group, the Java packages that hint at it.
+    #[serde(skip_serializing_if = "is_default")]
     pub group_hints: Box<[String]>,
     /// Where it is installed. A lock file or an SBOM does not say.
+    #[serde(skip_serializing_if = "is_default")]
     pub place: Option<Box<Place>>,
     /// Whether its file says that only the project's tests and tools need it.
+    #[serde(skip_serializing_if = "is_default")]
     pub is_for_development: bool,
     /// What the user can do if its file gives no single version. It completes "it has no version;".
-    pub how_to_pin: Option<&'static str>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub how_to_pin: Option<Cow<'static, str>>,
+    /// Whether a person has typed its name without a vendor, so that it may be a package's too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_typed: bool,
+    /// What it runs on, as a list with commas, if a person has said so.
+    #[serde(skip_serializing_if = "is_default")]
+    pub platform: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) nameless: Option<Box<Nameless>>,
     /// The group or the registry that an SBOM or a VEX gives, where that is no part of the name.
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) publisher: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) image: Option<Box<Image>>,
     /// Whether it is an application or a system that only holds other components.
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) is_group: bool,
 }
 
 /// The file that shows a component to be installed.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// The path inside the system or the scanned folder. `!/` leads into a jar.
     pub path: String,
@@ -68,7 +93,7 @@ pub struct Place {
 }
 
 /// One layer of an image.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ImageLayer {
     /// The lowest layer has the number 1.
     pub number: usize,
@@ -88,7 +113,8 @@ impl From<&ImageLayer> for Layer {
 }
 
 /// How a component comes to have no name.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Nameless {
     /// Its entry lacks the name.
     NotGiven,
@@ -98,7 +124,8 @@ pub enum Nameless {
 
 /// Where a component's code is from, which decides whether the advisories under its name are about
 /// it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// The ecosystem's public registry, or a proxy of it.
     #[default]
@@ -115,6 +142,10 @@ pub enum Origin {
     OtherRegistry,
     /// A manifest or another package asks for it, and the lock file has no entry for it.
     NotLocked,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Returns at most the first `characters` of the text, without the spaces around it.
@@ -194,7 +225,7 @@ impl Component {
             _ => false,
         };
         Self {
-            how_to_pin: (!is_one_release).then_some(remedy),
+            how_to_pin: (!is_one_release).then_some(remedy.into()),
             ..self
         }
     }
@@ -223,7 +254,9 @@ impl Component {
             group_hints: self.group_hints.clone(),
             place: None,
             is_for_development: false,
-            how_to_pin: self.how_to_pin,
+            how_to_pin: self.how_to_pin.clone(),
+            is_typed: self.is_typed,
+            platform: self.platform.clone(),
             nameless: None,
             publisher: self.publisher.clone(),
             image: self.image.clone(),

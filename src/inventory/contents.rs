@@ -1,6 +1,9 @@
 //! What one lock file or SBOM lists, and the methods with which an extractor records it.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::{Component, InventoryGap, Origin, component::Description};
 
@@ -8,7 +11,8 @@ use super::{Component, InventoryGap, Origin, component::Description};
 pub type Node = u32;
 
 /// One thing that a file lists or leaves open.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Item {
     Component(Component),
     Gap(InventoryGap),
@@ -43,6 +47,7 @@ impl Item {
 }
 
 /// A project of a workspace, which uses only a part of the lock file.
+#[derive(Serialize, Deserialize)]
 pub struct WorkspaceMember {
     pub project: Component,
     pub node: Node,
@@ -71,7 +76,7 @@ pub struct Inventory {
     /// The platform that was read, if the file is an image.
     pub platform: Option<String>,
     /// A sentence on what the file's versions may have wrong, which the report repeats.
-    pub caveat: Option<&'static str>,
+    pub caveat: Option<Cow<'static, str>>,
     /// The serial number of a CycloneDX document, by which a VEX may link to it.
     pub(super) serial_number: Option<String>,
     /// The folders of the workspace's projects, from the file's own, with `/` between their parts.

@@ -1,13 +1,18 @@
 //! The dependencies that a scan knows to exist but cannot name.
 
+mod explanation;
+
 use std::{fmt, path::PathBuf};
+
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::component::{MAX_NAME_CHARACTERS, truncated};
 use crate::model::Gap;
 
 /// Something that holds or stands for dependencies which could not be listed. Every one becomes a
 /// row of the report's unchecked list, under the name that it displays as.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(into = "DescribedGap")]
 pub enum InventoryGap {
     /// A file that lists or holds dependencies in a format that is not read.
     UnreadFile(PathBuf),
@@ -53,6 +58,40 @@ pub enum InventoryGap {
         path: String,
         doubt: InstalledDoubt,
     },
+    Described(DescribedGap),
+}
+
+/// A gap by nothing more than what a report says of it. Every gap is stored so.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DescribedGap {
+    pub label: String,
+    pub reason: Gap,
+    /// The words that complete "not checked:".
+    pub detail: String,
+}
+
+impl From<DescribedGap> for InventoryGap {
+    fn from(gap: DescribedGap) -> Self {
+        Self::Described(gap)
+    }
+}
+
+// A derived implementation would borrow the `'static` texts of the other variants from its input.
+impl<'de> Deserialize<'de> for InventoryGap {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        DescribedGap::deserialize(deserializer).map(Self::Described)
+    }
+}
+
+impl From<InventoryGap> for DescribedGap {
+    fn from(gap: InventoryGap) -> Self {
+        let (reason, detail) = gap.explanation();
+        Self {
+            label: gap.label(),
+            reason,
+            detail,
+        }
+    }
 }
 
 /// Dependencies that a format cannot list.
@@ -83,7 +122,7 @@ pub enum InstalledDoubt {
 }
 
 /// A line of an inventory, or of a file that the inventory includes.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Line {
     pub number: usize,
     /// The path of the included file from the inventory's folder, or `None` for the inventory.
@@ -128,6 +167,7 @@ impl fmt::Display for InventoryGap {
             }
             Self::UndescribedReference(reference) => f.write_str(reference),
             Self::Installed { path, .. } => f.write_str(path),
+            Self::Described(gap) => f.write_str(&gap.label),
         }
     }
 }

@@ -15,7 +15,9 @@ mod table;
 mod tests;
 mod words;
 
+use anstream::adapter::strip_str;
 use itertools::Itertools;
+use nvd_mcp_arguments::tidy_document;
 
 use super::{Component, Inventory, Item};
 use crate::{
@@ -67,6 +69,11 @@ pub struct UnreadText {
 type NumberedLine<'a> = (usize, &'a str);
 
 impl Pasted {
+    /// Reads a text as a terminal or an editor has left it. Maven and npm colour their output.
+    pub fn read_as_typed(text: &str) -> Self {
+        Self::read(&strip_str(&tidy_document(text)).to_string())
+    }
+
     /// Reads a text whose lines end in line feeds.
     pub fn read(text: &str) -> Self {
         let mut pasted = Self::default();

@@ -3,7 +3,6 @@
 
 mod archive;
 mod disk;
-#[cfg(any(test, feature = "fuzzing"))]
 mod memory;
 mod reach;
 mod sqlite;
@@ -16,7 +15,6 @@ use std::{
 
 pub use archive::SeekableArchive;
 pub use disk::{DiskTree, read_bytes, read_text};
-#[cfg(any(test, feature = "fuzzing"))]
 pub use memory::MemoryTree;
 pub use sqlite::for_each_blob;
 pub use text::{decode, read_stream};

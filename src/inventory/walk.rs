@@ -16,6 +16,8 @@ use std::{
 
 use coverage::LockCoverage;
 use foldhash::HashSet;
+pub use installed::INSTALLED_FORMAT;
+pub use systems::APPLICATION_FORMAT;
 
 use super::{
     Inventory, InventoryGap, Item,

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, fmt};
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::nvd::lean::Product;
 
 /// Assigners add these words to a vendor's name, and NVD leaves them off.
@@ -40,7 +42,7 @@ const DISTRIBUTORS: [&str; 8] = [
 const PLACEHOLDERS: [&str; 3] = ["n_a", "unknown", "unspecified"];
 
 /// A product and its vendor, both as [`name_key`] spells them. The vendor is empty if not known.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Name {
     pub vendor: String,
     pub product: String,

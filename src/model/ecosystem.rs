@@ -22,6 +22,7 @@ pub use distribution::{AdvisoryNames, Distribution, PackageFormat, UpdateStream}
 use itertools::Itertools;
 use nvd_mcp_arguments::quoted;
 pub use repositories::{is_floating_tag, repository_address};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use table::ecosystem_table;
 
 // Ecosystems sort in the order of these rows.
@@ -136,6 +137,22 @@ impl Ecosystem {
     /// Returns a version as the ecosystem's advisories write it, such as `1.2.3` for Go's `v1.2.3`.
     pub fn plain_version(self, version: &str) -> &str {
         (self.definition().plain_version)(version)
+    }
+}
+
+impl Serialize for Ecosystem {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Ecosystem {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        let found = Self::ALL.iter().find(|ecosystem| ecosystem.name() == name);
+        found
+            .copied()
+            .ok_or_else(|| de::Error::custom("unknown ecosystem"))
     }
 }
 

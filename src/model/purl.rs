@@ -6,6 +6,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use packageurl::PackageUrl;
+use serde::{Deserialize, Serialize};
 
 use super::{Ecosystem, System, ecosystem::PurlNamespace};
 
@@ -15,7 +16,8 @@ const DISTRIBUTION_TYPES: [&str; 8] = [
 ];
 
 /// What sort of thing a purl names, going by its type.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum PurlKind {
     /// A package of an ecosystem whose advisories can be matched.
     Package(Ecosystem),

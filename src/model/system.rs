@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, de};
+
 use super::{
     Ecosystem,
     ecosystem::{Distribution, UpdateStream},
@@ -11,8 +13,9 @@ const MAX_NAME_CHARACTERS: usize = 60;
 
 /// A release of a distribution whose advisories can be matched. Two lines of one distribution are
 /// never equal, so that their advisories never mix.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct System {
+    #[serde(deserialize_with = "only_a_distribution")]
     ecosystem: Ecosystem,
     line: String,
     /// Red Hat keeps updating some point releases, such as `9.2`, beside the line.
@@ -20,7 +23,8 @@ pub struct System {
 }
 
 /// Why it is not known whose advisories are about a system's packages.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum UnknownSystem {
     #[error("nothing says which distribution and release it is of")]
     NotStated,
@@ -32,6 +36,14 @@ pub enum UnknownSystem {
 
 /// A system, or the reason why it is not known.
 pub type StatedSystem = Result<System, UnknownSystem>;
+
+fn only_a_distribution<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Ecosystem, D::Error> {
+    let ecosystem = Ecosystem::deserialize(deserializer)?;
+    match ecosystem.distribution() {
+        Some(_) => Ok(ecosystem),
+        None => Err(de::Error::custom(format!("{ecosystem} is no distribution"))),
+    }
+}
 
 fn distributions() -> impl Iterator<Item = (Ecosystem, &'static Distribution)> {
     let all = Ecosystem::ALL.iter();

@@ -3,7 +3,7 @@
 use nvd_mcp_arguments::Moment;
 use rusqlite::params;
 
-use super::{PortfolioStore, enum_in, profiles::Profile, runs::RunId};
+use super::{IS_VISIBLE, PortfolioStore, enum_in, profiles::Profile, runs::RunId};
 use crate::{
     model::{
         error::ToolError,
@@ -103,14 +103,14 @@ impl PortfolioStore<'_> {
         limit: u64,
     ) -> Result<Vec<Event>, ToolError> {
         self.fail_abandoned_runs()?;
-        let mut statement = self.connection.prepare(
+        let mut statement = self.connection.prepare(&format!(
             "SELECT events.id, at, kind, name, run, rank, who, message
              FROM events JOIN runs ON run = runs.id JOIN profiles ON profile = profiles.id
-             WHERE events.id > ? AND profile = ifnull(?, profile) AND definition IS NOT NULL
-             ORDER BY events.id LIMIT ?",
-        )?;
+             WHERE {IS_VISIBLE} AND events.id > ?2 AND profile = ifnull(?3, profile)
+             ORDER BY events.id LIMIT ?4",
+        ))?;
         let profile_id = profile.map(|profile| profile.id);
-        let values = params![after as i64, profile_id, limit as i64];
+        let values = params![self.visible_names(), after as i64, profile_id, limit as i64];
         let events = statement.query_map(values, |row| {
             Ok(Event {
                 id: row.get::<_, i64>(0)? as u64,

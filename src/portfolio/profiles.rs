@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rusqlite::params;
 
-use super::{PortfolioStore, not_found, state_damaged};
+use super::{IS_VISIBLE, PortfolioStore, not_found, state_damaged};
 use crate::{
     model::error::{Code, ToolError},
     report::ScanTargets,
@@ -30,10 +30,10 @@ impl Profile {
 impl PortfolioStore<'_> {
     /// Returns the profiles in the order of their names, without the removed ones.
     pub fn profiles(&self) -> Result<Vec<Profile>, ToolError> {
-        let mut statement = self.connection.prepare_cached(
-            "SELECT id, name FROM profiles WHERE definition IS NOT NULL ORDER BY name",
-        )?;
-        let profiles = statement.query_map([], |row| {
+        let mut statement = self.connection.prepare_cached(&format!(
+            "SELECT id, name FROM profiles WHERE {IS_VISIBLE} ORDER BY name"
+        ))?;
+        let profiles = statement.query_map([self.visible_names()], |row| {
             Ok(Profile {
                 id: row.get(0)?,
                 name: row.get(1)?,
@@ -62,6 +62,12 @@ impl PortfolioStore<'_> {
         Err(ToolError::new(Code::InvalidInput, message).with("field", "profile"))
     }
 
+    /// Whether a profile of this name was removed, and has its history still.
+    pub(super) fn was_removed(&self, name: &str) -> Result<bool, ToolError> {
+        let sql = "SELECT 1 FROM profiles WHERE name = ? AND definition IS NULL";
+        Ok(self.connection.prepare_cached(sql)?.exists([name])?)
+    }
+
     /// Returns the profile's services and VEX files, as they are now.
     pub fn targets(&self, profile: &Profile) -> Result<ScanTargets, ToolError> {
         let json: String = self.connection.query_row(
@@ -81,21 +87,33 @@ impl PortfolioStore<'_> {
         name: &str,
         change: impl FnOnce(&mut ScanTargets) -> Result<(), ToolError>,
     ) -> Result<ScanTargets, ToolError> {
-        self.atomically(|| {
-            let profiles = self.profiles()?;
-            let mut targets = match profiles.iter().find(|profile| profile.is_named(name)) {
-                Some(profile) => self.targets(profile)?,
-                None => ScanTargets::default(),
-            };
-            change(&mut targets)?;
-            let definition = serde_json::to_string(&targets).map_err(state_damaged)?;
-            self.connection.execute(
-                "INSERT INTO profiles VALUES (NULL, ?1, ?2)
-                 ON CONFLICT DO UPDATE SET definition = ?2",
-                params![name, definition],
-            )?;
-            Ok(targets)
-        })
+        self.atomically(|| Ok(self.edit_profile(name, change)?.1))
+    }
+
+    /// Does what [`Self::change_profile`] does, inside the caller's transaction.
+    pub(super) fn edit_profile(
+        &self,
+        name: &str,
+        change: impl FnOnce(&mut ScanTargets) -> Result<(), ToolError>,
+    ) -> Result<(Profile, ScanTargets), ToolError> {
+        let existing = self
+            .profiles()?
+            .into_iter()
+            .find(|profile| profile.is_named(name));
+        let mut targets = match &existing {
+            Some(profile) => self.targets(profile)?,
+            None => ScanTargets::default(),
+        };
+        change(&mut targets)?;
+        let definition = serde_json::to_string(&targets).map_err(state_damaged)?;
+        self.connection.execute(
+            "INSERT INTO profiles (name, definition) VALUES (?1, ?2)
+             ON CONFLICT DO UPDATE SET definition = ?2",
+            params![name, definition],
+        )?;
+        let profile = self.profile(Some(name))?;
+        self.drop_unused_inventories(&profile, &targets)?;
+        Ok((profile, targets))
     }
 
     /// Removes a profile. Its runs and marks come back with its name, unless `purges_history`.

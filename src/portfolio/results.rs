@@ -1,15 +1,12 @@
 //! The files of a good run: its report, which the tools answer from, and an artifact in each output
 //! format. Each is stored as one zstd frame.
 
-use std::{
-    io::{self, Write},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, params};
 
 use super::{
-    PortfolioStore, ReportKey,
+    PortfolioStore, ReportKey, frames,
     runs::{Outline, Run, RunId},
     state_damaged,
 };
@@ -42,16 +39,9 @@ pub(super) struct CompressedFile {
 
 impl CompressedFile {
     fn new(name: &'static str, text: &str) -> Result<Self, ToolError> {
-        let frame = compress(text.as_bytes()).map_err(state_damaged)?;
+        let frame = frames::pack(text.as_bytes())?;
         Ok(Self { name, frame })
     }
-}
-
-fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
-    encoder.include_checksum(true)?;
-    encoder.write_all(bytes)?;
-    encoder.finish()
 }
 
 impl PortfolioStore<'_> {
@@ -63,7 +53,7 @@ impl PortfolioStore<'_> {
             .query_row(sql, params![run.id.0, name], |row| row.get(0))
             .optional()?;
         let frame = frame.ok_or_else(|| run.no_result_error())?;
-        zstd::decode_all(frame.as_slice()).map_err(state_damaged)
+        frames::unpack(&frame)
     }
 
     /// Returns the run's report, from memory if it was used lately. It fails if the run is not a

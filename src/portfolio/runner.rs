@@ -16,7 +16,7 @@ use nvd_mcp_arguments::Moment;
 use rusqlite::params;
 
 use super::{
-    Portfolio, PortfolioStore, StateAccess,
+    Actor, Portfolio, PortfolioStore, StateAccess,
     journal::NewEvent,
     profiles::Profile,
     runs::{Outline, Run, RunId},
@@ -30,7 +30,7 @@ use crate::{
         generated::enums::{EventKind, LogLevel, RunStatus},
     },
     report::{Report, ScanTargets},
-    scan::Scanner,
+    scan::{Scanner, StoredInventories},
     text::words::counted,
 };
 
@@ -57,6 +57,7 @@ enum RunFailure {
 struct StartedRun {
     run: Run,
     targets: ScanTargets,
+    inventories: StoredInventories,
     /// The profile's lock, which must be held until the run's end is recorded.
     lock: File,
 }
@@ -66,10 +67,11 @@ impl Portfolio {
     pub async fn start_run(
         self: &Arc<Self>,
         profile_name: Option<String>,
-        started_by: String,
+        actor: &Actor,
         scanner: Scanner,
     ) -> Result<Run, ToolError> {
         let portfolio = self.clone();
+        let started_by = actor.name.clone();
         let under_way = self.running.token();
         // One job records the run and starts its thread, so that a cancelled call cannot leave a
         // run without a thread.
@@ -77,14 +79,14 @@ impl Portfolio {
             let started = store.begin_run(profile_name.as_deref(), &started_by)?;
             let run = started.run.clone();
             thread::spawn(move || {
-                portfolio.carry_out(&started.run, &started.targets, &scanner);
+                portfolio.carry_out(&started, &scanner);
                 drop(started.lock);
                 drop(under_way);
             });
             Ok(run)
         };
         // Without a state file there is no profile to scan, so this must not make one.
-        self.with_store(StateAccess::Read, start).await
+        self.with_store(actor, StateAccess::Read, start).await
     }
 
     /// Takes the lock that a process holds while it runs a scan of this profile.
@@ -95,9 +97,12 @@ impl Portfolio {
     }
 
     /// Scans the targets and records the run's end, also if the scan fails or panics.
-    fn carry_out(&self, run: &Run, targets: &ScanTargets, scanner: &Scanner) {
+    fn carry_out(&self, started: &StartedRun, scanner: &Scanner) {
+        let run = &started.run;
         let scan_and_store = AssertUnwindSafe(|| {
-            let report = scanner.scan(targets).map_err(RunFailure::Mirror)?;
+            let report = scanner
+                .scan_profile(&started.targets, &started.inventories)
+                .map_err(RunFailure::Mirror)?;
             self.with_store_blocking(StateAccess::Write, |store| store.finish_run(run, &report))
                 .map_err(RunFailure::NotStored)
         });
@@ -124,7 +129,7 @@ impl PortfolioStore<'_> {
     ) -> Result<StartedRun, ToolError> {
         let profile = self.profile(profile_name)?;
         let lock = self.lock_for_new_run(&profile)?;
-        let targets = self.targets(&profile)?;
+        let (targets, inventories) = self.inputs_of(&profile)?;
         let started_at = Moment::now();
         let services = counted(targets.services.len(), "service");
         let message = format!("Scanning {}, which has {services}.", profile.name);
@@ -150,7 +155,12 @@ impl PortfolioStore<'_> {
             error: None,
             outline: None,
         };
-        Ok(StartedRun { run, targets, lock })
+        Ok(StartedRun {
+            run,
+            targets,
+            inventories,
+            lock,
+        })
     }
 
     fn lock_for_new_run(&self, profile: &Profile) -> Result<File, ToolError> {

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use nvd_mcp_arguments::{Moment, quoted};
-use rusqlite::{Params, Row, params};
+use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{PortfolioStore, enum_in, profiles::Profile, state_damaged};
+use super::{IS_VISIBLE, PortfolioStore, enum_in, profiles::Profile, state_damaged};
 use crate::{
     model::{
         error::{Code, ToolError},
@@ -139,10 +139,7 @@ impl PortfolioStore<'_> {
         limit: u64,
     ) -> Result<Vec<Run>, ToolError> {
         self.fail_abandoned_runs()?;
-        let profile_id = profile.map(|profile| profile.id);
-        let last_id = last.map_or(i64::MAX, |id| id.0);
-        let condition = "profile = ifnull(?, profile) AND runs.id <= ?";
-        self.runs_where(condition, params![profile_id, last_id], limit)
+        self.runs_where("TRUE", profile, last, limit)
     }
 
     /// Returns up to `limit` of the profile's good runs, newest first, and none after `last`.
@@ -152,9 +149,7 @@ impl PortfolioStore<'_> {
         last: Option<RunId>,
         limit: u64,
     ) -> Result<Vec<Run>, ToolError> {
-        let last_id = last.map_or(i64::MAX, |id| id.0);
-        let condition = "profile = ? AND runs.id <= ? AND outline IS NOT NULL";
-        self.runs_where(condition, [profile.id, last_id], limit)
+        self.runs_where("outline IS NOT NULL", Some(profile), last, limit)
     }
 
     /// Returns the profile's newest run, whatever its status.
@@ -216,21 +211,28 @@ impl PortfolioStore<'_> {
         Err(ToolError::new(Code::Conflict, message))
     }
 
-    /// Returns the runs that meet an SQL condition, newest first. Those of removed profiles are
-    /// left out.
+    /// Returns the runs that meet an SQL condition, newest first. Those of removed and hidden
+    /// profiles are left out.
     fn runs_where(
         &self,
         condition: &str,
-        values: impl Params,
+        profile: Option<&Profile>,
+        last: Option<RunId>,
         limit: u64,
     ) -> Result<Vec<Run>, ToolError> {
         let mut statement = self.connection.prepare_cached(&format!(
             "SELECT runs.id, profile, name, status, started_at, started_by, finished_at, error,
                     outline
              FROM runs JOIN profiles ON profile = profiles.id
-             WHERE definition IS NOT NULL AND {condition}
+             WHERE {IS_VISIBLE} AND profile = ifnull(?2, profile) AND runs.id <= ?3 AND {condition}
              ORDER BY runs.id DESC LIMIT {limit}"
         ))?;
+        let profile_id = profile.map(|profile| profile.id);
+        let values = params![
+            self.visible_names(),
+            profile_id,
+            last.map_or(i64::MAX, |id| id.0)
+        ];
         statement.query_and_then(values, Run::from_row)?.collect()
     }
 }

@@ -187,7 +187,7 @@ fn is_present(finding: &Finding) -> bool {
 }
 
 /// Returns a UUID that is the same for the same texts.
-fn uuid_of(texts: &[&str]) -> String {
+pub fn uuid_of(texts: &[&str]) -> String {
     let mut bytes = Sha256::digest(texts.join("\n"));
     // These bits say that it is of version 8, whose other bits are its maker's to choose.
     bytes[6] = bytes[6] & 0x0f | 0x80;

@@ -7,22 +7,20 @@ mod builds;
 mod sources;
 mod usage;
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 pub use sources::joined;
 use usage::UsageFinder;
 
+use super::reading::ServiceReader;
 use crate::{
     inventory::{
-        self, Component, Exclusions, Graph, IMAGE_FORMAT, ImagePlatform, Input, Inventory,
-        InventoryGap, Item, Judge, Node, Origin, Outcome, Place, ReadError, ScannedProduct, Vex,
+        Component, Graph, Input, Inventory, InventoryGap, Item, Judge, Node, Origin, Outcome,
+        Place, ScannedProduct, Vex,
     },
-    model::{
-        Ecosystem, System,
-        generated::records::{InputFile, ProfileService},
-    },
+    model::{Ecosystem, System, generated::records::InputFile},
     report::{Package, Report, ScanTargets, Service, Unchecked},
     text::words::first_few,
 };
@@ -39,7 +37,7 @@ pub struct GatheredInputs {
     /// The product of each file, over all the services.
     products: Vec<ScannedProduct>,
     /// What the files' versions may have wrong.
-    caveats: BTreeSet<&'static str>,
+    caveats: BTreeSet<Cow<'static, str>>,
 }
 
 enum PackageSource {
@@ -80,43 +78,6 @@ struct GatheredFile {
     members: Vec<Node>,
 }
 
-/// Gets an image from its registry, for the platform if one is chosen, and lists what is in it.
-pub type ImagePuller<'a> = &'a dyn Fn(&str, Option<&ImagePlatform>) -> Result<Inventory, ReadError>;
-
-/// Reads the targets' files, and returns the ecosystems whose advisories a scan of them needs. No image
-/// is pulled for this.
-pub fn ecosystems(targets: &ScanTargets) -> BTreeSet<Ecosystem> {
-    GatheredInputs::read(targets, &Exclusions::default(), &Vex::default(), &|_, _| {
-        Ok(Inventory::default())
-    })
-    .ecosystems()
-}
-
-/// Hands each of a service's files and images to `take`.
-fn read_inputs(
-    service: &ProfileService,
-    exclusions: &Exclusions,
-    pull: ImagePuller,
-    mut take: impl FnMut(Input),
-) {
-    // The command line has checked the platform.
-    let platform: Option<ImagePlatform> =
-        service.platform.as_ref().and_then(|text| text.parse().ok());
-    inventory::read_inventories(&service.paths, platform.as_ref(), exclusions, &mut take);
-    for reference in service.images.iter().flatten().unique() {
-        let outcome =
-            pull(reference, platform.as_ref()).map_or_else(Outcome::Failed, |inventory| {
-                Outcome::Read {
-                    format: IMAGE_FORMAT,
-                    inventory: Box::new(inventory),
-                    location: reference.clone(),
-                }
-            });
-        let path = reference.into();
-        take(Input { path, outcome });
-    }
-}
-
 fn systems_of(inventory: &Inventory) -> impl Iterator<Item = &System> {
     inventory
         .components()
@@ -139,23 +100,18 @@ impl GatheredService {
 impl GatheredInputs {
     /// Reads the files and folders of every service. `vex` is needed now, because the references
     /// that its links point to are not kept.
-    pub fn read(
-        targets: &ScanTargets,
-        exclusions: &Exclusions,
-        vex: &Vex,
-        pull: ImagePuller,
-    ) -> Self {
+    pub fn read(targets: &ScanTargets, reader: &ServiceReader, vex: &Vex) -> Self {
         let mut gathered = Self::default();
         for target in &targets.services {
             if targets.is_by_file {
-                read_inputs(target, exclusions, pull, |input| {
+                reader.read(target, |input| {
                     let mut service = GatheredService::new(input.path.display().to_string());
                     gathered.add_input(&mut service, input, targets, vex);
                     gathered.services.push(service);
                 });
             } else {
                 let mut service = GatheredService::new(target.name.clone());
-                read_inputs(target, exclusions, pull, |input| {
+                reader.read(target, |input| {
                     gathered.add_input(&mut service, input, targets, vex);
                 });
                 gathered.services.push(service);
@@ -234,7 +190,7 @@ impl GatheredInputs {
             ..GatheredFile::default()
         };
         file.for_development = only_for_development(&inventory.items, &file.packages);
-        self.caveats.extend(inventory.caveat);
+        self.caveats.extend(inventory.caveat.clone());
         for subject in &inventory.subjects {
             if inventory.is_cyclonedx && subject.is_identified() {
                 file.subjects.push(self.package_of_component(subject));

@@ -241,7 +241,7 @@ impl RemoteClient {
     }
 
     /// Describes the client to a tool's handler.
-    pub(super) fn as_caller(&self) -> Caller {
+    pub fn as_caller(&self) -> Caller {
         let share = match &self.verified {
             Some(verified) if verified.has_peers => Some(ShareId(verified.key.id)),
             _ => None,
@@ -249,6 +249,7 @@ impl RemoteClient {
         Caller {
             share,
             key_name: self.key().map(|key| key.name.clone()),
+            profiles: self.key().and_then(|key| key.terms.profiles.clone()),
             link_issuer: self.link_issuer.clone(),
             ..Caller::default()
         }

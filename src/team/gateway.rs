@@ -15,14 +15,31 @@ use crate::{
         error::ToolError,
     },
     source::ProgressUpdate,
-    team::access::RemoteClient,
+    team::{access::RemoteClient, keys::INVENTORIES_SCOPE},
     tools::{Caller, Payload, Service},
 };
 
-/// The name that a download of the mirror has in the activity and the metrics.
-const MIRROR: &str = "mirror";
-/// The mirror holds the same public data that the tools of this scope answer from.
-const MIRROR_SCOPE: &str = "nvd:read";
+/// Something that the team server offers beside the tools.
+pub struct Operation {
+    /// Its name in the activity and the metrics.
+    pub name: &'static str,
+    pub scope: &'static str,
+    effect: Effect,
+}
+
+impl Operation {
+    /// The mirror holds the same public data that the tools of its scope answer from.
+    pub const SEND_MIRROR: Self = Self {
+        name: "mirror",
+        scope: "nvd:read",
+        effect: Effect::Read,
+    };
+    pub const PUSH: Self = Self {
+        name: "push",
+        scope: INVENTORIES_SCOPE,
+        effect: Effect::Write,
+    };
+}
 
 /// The transports' way to the tools. Clones share the service and shut down together.
 #[derive(Clone)]
@@ -91,15 +108,18 @@ impl Gateway {
         self.shutting_down.cancel();
     }
 
-    /// Runs `start`, which begins to send the mirror to a client, as one read of that client's key.
-    pub async fn send_mirror<T>(
+    /// Runs `work` as one call of the client's key, if that may have the operation. `arguments` are for
+    /// the key's activity.
+    pub async fn operate<T>(
         &self,
         client: &RemoteClient,
-        start: impl Future<Output = Result<T, ToolError>>,
+        operation: &Operation,
+        arguments: Map<String, Value>,
+        work: impl Future<Output = Result<T, ToolError>>,
     ) -> Result<T, ToolError> {
-        let mut record = CallRecord::begin(client, &ToolCall::new(MIRROR, Ok(Map::new())));
-        let outcome = match record.authorize(MIRROR, MIRROR_SCOPE, Effect::Read) {
-            Ok(()) => start.await,
+        let mut record = CallRecord::begin(client, &ToolCall::new(operation.name, Ok(arguments)));
+        let outcome = match record.authorize(operation.name, operation.scope, operation.effect) {
+            Ok(()) => work.await,
             Err(error) => Err(error),
         };
         record.failure = outcome.as_ref().err().map(|error| error.code);

@@ -7,8 +7,9 @@ mod scope;
 use std::io;
 
 use nvd_mcp_arguments::Moment;
-use rusqlite::{Connection, OptionalExtension, Result, Row, params};
-pub use scope::{METRICS_SCOPE, known_scopes, parse_scopes};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params, types::Type};
+pub use scope::{INVENTORIES_SCOPE, METRICS_SCOPE, known_scopes, parse_scopes};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::host::secret_file;
@@ -17,8 +18,7 @@ use crate::host::secret_file;
 pub const PREFIX: &str = "nvdmcp_";
 
 /// The columns that [`Key::from_row`] reads, in its order.
-const COLUMNS: &str =
-    "id, name, scopes, max_reads, max_writes, max_runs, created_at, expires_at, revoked_at";
+const COLUMNS: &str = "id, name, scopes, max_reads, max_writes, max_runs, created_at, expires_at, revoked_at, profiles";
 
 /// The SHA-256 hash of a secret. Secrets themselves are never stored.
 pub type SecretHash = [u8; 32];
@@ -27,6 +27,8 @@ pub type SecretHash = [u8; 32];
 #[derive(Clone, Default)]
 pub struct KeyTerms {
     pub scopes: Vec<String>,
+    /// The names of the only profiles that it can see or change. `None` means all.
+    pub profiles: Option<Vec<String>>,
     /// The most calls in a UTC day, indexed by `Effect`. `None` means that there is no limit.
     pub limits: [Option<u32>; 3],
     pub expires_at: Option<Moment>,
@@ -50,6 +52,12 @@ pub enum KeyStatus {
     Revoked(Moment),
 }
 
+impl KeyTerms {
+    fn profiles_as_json(&self) -> Option<String> {
+        self.profiles.as_ref().map(|names| json!(names).to_string())
+    }
+}
+
 impl Key {
     fn from_row(row: &Row) -> Result<Self> {
         let id = row.get(0)?;
@@ -59,11 +67,18 @@ impl Key {
         let created_at: i64 = row.get(6)?;
         let expires_at: Option<i64> = row.get(7)?;
         let revoked_at: Option<i64> = row.get(8)?;
+        let profiles = row
+            .get::<_, Option<String>>(9)?
+            .map(|json| serde_json::from_str(&json));
+        let profiles = profiles.transpose().map_err(|error| {
+            rusqlite::Error::FromSqlConversionFailure(9, Type::Text, Box::new(error))
+        })?;
         Ok(Self {
             id,
             name,
             terms: KeyTerms {
                 scopes: scopes.split_terminator(',').map(str::to_owned).collect(),
+                profiles,
                 limits,
                 expires_at: expires_at.map(Moment::from),
             },
@@ -107,8 +122,8 @@ pub fn create(state: &Connection, name: &str, secret: &str, terms: &KeyTerms) ->
     let created_at = Moment::now().millis();
     let added_rows = state.execute(
         "INSERT OR IGNORE INTO keys \
-         (name, hash, scopes, max_reads, max_writes, max_runs, expires_at, created_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+         (name, hash, scopes, max_reads, max_writes, max_runs, expires_at, created_at, profiles)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             name,
             secret_hash,
@@ -117,7 +132,8 @@ pub fn create(state: &Connection, name: &str, secret: &str, terms: &KeyTerms) ->
             writes,
             runs,
             expires_at,
-            created_at
+            created_at,
+            terms.profiles_as_json()
         ],
     )?;
     Ok(added_rows == 1)
@@ -129,9 +145,17 @@ pub fn update(state: &Connection, id: i64, terms: &KeyTerms) -> Result<()> {
     let scopes = terms.scopes.join(",");
     let expires_at = terms.expires_at.map(Moment::millis);
     state.execute(
-        "UPDATE keys SET (scopes, max_reads, max_writes, max_runs, expires_at) = (?, ?, ?, ?, ?) \
-         WHERE id = ?",
-        params![scopes, reads, writes, runs, expires_at, id],
+        "UPDATE keys SET (scopes, max_reads, max_writes, max_runs, expires_at, profiles) \
+         = (?, ?, ?, ?, ?, ?) WHERE id = ?",
+        params![
+            scopes,
+            reads,
+            writes,
+            runs,
+            expires_at,
+            terms.profiles_as_json(),
+            id
+        ],
     )?;
     Ok(())
 }

@@ -114,7 +114,11 @@ async fn answer_from_run<T: Serialize>(
         fields.extend(header);
         pager.fit(fields)
     };
-    let fields = call.service.portfolio.with_store(access, job).await?;
+    let fields = call
+        .service
+        .portfolio
+        .with_store(&call.caller.actor(), access, job)
+        .await?;
     Ok(Answer::plain(fields))
 }
 
@@ -126,6 +130,8 @@ async fn answer_from_store<T: Serialize>(
 ) -> Result<Answer, ToolError> {
     let job = move |store: &PortfolioStore| Ok(object(&answer(store)?));
     let portfolio = &call.service.portfolio;
-    let fields = portfolio.with_store(StateAccess::Read, job).await?;
+    let fields = portfolio
+        .with_store(&call.caller.actor(), StateAccess::Read, job)
+        .await?;
     Ok(Answer::plain(fields))
 }

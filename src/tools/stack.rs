@@ -8,8 +8,7 @@ mod warnings;
 
 use std::time::Duration;
 
-use anstream::adapter::strip_str;
-use nvd_mcp_arguments::{Defaulted, Moment, tidy_document};
+use nvd_mcp_arguments::{Defaulted, Moment};
 pub use row::Row;
 use serde_json::json;
 use strum::VariantArray;
@@ -95,7 +94,7 @@ impl Service {
             ..Caller::default()
         };
         let mut call = Call::begin(self, tool, caller, TIME_LIMIT_AT_TERMINAL);
-        let pasted = read_text(tidy_document(text)).await?;
+        let pasted = read_text(text.to_owned()).await?;
         let stack = check(&mut call, pasted, platform).await?;
         Ok((stack, call.trace.complete_meta(Meta::default())))
     }
@@ -103,8 +102,7 @@ impl Service {
 
 /// A large lock file takes too long to parse on a thread that serves other calls.
 async fn read_text(text: String) -> Result<Pasted, ToolError> {
-    // Maven and npm colour their output.
-    let read = spawn_blocking(move || Pasted::read(&strip_str(&text).to_string())).await;
+    let read = spawn_blocking(move || Pasted::read_as_typed(&text)).await;
     read.map_err(|_| ToolError::internal())
 }
 

@@ -1,6 +1,7 @@
 //! Profiles, runs and the plan, over MCP and REST.
 
 mod history;
+mod pushing;
 mod runs;
 mod size;
 mod story;
@@ -62,6 +63,49 @@ impl Server {
         rows(
             &self.ask("portfolio_changes", json!({}))["changes"],
             &["change", "cause", "id", "services"],
+        )
+    }
+}
+
+/// A CycloneDX document of these npm packages, each as `name@version`.
+fn sbom(packages: &[&str]) -> String {
+    let component = |package: &&str| {
+        let (name, version) = package.rsplit_once('@').unwrap();
+        json!({"type": "library", "name": name, "version": version, "purl": format!("pkg:npm/{package}")})
+    };
+    json!({"bomFormat": "CycloneDX", "specVersion": "1.6", "components": Vec::from_iter(packages.iter().map(component))})
+        .to_string()
+}
+
+/// A request that pushes `body` to `PROFILE/SERVICE`, which may have a query after it.
+fn put(place: &str, body: impl Into<Vec<u8>>) -> Ask {
+    let (profile, service) = place.split_once('/').unwrap();
+    Ask::new(&format!("PUT /v1/profiles/{profile}/services/{service}")).body(body)
+}
+
+impl Setup {
+    /// Calls a tool from the command line.
+    #[track_caller]
+    fn ask(&self, words: &str) -> Value {
+        self.json(&[&["call"], &words.split(' ').collect::<Vec<_>>()[..]].concat())
+    }
+
+    /// Runs a command whose arguments have no spaces, and gives all that it has printed.
+    #[track_caller]
+    fn say(&self, code: i32, words: &str) -> String {
+        let output = self.run(&words.split(' ').collect::<Vec<_>>());
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{words}: {printed}");
+        printed
+    }
+
+    /// Runs the profile, and gives each finding with its services.
+    #[track_caller]
+    fn findings_of(&self, profile: &str) -> Vec<String> {
+        self.say(0, &format!("profile run {profile}"));
+        rows(
+            &self.ask(&format!("portfolio_advisories --profile {profile}"))["findings"],
+            &["id", "services"],
         )
     }
 }

@@ -74,6 +74,7 @@ struct ListedKey<'a> {
     name: &'a str,
     status: &'static str,
     scopes: &'a [String],
+    profiles: Option<&'a [String]>,
     created_at: String,
     expires_at: Option<String>,
     revoked_at: Option<String>,
@@ -101,7 +102,7 @@ impl fmt::Display for DailyUse {
 }
 
 impl<'a> ListedKey<'a> {
-    const HEADINGS: [&'static str; 8] = [
+    const HEADINGS: [&'static str; 9] = [
         "Name",
         "Status",
         "Reads today",
@@ -109,6 +110,7 @@ impl<'a> ListedKey<'a> {
         "Runs",
         "Expires",
         "Last used",
+        "Profiles",
         "Scopes",
     ];
 
@@ -126,6 +128,7 @@ impl<'a> ListedKey<'a> {
                 KeyStatus::Revoked(_) => "revoked",
             },
             scopes: &key.terms.scopes,
+            profiles: key.terms.profiles.as_deref(),
             created_at: key.created_at.to_string(),
             expires_at: key.terms.expires_at.map(|time| time.to_string()),
             revoked_at: key.revoked_at.map(|time| time.to_string()),
@@ -136,7 +139,7 @@ impl<'a> ListedKey<'a> {
         }
     }
 
-    fn into_row(self) -> [String; 8] {
+    fn into_row(self) -> [String; 9] {
         let never = || "never".to_owned();
         [
             self.name.to_owned(),
@@ -146,6 +149,8 @@ impl<'a> ListedKey<'a> {
             self.runs.to_string(),
             self.expires_at.unwrap_or_else(never),
             self.last_used_at.unwrap_or_else(never),
+            self.profiles
+                .map_or("all".to_owned(), |names| names.join(",")),
             self.scopes.join(","),
         ]
     }

@@ -6,11 +6,12 @@ use nvd_mcp_arguments::{DAY_MS, Date, Moment};
 use crate::{
     model::catalog::Effect,
     team::keys::{self, KeyTerms},
-    text::words::distinct,
+    text::{names::plain_name, words::distinct},
 };
 
 /// The id of the group that holds all of [`TermFlags`].
 pub const GROUP: &str = "terms";
+const ALL_PROFILES: &str = "all";
 
 // Each of these is one value of a flag. Without the aliases, clap would take the `Vec` for several
 // values, and the `Option` for a value that may be left out.
@@ -25,8 +26,12 @@ type DailyLimit = Option<u32>;
 #[group(id = GROUP)]
 pub struct TermFlags {
     #[arg(long, value_name = "A,B", value_parser = keys::parse_scopes)]
-    #[arg(help = format!("Some of {}; or all", keys::known_scopes().join(", ")))]
+    #[arg(help = format!("Some of {}; or viewer, for all that only read; or all", keys::known_scopes().join(", ")))]
     scopes: Option<Vec<ScopeList>>,
+
+    /// The only profiles that it can see or change, or all
+    #[arg(long, alias = "profile", value_name = "A,B", value_delimiter = ',', value_parser = plain_name)]
+    profiles: Option<Vec<String>>,
 
     /// After a time (12h, 90d), at the end of a date or at a time in UTC, or never
     #[arg(long, value_name = "WHEN")]
@@ -51,6 +56,7 @@ pub struct TermFlags {
 pub fn with_default(flag: Arg) -> Arg {
     let default = match flag.get_long() {
         Some("scopes") => "nvd:read",
+        Some("profiles") => ALL_PROFILES,
         Some("expires") => "never",
         Some("reads-per-day") => "100000",
         Some("writes-per-day") => "2000",
@@ -65,6 +71,9 @@ impl TermFlags {
     pub fn applied_to(self, mut terms: KeyTerms) -> KeyTerms {
         if let Some(lists) = self.scopes {
             terms.scopes = distinct(lists.concat());
+        }
+        if let Some(names) = self.profiles {
+            terms.profiles = (names != [ALL_PROFILES]).then(|| distinct(names));
         }
         if let Some(expiry) = self.expires {
             terms.expires_at = expiry;
@@ -90,8 +99,12 @@ pub fn describe(terms: &KeyTerms) -> String {
         Some(time) => format!("expired {time}"),
         None => "no expiry".to_owned(),
     };
+    let profiles = match &terms.profiles {
+        Some(names) => format!(", only for {}", names.join(", ")),
+        None => String::new(),
+    };
     format!(
-        "{}; {} reads, {} writes and {} runs a day; {expiry}",
+        "{}{profiles}; {} reads, {} writes and {} runs a day; {expiry}",
         terms.scopes.join(", "),
         limit(Effect::Read),
         limit(Effect::Write),

@@ -8,21 +8,23 @@ use std::{
 use clap::Args;
 use hashlink::LinkedHashMap;
 
+use super::OwnershipFlags;
 use crate::{
-    cli::values::plain_name,
     feeds::registry::{InvalidReference, checked_reference},
     host::{config::expanded, progress::Progress::Terminal},
-    inventory::{self, Exclusions, ImagePlatform, Input, Outcome, Vex},
+    inventory::{ImagePlatform, Input, Outcome, Vex},
     model::{
         error::{Code, ToolError},
         generated::records::ProfileService,
     },
-    portfolio::{PortfolioStore, not_found},
+    portfolio::{PortfolioStore, inventories::Ownership, not_found},
     report::ScanTargets,
-    text::words::{counted, distinct},
+    scan,
+    text::{
+        names::{InvalidLabel, label, plain_name},
+        words::{counted, distinct},
+    },
 };
-
-const MAX_SERVICE_CHARACTERS: usize = 64;
 
 #[derive(Args)]
 pub struct AddFlags {
@@ -41,9 +43,15 @@ pub struct AddFlags {
     #[arg(long, alias = "arch", value_name = "OS/ARCH")]
     platform: Option<ImagePlatform>,
 
-    /// Anything that `scan` takes. Repeat a service to give it several
+    /// A plain list of products, as `check --file` takes
+    #[arg(long, value_name = "SERVICE=FILE", value_parser = parse_service_path)]
+    products: Vec<ServicePath>,
+
+    #[command(flatten)]
+    pub ownership: OwnershipFlags,
+
+    /// Anything that `scan` takes. Repeat a service to give it several. A profile without any waits for pushes
     #[arg(value_name = "SERVICE=PATH", value_parser = parse_service_path)]
-    #[arg(required_unless_present_any = ["vex", "images"])]
     services: Vec<ServicePath>,
 }
 
@@ -75,20 +83,12 @@ struct ServicePath {
 enum ServicePathError {
     #[error("{path} cannot be opened ({cause}). Write SERVICE=PATH")]
     CannotOpen { path: PathBuf, cause: io::Error },
-    #[error("give the service a name of 1 to {MAX_SERVICE_CHARACTERS} characters, as SERVICE=PATH")]
-    InvalidName,
+    #[error("give the service a name, as SERVICE=PATH, and {0}")]
+    InvalidName(#[from] InvalidLabel),
     #[error("its path is not UTF-8")]
     PathNotUtf8,
     #[error(transparent)]
     Reference(#[from] InvalidReference),
-}
-
-fn checked_name(name: &str) -> Result<String, ServicePathError> {
-    let has_valid_length = (1..=MAX_SERVICE_CHARACTERS).contains(&name.chars().count());
-    if !has_valid_length || name.contains(char::is_control) {
-        return Err(ServicePathError::InvalidName);
-    }
-    Ok(name.to_owned())
 }
 
 /// Reads `SERVICE=REF`, or a bare reference, whose service is named after its repository.
@@ -100,7 +100,7 @@ fn parse_service_image(typed: &str) -> Result<ServicePath, ServicePathError> {
         .or(last_part.split([':', '@']).next())
         .unwrap_or_default();
     Ok(ServicePath {
-        service: checked_name(name.trim())?,
+        service: label(name)?,
         path,
     })
 }
@@ -121,7 +121,7 @@ fn parse_service_path(typed: &str) -> Result<ServicePath, ServicePathError> {
         .or_else(|| folder_name(&real_path))
         .unwrap_or_default();
     Ok(ServicePath {
-        service: checked_name(name)?,
+        service: label(name)?,
         path: path
             .to_str()
             .ok_or(ServicePathError::PathNotUtf8)?
@@ -150,10 +150,14 @@ fn invalid_input(message: impl Into<String>) -> ToolError {
 impl AddFlags {
     /// Adds the services and VEX files to the profile, and makes the profile if there is none.
     /// Returns the line to tell the user.
-    pub fn apply(&self, store: &PortfolioStore) -> Result<String, ToolError> {
+    pub fn apply(
+        &self,
+        store: &PortfolioStore,
+        ownership: &Ownership,
+    ) -> Result<String, ToolError> {
         let services = self.services_by_lower_case_name();
         for service in services.values() {
-            warn_of_unreadable_files(service, self.platform.as_ref());
+            warn_of_unreadable_files(service);
         }
         let vex_files = stored_paths(&self.vex);
         for file in &vex_files {
@@ -164,13 +168,15 @@ impl AddFlags {
         }
         let name = &self.name;
         let targets = store.change_profile(name, |targets| {
-            add_or_replace_services(targets, services);
+            add_or_replace_services(targets, services, ownership);
             targets.vex = distinct(targets.vex.drain(..).chain(vex_files));
-            if targets.services.is_empty() {
-                return Err(invalid_input("A new profile needs a SERVICE=PATH."));
-            }
             Ok(())
         })?;
+        if targets.services.is_empty() {
+            return Ok(format!(
+                "{name} has no services yet. Add one as SERVICE=PATH, or with `nvd-mcp push`."
+            ));
+        }
         Ok(format!(
             "{name} has {}. Scan it with `nvd-mcp profile run {name}`, or the tool start_run.",
             counted(targets.services.len(), "service")
@@ -181,61 +187,64 @@ impl AddFlags {
     /// last mention.
     fn services_by_lower_case_name(&self) -> LinkedHashMap<String, ProfileService> {
         let mut services = LinkedHashMap::new();
-        let paths = self.services.iter().map(|path| (path, false));
-        for (ServicePath { service, path }, is_image) in
-            paths.chain(self.images.iter().map(|image| (image, true)))
-        {
-            let grouped = services
-                .entry(service.to_ascii_lowercase())
-                .or_insert_with(|| ProfileService {
-                    name: service.clone(),
-                    platform: self.platform.as_ref().map(ImagePlatform::to_string),
-                    ..ProfileService::default()
-                });
-            if is_image {
-                grouped.images.get_or_insert_default().push(path.clone());
-            } else {
-                grouped.paths.push(path.clone());
-            }
-        }
+        let mut group =
+            |sources: &[ServicePath], list_in: fn(&mut ProfileService) -> &mut Vec<String>| {
+                for ServicePath { service, path } in sources {
+                    let grouped =
+                        services
+                            .entry(service.to_ascii_lowercase())
+                            .or_insert_with(|| ProfileService {
+                                name: service.clone(),
+                                platform: self.platform.as_ref().map(ImagePlatform::to_string),
+                                ..ProfileService::default()
+                            });
+                    list_in(grouped).push(path.clone());
+                }
+            };
+        group(&self.services, |service| &mut service.paths);
+        group(&self.images, |service| {
+            service.images.get_or_insert_default()
+        });
+        group(&self.products, |service| {
+            service.products.get_or_insert_default()
+        });
         services
     }
 }
 
 /// Tells the user now about each file of a service that a run would fail on.
-fn warn_of_unreadable_files(service: &ProfileService, platform: Option<&ImagePlatform>) {
-    inventory::read_inventories(
-        &service.paths,
-        platform,
-        &Exclusions::default(),
-        |Input { path, outcome }| {
-            if let Outcome::Failed(error) = outcome {
-                Terminal.fail(&format!(
-                    "{} will fail in a run, as {} cannot be read: {error}.",
-                    service.name,
-                    path.display()
-                ));
-            }
-        },
-    );
+fn warn_of_unreadable_files(service: &ProfileService) {
+    scan::read_without_pulling(service, |Input { path, outcome }| {
+        if let Outcome::Failed(error) = outcome {
+            Terminal.fail(&format!(
+                "{} will fail in a run, as {} cannot be read: {error}.",
+                service.name,
+                path.display()
+            ));
+        }
+    });
 }
 
 /// Puts `services`, which are keyed by their names in lower case, into `targets`.
 fn add_or_replace_services(
     targets: &mut ScanTargets,
     mut services: LinkedHashMap<String, ProfileService>,
+    ownership: &Ownership,
 ) {
     for existing in &mut targets.services {
-        // A replaced service keeps its spelling, by which runs are compared.
+        // A replaced service keeps its spelling, by which runs are compared, and who it belongs to.
         if let Some(replacement) = services.remove(&existing.name.to_ascii_lowercase()) {
             *existing = ProfileService {
                 name: std::mem::take(&mut existing.name),
+                owner: existing.owner.take(),
+                tags: existing.tags.take(),
                 ..replacement
             };
+            ownership.apply_to(existing);
         }
     }
     for (_, service) in services {
-        targets.services.push(service);
+        ownership.apply_to(targets.services.push_mut(service));
     }
 }
 

@@ -80,7 +80,7 @@ fn folder_at(path: &str) -> &Path {
 }
 
 /// Returns the real folders that patterns on the command line start from: the working one, and each scanned one.
-fn bases_of<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<PathBuf> {
+pub fn bases_of<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<PathBuf> {
     let folders = paths.map(|path| folder_at(path)).chain([Path::new("")]);
     folders.map(real_path_of).unique().collect()
 }

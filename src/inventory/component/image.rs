@@ -1,5 +1,7 @@
 //! A container image as SBOMs and VEX statements name it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::Purl;
 
 const DIGEST_PREFIX: &str = "sha256:";
@@ -12,7 +14,7 @@ const IMPLIED_PREFIXES: &[&str] = &[
 ];
 
 /// What is known about an image. Its name alone does not tell it from another.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Image {
     /// The last part of the repository's path.
     pub name: String,

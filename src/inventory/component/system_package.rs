@@ -14,7 +14,7 @@ use crate::{
 const SIGNING_KEY: &str = "gpg-pubkey";
 
 /// What is known of a distribution's package besides its name and version.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SystemPackage {
     pub format: PackageFormat,
     pub system: StatedSystem,
@@ -32,7 +32,7 @@ pub struct SystemPackage {
 }
 
 /// A source package.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
     /// rpm does not record a source's epoch, so it is left off.

@@ -119,7 +119,8 @@ fn package_of(reference: &str) -> Component {
             .map(|(vendor, product)| Name::of_cpe(vendor, product))
             .collect();
     } else {
-        component.how_to_pin = Some("require a numbered release, and run `conan lock create .`");
+        component.how_to_pin =
+            Some("require a numbered release, and run `conan lock create .`".into());
     }
     component
 }

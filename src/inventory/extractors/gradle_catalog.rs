@@ -64,7 +64,7 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
     let catalog: Catalog = inventory::toml::parse(text, "version catalog")?;
     let mut inventory = Inventory {
         caveat: Some(
-            "A version catalog has the versions that a build asks for. Gradle may choose later ones.",
+            "A version catalog has the versions that a build asks for. Gradle may choose later ones.".into(),
         ),
         ..Inventory::default()
     };

@@ -39,7 +39,7 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
     let metadata = xml::parse(text, ROOT)?;
     let mut inventory = Inventory {
         caveat: Some(
-            "Gradle's verification metadata also has build plugins, and may have versions that are no longer used.",
+            "Gradle's verification metadata also has build plugins, and may have versions that are no longer used.".into(),
         ),
         ..Inventory::default()
     };

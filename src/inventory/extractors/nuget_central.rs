@@ -35,7 +35,7 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
     let project = Project::of_central_versions(&xml::parse(text, "Project")?, neighbours);
     let mut inventory = Inventory {
         caveat: Some(
-            "Directory.Packages.props may have versions that no project uses. Scan the projects' folder.",
+            "Directory.Packages.props may have versions that no project uses. Scan the projects' folder.".into(),
         ),
         ..Inventory::default()
     };

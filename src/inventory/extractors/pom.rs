@@ -70,7 +70,7 @@ fn read(text: &str, neighbours: &mut Neighbours) -> Result<Inventory, ReadError>
         let project = resolver.resolve(&pom);
         has_more |= project.may_have_more;
         if pom.has_optional_parts {
-            inventory.caveat = Some(OPTIONAL_PROFILES);
+            inventory.caveat = Some(OPTIONAL_PROFILES.into());
         }
         for component in project.dependencies {
             let reference = inventory.items.len().to_string();

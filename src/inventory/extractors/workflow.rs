@@ -75,7 +75,7 @@ fn read(text: &str, _: &mut Neighbours) -> Result<Inventory, ReadError> {
             reference.len() == COMMIT_DIGITS && reference.chars().all(|c| c.is_ascii_hexdigit());
         let versions = match versions_in_comments.get(written) {
             Some(versions) if is_commit => {
-                inventory.caveat = Some(VERSIONS_FROM_COMMENTS);
+                inventory.caveat = Some(VERSIONS_FROM_COMMENTS.into());
                 versions.iter().copied().unique().collect()
             }
             _ => vec![reference],

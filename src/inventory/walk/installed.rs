@@ -19,7 +19,7 @@ use crate::{
     model::Ecosystem,
 };
 
-const FORMAT: &str = "installed packages";
+pub const INSTALLED_FORMAT: &str = "installed packages";
 
 /// Every Python environment has these, whatever the project asks for.
 const PYTHON_INSTALLERS: &[&str] = &["pip", "setuptools", "wheel", "distribute"];
@@ -54,7 +54,7 @@ impl Walk<'_> {
         if !unlocked.iter().all(is_described) {
             items.push(InventoryGap::InstalledPackages(folder.to_owned()).into());
         }
-        self.report_items(folder, FORMAT, items);
+        self.report_items(folder, INSTALLED_FORMAT, items);
     }
 }
 

@@ -17,7 +17,7 @@ use crate::inventory::{
     tree::{EntryKind, OpenFile, TreeEntry},
 };
 
-const APPLICATION_FORMAT: &str = "application";
+pub const APPLICATION_FORMAT: &str = "application";
 
 fn with_slashes(path: &Path) -> String {
     path_below(Path::new(""), path)

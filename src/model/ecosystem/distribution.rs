@@ -3,6 +3,8 @@
 //! A *line* is a release as far as advisories tell releases apart, written as endoflife.date writes
 //! it: `12` for Debian 12.4, `3.20` for Alpine 3.20.2, and an empty text for a rolling distribution.
 
+use serde::{Deserialize, Serialize};
+
 /// Everything in which one distribution differs from another.
 pub struct Distribution {
     /// The name that stands before a line in a sentence.
@@ -38,7 +40,8 @@ pub struct Distribution {
 }
 
 /// The package manager's format, which decides how versions are written and ordered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum PackageFormat {
     Deb,
     Apk,

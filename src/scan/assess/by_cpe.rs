@@ -64,6 +64,11 @@ impl Assessor<'_> {
             self.only_newer_listed.insert(package.name.clone());
         }
         package.unchecked = self.gap_in_checks(&checks);
+        if component.is_typed && !checks.iter().any(|check| check.question.is_well_known()) {
+            package.unchecked = self
+                .gap_of_namesake(component)?
+                .or(package.unchecked.take());
+        }
 
         self.add_flaws(&checks, package)?;
         for version in fix_candidates(&checks, &installed, package) {
@@ -86,7 +91,8 @@ impl Assessor<'_> {
     ) -> Result<Vec<ProductCheck>, StoreError> {
         let mut checks = Vec::new();
         for name in &component.products {
-            let platforms = Platforms::default().in_edition(component.edition.clone());
+            let platforms = Platforms::new(component.platform.as_deref().unwrap_or_default())
+                .in_edition(component.edition.clone());
             let question = ProductQuery::new(name.clone(), Some(version.clone()), platforms);
             let mut checked = matching::check(self.snapshot, &question)?;
             if checked.names.is_empty() {
@@ -111,10 +117,35 @@ impl Assessor<'_> {
         if checks.iter().all(|check| check.checked.names.is_empty()) {
             return Some(Unchecked::new(
                 Gap::UnknownProduct,
-                "NVD knows no product, or several, by its CPE's name",
+                "NVD knows no product, or several, by its name",
             ));
         }
         None
+    }
+
+    /// Returns a gap if a typed name is also that of a package with advisories. Only a person can say
+    /// which of the two is meant.
+    fn gap_of_namesake(&self, component: &Component) -> Result<Option<Unchecked>, StoreError> {
+        let registries = Ecosystem::ALL
+            .iter()
+            .filter(|ecosystem| ecosystem.distribution().is_none());
+        for &ecosystem in registries {
+            let mut has_flaws = false;
+            // Much malware has a famous name.
+            self.snapshot
+                .visit_advisories_of(ecosystem, &component.name, |advisory| {
+                    has_flaws |= !advisory.is_malware() && !advisory.is_withdrawn();
+                })?;
+            if has_flaws {
+                let detail = format!(
+                    "a package in {ecosystem} has that name too; write the package as pkg:{}/NAME@VERSION, or the \
+                     product as VENDOR:NAME",
+                    ecosystem.purl_type()
+                );
+                return Ok(Some(Unchecked::new(Gap::NoIdentifier, detail)));
+            }
+        }
+        Ok(None)
     }
 
     /// Gives the package one flaw for each CVE that the checks could not rule out.

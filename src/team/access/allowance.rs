@@ -91,6 +91,7 @@ mod tests {
     /// Makes a key that may read without limit, write twice a day and start one run a day.
     fn key(id: i64) -> Key {
         let terms = KeyTerms {
+            profiles: None,
             scopes: Vec::new(),
             limits: [None, Some(2), Some(1)],
             expires_at: None,

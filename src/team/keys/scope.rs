@@ -2,10 +2,15 @@
 
 use nvd_mcp_arguments::{nearest, quoted};
 
-use crate::{model::catalog::TOOLS, text::words::distinct};
+use crate::{
+    model::catalog::{Effect, TOOLS},
+    text::words::distinct,
+};
 
-/// The scope that shows the keys' names in `/metrics`. It is the only one that no tool needs.
+/// The scope that shows the keys' names in `/metrics`.
 pub const METRICS_SCOPE: &str = "metrics:read";
+/// The scope that lets a key push inventories.
+pub const INVENTORIES_SCOPE: &str = "inventories:write";
 
 /// Why a list of scopes was refused.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -13,7 +18,7 @@ pub enum ScopeListError {
     #[error("name some of {}", known_scopes().join(", "))]
     Empty,
     #[error(
-        "{} is no scope. Did you mean {suggestion}? There are {}, or all",
+        "{} is no scope. Did you mean {suggestion}? There are {}, or viewer or all",
         quoted(.typed),
         known_scopes().join(", ")
     )]
@@ -25,12 +30,23 @@ pub enum ScopeListError {
 
 /// Returns every scope that there is, in the spec's order.
 pub fn known_scopes() -> Vec<&'static str> {
-    distinct(TOOLS.iter().map(|tool| tool.scope).chain([METRICS_SCOPE]))
+    distinct(
+        TOOLS
+            .iter()
+            .map(|tool| tool.scope)
+            .chain([INVENTORIES_SCOPE, METRICS_SCOPE]),
+    )
+}
+
+/// Returns the scopes that change nothing.
+fn viewer_scopes() -> impl Iterator<Item = &'static str> {
+    let reading_tools = TOOLS.iter().filter(|tool| tool.effect == Effect::Read);
+    reading_tools.map(|tool| tool.scope).chain([METRICS_SCOPE])
 }
 
 /// Reads scopes that are separated by commas or spaces, in any case.
 ///
-/// The word `all` stands for the scopes that exist today, so a key does not gain later ones.
+/// The words `all` and `viewer` stand for scopes that exist today, so a key does not gain later ones.
 pub fn parse_scopes(list: &str) -> Result<Vec<String>, ScopeListError> {
     let known = known_scopes();
     let words = list
@@ -42,6 +58,8 @@ pub fn parse_scopes(list: &str) -> Result<Vec<String>, ScopeListError> {
             chosen.push(*scope);
         } else if word.eq_ignore_ascii_case("all") {
             chosen.extend_from_slice(&known);
+        } else if word.eq_ignore_ascii_case("viewer") {
+            chosen.extend(viewer_scopes());
         } else {
             return Err(ScopeListError::Unknown {
                 typed: word.to_owned(),

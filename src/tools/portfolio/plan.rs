@@ -242,7 +242,7 @@ pub async fn record_decision(
     args: RecordDecisionArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(None, Some(args.run_id));
-    let by = call.caller_name();
+    let by = call.caller.actor().name;
     answer_from_run(call, selector, move |open_run, _| {
         let planned = open_run.planned_step(args.rank)?;
         let option = numbered_option(&planned.step.options, args.option)?;
@@ -289,7 +289,7 @@ pub async fn set_step_status(
         value: MarkValue::StepState(args.state),
         note: args.note,
         pr_url: args.pr_url,
-        by: call.caller_name(),
+        by: call.caller.actor().name,
     };
     answer_from_run(call, selector, move |open_run, _| {
         open_run.record(open_run.planned_step(args.rank)?, status)

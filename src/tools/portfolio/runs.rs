@@ -159,7 +159,7 @@ pub async fn start_run(call: &mut Call<'_>, args: StartRunArgs) -> Result<Answer
     let scanner = Scanner::new(&call.service.source, Progress::Log);
     let portfolio = &call.service.portfolio;
     let run = portfolio
-        .start_run(args.profile, call.caller_name(), scanner)
+        .start_run(args.profile, &call.caller.actor(), scanner)
         .await?;
     Ok(Answer::plain(object(&RunRecord::from(run))))
 }
