@@ -96,9 +96,9 @@ enums:
     values:
       stay_on_line: Upgrade as far as the release line allows.
       major_upgrade: Upgrade to a version on another release line.
-      upgrade: Upgrade, and accept the findings that have no fix.
+      upgrade: Upgrade, and leave the findings that have no fix open.
       replace: Remove or replace the package.
-      accept: Accept the risk, with no fix.
+      accept: Accept the risk, with no fix, until a given time.
 
   StepState:
     description: How far the work on a step has come.
@@ -109,9 +109,27 @@ enums:
       merged: Its change is merged. Only a new run shows that a finding is gone.
       skipped: It is left undone.
 
+  Lapse:
+    description: Why a step no longer counts as merged, or its risk as accepted.
+    default: still_found
+    values:
+      still_found: It was marked merged, but a later run has found it again.
+      expired: Its risk was accepted until a time that has passed.
+      withdrawn: Somebody has taken the acceptance of its risk back.
+
   MarkValue:
-    description: The state that was set for a step, or the kind of option that was chosen.
-    anyOf: [StepState, OptionKind]
+    description: The state that was set for a step, the kind of option that was chosen, or why that no longer holds.
+    anyOf: [StepState, OptionKind, Lapse]
+
+  MarkOutcome:
+    description: What has become of a decision or a status on record.
+    default: past
+    values:
+      current: It holds for a step of the plan.
+      replaced: A later one has taken its place.
+      expired: It accepted a risk until a time that has passed.
+      still_found: It says merged, but a later run has found the step again.
+      past: The plan no longer has the step that it was about.
 
   AdvisoryVerdict:
     description: Whether an advisory affects a profile's services. Only not_affected means no.
@@ -129,6 +147,7 @@ enums:
     values:
       failed: One of its files could not be read.
       exposed: It has findings.
+      stale: Its inventory has not been pushed for long, so it may have changed.
       incomplete: It has components that were not checked.
       clean: Every component was checked, and none has a finding.
 

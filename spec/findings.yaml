@@ -25,6 +25,7 @@ records:
       score_source: {type: ScoreSource, optional: true}
       distribution_rating: {type: string, optional: true, description: The distribution's own word for it.}
       kev: {type: boolean, description: In CISA's catalog of exploited vulnerabilities.}
+      kev_due: {type: string, optional: true, description: The day by which CISA wants it dealt with.}
       known_ransomware_use: {type: boolean, optional: true, description: Only for KEV entries.}
       exploits: {list: Exploit, optional: true, description: "The strongest entry of each exploit index. Empty if none has one; absent if that is unknown."}
       epss: {type: number, nullable: true}
@@ -46,6 +47,20 @@ records:
       dev: {type: boolean, optional: true, description: Only if its files say that nothing but tests and tools need it.}
       in_baseline: {type: boolean, optional: true, description: Only under scan --baseline.}
       suppressed: {type: Suppression, optional: true}
+      owners: {list: string, optional: true, description: Those of its services. This and what follows are only in a portfolio.}
+      first_seen: {type: string, optional: true, description: When a run first found it in one of these services.}
+      age_days: {type: integer, optional: true}
+      due: {type: string, optional: true, description: The last day on which a fix is in time.}
+      overdue: {type: boolean, optional: true, description: A finding is not overdue while its risk is accepted.}
+      accepted: {type: Acceptance, optional: true, description: Only while its risk is accepted in all of these services.}
+
+  Acceptance:
+    stored: true
+    fields:
+      by: {type: string}
+      at: {type: string}
+      until: {type: string}
+      reason: {type: string, nullable: true}
 
   Layer:
     stored: true
@@ -167,6 +182,9 @@ records:
       status: {type: Mark, optional: true}
       open: {type: boolean, description: "False once it is merged, skipped or accepted, until a run shows cause to reopen it."}
       blocked_by: {list: string}
+      owners: {list: string, optional: true, description: Those of its services.}
+      due: {type: string, optional: true, description: The earliest of its findings whose risk is not accepted.}
+      overdue: {type: integer, optional: true, description: How many of its findings are overdue.}
 
   Upgrade:
     stored: true
@@ -196,6 +214,7 @@ records:
       value: {type: MarkValue}
       option: {type: integer, optional: true, description: Its number in this run.}
       note: {type: string, optional: true}
+      until: {type: string, optional: true, description: When the acceptance of a risk ends.}
       pr_url: {type: string, optional: true}
       by: {type: string, description: "A key's name, or local: and the user's."}
       at: {type: string}

@@ -8,12 +8,14 @@ tools:
     scope: findings:read
     route: GET /portfolio/summary
     title: Portfolio summary
-    description: How bad is it right now? Totals by severity, the most exposed services, and the state of the plan.
+    description: How bad is it right now? Totals by severity, the most exposed services, what is overdue, the time to fix, and the state of the plan.
     header: Freshness
     record: PortfolioSummary
     params:
       profile: &profile {type: Text, max: 64, description: From list_profiles. Not needed if there is only one.}
       run_id: &run {type: Text, max: 32, description: "Such as run-7. Without it, the last good run."}
+      owner: &owner {type: Text, max: 128, description: Only the services of this owner.}
+      tag: &tag {type: Text, max: 128, description: Only the services with this tag.}
     examples: [{}]
 
   - name: portfolio_start_here
@@ -26,6 +28,8 @@ tools:
     params:
       profile: *profile
       run_id: *run
+      owner: *owner
+      tag: *tag
       limit: {type: Integer, min: 1, max: 10, default: 3, description: How many steps.}
     examples: [{}]
 
@@ -84,7 +88,11 @@ tools:
       kev: {type: Boolean, description: Only those known to be exploited.}
       no_fix: {type: Boolean, description: Only those without a fixed version.}
       suppressed: {type: Boolean, description: "Those that a VEX statement suppresses, in place of the others."}
+      overdue: {type: Boolean, description: Only those past their due date.}
+      accepted: {type: Boolean, description: Only those whose risk is accepted.}
       service: {type: Text, max: 128, description: Only this service's.}
+      owner: *owner
+      tag: *tag
       profile: *profile
       run_id: *run
       limit: {type: Integer, min: 1, max: 50, default: 20, description: The most on one page. A page ends at 8 kB.}
@@ -100,6 +108,8 @@ tools:
     record: OpenSteps
     params:
       service: {type: Text, max: 128, description: Only steps for this service.}
+      owner: *owner
+      tag: *tag
       profile: *profile
       run_id: *run
       limit: {type: Integer, min: 1, max: 10, default: 5, description: How many steps.}
@@ -129,6 +139,8 @@ tools:
     record: Changes
     params:
       since_run_id: {type: Text, max: 32, description: "The run to compare with. Without it, the good run before."}
+      owner: *owner
+      tag: *tag
       profile: *profile
       run_id: *run
       cursor: *cursor
@@ -222,6 +234,9 @@ tools:
       run_id: *run
       profile: *profile
       decide_only: {type: Boolean, description: Only steps with a choice that is still open.}
+      overdue: {type: Boolean, description: Only steps with an overdue finding.}
+      owner: *owner
+      tag: *tag
       limit: {type: Integer, min: 1, max: 100, default: 25, description: The most on one page. A page ends at 32 kB.}
       cursor: *cursor
     examples: [{}, {decide_only: true}]
@@ -243,7 +258,7 @@ tools:
     scope: plans:read
     route: GET /runs/{run_id}/steps/{rank}
     title: Get a step
-    description: One step of the plan, with its findings and its numbered options.
+    description: One step of the plan, with its findings, its numbered options, and all that was ever decided about it.
     header: Freshness
     record: StepDetail
     params:
@@ -293,22 +308,31 @@ tools:
     record: Artifact
     params:
       run_id: *oneRun
-      path: {type: Choice, required: true, values: [report.html, findings.json, findings.sarif, vex.cdx.json], description: Which file.}
+      path: {type: Choice, required: true, values: [report.html, findings.json, findings.sarif, vex.cdx.json, findings.csv, decisions.csv], description: Which file.}
     examples: [{run_id: run-1, path: report.html}]
 
   - name: record_decision
     scope: decisions:write
     route: POST /runs/{run_id}/steps/{rank}/decision
     title: Record a decision
-    description: Records the option that the user chose for a step. It carries over to later runs, and a later decision replaces it.
+    description: >-
+      Records the option that the user chose for a step, or that they accept its risk for a while. An accepted risk passes the
+      pipeline's gate. A decision carries over to later runs, and stays on record when a later one replaces it.
     header: Freshness
     record: Recorded
     params:
       run_id: &rankedRun {type: Text, max: 32, required: true, description: "The run whose plan the rank is from, such as run-7."}
       rank: *rank
-      option: {type: Integer, min: 1, max: 9, required: true, description: Its number in the step's options.}
-      note: &note {type: Text, max: 500, description: Why.}
-    examples: [{run_id: run-1, rank: 2, option: 1, note: The major version needs Java 17.}]
+      option: {type: Integer, min: 1, max: 9, description: Its number in the step's options.}
+      accept: {type: Boolean, description: "Accept the risk, also of a step without options."}
+      withdraw: {type: Boolean, description: Take the acceptance of its risk back.}
+      until: {type: Date, description: "When the acceptance ends. Without it, in 90 days."}
+      note: {type: Text, max: 500, description: Why. Accepting a finding in KEV needs one.}
+    rules:
+      - {exactlyOne: [option, accept, withdraw]}
+    examples:
+      - {run_id: run-1, rank: 2, option: 1, note: The major version needs Java 17.}
+      - {run_id: run-1, rank: 1, accept: true, until: "2099-03-01", note: The parser is never given outside input.}
 
   - name: set_step_status
     scope: step-status:write
@@ -322,7 +346,7 @@ tools:
       rank: *rank
       state: {type: StepState, required: true, description: The new state.}
       pr_url: {type: Text, max: 400, description: The pull request. It is kept if left out.}
-      note: *note
+      note: {type: Text, max: 500, description: Why.}
     examples: [{run_id: run-1, rank: 1, state: pr_opened, pr_url: "https://git.example.org/shop/pull/12"}]
 
   - name: start_run
@@ -335,12 +359,38 @@ tools:
       profile: *profile
     examples: [{}]
 
+  - name: list_decisions
+    scope: plans:read
+    route: GET /runs/{run_id}/decisions
+    title: List the record of decisions
+    description: Who decided what, when and why? Every decision and status up to this run, oldest first, replaced and expired ones included.
+    header: Freshness
+    record: DecisionList
+    params:
+      run_id: *run
+      profile: *profile
+      cursor: *cursor
+    examples: [{}]
+
+  - name: list_accepted_risks
+    scope: plans:read
+    route: GET /profiles/{profile}/accepted-risks
+    title: List accepted risks
+    description: The findings whose risk is accepted, by whom and until when, and those whose acceptance has ended. A pipeline's gate asks this.
+    record: AcceptedRisks
+    params:
+      profile: *profile
+      service: {type: Text, max: 128, description: "Without it, only those that are accepted in every service that has them."}
+      cursor: *cursor
+    examples: [{}]
+
 records:
   Freshness:
     fields:
       profile: {type: string}
       run_id: {type: string}
       scanned_at: {type: string}
+      checked_at: {type: string, description: When the run was last found to be current.}
       data_as_of: {type: string, description: The age of the oldest vulnerability data that the run used.}
       served_at: {type: string}
       cached: {type: boolean, description: Whether the run was already in memory.}
@@ -356,6 +406,33 @@ records:
       no_fix: {type: integer, description: Findings without a fixed version.}
       most_exposed: {list: ServiceTotals}
       plan: {type: PlanSummary}
+      deadlines: {type: Deadlines, optional: true, description: Absent for a run from before findings had dates.}
+      time_to_fix: {list: TimeToFix, description: "For each priority, over the last 90 days."}
+      owners: {list: OwnerTotals, description: "The first ten, the most overdue first."}
+      stale_service_count: {type: integer, description: Those that have not been pushed for long.}
+      stale_services: {list: string, description: The first few.}
+
+  Deadlines:
+    fields:
+      overdue: {type: integer, description: Findings past their due date.}
+      overdue_steps: {type: integer}
+      due_soon: {type: integer, description: Findings that are due within 7 days.}
+      accepted: {type: integer, description: Findings whose risk is accepted. They are in the totals.}
+      oldest_age_days: {type: integer, nullable: true}
+
+  TimeToFix:
+    fields:
+      priority: {type: Priority}
+      fixed: {type: integer, description: Findings that an upgrade or a removal has ended.}
+      median_days: {type: number}
+      in_time: {type: integer, description: Those that were fixed by their due date.}
+
+  OwnerTotals:
+    fields:
+      owner: {type: string, nullable: true, description: Null for the services without one.}
+      service_count: {type: integer}
+      findings: {type: integer}
+      overdue: {type: integer}
 
   ServiceTotals:
     fields:
@@ -363,6 +440,8 @@ records:
       totals: {type: Tally}
       unchecked: {type: integer}
       failed: {type: boolean}
+      owner: {type: string, optional: true}
+      overdue: {type: integer}
 
   PlanSummary:
     fields:
@@ -382,6 +461,10 @@ records:
     fields:
       service: {type: string}
       status: {type: ServiceStatus}
+      owner: {type: string, optional: true}
+      tags: {list: string, optional: true}
+      pushed_at: {type: string, optional: true}
+      stale: {type: boolean, optional: true, description: Only for a service that is pushed.}
       totals: {type: Tally}
       service_coverage: {type: Coverage}
       files: {list: InputFile}
@@ -487,7 +570,18 @@ records:
       service_count: {type: integer}
       services: {list: ProfileService}
       vex: {list: string}
+      due_days: {type: DueDays}
+      stale_after_days: {type: integer}
       next_cursor: {type: string, nullable: true}
+
+  DueDays:
+    stored: true
+    fields:
+      urgent: {type: integer}
+      high: {type: integer}
+      medium: {type: integer}
+      unscored: {type: integer}
+      low: {type: integer}
 
   ProfileService:
     stored: true
@@ -500,6 +594,9 @@ records:
       inventory: {type: string, optional: true, description: "For a service that is pushed, the SHA-256 of what is stored."}
       owner: {type: string, optional: true}
       tags: {list: string, optional: true}
+      pushed_at: {type: string, optional: true}
+      pushed_by: {type: string, optional: true}
+      stale: {type: boolean, optional: true, description: Whether it has not been pushed for long.}
 
   Run:
     fields:
@@ -562,6 +659,45 @@ records:
     fields:
       step: {type: Step}
       findings: {list: Finding}
+      history: {list: Decision, description: "All that was recorded for its package, newest first."}
+
+  DecisionList:
+    fields:
+      total: {type: integer}
+      decisions: {list: Decision}
+      next_cursor: {type: string, nullable: true}
+
+  Decision:
+    fields:
+      at: {type: string}
+      by: {type: string}
+      run_id: {type: string}
+      value: {type: MarkValue, description: As it was recorded.}
+      outcome: {type: MarkOutcome}
+      until: {type: string, optional: true}
+      note: {type: string, optional: true}
+      pr_url: {type: string, optional: true}
+      package: {type: string}
+      title: {type: string}
+      finding_ids: {list: string, description: Those that the step had then.}
+      services: {list: string}
+
+  AcceptedRisks:
+    fields:
+      profile: {type: string}
+      run_id: {type: string, nullable: true, description: Null if the profile has no good run yet.}
+      risks: {list: AcceptedRisk}
+      next_cursor: {type: string, nullable: true}
+
+  AcceptedRisk:
+    stored: true
+    fields:
+      id: {type: string}
+      package: {type: string}
+      ecosystem: {type: string}
+      kev: {type: boolean, description: Whether it was accepted as a finding in KEV.}
+      expired: {type: boolean}
+      accepted: {type: Acceptance}
 
   Recorded:
     fields:

@@ -3,16 +3,20 @@
 //! A [`Portfolio`] lives as long as the process. Each job that it runs gets a [`PortfolioStore`], whose
 //! methods read and write the file. They are in the modules of their subjects.
 
-pub mod changes;
+mod changes;
+mod checks;
 mod frames;
 pub mod inventories;
 mod journal;
 pub mod marks;
 pub mod profiles;
-pub mod results;
+mod recording;
+mod results;
 mod runner;
 pub mod runs;
+mod sightings;
 pub mod sketch;
+pub mod view;
 
 use std::{
     fmt::Display,

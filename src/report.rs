@@ -5,6 +5,7 @@
 //! points at the packages that it uses. One flaw in one service is an [`Exposure`]. Totals,
 //! findings and the plan are all worked out from exposures.
 
+mod acceptances;
 mod contents;
 mod coverage;
 mod exposure;
@@ -17,9 +18,14 @@ mod package;
 pub mod plan;
 pub mod policy;
 pub mod review;
+mod schedule;
+mod standing;
 mod summary;
 
+pub use acceptances::{Acceptances, AcceptedFinding};
 pub use contents::{DataSource, Listing, Report, ScanTargets, Service, UsedPackage};
 pub use exposure::{Exposure, ServiceTally};
 pub use package::{FixVersion, Flaw, Package, Unchecked};
 pub use plan::{FindingIdentity, PlannedStep};
+pub use schedule::Schedule;
+pub use standing::{ServiceChoice, Standing};

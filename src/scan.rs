@@ -31,6 +31,22 @@ use crate::{
 const VEX_HAD_NO_EFFECT: &str = "No VEX statement suppressed a finding. A statement must name the \
     product that the file is of, or the component itself.";
 
+/// The positions of the packages and the services of a report that have been worked out anew.
+#[derive(Default)]
+pub struct Touched {
+    pub packages: Vec<usize>,
+    pub services: Vec<usize>,
+}
+
+impl Touched {
+    pub fn everything_in(report: &Report) -> Self {
+        Self {
+            packages: (0..report.packages.len()).collect(),
+            services: (0..report.services.len()).collect(),
+        }
+    }
+}
+
 /// Checks inventories against the mirror, and downloads the advisories that it lacks for them.
 #[derive(Clone)]
 pub struct Scanner {

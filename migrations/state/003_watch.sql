@@ -13,3 +13,55 @@ CREATE TABLE inventories (
     frame BLOB NOT NULL,
     UNIQUE (profile, service)
 ) STRICT;
+
+-- The record of decisions is only ever added to. Its rows go only with their profile.
+CREATE TRIGGER marks_never_change BEFORE UPDATE ON marks
+BEGIN
+    SELECT RAISE(ABORT, 'a decision on record cannot be changed');
+END;
+CREATE TRIGGER marked_runs_stay BEFORE DELETE ON runs
+WHEN EXISTS (SELECT 1 FROM marks WHERE run = OLD.id) AND EXISTS (SELECT 1 FROM profiles WHERE id = OLD.profile)
+BEGIN
+    SELECT RAISE(ABORT, 'a run with a decision on record cannot be deleted');
+END;
+
+-- From this format on, a run keeps no artifacts, and its report is divided. In `run_files`, "head" is the report without its
+-- steps, packages and services, and "parts" has the ids of the rows here that hold those. Runs share the rows that they can.
+CREATE TABLE parts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    profile INTEGER NOT NULL REFERENCES profiles ON DELETE CASCADE,
+    -- SHA-256 of the JSON.
+    hash BLOB NOT NULL,
+    frame BLOB NOT NULL,
+    UNIQUE (profile, hash)
+) STRICT;
+
+-- The last time that a profile was judged with a result, which need not have made a new run.
+CREATE TABLE checks (
+    profile INTEGER PRIMARY KEY REFERENCES profiles ON DELETE CASCADE,
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    checked_at INTEGER NOT NULL,
+    data_as_of INTEGER NOT NULL,
+    -- SHA-256 of what was to be scanned, and of what was found.
+    inputs BLOB NOT NULL,
+    result BLOB NOT NULL
+) STRICT;
+
+-- The findings that a service has, with when each was first seen and what has been said of it. A zstd frame of JSON.
+CREATE TABLE sightings (
+    profile INTEGER NOT NULL REFERENCES profiles ON DELETE CASCADE,
+    service TEXT NOT NULL,
+    frame BLOB NOT NULL,
+    UNIQUE (profile, service)
+) STRICT;
+
+-- A row for each finding that an upgrade or a removal has ended.
+CREATE TABLE fixes (
+    profile INTEGER NOT NULL REFERENCES profiles ON DELETE CASCADE,
+    service TEXT NOT NULL,
+    priority TEXT NOT NULL,
+    first_seen INTEGER NOT NULL,
+    fixed_at INTEGER NOT NULL,
+    was_in_time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX fixes_by_time ON fixes (profile, fixed_at);

@@ -99,7 +99,7 @@ impl ProfileCommand {
             } => {
                 let bytes = read(portfolio, |store| {
                     let run = store.run(run.as_deref(), profile.as_deref())?;
-                    store.file(&run, artifact.file_name())
+                    store.artifact(&run, artifact)
                 })?;
                 // An earlier release may have stored it with characters that steer a terminal.
                 let text = plain_lines(&String::from_utf8_lossy(&bytes));

@@ -124,10 +124,9 @@ impl ScanCommand {
         failures.extend(violations.iter().map(ToString::to_string));
         let written = self.outputs.write(&RenderContext {
             report: &report,
-            findings: &report.findings_by_service(),
+            findings: &report.findings_by_service(None),
             title: &[&self.paths[..], &self.image].concat().join(", "),
-            trend: &[],
-            marked_steps: &[],
+            portfolio: None,
             gate: Some(GateOutcome {
                 policy: &policy,
                 failures: &failures,
@@ -153,6 +152,7 @@ impl ScanCommand {
             }],
             vex: self.vex.clone(),
             is_by_file: true,
+            ..ScanTargets::default()
         };
         let scanned = spawn_blocking(move || {
             let report = scanner.scan(&targets, &exclusions)?;

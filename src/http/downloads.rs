@@ -114,7 +114,7 @@ pub async fn answer(server: &ServerState, token: &str) -> Result<Response, ToolE
     let report = portfolio
         .with_store(&link_holder, StateAccess::Read, move |store| {
             let run = store.run(Some(&run.to_string()), None)?;
-            store.file(&run, format.file_name())
+            store.artifact(&run, format)
         })
         .await?;
     let mut response = reply::with_body(StatusCode::OK, format.media_type(), report);

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use serde::{Serialize, de::DeserializeOwned};
+
 use super::state_damaged;
 use crate::model::error::ToolError;
 
@@ -19,4 +21,12 @@ pub fn pack(bytes: &[u8]) -> Result<Vec<u8>, ToolError> {
 
 pub fn unpack(frame: &[u8]) -> Result<Vec<u8>, ToolError> {
     zstd::decode_all(frame).map_err(state_damaged)
+}
+
+pub fn pack_json(value: &impl Serialize) -> Result<Vec<u8>, ToolError> {
+    pack(&serde_json::to_vec(value).map_err(state_damaged)?)
+}
+
+pub fn unpack_json<T: DeserializeOwned>(frame: &[u8]) -> Result<T, ToolError> {
+    serde_json::from_slice(&unpack(frame)?).map_err(state_damaged)
 }

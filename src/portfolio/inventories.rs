@@ -1,5 +1,7 @@
 //! The inventories that are pushed for services. A profile keeps the last good one of each.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use nvd_mcp_arguments::{Moment, quoted};
 use rusqlite::params;
@@ -245,6 +247,33 @@ impl PortfolioStore<'_> {
         })
     }
 
+    /// Returns the profile's targets, with when each service was pushed and whether that is too long before `now`.
+    pub fn targets_with_pushes(
+        &self,
+        profile: &Profile,
+        now: Moment,
+    ) -> Result<ScanTargets, ToolError> {
+        let mut targets = self.targets(profile)?;
+        let mut pushes: HashMap<String, (i64, String)> = self
+            .connection
+            .prepare_cached(
+                "SELECT service, pushed_at, pushed_by FROM inventories WHERE profile = ?",
+            )?
+            .query_map([profile.id], |row| {
+                Ok((row.get(0)?, (row.get(1)?, row.get(2)?)))
+            })?
+            .try_collect()?;
+        for service in &mut targets.services {
+            if let Some((millis, by)) = pushes.remove(&service.name) {
+                let pushed_at = Moment::from_millis(millis);
+                service.pushed_at = Some(pushed_at.to_string());
+                service.pushed_by = Some(by);
+                service.stale = Some(targets.schedule.is_stale(pushed_at, now));
+            }
+        }
+        Ok(targets)
+    }
+
     /// Returns what a scan of the profile needs, all as it was at one moment.
     pub fn inputs_of(
         &self,
@@ -256,7 +285,10 @@ impl PortfolioStore<'_> {
             .prepare_cached("SELECT service, frame FROM inventories WHERE profile = ?")?
             .query_map([profile.id], |row| row.try_into())?
             .try_collect()?;
-        Ok((self.targets(profile)?, StoredInventories::new(frames)))
+        Ok((
+            self.targets_with_pushes(profile, Moment::now())?,
+            StoredInventories::new(frames),
+        ))
     }
 
     /// Deletes the inventories of the services that are no longer pushed ones in `targets`.

@@ -1,7 +1,9 @@
 //! Marks, which are the decisions and statuses recorded for steps, and how they carry over to later
 //! runs. docs/portfolio.md states the rules. Only `store` does I/O.
 
+mod history;
 mod progress;
+mod request;
 mod row;
 mod store;
 #[cfg(test)]
@@ -12,13 +14,18 @@ use std::{
     collections::{BTreeMap, HashSet},
 };
 
+use nvd_mcp_arguments::Moment;
+
+pub use self::request::{Choice, NewMark};
 use self::row::{MarkRow, RowKind};
-pub use self::store::NewMark;
 use super::runs::RunId;
 use crate::{
     model::{
         Gap,
-        generated::records::{Mark, RecordedStep, Step},
+        generated::{
+            enums::{Lapse, MarkValue, StepState},
+            records::{Mark, RecordedStep, Step},
+        },
     },
     report::{Package, PlannedStep, Report, Service},
 };
@@ -26,19 +33,30 @@ use crate::{
 /// The marks that were made on one run, or on an earlier run of its profile.
 pub struct Marks {
     run: RunId,
+    times: MarkTimes,
     /// The rows of each package, by its key. The oldest row comes first.
     rows: BTreeMap<String, Vec<MarkRow>>,
 }
 
+/// The moments by which marks lapse.
+#[derive(Clone, Copy)]
+pub struct MarkTimes {
+    /// An acceptance that ends by then has expired.
+    pub now: Moment,
+    /// When the run was last found to be current. That contradicts any earlier claim that one of its steps is merged.
+    pub checked_at: Moment,
+}
+
 impl Marks {
     /// `rows` are in the order in which they were recorded.
-    fn new(run: RunId, rows: impl IntoIterator<Item = MarkRow>) -> Self {
+    fn new(run: RunId, times: MarkTimes, rows: impl IntoIterator<Item = MarkRow>) -> Self {
         let mut by_package: BTreeMap<String, Vec<MarkRow>> = BTreeMap::new();
         for row in rows {
             by_package.entry(row.key.clone()).or_default().push(row);
         }
         Self {
             run,
+            times,
             rows: by_package,
         }
     }
@@ -46,9 +64,17 @@ impl Marks {
     /// Returns the newest decision that fits the step.
     fn decision(&self, planned: &PlannedStep) -> Option<Mark> {
         let newest_first = self.rows.get(&planned.key)?.iter().rev();
-        newest_first
+        let mut decision = newest_first
             .filter(|row| row.kind == RowKind::Decision)
-            .find_map(|row| row.carry_over(planned, self.run))
+            .find_map(|row| row.carry_over(planned, self.run))?;
+        if decision
+            .acceptance_end()
+            .is_some_and(|end| end <= self.times.now)
+        {
+            decision.value = MarkValue::Lapse(Lapse::Expired);
+            decision.option = None;
+        }
+        Some(decision)
     }
 
     /// Returns the package's newest status, if it fits the step and no run has cleared it since.
@@ -59,7 +85,13 @@ impl Marks {
         if newest.kind == RowKind::Cleared {
             return None;
         }
-        newest.carry_over(planned, self.run)
+        let mut status = newest.carry_over(planned, self.run)?;
+        let was_checked_since =
+            status.carried_over || Moment::parse(&status.at) < Some(self.times.checked_at);
+        if status.state() == Some(StepState::Merged) && was_checked_since {
+            status.value = MarkValue::Lapse(Lapse::StillFound);
+        }
+        Some(status)
     }
 
     /// Returns the step with its decision and its status, and with what follows from them.
@@ -146,7 +178,7 @@ fn former_step(rows: &[MarkRow]) -> Option<RecordedStep> {
         let row = rows.iter().rfind(|row| row.kind == kind)?;
         Some(Mark {
             carried_over: true,
-            ..row.mark()?.clone()
+            ..row.mark()?
         })
     };
     let newest = rows.last()?;

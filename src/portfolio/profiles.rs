@@ -5,7 +5,10 @@ use rusqlite::params;
 
 use super::{IS_VISIBLE, PortfolioStore, not_found, state_damaged};
 use crate::{
-    model::error::{Code, ToolError},
+    model::{
+        error::{Code, ToolError},
+        generated::records::ProfileService,
+    },
     report::ScanTargets,
 };
 
@@ -24,6 +27,16 @@ impl Profile {
     /// Whether this is the profile's name, in any case.
     pub fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
+    }
+}
+
+impl ScanTargets {
+    /// Returns the service of this name, in any case.
+    pub fn service_mut(&mut self, name: &str) -> Result<&mut ProfileService, ToolError> {
+        let names = || self.services.iter().map(|service| service.name.as_str());
+        let position = names().position(|other| other.eq_ignore_ascii_case(name));
+        let position = position.ok_or_else(|| not_found("service", name, names()))?;
+        Ok(&mut self.services[position])
     }
 }
 

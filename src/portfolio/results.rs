@@ -1,28 +1,34 @@
-//! The files of a good run: its report, which the tools answer from, and an artifact in each output
-//! format. Each is stored as one zstd frame.
+//! Stores and reads the report of a good run. It is divided into parts, and runs share the parts that have not changed.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
+use itertools::Itertools;
+use nvd_mcp_arguments::Moment;
 use rusqlite::{OptionalExtension, params};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sha2::{Digest as _, Sha256};
 
 use super::{
     PortfolioStore, ReportKey, frames,
-    runs::{Outline, Run, RunId},
+    profiles::Profile,
+    runs::{Run, RunId},
     state_damaged,
 };
 use crate::{
     host::locks::lock,
-    model::{error::ToolError, generated::records::TrendPoint},
-    report::{
-        Report,
-        formats::{ArtifactKind, RenderContext},
-    },
-    scan::read_scanned_file,
+    model::error::{Code, ToolError},
+    report::{Report, ScanTargets},
+    scan::Touched,
 };
 
-/// The name under which the report is stored beside the artifacts.
-const REPORT_FILE: &str = "report";
-const RUNS_IN_CHART: u64 = 12;
+/// Format 2 of the state file has a run's whole report under this name, beside its artifacts.
+pub(super) const WHOLE_REPORT_FILE: &str = "report";
+const HEAD_FILE: &str = "head";
+pub(super) const PARTS_FILE: &str = "parts";
+const PACKAGES_IN_PART: usize = 64;
+
+/// A SHA-256.
+pub(super) type Digest = [u8; 32];
 
 /// A run's report, and where it came from.
 pub struct LoadedReport {
@@ -31,29 +37,80 @@ pub struct LoadedReport {
     pub was_cached: bool,
 }
 
-/// A file of a run that is ready to be stored.
-pub(super) struct CompressedFile {
-    name: &'static str,
+/// What a report has beside its parts.
+#[derive(Serialize, Deserialize)]
+struct Head {
+    scanned_at: Moment,
+    data_as_of: Moment,
+    targets: ScanTargets,
+    has_kev: bool,
+    warnings: Vec<String>,
+    failures: Vec<String>,
+}
+
+/// One thing for each part of a report, such as its id in the table.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct PerPart<T> {
+    steps: T,
+    packages: Vec<T>,
+    services: Vec<T>,
+}
+
+#[derive(Default)]
+pub(super) struct Part {
+    hash: Digest,
+    /// Its row in the table, which is 0 until it has one.
+    id: i64,
+    /// It has this only until it is stored.
     frame: Vec<u8>,
 }
 
-impl CompressedFile {
-    fn new(name: &'static str, text: &str) -> Result<Self, ToolError> {
-        let frame = frames::pack(text.as_bytes())?;
-        Ok(Self { name, frame })
+/// The parts of the report that is being judged.
+pub(super) type ReportParts = PerPart<Part>;
+
+impl<T> PerPart<T> {
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        [&self.steps]
+            .into_iter()
+            .chain(&self.packages)
+            .chain(&self.services)
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        [&mut self.steps]
+            .into_iter()
+            .chain(&mut self.packages)
+            .chain(&mut self.services)
+    }
+}
+
+impl ReportParts {
+    /// Adds all that the report has found to a digest.
+    pub fn add_to(&self, hasher: &mut Sha256) {
+        for part in self.iter() {
+            hasher.update(part.hash);
+        }
+    }
+
+    fn ids(&self) -> PerPart<i64> {
+        let ids_of = |parts: &[Part]| parts.iter().map(|part| part.id).collect();
+        PerPart {
+            steps: self.steps.id,
+            packages: ids_of(&self.packages),
+            services: ids_of(&self.services),
+        }
     }
 }
 
 impl PortfolioStore<'_> {
-    /// Returns the contents of the run's file of this name. It fails if the run is not a good one.
-    pub fn file(&self, run: &Run, name: &str) -> Result<Vec<u8>, ToolError> {
-        let sql = "SELECT frame FROM run_files WHERE run = ? AND name = ?";
-        let frame: Option<Vec<u8>> = self
+    /// Returns the frame of the run's file of this name, if it has one.
+    pub(super) fn frame_of(&self, run: RunId, name: &str) -> Result<Option<Vec<u8>>, ToolError> {
+        let mut select = self
             .connection
-            .query_row(sql, params![run.id.0, name], |row| row.get(0))
-            .optional()?;
-        let frame = frame.ok_or_else(|| run.no_result_error())?;
-        frames::unpack(&frame)
+            .prepare_cached("SELECT frame FROM run_files WHERE run = ? AND name = ?")?;
+        Ok(select
+            .query_row(params![run.0, name], |row| row.get(0))
+            .optional()?)
     }
 
     /// Returns the run's report, from memory if it was used lately. It fails if the run is not a
@@ -70,8 +127,7 @@ impl PortfolioStore<'_> {
                 was_cached: true,
             });
         }
-        let json = self.file(run, REPORT_FILE)?;
-        let report: Arc<Report> = Arc::new(serde_json::from_slice(&json).map_err(state_damaged)?);
+        let report = Arc::new(self.read_report(run)?);
         lock(cache).insert(key, report.clone());
         Ok(LoadedReport {
             report,
@@ -79,57 +135,144 @@ impl PortfolioStore<'_> {
         })
     }
 
-    /// Writes and compresses every file of a run that is about to end. It stores nothing, so that
-    /// this slow work can stay outside the transaction.
-    pub(super) fn prepare_files(
-        &self,
-        run: &Run,
-        report: &Report,
-        outline: &Outline,
-    ) -> Result<Vec<CompressedFile>, ToolError> {
-        let context = RenderContext {
-            report,
-            title: &run.profile.name,
-            trend: &self.trend_ending_with(run, outline)?,
-            marked_steps: &self.marks(run)?.apply_to_plan(&report.steps),
-            findings: &report.findings_by_service(),
-            gate: None,
-            read_file: &read_scanned_file,
-        };
-        let mut files = Vec::new();
-        for format in ArtifactKind::all() {
-            let text = format.write(&context);
-            files.push(CompressedFile::new(format.file_name(), &text)?);
+    pub(super) fn read_report(&self, run: &Run) -> Result<Report, ToolError> {
+        if run.outline.is_none() {
+            return Err(run.no_result_error());
         }
-        let json = serde_json::to_string(report).map_err(state_damaged)?;
-        files.push(CompressedFile::new(REPORT_FILE, &json)?);
-        Ok(files)
+        // The run must not be thinned between its head and its last part.
+        let _snapshot = self.connection.unchecked_transaction()?;
+        if let Some(frame) = self.frame_of(run.id, WHOLE_REPORT_FILE)? {
+            return frames::unpack_json(&frame);
+        }
+        let (Some(head), Some(ids)) = (
+            self.frame_of(run.id, HEAD_FILE)?,
+            self.frame_of(run.id, PARTS_FILE)?,
+        ) else {
+            let message = format!(
+                "{} is old, and only its totals and decisions are kept. Ask about a later run.",
+                run.id
+            );
+            return Err(ToolError::new(Code::Conflict, message).with("run_id", run.id.to_string()));
+        };
+        let head: Head = frames::unpack_json(&head)?;
+        let ids: PerPart<i64> = frames::unpack_json(&ids)?;
+        let packages = ids.packages.iter().map(|id| self.read_part::<Vec<_>>(*id));
+        Ok(Report {
+            scanned_at: head.scanned_at,
+            data_as_of: head.data_as_of,
+            targets: head.targets,
+            has_kev: head.has_kev,
+            warnings: head.warnings,
+            failures: head.failures,
+            steps: self.read_part(ids.steps)?,
+            packages: packages.flatten_ok().try_collect()?,
+            services: ids
+                .services
+                .iter()
+                .map(|id| self.read_part(*id))
+                .try_collect()?,
+            ..Report::default()
+        })
     }
 
-    pub(super) fn store_files(
+    fn read_part<T: DeserializeOwned>(&self, id: i64) -> Result<T, ToolError> {
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT frame FROM parts WHERE id = ?")?;
+        frames::unpack_json(&select.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)
+    }
+
+    /// Makes the parts that hold what was `touched` anew. It stores nothing, so that this slow work can stay outside
+    /// the transaction. The caller must hold the profile's lock until the parts are stored.
+    pub(super) fn prepare_parts(
         &self,
-        run: RunId,
-        files: &[CompressedFile],
+        profile: &Profile,
+        parts: &mut ReportParts,
+        report: &Report,
+        touched: &Touched,
     ) -> Result<(), ToolError> {
-        for file in files {
-            self.connection.execute(
-                "INSERT INTO run_files VALUES (?, ?, ?)",
-                params![run.0, file.name, file.frame],
-            )?;
+        let chunks = report.packages.chunks(PACKAGES_IN_PART).collect_vec();
+        parts.packages.resize_with(chunks.len(), Part::default);
+        parts
+            .services
+            .resize_with(report.services.len(), Part::default);
+        parts.steps = self.prepare_part(profile, &report.steps)?;
+        for position in BTreeSet::from_iter(
+            touched
+                .packages
+                .iter()
+                .map(|package| package / PACKAGES_IN_PART),
+        ) {
+            parts.packages[position] = self.prepare_part(profile, &chunks[position])?;
+        }
+        for &position in &touched.services {
+            parts.services[position] = self.prepare_part(profile, &report.services[position])?;
         }
         Ok(())
     }
 
-    /// Returns the points of the last good runs, oldest first, and then that of `run`, whose
-    /// outline is not stored yet.
-    fn trend_ending_with(
+    fn prepare_part(
+        &self,
+        profile: &Profile,
+        contents: &impl Serialize,
+    ) -> Result<Part, ToolError> {
+        let json = serde_json::to_vec(contents).map_err(state_damaged)?;
+        let hash: Digest = Sha256::digest(&json).into();
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT id FROM parts WHERE profile = ? AND hash = ?")?;
+        Ok(
+            match select
+                .query_row(params![profile.id, hash], |row| row.get(0))
+                .optional()?
+            {
+                Some(id) => Part {
+                    hash,
+                    id,
+                    frame: Vec::new(),
+                },
+                None => Part {
+                    hash,
+                    id: 0,
+                    frame: frames::pack(&json)?,
+                },
+            },
+        )
+    }
+
+    /// Stores a run's report, whose parts have been prepared.
+    pub(super) fn store_report(
         &self,
         run: &Run,
-        outline: &Outline,
-    ) -> Result<Vec<TrendPoint>, ToolError> {
-        let earlier = self.good_runs(&run.profile, None, RUNS_IN_CHART - 1)?;
-        let mut trend: Vec<_> = earlier.iter().rev().filter_map(Run::trend_point).collect();
-        trend.push(outline.trend_point(run));
-        Ok(trend)
+        parts: &mut ReportParts,
+        report: &Report,
+    ) -> Result<(), ToolError> {
+        // Two parts of one report may be alike.
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO parts VALUES (NULL, ?, ?, ?) ON CONFLICT DO UPDATE SET hash = hash RETURNING id",
+        )?;
+        for part in parts.iter_mut().filter(|part| part.id == 0) {
+            let frame = std::mem::take(&mut part.frame);
+            part.id =
+                insert.query_row(params![run.profile.id, part.hash, frame], |row| row.get(0))?;
+        }
+        let head = Head {
+            scanned_at: report.scanned_at,
+            data_as_of: report.data_as_of,
+            targets: report.targets.clone(),
+            has_kev: report.has_kev,
+            warnings: report.warnings.clone(),
+            failures: report.failures.clone(),
+        };
+        for (name, frame) in [
+            (HEAD_FILE, frames::pack_json(&head)?),
+            (PARTS_FILE, frames::pack_json(&parts.ids())?),
+        ] {
+            self.connection.execute(
+                "INSERT INTO run_files VALUES (?, ?, ?)",
+                params![run.id.0, name, frame],
+            )?;
+        }
+        Ok(())
     }
 }

@@ -13,45 +13,28 @@ use std::{
 };
 
 use nvd_mcp_arguments::Moment;
-use rusqlite::params;
 
 use super::{
     Actor, Portfolio, PortfolioStore, StateAccess,
-    journal::NewEvent,
     profiles::Profile,
-    runs::{Outline, Run, RunId},
-    state_damaged, state_unavailable,
+    recording::{Occasion, RunFailure},
+    results::ReportParts,
+    runs::Run,
+    state_unavailable,
 };
 use crate::{
     host::{locks::locked_file, store::with_suffix},
-    mirror::LoadError,
     model::{
         error::{Code, ToolError},
-        generated::enums::{EventKind, LogLevel, RunStatus},
+        generated::enums::RunStatus,
     },
-    report::{Report, ScanTargets},
-    scan::{Scanner, StoredInventories},
-    text::words::counted,
+    report::ScanTargets,
+    scan::{Scanner, StoredInventories, Touched},
 };
 
 /// How long a new run waits for the profile's lock. Another process holds it for a moment while it
 /// looks for abandoned runs.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// Why a run has no result. Its text is stored as the run's error.
-#[derive(thiserror::Error, Debug)]
-enum RunFailure {
-    #[error("Nothing was checked: {0}.")]
-    Mirror(LoadError),
-    #[error("No service could be read.")]
-    NothingRead,
-    #[error("{}", .0.message)]
-    NotStored(ToolError),
-    #[error("{}", ToolError::internal().message)]
-    Panicked,
-    #[error("The process ended before the run did.")]
-    Abandoned,
-}
 
 /// A run that is recorded as running, and has yet to be carried out.
 struct StartedRun {
@@ -90,7 +73,7 @@ impl Portfolio {
     }
 
     /// Takes the lock that a process holds while it runs a scan of this profile.
-    fn lock_profile(&self, profile_id: i64, timeout: Duration) -> io::Result<File> {
+    pub(super) fn lock_profile(&self, profile_id: i64, timeout: Duration) -> io::Result<File> {
         let state_file = self.path().ok_or(io::ErrorKind::NotFound)?;
         let lock_file = with_suffix(state_file, &format!(".run-{profile_id}-lock"));
         locked_file(&lock_file, timeout)
@@ -100,19 +83,28 @@ impl Portfolio {
     fn carry_out(&self, started: &StartedRun, scanner: &Scanner) {
         let run = &started.run;
         let scan_and_store = AssertUnwindSafe(|| {
-            let report = scanner
+            let mut report = scanner
                 .scan_profile(&started.targets, &started.inventories)
                 .map_err(RunFailure::Mirror)?;
-            self.with_store_blocking(StateAccess::Write, |store| store.finish_run(run, &report))
-                .map_err(RunFailure::NotStored)
+            let everything = Touched::everything_in(&report);
+            self.with_store_blocking(StateAccess::Write, |store| {
+                store.record(
+                    &run.profile,
+                    Occasion::Requested(run),
+                    &mut report,
+                    &mut ReportParts::default(),
+                    &everything,
+                )
+            })
+            .map_err(RunFailure::NotStored)
         });
         let failure = match catch_unwind(scan_and_store) {
-            Ok(Ok(())) => return,
+            Ok(Ok(_)) => return,
             Ok(Err(failure)) => failure,
             Err(_) => RunFailure::Panicked,
         };
         let recorded = self.with_store_blocking(StateAccess::Write, |store| {
-            store.atomically(|| store.fail_run(run.id, &run.started_by, &failure))
+            store.atomically(|| store.fail_run(run, &failure))
         });
         if let Err(error) = recorded {
             tracing::warn!(name: "run_not_recorded", "{failure} {}", error.message);
@@ -130,31 +122,10 @@ impl PortfolioStore<'_> {
         let profile = self.profile(profile_name)?;
         let lock = self.lock_for_new_run(&profile)?;
         let (targets, inventories) = self.inputs_of(&profile)?;
-        let started_at = Moment::now();
-        let services = counted(targets.services.len(), "service");
-        let message = format!("Scanning {}, which has {services}.", profile.name);
-
-        let id = self.atomically(|| {
-            self.fail_running_runs(profile.id)?;
-            let status: &str = RunStatus::Running.into();
-            let mut insert = self.connection.prepare(
-                "INSERT INTO runs (profile, status, started_at, started_by) VALUES (?, ?, ?, ?)",
-            )?;
-            let values = params![profile.id, status, started_at.millis(), started_by];
-            let id = RunId(insert.insert(values)?);
-            self.announce(id, EventKind::RunStarted, started_by, &message)?;
-            Ok(id)
+        let run = self.atomically(|| {
+            self.fail_running_runs(&profile)?;
+            self.insert_run(&profile, started_by, Moment::now(), targets.services.len())
         })?;
-        let run = Run {
-            id,
-            profile,
-            status: RunStatus::Running,
-            started_at,
-            started_by: started_by.to_owned(),
-            finished_at: None,
-            error: None,
-            outline: None,
-        };
         Ok(StartedRun {
             run,
             targets,
@@ -187,48 +158,17 @@ impl PortfolioStore<'_> {
         Ok(())
     }
 
-    /// Records the end of a run whose scan gave this report. The run fails if no file was read.
-    fn finish_run(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
-        if report.inputs().all(|input| input.format.is_none()) {
-            return self.atomically(|| {
-                self.log_report(run.id, report)?;
-                self.fail_run(run.id, &run.started_by, &RunFailure::NothingRead)
-            });
-        }
-        let status = if report.has_problems() {
-            RunStatus::Partial
-        } else {
-            RunStatus::Succeeded
-        };
-        let outline = Outline::of(report);
-        let outline_json = serde_json::to_string(&outline).map_err(state_damaged)?;
-        let files = self.prepare_files(run, report, &outline)?;
-        let message = closing_message(&outline);
-
-        self.atomically(|| {
-            self.store_files(run.id, &files)?;
-            let status: &str = status.into();
-            self.connection.execute(
-                "UPDATE runs SET status = ?, finished_at = ?, outline = ? WHERE id = ?",
-                params![status, Moment::now().millis(), outline_json, run.id.0],
-            )?;
-            self.clear_statuses_of_fixed_packages(run, report)?;
-            self.log_report(run.id, report)?;
-            self.announce(run.id, EventKind::RunFinished, &run.started_by, &message)
-        })
-    }
-
     /// Marks every run whose process has died as failed.
     pub(super) fn fail_abandoned_runs(&self) -> Result<(), ToolError> {
         let running: &str = RunStatus::Running.into();
-        let profile_ids: Vec<i64> = self
+        let profiles: Vec<Profile> = self
             .connection
-            .prepare_cached("SELECT DISTINCT profile FROM runs WHERE status = ?")?
-            .query_map([running], |row| row.get(0))?
+            .prepare_cached("SELECT id, name FROM profiles WHERE id IN (SELECT profile FROM runs WHERE status = ?)")?
+            .query_map([running], |row| Ok(Profile { id: row.get(0)?, name: row.get(1)? }))?
             .collect::<Result<_, _>>()?;
-        for profile_id in profile_ids {
-            if let Ok(_lock) = self.portfolio.lock_profile(profile_id, Duration::ZERO) {
-                self.atomically(|| self.fail_running_runs(profile_id))?;
+        for profile in profiles {
+            if let Ok(_lock) = self.portfolio.lock_profile(profile.id, Duration::ZERO) {
+                self.atomically(|| self.fail_running_runs(&profile))?;
             }
         }
         Ok(())
@@ -236,60 +176,10 @@ impl PortfolioStore<'_> {
 
     /// Marks the profile's running runs as abandoned. The caller must hold the profile's lock,
     /// which proves that no process is carrying them out.
-    fn fail_running_runs(&self, profile_id: i64) -> Result<(), ToolError> {
-        let running: &str = RunStatus::Running.into();
-        let abandoned: Vec<(i64, String)> = self
-            .connection
-            .prepare("SELECT id, started_by FROM runs WHERE status = ? AND profile = ?")?
-            .query_map(params![running, profile_id], |row| row.try_into())?
-            .collect::<Result<_, _>>()?;
-        for (id, started_by) in abandoned {
-            self.fail_run(RunId(id), &started_by, &RunFailure::Abandoned)?;
+    pub(super) fn fail_running_runs(&self, profile: &Profile) -> Result<(), ToolError> {
+        for run in self.running_runs(profile)? {
+            self.fail_run(&run, &RunFailure::Abandoned)?;
         }
         Ok(())
     }
-
-    fn fail_run(&self, run: RunId, started_by: &str, cause: &RunFailure) -> Result<(), ToolError> {
-        let status: &str = RunStatus::Failed.into();
-        let message = cause.to_string();
-        self.connection.execute(
-            "UPDATE runs SET status = ?, finished_at = ?, error = ? WHERE id = ?",
-            params![status, Moment::now().millis(), message, run.0],
-        )?;
-        self.announce(run, EventKind::RunFailed, started_by, &message)
-    }
-
-    /// Records a run's start or end both in its log and as an event.
-    fn announce(
-        &self,
-        run: RunId,
-        kind: EventKind,
-        started_by: &str,
-        message: &str,
-    ) -> Result<(), ToolError> {
-        let level = match kind {
-            EventKind::RunFailed => LogLevel::Error,
-            _ => LogLevel::Info,
-        };
-        self.log(run, level, message)?;
-        self.add_event(NewEvent {
-            run,
-            kind,
-            rank: None,
-            by: started_by,
-            message,
-        })
-    }
-}
-
-/// Sums up a good run for its log and its event.
-fn closing_message(outline: &Outline) -> String {
-    format!(
-        "{}, {} known to be exploited. Not checked: {} of {}, and {} that failed.",
-        counted(outline.totals.findings, "finding"),
-        outline.totals.kev,
-        outline.coverage.unchecked,
-        counted(outline.coverage.components, "component"),
-        counted(outline.coverage.failed_service_count, "service")
-    )
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use nvd_mcp_arguments::{Moment, quoted};
-use rusqlite::{Row, params};
+use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::{IS_VISIBLE, PortfolioStore, enum_in, profiles::Profile, state_damaged};
@@ -152,6 +152,11 @@ impl PortfolioStore<'_> {
         self.runs_where("outline IS NOT NULL", Some(profile), last, limit)
     }
 
+    /// Returns the profile's runs that are recorded as running, whether or not their process lives.
+    pub(super) fn running_runs(&self, profile: &Profile) -> Result<Vec<Run>, ToolError> {
+        self.runs_where("finished_at IS NULL", Some(profile), None, u32::MAX.into())
+    }
+
     /// Returns the profile's newest run, whatever its status.
     pub fn newest_run(&self, profile: &Profile) -> Result<Option<Run>, ToolError> {
         Ok(self.runs(Some(profile), None, 1)?.pop())
@@ -160,6 +165,17 @@ impl PortfolioStore<'_> {
     /// Returns the profile's newest run that ended with a result.
     pub fn last_good_run(&self, profile: &Profile) -> Result<Option<Run>, ToolError> {
         Ok(self.good_runs(profile, None, 1)?.pop())
+    }
+
+    /// Returns when the next good run of its profile began, or `None` if it is the last.
+    pub(super) fn superseded_at(&self, run: &Run) -> Result<Option<Moment>, ToolError> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT started_at FROM runs WHERE profile = ? AND id > ? AND outline IS NOT NULL ORDER BY id LIMIT 1",
+        )?;
+        let millis = select
+            .query_row([run.profile.id, run.id.0], |row| row.get(0))
+            .optional()?;
+        Ok(millis.map(Moment::from_millis))
     }
 
     /// Returns the run that a caller means by an id and a profile's name, as they were typed.

@@ -43,7 +43,7 @@ pub fn draft(report: &Report, step: &Step, exposures: &[Exposure], mode: SketchM
         .collect();
     let body = match mode {
         SketchMode::Full => {
-            let findings = report.findings(exposures.iter().copied());
+            let findings = report.findings(exposures.iter().copied(), None);
             Some(body::write(step, &upgrades, &findings))
         }
         SketchMode::Commands => None,

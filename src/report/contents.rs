@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, iter};
 use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::{Package, PlannedStep, review::Review};
+use super::{Package, PlannedStep, Schedule, review::Review};
 use crate::{
     inventory::ProductIdentity,
     model::generated::records::{InputFile, Layer, ProfileService, Suppression},
@@ -18,6 +18,8 @@ pub struct ScanTargets {
     pub services: Vec<ProfileService>,
     /// The paths of the VEX files whose statements suppress findings.
     pub vex: Vec<String>,
+    #[serde(default)]
+    pub schedule: Schedule,
     /// Whether each file that is found becomes a service of its own.
     #[serde(skip)]
     pub is_by_file: bool,
@@ -68,7 +70,7 @@ pub struct Service {
     pub inputs: Vec<InputFile>,
     pub uses: Vec<UsedPackage>,
     /// For each input, the name by which a VEX statement holds for its product and no other.
-    #[serde(skip)]
+    #[serde(default)]
     pub products: Vec<ProductIdentity>,
 }
 
@@ -95,6 +97,9 @@ pub struct UsedPackage {
     /// Whether every file that lists the package says that only development needs it.
     #[serde(rename = "dev", skip_serializing_if = "std::ops::Not::not")]
     pub is_for_development: bool,
+    /// For each of [`Package::flaws`], when the service was first seen to have it. Only a profile's run knows that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub first_seen: Vec<Option<Moment>>,
     /// The exception that accepts the package's gap.
     #[serde(skip)]
     pub gap_exception: Option<Suppression>,

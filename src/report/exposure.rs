@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use nvd_mcp_arguments::Moment;
+
 use super::{Flaw, Package, Report, Service, UsedPackage};
 use crate::model::{
     Priority, Severity,
@@ -39,6 +41,11 @@ impl Exposure<'_> {
     /// Whether it counts as a finding, which a notice or a suppressed flaw does not.
     pub fn counts(&self) -> bool {
         !self.is_suppressed() && !self.flaw.is_informational()
+    }
+
+    /// Returns when a run of its profile first found it in this service.
+    pub fn first_seen(&self) -> Option<Moment> {
+        *self.used.first_seen.get(self.flaw_index)?
     }
 
     /// Whether the baseline has it, so that it does not fail the gate.
@@ -109,7 +116,7 @@ impl Report {
     }
 
     /// Returns the flaws of one package that a service uses.
-    pub(super) fn exposures_in<'a>(
+    pub fn exposures_in<'a>(
         &'a self,
         service: &'a Service,
         used: &'a UsedPackage,

@@ -5,7 +5,7 @@ use std::{
     slice,
 };
 
-use super::{Exposure, Report};
+use super::{Exposure, Report, Standing};
 use crate::{matching::Rank, model::generated::records::Finding};
 
 /// A finding's place in a list. Each field only breaks the ties of those above it.
@@ -42,6 +42,7 @@ impl Report {
     pub fn findings<'a>(
         &'a self,
         exposures: impl IntoIterator<Item = Exposure<'a>>,
+        standing: Option<&Standing>,
     ) -> Vec<Finding> {
         let mut groups: BTreeMap<_, Vec<Exposure>> = BTreeMap::new();
         for exposure in exposures {
@@ -56,23 +57,28 @@ impl Report {
         let step_ranks = self.step_ranks();
         groups
             .values()
-            .map(|group| self.finding(group, &step_ranks))
+            .map(|group| self.finding(group, &step_ranks, standing))
             .collect()
     }
 
     /// Returns one finding for each flaw in each service. The riskiest comes first.
-    pub fn findings_by_service(&self) -> Vec<Finding> {
+    pub fn findings_by_service(&self, standing: Option<&Standing>) -> Vec<Finding> {
         let mut exposures: Vec<Exposure> = self.exposures().collect();
         exposures.sort_by_key(FindingOrder::of);
         let step_ranks = self.step_ranks();
         exposures
             .iter()
-            .map(|exposure| self.finding(slice::from_ref(exposure), &step_ranks))
+            .map(|exposure| self.finding(slice::from_ref(exposure), &step_ranks, standing))
             .collect()
     }
 
     /// Describes one flaw. `group` has its exposure in each of one or more services.
-    fn finding(&self, group: &[Exposure], step_ranks: &HashMap<&str, u64>) -> Finding {
+    fn finding(
+        &self,
+        group: &[Exposure],
+        step_ranks: &HashMap<&str, u64>,
+        standing: Option<&Standing>,
+    ) -> Finding {
         let first = group[0];
         let mut finding = Finding {
             services: group
@@ -94,6 +100,9 @@ impl Report {
         };
         if !first.is_suppressed() {
             finding.step = step_ranks.get(&*first.package.step_key()).copied();
+        }
+        if let Some(standing) = standing {
+            standing.describe_finding(&mut finding, group);
         }
         // Files and dependency paths differ between services, so only a single one's are given.
         if let [Exposure { service, used, .. }] = group {

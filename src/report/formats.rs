@@ -1,11 +1,12 @@
 //! The formats in which a report is written as a file.
 //!
 //! To add one, write a file in `formats/` with a `FORMAT` constant, and list it in [`FORMATS`], from
-//! which `scan --format` and `--output` follow. List it in [`ARTIFACTS`] too if runs are to keep it.
+//! which `scan --format` and `--output` follow. List it in [`ARTIFACTS`] too if runs are to offer it.
 
 mod csv;
 mod cyclonedx;
 mod cyclonedx_vex;
+mod decisions_csv;
 mod gitlab;
 mod html;
 mod json;
@@ -19,9 +20,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{Report, policy::Policy, review::is_exception};
+use super::{Report, Standing, policy::Policy, review::is_exception};
 use crate::{
-    model::generated::records::{Finding, Step, Suppression, TrendPoint},
+    model::generated::records::{Decision, Finding, Step, Suppression, TimeToFix, TrendPoint},
     text::terminal::escape_controls,
 };
 
@@ -39,7 +40,7 @@ static FORMATS: &[OutputFormat] = &[
     openvex::FORMAT,
 ];
 
-/// The files that every run of a profile keeps.
+/// The files that can be had of every run of a profile.
 static ARTIFACTS: &[ArtifactKind] = &[
     ArtifactKind::new(html::FORMAT, "report.html", "text/html; charset=utf-8"),
     ArtifactKind::new(json::FORMAT, "findings.json", "application/json"),
@@ -49,6 +50,8 @@ static ARTIFACTS: &[ArtifactKind] = &[
         "vex.cdx.json",
         "application/vnd.cyclonedx+json",
     ),
+    ArtifactKind::new(csv::FORMAT, "findings.csv", csv::MEDIA_TYPE),
+    ArtifactKind::new(decisions_csv::FORMAT, "decisions.csv", csv::MEDIA_TYPE),
 ];
 
 /// One output format.
@@ -74,6 +77,20 @@ pub struct GateOutcome<'a> {
     pub failures: &'a [String],
 }
 
+/// What a profile knows beyond the report of one run.
+pub struct PortfolioContext<'a> {
+    pub standing: &'a Standing,
+    /// The profile's runs, oldest first and ending with this one.
+    pub trend: Vec<TrendPoint>,
+    /// The plan with its decisions, statuses, owners and dates.
+    pub steps: Vec<Step>,
+    /// Every decision and status on record, oldest first.
+    pub decisions: Vec<Decision>,
+    pub time_to_fix: Vec<TimeToFix>,
+    /// A sentence for each way in which the run may no longer describe the profile.
+    pub warnings: Vec<String>,
+}
+
 /// A report, with everything else that a format may show.
 pub struct RenderContext<'a> {
     pub report: &'a Report,
@@ -81,15 +98,40 @@ pub struct RenderContext<'a> {
     pub findings: &'a [Finding],
     /// What was scanned: a profile's name, or the paths that were given.
     pub title: &'a str,
-    /// The profile's runs, oldest first and ending with this one. A lone scan has none.
-    pub trend: &'a [TrendPoint],
-    /// The plan with its decisions and statuses. A lone scan has none, and the report's own plan
-    /// is shown.
-    pub marked_steps: &'a [Step],
+    /// A lone scan has none.
+    pub portfolio: Option<&'a PortfolioContext<'a>>,
     /// A run of a profile has no gate.
     pub gate: Option<GateOutcome<'a>>,
     /// Returns the text of a scanned file by its path, or `None` if it cannot be read again.
     pub read_file: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl<'a> RenderContext<'a> {
+    fn standing(&self) -> Option<&'a Standing> {
+        self.portfolio.map(|portfolio| portfolio.standing)
+    }
+
+    /// Returns the plan, with all that a profile knows of its steps.
+    fn steps(&self) -> Vec<&'a Step> {
+        match self.portfolio {
+            Some(portfolio) => portfolio.steps.iter().collect(),
+            None => self
+                .report
+                .steps
+                .iter()
+                .map(|planned| &planned.step)
+                .collect(),
+        }
+    }
+
+    /// Returns the report's warnings, after those of its profile.
+    fn warnings(&self) -> impl Iterator<Item = &'a String> {
+        let of_profile = self
+            .portfolio
+            .into_iter()
+            .flat_map(|portfolio| &portfolio.warnings);
+        of_profile.chain(&self.report.warnings)
+    }
 }
 
 impl OutputFormat {
@@ -178,6 +220,19 @@ pub fn describe_suppression(suppression: &Suppression) -> String {
         None => format!("Suppressed: {status} in {source}."),
     };
     format!("{start} {reason}").trim_end().to_owned()
+}
+
+/// Returns a sentence that says why the finding does not count, or that its risk is accepted.
+fn describe_excuse(finding: &Finding) -> Option<String> {
+    let exception = finding
+        .accepted
+        .as_ref()
+        .map(|accepted| accepted.as_exception());
+    finding
+        .suppressed
+        .as_ref()
+        .or(exception.as_ref())
+        .map(describe_suppression)
 }
 
 /// Returns whether a format for alerts has the finding. An exception accepts a flaw that is there,

@@ -8,7 +8,7 @@ mod other_scanners;
 mod policy_file;
 
 pub use baseline::Baseline;
-pub use exceptions::{ExceptionOutcome, is_exception};
+pub use exceptions::{EXCEPTED, ExceptionOutcome, is_exception};
 pub use filters::{Filters, Hidden};
 pub use policy_file::PolicyFile;
 

@@ -1,9 +1,16 @@
 //! The sentences that sum up a scan, for the outputs that people read.
 
 use itertools::Itertools;
+use nvd_mcp_arguments::Moment;
 
 use super::Report;
-use crate::text::words::counted;
+use crate::{
+    model::generated::{
+        enums::{Lapse, MarkValue, OptionKind, StepState},
+        records::Mark,
+    },
+    text::words::counted,
+};
 
 const STEPS_SHOWN: usize = 5;
 
@@ -14,6 +21,44 @@ pub struct FirstStep {
     /// Commands, and comments on them that start with `#`.
     pub commands: Vec<String>,
     pub remarks: Vec<String>,
+}
+
+impl Mark {
+    /// Returns a sentence that says to a person what this decision or status means now.
+    pub fn describe(&self) -> String {
+        let by = &self.by;
+        let until = self
+            .until
+            .as_deref()
+            .and_then(Moment::parse)
+            .unwrap_or_default()
+            .day();
+        match self.value {
+            MarkValue::Lapse(Lapse::StillFound) => {
+                format!("Still found, though {by} had marked it as done.")
+            }
+            MarkValue::Lapse(Lapse::Expired) => format!("The acceptance by {by} ended on {until}."),
+            MarkValue::Lapse(Lapse::Withdrawn) => format!("{by} took the acceptance back."),
+            MarkValue::OptionKind(OptionKind::Accept) if self.has_additions() => {
+                format!("It has grown since {by} accepted it.")
+            }
+            MarkValue::OptionKind(OptionKind::Accept) => format!("Accepted by {by} until {until}."),
+            MarkValue::StepState(StepState::Merged) => {
+                format!("Marked merged by {by}, which no run has confirmed yet.")
+            }
+            value => format!("{}, by {by}.", value.to_string().replace('_', " ")),
+        }
+    }
+
+    /// Returns the findings and the services that the step has gained since this was recorded.
+    pub fn additions(&self) -> impl Iterator<Item = &String> {
+        self.new_findings.iter().chain(&self.new_services).flatten()
+    }
+
+    /// Whether the step has gained a finding or a service since this was recorded.
+    pub fn has_additions(&self) -> bool {
+        self.additions().next().is_some()
+    }
 }
 
 impl Report {

@@ -134,6 +134,7 @@ pub fn rate<E>(
     };
     finding.epss = risk.epss;
     finding.kev = risk.kev_due.is_some();
+    finding.kev_due = risk.kev_due.clone().filter(|day| !day.is_empty());
     finding.known_ransomware_use = risk.known_ransomware_use;
     finding.exploits.clone_from(&risk.exploits);
 

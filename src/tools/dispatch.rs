@@ -36,8 +36,8 @@ nvd_mcp_macros::dispatch! {
         super::portfolio::plan::list_recorded_steps,
         super::portfolio::plan::get_step,
         super::portfolio::plan::get_sketch,
-        super::portfolio::plan::record_decision,
-        super::portfolio::plan::set_step_status,
+        super::portfolio::decisions::record_decision,
+        super::portfolio::decisions::set_step_status,
         super::portfolio::runs::list_profiles,
         super::portfolio::runs::get_profile,
         super::portfolio::runs::list_runs,
@@ -47,5 +47,7 @@ nvd_mcp_macros::dispatch! {
         super::portfolio::runs::get_run_logs,
         super::portfolio::runs::download_artifact,
         super::portfolio::runs::start_run,
+        super::portfolio::decisions::list_decisions,
+        super::portfolio::decisions::list_accepted_risks,
     ],
 }

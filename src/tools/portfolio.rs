@@ -2,6 +2,7 @@
 
 pub mod advisory;
 mod artifacts;
+pub mod decisions;
 pub mod exposure;
 mod fit;
 mod freshness;
@@ -11,16 +12,13 @@ mod pager;
 pub mod plan;
 pub mod runs;
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
 use self::{freshness::freshness, pager::Pager};
 use super::{Answer, Call};
 use crate::{
-    model::{catalog::Effect, error::ToolError, generated::records::Step, records::object},
-    portfolio::{PortfolioStore, StateAccess, not_found, runs::Run},
-    report::{Report, Service},
+    model::{catalog::Effect, error::ToolError, records::object},
+    portfolio::{PortfolioStore, StateAccess, runs::Run, view::RunView},
 };
 
 /// The arguments by which a call says which run it is about.
@@ -52,45 +50,12 @@ impl RunSelector {
     }
 }
 
-/// One good run with its report, for a handler to answer from.
-struct OpenRun<'a> {
-    store: &'a PortfolioStore<'a>,
-    run: Run,
-    report: Arc<Report>,
-}
-
-impl OpenRun<'_> {
-    /// Returns the run's service of this name, in any case.
-    fn service(&self, name: &str) -> Result<&Service, ToolError> {
-        let services = &self.report.services;
-        let found = services
-            .iter()
-            .find(|service| service.name.eq_ignore_ascii_case(name));
-        found.ok_or_else(|| {
-            let noun = format!("service in {} named", self.run.id);
-            let known_names = services.iter().map(|service| service.name.as_str());
-            not_found(&noun, name, known_names)
-        })
-    }
-
-    /// Returns the service that an optional filter names, or `None` if it was not given.
-    fn service_filter(&self, name: Option<&str>) -> Result<Option<&Service>, ToolError> {
-        name.map(|name| self.service(name)).transpose()
-    }
-
-    /// Returns the run's plan, with the decisions and statuses that apply to it.
-    fn marked_steps(&self) -> Result<Vec<Step>, ToolError> {
-        let marks = self.store.marks(&self.run)?;
-        Ok(marks.apply_to_plan(&self.report.steps))
-    }
-}
-
 /// Answers a call from a good run. `answer` makes the tool's own record, on a thread that may
 /// block. The run's freshness is then added, and the whole is cut to the tool's size limit.
 async fn answer_from_run<T: Serialize>(
     call: &Call<'_>,
     selector: RunSelector,
-    answer: impl FnOnce(&OpenRun, &mut Pager) -> Result<T, ToolError> + Send + 'static,
+    answer: impl FnOnce(&RunView, &mut Pager) -> Result<T, ToolError> + Send + 'static,
 ) -> Result<Answer, ToolError> {
     let tool = call.tool;
     let access = if tool.effect == Effect::Write {
@@ -99,18 +64,12 @@ async fn answer_from_run<T: Serialize>(
         StateAccess::Read
     };
     let job = move |store: &PortfolioStore| {
-        let run = selector.find(store)?;
-        let loaded = store.load_report(&run)?;
-        let header = object(&freshness(store, &run, &loaded)?);
-        let mut pager = Pager::new(tool, &run.id.to_string(), selector.cursor.as_deref())?;
+        let view = store.view(selector.find(store)?)?;
+        let header = object(&freshness(&view)?);
+        let mut pager = Pager::new(tool, &view.run.id.to_string(), selector.cursor.as_deref())?;
         pager.reserve_for_header(&header);
 
-        let open_run = OpenRun {
-            store,
-            run,
-            report: loaded.report,
-        };
-        let mut fields = object(&answer(&open_run, &mut pager)?);
+        let mut fields = object(&answer(&view, &mut pager)?);
         fields.extend(header);
         pager.fit(fields)
     };

@@ -284,11 +284,8 @@ impl RemoveFlags {
 }
 
 fn remove_service(targets: &mut ScanTargets, name: &str) -> Result<(), ToolError> {
-    let names = || targets.services.iter().map(|service| service.name.as_str());
-    let Some(index) = names().position(|other| other.eq_ignore_ascii_case(name)) else {
-        return Err(not_found("service", name, names()));
-    };
-    targets.services.remove(index);
+    let spelling = targets.service_mut(name)?.name.clone();
+    targets.services.retain(|service| service.name != spelling);
     Ok(())
 }
 

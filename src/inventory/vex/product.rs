@@ -1,5 +1,7 @@
 //! One scanned file, as far as statements can name it.
 
+use serde::{Deserialize, Serialize};
+
 use super::{LinkTarget, ScopeId, Vex};
 use crate::inventory::{Component, Inventory, Item};
 
@@ -7,7 +9,7 @@ use crate::inventory::{Component, Inventory, Item};
 const LOCATION_PREFIX: &str = "folder:";
 
 /// What to call a product in a statement that is to hold for no other.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ProductIdentity {
     /// The name is empty for a file that was not read.
     pub name: String,

@@ -1,8 +1,10 @@
 //! What follows from a step's decision and status: whether it is open, and what blocks it.
 
+use nvd_mcp_arguments::Moment;
+
 use crate::{
     model::generated::{
-        enums::{MarkValue, OptionKind, StepState},
+        enums::{Lapse, MarkValue, OptionKind, StepState},
         records::{Mark, PlanSummary, Step},
     },
     report::PlannedStep,
@@ -14,7 +16,7 @@ impl Mark {
     pub(super) fn state(&self) -> Option<StepState> {
         match self.value {
             MarkValue::StepState(state) => Some(state),
-            MarkValue::OptionKind(_) => None,
+            _ => None,
         }
     }
 
@@ -22,18 +24,19 @@ impl Mark {
     pub(super) fn option_kind(&self) -> Option<OptionKind> {
         match self.value {
             MarkValue::OptionKind(kind) => Some(kind),
-            MarkValue::StepState(_) => None,
+            _ => None,
         }
     }
 
-    /// Returns the findings and the services that the step has gained since this was recorded.
-    fn additions(&self) -> impl Iterator<Item = &String> {
-        self.new_findings.iter().chain(&self.new_services).flatten()
-    }
-
-    /// Whether the step has gained a finding or a service since this was recorded.
-    pub(super) fn has_additions(&self) -> bool {
-        self.additions().next().is_some()
+    /// Returns when it ends, if this accepts a risk.
+    pub(super) fn acceptance_end(&self) -> Option<Moment> {
+        let is_acceptance = self.option_kind() == Some(OptionKind::Accept);
+        is_acceptance.then(|| {
+            self.until
+                .as_deref()
+                .and_then(Moment::parse)
+                .unwrap_or_default()
+        })
     }
 }
 
@@ -62,14 +65,8 @@ impl Step {
         decision.option.is_some() && !is_outgrown
     }
 
-    /// Returns its status, if that says that it was merged.
-    fn merge_mark(&self) -> Option<&Mark> {
-        let status = self.status.as_ref()?;
-        (status.state() == Some(StepState::Merged)).then_some(status)
-    }
-
     /// Returns the mark by which it was accepted or skipped. A status that was set after the risk
-    /// was accepted takes the acceptance back.
+    /// was accepted puts the step back to work, though the risk stays accepted.
     fn set_aside_mark(&self) -> Option<&Mark> {
         let status = self.status.as_ref();
         if let Some(decision) = &self.decision
@@ -81,9 +78,9 @@ impl Step {
         status.filter(|status| status.state() == Some(StepState::Skipped))
     }
 
-    /// Whether it was merged on this very run, or was set aside and has gained nothing since.
+    /// Whether it was merged and no run has looked since, or was set aside and has gained nothing since.
     fn is_closed(&self) -> bool {
-        self.merge_mark().is_some_and(|mark| !mark.carried_over)
+        self.state() == Some(StepState::Merged)
             || self
                 .set_aside_mark()
                 .is_some_and(|mark| !mark.has_additions())
@@ -92,13 +89,17 @@ impl Step {
     /// Returns a sentence for each thing that has reopened the step, or stands in its way.
     fn blockers(&self) -> Vec<String> {
         let mut blockers = Vec::new();
-        if let Some(merge) = self.merge_mark()
-            && merge.carried_over
-        {
-            let run = &merge.run_id;
-            blockers.push(format!(
-                "It was marked merged on {run}, but this run still finds it."
-            ));
+        for mark in self.decision.iter().chain(&self.status) {
+            match mark.value {
+                MarkValue::Lapse(Lapse::StillFound) => {
+                    blockers.push(format!(
+                        "It was marked merged on {}, but this run still finds it.",
+                        mark.run_id
+                    ));
+                }
+                MarkValue::Lapse(Lapse::Expired) => blockers.push(mark.describe()),
+                _ => {}
+            }
         }
         if let Some(set_aside) = self.set_aside_mark()
             && set_aside.has_additions()

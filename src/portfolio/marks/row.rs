@@ -3,11 +3,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use nvd_mcp_arguments::Moment;
 use serde::{Deserialize, Serialize};
 
+use super::request::default_end;
 use crate::{
     model::generated::{
-        enums::{MarkValue, StepState},
+        enums::{MarkValue, OptionKind, StepState},
         records::Mark,
     },
     portfolio::runs::RunId,
@@ -70,8 +72,8 @@ impl MarkRow {
         let step = &planned.step;
         Self {
             kind: match mark.value {
-                MarkValue::OptionKind(_) => RowKind::Decision,
                 MarkValue::StepState(_) => RowKind::Status,
+                MarkValue::OptionKind(_) | MarkValue::Lapse(_) => RowKind::Decision,
             },
             key: planned.key.clone(),
             title: step.title.clone(),
@@ -97,11 +99,29 @@ impl MarkRow {
     }
 
     /// Returns the mark as it was recorded. A `cleared` row has none.
-    pub fn mark(&self) -> Option<&Mark> {
-        match &self.mark {
-            StoredMark::Recorded(mark) => Some(mark),
-            StoredMark::Blank(_) => None,
+    pub fn mark(&self) -> Option<Mark> {
+        let StoredMark::Recorded(mark) = &self.mark else {
+            return None;
+        };
+        let mut mark = mark.clone();
+        // Format 2 of the state file has acceptances without an end.
+        if mark.option_kind() == Some(OptionKind::Accept) && mark.until.is_none() {
+            mark.until = Moment::parse(&mark.at).map(|at| default_end(at).to_string());
         }
+        Some(mark)
+    }
+
+    /// Returns the findings that the step had. Format 2 of the state file let one in KEV be accepted without a
+    /// reason, and such a finding counts as having entered KEV since.
+    pub fn findings(&self) -> Vec<FindingIdentity> {
+        let lacks_reason = self.mark().is_some_and(|mark| {
+            mark.option_kind() == Some(OptionKind::Accept) && mark.note.is_none()
+        });
+        let mut findings = self.findings.clone();
+        for finding in &mut findings {
+            finding.kev &= !lacks_reason;
+        }
+        findings
     }
 
     /// Returns the mark as it applies to a step of `run`, with what that step has gained since.
@@ -109,7 +129,8 @@ impl MarkRow {
     pub fn carry_over(&self, planned: &PlannedStep, run: RunId) -> Option<Mark> {
         let mark = self.mark()?;
         let step = &planned.step;
-        let marked_findings = MarkedFindings::new(&self.findings);
+        let findings = self.findings();
+        let marked_findings = MarkedFindings::new(&findings);
         let shares_finding = planned
             .findings
             .iter()
@@ -144,7 +165,7 @@ impl MarkRow {
             carried_over: mark.run_id != run.to_string(),
             new_findings: list_if_any(new_findings),
             new_services: list_if_any(new_services),
-            ..mark.clone()
+            ..mark
         })
     }
 }

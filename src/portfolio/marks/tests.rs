@@ -1,7 +1,9 @@
 //! The rules of "Decisions and statuses" in docs/portfolio.md, and the stored form of a row.
 
+use nvd_mcp_arguments::Moment;
+
 use super::{
-    Marks,
+    MarkTimes, Marks,
     row::{MarkRow, RowKind},
 };
 use crate::{
@@ -32,6 +34,14 @@ fn leaf_with_options() -> Package {
         .with_fix("2.0.0", &["A"])
 }
 
+/// Returns the times of a day on which run-1 has not been checked again.
+fn on(day: &str) -> MarkTimes {
+    MarkTimes {
+        now: Moment::parse(day).unwrap(),
+        checked_at: Moment::default(),
+    }
+}
+
 fn web(package: Package) -> Report {
     report([("web", vec![package])])
 }
@@ -43,6 +53,7 @@ fn rows(report: &Report, values: &[&str]) -> Vec<MarkRow> {
         let mark = Mark {
             value: serde_json::from_value((*value).into()).unwrap(),
             at: format!("2024-01-01T00:00:0{second}.000Z"),
+            by: "ci".to_owned(),
             run_id: "run-1".to_owned(),
             ..Mark::default()
         };
@@ -53,7 +64,7 @@ fn rows(report: &Report, values: &[&str]) -> Vec<MarkRow> {
 
 /// Returns the first step of `later`, which is run-2, after marks on the first step of `earlier`.
 fn carried(earlier: &Report, values: &[&str], later: &Report) -> Step {
-    Marks::new(RunId(2), rows(earlier, values)).apply(&later.steps[0])
+    Marks::new(RunId(2), on("2024-01-02"), rows(earlier, values)).apply(&later.steps[0])
 }
 
 #[track_caller]
@@ -75,7 +86,8 @@ fn a_merged_skipped_or_accepted_step_is_closed() {
         (&["accept", "in_progress"], true),
     ];
     for (values, is_open) in cases {
-        let step = Marks::new(RunId(1), rows(&report, values)).apply(&report.steps[0]);
+        let step =
+            Marks::new(RunId(1), on("2024-01-02"), rows(&report, values)).apply(&report.steps[0]);
         assert_eq!(step.open, is_open, "{values:?}");
     }
 }
@@ -102,6 +114,92 @@ fn a_merged_step_comes_back_if_a_later_run_finds_the_same_version() {
     let moved = carried(&earlier, &["pr_opened", "merged"], &web(leaf("1.1.0")));
     assert_eq!(moved.status, None);
     check_open(moved, &[]);
+}
+
+#[test]
+fn a_merged_step_that_is_still_found_no_longer_reads_as_merged() {
+    let report = web(leaf("1.0.0"));
+    let checked_again = MarkTimes {
+        checked_at: Moment::parse("2024-01-02").unwrap(),
+        ..on("2024-01-02")
+    };
+    for (run, times, expected) in [
+        (1, on("2024-01-02"), ["merged", "current"]),
+        (1, checked_again, ["still_found", "still_found"]),
+        (2, on("2024-01-02"), ["still_found", "still_found"]),
+    ] {
+        let marks = Marks::new(RunId(run), times, rows(&report, &["merged"]));
+        let status = marks
+            .recorded_steps(&report.steps)
+            .remove(0)
+            .status
+            .unwrap();
+        assert_eq!(
+            [
+                status.value.to_string(),
+                marks.history(&report.steps)[0].outcome.to_string()
+            ],
+            expected
+        );
+    }
+}
+
+#[test]
+fn an_acceptance_without_an_end_lasts_90_days() {
+    let report = web(leaf_with_options());
+    let step_on =
+        |day| Marks::new(RunId(1), on(day), rows(&report, &["accept"])).apply(&report.steps[0]);
+    assert!(!step_on("2024-03-30").open);
+    check_open(
+        step_on("2024-03-31"),
+        &["The acceptance by ci ended on 2024-03-31.", NEEDS_DECISION],
+    );
+}
+
+#[test]
+fn an_acceptance_covers_only_what_was_known_and_ends_only_by_another_decision() {
+    let earlier = web(leaf_with_options());
+    let clean = || package("leaf", "1.0.0");
+    let in_two_services = report([("web", vec![leaf("1.1.0")]), ("api", vec![leaf("1.1.0")])]);
+    let cases: [(&[&str], Report, &[bool]); 7] = [
+        (&["accept", "pr_opened"], web(leaf_with_options()), &[true]),
+        (
+            &["accept", "major_upgrade"],
+            web(leaf_with_options()),
+            &[false],
+        ),
+        (&["accept", "withdrawn"], web(leaf_with_options()), &[false]),
+        (&["skipped"], web(leaf_with_options()), &[false]),
+        (
+            &["accept"],
+            web(clean().with_flaw("A").with_flaw("B")),
+            &[true, false],
+        ),
+        (&["accept"], web(clean().with_exploited_flaw("A")), &[false]),
+        (&["accept"], in_two_services, &[true, false]),
+    ];
+    for (values, later, expected) in cases {
+        let acceptances =
+            Marks::new(RunId(2), on("2024-01-02"), rows(&earlier, values)).acceptances();
+        let covered: Vec<bool> = later
+            .exposures()
+            .map(|exposure| acceptances.of(&exposure).is_some())
+            .collect();
+        assert_eq!(covered, expected, "{values:?}");
+    }
+}
+
+#[test]
+fn a_stored_acceptance_of_a_finding_in_kev_holds_only_if_it_has_a_reason() {
+    let report = web(package("leaf", "1.0.0").with_exploited_flaw("A"));
+    let marks = Marks::new(RunId(1), on("2024-01-02"), rows(&report, &["accept"]));
+    assert!(marks.apply(&report.steps[0]).open);
+    assert!(
+        marks
+            .acceptances()
+            .of(&report.exposures().next().unwrap())
+            .is_none()
+    );
 }
 
 #[test]
@@ -165,8 +263,13 @@ fn a_status_ends_only_with_a_run_that_proves_the_fix() {
         (manifest_only, false),
     ] {
         let marked = || rows(&earlier, &["accept", "pr_opened"]);
-        let clearing = Marks::new(RunId(2), marked()).into_clearing_rows(&between);
-        let marks = Marks::new(RunId(3), marked().into_iter().chain(clearing));
+        let clearing =
+            Marks::new(RunId(2), on("2024-01-02"), marked()).into_clearing_rows(&between);
+        let marks = Marks::new(
+            RunId(3),
+            on("2024-01-02"),
+            marked().into_iter().chain(clearing),
+        );
         let step = marks.apply(&earlier.steps[0]);
         assert_eq!(step.status.is_none(), has_ended);
         assert!(step.decision.is_some());
@@ -194,9 +297,13 @@ fn a_stored_cleared_row_with_an_empty_value_is_read_and_ends_the_status() {
     assert_eq!(stored(CLEARED_ROW).kind, RowKind::Cleared);
     let report = web(leaf("1.0.0"));
     let planned = &report.steps[0];
-    let before = Marks::new(RunId(1), [stored(STATUS_ROW)]);
+    let before = Marks::new(RunId(1), on("2024-01-02"), [stored(STATUS_ROW)]);
     assert!(before.apply(planned).is_under_way());
-    let after = Marks::new(RunId(3), [stored(STATUS_ROW), stored(CLEARED_ROW)]);
+    let after = Marks::new(
+        RunId(3),
+        on("2024-01-02"),
+        [stored(STATUS_ROW), stored(CLEARED_ROW)],
+    );
     assert_eq!(after.apply(planned).status, None);
 
     let recorded = after.recorded_steps(&[]).remove(0);

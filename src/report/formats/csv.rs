@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use super::{OutputFormat, RenderContext, advisory_url, describe_suppression};
+use super::{OutputFormat, RenderContext, advisory_url, describe_excuse, describe_suppression};
 use crate::{
     model::{
         Severity,
@@ -14,6 +14,8 @@ use crate::{
 };
 
 pub(super) const FORMAT: OutputFormat = OutputFormat { flag: "csv", write };
+
+pub(super) const MEDIA_TYPE: &str = "text/csv; charset=utf-8";
 
 const HEADINGS: [&str; 17] = [
     "status",
@@ -57,12 +59,35 @@ struct Row {
     url: Text,
 }
 
+/// The headings that follow for a run of a profile.
+const PORTFOLIO_HEADINGS: [&str; 7] = [
+    "service",
+    "owner",
+    "first_seen",
+    "age_days",
+    "due",
+    "overdue",
+    "accepted_until",
+];
+
+/// The cells under [`PORTFOLIO_HEADINGS`].
+#[derive(Default, Serialize)]
+struct PortfolioCells {
+    service: Text,
+    owner: Text,
+    first_seen: Text,
+    age_days: Option<u64>,
+    due: Text,
+    overdue: Option<bool>,
+    accepted_until: Text,
+}
+
 /// A cell that a spreadsheet does not take for a formula, whatever it has.
 #[derive(Default)]
-struct Text(String);
+pub(super) struct Text(pub String);
 
 impl Text {
-    fn of(text: Option<impl ToString>) -> Self {
+    pub fn of(text: Option<impl ToString>) -> Self {
         Self(text.map(|text| text.to_string()).unwrap_or_default())
     }
 }
@@ -83,41 +108,76 @@ impl Serialize for Text {
 
 fn write(context: &RenderContext) -> String {
     let report = context.report;
-    let findings = context
-        .findings
-        .iter()
-        .map(|finding| finding_row(finding, report.has_kev));
-    let gaps = report
-        .services
-        .iter()
-        .flat_map(|service| report.unchecked_of(service))
-        .map(gap_row);
-    let sentence_row = |status, sentence| Row {
-        status,
-        note: Text(sentence),
-        ..Row::default()
+    let cells_of_service = |service: &str| PortfolioCells {
+        service: Text(service.to_owned()),
+        owner: Text::of(
+            context
+                .standing()
+                .and_then(|standing| standing.owner_of(service)),
+        ),
+        ..PortfolioCells::default()
+    };
+    let findings = context.findings.iter().map(|finding| {
+        let cells = PortfolioCells {
+            first_seen: Text::of(finding.first_seen.as_ref()),
+            age_days: finding.age_days,
+            due: Text::of(finding.due.as_ref()),
+            overdue: finding.overdue,
+            accepted_until: Text::of(finding.accepted.as_ref().map(|accepted| &accepted.until)),
+            ..cells_of_service(&finding.services.concat())
+        };
+        (finding_row(finding, report.has_kev), cells)
+    });
+    let gaps = report.services.iter().flat_map(|service| {
+        report
+            .unchecked_of(service)
+            .map(|gap| (gap_row(gap), cells_of_service(&service.name)))
+    });
+    let sentence_row = |status, sentence| {
+        let row = Row {
+            status,
+            note: Text(sentence),
+            ..Row::default()
+        };
+        (row, PortfolioCells::default())
     };
     let problems = report
         .problems()
         .map(|problem| sentence_row("failed", problem));
-    let notes = report
-        .review
-        .notes
-        .iter()
+    let notes = context
+        .warnings()
         .map(|note| sentence_row("note", note.clone()));
-    to_csv(findings.chain(gaps).chain(problems).chain(notes)).unwrap_or_default()
+    let rows = findings.chain(gaps).chain(problems);
+    match context.portfolio {
+        Some(_) => to_csv(
+            &[&HEADINGS[..], &PORTFOLIO_HEADINGS].concat(),
+            rows.chain(notes),
+        ),
+        None => {
+            let of_review = report
+                .review
+                .notes
+                .iter()
+                .map(|note| sentence_row("note", note.clone()));
+            to_csv(&HEADINGS, rows.chain(of_review).map(|(row, _)| row))
+        }
+    }
 }
 
-fn to_csv(rows: impl Iterator<Item = Row>) -> Option<String> {
+/// Writes rows that have a cell for each of the headings.
+pub(super) fn to_csv(headings: &[&str], rows: impl Iterator<Item = impl Serialize>) -> String {
+    const IN_MEMORY: &str = "rows of one shape can always be written to memory";
     let mut writer = csv::WriterBuilder::new()
         .has_headers(false)
         .from_writer(Vec::new());
-    writer.write_record(HEADINGS).ok()?;
+    writer.write_record(headings).expect(IN_MEMORY);
     for row in rows {
-        writer.serialize(row).ok()?;
+        writer.serialize(row).expect(IN_MEMORY);
     }
-    let text = String::from_utf8(writer.into_inner().ok()?).ok()?;
-    Some(text.trim_end_matches('\n').to_owned())
+    let bytes = writer.into_inner().expect(IN_MEMORY);
+    String::from_utf8_lossy(&bytes)
+        .trim_end_matches('\n')
+        .to_owned()
 }
 
 fn finding_row(finding: &Finding, has_kev: bool) -> Row {
@@ -125,6 +185,7 @@ fn finding_row(finding: &Finding, has_kev: bool) -> Row {
         status: match &finding.suppressed {
             Some(suppression) if is_exception(suppression) => "excepted",
             Some(_) => "suppressed",
+            None if finding.accepted.is_some() => "accepted",
             None if finding.in_baseline == Some(true) => "baseline",
             None if finding.severity == Severity::Informational => "informational",
             None => "open",
@@ -143,7 +204,7 @@ fn finding_row(finding: &Finding, has_kev: bool) -> Row {
         epss: finding.epss,
         fixed_in: Text::of(finding.fixed_in.as_ref()),
         summary: Text(finding.summary.clone()),
-        note: Text::of(finding.suppressed.as_ref().map(describe_suppression)),
+        note: Text::of(describe_excuse(finding)),
         url: Text(advisory_url(finding)),
     }
 }

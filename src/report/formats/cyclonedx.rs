@@ -40,7 +40,7 @@ fn write(context: &RenderContext) -> String {
         components.push(json!({"type": "library", "name": format!("(what {} lists, which cannot be read)", input.path)}));
     }
 
-    let mut metadata = metadata(report);
+    let mut metadata = metadata(context);
     let products = report.services.iter().flat_map(|service| &service.products);
     if let Ok(identity) = products
         .filter(|identity| !identity.name.is_empty())

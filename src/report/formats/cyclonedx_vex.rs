@@ -16,7 +16,7 @@ use crate::{
         Severity,
         generated::records::{Finding, Suppression},
     },
-    report::{Exposure, Report, review::is_exception},
+    report::{AcceptedFinding, Exposure, Report, Standing, review::is_exception},
 };
 
 pub(super) const FORMAT: OutputFormat = OutputFormat {
@@ -40,6 +40,7 @@ struct StatementKey<'a> {
     finding_id: &'a str,
     status: Option<&'a str>,
     reason: Option<&'a str>,
+    expires: Option<&'a String>,
 }
 
 /// One entry of `vulnerabilities`.
@@ -52,12 +53,12 @@ pub(super) struct Statement<'a> {
 
 fn write(context: &RenderContext) -> String {
     let report = context.report;
-    let contents = Contents::of(report);
+    let contents = Contents::of(report, context.standing());
     let mut document = json!({
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "version": 1,
-        "metadata": metadata(report),
+        "metadata": metadata(context),
     });
     let mut top_level = Vec::new();
     for (identity, components) in contents.products {
@@ -76,7 +77,7 @@ fn write(context: &RenderContext) -> String {
 }
 
 impl<'a> Contents<'a> {
-    fn of(report: &'a Report) -> Self {
+    fn of(report: &'a Report, standing: Option<&'a Standing>) -> Self {
         let products: BTreeMap<_, _> = report
             .services
             .iter()
@@ -92,7 +93,17 @@ impl<'a> Contents<'a> {
 
         // Open findings come first, so one that is open in any of a product's files is given as
         // open.
-        let mut exposures: Vec<Exposure> = report.exposures().collect();
+        let with_acceptance = |exposure: Exposure<'a>| {
+            let accepted = standing.and_then(|standing| standing.acceptance_of(&exposure));
+            let suppression = exposure
+                .suppression
+                .or(accepted.map(AcceptedFinding::exception));
+            Exposure {
+                suppression,
+                ..exposure
+            }
+        };
+        let mut exposures: Vec<Exposure> = report.exposures().map(with_acceptance).collect();
         exposures.sort_by_key(|exposure| {
             (
                 exposure.is_suppressed(),
@@ -143,6 +154,7 @@ impl<'a> Contents<'a> {
             finding_id: &finding.id,
             status: suppression.map(|suppression| suppression.status.as_str()),
             reason: suppression.map(|suppression| suppression.reason.as_str()),
+            expires: suppression.and_then(|suppression| suppression.expires.as_ref()),
         };
         let statement = self.statements.entry(key).or_insert_with(|| Statement {
             finding,
@@ -154,7 +166,8 @@ impl<'a> Contents<'a> {
 }
 
 /// The format has no place for failures and gaps, so they are given as properties.
-pub(super) fn metadata(report: &Report) -> Value {
+pub(super) fn metadata(context: &RenderContext) -> Value {
+    let report = context.report;
     let property = |name: &str, text: &str| json!({"name": name, "value": text});
     let mut properties = Vec::new();
     for problem in report.problems() {
@@ -163,7 +176,7 @@ pub(super) fn metadata(report: &Report) -> Value {
     for gap in report.gap_sentences() {
         properties.push(property("nvd-mcp:unchecked", &gap));
     }
-    for warning in &report.warnings {
+    for warning in context.warnings() {
         properties.push(property("nvd-mcp:warning", warning));
     }
     let tool = json!({

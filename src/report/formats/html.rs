@@ -1,19 +1,21 @@
 //! One page for a manager, with no script and nothing to fetch. maud escapes every value.
 
 mod chart;
+mod plan;
+mod tracking;
 
 use std::slice;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{OutputFormat, RenderContext, advisory_url, describe_suppression, remedy};
+use super::{OutputFormat, RenderContext, advisory_url, describe_excuse, remedy};
 use crate::{
     model::{
         Verdict,
-        generated::records::{Coverage, Finding, Step, Tally},
+        generated::records::{Coverage, Deadlines, Finding, Tally},
         nvd::NOTICE,
     },
-    report::{Report, ServiceTally},
+    report::{Report, ServiceChoice, ServiceTally},
     text::{
         terminal::plain_lines,
         words::{counted, first_few},
@@ -50,28 +52,35 @@ fn body(context: &RenderContext) -> Markup {
     let totals = report.totals();
     let coverage = report.coverage();
     let services = report.services_by_exposure();
+    let standing = context.standing();
+    let deadlines =
+        standing.and_then(|standing| standing.deadlines(report, &ServiceChoice::default()));
     html! {
         h1 { "Vulnerabilities: " (context.title) }
         p.note {
             "Scanned on " (report.scanned_at.day())
             ", with data as of " (report.data_as_of.day()) "."
+            @if let Some(standing) = standing { " Dates and decisions are as of " (standing.at.day()) "." }
         }
         (lead(&totals, &coverage, &services))
-        (figures(report, &totals, &coverage))
-        (caveats(report))
-        (plan(context))
-        (exposure_by_service(report, &services))
-        @if !context.trend.is_empty() {
-            h2 { "Trend" }
-            (chart::legend())
-            (chart::trend(context.trend))
+        (figures(report, &totals, &coverage, deadlines.as_ref()))
+        (caveats(context))
+        (plan::sections(context))
+        @if let Some(portfolio) = context.portfolio { (tracking::sections(report, portfolio)) }
+        (exposure_by_service(context, &services))
+        @if let Some(portfolio) = context.portfolio {
+            section.whole {
+                h2 { "Trend" }
+                (chart::legend())
+                (chart::trend(&portfolio.trend))
+            }
         }
         h2 { "Details" }
         p {
             "Not in the totals: " (totals.informational) " informational, and "
             (totals.suppressed) " suppressed by VEX statements or exceptions."
         }
-        (every_finding(report))
+        (every_finding(context))
         footer.note {
             "Made by nvd-mcp, from NVD, OSV, CISA's KEV catalog and FIRST's EPSS. " (NOTICE)
         }
@@ -85,7 +94,7 @@ fn folded<T>(items: &[T], noun: &str, show: impl Fn(&[T]) -> Markup) -> Markup {
     html! {
         (show(first))
         @if !rest.is_empty() {
-            details {
+            details.more {
                 summary { (counted(rest.len(), &format!("more {noun}"))) }
                 (show(rest))
             }
@@ -115,10 +124,19 @@ fn lead(totals: &Tally, coverage: &Coverage, services: &[ServiceTally]) -> Marku
     }
 }
 
-fn figures(report: &Report, totals: &Tally, coverage: &Coverage) -> Markup {
+fn figures(
+    report: &Report,
+    totals: &Tally,
+    coverage: &Coverage,
+    deadlines: Option<&Deadlines>,
+) -> Markup {
     html! {
         div.figures {
             div { b { @if report.has_kev { (totals.kev) } @else { "?" } } "exploited" }
+            @if let Some(deadlines) = deadlines {
+                div { b { (deadlines.overdue) } "overdue" }
+                div { b { (deadlines.accepted) } "accepted" }
+            }
             div { b { (totals.critical) } "critical" }
             div { b { (totals.high) } "high" }
             div { b { (totals.unscored) } "without a score" }
@@ -128,8 +146,13 @@ fn figures(report: &Report, totals: &Tally, coverage: &Coverage) -> Markup {
 }
 
 /// Lists the failures, the gaps and the warnings, if there are any.
-fn caveats(report: &Report) -> Markup {
-    let notes: Vec<String> = report.problems().chain(report.caveats()).collect();
+fn caveats(context: &RenderContext) -> Markup {
+    let report = context.report;
+    let notes: Vec<String> = report
+        .problems()
+        .chain(report.gap_sentences())
+        .chain(context.warnings().cloned())
+        .collect();
     let list = |notes: &[String]| html! { ul { @for note in notes { li { (note) } } } };
     html! {
         @if !notes.is_empty() {
@@ -141,162 +164,135 @@ fn caveats(report: &Report) -> Markup {
     }
 }
 
-fn plan(context: &RenderContext) -> Markup {
-    let steps: Vec<&Step> = if context.marked_steps.is_empty() {
-        let planned = context.report.steps.iter();
-        planned.map(|planned| &planned.step).collect()
-    } else {
-        context.marked_steps.iter().collect()
-    };
-    html! {
-        @if !steps.is_empty() {
-            h2 { "What to fix first" }
-            (folded(&steps, "step", step_table))
-        }
-    }
-}
-
-fn step_table(steps: &[&Step]) -> Markup {
+/// Draws a table with a row for each item. `cells` gives a row's cells, in the order of the `columns`. On a narrow
+/// screen the cells stand one below the other, each with its column's name.
+fn table<T, const N: usize>(
+    columns: [Column; N],
+    items: &[T],
+    cells: impl Fn(&T) -> [Markup; N],
+) -> Markup {
     html! {
         table {
-            tr {
-                th { "#" }
-                th { "Action" }
-                th { "Why" }
-                th { "Where" }
-                th.number { "Risk removed" }
-            }
-            @for step in steps { (step_row(step)) }
-        }
-    }
-}
-
-fn step_row(step: &Step) -> Markup {
-    html! {
-        tr {
-            td.number { (step.rank) }
-            td {
-                b { (step.title) }
-                @if step.needs_decision {
-                    br;
-                    small { "Needs a decision." }
+            thead { tr { @for column in columns { th class=(column.class()) { (column.name()) } } } }
+            @for item in items {
+                tr {
+                    @for (column, cell) in columns.into_iter().zip(cells(item)) {
+                        td class=(column.class()) data-label=(column.name()) { div { (cell) } }
+                    }
                 }
-                @for mark in step.decision.iter().chain(&step.status) {
-                    br;
-                    small { (mark.value.to_string().replace('_', " ")) ", by " (mark.by) }
-                }
-                @if !step.held_by.is_empty() {
-                    br;
-                    small { "Comes with " (first_few(&step.held_by)) }
-                }
-            }
-            td {
-                @if step.kev {
-                    span.tag { "Exploited" }
-                } @else {
-                    span.word { (step.priority) " priority" }
-                }
-                br;
-                small { (first_few(&step.finding_ids)) }
-            }
-            td { (first_few(&step.services)) }
-            td.number {
-                (step.risk_removed_percent) "%"
-                br;
-                small { (counted(step.removes.findings, "finding")) }
             }
         }
     }
 }
 
-fn exposure_by_service(report: &Report, services: &[ServiceTally]) -> Markup {
+/// A column of a table, with its name.
+#[derive(Clone, Copy)]
+enum Column {
+    /// It says what the row is about.
+    Subject(&'static str),
+    Text(&'static str),
+    /// Its cells are never broken into lines.
+    Word(&'static str),
+    Number(&'static str),
+}
+
+impl Column {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Subject(name) | Self::Text(name) | Self::Word(name) | Self::Number(name) => name,
+        }
+    }
+
+    fn class(self) -> &'static str {
+        match self {
+            Self::Subject(_) => "subject",
+            Self::Text(_) => "text",
+            Self::Word(_) => "word",
+            Self::Number(_) => "number",
+        }
+    }
+}
+
+fn exposure_by_service(context: &RenderContext, services: &[ServiceTally]) -> Markup {
     let finding_counts = services.iter().map(|tally| tally.totals.findings);
     let most_findings = finding_counts.max().unwrap_or(0);
+    let columns = [
+        Column::Subject("Service"),
+        Column::Text("By severity"),
+        Column::Number("Findings"),
+        Column::Number("Exploited"),
+        Column::Number("Not checked"),
+    ];
+    let show = |rows: &[ServiceTally]| {
+        table(columns, rows, |tally| {
+            service_cells(context, tally, most_findings)
+        })
+    };
     html! {
         h2 { "Exposure by service" }
         (chart::legend())
-        (folded(services, "service", |rows| service_table(report, rows, most_findings)))
+        (folded(services, "service", show))
     }
 }
 
 /// A service with `most_findings` findings has a bar of the full width.
-fn service_table(report: &Report, services: &[ServiceTally], most_findings: u64) -> Markup {
-    html! {
-        table {
-            tr {
-                th { "Service" }
-                th { "By severity" }
-                th.number { "Findings" }
-                th.number { "Exploited" }
-                th.number { "Not checked" }
-            }
-            @for tally in services { (service_row(report, tally, most_findings)) }
-        }
-    }
-}
-
-fn service_row(report: &Report, tally: &ServiceTally, most_findings: u64) -> Markup {
+fn service_cells(context: &RenderContext, tally: &ServiceTally, most_findings: u64) -> [Markup; 5] {
     let ServiceTally { service, totals } = tally;
-    let coverage = report.coverage_of(slice::from_ref(*service));
+    let coverage = context.report.coverage_of(slice::from_ref(*service));
+    let standing = context.standing();
+    let is_stale = standing.is_some_and(|standing| standing.is_stale(&service.name));
     // A zero would read as clean, which is not known of such a service.
-    let is_unknown = service.has_failed() || coverage.checked == 0;
-    html! {
-        tr {
-            td {
-                (service.name)
-                @if service.has_failed() { " " span.tag { "Could not be read" } }
-            }
-            td { (chart::bar(totals, most_findings)) }
-            @for count in [totals.findings, totals.kev, coverage.unchecked] {
-                td.number { @if count == 0 && is_unknown { "?" } @else { (count) } }
-            }
-        }
-    }
+    let is_unknown = service.has_failed() || is_stale || coverage.checked == 0;
+    let count = |count: u64| html! { @if count == 0 && is_unknown { "?" } @else { (count) } };
+    let name = html! {
+        (service.name)
+        @if service.has_failed() { " " span.tag { "Could not be read" } }
+        @if is_stale { " " span.tag { "Stale" } }
+        @if let Some(owner) = standing.and_then(|standing| standing.owner_of(&service.name)) { br; small { (owner) } }
+    };
+    [
+        name,
+        chart::bar(totals, most_findings),
+        count(totals.findings),
+        count(totals.kev),
+        count(coverage.unchecked),
+    ]
 }
 
-fn every_finding(report: &Report) -> Markup {
-    let findings = report.findings(report.exposures());
+fn every_finding(context: &RenderContext) -> Markup {
+    let report = context.report;
+    let findings = report.findings(report.exposures(), context.standing());
+    let columns = [
+        Column::Word("Advisory"),
+        Column::Text("Package"),
+        Column::Word("Severity"),
+        Column::Text("Summary"),
+        Column::Text("Where"),
+    ];
     html! {
         details {
             summary { "Every advisory, for engineers (" (findings.len()) ")" }
-            table {
-                tr {
-                    th { "Advisory" }
-                    th { "Package" }
-                    th { "Severity" }
-                    th { "Summary" }
-                    th { "Where" }
-                }
-                @for finding in &findings { (finding_row(finding)) }
-            }
+            (table(columns, &findings, finding_cells))
         }
     }
 }
 
-fn finding_row(finding: &Finding) -> Markup {
-    html! {
-        tr {
-            td.word { a href=(advisory_url(finding)) rel="noreferrer" { (finding.id) } }
-            td { (finding.package) " " (finding.version) }
-            td.word {
-                (finding.severity)
-                @if finding.verdict != Verdict::Affected {
-                    br;
-                    small { (finding.verdict) }
-                }
+fn finding_cells(finding: &Finding) -> [Markup; 5] {
+    [
+        html! { a href=(advisory_url(finding)) rel="noreferrer" { (finding.id) } },
+        html! { (finding.package) " " (finding.version) },
+        html! {
+            (finding.severity)
+            @if finding.verdict != Verdict::Affected { br; small { (finding.verdict) } }
+            @if let Some(due) = &finding.due { br; small { "due " (due) } }
+        },
+        html! {
+            (finding.summary)
+            br;
+            small {
+                @if let Some(excuse) = describe_excuse(finding) { b { (excuse) } } @else { (remedy(finding)) }
             }
-            td {
-                (finding.summary)
-                br;
-                small {
-                    @if let Some(suppression) = &finding.suppressed {
-                        b { (describe_suppression(suppression)) }
-                    } @else {
-                        (remedy(finding))
-                    }
-                }
-            }
-            td { (first_few(&finding.services)) }
-        }
-    }
+        },
+        html! { (first_few(&finding.services)) },
+    ]
 }

@@ -16,8 +16,7 @@ use sha2::{Digest, Sha256};
 
 use self::lines::{Line, PackageInFile};
 use super::{
-    OutputFormat, RenderContext, advisory_url, describe_suppression, is_present, printable_json,
-    remedy,
+    OutputFormat, RenderContext, advisory_url, describe_excuse, is_present, printable_json, remedy,
 };
 use crate::{
     model::{Severity, generated::records::Finding},
@@ -167,7 +166,7 @@ fn notifications(context: &RenderContext) -> Vec<Value> {
     for problem in report.problems() {
         notifications.push(notification("error", &problem));
     }
-    for warning in &report.caveats() {
+    for warning in report.gap_sentences().iter().chain(context.warnings()) {
         notifications.push(notification("warning", warning));
     }
     let suppressed = context
@@ -221,7 +220,7 @@ fn result(finding: &Finding, uri: &str, line: Line, fingerprint: &str) -> Value 
     } else {
         ""
     };
-    let exception = finding.suppressed.as_ref().map(describe_suppression);
+    let exception = describe_excuse(finding);
     let remedy = exception.clone().unwrap_or_else(|| remedy(finding));
     let text = format!("{package} {version} has {id}, which is {severity}{exploited}. {remedy}");
     let region = json!({

@@ -34,7 +34,7 @@ pub(super) fn offer(
         let title = "Take the major version:";
         options.push(upgrade_option(OptionKind::MajorUpgrade, title, fullest));
     } else if leaves_findings && fullest.upgrades_anything() {
-        let title = "Upgrade, and accept what has no fix:";
+        let title = "Upgrade, and leave what has no fix open:";
         options.push(upgrade_option(OptionKind::Upgrade, title, fullest));
     }
     if leaves_findings {

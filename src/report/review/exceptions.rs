@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The `status` of a suppression that is an exception. No VEX statement that suppresses has it.
-const EXCEPTED: &str = "excepted";
+pub const EXCEPTED: &str = "excepted";
 /// A report gives notice of an exception that ends within this many days.
 const NOTICE_DAYS: i64 = 14;
 

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use nvd_mcp_arguments::CveId;
 
-use super::{OpenRun, RunSelector, answer_from_run};
+use super::{RunSelector, answer_from_run};
 use crate::{
     matching::{AdvisoryRanges, Release},
     mirror::{LoadError, Mirror, Table},
@@ -15,6 +15,7 @@ use crate::{
             arguments::PortfolioAdvisoryArgs, enums::AdvisoryVerdict, records::AdvisoryExposure,
         },
     },
+    portfolio::view::RunView,
     report::{Exposure, Package, Report},
     tools::{Answer, Call},
 };
@@ -62,14 +63,14 @@ pub async fn portfolio_advisory(
     };
     let mirror = call.service.source.mirror.clone();
     let selector = RunSelector::new(args.profile, args.run_id);
-    answer_from_run(call, selector, move |open_run, _| {
-        let report = &open_run.report;
+    answer_from_run(call, selector, move |view, _| {
+        let report = &view.report;
         let exposures: Vec<Exposure> = report
             .exposures()
             .filter(|exposure| has_id(exposure, &id))
             .collect();
         let conclusion = if exposures.is_empty() {
-            conclude_without_findings(open_run, &mirror, &id)
+            conclude_without_findings(view, &mirror, &id)
         } else {
             conclude_from_findings(&exposures)
         };
@@ -82,7 +83,7 @@ pub async fn portfolio_advisory(
             verdict: conclusion.verdict,
             reason: conclusion.reason,
             service_count: exposed_services.count() as u64,
-            findings: report.findings(exposures),
+            findings: view.findings(exposures),
         })
     })
     .await
@@ -120,8 +121,8 @@ fn conclude_from_findings(exposures: &[Exposure]) -> Conclusion {
 
 /// Says what it means that the run has no finding with this id. The advisory may be unknown, or
 /// newer than the run.
-fn conclude_without_findings(open_run: &OpenRun, mirror: &Mirror, id: &str) -> Conclusion {
-    let report = &open_run.report;
+fn conclude_without_findings(view: &RunView, mirror: &Mirror, id: &str) -> Conclusion {
+    let report = &view.report;
     if let Some(exposure) = exposure_related_to(report, id) {
         let reason = format!(
             "{} has {}, which names it as related. Ask about that id.",
@@ -157,7 +158,7 @@ fn conclude_without_findings(open_run: &OpenRun, mirror: &Mirror, id: &str) -> C
         .filter_map(|package| match_now(package, &advisories));
     match late_matches.max() {
         Some(late_match) => conclude_from_late_match(&late_match),
-        None => conclude_from_coverage(open_run, &advisories),
+        None => conclude_from_coverage(view, &advisories),
     }
 }
 
@@ -214,8 +215,8 @@ fn conclude_from_late_match(late_match: &LateMatch) -> Conclusion {
 }
 
 /// Concludes for a known id that no checked component has. Any doubt makes it `not_found`.
-fn conclude_from_coverage(open_run: &OpenRun, advisories: &[Advisory]) -> Conclusion {
-    let OpenRun { store, run, report } = open_run;
+fn conclude_from_coverage(view: &RunView, advisories: &[Advisory]) -> Conclusion {
+    let RunView { run, report, .. } = view;
     let coverage = report.coverage();
     let none_has_it = format!(
         "None of the {} components that {} checked has it",
@@ -233,8 +234,10 @@ fn conclude_from_coverage(open_run: &OpenRun, advisories: &[Advisory]) -> Conclu
     if coverage.unchecked > 0 || coverage.failed_service_count > 0 {
         return not_found(", but see coverage for what was not checked.");
     }
-    let current_targets = store.targets(&run.profile);
-    if !current_targets.is_ok_and(|targets| targets == report.targets) {
+    if !view.standing.stale_services().is_empty() {
+        return not_found(", but some services have not been pushed for long.");
+    }
+    if view.has_profile_changed {
         return not_found(", but the profile has changed since.");
     }
     if report.packages.iter().any(Package::is_product) {

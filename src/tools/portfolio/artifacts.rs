@@ -29,7 +29,7 @@ pub(super) fn artifact(
     format: ArtifactKind,
     issue_url: Option<LinkIssuer>,
 ) -> Result<Artifact, ToolError> {
-    let bytes = store.file(run, format.file_name())?;
+    let bytes = store.artifact(run, format)?;
     let mut artifact = Artifact {
         run_id: run.id.to_string(),
         path: format.file_name().to_owned(),

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{OpenRun, RunSelector, answer_from_run, pager::UNTIL_FULL};
+use super::{RunSelector, answer_from_run, pager::UNTIL_FULL};
 use crate::{
     model::{
         error::ToolError,
@@ -15,11 +15,13 @@ use crate::{
             },
         },
     },
-    report::{Exposure, Report, Service, ServiceTally},
+    portfolio::view::{RunView, ServiceFilter},
+    report::{Exposure, Service, ServiceChoice, ServiceTally},
     tools::{Answer, Call},
 };
 
 const SERVICES_SHOWN: usize = 10;
+const OWNERS_SHOWN: usize = 10;
 const FILES_SHOWN: usize = 5;
 const UNCHECKED_SHOWN: usize = 5;
 
@@ -29,12 +31,25 @@ pub async fn portfolio_summary(
     args: PortfolioSummaryArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id);
-    answer_from_run(call, selector, |open_run, _| summary(open_run)).await
+    let filter = ServiceFilter {
+        service: None,
+        owner: args.owner,
+        tag: args.tag,
+    };
+    answer_from_run(call, selector, move |view, _| {
+        summary(view, &view.choose(&filter)?)
+    })
+    .await
 }
 
-fn summary(open_run: &OpenRun) -> Result<PortfolioSummary, ToolError> {
-    let report = &open_run.report;
-    let services = report.services_by_exposure();
+fn summary(view: &RunView, choice: &ServiceChoice) -> Result<PortfolioSummary, ToolError> {
+    let RunView {
+        report, standing, ..
+    } = view;
+    let mut services = report.services_by_exposure();
+    services.retain(|tally| choice.has(&tally.service.name));
+    let mut stale_services = standing.stale_services();
+    stale_services.retain(|name| choice.has(name));
     let is_exposed = |tally: &&ServiceTally| tally.totals.findings > 0;
     let most_exposed = services
         .iter()
@@ -45,17 +60,30 @@ fn summary(open_run: &OpenRun) -> Result<PortfolioSummary, ToolError> {
             totals: totals.clone(),
             unchecked: report.unchecked_of(service).count() as u64,
             failed: service.has_failed(),
+            owner: standing.owner_of(&service.name).cloned(),
+            overdue: standing.count_overdue(report.exposures_of(service)),
         });
-    let without_fix = report
-        .exposures()
+    let without_fix = choice
+        .exposures_in(report)
         .filter(|exposure| exposure.counts() && exposure.flaw.finding.fixed_in.is_none());
     Ok(PortfolioSummary {
-        totals: report.totals(),
+        totals: choice.exposures_in(report).collect(),
         service_count: services.len() as u64,
         exposed_service_count: services.iter().filter(is_exposed).count() as u64,
         no_fix: without_fix.count() as u64,
         most_exposed: most_exposed.collect(),
-        plan: PlanSummary::of(&open_run.marked_steps()?),
+        plan: PlanSummary::of(&view.steps(choice)),
+        deadlines: standing.deadlines(report, choice),
+        time_to_fix: view
+            .store
+            .time_to_fix(&view.run.profile, choice, standing.at)?,
+        owners: standing
+            .totals_by_owner(report, choice)
+            .into_iter()
+            .take(OWNERS_SHOWN)
+            .collect(),
+        stale_service_count: stale_services.len() as u64,
+        stale_services: stale_services.into_iter().take(SERVICES_SHOWN).collect(),
     })
 }
 
@@ -65,12 +93,12 @@ pub async fn portfolio_service(
     args: PortfolioServiceArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id).with_cursor(args.cursor);
-    answer_from_run(call, selector, move |open_run, pager| {
-        let report = &open_run.report;
-        let service = open_run.service(&args.service)?;
-        let overview = service_overview(report, service);
+    answer_from_run(call, selector, move |view, pager| {
+        let report = &view.report;
+        let service = view.service(&args.service)?;
+        let overview = service_overview(view, service);
         pager.reserve(&overview);
-        let page = pager.page(report.findings(report.exposures_of(service)), UNTIL_FULL);
+        let page = pager.page(view.findings(report.exposures_of(service)), UNTIL_FULL);
         Ok(ServiceExposure {
             findings: page.items,
             next_cursor: page.next_cursor,
@@ -81,7 +109,14 @@ pub async fn portfolio_service(
 }
 
 /// Describes a service, without its findings.
-fn service_overview(report: &Report, service: &Service) -> ServiceExposure {
+fn service_overview(view: &RunView, service: &Service) -> ServiceExposure {
+    let report = &view.report;
+    let defined = view
+        .standing
+        .services
+        .get(&service.name)
+        .cloned()
+        .unwrap_or_default();
     let totals: Tally = report.exposures_of(service).collect();
     let coverage = report.coverage_of(slice::from_ref(service));
     // The files that failed come first, so that they are among those shown.
@@ -90,7 +125,11 @@ fn service_overview(report: &Report, service: &Service) -> ServiceExposure {
     files.truncate(FILES_SHOWN);
     ServiceExposure {
         service: service.name.clone(),
-        status: service_status(service, &totals, &coverage),
+        status: service_status(service, &totals, &coverage, defined.stale == Some(true)),
+        owner: defined.owner,
+        tags: defined.tags,
+        pushed_at: defined.pushed_at,
+        stale: defined.stale,
         totals,
         service_coverage: coverage,
         files,
@@ -99,11 +138,18 @@ fn service_overview(report: &Report, service: &Service) -> ServiceExposure {
     }
 }
 
-fn service_status(service: &Service, totals: &Tally, coverage: &Coverage) -> ServiceStatus {
+fn service_status(
+    service: &Service,
+    totals: &Tally,
+    coverage: &Coverage,
+    is_stale: bool,
+) -> ServiceStatus {
     if service.has_failed() {
         ServiceStatus::Failed
     } else if totals.findings > 0 {
         ServiceStatus::Exposed
+    } else if is_stale {
+        ServiceStatus::Stale
     } else if coverage.unchecked > 0 {
         ServiceStatus::Incomplete
     } else {
@@ -117,9 +163,13 @@ pub async fn portfolio_advisories(
     args: PortfolioAdvisoriesArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id).with_cursor(args.cursor);
-    answer_from_run(call, selector, move |open_run, pager| {
-        let report = &open_run.report;
-        let only_service = open_run.service_filter(args.service.as_deref())?;
+    answer_from_run(call, selector, move |view, pager| {
+        let report = &view.report;
+        let choice = view.choose(&ServiceFilter {
+            service: args.service,
+            owner: args.owner,
+            tag: args.tag,
+        })?;
         let severities = args.severity.as_ref();
         let is_wanted = |exposure: &Exposure| {
             let finding = &exposure.flaw.finding;
@@ -127,9 +177,10 @@ pub async fn portfolio_advisories(
                 && (!args.kev || finding.kev)
                 && (!args.no_fix || finding.fixed_in.is_none())
                 && exposure.is_suppressed() == args.suppressed
-                && only_service.is_none_or(|service| service.name == exposure.service.name)
+                && (!args.overdue || view.standing.is_overdue(exposure))
+                && (!args.accepted || view.standing.acceptance_of(exposure).is_some())
         };
-        let findings = report.findings(report.exposures().filter(is_wanted));
+        let findings = view.findings(choice.exposures_in(report).filter(is_wanted));
         let total = findings.len() as u64;
         let page = pager.page(findings, args.limit.value);
         Ok(FindingList {

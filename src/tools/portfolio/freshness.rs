@@ -1,83 +1,43 @@
 //! The header of every answer from a run: how old the run is, and what it could not tell.
 
-use nvd_mcp_arguments::{DAY_MS, Moment};
+use nvd_mcp_arguments::Moment;
 
 use crate::{
-    model::{
-        error::ToolError,
-        generated::records::{Coverage, Freshness},
-    },
-    portfolio::{PortfolioStore, results::LoadedReport, runs::Run},
-    report::Report,
+    model::{error::ToolError, generated::records::Freshness},
+    portfolio::view::RunView,
     text::words::excerpt,
 };
 
 const WARNINGS_SHOWN: usize = 6;
 const WARNING_CHARACTERS: usize = 330;
 
-const PROFILE_CHANGED: &str = "The profile has changed since this run, which knows nothing of \
-    what was added. Call start_run.";
 const SERVICES_FAILED: &str = "The services in coverage.failed_services could not be read, and \
     are not clean. See get_run_logs.";
 
 /// Makes the header for an answer that is given now from this run.
-pub(super) fn freshness(
-    store: &PortfolioStore,
-    run: &Run,
-    loaded: &LoadedReport,
-) -> Result<Freshness, ToolError> {
-    let report = &loaded.report;
-    let now = Moment::now();
+pub(super) fn freshness(view: &RunView) -> Result<Freshness, ToolError> {
+    let report = &view.report;
     let coverage = report.coverage();
-    let own_warnings = run_warnings(store, run, report, &coverage, now)?;
+    let mut own_warnings = view.warnings()?;
+    if coverage.failed_service_count > 0 {
+        own_warnings.push(SERVICES_FAILED.to_owned());
+    }
     let all_warnings = own_warnings
         .iter()
         .chain(&report.failures)
         .chain(&report.warnings);
     Ok(Freshness {
-        profile: run.profile.name.clone(),
-        run_id: run.id.to_string(),
+        profile: view.run.profile.name.clone(),
+        run_id: view.run.id.to_string(),
         scanned_at: report.scanned_at.to_string(),
-        data_as_of: report.data_as_of.to_string(),
-        served_at: now.to_string(),
-        cached: loaded.was_cached,
+        checked_at: view.checked_at.to_string(),
+        data_as_of: view.data_as_of.to_string(),
+        served_at: Moment::now().to_string(),
+        cached: view.was_cached,
         coverage,
         warnings: shortened(all_warnings),
         truncated: false,
     })
-}
-
-/// Returns a warning for each way in which the run may not describe the profile as it is now.
-fn run_warnings(
-    store: &PortfolioStore,
-    run: &Run,
-    report: &Report,
-    coverage: &Coverage,
-    now: Moment,
-) -> Result<Vec<String>, ToolError> {
-    let mut warnings = Vec::new();
-    if store.targets(&run.profile)? != report.targets {
-        warnings.push(PROFILE_CHANGED.to_owned());
-    }
-    if let Some(newest) = store.newest_run(&run.profile)?
-        && newest.id != run.id
-    {
-        warnings.push(format!(
-            "This is from {}. The newest run is {}, whose status is {}.",
-            run.id, newest.id, newest.status
-        ));
-    }
-    if store.config().is_old(report.scanned_at) {
-        let days = now.since(report.scanned_at) as f64 / DAY_MS as f64;
-        warnings.push(format!(
-            "This run is {days:.1} days old, so newer advisories and changes are missing. Call \
-             start_run."
-        ));
-    }
-    if coverage.failed_service_count > 0 {
-        warnings.push(SERVICES_FAILED.to_owned());
-    }
-    Ok(warnings)
 }
 
 /// Cuts each warning short. If there are too many, the last one counts those that are left out.

@@ -2,45 +2,20 @@
 
 use hashlink::LinkedHashMap;
 
-use super::{OpenRun, RunSelector, answer_from_run, pager::UNTIL_FULL};
+use super::{RunSelector, answer_from_run, pager::UNTIL_FULL};
 use crate::{
     model::{
-        error::{Code, ToolError},
+        error::ToolError,
         generated::{
             arguments::{PortfolioChangesArgs, PortfolioTrendArgs},
             enums::{ChangeKind, TrendDirection},
             records::{Change, ChangeCount, Changes, Trend, TrendPoint},
         },
     },
-    portfolio::{changes, runs::Run},
+    portfolio::{runs::Run, view::ServiceFilter},
+    report::ServiceChoice,
     tools::{Answer, Call},
 };
-
-impl OpenRun<'_> {
-    /// Returns up to `limit` of the profile's good runs, newest first and starting with this one.
-    fn good_runs_so_far(&self, limit: u64) -> Result<Vec<Run>, ToolError> {
-        self.store
-            .good_runs(&self.run.profile, Some(self.run.id), limit)
-    }
-
-    /// Returns the run to compare this one with: the one named, or else the good run before.
-    fn earlier_run(&self, run_id: Option<&str>) -> Result<Option<Run>, ToolError> {
-        let Some(run_id) = run_id else {
-            return Ok(self.good_runs_so_far(2)?.into_iter().nth(1));
-        };
-        let earlier = self.store.run(Some(run_id), Some(&self.run.profile.name))?;
-        if earlier.id >= self.run.id {
-            let message = format!("since_run_id must be a run before {}.", self.run.id);
-            return Err(ToolError::new(Code::InvalidInput, message).with("field", "since_run_id"));
-        }
-        Ok(Some(earlier))
-    }
-
-    fn changes_since(&self, earlier: &Run) -> Result<Vec<Change>, ToolError> {
-        let before = self.store.load_report(earlier)?.report;
-        Ok(changes::between(&before, &self.report))
-    }
-}
 
 /// Gives a page of the findings that have come or gone since an earlier run.
 pub async fn portfolio_changes(
@@ -48,11 +23,16 @@ pub async fn portfolio_changes(
     args: PortfolioChangesArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id).with_cursor(args.cursor);
-    answer_from_run(call, selector, move |open_run, pager| {
-        let Some(earlier) = open_run.earlier_run(args.since_run_id.as_deref())? else {
+    answer_from_run(call, selector, move |view, pager| {
+        let choice = view.choose(&ServiceFilter {
+            service: None,
+            owner: args.owner,
+            tag: args.tag,
+        })?;
+        let Some(earlier) = view.earlier_run(args.since_run_id.as_deref())? else {
             return Ok(Changes::default());
         };
-        let changes = open_run.changes_since(&earlier)?;
+        let changes = view.changes_since(&earlier, &choice)?;
         let counts = count_by_kind_and_cause(&changes);
         pager.reserve(&counts);
         let page = pager.page(changes, UNTIL_FULL);
@@ -89,14 +69,20 @@ pub async fn portfolio_trend(
     args: PortfolioTrendArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id);
-    answer_from_run(call, selector, move |open_run, pager| {
+    answer_from_run(call, selector, move |view, pager| {
         // The direction needs two runs, even if only one is to be shown.
-        let runs = open_run.good_runs_so_far(args.limit.value.max(2))?;
+        let runs = view.store.good_runs(
+            &view.run.profile,
+            Some(view.run.id),
+            args.limit.value.max(2),
+        )?;
         let newest_first: Vec<TrendPoint> = runs.iter().filter_map(Run::trend_point).collect();
         let direction = match (runs.get(1), newest_first.as_slice()) {
-            (Some(earlier_run), [later, earlier, ..]) => {
-                direction(earlier, later, &open_run.changes_since(earlier_run)?)
-            }
+            (Some(earlier_run), [later, earlier, ..]) => direction(
+                earlier,
+                later,
+                &view.changes_since(earlier_run, &ServiceChoice::default())?,
+            ),
             _ => TrendDirection::Unknown,
         };
         // If the points do not all fit, the oldest are left out.

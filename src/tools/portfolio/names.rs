@@ -36,8 +36,8 @@ pub async fn portfolio_package(
     args: PortfolioPackageArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id).with_cursor(args.cursor);
-    answer_from_run(call, selector, move |open_run, pager| {
-        let report = &open_run.report;
+    answer_from_run(call, selector, move |view, pager| {
+        let report = &view.report;
         let uses = uses_by_package(report, &packages_called(report, &args.package));
         let service_names = uses.values().flatten().map(|user| user.service_name);
         let service_count = service_names.unique().count() as u64;
@@ -183,8 +183,8 @@ pub async fn portfolio_resolve(
     args: PortfolioResolveArgs,
 ) -> Result<Answer, ToolError> {
     let selector = RunSelector::new(args.profile, args.run_id);
-    answer_from_run(call, selector, move |open_run, _| {
-        let report = &open_run.report;
+    answer_from_run(call, selector, move |view, _| {
+        let report = &view.report;
         let service_names = report.services.iter().map(|service| service.name.as_str());
         Ok(NameMatches {
             services: similar_names(&args.query, service_names),

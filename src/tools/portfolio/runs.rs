@@ -1,5 +1,7 @@
 //! The tools about profiles and runs themselves, which need no good run to answer from.
 
+use nvd_mcp_arguments::Moment;
+
 use super::{
     answer_from_store,
     artifacts::artifact,
@@ -85,7 +87,7 @@ pub async fn get_profile(call: &mut Call<'_>, args: GetProfileArgs) -> Result<An
     let mut pager = Pager::new(call.tool, "services", args.cursor.as_deref())?;
     answer_from_store(call, move |store| {
         let profile = store.profile(Some(&args.name))?;
-        let targets = store.targets(&profile)?;
+        let targets = store.targets_with_pushes(&profile, Moment::now())?;
         let service_count = targets.services.len() as u64;
         let page = pager.page(targets.services, UNTIL_FULL);
         Ok(ProfileDetail {
@@ -93,6 +95,8 @@ pub async fn get_profile(call: &mut Call<'_>, args: GetProfileArgs) -> Result<An
             service_count,
             services: page.items,
             vex: targets.vex,
+            due_days: targets.schedule.due_days,
+            stale_after_days: targets.schedule.stale_after_days,
             next_cursor: page.next_cursor,
         })
     })

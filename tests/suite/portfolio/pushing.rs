@@ -48,7 +48,10 @@ fn a_pushed_file_is_stored_and_judged_again_by_later_advisories() {
         "--profile=depot",
         "--service=old site",
     ])["files"];
-    assert_eq!(rows(files, &["path", "format"]), ["package-lock.json npm"]);
+    assert_eq!(
+        rows(files, &["path", "format"]),
+        ["package-lock.json package-lock.json"]
+    );
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn the_tools_are_listed_once_there_is_a_profile_or_when_asked_for() {
             count(&mut server),
             count(&mut setup.start_with("--toolsets=portfolio"))
         ],
-        [16, 25]
+        [16, 27]
     );
     assert_mentions(
         server.call("start_run", json!({})).error("CONFLICT"),

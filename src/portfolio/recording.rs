@@ -1,0 +1,214 @@
+//! Records what a scan of a profile has come to. The run, its findings' dates and its notifications are one transaction,
+//! so a crash loses all of them or none. The caller must hold the profile's lock.
+
+use nvd_mcp_arguments::Moment;
+use rusqlite::params;
+use sha2::{Digest as _, Sha256};
+
+use super::{
+    PortfolioStore,
+    checks::{Check, digest_of_inputs},
+    journal::NewEvent,
+    marks::MarkTimes,
+    profiles::Profile,
+    results::{Digest, ReportParts},
+    runs::{Outline, Run, RunId},
+    sightings::SightingChanges,
+    state_damaged,
+};
+use crate::{
+    mirror::LoadError,
+    model::{
+        error::ToolError,
+        generated::enums::{EventKind, LogLevel, RunStatus},
+    },
+    report::{Report, Standing},
+    scan::Touched,
+    text::words::counted,
+};
+
+/// Why a run has no result. Its text is stored as the run's error.
+#[derive(thiserror::Error, Debug)]
+pub(super) enum RunFailure {
+    #[error("Nothing was checked: {0}.")]
+    Mirror(LoadError),
+    #[error("No service could be read.")]
+    NothingRead,
+    #[error("{}", .0.message)]
+    NotStored(ToolError),
+    #[error("{}", ToolError::internal().message)]
+    Panicked,
+    #[error("The process ended before the run did.")]
+    Abandoned,
+}
+
+/// Why a profile was scanned.
+#[derive(Clone, Copy)]
+pub(super) enum Occasion<'a> {
+    /// Somebody has started this run, and waits for it.
+    Requested(&'a Run),
+}
+
+impl PortfolioStore<'_> {
+    /// Adds a run that is running.
+    pub(super) fn insert_run(
+        &self,
+        profile: &Profile,
+        started_by: &str,
+        started_at: Moment,
+        services: usize,
+    ) -> Result<Run, ToolError> {
+        let status = RunStatus::Running;
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO runs (profile, status, started_at, started_by) VALUES (?, ?, ?, ?)",
+        )?;
+        let id = insert.insert(params![
+            profile.id,
+            <&str>::from(status),
+            started_at.millis(),
+            started_by
+        ])?;
+        let run = Run {
+            id: RunId(id),
+            profile: profile.clone(),
+            status,
+            started_at,
+            started_by: started_by.to_owned(),
+            finished_at: None,
+            error: None,
+            outline: None,
+        };
+        let message = format!(
+            "Scanning {}, which has {}.",
+            profile.name,
+            counted(services, "service")
+        );
+        self.announce(&run, EventKind::RunStarted, &message)?;
+        Ok(run)
+    }
+
+    /// Records the report of a scan, and gives its findings their dates. Only what is `touched` differs from the report
+    /// that `parts` were last made of.
+    ///
+    /// Returns the digest of the result, or `None` if the run has failed because no file was read.
+    pub(super) fn record(
+        &self,
+        profile: &Profile,
+        occasion: Occasion,
+        report: &mut Report,
+        parts: &mut ReportParts,
+        touched: &Touched,
+    ) -> Result<Option<Digest>, ToolError> {
+        if report.inputs().all(|input| input.format.is_none()) {
+            self.atomically(|| {
+                let Occasion::Requested(run) = occasion;
+                self.log_report(run.id, report)?;
+                self.fail_run(run, &RunFailure::NothingRead)
+            })?;
+            return Ok(None);
+        }
+        let now = report.scanned_at;
+        let last_check = self.last_check(profile)?;
+        let marks = self.marks(
+            profile,
+            RunId(i64::MAX),
+            MarkTimes {
+                now,
+                checked_at: now,
+            },
+        )?;
+        let standing = Standing::new(report.targets.clone(), &marks, now);
+        let mut sightings = match last_check {
+            Some(_) => SightingChanges::default(),
+            None => self.follow_earlier_runs(profile)?,
+        };
+        let (report, _news) = self.follow_findings(
+            profile,
+            report,
+            &touched.services,
+            &standing,
+            &mut sightings,
+        )?;
+        self.prepare_parts(profile, parts, report, touched)?;
+
+        let mut hasher = Sha256::new_with_prefix([u8::from(report.has_kev)]);
+        parts.add_to(&mut hasher);
+        let result: Digest = hasher.finalize().into();
+
+        self.atomically(|| {
+            let Occasion::Requested(run) = occasion;
+            self.store_report(run, parts, report)?;
+            self.clear_statuses_of_fixed_packages(marks, run.id, report)?;
+            self.finish_run(run, report)?;
+            let run = run.id;
+            self.save_sightings(profile, report, &sightings)?;
+            let inputs = digest_of_inputs(&report.targets);
+            self.save_check(
+                profile,
+                &Check {
+                    run,
+                    checked_at: now,
+                    data_as_of: report.data_as_of,
+                    inputs,
+                    result,
+                },
+            )
+        })?;
+        Ok(Some(result))
+    }
+
+    fn finish_run(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
+        let status: &str = if report.has_problems() {
+            RunStatus::Partial
+        } else {
+            RunStatus::Succeeded
+        }
+        .into();
+        let outline = Outline::of(report);
+        let outline_json = serde_json::to_string(&outline).map_err(state_damaged)?;
+        self.log_report(run.id, report)?;
+        self.connection.execute(
+            "UPDATE runs SET status = ?, finished_at = ?, outline = ? WHERE id = ?",
+            params![status, Moment::now().millis(), outline_json, run.id.0],
+        )?;
+        self.announce(run, EventKind::RunFinished, &closing_message(&outline))
+    }
+
+    pub(super) fn fail_run(&self, run: &Run, cause: &RunFailure) -> Result<(), ToolError> {
+        let status: &str = RunStatus::Failed.into();
+        let message = cause.to_string();
+        self.connection.execute(
+            "UPDATE runs SET status = ?, finished_at = ?, error = ? WHERE id = ?",
+            params![status, Moment::now().millis(), message, run.id.0],
+        )?;
+        self.announce(run, EventKind::RunFailed, &message)
+    }
+
+    /// Records a run's start or end both in its log and as an event.
+    fn announce(&self, run: &Run, kind: EventKind, message: &str) -> Result<(), ToolError> {
+        let level = match kind {
+            EventKind::RunFailed => LogLevel::Error,
+            _ => LogLevel::Info,
+        };
+        self.log(run.id, level, message)?;
+        self.add_event(NewEvent {
+            run: run.id,
+            kind,
+            rank: None,
+            by: &run.started_by,
+            message,
+        })
+    }
+}
+
+/// Sums up a good run for its log and its event.
+fn closing_message(outline: &Outline) -> String {
+    format!(
+        "{}, {} known to be exploited. Not checked: {} of {}, and {} that failed.",
+        counted(outline.totals.findings, "finding"),
+        outline.totals.kev,
+        outline.coverage.unchecked,
+        counted(outline.coverage.components, "component"),
+        counted(outline.coverage.failed_service_count, "service")
+    )
+}
