@@ -1,9 +1,10 @@
 //! The flags that say what a key may do, for `keys create` and `keys update`.
 
 use clap::{Arg, Args};
-use nvd_mcp_arguments::{DAY_MS, Date, Moment};
+use nvd_mcp_arguments::Moment;
 
 use crate::{
+    cli::values::end_time,
     model::catalog::Effect,
     team::keys::{self, KeyTerms},
     text::{names::plain_name, words::distinct},
@@ -134,39 +135,14 @@ enum ExpiryError {
 
 /// Reads `never`, a length of time from `now`, a time, or a date, which means the end of that day.
 fn parse_expiry(typed: &str, now: Moment) -> Result<Expiry, ExpiryError> {
-    let typed = typed.trim().to_lowercase();
-    if typed == "never" {
+    if typed.trim().eq_ignore_ascii_case("never") {
         return Ok(None);
     }
-    let time = match length_in_millis(&typed) {
-        Some(length) => now.plus(length),
-        None => {
-            let date = typed.to_uppercase().parse::<Date>();
-            date.map_err(|_| ExpiryError::Unreadable)?.last()
-        }
-    };
+    let time = end_time(typed, now).ok_or(ExpiryError::Unreadable)?;
     if time <= now {
         return Err(ExpiryError::InThePast);
     }
     Ok(Some(time))
-}
-
-/// Reads a length of time in lower case, such as `90d` or `2 weeks`.
-fn length_in_millis(text: &str) -> Option<i64> {
-    let unit_start = text.find(|character: char| !character.is_ascii_digit())?;
-    let (count, unit) = text.split_at(unit_start);
-    let unit_millis = match unit.trim() {
-        "s" | "sec" | "secs" | "second" | "seconds" => 1000,
-        // `m` is left out, because it could mean months.
-        "min" | "mins" | "minute" | "minutes" => 60_000,
-        "h" | "hour" | "hours" => 3_600_000,
-        "d" | "day" | "days" => DAY_MS,
-        "w" | "week" | "weeks" => 7 * DAY_MS,
-        "y" | "year" | "years" => 365 * DAY_MS,
-        _ => return None,
-    };
-    let count: i64 = count.parse().ok()?;
-    Some(count.saturating_mul(unit_millis))
 }
 
 #[cfg(test)]

@@ -77,7 +77,7 @@ pub fn summary(report: &Report) -> Vec<String> {
 }
 
 /// Breaks a text at its spaces. The first line and the others are indented by these many columns.
-fn wrapped(text: &str, first_indent: usize, later_indent: usize) -> Vec<String> {
+pub fn wrapped(text: &str, first_indent: usize, later_indent: usize) -> Vec<String> {
     let [first, later] = [first_indent, later_indent].map(|indent| " ".repeat(indent));
     let options = Options::new(COLUMNS)
         .initial_indent(&first)
