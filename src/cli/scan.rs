@@ -1,11 +1,13 @@
 //! `nvd-mcp scan`: scans projects, systems and images, prints the report, and applies `--fail-on` to it.
 
+mod accepted;
 mod outputs;
 pub mod review;
 pub mod table;
 
 use std::path::{Path, PathBuf};
 
+use accepted::AcceptedFlags;
 use clap::Args;
 use nvd_mcp_arguments::Moment;
 use outputs::OutputFlags;
@@ -38,6 +40,7 @@ const AFTER_HELP: &str =
 Examples:
   nvd-mcp scan . --fail-on high
   nvd-mcp scan . --fail-on high --baseline main.json --output sarif=findings.sarif
+  nvd-mcp scan . --fail-on high --profile shop --service web --url https://nvd.example.org
   nvd-mcp scan /
   nvd-mcp scan image.tar
   nvd-mcp scan --image nginx:1.27 --platform linux/arm64";
@@ -71,6 +74,9 @@ pub struct ScanCommand {
     #[command(flatten)]
     review: ReviewFlags,
 
+    #[command(flatten)]
+    accepted: AcceptedFlags,
+
     /// OpenVEX or CycloneDX statements that suppress findings
     #[arg(long, value_name = "FILE")]
     vex: Vec<String>,
@@ -85,7 +91,7 @@ struct ScanFailed {
 impl ScanCommand {
     /// Writes the report. Fails if an input or a download failed, or if the policy does.
     pub async fn run(mut self, service: &Service) -> CommandResult {
-        let policy_files = self.review.policy_files(&self.paths)?;
+        let mut policy_files = self.review.policy_files(&self.paths)?;
         let baseline = self.review.baseline()?;
         let inputs = self
             .paths
@@ -104,6 +110,8 @@ impl ScanCommand {
         } else {
             self.gate.policy()
         };
+
+        policy_files.extend(self.accepted.exceptions(service).await?);
 
         let scanned = self.scan(service, exclusions).await;
         let (mut report, excluded) = scanned.map_err(|cause| ScanFailed {

@@ -1,6 +1,7 @@
 //! What a team has decided about a scan's result: the exceptions of its policy files, its baseline, and
 //! the flags that hide findings. docs/policy.md states the rules.
 
+mod accepted_risks;
 mod baseline;
 mod exceptions;
 mod filters;
@@ -45,6 +46,12 @@ impl Reviewer<'_> {
     pub fn review(self, report: &mut Report) {
         let mut review = Review::default();
         for file in self.policy_files {
+            if file.is_profile {
+                review
+                    .notes
+                    .push(format!("The accepted risks of {} were used.", file.path));
+                continue;
+            }
             review.policy_files.push(file.path.clone());
             review
                 .notes

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use nvd_mcp_arguments::{DAY_MS, Moment};
 use serde::Serialize;
@@ -53,6 +53,8 @@ pub struct ExceptionOutcome {
     stopped_by_kev: usize,
     #[serde(skip)]
     ends_soon: bool,
+    #[serde(skip)]
+    is_of_profile: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -158,6 +160,7 @@ impl<'a> Candidate<'a> {
             excepted: 0,
             stopped_by_kev: 0,
             ends_soon: time_left.is_some_and(|left| left <= NOTICE_DAYS * DAY_MS),
+            is_of_profile: file.is_profile,
         };
         Self {
             exception,
@@ -283,9 +286,13 @@ pub(super) fn apply(
     for (place, suppression) in excepted_gaps {
         report.use_at(place).gap_exception = Some(suppression);
     }
+    // Most of a profile's accepted risks are those of its other services.
+    let matched: HashSet<usize> = by_flaw.into_values().flatten().collect();
     candidates
         .into_iter()
-        .map(|candidate| candidate.outcome)
+        .enumerate()
+        .filter(|(position, candidate)| !candidate.file.is_profile || matched.contains(position))
+        .map(|(_, candidate)| candidate.outcome)
         .collect()
 }
 
@@ -308,8 +315,13 @@ pub(super) fn sentences(outcomes: &[ExceptionOutcome]) -> Vec<String> {
                 "{exception} expired on {day}, and no longer holds."
             ));
         } else if outcome.stopped_by_kev > 0 {
+            let remedy = if outcome.is_of_profile {
+                "accept its step again, with a reason"
+            } else {
+                "add kev = true to it in nvd-mcp.toml"
+            };
             sentences.push(format!(
-                "{exception} does not hold for {} in KEV. To accept that too, add kev = true to it in nvd-mcp.toml.",
+                "{exception} does not hold for {} in KEV. To accept that too, {remedy}.",
                 counted(outcome.stopped_by_kev, "finding")
             ));
         } else if outcome.state == State::Active && outcome.ends_soon {
@@ -329,7 +341,7 @@ pub(super) fn sentences(outcomes: &[ExceptionOutcome]) -> Vec<String> {
             "Exceptions in force",
         ),
         (
-            subjects_where(|outcome| outcome.state == State::Unmatched),
+            subjects_where(|outcome| outcome.state == State::Unmatched && !outcome.is_of_profile),
             "Exceptions that match nothing, and can be removed",
         ),
     ] {

@@ -31,6 +31,8 @@ pub struct PolicyFile {
     pub(super) exceptions: Vec<Exception>,
     /// A sentence for each entry of another scanner's list that has no meaning here.
     pub(super) warnings: Vec<String>,
+    /// Whether it is no file, but the risks that a profile has accepted. `path` then names the profile.
+    pub(super) is_profile: bool,
 }
 
 /// Why a policy file was refused. It completes the sentence "X cannot be used:".
