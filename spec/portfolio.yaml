@@ -411,6 +411,7 @@ records:
       owners: {list: OwnerTotals, description: "The first ten, the most overdue first."}
       stale_service_count: {type: integer, description: Those that have not been pushed for long.}
       stale_services: {list: string, description: The first few.}
+      undelivered_notifications: {type: integer, description: Those that still wait for their receivers.}
 
   Deadlines:
     fields:

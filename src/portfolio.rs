@@ -9,6 +9,7 @@ mod frames;
 pub mod inventories;
 mod journal;
 pub mod marks;
+pub mod notifications;
 pub mod profiles;
 mod recording;
 mod results;
@@ -20,9 +21,12 @@ pub mod view;
 
 use std::{
     fmt::Display,
+    fs::File,
+    io,
     path::PathBuf,
     str::FromStr,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use hashlink::LruCache;
@@ -37,8 +41,9 @@ use crate::{
         awaited::Awaited,
         config::{Config, Setting},
         disk_queue::{DiskQueue, STALLED_AFTER, THREADS_FOR_A_DATABASE},
-        locks::lock,
+        locks::{lock, locked_file},
         state::{self, StateFile},
+        store::with_suffix,
     },
     model::error::{Code, ToolError},
     report::Report,
@@ -85,6 +90,18 @@ pub struct Actor {
     pub profiles: Option<Vec<String>>,
 }
 
+impl Actor {
+    /// The name under which the process acts by itself. It has a colon, so that it cannot be a key's.
+    pub const WATCH: &str = "nvd-mcp:watch";
+
+    fn watch() -> Self {
+        Self {
+            name: Self::WATCH.to_owned(),
+            profiles: None,
+        }
+    }
+}
+
 /// What a job does with the state file.
 #[derive(Clone, Copy, PartialEq)]
 pub enum StateAccess {
@@ -113,6 +130,12 @@ impl Portfolio {
     /// Returns the path of the state file, or `None` if there is no data directory.
     fn path(&self) -> Option<&PathBuf> {
         self.config.paths.portfolio.as_ref()
+    }
+
+    /// Takes a lock that only one process can hold for the state file, until it is dropped or the process dies.
+    fn lock_beside_file(&self, name: &str, timeout: Duration) -> io::Result<File> {
+        let state_file = self.path().ok_or(io::ErrorKind::NotFound)?;
+        locked_file(&with_suffix(state_file, &format!(".{name}-lock")), timeout)
     }
 
     /// Whether the state file is known not to exist. One that cannot be looked at is not missing.

@@ -65,3 +65,33 @@ CREATE TABLE fixes (
     was_in_time INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX fixes_by_time ON fixes (profile, fixed_at);
+
+-- JSON: what the profile's receivers have last been told that it cannot see.
+ALTER TABLE profiles ADD COLUMN blind_spots TEXT;
+
+-- Where a profile's notifications go. The address and the secret are kept as they are, as sending needs them.
+CREATE TABLE receivers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    profile INTEGER NOT NULL REFERENCES profiles ON DELETE CASCADE,
+    url TEXT NOT NULL,
+    format TEXT NOT NULL,
+    min_priority TEXT NOT NULL,
+    secret TEXT NOT NULL,
+    -- The tries that have failed since the last delivery.
+    failures INTEGER NOT NULL DEFAULT 0,
+    last_error TEXT,
+    next_try_at INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (profile, url)
+) STRICT;
+
+-- A message stays here until its receiver has taken it.
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    receiver INTEGER NOT NULL REFERENCES receivers ON DELETE CASCADE,
+    -- The header webhook-id, which is the same in every try.
+    message_id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    -- How often the receiver has rejected this very message. The others then go first.
+    rejections INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX outbox_of_receiver ON outbox (receiver, rejections, id);

@@ -2,6 +2,7 @@
 
 mod deciding;
 mod edit;
+mod notify;
 mod ownership;
 mod settings;
 mod tables;
@@ -12,6 +13,7 @@ use clap::{Args, Subcommand};
 use deciding::{DecideFlags, MarkFlags};
 use edit::{AddFlags, RemoveFlags};
 use itertools::Itertools;
+use notify::NotifyFlags;
 use nvd_mcp_arguments::Moment;
 pub use ownership::OwnershipFlags;
 use serde_json::json;
@@ -100,6 +102,9 @@ pub enum ProfileCommand {
     /// Record how far a step has come
     Mark(MarkFlags),
 
+    /// Send new findings, and word of what the profile cannot see, to a webhook, Slack or Teams
+    Notify(NotifyFlags),
+
     /// Print a file of a run
     Artifact {
         #[arg(value_name = "FILE", value_parser = one_of(ArtifactKind::all(), ArtifactKind::file_name))]
@@ -185,6 +190,7 @@ impl ProfileCommand {
                 .step
                 .run
                 .print(portfolio, StateAccess::Write, |view| flags.record(view)),
+            Self::Notify(flags) => flags.run(service).await,
             Self::Artifact { artifact, run } => {
                 let bytes = read(portfolio, |store| {
                     store.artifact(&run.find(store)?, artifact)

@@ -3,6 +3,7 @@
 
 use nvd_mcp_arguments::Moment;
 use rusqlite::params;
+use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
 use super::{
@@ -10,6 +11,7 @@ use super::{
     checks::{Check, digest_of_inputs},
     journal::NewEvent,
     marks::MarkTimes,
+    notifications::{BlindSpots, Notice},
     profiles::Profile,
     results::{Digest, ReportParts},
     runs::{Outline, Run, RunId},
@@ -122,7 +124,7 @@ impl PortfolioStore<'_> {
             Some(_) => SightingChanges::default(),
             None => self.follow_earlier_runs(profile)?,
         };
-        let (report, _news) = self.follow_findings(
+        let (report, news) = self.follow_findings(
             profile,
             report,
             &touched.services,
@@ -131,7 +133,10 @@ impl PortfolioStore<'_> {
         )?;
         self.prepare_parts(profile, parts, report, touched)?;
 
-        let mut hasher = Sha256::new_with_prefix([u8::from(report.has_kev)]);
+        let blind_spots = BlindSpots::of(report, &standing, self.config());
+        let notices = Notice::of_news(news, &standing);
+
+        let mut hasher = Sha256::new_with_prefix(json!([report.has_kev, blind_spots]).to_string());
         parts.add_to(&mut hasher);
         let result: Digest = hasher.finalize().into();
 
@@ -142,6 +147,7 @@ impl PortfolioStore<'_> {
             self.finish_run(run, report)?;
             let run = run.id;
             self.save_sightings(profile, report, &sightings)?;
+            self.notify(profile, run, &blind_spots, notices)?;
             let inputs = digest_of_inputs(&report.targets);
             self.save_check(
                 profile,
@@ -181,7 +187,9 @@ impl PortfolioStore<'_> {
             "UPDATE runs SET status = ?, finished_at = ?, error = ? WHERE id = ?",
             params![status, Moment::now().millis(), message, run.id.0],
         )?;
-        self.announce(run, EventKind::RunFailed, &message)
+        self.announce(run, EventKind::RunFailed, &message)?;
+        let blind_spots = self.blind_spots_of(&run.profile)?.with_failed_run(message);
+        self.notify(&run.profile, run.id, &blind_spots, Vec::new())
     }
 
     /// Records a run's start or end both in its log and as an event.

@@ -13,6 +13,7 @@ use std::{
 };
 
 use nvd_mcp_arguments::Moment;
+use tokio::runtime::Handle;
 
 use super::{
     Actor, Portfolio, PortfolioStore, StateAccess,
@@ -23,7 +24,6 @@ use super::{
     state_unavailable,
 };
 use crate::{
-    host::{locks::locked_file, store::with_suffix},
     model::{
         error::{Code, ToolError},
         generated::enums::RunStatus,
@@ -55,6 +55,7 @@ impl Portfolio {
     ) -> Result<Run, ToolError> {
         let portfolio = self.clone();
         let started_by = actor.name.clone();
+        let runtime = Handle::current();
         let under_way = self.running.token();
         // One job records the run and starts its thread, so that a cancelled call cannot leave a
         // run without a thread.
@@ -64,6 +65,10 @@ impl Portfolio {
             thread::spawn(move || {
                 portfolio.carry_out(&started, &scanner);
                 drop(started.lock);
+                // No server may be running that would deliver the run's notifications.
+                portfolio
+                    .running
+                    .spawn_on(portfolio.clone().deliver(true), &runtime);
                 drop(under_way);
             });
             Ok(run)
@@ -74,9 +79,7 @@ impl Portfolio {
 
     /// Takes the lock that a process holds while it runs a scan of this profile.
     pub(super) fn lock_profile(&self, profile_id: i64, timeout: Duration) -> io::Result<File> {
-        let state_file = self.path().ok_or(io::ErrorKind::NotFound)?;
-        let lock_file = with_suffix(state_file, &format!(".run-{profile_id}-lock"));
-        locked_file(&lock_file, timeout)
+        self.lock_beside_file(&format!("run-{profile_id}"), timeout)
     }
 
     /// Scans the targets and records the run's end, also if the scan fails or panics.

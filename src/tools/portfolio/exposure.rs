@@ -82,6 +82,12 @@ fn summary(view: &RunView, choice: &ServiceChoice) -> Result<PortfolioSummary, T
             .into_iter()
             .take(OWNERS_SHOWN)
             .collect(),
+        undelivered_notifications: view
+            .store
+            .receivers(&view.run.profile)?
+            .iter()
+            .map(|receiver| receiver.waiting)
+            .sum(),
         stale_service_count: stale_services.len() as u64,
         stale_services: stale_services.into_iter().take(SERVICES_SHOWN).collect(),
     })
