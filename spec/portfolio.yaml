@@ -3,6 +3,9 @@
 toolset: portfolio
 plain: true
 
+settings:
+  WATCH_INTERVAL_MS: {default: 2000, min: 0, max: 86400000, description: "How often `serve` and `watch` look whether a profile needs a run. With 0, only runs that are asked for take place."}
+
 tools:
   - name: portfolio_summary
     scope: findings:read
@@ -156,6 +159,7 @@ tools:
     params:
       profile: *profile
       run_id: *run
+      period: {type: Choice, values: [day, week, month], description: "Only the last run of each, to look further back."}
       limit: {type: Integer, min: 1, max: 20, default: 12, description: How many runs.}
     examples: [{}]
 
@@ -610,7 +614,7 @@ records:
       error: {type: string, nullable: true}
       totals: {type: Tally, optional: true}
       coverage: {type: Coverage, optional: true}
-      artifacts: {list: string}
+      artifacts: {list: string, description: Empty for an old run that has been thinned.}
       running_run_id: {type: string, optional: true, description: "From get_latest_run, while a scan is running."}
 
   RunList:

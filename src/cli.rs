@@ -55,9 +55,10 @@ fn execute(CommandLine { global, command }: CommandLine) -> ExitCode {
         Command::Setup(setup) => setup.run(&global).unwrap_or_else(CommandError::print),
         Command::Completions(completions) => completions.run(),
 
-        Command::Serve(serve) => start(global, Role::HttpServer, async |service| {
+        Command::Serve(serve) => start(global, Role::TeamServer, async |service| {
             serve.run(service).await
         }),
+        Command::Watch => start(global, Role::TeamServer, serve::watch),
         Command::Call(call) => start(global, Role::Command, async |service| {
             call.run(&service).await
         }),

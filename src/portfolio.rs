@@ -17,7 +17,9 @@ mod runner;
 pub mod runs;
 mod sightings;
 pub mod sketch;
+mod thinning;
 pub mod view;
+mod watch;
 
 use std::{
     fmt::Display,

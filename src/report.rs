@@ -27,5 +27,5 @@ pub use contents::{DataSource, Listing, Report, ScanTargets, Service, UsedPackag
 pub use exposure::{Exposure, ServiceTally};
 pub use package::{FixVersion, Flaw, Package, Unchecked};
 pub use plan::{FindingIdentity, PlannedStep};
-pub use schedule::Schedule;
+pub use schedule::{Schedule, end_of_day};
 pub use standing::{ServiceChoice, Standing};

@@ -2,6 +2,7 @@
 
 mod assess;
 mod gather;
+mod kept;
 mod rating;
 mod reading;
 
@@ -10,6 +11,8 @@ use std::{cell::RefCell, collections::BTreeSet, path::Path, sync::Arc};
 use assess::Assessor;
 use gather::GatheredInputs;
 pub use gather::joined;
+use kept::DataMark;
+pub use kept::{KeptScan, Touched};
 pub use rating::{AdvisoryRating, rate, severity_of};
 use reading::ServiceReader;
 pub use reading::StoredInventories;
@@ -30,22 +33,6 @@ use crate::{
 
 const VEX_HAD_NO_EFFECT: &str = "No VEX statement suppressed a finding. A statement must name the \
     product that the file is of, or the component itself.";
-
-/// The positions of the packages and the services of a report that have been worked out anew.
-#[derive(Default)]
-pub struct Touched {
-    pub packages: Vec<usize>,
-    pub services: Vec<usize>,
-}
-
-impl Touched {
-    pub fn everything_in(report: &Report) -> Self {
-        Self {
-            packages: (0..report.packages.len()).collect(),
-            services: (0..report.services.len()).collect(),
-        }
-    }
-}
 
 /// Checks inventories against the mirror, and downloads the advisories that it lacks for them.
 #[derive(Clone)]
@@ -75,7 +62,9 @@ impl Scanner {
         targets: &ScanTargets,
         exclusions: &Exclusions,
     ) -> Result<Report, LoadError> {
-        self.scan_with(targets, exclusions, &StoredInventories::default())
+        Ok(self
+            .scan_with(targets, exclusions, &StoredInventories::default())?
+            .report)
     }
 
     /// Does what [`Self::scan`] does for a profile, some of whose services may have been pushed.
@@ -83,7 +72,7 @@ impl Scanner {
         &self,
         targets: &ScanTargets,
         stored: &StoredInventories,
-    ) -> Result<Report, LoadError> {
+    ) -> Result<KeptScan, LoadError> {
         self.scan_with(targets, &Exclusions::default(), stored)
     }
 
@@ -127,13 +116,13 @@ impl Scanner {
         targets: &ScanTargets,
         exclusions: &Exclusions,
         stored: &StoredInventories,
-    ) -> Result<Report, LoadError> {
+    ) -> Result<KeptScan, LoadError> {
         let mut report = Report {
             targets: targets.clone(),
             ..Report::new()
         };
         let vex = read_vex(&targets.vex, &mut report);
-        let (gathered, warnings) = self.with_reader(exclusions, stored, |reader| {
+        let (mut gathered, warnings) = self.with_reader(exclusions, stored, |reader| {
             GatheredInputs::read(targets, reader, &vex)
         });
         report.warnings.extend(warnings);
@@ -148,24 +137,31 @@ impl Scanner {
         )?;
         report.failures.extend(supplied.failures);
         report.warnings.extend(supplied.warnings);
-        report.packages = self.assess_without_download(&mut report, |assessor, _| {
-            Ok(assessor.assess_components(&gathered.components)?)
+        let earlier_warnings = report.warnings.len();
+        let (packages, used, seen) = self.on_snapshot(|snapshot| {
+            let mut assessor = Assessor::new(snapshot, &self.upstream.config);
+            let packages = assessor.assess_components(&gathered.components)?;
+            assessor.describe_data(&mut report);
+            Ok((packages, assessor.used, DataMark::of(snapshot)))
         })?;
+        report.packages = packages;
         gathered.complete(&mut report, &vex);
-
-        let has_used_vex = !targets.vex.is_empty() && report.failures.is_empty();
-        if has_used_vex && report.totals().suppressed == 0 {
-            report.warnings.push(VEX_HAD_NO_EFFECT.to_owned());
-        }
-        report.steps = plan::steps(&report);
-        Ok(report)
+        add_plan(&mut report);
+        Ok(KeptScan {
+            report,
+            gathered,
+            vex,
+            used,
+            seen,
+            earlier_warnings,
+        })
     }
 
     /// Checks inventories that were pasted, against what the mirror holds already. The report has one
     /// service that uses them all, and no plan.
     pub fn assess_inventories(&self, inventories: &[Inventory]) -> Result<Report, LoadError> {
         let mut report = Report::new();
-        let gathered = GatheredInputs::of_inventories(inventories);
+        let mut gathered = GatheredInputs::of_inventories(inventories);
         report.packages = self.assess_without_download(&mut report, |assessor, _| {
             Ok(assessor.assess_components(&gathered.components)?)
         })?;
@@ -180,18 +176,33 @@ impl Scanner {
         report: &mut Report,
         job: impl Fn(&mut Assessor, &mut Report) -> Result<T, LoadError>,
     ) -> Result<T, LoadError> {
-        let config = &*self.upstream.config;
-        let mut assess = |snapshot: &Snapshot| -> Result<T, LoadError> {
-            let mut assessor = Assessor::new(snapshot, config);
+        self.on_snapshot(|snapshot| {
+            let mut assessor = Assessor::new(snapshot, &self.upstream.config);
             let outcome = job(&mut assessor, report)?;
             assessor.describe_data(report);
             Ok(outcome)
-        };
-        match self.mirror.read(&mut assess)? {
+        })
+    }
+
+    /// Runs `job` on the mirror as it is now, or on an empty one if there is none yet.
+    fn on_snapshot<T>(
+        &self,
+        mut job: impl FnMut(&Snapshot) -> Result<T, LoadError>,
+    ) -> Result<T, LoadError> {
+        match self.mirror.read(&mut job)? {
             Some(outcome) => Ok(outcome),
-            None => mirror::with_temporary_mirror(&[], |empty| Ok(assess(empty)))?,
+            None => mirror::with_temporary_mirror(&[], |empty| Ok(job(empty)))?,
         }
     }
+}
+
+/// Ends the work on a report whose packages and services are complete.
+fn add_plan(report: &mut Report) {
+    let has_used_vex = !report.targets.vex.is_empty() && report.failures.is_empty();
+    if has_used_vex && report.totals().suppressed == 0 {
+        report.warnings.push(VEX_HAD_NO_EFFECT.to_owned());
+    }
+    report.steps = plan::steps(report);
 }
 
 /// Reads the targets' files, and returns the ecosystems whose advisories a scan of them needs. No image

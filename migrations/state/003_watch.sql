@@ -95,3 +95,12 @@ CREATE TABLE outbox (
     rejections INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX outbox_of_receiver ON outbox (receiver, rejections, id);
+
+-- This grows with every push and every change of the profile, so that a watch need not compare definitions.
+ALTER TABLE profiles ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+
+-- "whole" until the run is thinned, and "totals" afterwards. The runs of earlier formats are "always", and are never thinned.
+ALTER TABLE runs ADD COLUMN kept TEXT NOT NULL DEFAULT 'always';
+CREATE INDEX events_of_run ON events (run);
+CREATE INDEX runs_by_status ON runs (status);
+CREATE INDEX marks_by_end ON marks (json ->> '$.mark.until');

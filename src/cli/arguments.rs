@@ -44,6 +44,10 @@ Examples:
   nvd-mcp doctor
   nvd-mcp --offline doctor";
 
+const WATCH_AFTER_HELP: &str = "Example:
+  nvd-mcp profile notify shop https://chat.example.org/hook --format slack
+  nvd-mcp watch";
+
 /// The names in the one value of `--toolsets`. Without this alias, clap would take the `Vec` for a
 /// flag that is repeated.
 type Toolsets = Vec<&'static str>;
@@ -105,6 +109,9 @@ pub enum Command {
     Mirror(MirrorCommand),
     Status(StatusCommand),
     Serve(ServeCommand),
+    /// Run each profile when its inventories or the data change, and send its notifications. `serve` does this too
+    #[command(after_help = WATCH_AFTER_HELP)]
+    Watch,
     #[command(subcommand)]
     Keys(KeysCommand),
     Backup(BackupCommand),

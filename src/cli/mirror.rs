@@ -187,6 +187,7 @@ async fn sync_mirror(service: &Service, flags: SyncFlags) -> Result<Loaded, Mirr
         let mut ecosystems = flags.osv.concat();
         ecosystems.extend(ecosystems_of_profiles(&portfolio));
         let options = sync::SyncOptions {
+            keeps_imports: false,
             priority: RequestPriority::Call,
             adds_matches: flags.matches,
             is_full: flags.full,

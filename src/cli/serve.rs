@@ -1,4 +1,5 @@
-//! Starts the two servers: over HTTP for `nvd-mcp serve`, and over stdio if no command is given.
+//! Starts what runs until it is stopped: the server over HTTP for `nvd-mcp serve`, the one over stdio if no command is
+//! given, and `nvd-mcp watch`.
 
 use std::{
     io::{self, IsTerminal},
@@ -12,10 +13,12 @@ use url::Host;
 
 use super::error::{CommandError, CommandResult};
 use crate::{
-    feeds::sync,
-    host::config::Setting,
+    feeds::sync::{self, Upkeep},
+    host::{config::Setting, progress::Progress, signals},
     http::{self, Guard},
     mcp,
+    portfolio::StateAccess,
+    scan::Scanner,
     tools::Service,
 };
 
@@ -26,7 +29,7 @@ const AFTER_HELP: &str = "Example:
   nvd-mcp keys create ci --scopes nvd:read
   nvd-mcp serve --allow-host nvd.example.org";
 
-/// Serve a team over HTTP: MCP at /v1/mcp, and REST at /v1/tools/NAME
+/// Serve a team over HTTP: MCP at /v1/mcp, and REST at /v1/tools/NAME. It also watches the profiles
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct ServeCommand {
@@ -93,7 +96,54 @@ impl ServeCommand {
             http::serve(service.clone(), options).await?;
             Ok(())
         };
-        run_with_background_sync(&service, server).await
+        run_with_background_sync(
+            &service,
+            Upkeep::MirrorAndScanData,
+            with_watch(&service, server),
+        )
+        .await
+    }
+}
+
+/// Watches the profiles until a signal comes.
+pub async fn watch(service: Arc<Service>) -> CommandResult {
+    if service.config.number(Setting::WatchIntervalMs) == 0 {
+        return Err(
+            "WATCH_INTERVAL_MS is 0, so nothing would be watched. Raise or unset it.".into(),
+        );
+    }
+    let stop_requested = signals::stop_requested();
+    let profiles = service
+        .portfolio
+        .with_store_blocking(StateAccess::Read, |store| store.profiles());
+    let profile_count = profiles.map_err(CommandError::of_tool)?.len();
+    if profile_count == 0 {
+        tracing::warn!(
+            name: "no_profiles",
+            "There is no profile to watch yet. Make one with `nvd-mcp profile add`, or check DATA_DIRECTORY."
+        );
+    }
+    tracing::info!(name: "watch_started", profiles = profile_count);
+    let until_stopped = async {
+        stop_requested.await;
+        Ok(())
+    };
+    run_with_background_sync(
+        &service,
+        Upkeep::MirrorAndScanData,
+        with_watch(&service, until_stopped),
+    )
+    .await
+}
+
+/// Watches the profiles until `work` ends.
+async fn with_watch(
+    service: &Service,
+    work: impl Future<Output = Result<(), CommandError>>,
+) -> Result<(), CommandError> {
+    tokio::select! {
+        outcome = work => outcome,
+        () = service.portfolio.watch(Scanner::new(&service.source, Progress::Log)) => Ok(()),
     }
 }
 
@@ -110,17 +160,19 @@ pub async fn over_stdio(service: Arc<Service>) -> CommandResult {
         mcp::serve_stdio(service.clone()).await;
         Ok(())
     };
-    run_with_background_sync(&service, server).await
+    run_with_background_sync(&service, Upkeep::Mirror, server).await
 }
 
 /// Keeps the mirror fresh until `server` ends, and then gives runs some time to finish.
 async fn run_with_background_sync(
     service: &Service,
+    upkeep: Upkeep,
     server: impl Future<Output = Result<(), CommandError>>,
 ) -> CommandResult {
     let background_sync = sync::keep_fresh(
         service.source.mirror.clone(),
         service.source.upstream.clone(),
+        upkeep,
     );
     tokio::select! {
         served = server => served?,

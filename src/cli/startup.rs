@@ -23,8 +23,8 @@ use crate::{
 pub enum Role {
     /// Serves MCP to one client on stdin and stdout.
     StdioServer,
-    /// Serves a team. It needs the state file, and uses every core.
-    HttpServer,
+    /// Serves a team, or watches its profiles. It needs the state file, and uses every core.
+    TeamServer,
     /// Does one job and exits.
     Command,
     /// Does one job that needs the state file.
@@ -35,11 +35,11 @@ pub enum Role {
 
 impl Role {
     fn is_server(self) -> bool {
-        matches!(self, Self::StdioServer | Self::HttpServer)
+        matches!(self, Self::StdioServer | Self::TeamServer)
     }
 
     fn needs_state_file(self) -> bool {
-        matches!(self, Self::HttpServer | Self::StateCommand)
+        matches!(self, Self::TeamServer | Self::StateCommand)
     }
 
     /// Reports an error in the log for a server, and as a plain line for a command.
@@ -116,7 +116,7 @@ fn try_start(
 
 fn build_runtime(role: Role) -> io::Result<Runtime> {
     let mut builder = match role {
-        Role::HttpServer => Builder::new_multi_thread(),
+        Role::TeamServer => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
     builder

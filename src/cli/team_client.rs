@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, StatusCode,
     header::{AUTHORIZATION, HeaderValue},
@@ -23,6 +23,7 @@ use crate::{
 
 /// The server may make an upload wait for its turn.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 const MESSAGE_CHARACTERS: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
@@ -84,7 +85,7 @@ impl TeamClient {
     ) -> RequestBuilder {
         let path = segments
             .iter()
-            .map(|segment| utf8_percent_encode(segment, NON_ALPHANUMERIC))
+            .map(|segment| utf8_percent_encode(segment, ESCAPED))
             .join("/");
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(query)

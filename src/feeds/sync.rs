@@ -20,7 +20,7 @@ use std::{
     time::Duration,
 };
 
-pub use background::keep_fresh;
+pub use background::{Upkeep, keep_fresh};
 pub(super) use download::Downloader;
 pub(super) use download::Target;
 pub use download::probe;
@@ -46,6 +46,8 @@ const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What a sync is asked to do.
 pub struct SyncOptions {
+    /// Whether an archive of advisories that the user has imported is left as it is.
+    pub keeps_imports: bool,
     /// `Background` marks a server's own refresh, which only updates what the mirror already has.
     pub priority: RequestPriority,
     /// Whether to mirror the CPE match criteria from now on.
@@ -62,6 +64,7 @@ impl SyncOptions {
     /// Returns the options of a sync that asks for nothing new.
     fn update_only(priority: RequestPriority) -> Self {
         Self {
+            keeps_imports: false,
             priority,
             adds_matches: false,
             is_full: false,

@@ -75,6 +75,14 @@ impl Snapshot<'_> {
         Ok(numbers.map(LastNumbers))
     }
 
+    /// Returns the ids of the CVEs that have come or changed `since`.
+    pub fn cve_ids_since(&self, since: &LastNumbers) -> Result<Vec<String>, StoreError> {
+        self.select_column(
+            "SELECT id FROM cves WHERE n > ?",
+            [since.of_records(Table::Cves)],
+        )
+    }
+
     /// Returns the JSON of each record of the table that has come or changed `since`, in an order
     /// that loading them into another mirror preserves.
     pub fn records_since(

@@ -75,6 +75,14 @@ impl PortfolioStore<'_> {
         Err(ToolError::new(Code::InvalidInput, message).with("field", "profile"))
     }
 
+    /// Returns a number that changes whenever the profile is changed or pushed to.
+    pub(super) fn revision_of(&self, profile: &Profile) -> Result<i64, ToolError> {
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT revision FROM profiles WHERE id = ?")?;
+        Ok(select.query_row([profile.id], |row| row.get(0))?)
+    }
+
     /// Whether a profile of this name was removed, and has its history still.
     pub(super) fn was_removed(&self, name: &str) -> Result<bool, ToolError> {
         let sql = "SELECT 1 FROM profiles WHERE name = ? AND definition IS NULL";
@@ -121,7 +129,7 @@ impl PortfolioStore<'_> {
         let definition = serde_json::to_string(&targets).map_err(state_damaged)?;
         self.connection.execute(
             "INSERT INTO profiles (name, definition) VALUES (?1, ?2)
-             ON CONFLICT DO UPDATE SET definition = ?2",
+             ON CONFLICT DO UPDATE SET definition = ?2, revision = revision + 1",
             params![name, definition],
         )?;
         let profile = self.profile(Some(name))?;

@@ -7,7 +7,7 @@ use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
 use super::{
-    PortfolioStore,
+    Actor, PortfolioStore,
     checks::{Check, digest_of_inputs},
     journal::NewEvent,
     marks::MarkTimes,
@@ -25,7 +25,7 @@ use crate::{
         generated::enums::{EventKind, LogLevel, RunStatus},
     },
     report::{Report, Standing},
-    scan::Touched,
+    scan::{KeptScan, Touched},
     text::words::counted,
 };
 
@@ -49,6 +49,8 @@ pub(super) enum RunFailure {
 pub(super) enum Occasion<'a> {
     /// Somebody has started this run, and waits for it.
     Requested(&'a Run),
+    /// The watch began to look at this time. It records a run only if there is something new to say.
+    Watch(Moment),
 }
 
 impl PortfolioStore<'_> {
@@ -58,11 +60,11 @@ impl PortfolioStore<'_> {
         profile: &Profile,
         started_by: &str,
         started_at: Moment,
-        services: usize,
     ) -> Result<Run, ToolError> {
+        let services = self.targets(profile)?.services.len();
         let status = RunStatus::Running;
         let mut insert = self.connection.prepare_cached(
-            "INSERT INTO runs (profile, status, started_at, started_by) VALUES (?, ?, ?, ?)",
+            "INSERT INTO runs (profile, status, started_at, started_by, kept) VALUES (?, ?, ?, ?, 'whole')",
         )?;
         let id = insert.insert(params![
             profile.id,
@@ -79,6 +81,7 @@ impl PortfolioStore<'_> {
             finished_at: None,
             error: None,
             outline: None,
+            is_thinned: false,
         };
         let message = format!(
             "Scanning {}, which has {}.",
@@ -97,16 +100,14 @@ impl PortfolioStore<'_> {
         &self,
         profile: &Profile,
         occasion: Occasion,
-        report: &mut Report,
+        scan: &mut KeptScan,
         parts: &mut ReportParts,
         touched: &Touched,
     ) -> Result<Option<Digest>, ToolError> {
+        let lasting_warnings = json!(scan.lasting_warnings());
+        let report = &mut scan.report;
         if report.inputs().all(|input| input.format.is_none()) {
-            self.atomically(|| {
-                let Occasion::Requested(run) = occasion;
-                self.log_report(run.id, report)?;
-                self.fail_run(run, &RunFailure::NothingRead)
-            })?;
+            self.record_failure(profile, occasion, &RunFailure::NothingRead, Some(report))?;
             return Ok(None);
         }
         let now = report.scanned_at;
@@ -136,16 +137,32 @@ impl PortfolioStore<'_> {
         let blind_spots = BlindSpots::of(report, &standing, self.config());
         let notices = Notice::of_news(news, &standing);
 
-        let mut hasher = Sha256::new_with_prefix(json!([report.has_kev, blind_spots]).to_string());
+        let mut hasher = Sha256::new_with_prefix(
+            json!([report.has_kev, lasting_warnings, blind_spots]).to_string(),
+        );
         parts.add_to(&mut hasher);
         let result: Digest = hasher.finalize().into();
 
         self.atomically(|| {
-            let Occasion::Requested(run) = occasion;
-            self.store_report(run, parts, report)?;
-            self.clear_statuses_of_fixed_packages(marks, run.id, report)?;
-            self.finish_run(run, report)?;
-            let run = run.id;
+            let newest = self.newest_recorded_run(profile)?.map(|run| run.id);
+            let run = match (occasion, last_check) {
+                (Occasion::Watch(_), Some(check))
+                    if check.result == result && Some(check.run) == newest =>
+                {
+                    check.run
+                }
+                _ => {
+                    let run = self.run_for(profile, occasion)?;
+                    self.store_report(&run, parts, report)?;
+                    self.clear_statuses_of_fixed_packages(marks, run.id, report)?;
+                    self.finish_run(&run, report)?;
+                    run.id
+                }
+            };
+            // Thinning reads a list for every run, so it waits for a check of everything.
+            if touched.services.len() == report.services.len() {
+                self.thin(profile, now)?;
+            }
             self.save_sightings(profile, report, &sightings)?;
             self.notify(profile, run, &blind_spots, notices)?;
             let inputs = digest_of_inputs(&report.targets);
@@ -161,6 +178,36 @@ impl PortfolioStore<'_> {
             )
         })?;
         Ok(Some(result))
+    }
+
+    /// Records that a scan has no result. The watch records a failure only once while it lasts.
+    pub(super) fn record_failure(
+        &self,
+        profile: &Profile,
+        occasion: Occasion,
+        cause: &RunFailure,
+        report: Option<&Report>,
+    ) -> Result<(), ToolError> {
+        self.atomically(|| {
+            if let Occasion::Watch(_) = occasion
+                && let Some(newest) = self.newest_recorded_run(profile)?
+                && newest.error == Some(cause.to_string())
+            {
+                return self.notify_of_failure(&newest, cause);
+            }
+            let run = self.run_for(profile, occasion)?;
+            if let Some(report) = report {
+                self.log_report(run.id, report)?;
+            }
+            self.fail_run(&run, cause)
+        })
+    }
+
+    fn run_for(&self, profile: &Profile, occasion: Occasion) -> Result<Run, ToolError> {
+        match occasion {
+            Occasion::Requested(run) => Ok(run.clone()),
+            Occasion::Watch(started_at) => self.insert_run(profile, Actor::WATCH, started_at),
+        }
     }
 
     fn finish_run(&self, run: &Run, report: &Report) -> Result<(), ToolError> {
@@ -188,7 +235,13 @@ impl PortfolioStore<'_> {
             params![status, Moment::now().millis(), message, run.id.0],
         )?;
         self.announce(run, EventKind::RunFailed, &message)?;
-        let blind_spots = self.blind_spots_of(&run.profile)?.with_failed_run(message);
+        self.notify_of_failure(run, cause)
+    }
+
+    fn notify_of_failure(&self, run: &Run, cause: &RunFailure) -> Result<(), ToolError> {
+        let blind_spots = self
+            .blind_spots_of(&run.profile)?
+            .with_failed_run(cause.to_string());
         self.notify(&run.profile, run.id, &blind_spots, Vec::new())
     }
 

@@ -9,7 +9,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use nvd_mcp_arguments::Moment;
@@ -19,7 +19,7 @@ use super::{
     Actor, Portfolio, PortfolioStore, StateAccess,
     profiles::Profile,
     recording::{Occasion, RunFailure},
-    results::ReportParts,
+    results::{Digest, ReportParts},
     runs::Run,
     state_unavailable,
 };
@@ -29,12 +29,12 @@ use crate::{
         generated::enums::RunStatus,
     },
     report::ScanTargets,
-    scan::{Scanner, StoredInventories, Touched},
+    scan::{KeptScan, Scanner, StoredInventories, Touched},
 };
 
-/// How long a new run waits for the profile's lock. Another process holds it for a moment while it
-/// looks for abandoned runs.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a new run waits for the profile's lock, which the watch holds while it checks the profile.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+const LOCK_TRY: Duration = Duration::from_millis(100);
 
 /// A run that is recorded as running, and has yet to be carried out.
 struct StartedRun {
@@ -43,6 +43,14 @@ struct StartedRun {
     inventories: StoredInventories,
     /// The profile's lock, which must be held until the run's end is recorded.
     lock: File,
+}
+
+/// A scan whose result is in the state file.
+pub(super) struct RecordedScan {
+    pub scan: KeptScan,
+    pub parts: ReportParts,
+    /// The digest by which the profile's last check can be told to be this one.
+    pub result: Digest,
 }
 
 impl Portfolio {
@@ -84,34 +92,76 @@ impl Portfolio {
 
     /// Scans the targets and records the run's end, also if the scan fails or panics.
     fn carry_out(&self, started: &StartedRun, scanner: &Scanner) {
-        let run = &started.run;
-        let scan_and_store = AssertUnwindSafe(|| {
-            let mut report = scanner
-                .scan_profile(&started.targets, &started.inventories)
-                .map_err(RunFailure::Mirror)?;
-            let everything = Touched::everything_in(&report);
-            self.with_store_blocking(StateAccess::Write, |store| {
-                store.record(
-                    &run.profile,
-                    Occasion::Requested(run),
-                    &mut report,
-                    &mut ReportParts::default(),
-                    &everything,
-                )
-            })
-            .map_err(RunFailure::NotStored)
+        let profile = &started.run.profile;
+        let occasion = Occasion::Requested(&started.run);
+        self.recording_failure(profile, occasion, || {
+            self.scan_and_record(
+                profile,
+                occasion,
+                scanner,
+                &started.targets,
+                &started.inventories,
+            )
         });
-        let failure = match catch_unwind(scan_and_store) {
-            Ok(Ok(_)) => return,
+    }
+
+    /// Scans all of a profile. Returns `None` if no file could be read, which has been recorded.
+    pub(super) fn scan_and_record(
+        &self,
+        profile: &Profile,
+        occasion: Occasion,
+        scanner: &Scanner,
+        targets: &ScanTargets,
+        inventories: &StoredInventories,
+    ) -> Result<Option<RecordedScan>, RunFailure> {
+        let scan = scanner
+            .scan_profile(targets, inventories)
+            .map_err(RunFailure::Mirror)?;
+        let everything = Touched::everything_in(&scan.report);
+        self.record_scan(profile, occasion, scan, ReportParts::default(), &everything)
+    }
+
+    /// Records a scan, of which only what is `touched` differs from the report that `parts` were made of.
+    pub(super) fn record_scan(
+        &self,
+        profile: &Profile,
+        occasion: Occasion,
+        mut scan: KeptScan,
+        mut parts: ReportParts,
+        touched: &Touched,
+    ) -> Result<Option<RecordedScan>, RunFailure> {
+        let record = |store: &PortfolioStore| {
+            store.record(profile, occasion, &mut scan, &mut parts, touched)
+        };
+        let result = self
+            .with_store_blocking(StateAccess::Write, record)
+            .map_err(RunFailure::NotStored)?;
+        Ok(result.map(|result| RecordedScan {
+            scan,
+            parts,
+            result,
+        }))
+    }
+
+    /// Runs `job`, and records a failed run if it fails or panics.
+    pub(super) fn recording_failure(
+        &self,
+        profile: &Profile,
+        occasion: Occasion,
+        job: impl FnOnce() -> Result<Option<RecordedScan>, RunFailure>,
+    ) -> Option<RecordedScan> {
+        let failure = match catch_unwind(AssertUnwindSafe(job)) {
+            Ok(Ok(recorded)) => return recorded,
             Ok(Err(failure)) => failure,
             Err(_) => RunFailure::Panicked,
         };
         let recorded = self.with_store_blocking(StateAccess::Write, |store| {
-            store.atomically(|| store.fail_run(run, &failure))
+            store.record_failure(profile, occasion, &failure, None)
         });
         if let Err(error) = recorded {
             tracing::warn!(name: "run_not_recorded", "{failure} {}", error.message);
         }
+        None
     }
 }
 
@@ -127,7 +177,7 @@ impl PortfolioStore<'_> {
         let (targets, inventories) = self.inputs_of(&profile)?;
         let run = self.atomically(|| {
             self.fail_running_runs(&profile)?;
-            self.insert_run(&profile, started_by, Moment::now(), targets.services.len())
+            self.insert_run(&profile, started_by, Moment::now())
         })?;
         Ok(StartedRun {
             run,
@@ -138,17 +188,20 @@ impl PortfolioStore<'_> {
     }
 
     fn lock_for_new_run(&self, profile: &Profile) -> Result<File, ToolError> {
-        self.refuse_if_running(profile)?;
-        match self.portfolio.lock_profile(profile.id, LOCK_TIMEOUT) {
-            Ok(lock) => Ok(lock),
-            Err(error) => {
-                // Another process may have started a run since the first look.
-                self.refuse_if_running(profile)?;
-                Err(state_unavailable(format!(
-                    "The run's lock file cannot be used ({error}). Check DATA_DIRECTORY."
-                )))
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        while Instant::now() < deadline {
+            // Another process may have started a run since the last look.
+            self.refuse_if_running(profile)?;
+            match self.portfolio.lock_profile(profile.id, LOCK_TRY) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                outcome => return outcome.map_err(unusable_lock),
             }
         }
+        let message = format!(
+            "The watch is checking {} right now. See get_latest_run in a while.",
+            profile.name
+        );
+        Err(ToolError::new(Code::Conflict, message))
     }
 
     fn refuse_if_running(&self, profile: &Profile) -> Result<(), ToolError> {
@@ -185,4 +238,10 @@ impl PortfolioStore<'_> {
         }
         Ok(())
     }
+}
+
+pub(super) fn unusable_lock(error: io::Error) -> ToolError {
+    state_unavailable(format!(
+        "The run's lock file cannot be used ({error}). Check DATA_DIRECTORY."
+    ))
 }

@@ -86,6 +86,8 @@ pub struct Run {
     pub error: Option<String>,
     /// Only a good run has an outline.
     pub outline: Option<Outline>,
+    /// Whether only its totals and decisions are left.
+    pub is_thinned: bool,
 }
 
 impl Run {
@@ -107,6 +109,7 @@ impl Run {
             finished_at: row.get::<_, Option<i64>>(6)?.map(Moment::from_millis),
             error: row.get(7)?,
             outline,
+            is_thinned: row.get(9)?,
         })
     }
 
@@ -160,6 +163,11 @@ impl PortfolioStore<'_> {
     /// Returns the profile's newest run, whatever its status.
     pub fn newest_run(&self, profile: &Profile) -> Result<Option<Run>, ToolError> {
         Ok(self.runs(Some(profile), None, 1)?.pop())
+    }
+
+    /// Does what [`Self::newest_run`] does inside a transaction, where no other run can be marked as failed.
+    pub(super) fn newest_recorded_run(&self, profile: &Profile) -> Result<Option<Run>, ToolError> {
+        Ok(self.runs_where("TRUE", Some(profile), None, 1)?.pop())
     }
 
     /// Returns the profile's newest run that ended with a result.
@@ -238,7 +246,7 @@ impl PortfolioStore<'_> {
     ) -> Result<Vec<Run>, ToolError> {
         let mut statement = self.connection.prepare_cached(&format!(
             "SELECT runs.id, profile, name, status, started_at, started_by, finished_at, error,
-                    outline
+                    outline, kept = 'totals'
              FROM runs JOIN profiles ON profile = profiles.id
              WHERE {IS_VISIBLE} AND profile = ifnull(?2, profile) AND runs.id <= ?3 AND {condition}
              ORDER BY runs.id DESC LIMIT {limit}"

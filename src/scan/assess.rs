@@ -8,11 +8,12 @@ mod data_notes;
 mod identities;
 mod release_lines;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
 use self::advisories::PackageAdvisories;
+pub(super) use self::data_notes::DataUse;
 use super::rating::Rater;
 use crate::{
     host::{
@@ -36,21 +37,7 @@ pub struct Assessor<'a> {
     pub snapshot: &'a Snapshot<'a>,
     config: &'a Config,
     rater: Rater,
-    /// The ecosystems whose advisories were used.
-    ecosystems: BTreeSet<Ecosystem>,
-    /// Whether any component was matched by its CPE.
-    has_matched_products: bool,
-    /// The products that some CVE names in its description alone, or names without versions and
-    /// long before the release.
-    only_mentioned: BTreeSet<String>,
-    /// The products that some CVE lists only in single, newer versions.
-    only_newer_listed: BTreeSet<String>,
-    /// The lines of Go's releases, such as `1.20.x`, that stood in for a release.
-    go_lines: BTreeSet<String>,
-    /// The latest warning of the product matcher.
-    matcher_warning: Option<String>,
-    /// The packages that have only the kernel's headers, and so none of its flaws.
-    kernel_headers: BTreeSet<String>,
+    pub(super) used: DataUse,
     /// For each system that has been met, what its advisories lack.
     gaps_by_system: BTreeMap<System, Option<Unchecked>>,
     /// The Maven groups under which each artifact has advisories, once a jar has needed them.
@@ -63,13 +50,7 @@ impl<'a> Assessor<'a> {
             snapshot,
             config,
             rater: Rater::default(),
-            ecosystems: BTreeSet::new(),
-            has_matched_products: false,
-            only_mentioned: BTreeSet::new(),
-            only_newer_listed: BTreeSet::new(),
-            go_lines: BTreeSet::new(),
-            matcher_warning: None,
-            kernel_headers: BTreeSet::new(),
+            used: DataUse::default(),
             gaps_by_system: BTreeMap::new(),
             groups_by_artifact: None,
         }

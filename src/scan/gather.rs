@@ -38,6 +38,8 @@ pub struct GatheredInputs {
     products: Vec<ScannedProduct>,
     /// What the files' versions may have wrong.
     caveats: BTreeSet<Cow<'static, str>>,
+    /// The products of VEX statements that a file without a name was taken to be.
+    assumed_products: BTreeSet<String>,
 }
 
 enum PackageSource {
@@ -261,69 +263,104 @@ impl GatheredInputs {
 
     /// Completes a report that has a package for each of [`Self::components`], in their order. It
     /// adds the packages of the gaps, and the services with what each of them uses.
-    pub fn complete(mut self, report: &mut Report, vex: &Vex) {
-        let services = std::mem::take(&mut self.services);
-        report
-            .warnings
-            .extend(self.caveats.iter().map(ToString::to_string));
-        // A VEX statement names a source package, or a jar with its group, as the report does.
-        for (component, package) in self.components.iter_mut().zip(&report.packages) {
-            if component.system().is_some() || !component.group_hints.is_empty() {
-                component.name.clone_from(&package.name);
-            }
-        }
-        let components = self.insert_gaps(&mut report.packages);
-        let judge = (!vex.is_empty()).then(|| {
-            let ids = finding_ids(&report.packages);
-            Judge::new(vex, &self.products, &self.components, &ids)
+    pub fn complete(&mut self, report: &mut Report, vex: &Vex) {
+        let mut assessed = std::mem::take(&mut report.packages).into_iter();
+        let packages = self.sources.iter().map(|source| match source {
+            PackageSource::Component => assessed.next().expect("every component is assessed"),
+            PackageSource::Gap(gap) => unchecked_package(gap),
         });
+        report.packages = packages.collect();
+        let services = self
+            .services
+            .iter_mut()
+            .map(|gathered| std::mem::take(&mut gathered.service));
+        report.services = services.collect();
+        self.find_uses(report, vex, &Vec::from_iter(0..self.services.len()));
+    }
+
+    /// Returns each of [`Self::components`] with the position of its package.
+    pub fn placed_components(&self) -> impl Iterator<Item = (usize, &Component)> {
+        let positions = self
+            .sources
+            .iter()
+            .positions(|source| matches!(source, PackageSource::Component));
+        positions.zip(&self.components)
+    }
+
+    /// Returns the positions of the services that list any of the packages at these positions.
+    pub fn services_listing(&self, packages: &[usize]) -> Vec<usize> {
+        let mut is_wanted = vec![false; self.sources.len()];
+        for &package in packages {
+            is_wanted[package] = true;
+        }
+        let lists_any = |file: &GatheredFile| {
+            file.packages
+                .iter()
+                .flatten()
+                .chain(&file.subjects)
+                .any(|package| is_wanted[*package])
+        };
+        self.services
+            .iter()
+            .positions(|service| service.files.iter().any(lists_any))
+            .collect()
+    }
+
+    /// Works out what the services at these positions of a complete report use, and adds the warnings of all the files.
+    pub fn find_uses(&mut self, report: &mut Report, vex: &Vex, services: &[usize]) {
+        let as_named = (!vex.is_empty()).then(|| self.components_as_named_in(report));
+        let judge = as_named.as_ref().map(|components| {
+            Judge::new(
+                vex,
+                &self.products,
+                components,
+                &finding_ids(&report.packages),
+            )
+        });
+        let mut components = vec![None; self.sources.len()];
+        for ((position, _), component) in self
+            .placed_components()
+            .zip(as_named.as_ref().unwrap_or(&self.components))
+        {
+            components[position] = Some(component);
+        }
         let mut finder = UsageFinder {
             packages: &report.packages,
             components: &components,
             judge,
         };
-        for GatheredService { mut service, files } in services {
-            service.uses = finder.uses_in(&files);
-            report.services.push(service);
+        for &position in services {
+            report.services[position].uses = finder.uses_in(&self.services[position].files);
         }
 
-        if let Some(judge) = &finder.judge
-            && !judge.assumed_products.is_empty()
-        {
-            let names: Vec<String> = judge
-                .assumed_products
-                .iter()
-                .map(|name| name.to_string())
-                .collect();
+        let assumed = finder
+            .judge
+            .iter()
+            .flat_map(|judge| &judge.assumed_products);
+        self.assumed_products
+            .extend(assumed.map(ToString::to_string));
+        report
+            .warnings
+            .extend(self.caveats.iter().map(ToString::to_string));
+        if !self.assumed_products.is_empty() {
             report.warnings.push(format!(
                 "A file that names no product was taken to be {}, whose VEX statements suppress \
                  findings in it.",
-                first_few(&names)
+                first_few(&self.assumed_products.iter().cloned().collect_vec())
             ));
         }
     }
 
-    /// Puts the packages of the gaps among the assessed `packages`, each at its position. Returns
-    /// the component of each package, or `None` where it stands for a gap.
-    fn insert_gaps(&self, packages: &mut Vec<Package>) -> Vec<Option<&Component>> {
-        let mut assessed = std::mem::take(packages).into_iter().zip(&self.components);
-        let mut components = Vec::with_capacity(self.sources.len());
-        packages.reserve(self.sources.len());
-        for source in &self.sources {
-            match source {
-                PackageSource::Component => {
-                    let (package, component) =
-                        assessed.next().expect("every component is assessed");
-                    packages.push(package);
-                    components.push(Some(component));
-                }
-                PackageSource::Gap(gap) => {
-                    packages.push(unchecked_package(gap));
-                    components.push(None);
-                }
+    /// A VEX statement names a source package, or a jar with its group, as the report does.
+    fn components_as_named_in(&self, report: &Report) -> Vec<Component> {
+        let as_named = |(position, component): (usize, &Component)| {
+            let mut component = component.clone();
+            if component.system().is_some() || !component.group_hints.is_empty() {
+                component.name.clone_from(&report.packages[position].name);
             }
-        }
-        components
+            component
+        };
+        self.placed_components().map(as_named).collect()
     }
 }
 

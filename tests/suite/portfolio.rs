@@ -1,11 +1,17 @@
 //! Profiles, runs and the plan, over MCP and REST.
 
 mod history;
+mod notifying;
 mod pushing;
+mod record;
 mod runs;
 mod size;
 mod story;
 mod team;
+mod time;
+mod watching;
+
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
@@ -99,6 +105,28 @@ impl Setup {
         printed
     }
 
+    /// Adds a receiver to the profile `shop`, and gives its secret.
+    fn notify(&self, receiver: &Receiver, flags: &[&str]) -> String {
+        let output = self.run(&[&["profile", "notify", "shop", &receiver.url], flags].concat());
+        assert!(output.status.success());
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    /// Gives the rows of an artifact that is CSV, each as its cells under these headings.
+    fn csv(&self, artifact: &str, headings: &[&str]) -> Vec<String> {
+        let text = self.say(0, &format!("profile artifact {artifact}"));
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
+        let cells = |row: csv::Result<HashMap<String, String>>| {
+            let row = row.unwrap();
+            headings
+                .iter()
+                .map(|heading| &*row[*heading])
+                .collect::<Vec<_>>()
+                .join("|")
+        };
+        reader.deserialize().map(cells).collect()
+    }
+
     /// Runs the profile, and gives each finding with its services.
     #[track_caller]
     fn findings_of(&self, profile: &str) -> Vec<String> {
@@ -108,4 +136,10 @@ impl Setup {
             &["id", "services"],
         )
     }
+}
+
+/// The day in UTC that is this many days after a time.
+fn day_after(time: &Value, days: i64) -> String {
+    let time: jiff::Timestamp = text(time).parse().unwrap();
+    (time + jiff::SignedDuration::from_hours(24 * days)).to_string()[..10].to_owned()
 }

@@ -2,10 +2,12 @@
 
 mod advisories;
 mod catalogs;
+mod clock;
 mod feeds;
 mod fixtures;
 mod images;
 mod mock;
+mod receiver;
 mod server;
 mod team;
 
@@ -16,11 +18,13 @@ use std::{
 
 pub use advisories::*;
 pub use catalogs::*;
+pub use clock::with_clock_at;
 pub use feeds::*;
 pub use fixtures::*;
 pub use images::*;
 pub use mock::{Fault, Mock, Seen};
 use proptest::test_runner::{Config, RngSeed};
+pub use receiver::Receiver;
 use serde_json::Value;
 pub use server::{Reply, Server, Setup};
 pub use team::{Ask, Connection, Team};

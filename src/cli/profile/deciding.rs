@@ -13,6 +13,7 @@ use crate::{
         generated::enums::StepState,
     },
     portfolio::{
+        Actor,
         marks::{Choice, NewMark},
         not_found,
         view::RunView,
@@ -101,7 +102,9 @@ fn parse_note(typed: &str) -> Result<String, InvalidValue> {
 impl StepFlags {
     fn find<'v>(&self, view: &'v RunView) -> Result<&'v PlannedStep, ToolError> {
         if let Ok(rank) = self.step.parse() {
-            return view.planned_step(rank);
+            let planned = view.planned_step(rank)?;
+            self.refuse_if_renumbered(view, planned)?;
+            return Ok(planned);
         }
         let steps = &view.report.steps;
         let named = steps
@@ -118,6 +121,34 @@ impl StepFlags {
                 "Several steps are for a package of that name. Give its number.",
             ),
         })
+    }
+
+    /// The watch may have made a new plan since the user read a step's number.
+    fn refuse_if_renumbered(&self, view: &RunView, planned: &PlannedStep) -> Result<(), ToolError> {
+        if self.run.run.is_some() || view.run.started_by != Actor::WATCH {
+            return Ok(());
+        }
+        let Some(earlier) = view.earlier_run(None)? else {
+            return Ok(());
+        };
+        let rank = planned.step.rank;
+        match view
+            .store
+            .load_report(&earlier)?
+            .report
+            .steps
+            .iter()
+            .find(|other| other.step.rank == rank)
+        {
+            Some(other) if other.key != planned.key => {
+                let message = format!(
+                    "Step {rank} is for {} in {}, but was for {} in {}. Name the package, or add --run.",
+                    planned.step.package, view.run.id, other.step.package, earlier.id
+                );
+                Err(ToolError::new(Code::Conflict, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Records the mark that `make` makes for the step, and returns the lines that show the step as it then is.

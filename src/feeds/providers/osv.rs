@@ -94,7 +94,11 @@ fn freshness(state: &State, config: &Config) -> Vec<Freshness> {
 /// Syncs the ecosystems that the mirror has or that the user has asked for.
 fn sync(syncer: &mut Syncer) -> Result<(), LoadError> {
     let state = &syncer.writer.state;
-    let mirrored = state.all_archives().map(|(name, _)| name);
+    let keeps_imports = syncer.options.keeps_imports;
+    let mirrored = state
+        .all_archives()
+        .filter(|(_, archive)| archive.is_downloaded || !keeps_imports)
+        .map(|(name, _)| name);
     let names = mirrored.chain(&state.wanted_archives);
     for ecosystem in distinct(names.filter_map(|name| Ecosystem::named(name))) {
         sync_ecosystem(syncer, ecosystem, |_| true)?;

@@ -43,6 +43,20 @@ impl PortfolioStore<'_> {
         Ok(Marks::new(run, times, rows))
     }
 
+    /// Whether the end of an acceptance in the profile lies after `earlier`, and no later than `now`.
+    pub(in crate::portfolio) fn has_acceptance_ended(
+        &self,
+        profile: &Profile,
+        earlier: Moment,
+        now: Moment,
+    ) -> Result<bool, ToolError> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT 1 FROM marks JOIN runs ON run = runs.id
+             WHERE json ->> '$.mark.until' > ? AND json ->> '$.mark.until' <= ? AND +profile = ?",
+        )?;
+        Ok(select.exists(params![earlier.to_string(), now.to_string(), profile.id])?)
+    }
+
     /// Records a decision or a status for a step of the run, with an event. Returns `false`, and
     /// records nothing, if exactly that was on record already.
     pub fn record_mark(

@@ -121,7 +121,7 @@ impl PortfolioStore<'_> {
             )?;
             if added_rows > 0 {
                 // The new receiver has not heard of the blind spots that there are.
-                self.connection.execute("UPDATE profiles SET blind_spots = NULL WHERE id = ?", [profile.id])?;
+                self.connection.execute("UPDATE profiles SET blind_spots = NULL, revision = revision + 1 WHERE id = ?", [profile.id])?;
             }
             Ok(())
         })

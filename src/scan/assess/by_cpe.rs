@@ -7,7 +7,8 @@ use crate::{
     host::store::StoreError,
     inventory::Component,
     matching::{
-        self, CheckedProduct, InstalledVersion, Platforms, ProductQuery, Release, SetAside, Version,
+        self, CheckedProduct, InstalledVersion, Name, Platforms, ProductQuery, Release, SetAside,
+        Version, letters_of,
     },
     model::{Ecosystem, Gap, Verdict, generated::records::Finding},
     report::{FixVersion, Package, Unchecked},
@@ -24,6 +25,25 @@ const BRANCH_DEPTH: usize = 2;
 struct ProductCheck {
     question: ProductQuery,
     checked: CheckedProduct,
+}
+
+impl ProductCheck {
+    /// Returns a gap if a typed name was taken for a product that it does not spell, with or without the vendor. The
+    /// findings stay, as they do in a check, but nobody is there to confirm the guess.
+    fn gap_of_guess(&self) -> Option<Unchecked> {
+        let typed = &self.question.name.product;
+        let is_with_vendor = |name: &Name| {
+            letters_of(&name.vendor)
+                .chain(letters_of(&name.product))
+                .eq(letters_of(typed))
+        };
+        let names = &self.checked.names;
+        let taken = names
+            .first()
+            .filter(|_| !self.checked.is_as_asked && !names.iter().any(is_with_vendor))?;
+        let detail = format!("it was taken for {taken}; write that name if it is right");
+        Some(Unchecked::new(Gap::UnknownProduct, detail))
+    }
 }
 
 impl Assessor<'_> {
@@ -50,24 +70,25 @@ impl Assessor<'_> {
         }
 
         let checks = self.check_products(component, &installed)?;
-        self.has_matched_products = true;
+        self.used.has_matched_products = true;
         if let Some(warning) = checks
             .iter()
             .find_map(|check| check.checked.warning.clone())
         {
-            self.matcher_warning = Some(warning);
+            self.used.matcher_warning = Some(warning);
         }
         if checks
             .iter()
             .any(|check| check.checked.only_newer_listed > 0)
         {
-            self.only_newer_listed.insert(package.name.clone());
+            self.used.only_newer_listed.insert(package.name.clone());
         }
         package.unchecked = self.gap_in_checks(&checks);
         if component.is_typed && !checks.iter().any(|check| check.question.is_well_known()) {
-            package.unchecked = self
+            let gap = self
                 .gap_of_namesake(component)?
                 .or(package.unchecked.take());
+            package.unchecked = gap.or_else(|| checks.iter().find_map(ProductCheck::gap_of_guess));
         }
 
         self.add_flaws(&checks, package)?;
@@ -83,7 +104,7 @@ impl Assessor<'_> {
     }
 
     /// Checks this version of each of the component's products. A person can confirm a guess at a
-    /// name, but a scan cannot, so the check of another product than was named is dropped.
+    /// name, but a scan cannot, so the check of another product than a CPE has named is dropped.
     fn check_products(
         &self,
         component: &Component,
@@ -98,7 +119,7 @@ impl Assessor<'_> {
             if checked.names.is_empty() {
                 // NVD does not know the name, so only what surely applies is a finding.
                 checked.judged.retain(|cve| cve.verdict.is_in_range());
-            } else if !checked.is_as_asked {
+            } else if !checked.is_as_asked && !component.is_typed {
                 continue;
             }
             checks.push(ProductCheck { question, checked });
@@ -165,7 +186,7 @@ impl Assessor<'_> {
             }
             // For a product such as `file` or `make`, these would bury the real findings.
             if cve.is_only_a_mention() || cve.set_aside == Some(SetAside::Outdated) {
-                self.only_mentioned.insert(package.name.clone());
+                self.used.only_mentioned.insert(package.name.clone());
                 continue;
             }
             let judgement = cve.explain(installed);

@@ -36,7 +36,7 @@ impl Assessor<'_> {
         };
         package.ecosystem = Some(system.to_string());
         package.binaries.clone_from(&installed.binaries);
-        self.ecosystems.insert(system.ecosystem());
+        self.used.ecosystems.insert(system.ecosystem());
         if installed.binaries.is_empty() {
             let listed = self
                 .snapshot
@@ -64,6 +64,7 @@ impl Assessor<'_> {
             );
             gap = Some(Unchecked::new(Gap::NoEcosystemData, detail));
         }
+        self.used.systems.insert(system.clone());
         self.gaps_by_system.insert(system.clone(), gap.clone());
         Ok(gap)
     }
@@ -78,7 +79,8 @@ impl Assessor<'_> {
         let (headers, binaries): (Vec<&Binary>, Vec<&Binary>) =
             (installed.binaries.iter()).partition(|binary| is_kernel_headers(&binary.name));
         if binaries.is_empty() {
-            self.kernel_headers
+            self.used
+                .kernel_headers
                 .extend(headers.iter().map(|binary| binary.name.clone()));
             return Ok(());
         }

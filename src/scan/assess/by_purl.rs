@@ -34,7 +34,7 @@ impl Assessor<'_> {
         let Some(version) = release else {
             return self.match_without_release(advisories, component, package);
         };
-        self.ecosystems.insert(ecosystem);
+        self.used.ecosystems.insert(ecosystem);
         package.advisory_count = advisories.advisories.len();
         package.unchecked = self.gap_in_data(advisories, component)?;
 
@@ -47,7 +47,7 @@ impl Assessor<'_> {
         let is_go_itself = ecosystem.is_go_itself(&component.name);
         let is_go_line = is_go_itself && version.text.ends_with(go_release::ANY_PATCH);
         if is_go_line {
-            self.go_lines.insert(version.text.clone());
+            self.used.go_lines.insert(version.text.clone());
         }
 
         let flaws = advisories.flaws(|advisory| advisory.may_affect(&version));

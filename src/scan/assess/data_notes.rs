@@ -10,16 +10,42 @@ use crate::{
     host::config::Mode,
     mirror::{Edition, Table},
     model::{
-        System,
+        Ecosystem, System,
         age::{describe_age, is_in_future},
     },
     report::{DataSource, Report},
     text::words::first_few,
 };
 
+/// What checking components has needed of the data, and has had to assume.
+#[derive(Clone, Default)]
+pub struct DataUse {
+    /// The ecosystems whose advisories were used.
+    pub(super) ecosystems: BTreeSet<Ecosystem>,
+    /// Whether any component was matched by its CPE.
+    pub(super) has_matched_products: bool,
+    /// The products that some CVE names in its description alone, or names without versions and
+    /// long before the release.
+    pub(super) only_mentioned: BTreeSet<String>,
+    /// The products that some CVE lists only in single, newer versions.
+    pub(super) only_newer_listed: BTreeSet<String>,
+    /// The lines of Go's releases, such as `1.20.x`, that stood in for a release.
+    pub(super) go_lines: BTreeSet<String>,
+    /// The latest warning of the product matcher.
+    pub(super) matcher_warning: Option<String>,
+    /// The packages that have only the kernel's headers, and so none of its flaws.
+    pub(super) kernel_headers: BTreeSet<String>,
+    pub(super) systems: BTreeSet<System>,
+    /// Whether any flaw has been rated, and whether one of their CVEs had no record in the mirror.
+    has_rated: bool,
+    has_missed_record: bool,
+}
+
 impl Assessor<'_> {
     /// Notes in the report the age of the data that was used, and warns of its limits.
-    pub(in crate::scan) fn describe_data(&self, report: &mut Report) {
+    pub(in crate::scan) fn describe_data(&mut self, report: &mut Report) {
+        self.used.has_rated |= self.rater.has_rated;
+        self.used.has_missed_record |= self.rater.has_missed_record;
         let now = report.scanned_at;
         let sources = self.sources_used();
         report.data_as_of = sources
@@ -39,7 +65,7 @@ impl Assessor<'_> {
         }
         warnings.extend(self.old_data_warning(&sources));
         warnings.extend(self.missing_data_warning(report.has_kev));
-        if self.rater.has_rated {
+        if self.used.has_rated {
             let catalogs = &self.snapshot.state.catalogs;
             warnings.extend(catalogs.notice_of_lacking(&self.config.expected_catalogs()));
         }
@@ -55,7 +81,7 @@ impl Assessor<'_> {
     /// Returns OSV's archives that were used, and NVD's CVEs if they gave a match or a score.
     fn sources_used(&self) -> Vec<DataSource> {
         let mut sources = Vec::new();
-        for ecosystem in &self.ecosystems {
+        for ecosystem in &self.used.ecosystems {
             if let Some(archive) = self.snapshot.state.archives.get(ecosystem.name()) {
                 sources.push(DataSource {
                     name: format!("OSV's {} advisories", ecosystem.name()),
@@ -63,7 +89,7 @@ impl Assessor<'_> {
                 });
             }
         }
-        let has_used_cves = self.has_matched_products || self.rater.has_rated;
+        let has_used_cves = self.used.has_matched_products || self.used.has_rated;
         if has_used_cves && let Some(as_of) = self.cves_as_of() {
             sources.push(DataSource {
                 name: "NVD's CVEs".to_owned(),
@@ -93,35 +119,35 @@ impl Assessor<'_> {
     fn matching_warnings(&self) -> Vec<String> {
         let first_few = |names: &BTreeSet<String>| first_few(&names.iter().cloned().collect_vec());
         let mut warnings = Vec::new();
-        if !self.only_mentioned.is_empty() {
+        if !self.used.only_mentioned.is_empty() {
             warnings.push(format!(
                 "Some CVEs only mention {}, or give no versions and are years older. They are not \
                  findings; `nvd-mcp check --withSetAside` lists them.",
-                first_few(&self.only_mentioned)
+                first_few(&self.used.only_mentioned)
             ));
         }
-        if !self.only_newer_listed.is_empty() {
+        if !self.used.only_newer_listed.is_empty() {
             warnings.push(format!(
                 "Some CVEs list only single, newer versions of {}. They are not findings, but a \
                  vendor may list only what it still supports.",
-                first_few(&self.only_newer_listed)
+                first_few(&self.used.only_newer_listed)
             ));
         }
-        if !self.go_lines.is_empty() {
+        if !self.used.go_lines.is_empty() {
             warnings.push(format!(
                 "Go's stdlib {} names no release, so it was checked as the newest of its line. \
                  Add a toolchain line to go.mod to check the release that you build with.",
-                first_few(&self.go_lines)
+                first_few(&self.used.go_lines)
             ));
         }
-        if !self.kernel_headers.is_empty() {
+        if !self.used.kernel_headers.is_empty() {
             warnings.push(format!(
                 "The kernel's CVEs are not counted for its headers ({}), as those hold nothing that \
                  runs. Scan the host for its kernel.",
-                first_few(&self.kernel_headers)
+                first_few(&self.used.kernel_headers)
             ));
         }
-        let distributions = self.gaps_by_system.keys().map(System::distribution);
+        let distributions = self.used.systems.iter().map(System::distribution);
         let with_only_fixes: BTreeSet<String> = distributions
             .filter(|distribution| !distribution.lists_unfixed_flaws)
             .map(|distribution| distribution.label.to_owned())
@@ -133,7 +159,7 @@ impl Assessor<'_> {
                 first_few(&with_only_fixes)
             ));
         }
-        warnings.extend(self.matcher_warning.clone());
+        warnings.extend(self.used.matcher_warning.clone());
         warnings
     }
 
@@ -151,7 +177,7 @@ impl Assessor<'_> {
             }
         }
         for (name, edition) in [("KEV", &state.kev), ("EPSS", &state.epss)] {
-            if self.rater.has_rated
+            if self.used.has_rated
                 && let Some(edition) = edition
                 && edition.is_old()
             {
@@ -170,14 +196,14 @@ impl Assessor<'_> {
     /// Names the data that the findings would have been rated by, had the mirror held it.
     fn missing_data_warning(&self, has_kev: bool) -> Option<String> {
         let mut missing = Vec::new();
-        if self.rater.has_missed_record && !self.has_all_cves() {
+        if self.used.has_missed_record && !self.has_all_cves() {
             missing.push("NVD's scores, so advisories' own are used where they have any");
         }
-        if self.rater.has_rated && !has_kev {
+        if self.used.has_rated && !has_kev {
             missing
                 .push("CISA's KEV catalog, so exploited findings are not marked or ranked first");
         }
-        if self.rater.has_rated && self.snapshot.state.epss.is_none() {
+        if self.used.has_rated && self.snapshot.state.epss.is_none() {
             missing.push("EPSS scores");
         }
         if missing.is_empty() {

@@ -71,18 +71,23 @@ pub async fn portfolio_trend(
     let selector = RunSelector::new(args.profile, args.run_id);
     answer_from_run(call, selector, move |view, pager| {
         // The direction needs two runs, even if only one is to be shown.
-        let runs = view.store.good_runs(
-            &view.run.profile,
-            Some(view.run.id),
-            args.limit.value.max(2),
-        )?;
+        let period = args.period.as_deref().and_then(|word| word.parse().ok());
+        let runs = view
+            .store
+            .runs_for_trend(&view.run, period, args.limit.value.max(2))?;
         let newest_first: Vec<TrendPoint> = runs.iter().filter_map(Run::trend_point).collect();
         let direction = match (runs.get(1), newest_first.as_slice()) {
-            (Some(earlier_run), [later, earlier, ..]) => direction(
-                earlier,
-                later,
-                &view.changes_since(earlier_run, &ServiceChoice::default())?,
-            ),
+            (Some(earlier_run), [later, earlier, ..]) => {
+                let has_unverified = if earlier_run.is_thinned {
+                    later.unchecked > earlier.unchecked
+                } else {
+                    let changes = view.changes_since(earlier_run, &ServiceChoice::default())?;
+                    changes
+                        .iter()
+                        .any(|change| change.change == ChangeKind::Unverified)
+                };
+                direction(earlier, later, has_unverified)
+            }
             _ => TrendDirection::Unknown,
         };
         // If the points do not all fit, the oldest are left out.
@@ -94,10 +99,7 @@ pub async fn portfolio_trend(
 }
 
 /// Compares the risk of two runs. A run that checked less can be worse, but never better.
-fn direction(earlier: &TrendPoint, later: &TrendPoint, changes: &[Change]) -> TrendDirection {
-    let has_unverified = changes
-        .iter()
-        .any(|change| change.change == ChangeKind::Unverified);
+fn direction(earlier: &TrendPoint, later: &TrendPoint, has_unverified: bool) -> TrendDirection {
     if later.risk > earlier.risk {
         TrendDirection::Worse
     } else if later.failed_services > 0 || has_unverified {

@@ -50,6 +50,7 @@ impl From<Run> for RunRecord {
             record.totals = Some(outline.totals);
             record.coverage = Some(outline.coverage);
             record.artifacts = ArtifactKind::all()
+                .filter(|_| !run.is_thinned)
                 .map(|format| format.file_name().to_owned())
                 .collect();
         }

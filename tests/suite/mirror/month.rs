@@ -3,9 +3,6 @@
 
 use super::*;
 
-/// Where Debian installs the library. The loader expands `$LIB`. The program `faketime` could tell
-/// the path, but it fails whenever a killed process with its number has left a semaphore behind.
-const LIBFAKETIME: &str = "/usr/$LIB/faketime/libfaketimeMT.so.1";
 const DAY: i64 = 24 * HOUR;
 const LAST_DAY: i64 = 30;
 const API_IS_DOWN: [i64; 5] = [6, 7, 8, 9, 10];
@@ -188,18 +185,6 @@ impl World {
             "day {today}"
         );
     }
-}
-
-/// Sets the clock of the binary, and of nothing else, to `time`.
-fn with_clock_at(setup: Setup, time: i64) -> Setup {
-    let setup = setup
-        .set("LD_PRELOAD", LIBFAKETIME)
-        .set("FAKETIME", &format!("{:+}", (time - hours_ago(0)) / 1000))
-        .set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-    let shown = setup.command("date").arg("+%s").output().unwrap().stdout;
-    let seconds: i64 = String::from_utf8(shown).unwrap().trim().parse().unwrap();
-    assert!((seconds * 1000 - time).abs() < HOUR, "install faketime");
-    setup
 }
 
 fn all_answers(setup: &Setup) -> Value {

@@ -6,9 +6,7 @@ use super::*;
 
 /// A server that runs a profile only when it is asked to, and a key that may push.
 fn server() -> (Setup, Team, String) {
-    let setup = shop()
-        .set("WATCH_INTERVAL_SECONDS", "0")
-        .set("HTTP_MAX_INVENTORY_BYTES", "20000");
+    let setup = shop().set("HTTP_MAX_INVENTORY_BYTES", "20000");
     let key = setup.key("pipeline", &["--scopes=inventories:write"]);
     let team = setup.serve(&[]);
     (setup.set("NVD_MCP_KEY", &key), team, key)

@@ -28,7 +28,7 @@ fn the_tools_are_listed_once_there_is_a_profile_or_when_asked_for() {
     assert_eq!(server.read()["method"], "notifications/tools/list_changed");
     assert_eq!(
         [count(&mut server), count(&mut setup.start_with("--demo"))],
-        [41, 16]
+        [43, 16]
     );
 }
 

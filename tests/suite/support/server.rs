@@ -23,7 +23,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// With no waiting between requests or retries.
+    /// With no waiting between requests or retries, and no runs but those that a test asks for.
     pub fn new(url: &str) -> Self {
         let folder = Arc::new(tempfile::tempdir().unwrap());
         let (home, data) = (
@@ -54,6 +54,7 @@ impl Setup {
             .set("NVD_BASE_URL", url)
             .set("MIRROR_SKIP_SOURCES", "exploitdb,metasploit,nuclei,eol")
             .set("NVD_MIN_INTERVAL_MS", "0")
+            .set("WATCH_INTERVAL_MS", "0")
             .set("NVD_RETRY_BASE_DELAY_MS", "0")
     }
 
