@@ -4,7 +4,7 @@ toolset: triage
 
 settings:
   NVD_MCP_OFFLINE:
-    description: 1 or true opens no connection, like --offline.
+    description: 1 or true opens no connection to another machine, like --offline.
     unset: "false"
   NVD_FEEDS_URL:
     description: Where NVD's bulk feeds are. Must be https, or http to loopback.

@@ -18,7 +18,7 @@ fn the_offline_commands_run_and_print_what_is_shown() {
         "gradle.lockfile",
         "org.apache.logging.log4j:log4j-core:2.14.1=\nempty=",
     );
-    for page in ["README.md", "docs/getting-started.md"] {
+    for page in ["README.md", "docs/getting-started.md", "docs/portfolio.md"] {
         let page = fs::read_to_string(in_checkout(page)).unwrap();
         let blocks = page
             .split("```console")
