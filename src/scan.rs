@@ -12,7 +12,7 @@ use assess::Assessor;
 use gather::GatheredInputs;
 pub use gather::joined;
 use kept::DataMark;
-pub use kept::{KeptScan, Touched};
+pub use kept::{KeptScan, Touched, TouchedUses};
 pub use rating::{AdvisoryRating, rate, severity_of};
 use reading::ServiceReader;
 pub use reading::StoredInventories;
@@ -146,7 +146,8 @@ impl Scanner {
         })?;
         report.packages = packages;
         gathered.complete(&mut report, &vex);
-        add_plan(&mut report);
+        warn_of_idle_vex(&mut report);
+        report.steps = plan::steps(&report);
         Ok(KeptScan {
             report,
             gathered,
@@ -196,13 +197,11 @@ impl Scanner {
     }
 }
 
-/// Ends the work on a report whose packages and services are complete.
-fn add_plan(report: &mut Report) {
+fn warn_of_idle_vex(report: &mut Report) {
     let has_used_vex = !report.targets.vex.is_empty() && report.failures.is_empty();
     if has_used_vex && report.totals().suppressed == 0 {
         report.warnings.push(VEX_HAD_NO_EFFECT.to_owned());
     }
-    report.steps = plan::steps(report);
 }
 
 /// Reads the targets' files, and returns the ecosystems whose advisories a scan of them needs. No image

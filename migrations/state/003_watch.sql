@@ -47,12 +47,13 @@ CREATE TABLE checks (
     result BLOB NOT NULL
 ) STRICT;
 
--- The findings that a service has, with when each was first seen and what has been said of it. A zstd frame of JSON.
+-- The findings that a service has in one package, with when each was first seen and what has been said of it.
 CREATE TABLE sightings (
     profile INTEGER NOT NULL REFERENCES profiles ON DELETE CASCADE,
     service TEXT NOT NULL,
-    frame BLOB NOT NULL,
-    UNIQUE (profile, service)
+    package TEXT NOT NULL,
+    json TEXT NOT NULL,
+    UNIQUE (profile, service, package)
 ) STRICT;
 
 -- A row for each finding that an upgrade or a removal has ended.

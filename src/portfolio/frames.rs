@@ -1,22 +1,25 @@
 //! Compresses what the state file keeps of inventories and runs. Each frame has a checksum.
 
-use std::io::{self, Write};
+use std::cell::RefCell;
 
 use serde::{Serialize, de::DeserializeOwned};
+use zstd::bulk::Compressor;
 
 use super::state_damaged;
 use crate::model::error::ToolError;
 
+thread_local! {
+    /// A run has thousands of small parts, and making a compressor takes longer than compressing one.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+}
+
 pub fn pack(bytes: &[u8]) -> Result<Vec<u8>, ToolError> {
-    let compress = || -> io::Result<Vec<u8>> {
-        let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        encoder.include_checksum(true)?;
-        // Without the size, zstd would prepare for a large input each time.
-        encoder.set_pledged_src_size(Some(bytes.len() as u64))?;
-        encoder.write_all(bytes)?;
-        encoder.finish()
-    };
-    compress().map_err(state_damaged)
+    COMPRESSOR
+        .with_borrow_mut(|compressor| {
+            compressor.include_checksum(true)?;
+            compressor.compress(bytes)
+        })
+        .map_err(state_damaged)
 }
 
 pub fn unpack(frame: &[u8]) -> Result<Vec<u8>, ToolError> {

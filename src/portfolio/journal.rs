@@ -37,7 +37,7 @@ impl PortfolioStore<'_> {
         Ok(())
     }
 
-    /// Logs what a scan failed at, then its gaps and warnings, and then the files that it read.
+    /// Logs what a scan failed at, and then its gaps and warnings.
     pub(super) fn log_report(&self, run: RunId, report: &Report) -> Result<(), ToolError> {
         for service in &report.services {
             for error in service.errors() {
@@ -51,6 +51,11 @@ impl PortfolioStore<'_> {
         for warning in report.gap_sentences().iter().chain(&report.warnings) {
             self.log(run, LogLevel::Warn, warning)?;
         }
+        Ok(())
+    }
+
+    /// Logs the files that a scan has read.
+    pub(super) fn log_files(&self, run: RunId, report: &Report) -> Result<(), ToolError> {
         for service in &report.services {
             for input in &service.inputs {
                 let Some(format) = &input.format else {

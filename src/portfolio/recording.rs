@@ -125,13 +125,8 @@ impl PortfolioStore<'_> {
             Some(_) => SightingChanges::default(),
             None => self.follow_earlier_runs(profile)?,
         };
-        let (report, news) = self.follow_findings(
-            profile,
-            report,
-            &touched.services,
-            &standing,
-            &mut sightings,
-        )?;
+        let (report, news) =
+            self.follow_findings(profile, report, touched, &standing, &mut sightings)?;
         self.prepare_parts(profile, parts, report, touched)?;
 
         let blind_spots = BlindSpots::of(report, &standing, self.config());
@@ -155,15 +150,19 @@ impl PortfolioStore<'_> {
                     let run = self.run_for(profile, occasion)?;
                     self.store_report(&run, parts, report)?;
                     self.clear_statuses_of_fixed_packages(marks, run.id, report)?;
+                    self.log_report(run.id, report)?;
+                    if let Touched::Everything = touched {
+                        self.log_files(run.id, report)?;
+                    }
                     self.finish_run(&run, report)?;
                     run.id
                 }
             };
-            // Thinning reads a list for every run, so it waits for a check of everything.
-            if touched.services.len() == report.services.len() {
+            self.save_sightings(profile, &sightings)?;
+            if let Touched::Everything = touched {
+                self.forget_former_services(profile, report)?;
                 self.thin(profile, now)?;
             }
-            self.save_sightings(profile, report, &sightings)?;
             self.notify(profile, run, &blind_spots, notices)?;
             let inputs = digest_of_inputs(&report.targets);
             self.save_check(
@@ -219,7 +218,6 @@ impl PortfolioStore<'_> {
         .into();
         let outline = Outline::of(report);
         let outline_json = serde_json::to_string(&outline).map_err(state_damaged)?;
-        self.log_report(run.id, report)?;
         self.connection.execute(
             "UPDATE runs SET status = ?, finished_at = ?, outline = ? WHERE id = ?",
             params![status, Moment::now().millis(), outline_json, run.id.0],

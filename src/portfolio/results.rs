@@ -1,11 +1,12 @@
 //! Stores and reads the report of a good run. It is divided into parts, and runs share the parts that have not changed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use nvd_mcp_arguments::Moment;
 use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
 use super::{
@@ -17,8 +18,8 @@ use super::{
 use crate::{
     host::locks::lock,
     model::error::{Code, ToolError},
-    report::{Report, ScanTargets},
-    scan::Touched,
+    report::{Report, ScanTargets, Service},
+    scan::{Touched, TouchedUses},
 };
 
 /// Format 2 of the state file has a run's whole report under this name, beside its artifacts.
@@ -26,6 +27,7 @@ pub(super) const WHOLE_REPORT_FILE: &str = "report";
 const HEAD_FILE: &str = "head";
 pub(super) const PARTS_FILE: &str = "parts";
 const PACKAGES_IN_PART: usize = 64;
+const USES_IN_PART: usize = 128;
 
 /// A SHA-256.
 pub(super) type Digest = [u8; 32];
@@ -53,7 +55,14 @@ struct Head {
 pub(super) struct PerPart<T> {
     steps: T,
     packages: Vec<T>,
-    services: Vec<T>,
+    services: Vec<PerServicePart<T>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct PerServicePart<T> {
+    /// This is the service without its uses.
+    head: T,
+    uses: Vec<T>,
 }
 
 #[derive(Default)]
@@ -70,17 +79,25 @@ pub(super) type ReportParts = PerPart<Part>;
 
 impl<T> PerPart<T> {
     pub fn iter(&self) -> impl Iterator<Item = &T> {
+        let of_services = self
+            .services
+            .iter()
+            .flat_map(|service| [&service.head].into_iter().chain(&service.uses));
         [&self.steps]
             .into_iter()
             .chain(&self.packages)
-            .chain(&self.services)
+            .chain(of_services)
     }
 
     fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        let of_services = self
+            .services
+            .iter_mut()
+            .flat_map(|service| [&mut service.head].into_iter().chain(&mut service.uses));
         [&mut self.steps]
             .into_iter()
             .chain(&mut self.packages)
-            .chain(&mut self.services)
+            .chain(of_services)
     }
 }
 
@@ -97,7 +114,14 @@ impl ReportParts {
         PerPart {
             steps: self.steps.id,
             packages: ids_of(&self.packages),
-            services: ids_of(&self.services),
+            services: self
+                .services
+                .iter()
+                .map(|service| PerServicePart {
+                    head: service.head.id,
+                    uses: ids_of(&service.uses),
+                })
+                .collect(),
         }
     }
 }
@@ -156,7 +180,12 @@ impl PortfolioStore<'_> {
         };
         let head: Head = frames::unpack_json(&head)?;
         let ids: PerPart<i64> = frames::unpack_json(&ids)?;
-        let packages = ids.packages.iter().map(|id| self.read_part::<Vec<_>>(*id));
+        let read_service = |ids: &PerServicePart<i64>| -> Result<Service, ToolError> {
+            Ok(Service {
+                uses: self.read_list(&ids.uses)?,
+                ..self.read_part(ids.head)?
+            })
+        };
         Ok(Report {
             scanned_at: head.scanned_at,
             data_as_of: head.data_as_of,
@@ -165,14 +194,17 @@ impl PortfolioStore<'_> {
             warnings: head.warnings,
             failures: head.failures,
             steps: self.read_part(ids.steps)?,
-            packages: packages.flatten_ok().try_collect()?,
-            services: ids
-                .services
-                .iter()
-                .map(|id| self.read_part(*id))
-                .try_collect()?,
+            packages: self.read_list(&ids.packages)?,
+            services: ids.services.iter().map(read_service).try_collect()?,
             ..Report::default()
         })
+    }
+
+    fn read_list<T: DeserializeOwned>(&self, ids: &[i64]) -> Result<Vec<T>, ToolError> {
+        ids.iter()
+            .map(|id| self.read_part::<Vec<T>>(*id))
+            .flatten_ok()
+            .try_collect()
     }
 
     fn read_part<T: DeserializeOwned>(&self, id: i64) -> Result<T, ToolError> {
@@ -191,22 +223,47 @@ impl PortfolioStore<'_> {
         report: &Report,
         touched: &Touched,
     ) -> Result<(), ToolError> {
-        let chunks = report.packages.chunks(PACKAGES_IN_PART).collect_vec();
-        parts.packages.resize_with(chunks.len(), Part::default);
+        parts.steps = self.prepare_part(profile, &report.steps)?;
+        self.prepare_list::<_, PACKAGES_IN_PART>(
+            profile,
+            &mut parts.packages,
+            &report.packages,
+            &touched.packages_in(report),
+        )?;
         parts
             .services
-            .resize_with(report.services.len(), Part::default);
-        parts.steps = self.prepare_part(profile, &report.steps)?;
-        for position in BTreeSet::from_iter(
-            touched
-                .packages
-                .iter()
-                .map(|package| package / PACKAGES_IN_PART),
-        ) {
-            parts.packages[position] = self.prepare_part(profile, &chunks[position])?;
+            .resize_with(report.services.len(), PerServicePart::default);
+        for TouchedUses { service, uses } in touched.uses_in(report) {
+            let Service {
+                name,
+                inputs,
+                products,
+                uses: all_uses,
+            } = &report.services[service];
+            let parts = &mut parts.services[service];
+            if let Touched::Everything = touched {
+                parts.head = self.prepare_part(
+                    profile,
+                    &json!({"name": name, "inputs": inputs, "products": products}),
+                )?;
+            }
+            self.prepare_list::<_, USES_IN_PART>(profile, &mut parts.uses, all_uses, &uses)?;
         }
-        for &position in &touched.services {
-            parts.services[position] = self.prepare_part(profile, &report.services[position])?;
+        Ok(())
+    }
+
+    /// Makes those parts of a list anew that have one of the `touched` positions. Each part has `LENGTH` items.
+    fn prepare_list<T: Serialize, const LENGTH: usize>(
+        &self,
+        profile: &Profile,
+        parts: &mut Vec<Part>,
+        list: &[T],
+        touched: &[usize],
+    ) -> Result<(), ToolError> {
+        let chunks = list.chunks(LENGTH).collect_vec();
+        parts.resize_with(chunks.len(), Part::default);
+        for number in touched.iter().map(|position| position / LENGTH).dedup() {
+            parts[number] = self.prepare_part(profile, &chunks[number])?;
         }
         Ok(())
     }

@@ -117,8 +117,13 @@ impl Portfolio {
         let scan = scanner
             .scan_profile(targets, inventories)
             .map_err(RunFailure::Mirror)?;
-        let everything = Touched::everything_in(&scan.report);
-        self.record_scan(profile, occasion, scan, ReportParts::default(), &everything)
+        self.record_scan(
+            profile,
+            occasion,
+            scan,
+            ReportParts::default(),
+            &Touched::Everything,
+        )
     }
 
     /// Records a scan, of which only what is `touched` differs from the report that `parts` were made of.

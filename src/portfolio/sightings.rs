@@ -94,15 +94,17 @@ impl<'a> EarlierSightings<'a> {
     }
 }
 
-/// Gives each finding of a service the time of its earliest sighting, or else `now`.
+/// Gives each finding in these uses of a service the time of its earliest sighting, or else `now`.
 pub(super) fn date_findings(
     service: &mut Service,
+    uses: &[usize],
     packages: &[Package],
     earlier: &[Sighting],
     now: Moment,
 ) {
     let index = EarlierSightings::new(earlier);
-    for used in &mut service.uses {
+    for &position in uses {
+        let used = &mut service.uses[position];
         let package = &packages[used.package];
         let dates = package.flaws.iter().map(|flaw| {
             let sighted = index
@@ -114,18 +116,19 @@ pub(super) fn date_findings(
     }
 }
 
-/// Compares a service whose findings have their dates with its earlier sightings.
+/// Compares these uses of a service, whose findings have their dates, with the earlier sightings of their packages.
 pub(super) fn compare<'a>(
     report: &'a Report,
     service: &'a Service,
+    uses: &[usize],
     earlier: &[Sighting],
     standing: &Standing,
 ) -> Comparison<'a> {
     let mut groups: LinkedHashMap<(&str, &str), Vec<Exposure>> = LinkedHashMap::new();
-    for exposure in report
-        .exposures_of(service)
-        .filter(|exposure| !exposure.flaw.is_informational())
-    {
+    let exposures = uses
+        .iter()
+        .flat_map(|position| report.exposures_in(service, &service.uses[*position]));
+    for exposure in exposures.filter(|exposure| !exposure.flaw.is_informational()) {
         let key = (
             exposure.package.key.as_str(),
             exposure.flaw.finding.id.as_str(),

@@ -68,6 +68,7 @@ pub struct DataSource {
 pub struct Service {
     pub name: String,
     pub inputs: Vec<InputFile>,
+    #[serde(default)]
     pub uses: Vec<UsedPackage>,
     /// For each input, the name by which a VEX statement holds for its product and no other.
     #[serde(default)]

@@ -7,7 +7,12 @@ mod system;
 mod tests;
 mod upgrades;
 
-use std::{borrow::Cow, cmp::Reverse, collections::BTreeMap, iter};
+use std::{
+    borrow::Cow,
+    cmp::Reverse,
+    collections::{BTreeMap, HashSet},
+    iter,
+};
 
 use hashlink::LinkedHashSet;
 use itertools::Itertools;
@@ -38,6 +43,9 @@ pub struct PlannedStep {
     pub step: Step,
     /// What the step does if the decision is to stay on the release line, where that is an option.
     on_line: Option<UpgradeEffect>,
+    /// Only a plan that was just made has this, as only such a one is updated.
+    #[serde(skip)]
+    order: Option<StepOrder>,
 }
 
 /// What a finding is recognised by in a later run, where it may have gained an id.
@@ -68,12 +76,6 @@ struct StepOrder {
     risk_removed: Reverse<u64>,
 }
 
-/// A step that has no rank yet.
-struct UnrankedStep {
-    order: StepOrder,
-    planned: PlannedStep,
-}
-
 impl PlannedStep {
     /// Returns the step as it is once the option of this kind is chosen. Only staying on the
     /// release line changes its title and its upgrades.
@@ -95,17 +97,52 @@ impl PlannedStep {
 
 /// Makes the plan for a report whose services and packages are complete.
 pub fn steps(report: &Report) -> Vec<PlannedStep> {
-    // Shares are divided by this, so it must not be 0.
-    let total_risk = report.risk().max(1);
-    let mut unranked: Vec<UnrankedStep> = versions_by_package(report)
-        .map(|versions| plan_package(report, &versions, total_risk))
-        .collect();
-    unranked.sort_by_key(|step| step.order);
+    ranked(
+        unranked_steps(report, report.exposures()).collect(),
+        report.risk(),
+    )
+}
 
-    let mut steps = Vec::with_capacity(unranked.len());
-    for (rank, UnrankedStep { mut planned, .. }) in (1..).zip(unranked) {
+/// Makes the steps of the packages at these positions anew, in a plan that [`steps`] has made.
+pub fn update(report: &mut Report, packages: &[usize]) {
+    let mut steps = std::mem::take(&mut report.steps);
+    let keys: HashSet<Cow<str>> = packages
+        .iter()
+        .map(|position| report.packages[*position].step_key())
+        .collect();
+    let is_concerned = report
+        .packages
+        .iter()
+        .map(|package| keys.contains(&package.step_key()))
+        .collect_vec();
+    steps.retain(|planned| !keys.contains(planned.key.as_str()));
+    steps.extend(unranked_steps(
+        report,
+        report
+            .exposures()
+            .filter(|exposure| is_concerned[exposure.used.package]),
+    ));
+    report.steps = ranked(steps, report.risk());
+}
+
+fn unranked_steps<'a>(
+    report: &'a Report,
+    exposures: impl Iterator<Item = Exposure<'a>>,
+) -> impl Iterator<Item = PlannedStep> {
+    versions_by_package(exposures).map(|versions| plan_package(report, &versions))
+}
+
+/// Puts the steps in order, and gives each its rank and its share of the whole run's risk.
+fn ranked(mut steps: Vec<PlannedStep>, total_risk: u64) -> Vec<PlannedStep> {
+    let percent = |risk: u64| (risk as f64 * 1000.0 / total_risk.max(1) as f64).round() / 10.0;
+    steps.sort_by(|one, other| (one.order, &one.key).cmp(&(other.order, &other.key)));
+    for (rank, planned) in (1..).zip(&mut steps) {
         planned.step.rank = rank;
-        steps.push(planned);
+        planned.step.risk_removed_percent =
+            percent(planned.order.map_or(0, |order| order.risk_removed.0));
+        if let Some(effect) = &mut planned.on_line {
+            effect.percent = percent(effect.risk);
+        }
     }
     steps
 }
@@ -119,9 +156,11 @@ fn needs_step(exposure: &Exposure) -> bool {
 
 /// Returns, for each package that needs a step, its versions in use, the lowest first. For a system,
 /// they are those of all its packages.
-fn versions_by_package(report: &Report) -> impl Iterator<Item = Vec<VersionInUse<'_>>> {
+fn versions_by_package<'a>(
+    exposures: impl Iterator<Item = Exposure<'a>>,
+) -> impl Iterator<Item = Vec<VersionInUse<'a>>> {
     let mut packages: BTreeMap<Cow<str>, BTreeMap<usize, VersionInUse>> = BTreeMap::new();
-    for exposure in report.exposures().filter(needs_step) {
+    for exposure in exposures.filter(needs_step) {
         let versions = packages.entry(exposure.package.step_key()).or_default();
         let version = versions
             .entry(exposure.used.package)
@@ -138,8 +177,8 @@ fn versions_by_package(report: &Report) -> impl Iterator<Item = Vec<VersionInUse
     })
 }
 
-/// Makes the step for one package. `versions` is not empty, and `total_risk` is the whole run's.
-fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> UnrankedStep {
+/// Makes the step for one package. It has no rank and no share of the risk yet. `versions` is not empty.
+fn plan_package(report: &Report, versions: &[VersionInUse]) -> PlannedStep {
     let mut exposures: Vec<Exposure> = versions
         .iter()
         .flat_map(|version| version.exposures.iter().copied())
@@ -160,7 +199,7 @@ fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> 
 
     let fullest = UpgradeSet::choose(versions, Reach::AnyVersion);
     let on_line = UpgradeSet::choose(versions, Reach::ReleaseLine);
-    let effect = fullest.effect(&package.name, total_risk);
+    let effect = fullest.effect(&package.name);
     let options = options::offer(&fullest, &on_line, finding_count);
     let title = if fullest.upgrades_anything() {
         effect.title
@@ -179,7 +218,6 @@ fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> 
             .iter()
             .map(|finding| finding.ids[0].clone())
             .collect(),
-        risk_removed_percent: effect.percent,
         leaves: finding_count - effect.removes.findings,
         removes: effect.removes,
         service_count: services.len() as u64,
@@ -195,17 +233,15 @@ fn plan_package(report: &Report, versions: &[VersionInUse], total_risk: u64) -> 
         system::describe(&mut step, &system, &exposures, report);
     }
     let can_stay_on_line = step.option_of_kind(OptionKind::StayOnLine).is_some();
-    UnrankedStep {
-        order: StepOrder {
+    PlannedStep {
+        key: package.step_key().into_owned(),
+        findings,
+        step,
+        on_line: can_stay_on_line.then(|| on_line.effect(&package.name)),
+        order: Some(StepOrder {
             riskiest_finding: riskiest.rank,
             risk_removed: Reverse(effect.risk),
-        },
-        planned: PlannedStep {
-            key: package.step_key().into_owned(),
-            findings,
-            step,
-            on_line: can_stay_on_line.then(|| on_line.effect(&package.name, total_risk)),
-        },
+        }),
     }
 }
 

@@ -14,14 +14,14 @@ use itertools::Itertools;
 pub use sources::joined;
 use usage::UsageFinder;
 
-use super::reading::ServiceReader;
+use super::{TouchedUses, reading::ServiceReader};
 use crate::{
     inventory::{
         Component, Graph, Input, Inventory, InventoryGap, Item, Judge, Node, Origin, Outcome,
         Place, ScannedProduct, Vex,
     },
     model::{Ecosystem, System, generated::records::InputFile},
-    report::{Package, Report, ScanTargets, Service, Unchecked},
+    report::{Package, Report, ScanTargets, Service, Unchecked, UsedPackage},
     text::words::first_few,
 };
 
@@ -275,7 +275,10 @@ impl GatheredInputs {
             .iter_mut()
             .map(|gathered| std::mem::take(&mut gathered.service));
         report.services = services.collect();
-        self.find_uses(report, vex, &Vec::from_iter(0..self.services.len()));
+        let all_uses = self.find_uses(report, vex, &vec![true; self.sources.len()]);
+        for (service, uses) in report.services.iter_mut().zip(all_uses) {
+            service.uses = uses;
+        }
     }
 
     /// Returns each of [`Self::components`] with the position of its package.
@@ -287,27 +290,53 @@ impl GatheredInputs {
         positions.zip(&self.components)
     }
 
-    /// Returns the positions of the services that list any of the packages at these positions.
-    pub fn services_listing(&self, packages: &[usize]) -> Vec<usize> {
+    /// Works out again how the services of a complete report use the packages at these positions. Returns `None` if one
+    /// of them now counts as used and did not before, or the other way round.
+    pub fn find_uses_again(
+        &mut self,
+        report: &mut Report,
+        vex: &Vex,
+        packages: &[usize],
+    ) -> Option<Vec<TouchedUses>> {
         let mut is_wanted = vec![false; self.sources.len()];
         for &package in packages {
             is_wanted[package] = true;
         }
-        let lists_any = |file: &GatheredFile| {
-            file.packages
+        let mut touched = Vec::new();
+        for (service, found) in self
+            .find_uses(report, vex, &is_wanted)
+            .into_iter()
+            .enumerate()
+        {
+            let all = &mut report.services[service].uses;
+            let uses = all
                 .iter()
-                .flatten()
-                .chain(&file.subjects)
-                .any(|package| is_wanted[*package])
-        };
-        self.services
-            .iter()
-            .positions(|service| service.files.iter().any(lists_any))
-            .collect()
+                .positions(|used| is_wanted[used.package])
+                .collect_vec();
+            if !uses
+                .iter()
+                .map(|position| all[*position].package)
+                .eq(found.iter().map(|used| used.package))
+            {
+                return None;
+            }
+            for (position, used) in uses.iter().zip(found) {
+                all[*position] = used;
+            }
+            if !uses.is_empty() {
+                touched.push(TouchedUses { service, uses });
+            }
+        }
+        Some(touched)
     }
 
-    /// Works out what the services at these positions of a complete report use, and adds the warnings of all the files.
-    pub fn find_uses(&mut self, report: &mut Report, vex: &Vex, services: &[usize]) {
+    /// Returns each service's uses of the wanted packages, and adds the warnings of all the files to the report.
+    fn find_uses(
+        &mut self,
+        report: &mut Report,
+        vex: &Vex,
+        is_wanted: &[bool],
+    ) -> Vec<Vec<UsedPackage>> {
         let as_named = (!vex.is_empty()).then(|| self.components_as_named_in(report));
         let judge = as_named.as_ref().map(|components| {
             Judge::new(
@@ -327,11 +356,14 @@ impl GatheredInputs {
         let mut finder = UsageFinder {
             packages: &report.packages,
             components: &components,
+            is_wanted,
             judge,
         };
-        for &position in services {
-            report.services[position].uses = finder.uses_in(&self.services[position].files);
-        }
+        let uses = self
+            .services
+            .iter()
+            .map(|service| finder.uses_in(&service.files))
+            .collect();
 
         let assumed = finder
             .judge
@@ -349,6 +381,7 @@ impl GatheredInputs {
                 first_few(&self.assumed_products.iter().cloned().collect_vec())
             ));
         }
+        uses
     }
 
     /// A VEX statement names a source package, or a jar with its group, as the report does.

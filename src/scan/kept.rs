@@ -7,16 +7,17 @@ use nvd_mcp_arguments::Moment;
 use strum::VariantArray;
 
 use super::{
-    Scanner, add_plan,
+    Scanner,
     assess::{Assessor, DataUse},
     gather::GatheredInputs,
+    warn_of_idle_vex,
 };
 use crate::{
     host::store::StoreError,
     inventory::{Component, Vex},
     mirror::{Edition, LoadError, Snapshot, Table},
     model::{Advisory, Catalog, Ecosystem},
-    report::{Package, Report},
+    report::{Package, Report, Service, plan},
 };
 
 /// More advisories than this take longer to read than a whole scan does.
@@ -33,11 +34,22 @@ pub struct KeptScan {
     pub(super) earlier_warnings: usize,
 }
 
-/// The positions of the packages and the services of a report that have been worked out anew.
-#[derive(Default)]
-pub struct Touched {
-    pub packages: Vec<usize>,
-    pub services: Vec<usize>,
+/// What has been worked out anew in a report.
+pub enum Touched {
+    Everything,
+    /// With a version of a package, its other versions are touched too.
+    Only {
+        /// Their positions in the report.
+        packages: Vec<usize>,
+        uses: Vec<TouchedUses>,
+    },
+}
+
+/// Some uses of one service, by their positions.
+#[derive(Clone)]
+pub struct TouchedUses {
+    pub service: usize,
+    pub uses: Vec<usize>,
 }
 
 impl KeptScan {
@@ -48,10 +60,21 @@ impl KeptScan {
 }
 
 impl Touched {
-    pub fn everything_in(report: &Report) -> Self {
-        Self {
-            packages: (0..report.packages.len()).collect(),
-            services: (0..report.services.len()).collect(),
+    pub fn packages_in(&self, report: &Report) -> Vec<usize> {
+        match self {
+            Self::Everything => (0..report.packages.len()).collect(),
+            Self::Only { packages, .. } => packages.clone(),
+        }
+    }
+
+    pub fn uses_in(&self, report: &Report) -> Vec<TouchedUses> {
+        let all_of = |(position, service): (usize, &Service)| TouchedUses {
+            service: position,
+            uses: (0..service.uses.len()).collect(),
+        };
+        match self {
+            Self::Everything => report.services.iter().enumerate().map(all_of).collect(),
+            Self::Only { uses, .. } => uses.clone(),
         }
     }
 }
@@ -199,11 +222,17 @@ impl Scanner {
             let Some(changes) = DataChanges::between(seen, &now, snapshot)? else {
                 return Ok(None);
             };
-            let concerned = gathered
+            let key_at = |position: usize| &report.packages[position].key;
+            let keys: HashSet<&String> = gathered
                 .placed_components()
                 .filter(|(position, component)| {
                     changes.concern(component, &report.packages[*position])
-                });
+                })
+                .map(|(position, _)| key_at(position))
+                .collect();
+            let concerned = gathered
+                .placed_components()
+                .filter(|(position, _)| keys.contains(key_at(*position)));
             let (positions, components): (Vec<usize>, Vec<Component>) = concerned
                 .map(|(position, component)| (position, component.clone()))
                 .unzip();
@@ -214,6 +243,10 @@ impl Scanner {
                 .iter()
                 .zip_eq(assessor.assess_components(&components)?)
             {
+                // New advisories can tell a jar's group, or a system package's source.
+                if package.key != report.packages[*position].key {
+                    return Ok(None);
+                }
                 report.packages[*position] = package;
             }
             report.scanned_at = Moment::now();
@@ -226,9 +259,11 @@ impl Scanner {
         let Some(packages) = reassessed else {
             return Ok(None);
         };
-        let services = gathered.services_listing(&packages);
-        gathered.find_uses(report, vex, &services);
-        add_plan(report);
-        Ok(Some(Touched { packages, services }))
+        let Some(uses) = gathered.find_uses_again(report, vex, &packages) else {
+            return Ok(None);
+        };
+        warn_of_idle_vex(report);
+        plan::update(report, &packages);
+        Ok(Some(Touched::Only { packages, uses }))
     }
 }

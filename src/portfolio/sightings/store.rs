@@ -4,52 +4,86 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use nvd_mcp_arguments::{DAY_MS, Moment};
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Row, params};
 use serde_json::json;
 
 use super::{Fix, News, Sighting, compare, date_findings};
 use crate::{
     model::{Priority, error::ToolError, generated::records::TimeToFix},
-    portfolio::{PortfolioStore, enum_in, frames, profiles::Profile},
+    portfolio::{PortfolioStore, enum_in, profiles::Profile, state_damaged},
     report::{Acceptances, Exposure, Report, ServiceChoice, Standing},
+    scan::{Touched, TouchedUses},
 };
 
 const TIME_TO_FIX_DAYS: i64 = 90;
 
+type SightingsByPackage = BTreeMap<String, Vec<Sighting>>;
+
 /// What a run changes in the two tables. It is worked out before the transaction that stores it.
 #[derive(Default)]
 pub struct SightingChanges {
-    /// The sightings that are not yet in the table, by their services.
-    unsaved: HashMap<String, Vec<Sighting>>,
+    /// The sightings that are not yet in the table, by their services. An empty list deletes a row.
+    unsaved: HashMap<String, SightingsByPackage>,
     /// Each fix has its service, and the time of the run that saw it.
     fixes: Vec<(String, Moment, Fix)>,
 }
 
+/// Returns the sightings of each package for which `later` differs from `earlier`.
+fn changed_rows(
+    earlier: Vec<Sighting>,
+    later: Vec<Sighting>,
+) -> impl Iterator<Item = (String, Vec<Sighting>)> {
+    let mut pairs: HashMap<String, [Vec<Sighting>; 2]> = HashMap::new();
+    for (side, sightings) in [earlier, later].into_iter().enumerate() {
+        for sighting in sightings {
+            pairs.entry(sighting.package.clone()).or_default()[side].push(sighting);
+        }
+    }
+    pairs
+        .into_iter()
+        .filter(|(_, [earlier, later])| earlier != later)
+        .map(|(package, [_, later])| (package, later))
+}
+
 impl PortfolioStore<'_> {
-    /// Gives the findings of the services at these positions their dates, and returns what is news about them.
+    /// Gives the findings that were touched their dates, and returns what is news about them.
     pub(in crate::portfolio) fn follow_findings<'a>(
         &self,
         profile: &Profile,
         report: &'a mut Report,
-        positions: &[usize],
+        touched: &Touched,
         standing: &Standing,
         changes: &mut SightingChanges,
     ) -> Result<(&'a Report, Vec<(News, Exposure<'a>)>), ToolError> {
-        let mut all_earlier = Vec::with_capacity(positions.len());
-        for &position in positions {
-            let service = &mut report.services[position];
-            let earlier = match changes.unsaved.get(&service.name) {
-                Some(unsaved) => unsaved.clone(),
-                None => self.sightings_of(profile, &service.name)?,
+        let touched_uses = touched.uses_in(report);
+        let mut all_earlier = Vec::with_capacity(touched_uses.len());
+        for TouchedUses { service, uses } in &touched_uses {
+            let service = &mut report.services[*service];
+            let mut earlier = match touched {
+                Touched::Everything => self.sightings_of(profile, &service.name)?,
+                Touched::Only { .. } => {
+                    let keys = uses
+                        .iter()
+                        .map(|position| &report.packages[service.uses[*position].package].key);
+                    self.sightings_in(profile, &service.name, keys.unique())?
+                }
             };
-            date_findings(service, &report.packages, &earlier, standing.at);
+            earlier.extend(
+                changes
+                    .unsaved
+                    .get(&service.name)
+                    .cloned()
+                    .unwrap_or_default(),
+            );
+            let earlier = earlier.into_values().flatten().collect_vec();
+            date_findings(service, uses, &report.packages, &earlier, standing.at);
             all_earlier.push(earlier);
         }
         let report = &*report;
         let mut news = Vec::new();
-        for (&position, earlier) in positions.iter().zip(all_earlier) {
-            let service = &report.services[position];
-            let comparison = compare(report, service, &earlier, standing);
+        for (TouchedUses { service, uses }, earlier) in touched_uses.iter().zip(all_earlier) {
+            let service = &report.services[*service];
+            let comparison = compare(report, service, uses, &earlier, standing);
             news.extend(comparison.news);
             changes.fixes.extend(
                 comparison
@@ -57,11 +91,11 @@ impl PortfolioStore<'_> {
                     .into_iter()
                     .map(|fix| (service.name.clone(), standing.at, fix)),
             );
-            if comparison.sightings != earlier {
-                changes
-                    .unsaved
-                    .insert(service.name.clone(), comparison.sightings);
-            }
+            changes
+                .unsaved
+                .entry(service.name.clone())
+                .or_default()
+                .extend(changed_rows(earlier, comparison.sightings));
         }
         Ok((report, news))
     }
@@ -81,33 +115,57 @@ impl PortfolioStore<'_> {
                 services: HashMap::new(),
                 acceptances: Acceptances::default(),
             };
-            let positions = Vec::from_iter(0..report.services.len());
-            self.follow_findings(profile, &mut report, &positions, &standing, &mut changes)?;
+            self.follow_findings(
+                profile,
+                &mut report,
+                &Touched::Everything,
+                &standing,
+                &mut changes,
+            )?;
         }
         Ok(changes)
     }
 
-    fn sightings_of(&self, profile: &Profile, service: &str) -> Result<Vec<Sighting>, ToolError> {
-        let frame: Option<Vec<u8>> = self
-            .connection
-            .prepare_cached("SELECT frame FROM sightings WHERE profile = ? AND service = ?")?
-            .query_row(params![profile.id, service], |row| row.get(0))
-            .optional()?;
-        frame.map_or(Ok(Vec::new()), |frame| frames::unpack_json(&frame))
+    fn sightings_of(
+        &self,
+        profile: &Profile,
+        service: &str,
+    ) -> Result<SightingsByPackage, ToolError> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT package, json FROM sightings WHERE profile = ? AND service = ?",
+        )?;
+        select
+            .query_and_then(params![profile.id, service], read_row)?
+            .collect()
     }
 
-    /// Stores the changes, and forgets the sightings of the services that the report no longer has.
-    pub(in crate::portfolio) fn save_sightings(
+    fn sightings_in<'k>(
+        &self,
+        profile: &Profile,
+        service: &str,
+        packages: impl Iterator<Item = &'k String>,
+    ) -> Result<SightingsByPackage, ToolError> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT package, json FROM sightings WHERE profile = ? AND service = ? AND package = ?",
+        )?;
+        let mut sightings = SightingsByPackage::new();
+        for package in packages {
+            sightings.extend(
+                select
+                    .query_and_then(params![profile.id, service, package], read_row)?
+                    .next()
+                    .transpose()?,
+            );
+        }
+        Ok(sightings)
+    }
+
+    /// Forgets the sightings of the services that the report no longer has.
+    pub(in crate::portfolio) fn forget_former_services(
         &self,
         profile: &Profile,
         report: &Report,
-        changes: &SightingChanges,
     ) -> Result<(), ToolError> {
-        for (service, sightings) in &changes.unsaved {
-            self.connection
-                .prepare_cached("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)")?
-                .execute(params![profile.id, service, frames::pack_json(sightings)?])?;
-        }
         let names = json!(
             report
                 .services
@@ -119,6 +177,30 @@ impl PortfolioStore<'_> {
             "DELETE FROM sightings WHERE profile = ? AND service NOT IN (SELECT value FROM json_each(?))",
             params![profile.id, names.to_string()],
         )?;
+        Ok(())
+    }
+
+    pub(in crate::portfolio) fn save_sightings(
+        &self,
+        profile: &Profile,
+        changes: &SightingChanges,
+    ) -> Result<(), ToolError> {
+        let mut delete = self.connection.prepare_cached(
+            "DELETE FROM sightings WHERE profile = ? AND service = ? AND package = ?",
+        )?;
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO sightings VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET json = ?4",
+        )?;
+        for (service, rows) in &changes.unsaved {
+            for (package, sightings) in rows {
+                if sightings.is_empty() {
+                    delete.execute(params![profile.id, service, package])?;
+                } else {
+                    let json = serde_json::to_string(sightings).map_err(state_damaged)?;
+                    insert.execute(params![profile.id, service, package, json])?;
+                }
+            }
+        }
         for (service, fixed_at, fix) in &changes.fixes {
             let priority: &str = fix.priority.into();
             let values = params![
@@ -173,4 +255,11 @@ impl PortfolioStore<'_> {
         };
         Ok(by_priority.into_iter().map(sum_up).collect())
     }
+}
+
+fn read_row(row: &Row) -> Result<(String, Vec<Sighting>), ToolError> {
+    Ok((
+        row.get(0)?,
+        serde_json::from_str(&row.get::<_, String>(1)?).map_err(state_damaged)?,
+    ))
 }

@@ -32,11 +32,12 @@ fn follow(runs: impl IntoIterator<Item = (i64, Report)>) -> String {
         };
         date_findings(
             &mut report.services[0],
+            &[0],
             &report.packages,
             &sightings,
             standing.at,
         );
-        let comparison = compare(&report, &report.services[0], &sightings, &standing);
+        let comparison = compare(&report, &report.services[0], &[0], &sightings, &standing);
         let news = Vec::from_iter(comparison.news.iter().map(|(news, _)| news));
         let fixes = Vec::from_iter(
             comparison

@@ -172,14 +172,13 @@ impl<'a> UpgradeSet<'a> {
         first_few(&distinct(self.fixes().map(|fix| fix.version.clone())))
     }
 
-    /// Sums up what the upgrades achieve. `total_risk` is the whole run's, and is not 0.
-    pub fn effect(&self, package: &str, total_risk: u64) -> UpgradeEffect {
+    /// Sums up what the upgrades achieve. The share of the run's risk is left for later.
+    pub fn effect(&self, package: &str) -> UpgradeEffect {
         let risk: u64 = self.cleared().map(|exposure| exposure.risk()).sum();
-        let tenths_of_percent = (risk as f64 * 1000.0 / total_risk as f64).round();
         UpgradeEffect {
             title: format!("Upgrade {package} to {}", self.new_versions()),
             removes: self.cleared().collect(),
-            percent: tenths_of_percent / 10.0,
+            percent: 0.0,
             risk,
         }
     }

@@ -30,21 +30,27 @@ pub(super) struct UsageFinder<'a> {
     pub packages: &'a [Package],
     /// For each package, its component, or `None` if it stands for a gap.
     pub components: &'a [Option<&'a Component>],
+    /// For each package, whether its uses are to be found.
+    pub is_wanted: &'a [bool],
     /// The judge of the VEX statements, if there are any.
     pub judge: Option<Judge<'a>>,
 }
 
 impl UsageFinder<'_> {
-    /// Returns one use for each package that the files of a service list.
+    /// Returns one use for each wanted package that the files of a service list.
     pub fn uses_in(&mut self, files: &[GatheredFile]) -> Vec<UsedPackage> {
         let mut uses: Vec<UsedPackage> = Vec::new();
         let mut use_of_package: HashMap<usize, usize> = HashMap::default();
         for (input, file) in files.iter().enumerate() {
+            let used = self.packages_used_by(file);
+            if used.is_empty() {
+                continue;
+            }
             let direct_packages = file.direct_packages();
             let mut via_by_package = self.direct_dependencies_above(file);
             let members_by_package = self.members_above(file);
 
-            for package in self.packages_used_by(file) {
+            for package in used {
                 let direct = match &direct_packages {
                     Some(_) if file.subjects.contains(&package) => None,
                     Some(direct_packages) => Some(direct_packages.contains(&package)),
@@ -98,7 +104,8 @@ impl UsageFinder<'_> {
     fn packages_used_by(&self, file: &GatheredFile) -> Vec<usize> {
         let mut seen = HashSet::default();
         let mut used = Vec::new();
-        for &package in file.packages.iter().flatten() {
+        let is_wanted = |package: &&usize| self.is_wanted[**package];
+        for &package in file.packages.iter().flatten().filter(is_wanted) {
             // A local copy is the project's own code, unless what it was copied from has flaws.
             let is_copy =
                 self.components[package].is_some_and(|component| component.origin == Origin::Copy);
@@ -107,7 +114,7 @@ impl UsageFinder<'_> {
                 used.push(package);
             }
         }
-        for &subject in &file.subjects {
+        for &subject in file.subjects.iter().filter(is_wanted) {
             // The application that an SBOM describes counts only if it has findings, or if there
             // was no data to check it by. A system counts only if its release has ended.
             let package = &self.packages[subject];
@@ -135,6 +142,7 @@ impl UsageFinder<'_> {
         let mut packages = Vec::new();
         for (node, item) in graph.items() {
             if let Some(package) = file.packages[item]
+                && self.is_wanted[package]
                 && self.has_flaws(package)
             {
                 nodes.push(node);
