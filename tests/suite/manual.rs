@@ -13,12 +13,14 @@ fn in_checkout(path: impl AsRef<Path>) -> std::path::PathBuf {
 /// In a `console` block, a command follows `$`, and the lines under it start lines of its output.
 #[test]
 fn the_offline_commands_run_and_print_what_is_shown() {
-    let (setup, mut count) = (Setup::offline(), 0);
-    setup.write(
-        "gradle.lockfile",
-        "org.apache.logging.log4j:log4j-core:2.14.1=\nempty=",
-    );
+    let mut count = 0;
     for page in ["README.md", "docs/getting-started.md", "docs/portfolio.md"] {
+        // A reader may start with any page.
+        let setup = Setup::offline();
+        setup.write(
+            "gradle.lockfile",
+            "org.apache.logging.log4j:log4j-core:2.14.1=\nempty=",
+        );
         let page = fs::read_to_string(in_checkout(page)).unwrap();
         let blocks = page
             .split("```console")
