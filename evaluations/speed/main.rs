@@ -21,6 +21,7 @@ mod suite {
 mod table;
 mod ubuntu;
 mod updates;
+mod watch;
 
 use std::env;
 
@@ -32,7 +33,7 @@ struct Part {
     measure: fn(),
 }
 
-const PARTS: [Part; 9] = [
+const PARTS: [Part; 10] = [
     Part {
         name: "stdio",
         title: "Start-up and lookups",
@@ -77,6 +78,11 @@ const PARTS: [Part; 9] = [
         name: "http",
         title: "The team server",
         measure: http::measure,
+    },
+    Part {
+        name: "watch",
+        title: "A watch of 1,000 pushed services",
+        measure: watch::measure,
     },
 ];
 
