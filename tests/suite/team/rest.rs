@@ -60,7 +60,10 @@ fn the_openapi_document_has_each_offered_tool_with_its_schemas() {
         .send(Ask::new("GET /v1/openapi.json").key(&key))
         .json(200);
     let listing = team.mcp(&key, "tools/list", json!({})).json(200);
-    assert_eq!(document["paths"].as_object().unwrap().len(), 10);
+    let (of_tools, others): (Vec<_>, Vec<_>) = (document["paths"].as_object().unwrap().keys())
+        .partition(|path| path.starts_with("/v1/tools/"));
+    assert_eq!(of_tools.len(), 10);
+    assert_eq!(others, ["/v1/profiles/{profile}/services/{service}"]);
     for tool in list(&listing["result"]["tools"]) {
         let operation = &document["paths"][format!("/v1/tools/{}", text(&tool["name"]))]["post"];
         // Only the list of tools leaves out the descriptions that an earlier tool has.
