@@ -13,6 +13,10 @@ pub type Node = u32;
 /// One thing that a file lists or leaves open.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every item is a component"
+)]
 pub enum Item {
     Component(Component),
     Gap(InventoryGap),

@@ -51,6 +51,7 @@ enum PackageSource {
 
 /// Two items with the same key are one package.
 #[derive(PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "nearly every key is a component")]
 enum PackageKey {
     Component(Component),
     Gap { label: String, detail: String },

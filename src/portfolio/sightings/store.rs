@@ -18,6 +18,7 @@ use crate::{
 const TIME_TO_FIX_DAYS: i64 = 90;
 
 type SightingsByPackage = BTreeMap<String, Vec<Sighting>>;
+type NewsOfFindings<'a> = Vec<(News, Exposure<'a>)>;
 
 /// What a run changes in the two tables. It is worked out before the transaction that stores it.
 #[derive(Default)]
@@ -54,7 +55,7 @@ impl PortfolioStore<'_> {
         touched: &Touched,
         standing: &Standing,
         changes: &mut SightingChanges,
-    ) -> Result<(&'a Report, Vec<(News, Exposure<'a>)>), ToolError> {
+    ) -> Result<(&'a Report, NewsOfFindings<'a>), ToolError> {
         let touched_uses = touched.uses_in(report);
         let mut all_earlier = Vec::with_capacity(touched_uses.len());
         for TouchedUses { service, uses } in &touched_uses {

@@ -60,7 +60,8 @@ fn follow(runs: impl IntoIterator<Item = (i64, Report)>) -> String {
 #[test]
 fn each_change_of_a_finding_is_news_once() {
     let clean = || package("leaf", "1.0.0");
-    let cases: [(fn(Package) -> Package, i64, &str); 7] = [
+    type Change = fn(Package) -> Package;
+    let cases: [(Change, i64, &str); 7] = [
         (|clean| clean.with_flaw("A"), 5, "[] [] [1]"),
         (
             |clean| clean.with_flaw("CVE").with_alias("A"),
