@@ -162,6 +162,11 @@ impl PackedInputs {
         items.filter_map(Item::as_component).count()
     }
 
+    /// Whether no file lists a component or a gap.
+    pub fn lists_nothing(&self) -> bool {
+        self.files.iter().all(|file| file.items.is_empty())
+    }
+
     /// Returns the inputs as they were before they were packed.
     pub fn into_inputs(self) -> impl Iterator<Item = Input> {
         self.files.into_iter().map(PackedFile::into_input)

@@ -45,6 +45,7 @@ pub struct PreparedInventory {
     digest: String,
     files: usize,
     components: usize,
+    lists_nothing: bool,
 }
 
 /// What a push has done. A team server answers with it.
@@ -195,6 +196,7 @@ impl PreparedInventory {
                 .collect(),
             files: inputs.paths().count(),
             components: inputs.component_count(),
+            lists_nothing: inputs.lists_nothing(),
         })
     }
 }
@@ -226,6 +228,15 @@ impl PortfolioStore<'_> {
                 let service = target.place_in(targets)?;
                 let earlier_digest = service.inventory.replace(inventory.digest.clone());
                 changed = earlier_digest != service.inventory;
+                // A failed export leaves an empty file, and storing that would count every finding as fixed.
+                if changed && earlier_digest.is_some() && inventory.lists_nothing {
+                    let message = format!(
+                        "This inventory lists no component, so {0} keeps what it had. Check the step that writes \
+                         it. If {0} really has none now, first remove it with `nvd-mcp profile remove`.",
+                        service.name
+                    );
+                    return Err(ToolError::new(Code::Conflict, message));
+                }
                 name.clone_from(&service.name);
                 target.ownership.apply_to(service);
                 Ok(())

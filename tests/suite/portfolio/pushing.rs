@@ -71,6 +71,11 @@ fn a_bad_upload_is_refused_and_the_last_good_one_stays() {
             "no known format",
         ),
         (put("depot/app", sbom(&[])), 400, "no component"),
+        (
+            put("depot/app?filename=requirements.txt", "# pip freeze failed"),
+            409,
+            "lists no component",
+        ),
         (put("depot/app", [0, 159, 146, 150]), 400, "not text"),
         (
             put("depot/app?format=products", "Access denied"),
