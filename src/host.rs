@@ -12,3 +12,4 @@ pub mod secret_file;
 pub mod signals;
 pub mod state;
 pub mod store;
+pub mod user;

@@ -36,6 +36,7 @@ use crate::{
     host::{
         awaited::Awaited,
         config::{Config, Setting},
+        user::user_name,
     },
     model::{
         catalog::{TOOLS, Tool},
@@ -78,8 +79,7 @@ pub type LinkIssuer =
 ///
 /// It contains a colon, so that it cannot be mistaken for the name of a key.
 fn local_user() -> String {
-    let name = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
-    format!("local:{:.64}", name.as_deref().unwrap_or("unknown"))
+    format!("local:{:.64}", user_name().as_deref().unwrap_or("unknown"))
 }
 
 impl Caller {

@@ -259,3 +259,21 @@ fn a_number_that_the_watch_has_given_to_another_step_is_refused() {
     );
     setup.say(0, "profile decide 1 accept --run run-2");
 }
+
+#[cfg(unix)]
+#[test]
+fn without_a_variable_for_the_user_the_record_has_the_accounts_name() {
+    let setup = scanned_shop().set("USER", "");
+    setup.say(0, "profile mark 1 skipped");
+    let account = std::process::Command::new("id").arg("-un").output();
+    let account = String::from_utf8(account.unwrap().stdout).unwrap();
+    // An account of a container may have no name.
+    let account = match account.trim() {
+        number if number.parse::<u32>().is_ok() => "unknown",
+        name => name,
+    };
+    assert_eq!(
+        setup.csv("decisions.csv", &["by"]),
+        [format!("local:{account}")]
+    );
+}
