@@ -46,7 +46,10 @@ impl Mark {
             MarkValue::StepState(StepState::Merged) => {
                 format!("Marked merged by {by}, which no run has confirmed yet.")
             }
-            value => format!("{}, by {by}.", value.to_string().replace('_', " ")),
+            MarkValue::StepState(StepState::InProgress) => format!("Marked in progress by {by}."),
+            MarkValue::StepState(StepState::PrOpened) => format!("Pull request opened by {by}."),
+            MarkValue::StepState(StepState::Skipped) => format!("Skipped by {by}."),
+            MarkValue::OptionKind(option) => format!("{by} chose the option {option}."),
         }
     }
 
