@@ -19,7 +19,10 @@ use crate::{
 const SERVICES: usize = 1000;
 const ROUNDS: usize = 7;
 /// This package is in one of the six lock files, and so in a sixth of the services.
-const PACKAGE: &str = "acorn";
+const COMMON_PACKAGE: &str = "acorn";
+/// This package is made up, and only the first few services have it.
+const RARE_PACKAGE: &str = "seldom";
+const SERVICES_WITH_RARE_PACKAGE: usize = 10;
 const DAYS: usize = 365;
 const PUSHES_A_DAY: usize = 20;
 const TARGET_MEGABYTES: f64 = 1000.0;
@@ -64,14 +67,20 @@ fn push_all(setup: &Setup, files: &[PathBuf]) {
     let mut connection = team.connect();
     let start = Instant::now();
     for (number, file) in files.iter().cycle().take(SERVICES).enumerate() {
-        let name = file.file_name().unwrap().display();
+        let (name, contents) = if number < SERVICES_WITH_RARE_PACKAGE {
+            let lock_file = npm_lock(&[&format!("{RARE_PACKAGE}@1.0.0")]);
+            ("package-lock.json", lock_file)
+        } else {
+            (
+                file.file_name().unwrap().to_str().unwrap(),
+                varied(file, number),
+            )
+        };
         let line = format!(
             "PUT /v1/profiles/shop/services/service-{number}?filename={name}&owner=team-{}",
             number % 40
         );
-        connection
-            .send(&Ask::new(&line).body(varied(file, number)))
-            .json(200);
+        connection.send(&Ask::new(&line).body(contents)).json(200);
     }
     eprintln!(
         "Pushing {SERVICES} lock files: {} ms",
@@ -95,16 +104,16 @@ fn push_again(setup: &Setup, files: &[PathBuf], service: usize, turn: usize) {
     );
 }
 
-fn publish(setup: &Setup, id: &str) {
+fn publish(setup: &Setup, id: &str, package: &str) {
     import(
         setup,
         0,
         "one.json",
-        rated(advisory(id, "npm", PACKAGE, "0..99.0.0"), "HIGH").to_string(),
+        rated(advisory(id, "npm", package, "0..99.0.0"), "HIGH").to_string(),
     );
 }
 
-/// Times the two kinds of check by the watch's own log, from the profile's lock to the commit. Each finds something new,
+/// Times the checks by the watch's own log, from the profile's lock to the commit. Each finds something new,
 /// stores a run and queues a message.
 fn measure_checks(setup: Setup, files: &[PathBuf]) -> Setup {
     let receiver = Receiver::start();
@@ -127,12 +136,15 @@ fn measure_checks(setup: Setup, files: &[PathBuf]) -> Setup {
     };
     wait_until("the first check", || !checks().is_empty());
     let mut round = 0;
-    let [whole, partial] = medians(ROUNDS, || {
+    let [whole, rare, common] = medians(ROUNDS, || {
         round += 1;
         let id = format!("GHSA-round-{round}");
         let times = [
             millis_after(true, &|| push_again(&setup, files, SERVICES - 1, round)),
-            millis_after(false, &|| publish(&setup, &id)),
+            millis_after(false, &|| {
+                publish(&setup, &format!("GHSA-rare-{round}"), RARE_PACKAGE)
+            }),
+            millis_after(false, &|| publish(&setup, &id, COMMON_PACKAGE)),
         ];
         wait_until("the message", || {
             receiver
@@ -142,13 +154,15 @@ fn measure_checks(setup: Setup, files: &[PathBuf]) -> Setup {
         });
         times
     });
-    row(
-        "A check after an advisory for one package",
-        "ms",
-        partial,
-        "a whole run",
-        whole,
-    );
+    for (measure, millis) in [
+        (
+            "A check after an advisory for a package in 10 services",
+            rare,
+        ),
+        ("The same for a package in a sixth of them", common),
+    ] {
+        row(measure, "ms", millis, "a whole run", whole);
+    }
     eprintln!(
         "The server's memory: {:.0} MB",
         resident_megabytes(&team.process.child)
@@ -157,7 +171,7 @@ fn measure_checks(setup: Setup, files: &[PathBuf]) -> Setup {
         .rest("", "portfolio_advisory", &json!({"id": "GHSA-round-1"}))
         .json(200);
     eprintln!(
-        "{} services have {PACKAGE}, among {} components",
+        "{} services have {COMMON_PACKAGE}, among {} components",
         answer["service_count"], answer["coverage"]["components"]
     );
     setup
@@ -178,7 +192,7 @@ fn measure_year(mut setup: Setup, files: &[PathBuf]) {
             };
             push_again(&setup, files, service, day);
         }
-        publish(&setup, &format!("GHSA-day-{day}"));
+        publish(&setup, &format!("GHSA-day-{day}"), COMMON_PACKAGE);
         run_millis(&mut nvd_mcp(&setup, &["profile", "run"]), "succeeded");
         let step = (day % 20 + 1).to_string();
         run_millis(
