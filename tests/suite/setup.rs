@@ -57,6 +57,41 @@ fn each_client_gets_its_own_file_and_key_with_an_entry_that_starts_the_server() 
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_newer_build_gets_the_entry_in_its_own_place_unless_that_would_hide_other_servers() {
+    for (client, usual, newer) in [
+        (
+            "claude-desktop",
+            ".config/Claude/claude_desktop_config.json",
+            ".local/share/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json",
+        ),
+        (
+            "windsurf",
+            ".codeium/windsurf/mcp_config.json",
+            ".config/devin/mcp_config.json",
+        ),
+    ] {
+        for (existing, expected) in [
+            (&[][..], newer),
+            (&[usual], usual),
+            (&[usual, newer], newer),
+        ] {
+            let setup = at_home();
+            fs::create_dir_all(setup.path(newer).parent().unwrap()).unwrap();
+            for file in existing {
+                setup.write(file, "{}");
+            }
+            setup.run_to(0, &["--demo", "setup", client, "--write"]);
+            let has_entry = |file: &&str| {
+                fs::read_to_string(setup.path(file)).is_ok_and(|text| text.contains("nvd"))
+            };
+            let written = Vec::from_iter([usual, newer].into_iter().filter(has_entry));
+            assert_eq!(written, [expected], "{existing:?}");
+        }
+    }
+}
+
+#[test]
 fn all_else_in_the_file_stays_and_each_backup_is_kept() {
     let json = "{\r\n\t// Mine\r\n\t\"size\": 1.50e3,\r\n\t\"servers\": {\"other\": {\"url\": \"a\"}, \"nvd\": {\"command\": \"npx\", \"args\": [\"old\"], \"env\": {\"NVD_API_KEY\": \"k\"}},},\r\n}\r\n";
     let toml = "# Mine\r\nsize = 1.50e3\r\n[mcp_servers.other]\r\nurl = \"a\"\r\n[mcp_servers.nvd]\r\ncommand = \"npx\" # Kept\r\nargs = [\"old\"]\r\nenv = { NVD_API_KEY = \"k\" }\r\n";

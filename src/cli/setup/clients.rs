@@ -1,6 +1,9 @@
 //! The table of MCP clients: where and how each one lists its servers.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use directories::BaseDirs;
 
@@ -17,6 +20,10 @@ enum BaseFolder {
     Home,
     /// The system's folder for a user's configuration.
     Config,
+    /// As `Config`, except that on macOS it is `~/.config`, as on Linux.
+    UnixConfig,
+    /// The system's folder for a user's data on this machine, such as `%LOCALAPPDATA%`.
+    LocalData,
     /// The folder that an environment variable names, or else `default` in the home directory.
     Variable {
         name: &'static str,
@@ -31,6 +38,8 @@ pub struct McpClient {
     base: BaseFolder,
     /// The path of its file from `base`, with `/` between the parts.
     path: &'static str,
+    /// Where its newer builds keep the file, if they have moved it.
+    newer_place: Option<(BaseFolder, &'static str)>,
     pub syntax: ConfigSyntax,
     /// The key of the table of servers in its file.
     pub servers_key: &'static str,
@@ -39,11 +48,18 @@ pub struct McpClient {
 }
 
 pub static CLIENTS: [McpClient; 7] = [
-    McpClient::usual(
-        "claude-desktop",
-        BaseFolder::Config,
-        "Claude/claude_desktop_config.json",
-    ),
+    McpClient {
+        // Windows gives a packaged app, such as the Microsoft Store's build, its own copy of `%APPDATA%`.
+        newer_place: Some((
+            BaseFolder::LocalData,
+            "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json",
+        )),
+        ..McpClient::usual(
+            "claude-desktop",
+            BaseFolder::Config,
+            "Claude/claude_desktop_config.json",
+        )
+    },
     McpClient::usual(
         "claude-code",
         BaseFolder::Variable {
@@ -57,6 +73,7 @@ pub static CLIENTS: [McpClient; 7] = [
         name: "vscode",
         base: BaseFolder::Config,
         path: "Code/User/mcp.json",
+        newer_place: None,
         syntax: ConfigSyntax::JsonWithComments,
         servers_key: "servers",
         needs_type: true,
@@ -68,6 +85,7 @@ pub static CLIENTS: [McpClient; 7] = [
             default: ".codex",
         },
         path: "config.toml",
+        newer_place: None,
         syntax: ConfigSyntax::Toml,
         servers_key: "mcp_servers",
         needs_type: false,
@@ -76,11 +94,15 @@ pub static CLIENTS: [McpClient; 7] = [
         syntax: ConfigSyntax::JsonWithComments,
         ..McpClient::usual("gemini", BaseFolder::Home, ".gemini/settings.json")
     },
-    McpClient::usual(
-        "windsurf",
-        BaseFolder::Home,
-        ".codeium/windsurf/mcp_config.json",
-    ),
+    McpClient {
+        // Windsurf has become Devin Desktop.
+        newer_place: Some((BaseFolder::UnixConfig, "devin/mcp_config.json")),
+        ..McpClient::usual(
+            "windsurf",
+            BaseFolder::Home,
+            ".codeium/windsurf/mcp_config.json",
+        )
+    },
 ];
 
 impl McpClient {
@@ -90,6 +112,7 @@ impl McpClient {
             name,
             base,
             path,
+            newer_place: None,
             syntax: ConfigSyntax::Json,
             servers_key: "mcpServers",
             needs_type: false,
@@ -100,15 +123,33 @@ impl McpClient {
     /// directory.
     pub fn user_file(&self) -> Option<PathBuf> {
         let folders = BaseDirs::new()?;
-        let mut file = match self.base {
-            BaseFolder::Home => folders.home_dir().to_owned(),
-            BaseFolder::Config => folders.config_dir().to_owned(),
-            BaseFolder::Variable { name, default } => match env::var_os(name) {
+        let usual = self.base.join(self.path, &folders);
+        let newer = self
+            .newer_place
+            .as_ref()
+            .map(|(base, path)| base.join(path, &folders));
+        // A new file in the newer place would hide the servers that the usual one has.
+        let is_in_use = |newer: &PathBuf| {
+            newer.exists() || (!usual.exists() && newer.parent().is_some_and(Path::is_dir))
+        };
+        Some(newer.filter(is_in_use).unwrap_or(usual))
+    }
+}
+
+impl BaseFolder {
+    /// Returns the file at `path`, which has `/` between its parts.
+    fn join(&self, path: &str, folders: &BaseDirs) -> PathBuf {
+        let mut file = match self {
+            Self::Home => folders.home_dir().to_owned(),
+            Self::UnixConfig if cfg!(target_os = "macos") => folders.home_dir().join(".config"),
+            Self::Config | Self::UnixConfig => folders.config_dir().to_owned(),
+            Self::LocalData => folders.data_local_dir().to_owned(),
+            Self::Variable { name, default } => match env::var_os(name) {
                 Some(folder) if !folder.is_empty() => PathBuf::from(folder),
                 _ => folders.home_dir().join(default),
             },
         };
-        file.extend(self.path.split('/'));
-        Some(file)
+        file.extend(path.split('/'));
+        file
     }
 }
