@@ -167,6 +167,21 @@ impl PackedInputs {
         self.files.iter().all(|file| file.items.is_empty())
     }
 
+    /// Returns the paths of the files that were read, and list neither a component nor a gap.
+    pub fn empty_paths(&self) -> Vec<String> {
+        let empty = self
+            .files
+            .iter()
+            .filter(|file| file.format.is_some() && file.items.is_empty());
+        empty.map(|file| file.path.clone()).collect()
+    }
+
+    /// Returns the paths of the files that list a component or a gap.
+    pub fn filled_paths(&self) -> impl Iterator<Item = &String> {
+        let filled = self.files.iter().filter(|file| !file.items.is_empty());
+        filled.map(|file| &file.path)
+    }
+
     /// Returns the inputs as they were before they were packed.
     pub fn into_inputs(self) -> impl Iterator<Item = Input> {
         self.files.into_iter().map(PackedFile::into_input)

@@ -1,10 +1,10 @@
 //! The inventories that are pushed for services. A profile keeps the last good one of each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use nvd_mcp_arguments::{Moment, quoted};
-use rusqlite::params;
+use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -46,6 +46,7 @@ pub struct PreparedInventory {
     files: usize,
     components: usize,
     lists_nothing: bool,
+    empty_paths: HashSet<String>,
 }
 
 /// What a push has done. A team server answers with it.
@@ -197,6 +198,7 @@ impl PreparedInventory {
             files: inputs.paths().count(),
             components: inputs.component_count(),
             lists_nothing: inputs.lists_nothing(),
+            empty_paths: inputs.empty_paths().into_iter().collect(),
         })
     }
 }
@@ -241,6 +243,7 @@ impl PortfolioStore<'_> {
                 target.ownership.apply_to(service);
                 Ok(())
             })?;
+            self.refuse_emptied_files(&profile, &name, inventory)?;
             let now = Moment::now();
             self.connection.execute(
                 "INSERT OR REPLACE INTO inventories VALUES (?, ?, ?, ?, ?)",
@@ -255,6 +258,40 @@ impl PortfolioStore<'_> {
                 profile_created,
                 pushed_at: now.to_string(),
             })
+        })
+    }
+
+    /// Fails if a file that listed something in the service's last push is now empty, as after a failed export.
+    fn refuse_emptied_files(
+        &self,
+        profile: &Profile,
+        service: &str,
+        inventory: &PreparedInventory,
+    ) -> Result<(), ToolError> {
+        if inventory.empty_paths.is_empty() {
+            return Ok(());
+        }
+        let sql = "SELECT frame FROM inventories WHERE profile = ? AND service = ?";
+        let frame: Option<Vec<u8>> = self
+            .connection
+            .query_row(sql, params![profile.id, service], |row| row.get(0))
+            .optional()?;
+        // A damaged inventory must not stand in the way of the push that replaces it.
+        let Some(earlier) =
+            frame.and_then(|frame| frames::unpack_json::<PackedInputs>(&frame).ok())
+        else {
+            return Ok(());
+        };
+        let emptied = earlier
+            .filled_paths()
+            .find(|path| inventory.empty_paths.contains(*path));
+        emptied.map_or(Ok(()), |path| {
+            let message = format!(
+                "{} had components and now lists none, so {service} keeps what it had. Check the step that writes \
+                 the file. If it is meant to be empty, push once without it.",
+                quoted(path)
+            );
+            Err(ToolError::new(Code::Conflict, message))
         })
     }
 

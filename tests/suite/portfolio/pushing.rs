@@ -289,3 +289,27 @@ fn a_viewer_can_use_exactly_the_tools_that_only_read() {
     others.retain(|name| !viewers.contains(name));
     assert_eq!(others, ["record_decision", "set_step_status", "start_run"]);
 }
+
+#[test]
+fn a_file_that_a_failed_export_has_emptied_refuses_the_push_of_all() {
+    let setup = shop();
+    let push = "push app --profile depot --service app";
+    setup.write("app/package-lock.json", npm_lock(&["split@1.5.0"]));
+    setup.write("app/py/requirements.txt", "pinned==1.0\n");
+    setup.say(0, push);
+
+    setup.write("app/package-lock.json", npm_lock(&["calm@1.0.0"]));
+    setup.write("app/py/requirements.txt", "");
+    assert_mentions(setup.say(1, push), "had components and now lists none");
+    assert_eq!(setup.findings_of("depot"), [r#"GHSA-major ["app"]"#]);
+    setup.write("app/py/requirements.txt", "pinned==1.0\n");
+    setup.write("app/package-lock.json", npm_lock(&["split@1.5.0"]));
+    // A file that was never there before may be empty.
+    setup.write("app/docs/requirements.txt", "");
+    setup.say(0, push);
+
+    setup.write("app/py/requirements.txt", "");
+    setup.say(1, push);
+    setup.say(0, &format!("{push} --exclude py"));
+    setup.say(0, push);
+}
